@@ -1,0 +1,66 @@
+// Package plan decides what a command sees. A Plan is data: a backend carries
+// it out, and --dry-run prints it.
+package plan
+
+// Plan is the whole view of one sandbox, built up from an empty, read-only root.
+// Every backend adds a private /proc, /dev and /dev/shm.
+type Plan struct {
+	// Mounts are made in order, so a folder comes before what lies in it.
+	Mounts []Mount
+	// Overlays are the copy-on-write caches that Mounts name. The project's own
+	// overlays are mounted by its clone and are not listed here.
+	Overlays []Overlay
+	// HidePrivate lists folders in which whatever the world may not read is
+	// hidden too. Root owns those files, and needs no capability to read them.
+	HidePrivate []string
+	// NoNetwork leaves only a private loopback.
+	NoNetwork bool
+}
+
+// Kind says what appears at a Mount's target.
+type Kind uint8
+
+// The kinds of Mount.
+const (
+	// ReadOnly shows the host's Source and what is mounted below it.
+	ReadOnly Kind = iota + 1
+	// Writable does too, and writes reach Source.
+	Writable
+	// CopyOnWrite shows the overlay named Source.
+	CopyOnWrite
+	// Skeleton is a read-only folder that holds only the Mounts below it.
+	Skeleton
+	// Link is a symbolic link to Source. It is made only in the root or a Skeleton.
+	Link
+	// Hidden covers an existing file or folder with one that cannot be opened.
+	// Where nothing exists, nothing is made.
+	Hidden
+)
+
+// Mount is one path in the sandbox.
+type Mount struct {
+	Kind Kind
+	// Target is absolute and clean. No link is followed on the way to it.
+	Target string
+	// Source is a host path without links, an overlay's name or a link's text.
+	Source string
+	// Private marks a Writable folder that belongs to the session. Mount points
+	// are made only in those, in overlays, in Skeletons and in the root: never
+	// in the user's own folders.
+	Private bool
+	// Inode identifies Source when the plan was made, so that a replaced source
+	// makes another plan. Zero where it does not matter.
+	Inode uint64
+	// Why names the rule behind the mount, for --dry-run and denials.
+	Why string
+}
+
+// Overlay is a copy-on-write view of host folders, shared by a session's sandboxes.
+type Overlay struct {
+	// Name is unique in the session and can serve as a file's name.
+	Name string
+	// Lower is the folders to show, topmost first.
+	Lower []string
+	// Upper receives the writes. Work is an empty folder on the same filesystem.
+	Upper, Work string
+}
