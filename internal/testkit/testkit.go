@@ -1,0 +1,28 @@
+// Package testkit holds what the tests of several packages share.
+package testkit
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+)
+
+// Need returns the path of an optional tool. Without it the test is skipped, or
+// fails under CI, which installs them all.
+func Need(t testing.TB, tool string) string {
+	t.Helper()
+	path, err := exec.LookPath(tool)
+	if err != nil {
+		Missing(t, tool+" is not installed")
+	}
+	return path
+}
+
+// Missing skips the test for the given reason, or fails it under CI.
+func Missing(t testing.TB, reason string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatal(reason)
+	}
+	t.Skip(reason)
+}
