@@ -1,0 +1,58 @@
+package gitfile
+
+import (
+	"fmt"
+	"strings"
+)
+
+var configQuoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// FormatConfig writes settings so that git reads them back unchanged. It leaves
+// out any that git's grammar cannot express; ParseConfig returns none such.
+func FormatConfig(settings []Setting) []byte {
+	var out []byte
+	var open Setting
+	for _, s := range settings {
+		if !s.expressible() {
+			continue
+		}
+		if s.Section != open.Section || s.Subsection != open.Subsection {
+			switch {
+			case s.Subsection != "":
+				out = fmt.Appendf(out, "[%s \"%s\"]\n", s.Section, configQuoter.Replace(s.Subsection))
+			case s.Section != "":
+				out = fmt.Appendf(out, "[%s]\n", s.Section)
+			default:
+				continue // A key without a section can only come first.
+			}
+			open = s
+		}
+		out = fmt.Appendf(out, "\t%s = \"%s\"\n", s.Key, configQuoter.Replace(s.Value))
+	}
+	return out
+}
+
+func (s Setting) expressible() bool {
+	return s.Key != "" && isLetter(s.Key[0]) && madeOf(s.Key, isKeyByte) && madeOf(s.Section, isSectionByte) &&
+		!strings.ContainsAny(s.Subsection, "\n\x00") && !strings.Contains(s.Value, "\x00")
+}
+
+func madeOf(text string, accept func(byte) bool) bool {
+	for i := range len(text) {
+		if !accept(text[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+// Name is the setting's name as `git config` spells it.
+func (s Setting) Name() string {
+	switch {
+	case s.Subsection != "":
+		return s.Section + "." + s.Subsection + "." + s.Key
+	case s.Section != "":
+		return s.Section + "." + s.Key
+	}
+	return s.Key
+}

@@ -1,0 +1,84 @@
+package gitfile
+
+import (
+	"bytes"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+)
+
+// IndexDigest identifies what an index stages. It ignores stat data, caches and
+// the file's version, so a refresh leaves it alone. A split index is the
+// exception: there a refresh moves entries between two files.
+func IndexDigest(index []byte) (string, error) {
+	return readIndex(index, func(r *indexReader) (string, error) {
+		sum := sha256.New()
+		var record []byte
+		for r.next() {
+			record = binary.BigEndian.AppendUint32(record[:0], r.mode())
+			record = binary.BigEndian.AppendUint32(record, r.flags&stagedFlags)
+			record = append(append(append(record, r.id...), r.path...), 0)
+			sum.Write(record)
+		}
+		err := r.extensions(func(extension []byte) {
+			// Optional extensions, the caches, start with a capital letter.
+			if (extension[0] < 'A' || extension[0] > 'Z') && !bytes.HasPrefix(extension, []byte("sdir")) {
+				sum.Write(extension)
+			}
+		})
+		if err != nil {
+			return "", err
+		}
+		return hex.EncodeToString(sum.Sum(nil)), nil
+	})
+}
+
+// IndexEntry is a staged file, with its size and time when git last looked.
+type IndexEntry struct {
+	Size    uint32 // modulo 4 GiB
+	ModTime int64  // in nanoseconds
+	Mode    uint32
+	ID      []byte
+}
+
+// IndexEntries returns the wanted entries whose content git holds, so neither
+// intent-to-add nor unmerged ones. Of a split index it sees only the entries added
+// since the split. The path given to wanted is valid only during the call.
+func IndexEntries(index []byte, wanted func(path []byte) bool) (map[string]IndexEntry, error) {
+	return readIndex(index, func(r *indexReader) (map[string]IndexEntry, error) {
+		entries := map[string]IndexEntry{}
+		for r.next() {
+			if r.flags&(flagStage|flagIntentToAdd) == 0 && len(r.path) > 0 && wanted(r.path) {
+				entries[string(r.path)] = IndexEntry{Size: r.size(), ModTime: r.modTime(), Mode: r.mode(), ID: bytes.Clone(r.id)}
+			}
+		}
+		if err := r.extensions(func([]byte) {}); err != nil {
+			return nil, err
+		}
+		return entries, nil
+	})
+}
+
+// Holds reports whether content, of the given size, is the entry's blob.
+func (e IndexEntry) Holds(content io.Reader, size int64) (bool, error) {
+	var sum hash.Hash
+	switch len(e.ID) {
+	case sha1.Size:
+		sum = sha1.New()
+	case sha256.Size:
+		sum = sha256.New()
+	default:
+		return false, errors.New("the index entry has no object id")
+	}
+	fmt.Fprintf(sum, "blob %d\x00", size)
+	// One byte more shows a file that has grown.
+	if _, err := io.Copy(sum, io.LimitReader(content, size+1)); err != nil {
+		return false, err
+	}
+	return bytes.Equal(sum.Sum(nil), e.ID), nil
+}
