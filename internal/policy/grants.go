@@ -1,0 +1,74 @@
+package policy
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/termsafe"
+)
+
+// Grants is what a project's file asks for that needs the user's trust.
+type Grants struct {
+	File string
+	// Digest changes with the grants' meaning, including where their links lead,
+	// and not with their order or spelling. It is "" when there are none.
+	Digest string
+	// Lines says each grant in words that are safe to print.
+	Lines []string
+}
+
+// Grants returns the project's widening keys.
+func (l *Layers) Grants() Grants {
+	project := &l.project
+	words := map[string]string{} // by meaning
+	for verb, paths := range map[string][]Path{"read": project.allow, "read and change": project.rw} {
+		for _, path := range paths {
+			resolved := realPath(path.Path)
+			line := verb + " " + termsafe.Name(resolved)
+			if resolved != path.Path {
+				line += " (through the link " + termsafe.Name(path.Path) + ")"
+			}
+			words[fmt.Sprintf("path %s %q", verb, resolved)] = line
+		}
+	}
+	variables := map[string]string{}
+	for _, entry := range project.env {
+		name, _, _ := strings.Cut(entry, "=")
+		variables[name] = entry
+	}
+	for name, entry := range variables {
+		line := "pass your variable " + termsafe.Name(name)
+		if entry != name {
+			line = "set " + termsafe.Name(entry)
+		}
+		words[fmt.Sprintf("variable %q", entry)] = line
+	}
+	if project.settlesUnasked() {
+		words["when done "+project.onExit.String()] = project.onExit.String() + " each command's changes without asking"
+	}
+	grants := Grants{File: project.file}
+	if len(words) == 0 {
+		return grants
+	}
+	digest := sha256.New()
+	for _, meaning := range slices.Sorted(maps.Keys(words)) {
+		fmt.Fprintln(digest, meaning)
+		grants.Lines = append(grants.Lines, words[meaning])
+	}
+	grants.Digest = hex.EncodeToString(digest.Sum(nil))
+	return grants
+}
+
+func (l *layer) settlesUnasked() bool { return l.onExit != nil && *l.onExit != Stage }
+
+// withholdGrants drops exactly what Grants lists.
+func (l *layer) withholdGrants() {
+	l.allow, l.rw, l.env = nil, nil, nil
+	if l.settlesUnasked() {
+		l.onExit = nil
+	}
+}

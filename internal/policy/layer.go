@@ -1,0 +1,274 @@
+package policy
+
+import (
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/parcai/parcai/internal/problem"
+)
+
+// layer is one file, or the flags. Pointers and empty strings mean "not set".
+type layer struct {
+	file      string
+	origin    origin
+	isProject bool
+
+	allow, rw, deny     []Path
+	env                 []string
+	onExit              *Mode
+	toolchains, verbose *bool
+	clone, backend      string
+	network             network
+	secrets             secrets
+	review              review
+	commands            int
+
+	// read holds the keys that were set, to say where.
+	read map[string]node
+}
+
+type network struct {
+	off bool
+	// restricted is whether there is an allowlist. An empty one is closed.
+	restricted           bool
+	allowlist, blocklist []string
+	hosts                map[string]netip.Addr
+	upstreamProxy        string
+	ask                  bool
+}
+
+func (n network) closed() bool { return n.off || n.restricted && len(n.allowlist) == 0 }
+
+type secrets struct {
+	on, log bool
+	files   []string
+	hosts   map[string][]string
+}
+
+type review struct {
+	enabled                   bool
+	baseURL, model, apiKeyEnv string
+}
+
+var backends = []string{"auto", "namespaces", "bubblewrap", "sandbox-exec"}
+
+// key is one key of the files.
+type key struct {
+	// userOnly keeps a key out of a project's file.
+	userOnly bool
+	// read takes the value. It is nil for an object of further keys.
+	read func(*layer, node) error
+}
+
+var keys = map[string]key{
+	"allow":      {read: func(l *layer, n node) error { return n.eachString(l.addAllow) }},
+	"rw":         {read: func(l *layer, n node) error { return n.eachString(l.addRW) }},
+	"deny":       {read: func(l *layer, n node) error { return n.eachString(l.addDeny) }},
+	"env":        {read: (*layer).readEnv},
+	"on_exit":    {read: (*layer).readOnExit},
+	"toolchains": {read: func(l *layer, n node) error { return optional(&l.toolchains, n) }},
+	"verbose":    {read: func(l *layer, n node) error { return optional(&l.verbose, n) }},
+	"commands":   {read: (*layer).readCommands},
+	"backend":    {true, func(l *layer, n node) (err error) { l.backend, err = n.choice(backends...); return }},
+	"clone":      {true, func(l *layer, n node) (err error) { l.clone, err = n.choice("auto", "overlay", "copy"); return }},
+
+	"network":                {},
+	"network.allowlist":      {read: (*layer).readAllowlist},
+	"network.blocklist":      {read: (*layer).readBlocklist},
+	"network.ask":            {read: func(l *layer, n node) (err error) { l.network.ask, err = n.boolean(); return }},
+	"network.hosts":          {true, (*layer).readHosts},
+	"network.upstream_proxy": {true, func(l *layer, n node) error { return webAddress(&l.network.upstreamProxy, n) }},
+
+	"secrets":      {read: (*layer).readSecrets},
+	"secret_hosts": {true, (*layer).readSecretHosts},
+
+	"review":             {userOnly: true},
+	"review.enabled":     {read: func(l *layer, n node) (err error) { l.review.enabled, err = n.boolean(); return }},
+	"review.base_url":    {read: func(l *layer, n node) error { return webAddress(&l.review.baseURL, n) }},
+	"review.model":       {read: func(l *layer, n node) (err error) { l.review.model, err = n.str(); return }},
+	"review.api_key_env": {read: func(l *layer, n node) (err error) { l.review.apiKeyEnv, err = n.str(); return }},
+
+	// The keys of the parcai shell script.
+	"allowed_domains": {read: (*layer).readAllowlist},
+	"blocked_domains": {read: (*layer).readBlocklist},
+	"secret_log":      {read: func(l *layer, n node) (err error) { l.secrets.log, err = n.boolean(); return }},
+}
+
+// readObject reads the top of a file, or an object of keys in it. Null is "not set".
+func (l *layer) readObject(object node) error {
+	if object.kind() == 'n' {
+		return nil
+	}
+	return object.eachMember(fold, func(name string, at, value node) error {
+		known, ok := keys[value.key]
+		switch {
+		case value.key == "$schema": // for editors
+			return nil
+		case !ok || strings.Contains(name, "."):
+			return unknownKey(at, value)
+		case value.kind() == 'n':
+			return nil
+		case known.userOnly && l.isProject:
+			return problem.New("%s: a project may not set %q", at.place(), value.key).
+				Hint("move it to your own file, config.json in $PARCAI_HOME (by default ~/.parcai)")
+		}
+		l.read[value.key] = value
+		switch {
+		case known.read != nil:
+			return known.read(l, value)
+		case value.key == "network" && value.isBool():
+			l.network.off = value.kind() == 'f'
+			return nil
+		}
+		return l.readObject(value)
+	})
+}
+
+func (l *layer) addAllow(text string) error { return l.add(&l.allow, "--allow", l.origin.grant, text) }
+func (l *layer) addRW(text string) error    { return l.add(&l.rw, "--rw", l.origin.grant, text) }
+func (l *layer) addDeny(text string) error  { return l.add(&l.deny, "--deny", l.origin.denial, text) }
+
+func (l *layer) add(list *[]Path, flag string, read func(string) ([]string, error), text string) error {
+	paths, err := read(text)
+	if err != nil {
+		return err
+	}
+	from := l.file
+	if from == "" {
+		from = flag
+	}
+	for _, path := range paths {
+		*list = append(*list, Path{Path: path, From: from})
+	}
+	return nil
+}
+
+// addEnv takes NAME or NAME=VALUE. Its errors never show the value.
+func (l *layer) addEnv(entry string) error {
+	name, value, sets := strings.Cut(entry, "=")
+	if name = strings.TrimSpace(name); name == "" || strings.ContainsAny(name, " \t\n,$*\x00") {
+		return problem.New("%.40q is not a variable's name", name).Hint("write NAME to pass your value, or NAME=VALUE to set one")
+	}
+	if strings.ContainsRune(value, 0) {
+		return problem.New("the value of %.40q holds a NUL byte", name).Hint("remove it")
+	}
+	if sets {
+		name += "=" + value
+	}
+	l.env = append(l.env, name)
+	return nil
+}
+
+func (l *layer) readEnv(n node) error {
+	if n.kind() != '{' {
+		return n.eachString(l.addEnv)
+	}
+	return n.eachMember(strings.TrimSpace, func(name string, at, value node) error {
+		text, err := value.str()
+		if err != nil {
+			return err
+		}
+		if strings.Contains(name, "=") {
+			return at.blame(problem.New("a variable's name holds =").Hint(`write "NAME": "VALUE"`))
+		}
+		if err := l.addEnv(name + "=" + text); err != nil {
+			return at.blame(err)
+		}
+		return nil
+	})
+}
+
+func (l *layer) readOnExit(n node) error {
+	choice, err := n.choice("ask", "apply", "discard")
+	l.onExit = new(map[string]Mode{"ask": Stage, "apply": Apply, "discard": Discard}[choice])
+	return err
+}
+
+func (l *layer) readAllowlist(n node) error {
+	hosts, err := n.names()
+	// To the shell script, which wrote one into every file, an empty list was open.
+	if len(hosts) == 0 && n.key == "allowed_domains" {
+		return err
+	}
+	if l.network.restricted {
+		return n.blame(problem.New(`"allowed_domains" and "network.allowlist" are the same setting`).Hint("merge the two into one"))
+	}
+	l.network.restricted, l.network.allowlist = true, hosts
+	return err
+}
+
+func (l *layer) readBlocklist(n node) error {
+	hosts, err := n.names()
+	l.network.blocklist = append(l.network.blocklist, hosts...)
+	return err
+}
+
+func (l *layer) readHosts(n node) error {
+	l.network.hosts = map[string]netip.Addr{}
+	return n.eachMember(fold, func(host string, _, value node) error {
+		text, err := value.str()
+		if err != nil {
+			return err
+		}
+		if l.network.hosts[host], err = netip.ParseAddr(strings.TrimSpace(text)); err != nil {
+			return value.blame(problem.New("%.60q is not an IP address", text).Hint("write one such as 127.0.0.1"))
+		}
+		return nil
+	})
+}
+
+// readSecrets takes true or false, or the shell script's file name or list of them.
+func (l *layer) readSecrets(n node) (err error) {
+	switch n.kind() {
+	case '[':
+		l.secrets.files, err = n.names()
+	case '"':
+		var file string
+		if file, err = n.str(); strings.TrimSpace(file) != "" {
+			l.secrets.files = []string{strings.TrimSpace(file)}
+		}
+	default:
+		l.secrets.on, err = n.boolean()
+	}
+	l.secrets.on = l.secrets.on || len(l.secrets.files) > 0
+	return err
+}
+
+func (l *layer) readSecretHosts(n node) error {
+	l.secrets.hosts = map[string][]string{}
+	return n.eachMember(strings.TrimSpace, func(name string, _, value node) (err error) {
+		l.secrets.hosts[name], err = value.names()
+		return err
+	})
+}
+
+// readCommands only counts the rules: their form comes with the gate.
+func (l *layer) readCommands(n node) error {
+	if n.kind() != '[' && n.kind() != '{' {
+		return n.mismatch("a list or an object")
+	}
+	for range n.value.All() {
+		l.commands++
+	}
+	l.commands-- // the list itself
+	return nil
+}
+
+func optional(setting **bool, n node) error {
+	value, err := n.boolean()
+	*setting = &value
+	return err
+}
+
+// webAddress never shows the URL in an error, since it may hold a password.
+func webAddress(setting *string, n node) error {
+	text, err := n.str()
+	if *setting = strings.TrimSpace(text); err != nil || *setting == "" {
+		return err
+	}
+	if address, err := url.Parse(*setting); err != nil || address.Host == "" {
+		return n.blame(problem.New("not a URL").Hint("write one such as http://host:port"))
+	}
+	return nil
+}

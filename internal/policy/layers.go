@@ -1,0 +1,140 @@
+package policy
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/termsafe"
+)
+
+// Sources says where the files are, and what their paths are read against. A
+// file that is absent or not named is empty.
+type Sources struct{ AdminFile, UserFile, Project, Home, Cwd string }
+
+// Layers is the three files as read.
+type Layers struct {
+	admin, user, project layer
+	flagOrigin           origin
+}
+
+// Load reads and checks the files.
+func Load(s Sources) (*Layers, error) {
+	everyProject := origin{base: s.Project, home: s.Home, everyProject: true}
+	l := &Layers{
+		admin:      layer{file: s.AdminFile, origin: everyProject},
+		user:       layer{file: s.UserFile, origin: everyProject},
+		project:    layer{origin: origin{base: s.Project, home: s.Home}, isProject: true},
+		flagOrigin: origin{base: s.Cwd, home: s.Home},
+	}
+	if s.Project != "" {
+		l.project.file = filepath.Join(s.Project, ProjectFile)
+	}
+	for _, each := range []*layer{&l.admin, &l.user, &l.project} {
+		if err := each.load(); err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+func (l *layer) load() error {
+	if l.file == "" {
+		return nil
+	}
+	data, err := readFile(l.file, !l.isProject)
+	if err != nil || len(data) == 0 {
+		return err
+	}
+	top, err := parse(l.file, data)
+	if err != nil {
+		return err
+	}
+	l.read = map[string]node{}
+	if err := l.readObject(top); err != nil {
+		return err
+	}
+	return l.refuseUnbuilt()
+}
+
+// Resolve lays the flags over the files. Unless trusted, the project's Grants are left out.
+func (l *Layers) Resolve(f Flags, trusted bool) (Policy, error) {
+	flags, err := f.layer(l.flagOrigin)
+	if err != nil {
+		return Policy{}, err
+	}
+	admin, project := &l.admin, l.project
+	if !trusted {
+		project.withholdGrants()
+	}
+	if f.Mode != Stage && !admin.permits(f.Mode) {
+		return Policy{}, problem.New("--%s is not allowed: %s sets \"on_exit\"", f.Mode, termsafe.Name(admin.file)).
+			Hint("run without it, or ask this machine's administrator")
+	}
+	p := Policy{
+		Toolchains: true,
+		Env:        slices.Concat(l.user.env, project.env, flags.env, admin.env),
+		Clone:      cmp.Or(pinned(admin.clone), l.user.clone, "auto"),
+		Backend:    cmp.Or(pinned(admin.backend), flags.backend, l.user.backend, "auto"),
+	}
+	for _, each := range []*layer{admin, &l.user, &project, &flags} {
+		p.Allow = append(p.Allow, each.allow...)
+		p.RW = append(p.RW, each.rw...)
+		p.Deny = append(p.Deny, each.deny...)
+		if each.network.closed() && !p.NoNetwork {
+			p.NoNetwork, p.NoNetworkFrom = true, cmp.Or(each.file, "--no-network")
+		}
+		if each.toolchains != nil && !*each.toolchains {
+			p.Toolchains = false
+		}
+		if each.verbose != nil {
+			p.Verbose = *each.verbose
+		}
+		if each.onExit != nil && admin.permits(*each.onExit) {
+			p.Mode = *each.onExit
+		}
+	}
+	return p, nil
+}
+
+// permits reports whether a mode is no looser than this layer's.
+func (l *layer) permits(mode Mode) bool {
+	return l.onExit == nil || mode.reach() <= l.onExit.reach()
+}
+
+// pinned is the administrator's choice, if it is one.
+func pinned(choice string) string {
+	if choice == "auto" {
+		return ""
+	}
+	return choice
+}
+
+func (f Flags) layer(from origin) (layer, error) {
+	l := layer{origin: from, network: network{off: f.NoNetwork}}
+	for _, flag := range []struct {
+		name   string
+		values []string
+		add    func(string) error
+	}{{"--allow", f.Allow, l.addAllow}, {"--rw", f.RW, l.addRW}, {"--deny", f.Deny, l.addDeny}, {"--env", f.Env, l.addEnv}} {
+		for _, value := range flag.values {
+			if err := flag.add(value); err != nil {
+				return layer{}, locate(flag.name, err)
+			}
+		}
+	}
+	if f.Verbose {
+		l.verbose = new(true)
+	}
+	if f.Mode != Stage {
+		l.onExit = new(f.Mode)
+	}
+	if f.Backend != "" {
+		var err error
+		if l.backend, err = choose(f.Backend, backends); err != nil {
+			return layer{}, locate("--backend", err)
+		}
+	}
+	return l, l.refuseUnbuilt()
+}

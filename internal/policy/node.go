@@ -1,0 +1,167 @@
+package policy
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/tailscale/hujson"
+
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/termsafe"
+)
+
+// node is a value in a file, with what is needed to say where.
+type node struct {
+	file  string
+	text  []byte
+	key   string // such as "network.allowlist"; "" at the top
+	value hujson.Value
+}
+
+func (n node) kind() hujson.Kind { return n.value.Value.Kind() }
+
+func (n node) isBool() bool { return n.kind() == 't' || n.kind() == 'f' }
+
+func (n node) with(value hujson.Value) node {
+	n.value = value
+	return n
+}
+
+// place is "file:line".
+func (n node) place() string {
+	return fmt.Sprintf("%s:%d", n.file, 1+bytes.Count(n.text[:n.value.StartOffset], []byte("\n")))
+}
+
+// blame puts the place and the key before an error.
+func (n node) blame(err error) error {
+	if n.key == "" {
+		return locate(n.place(), err)
+	}
+	return locate(fmt.Sprintf("%s: %q", n.place(), n.key), err)
+}
+
+var kindNames = map[hujson.Kind]string{
+	'n': "null", 't': "true", 'f': "false", '"': "a string", '0': "a number", '[': "a list", '{': "an object",
+}
+
+func (n node) mismatch(want string) error {
+	return n.blame(problem.New("expected %s, found %s", want, kindNames[n.kind()]).Hint("write %s there", want))
+}
+
+func (n node) boolean() (bool, error) {
+	if !n.isBool() {
+		return false, n.mismatch("true or false")
+	}
+	return n.kind() == 't', nil
+}
+
+func (n node) str() (string, error) {
+	if n.kind() != '"' {
+		return "", n.mismatch(`a "string"`)
+	}
+	text := n.value.Value.(hujson.Literal).String()
+	if strings.ContainsRune(text, utf8.RuneError) {
+		return "", n.blame(problem.New("a string is not valid UTF-8").Hint("save the file as UTF-8"))
+	}
+	return text, nil
+}
+
+func (n node) choice(choices ...string) (string, error) {
+	text, err := n.str()
+	if err != nil {
+		return "", err
+	}
+	if text, err = choose(text, choices); err != nil {
+		return "", n.blame(err)
+	}
+	return text, nil
+}
+
+func choose(text string, choices []string) (string, error) {
+	if choice := fold(text); slices.Contains(choices, choice) {
+		return choice, nil
+	}
+	return "", problem.New("unknown value %.40q", text).Hint("use one of: %s", strings.Join(choices, ", "))
+}
+
+// eachString visits a list of strings.
+func (n node) eachString(visit func(string) error) error {
+	list, ok := n.value.Value.(*hujson.Array)
+	if !ok {
+		return n.mismatch(`a list such as ["a", "b"]`)
+	}
+	for _, element := range list.Elements {
+		item := n.with(element)
+		text, err := item.str()
+		if err != nil {
+			return err
+		}
+		if err := visit(text); err != nil {
+			return item.blame(err)
+		}
+	}
+	return nil
+}
+
+// names reads a list of trimmed, non-empty strings.
+func (n node) names() (names []string, err error) {
+	err = n.eachString(func(text string) error {
+		if text = strings.TrimSpace(text); text == "" {
+			return problem.New("an entry is empty").Hint("remove it")
+		}
+		names = append(names, text)
+		return nil
+	})
+	return names, err
+}
+
+// eachMember visits an object. Names that normalise alike are refused, because
+// the later one would silently replace the earlier.
+func (n node) eachMember(normalise func(string) string, visit func(name string, at, value node) error) error {
+	object, ok := n.value.Value.(*hujson.Object)
+	if !ok {
+		return n.mismatch(`an object such as {"key": ...}`)
+	}
+	seen := make(map[string]bool, len(object.Members))
+	for _, member := range object.Members {
+		at, value := n.with(member.Name), n.with(member.Value)
+		name, err := at.str()
+		if err != nil {
+			return err
+		}
+		if name = normalise(name); seen[name] {
+			return at.blame(problem.New("the key %.40q appears twice", name).Hint("merge the two into one"))
+		}
+		seen[name] = true
+		value.key = strings.TrimPrefix(n.key+"."+name, ".")
+		if err := visit(name, at, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func fold(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
+
+// unknownKey names the known key that is nearest, in this object or another.
+func unknownKey(at, value node) error {
+	typed := termsafe.Line(value.key[:min(len(value.key), 60)])
+	leaf := func(key string) string { return key[strings.LastIndexByte(key, '.')+1:] }
+	nearest, least := "", len(typed)+100
+	for _, known := range slices.Sorted(maps.Keys(keys)) {
+		distance := min(2*levenshtein.ComputeDistance(typed, known), 2*levenshtein.ComputeDistance(leaf(typed), leaf(known))+1)
+		if distance < least {
+			nearest, least = known, distance
+		}
+	}
+	failure := problem.New("%s: unknown key \"%s\"; the nearest known key is %q", at.place(), typed, nearest)
+	if outer, inner, nested := strings.Cut(nearest, "."); nested {
+		return failure.Hint("correct or remove it; that key is written %q: {%q: ...}", outer, inner)
+	}
+	return failure.Hint("correct or remove it")
+}

@@ -1,0 +1,67 @@
+// Package policy turns configuration files and flags into one value. Whatever it
+// does not understand it refuses, so a typo never leaves a sandbox more open.
+package policy
+
+// AdminFile is the administrator's file, which no other layer loosens.
+const AdminFile = "/etc/parcai/policy.json"
+
+// ProjectFile is the name of a project's own file.
+const ProjectFile = ".parcai.json"
+
+// Policy is what one command may do. It shares no memory with its sources, and
+// nothing changes it after Resolve.
+type Policy struct {
+	Allow, RW, Deny []Path
+	// Env holds NAME, to pass the caller's variable, or NAME=VALUE. The last
+	// entry for a name wins.
+	Env       []string
+	NoNetwork bool
+	// NoNetworkFrom is the flag or file that cut the network.
+	NoNetworkFrom string
+	Toolchains    bool
+	Verbose       bool
+	Mode          Mode
+	// Clone is auto, overlay or copy.
+	Clone string
+	// Backend is auto or a backend's name.
+	Backend string
+}
+
+// Path is a granted or denied path.
+type Path struct {
+	// Path is absolute and clean. Its links are not resolved.
+	Path string
+	// From is the flag ("--allow") or the file that named it.
+	From string
+}
+
+// FromFlag reports whether the path was given on the command line.
+func (p Path) FromFlag() bool { return len(p.From) > 0 && p.From[0] == '-' }
+
+// Mode says where writes to the project go, and what happens to them at exit.
+type Mode uint8
+
+// The modes. In Flags, Stage means that no flag chose one.
+const (
+	Stage Mode = iota
+	Apply
+	Discard
+	InPlace
+)
+
+func (m Mode) String() string {
+	return [...]string{Stage: "stage", Apply: "apply", Discard: "discard", InPlace: "in-place"}[m]
+}
+
+// reach orders the modes by how readily a command's writes get to the project.
+func (m Mode) reach() int {
+	return [...]int{Discard: 0, Stage: 1, Apply: 2, InPlace: 2}[m]
+}
+
+// Flags is the last layer.
+type Flags struct {
+	Allow, RW, Deny, Env []string
+	NoNetwork, Verbose   bool
+	Mode                 Mode
+	Backend              string
+}
