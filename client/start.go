@@ -1,0 +1,176 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/statedir"
+)
+
+const (
+	daemonName   = "parcaid"
+	startTimeout = 30 * time.Second
+	// maxLastWords bounds how much of a failed daemon's stderr an error quotes.
+	maxLastWords = 2048
+)
+
+// startAndDial starts a daemon, unless another client does so first.
+func startAndDial(ctx context.Context, dir statedir.Dir, program string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout,
+		problem.New("parcaid did not answer within %s", startTimeout).Hint("read %s and %s", stderrPath(dir), dir.Log()))
+	defer cancel()
+	if err := dir.Create(); err != nil {
+		return nil, err
+	}
+	lock, err := os.OpenFile(dir.Join("run", "start.lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, problem.New("cannot start parcaid: %w", err)
+	}
+	defer lock.Close()
+	var lockErr error
+	socket, err := dialUntil(ctx, dir, func() bool {
+		lockErr = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		return !errors.Is(lockErr, syscall.EWOULDBLOCK)
+	})
+	if !errors.Is(err, ErrNoDaemon) {
+		return socket, err
+	}
+	if lockErr != nil {
+		return nil, problem.New("cannot lock %s: %w", lock.Name(), lockErr).
+			Hint("set %s to a folder on a local disk", statedir.Variable)
+	}
+	// The first may lose the race with a daemon that is still on its way out.
+	var child *daemonProcess
+	for range 2 {
+		if child, err = spawn(dir, program); err != nil {
+			return nil, err
+		}
+		if socket, err = dialUntil(ctx, dir, child.exited); !errors.Is(err, ErrNoDaemon) {
+			return socket, err
+		}
+	}
+	return nil, startFailure(dir, child.state.String())
+}
+
+// dialUntil dials until a daemon answers. It gives up with ErrNoDaemon after a
+// dial that began when done was already true.
+func dialUntil(ctx context.Context, dir statedir.Dir, done func() bool) (net.Conn, error) {
+	for {
+		last := done()
+		socket, err := dial(ctx, dir)
+		if last || !errors.Is(err, ErrNoDaemon) {
+			return socket, err
+		}
+		if err := pause(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+type daemonProcess struct {
+	// gone is closed by the goroutine that reaps the process, after it sets state.
+	gone  chan struct{}
+	state *os.ProcessState
+}
+
+func (p *daemonProcess) exited() bool {
+	select {
+	case <-p.gone:
+		return true
+	default:
+		return false
+	}
+}
+
+func spawn(dir statedir.Dir, program string) (*daemonProcess, error) {
+	program, err := findDaemon(program)
+	if err != nil {
+		return nil, err
+	}
+	stderr, err := os.OpenFile(stderrPath(dir), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, problem.New("cannot start parcaid: %w", err)
+	}
+	defer stderr.Close()
+	command := exec.Command(program, "--detached")
+	command.Dir = "/"
+	command.Env = append(command.Environ(), statedir.Variable+"="+string(dir))
+	command.Stderr = stderr
+	// A nil entry closes that descriptor. One inherited from our own parent, a
+	// pipe or a lock, would otherwise stay open for the daemon's whole life.
+	command.ExtraFiles = make([]*os.File, highestDescriptor()-syscall.Stderr)
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := command.Start(); err != nil {
+		return nil, problem.New("cannot start parcaid: %w", err)
+	}
+	child := &daemonProcess{gone: make(chan struct{})}
+	go func() {
+		_ = command.Wait()
+		child.state = command.ProcessState
+		close(child.gone)
+	}()
+	return child, nil
+}
+
+func highestDescriptor() int {
+	highest := syscall.Stderr
+	entries, _ := os.ReadDir("/dev/fd")
+	for _, entry := range entries {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil {
+			highest = max(highest, fd)
+		}
+	}
+	return highest
+}
+
+// findDaemon returns an absolute path, because the daemon starts in /.
+func findDaemon(program string) (string, error) {
+	if program != "" {
+		return filepath.Abs(program)
+	}
+	self, err := os.Executable()
+	if err == nil {
+		self, err = filepath.EvalSymlinks(self)
+	}
+	if err == nil {
+		if beside, err := exec.LookPath(filepath.Join(filepath.Dir(self), daemonName)); err == nil {
+			return beside, nil
+		}
+	}
+	onPath, err := exec.LookPath(daemonName)
+	if err != nil {
+		return "", problem.New("cannot find parcaid beside this program or on PATH").
+			Hint("install both programs in one folder: go build -o bin/ ./cmd/...")
+	}
+	return onPath, nil
+}
+
+func stderrPath(dir statedir.Dir) string { return dir.Join("run", "parcaid.stderr") }
+
+// startFailure quotes what the daemon said before it exited, and its hint.
+func startFailure(dir statedir.Dir, exit string) error {
+	var said []byte
+	if file, err := os.Open(stderrPath(dir)); err == nil {
+		defer file.Close()
+		said, _ = io.ReadAll(io.LimitReader(file, maxLastWords))
+	}
+	words, hint, found := strings.Cut(strings.TrimSpace(string(said)), "\nhint: ")
+	if !found {
+		hint = "read " + stderrPath(dir) + " and " + dir.Log()
+	}
+	if words == "" {
+		words = exit
+	}
+	words = strings.ReplaceAll(strings.TrimPrefix(words, daemonName+": "), "\n", "; ")
+	return problem.New("parcaid did not start: %s", words).Hint("%s", hint)
+}
