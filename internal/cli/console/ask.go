@@ -1,0 +1,77 @@
+package console
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+
+	"golang.org/x/term"
+)
+
+// Asker puts questions on the controlling terminal, never on a command's stdin.
+type Asker struct {
+	// TTY is the controlling terminal.
+	TTY *os.File
+}
+
+// NewAsker returns nil when nobody can be asked: stderr is no terminal, this is
+// a background job, or there is no controlling terminal.
+func NewAsker() *Asker {
+	if !term.IsTerminal(syscall.Stderr) {
+		return nil
+	}
+	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
+	if err != nil {
+		return nil
+	}
+	if !Foreground(int(tty.Fd())) {
+		tty.Close()
+		return nil
+	}
+	return &Asker{TTY: tty}
+}
+
+// Choose asks until the answer is one of the choices or its start. An empty
+// answer, and the end of input, pick the first.
+func (a *Asker) Choose(question string, choices ...string) string {
+	return choose(a.TTY, a.TTY, question, choices)
+}
+
+// Confirm asks a question whose default is no.
+func (a *Asker) Confirm(question string) bool {
+	return a.Choose(question+" [y/N]", "no", "yes") == "yes"
+}
+
+func choose(in io.Reader, out io.Writer, question string, choices []string) string {
+	for {
+		fmt.Fprint(out, question, " ")
+		line, err := readLine(in)
+		if err != nil {
+			fmt.Fprintln(out)
+			return choices[0]
+		}
+		answer := strings.ToLower(strings.TrimSpace(line))
+		// An ambiguous answer takes the earlier choice, so callers list the safer first.
+		for _, choice := range choices {
+			if strings.HasPrefix(choice, answer) {
+				return choice
+			}
+		}
+		fmt.Fprintf(out, "Answer one of: %s.\n", strings.Join(choices, ", "))
+	}
+}
+
+// readLine reads by the byte, so it takes nothing meant for the next reader.
+func readLine(in io.Reader) (string, error) {
+	var line []byte
+	for next := make([]byte, 1); ; line = append(line, next[0]) {
+		if _, err := io.ReadFull(in, next); err != nil {
+			return "", err
+		}
+		if next[0] == '\n' || next[0] == '\r' {
+			return string(line), nil
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// errEmpty refuses what is most likely an unset variable. Taken as the
+// default, it would aim the command at something else.
+var errEmpty = errors.New("it is empty")
+
+// textFlag is a flag's value that may not be empty.
+type textFlag struct {
+	value *string
+	kind  string
+	utf8  bool
+}
+
+func (f *textFlag) Set(text string) error {
+	if text == "" {
+		return errEmpty
+	}
+	if f.utf8 && !utf8.ValidString(text) {
+		return errors.New("it is not UTF-8")
+	}
+	*f.value = text
+	return nil
+}
+
+func (f *textFlag) String() string { return *f.value }
+func (f *textFlag) Type() string   { return f.kind }
+
+// listFlag collects a repeated flag byte for byte.
+type listFlag struct {
+	values *[][]byte
+	kind   string
+}
+
+func (f *listFlag) Set(text string) error {
+	if text == "" {
+		return errEmpty
+	}
+	*f.values = append(*f.values, []byte(text))
+	return nil
+}
+
+func (f *listFlag) String() string { return "" }
+func (f *listFlag) Type() string   { return f.kind }
+
+// GetSlice tells cobra's completion that the flag may be given again.
+func (f *listFlag) GetSlice() []string { return nil }
+
+// timeoutFlag is a duration in milliseconds.
+type timeoutFlag uint64
+
+func (f *timeoutFlag) Set(text string) error {
+	if strings.Trim(text, "0123456789.") == "" {
+		text += "s"
+	}
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration < 0 {
+		return errors.New("give seconds, or a duration such as 90s or 1h30m")
+	}
+	// Rounding down could give zero, which means never.
+	*f = timeoutFlag(math.Ceil(float64(duration) / float64(time.Millisecond)))
+	return nil
+}
+
+func (f *timeoutFlag) String() string { return strconv.FormatUint(uint64(*f), 10) }
+func (f *timeoutFlag) Type() string   { return "DURATION" }
+
+func toBytes(texts []string) [][]byte {
+	converted := make([][]byte, len(texts))
+	for i, text := range texts {
+		converted[i] = []byte(text)
+	}
+	return converted
+}

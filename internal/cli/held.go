@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/parcai/parcai/internal/cli/console"
+	"github.com/parcai/parcai/internal/cli/render"
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+)
+
+// maxHeldQuestions is the most questions asked about held files; more share one.
+const maxHeldQuestions = 10
+
+// settleLeft offers the held files that an apply left, if someone can be asked,
+// and reports what remains. It brings outcome's Left and LeftCount up to date.
+func (r remote) settleLeft(asker *console.Asker, applied *parcaiv1.ApplyRequest, outcome *parcaiv1.Outcome) error {
+	isHeld := func(left *parcaiv1.Left) bool { return left.GetReason() == parcaiv1.LeftReason_LEFT_REASON_HELD }
+	if asker != nil && slices.ContainsFunc(outcome.GetLeft(), isHeld) {
+		if err := r.offerHeld(asker, applied, outcome); err != nil {
+			return err
+		}
+	}
+	if outcome.GetLeftCount() > 0 {
+		left := render.Left(outcome)
+		r.say(left.Message, left.Hint)
+	}
+	return nil
+}
+
+func (r remote) offerHeld(asker *console.Asker, applied *parcaiv1.ApplyRequest, outcome *parcaiv1.Outcome) error {
+	status, err := r.status(applied.GetPaths())
+	if err != nil {
+		return err
+	}
+	anyApplied := false
+	for _, paths := range heldGroups(status, applied.GetPrefer() != parcaiv1.Side_SIDE_UNSPECIFIED) {
+		yes, err := r.offerGroup(asker, paths, applied.GetPrefer())
+		if err != nil {
+			return err
+		}
+		anyApplied = anyApplied || yes
+	}
+	if !anyApplied {
+		return nil
+	}
+	if status, err = r.status(applied.GetPaths()); err != nil {
+		return err
+	}
+	staged := map[string]bool{}
+	for _, change := range status.GetChanges() {
+		staged[string(change.GetPath())], staged[string(change.GetGitFolder())] = true, true
+	}
+	outcome.Left = slices.DeleteFunc(outcome.Left, func(left *parcaiv1.Left) bool { return !staged[string(left.GetPath())] })
+	outcome.LeftCount = min(outcome.GetLeftCount(), uint64(len(status.GetChanges())))
+	return nil
+}
+
+// offerGroup shows the changes at paths, and on a yes applies exactly those.
+func (r remote) offerGroup(asker *console.Asker, paths [][]byte, prefer parcaiv1.Side) (bool, error) {
+	shown, err := r.status(paths)
+	if err != nil || len(shown.GetChanges()) == 0 {
+		return false, err
+	}
+	r.write(render.Status(shown, false))
+	for {
+		switch asker.Choose("Apply this too? [y/N/diff]", "no", "yes", "diff") {
+		case "no":
+			return false, nil
+		case "diff":
+			r.offerDiff(asker, paths)
+			continue
+		}
+		outcome, err := r.settle(r.api.Apply(r.ctx, &parcaiv1.ApplyRequest{
+			Target: r.target, Paths: paths, Prefer: prefer, IncludeHeld: true, Revision: shown.GetRevision(),
+		}))
+		if err != nil {
+			return false, err
+		}
+		return true, r.reportStep(outcome, "nothing to apply")
+	}
+}
+
+// heldGroups returns the absolute paths that each question is about. A git
+// folder applies as a whole, so its held files share a question.
+func heldGroups(status *parcaiv1.StatusResponse, withConflicts bool) [][][]byte {
+	var paths [][]byte
+	seen := map[string]bool{}
+	for _, change := range status.GetChanges() {
+		if change.GetHeld() == "" || change.GetConflict() && !withConflicts {
+			continue
+		}
+		path := string(change.GetPath())
+		if len(change.GetGitFolder()) > 0 {
+			path = string(change.GetGitFolder())
+		}
+		if !seen[path] {
+			seen[path] = true
+			paths = append(paths, []byte(filepath.Join(string(status.GetProject()), path)))
+		}
+	}
+	if len(paths) > maxHeldQuestions {
+		return [][][]byte{paths}
+	}
+	return slices.Collect(slices.Chunk(paths, 1))
+}

@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/parcai/parcai/client"
+	"github.com/parcai/parcai/internal/cli/console"
+	"github.com/parcai/parcai/internal/cli/render"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/termsafe"
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+)
+
+// job stands in for a sandboxed command, as a process of the caller's shell.
+// One goroutine makes the call; the one in run handles signals.
+type job struct {
+	*app
+	start *parcaiv1.ExecStart
+	stdio stdio
+	// asker is nil when nobody can be asked; keys, when stdin is no terminal.
+	asker *console.Asker
+	keys  *console.Keys
+
+	stdout, stderr output
+	profile        *parcaiv1.Profile
+
+	// listening is closed once signals are caught, so that none leaves the terminal raw.
+	listening chan struct{}
+	started   atomic.Bool
+	caught    chan os.Signal
+	suspended chan struct{}
+	// dismissed says that a signal told this process to go.
+	dismissed bool
+
+	signals chan string
+	sizes   chan *parcaiv1.TerminalSize
+}
+
+type callResult struct {
+	exit *parcaiv1.Exit
+	err  error
+}
+
+func newJob(a *app, start *parcaiv1.ExecStart, streams stdio, asker *console.Asker) *job {
+	const backlog = 16
+	j := &job{
+		app: a, start: start, stdio: streams, asker: asker,
+		listening: make(chan struct{}), caught: make(chan os.Signal, backlog), suspended: make(chan struct{}, 1),
+		signals: make(chan string, backlog), sizes: make(chan *parcaiv1.TerminalSize, 1),
+	}
+	j.stdout.file, j.stderr.file, j.stderr.reporter = os.Stdout, os.Stderr, &a.reporter
+	if streams.merged {
+		j.stdout.reporter = &a.reporter
+	}
+	if start.GetTerminal() != nil && streams.stdinTerminal {
+		a.raw = console.NewRaw(syscall.Stdin)
+	}
+	return j
+}
+
+// run returns with the terminal restored. If it returns early, the end of the
+// process ends the call, and the daemon ends the command.
+func (j *job) run() (*parcaiv1.Exit, error) {
+	streams := client.Streams{
+		Stdout: &j.stdout, Stderr: &j.stderr, Signals: j.signals, Resize: j.sizes,
+		OnStarted: j.onStarted, OnPrompt: j.onPrompt, OnNotice: j.notice, OnProgress: j.progress,
+		OnSuspended: func() { offer(j.suspended, struct{}{}) },
+		OnProfile:   func(profile *parcaiv1.Profile) { j.profile = profile },
+	}
+	if j.stdio.stdinTerminal {
+		var err error
+		if j.keys, err = console.NewKeys(syscall.Stdin); err != nil {
+			return nil, err
+		}
+		defer j.keys.Close()
+		streams.Stdin = j.keys
+	} else if !j.stdio.noInput {
+		streams.Stdin = os.Stdin
+	}
+	if j.raw != nil {
+		defer j.raw.Close()
+	}
+	done := make(chan callResult, 1)
+	go func() {
+		var result callResult
+		if _, result.err = j.connect(); result.err == nil {
+			result.exit, result.err = j.client.Exec(j.ctx, j.start, streams)
+		}
+		done <- result
+	}()
+	// Catching signals takes a thread and a while, so the call does not wait for it.
+	signal.Notify(j.caught, j.signalsToCatch()...)
+	close(j.listening)
+	return j.supervise(done)
+}
+
+func (j *job) onStarted() error {
+	<-j.listening
+	j.clearProgress()
+	j.started.Store(true)
+	if j.raw == nil {
+		return nil
+	}
+	err := j.raw.Enter()
+	if errors.Is(err, console.ErrBackground) {
+		offer(j.caught, os.Signal(syscall.SIGCONT)) // makes supervise wait for the terminal
+		return nil
+	}
+	if err != nil {
+		return problem.New("cannot put the terminal in raw mode: %w", err).Hint("run with -t=false")
+	}
+	return nil
+}
+
+func (j *job) onPrompt(prompt *parcaiv1.Prompt) bool {
+	if j.asker == nil {
+		return false
+	}
+	if j.keys != nil {
+		j.keys.Pause(true)
+		defer j.keys.Pause(false)
+	}
+	if j.raw.Active() {
+		j.raw.Leave()
+		defer func() { _ = j.raw.Enter() }()
+	}
+	j.write("")
+	fmt.Fprint(j.asker.TTY, render.Prompt(prompt))
+	return j.asker.Confirm(termsafe.Line(prompt.GetQuestion()))
+}
+
+// takeAsker returns who can be asked now that the command has ended, if anyone.
+// It gives Ctrl-C its usual meaning back.
+func (j *job) takeAsker() *console.Asker {
+	signal.Stop(j.caught)
+	if j.dismissed || !console.Foreground(syscall.Stderr) {
+		return nil
+	}
+	return j.asker
+}
+
+// offer sends unless the channel is full. Signals may be merged like that.
+func offer[T any](channel chan<- T, value T) {
+	select {
+	case channel <- value:
+	default:
+	}
+}

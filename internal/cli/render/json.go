@@ -1,0 +1,162 @@
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"unicode"
+	"unicode/utf8"
+
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+)
+
+// Object is a JSON object.
+type Object map[string]any
+
+// With sets key to bytes that need not be UTF-8. JSON can hold those only
+// approximately, so they also go to key_base64.
+func (o Object) With(key string, value []byte) Object {
+	o[key] = string(value)
+	if !utf8.Valid(value) {
+		o[key+"_base64"] = value
+	}
+	return o
+}
+
+// Line encodes the object on one line that is safe on a terminal.
+func (o Object) Line() string {
+	var encoded, safe bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(o); err != nil {
+		panic(err) // an Object holds only plain values
+	}
+	for _, r := range encoded.String() {
+		// JSON lets these through, and terminals obey them.
+		if r >= 0x7f && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	return safe.String()
+}
+
+// each never returns nil, which JSON would show as null.
+func each[T, U any](values []T, convert func(T) U) []U {
+	converted := make([]U, len(values))
+	for i, value := range values {
+		converted[i] = convert(value)
+	}
+	return converted
+}
+
+func text[T string | []byte](value T) string { return string(value) }
+
+// changeJSON is a struct because there may be very many.
+type changeJSON struct {
+	Path          string `json:"path"`
+	Kind          string `json:"kind"`
+	Conflict      bool   `json:"conflict"`
+	Held          bool   `json:"held"`
+	HeldReason    string `json:"held_reason,omitempty"`
+	Type          string `json:"type"`
+	Unrecoverable bool   `json:"unrecoverable"`
+	PathBase64    []byte `json:"path_base64,omitempty"`
+}
+
+// StatusJSON is the result of status.
+func StatusJSON(status *parcaiv1.StatusResponse) Object {
+	changes := each(status.GetChanges(), func(change *parcaiv1.Change) changeJSON {
+		converted := changeJSON{
+			Path: string(change.GetPath()), Kind: kindWord(change.GetKind()), Conflict: change.GetConflict(),
+			Held: change.GetHeld() != "", HeldReason: change.GetHeld(),
+			Type: word(change.GetType(), "FILE_TYPE_"), Unrecoverable: change.GetUnrecoverable(),
+		}
+		if !utf8.Valid(change.GetPath()) {
+			converted.PathBase64 = change.GetPath()
+		}
+		return converted
+	})
+	gitFolders := each(status.GetGitFolders(), func(folder *parcaiv1.GitFolder) Object {
+		return Object{"summary": folder.GetSummary()}.With("path", folder.GetPath())
+	})
+	return Object{"changes": changes, "git_folders": gitFolders, "revision": status.GetRevision()}.
+		With("project", status.GetProject())
+}
+
+// OutcomeJSON is the result of apply, discard, undo and checkpoint.
+func OutcomeJSON(outcome *parcaiv1.Outcome) Object {
+	left := each(outcome.GetLeft(), func(left *parcaiv1.Left) Object {
+		return Object{"reason": reasonWord(left.GetReason()), "detail": left.GetDetail()}.With("path", left.GetPath())
+	})
+	return Object{
+		"step": stepJSON(outcome.GetStep()), "set_aside": stepJSON(outcome.GetSetAside()),
+		"left": left, "left_count": outcome.GetLeftCount(),
+	}
+}
+
+func stepJSON(step *parcaiv1.Step) Object {
+	if step == nil {
+		return nil
+	}
+	return Object{
+		"id": step.GetId(), "kind": stepWord(step.GetKind()), "time": jsonTime(step.GetUnixMs()),
+		"label": step.GetLabel(), "count": step.GetCount(), "kept_bytes": step.GetKeptBytes(),
+	}
+}
+
+// TimelineJSON is the result of undo --list.
+func TimelineJSON(steps []*parcaiv1.Step) Object { return Object{"steps": each(steps, stepJSON)} }
+
+// ExitJSON is the last event of a command.
+func ExitJSON(exit *parcaiv1.Exit) Object {
+	event := Object{
+		"type": "exit", "code": exit.GetCode(), "signal": exit.GetSignal(),
+		"timed_out": exit.GetTimedOut(), "staged": exit.GetStaged(),
+	}
+	if exit.GetOutcome() != nil {
+		event["outcome"] = OutcomeJSON(exit.GetOutcome())
+	}
+	return event
+}
+
+// ProfileJSON is the result of a dry run.
+func ProfileJSON(profile *parcaiv1.Profile) Object {
+	return Object{
+		"backend": profile.GetBackend(), "clone_kind": profile.GetCloneKind(), "network": profile.GetNetwork(),
+		"text": profile.GetText(), "env_names": each(profile.GetEnvNames(), text),
+		"withheld_env_names": each(profile.GetWithheldEnvNames(), text),
+	}.With("project", profile.GetProject()).With("clone_path", profile.GetClonePath())
+}
+
+// TrustJSON is the result of trust.
+func TrustJSON(trust *parcaiv1.TrustResponse) Object {
+	return Object{"grants": each(trust.GetGrants(), text), "digest": trust.GetDigest(), "trusted": trust.GetTrusted()}.
+		With("file", trust.GetFile())
+}
+
+// SessionJSON is the result of session stop and session rm.
+func SessionJSON(session *parcaiv1.Session) Object {
+	return Object{
+		"id": session.GetId(), "name": session.GetName(),
+		"created": jsonTime(session.GetCreatedUnixMs()), "used": jsonTime(session.GetUsedUnixMs()),
+		"sandboxes": session.GetSandboxes(), "commands": session.GetCommands(),
+	}.With("project", session.GetProject()).With("folder", session.GetFolder())
+}
+
+// SessionsJSON is the result of session list.
+func SessionsJSON(sessions []*parcaiv1.Session) Object {
+	return Object{"sessions": each(sessions, SessionJSON)}
+}
+
+// DaemonJSON is the result of the daemon commands. A nil daemon is not running.
+func DaemonJSON(daemon *parcaiv1.GetDaemonResponse) Object {
+	if daemon == nil {
+		return Object{"running": false}
+	}
+	return Object{
+		"running": true, "version": daemon.GetVersion(), "pid": daemon.GetPid(), "started": jsonTime(daemon.GetStartedUnixMs()),
+		"sandboxes": daemon.GetSandboxes(), "commands": daemon.GetCommands(),
+	}.With("socket", daemon.GetSocket()).With("log", daemon.GetLog())
+}

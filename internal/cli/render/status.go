@@ -1,0 +1,148 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/termsafe"
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+)
+
+// The sections of a status, most urgent first.
+const (
+	unrecoverable = iota
+	conflicts
+	held
+	ordinary
+)
+
+var headings = [...]string{
+	unrecoverable: "Deletions that git could not restore",
+	conflicts:     "Conflicts, changed on the host too",
+	held:          "Held, because the host could run them",
+	ordinary:      "Staged changes",
+}
+
+func sectionOf(change *parcaiv1.Change) int {
+	switch {
+	case change.GetUnrecoverable():
+		return unrecoverable
+	case change.GetConflict():
+		return conflicts
+	case change.GetHeld() != "":
+		return held
+	default:
+		return ordinary
+	}
+}
+
+// Status lists changes for people. Unless all is set, long lists are folded.
+func Status(status *parcaiv1.StatusResponse, all bool) string {
+	var sections [len(headings)][]*parcaiv1.Change
+	for _, change := range status.GetChanges() {
+		section := sectionOf(change)
+		sections[section] = append(sections[section], change)
+	}
+	summaries := map[string]string{}
+	for _, folder := range status.GetGitFolders() {
+		summaries[string(folder.GetPath())] = folder.GetSummary()
+	}
+	var blocks []string
+	for section, changes := range sections {
+		if len(changes) == 0 {
+			continue
+		}
+		heading := headings[section]
+		if section == ordinary && len(blocks) > 0 {
+			heading = "Other staged changes"
+		}
+		blocks = append(blocks, heading+":\n"+sectionText(changes, summaries, all))
+	}
+	return strings.Join(blocks, "\n")
+}
+
+func sectionText(changes []*parcaiv1.Change, summaries map[string]string, all bool) string {
+	var text strings.Builder
+	var files []*parcaiv1.Change
+	inGit := map[string][]*parcaiv1.Change{}
+	var gitFolders []string
+	for _, change := range changes {
+		// A held file is never lost in a summary: it needs its own decision.
+		folder := string(change.GetGitFolder())
+		if all || folder == "" || sectionOf(change) == held {
+			files = append(files, change)
+			continue
+		}
+		if inGit[folder] == nil {
+			gitFolders = append(gitFolders, folder)
+		}
+		inGit[folder] = append(inGit[folder], change)
+	}
+	for _, folder := range gitFolders {
+		summary := termsafe.Line(summaries[folder])
+		if summary == "" {
+			summary = tally(inGit[folder])
+		}
+		writeRow(&text, "git", termsafe.Name(folder+"/"), summary)
+	}
+	rows, omitted := fold(files, all)
+	for _, row := range rows {
+		row.write(&text)
+	}
+	if omitted > 0 {
+		fmt.Fprintf(&text, "  ... and %s more; `parcaictl status --all` lists them\n", number(omitted))
+	}
+	return text.String()
+}
+
+func (r row) write(text *strings.Builder) {
+	first := r.changes[0]
+	if r.folder != "" {
+		kind := kindWord(first.GetKind())
+		if slices.ContainsFunc(r.changes, func(c *parcaiv1.Change) bool { return c.GetKind() != first.GetKind() }) {
+			kind = "changed"
+		}
+		writeRow(text, kind, termsafe.Name(r.folder), tally(r.changes))
+		return
+	}
+	path := string(first.GetPath())
+	if first.GetType() == parcaiv1.FileType_FILE_TYPE_FOLDER {
+		path += "/"
+	}
+	// The notes say what the section's heading does not.
+	var notes []string
+	if first.GetConflict() && sectionOf(first) != conflicts {
+		notes = append(notes, "conflict")
+	}
+	if reason := termsafe.Line(first.GetHeld()); sectionOf(first) == held {
+		notes = append(notes, reason)
+	} else if reason != "" {
+		notes = append(notes, "held: "+reason)
+	}
+	writeRow(text, kindWord(first.GetKind()), termsafe.Name(path), strings.Join(notes, "; "))
+}
+
+func writeRow(text *strings.Builder, kind, name, note string) {
+	if note != "" {
+		note = "  (" + note + ")"
+	}
+	fmt.Fprintf(text, "  %-9s %s%s\n", kind, name, note)
+}
+
+// tally returns "1,200 added, 3 deleted".
+func tally(changes []*parcaiv1.Change) string {
+	counts := map[parcaiv1.ChangeKind]int{}
+	for _, change := range changes {
+		counts[change.GetKind()]++
+	}
+	var parts []string
+	for kind := range parcaiv1.ChangeKind(len(parcaiv1.ChangeKind_name)) {
+		if counts[kind] > 0 {
+			parts = append(parts, number(counts[kind])+" "+kindWord(kind))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func kindWord(kind parcaiv1.ChangeKind) string { return word(kind, "CHANGE_KIND_") }

@@ -1,0 +1,188 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/termsafe"
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+)
+
+// maxLeft is how many of the changes that an apply left are named.
+const maxLeft = 20
+
+// Left says what an apply left staged, and how to settle it.
+func Left(outcome *parcaiv1.Outcome) problem.Notice {
+	var text strings.Builder
+	fmt.Fprintf(&text, "left %s staged:", Count(outcome.GetLeftCount(), "change"))
+	reasons := map[parcaiv1.LeftReason]bool{}
+	for i, left := range outcome.GetLeft() {
+		reasons[left.GetReason()] = true
+		if i >= maxLeft {
+			continue
+		}
+		fmt.Fprintf(&text, "\n  %-9s %s", reasonWord(left.GetReason()), Name(left.GetPath()))
+		if left.GetDetail() != "" {
+			fmt.Fprintf(&text, "  (%s)", termsafe.Line(left.GetDetail()))
+		}
+	}
+	if named := uint64(min(len(outcome.GetLeft()), maxLeft)); outcome.GetLeftCount() > named {
+		fmt.Fprintf(&text, "\n  ... and %s more", number(outcome.GetLeftCount()-named))
+	}
+	var hints []string
+	for reason, hint := range [...]string{
+		parcaiv1.LeftReason_LEFT_REASON_CONFLICT: "settle conflicts with `parcaictl apply --prefer clone|host`",
+		parcaiv1.LeftReason_LEFT_REASON_HELD:     "read held files with `parcaictl diff`, then `parcaictl apply --include-held`",
+		parcaiv1.LeftReason_LEFT_REASON_BUSY:     "apply busy files once they are written",
+		parcaiv1.LeftReason_LEFT_REASON_DENIED:   "drop denied paths with `parcaictl discard PATH`",
+	} {
+		if hint != "" && reasons[parcaiv1.LeftReason(reason)] {
+			hints = append(hints, hint)
+		}
+	}
+	return problem.Notice{Message: text.String(), Hint: strings.Join(hints, "; ")}
+}
+
+func reasonWord(reason parcaiv1.LeftReason) string { return word(reason, "LEFT_REASON_") }
+
+func stepWord(kind parcaiv1.StepKind) string { return word(kind, "STEP_KIND_") }
+
+// Done says what a new step did.
+func Done(step *parcaiv1.Step) string {
+	switch step.GetKind() {
+	case parcaiv1.StepKind_STEP_KIND_CHECKPOINT:
+		return fmt.Sprintf("saved checkpoint %d; `parcaictl undo` returns to it", step.GetId())
+	case parcaiv1.StepKind_STEP_KIND_DISCARD:
+		return fmt.Sprintf("discarded %s; `parcaictl undo` reverses that", Count(step.GetCount(), "change"))
+	default:
+		return fmt.Sprintf("applied %s; `parcaictl undo` reverses that", Count(step.GetCount(), "change"))
+	}
+}
+
+// Undone says what an undo did.
+func Undone(outcome *parcaiv1.Outcome) problem.Notice {
+	var notice problem.Notice
+	switch step := outcome.GetStep(); step.GetKind() {
+	case parcaiv1.StepKind_STEP_KIND_CHECKPOINT:
+		notice.Message = fmt.Sprintf("returned to checkpoint %d", step.GetId())
+	case parcaiv1.StepKind_STEP_KIND_SET_ASIDE:
+		notice.Message = fmt.Sprintf("brought back what step %d had set aside", step.GetId())
+	default:
+		notice.Message = fmt.Sprintf("undid the %s of %s", stepWord(step.GetKind()), Count(step.GetCount(), "change"))
+	}
+	if aside := outcome.GetSetAside(); aside != nil {
+		notice.Hint = fmt.Sprintf("what that displaced is set aside; `parcaictl undo %d` brings it back", aside.GetId())
+	}
+	return notice
+}
+
+// Timeline is the table of what undo can reverse.
+func Timeline(steps []*parcaiv1.Step) string {
+	rows := [][]string{{"STEP", "KIND", "WHEN", "PATHS", "KEPT", "LABEL"}}
+	for _, step := range steps {
+		rows = append(rows, []string{
+			fmt.Sprint(step.GetId()), strings.ReplaceAll(stepWord(step.GetKind()), "_", " "), localTime(step.GetUnixMs()),
+			number(step.GetCount()), size(step.GetKeptBytes()), termsafe.Line(step.GetLabel()),
+		})
+	}
+	return table(rows)
+}
+
+// Sessions is the table of sessions.
+func Sessions(sessions []*parcaiv1.Session) string {
+	rows := [][]string{{"ID", "NAME", "STATE", "LAST USED", "PROJECT"}}
+	for _, session := range sessions {
+		state := "stopped"
+		if session.GetCommands() > 0 {
+			state = Count(session.GetCommands(), "command")
+		} else if session.GetSandboxes() > 0 {
+			state = "warm"
+		}
+		rows = append(rows, []string{
+			termsafe.Line(session.GetId()), termsafe.Name(session.GetName()), state,
+			localTime(session.GetUsedUnixMs()), Name(session.GetProject()),
+		})
+	}
+	return table(rows)
+}
+
+// Daemon describes a running daemon.
+func Daemon(daemon *parcaiv1.GetDaemonResponse) string {
+	return "parcaid is running\n" + table([][]string{
+		{"version:", termsafe.Line(daemon.GetVersion())},
+		{"pid:", fmt.Sprint(daemon.GetPid())},
+		{"started:", localTime(daemon.GetStartedUnixMs())},
+		{"socket:", Name(daemon.GetSocket())},
+		{"log:", Name(daemon.GetLog())},
+		{"sandboxes:", number(daemon.GetSandboxes())},
+		{"commands:", number(daemon.GetCommands())},
+	})
+}
+
+// Profile describes what a command would see.
+func Profile(profile *parcaiv1.Profile) string {
+	clone := termsafe.Line(profile.GetCloneKind())
+	if len(profile.GetClonePath()) > 0 {
+		clone += " at " + Name(profile.GetClonePath())
+	}
+	text := table([][]string{
+		{"backend:", termsafe.Line(profile.GetBackend())},
+		{"project:", Name(profile.GetProject())},
+		{"clone:", clone},
+		{"network:", termsafe.Line(profile.GetNetwork())},
+		{"environment:", strings.Join(names(profile.GetEnvNames()), " ")},
+		{"withheld:", strings.Join(names(profile.GetWithheldEnvNames()), " ")},
+	})
+	return text + "\n" + Lines(strings.TrimRight(profile.GetText(), "\n")) + "\n"
+}
+
+// Grants lists what a project's configuration asks for.
+func Grants(trust *parcaiv1.TrustResponse) string {
+	return Name(trust.GetFile()) + " asks for:\n" + indented(trust.GetGrants())
+}
+
+// Prompt is what precedes a prompt's question.
+func Prompt(prompt *parcaiv1.Prompt) string {
+	return "parcaictl: " + termsafe.Line(prompt.GetTitle()) + "\n" + indented(prompt.GetDetails())
+}
+
+// Progress is one line, of fewer than width columns so that it never wraps.
+func Progress(progress *parcaiv1.Progress, width int) string {
+	line := "parcaictl: " + termsafe.Line(progress.GetAction()) + " " + number(progress.GetDone())
+	if total := progress.GetTotal(); total > 0 {
+		line += fmt.Sprintf(" of %s (%.0f%%)", number(total), 100*float64(progress.GetDone())/float64(total))
+	}
+	runes := []rune(line)
+	return string(runes[:min(len(runes), max(width-1, 0))])
+}
+
+func indented(lines []string) string {
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString("  " + termsafe.Line(line) + "\n")
+	}
+	return text.String()
+}
+
+func names(raw [][]byte) []string {
+	safe := make([]string, len(raw))
+	for i, name := range raw {
+		safe[i] = Name(name)
+	}
+	return safe
+}
+
+func table(rows [][]string) string {
+	var padded, text strings.Builder
+	columns := tabwriter.NewWriter(&padded, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		fmt.Fprintln(columns, strings.Join(row, "\t"))
+	}
+	columns.Flush()
+	for line := range strings.Lines(padded.String()) {
+		text.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	return text.String()
+}

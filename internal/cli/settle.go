@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc"
+
+	"github.com/parcai/parcai/internal/cli/console"
+	"github.com/parcai/parcai/internal/cli/render"
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+)
+
+func (a *app) applyCommand() *cobra.Command {
+	var request parcaiv1.ApplyRequest
+	var prefer string
+	var noPrompt bool
+	command := a.command("apply [flags] [PATH...]", "Bring staged changes to the project", anyNumber, func(command *cobra.Command, args []string) error {
+		switch prefer {
+		case "":
+		case "clone":
+			request.Prefer = parcaiv1.Side_SIDE_CLONE
+		case "host":
+			request.Prefer = parcaiv1.Side_SIDE_HOST
+		default:
+			return misuse(command, "--prefer takes clone or host, not %q", prefer)
+		}
+		r, err := a.remote()
+		if err != nil {
+			return err
+		}
+		request.Target, request.Paths = r.target, toBytes(args)
+		outcome, err := r.settle(r.api.Apply(a.ctx, &request))
+		if err == nil {
+			err = r.reportStep(outcome, "nothing to apply")
+		}
+		if err == nil && !a.json && outcome.GetLeftCount() > 0 {
+			var asker *console.Asker
+			if !noPrompt {
+				asker = console.NewAsker()
+			}
+			err = r.settleLeft(asker, &request, outcome)
+		}
+		if err == nil && outcome.GetLeftCount() > 0 {
+			return notAllDone
+		}
+		return err
+	})
+	flags := command.Flags()
+	flags.Var(&textFlag{value: &prefer, kind: "clone|host"}, "prefer", "the side that wins a conflict")
+	flags.BoolVar(&request.IncludeHeld, "include-held", false, "also apply files that the host could run, such as git hooks")
+	flags.Var(&textFlag{value: &request.Revision, kind: "REVISION", utf8: true}, "revision", "apply only if status --json would still show this revision")
+	flags.BoolVar(&noPrompt, "no-prompt", false, "do not offer held files")
+	_ = command.RegisterFlagCompletionFunc("prefer", cobra.FixedCompletions([]string{"clone", "host"}, cobra.ShellCompDirectiveNoFileComp))
+	return command
+}
+
+func (a *app) discardCommand() *cobra.Command {
+	return a.command("discard [flags] [PATH...]", "Drop staged changes", anyNumber, func(_ *cobra.Command, args []string) error {
+		r, err := a.remote()
+		if err != nil {
+			return err
+		}
+		return r.discard(toBytes(args))
+	})
+}
+
+func (r remote) discard(paths [][]byte) error {
+	outcome, err := r.settle(r.api.Discard(r.ctx, &parcaiv1.DiscardRequest{Target: r.target, Paths: paths}))
+	if err != nil {
+		return err
+	}
+	return r.reportStep(outcome, "nothing to discard")
+}
+
+// settle follows a call of Apply, Discard, Undo or Checkpoint to its outcome.
+func (r remote) settle(stream grpc.ServerStreamingClient[parcaiv1.SettleResponse], err error) (*parcaiv1.Outcome, error) {
+	if err != nil {
+		return nil, err
+	}
+	defer r.clearProgress()
+	var outcome *parcaiv1.Outcome
+	err = receive(stream, func(response *parcaiv1.SettleResponse) error {
+		switch message := response.GetMessage().(type) {
+		case *parcaiv1.SettleResponse_Progress:
+			r.progress(message.Progress)
+		case *parcaiv1.SettleResponse_Notice:
+			r.notice(message.Notice)
+		case *parcaiv1.SettleResponse_Outcome:
+			outcome = message.Outcome
+		}
+		return nil
+	})
+	if err == nil && outcome == nil {
+		err = errors.New("parcaid did not say what it did")
+	}
+	return outcome, err
+}
+
+// reportStep reports the step that an outcome recorded, or that there was none.
+func (r remote) reportStep(outcome *parcaiv1.Outcome, nothing string) error {
+	switch {
+	case outcome.GetStep() != nil:
+		return r.summary(render.Done(outcome.GetStep()), render.OutcomeJSON(outcome))
+	case outcome.GetLeftCount() > 0:
+		return r.result("", render.OutcomeJSON(outcome))
+	}
+	return r.summary(nothing, render.OutcomeJSON(outcome))
+}

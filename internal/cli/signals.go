@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/parcai/parcai/internal/cli/console"
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+)
+
+const (
+	// grace is how long a command has after a signal, where nothing else would
+	// end the wait: see supervise.
+	grace = 2 * time.Second
+	// stopDelay is ample for a stop to reach every thread.
+	stopDelay = 100 * time.Millisecond
+)
+
+func (j *job) signalsToCatch() []os.Signal {
+	// With SIGPIPE caught, a closed stdout is an error, not a death in raw mode.
+	signals := []os.Signal{syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGPIPE}
+	// Under nohup, or in a script's background, a local command would ignore these too.
+	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGHUP} {
+		if !signal.Ignored(s) {
+			signals = append(signals, s)
+		}
+	}
+	if j.start.GetTerminal() != nil {
+		signals = append(signals, syscall.SIGWINCH)
+	}
+	// Go cannot give SIGTSTP its default action back, which console.StopJob needs.
+	if j.raw != nil {
+		return append(signals, syscall.SIGCONT)
+	}
+	return append(signals, syscall.SIGTSTP)
+}
+
+// supervise relays signals until the call ends.
+func (j *job) supervise(done <-chan callResult) (*parcaiv1.Exit, error) {
+	var ending syscall.Signal
+	var graceOver, terminalRetry <-chan time.Time
+	for {
+		select {
+		case result := <-done:
+			return result.exit, result.err
+		case <-j.suspended:
+			j.stop()
+			terminalRetry = j.reclaimTerminal()
+			offer(j.signals, "CONT")
+		case <-terminalRetry:
+			terminalRetry = j.reclaimTerminal()
+		case <-graceOver:
+			// In raw mode a signal is no key: it was meant for this process, and a
+			// shell would ignore it. And the command's exit cannot get past output
+			// that nobody reads.
+			if j.raw != nil || j.stdout.stuck(grace/2) || j.stderr.stuck(grace/2) {
+				return nil, signalStatus(ending)
+			}
+			graceOver = nil
+		case caught := <-j.caught:
+			switch s := caught.(syscall.Signal); s {
+			case syscall.SIGPIPE:
+			case syscall.SIGWINCH:
+				j.resize()
+			case syscall.SIGCONT:
+				terminalRetry = j.reclaimTerminal()
+			case syscall.SIGTSTP:
+				j.suspend()
+			default:
+				if !j.started.Load() {
+					return nil, signalStatus(s)
+				}
+				offer(j.signals, strings.TrimPrefix(unix.SignalName(s), "SIG"))
+				j.dismissed = j.dismissed || s == syscall.SIGTERM || s == syscall.SIGHUP
+				if s != syscall.SIGUSR1 && s != syscall.SIGUSR2 && graceOver == nil {
+					ending, graceOver = s, time.After(grace)
+				}
+			}
+		}
+	}
+}
+
+// suspend stops the command. This process follows when that has been done.
+func (j *job) suspend() {
+	if j.started.Load() {
+		offer(j.signals, "STOP")
+	} else {
+		j.stop()
+	}
+}
+
+// stop stops this process, and returns once it has been continued.
+func (j *job) stop() {
+	continued := make(chan os.Signal, 1)
+	signal.Notify(continued, syscall.SIGCONT)
+	defer signal.Stop(continued)
+	if j.raw != nil {
+		j.raw.Leave()
+		console.StopJob(syscall.Stdin)
+	} else {
+		_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
+	}
+	select {
+	case <-continued:
+	case <-time.After(stopDelay):
+	}
+}
+
+// reclaimTerminal goes raw again after a stop. In the background it returns
+// when to try next.
+func (j *job) reclaimTerminal() <-chan time.Time {
+	if j.raw != nil && j.started.Load() && errors.Is(j.raw.Enter(), console.ErrBackground) {
+		return time.After(console.BackgroundPoll)
+	}
+	if j.start.GetTerminal() != nil {
+		j.resize()
+	}
+	return nil
+}
+
+// resize replaces any size that is still waiting to be sent.
+func (j *job) resize() {
+	select {
+	case <-j.sizes:
+	default:
+	}
+	j.sizes <- terminalSize()
+}

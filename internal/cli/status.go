@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"os"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/parcai/parcai/internal/cli/console"
+	"github.com/parcai/parcai/internal/cli/render"
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+)
+
+const nothingStaged = "no staged changes"
+
+func (a *app) statusCommand() *cobra.Command {
+	var all bool
+	command := a.command("status [flags] [PATH...]", "List the staged changes", anyNumber, func(_ *cobra.Command, args []string) error {
+		r, err := a.remote()
+		if err != nil {
+			return err
+		}
+		status, err := r.status(toBytes(args))
+		if err != nil {
+			return err
+		}
+		for _, notice := range status.GetNotices() {
+			a.notice(notice)
+		}
+		switch {
+		case a.json:
+			return a.result("", render.StatusJSON(status))
+		case len(status.GetChanges()) == 0:
+			return a.summary(nothingStaged, nil)
+		}
+		return a.result(render.Status(status, all), nil)
+	})
+	command.Flags().BoolVar(&all, "all", false, "list every path; fold nothing")
+	return command
+}
+
+// status joins the pages of a Status call.
+func (r remote) status(paths [][]byte) (*parcaiv1.StatusResponse, error) {
+	stream, err := r.api.Status(r.ctx, &parcaiv1.StatusRequest{Target: r.target, Paths: paths})
+	if err != nil {
+		return nil, err
+	}
+	var whole *parcaiv1.StatusResponse
+	err = receive(stream, func(page *parcaiv1.StatusResponse) error {
+		if whole == nil {
+			whole = page
+		} else {
+			whole.Changes = append(whole.Changes, page.GetChanges()...)
+		}
+		return nil
+	})
+	return whole, err
+}
+
+func (a *app) diffCommand() *cobra.Command {
+	return a.command("diff [flags] [PATH...]", "Print the staged changes as a patch", anyNumber, func(_ *cobra.Command, args []string) error {
+		r, err := a.remote()
+		switch {
+		case err != nil:
+			return err
+		case a.json:
+			var patch bytes.Buffer
+			if err := r.diff(toBytes(args), &patch); err != nil {
+				return err
+			}
+			return a.result("", render.Object{}.With("patch", patch.Bytes()))
+		case term.IsTerminal(syscall.Stdout):
+			return r.showDiff(toBytes(args), os.Stdout)
+		}
+		return r.diff(toBytes(args), os.Stdout)
+	})
+}
+
+func (r remote) diff(paths [][]byte, to io.Writer) error {
+	// A reader that leaves early must not keep the session busy.
+	ctx, cancel := context.WithCancel(r.ctx)
+	defer cancel()
+	stream, err := r.api.Diff(ctx, &parcaiv1.DiffRequest{Target: r.target, Paths: paths})
+	if err != nil {
+		return err
+	}
+	return receive(stream, func(part *parcaiv1.DiffResponse) error {
+		_, err := to.Write(part.GetPatch())
+		return err
+	})
+}
+
+func (r remote) showDiff(paths [][]byte, terminal *os.File) error {
+	pager := console.NewPager(terminal)
+	patch := &render.PatchWriter{To: pager, Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	err := r.diff(paths, patch)
+	if err == nil {
+		err = patch.Close()
+	}
+	return pager.Finish(err)
+}
