@@ -1,0 +1,232 @@
+package plan
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/termsafe"
+)
+
+const (
+	whySystem  = "system folder"
+	whyHome    = "private home"
+	whyTmp     = "private temporary folder"
+	whyInPlace = "read-only with --in-place"
+
+	// spareHome is where the private home goes when it cannot be at HOME.
+	spareHome = "/run/parcai-home"
+)
+
+var systemPaths = []string{
+	"/usr", "/etc", "/opt", "/nix", "/snap", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/usr/local",
+	"/home/linuxbrew/.linuxbrew", "/run/current-system",
+	// Runtimes size their thread pools and heaps from these.
+	"/sys/devices/system/cpu", "/sys/devices/system/node", "/sys/kernel/mm/transparent_hugepage",
+	// These are often links that lead out of /etc.
+	"/etc/resolv.conf", "/etc/hosts", "/etc/localtime",
+}
+
+// view is mounts by target.
+type view map[string]Mount
+
+// at returns the mount that shows a path: the deepest at or above it.
+func (v view) at(path string) (Mount, bool) {
+	for ; ; path = parent(path) {
+		if m, ok := v[path]; ok || path == "/" {
+			return m, ok
+		}
+	}
+}
+
+// above returns the mount that one at target would be made in.
+func (v view) above(target string) (Mount, bool) {
+	if target == "/" {
+		return Mount{}, false
+	}
+	return v.at(parent(target))
+}
+
+func (v view) targets() []string { return slices.Sorted(maps.Keys(v)) }
+
+// showsHost reports whether a mount shows the user's own files, not the session's.
+func (m Mount) showsHost() bool { return m.Kind == ReadOnly || m.Kind == Writable && !m.Private }
+
+// builder works on real paths, so that a mount of the host's has its Source as
+// its Target, and only at the end adds the names that lead there through links.
+type builder struct {
+	in      Input
+	host    *host
+	secrets secrets
+	// home is the real path of HOME, or "" if that cannot serve as a home.
+	home   string
+	mounts view
+	// grants are the mounts that the policy asks for.
+	grants view
+	// names are the paths, with links, by which something was asked for.
+	names    []string
+	overlays []Overlay
+	notices  []problem.Notice
+}
+
+// Build decides what a command sees.
+func Build(in Input) (Plan, []problem.Notice, error) { return build(in, disk{}) }
+
+func build(in Input, files filesystem) (Plan, []problem.Notice, error) {
+	h := newHost(files)
+	b := &builder{in: in, host: h, secrets: findSecrets(h, in), home: usableHome(h, in.Home), mounts: make(view, 64), grants: view{}}
+	if err := b.checkDenials(); err != nil {
+		return Plan{}, nil, err
+	}
+	b.addSystem()
+	b.addPrivateFolders()
+	if err := b.addGrants(); err != nil {
+		return Plan{}, nil, err
+	}
+	b.addProject()
+	if in.Policy.Toolchains && b.home != "" {
+		b.addToolchains()
+	}
+	if err := b.carve(); err != nil {
+		return Plan{}, nil, err
+	}
+	b.dropRedundant()
+	b.coverSecrets()
+	b.pinFolders()
+	b.nameOverlays()
+	b.addAliases()
+
+	p := Plan{Overlays: b.overlays, NoNetwork: in.Policy.NoNetwork, Mounts: make([]Mount, 0, len(b.mounts))}
+	for _, target := range b.mounts.targets() {
+		p.Mounts = append(p.Mounts, b.mounts[target])
+	}
+	if in.UID == 0 {
+		p.HidePrivate = b.viewsOfEtc(p.Mounts)
+	}
+	return p, b.notices, nil
+}
+
+// usableHome returns HOME's real path, unless it is such as / or /dev/null, which
+// containers and service accounts have.
+func usableHome(h *host, home string) string {
+	if !filepath.IsAbs(home) {
+		return ""
+	}
+	path, f := h.resolve(home)
+	if path == "/" || f.exists && !f.isDir() || withinAny(path, kernelFolders) ||
+		slices.Contains(systemPaths, path) || slices.Contains(systemPATH, path) {
+		return ""
+	}
+	return path
+}
+
+func (b *builder) checkDenials() error {
+	if s, ok := b.secrets.covering(b.in.Project); ok {
+		err := problem.New("cannot run in %s: it is %s", termsafe.Name(b.in.Project), s.rule())
+		if s.protected() {
+			return err.Hint("move the project out of %s", termsafe.Name(s.path))
+		}
+		return err.Hint("deny something narrower than %s", termsafe.Name(s.name))
+	}
+	for _, s := range b.secrets {
+		if !s.protected() && (within(s.path, "/proc") || within(s.path, "/dev")) && (s.path == s.name) {
+			return problem.New("%s: cannot deny %s: the sandbox has its own /proc and /dev", termsafe.Name(s.deniedBy), termsafe.Name(s.name)).
+				Hint("remove it; the host's processes and devices are hidden already")
+		}
+	}
+	return nil
+}
+
+func (b *builder) addSystem() {
+	for _, name := range systemPaths {
+		path, f := b.host.resolve(name)
+		if !f.isOrdinary() || b.secrets.hide(path) || within(path, "/proc") {
+			continue
+		}
+		b.alsoNamed(name, path)
+		if _, shown := b.mounts.at(path); !shown {
+			m := Mount{Kind: ReadOnly, Target: path, Source: path, Why: whySystem}
+			if !f.isDir() {
+				m.Inode = f.inode // A resolver replaces its file.
+			}
+			b.mounts[path] = m
+		}
+	}
+	// Root's files look like nobody's to another user, and ssh refuses to include those.
+	if path, f := b.host.resolve("/etc/ssh/ssh_config.d"); b.in.UID != 0 && f.isDir() && !b.secrets.hide(path) {
+		b.mounts[path] = Mount{Kind: Skeleton, Target: path, Why: "emptied, or ssh would not start"}
+	}
+}
+
+func (b *builder) addPrivateFolders() {
+	tmp := filepath.Join(b.in.SessionDir, "tmp")
+	b.addPrivate("/tmp", tmp, whyTmp)
+	b.addPrivate("/var/tmp", tmp, whyTmp)
+	if b.home == "" {
+		b.addPrivate(spareHome, b.in.privateHome(), whyHome)
+	} else {
+		b.addPrivate(b.home, b.in.privateHome(), whyHome)
+	}
+}
+
+func (b *builder) addPrivate(target, source, why string) {
+	source, _ = b.host.resolve(source)
+	b.mounts[target] = Mount{Kind: Writable, Target: target, Source: source, Private: true, Why: why}
+}
+
+func (b *builder) addProject() {
+	if !b.in.inPlace() {
+		for _, m := range b.in.Clone {
+			if s, ok := b.secrets.covering(m.Target); ok {
+				b.notice("git will not work: its folder "+termsafe.Name(m.Target)+" is "+s.rule(), "")
+				continue
+			}
+			if m.Why == "" {
+				m.Why = "clone"
+			}
+			b.mounts[m.Target] = m
+		}
+		return
+	}
+	b.bind(Writable, b.in.Project, "the project, with --in-place")
+	for _, name := range b.in.InPlaceReadOnly {
+		path, f := b.host.resolve(name)
+		// A link in a repository must not show what it leads to outside.
+		ledOutside := path != name && !within(path, b.in.Project)
+		if f.isOrdinary() && !ledOutside && !b.secrets.hide(path) && b.grants[path].Kind != Writable {
+			b.bind(ReadOnly, path, whyInPlace)
+		}
+	}
+}
+
+// bind shows a real path at its own name.
+func (b *builder) bind(kind Kind, path, why string) {
+	b.mounts[path] = Mount{Kind: kind, Target: path, Source: path, Inode: b.host.lstat(path).inode, Why: why}
+}
+
+// inProject reports whether a real path belongs to the project or its clone.
+func (b *builder) inProject(path string) bool {
+	return within(path, b.in.Project) ||
+		!b.in.inPlace() && slices.ContainsFunc(b.in.Clone, func(m Mount) bool { return within(path, m.Target) })
+}
+
+func (b *builder) notice(message, hint string) {
+	if n := (problem.Notice{Message: message, Hint: hint}); !slices.Contains(b.notices, n) {
+		b.notices = append(b.notices, n)
+	}
+}
+
+// viewsOfEtc returns /etc, and any other name under which it or a part of it shows.
+func (b *builder) viewsOfEtc(mounts []Mount) []string {
+	var folders []string
+	if etc, _ := b.host.resolve("/etc"); !b.secrets.hide(etc) {
+		folders = append(folders, etc)
+	}
+	for _, m := range mounts {
+		if m.showsHost() && within(m.Source, "/etc") && !withinAny(m.Target, folders) && b.host.lstat(m.Source).isDir() {
+			folders = append(folders, m.Target)
+		}
+	}
+	return folders
+}

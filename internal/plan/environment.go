@@ -1,0 +1,130 @@
+package plan
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+var systemPATH = []string{"/usr/bin", "/bin", "/usr/sbin", "/sbin", "/usr/local/bin"}
+
+// placeVariables name a place that tools would fail on, if it were out of their
+// reach. Without the variable they fall back on the private home.
+var placeVariables = func() map[string]bool {
+	names := map[string]bool{}
+	for _, tool := range toolchains {
+		// A certificate file that is missing should be an error, not a silent default.
+		if tool.variable != "" && (tool.folder != "" || tool.caches != "") {
+			names[tool.variable] = true
+		}
+	}
+	for _, xdg := range xdgFolders {
+		names[xdg.variable] = true
+	}
+	return names
+}()
+
+// Environment returns a command's environment, and the sorted names of the
+// handles and credentials that it leaves out.
+func Environment(in Input, p Plan, hostCwd, cwd string) (env, withheldNames []string) {
+	s := p.inside()
+	env = make([]string, 0, len(in.Environ)+len(in.Policy.Env)+8)
+	gitSettingsHoldSecret := slices.ContainsFunc(in.Environ, isSecretGitSetting)
+	for _, entry := range in.Environ {
+		name, value, ok := strings.Cut(entry, "=")
+		switch {
+		case !ok || name == "" || s.isAstray(name, value):
+		case isGitSetting(name) && gitSettingsHoldSecret, !isGitSetting(name) && (isHandle(name) || isCredential(name, value)):
+			withheldNames = append(withheldNames, name)
+		default:
+			env = append(env, entry)
+		}
+	}
+
+	home := in.Home
+	if usableHome(s.host, home) == "" {
+		home = spareHome
+	}
+	settings := []string{"HOME=" + home, "PATH=" + strings.Join(s.searchPath(in), ":"), "GIT_OPTIONAL_LOCKS=0"}
+	if _, ok := lookup(env, "TMPDIR"); !ok && !s.canWrite("/tmp") && s.canWrite("/var/tmp") {
+		settings = append(settings, "TMPDIR=/var/tmp")
+	}
+	for _, entry := range in.Policy.Env {
+		if strings.Contains(entry, "=") {
+			settings = append(settings, entry)
+		} else if value, ok := lookup(in.Environ, entry); ok {
+			settings = append(settings, entry+"="+value)
+		}
+	}
+	settings = append(settings, "PWD="+cwd, "PARCAI=1", "PARCAI_BACKEND=namespaces", "PARCAI_HOST_CWD="+hostCwd)
+
+	withheldNames = slices.DeleteFunc(withheldNames, func(name string) bool { _, ok := lookup(settings, name); return ok })
+	slices.Sort(withheldNames)
+	return MergeEnv(env, settings), slices.Compact(withheldNames)
+}
+
+// MergeEnv returns env with settings laid over it, each name once.
+func MergeEnv(env, settings []string) []string {
+	merged := make([]string, 0, len(env)+len(settings))
+	index := make(map[string]int, cap(merged))
+	for _, entry := range slices.Concat(env, settings) {
+		name, _, _ := strings.Cut(entry, "=")
+		if at, ok := index[name]; ok {
+			merged[at] = entry
+		} else {
+			index[name] = len(merged)
+			merged = append(merged, entry)
+		}
+	}
+	return merged
+}
+
+// isAstray reports a variable that names a place of the host's which is no use here.
+func (s sandbox) isAstray(name, value string) bool {
+	if first, _, _ := strings.Cut(value, ":"); placeVariables[name] {
+		return filepath.IsAbs(first) && !s.shows(first) && !s.canWrite(first)
+	}
+	switch name {
+	case "TMPDIR", "TMP", "TEMP":
+		return filepath.IsAbs(value) && (!s.shows(value) || !s.canWrite(value))
+	case "SHELL", "ZDOTDIR", "GIT_CONFIG_GLOBAL":
+		return filepath.IsAbs(value) && !s.shows(value)
+	}
+	return false
+}
+
+// searchPath is the caller's visible PATH entries, then the system's.
+func (s sandbox) searchPath(in Input) []string {
+	if !in.Policy.Toolchains {
+		return systemPATH
+	}
+	var folders []string
+	add := func(folder string) {
+		if folder != "" && !strings.Contains(folder, ":") && !slices.Contains(folders, folder) {
+			folders = append(folders, folder)
+		}
+	}
+	for folder := range strings.SplitSeq(in.getenv("PATH"), ":") {
+		if !filepath.IsAbs(folder) || s.shows(folder) {
+			add(folder)
+			continue
+		}
+		switch path, f := s.host.resolve(folder); {
+		case f.isDir() && s.shows(path):
+			add(path)
+		case !f.exists && isInstallFolder(filepath.Clean(folder), filepath.Clean(in.Home)):
+			add(folder) // The command may make it, and then run what it installed.
+		}
+	}
+	for _, folder := range systemPATH {
+		add(folder)
+	}
+	return folders
+}
+
+// isInstallFolder reports a bin folder in the home that a tool installs into.
+func isInstallFolder(folder, home string) bool {
+	return below(folder, home) && slices.ContainsFunc(toolchains, func(tool toolchain) bool {
+		return strings.HasPrefix(tool.caches, "bin") && folder[len(home)+1:] == tool.folder+"/bin"
+	})
+}

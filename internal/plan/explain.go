@@ -1,0 +1,179 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/termsafe"
+)
+
+const (
+	maxExplainedBytes = 16 << 10
+	maxExplainedPaths = 200
+)
+
+// The words of errors as C, Go, Node, Python and the shells print them, in lower case.
+var (
+	readOnlyWords = []string{"read-only file system", "erofs"}
+	missingWords  = []string{"no such file or directory", "enoent", "not found", "directory nonexistent", "can't cd", "cannot open", "cannot find module"}
+	refusedWords  = []string{"permission denied", "eacces"}
+	offlineWords  = []string{
+		"network is unreachable", "could not resolve host", "temporary failure in name resolution", "temporary failure resolving",
+		"name or service not known", "unable to resolve host", "eai_again", "enotfound", "enetunreach", "dial tcp: lookup",
+	}
+)
+
+type explainer struct {
+	sandbox
+	in      Input
+	secrets secrets
+}
+
+// Explain looks at the end of a failed command's output for an error that the
+// sandbox caused. It names the rule, and the narrowest flag that would allow it.
+func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, bool) {
+	e := explainer{sandbox: p.inside(), in: in}
+	budget := maxExplainedPaths
+	lines := strings.Split(string(outputTail[max(0, len(outputTail)-maxExplainedBytes):]), "\n")
+	for _, line := range slices.Backward(lines) {
+		lower := strings.ToLower(line)
+		says := func(words []string) bool {
+			return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(lower, word) })
+		}
+		var explain func(path string) problem.Notice
+		switch {
+		case p.NoNetwork && says(offlineWords):
+			return e.offline(), true
+		case says(readOnlyWords):
+			explain = e.readOnly
+		case says(missingWords):
+			explain = e.missing
+		case says(refusedWords):
+			explain = e.hidden
+		default:
+			continue
+		}
+		if e.secrets == nil {
+			e.secrets = findSecrets(e.host, in)
+		}
+		paths := pathsIn(line, cwd)
+		if program := missingProgram(line); program != "" {
+			paths = e.onCallersPATH(program)
+		}
+		for _, path := range paths[:min(len(paths), budget)] {
+			budget--
+			if notice := explain(path); notice.Message != "" {
+				return notice, true
+			}
+		}
+	}
+	return problem.Notice{}, false
+}
+
+func (e explainer) offline() problem.Notice {
+	from := cmp.Or(e.in.Policy.NoNetworkFrom, "--no-network")
+	notice := problem.Notice{Message: "the network is off, because of " + termsafe.Name(from), Hint: "run without --no-network"}
+	if filepath.IsAbs(from) {
+		notice.Hint = `change "network" in that file; no flag overrides it`
+	}
+	return notice
+}
+
+// hidden explains a path that the host has and a rule hides.
+func (e explainer) hidden(name string) problem.Notice {
+	path, _ := e.host.resolve(name)
+	s, ok := e.secrets.covering(path)
+	if !ok || !e.host.lstat(s.path).exists {
+		return problem.Notice{}
+	}
+	notice := problem.Notice{Message: termsafe.Name(name) + " is hidden: it is " + s.rule(), Hint: "remove that denial; no grant overrides it"}
+	if s.protected() {
+		notice.Hint = "no flag shows it; run what needs it outside the sandbox"
+	}
+	return notice
+}
+
+func (e explainer) missing(name string) problem.Notice {
+	path, f := e.host.resolve(name)
+	switch {
+	case e.secrets.hide(path):
+		return e.hidden(name)
+	case within(path, e.in.Project) || e.shows(name):
+		return problem.Notice{}
+	case !f.exists:
+		// Perhaps the command meant to make it, in a folder that it cannot see.
+		if folder := parent(path); e.host.lstat(folder).isDir() && !e.shows(parent(name)) && !isMachinery(folder) {
+			return problem.Notice{
+				Message: termsafe.Name(folder) + " exists on the host, but is not shown in the sandbox",
+				Hint:    "to write there, pass --rw " + shellWord(folder),
+			}
+		}
+		return problem.Notice{}
+	}
+	if m, _ := e.mounts.at(path); m.Kind == CopyOnWrite && within(name, m.Target) {
+		return problem.Notice{} // A command removed it.
+	}
+	notice := problem.Notice{Message: termsafe.Name(name) + " exists on the host, but is not shown in the sandbox"}
+	if isMachinery(path) || !f.isOrdinary() {
+		notice.Hint = "no flag shows the host's sockets, devices or services; run what needs them outside the sandbox"
+	} else {
+		notice.Hint = fmt.Sprintf("pass --allow %[1]s to read it, or --rw %[1]s to change it", shellWord(name))
+	}
+	return notice
+}
+
+func (e explainer) readOnly(name string) problem.Notice {
+	inside, _ := e.resolve(name)
+	m, _ := e.mounts.at(inside)
+	path, f := e.host.resolve(name)
+	switch s, hidden := e.secrets.covering(path); {
+	case e.canWrite(name) || isMachinery(path):
+		return problem.Notice{}
+	case hidden:
+		return problem.Notice{Message: termsafe.Name(name) + " cannot be written: it is " + s.rule()}
+	case m.Why == whyInPlace && (!within(path, e.in.Project) || within(path, e.in.Project+"/.git")):
+		return problem.Notice{
+			Message: "git's own folder is read-only with --in-place, so git cannot stage or commit",
+			Hint:    "commit on the host, or run without --in-place and apply the commit",
+		}
+	case m.Why == whyInPlace:
+		return problem.Notice{
+			Message: termsafe.Name(name) + " is read-only with --in-place, because it can make the host run code",
+			Hint:    "run without --in-place, and apply the change with --include-held",
+		}
+	}
+	notice := problem.Notice{Message: termsafe.Name(name) + " cannot be written: it is outside the project and every --rw path"}
+	if m.Why != "" && m.Kind == ReadOnly {
+		notice.Message = fmt.Sprintf("%s is read-only in the sandbox (%s)", termsafe.Name(name), termsafe.Line(m.Why))
+	}
+	narrowest := path
+	for !f.exists && narrowest != "/" {
+		narrowest = parent(narrowest)
+		f = e.host.lstat(narrowest)
+	}
+	notice.Hint = "to change the real files, pass --rw " + shellWord(narrowest)
+	// Nothing can be made directly in a folder that holds a hidden path.
+	if narrowest == "/" || slices.ContainsFunc(e.secrets, func(s secret) bool { return below(s.path, narrowest) }) {
+		notice.Hint = "create it on the host, and pass --rw " + shellWord(path)
+		if narrowest == path {
+			notice.Hint = "pass --rw with a folder inside it"
+		}
+	}
+	return notice
+}
+
+// onCallersPATH returns where the caller would have found a program.
+func (e explainer) onCallersPATH(program string) []string {
+	for folder := range strings.SplitSeq(e.in.getenv("PATH"), ":") {
+		if path := filepath.Join(folder, program); filepath.IsAbs(path) {
+			if _, f := e.host.resolve(path); f.isOrdinary() {
+				return []string{path}
+			}
+		}
+	}
+	return nil
+}

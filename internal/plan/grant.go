@@ -1,0 +1,82 @@
+package plan
+
+import (
+	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/termsafe"
+)
+
+var kernelFolders = []string{"/proc", "/dev", "/sys"}
+
+// isMachinery reports a path that holds the host's processes, devices or services.
+func isMachinery(path string) bool {
+	return withinAny(path, kernelFolders) || within(path, "/run") && !within(path, "/run/media")
+}
+
+func (b *builder) addGrants() error {
+	for _, grant := range b.in.Policy.Allow {
+		if err := b.addGrant(ReadOnly, grant); err != nil {
+			return err
+		}
+	}
+	for _, grant := range b.in.Policy.RW {
+		if err := b.addGrant(Writable, grant); err != nil {
+			return err
+		}
+	}
+	// A grant that takes in the home is meant to show the real one.
+	if b.home == "" || !b.host.lstat(b.home).isDir() || b.secrets.hide(b.home) {
+		return nil
+	}
+	if grant, ok := b.grants.at(b.home); ok {
+		b.bind(grant.Kind, b.home, grant.Why)
+		b.addPrivate(spareHome, b.in.privateHome(), whyHome)
+	}
+	return nil
+}
+
+func (b *builder) addGrant(kind Kind, grant policy.Path) error {
+	path, f := b.host.resolve(grant.Path)
+	subject := termsafe.Name(grant.From) + ": " + termsafe.Name(grant.Path)
+	if path != grant.Path {
+		subject += " (which leads to " + termsafe.Name(path) + ")"
+	}
+	s, hidden := b.secrets.covering(path)
+	switch {
+	case hidden && s.protected():
+		return problem.New("%s cannot be granted: it is %s", subject, s.rule()).
+			Hint("no flag shows credentials or parcai's state; run what needs them outside the sandbox")
+	case isMachinery(path) || withinAny(grant.Path, kernelFolders):
+		return problem.New("%s cannot be granted: it reaches the host's processes, devices or services", subject).
+			Hint("copy what the command needs to an ordinary folder, and grant that")
+	case hidden:
+		b.notice(subject+" is not shown: it is "+s.rule(), "")
+		return nil
+	case kind == ReadOnly && b.inProject(path) && (f.exists || !grant.FromFlag()):
+		b.alsoNamed(grant.Path, path)
+		return nil
+	case !f.exists && grant.FromFlag():
+		return problem.New("%s does not exist, or you may not look there", subject).Hint("create it first, or correct the path")
+	case !f.exists:
+		b.notice(subject+" is not shown: it does not exist", "create it, or remove it from that file")
+		return nil
+	case !f.isOrdinary():
+		return problem.New("%s cannot be granted: it is a socket, a device or a pipe", subject).Hint("grant only files and folders")
+	case path == b.in.Project && !b.in.inPlace():
+		return problem.New("%s is the project itself", subject).Hint("use --in-place to write to the project directly")
+	}
+	b.bind(kind, path, grantRule(kind, grant))
+	b.grants[path] = b.mounts[path]
+	b.alsoNamed(grant.Path, path)
+	return nil
+}
+
+func grantRule(kind Kind, grant policy.Path) string {
+	switch {
+	case grant.FromFlag():
+		return grant.From
+	case kind == Writable:
+		return `"rw" in ` + grant.From
+	}
+	return `"allow" in ` + grant.From
+}

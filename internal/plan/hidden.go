@@ -1,0 +1,152 @@
+package plan
+
+import (
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/termsafe"
+)
+
+// credentialPaths, in any home, are never shown.
+var credentialPaths = []string{".ssh", ".aws", ".gnupg", ".config/gcloud", ".kube", ".docker", ".env", ".netrc", ".npmrc"}
+
+// secret is a real path that no command may see, whether or not it exists.
+type secret struct {
+	path string
+	// name is the path that the rule names, which may lead to this one by a link.
+	name string
+	// deniedBy is the flag or file of a denial, and "" for a protected path.
+	deniedBy string
+}
+
+func (s secret) protected() bool { return s.deniedBy == "" }
+
+// rule says why the path is hidden, in words that follow "it is".
+func (s secret) rule() string {
+	if s.protected() {
+		return "protected as part of " + termsafe.Name(s.name)
+	}
+	return "denied by " + termsafe.Name(s.deniedBy)
+}
+
+// secrets has the protected paths first, so that theirs is the rule that is named.
+type secrets []secret
+
+// covering returns the rule that hides a real path.
+func (all secrets) covering(path string) (secret, bool) {
+	for _, s := range all {
+		if within(path, s.path) {
+			return s, true
+		}
+	}
+	return secret{}, false
+}
+
+func (all secrets) hide(path string) bool {
+	_, ok := all.covering(path)
+	return ok
+}
+
+func (all secrets) protectedBelow(folder string) bool {
+	return slices.ContainsFunc(all, func(s secret) bool { return s.protected() && below(s.path, folder) })
+}
+
+func findSecrets(h *host, in Input) secrets {
+	var homes []string
+	for _, home := range append([]string{in.Home}, in.OtherHomes...) {
+		if !filepath.IsAbs(home) {
+			continue
+		}
+		if home, _ = h.resolve(home); !slices.Contains(homes, home) {
+			homes = append(homes, home)
+		}
+	}
+	all := make(secrets, 0, 16*len(homes))
+	for _, home := range homes {
+		for _, name := range credentialPaths {
+			all = all.protect(h, child(home, name), homes)
+		}
+		all = all.protect(h, child(home, ".parcai"), homes)
+	}
+	if in.StateDir != "" {
+		all = all.protect(h, in.StateDir, homes)
+	}
+	for _, denial := range in.Policy.Deny {
+		for _, path := range h.placesOf(denial.Path) {
+			if !all.hide(path) {
+				all = append(all, secret{path, denial.Path, denial.From})
+			}
+		}
+	}
+	return all
+}
+
+// protect adds a path, where it leads, and where the links directly in it lead.
+func (all secrets) protect(h *host, name string, homes []string) secrets {
+	add := func(path string) bool {
+		// A link to /dev/null, or back up to the home, points at no credential.
+		if path == "/dev/null" || all.hide(path) || slices.ContainsFunc(homes, func(home string) bool { return within(home, path) }) {
+			return false
+		}
+		all = append(all, secret{path: path, name: name})
+		return true
+	}
+	for _, path := range h.placesOf(name) {
+		if !add(path) || !h.lstat(path).isDir() {
+			continue
+		}
+		for _, entry := range h.list(path) {
+			if entry.Type()&fs.ModeSymlink != 0 {
+				target, _ := h.resolveIn(path, entry.Name())
+				add(target)
+			}
+		}
+	}
+	return all
+}
+
+// placesOf returns where a path lies and, if it is a link, where that leads.
+func (h *host) placesOf(path string) []string {
+	folder, f := h.resolve(parent(path))
+	name := filepath.Base(path)
+	place := filepath.Join(folder, name)
+	if !f.isDir() || !h.lstat(place).isLink() {
+		return []string{place}
+	}
+	target, _ := h.resolveIn(folder, name)
+	return []string{place, target}
+}
+
+// Protected returns the real paths that no flag shows, sorted. They need not exist.
+func Protected(in Input) []string {
+	in.Policy.Deny = nil
+	return findSecrets(newHost(disk{}), in).outermostBelow("/")
+}
+
+// HiddenIn returns the denied and protected paths inside a real folder, relative
+// to it and sorted. None lies in another, and they need not exist.
+func HiddenIn(in Input, folder string) []string {
+	paths := findSecrets(newHost(disk{}), in).outermostBelow(folder)
+	for i, path := range paths {
+		paths[i] = strings.TrimPrefix(path[len(folder):], "/")
+	}
+	return paths
+}
+
+func (all secrets) outermostBelow(folder string) []string {
+	var paths, outermost []string
+	for _, s := range all {
+		if below(s.path, folder) {
+			paths = append(paths, s.path)
+		}
+	}
+	slices.Sort(paths)
+	for _, path := range paths {
+		if !withinAny(path, outermost) {
+			outermost = append(outermost, path)
+		}
+	}
+	return outermost
+}

@@ -1,0 +1,155 @@
+package plan
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/parcai/parcai/internal/policy"
+)
+
+// filesystem is all that deciding needs to know of the host.
+type filesystem interface {
+	// lstat describes a path without following a link at its end.
+	lstat(path string) file
+	// list returns a folder's entries, or none if it cannot be read.
+	list(folder string) []fs.DirEntry
+}
+
+// file describes a path. The zero file does not exist, or is out of the user's reach.
+type file struct {
+	exists bool
+	mode   fs.FileMode
+	inode  uint64
+	link   string
+}
+
+func (f file) isDir() bool  { return f.mode.IsDir() }
+func (f file) isLink() bool { return f.link != "" }
+
+// isOrdinary reports a folder or a regular file: no socket, device or pipe.
+func (f file) isOrdinary() bool { return f.isDir() || f.exists && f.mode.IsRegular() }
+
+type disk struct{}
+
+func (disk) lstat(path string) file {
+	var stat syscall.Stat_t
+	err := syscall.Lstat(path, &stat)
+	for err == syscall.EINTR {
+		err = syscall.Lstat(path, &stat)
+	}
+	if err != nil {
+		return file{}
+	}
+	f := file{exists: true, mode: fs.FileMode(stat.Mode) & fs.ModePerm, inode: stat.Ino}
+	switch stat.Mode & syscall.S_IFMT {
+	case syscall.S_IFREG:
+	case syscall.S_IFDIR:
+		f.mode |= fs.ModeDir
+	case syscall.S_IFLNK:
+		f.mode |= fs.ModeSymlink
+		f.link, _ = os.Readlink(path)
+	default:
+		f.mode |= fs.ModeIrregular
+	}
+	return f
+}
+
+func (disk) list(folder string) []fs.DirEntry {
+	entries, _ := os.ReadDir(folder)
+	return entries
+}
+
+// host remembers each answer for the length of one decision, and no longer.
+type host struct {
+	filesystem
+	seen map[string]file
+}
+
+func newHost(files filesystem) *host { return &host{files, make(map[string]file, 32)} }
+
+func (h *host) lstat(path string) file {
+	f, ok := h.seen[path]
+	if !ok {
+		f = h.filesystem.lstat(path)
+		h.seen[path] = f
+	}
+	return f
+}
+
+// hop is a link on the way to a path, and what is left of the path after it.
+type hop struct{ link, rest string }
+
+// resolve returns an absolute path without links, and what is there. What does
+// not exist is kept as written, so the result is where it would be made.
+func (h *host) resolve(path string) (string, file) { return walk("/", path, h.lstat, nil) }
+
+// resolveIn is resolve for a relative path in a folder that is already resolved.
+func (h *host) resolveIn(folder, path string) (string, file) { return walk(folder, path, h.lstat, nil) }
+
+func (h *host) hops(path string) (hops []hop) {
+	walk("/", path, h.lstat, func(each hop) { hops = append(hops, each) })
+	return hops
+}
+
+const maxLinks = 40
+
+// walk follows a path from a folder as the kernel does, in any tree.
+func walk(at, rest string, lstat func(string) file, visit func(hop)) (string, file) {
+	for links := 0; rest != ""; {
+		var name string
+		if name, rest, _ = strings.Cut(rest, "/"); name == "" || name == "." {
+			continue
+		}
+		if name == ".." {
+			at = parent(at)
+			continue
+		}
+		next := child(at, name)
+		switch f := lstat(next); {
+		case f.isLink() && links < maxLinks:
+			links++
+			if visit != nil {
+				visit(hop{next, rest})
+			}
+			if rest = f.link + "/" + rest; rest[0] == '/' {
+				at = "/"
+			}
+		case rest == "" && !f.isLink():
+			return next, f
+		case !f.isDir():
+			return filepath.Join(next, rest), file{}
+		default:
+			at = next
+		}
+	}
+	return at, lstat(at)
+}
+
+func child(folder, name string) string {
+	if folder == "/" {
+		return "/" + name
+	}
+	return folder + "/" + name
+}
+
+func parent(path string) string { return path[:max(strings.LastIndexByte(path, '/'), 1)] }
+
+func within(path, folder string) bool { return policy.Within(path, folder) }
+
+func below(path, folder string) bool { return path != folder && within(path, folder) }
+
+func withinAny(path string, folders []string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return within(path, folder) })
+}
+
+// rebase moves a path that is within from to the same place within to.
+func rebase(path, from, to string) string {
+	if path == from || from == to {
+		return to + path[len(from):]
+	}
+	return filepath.Join(to, path[len(from):])
+}

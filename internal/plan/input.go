@@ -1,0 +1,54 @@
+package plan
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/policy"
+)
+
+// Input is everything that a command's view depends on, besides the host's files.
+type Input struct {
+	Policy policy.Policy
+	// Project is a real path.
+	Project string
+	// Home is HOME's value, which may lead through a link, or not exist.
+	Home string
+	// OtherHomes have their credential paths protected too.
+	OtherHomes []string
+	// StateDir is parcai's own. SessionDir holds home/ and tmp/; the plan adds
+	// caches/NAME/{upper,work} and, through Prepare, git-identity.
+	StateDir, SessionDir string
+	// Clone is how the project and a linked worktree's git folder appear. It is
+	// unused with policy.InPlace.
+	Clone []Mount
+	// InPlaceReadOnly lists existing paths to show read-only with policy.InPlace.
+	InPlaceReadOnly []string
+	// Environ is the caller's environment.
+	Environ []string
+	UID     int
+}
+
+func (in Input) inPlace() bool { return in.Policy.Mode == policy.InPlace }
+
+func (in Input) privateHome() string { return filepath.Join(in.SessionDir, "home") }
+
+// getenv returns a variable as the policy sets it, else as the caller has it.
+func (in Input) getenv(name string) string {
+	if value, ok := lookup(in.Policy.Env, name); ok {
+		return value
+	}
+	value, _ := lookup(in.Environ, name)
+	return value
+}
+
+// lookup returns the last value that env gives to name.
+func lookup(env []string, name string) (string, bool) {
+	for _, entry := range slices.Backward(env) {
+		if rest, ok := strings.CutPrefix(entry, name); ok && strings.HasPrefix(rest, "=") {
+			return rest[1:], true
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,138 @@
+package plan
+
+import (
+	"bytes"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/termsafe"
+)
+
+const (
+	// ownFolder, in the private home, holds the shell's files and those that
+	// git's identity refers to.
+	ownFolder   = ".sandbox"
+	maxCopySize = 1 << 20
+)
+
+// Prepare writes git's identity into the private home, when the host's has changed
+// or a file of it is missing. Until then a command's own edits to it last.
+func Prepare(in Input) error {
+	var files map[string][]byte
+	if in.Policy.Toolchains {
+		files = gitIdentity(in)
+	}
+	names := slices.Sorted(maps.Keys(files))
+	var stamp []byte
+	for _, name := range names {
+		stamp = fmt.Appendf(stamp, "%s %x\n", name, sha256.Sum256(files[name]))
+	}
+	stampPath := filepath.Join(in.SessionDir, "git-identity")
+	written := readRegular(stampPath)
+	missing := func(name string) bool { return !disk{}.lstat(filepath.Join(in.privateHome(), name)).exists }
+	if bytes.Equal(stamp, written) && !slices.ContainsFunc(names, missing) {
+		return nil
+	}
+	err := inPrivateHome(in, func(home *os.Root) error {
+		for line := range strings.Lines(string(written)) {
+			if name, _, _ := strings.Cut(line, " "); files[name] == nil {
+				_ = home.Remove(name) // The command may have put something else there.
+			}
+		}
+		for _, name := range names {
+			if err := replaceFile(home, name, files[name]); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(stampPath, stamp, 0o600)
+}
+
+// inPrivateHome lets write change the private home, where commands may have
+// planted links and pipes, or taken away permissions.
+func inPrivateHome(in Input, write func(*os.Root) error) error {
+	_ = os.Chmod(in.privateHome(), 0o700)
+	home, err := os.OpenRoot(in.privateHome())
+	if err == nil {
+		defer home.Close()
+		err = write(home)
+	}
+	if err != nil {
+		return problem.New("cannot write to the session's private home: %s", termsafe.Line(err.Error())).
+			Hint("free some disk space, or start afresh with `parcaictl session rm`")
+	}
+	return nil
+}
+
+// replaceFile renames new content into place, so that whatever is there is never opened.
+func replaceFile(home *os.Root, name string, content []byte) error {
+	if folder := filepath.Dir(name); folder != "." {
+		if err := makeFolder(home, folder); err != nil {
+			return err
+		}
+	}
+	if info, err := home.Lstat(name); err == nil && info.IsDir() {
+		return nil // A command made it, and must not be able to stop the session that way.
+	}
+	temporary := name + "." + rand.Text()
+	out, err := home.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = out.Write(content)
+	if err = errors.Join(err, out.Close()); err == nil {
+		err = home.Rename(temporary, name)
+	}
+	if err != nil {
+		_ = home.Remove(temporary)
+	}
+	return err
+}
+
+func makeFolder(home *os.Root, name string) error {
+	if info, err := home.Lstat(name); err == nil && info.IsDir() {
+		return home.Chmod(name, 0o700)
+	} else if err == nil {
+		// Set aside, not removed: it is a command's work.
+		if err := home.Rename(name, name+"."+rand.Text()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	if err := home.Mkdir(name, 0o700); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// readRegular returns the bytes of a regular file of modest size, or nil.
+func readRegular(path string) []byte {
+	in, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return nil
+	}
+	defer in.Close()
+	info, err := in.Stat()
+	if err != nil || !info.Mode().IsRegular() || info.Size() > maxCopySize {
+		return nil
+	}
+	data := make([]byte, info.Size())
+	if _, err := io.ReadFull(in, data); err != nil {
+		return nil
+	}
+	return data
+}

@@ -1,0 +1,105 @@
+package plan
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/problem"
+)
+
+// startupFiles go in ownFolder. They find it through ZDOTDIR, so no path is ever
+// pasted into a script. History is written line by line, to survive a kill.
+var startupFiles = map[string]string{
+	"bashrc": `[ -r ~/.bashrc ] && . ~/.bashrc
+PS1='[parcai] \w \$ '
+HISTFILE=$ZDOTDIR/bash_history HISTSIZE=10000 HISTFILESIZE=10000
+shopt -s histappend checkwinsize
+PROMPT_COMMAND='history -a'
+`,
+	// The system's completions look foreign-owned here, and compinit would ask about them.
+	".zshenv": "skip_global_compinit=1\n",
+	".zshrc": `[[ -r ~/.zshrc ]] && source ~/.zshrc
+PROMPT='[parcai] %~ %# '
+HISTFILE=$ZDOTDIR/zsh_history HISTSIZE=10000 SAVEHIST=10000
+setopt inc_append_history
+`,
+	"shrc": `PS1='[parcai] $ '
+HISTFILE=$ZDOTDIR/sh_history
+`,
+}
+
+const fishPrompt = `function fish_prompt; printf '[parcai] %s> ' (prompt_pwd); end`
+
+// Shell returns the command line of a shell, and variables to lay over the
+// environment with MergeEnv. With a script it runs that; without, it is interactive.
+// An empty name chooses bash, else sh, but first the caller's SHELL if interactive.
+func Shell(in Input, p Plan, name string, script *string) (argv, extraEnv []string, err error) {
+	s := p.inside()
+	if name == "" {
+		candidates := []string{"bash", "sh"}
+		if own := in.getenv("SHELL"); script == nil && filepath.IsAbs(own) && !slices.Contains([]string{"nologin", "false"}, filepath.Base(own)) {
+			candidates = slices.Insert(candidates, 0, own)
+		}
+		if name = s.firstProgram(in, candidates); name == "" {
+			return nil, nil, problem.New("there is neither bash nor sh in the sandbox").Hint("name a shell with --shell")
+		}
+	}
+	if script != nil {
+		if strings.HasPrefix(*script, "-") || strings.HasPrefix(*script, "+") {
+			return []string{name, "-c", " " + *script}, nil, nil // or it would be an option
+		}
+		return []string{name, "-c", *script}, nil, nil
+	}
+
+	err = inPrivateHome(in, func(home *os.Root) error {
+		for file, content := range startupFiles {
+			if err := replaceFile(home, ownFolder+"/"+file, []byte(content)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	folder := child(s.privateHome(), ownFolder)
+	extraEnv = []string{"ZDOTDIR=" + folder}
+	if filepath.IsAbs(name) {
+		extraEnv = append(extraEnv, "SHELL="+name)
+	}
+	switch family, _, _ := strings.Cut(filepath.Base(name), "-"); family {
+	case "bash":
+		return []string{name, "--rcfile", folder + "/bashrc", "-i"}, extraEnv, nil
+	case "zsh":
+		return []string{name, "-i"}, extraEnv, nil
+	case "fish":
+		return []string{name, "-i", "--init-command", fishPrompt}, extraEnv, nil
+	case "sh", "dash", "ash", "ksh", "mksh":
+		// The shell expands ENV itself.
+		return []string{name, "-i"}, append(extraEnv, "ENV=${ZDOTDIR}/shrc"), nil
+	}
+	return []string{name}, append(extraEnv, "PS1=[parcai] $ "), nil
+}
+
+// firstProgram returns the path of the first of the programs that the sandbox has.
+func (s sandbox) firstProgram(in Input, names []string) string {
+	isProgram := func(path string) bool {
+		_, f := s.resolve(path)
+		return f.mode.IsRegular() && f.mode&0o111 != 0
+	}
+	// The system's comes first: what a command installs must not replace the next one's shell.
+	folders := slices.Concat(systemPATH, filepath.SplitList(in.getenv("PATH")))
+	for _, name := range names {
+		if isProgram(name) {
+			return name
+		}
+		for _, folder := range folders {
+			if path := folder + "/" + name; !filepath.IsAbs(name) && isProgram(path) {
+				return path
+			}
+		}
+	}
+	return ""
+}

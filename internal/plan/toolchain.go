@@ -1,0 +1,196 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const (
+	whyInstall = "toolchain"
+	whyCache   = "toolchain cache"
+	whyPATH    = "on PATH"
+)
+
+func (b *builder) addToolchains() {
+	var moved [len(xdgFolders)]string
+	for i, xdg := range xdgFolders {
+		moved[i] = b.in.getenv(xdg.variable)
+	}
+	for _, tool := range toolchains {
+		folder := b.folderOf(tool, moved[:])
+		if folder == "" {
+			continue
+		}
+		if _, f := b.host.resolveIn(b.home, folder); !f.exists {
+			continue
+		}
+		for name := range strings.FieldsSeq(tool.installs) {
+			b.addTool(ReadOnly, filepath.Join(b.home, folder, name), whyInstall)
+		}
+		for name := range strings.FieldsSeq(tool.caches) {
+			b.addTool(CopyOnWrite, filepath.Join(b.home, folder, name), whyCache)
+		}
+	}
+	for folder := range strings.SplitSeq(b.in.getenv("PATH"), ":") {
+		b.addPrograms(folder)
+	}
+	for _, variable := range installRoots {
+		if root := b.in.getenv(variable); root != "" {
+			b.addPrograms(root + "/bin")
+		}
+	}
+}
+
+// folderOf returns a tool's folder relative to the home, or "" if it is elsewhere.
+func (b *builder) folderOf(tool toolchain, moved []string) string {
+	if tool.variable != "" {
+		if first, _, _ := strings.Cut(b.in.getenv(tool.variable), ":"); first != "" {
+			return b.inHome(first)
+		}
+	}
+	for i, xdg := range xdgFolders {
+		if filepath.IsAbs(moved[i]) && within(tool.folder, xdg.folder) {
+			return b.inHome(moved[i] + tool.folder[len(xdg.folder):])
+		}
+	}
+	return tool.folder
+}
+
+// inHome returns a path relative to the home, by either of the home's names, or "".
+func (b *builder) inHome(path string) string {
+	path = filepath.Clean(path)
+	for _, home := range []string{b.home, filepath.Clean(b.in.Home)} {
+		if below(path, home) {
+			return path[len(home)+1:]
+		}
+	}
+	return ""
+}
+
+// addTool shows what a name leads to, unless that would show too much or override
+// the policy. It reports whether the name is fit to be shown.
+func (b *builder) addTool(kind Kind, name, why string) bool {
+	path, f := b.host.resolve(name)
+	if !f.isOrdinary() || b.secrets.hide(path) || b.secrets.protectedBelow(path) || b.inProject(path) || b.isShared(path) {
+		return false
+	}
+	b.alsoNamed(name, path)
+	if kind == CopyOnWrite && (!f.isDir() || slices.ContainsFunc(b.secrets, func(s secret) bool { return below(s.path, path) })) {
+		kind = ReadOnly // An overlay cannot leave anything out.
+	}
+	grant, granted := b.grants.at(path)
+	outer, _ := b.mounts.at(path)
+	shownAlready := outer.Kind == CopyOnWrite || kind == ReadOnly && outer.Kind == ReadOnly
+	if !shownAlready && (!granted || grant.Kind != Writable) {
+		b.bind(kind, path, why)
+	}
+	return true
+}
+
+// isShared reports a folder that holds much besides one tool, which a careless
+// variable or link may still name.
+func (b *builder) isShared(path string) bool {
+	if isMachinery(path) || within(b.home, path) || b.mounts[path].Private {
+		return true
+	}
+	if !below(path, b.home) {
+		return false
+	}
+	name := path[len(b.home)+1:]
+	for _, xdg := range xdgFolders {
+		if within(xdg.folder, name) {
+			return true
+		}
+	}
+	// These hold tokens beside the parts that the table names.
+	return slices.ContainsFunc(toolchains, func(tool toolchain) bool {
+		return tool.folder == name && tool.installs != "." && tool.caches != "."
+	})
+}
+
+// addPrograms shows a folder of PATH that is in the home, and what its programs need.
+func (b *builder) addPrograms(name string) {
+	if !filepath.IsAbs(name) {
+		return
+	}
+	name = filepath.Clean(name)
+	path, f := b.host.resolve(name)
+	if b.inHome(name) == "" {
+		// A version manager's link per terminal. Environment puts the real path on PATH.
+		name = path
+	}
+	if !f.isDir() || b.inHome(name) == "" {
+		return
+	}
+	outer, _ := b.mounts.at(path)
+	if !b.addTool(ReadOnly, name, whyPATH) || outer.Why == whyInstall || b.addInstallOf(path) {
+		return
+	}
+	for _, entry := range b.host.list(path) {
+		if entry.Type()&fs.ModeSymlink != 0 {
+			b.addLinkedProgram(child(path, entry.Name()))
+		}
+	}
+}
+
+// addLinkedProgram shows the program in the home that a link leads to.
+func (b *builder) addLinkedProgram(link string) {
+	path, f := b.host.resolve(link)
+	if !below(path, b.home) || !f.mode.IsRegular() || f.mode&0o111 == 0 || b.secrets.hide(path) {
+		return
+	}
+	if parent(path) == parent(link) {
+		return
+	}
+	b.alsoNamed(link, path)
+	if outer, _ := b.mounts.at(path); outer.Why == whyHome && !b.addInstallOf(parent(path)) {
+		b.addTool(ReadOnly, path, whyPATH)
+	}
+}
+
+// addInstallOf shows the install that a folder of programs is part of, if it knows one.
+func (b *builder) addInstallOf(folder string) bool {
+	const modules = "/node_modules/"
+	if at := strings.Index(folder+"/", modules); at >= len(b.home) {
+		return b.addTool(ReadOnly, folder[:at+len(modules)-1], whyPATH)
+	}
+	root := parent(folder)
+	if filepath.Base(folder) != "bin" || !below(root, b.home) || b.isShared(root) {
+		return false
+	}
+	for _, install := range installs {
+		if _, f := b.host.resolveIn(root, install.marker); !f.exists {
+			continue
+		}
+		for name := range strings.FieldsSeq("bin " + install.siblings) {
+			// Only what really lies in the install: its links may lead anywhere.
+			if path, _ := b.host.resolveIn(root, name); below(path, root) {
+				b.addTool(ReadOnly, child(root, name), whyPATH)
+			}
+		}
+		return true
+	}
+	return false
+}
+
+func (b *builder) isCache(m Mount) bool { return m.Kind == CopyOnWrite && m.Why == whyCache }
+
+// nameOverlays gives each cache its overlay, under a name that stays with the folder.
+func (b *builder) nameOverlays() {
+	session, _ := b.host.resolve(b.in.SessionDir)
+	for _, target := range b.mounts.targets() {
+		m := b.mounts[target]
+		if !b.isCache(m) {
+			continue
+		}
+		digest := sha256.Sum256([]byte(target))
+		m.Source = "cache-" + hex.EncodeToString(digest[:8])
+		b.mounts[target] = m
+		folder := session + "/caches/" + m.Source
+		b.overlays = append(b.overlays, Overlay{Name: m.Source, Lower: []string{target}, Upper: folder + "/upper", Work: folder + "/work"})
+	}
+}
