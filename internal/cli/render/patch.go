@@ -30,24 +30,23 @@ type PatchWriter struct {
 }
 
 func (w *PatchWriter) Write(data []byte) (int, error) {
-	rest := append(w.pending, data...) //nolint:gocritic // pending is refilled below
 	var out []byte
-	for {
-		line, after, found := bytes.Cut(rest, []byte("\n"))
-		if !found {
-			break
+	for part := range bytes.Lines(data) {
+		part, ended := bytes.CutSuffix(part, []byte("\n"))
+		w.pending = append(w.pending, part...)
+		if ended {
+			out = append(w.appendPart(out, w.pending), '\n')
+			w.pending, w.midLine = w.pending[:0], false
+		} else if len(w.pending) > maxPending {
+			// Keep the last character back: it may not be whole yet.
+			cut := len(w.pending) - 1
+			for cut > len(w.pending)-utf8.UTFMax && !utf8.RuneStart(w.pending[cut]) {
+				cut--
+			}
+			out = w.appendPart(out, w.pending[:cut])
+			w.pending = append(w.pending[:0], w.pending[cut:]...)
 		}
-		out = append(w.appendPart(out, line), '\n')
-		rest, w.midLine = after, false
 	}
-	if len(rest) > maxPending {
-		cut := len(rest) - 1
-		for cut > len(rest)-utf8.UTFMax && !utf8.RuneStart(rest[cut]) {
-			cut--
-		}
-		out, rest = w.appendPart(out, rest[:cut]), rest[cut:]
-	}
-	w.pending = append(w.pending[:0], rest...)
 	_, err := w.To.Write(out)
 	return len(data), err
 }
