@@ -36,7 +36,6 @@ type app struct {
 // Main runs the command line, program name included, and returns the exit status.
 func Main(args []string) int {
 	a := &app{ctx: context.Background()}
-	a.reporter.stderr = os.Stderr
 	root := a.root(filepath.Base(args[0]))
 	root.SetArgs(args[1:])
 	command, err := root.ExecuteC()

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"io"
 	"os"
 	"strings"
 	"sync"
@@ -21,8 +20,7 @@ const eraseLine = "\r\x1b[K"
 
 // reporter prints results on stdout and parcai's own words on stderr.
 type reporter struct {
-	json   bool
-	stderr io.Writer
+	json bool
 	// raw is the terminal that a command may hold in raw mode.
 	raw *console.Raw
 	// midLine says that the command left stderr's last line unfinished.
@@ -94,7 +92,7 @@ func (r *reporter) writeLocked(text string) {
 	if r.raw.Active() && stderrIsTerminal() {
 		text = strings.ReplaceAll(text, "\n", "\r\n")
 	}
-	_, _ = io.WriteString(r.stderr, text)
+	_, _ = os.Stderr.WriteString(text)
 }
 
 func (r *reporter) progress(progress *parcaiv1.Progress) {
@@ -112,7 +110,7 @@ func (r *reporter) clearProgress() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.progressShown {
-		_, _ = io.WriteString(r.stderr, eraseLine)
+		_, _ = os.Stderr.WriteString(eraseLine)
 		r.progressShown = false
 	}
 }

@@ -14,11 +14,11 @@ const (
 	deleted  = parcaiv1.ChangeKind_CHANGE_KIND_DELETED
 )
 
-// many makes n changes, filling in the format with a group of 100 and a number.
-func many(n int, kind parcaiv1.ChangeKind, format string) []*parcaiv1.Change {
+// many makes n additions, filling in the format with a group of 100 and a number.
+func many(n int, format string) []*parcaiv1.Change {
 	changes := make([]*parcaiv1.Change, n)
 	for i := range changes {
-		changes[i] = &parcaiv1.Change{Path: fmt.Appendf(nil, format, i/100, i), Kind: kind}
+		changes[i] = &parcaiv1.Change{Path: fmt.Appendf(nil, format, i/100, i), Kind: added}
 	}
 	return changes
 }
@@ -68,11 +68,11 @@ Other staged changes:
 			want:    "Staged changes:\n  added     \"a\\x1b[2J\\nb\"\n  added     \"\\xff\"\n",
 		},
 		"generated folder beside sources": {
-			changes: append(many(300, added, "web/node_modules/p%d/%d.js"), one(modified, "web/src/a.js"), one(modified, "web/src/b.js")),
+			changes: append(many(300, "web/node_modules/p%d/%d.js"), one(modified, "web/src/a.js"), one(modified, "web/src/b.js")),
 			want:    "Staged changes:\n  added     web/node_modules/  (300 added)\n  modified  web/src/a.js\n  modified  web/src/b.js\n",
 		},
 		"big folder": {
-			changes: append(many(50_000, added, "out/gen/%d/%d"), one(deleted, "out/gen/old"), one(modified, "out.go")),
+			changes: append(many(50_000, "out/gen/%d/%d"), one(deleted, "out/gen/old"), one(modified, "out.go")),
 			want:    "Staged changes:\n  modified  out.go\n  changed   out/gen/  (50,000 added, 1 deleted)\n",
 		},
 	} {
@@ -86,7 +86,7 @@ Other staged changes:
 func TestFoldingAccountsForEveryChange(t *testing.T) {
 	for _, format := range []string{"%d-%d", "%d/%d", "a/%d/%d/f", "%[2]d/%[1]d", "node_modules/%d/%d"} {
 		for _, n := range []int{1, maxRows, maxRows + 1, 20_000} {
-			rows, covered := fold(many(n, added, format), false)
+			rows, covered := fold(many(n, format), false)
 			for _, row := range rows {
 				covered += len(row.changes)
 			}
@@ -98,7 +98,7 @@ func TestFoldingAccountsForEveryChange(t *testing.T) {
 }
 
 func TestFlatListSaysWhatItOmits(t *testing.T) {
-	status := &parcaiv1.StatusResponse{Changes: many(1050, added, "%d-%d")}
+	status := &parcaiv1.StatusResponse{Changes: many(1050, "%d-%d")}
 	if got := Status(status, false); !strings.HasSuffix(got, "... and 1,000 more; `parcaictl status --all` lists them\n") {
 		t.Errorf("got\n%s", got)
 	}
@@ -125,7 +125,7 @@ func TestStatusJSON(t *testing.T) {
 }
 
 func BenchmarkStatus(b *testing.B) {
-	status := &parcaiv1.StatusResponse{Changes: many(50_000, added, "out/gen/%d/%d")}
+	status := &parcaiv1.StatusResponse{Changes: many(50_000, "out/gen/%d/%d")}
 	for b.Loop() {
 		Status(status, false)
 	}
