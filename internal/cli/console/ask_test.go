@@ -11,7 +11,7 @@ func TestChoose(t *testing.T) {
 		"":               "keep",
 		"\n":             "keep",
 		"a":              "keep",
-		" APPLY \r\n":    "apply",
+		"\tAPPLY\t\r":    "apply",
 		"d\n":            "diff",
 		"dis\n":          "discard",
 		"what\na\n":      "apply",
