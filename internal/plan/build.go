@@ -71,10 +71,9 @@ type builder struct {
 }
 
 // Build decides what a command sees.
-func Build(in Input) (Plan, []problem.Notice, error) { return build(in, disk{}) }
+func Build(in Input) (Plan, []problem.Notice, error) { return build(in, in.host()) }
 
-func build(in Input, files filesystem) (Plan, []problem.Notice, error) {
-	h := newHost(files)
+func build(in Input, h *host) (Plan, []problem.Notice, error) {
 	b := &builder{in: in, host: h, secrets: findSecrets(h, in), home: usableHome(h, in.Home), mounts: make(view, 64), grants: view{}}
 	if err := b.checkDenials(); err != nil {
 		return Plan{}, nil, err
@@ -160,9 +159,8 @@ func (b *builder) addSystem() {
 }
 
 func (b *builder) addPrivateFolders() {
-	tmp := filepath.Join(b.in.SessionDir, "tmp")
-	b.addPrivate("/tmp", tmp, whyTmp)
-	b.addPrivate("/var/tmp", tmp, whyTmp)
+	b.addPrivate("/tmp", filepath.Join(b.in.SessionDir, "tmp"), whyTmp)
+	b.addPrivate("/var/tmp", b.in.privateVarTmp(), whyTmp)
 	if b.home == "" {
 		b.addPrivate(spareHome, b.in.privateHome(), whyHome)
 	} else {

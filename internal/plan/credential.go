@@ -77,7 +77,8 @@ func holdsCredential(value string) bool {
 		if _, rest, found = strings.Cut(rest, "://"); !found {
 			break
 		}
-		authority := rest[:strings.IndexAny(rest+"/", "/ ")]
+		authority, _, _ := strings.Cut(rest, "/")
+		authority, _, _ = strings.Cut(authority, " ")
 		if at := strings.LastIndexByte(authority, '@'); at >= 0 && strings.Contains(authority[:at], ":") {
 			return true
 		}

@@ -27,7 +27,7 @@ var placeVariables = func() map[string]bool {
 // Environment returns a command's environment, and the sorted names of the
 // handles and credentials that it leaves out.
 func Environment(in Input, p Plan, hostCwd, cwd string) (env, withheldNames []string) {
-	s := p.inside()
+	s := p.inside(in.host())
 	env = make([]string, 0, len(in.Environ)+len(in.Policy.Env)+8)
 	gitSettingsHoldSecret := slices.ContainsFunc(in.Environ, isSecretGitSetting)
 	for _, entry := range in.Environ {

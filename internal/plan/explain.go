@@ -36,7 +36,8 @@ type explainer struct {
 // Explain looks at the end of a failed command's output for an error that the
 // sandbox caused. It names the rule, and the narrowest flag that would allow it.
 func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, bool) {
-	e := explainer{sandbox: p.inside(), in: in}
+	h := newHost(disk{}) // The command has run since anything was learned.
+	e := explainer{p.inside(h), in, findSecrets(h, in)}
 	budget := maxExplainedPaths
 	lines := strings.Split(string(outputTail[max(0, len(outputTail)-maxExplainedBytes):]), "\n")
 	for _, line := range slices.Backward(lines) {
@@ -56,9 +57,6 @@ func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, 
 			explain = e.hidden
 		default:
 			continue
-		}
-		if e.secrets == nil {
-			e.secrets = findSecrets(e.host, in)
 		}
 		paths := pathsIn(line, cwd)
 		if program := missingProgram(line); program != "" {

@@ -44,7 +44,7 @@ type gitReader struct {
 
 // gitIdentity returns the files to put in the private home, by name.
 func gitIdentity(in Input) map[string][]byte {
-	h := newHost(disk{})
+	h := in.host()
 	if usableHome(h, in.Home) == "" {
 		return nil
 	}

@@ -122,13 +122,13 @@ func (h *host) placesOf(path string) []string {
 // Protected returns the real paths that no flag shows, sorted. They need not exist.
 func Protected(in Input) []string {
 	in.Policy.Deny = nil
-	return findSecrets(newHost(disk{}), in).outermostBelow("/")
+	return findSecrets(in.host(), in).outermostBelow("/")
 }
 
 // HiddenIn returns the denied and protected paths inside a real folder, relative
 // to it and sorted. None lies in another, and they need not exist.
 func HiddenIn(in Input, folder string) []string {
-	paths := findSecrets(newHost(disk{}), in).outermostBelow(folder)
+	paths := findSecrets(in.host(), in).outermostBelow(folder)
 	for i, path := range paths {
 		paths[i] = strings.TrimPrefix(path[len(folder):], "/")
 	}

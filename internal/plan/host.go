@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -63,13 +64,25 @@ func (disk) list(folder string) []fs.DirEntry {
 	return entries
 }
 
-// host remembers each answer for the length of one decision, and no longer.
+// host remembers each answer for the length of one command's start, and no longer.
 type host struct {
 	filesystem
-	seen map[string]file
+	seen   map[string]file
+	listed map[string][]fs.DirEntry
 }
 
-func newHost(files filesystem) *host { return &host{files, make(map[string]file, 32)} }
+func newHost(files filesystem) *host {
+	return &host{files, map[string]file{}, map[string][]fs.DirEntry{}}
+}
+
+func (h *host) list(folder string) []fs.DirEntry {
+	entries, ok := h.listed[folder]
+	if !ok {
+		entries = h.filesystem.list(folder)
+		h.listed[folder] = entries
+	}
+	return entries
+}
 
 func (h *host) lstat(path string) file {
 	f, ok := h.seen[path]
@@ -85,48 +98,54 @@ type hop struct{ link, rest string }
 
 // resolve returns an absolute path without links, and what is there. What does
 // not exist is kept as written, so the result is where it would be made.
-func (h *host) resolve(path string) (string, file) { return walk("/", path, h.lstat, nil) }
+func (h *host) resolve(path string) (string, file) { return walk(path, 0, h.lstat, nil) }
 
 // resolveIn is resolve for a relative path in a folder that is already resolved.
-func (h *host) resolveIn(folder, path string) (string, file) { return walk(folder, path, h.lstat, nil) }
+func (h *host) resolveIn(folder, path string) (string, file) {
+	folder = strings.TrimSuffix(folder, "/")
+	return walk(folder+"/"+path, len(folder), h.lstat, nil)
+}
 
 func (h *host) hops(path string) (hops []hop) {
-	walk("/", path, h.lstat, func(each hop) { hops = append(hops, each) })
+	walk(path, 0, h.lstat, func(each hop) { hops = append(hops, each) })
 	return hops
 }
 
 const maxLinks = 40
 
-// walk follows a path from a folder as the kernel does, in any tree.
-func walk(at, rest string, lstat func(string) file, visit func(hop)) (string, file) {
-	for links := 0; rest != ""; {
-		var name string
-		if name, rest, _ = strings.Cut(rest, "/"); name == "" || name == "." {
+// walk follows an absolute path as the kernel does, in any tree. Its first known
+// bytes are a folder without links.
+func walk(path string, known int, lstat func(string) file, visit func(hop)) (string, file) {
+	for links := 0; known < len(path); {
+		name, rest, _ := strings.Cut(path[known+1:], "/")
+		folder, next := path[:known], path[:known+1+len(name)]
+		if name == "" || name == "." || name == ".." {
+			if name == ".." {
+				folder = folder[:max(strings.LastIndexByte(folder, '/'), 0)]
+			}
+			path, known = folder+path[len(next):], len(folder)
 			continue
 		}
-		if name == ".." {
-			at = parent(at)
-			continue
-		}
-		next := child(at, name)
 		switch f := lstat(next); {
 		case f.isLink() && links < maxLinks:
 			links++
 			if visit != nil {
 				visit(hop{next, rest})
 			}
-			if rest = f.link + "/" + rest; rest[0] == '/' {
-				at = "/"
+			if f.link[0] == '/' {
+				folder = ""
 			}
+			path, known = folder+"/"+strings.TrimPrefix(f.link, "/")+path[len(next):], len(folder)
 		case rest == "" && !f.isLink():
 			return next, f
 		case !f.isDir():
-			return filepath.Join(next, rest), file{}
+			return filepath.Clean(path), file{}
 		default:
-			at = next
+			known = len(next)
 		}
 	}
-	return at, lstat(at)
+	path = cmp.Or(path, "/")
+	return path, lstat(path)
 }
 
 func child(folder, name string) string {

@@ -18,7 +18,7 @@ type Input struct {
 	// OtherHomes have their credential paths protected too.
 	OtherHomes []string
 	// StateDir is parcai's own. SessionDir holds home/ and tmp/; the plan adds
-	// caches/NAME/{upper,work} and, through Prepare, git-identity.
+	// caches/NAME/{upper,work} and, through Prepare, var-tmp/ and git-identity.
 	StateDir, SessionDir string
 	// Clone is how the project and a linked worktree's git folder appear. It is
 	// unused with policy.InPlace.
@@ -28,11 +28,31 @@ type Input struct {
 	// Environ is the caller's environment.
 	Environ []string
 	UID     int
+
+	shared *host
+}
+
+// ForOneCommand returns an Input whose uses share what they learn of the host's
+// files, which makes them quicker. It serves one goroutine, and one command's start.
+func (in Input) ForOneCommand() Input {
+	const typicalLookups = 224
+	in.shared = newHost(disk{})
+	in.shared.seen = make(map[string]file, typicalLookups)
+	return in
+}
+
+func (in Input) host() *host {
+	if in.shared != nil {
+		return in.shared
+	}
+	return newHost(disk{})
 }
 
 func (in Input) inPlace() bool { return in.Policy.Mode == policy.InPlace }
 
 func (in Input) privateHome() string { return filepath.Join(in.SessionDir, "home") }
+
+func (in Input) privateVarTmp() string { return filepath.Join(in.SessionDir, "var-tmp") }
 
 // getenv returns a variable as the policy sets it, else as the caller has it.
 func (in Input) getenv(name string) string {

@@ -87,7 +87,7 @@ func (p Plan) WritesHost() bool {
 // Shows reports whether an absolute path exists in the sandbox, following links as
 // they lead there. A plan cannot look into the project's overlay, so any path in
 // that counts.
-func (p Plan) Shows(path string) bool { return p.inside().shows(path) }
+func (p Plan) Shows(path string) bool { return p.inside(newHost(disk{})).shows(path) }
 
 // sandbox answers questions about the tree that a plan makes.
 type sandbox struct {
@@ -96,8 +96,8 @@ type sandbox struct {
 	host   *host
 }
 
-func (p Plan) inside() sandbox {
-	s := sandbox{p, make(view, len(p.Mounts)), newHost(disk{})}
+func (p Plan) inside(h *host) sandbox {
+	s := sandbox{p, make(view, len(p.Mounts)), h}
 	for _, m := range p.Mounts {
 		s.mounts[m.Target] = m
 	}
@@ -113,7 +113,7 @@ func (s sandbox) resolve(path string) (string, file) {
 	if !filepath.IsAbs(path) {
 		return "/", file{}
 	}
-	return walk("/", path, s.lstat, nil)
+	return walk(path, 0, s.lstat, nil)
 }
 
 var someFolder = file{exists: true, mode: fs.ModeDir}

@@ -26,9 +26,18 @@ const (
 	maxCopySize = 1 << 20
 )
 
-// Prepare writes git's identity into the private home, when the host's has changed
-// or a file of it is missing. Until then a command's own edits to it last.
+// Prepare writes what a plan needs in the session's folder. It comes before every
+// command, and before the start of its sandbox.
 func Prepare(in Input) error {
+	if err := os.Mkdir(in.privateVarTmp(), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return problem.New("cannot make the session's /var/tmp: %w", err).Hint("free some disk space")
+	}
+	return writeGitIdentity(in)
+}
+
+// writeGitIdentity writes only when the host's has changed or a file is missing.
+// Until then a command's own edits to it last.
+func writeGitIdentity(in Input) error {
 	var files map[string][]byte
 	if in.Policy.Toolchains {
 		files = gitIdentity(in)

@@ -36,7 +36,7 @@ const fishPrompt = `function fish_prompt; printf '[parcai] %s> ' (prompt_pwd); e
 // environment with MergeEnv. With a script it runs that; without, it is interactive.
 // An empty name chooses bash, else sh, but first the caller's SHELL if interactive.
 func Shell(in Input, p Plan, name string, script *string) (argv, extraEnv []string, err error) {
-	s := p.inside()
+	s := p.inside(in.host())
 	if name == "" {
 		candidates := []string{"bash", "sh"}
 		if own := in.getenv("SHELL"); script == nil && filepath.IsAbs(own) && !slices.Contains([]string{"nologin", "false"}, filepath.Base(own)) {
@@ -77,8 +77,10 @@ func Shell(in Input, p Plan, name string, script *string) (argv, extraEnv []stri
 	case "fish":
 		return []string{name, "-i", "--init-command", fishPrompt}, extraEnv, nil
 	case "sh", "dash", "ash", "ksh", "mksh":
-		// The shell expands ENV itself.
-		return []string{name, "-i"}, append(extraEnv, "ENV=${ZDOTDIR}/shrc"), nil
+		if strings.ContainsAny(folder, "$`\\") {
+			folder = "${ZDOTDIR}" // The shell expands ENV, and would run what is in the name.
+		}
+		return []string{name, "-i"}, append(extraEnv, "ENV="+folder+"/shrc"), nil
 	}
 	return []string{name}, append(extraEnv, "PS1=[parcai] $ "), nil
 }

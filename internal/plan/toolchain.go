@@ -119,6 +119,11 @@ func (b *builder) addPrograms(name string) {
 	}
 	name = filepath.Clean(name)
 	path, f := b.host.resolve(name)
+	if path != name && slices.ContainsFunc(b.host.hops(name), func(h hop) bool { return b.inProject(h.link) }) {
+		// A repository chooses where its links lead, so one opens no more than an install.
+		b.addInstallOf(path)
+		return
+	}
 	if b.inHome(name) == "" {
 		// A version manager's link per terminal. Environment puts the real path on PATH.
 		name = path
@@ -155,11 +160,14 @@ func (b *builder) addLinkedProgram(link string) {
 // addInstallOf shows the install that a folder of programs is part of, if it knows one.
 func (b *builder) addInstallOf(folder string) bool {
 	const modules = "/node_modules/"
+	if !below(folder, b.home) {
+		return false
+	}
 	if at := strings.Index(folder+"/", modules); at >= len(b.home) {
 		return b.addTool(ReadOnly, folder[:at+len(modules)-1], whyPATH)
 	}
 	root := parent(folder)
-	if filepath.Base(folder) != "bin" || !below(root, b.home) || b.isShared(root) {
+	if filepath.Base(folder) != "bin" || b.isShared(root) {
 		return false
 	}
 	for _, install := range installs {

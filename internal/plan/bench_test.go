@@ -1,0 +1,52 @@
+package plan
+
+import (
+	"fmt"
+	"testing"
+)
+
+func typicalInput(b *testing.B) Input {
+	in := realInput(b, ".ssh/id", ".ssh/config", ".aws/config", ".npmrc", ".config/git/ignore = *.swp",
+		".gitconfig = [user]\nname = A\nemail = a@example.com\n[alias]\nst = status\n",
+		"go/bin/", "go/pkg/mod/", ".cache/go-build/", ".cache/pip/", ".cargo/bin/rustup*", ".cargo/bin/cargo -> rustup", ".cargo/registry/",
+		".rustup/toolchains/", ".nvm/versions/node/v22/bin/", ".npm/_cacache/", ".local/bin/tool -> ../share/pipx/venvs/t/bin/tool",
+		".local/share/pipx/venvs/t/bin/tool*", ".pyenv/shims/", ".pyenv/versions/", ".pyenv/bin/")
+	in.OtherHomes = []string{in.Home}
+	in.Environ = []string{fmt.Sprintf("PATH=%[1]s/go/bin:%[1]s/.cargo/bin:%[1]s/.local/bin:%[1]s/.pyenv/shims:%[1]s/.nvm/versions/node/v22/bin:/usr/local/bin:/usr/bin:/bin", in.Home)}
+	for i := range 60 {
+		in.Environ = append(in.Environ, fmt.Sprintf("SOME_VARIABLE_%d=/a/value/of/an/ordinary/length", i))
+	}
+	return in
+}
+
+// BenchmarkPerCommand is what the daemon does for every command, whole and in parts.
+func BenchmarkPerCommand(b *testing.B) {
+	in := typicalInput(b)
+	p := mustBuild(b, in)
+	steps := []struct {
+		name string
+		run  func(in Input)
+	}{
+		{"HiddenIn", func(in Input) { HiddenIn(in, in.Project) }},
+		{"Build", func(in Input) { _, _, _ = Build(in) }},
+		{"Key", func(in Input) { p.Key() }},
+		{"Environment", func(in Input) { Environment(in, p, in.Project, in.Project) }},
+		{"Prepare", func(in Input) { _ = Prepare(in) }},
+		{"Shell", func(in Input) { _, _, _ = Shell(in, p, "", new("true")) }},
+	}
+	b.Run("all", func(b *testing.B) {
+		for b.Loop() {
+			in := in.ForOneCommand()
+			for _, step := range steps {
+				step.run(in)
+			}
+		}
+	})
+	for _, step := range steps {
+		b.Run(step.name, func(b *testing.B) {
+			for b.Loop() {
+				step.run(in)
+			}
+		})
+	}
+}

@@ -1,0 +1,59 @@
+package plan
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/parcai/parcai/internal/policy"
+)
+
+func TestExplain(t *testing.T) {
+	base := realInput(t, ".ssh/id", "my notes", "data/f", "out/", "app/private/f", "app/.git/", "app/.envrc", "pipe|", "../far/tool*")
+	base.Environ = []string{"PATH=" + parent(base.Home) + "/far"}
+	base.Policy.Allow, base.Policy.Deny = flagged("--allow", base.Home+"/data"), flagged("--deny", base.Project+"/private")
+	offline := func(in *Input) { in.Policy.NoNetwork = true }
+	held := inPlace(base.Project+"/.git", base.Project+"/.envrc")
+	wholeHome := func(in *Input) { in.Policy.Allow = []policy.Path{{Path: in.Home, From: "--allow"}} }
+	for _, c := range []struct {
+		output, want string
+		change       func(*Input)
+	}{
+		{output: "touch: cannot touch '/usr/nothing-here': Read-only file system\n", want: "(system folder) | to change the real files, pass --rw /usr\n"},
+		{output: "/usr/bin/bash: line 1: ~/data/f: Read-only file system", want: "(--allow) | to change the real files, pass --rw ~/data/f\n"},
+		{output: "zsh:1: read-only file system: ../data/new", want: "--rw ~/data\n"},
+		{output: "sh: 1: cannot create ~/data/new: Read-only file system\r\n", want: "--rw ~/data\n"},
+		{output: "open ~/data/f: read-only file system", want: "--rw ~/data/f\n"},
+		{output: "mkdir: cannot create directory ‘/nothing-here’: Read-only file system", want: "create it on the host, and pass --rw /nothing-here\n"},
+		{output: "touch: cannot touch '~/new': Read-only file system", change: wholeHome, want: "create it on the host"},
+		{output: "touch: cannot touch '~/.npmrc': Read-only file system", change: wholeHome, want: "protected as part of ~/.npmrc | \n"},
+		{output: "FileNotFoundError: [Errno 2] No such file or directory: '~/my notes'", want: "--allow '~/my notes' to read"},
+		{output: "Error: ENOENT: no such file or directory, open '~/my notes'\n  at x\n", want: "--allow"},
+		{output: "bash: line 1: ~/out/new: No such file or directory", want: "--rw ~/out\n"},
+		{output: "cat: ~/.ssh/id: No such file or directory", want: "protected as part of ~/.ssh | no flag"},
+		{output: "cat: private/f: No such file or directory", want: "denied by --deny"},
+		{output: "ls: cannot open directory 'private': Permission denied", change: held, want: "denied by --deny"},
+		{output: "cat: ~/pipe: No such file or directory", want: "no flag"},
+		{output: "bash: line 1: tool: command not found", want: "far/tool to read"},
+		{output: "fatal: Unable to create '~/app/.git/index.lock': Read-only file system", change: held, want: "cannot stage or commit"},
+		{output: "bash: line 1: .envrc: Read-only file system", change: held, want: "--include-held"},
+		{output: "curl: (6) Could not resolve host: h.test", change: offline, want: "run without --no-network"},
+
+		{output: "curl: (6) Could not resolve host: h.test"},
+		{output: "cat: nothing: No such file or directory"},
+		{output: "cat: ~/nothing: No such file or directory"},
+		{output: "cat: ~/.aws/config: No such file or directory"},
+		{output: "/usr/bin/bash: line 1: src/x: Read-only file system"},
+		{output: "bash: line 1: nothing: command not found"},
+		{output: "FAIL: want \"read-only file system\"\nGET /health: 404 Not Found\nread ~/my notes"},
+	} {
+		in := base
+		if c.change != nil {
+			c.change(&in)
+		}
+		notice, ok := mustBuild(t, in).Explain(in, []byte(strings.ReplaceAll(c.output, "~", in.Home)), in.Project)
+		got := strings.ReplaceAll(notice.Message+" | "+notice.Hint+"\n", in.Home, "~")
+		if ok != (c.want != "") || !strings.Contains(got, c.want) {
+			t.Errorf("%q\n got %q\nwant %q", c.output, got, c.want)
+		}
+	}
+}
