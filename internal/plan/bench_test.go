@@ -29,7 +29,7 @@ func BenchmarkPerCommand(b *testing.B) {
 	}{
 		{"HiddenIn", func(in Input) { HiddenIn(in, in.Project) }},
 		{"Build", func(in Input) { _, _, _ = Build(in) }},
-		{"Key", func(in Input) { p.Key() }},
+		{"Key", func(Input) { p.Key() }},
 		{"Environment", func(in Input) { Environment(in, p, in.Project, in.Project) }},
 		{"Prepare", func(in Input) { _ = Prepare(in) }},
 		{"Shell", func(in Input) { _, _, _ = Shell(in, p, "", new("true")) }},

@@ -70,7 +70,7 @@ func gitIdentity(in Input) map[string][]byte {
 			r.settings = append(r.settings, gitfile.Setting{Section: file.section, Key: file.key, Value: "~/" + file.copy})
 		}
 	}
-	if config := append(r.comments, gitfile.FormatConfig(r.settings)...); len(config) > 0 {
+	if config := slices.Concat(r.comments, gitfile.FormatConfig(r.settings)); len(config) > 0 {
 		files[".gitconfig"] = config
 	}
 	return files

@@ -53,7 +53,7 @@ func TestPromptAndHistoryInRealShells(t *testing.T) {
 				t.Fatal(err)
 			}
 			cmd := exec.Command(argv[0], argv[1:]...)
-			cmd.Dir, cmd.Env = in.Project, append(extra, "HOME="+in.privateHome())
+			cmd.Dir, cmd.Env = in.Project, MergeEnv(extra, []string{"HOME=" + in.privateHome()})
 			cmd.Stdin = strings.NewReader("echo remembered\nkill -9 $$\n")
 			cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 			if out, _ := cmd.CombinedOutput(); !strings.Contains(string(out), "[parcai] ") {

@@ -226,13 +226,14 @@ func TestNothingLoosensTheAdministrator(t *testing.T) {
 
 func TestDenialsFindWhatWasMeant(t *testing.T) {
 	s := sources(t, "", "", "")
-	for _, name := range []string{"[id]", " x", "$HOME", "private/deep"} {
+	for _, name := range []string{"[id]", "x ", "$HOME", "private/deep"} {
 		must(t, os.Mkdir(s.Project+"/"+name, 0o755))
 	}
 	must(t, os.Symlink("private/deep", s.Project+"/l"))
 	s.Cwd = s.Project
+	spaced := "x "
 	for text, want := range map[string]string{
-		"[id]": "/app/[id]", "[id]/later": "/app/[id]/later", " x": "/app/ x", "./$HOME": "/app/$HOME", "l/../f": "/app/private/f",
+		"[id]": "/app/[id]", "[id]/later": "/app/[id]/later", spaced: "/app/x ", "./$HOME": "/app/$HOME", "l/../f": "/app/private/f",
 		"Private/DEEP": "/app/Private/DEEP /app/private/deep",
 	} {
 		if p, err := resolve(s, Flags{Deny: []string{text}}, false); pathsOf(s, p.Deny) != want {
