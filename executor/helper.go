@@ -1,0 +1,74 @@
+package executor
+
+import (
+	"errors"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/parcai/parcai/executor/internal/wire"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/termsafe"
+)
+
+// helper is the daemon's side of a holder or a supervisor.
+type helper struct {
+	name string
+	// done is closed when the helper and every process below it are gone.
+	done chan struct{}
+	// lastWords is the start of its standard error. It is set before done is closed.
+	lastWords string
+}
+
+// link joins the daemon to a helper that is about to start.
+type link struct {
+	conn   *wire.Conn
+	stderr *os.File
+	// The helper's ends.
+	farControl, farStderr *os.File
+}
+
+func newLink() (l link, err error) {
+	if l.conn, l.farControl, err = wire.Pair(); err != nil {
+		return l, err
+	}
+	if l.stderr, l.farStderr, err = os.Pipe(); err != nil {
+		l.closeFar()
+		l.closeNear()
+	}
+	return l, err
+}
+
+func (l link) closeFar() {
+	l.farControl.Close()
+	l.farStderr.Close()
+}
+
+func (l link) closeNear() {
+	l.conn.Close()
+	l.stderr.Close()
+}
+
+// readLastWords returns when the helper has exited.
+func (h *helper) readLastWords(stderr *os.File) {
+	defer stderr.Close()
+	words, _ := io.ReadAll(io.LimitReader(stderr, 4<<10))
+	_, _ = io.Copy(io.Discard, stderr)
+	h.lastWords = strings.TrimSpace(string(words))
+}
+
+// explain turns a lost connection into the helper's death.
+func (h *helper) explain(err error) error {
+	if !errors.Is(err, wire.ErrClosed) {
+		return err
+	}
+	<-h.done
+	cause := "the " + h.name + " has stopped"
+	if first, _, _ := strings.Cut(h.lastWords, "\n"); first != "" {
+		cause += ": " + termsafe.Line(first)
+	}
+	return problem.New("%s", cause).Hint("run the command again; staged changes are kept")
+}
+
+// Done is closed when it has ended, for any reason, and all its processes are gone.
+func (h *helper) Done() <-chan struct{} { return h.done }

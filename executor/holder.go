@@ -1,0 +1,213 @@
+package executor
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/parcai/parcai/executor/internal/diagnose"
+	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/executor/internal/wire"
+	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/termsafe"
+)
+
+// Holder is the process that owns a session's user namespace and overlays.
+type Holder struct {
+	helper
+	client *wire.Client[protocol.HolderRequest, protocol.HolderReply]
+
+	mu sync.Mutex
+	// roots are the folders that Mount gave out. Each keeps its overlay alive.
+	roots     map[string][]*os.File
+	sandboxes map[*Sandbox]bool
+}
+
+// StartHolder starts a session's holder. scratch is an empty folder, which stays
+// empty on the host. It is also the session's lock: while an earlier holder on
+// the same folder is still dying, StartHolder waits, so do not make it anew.
+func StartHolder(scratch string) (*Holder, error) {
+	scratch, err := filepath.Abs(scratch)
+	if err == nil {
+		scratch, err = filepath.EvalSymlinks(scratch)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the session's scratch folder: %w", err)
+	}
+	link, err := newLink()
+	if err != nil {
+		return nil, err
+	}
+	process, err := spawnHolder(link.farControl, link.farStderr)
+	link.closeFar()
+	if err != nil {
+		link.closeNear()
+		return nil, diagnose.Explain(err, diagnose.ThisHost)
+	}
+	h := &Holder{
+		helper:    helper{name: "session's holder", done: make(chan struct{})},
+		client:    wire.NewClient[protocol.HolderRequest, protocol.HolderReply](link.conn),
+		roots:     map[string][]*os.File{},
+		sandboxes: map[*Sandbox]bool{},
+	}
+	go func() {
+		h.readLastWords(link.stderr)
+		// The first process of a PID namespace is reaped after all the others.
+		_, _ = process.Wait()
+		h.closeRoots()
+		close(h.done)
+	}()
+	if _, err := h.call(protocol.HolderRequest{Op: protocol.Init, Scratch: scratch}); err != nil {
+		_ = h.Close()
+		return nil, diagnose.Explain(err, diagnose.ThisHost)
+	}
+	return h, nil
+}
+
+func (h *Holder) call(request protocol.HolderRequest) ([]int, error) {
+	reply, err := h.client.Call(request)
+	if err != nil {
+		return nil, h.explain(err)
+	}
+	return reply.FDs, reply.Body.Failure.Err()
+}
+
+// Mount mounts the overlay, unless it already is, and opens its root folder.
+// Upper and Work are made if missing. No link is followed on the way to a Lower.
+//
+// The caller may close the folder; Unmount and Close do if it has not, but
+// whatever was opened through it must be closed before them. To list the folder
+// open it again, because a listing is cached for everyone until it is closed.
+func (h *Holder) Mount(o plan.Overlay) (*os.File, error) {
+	fds, err := h.call(protocol.HolderRequest{Op: protocol.Mount, Overlay: o})
+	if err != nil {
+		return nil, err
+	}
+	if len(fds) != 1 {
+		wire.CloseAll(fds)
+		return nil, protocol.ErrDescriptors
+	}
+	root := os.NewFile(uintptr(fds[0]), o.Name)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.roots[o.Name] = append(slices.DeleteFunc(h.roots[o.Name], isClosed), root)
+	return root, nil
+}
+
+func isClosed(file *os.File) bool { return control(file, func(int) error { return nil }) != nil }
+
+// closeRoots closes the named overlays' folders, or with no name, all.
+func (h *Holder) closeRoots(names ...string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for name, roots := range h.roots {
+		if len(names) == 0 || slices.Contains(names, name) {
+			for _, root := range roots {
+				root.Close()
+			}
+			delete(h.roots, name)
+		}
+	}
+}
+
+// Refresh makes an overlay show the host's edits, in every sandbox. What a
+// process holds open stays as it was.
+func (h *Holder) Refresh(name string) error {
+	_, err := h.call(protocol.HolderRequest{Op: protocol.Refresh, Overlay: plan.Overlay{Name: name}})
+	return err
+}
+
+// Unmount releases an overlay, if it is mounted. It fails while a sandbox shows it.
+func (h *Holder) Unmount(name string) error {
+	h.closeRoots(name)
+	_, err := h.call(protocol.HolderRequest{Op: protocol.Unmount, Overlay: plan.Overlay{Name: name}})
+	return err
+}
+
+// Launch mounts the plan's overlays and starts a sandbox that carries it out.
+func (h *Holder) Launch(p plan.Plan) (*Sandbox, error) {
+	notices := h.mountCaches(&p)
+	link, err := newLink()
+	if err != nil {
+		return nil, err
+	}
+	id, life, err := h.client.Stream(protocol.HolderRequest{Op: protocol.Launch, Plan: p}, int(link.farControl.Fd()), int(link.farStderr.Fd()))
+	link.closeFar()
+	if err == nil {
+		reply, ok := <-life
+		if err = reply.Body.Failure.Err(); !ok {
+			err = wire.ErrClosed
+		}
+	}
+	if err != nil {
+		link.closeNear()
+		return nil, diagnose.Explain(h.explain(err), diagnose.ThisHost)
+	}
+	destroy := func() {
+		_, _ = h.client.Call(protocol.HolderRequest{Op: protocol.Destroy, Sandbox: id})
+	}
+	gone := func() {
+		if _, ok := <-life; !ok {
+			<-h.done
+		}
+	}
+	s, err := attach(link, destroy, gone)
+	if err != nil {
+		return nil, diagnose.Explain(err, diagnose.ThisHost)
+	}
+	s.notices = notices
+	h.track(s)
+	return s, nil
+}
+
+// mountCaches rewrites p to show read-only each cache that cannot be an overlay.
+func (h *Holder) mountCaches(p *plan.Plan) (notices []problem.Notice) {
+	p.Mounts = slices.Clone(p.Mounts)
+	for _, o := range p.Overlays {
+		fds, err := h.call(protocol.HolderRequest{Op: protocol.Mount, Overlay: o})
+		wire.CloseAll(fds)
+		if err == nil || len(o.Lower) == 0 {
+			continue
+		}
+		for i, m := range p.Mounts {
+			if m.Kind == plan.CopyOnWrite && m.Source == o.Name {
+				p.Mounts[i] = plan.Mount{Kind: plan.ReadOnly, Target: m.Target, Source: o.Lower[len(o.Lower)-1], Why: m.Why}
+				notices = append(notices, problem.Notice{
+					Message: fmt.Sprintf("%s is read-only: %v", termsafe.Name(m.Target), err),
+					Hint:    "to let commands write the real folder, pass it to --rw",
+				})
+			}
+		}
+	}
+	return notices
+}
+
+func (h *Holder) track(s *Sandbox) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for old := range h.sandboxes {
+		select {
+		case <-old.done:
+			delete(h.sandboxes, old)
+		default:
+		}
+	}
+	h.sandboxes[s] = true
+}
+
+// Close kills every sandbox, with no grace. When it returns their processes are
+// gone, and the overlays' upper folders may be mounted again.
+func (h *Holder) Close() error {
+	h.closeRoots()
+	h.client.Close()
+	<-h.done
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for s := range h.sandboxes {
+		<-s.done
+	}
+	return nil
+}

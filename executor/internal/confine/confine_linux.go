@@ -1,0 +1,58 @@
+// Package confine takes rights away from a thread, and so from all that it starts.
+package confine
+
+import (
+	"errors"
+	"fmt"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/parcai/parcai/executor/internal/diagnose"
+)
+
+// Thread confines the calling thread, which must be locked, for good. It returns
+// what the kernel cannot enforce.
+func Thread(hostNetwork bool) (gaps []string, err error) {
+	if err := dropCapabilities(); err != nil {
+		return nil, fmt.Errorf("cannot drop capabilities: %w", err)
+	}
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return nil, fmt.Errorf("cannot set no_new_privs: %w", err)
+	}
+	abi := landlockABI()
+	if err := restrictSockets(abi); err != nil {
+		return nil, fmt.Errorf("cannot apply Landlock: %w", err)
+	}
+	if _, err := install(denyFilter(), 0); err != nil {
+		return nil, diagnose.At(diagnose.Seccomp, err)
+	}
+	return landlockGaps(abi, hostNetwork), nil
+}
+
+// Securebits, from linux/securebits.h. Each is locked by the bit above it.
+const (
+	noRoot         = 1 << 0
+	noSetuidFixup  = 1 << 2
+	keepCaps       = 1 << 4
+	noAmbientRaise = 1 << 6
+)
+
+func dropCapabilities() error {
+	// Without noRoot, uid 0 would get its capabilities back at each exec.
+	const set = noRoot | noSetuidFixup | noAmbientRaise
+	if err := unix.Prctl(unix.PR_SET_SECUREBITS, set|(set|keepCaps)<<1, 0, 0, 0); err != nil {
+		return err
+	}
+	for capability := uintptr(0); ; capability++ {
+		err := unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0)
+		if errors.Is(err, unix.EINVAL) && capability > unix.CAP_AUDIT_READ {
+			break
+		}
+		if err != nil {
+			return err
+		}
+	}
+	// The ambient set empties with the permitted and inheritable ones.
+	var none [2]unix.CapUserData
+	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
+}

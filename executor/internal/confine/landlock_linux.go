@@ -1,0 +1,73 @@
+package confine
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// The ABI versions that brought scopes, and control over pathname sockets.
+	abiScopes      = 6
+	abiResolveUnix = 9
+)
+
+// landlockABI is 0 where Landlock is missing or switched off.
+func landlockABI() int {
+	abi, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	if errno != 0 {
+		return 0
+	}
+	return int(abi)
+}
+
+func landlockGaps(abi int, hostNetwork bool) (gaps []string) {
+	if abi < abiScopes && hostNetwork {
+		gaps = append(gaps, "with the network open, commands can reach the host's abstract unix sockets, such as an X server's: closing them needs Landlock ABI 6 (Linux 6.12)")
+	}
+	if abi < abiResolveUnix {
+		gaps = append(gaps, "commands can connect to a host's unix socket that lies in a folder they are shown: closing those needs Landlock ABI 9")
+	}
+	return gaps
+}
+
+// restrictSockets leaves only the unix sockets that were made inside the sandbox.
+// Mounts, not Landlock, decide about files.
+func restrictSockets(abi int) error {
+	if abi < abiScopes {
+		return nil
+	}
+	attr := unix.LandlockRulesetAttr{Scoped: unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET | unix.LANDLOCK_SCOPE_SIGNAL}
+	if abi >= abiResolveUnix {
+		attr.Handled_access_fs = unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX | unix.LANDLOCK_ACCESS_FS_REFER
+	}
+	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	if errno != 0 {
+		return errno
+	}
+	defer unix.Close(int(ruleset))
+	if attr.Handled_access_fs != 0 {
+		if err := allowMoves(ruleset); err != nil {
+			return err
+		}
+	}
+	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// allowMoves is needed because any rule on files forbids renames and links
+// between folders, unless they are allowed by name.
+func allowMoves(ruleset uintptr) error {
+	root, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(root)
+	rule := unix.LandlockPathBeneathAttr{Allowed_access: unix.LANDLOCK_ACCESS_FS_REFER, Parent_fd: int32(root)}
+	if _, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package dirmove
+
+import (
+	"bytes"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// rename is a caller's request, with paths that lead through its /proc folder.
+type rename struct {
+	from, to string
+	flags    uint32
+}
+
+// readRename reports false for a call that needs no help, which is nearly every one.
+func readRename(n *notification, buffer []byte) (r rename, ok bool) {
+	fromDir, from, toDir, to := int32(n.args[0]), n.args[1], int32(n.args[2]), n.args[3]
+	switch n.number {
+	case unix.SYS_RENAMEAT2:
+		r.flags = uint32(n.args[4])
+	case unix.SYS_RENAMEAT:
+	default:
+		fromDir, from, toDir, to = unix.AT_FDCWD, n.args[0], unix.AT_FDCWD, n.args[1]
+	}
+	pid := int(n.pid)
+	r.from = callerPath(pid, fromDir, readString(pid, uintptr(from), buffer))
+	folder := isFolder(r.from)
+	if !folder && !r.exchange() {
+		return r, false
+	}
+	r.to = callerPath(pid, toDir, readString(pid, uintptr(to), buffer))
+	return r, r.from != "" && r.to != "" && (folder || isFolder(r.to))
+}
+
+func (r rename) exchange() bool { return r.flags&unix.RENAME_EXCHANGE != 0 }
+
+func isFolder(name string) bool {
+	var stat unix.Stat_t
+	return unix.Lstat(name, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR
+}
+
+// readString returns "" if the caller's memory cannot be read.
+func readString(pid int, address uintptr, buffer []byte) string {
+	// A page at a time, because the next one may not be mapped.
+	page := os.Getpagesize()
+	for have := 0; have < len(buffer); {
+		at := address + uintptr(have)
+		part := buffer[have:min(len(buffer), have+page-int(at%uintptr(page)))]
+		local := []unix.Iovec{{Base: &part[0], Len: uint64(len(part))}}
+		if n, err := unix.ProcessVMReadv(pid, local, []unix.RemoteIovec{{Base: at, Len: len(part)}}, 0); err != nil || n != len(part) {
+			return ""
+		}
+		if end := bytes.IndexByte(part, 0); end >= 0 {
+			return string(buffer[:have+end])
+		}
+		have += len(part)
+	}
+	return ""
+}
+
+// callerPath returns "" for a name that no rename accepts.
+func callerPath(pid int, dir int32, name string) string {
+	name = strings.TrimRight(name, "/")
+	if base := path.Base(name); base == "." || base == ".." {
+		return ""
+	}
+	process := "/proc/" + strconv.Itoa(pid)
+	if rest, ok := strings.CutPrefix(name, "/proc/self/"); ok {
+		return process + "/" + rest
+	}
+	switch {
+	case path.IsAbs(name):
+		return process + "/root" + name
+	case dir == unix.AT_FDCWD:
+		return process + "/cwd/" + name
+	}
+	return process + "/fd/" + strconv.Itoa(int(dir)) + "/" + name
+}
+
+// prepare makes the folders concerned movable, as far as it can. What it cannot
+// do is left for the kernel to refuse, so it rarely has an error of its own.
+func (r rename) prepare(claims *claims) syscall.Errno {
+	from, err := locate(r.from)
+	if err != nil {
+		return 0
+	}
+	defer unix.Close(from.dir)
+	to, err := locate(r.to)
+	if err != nil {
+		return 0
+	}
+	defer unix.Close(to.dir)
+	if !onOneOverlay(from.dir, to.dir) {
+		return 0
+	}
+	fromPath, toPath := from.path(), to.path()
+	if overlap(fromPath, toPath) {
+		// That is an error or no change, before the overlay is asked.
+		return 0
+	}
+	defer claims.take(fromPath, toPath)()
+	_, err = to.stat()
+	switch exists := err == nil; {
+	case r.exchange() && !exists, !r.exchange() && exists && (r.flags&unix.RENAME_NOREPLACE != 0 || !isFolder(r.to)):
+		return 0
+	case r.exchange():
+		_ = makeMovable(to)
+	case exists && to.hasEntries():
+		// The overlay would say EXDEV, and a rebuild would be for nothing.
+		return unix.ENOTEMPTY
+	}
+	_ = makeMovable(from)
+	return 0
+}
+
+func onOneOverlay(a, b int) bool {
+	var fs unix.Statfs_t
+	var first, second unix.Statx_t
+	return unix.Fstatfs(a, &fs) == nil && fs.Type == unix.OVERLAYFS_SUPER_MAGIC && fs.Flags&unix.ST_RDONLY == 0 &&
+		unix.Statx(a, "", unix.AT_EMPTY_PATH, unix.STATX_MNT_ID, &first) == nil &&
+		unix.Statx(b, "", unix.AT_EMPTY_PATH, unix.STATX_MNT_ID, &second) == nil &&
+		first.Mnt_id == second.Mnt_id
+}

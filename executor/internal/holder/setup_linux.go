@@ -1,0 +1,80 @@
+package holder
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/parcai/parcai/executor/internal/confine"
+	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/executor/internal/rootfs"
+	"github.com/parcai/parcai/executor/internal/wire"
+)
+
+// RunSetup builds a sandbox in the namespaces that it was started in, and becomes
+// its supervisor. It returns only after telling the daemon why it could not.
+func RunSetup() error {
+	if os.Getpid() != 1 {
+		return errors.New("only parcaid may start this")
+	}
+	failure := protocol.Fail(setUp())
+	conn, err := wire.Adopt(protocol.ControlFD)
+	if err != nil {
+		return err
+	}
+	return conn.Send(protocol.Greeting{Failure: failure})
+}
+
+func setUp() error {
+	var spec rootfs.Spec
+	if err := gob.NewDecoder(os.Stdin).Decode(&spec); err != nil {
+		return err
+	}
+	if spec.Plan.NoNetwork {
+		if err := raiseLoopback(); err != nil {
+			return fmt.Errorf("cannot bring up the sandbox's loopback: %w", err)
+		}
+	}
+	watches, err := rootfs.Enter(spec)
+	if err != nil {
+		return err
+	}
+	// Confinement binds one thread. Exec makes that thread the whole process.
+	runtime.LockOSThread()
+	gaps, err := confine.Thread(!spec.Plan.NoNetwork)
+	if err != nil {
+		return err
+	}
+	handoff, err := pack(protocol.Handoff{Watches: watches, Gaps: gaps, Overlays: len(spec.Overlays) > 0})
+	if err != nil {
+		return err
+	}
+	defer handoff.Close()
+	if err := unix.Dup3(int(handoff.Fd()), 0, 0); err != nil {
+		return os.NewSyscallError("dup3", err)
+	}
+	err = syscall.Exec(self, []string{protocol.RoleSupervisor}, nil)
+	if errors.Is(err, unix.ENOENT) {
+		return errors.New("cannot start the supervisor: the sandbox lacks the system's libraries")
+	}
+	return fmt.Errorf("cannot start the supervisor: %w", err)
+}
+
+func raiseLoopback() error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
+	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
+}

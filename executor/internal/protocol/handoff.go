@@ -1,0 +1,25 @@
+package protocol
+
+import "strings"
+
+// Handoff is what the stage that built a sandbox tells its supervisor, as one
+// gob on standard input.
+type Handoff struct {
+	Watches []Watch
+	Gaps    []string
+	// Overlays says that folders may need help to be renamed.
+	Overlays bool
+}
+
+// Watch is a path that the host or another sandbox can change under a sandbox.
+type Watch struct {
+	Path string
+	// Absent says that nothing may exist there. Otherwise a mount must.
+	Absent bool
+}
+
+// Within reports whether the clean, absolute path is folder or lies below it.
+func Within(path, folder string) bool {
+	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(folder, "/"))
+	return ok && (rest == "" || rest[0] == '/')
+}

@@ -1,0 +1,119 @@
+// Package supervisor is the process inside a sandbox that starts its commands,
+// and the keeper that leads a command's terminal. It has no right that the
+// commands lack, and does not know which backend confined it.
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/executor/internal/wire"
+)
+
+// system is what differs between operating systems.
+type system interface {
+	// self is a path that runs this binary.
+	self() string
+	// checkView returns ErrStale if the sandbox no longer matches its plan.
+	checkView() error
+	// processes lists the sandbox's, without the supervisor.
+	processes() []int
+	busy() bool
+	signalAll(syscall.Signal)
+	openFiles(below []string) map[string]bool
+	// expectUTF8 makes a terminal erase whole characters.
+	expectUTF8(terminal int) error
+}
+
+type call = wire.Call[protocol.Request, protocol.Reply]
+
+type supervisor struct {
+	system   system
+	children *children
+	// starts counts the Start calls that are not yet answered in full.
+	starts sync.WaitGroup
+
+	mu       sync.Mutex
+	commands map[uint64]*command
+	stopping bool
+}
+
+// serve returns when the daemon is gone.
+func serve(conn *wire.Conn, system system, children *children) {
+	s := &supervisor{system: system, children: children, commands: map[uint64]*command{}}
+	wire.Serve(conn, s.handle)
+}
+
+// surviveSignals handles every signal, so that no `kill` or `pkill` ends the
+// process. Ignoring them instead would be inherited.
+func surviveSignals() { signal.Notify(make(chan os.Signal, 1)) }
+
+func (s *supervisor) handle(c *call) {
+	var reply protocol.Reply
+	var err error
+	switch request := c.Request; request.Op {
+	case protocol.Start:
+		s.serveStart(c)
+		return
+	case protocol.Signal:
+		err = s.withCommand(request.Target, func(c *command) error { return c.signal(request.Signal) })
+	case protocol.Kill:
+		err = s.withCommand(request.Target, s.kill)
+	case protocol.Busy:
+		reply.Busy = s.system.busy()
+	case protocol.OpenFiles:
+		reply.Open = s.system.openFiles(request.Below)
+	case protocol.Stop:
+		s.stop(request.Grace)
+	default:
+		err = fmt.Errorf("unknown request %d", request.Op)
+	}
+	reply.Failure = protocol.Fail(err)
+	if err := c.Finish(reply); errors.Is(err, wire.ErrTooLarge) {
+		_ = c.Finish(protocol.Reply{Failure: protocol.Fail(err)})
+	}
+}
+
+func (s *supervisor) withCommand(id uint64, use func(*command) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.commands[id]
+	if c == nil {
+		return os.ErrProcessDone
+	}
+	return use(c)
+}
+
+// politeSignals ask a process to end. An interactive shell ignores the first, and
+// a stopped process needs the last to see either.
+var politeSignals = []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP, syscall.SIGCONT}
+
+func (s *supervisor) stop(grace time.Duration) {
+	s.mu.Lock()
+	s.stopping = true
+	s.mu.Unlock()
+	for _, signal := range politeSignals {
+		s.system.signalAll(signal)
+	}
+	idle := func() bool { return !s.system.busy() }
+	await(grace, idle)
+	await(killTimeout, func() bool {
+		s.system.signalAll(syscall.SIGKILL)
+		return idle()
+	})
+	s.starts.Wait()
+}
+
+// await polls, which only the end of processes that are not its children calls for.
+func await(timeout time.Duration, done func() bool) {
+	deadline := time.Now().Add(timeout)
+	for pause := time.Millisecond; !done() && time.Now().Before(deadline); pause = min(2*pause, 20*time.Millisecond) {
+		time.Sleep(min(pause, time.Until(deadline)))
+	}
+}

@@ -1,0 +1,144 @@
+package supervisor
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/parcai/parcai/executor/internal/dirmove"
+	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/executor/internal/rootfs"
+	"github.com/parcai/parcai/executor/internal/wire"
+	"github.com/parcai/parcai/internal/termsafe"
+)
+
+// Run is the supervisor. It must be the first process of a PID namespace.
+func Run() error {
+	// Anywhere else, signalAll would reach all of the user's processes.
+	if os.Getpid() != 1 {
+		return errors.New("only parcaid may start this")
+	}
+	conn, err := begin()
+	if err != nil {
+		return err
+	}
+	var handoff protocol.Handoff
+	if err := gob.NewDecoder(os.Stdin).Decode(&handoff); err != nil {
+		return err
+	}
+	children := newChildren()
+	children.onThread(func() {
+		err = unblockSignals()
+		if !handoff.Overlays {
+			return
+		}
+		if err := dirmove.Assist(); err != nil {
+			handoff.Gaps = append(handoff.Gaps, fmt.Sprintf("renaming a folder that came from the host fails with EXDEV, as in `git mv`: the kernel gives no seccomp listener (%v)", err))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if err := conn.Send(protocol.Greeting{Gaps: handoff.Gaps}); err != nil {
+		return err
+	}
+	serve(conn, linux{watches: handoff.Watches}, children)
+	return nil
+}
+
+// RunKeeper is a terminal's keeper.
+func RunKeeper() error {
+	conn, err := begin()
+	if err != nil {
+		return err
+	}
+	runtime.LockOSThread()
+	if err := unblockSignals(); err != nil {
+		return err
+	}
+	return keep(conn)
+}
+
+// begin shields the process from the commands, which have its uid.
+func begin() (*wire.Conn, error) {
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return nil, os.NewSyscallError("prctl", err)
+	}
+	surviveSignals()
+	return wire.Adopt(protocol.ControlFD)
+}
+
+// unblockSignals empties the mask that this thread's children inherit.
+func unblockSignals() error { return unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil) }
+
+type linux struct {
+	watches []protocol.Watch
+}
+
+func (linux) self() string { return "/proc/self/exe" }
+
+func (l linux) checkView() error {
+	for _, watch := range l.watches {
+		if !holds(watch) {
+			return fmt.Errorf("%s %w", termsafe.Name(watch.Path), protocol.ErrStale)
+		}
+	}
+	return nil
+}
+
+func holds(watch protocol.Watch) bool {
+	if watch.Absent {
+		fd, err := rootfs.OpenWithoutLinks(unix.AT_FDCWD, watch.Path, unix.O_NOFOLLOW)
+		if err == nil {
+			unix.Close(fd)
+		}
+		return err != nil
+	}
+	var stat unix.Statx_t
+	err := unix.Statx(unix.AT_FDCWD, watch.Path, unix.AT_SYMLINK_NOFOLLOW|unix.AT_STATX_DONT_SYNC, 0, &stat)
+	// Behind a folder that was closed, a new sandbox would see no more than this one.
+	return errors.Is(err, unix.EACCES) || err == nil && stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
+}
+
+func (linux) processes() (pids []int) {
+	for _, name := range names("/proc") {
+		if pid, err := strconv.Atoi(name); err == nil && pid != 1 {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+// busy needs no list: every process descends from the first.
+func (linux) busy() bool {
+	var info unix.Siginfo
+	return !errors.Is(unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil), unix.ECHILD)
+}
+
+func (linux) signalAll(signal syscall.Signal) { _ = unix.Kill(-1, signal) }
+
+func (linux) expectUTF8(terminal int) error {
+	modes, err := unix.IoctlGetTermios(terminal, unix.TCGETS)
+	if err != nil {
+		return err
+	}
+	modes.Iflag |= unix.IUTF8
+	return unix.IoctlSetTermios(terminal, unix.TCSETS, modes)
+}
+
+// names lists a folder of /proc, which is empty once its process is gone.
+func names(folder string) []string {
+	dir, err := os.Open(folder)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	found, _ := dir.Readdirnames(-1)
+	return found
+}

@@ -1,0 +1,100 @@
+package executor
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/executor/internal/wire"
+	"github.com/parcai/parcai/internal/problem"
+)
+
+// stopTimeout is how long past its grace a supervisor may take to stop.
+const stopTimeout = 2 * time.Second
+
+// Sandbox is a warm supervisor, confined by one plan.
+type Sandbox struct {
+	helper
+	client  *wire.Client[protocol.Request, protocol.Reply]
+	gaps    []string
+	notices []problem.Notice
+}
+
+// attach waits for a supervisor that a backend has launched. destroy kills the
+// sandbox from outside, and gone returns when its last process has ended.
+func attach(link link, destroy, gone func()) (*Sandbox, error) {
+	var greeting protocol.Greeting
+	fds, err := link.conn.Receive(&greeting)
+	wire.CloseAll(fds)
+	s := &Sandbox{
+		helper: helper{name: "sandbox", done: make(chan struct{})},
+		client: wire.NewClient[protocol.Request, protocol.Reply](link.conn),
+		gaps:   greeting.Gaps,
+	}
+	go func() {
+		<-s.client.Done()
+		destroy()
+	}()
+	go func() {
+		s.readLastWords(link.stderr)
+		gone()
+		<-s.client.Done()
+		close(s.done)
+	}()
+	if err == nil && greeting.Failure == nil {
+		return s, nil
+	}
+	s.client.Close()
+	<-s.done
+	if err != nil {
+		return nil, s.explain(wire.ErrClosed)
+	}
+	return nil, greeting.Failure.Err()
+}
+
+func (s *Sandbox) call(request protocol.Request) (protocol.Reply, error) {
+	reply, err := s.client.Call(request)
+	if err != nil {
+		return reply.Body, s.explain(err)
+	}
+	wire.CloseAll(reply.FDs)
+	return reply.Body, reply.Body.Failure.Err()
+}
+
+// Gaps says in words what this kernel cannot do for the sandbox.
+func (s *Sandbox) Gaps() []string { return slices.Clone(s.gaps) }
+
+// Notices names the plan's caches that are read-only instead of copy-on-write.
+func (s *Sandbox) Notices() []problem.Notice { return slices.Clone(s.notices) }
+
+// Busy reports whether any process but the supervisor lives.
+func (s *Sandbox) Busy() (bool, error) {
+	reply, err := s.call(protocol.Request{Op: protocol.Busy})
+	return reply.Busy, err
+}
+
+// OpenFiles lists, by path, what processes have open, mapped, running or as their
+// current folder, at or below the given folders of the sandbox. It leaves out
+// deleted files, and processes that forbid inspection, as ssh-agent does.
+func (s *Sandbox) OpenFiles(below []string) ([]OpenFile, error) {
+	reply, err := s.call(protocol.Request{Op: protocol.OpenFiles, Below: below})
+	var files []OpenFile
+	for _, path := range slices.Sorted(maps.Keys(reply.Open)) {
+		files = append(files, OpenFile{Path: path, Writing: reply.Open[path]})
+	}
+	return files, err
+}
+
+// Close asks every process to end, kills those left after grace, and returns
+// when all are gone.
+func (s *Sandbox) Close(grace time.Duration) error {
+	overdue := time.AfterFunc(grace+stopTimeout, s.client.Close)
+	defer overdue.Stop()
+	// If the supervisor cannot answer, its end takes the processes with it.
+	reply, _ := s.client.Call(protocol.Request{Op: protocol.Stop, Grace: grace})
+	wire.CloseAll(reply.FDs)
+	s.client.Close()
+	<-s.done
+	return nil
+}
