@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"fmt"
 	"io"
 	"strconv"
 	"testing"
@@ -38,6 +39,19 @@ func BenchmarkOutput(b *testing.B) {
 	b.SetBytes(size)
 	for b.Loop() {
 		box.run(Command{Argv: []string{"head", "-c", strconv.Itoa(size), "/dev/zero"}, Stdout: io.Discard})
+	}
+}
+
+func BenchmarkRenameOfAThousandHostFiles(b *testing.B) {
+	for b.Loop() {
+		b.StopTimer()
+		s := newSession(b)
+		for i := range 1000 {
+			s.file(fmt.Sprintf("project/old/%d/%d", i%25, i), "x")
+		}
+		box := s.box(s.project())
+		b.StartTimer()
+		box.probes("ok", "rename", "/project/old", "/project/new")
 	}
 }
 

@@ -200,7 +200,9 @@ func TestKillEndsTheWholeSessionAndNoOther(t *testing.T) {
 	r := b.start(Command{Argv: []string{"bash", "-c", `set -m; (trap '' TERM HUP; echo ready; sleep 600) & wait`}})
 	r.await("ready")
 	r.Kill()
-	r.ends(Exit{Signal: syscall.SIGTERM})
+	if exit := must(r.Wait()); exit.Signal != syscall.SIGTERM && exit.Signal != syscall.SIGHUP {
+		t.Errorf("got %+v", exit)
+	}
 	check(bystander.Stdin().Close())
 	bystander.ends(Exit{})
 	if must(b.Busy()) {

@@ -21,6 +21,12 @@ type claim struct {
 
 func overlap(a, b string) bool { return protocol.Within(a, b) || protocol.Within(b, a) }
 
+func (c *claims) any() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.held) > 0
+}
+
 // take waits for each earlier claim at, above or below the paths.
 func (c *claims) take(paths ...string) (release func()) {
 	mine := &claim{paths: paths, released: make(chan struct{})}

@@ -4,6 +4,9 @@
 // part in a lower layer. So each rename is held by seccomp, such a folder is
 // rebuilt in the upper layer, and the kernel goes on with the call. Nothing here
 // grants or refuses anything: it has only the rights that the caller has.
+//
+// In the microseconds before a held call is received, the kernel lets a signal
+// interrupt it. If its handler lacks SA_RESTART, the rename fails with EINTR.
 package dirmove
 
 import (
@@ -37,25 +40,30 @@ type response struct {
 	flags uint32
 }
 
-type listener struct {
+// Listener answers renames.
+type Listener struct {
 	fd     int
 	claims claims
 }
 
 // Assist serves the renames of every process that the calling thread starts from
 // now on. That thread must be locked for good, and rename nothing itself.
-func Assist() error {
+func Assist() (*Listener, error) {
 	fd, err := confine.NotifyOn(slices.Concat(plainRename, []uint32{unix.SYS_RENAMEAT, unix.SYS_RENAMEAT2}))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// Where the kernel has it, this spares each rename two wake-ups of another CPU.
 	_ = unix.IoctlSetInt(fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	go (&listener{fd: fd}).serve()
-	return nil
+	l := &Listener{fd: fd}
+	go l.serve()
+	return l, nil
 }
 
-func (l *listener) serve() {
+// Busy reports whether a folder is being rebuilt, perhaps for a caller just killed.
+func (l *Listener) Busy() bool { return l.claims.any() }
+
+func (l *Listener) serve() {
 	buffer := make([]byte, unix.PathMax)
 	for {
 		var n notification
@@ -75,16 +83,14 @@ func (l *listener) serve() {
 			continue
 		}
 		go func(id uint64) {
-			// The pid was the caller's only if the call is still waiting.
-			if l.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&id)) == nil {
-				l.answer(id, r.prepare(&l.claims))
-			}
+			waiting := func() bool { return l.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&id)) == nil }
+			l.answer(id, r.prepare(&l.claims, waiting))
 		}(n.id)
 	}
 }
 
 // answer fails the call, or with no errno lets the kernel carry it out.
-func (l *listener) answer(id uint64, errno syscall.Errno) {
+func (l *Listener) answer(id uint64, errno syscall.Errno) {
 	r := response{id: id, errno: -int32(errno)}
 	if errno == 0 {
 		r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
@@ -93,7 +99,7 @@ func (l *listener) answer(id uint64, errno syscall.Errno) {
 	_ = l.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r))
 }
 
-func (l *listener) ioctl(request uintptr, argument unsafe.Pointer) error {
+func (l *Listener) ioctl(request uintptr, argument unsafe.Pointer) error {
 	for {
 		switch _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(l.fd), request, uintptr(argument)); errno {
 		case 0:

@@ -1,16 +1,23 @@
 package dirmove
 
 import (
+	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
 // makeMovable replaces a folder that the overlay cannot rename with an equal one
 // that it can. It works from the bottom up, and the slow copying comes before
 // each folder's quick exchange, so the tree looks whole nearly all the time.
-func makeMovable(folder entry) error {
+// It stops between entries once the rename is no longer wanted.
+func makeMovable(folder entry, wanted func() bool) error {
+	if !wanted() {
+		return unix.ECANCELED
+	}
 	stat, err := folder.stat()
 	if err != nil {
 		return err
@@ -25,7 +32,7 @@ func makeMovable(folder entry) error {
 	if stuck, err := isStuck(folder); !stuck {
 		return err
 	}
-	return rebuild(folder, &stat)
+	return rebuild(folder, &stat, wanted)
 }
 
 // makeSibling makes an empty folder in the upper layer.
@@ -60,7 +67,7 @@ func isStuck(folder entry) (bool, error) {
 	return false, err
 }
 
-func rebuild(folder entry, original *unix.Stat_t) error {
+func rebuild(folder entry, original *unix.Stat_t, wanted func() bool) error {
 	// Whichever folder has the name in the end, the old or the new, gets these.
 	defer func() {
 		_ = folder.chmod(original.Mode)
@@ -74,7 +81,7 @@ func rebuild(folder entry, original *unix.Stat_t) error {
 		return err
 	}
 	defer unix.Close(old)
-	if err := eachEntry(old, makeMovable); err != nil {
+	if err := makeEntriesMovable(old, wanted); err != nil {
 		return err
 	}
 	sibling, err := makeSibling(folder)
@@ -103,6 +110,30 @@ func rebuild(folder entry, original *unix.Stat_t) error {
 		moveBack(fresh, old)
 	}
 	return err
+}
+
+// makeEntriesMovable copies several files at once: the overlay syncs each copy,
+// and those syncs can share one write of the filesystem's journal.
+func makeEntriesMovable(dir int, wanted func() bool) error {
+	files, failed := errgroup.WithContext(context.Background())
+	files.SetLimit(8)
+	err := eachEntry(dir, func(e entry) error {
+		stat, err := e.stat()
+		if err = cmp.Or(failed.Err(), err); err != nil {
+			return err
+		}
+		if stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+			return makeMovable(e, wanted)
+		}
+		files.Go(func() error {
+			if err := makeMovable(e, wanted); !errors.Is(err, unix.ENOENT) {
+				return err
+			}
+			return nil
+		})
+		return nil
+	})
+	return cmp.Or(files.Wait(), err)
 }
 
 // moveBack tries every entry. One whose name was taken meanwhile gets another,

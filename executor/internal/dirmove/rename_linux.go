@@ -84,7 +84,7 @@ func callerPath(pid int, dir int32, name string) string {
 
 // prepare makes the folders concerned movable, as far as it can. What it cannot
 // do is left for the kernel to refuse, so it rarely has an error of its own.
-func (r rename) prepare(claims *claims) syscall.Errno {
+func (r rename) prepare(claims *claims, wanted func() bool) syscall.Errno {
 	from, err := locate(r.from)
 	if err != nil {
 		return 0
@@ -109,12 +109,12 @@ func (r rename) prepare(claims *claims) syscall.Errno {
 	case r.exchange() && !exists, !r.exchange() && exists && (r.flags&unix.RENAME_NOREPLACE != 0 || !isFolder(r.to)):
 		return 0
 	case r.exchange():
-		_ = makeMovable(to)
+		_ = makeMovable(to, wanted)
 	case exists && to.hasEntries():
 		// The overlay would say EXDEV, and a rebuild would be for nothing.
 		return unix.ENOTEMPTY
 	}
-	_ = makeMovable(from)
+	_ = makeMovable(from, wanted)
 	return 0
 }
 

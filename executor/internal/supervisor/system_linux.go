@@ -32,13 +32,14 @@ func Run() error {
 	if err := gob.NewDecoder(os.Stdin).Decode(&handoff); err != nil {
 		return err
 	}
-	children := newChildren()
+	system, children := linux{watches: handoff.Watches}, newChildren()
 	children.onThread(func() {
 		err = unblockSignals()
 		if !handoff.Overlays {
 			return
 		}
-		if err := dirmove.Assist(); err != nil {
+		var err error
+		if system.renames, err = dirmove.Assist(); err != nil {
 			handoff.Gaps = append(handoff.Gaps, fmt.Sprintf("renaming a folder that came from the host fails with EXDEV, as in `git mv`: the kernel gives no seccomp listener (%v)", err))
 		}
 	})
@@ -48,7 +49,7 @@ func Run() error {
 	if err := conn.Send(protocol.Greeting{Gaps: handoff.Gaps}); err != nil {
 		return err
 	}
-	serve(conn, linux{watches: handoff.Watches}, children)
+	serve(conn, system, children)
 	return nil
 }
 
@@ -79,6 +80,7 @@ func unblockSignals() error { return unix.PthreadSigmask(unix.SIG_SETMASK, &unix
 
 type linux struct {
 	watches []protocol.Watch
+	renames *dirmove.Listener // nil where renames get no help
 }
 
 func (linux) self() string { return "/proc/self/exe" }
@@ -116,9 +118,10 @@ func (linux) processes() (pids []int) {
 }
 
 // busy needs no list: every process descends from the first.
-func (linux) busy() bool {
+func (l linux) busy() bool {
 	var info unix.Siginfo
-	return !errors.Is(unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil), unix.ECHILD)
+	err := unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil)
+	return !errors.Is(err, unix.ECHILD) || l.renames != nil && l.renames.Busy()
 }
 
 func (linux) signalAll(signal syscall.Signal) { _ = unix.Kill(-1, signal) }
