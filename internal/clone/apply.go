@@ -1,0 +1,230 @@
+package clone
+
+import (
+	"errors"
+	"slices"
+	"syscall"
+
+	"github.com/parcai/parcai/internal/clone/journal"
+	"github.com/parcai/parcai/internal/clone/timeline"
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/problem"
+)
+
+// Side is one of the two versions in a conflict.
+type Side uint8
+
+// The sides; the zero value prefers neither.
+const (
+	CloneSide Side = iota + 1
+	HostSide
+)
+
+// ApplyOptions says what to apply.
+type ApplyOptions struct {
+	// Paths are absolute; none means all.
+	Paths       []string
+	Prefer      Side
+	IncludeHeld bool
+	// Revision, if set, must still be that of the changes at Paths.
+	Revision string
+	// Automatic marks the apply at the end of a command, which leaves files that are open for writing.
+	Automatic bool
+	Label     string
+}
+
+// Outcome is what an apply, discard, undo or checkpoint did.
+type Outcome struct {
+	// Step was recorded or undone; nil if there was nothing to do.
+	Step *timeline.Step
+	Left []Left
+	// SetAside keeps what an undo displaced, if anything.
+	SetAside *timeline.Step
+}
+
+// Apply brings changes to the host, all of them or none, as one step of the timeline.
+func (c *Clone) Apply(options ApplyOptions) (Outcome, error) {
+	const attempts = 5
+	var discarded *timeline.Step
+	// Paths that changed under an earlier attempt, and how often.
+	restless := map[string]int{}
+	for attempt := 1; ; attempt++ {
+		items, picked, err := c.find(options.Paths)
+		if err != nil {
+			return Outcome{}, err
+		}
+		staging := newStaging(items)
+		wanted := filter(staging.items, picked.has)
+		if options.Revision != "" && options.Revision != c.revision(wanted) {
+			return Outcome{}, problem.New("the changes are no longer those that were shown; nothing was applied").Hint("look at `parcaictl status` again")
+		}
+		if options.Prefer == HostSide {
+			options.Prefer, options.Revision = 0, ""
+			losers := staging.chooseToDiscard(func(it *item) bool { return picked.has(it) && it.contested() })
+			if discarded, err = c.discard(items, losers, timeline.Step{Kind: timeline.Discard, Label: "--prefer host"}); err != nil {
+				return Outcome{}, err
+			}
+			continue
+		}
+		outcome, err := c.applyOnce(items, staging, picked, options, restless)
+		var sources journal.SourcesChanged
+		if attempt < attempts && !errors.Is(err, journal.ErrStranded) && (errors.As(err, &sources) || errors.Is(err, journal.ErrTargetChanged)) {
+			continue
+		}
+		if err != nil {
+			return Outcome{}, explainFailure("applied", err)
+		}
+		if outcome.Step == nil {
+			outcome.Step = discarded
+		}
+		return outcome, c.afterSettling()
+	}
+}
+
+// contested leaves out a deleted folder that is in conflict only for what it holds.
+func (it *item) contested() bool {
+	return it.state == conflict && (!it.removesFolder() || it.entry.hostChanged(it.host))
+}
+
+func explainFailure(verb string, err error) error {
+	switch {
+	case errors.Is(err, journal.ErrStranded):
+		return err
+	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT):
+		return problem.New("nothing was %s: %w", verb, err).Hint("free some disk space and try again")
+	}
+	return problem.New("nothing was %s: %w", verb, err)
+}
+
+func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options ApplyOptions, restless map[string]int) (Outcome, error) {
+	open := map[*area]map[string]bool{}
+	for _, a := range c.areas {
+		open[a] = a.openFiles()
+	}
+	chosen, left := staging.chooseToApply(picked.has, obstacles(items, options, open, restless))
+	outcome := Outcome{Left: left}
+	if len(chosen) > 0 {
+		edits, err := editsOf(chosen)
+		if err != nil {
+			return outcome, err
+		}
+		step := timeline.Step{Kind: timeline.Apply, Label: options.Label, Automatic: options.Automatic, Count: countListed(chosen)}
+		outcome.Step, err = c.record(step, edits, func(_ *nofollow.Dir, kept *contents) error {
+			kept.Files = replacedBy(edits)
+			for i, it := range chosen {
+				if isIndex(it) && it.own.HasContent() {
+					kept.Files[i].Index = indexDigest(it.ownVersion())
+				}
+			}
+			return nil
+		})
+		if sources := journal.SourcesChanged(nil); errors.As(err, &sources) {
+			for _, i := range sources {
+				restless[chosen[i].shown()]++
+			}
+		}
+		if err != nil {
+			return outcome, err
+		}
+		for i, it := range chosen {
+			it.markApplied(edits[i].After, open[it.area][it.path])
+		}
+	}
+	for _, it := range items {
+		if it.state == touched && it.entry.Touched && picked.has(it) {
+			it.applyModTime()
+		}
+	}
+	return outcome, nil
+}
+
+// obstacles returns what keeps an item from being applied, leaving its neighbours aside.
+func obstacles(items []*item, options ApplyOptions, open map[*area]map[string]bool, restless map[string]int) func(*item) Left {
+	const patience = 2
+	busy := map[*item]bool{}
+	for _, members := range byGitFolder(items) {
+		working := slices.ContainsFunc(members, func(it *item) bool {
+			return it.area.live && (isLock(it.path) && it.own.Exists() || open[it.area][it.path]) || restless[it.shown()] >= patience
+		})
+		for _, it := range members {
+			busy[it] = working
+		}
+	}
+	return func(it *item) Left {
+		switch {
+		case it.denied:
+			return Left{Reason: Denied, Detail: deniedDetail}
+		case it.state == conflict && options.Prefer != CloneSide:
+			return Left{Reason: Conflict, Detail: "changed on the host too"}
+		case !options.IncludeHeld && it.heldReason() != "":
+			return Left{Reason: Held, Detail: it.heldReason()}
+		case busy[it]:
+			return Left{Reason: Busy, Detail: "git is still at work"}
+		case options.Automatic && open[it.area][it.path] || restless[it.shown()] >= patience:
+			return Left{Reason: Busy, Detail: "still being written"}
+		}
+		return Left{}
+	}
+}
+
+func editsOf(chosen []*item) ([]journal.Edit, error) {
+	edits := make([]journal.Edit, len(chosen))
+	for i, it := range chosen {
+		a, after, source := it.area, it.own, it.ownVersion()
+		if after.Mode = permissions(it.own); it.own.IsFolder() && it.host.IsFolder() {
+			after.Mode |= it.host.Mode & syscall.S_ISGID
+		}
+		// What was judged by its content must be copied exactly.
+		it.heldReason()
+		source.Growing = a.live && it.gitFolder == "" && !it.heldReads
+		edits[i] = journal.Edit{Root: a.path, Path: it.path, Before: it.host, After: after, Source: source}
+		a.outwait(it.own.ChangeTime)
+		// A process that holds a new folder will never see the host's under it, and its
+		// deletions would leave no trace. So the folder goes on hiding the host's.
+		if a.live && it.addsFolder() && !it.entry.Covers {
+			if err := a.own.SetOpaque(it.path); err != nil && !nofollow.IsGone(err) {
+				return nil, err
+			}
+			it.entry.Covers, a.dirty = true, true
+		}
+	}
+	return edits, nil
+}
+
+func countListed(items []*item) (count int) {
+	staging := newStaging(items)
+	for i := range staging.items {
+		if !staging.implied(i) {
+			count++
+		}
+	}
+	return count
+}
+
+func (it *item) markApplied(applied stamp, openForWriting bool) {
+	it.area.dirty = true
+	// Moving it into place changed its stamp, unless the host has edited it already.
+	if now, err := it.area.host.Stat(it.path); err == nil && (now.Like(applied) || now.IsFolder() && applied.IsFolder()) {
+		applied = now
+	}
+	if openForWriting {
+		it.entry.rebase(applied, false)
+		return
+	}
+	own := it.own
+	// Reading an unreadable file moved its change time.
+	if now, _ := it.area.own.Stat(it.path); own.Mode&0o400 == 0 && now.Like(own) {
+		own = now
+	}
+	it.entry.markSynced(own, applied)
+}
+
+// applyModTime carries over a `touch`, or a rebuild with the same result, so that builds stay fresh.
+func (it *item) applyModTime() {
+	host := it.area.host
+	if now, _ := host.Stat(it.path); !now.Same(it.host) || host.SetModTime(it.path, it.own.ModTime) != nil {
+		return
+	}
+	it.host.ModTime = it.own.ModTime
+	it.markApplied(it.host, false)
+}

@@ -1,0 +1,216 @@
+package clone
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/parcai/parcai/internal/clone/journal"
+	"github.com/parcai/parcai/internal/clone/watch"
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/statefile"
+)
+
+// area is the clone of one host folder: the project, or a git folder outside it.
+type area struct {
+	name string
+	// path is the host's folder, and prefix that folder seen from the project.
+	path, prefix string
+	isGit        bool
+	gitDir       string
+	kind         Kind
+	// dir holds the area's files.
+	dir       string
+	hidden    relpath.Set
+	sandboxes Sandboxes
+	progress  journal.Progress
+
+	// own is what the clone holds itself: an overlay's upper layer, or the copy.
+	// view is what commands see. While a process lives, only view may be changed.
+	host, own, view *nofollow.Dir
+	// scratch lies on the same filesystem as own, out of any command's sight.
+	scratch                 *nofollow.Dir
+	hostWatcher, ownWatcher *watch.Watcher
+
+	ledger ledger
+	// dirty says that the ledger differs from its file.
+	dirty bool
+	// unhandled is the host's news that the view has yet to catch up with.
+	unhandled watch.Report
+	// live says that a process may be using the view.
+	live bool
+}
+
+func (a *area) file(name string) string { return filepath.Join(a.dir, name) }
+
+func (a *area) ownPath() string {
+	if a.kind == Copy {
+		return a.file("copy")
+	}
+	return a.file("upper")
+}
+
+func (a *area) shown(name string) string {
+	if a.prefix == "." {
+		return name
+	}
+	return path.Join(a.prefix, name)
+}
+
+// open must be followed by close, even when it fails.
+func (a *area) open(changed func()) (err error) {
+	if a.host, err = nofollow.Open(a.path); err != nil {
+		return err
+	}
+	if err := a.openFolders(); err != nil {
+		return err
+	}
+	// A damaged ledger is as good as none: every change becomes doubtful.
+	if err := statefile.Read(a.file("ledger"), &a.ledger); errors.Is(err, statefile.ErrNewer) {
+		return err
+	} else if err != nil || a.ledger.Root == nil {
+		a.ledger = ledger{Root: &entry{}}
+	}
+	a.unhandled.Incomplete = true
+	a.hostWatcher, a.ownWatcher = watch.Blind(), watch.Blind()
+	if !a.host.Remote() {
+		hidden := a.hidden
+		a.hostWatcher = watch.Start(a.path, func(name string) bool { return hidden[name] || a.isObject(name) }, changed)
+	}
+	if a.kind == Copy {
+		a.view, err = a.own.Sub(".")
+		return err
+	}
+	// Only its top, where the first write to the git folder shows.
+	a.ownWatcher = watch.Start(a.ownPath(), func(string) bool { return true }, changed)
+	return a.mount()
+}
+
+func (a *area) openFolders() error {
+	if err := errors.Join(nofollow.RemoveTree(a.file("scratch")), os.MkdirAll(a.file("scratch"), 0o700)); err != nil {
+		return err
+	}
+	dir, err := nofollow.Open(a.dir)
+	if err != nil {
+		return err
+	}
+	defer dir.Force().Close()
+	top, err := a.host.Stat(".")
+	if err != nil {
+		return err
+	}
+	ownName := filepath.Base(a.ownPath())
+	if err := dir.Mkdir(ownName, top.Mode|0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if a.scratch, err = dir.Sub("scratch"); err == nil {
+		a.own, err = dir.Sub(ownName)
+	}
+	return err
+}
+
+func (a *area) mount() error {
+	overlay := plan.Overlay{Name: a.name, Lower: []string{a.path}, Upper: a.ownPath(), Work: a.file("work")}
+	if err := errors.Join(os.MkdirAll(overlay.Work, 0o700), a.probeAttributes()); err != nil {
+		return err
+	}
+	if len(a.hidden) > 0 {
+		if err := a.writeMasks(); err != nil {
+			return err
+		}
+		overlay.Lower = slices.Insert(overlay.Lower, 0, a.file("masks"))
+	}
+	root, err := a.sandboxes.Mount(overlay)
+	if err == nil {
+		a.view = nofollow.FromFile(root).Force()
+	}
+	return err
+}
+
+// probeAttributes is needed because an overlay mounts without them, and fails later.
+func (a *area) probeAttributes() error { return a.scratch.SetOpaque(".") }
+
+// writeMasks makes a layer that deletes the hidden paths. Unlike a mount over
+// them, it holds when the host replaces one, or makes it later.
+func (a *area) writeMasks() error {
+	if err := errors.Join(nofollow.RemoveTree(a.file("masks")), os.Mkdir(a.file("masks"), 0o700)); err != nil {
+		return err
+	}
+	masks, err := nofollow.Open(a.file("masks"))
+	if err != nil {
+		return err
+	}
+	defer masks.Force().Close()
+	for name := range a.hidden {
+		for _, folder := range slices.Backward(slices.Collect(relpath.Above(name))) {
+			mode := uint32(0o755)
+			if host, _ := a.host.Stat(folder); host.IsFolder() {
+				mode = host.Mode
+			}
+			if err := masks.Mkdir(folder, mode); err != nil && !errors.Is(err, fs.ErrExist) {
+				return err
+			}
+		}
+		if err := masks.MakeWhiteout(name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *area) close() {
+	for _, watcher := range []*watch.Watcher{a.hostWatcher, a.ownWatcher} {
+		if watcher != nil {
+			watcher.Close()
+		}
+	}
+	for _, dir := range []*nofollow.Dir{a.host, a.own, a.view, a.scratch} {
+		dir.Close()
+	}
+}
+
+// replaced reports whether the host's folder is no longer the one that was opened.
+func (a *area) replaced() bool {
+	now, err := nofollow.Open(a.path)
+	if err != nil {
+		return true
+	}
+	defer now.Close()
+	current, _ := now.Stat(".")
+	opened, _ := a.host.Stat(".")
+	return current.Inode != opened.Inode
+}
+
+// saveLedger leaves a large ledger for later, unless forced.
+func (a *area) saveLedger(force bool) {
+	const quickEntries = 1000
+	if a.dirty && (force || a.ledger.Root.spend(quickEntries) >= 0) {
+		a.dirty = statefile.Write(a.file("ledger"), &a.ledger) != nil
+	}
+}
+
+// outwait makes sure that a write after the coming read gets a newer stamp than
+// one from this moment. An idle overlay is spared, as nothing can write to it.
+func (a *area) outwait(nanos int64) {
+	if a.live || a.kind == Copy {
+		nofollow.Outwait(nanos)
+	}
+}
+
+// openFiles returns the paths in the view that processes hold, and whether for writing.
+func (a *area) openFiles() map[string]bool {
+	open := map[string]bool{}
+	if a.live {
+		for name, writing := range a.sandboxes.OpenFiles(a.path) {
+			if inside, ok := relpath.Within(a.path, name); ok && inside != "." {
+				open[inside] = writing
+			}
+		}
+	}
+	return open
+}

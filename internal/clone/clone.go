@@ -1,0 +1,291 @@
+// Package clone is a session's copy-on-write view of its project: what commands
+// changed, and how that is applied, discarded and undone.
+//
+// Each path that the clone holds itself has three versions: the clone's, the
+// host's, and the base that the ledger recorded. A scan compares them. Both kinds
+// of clone share that logic: a copy is a clone that holds every path itself.
+package clone
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/parcai/parcai/internal/clone/journal"
+	"github.com/parcai/parcai/internal/clone/timeline"
+	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/statefile"
+)
+
+// Kind is how a clone is made. The values are stored, so they never change.
+type Kind string
+
+// The kinds of clone.
+const (
+	// Auto is Overlay where that can serve, else Copy.
+	Auto    Kind = "auto"
+	Overlay Kind = "overlay"
+	Copy    Kind = "copy"
+)
+
+// Sandboxes is what a clone needs from the session's sandboxes.
+type Sandboxes interface {
+	// Mount mounts an overlay and returns its open root.
+	Mount(overlay plan.Overlay) (*os.File, error)
+	// Refresh makes an overlay forget the lookups that no process holds.
+	Refresh(name string) error
+	Unmount(name string) error
+	// Busy reports whether anything may be using the view.
+	Busy() bool
+	// OpenFiles returns the paths below folder that processes hold, and whether for writing.
+	OpenFiles(folder string) map[string]bool
+}
+
+// Shape is the part of the policy that belongs to the whole session.
+type Shape struct {
+	Kind Kind
+	// Hidden is the denied paths, relative to the project and sorted.
+	Hidden []string
+}
+
+// Config describes a session's clone.
+type Config struct {
+	// Dir is the session's folder, and Project a real path.
+	Dir, Project string
+	Git          gitfile.Layout
+	// Home is the folder that holds the session's private home.
+	Home string
+	// Shape serves for a new clone; Reshape changes that of an existing one.
+	Shape     Shape
+	Sandboxes Sandboxes
+	// Changed is called when Refresh has work. It must not block.
+	Changed func()
+	// Progress hears of long work, which an error from it abandons safely.
+	Progress journal.Progress
+}
+
+// setup is the clone's stored shape.
+type setup struct {
+	Kind   Kind
+	Hidden []string
+	// Unfit says why an overlay cannot serve.
+	Unfit string
+}
+
+// Clone is not safe for concurrent use, and no command may start during a call.
+type Clone struct {
+	config   Config
+	setup    setup
+	areas    []*area
+	timeline *timeline.Timeline
+	survey   *survey
+	notices  []problem.Notice
+	// witness is a change that the last scan found.
+	witness *item
+}
+
+func cloneDir(sessionDir string) string { return filepath.Join(sessionDir, "clone") }
+
+func setupFile(sessionDir string) string { return filepath.Join(cloneDir(sessionDir), "setup") }
+
+func timelineDir(sessionDir string) string { return filepath.Join(sessionDir, "timeline") }
+
+// Exists reports whether the session has a clone yet.
+func Exists(sessionDir string) bool {
+	_, err := os.Lstat(setupFile(sessionDir))
+	return err == nil
+}
+
+// Recover ends the work that a crash interrupted in a session that is not open.
+func Recover(sessionDir string) ([]problem.Notice, error) {
+	return timeline.Recover(timelineDir(sessionDir))
+}
+
+// Open opens the session's clone, or makes it. Call Refresh before the first command.
+func Open(config Config) (*Clone, error) {
+	c := &Clone{config: config}
+	var err error
+	if c.timeline, c.notices, err = timeline.Open(timelineDir(config.Dir)); err != nil {
+		return nil, err
+	}
+	if err = statefile.Read(setupFile(config.Dir), &c.setup); errors.Is(err, fs.ErrNotExist) {
+		err = c.create(config.Shape)
+	} else if err == nil {
+		err = c.openAreas()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// layAreas returns the areas that the project needs, unopened.
+func layAreas(config Config, shape setup) []*area {
+	folders := []string{config.Project}
+	if common := config.Git.CommonDir; common != "" && !relpath.Holds(config.Project, common) {
+		folders = append(folders, common)
+	}
+	areas := make([]*area, len(folders))
+	for i, folder := range folders {
+		a := &area{
+			name: "project", path: folder, gitDir: config.Git.GitDir, kind: shape.Kind, hidden: relpath.Set{},
+			sandboxes: config.Sandboxes, progress: config.Progress,
+		}
+		if a.isGit = i > 0; a.isGit {
+			a.name = fmt.Sprintf("git-%.6x", sha256.Sum256([]byte(folder)))
+		}
+		a.prefix, _ = filepath.Rel(config.Project, folder)
+		a.dir = filepath.Join(cloneDir(config.Dir), a.name)
+		areas[i] = a
+	}
+	for _, name := range shape.Hidden {
+		areas[0].hidden[name] = true
+	}
+	return areas
+}
+
+// Mounts says how a clone of this kind appears to commands. It changes nothing.
+func Mounts(config Config, kind Kind) []plan.Mount {
+	var mounts []plan.Mount
+	for _, a := range layAreas(config, setup{Kind: kind}) {
+		mount := plan.Mount{Kind: plan.CopyOnWrite, Target: a.path, Source: a.name, Why: "the project's clone"}
+		if kind == Copy {
+			mount.Kind, mount.Source, mount.Private = plan.Writable, a.ownPath(), true
+		}
+		mounts = append(mounts, mount)
+	}
+	return mounts
+}
+
+// Path is where a clone of this kind keeps the project's files.
+func Path(config Config, kind Kind) string { return layAreas(config, setup{Kind: kind})[0].ownPath() }
+
+func (c *Clone) openAreas() error {
+	c.areas, c.witness = layAreas(c.config, c.setup), nil
+	for _, a := range c.areas {
+		if err := a.open(c.config.Changed); err != nil {
+			return errors.Join(err, c.unmountAreas())
+		}
+	}
+	if c.setup.Kind == Overlay && c.setup.Unfit == "" {
+		c.survey = startSurvey(c.areas)
+	}
+	return nil
+}
+
+func (c *Clone) closeAreas() {
+	c.survey.stop()
+	for _, a := range c.areas {
+		a.saveLedger(true)
+		a.close()
+	}
+	c.areas, c.survey = nil, nil
+}
+
+func (c *Clone) unmountAreas() (err error) {
+	mounted := slices.DeleteFunc(slices.Clone(c.areas), func(a *area) bool { return a.kind == Copy || a.view == nil })
+	c.closeAreas()
+	for _, a := range mounted {
+		err = errors.Join(err, c.config.Sandboxes.Unmount(a.name))
+	}
+	return err
+}
+
+// Close releases the clone. Call Settle first, once the session's processes have ended.
+func (c *Clone) Close() { c.closeAreas() }
+
+// Kind is Overlay or Copy.
+func (c *Clone) Kind() Kind { return c.setup.Kind }
+
+// Outdated reports whether the clone has to be closed and opened again, because
+// the project's folder was replaced or its git folder has moved.
+func (c *Clone) Outdated(git gitfile.Layout) bool {
+	config := c.config
+	config.Git = git
+	same := slices.EqualFunc(c.areas, layAreas(config, c.setup), func(a, b *area) bool { return a.path == b.path && !a.replaced() })
+	if same {
+		c.config.Git = git
+		for _, a := range c.areas {
+			a.gitDir = git.GitDir
+		}
+	}
+	return !same
+}
+
+// TakeNotices returns what the user has not been told yet.
+func (c *Clone) TakeNotices() []problem.Notice {
+	notices := c.notices
+	c.notices = nil
+	return notices
+}
+
+func (c *Clone) notify(hint, format string, args ...any) {
+	c.notices = append(c.notices, problem.Notice{Message: fmt.Sprintf(format, args...), Hint: hint})
+}
+
+func (c *Clone) sync(depth depth) ([]*item, error) {
+	var items []*item
+	for _, a := range c.areas {
+		found, err := a.sync(depth)
+		if err != nil {
+			return nil, fmt.Errorf("cannot compare the clone with %s: %w", a.path, err)
+		}
+		items = append(items, found...)
+	}
+	return items, nil
+}
+
+// Refresh makes the view show the host's changes. It costs next to nothing when there are none.
+func (c *Clone) Refresh() error {
+	_, err := c.sync(news)
+	return err
+}
+
+// NeedsPolling reports whether Config.Changed cannot be relied on.
+func (c *Clone) NeedsPolling() bool {
+	return slices.ContainsFunc(c.areas, func(a *area) bool { return a.hostWatcher.IsBlind() })
+}
+
+// AfterCommand does what cannot wait for the host's next move.
+func (c *Clone) AfterCommand() error {
+	for _, a := range c.areas {
+		if _, unsealed := a.unsealed(); unsealed {
+			return c.Refresh()
+		}
+	}
+	return nil
+}
+
+// Settle writes down what commands changed, so that conflicts are told apart
+// exactly even after a crash. It is meant for idle moments; final is for the last one.
+func (c *Clone) Settle(final bool) error {
+	depth := bases
+	if final {
+		depth = tidy
+	}
+	if c.setup.Kind == Copy {
+		depth = news
+	}
+	_, err := c.sync(depth)
+	for _, a := range c.areas {
+		a.saveLedger(true)
+	}
+	return err
+}
+
+// afterSettling takes in what an apply, discard or undo did to either side.
+func (c *Clone) afterSettling() error {
+	c.witness = nil
+	if c.setup.Kind == Copy {
+		return c.Refresh()
+	}
+	_, err := c.sync(tidy)
+	return err
+}

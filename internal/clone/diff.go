@@ -1,0 +1,88 @@
+package clone
+
+import (
+	"fmt"
+	"io"
+	"path"
+
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/patch"
+	"github.com/parcai/parcai/internal/relpath"
+)
+
+// Diff is a patch that can be written while the clone goes on, since a pager may
+// take its time. It must be closed.
+type Diff struct {
+	files []diffFile
+	dirs  map[*nofollow.Dir]*nofollow.Dir
+}
+
+type diffFile struct {
+	path          string
+	before, after nofollow.Version
+}
+
+// Diff prepares the patch of the changes at or below absolute paths; none means
+// all. `git apply` refuses a git folder's files, so they appear only when named.
+func (c *Clone) Diff(paths []string) (*Diff, error) {
+	items, picked, err := c.find(paths)
+	if err != nil {
+		return nil, err
+	}
+	diff := &Diff{dirs: map[*nofollow.Dir]*nofollow.Dir{}}
+	for _, a := range c.areas {
+		for _, dir := range []*nofollow.Dir{a.host, a.own} {
+			if diff.dirs[dir], err = dir.Sub("."); err != nil {
+				diff.Close()
+				return nil, err
+			}
+		}
+	}
+	for _, it := range items {
+		if it.staged() && picked.has(it) && (it.gitFolder == "" || c.namesGitFolder(paths, it)) {
+			before, after := it.hostVersion(), it.ownVersion()
+			before.Dir, after.Dir = diff.dirs[before.Dir], diff.dirs[after.Dir]
+			diff.files = append(diff.files, diffFile{it.shown(), before, after})
+		}
+	}
+	return diff, nil
+}
+
+func (c *Clone) namesGitFolder(paths []string, it *item) bool {
+	for _, name := range paths {
+		if relpath.Holds(path.Join(it.area.path, it.gitFolder), name) || it.area.isGit && name == path.Join(c.config.Project, gitName) {
+			return true
+		}
+	}
+	return false
+}
+
+// Stream writes the patch.
+func (d *Diff) Stream(w io.Writer) error {
+	for _, file := range d.files {
+		if err := patch.Write(w, file.path, patchVersion(file.before), patchVersion(file.after)); err != nil {
+			return fmt.Errorf("cannot compare %s: %w", file.path, err)
+		}
+	}
+	return nil
+}
+
+// Close releases the folders that the patch reads from.
+func (d *Diff) Close() {
+	for _, dir := range d.dirs {
+		dir.Close()
+	}
+}
+
+func patchVersion(version nofollow.Version) patch.Version {
+	side := patch.Version{Mode: 0o100644, Size: version.Stamp.Size, Open: version.Open}
+	switch {
+	case !version.Stamp.HasContent():
+		return patch.Version{}
+	case version.Stamp.Type == nofollow.Link:
+		side.Mode = 0o120000
+	case version.Stamp.Mode&0o100 != 0:
+		side.Mode = 0o100755
+	}
+	return side
+}

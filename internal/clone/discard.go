@@ -1,0 +1,141 @@
+package clone
+
+import (
+	"slices"
+
+	"github.com/parcai/parcai/internal/clone/timeline"
+	"github.com/parcai/parcai/internal/nofollow"
+)
+
+// DiscardOptions says what to discard.
+type DiscardOptions struct {
+	// Paths are absolute; none means all.
+	Paths []string
+	// Spare is left staged where it has not changed since.
+	Spare     Leftovers
+	Automatic bool
+	Label     string
+}
+
+// Leftovers is the changes that were staged at one moment.
+type Leftovers struct {
+	versions map[string]stamp
+	// Plain counts those that are neither held nor in conflict.
+	Plain int
+}
+
+// Leftovers returns what is staged now.
+func (c *Clone) Leftovers() (Leftovers, error) {
+	items, err := c.sync(whole)
+	staging := newStaging(items)
+	leftovers := Leftovers{versions: map[string]stamp{}}
+	for i, it := range staging.items {
+		leftovers.versions[it.shown()] = it.own
+		if !staging.implied(i) && it.state != conflict && !it.denied && it.heldReason() == "" {
+			leftovers.Plain++
+		}
+	}
+	return leftovers, err
+}
+
+// Discard makes the view follow the host again, and keeps what it drops as one step.
+func (c *Clone) Discard(options DiscardOptions) (Outcome, error) {
+	items, picked, err := c.find(options.Paths)
+	if err != nil {
+		return Outcome{}, err
+	}
+	chosen := newStaging(items).chooseToDiscard(func(it *item) bool {
+		earlier, spared := options.Spare.versions[it.shown()]
+		return picked.has(it) && (!spared || !earlier.Same(it.own))
+	})
+	for _, it := range items {
+		// Not what a live process may still be using, such as its socket.
+		if it.state == touched && picked.has(it) && (!it.area.live || it.entry.Touched) && !it.removesFolder() {
+			it.state = behind
+		}
+	}
+	step, err := c.discard(items, chosen, timeline.Step{Kind: timeline.Discard, Label: options.Label, Automatic: options.Automatic})
+	if err != nil {
+		return Outcome{}, err
+	}
+	for a, paths := range picked {
+		if top, err := a.host.Stat("."); err == nil && paths["."] {
+			_ = a.view.Chmod(".", top.Mode|0o700) // The top folder's mode is never listed as a change.
+		}
+	}
+	return Outcome{Step: step}, c.afterSettling()
+}
+
+// discard keeps the chosen items of a whole scan as a step, and reverts them.
+func (c *Clone) discard(items, chosen []*item, step timeline.Step) (recorded *timeline.Step, err error) {
+	if len(chosen) > 0 {
+		step.Count = countListed(chosen)
+		recorded, err = c.record(step, nil, func(dir *nofollow.Dir, kept *contents) error { return keepOutgoing(dir, kept, items, chosen) })
+		if err != nil {
+			return nil, explainFailure("discarded", err)
+		}
+	}
+	return recorded, c.revert(items, chosen)
+}
+
+// withFooting adds, to staged items, what the work in their git folders stands on,
+// so that bringing them back onto a newer commit is a conflict.
+func withFooting(items, staged []*item) []*item {
+	all := slices.Clone(staged)
+	for _, members := range wholeGitFolders(items, staged) {
+		footing := members[0].area.footing(members[0].gitFolder)
+		all = append(all, filter(members, func(it *item) bool { return it.state == inSync && footing.Covers(it.path) })...)
+	}
+	return all
+}
+
+// wholeGitFolders returns the members of each git folder that goes with the chosen items.
+func wholeGitFolders(items, chosen []*item) [][]*item {
+	going := map[*item]bool{}
+	for _, it := range chosen {
+		going[it] = it.gitStaged && it.heldReason() == "" && !it.own.IsFolder()
+	}
+	return slices.DeleteFunc(byGitFolder(items), func(members []*item) bool {
+		return !slices.ContainsFunc(members, func(it *item) bool { return going[it] })
+	})
+}
+
+// keepOutgoing saves items that are about to leave the view. A hard link does, and
+// also catches what a process still writes to the file.
+func keepOutgoing(dir *nofollow.Dir, kept *contents, items, chosen []*item) error {
+	for i, it := range withFooting(items, chosen) {
+		change := keptChangeOf(it, i)
+		var err error
+		if it.own.HasContent() && it.staged() {
+			err = it.ownVersion().LinkTo(dir, change.Blob)
+		} else if it.own.HasContent() {
+			err = it.ownVersion().CopyTo(dir, change.Blob, it.own.Mode)
+		}
+		if err != nil {
+			return err
+		}
+		kept.Changes = append(kept.Changes, change)
+	}
+	return nil
+}
+
+// revert makes the chosen items of a whole scan follow the host again.
+func (c *Clone) revert(items, chosen []*item) error {
+	for _, members := range wholeGitFolders(items, chosen) {
+		for _, it := range members {
+			if it.gitStaged = false; it.state == frozen && !isLock(it.path) {
+				it.state = behind
+			}
+		}
+	}
+	for _, it := range chosen {
+		it.state = behind
+	}
+	for _, a := range c.areas {
+		own := filter(items, func(it *item) bool { return it.area == a })
+		if _, err := a.catchUp(own, true, func() map[string]bool { return nil }); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package clone
+
+import (
+	"errors"
+	"path"
+	"strconv"
+
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/relpath"
+)
+
+// catchUp makes the items that are behind follow the host, but for files open for
+// writing, and reports whether it changed the view. With retire, items must come
+// from a whole scan.
+func (a *area) catchUp(items []*item, retire bool, open func() map[string]bool) (bool, error) {
+	retired := false
+	if retire && a.kind == Overlay && !a.live {
+		var err error
+		if retired, err = a.retire(items); err != nil {
+			return false, err
+		}
+	}
+	items = filter(items, func(it *item) bool {
+		return it.state == behind && !open()[it.path] && (!retired || a.ledger.Root.find(it.path) != nil)
+	})
+	if len(items) == 0 {
+		return false, nil
+	}
+	writes := make([]write, len(items))
+	var newest int64
+	for i, it := range items {
+		writes[i] = write{path: it.path, from: it.own, to: it.host, source: it.hostVersion()}
+		newest = max(newest, it.host.ChangeTime)
+	}
+	nofollow.Outwait(newest)
+	err := a.rewrite(writes)
+	followed := false
+	for i, it := range items {
+		if writes[i].done {
+			it.entry.markSynced(writes[i].result, it.host)
+			it.state, followed = inSync, true
+		}
+	}
+	a.dirty = true
+	return followed, err
+}
+
+// retire drops from an idle overlay's upper layer whatever the host has too, so
+// that the view follows the host there at no cost.
+func (a *area) retire(items []*item) (bool, error) {
+	keep, keepWhole := relpath.Set{}, relpath.Set{}
+	for _, it := range items {
+		if it.gitStaged {
+			keepWhole[it.gitFolder] = true
+		}
+		if it.state != inSync && it.state != behind {
+			keep[it.path] = true
+			keep.AddAbove(it.path)
+		}
+	}
+	var moved []string
+	var prune func(name string, e *entry) error
+	prune = func(folder string, e *entry) error {
+		if e.Covers || keepWhole[folder] {
+			return nil
+		}
+		before := len(moved)
+		defer func() { e.Sealed = e.Sealed && len(moved) == before }()
+		for name, kid := range e.Kids {
+			child := relpath.Join(folder, name)
+			if keep[child] {
+				if err := prune(child, kid); err != nil {
+					return err
+				}
+				continue
+			}
+			// In one step, since half of a folder that hides the host's would read as deletions.
+			moved = append(moved, "retired-"+strconv.Itoa(len(moved)))
+			if err := a.own.Replace(child, a.scratch, moved[len(moved)-1]); err != nil && !nofollow.IsGone(err) {
+				return err
+			}
+			delete(e.Kids, name)
+		}
+		return nil
+	}
+	err := prune(".", a.ledger.Root)
+	if len(moved) == 0 {
+		return false, err
+	}
+	a.dirty = true
+	err = errors.Join(err, a.sandboxes.Refresh(a.name))
+	for _, name := range moved {
+		err = errors.Join(err, a.scratch.RemoveAll(name))
+	}
+	return true, err
+}
+
+// dropOwn takes paths, in which nothing is staged, out of the clone's own files.
+// No process may live.
+func (a *area) dropOwn(names []string) error {
+	for _, name := range names {
+		if err := a.own.Replace(name, a.scratch, "dropped"); err != nil && !nofollow.IsGone(err) {
+			return err
+		}
+		if parent := a.ledger.Root.find(path.Dir(name)); parent != nil {
+			delete(parent.Kids, path.Base(name))
+		}
+		a.dirty = true
+		if err := a.scratch.RemoveAll("dropped"); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package clone
+
+import (
+	"path"
+
+	"github.com/parcai/parcai/internal/held"
+	"github.com/parcai/parcai/internal/nofollow"
+)
+
+// state is how the clone's version of a path stands to the host's.
+type state uint8
+
+const (
+	inSync   state = iota
+	touched        // differs only in what status does not list: a time, a socket, a lock
+	behind         // only the host changed it
+	frozen         // behind, in a git folder that has stopped following
+	changed        // only the clone changed it
+	conflict       // both did, or may have
+)
+
+// item is one path that the clone holds itself, as a scan found it.
+type item struct {
+	area      *area
+	path      string
+	own, host stamp
+	entry     *entry
+	state     state
+	// gitFolder is the git folder that the path is or lies in, if any.
+	gitFolder string
+	// gitStaged says that this git folder has staged changes.
+	gitStaged bool
+	// denied says that the policy hides the host's version, or something below it.
+	denied bool
+
+	held                 string
+	heldKnown, heldReads bool
+}
+
+// staged reports whether the item is a change that waits to be settled.
+func (it *item) staged() bool { return it.state == changed || it.state == conflict }
+
+// removesFolder reports whether applying the item takes a folder away from the host.
+func (it *item) removesFolder() bool { return it.host.IsFolder() && !it.own.IsFolder() }
+
+// addsFolder reports whether applying the item gives the host a new folder.
+func (it *item) addsFolder() bool { return it.own.IsFolder() && !it.host.IsFolder() }
+
+func (it *item) ownVersion() nofollow.Version {
+	return nofollow.Version{Dir: it.area.own, Name: it.path, Stamp: it.own}
+}
+
+func (it *item) hostVersion() nofollow.Version {
+	return nofollow.Version{Dir: it.area.host, Name: it.path, Stamp: it.host}
+}
+
+// shown is the item's path relative to the project.
+func (it *item) shown() string { return it.area.shown(it.path) }
+
+// heldReason says why the change waits for the user's consent, or "".
+func (it *item) heldReason() string {
+	if !it.heldKnown {
+		const limit = 4 << 20
+		reader := func(version nofollow.Version) func() ([]byte, error) {
+			if !version.Stamp.HasContent() {
+				return nil
+			}
+			return func() ([]byte, error) {
+				it.heldReads = true
+				return version.Bytes(limit)
+			}
+		}
+		name := it.path
+		if it.area.isGit {
+			name = path.Join(gitName, name)
+		}
+		it.heldKnown, it.held = true, held.Reason(held.Change{
+			Path: name, Deleted: !it.own.Exists(), Folder: it.own.IsFolder(), Link: it.own.Type == nofollow.Link,
+			Old: reader(it.hostVersion()), New: reader(it.ownVersion()),
+		})
+	}
+	return it.held
+}
+
+func filter(items []*item, keep func(*item) bool) []*item {
+	var kept []*item
+	for _, it := range items {
+		if keep(it) {
+			kept = append(kept, it)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,133 @@
+package clone
+
+import (
+	"path"
+
+	"github.com/parcai/parcai/internal/clone/watch"
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/relpath"
+)
+
+// recordBase starts the entry of a path that the clone is first seen to hold.
+func (s *scanner) recordBase(it *item, parent frame) {
+	s.dirty = true
+	if s.kind == Overlay && (!parent.hides || !parent.entry.Covers) {
+		it.entry.rebase(it.host, s.mayHaveMissed(it))
+		return
+	}
+	// The view never showed the host's version.
+	it.entry.rebase(stamp{}, false)
+	it.entry.Synced, it.entry.Covers = !it.own.Exists(), true
+}
+
+// mayHaveMissed reports whether the host's version may be newer than the one that
+// a command saw when it changed the path.
+func (s *scanner) mayHaveMissed(it *item) bool {
+	var above watch.Event
+	if len(s.report.Paths) > 0 {
+		for folder := range relpath.Above(it.path) {
+			above |= s.report.Paths[folder]
+		}
+	}
+	own := s.report.Paths[it.path]
+	if !it.host.Exists() {
+		return (own|above)&watch.Gone != 0 || s.report.Incomplete && s.own.WasCopiedUp(it.path) && s.folderChanged(it.path, false)
+	}
+	if own != 0 || above&watch.Came != 0 {
+		return true
+	}
+	if it.host.IsFolder() && !s.report.Incomplete {
+		return false
+	}
+	return it.host.ChangeTime > s.suspectAfter || s.report.Incomplete && s.folderChanged(it.path, true)
+}
+
+// folderChanged reports whether a host folder above the path has changed lately.
+// A folder that was moved has a later change time than modification time.
+func (s *scanner) folderChanged(name string, movedOnly bool) bool {
+	for name != "." {
+		name = path.Dir(name)
+		folder, _ := s.host.Stat(name)
+		if !folder.Exists() {
+			continue
+		}
+		recent := folder.ChangeTime > s.suspectAfter
+		if !movedOnly || recent && folder.ChangeTime != folder.ModTime && name != "." {
+			return recent
+		}
+	}
+	return false
+}
+
+// judge gives a path's state, and records it when both sides turn out equal.
+func (s *scanner) judge(it *item) state {
+	if it.own.Exists() && !it.own.IsFolder() && !it.own.HasContent() {
+		return touched
+	}
+	s.forgiveIndexRefresh(it)
+	cloneChanged, hostChanged := it.entry.cloneChanged(it.own), it.entry.hostChanged(it.host)
+	if cloneChanged && s.sameContent(it) {
+		s.dirty = true
+		if it.own.Type == nofollow.File && s.open()[it.path] {
+			// A write through a mapping need not move the stamp.
+			it.entry.rebase(it.host, false)
+			return touched
+		}
+		retimed := it.own.Type == nofollow.File && it.own.ModTime != it.host.ModTime && !hostChanged && it.gitFolder == ""
+		it.entry.markSynced(it.own, it.host)
+		it.entry.Touched, cloneChanged, hostChanged = retimed, false, false
+		s.forgiveIndexRefresh(it)
+	}
+	return stateOf(cloneChanged, hostChanged, it.entry.Touched)
+}
+
+func stateOf(cloneChanged, hostChanged, retimed bool) state {
+	switch {
+	case cloneChanged && hostChanged:
+		return conflict
+	case cloneChanged:
+		return changed
+	case hostChanged:
+		return behind
+	case retimed:
+		return touched
+	default:
+		return inSync
+	}
+}
+
+// permissions is the part of a mode that apply carries over.
+func permissions(version stamp) uint32 {
+	if version.IsFolder() {
+		return version.Mode & 0o1777
+	}
+	return version.Mode & 0o777
+}
+
+func (s *scanner) sameContent(it *item) bool {
+	if it.own.Type != it.host.Type {
+		return false
+	}
+	if !it.own.HasContent() {
+		return permissions(it.own) == permissions(it.host)
+	}
+	index := isIndex(it)
+	if !index && (it.own.Size != it.host.Size || permissions(it.own) != permissions(it.host)) {
+		return false
+	}
+	pair := [2]stamp{it.own, it.host}
+	if it.entry.unequal != nil && *it.entry.unequal == pair {
+		return false
+	}
+	s.outwait(max(it.own.ChangeTime, it.host.ChangeTime))
+	// What cannot be read, or is being written, counts as different.
+	equal, _ := it.ownVersion().Equal(it.hostVersion())
+	if !equal && index {
+		digest := indexDigest(it.ownVersion())
+		equal = digest != "" && digest == s.hostIndexDigest(it)
+	}
+	if !equal {
+		it.entry.unequal = &pair
+	}
+	return equal
+}

@@ -1,0 +1,120 @@
+package clone
+
+import (
+	"strings"
+
+	"github.com/parcai/parcai/internal/nofollow"
+)
+
+type stamp = nofollow.Stamp
+
+// ledger remembers, for each path that the clone holds itself, which host version
+// it came from. Losing it, or its latest state, turns changes into conflicts and
+// loses nothing, so it is written without waiting for the disk.
+type ledger struct {
+	Root *entry
+	// Fresh is a time, in nanoseconds, before which the view showed every host
+	// change to the paths that have no entry.
+	Fresh int64
+	// Pinned lists the exceptions: paths that a process held open meanwhile.
+	Pinned map[string]bool
+}
+
+// entry is the ledger's record of one path.
+type entry struct {
+	// Known is false for an entry that only leads to its Kids.
+	Known bool
+	// Base is the host's version that the clone's came from. With Doubt, it may
+	// have come from an earlier one.
+	Base  stamp
+	Doubt bool
+	// Synced says that the clone's version Own had the content of Base, and
+	// Touched that a command had given it another modification time.
+	Synced, Touched bool
+	Own             stamp
+	// Covers says that the view shows nothing below this path but what has an entry.
+	Covers bool
+	// Sealed marks a git folder that the clone holds whole, but for its objects.
+	Sealed bool
+	// Index is the digest of Base, if that is a git index.
+	Index string
+	Kids  map[string]*entry
+
+	// unequal is the clone's and the host's version when they last differed.
+	unequal *[2]stamp
+}
+
+// rebase records that the clone's version stands on base, and may differ from it.
+func (e *entry) rebase(base stamp, doubt bool) {
+	*e = entry{Known: true, Base: base, Doubt: doubt, Covers: e.Covers, Sealed: e.Sealed, Kids: e.Kids}
+}
+
+// markSynced records that own and host have the same content.
+func (e *entry) markSynced(own, host stamp) {
+	e.rebase(host, false)
+	e.Synced, e.Own = true, own
+}
+
+func (e *entry) cloneChanged(own stamp) bool { return !e.Synced || !own.Same(e.Own) }
+
+func (e *entry) hostChanged(host stamp) bool { return e.Doubt || !host.Same(e.Base) }
+
+func (e *entry) kid(name string) *entry {
+	if e.Kids == nil {
+		e.Kids = map[string]*entry{}
+	}
+	if e.Kids[name] == nil {
+		e.Kids[name] = &entry{}
+	}
+	return e.Kids[name]
+}
+
+// ensure returns the entry of a path below e, which it makes if need be.
+func (e *entry) ensure(path string) *entry {
+	for name := range strings.SplitSeq(path, "/") {
+		e = e.kid(name)
+	}
+	return e
+}
+
+// find returns the entry of a path, or nil.
+func (e *entry) find(path string) *entry {
+	if path == "." {
+		return e
+	}
+	for name := range strings.SplitSeq(path, "/") {
+		if e = e.Kids[name]; e == nil {
+			break
+		}
+	}
+	return e
+}
+
+// spend subtracts the number of entries from budget, and stops once that is negative.
+func (e *entry) spend(budget int) int {
+	budget -= len(e.Kids)
+	for _, kid := range e.Kids {
+		if budget < 0 {
+			break
+		}
+		budget = kid.spend(budget)
+	}
+	return budget
+}
+
+// scope is the part of a tree to look at; nil is all of it.
+type scope map[string]scope
+
+func (s scope) add(path string) {
+	name, rest, more := strings.Cut(path, "/")
+	below, known := s[name]
+	switch {
+	case !more:
+		s[name] = nil
+	case !known:
+		s[name] = scope{}
+		s[name].add(rest)
+	case below != nil:
+		below.add(rest)
+	}
+}

@@ -1,0 +1,215 @@
+package clone
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/clone/journal"
+	"github.com/parcai/parcai/internal/clone/timeline"
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/relpath"
+)
+
+// putBack plans the edits that return one real folder, or the private home, to
+// what a step kept.
+type putBack struct {
+	*undoing
+	root  string
+	dir   *nofollow.Dir
+	edits map[string]journal.Edit
+	// overridden is where the host has been at work since.
+	overridden []string
+}
+
+// planFiles returns the edits, and the later host edits that they would overwrite.
+func (u *undoing) planFiles() (edits []journal.Edit, overridden []string, err error) {
+	byRoot := map[string][]keptFile{}
+	if len(u.kept.HomeScope) > 0 {
+		byRoot[""] = nil
+	}
+	for _, file := range u.kept.Files {
+		byRoot[file.Root] = append(byRoot[file.Root], file)
+	}
+	for _, root := range slices.Sorted(maps.Keys(byRoot)) {
+		p := putBack{undoing: u, root: root, edits: map[string]journal.Edit{}}
+		if p.dir, err = u.roots.dir(root); err != nil {
+			return nil, nil, err
+		}
+		if err := p.plan(byRoot[root]); err != nil {
+			return nil, nil, err
+		}
+		for _, name := range p.paths() {
+			edits = append(edits, p.edits[name])
+		}
+		slices.Sort(p.overridden)
+		overridden = append(overridden, slices.Compact(p.overridden)...)
+	}
+	return edits, overridden, nil
+}
+
+func (p *putBack) paths() []string { return slices.SortedFunc(maps.Keys(p.edits), relpath.Compare) }
+
+func (p *putBack) add(name string, before, after stamp) {
+	p.edits[name] = journal.Edit{Root: p.roots.path(p.root), Path: name, Before: before, After: after}
+}
+
+// override notes a host edit. The private home has none.
+func (p *putBack) override(name string) {
+	if p.root != "" {
+		name = path.Join(p.root, name)
+		p.overridden = append(p.overridden, strings.TrimPrefix(name, p.config.Project+"/"))
+	}
+}
+
+func (p *putBack) plan(files []keptFile) error {
+	known, added := relpath.Set{}, relpath.Set{}
+	for _, file := range files {
+		if known[file.Path] = true; !file.Stamp.Exists() && path.Base(file.Path) == gitName {
+			added[file.Path] = true
+		}
+	}
+	for _, file := range files {
+		// The host may have come to rely on an object, and a spare one harms nothing.
+		if !file.Stamp.Exists() && p.isObject(file.Path) && !added.Covers(file.Path) {
+			continue
+		}
+		if err := p.planFile(file); err != nil {
+			return err
+		}
+	}
+	if p.root == "" {
+		if err := p.removeNewFiles(known); err != nil {
+			return err
+		}
+	}
+	if err := p.emptyFolders(); err != nil {
+		return err
+	}
+	return p.addParents()
+}
+
+func (p *putBack) isObject(name string) bool {
+	return p.step.Kind == timeline.Apply && slices.ContainsFunc(p.areas, func(a *area) bool { return a.path == p.root && a.isObject(name) })
+}
+
+func (p *putBack) planFile(file keptFile) error {
+	now, err := p.dir.Stat(file.Path)
+	if err != nil {
+		return err
+	}
+	// Two versions can look alike; then only the inode tells the successor.
+	isSuccessor := now.HasContent() && now.Inode == file.Successor.Inode && now.Inode != file.Stamp.Inode
+	if now.Like(file.Stamp) && !isSuccessor || file.Stamp.Exists() && !file.Stamp.IsFolder() && !file.Stamp.HasContent() {
+		return nil
+	}
+	if p.hostEdited(file, now) {
+		p.override(file.Path)
+	}
+	p.add(file.Path, now, file.Stamp)
+	if !file.Stamp.HasContent() {
+		return nil
+	}
+	edit := p.edits[file.Path]
+	edit.Source, err = blobVersion(p.undoing.dir, file.Blob)
+	// Checkpoints share their files with each other.
+	edit.After, edit.Share = edit.Source.Stamp, p.step.Kind != timeline.Checkpoint
+	p.edits[file.Path] = edit
+	return err
+}
+
+func (p *putBack) hostEdited(file keptFile, now stamp) bool {
+	switch {
+	case now.Like(file.Successor), now.IsFolder() && file.Successor.IsFolder() && permissions(now) == permissions(file.Successor):
+		return false
+	case file.Index != "":
+		return indexDigest(nofollow.Version{Dir: p.dir, Name: file.Path, Stamp: now}) != file.Index
+	}
+	return now.Exists() || p.step.Kind != timeline.Checkpoint
+}
+
+// removeNewFiles leaves folders, some of which are live sandboxes' mount points.
+func (p *putBack) removeNewFiles(known relpath.Set) error {
+	for _, name := range p.kept.HomeScope {
+		err := p.roots.walk("", name, func(file keptFile) error {
+			if file.Stamp.HasContent() && !known[file.Path] {
+				p.add(file.Path, file.Stamp, stamp{})
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// emptyFolders deals with what was put since into folders that are to go: the
+// folder stays, unless a file needs its place.
+func (p *putBack) emptyFolders() error {
+	for _, name := range slices.Backward(p.paths()) {
+		edit := p.edits[name]
+		if !edit.Before.IsFolder() || edit.After.IsFolder() {
+			continue
+		}
+		if !edit.After.Exists() {
+			if err := p.spareIfInUse(name); err != nil {
+				return err
+			}
+			continue
+		}
+		err := p.dir.Walk(name, func(inside string, found stamp) error {
+			if _, planned := p.edits[inside]; !planned {
+				p.add(inside, found, stamp{})
+				p.override(inside)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *putBack) spareIfInUse(folder string) error {
+	dir, err := p.dir.Sub(folder)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	names, err := dir.Names()
+	for _, name := range names {
+		if _, planned := p.edits[relpath.Join(folder, name)]; !planned {
+			delete(p.edits, folder)
+		}
+	}
+	return err
+}
+
+// addParents makes again the folders that have been taken away since.
+func (p *putBack) addParents() error {
+	parents := relpath.Set{}
+	for name, edit := range p.edits {
+		if edit.After.Exists() {
+			parents.AddAbove(name)
+		}
+	}
+	for name := range parents {
+		if _, planned := p.edits[name]; planned {
+			continue
+		}
+		now, err := p.dir.Stat(name)
+		if err != nil {
+			return err
+		}
+		if !now.IsFolder() {
+			p.add(name, now, newFolder)
+		}
+		if !now.IsFolder() && now.Exists() {
+			p.override(name)
+		}
+	}
+	return nil
+}

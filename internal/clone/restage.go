@@ -1,0 +1,121 @@
+package clone
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/relpath"
+)
+
+// stageAgain writes kept changes into the view. It spares newer staged changes, and
+// reports whether any of those superseded a kept file.
+func (c *Clone) stageAgain(dir *nofollow.Dir, changes []keptChange, newer []*item) (superseded bool, err error) {
+	for _, change := range changes {
+		if !slices.ContainsFunc(c.areas, func(a *area) bool { return a.path == change.Root }) {
+			return false, problem.New("the step has changes in %s, which is no longer this project's git folder", change.Root)
+		}
+	}
+	for _, a := range c.areas {
+		own := slices.DeleteFunc(slices.Clone(changes), func(change keptChange) bool { return change.Root != a.path })
+		if len(own) == 0 {
+			continue
+		}
+		spared, err := a.stageAgain(dir, own, filter(newer, func(it *item) bool { return it.area == a }))
+		if superseded = superseded || spared; err != nil {
+			return false, err
+		}
+	}
+	return superseded, nil
+}
+
+func (a *area) stageAgain(dir *nofollow.Dir, changes []keptChange, newer []*item) (superseded bool, err error) {
+	if a.kind == Overlay {
+		if err := a.sandboxes.Refresh(a.name); err != nil {
+			return false, err
+		}
+	}
+	newerAt, newerLeaves := map[string]*item{}, relpath.Set{}
+	for _, it := range newer {
+		if newerAt[it.path] = it; !it.own.IsFolder() {
+			newerLeaves[it.path] = true
+		}
+	}
+	writes := map[string]write{}
+	for _, change := range changes {
+		if it := newerAt[change.Path]; it == nil || it.state != conflict {
+			a.restoreBase(change)
+		}
+		if newerAt[change.Path] != nil || newerLeaves.Covers(change.Path) {
+			superseded = superseded || change.Own.HasContent()
+		} else if err := a.planWrite(dir, change, writes); err != nil {
+			return false, err
+		}
+	}
+	return superseded, a.rewrite(a.withParents(writes))
+}
+
+func (a *area) restoreBase(change keptChange) {
+	e := a.ledger.Root.ensure(change.Path)
+	// The host's version may have been away and come back by an undo.
+	if host, err := a.host.Stat(change.Path); err == nil && host.Like(change.Base) {
+		change.Base = host
+	}
+	e.rebase(change.Base, change.Doubt)
+	e.Index, e.Covers, a.dirty = change.Index, e.Covers || !change.Own.IsFolder(), true
+}
+
+func (a *area) planWrite(dir *nofollow.Dir, change keptChange, writes map[string]write) (err error) {
+	w := write{path: change.Path, to: change.Own, forced: true}
+	if w.from, err = a.view.Stat(change.Path); err != nil {
+		return err
+	}
+	if change.Own.HasContent() {
+		if w.source, err = blobVersion(dir, change.Blob); err != nil {
+			return err
+		}
+		w.to = w.source.Stamp
+	}
+	same := w.from.Like(w.to)
+	if same && w.to.HasContent() {
+		same, _ = w.source.Equal(nofollow.Version{Dir: a.view, Name: w.path, Stamp: w.from})
+	}
+	if !same {
+		writes[w.path] = w
+	}
+	return nil
+}
+
+func blobVersion(dir *nofollow.Dir, blob string) (nofollow.Version, error) {
+	found, err := dir.Stat(blob)
+	if err == nil && !found.HasContent() {
+		err = fmt.Errorf("the kept file %s is missing", path.Join(dir.Path(), blob))
+	}
+	return nofollow.Version{Dir: dir, Name: blob, Stamp: found, Growing: true}, err
+}
+
+// withParents orders writes, and adds the folders that the host has taken away since.
+func (a *area) withParents(writes map[string]write) []write {
+	parents := relpath.Set{}
+	var ordered []write
+	for _, w := range writes {
+		if ordered = append(ordered, w); w.to.Exists() {
+			parents.AddAbove(w.path)
+		}
+	}
+	for name := range parents {
+		if _, planned := writes[name]; planned {
+			continue
+		}
+		if now, _ := a.view.Stat(name); !now.IsFolder() {
+			ordered = append(ordered, write{path: name, from: now, to: newFolder, forced: true})
+			a.ledger.Root.ensure(name).rebase(stamp{}, false)
+		}
+	}
+	slices.SortFunc(ordered, func(x, y write) int { return relpath.Compare(x.path, y.path) })
+	return ordered
+}
+
+var newFolder = stamp{Type: nofollow.Folder, Mode: 0o755}

@@ -1,0 +1,156 @@
+package clone
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/parallel"
+)
+
+// write makes one path of the view another version.
+type write struct {
+	path     string
+	from, to stamp
+	source   nofollow.Version
+	// forced goes ahead even if a command has changed the path since from was stamped.
+	forced bool
+
+	// done says that the path is now the clone's own version result.
+	done   bool
+	result stamp
+}
+
+// rewrite carries out writes, given in path order, through the view. It passes over
+// those that a running command or the host gets in the way of.
+func (a *area) rewrite(writes []write) error {
+	skipped := make([]bool, len(writes))
+	run := func(i int, step func(*write) error) error {
+		if skipped[i] {
+			return nil
+		}
+		err := step(&writes[i])
+		if skipped[i] = err != nil; nofollow.IsGone(err) || errors.Is(err, nofollow.ErrChanged) || errors.Is(err, fs.ErrExist) {
+			return nil
+		}
+		return err
+	}
+	for i := range slices.Backward(writes) {
+		if err := run(i, a.clear); err != nil {
+			return err
+		}
+	}
+	for i := range writes {
+		if err := run(i, a.makeFolder); err != nil {
+			return err
+		}
+	}
+	failure := parallel.Each(len(writes), func(done int) error { return a.progress("copying", done, len(writes)) },
+		func(i int) error { return run(i, a.placeFile) })
+	// Also after a failure, or folders would stay open and read as changed.
+	for i := range slices.Backward(writes) {
+		failure = errors.Join(failure, run(i, a.closeFolder))
+	}
+	return failure
+}
+
+// unchanged fails if a command has written the path since it was stamped.
+func (a *area) unchanged(w *write) error {
+	if w.forced || !a.live || !w.from.HasContent() {
+		return nil
+	}
+	now, err := a.own.Stat(w.path)
+	if err == nil && (!now.Like(w.from) || now.Inode != w.from.Inode) {
+		return nofollow.ErrChanged
+	}
+	return err
+}
+
+// clear removes the old version, unless the new one can be renamed over it.
+func (a *area) clear(w *write) error {
+	var err error
+	switch {
+	case !w.from.Exists() || w.from.IsFolder() && w.to.IsFolder() || !w.from.IsFolder() && w.to.HasContent():
+	case w.from.IsFolder() && w.forced && w.to.Exists():
+		err = a.view.RemoveAll(w.path)
+	case w.from.IsFolder():
+		err = a.view.Rmdir(w.path)
+	default:
+		if err = a.unchanged(w); err == nil {
+			err = a.view.Unlink(w.path)
+		}
+	}
+	if nofollow.IsGone(err) {
+		err = nil
+	}
+	// A socket or device is not copied, and stays absent.
+	w.done = err == nil && !w.to.IsFolder() && !w.to.HasContent()
+	return err
+}
+
+func (a *area) makeFolder(w *write) error {
+	if !w.to.IsFolder() || w.from.IsFolder() {
+		return nil
+	}
+	err := a.view.Mkdir(w.path, w.to.Mode|0o700)
+	if errors.Is(err, fs.ErrExist) {
+		return nil // The overlay shows the host's.
+	}
+	return err
+}
+
+func (a *area) closeFolder(w *write) (err error) {
+	if !w.to.IsFolder() {
+		return nil
+	}
+	if now, err := a.view.Stat(w.path); err != nil || !now.IsFolder() {
+		return err
+	} else if now.Mode != w.to.Mode {
+		if err := a.view.Chmod(w.path, w.to.Mode); err != nil {
+			return err
+		}
+	}
+	w.result, err = a.own.Stat(w.path)
+	w.done = err == nil
+	return err
+}
+
+func (a *area) placeFile(w *write) error {
+	if !w.to.HasContent() {
+		return nil
+	}
+	// An overlay takes renames only from within itself.
+	dir, temporary := a.scratch, ".parcai-"+rand.Text()
+	if a.kind == Overlay {
+		dir, temporary = a.view, path.Join(path.Dir(w.path), temporary)
+	}
+	err := w.source.CopyTo(dir, temporary, w.to.Mode)
+	if errors.Is(err, fs.ErrPermission) && w.source.Dir == a.host && !w.from.HasContent() {
+		w.done = true // Commands could not read it either.
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	copied, err := dir.Stat(temporary)
+	if err == nil {
+		err = a.unchanged(w)
+	}
+	if err == nil && (w.from.Exists() || w.forced) {
+		err = dir.Replace(temporary, a.view, w.path)
+	} else if err == nil {
+		err = dir.Move(temporary, a.view, w.path)
+	}
+	if err != nil {
+		_ = dir.Unlink(temporary)
+		return err
+	}
+	w.result, err = a.own.Stat(w.path)
+	if w.done = err == nil; w.done && !w.result.Like(copied) {
+		w.result = copied // Written already, which the next scan must see.
+	}
+	return err
+}

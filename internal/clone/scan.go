@@ -1,0 +1,244 @@
+package clone
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/parcai/parcai/internal/clone/watch"
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/relpath"
+)
+
+// scanner walks what the clone holds itself, beside the host and the ledger.
+type scanner struct {
+	*area
+	report watch.Report
+	// suspectAfter is the change time past which the view may not have shown a host file.
+	suspectAfter int64
+	// shallow passes over new folders, in which there is no base to record.
+	shallow bool
+	open    func() map[string]bool
+
+	// items is what is not in sync, and all of each git folder, in path order.
+	items   []*item
+	visited int
+}
+
+// frame is a folder being scanned, on either side.
+type frame struct {
+	path      string
+	own, host *nofollow.Dir // nil where there is no folder
+	entry     *entry
+	gitFolder string
+	// hides says that the view shows nothing of the host's folder.
+	hides bool
+	// hostClosed says that the host's folder may not be read.
+	hostClosed bool
+	// removed says that a command took the folder out of the view.
+	removed bool
+	denied  bool
+}
+
+// content is what a folder's children mean for the folder.
+type content struct {
+	// ownStays: the clone has something that will not follow the host away.
+	ownStays bool
+	// hostStays: the host has something that no change deletes.
+	hostStays bool
+	// contested: the clone deleted something that the host changed.
+	contested bool
+}
+
+func (s *scanner) scanRoot(part scope) error {
+	root := frame{path: ".", own: s.own, host: s.host, entry: s.ledger.Root, hides: s.kind == Copy}
+	if s.isGit {
+		root.gitFolder, part = ".", nil
+	}
+	_, err := s.scanFolder(root, part)
+	return err
+}
+
+func (s *scanner) scanFolder(f frame, part scope) (content, error) {
+	if f.hides && !f.entry.Covers {
+		part = nil // Everything that it hides needs a base now.
+	}
+	names, err := f.names(part)
+	if err != nil {
+		return content{}, err
+	}
+	// What was not looked at may stay.
+	sum := content{ownStays: part != nil}
+	for _, name := range names {
+		if s.visited++; s.visited%1024 == 0 {
+			if err := s.progress("comparing", s.visited, 0); err != nil {
+				return sum, err
+			}
+		}
+		if err := s.visit(f, name, part[name], &sum); err != nil {
+			return sum, err
+		}
+	}
+	f.entry.Covers = f.hides
+	return sum, nil
+}
+
+func (f frame) names(part scope) ([]string, error) {
+	if part != nil {
+		return slices.Sorted(maps.Keys(part)), nil
+	}
+	names := slices.Collect(maps.Keys(f.entry.Kids))
+	for _, dir := range []*nofollow.Dir{f.own, f.host} {
+		if dir != nil && (dir == f.own || f.hides) {
+			listed, err := dir.Names()
+			if err != nil {
+				return nil, err
+			}
+			names = append(names, listed...)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+func (s *scanner) visit(f frame, name string, part scope, sum *content) error {
+	it, hostHasIt, err := s.look(f, name)
+	if it == nil {
+		delete(f.entry.Kids, name)
+		sum.hostStays = sum.hostStays || hostHasIt
+		return err
+	}
+	if it.entry = f.entry.kid(name); !it.entry.Known {
+		s.recordBase(it, f)
+	}
+	if it.state = s.judge(it); it.state == behind && f.removed {
+		it.state = conflict
+	}
+	if it.gitFolder == "" && name == gitName && (it.own.IsFolder() || it.host.IsFolder()) {
+		it.gitFolder, part = it.path, nil
+	}
+	if it.state != inSync || it.gitFolder != "" {
+		s.items = append(s.items, it)
+	}
+	if err := s.descend(f, name, it, part); err != nil {
+		return err
+	}
+	sum.ownStays = sum.ownStays || it.own.Exists() && it.state != behind
+	sum.hostStays = sum.hostStays || hostHasIt && (!it.staged() || it.denied)
+	sum.contested = sum.contested || it.state == conflict
+	return nil
+}
+
+// look stamps both sides of a path. It returns no item where the clone holds nothing itself.
+func (s *scanner) look(f frame, name string) (it *item, hostHasIt bool, err error) {
+	var own, host stamp
+	if f.own != nil {
+		if own, err = f.own.Stat(name); err != nil {
+			return nil, false, err
+		}
+	}
+	if !own.Exists() && !f.hides {
+		return nil, false, nil
+	}
+	if f.host != nil {
+		host, err = f.host.Stat(name)
+	}
+	if f.hostClosed || errors.Is(err, fs.ErrPermission) {
+		if err = nil; f.entry.Kids[name] != nil {
+			host = f.entry.Kids[name].Base
+		}
+	}
+	it = &item{area: s.area, path: relpath.Join(f.path, name), own: own, host: host, gitFolder: f.gitFolder}
+	if it.denied = f.denied || s.hidden[it.path]; it.denied {
+		it.host = stamp{}
+	}
+	if err != nil || !own.Exists() && !it.host.Exists() {
+		return nil, host.Exists(), err
+	}
+	if own.Type == nofollow.Whiteout && s.kind == Overlay {
+		it.own = stamp{}
+	}
+	return it, host.Exists(), nil
+}
+
+func (s *scanner) descend(parent frame, name string, it *item, part scope) error {
+	if !it.own.IsFolder() && !it.host.IsFolder() {
+		it.entry.Kids, it.entry.Covers = nil, true
+		return nil
+	}
+	if s.shallow && it.state == changed && !it.host.Exists() {
+		return nil
+	}
+	f, err := s.enter(parent, name, it)
+	defer f.own.Close()
+	defer f.host.Close()
+	if err != nil {
+		return err
+	}
+	if it.state != inSync {
+		part = nil
+	}
+	first := len(s.items)
+	sum, err := s.scanFolder(f, part)
+	reconsiderFolder(it, sum, s.items[first:])
+	return err
+}
+
+func (s *scanner) enter(parent frame, name string, it *item) (frame, error) {
+	f := frame{
+		path: it.path, entry: it.entry, gitFolder: it.gitFolder, denied: it.denied,
+		hides:   parent.hides || !it.own.IsFolder(),
+		removed: !it.own.IsFolder() && it.state != behind,
+	}
+	var err error
+	if it.own.IsFolder() {
+		if !f.hides {
+			f.hides, err = parent.own.IsOpaque(name)
+		}
+		if err == nil {
+			f.own, err = parent.own.Sub(name)
+		}
+		if nofollow.IsGone(err) {
+			return f, errMoved
+		}
+	}
+	if err == nil && it.host.IsFolder() && !parent.hostClosed {
+		if f.host, err = parent.host.Sub(name); nofollow.IsGone(err) {
+			return f, errMoved
+		}
+	}
+	if f.hostClosed = parent.hostClosed || errors.Is(err, fs.ErrPermission); f.hostClosed {
+		err = nil
+	}
+	return f, err
+}
+
+// errMoved says that a folder went away under the scan, which has to start again.
+var errMoved = errors.New("folders kept changing while they were compared")
+
+// reconsiderFolder corrects the state of a folder that exists on one side only,
+// given what it holds.
+func reconsiderFolder(it *item, sum content, below []*item) {
+	switch {
+	case it.addsFolder():
+		if it.state == behind && sum.ownStays {
+			it.state = conflict
+		}
+		if it.state == conflict && !it.host.Exists() {
+			it.state = changed // Making a folder again overwrites nothing.
+		}
+		for _, child := range below {
+			if it.state == conflict && child.state == changed {
+				child.state = conflict
+			}
+		}
+	case !it.removesFolder() || !it.staged():
+	case sum.hostStays && !it.own.Exists():
+		it.state = touched
+	case sum.hostStays:
+		it.denied = true
+	case sum.contested:
+		it.state = conflict
+	}
+}

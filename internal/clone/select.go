@@ -1,0 +1,194 @@
+package clone
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/relpath"
+)
+
+// picker says which paths the user named.
+type picker map[*area]relpath.Set
+
+func (p picker) has(it *item) bool { return p[it.area].Covers(it.path) }
+
+// pick takes absolute paths; none means everything.
+func (c *Clone) pick(paths []string) (picker, error) {
+	picked := picker{}
+	for _, a := range c.areas {
+		picked[a] = relpath.Set{}
+	}
+	if len(paths) == 0 {
+		paths = []string{"/"}
+	}
+	for _, name := range paths {
+		found := false
+		for _, a := range c.areas {
+			inside, ok := relpath.Within(a.path, name)
+			// A linked worktree's .git stands for its git folder.
+			if relpath.Holds(name, a.path) || a.isGit && relpath.Holds(name, filepath.Join(c.config.Project, gitName)) {
+				inside, ok = ".", true
+			}
+			if ok {
+				picked[a][inside], found = true, true
+			}
+		}
+		if !found {
+			return nil, problem.New("%s is outside the project %s", name, c.config.Project).Hint("`parcaictl status` lists the staged paths")
+		}
+	}
+	return picked, nil
+}
+
+// staging is the staged items of a whole scan, with the tree that they form.
+type staging struct {
+	items []*item
+	// parent is the index of the nearest staged folder above each item, or -1.
+	parent []int
+}
+
+func newStaging(items []*item) staging {
+	s := staging{items: filter(items, (*item).staged)}
+	for i, it := range s.items {
+		above := i - 1
+		for above >= 0 && (s.items[above].area != it.area || !relpath.Holds(s.items[above].path, it.path)) {
+			above = s.parent[above]
+		}
+		s.parent = append(s.parent, above)
+	}
+	return s
+}
+
+// implied reports whether an item is a folder that comes or goes with the changes in it.
+func (s staging) implied(i int) bool {
+	it := s.items[i]
+	return i+1 < len(s.items) && s.parent[i+1] == i && (!it.own.Exists() || !it.host.Exists())
+}
+
+// choose marks the wanted items and all that must go with them. needsParent says
+// whether an item cannot be settled unless the folder above it is.
+func (s staging) choose(wanted func(*item) bool, needsParent func(it, parent *item) bool) []bool {
+	type folder struct {
+		area *area
+		path string
+	}
+	chosen, wholes := make([]bool, len(s.items)), map[folder]bool{}
+	for i, it := range s.items {
+		if chosen[i] = wanted(it); chosen[i] && it.gitFolder != "" && it.heldReason() == "" && !s.implied(i) {
+			wholes[folder{it.area, it.gitFolder}] = true
+		}
+	}
+	// Children come after their folder, so going backwards sees them first.
+	partial := make([]bool, len(s.items))
+	for i, it := range slices.Backward(s.items) {
+		if wholes[folder{it.area, it.gitFolder}] && it.heldReason() == "" && !s.implied(i) || s.implied(i) && !partial[i] {
+			chosen[i] = true
+		}
+		if above := s.parent[i]; above >= 0 {
+			partial[above] = partial[above] || partial[i] || !chosen[i]
+			chosen[above] = chosen[above] || chosen[i] && needsParent(it, s.items[above])
+		}
+	}
+	return chosen
+}
+
+// chooseToDiscard returns the wanted items and all that must go with them.
+func (s staging) chooseToDiscard(wanted func(*item) bool) []*item {
+	chosen := s.choose(wanted, func(it, parent *item) bool { return it.host.Exists() && parent.removesFolder() })
+	// A new folder stays for the sake of what stays in it.
+	for i := range slices.Backward(s.items) {
+		if above := s.parent[i]; above >= 0 && !chosen[i] && s.items[above].addsFolder() {
+			chosen[above] = false
+		}
+	}
+	var items []*item
+	for i, it := range s.items {
+		if chosen[i] {
+			items = append(items, it)
+		}
+	}
+	return items
+}
+
+// Reason says why apply leaves a change staged.
+type Reason uint8
+
+// The reasons.
+const (
+	Conflict Reason = iota + 1
+	Held
+	Busy
+	Denied
+)
+
+// Left is a change that apply leaves staged.
+type Left struct {
+	// Path is relative to the project.
+	Path   string
+	Reason Reason
+	Detail string
+}
+
+// chooseToApply splits the wanted items, and all that must go with them, into
+// those to apply and those that obstacle or a neighbour holds back.
+func (s staging) chooseToApply(wanted func(*item) bool, obstacle func(*item) Left) (apply []*item, left []Left) {
+	chosen := s.choose(wanted, func(it, parent *item) bool { return it.own.Exists() && parent.addsFolder() })
+	stops := make([]Left, len(s.items))
+	for i, it := range s.items {
+		if chosen[i] && (!s.implied(i) || it.denied) {
+			stops[i] = obstacle(it)
+		}
+	}
+	// stays: something at or below the item is not applied. goes: something is.
+	stays, goes := make([]bool, len(s.items)), make([]bool, len(s.items))
+	s.spreadStops(chosen, stops)
+	for i, it := range slices.Backward(s.items) {
+		going := chosen[i] && stops[i].Reason == 0
+		if s.implied(i) && (it.addsFolder() && !goes[i] || it.removesFolder() && stays[i]) {
+			going = false
+		}
+		if going {
+			apply = append(apply, it)
+		} else if stops[i].Reason != 0 && !s.implied(i) {
+			left = append(left, Left{it.shown(), stops[i].Reason, stops[i].Detail})
+		}
+		if above := s.parent[i]; above >= 0 {
+			stays[above], goes[above] = stays[above] || !going, goes[above] || going
+		}
+	}
+	slices.Reverse(apply)
+	slices.Reverse(left)
+	return apply, left
+}
+
+// spreadStops makes a path that changes between folder and file go together with
+// all that is in the folder.
+func (s staging) spreadStops(chosen []bool, stops []Left) {
+	changesType := func(it *item) bool {
+		return it.own.Exists() && it.host.Exists() && it.own.IsFolder() != it.host.IsFolder()
+	}
+	below := make([]Left, len(s.items))
+	for i, it := range slices.Backward(s.items) {
+		if chosen[i] && stops[i].Reason == 0 && changesType(it) && it.removesFolder() {
+			stops[i] = below[i]
+		}
+		if above := s.parent[i]; above >= 0 && below[above].Reason == 0 {
+			if below[above] = stops[i]; stops[i].Reason == 0 {
+				below[above] = below[i]
+			}
+		}
+	}
+	inherited := make([]Left, len(s.items))
+	for i, it := range s.items {
+		if above := s.parent[i]; above >= 0 {
+			inherited[i] = inherited[above]
+		}
+		if chosen[i] && stops[i].Reason == 0 {
+			stops[i] = inherited[i]
+		}
+		if changesType(it) {
+			inherited[i] = stops[i]
+		}
+	}
+}

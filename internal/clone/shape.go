@@ -1,0 +1,227 @@
+package clone
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/statefile"
+)
+
+// errForeignOwner is how an overlay refuses to copy a file of another user or group.
+const errForeignOwner = syscall.EOVERFLOW
+
+const settleHint = "run `parcaictl apply` or `parcaictl discard` first, or use another --session"
+
+// Expected returns the kind of clone that a command would get. It changes nothing.
+func Expected(config Config) Kind {
+	var stored setup
+	switch {
+	case config.Shape.Kind != Auto:
+		return config.Shape.Kind
+	case statefile.Read(setupFile(config.Dir), &stored) == nil:
+		return stored.Kind
+	case glance(config) != "":
+		return Copy
+	}
+	return Overlay
+}
+
+// create makes an empty clone, in place of any earlier one.
+func (c *Clone) create(shape Shape) error {
+	if shape.Kind == Auto && c.setup.Unfit == "" {
+		c.setup.Unfit = glance(c.config)
+	}
+	c.setup.Kind, c.setup.Hidden = Overlay, shape.Hidden
+	if shape.Kind == Copy || shape.Kind == Auto && c.setup.Unfit != "" {
+		c.setup.Kind = Copy
+	}
+	// The setup goes first, so that half of an earlier clone is never opened.
+	if err := os.Remove(setupFile(c.config.Dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := nofollow.RemoveTree(cloneDir(c.config.Dir)); err != nil {
+		return err
+	}
+	switch err := c.openAreas(); {
+	case err != nil && c.setup.Kind == Overlay && shape.Kind == Auto:
+		c.setup.Unfit = err.Error()
+		return c.create(shape)
+	case err != nil && c.setup.Kind == Overlay:
+		return problem.New("cannot clone the project with an overlay: %w", err).Hint(`set "clone" to "auto" or "copy"`)
+	case err != nil:
+		return err
+	}
+	if c.setup.Kind == Copy && shape.Kind == Auto {
+		c.notify("", "the clone is a copy, since an overlay cannot serve: %s", c.setup.Unfit)
+	}
+	if err := c.saveSetup(); err != nil {
+		return errors.Join(err, c.unmountAreas())
+	}
+	return nil
+}
+
+// saveSetup waits for the disk, since a clone without its setup would be made anew.
+func (c *Clone) saveSetup() error { return statefile.WriteDurably(setupFile(c.config.Dir), c.setup) }
+
+// Reshape changes the kind of clone or what it hides, if shape asks for that. It
+// calls stop first, which must end the session's sandboxes or fail. After any
+// other failure the clone may be Outdated.
+func (c *Clone) Reshape(shape Shape, stop func(why string) error) error {
+	if switching, err := c.mustSwitch(shape.Kind); err != nil {
+		return err
+	} else if switching {
+		if err := stop("the kind of clone changes"); err != nil {
+			return err
+		}
+		// Again, since a process may have written as it ended.
+		if err := c.requireUnstaged([]string{"."}); err != nil {
+			return err
+		}
+		return errors.Join(c.unmountAreas(), c.create(shape))
+	}
+	if slices.Equal(shape.Hidden, c.setup.Hidden) {
+		return nil
+	}
+	added := slices.DeleteFunc(slices.Clone(shape.Hidden), c.areas[0].hidden.Covers)
+	if err := c.requireUnstaged(added); err != nil {
+		return err
+	}
+	if err := stop("the denied paths in the project change"); err != nil {
+		return err
+	}
+	if err := c.requireUnstaged(added); err != nil {
+		return err
+	}
+	// Stored first: without it, dropped files would read as deletions.
+	previous := c.setup.Hidden
+	c.setup.Hidden = shape.Hidden
+	if err := c.saveSetup(); err != nil {
+		c.setup.Hidden = previous
+		return err
+	}
+	return errors.Join(c.areas[0].dropOwn(added), c.unmountAreas(), c.openAreas())
+}
+
+// mustSwitch reports whether the clone is to become the other kind. Auto waits
+// until that disturbs nothing.
+func (c *Clone) mustSwitch(want Kind) (bool, error) {
+	found := c.survey.finding()
+	if found != "" && c.setup.Unfit == "" {
+		c.setup.Unfit = found
+		if want == Auto {
+			c.notify("the clone becomes a copy once nothing is staged or running", "commands cannot change some files: %s", found)
+		}
+	}
+	if want != Auto {
+		if want == c.setup.Kind {
+			return false, nil
+		}
+		return true, c.requireUnstaged([]string{"."})
+	}
+	if (c.setup.Unfit != "") == (c.setup.Kind == Copy) || c.config.Sandboxes.Busy() {
+		return false, nil
+	}
+	staged, err := c.HasChanges()
+	return !staged && err == nil, err
+}
+
+func (c *Clone) requireUnstaged(names []string) error {
+	items, err := c.sync(whole)
+	for _, it := range filter(items, (*item).staged) {
+		for _, name := range names {
+			if name == "." {
+				return problem.New("the kind of clone cannot change while changes are staged").Hint(settleHint)
+			}
+			if !it.area.isGit && relpath.Holds(name, it.path) {
+				return problem.New("cannot deny %s while it has staged changes", name).Hint(settleHint)
+			}
+		}
+	}
+	return err
+}
+
+// glance says why an overlay cannot serve, if a quick look shows that.
+func glance(config Config) string {
+	const quickEntries = 1000
+	for _, a := range layAreas(config, setup{Hidden: config.Shape.Hidden}) {
+		if relpath.Holds(a.path, config.Dir) {
+			return "parcai's state lies inside " + a.path
+		}
+		budget := quickEntries
+		if why := findUnfit(a, func() bool { budget--; return budget < 0 }); why != "" {
+			return why
+		}
+	}
+	return ""
+}
+
+// findUnfit looks for what an overlay would show or change wrongly.
+func findUnfit(a *area, enough func() bool) (why string) {
+	root, err := nofollow.Open(a.path)
+	if err != nil {
+		return ""
+	}
+	defer root.Close()
+	if root.Remote() {
+		return a.path + " is on a network or FUSE filesystem"
+	}
+	uid, gid := uint32(os.Geteuid()), uint32(os.Getegid())
+	_ = root.Walk(".", func(name string, found stamp) error {
+		switch foreign := found.UID != uid || found.GID != gid; {
+		case enough():
+			return fs.SkipAll
+		case a.hidden[name] || a.isObject(name) && !foreign:
+			return fs.SkipDir
+		case found.IsFolder() && name != "." && !root.Writable(name) && (foreign || found.Mode&0o500 != 0o500):
+			return fs.SkipDir // This user cannot change it on the host either.
+		case foreign:
+			why = fmt.Sprintf("%s belongs to another user or group", a.shown(name))
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return why
+}
+
+// survey is findUnfit for the whole project, in the background.
+type survey struct {
+	found   atomic.Pointer[string]
+	stopped atomic.Bool
+	running sync.WaitGroup
+}
+
+func startSurvey(areas []*area) *survey {
+	s := &survey{}
+	s.running.Go(func() {
+		for _, a := range areas {
+			if why := findUnfit(a, s.stopped.Load); why != "" {
+				s.found.Store(&why)
+				return
+			}
+		}
+	})
+	return s
+}
+
+func (s *survey) finding() string {
+	if s == nil || s.found.Load() == nil {
+		return ""
+	}
+	return *s.found.Load()
+}
+
+func (s *survey) stop() {
+	if s != nil {
+		s.stopped.Store(true)
+		s.running.Wait()
+	}
+}

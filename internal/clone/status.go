@@ -1,0 +1,217 @@
+package clone
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/nofollow"
+)
+
+// ChangeKind says what happened to a path.
+type ChangeKind uint8
+
+// The kinds of Change.
+const (
+	Added ChangeKind = iota + 1
+	Modified
+	Deleted
+)
+
+// Change is one path where the clone differs from the host.
+type Change struct {
+	// Path is relative to the project.
+	Path string
+	Kind ChangeKind
+	// Type is the clone's, or the host's for a deletion.
+	Type     nofollow.Type
+	Conflict bool
+	// Held says why the change is not applied without consent, or is "".
+	Held string
+	// Unrecoverable marks a deletion that git could not restore.
+	Unrecoverable bool
+	// GitFolder is the git folder that is settled as a whole with it, or "".
+	GitFolder string
+}
+
+// GitFolder sums up the changes in one git folder.
+type GitFolder struct{ Path, Summary string }
+
+// Status is the staged changes.
+type Status struct {
+	Changes    []Change
+	GitFolders []GitFolder
+	// Revision identifies exactly these changes.
+	Revision string
+}
+
+const deniedDetail = "the policy denies this path"
+
+// find scans the clone, and resolves the paths that the user named.
+func (c *Clone) find(paths []string) ([]*item, picker, error) {
+	picked, err := c.pick(paths)
+	if err != nil {
+		return nil, nil, err
+	}
+	items, err := c.sync(whole)
+	return items, picked, err
+}
+
+// Status lists the changes at or below absolute paths; none means all.
+func (c *Clone) Status(paths []string) (Status, error) {
+	items, picked, err := c.find(paths)
+	if err != nil {
+		return Status{}, err
+	}
+	staging := newStaging(items)
+	wanted := filter(staging.items, picked.has)
+	restorable := c.restorableByGit(staging.items)
+	status := Status{Revision: c.revision(wanted)}
+	for i, it := range staging.items {
+		if picked.has(it) && !staging.implied(i) {
+			change := describe(it)
+			change.Unrecoverable = change.Kind == Deleted && it.host.HasContent() && !restorable(it)
+			status.Changes = append(status.Changes, change)
+		}
+	}
+	for _, members := range byGitFolder(wanted) {
+		status.GitFolders = append(status.GitFolders, summarise(members))
+	}
+	return status, nil
+}
+
+func describe(it *item) Change {
+	change := Change{Path: it.shown(), Kind: Modified, Type: it.own.Type, Conflict: it.state == conflict, Held: it.heldReason()}
+	switch {
+	case !it.own.Exists():
+		change.Kind, change.Type = Deleted, it.host.Type
+	case !it.host.Exists() && (it.own.IsFolder() || !it.entry.Base.Exists()):
+		change.Kind = Added
+	}
+	if it.gitFolder != "" {
+		change.GitFolder = it.area.shown(it.gitFolder)
+	}
+	if it.denied {
+		change.Held = deniedDetail
+	}
+	return change
+}
+
+// HasChanges is quick while a change that it found before is still there.
+func (c *Clone) HasChanges() (bool, error) {
+	if it := c.witness; it != nil {
+		own, _ := it.area.own.Stat(it.path)
+		host, _ := it.area.host.Stat(it.path)
+		if it.own.Exists() && own.Same(it.own) && host.Same(it.host) {
+			return true, nil
+		}
+	}
+	items, err := c.sync(whole)
+	c.witness = nil
+	if i := slices.IndexFunc(items, (*item).staged); i >= 0 {
+		c.witness = items[i]
+	}
+	return c.witness != nil, err
+}
+
+// revision leaves out the growth of a file that is being written, such as a server's log.
+func (c *Clone) revision(items []*item) string {
+	open := map[*area]map[string]bool{}
+	for _, a := range c.areas {
+		open[a] = a.openFiles()
+	}
+	digest := sha256.New()
+	for _, it := range items {
+		own, host := it.own, it.host
+		if own.IsFolder() || open[it.area][it.path] && it.heldReason() == "" {
+			own = stamp{Type: own.Type, Mode: own.Mode, Inode: own.Inode}
+		}
+		if host.IsFolder() || isIndex(it) {
+			host = stamp{Type: host.Type, Mode: host.Mode}
+		}
+		fmt.Fprintf(digest, "%s\x00%d%v%v", it.shown(), it.state, own, host)
+	}
+	return fmt.Sprintf("%.8x", digest.Sum(nil))
+}
+
+// restorableByGit returns a test of whether the host's index has a deleted file's content.
+func (c *Clone) restorableByGit(staged []*item) func(*item) bool {
+	deleted, lost := map[string]bool{}, map[string]bool{}
+	for _, it := range staged {
+		switch {
+		case it.own.Exists():
+		case it.gitFolder == "":
+			deleted[it.path] = true
+		case it.path == path.Join(it.gitFolder, "HEAD"):
+			lost[it.gitFolder] = true
+		}
+	}
+	var entries map[string]gitfile.IndexEntry
+	if len(deleted) > 0 && !lost[gitName] && !lost["."] {
+		entries = readIndex(c.config.Git.GitDir, deleted)
+	}
+	return func(it *item) bool {
+		if it.gitFolder != "" {
+			return !lost[it.gitFolder]
+		}
+		indexed, tracked := entries[it.path]
+		if !tracked || indexed.Size == uint32(it.host.Size) && indexed.ModTime == it.host.ModTime {
+			return tracked
+		}
+		content, err := it.hostVersion().Open()
+		if err != nil {
+			return false
+		}
+		defer content.Close()
+		same, _ := indexed.Holds(content, it.host.Size)
+		return same
+	}
+}
+
+func readIndex(gitDir string, wanted map[string]bool) map[string]gitfile.IndexEntry {
+	dir, err := nofollow.Open(gitDir)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	index, _ := dir.Stat("index")
+	data, err := nofollow.Version{Dir: dir, Name: "index", Stamp: index}.Bytes(maxIndexSize)
+	if err != nil {
+		return nil
+	}
+	entries, _ := gitfile.IndexEntries(data, func(name []byte) bool { return wanted[string(name)] })
+	return entries
+}
+
+func summarise(members []*item) GitFolder {
+	a, folder := members[0].area, members[0].gitFolder
+	checkout := a.checkoutDir(folder)
+	find := func(name string) *item {
+		if i := slices.IndexFunc(members, func(it *item) bool { return it.path == path.Join(checkout, name) }); i >= 0 {
+			return members[i]
+		}
+		return nil
+	}
+	commits := 0
+	if log := find("logs/HEAD"); log != nil {
+		commits = gitfile.NewCommits(readSmall(a.host, log.path), readSmall(a.own, log.path))
+	}
+	summary := GitFolder{Path: a.shown(folder), Summary: "changed"}
+	switch head := find("HEAD"); {
+	case head != nil && !head.own.Exists():
+		summary.Summary = "deleted, with its history"
+	case head != nil && !head.host.Exists():
+		summary.Summary = "a new repository"
+	case commits == 1:
+		summary.Summary = "1 new commit"
+	case commits > 1:
+		summary.Summary = fmt.Sprintf("%d new commits", commits)
+	case head != nil || find("logs/HEAD") != nil:
+		summary.Summary = "HEAD moved"
+	case find("index") != nil:
+		summary.Summary = "the index changed"
+	}
+	return summary
+}

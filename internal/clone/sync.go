@@ -1,0 +1,182 @@
+package clone
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/parcai/parcai/internal/clone/watch"
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/relpath"
+)
+
+// depth says how much a sync looks at.
+type depth uint8
+
+const (
+	// news looks only where the host changed.
+	news depth = iota
+	// bases also records the base of whatever commands changed.
+	bases
+	// whole looks at everything, and so finds every change.
+	whole
+	// tidy is whole, and lets an idle overlay drop what the host has too.
+	tidy
+)
+
+// sync brings the view up to date with the host. From depth whole on, it returns
+// every path that is not in sync.
+func (a *area) sync(depth depth) ([]*item, error) {
+	started := time.Now().UnixNano()
+	a.takeNews()
+	gitFolder, unsealed := a.unsealed()
+	if depth == news && a.unhandled.Empty() && !unsealed && len(a.ledger.Pinned) == 0 {
+		return nil, nil
+	}
+	a.live = a.sandboxes.Busy()
+	s := &scanner{area: a, suspectAfter: started, open: sync.OnceValue(a.openFiles), shallow: depth == bases && a.unhandled.Empty()}
+	if a.unhandled.Incomplete {
+		s.suspectAfter, depth = a.ledger.Fresh, tidy
+		nofollow.Outwait(started)
+	}
+	if err := a.dropStaleLookups(s.open); err != nil {
+		return nil, err
+	}
+	s.report = watch.Report{Paths: maps.Clone(a.unhandled.Paths), Incomplete: a.unhandled.Incomplete}
+	for name := range a.ledger.Pinned {
+		s.report.Add(name, watch.Came|watch.Gone)
+	}
+	var part scope
+	if depth == news {
+		part = scope{}
+		for name := range s.report.Paths {
+			part.add(name)
+		}
+		if unsealed {
+			part.add(gitFolder)
+		}
+	}
+	if err := s.scanAndCatchUp(part, depth == tidy); err != nil {
+		return nil, err
+	}
+	firstEver := a.ledger.Fresh == 0
+	a.dirty = a.dirty || !a.unhandled.Empty()
+	a.ledger.Fresh, a.ledger.Pinned, a.unhandled = started, s.stillPinned(), watch.Report{}
+	a.saveLedger(firstEver)
+	return s.items, nil
+}
+
+func (a *area) takeNews() {
+	a.ownWatcher.Take()
+	report := a.hostWatcher.Take()
+	a.unhandled.Incomplete = a.unhandled.Incomplete || report.Incomplete
+	for name, event := range report.Paths {
+		if !a.hidden.Covers(name) {
+			a.unhandled.Add(name, event)
+		}
+	}
+}
+
+// dropStaleLookups remounts an overlay, which otherwise goes on showing replaced
+// files. That slows the next walk of the tree, so it is done only when it can help.
+func (a *area) dropStaleLookups(open func() map[string]bool) error {
+	if a.kind == Copy {
+		return nil
+	}
+	needed := a.unhandled.Incomplete
+	for _, event := range a.unhandled.Paths {
+		needed = needed || event != watch.Written
+	}
+	if !needed && len(a.ledger.Pinned) > 0 {
+		held := withFoldersAbove(open())
+		needed = slices.ContainsFunc(slices.Collect(maps.Keys(a.ledger.Pinned)), func(name string) bool { return !held[name] })
+	}
+	if !needed {
+		return nil
+	}
+	return a.sandboxes.Refresh(a.name)
+}
+
+func withFoldersAbove(open map[string]bool) relpath.Set {
+	set := relpath.Set{}
+	for name := range open {
+		set[name] = true
+		set.AddAbove(name)
+	}
+	return set
+}
+
+// scanAndCatchUp scans again after each round of changes to the view, so that its
+// result describes what is there.
+func (s *scanner) scanAndCatchUp(part scope, retire bool) error {
+	const rounds = 6
+	for round := 1; ; round++ {
+		s.items = nil
+		err := s.scanRoot(part)
+		if errors.Is(err, errMoved) && round < rounds*4 {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		sealed := false
+		for _, members := range byGitFolder(s.items) {
+			worked, err := s.seal(members[0].gitFolder, s.judgeGitFolder(members))
+			if sealed = sealed || worked; err != nil {
+				return err
+			}
+		}
+		if round >= rounds {
+			return nil
+		}
+		if sealed {
+			continue
+		}
+		if again, err := s.catchUp(s.items, retire, s.open); err != nil || !again {
+			return err
+		}
+	}
+}
+
+// stillPinned returns the paths at which the view may still show an older host
+// version, because a process held them through the remount.
+func (s *scanner) stillPinned() map[string]bool {
+	pinned := map[string]bool{}
+	if !s.live {
+		return pinned
+	}
+	for _, it := range s.items {
+		if it.state == behind && it.own.Exists() {
+			pinned[it.path] = true
+		}
+	}
+	if s.kind == Copy || s.report.Empty() {
+		return pinned
+	}
+	held := withFoldersAbove(s.open())
+	suspects := slices.Collect(maps.Keys(s.report.Paths))
+	if s.report.Incomplete {
+		suspects = slices.AppendSeq(suspects, maps.Keys(held))
+	}
+	for _, name := range suspects {
+		if s.showsOlder(name, held[name] && s.report.Paths[name]&watch.Gone != 0) {
+			pinned[name] = true
+		}
+	}
+	return pinned
+}
+
+func (s *scanner) showsOlder(name string, heldAndReplaced bool) bool {
+	e := s.ledger.Root.find(name)
+	if e != nil && e.Covers {
+		return false // The clone holds it itself, and the ledger knows its base.
+	}
+	view, _ := s.view.Stat(name)
+	host, _ := s.host.Stat(name)
+	if view.IsFolder() && host.IsFolder() {
+		return heldAndReplaced
+	}
+	return e == nil && (!view.Like(host) || view.HasContent() && view.ChangeTime != host.ChangeTime)
+}

@@ -1,0 +1,174 @@
+package clone
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/clone/journal"
+	"github.com/parcai/parcai/internal/clone/timeline"
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/relpath"
+)
+
+// UndoOptions says what to undo.
+type UndoOptions struct {
+	// Step is a step's id; zero means the newest that is not set aside.
+	Step uint64
+	// Force goes ahead over later host edits.
+	Force bool
+}
+
+// Undo brings back what a step keeps, and takes the step off the timeline. Whatever
+// that displaces is set aside as a step of its own.
+func (c *Clone) Undo(options UndoOptions) (Outcome, error) {
+	steps := c.timeline.Steps()
+	i := slices.IndexFunc(steps, func(step timeline.Step) bool {
+		return step.ID == options.Step || options.Step == 0 && step.Kind != timeline.SetAside
+	})
+	if i < 0 && options.Step != 0 {
+		return Outcome{}, problem.New("there is no step %d", options.Step).Hint("`parcaictl undo --list` shows the steps")
+	}
+	if i < 0 {
+		return Outcome{}, nil
+	}
+	u := undoing{Clone: c, step: steps[i], roots: c.newRoots()}
+	defer u.roots.close()
+	var err error
+	if u.dir, u.kept, err = c.openStep(u.step.ID); err != nil {
+		return Outcome{}, err
+	}
+	defer u.dir.Close()
+	if u.items, err = c.sync(whole); err != nil {
+		return Outcome{}, err
+	}
+	edits, overridden, err := u.planFiles()
+	if err != nil {
+		return Outcome{}, explainFailure("undone", err)
+	}
+	if len(overridden) > 0 && !options.Force {
+		return Outcome{}, problem.New("nothing was undone: the host has since changed %s", listSome(overridden)).
+			Hint("`parcaictl undo --force` goes ahead, and sets those versions aside")
+	}
+	outcome := Outcome{Step: &u.step}
+	if u.step.Kind == timeline.Apply {
+		outcome.SetAside, err = u.unapply(edits, !u.step.Automatic && len(overridden) == 0)
+	} else {
+		outcome.SetAside, err = u.restore(edits)
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+	return outcome, errors.Join(c.timeline.Remove(u.step.ID), c.afterSettling())
+}
+
+func listSome(names []string) string {
+	const shown = 5
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+// undoing is one undo at work.
+type undoing struct {
+	*Clone
+	step  timeline.Step
+	dir   *nofollow.Dir
+	kept  contents
+	roots *roots
+	items []*item
+}
+
+func (u *undoing) asideStep() timeline.Step {
+	return timeline.Step{Kind: timeline.SetAside, Label: fmt.Sprintf("by the undo of step %d", u.step.ID)}
+}
+
+// unapply gives the host its earlier versions back. With restage the applied ones
+// become staged changes again; otherwise they are set aside.
+func (u *undoing) unapply(edits []journal.Edit, restage bool) (*timeline.Step, error) {
+	if len(edits) == 0 {
+		return nil, nil
+	}
+	aside, err := u.record(u.asideStep(), edits, func(_ *nofollow.Dir, kept *contents) error {
+		for _, file := range replacedBy(edits) {
+			kept.Changes = append(kept.Changes, keptChange{Root: file.Root, Path: file.Path, Own: file.Stamp, Base: file.Successor, Blob: file.Blob})
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, explainFailure("undone", err)
+	}
+	if !restage {
+		return aside, nil
+	}
+	dir, kept, err := u.openStep(aside.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	superseded, err := u.stageAgain(dir, kept.Changes, filter(u.items, (*item).staged))
+	if err != nil || superseded {
+		return aside, err
+	}
+	return nil, u.timeline.Remove(aside.ID)
+}
+
+// restore returns the clone and the files to what a step kept.
+func (u *undoing) restore(edits []journal.Edit) (aside *timeline.Step, err error) {
+	inTheWay, err := u.inTheWay()
+	if err != nil {
+		return nil, err
+	}
+	displaced := newStaging(u.items).chooseToDiscard(inTheWay)
+	if len(displaced) > 0 || len(edits) > 0 {
+		aside, err = u.record(u.asideStep(), edits, func(dir *nofollow.Dir, kept *contents) error {
+			kept.Files = replacedBy(edits)
+			for i := range kept.Files {
+				if kept.Files[i].Root == u.config.Home {
+					kept.Files[i].Root = ""
+				}
+			}
+			return keepOutgoing(dir, kept, u.items, displaced)
+		})
+		if err != nil {
+			return nil, explainFailure("undone", err)
+		}
+	}
+	if err := u.revert(u.items, displaced); err != nil {
+		return nil, err
+	}
+	_, err = u.stageAgain(u.dir, u.kept.Changes, nil)
+	return aside, err
+}
+
+// inTheWay returns a test for the staged changes that must make room.
+func (u *undoing) inTheWay() (func(*item) bool, error) {
+	scope := picker{}
+	if len(u.kept.CloneScope) > 0 {
+		var err error
+		if scope, err = u.pick(u.kept.CloneScope); err != nil {
+			return nil, err
+		}
+	}
+	kept, leaves, above := map[string]keptChange{}, relpath.Set{}, relpath.Set{}
+	for _, change := range u.kept.Changes {
+		name := path.Join(change.Root, change.Path)
+		if kept[name] = change; !change.Own.IsFolder() {
+			leaves[name] = true
+		}
+		if change.Own.Exists() {
+			above.AddAbove(name)
+		}
+	}
+	return func(it *item) bool {
+		name := path.Join(it.area.path, it.path)
+		if change, found := kept[name]; found {
+			return !change.Own.Same(it.own)
+		}
+		return scope.has(it) || leaves.Covers(name) || above[name] && !it.own.IsFolder()
+	}, nil
+}

@@ -1,0 +1,254 @@
+package watch
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"strconv"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/parcai/parcai/internal/relpath"
+)
+
+const (
+	mask = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVED_FROM | unix.IN_MOVED_TO | unix.IN_MODIFY | unix.IN_ATTRIB |
+		unix.IN_ONLYDIR | unix.IN_DONT_FOLLOW | unix.IN_EXCL_UNLINK
+	// firstEntries is how much of the tree Start lists itself, so that a small tree is covered from the first moment.
+	firstEntries = 2000
+)
+
+// Watcher watches one tree. It uses inotify directly because Take must see every
+// change made before the call, which a library's channel cannot promise.
+type Watcher struct {
+	root    string
+	skip    func(folder string) bool
+	changed func()
+	stopped sync.WaitGroup
+
+	mu      sync.Mutex
+	inotify *os.File // nil when blind
+	fd      int
+	folders map[int]*folder
+	unread  []*folder // watched, but not yet listed
+	report  Report
+	buffer  []byte
+}
+
+type folder struct {
+	path     string
+	watch    int
+	children map[string]*folder
+}
+
+// Start watches root, but for the folders that skip names. It calls changed,
+// which must not block, when there is something to Take. A large tree is covered
+// in the background; reports are incomplete until then.
+func Start(root string, skip func(folder string) bool, changed func()) *Watcher {
+	w := &Watcher{root: root, skip: skip, changed: changed, folders: map[int]*folder{}, buffer: make([]byte, 64<<10)}
+	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	if err != nil {
+		return w
+	}
+	inotify := os.NewFile(uintptr(fd), "inotify")
+	w.inotify, w.fd = inotify, fd
+	w.add(nil, ".")
+	w.list(firstEntries)
+	w.report.Incomplete = len(w.unread) > 0
+	w.stopped.Go(func() { w.run(inotify) })
+	return w
+}
+
+// Blind returns a Watcher whose every report is incomplete.
+func Blind() *Watcher { return &Watcher{} }
+
+// IsBlind reports whether the watcher sees nothing, so that its user has to poll.
+func (w *Watcher) IsBlind() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.inotify == nil
+}
+
+// Take returns what happened between the last call and now.
+func (w *Watcher) Take() Report {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.drain()
+	report := w.report
+	report.Incomplete = report.Incomplete || w.inotify == nil
+	w.report = Report{Incomplete: len(w.unread) > 0}
+	return report
+}
+
+// Close stops watching.
+func (w *Watcher) Close() {
+	w.mu.Lock()
+	w.giveUp()
+	w.mu.Unlock()
+	w.stopped.Wait()
+}
+
+// giveUp frees the watches, which the user's editors need too.
+func (w *Watcher) giveUp() {
+	if inotify := w.inotify; inotify != nil {
+		w.inotify, w.folders, w.unread = nil, nil, nil
+		// Closing waits for run, which may be waiting for the lock that is held here.
+		w.stopped.Go(func() { inotify.Close() })
+	}
+}
+
+func (w *Watcher) run(inotify *os.File) {
+	const entriesPerTurn = 200
+	for more := true; more; {
+		w.mu.Lock()
+		w.list(entriesPerTurn)
+		more = len(w.unread) > 0
+		w.mu.Unlock()
+	}
+	if raw, err := inotify.SyscallConn(); err == nil {
+		_ = raw.Read(func(uintptr) bool {
+			w.mu.Lock()
+			w.drain()
+			news := !w.report.Empty() || w.inotify == nil
+			w.mu.Unlock()
+			if news {
+				w.changed()
+			}
+			return false
+		})
+	}
+}
+
+// maxFolders leaves half of the user's watches to other programs.
+var maxFolders = sync.OnceValue(func() int {
+	text, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
+	limit, _ := strconv.Atoi(string(bytes.TrimSpace(text)))
+	return max(limit/2, 4096)
+})
+
+func (w *Watcher) add(parent *folder, name string) {
+	added := &folder{path: name, children: map[string]*folder{}}
+	if parent != nil {
+		added.path = relpath.Join(parent.path, name)
+	}
+	if w.inotify == nil || parent != nil && w.skip(added.path) {
+		return
+	}
+	var err error
+	added.watch, err = unix.InotifyAddWatch(w.fd, path.Join(w.root, added.path), mask)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, fs.ErrPermission):
+		// The parent reports it when that changes.
+	case err != nil || len(w.folders) >= maxFolders():
+		w.giveUp()
+	default:
+		w.folders[added.watch] = added
+		w.unread = append(w.unread, added)
+		if parent != nil {
+			parent.children[name] = added
+		}
+	}
+}
+
+// list adds the children of unread folders until it has seen that many entries.
+func (w *Watcher) list(entries int) {
+	for entries > 0 && len(w.unread) > 0 {
+		next := w.unread[len(w.unread)-1]
+		w.unread = w.unread[:len(w.unread)-1]
+		entries -= w.listOne(next) + 1
+	}
+}
+
+func (w *Watcher) listOne(parent *folder) int {
+	opened, err := os.OpenFile(path.Join(w.root, parent.path), os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return 0
+	}
+	defer opened.Close()
+	children, _ := opened.ReadDir(-1)
+	for _, child := range children {
+		if child.IsDir() {
+			w.add(parent, child.Name())
+		}
+	}
+	return len(children)
+}
+
+func (w *Watcher) forget(gone *folder) {
+	for _, child := range gone.children {
+		w.forget(child)
+	}
+	if w.folders[gone.watch] == gone {
+		delete(w.folders, gone.watch)
+		_, _ = unix.InotifyRmWatch(w.fd, uint32(gone.watch))
+	}
+}
+
+func (w *Watcher) drain() {
+	for w.inotify != nil {
+		length, err := unix.Read(w.fd, w.buffer)
+		if err != nil || length <= 0 {
+			return
+		}
+		for events := w.buffer[:length]; len(events) > 0 && w.inotify != nil; {
+			end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(events[12:]))
+			name := string(bytes.TrimRight(events[unix.SizeofInotifyEvent:end], "\x00"))
+			w.handle(int(int32(binary.NativeEndian.Uint32(events))), binary.NativeEndian.Uint32(events[4:]), name)
+			events = events[end:]
+		}
+	}
+}
+
+func (w *Watcher) handle(watch int, bits uint32, name string) {
+	if bits&unix.IN_Q_OVERFLOW != 0 {
+		// Folders may have come unseen, so cover the tree again.
+		w.report.Incomplete = true
+		w.cover(nil, ".")
+		return
+	}
+	parent := w.folders[watch]
+	if bits&unix.IN_IGNORED != 0 {
+		delete(w.folders, watch)
+	}
+	if parent == nil || name == "" {
+		return
+	}
+	event := eventOf(bits)
+	w.report.Add(relpath.Join(parent.path, name), event)
+	if bits&unix.IN_ISDIR == 0 {
+		return
+	}
+	known := parent.children[name]
+	if known != nil && event&(Came|Gone) != 0 {
+		w.forget(known)
+		delete(parent.children, name)
+	}
+	if event == Came || event == Attributes && known == nil {
+		w.cover(parent, name)
+	}
+}
+
+// cover watches a folder and all below it now, and leaves other unread folders for later.
+func (w *Watcher) cover(parent *folder, name string) {
+	backlog := len(w.unread)
+	for w.add(parent, name); len(w.unread) > backlog; {
+		w.list(1)
+	}
+}
+
+func eventOf(bits uint32) Event {
+	switch {
+	case bits&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0:
+		return Came
+	case bits&(unix.IN_DELETE|unix.IN_MOVED_FROM) != 0:
+		return Gone
+	case bits&unix.IN_MODIFY != 0:
+		return Written
+	default:
+		return Attributes
+	}
+}

@@ -1,0 +1,205 @@
+package nofollow
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrChanged says that a file is no longer the version that was asked for.
+var ErrChanged = errors.New("changed meanwhile")
+
+// Version is a file or link as it was stamped.
+type Version struct {
+	Dir   *Dir
+	Name  string
+	Stamp Stamp
+	// Growing lets the file have been written since: its first Stamp.Size bytes count.
+	Growing bool
+}
+
+func (v Version) changed() error { return fmt.Errorf("%s: %w", v.Name, ErrChanged) }
+
+func (v Version) isStill(now Stamp) bool {
+	switch {
+	case v.Growing:
+		return now.Inode == v.Stamp.Inode && now.Size >= v.Stamp.Size
+	case v.Stamp.Mode&0o400 == 0:
+		return now.Like(v.Stamp) // Lifting the mode to read it moved its change time.
+	default:
+		return now.Same(v.Stamp)
+	}
+}
+
+// read hands the open file to use, and fails if it is not this version before and after.
+func (v Version) read(use func(*os.File) error) error {
+	file, before, err := v.Dir.OpenFile(v.Name)
+	if IsGone(err) {
+		return v.changed()
+	}
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if !v.isStill(before) {
+		return v.changed()
+	}
+	err = use(file)
+	if after, statErr := stampFile(file); statErr != nil || !v.isStill(after) {
+		return v.changed()
+	}
+	return err
+}
+
+func (v Version) linkText() (string, error) {
+	text, err := v.Dir.Readlink(v.Name)
+	if now, statErr := v.Dir.Stat(v.Name); statErr == nil && !now.Same(v.Stamp) {
+		return "", v.changed()
+	}
+	return text, err
+}
+
+// Open reads the file as it is now, up to its stamped size, or the link's text.
+func (v Version) Open() (io.ReadCloser, error) {
+	if v.Stamp.Type == Link {
+		text, err := v.Dir.Readlink(v.Name)
+		return io.NopCloser(strings.NewReader(text)), err
+	}
+	file, _, err := v.Dir.OpenFile(v.Name)
+	if err != nil {
+		return nil, err
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{io.LimitReader(file, v.Stamp.Size), file}, nil
+}
+
+// Bytes returns the content, or the link's text, unless it is longer than limit.
+func (v Version) Bytes(limit int64) ([]byte, error) {
+	if v.Stamp.Type == Link {
+		text, err := v.linkText()
+		return []byte(text), err
+	}
+	if v.Stamp.Size > limit {
+		return nil, fmt.Errorf("%s is larger than %d bytes", v.Name, limit)
+	}
+	content := make([]byte, v.Stamp.Size)
+	return content, v.read(func(file *os.File) error {
+		_, err := io.ReadFull(file, content)
+		return err
+	})
+}
+
+// Equal reports whether two versions have the same type and bytes.
+func (v Version) Equal(other Version) (equal bool, err error) {
+	if v.Stamp.Type != other.Stamp.Type || v.Stamp.Size != other.Stamp.Size {
+		return false, nil
+	}
+	if v.Stamp.Type == Link {
+		text, err := v.linkText()
+		otherText, otherErr := other.linkText()
+		return text == otherText, errors.Join(err, otherErr)
+	}
+	err = v.read(func(a *os.File) error {
+		return other.read(func(b *os.File) (err error) {
+			equal, err = sameBytes(a, b, v.Stamp.Size)
+			return err
+		})
+	})
+	return equal && err == nil, err
+}
+
+func sameBytes(a, b io.Reader, size int64) (bool, error) {
+	const chunk = 256 << 10
+	left, right := make([]byte, min(size, chunk)), make([]byte, min(size, chunk))
+	for ; size > 0; size -= chunk {
+		left, right = left[:min(size, chunk)], right[:min(size, chunk)]
+		_, errA := io.ReadFull(a, left)
+		_, errB := io.ReadFull(b, right)
+		if err := errors.Join(errA, errB); err != nil || !bytes.Equal(left, right) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// CopyTo makes a new file or link with the version's bytes, holes and
+// modification time. It leaves nothing behind when it fails.
+func (v Version) CopyTo(to *Dir, name string, mode uint32) error {
+	var err error
+	if v.Stamp.Type == Link {
+		var text string
+		if text, err = v.linkText(); err == nil {
+			err = to.do("link", name, func(fd int, base string) error { return unix.Symlinkat(text, fd, base) })
+		}
+	} else {
+		err = v.read(func(source *os.File) error {
+			target, err := to.open(name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
+			if err != nil {
+				return err
+			}
+			return errors.Join(copyBytes(target, source, v.Stamp.Size), unix.Fchmod(int(target.Fd()), mode), target.Close())
+		})
+	}
+	if err == nil {
+		err = to.SetModTime(name, v.Stamp.ModTime)
+	}
+	if err != nil && !errors.Is(err, unix.EEXIST) {
+		_ = to.Unlink(name)
+	}
+	return err
+}
+
+// LinkTo is CopyTo by a hard link where one is possible.
+func (v Version) LinkTo(to *Dir, name string) error {
+	if v.Dir.HardLink(v.Name, to, name) == nil {
+		return nil
+	}
+	return v.CopyTo(to, name, v.Stamp.Mode)
+}
+
+func copyBytes(target, source *os.File, size int64) error {
+	const smallFile = 64 << 10
+	if size <= smallFile {
+		_, err := io.CopyN(target, source, size)
+		return err
+	}
+	if reflink(target, source) != nil {
+		if err := copyAroundHoles(target, source, size); err != nil {
+			return err
+		}
+	}
+	return target.Truncate(size)
+}
+
+func copyAroundHoles(target, source *os.File, size int64) error {
+	for offset := int64(0); offset < size; {
+		start, err := source.Seek(offset, unix.SEEK_DATA)
+		if errors.Is(err, unix.ENXIO) || start >= size {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		end, err := source.Seek(start, unix.SEEK_HOLE)
+		if err != nil {
+			return err
+		}
+		_, errSource := source.Seek(start, io.SeekStart)
+		_, errTarget := target.Seek(start, io.SeekStart)
+		if err := errors.Join(errSource, errTarget); err != nil {
+			return err
+		}
+		offset = min(end, size)
+		if _, err := io.CopyN(target, source, offset-start); err != nil {
+			return err
+		}
+	}
+	return nil
+}
