@@ -1,0 +1,88 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// tenChanges is seven edits and three deletions, spread over a project.
+type tenChanges struct {
+	lab             *lab
+	project         string
+	edited, deleted []string
+	round           int
+}
+
+func newTenChanges(l *lab, files int) (*tenChanges, error) {
+	project, err := l.project("project", files)
+	c := &tenChanges{lab: l, project: project}
+	for i := 1; i <= 10; i++ {
+		if name := projectFile(i*files/10 - 1); i%3 == 0 {
+			c.deleted = append(c.deleted, name)
+		} else {
+			c.edited = append(c.edited, name)
+		}
+	}
+	return c, err
+}
+
+func (c *tenChanges) content() string { return fmt.Sprintf("round %d\n", c.round) }
+
+// stage writes new content each round, so that no answer can be an earlier one.
+func (c *tenChanges) stage() error {
+	c.round++
+	script := fmt.Sprintf("printf '%s' | tee %s && rm -f %s", c.content(), strings.Join(c.edited, " "), strings.Join(c.deleted, " "))
+	return expect(c.lab.parcai(c.project, "exec", "-c", script), c.content())
+}
+
+func (c *tenChanges) restoreAndStage() error {
+	for _, name := range c.deleted {
+		if err := os.WriteFile(filepath.Join(c.project, name), []byte(c.content()), 0o644); err != nil {
+			return err
+		}
+	}
+	return c.stage()
+}
+
+func (c *tenChanges) checkListed(status string) error {
+	words := strings.Join(strings.Fields(status), " ")
+	for kind, names := range map[string][]string{"modified": c.edited, "deleted": c.deleted} {
+		for _, name := range names {
+			if !strings.Contains(words, kind+" "+name) {
+				return fmt.Errorf("status does not list %s as %s:\n%s", name, kind, status)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *tenChanges) checkApplied(string) error {
+	for _, name := range c.edited {
+		if got, _ := os.ReadFile(filepath.Join(c.project, name)); string(got) != c.content() {
+			return fmt.Errorf("after apply, %s holds %q, not %q", name, got, c.content())
+		}
+	}
+	for _, name := range c.deleted {
+		if _, err := os.Lstat(filepath.Join(c.project, name)); !os.IsNotExist(err) {
+			return fmt.Errorf("apply did not delete %s", name)
+		}
+	}
+	return nil
+}
+
+func statusOfTen(files int) setUp {
+	return func(l *lab) (side, error) {
+		c, err := newTenChanges(l, files)
+		return side{before: c.stage, command: func() *exec.Cmd { return l.parcai(c.project, "status") }, check: c.checkListed}, err
+	}
+}
+
+func applyOfTen(files int) setUp {
+	return func(l *lab) (side, error) {
+		c, err := newTenChanges(l, files)
+		return side{before: c.restoreAndStage, command: func() *exec.Cmd { return l.parcai(c.project, "apply") }, check: c.checkApplied}, err
+	}
+}

@@ -1,0 +1,60 @@
+package main
+
+import "fmt"
+
+// scenario is one row of the table.
+type scenario struct {
+	// name is what -only matches.
+	name              string
+	measured, against string
+	subject, baseline setUp
+	// target is the highest acceptable ratio of the subject's time to the baseline's.
+	target float64
+	pace
+}
+
+// setUp prepares one side, in a lab with a new home.
+type setUp func(*lab) (side, error)
+
+type pace struct{ warmUps, rounds int }
+
+// size counts the files of the large inputs.
+type size struct{ project, staged int }
+
+var (
+	fullSize  = size{project: 100_000, staged: 50_000}
+	quickSize = size{project: 2_000, staged: 1_000}
+)
+
+const tinyProject = 20
+
+func scenarios(n size) []scenario {
+	large, tiny := fmt.Sprintf("%d files", n.project), fmt.Sprintf("the same among %d files", tinyProject)
+	fast, medium, slow := pace{warmUps: 100, rounds: 500}, pace{warmUps: 10, rounds: 100}, pace{rounds: 15}
+	return []scenario{
+		{
+			name: "exec-empty", measured: "Warm `exec -- true`, empty project", against: "raw bubblewrap",
+			subject: warmExec("project", 0), baseline: bubblewrap(0), target: 2, pace: fast,
+		},
+		{
+			name: "exec-large", measured: "Warm `exec -- true`, " + large, against: "raw bubblewrap",
+			subject: warmExec("project", n.project), baseline: bubblewrap(n.project), target: 2, pace: fast,
+		},
+		{
+			name: "exec-staged", measured: fmt.Sprintf("Warm `exec -- true`, %d staged files", n.staged), against: "the same with none",
+			subject: execOverStaged(n.staged), baseline: warmExec("project", tinyProject), target: 1, pace: fast,
+		},
+		{
+			name: "status", measured: "`status` of 10 changes among " + large, against: tiny,
+			subject: statusOfTen(n.project), baseline: statusOfTen(tinyProject), target: 2, pace: medium,
+		},
+		{
+			name: "apply", measured: "`apply` of 10 changes among " + large, against: tiny,
+			subject: applyOfTen(n.project), baseline: applyOfTen(tinyProject), target: 2, pace: medium,
+		},
+		{
+			name: "build", measured: "`go build`, cold cache", against: "the same, bare",
+			subject: confinedBuild, baseline: bareBuild, target: 1.05, pace: slow,
+		},
+	}
+}
