@@ -43,7 +43,7 @@ func (c *Clone) Checkpoint(options CheckpointOptions) (Outcome, error) {
 		if err != nil {
 			return Outcome{}, err
 		}
-		for i, it := range withFooting(items, newStaging(items).chooseToDiscard(picked.has)) {
+		for i, it := range withFooting(items, newStaging(items).chooseToSave(picked.has)) {
 			kept.Changes, sources = append(kept.Changes, keptChangeOf(it, i)), append(sources, it.ownVersion())
 		}
 	}

@@ -284,6 +284,9 @@ func (c *Clone) Settle(final bool) error {
 func (c *Clone) afterSettling() error {
 	c.witness = nil
 	if c.setup.Kind == Copy {
+		for _, a := range c.areas {
+			defer a.saveLedger(false) // A sync that finds no news saves nothing.
+		}
 		return c.Refresh()
 	}
 	_, err := c.sync(tidy)

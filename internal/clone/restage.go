@@ -78,6 +78,11 @@ func (a *area) planWrite(dir *nofollow.Dir, change keptChange, writes map[string
 		}
 		w.to = w.source.Stamp
 	}
+	if w.from.IsFolder() && w.to.HasContent() {
+		if err := a.contestContents(w.path); err != nil {
+			return err
+		}
+	}
 	same := w.from.Like(w.to)
 	if same && w.to.HasContent() {
 		same, _ = w.source.Equal(nofollow.Version{Dir: a.view, Name: w.path, Stamp: w.from})
@@ -86,6 +91,17 @@ func (a *area) planWrite(dir *nofollow.Dir, change keptChange, writes map[string
 		writes[w.path] = w
 	}
 	return nil
+}
+
+// contestContents makes a conflict of all that a folder shows, before a kept file
+// takes its place. What the step itself deleted there gets its base back afterwards.
+func (a *area) contestContents(folder string) error {
+	return a.view.Walk(folder, func(name string, _ stamp) error {
+		if name != folder {
+			a.ledger.Root.ensure(name).rebase(stamp{}, false)
+		}
+		return nil
+	})
 }
 
 func blobVersion(dir *nofollow.Dir, blob string) (nofollow.Version, error) {

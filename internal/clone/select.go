@@ -111,6 +111,21 @@ func (s staging) chooseToDiscard(wanted func(*item) bool) []*item {
 	return items
 }
 
+// chooseToSave is chooseToDiscard, with all the deletions that a chosen file or
+// deletion in place of a folder stands for.
+func (s staging) chooseToSave(wanted func(*item) bool) []*item {
+	removed := picker{}
+	for _, it := range s.chooseToDiscard(wanted) {
+		if it.removesFolder() {
+			if removed[it.area] == nil {
+				removed[it.area] = relpath.Set{}
+			}
+			removed[it.area][it.path] = true
+		}
+	}
+	return s.chooseToDiscard(func(it *item) bool { return wanted(it) || removed.has(it) })
+}
+
 // Reason says why apply leaves a change staged.
 type Reason uint8
 

@@ -1,7 +1,6 @@
 package clone
 
 import (
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -56,13 +55,13 @@ func (c *Clone) Undo(options UndoOptions) (Outcome, error) {
 	outcome := Outcome{Step: &u.step}
 	if u.step.Kind == timeline.Apply {
 		outcome.SetAside, err = u.unapply(edits, !u.step.Automatic && len(overridden) == 0)
-	} else {
-		outcome.SetAside, err = u.restore(edits)
+	} else if outcome.SetAside, err = u.restore(edits); err == nil {
+		err = c.timeline.Remove(u.step.ID)
 	}
 	if err != nil {
 		return Outcome{}, err
 	}
-	return outcome, errors.Join(c.timeline.Remove(u.step.ID), c.afterSettling())
+	return outcome, c.afterSettling()
 }
 
 func listSome(names []string) string {
@@ -91,7 +90,7 @@ func (u *undoing) asideStep() timeline.Step {
 // become staged changes again; otherwise they are set aside.
 func (u *undoing) unapply(edits []journal.Edit, restage bool) (*timeline.Step, error) {
 	if len(edits) == 0 {
-		return nil, nil
+		return nil, u.timeline.Remove(u.step.ID)
 	}
 	aside, err := u.record(u.asideStep(), edits, func(_ *nofollow.Dir, kept *contents) error {
 		for _, file := range replacedBy(edits) {
@@ -102,8 +101,9 @@ func (u *undoing) unapply(edits []journal.Edit, restage bool) (*timeline.Step, e
 	if err != nil {
 		return nil, explainFailure("undone", err)
 	}
-	if !restage {
-		return aside, nil
+	// Before the bases are stamped: dropping the step's links to the host's files moves their change times.
+	if err := u.timeline.Remove(u.step.ID); err != nil || !restage {
+		return aside, err
 	}
 	dir, kept, err := u.openStep(aside.ID)
 	if err != nil {
@@ -169,6 +169,6 @@ func (u *undoing) inTheWay() (func(*item) bool, error) {
 		if change, found := kept[name]; found {
 			return !change.Own.Same(it.own)
 		}
-		return scope.has(it) || leaves.Covers(name) || above[name] && !it.own.IsFolder()
+		return scope.has(it) || leaves.Covers(name) && it.own.Exists() || above[name] && !it.own.IsFolder()
 	}, nil
 }

@@ -1,0 +1,158 @@
+package clone
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/parcai/parcai/executor"
+	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/testkit"
+)
+
+func TestMain(m *testing.M) {
+	executor.Main()
+	// Defaults, which the command line overrides.
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "12", "rapid.nofailfile": "true"} {
+		check(flag.Set(name, value))
+	}
+	os.Exit(testkit.Unprivileged(m))
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+// sandboxes is a real holder, in which the test plays the processes.
+type sandboxes struct {
+	*executor.Holder
+	roots map[string]*os.File
+	busy  bool
+	open  map[string]bool
+}
+
+func (s *sandboxes) Mount(overlay plan.Overlay) (root *os.File, err error) {
+	if s.roots[overlay.Name], err = s.Holder.Mount(overlay); err != nil {
+		return nil, err
+	}
+	return s.Holder.Mount(overlay)
+}
+
+func (s *sandboxes) Busy() bool { return s.busy }
+
+func (s *sandboxes) OpenFiles(string) map[string]bool { return s.open }
+
+type variant struct {
+	kind Kind
+	busy bool
+}
+
+func eachVariant(t *testing.T, test func(*testing.T, variant)) {
+	for _, v := range []variant{{Overlay, false}, {Overlay, true}, {Copy, false}, {Copy, true}} {
+		t.Run(fmt.Sprintf("%s-busy-%t", v.kind, v.busy), func(t *testing.T) { test(t, v) })
+	}
+}
+
+// session drives a clone as the server does.
+type session struct {
+	*Clone
+	variant
+	boxes        *sandboxes
+	top, project string
+	git          gitfile.Layout
+}
+
+func newSession(v variant) *session {
+	top := must(filepath.EvalSymlinks(must(os.MkdirTemp("", "clone-"))))
+	for _, name := range []string{"project", "state/holder", "state/home"} {
+		check(os.MkdirAll(filepath.Join(top, name), 0o755))
+	}
+	return &session{variant: v, top: top, project: filepath.Join(top, "project")}
+}
+
+func (s *session) start() {
+	state := filepath.Join(s.top, "state")
+	s.boxes = &sandboxes{roots: map[string]*os.File{}}
+	if s.kind == Overlay {
+		s.boxes.Holder = must(executor.StartHolder(filepath.Join(state, "holder")))
+	}
+	s.Clone = must(Open(Config{
+		Dir: state, Project: s.project, Git: s.git, Home: filepath.Join(state, "home"), Shape: Shape{Kind: s.kind},
+		Sandboxes: s.boxes, Changed: func() {}, Progress: func(string, int, int) error { return nil },
+	}))
+	check(s.Refresh())
+	s.boxes.busy = s.busy
+}
+
+func (s *session) stop() {
+	s.boxes.busy = false
+	check(s.Settle(true))
+	s.crash()
+}
+
+// crash forgets whatever has not been written down.
+func (s *session) crash() {
+	if s.Clone == nil {
+		return
+	}
+	for _, a := range s.areas {
+		a.dirty = false
+	}
+	s.Close()
+	if s.Clone = nil; s.boxes.Holder != nil {
+		check(s.boxes.Close())
+	}
+}
+
+func (s *session) remove() {
+	s.crash()
+	testkit.RemoveAll(s.top)
+}
+
+// viewOf is a path by which this process and its children reach an area's view.
+func (s *session) viewOf(a *area) string {
+	if s.Kind() == Copy {
+		return a.ownPath()
+	}
+	return fmt.Sprintf("/proc/%d/fd/%d/.", os.Getpid(), s.boxes.roots[a.name].Fd())
+}
+
+func (s *session) command(work func(view string)) {
+	check(s.Refresh())
+	work(s.viewOf(s.areas[0]))
+	check(s.AfterCommand())
+}
+
+func (s *session) abs(names ...string) (paths []string) {
+	for _, name := range names {
+		paths = append(paths, filepath.Join(s.project, name))
+	}
+	return paths
+}
+
+// listed is the status in one line: +added, ~modified, -deleted, ! for a conflict, ? for held.
+func (s *session) listed() string {
+	var words []string
+	for _, change := range must(s.Status(nil)).Changes {
+		word := string(" +~-"[change.Kind]) + change.Path
+		if change.Conflict {
+			word += "!"
+		}
+		if change.Held != "" {
+			word += "?"
+		}
+		words = append(words, word)
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,335 @@
+package clone
+
+import (
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/parcai/parcai/internal/clone/timeline"
+	"github.com/parcai/parcai/internal/relpath"
+)
+
+// TestAgainstPlainFolders runs longer with -rapid.checks=N -rapid.seed=N.
+func TestAgainstPlainFolders(t *testing.T) {
+	eachVariant(t, func(t *testing.T, v variant) {
+		rapid.Check(t, func(t *rapid.T) {
+			w := &world{session: newSession(v), t: t, steps: map[uint64]pastStep{}}
+			defer w.remove()
+			for range rapid.IntRange(0, 8).Draw(t, "first edits") {
+				w.edit(t, w.project)
+			}
+			host := readTree(w.project)
+			w.model = model{maps.Clone(host), host, maps.Clone(host), relpath.Set{}}
+			w.start()
+			t.Repeat(map[string]func(*rapid.T){
+				"command": w.runCommand, "command again": w.runCommand, "command once more": w.runCommand,
+				"host": w.editHost, "host again": w.editHost, "status": func(*rapid.T) { w.checkStatus() },
+				"apply": w.applySome, "discard": w.discardSome, "checkpoint": w.saveSome,
+				"undo": w.undoLast, "restart": w.restart,
+			})
+			w.checkStatus()
+		})
+	})
+}
+
+// world is a real clone beside its model.
+type world struct {
+	*session
+	model
+	editor
+	t *rapid.T
+	// unseen is what commands have meddled with since the last whole scan.
+	unseen []string
+	steps  map[uint64]pastStep
+}
+
+// pastStep is the model before and after a step, and the paths that undoing it concerns.
+type pastStep struct {
+	before, after model
+	paths         []string
+}
+
+func (w *world) readView() (view tree) {
+	w.command(func(root string) { view = readTree(root) })
+	return view
+}
+
+// expect compares both folders with the model, which takes their word for what is related to free.
+func (w *world) expect(free []string) {
+	view, host := w.readView(), readTree(w.project)
+	for side, pair := range map[string][2]tree{"view": {view, w.view}, "host": {host, w.host}} {
+		for _, name := range differing(pair[0], pair[1]) {
+			if !related(name, free) {
+				w.t.Fatalf("the %s has %v at %q, want %v\nview %q\nhost %q", side, pair[0][name], name, pair[1][name], view, host)
+			}
+		}
+	}
+	for name := range host {
+		if w.base[name] == w.host[name] {
+			w.base[name] = host[name]
+		}
+	}
+	w.view, w.host = view, host
+	w.forgetSettled()
+	if len(free) > 0 {
+		w.adoptConflicts(must(w.Status(nil)), func(name string) bool { return related(name, free) })
+	}
+}
+
+func (w *world) adoptConflicts(status Status, where func(string) bool) {
+	w.unseen = nil
+	for _, name := range w.staged() {
+		if where(name) {
+			w.base.set(name, w.host[name])
+			w.doubtful[name] = true
+		}
+	}
+	for _, change := range status.Changes {
+		if !change.Conflict && !w.view[change.Path].isFolder() {
+			delete(w.doubtful, change.Path)
+		}
+	}
+}
+
+// checkStatus returns the conflicts.
+func (w *world) checkStatus() relpath.Set {
+	status := must(w.Status(nil))
+	w.unseen = nil
+	w.expect(nil)
+	certain, possible, conflicts := w.conflicts(nil), w.conflicts(w.doubtful), relpath.Set{}
+	var listed []string
+	for _, change := range status.Changes {
+		name := change.Path
+		listed, conflicts[name] = append(listed, name), change.Conflict
+		if change.Conflict && !possible[name] || !change.Conflict && certain[name] {
+			w.t.Fatalf("%q: conflict is %t, with view %v, host %v, base %v", name, change.Conflict, w.view[name], w.host[name], w.base[name])
+		}
+		if (change.Kind == Deleted) == w.view[name].exists() || change.Kind == Added && w.host[name].exists() {
+			w.t.Fatalf("%q is listed as kind %d", name, change.Kind)
+		}
+	}
+	if want := slices.DeleteFunc(w.staged(), w.implied); !slices.Equal(listed, want) {
+		w.t.Fatalf("status lists %q, want %q\nview %q\nhost %q", listed, want, w.view, w.host)
+	}
+	if has := must(w.HasChanges()); has != (len(listed) > 0) {
+		w.t.Fatalf("HasChanges is %t with %q", has, listed)
+	}
+	return conflicts
+}
+
+func (w *world) runCommand(t *rapid.T) {
+	before, was := w.conflicts(w.doubtful), w.view
+	w.command(func(root string) {
+		w.unseen = append(w.unseen, w.edit(t, root)...)
+		w.view = readTree(root)
+	})
+	// What the host added to a deleted folder may show once the folder is back.
+	if added := slices.DeleteFunc(w.staged(), func(name string) bool {
+		return !before[name] || w.view[name].exists() || !w.view[path.Dir(name)].isFolder() || was[path.Dir(name)].isFolder()
+	}); len(added) > 0 {
+		w.expect(added)
+	}
+	// A conflict that a command resolves is over only once a scan has seen that.
+	if slices.ContainsFunc(slices.Collect(maps.Keys(before)), func(name string) bool { return !w.isStaged(name) }) ||
+		rapid.IntRange(0, 3).Draw(t, "settle") == 3 {
+		w.checkStatus()
+	}
+}
+
+func (w *world) editHost(t *rapid.T) { w.hostWorks(t, 1, func() {}) }
+
+// hostWorks makes some edits, and calls then before the clone learns of them.
+func (w *world) hostWorks(t *rapid.T, least int, then func()) {
+	var meddled, free []string
+	for range rapid.IntRange(least, 2).Draw(t, "edits") {
+		meddled = append(meddled, w.edit(t, w.project)...)
+	}
+	then()
+	host := readTree(w.project)
+	for _, name := range pathsOf(w.view, w.host, host) {
+		if !slices.ContainsFunc(meddled, func(top string) bool { return relpath.Holds(top, name) }) {
+			continue
+		}
+		w.doubtful[name] = true
+		// Once the host's version is gone, nothing tells whether a command had left it as it was.
+		if !w.isStaged(name) && related(name, w.unseen) && (w.kind == Overlay || !w.view[name].isFolder()) {
+			free = append(free, name)
+		}
+	}
+	w.follow(host)
+	w.expect(free)
+}
+
+func (w *world) restart(t *rapid.T) {
+	if rapid.Bool().Draw(t, "crash") {
+		w.crash()
+	} else {
+		w.stop()
+		w.unseen = nil
+	}
+	unseen := w.unseen
+	w.hostWorks(t, 0, w.start)
+	// A file that a command made anew does not say whether the host had one.
+	for _, name := range w.staged() {
+		if related(name, unseen) && w.kind == Overlay && !w.host[name].exists() && w.base[name].exists() {
+			delete(w.base, name)
+		}
+	}
+}
+
+func (w *world) drawPaths(t *rapid.T) (paths []string, picked relpath.Set) {
+	name := rapid.SampledFrom(append([]string{".", ".", "."}, pathsOf(w.view, w.host)...)).Draw(t, "path")
+	return w.abs(name), relpath.Set{name: true}
+}
+
+// texts returns every version that either side or the timeline has.
+func (w *world) texts() map[string]bool {
+	texts := map[string]bool{}
+	for _, t := range []tree{w.view, w.host, readTree(timelineDir(filepath.Join(w.top, "state")))} {
+		for _, n := range t {
+			texts[n.text] = len(n.text) == len("v000")
+		}
+	}
+	return texts
+}
+
+func (w *world) losesNothing() (verify func()) {
+	before := w.texts()
+	return func() {
+		after := w.texts()
+		for text, written := range before {
+			if written && !after[text] {
+				w.t.Fatalf("%s is lost", text)
+			}
+		}
+	}
+}
+
+func (w *world) remember(step *timeline.Step, before model) {
+	paths := slices.Concat(differing(before.view, w.view), differing(before.host, w.host))
+	if step == nil && len(paths) > 0 {
+		w.t.Fatalf("no step for %q", paths)
+	}
+	if step != nil {
+		w.steps[step.ID] = pastStep{before, w.clone(), paths}
+	}
+}
+
+func (w *world) applySome(t *rapid.T) {
+	paths, picked := w.drawPaths(t)
+	options := ApplyOptions{Paths: paths, Prefer: Side(rapid.IntRange(0, 2).Draw(t, "prefer")), Automatic: rapid.Bool().Draw(t, "automatic")}
+	conflicts, verify := w.checkStatus(), w.losesNothing()
+	var free []string
+	switch options.Prefer {
+	case CloneSide:
+		conflicts = nil
+	case HostSide:
+		// Which folders around a conflict go with it is left open, but the host's files must stay.
+		for name, conflict := range conflicts {
+			if conflict && picked.Covers(name) {
+				free = append(free, name)
+			}
+		}
+	}
+	before := w.clone()
+	outcome := must(w.Apply(options))
+	w.apply(picked, conflicts)
+	w.expect(free)
+	verify()
+	for _, name := range free {
+		if old := before.host[name]; old.exists() && !old.isFolder() && (w.host[name] != old || w.isStaged(name)) {
+			t.Fatalf("the host's %q did not win", name)
+		}
+	}
+	for _, name := range differing(before.host, w.host) {
+		if w.host[name].modTime != before.view[name].modTime {
+			t.Fatalf("%q lost its time", name)
+		}
+	}
+	if left := len(outcome.Left) > 0; left != slices.ContainsFunc(w.staged(), picked.Covers) || left && options.Prefer == CloneSide {
+		t.Fatalf("left %v, with %q staged", outcome.Left, w.staged())
+	}
+	if len(free) == 0 {
+		w.remember(outcome.Step, before)
+	}
+}
+
+func (w *world) discardSome(t *rapid.T) {
+	paths, picked := w.drawPaths(t)
+	before, verify := w.clone(), w.losesNothing()
+	outcome := must(w.Discard(DiscardOptions{Paths: paths}))
+	w.model.discard(picked.Covers)
+	w.expect(nil)
+	verify()
+	w.remember(outcome.Step, before)
+}
+
+func (w *world) saveSome(t *rapid.T) {
+	paths, picked := w.drawPaths(t)
+	outcome := must(w.Checkpoint(CheckpointOptions{Clone: paths}))
+	w.expect(nil)
+	w.steps[outcome.Step.ID] = pastStep{w.clone(), w.clone(), slices.Collect(maps.Keys(picked))}
+}
+
+// undoLast is exact where nothing has come between, and else checks that all other paths stay.
+func (w *world) undoLast(t *rapid.T) {
+	steps := w.Timeline()
+	if len(steps) == 0 {
+		t.Skip()
+	}
+	options := UndoOptions{Force: rapid.Bool().Draw(t, "force")}
+	if rapid.IntRange(0, 3).Draw(t, "named") == 3 {
+		options.Step = steps[rapid.IntRange(0, len(steps)-1).Draw(t, "step")].ID
+	}
+	verify := w.losesNothing()
+	outcome, err := w.Undo(options)
+	if err != nil && (options.Force || !strings.Contains(err.Error(), "the host has since changed")) {
+		t.Fatalf("undo: %v", err)
+	}
+	if outcome.Step == nil {
+		w.expect(nil)
+		return
+	}
+	t.Logf("  undid step %d of kind %d", outcome.Step.ID, outcome.Step.Kind)
+	w.expect(w.predictUndo(*outcome.Step))
+	verify()
+}
+
+func (w *world) predictUndo(step timeline.Step) (free []string) {
+	past, known := w.steps[step.ID]
+	if !known {
+		return []string{"."}
+	}
+	concerned := func(name string) bool { return related(name, past.paths) }
+	for _, name := range pathsOf(w.view, w.host, past.after.view, past.after.host) {
+		inScope := step.Kind == timeline.Checkpoint && relpath.Holds(past.paths[0], name)
+		if concerned(name) && (w.host[name] != past.after.host[name] || w.view[name].look != past.after.view[name].look && !inScope) {
+			return past.paths
+		}
+	}
+	for _, name := range pathsOf(w.view, past.before.view, past.before.host, w.host) {
+		if !slices.Contains(past.paths, name) && (step.Kind != timeline.Checkpoint || !relpath.Holds(past.paths[0], name)) {
+			continue
+		}
+		w.host.set(name, past.before.host[name])
+		w.view.set(name, past.before.view[name])
+		w.base.set(name, past.before.base[name])
+		w.doubtful[name] = past.before.doubtful[name]
+		if step.Kind == timeline.Apply {
+			w.base.set(name, w.host[name])
+			w.doubtful[name] = false
+		}
+		if step.Automatic {
+			w.view.set(name, w.host[name])
+		}
+	}
+	if step.Automatic && slices.ContainsFunc(past.after.staged(), concerned) {
+		return past.paths
+	}
+	return nil
+}
