@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/parcai/parcai/internal/peer"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/statedir"
 )
@@ -47,14 +48,8 @@ func dial(ctx context.Context, dir statedir.Dir) (net.Conn, error) {
 
 // checkPeer keeps the caller's environment from another user's listener.
 func checkPeer(socket *net.UnixConn, want int) error {
-	raw, err := socket.SyscallConn()
+	uid, err := peer.UID(socket)
 	if err != nil {
-		return err
-	}
-	var uid int
-	var peerErr error
-	err = raw.Control(func(fd uintptr) { uid, peerErr = peerUID(int(fd)) })
-	if err = errors.Join(err, peerErr); err != nil {
 		return problem.New("cannot tell who listens on parcaid's socket: %w", err)
 	}
 	if uid != want {

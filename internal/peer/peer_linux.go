@@ -1,8 +1,8 @@
-package client
+package peer
 
 import "golang.org/x/sys/unix"
 
-func peerUID(fd int) (int, error) {
+func uidOf(fd int) (int, error) {
 	peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
 	if err != nil {
 		return 0, err

@@ -1,0 +1,58 @@
+// Command parcaid is the per-user daemon that runs commands in sandboxes.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/parcai/parcai/executor"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/statedir"
+	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/version"
+	"github.com/parcai/parcai/server"
+)
+
+func main() {
+	executor.Main()
+	showVersion := flag.Bool("version", false, "print the version")
+	detached := flag.Bool("detached", false, "say nothing on starting, as when a client starts the daemon")
+	flag.Usage = func() {
+		fmt.Fprintf(flag.CommandLine.Output(), "usage: parcaid [flags]\n\nServes $%s (default ~/.parcai) until stopped. parcaictl starts it when needed.\n\n", statedir.Variable)
+		flag.PrintDefaults()
+	}
+	switch flag.Parse(); {
+	case flag.NArg() > 0:
+		flag.Usage()
+		os.Exit(2)
+	case *showVersion:
+		fmt.Println("parcaid", version.String())
+	default:
+		if err := run(*detached); err != nil {
+			fmt.Fprintln(os.Stderr, "parcaid:", termsafe.Line(err.Error()))
+			if hint := problem.HintOf(err); hint != "" {
+				fmt.Fprintln(os.Stderr, "hint:", termsafe.Line(hint))
+			}
+			os.Exit(1)
+		}
+	}
+}
+
+func run(detached bool) error {
+	dir, err := statedir.FromEnv()
+	if err != nil {
+		return err
+	}
+	if !detached {
+		fmt.Fprintf(os.Stderr, "parcaid: starting on %s; the log is %s\n", termsafe.Name(dir.Socket()), termsafe.Name(dir.Log()))
+	}
+	// The first client's umask is not the daemon's: each command brings its own.
+	syscall.Umask(0o022)
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	defer stop()
+	return server.Serve(ctx, string(dir))
+}

@@ -1,0 +1,113 @@
+package server
+
+import (
+	"bufio"
+	"context"
+	"slices"
+
+	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/clone/timeline"
+	"github.com/parcai/parcai/internal/problem"
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+	"github.com/parcai/parcai/server/internal/session"
+)
+
+// chunkSize keeps a framed message inside gRPC's pooled 32 KiB buffers.
+const chunkSize = 32<<10 - 64
+
+// withClone runs work on the target's clone. A session that was never used has nothing to work on.
+func (s *service) withClone(ctx context.Context, t target, progress session.Progress, work func(*clone.Clone) error) ([]problem.Notice, error) {
+	found := s.sessions.Find(t.project, t.name)
+	if found == nil {
+		return nil, nil
+	}
+	return found.WithClone(ctx, nil, progress, work)
+}
+
+func (s *service) resolveWithPaths(request *parcaiv1.Target, names [][]byte) (target, []string, error) {
+	t, err := s.resolve(request)
+	if err != nil {
+		return t, nil, err
+	}
+	paths, err := t.paths(names)
+	return t, paths, err
+}
+
+func (s *service) Status(request *parcaiv1.StatusRequest, stream parcaiv1.Parcai_StatusServer) error {
+	t, paths, err := s.resolveWithPaths(request.GetTarget(), request.GetPaths())
+	if err != nil {
+		return err
+	}
+	var status clone.Status
+	notices, err := s.withClone(stream.Context(), t, nil, func(c *clone.Clone) (err error) {
+		status, err = c.Status(paths)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	page := &parcaiv1.StatusResponse{
+		Project: []byte(t.project), Revision: status.Revision, Notices: each(notices, noticeMessage),
+		GitFolders: each(status.GitFolders, func(folder clone.GitFolder) *parcaiv1.GitFolder {
+			return &parcaiv1.GitFolder{Path: []byte(folder.Path), Summary: folder.Summary}
+		}),
+	}
+	const pageBytes, changeOverhead = 256 << 10, 64
+	size := 0
+	for _, change := range status.Changes {
+		if size += len(change.Path) + len(change.GitFolder) + changeOverhead; size > pageBytes {
+			if err := stream.Send(page); err != nil {
+				return err
+			}
+			page, size = &parcaiv1.StatusResponse{}, 0
+		}
+		page.Changes = append(page.Changes, changeMessage(change))
+	}
+	return stream.Send(page)
+}
+
+func (s *service) Diff(request *parcaiv1.DiffRequest, stream parcaiv1.Parcai_DiffServer) error {
+	t, paths, err := s.resolveWithPaths(request.GetTarget(), request.GetPaths())
+	if err != nil {
+		return err
+	}
+	var diff *clone.Diff
+	_, err = s.withClone(stream.Context(), t, nil, func(c *clone.Clone) (err error) {
+		diff, err = c.Diff(paths)
+		return err
+	})
+	if diff == nil {
+		return err
+	}
+	defer diff.Close()
+	patch := bufio.NewWriterSize(chunkWriter(func(chunk []byte) error { return stream.Send(&parcaiv1.DiffResponse{Patch: chunk}) }), chunkSize)
+	if err := diff.Stream(patch); err != nil {
+		return err
+	}
+	return patch.Flush()
+}
+
+// chunkWriter sends what is written in messages of a bounded size.
+type chunkWriter func(chunk []byte) error
+
+func (send chunkWriter) Write(data []byte) (int, error) {
+	for chunk := range slices.Chunk(data, chunkSize) {
+		if err := send(chunk); err != nil {
+			return 0, err
+		}
+	}
+	return len(data), nil
+}
+
+func (s *service) Timeline(ctx context.Context, request *parcaiv1.TimelineRequest) (*parcaiv1.TimelineResponse, error) {
+	t, err := s.resolve(request.GetTarget())
+	if err != nil {
+		return nil, err
+	}
+	response := &parcaiv1.TimelineResponse{}
+	_, err = s.withClone(ctx, t, nil, func(c *clone.Clone) error {
+		response.Steps = each(c.Timeline(), func(step timeline.Step) *parcaiv1.Step { return stepMessage(&step) })
+		return nil
+	})
+	return response, err
+}

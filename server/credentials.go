@@ -1,0 +1,47 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+
+	"go.uber.org/zap"
+	"google.golang.org/grpc/credentials"
+
+	"github.com/parcai/parcai/internal/peer"
+)
+
+// ownerOnly lets in only peers with the daemon's own uid, whatever the socket's mode.
+type ownerOnly struct {
+	uid int
+	log *zap.Logger
+}
+
+type owner struct{ credentials.CommonAuthInfo }
+
+func (owner) AuthType() string { return "peer uid" }
+
+func (o ownerOnly) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	uid, err := peer.UID(conn)
+	if err == nil && uid != o.uid {
+		err = fmt.Errorf("the peer has uid %d", uid)
+	}
+	if err != nil {
+		o.log.Warn("refused a connection", zap.Error(err))
+		return nil, nil, err
+	}
+	return conn, owner{credentials.CommonAuthInfo{SecurityLevel: credentials.PrivacyAndIntegrity}}, nil
+}
+
+func (ownerOnly) ClientHandshake(context.Context, string, net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	return nil, nil, errors.New("these credentials are for a server")
+}
+
+func (ownerOnly) Info() credentials.ProtocolInfo {
+	return credentials.ProtocolInfo{SecurityProtocol: owner{}.AuthType()}
+}
+
+func (o ownerOnly) Clone() credentials.TransportCredentials { return o }
+
+func (ownerOnly) OverrideServerName(string) error { return nil }

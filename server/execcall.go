@@ -1,0 +1,211 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/parcai/parcai/executor"
+	"github.com/parcai/parcai/internal/problem"
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+)
+
+// execCall is the two directions of one Exec stream.
+type execCall struct {
+	// ctx ends when the client leaves or breaks the protocol, or the call is over.
+	ctx       context.Context
+	cancel    context.CancelCauseFunc
+	canPrompt bool
+	// answers is closed by receive, when no more can come.
+	answers chan *parcaiv1.Answer
+	stdin   *inputQueue
+	// begun is closed by begin, after the client has been told.
+	begun chan struct{}
+
+	control sync.Mutex
+	process *executor.Process
+	// early is what the client asked of the process before there was one.
+	early []func(*executor.Process)
+
+	sending sync.Mutex
+	stream  parcaiv1.Parcai_ExecServer
+	over    bool
+}
+
+func newExecCall(stream parcaiv1.Parcai_ExecServer, canPrompt bool) *execCall {
+	c := &execCall{stream: stream, canPrompt: canPrompt, answers: make(chan *parcaiv1.Answer, 1), stdin: newInputQueue(), begun: make(chan struct{})}
+	c.ctx, c.cancel = context.WithCancelCause(stream.Context())
+	go c.receive()
+	return c
+}
+
+func (c *execCall) close() {
+	c.cancel(nil)
+	c.stdin.abandon()
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	c.over = true
+}
+
+// send blocks while the client does not read, which holds back this command alone.
+func (c *execCall) send(response *parcaiv1.ExecResponse) error {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	if c.over {
+		return io.ErrClosedPipe
+	}
+	c.over = response.GetExit() != nil
+	return c.stream.Send(response)
+}
+
+func (c *execCall) exit(exit *parcaiv1.Exit) error {
+	return c.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Exit{Exit: exit}})
+}
+
+func (c *execCall) notify(notices ...problem.Notice) {
+	for _, notice := range notices {
+		_ = c.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Notice{Notice: noticeMessage(notice)}})
+	}
+}
+
+func (c *execCall) newProgress() *progressSender {
+	return newProgressSender(func(progress *parcaiv1.Progress) {
+		_ = c.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Progress{Progress: progress}})
+	})
+}
+
+// ask puts a question to the caller. Anything but its yes is a no.
+func (c *execCall) ask(prompt *parcaiv1.Prompt) bool {
+	prompt.Id = rand.Text()
+	if !c.canPrompt || c.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Prompt{Prompt: prompt}}) != nil {
+		return false
+	}
+	for answer := range c.answers {
+		if answer.GetId() == prompt.GetId() {
+			return answer.GetYes()
+		}
+	}
+	return false
+}
+
+func (c *execCall) receive() {
+	defer close(c.answers)
+	for {
+		request, err := c.stream.Recv()
+		if errors.Is(err, io.EOF) {
+			c.stdin.end()
+			return
+		}
+		if err == nil {
+			err = c.handle(request)
+		}
+		if err != nil {
+			c.cancel(err)
+			return
+		}
+	}
+}
+
+func (c *execCall) handle(request *parcaiv1.ExecRequest) error {
+	switch message := request.GetMessage().(type) {
+	case *parcaiv1.ExecRequest_Stdin:
+		c.stdin.push(message.Stdin)
+	case *parcaiv1.ExecRequest_StdinEnd:
+		c.stdin.end()
+	case *parcaiv1.ExecRequest_Resize:
+		return c.withProcess(func(process *executor.Process) { _ = process.Resize(sizeOf(message.Resize)) })
+	case *parcaiv1.ExecRequest_Signal:
+		signal := unix.SignalNum("SIG" + message.Signal)
+		if signal == 0 {
+			return misuse{problem.New("there is no signal %q", message.Signal).Hint(`name it without SIG, as in "INT"`)}
+		}
+		return c.withProcess(func(process *executor.Process) { _ = process.Signal(signal) })
+	case *parcaiv1.ExecRequest_Answer:
+		select {
+		case c.answers <- message.Answer:
+		default: // Nothing was asked.
+		}
+	default:
+		return misuse{problem.New("a message is empty, or a second `start`")}
+	}
+	return nil
+}
+
+func (c *execCall) withProcess(act func(*executor.Process)) error {
+	const maxEarly = 64
+	c.control.Lock()
+	defer c.control.Unlock()
+	switch {
+	case c.process != nil:
+		act(c.process)
+	case len(c.early) < maxEarly:
+		c.early = append(c.early, act)
+	default:
+		return misuse{problem.New("more than %d signals and resizes came before the command started", maxEarly)}
+	}
+	return nil
+}
+
+// connectOutput sends the command's output to the client, and returns the end of its error stream.
+func (c *execCall) connectOutput(command *executor.Command, merge bool) *tail {
+	errorTail := &tail{}
+	afterBegin := func(response *parcaiv1.ExecResponse) error {
+		select {
+		case <-c.begun:
+			return c.send(response)
+		case <-c.ctx.Done():
+			return c.ctx.Err()
+		}
+	}
+	command.Stdout = chunkWriter(func(chunk []byte) error {
+		return afterBegin(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Stdout{Stdout: chunk}})
+	})
+	if merge || command.Terminal != nil {
+		command.Stdout = io.MultiWriter(errorTail, command.Stdout)
+	} else {
+		command.Stderr = io.MultiWriter(errorTail, chunkWriter(func(chunk []byte) error {
+			return afterBegin(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Stderr{Stderr: chunk}})
+		}))
+	}
+	command.Suspended = func() {
+		// Not here, where a slow client would hold up the sandbox's other commands.
+		go func() {
+			_ = afterBegin(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Suspended{Suspended: &parcaiv1.Suspended{}}})
+		}()
+	}
+	return errorTail
+}
+
+// begin connects the client to the process that has just started.
+func (c *execCall) begin(process *executor.Process) {
+	c.control.Lock()
+	c.process = process
+	for _, act := range c.early {
+		act(process)
+	}
+	c.control.Unlock()
+	_ = c.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Started{Started: &parcaiv1.Started{StdinWindow: stdinWindow}}})
+	close(c.begun)
+	go c.stdin.feed(process.Stdin(), func(consumed int) {
+		_ = c.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_StdinAck{StdinAck: uint32(consumed)}})
+	})
+}
+
+// tail keeps the end of a stream, where the reason for a failure stands.
+type tail struct{ kept []byte }
+
+const tailSize = 4096
+
+func (t *tail) Write(data []byte) (int, error) {
+	t.kept = append(t.kept, data[max(len(data)-tailSize, 0):]...)
+	if len(t.kept) > 2*tailSize {
+		t.kept = append(t.kept[:0], t.bytes()...)
+	}
+	return len(data), nil
+}
+
+func (t *tail) bytes() []byte { return t.kept[max(len(t.kept)-tailSize, 0):] }

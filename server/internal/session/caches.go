@@ -1,0 +1,56 @@
+package session
+
+import (
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/plan"
+)
+
+// refreshCaches shows what the host has newly put at the top of a copy-on-write
+// folder, such as a program in ~/.local/bin. Deeper changes only cost a download.
+func (s *Session) refreshCaches(overlays []plan.Overlay) {
+	if s.cacheTimes == nil {
+		s.cacheTimes = map[string]time.Time{}
+	}
+	for _, overlay := range overlays {
+		info, err := os.Stat(overlay.Lower[0])
+		if err != nil {
+			continue
+		}
+		if seen, mounted := s.cacheTimes[overlay.Name]; mounted && !seen.Equal(info.ModTime()) {
+			_ = s.holder.Refresh(overlay.Name) // One that fell back to read-only needs none.
+		}
+		s.cacheTimes[overlay.Name] = info.ModTime()
+	}
+}
+
+// undeleteCaches shows again what commands deleted from the host's caches. They
+// lie in the home, so an `rm -rf ~` empties them, but no checkpoint copies them.
+func (s *Session) undeleteCaches() error {
+	caches, err := nofollow.Open(filepath.Join(s.Dir, "caches"))
+	if nofollow.IsGone(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer caches.Force().Close()
+	names, err := caches.Names()
+	for _, name := range names {
+		if err == nil {
+			err = caches.Walk(name+"/upper", func(path string, found nofollow.Stamp) error {
+				if found.Type == nofollow.Whiteout {
+					return caches.Unlink(path)
+				}
+				return nil
+			})
+		}
+		if s.holder != nil {
+			_ = s.holder.Refresh(name) // One that is not mounted needs none.
+		}
+	}
+	return err
+}

@@ -1,0 +1,224 @@
+// Package session runs the life of each session: its clone, its warm sandboxes and
+// the commands in them. It knows no gRPC.
+package session
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/store"
+)
+
+// DefaultName is the name of the session that a project has unless another is asked for.
+const DefaultName = "default"
+
+const removedSuffix = ".removed~"
+
+// ErrStopping says that the daemon takes no more work.
+var ErrStopping = problem.New("parcaid is stopping").Hint("try again; the next command starts a new daemon")
+
+// errRemoved says that a session was removed while a request waited for it.
+var errRemoved = problem.New("the session was removed meanwhile").Hint("try again")
+
+var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,47}$`)
+
+// Manager holds every session of one daemon.
+type Manager struct {
+	dir   string
+	store *store.Store
+	log   *zap.Logger
+	// idleTime is how long an empty sandbox stays warm.
+	idleTime time.Duration
+
+	mu       sync.Mutex
+	sessions map[string]*Session
+	stopping bool
+}
+
+// NewManager loads the sessions kept in dir, a real path, and ends whatever a
+// crash interrupted in them.
+func NewManager(dir string, records *store.Store, log *zap.Logger, idleTime time.Duration) (*Manager, error) {
+	m := &Manager{dir: dir, store: records, log: log, idleTime: idleTime, sessions: map[string]*Session{}}
+	stored, err := records.Sessions()
+	if err != nil {
+		return nil, err
+	}
+	for _, record := range stored {
+		s := m.add(record)
+		s.stored = true
+		// Now, since a half-done apply must not wait for its session's next use.
+		if s.notices, err = clone.Recover(s.Dir); err != nil {
+			s.log.Error("cannot recover", zap.Error(err))
+		}
+	}
+	leftovers, _ := os.ReadDir(dir)
+	for _, entry := range leftovers {
+		if strings.HasSuffix(entry.Name(), removedSuffix) {
+			_ = nofollow.RemoveTree(filepath.Join(dir, entry.Name()))
+		}
+	}
+	return m, nil
+}
+
+func (m *Manager) add(record store.Session) *Session {
+	s := &Session{
+		Dir: filepath.Join(m.dir, record.ID), Project: string(record.Project),
+		manager: m, log: m.log.With(zap.String("session", record.ID)),
+		turn: make(chan struct{}, 1), record: record, runs: map[*Run]bool{},
+	}
+	s.publish()
+	m.sessions[record.ID] = s
+	return s
+}
+
+// CheckName refuses a name that a session cannot have.
+func CheckName(name string) error {
+	if !validName.MatchString(name) {
+		return problem.New("%q cannot name a session", name).Hint("use up to 48 letters, digits, dots, dashes and underscores")
+	}
+	return nil
+}
+
+func idOf(project, name string) string {
+	id := fmt.Sprintf("%.8x", sha256.Sum256([]byte(project)))
+	if name != DefaultName {
+		id += "-" + name
+	}
+	return id
+}
+
+// Dir is the folder that a project's session has or would have.
+func (m *Manager) Dir(project, name string) string { return filepath.Join(m.dir, idOf(project, name)) }
+
+// Ensure returns a project's session. Nothing is stored before its first use.
+func (m *Manager) Ensure(project, name string) *Session {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	id := idOf(project, name)
+	if s := m.sessions[id]; s != nil {
+		return s
+	}
+	// Files without a record may hold staged changes that nobody has looked at.
+	now, orphaned := time.Now(), clone.Exists(m.Dir(project, name))
+	return m.add(store.Session{ID: id, Project: []byte(project), Name: name, Created: now, Used: now, ForReview: orphaned})
+}
+
+// Find returns a project's session, or nil if it has never been used.
+func (m *Manager) Find(project, name string) *Session {
+	// The files count, even where their record is lost.
+	if s := m.ByID(idOf(project, name)); s != nil || !clone.Exists(m.Dir(project, name)) {
+		return s
+	}
+	return m.Ensure(project, name)
+}
+
+// ByID returns a session, or nil.
+func (m *Manager) ByID(id string) *Session {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.sessions[id]
+}
+
+func (m *Manager) all() []*Session {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Values(m.sessions))
+}
+
+// List describes the sessions, the most recently used first.
+func (m *Manager) List() []Info {
+	var infos []Info
+	for _, s := range m.all() {
+		if info := s.Info(); info.stored {
+			infos = append(infos, info)
+		}
+	}
+	slices.SortFunc(infos, func(a, b Info) int { return b.Used.Compare(a.Used) })
+	return infos
+}
+
+func (m *Manager) isStopping() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.stopping
+}
+
+// Stop ends every session's processes, and refuses all further work.
+func (m *Manager) Stop() {
+	m.mu.Lock()
+	m.stopping = true
+	m.mu.Unlock()
+	var stopped sync.WaitGroup
+	for _, s := range m.all() {
+		stopped.Go(func() {
+			s.turn <- struct{}{}
+			defer s.release()
+			s.shutDown("parcaid was stopped")
+		})
+	}
+	stopped.Wait()
+}
+
+// Remove deletes a session and its files. Without force it must have nothing
+// staged and nothing running.
+func (m *Manager) Remove(ctx context.Context, s *Session, force bool) error {
+	_, err := s.do(ctx, nil, func() error {
+		if !force {
+			if err := s.requireUnused(); err != nil {
+				return err
+			}
+		}
+		s.shutDown("the session was removed")
+		// Renamed first, so that half of a session is never opened.
+		doomed := s.Dir + removedSuffix
+		if err := errors.Join(nofollow.RemoveTree(doomed), os.Rename(s.Dir, doomed)); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+		if err := errors.Join(nofollow.RemoveTree(doomed), m.store.DeleteSession(s.record.ID)); err != nil {
+			return err
+		}
+		s.removed = true
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		delete(m.sessions, s.record.ID)
+		return nil
+	})
+	return err
+}
+
+func (s *Session) requireUnused() error {
+	const hint = "`parcaictl session rm --force` deletes it all the same"
+	if len(s.runs) > 0 {
+		return problem.New("commands are running in the session").Hint(hint)
+	}
+	if !clone.Exists(s.Dir) {
+		return nil
+	}
+	err := s.openClone(clone.Shape{})
+	staged := false
+	if err == nil {
+		staged, err = s.clone.HasChanges()
+	}
+	switch {
+	case err != nil:
+		return problem.New("cannot tell whether the session has staged changes: %w", err).Hint(hint)
+	case staged:
+		return problem.New("the session has staged changes").Hint("apply or discard them, or add --force to delete them for good")
+	}
+	return nil
+}

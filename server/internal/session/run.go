@@ -1,0 +1,253 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/parcai/parcai/executor"
+	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/problem"
+)
+
+// Request is a command to run: Command.Argv if set, else Script, else an interactive shell.
+type Request struct {
+	// Input lacks only what the session knows: how the project appears.
+	Input plan.Input
+	// Command's Env and Dir are filled in.
+	Command executor.Command
+	Script  *string
+	Shell   string
+	// HostCwd is the caller's folder, and Cwd the one it asked for, if any.
+	HostCwd, Cwd string
+	// Label names the command in the timeline.
+	Label string
+}
+
+// Run is a command that has started. Finish must follow its exit.
+type Run struct {
+	*executor.Process
+	session *Session
+	box     *sandbox
+	view    *view
+	mode    policy.Mode
+	label   string
+	started time.Time
+
+	// These are guarded by the session's turn.
+	// mixed says that a command with another mode wrote to the clone at the same time.
+	mixed        bool
+	endedBecause string
+}
+
+// Start runs a command in the session.
+func (s *Session) Start(ctx context.Context, request Request, progress Progress) (run *Run, notices []problem.Notice, err error) {
+	notices, err = s.do(ctx, progress, func() error {
+		run, err = s.start(request)
+		return err
+	})
+	return run, notices, err
+}
+
+func (s *Session) start(request Request) (*Run, error) {
+	run := &Run{session: s, mode: request.Input.Policy.Mode, label: request.Label}
+	shape := ShapeOf(request.Input)
+	if err := s.prepareProject(run.mode, shape); err != nil {
+		return nil, err
+	}
+	// A stale sandbox is replaced, and so is one that was killed a moment ago.
+	const attempts = 3
+	var err error
+	for range attempts {
+		if err = s.launch(run, request, shape); err == nil {
+			s.admit(run)
+			return run, nil
+		}
+		if run.box != nil && (errors.Is(err, executor.ErrStale) || isClosed(run.box.Done())) {
+			run.box.key = ""
+		} else if !errors.Is(err, executor.ErrStale) {
+			break
+		}
+		request.Input = request.Input.ForOneCommand()
+	}
+	if errors.Is(err, executor.ErrNoDir) {
+		err = problem.New("%w", err).Hint("it is not in the sandbox: see `parcaictl status` for a staged deletion, add --allow, or choose another --cwd")
+	}
+	return nil, err
+}
+
+// prepareProject makes the view of the project current, and checks that the mode may start.
+func (s *Session) prepareProject(mode policy.Mode, shape clone.Shape) error {
+	s.record.Used = time.Now()
+	var notices []problem.Notice
+	s.git, notices = LocateGit(s.Project)
+	s.notices = append(s.notices, notices...)
+	if mode == policy.InPlace {
+		return s.materialise()
+	}
+	if mode == policy.Stage {
+		if err := s.setForReview(true); err != nil {
+			return err
+		}
+	}
+	if err := s.openClone(shape); err != nil {
+		return err
+	}
+	if err := s.clone.Reshape(shape, s.makeWayFor); err != nil {
+		return err
+	}
+	if err := s.clone.Refresh(); err != nil || mode == policy.Stage {
+		return err
+	}
+	return s.claimClone(mode)
+}
+
+// claimClone keeps --apply and --discard from settling what someone else has staged.
+func (s *Session) claimClone(mode policy.Mode) error {
+	for run := range s.runs {
+		if run.mode == mode && !run.mixed {
+			return nil
+		}
+	}
+	if !s.record.ForReview && mode == policy.Apply {
+		return nil
+	}
+	leftovers, err := s.clone.Leftovers()
+	if err != nil {
+		return err
+	}
+	if s.record.ForReview && leftovers.Plain > 0 {
+		return problem.New("--%s would also %[1]s the changes that are already staged for review", mode).
+			Hint("run `parcaictl apply` or `parcaictl discard` first, or use another --session")
+	}
+	s.spare = leftovers
+	// If a --discard is cut short, what it leaves must not be applied by the next command.
+	return s.setForReview(mode == policy.Discard)
+}
+
+func (s *Session) launch(run *Run, request Request, shape clone.Shape) (err error) {
+	var kind clone.Kind
+	if run.mode != policy.InPlace {
+		kind = s.clone.Kind()
+	}
+	if run.view, err = planView(request, s.cloneConfig(shape), kind); err != nil {
+		return err
+	}
+	if err := plan.Prepare(run.view.input); err != nil {
+		return err
+	}
+	command := request.Command
+	command.Env, command.Dir = run.view.env, run.view.cwd
+	if len(command.Argv) == 0 {
+		var settings []string
+		if command.Argv, settings, err = plan.Shell(run.view.input, run.view.plan, request.Shell, request.Script); err != nil {
+			return err
+		}
+		command.Env = plan.MergeEnv(command.Env, settings)
+	}
+	if run.box, err = s.sandboxFor(run.view.plan, run.mode == policy.InPlace); err != nil {
+		return err
+	}
+	run.started = time.Now()
+	run.Process, err = run.box.Start(command)
+	return err
+}
+
+func (s *Session) admit(run *Run) {
+	s.notices = append(s.notices, run.view.notices...)
+	if run.view.input.Policy.Verbose {
+		s.notices = append(s.notices, run.view.verboseNotices(run.box.Gaps())...)
+	}
+	for other := range s.runs {
+		if other.mode != run.mode && onClone(other.box) && onClone(run.box) {
+			other.mixed, run.mixed = true, true
+		}
+	}
+	s.runs[run] = true
+	// Once anew, for what the host did between the refresh and now.
+	if onClone(run.box) {
+		s.inUse.Store(true)
+		s.scheduleFollow()
+	}
+}
+
+// Explain names the rule behind a failure that the end of the command's output shows.
+func (r *Run) Explain(outputTail []byte) (problem.Notice, bool) {
+	return r.view.plan.Explain(r.view.input.ForOneCommand(), outputTail, r.view.cwd)
+}
+
+// Result is what followed a command's exit.
+type Result struct {
+	// Outcome is that of the automatic apply or discard, if there was one.
+	Outcome *clone.Outcome
+	// Staged says that changes are staged, if that was asked.
+	Staged bool
+}
+
+// Finish settles the command's changes as its mode says. That is done even when
+// the caller has left.
+func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notices []problem.Notice, err error) {
+	s := r.session
+	notices, err = s.do(context.Background(), progress, func() error {
+		delete(s.runs, r)
+		r.box.used, s.record.Used = time.Now(), time.Now()
+		if r.endedBecause != "" {
+			s.notify("its changes stay staged", "the command was ended because %s", r.endedBecause)
+			return nil
+		}
+		if err := r.noteRealWrites(); err != nil || r.mode == policy.InPlace {
+			return err
+		}
+		if s.clone == nil {
+			return errNoHolder
+		}
+		defer s.armSettleTimer()
+		if result.Outcome, err = r.settle(); err != nil || !reportStaged {
+			return err
+		}
+		result.Staged, err = s.clone.HasChanges()
+		return err
+	})
+	return result, notices, err
+}
+
+func (r *Run) noteRealWrites() error {
+	s := r.session
+	if !r.view.plan.WritesHost() || s.clone == nil && !clone.Exists(s.Dir) {
+		return nil
+	}
+	if s.clone == nil {
+		if err := s.openClone(clone.Shape{}); err != nil {
+			return err
+		}
+	}
+	return s.clone.NoteRealWrites(r.started)
+}
+
+func (r *Run) settle() (*clone.Outcome, error) {
+	s := r.session
+	if r.mixed && r.mode != policy.Stage {
+		s.notify("see `parcaictl status`; --session keeps such commands apart",
+			"the changes stay staged, because a command without --%s ran in this session at the same time", r.mode)
+		return nil, errors.Join(s.setForReview(true), s.clone.AfterCommand())
+	}
+	switch r.mode {
+	case policy.Apply:
+		outcome, err := s.clone.Apply(clone.ApplyOptions{Automatic: true, Label: r.label})
+		return &outcome, err
+	case policy.Discard:
+		for other := range s.runs {
+			if other.mode == policy.Discard {
+				return nil, s.clone.AfterCommand() // The last one discards for all.
+			}
+		}
+		outcome, err := s.clone.Discard(clone.DiscardOptions{Spare: s.spare, Automatic: true, Label: r.label})
+		if s.spare = (clone.Leftovers{}); err == nil {
+			err = s.setForReview(s.busy(onClone))
+		}
+		return &outcome, err
+	}
+	return nil, s.clone.AfterCommand()
+}

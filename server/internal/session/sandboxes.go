@@ -1,0 +1,186 @@
+package session
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/parcai/parcai/executor"
+	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/relpath"
+)
+
+const (
+	// stopGrace is how long processes get between SIGTERM and SIGKILL.
+	stopGrace = 2 * time.Second
+	// maxWarm is how many sandboxes a session keeps before it drops empty ones.
+	maxWarm = 8
+)
+
+// sandbox is a warm sandbox, and what it was made for.
+type sandbox struct {
+	*executor.Sandbox
+	// key is its plan's, or "" once it takes no more commands.
+	key     string
+	inPlace bool
+	// pinsView says that it has a mount inside the clone, which holds paths as a process does.
+	pinsView bool
+	used     time.Time
+}
+
+func everySandbox(*sandbox) bool { return true }
+
+func onClone(box *sandbox) bool { return !box.inPlace }
+
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}
+
+// forgetTheDead lets the next command start anew what was killed from outside.
+func (s *Session) forgetTheDead() {
+	if s.holder != nil && isClosed(s.holder.Done()) {
+		s.shutDown("the session's holder process was killed")
+	}
+	s.stopSandboxes(func(box *sandbox) bool { return isClosed(box.Done()) })
+}
+
+func (s *Session) startHolder() (err error) {
+	if s.holder == nil {
+		s.holder, err = executor.StartHolder(filepath.Join(s.Dir, "holder"))
+	}
+	return err
+}
+
+// occupied reports whether a command or a background process lives in the sandbox.
+func (s *Session) occupied(box *sandbox) bool {
+	for run := range s.runs {
+		if run.box == box {
+			return true
+		}
+	}
+	busy, err := box.Busy()
+	return busy || err != nil && !isClosed(box.Done())
+}
+
+func (s *Session) busy(among func(*sandbox) bool) bool {
+	return slices.ContainsFunc(s.sandboxes, func(box *sandbox) bool { return among(box) && s.occupied(box) })
+}
+
+func (s *Session) stopSandboxes(which func(*sandbox) bool) {
+	var stopped sync.WaitGroup
+	s.sandboxes = slices.DeleteFunc(s.sandboxes, func(box *sandbox) bool {
+		if !which(box) {
+			return false
+		}
+		stopped.Go(func() {
+			if err := box.Close(stopGrace); err != nil {
+				s.log.Warn("cannot stop a sandbox cleanly", zap.Error(err))
+			}
+		})
+		return true
+	})
+	stopped.Wait()
+}
+
+// makeWayFor ends the sandboxes on the clone, so that its shape can change.
+func (s *Session) makeWayFor(change string) error {
+	for run := range s.runs {
+		if onClone(run.box) {
+			return problem.New("%s, and another command is running in this session", change).Hint("wait for it, or use another --session")
+		}
+	}
+	if s.busy(onClone) {
+		s.notify("use another --session to keep them", "%s, so the session's background processes were ended", change)
+	}
+	s.stopSandboxes(onClone)
+	return nil
+}
+
+// sandboxFor returns the warm sandbox of a plan, which it launches if need be.
+func (s *Session) sandboxFor(view plan.Plan, inPlace bool) (*sandbox, error) {
+	if err := s.startHolder(); err != nil {
+		return nil, err
+	}
+	s.refreshCaches(view.Overlays)
+	key := view.Key()
+	if i := slices.IndexFunc(s.sandboxes, func(box *sandbox) bool { return box.key == key }); i >= 0 {
+		return s.sandboxes[i], nil
+	}
+	slices.SortFunc(s.sandboxes, func(a, b *sandbox) int { return a.used.Compare(b.used) })
+	excess := len(s.sandboxes) + 1 - maxWarm
+	s.stopSandboxes(func(box *sandbox) bool {
+		if (excess <= 0 && box.key != "") || s.occupied(box) {
+			return false
+		}
+		excess--
+		return true
+	})
+	launched, err := s.holder.Launch(view)
+	if err != nil {
+		return nil, err
+	}
+	box := &sandbox{Sandbox: launched, key: key, inPlace: inPlace, used: time.Now()}
+	box.pinsView = !inPlace && slices.ContainsFunc(view.Mounts, func(mount plan.Mount) bool {
+		return mount.Target != s.Project && relpath.Holds(s.Project, mount.Target)
+	})
+	s.sandboxes = append(s.sandboxes, box)
+	s.notices = append(s.notices, launched.Notices()...)
+	s.log.Info("sandbox started", zap.Bool("in_place", inPlace), zap.Bool("no_network", view.NoNetwork), zap.Strings("gaps", launched.Gaps()))
+	return box, nil
+}
+
+// cloneHost is the session as its clone sees it. It is used only in the session's turn.
+type cloneHost struct{ *Session }
+
+var errNoHolder = errors.New("the session is stopped")
+
+func (h cloneHost) Mount(overlay plan.Overlay) (*os.File, error) {
+	if err := h.startHolder(); err != nil {
+		return nil, err
+	}
+	return h.holder.Mount(overlay)
+}
+
+func (h cloneHost) Refresh(name string) error {
+	if h.holder == nil {
+		return errNoHolder
+	}
+	return h.holder.Refresh(name)
+}
+
+func (h cloneHost) Unmount(name string) error {
+	if h.holder == nil {
+		return nil
+	}
+	return h.holder.Unmount(name)
+}
+
+func (h cloneHost) Busy() bool {
+	return slices.ContainsFunc(h.sandboxes, func(box *sandbox) bool { return box.pinsView }) || h.busy(onClone)
+}
+
+func (h cloneHost) OpenFiles(folder string) map[string]bool {
+	open := map[string]bool{}
+	for _, box := range h.sandboxes {
+		if !onClone(box) {
+			continue
+		}
+		// A sandbox that cannot answer has died, and holds nothing.
+		files, _ := box.OpenFiles([]string{folder})
+		for _, file := range files {
+			open[file.Path] = open[file.Path] || file.Writing
+		}
+	}
+	return open
+}

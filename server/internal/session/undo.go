@@ -1,0 +1,24 @@
+package session
+
+import (
+	"context"
+
+	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/clone/timeline"
+	"github.com/parcai/parcai/internal/problem"
+)
+
+// Undo reverses a step of the session's timeline.
+func (s *Session) Undo(ctx context.Context, progress Progress, options clone.UndoOptions) (outcome clone.Outcome, notices []problem.Notice, err error) {
+	notices, err = s.WithClone(ctx, nil, progress, func(c *clone.Clone) error {
+		// What it stages again is not for the next --apply to pick up.
+		if err := s.setForReview(true); err != nil {
+			return err
+		}
+		if outcome, err = c.Undo(options); err != nil || outcome.Step == nil || outcome.Step.Kind != timeline.Checkpoint {
+			return err
+		}
+		return s.undeleteCaches()
+	})
+	return outcome, notices, err
+}

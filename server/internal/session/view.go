@@ -1,0 +1,180 @@
+package session
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/held"
+	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/termsafe"
+)
+
+// Backend is the only way of confining a command so far.
+const Backend = "namespaces"
+
+// Profile is what a command sees.
+type Profile struct {
+	// CloneKind is "none" in place.
+	CloneKind, ClonePath, Network, Text string
+	EnvNames, WithheldEnvNames          []string
+}
+
+// view is a command's plan, with all that follows from it.
+type view struct {
+	input    plan.Input
+	plan     plan.Plan
+	config   clone.Config
+	kind     clone.Kind
+	cwd      string
+	env      []string
+	withheld []string
+	notices  []problem.Notice
+}
+
+// ShapeOf is the part of a command's policy that belongs to its whole session.
+func ShapeOf(input plan.Input) clone.Shape {
+	return clone.Shape{Kind: clone.Kind(input.Policy.Clone), Hidden: plan.HiddenIn(input, input.Project)}
+}
+
+// checkGitFolder refuses a policy that cannot hold for a git folder outside the project.
+func checkGitFolder(input plan.Input, git gitfile.Layout) error {
+	if git.CommonDir == "" || relpath.Holds(input.Project, git.CommonDir) {
+		return nil
+	}
+	closed := plan.Protected(input)
+	for _, denied := range input.Policy.Deny {
+		resolved, _ := filepath.EvalSymlinks(denied.Path)
+		closed = append(closed, cmp.Or(resolved, denied.Path))
+	}
+	for _, path := range closed {
+		if relpath.Holds(path, git.CommonDir) || relpath.Holds(git.CommonDir, path) {
+			return problem.New("the project's git folder %s cannot be shown while %s is hidden", git.CommonDir, path).
+				Hint("deny a narrower path, or work in the main checkout")
+		}
+	}
+	return nil
+}
+
+// readOnlyInPlace is the git folder and the held files.
+func readOnlyInPlace(project string, git gitfile.Layout) []string {
+	paths := held.Existing(project)
+	dotGit := filepath.Join(project, ".git")
+	if info, err := os.Lstat(dotGit); err == nil && info.Mode()&os.ModeSymlink == 0 {
+		paths = append(paths, dotGit)
+	}
+	if git.CommonDir != "" {
+		paths = append(paths, git.CommonDir)
+	}
+	slices.SortFunc(paths, relpath.Compare)
+	var outermost []string
+	for _, path := range paths {
+		if len(outermost) == 0 || !relpath.Holds(outermost[len(outermost)-1], path) {
+			outermost = append(outermost, path)
+		}
+	}
+	return outermost
+}
+
+// planView decides what a command sees of a clone of this kind. It changes nothing.
+func planView(request Request, config clone.Config, kind clone.Kind) (*view, error) {
+	v := &view{input: request.Input, config: config, kind: kind}
+	if err := checkGitFolder(v.input, config.Git); err != nil {
+		return nil, err
+	}
+	if v.inPlace() {
+		v.input.InPlaceReadOnly = readOnlyInPlace(config.Project, config.Git)
+	} else {
+		v.input.Clone = clone.Mounts(config, kind)
+	}
+	var err error
+	if v.plan, v.notices, err = plan.Build(v.input); err != nil {
+		return nil, err
+	}
+	v.cwd = cmp.Or(request.Cwd, startFolder(v.plan, config.Project, request.HostCwd))
+	v.env, v.withheld = plan.Environment(v.input, v.plan, request.HostCwd, v.cwd)
+	if kind == clone.Copy && !v.inPlace() {
+		// Copies have other inodes, so git would read every file again each time.
+		v.env = plan.MergeEnv([]string{"GIT_CONFIG_PARAMETERS='core.checkStat=minimal' 'core.trustCtime=false'"}, v.env)
+	}
+	return v, nil
+}
+
+func (v *view) inPlace() bool { return v.input.Policy.Mode == policy.InPlace }
+
+// startFolder is the caller's folder if the sandbox shows that very one, else the project.
+func startFolder(shown plan.Plan, project, hostCwd string) string {
+	if relpath.Holds(project, hostCwd) {
+		return hostCwd
+	}
+	for _, mount := range slices.Backward(shown.Mounts) {
+		if relpath.Holds(mount.Target, hostCwd) {
+			if mount.Source == mount.Target {
+				return hostCwd
+			}
+			break
+		}
+	}
+	return project
+}
+
+func (v *view) profile() Profile {
+	profile := Profile{
+		CloneKind: string(v.kind), ClonePath: clone.Path(v.config, v.kind), Network: "open",
+		Text: v.plan.Text(), WithheldEnvNames: v.withheld,
+	}
+	if v.inPlace() {
+		profile.CloneKind, profile.ClonePath = "none", ""
+	} else {
+		for _, name := range v.config.Shape.Hidden {
+			profile.Text += fmt.Sprintf("absent from the clone: %s\n", termsafe.Name(filepath.Join(v.config.Project, name)))
+		}
+	}
+	if v.plan.NoNetwork {
+		profile.Network = "none"
+	}
+	for _, setting := range v.env {
+		name, _, _ := strings.Cut(setting, "=")
+		profile.EnvNames = append(profile.EnvNames, name)
+	}
+	return profile
+}
+
+// Preview says what a command would see. It starts and changes nothing.
+func Preview(request Request) (Profile, []problem.Notice, error) {
+	git, notices := LocateGit(request.Input.Project)
+	config := clone.Config{Dir: request.Input.SessionDir, Project: request.Input.Project, Git: git, Shape: ShapeOf(request.Input)}
+	v, err := planView(request, config, clone.Expected(config))
+	if err != nil {
+		return Profile{}, nil, err
+	}
+	return v.profile(), append(notices, v.notices...), nil
+}
+
+// verboseNotices tells of the clone, the profile and the network.
+func (v *view) verboseNotices(gaps []string) []problem.Notice {
+	profile := v.profile()
+	lines := []string{"backend: " + Backend, strings.TrimSpace("clone: " + profile.CloneKind + " " + profile.ClonePath), "network: " + profile.Network}
+	for line := range strings.Lines(profile.Text) {
+		lines = append(lines, "profile: "+strings.TrimSuffix(line, "\n"))
+	}
+	if len(v.withheld) > 0 {
+		lines = append(lines, "withheld variables (--env NAME passes one): "+strings.Join(v.withheld, " "))
+	}
+	for _, gap := range gaps {
+		lines = append(lines, "on this kernel: "+gap)
+	}
+	notices := make([]problem.Notice, len(lines))
+	for i, line := range lines {
+		notices[i].Message = line
+	}
+	return notices
+}

@@ -1,0 +1,128 @@
+// Package server is parcaid: the gRPC service, and the daemon's life around it.
+package server
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/reflection"
+	"gopkg.in/natefinch/lumberjack.v2"
+
+	"github.com/parcai/parcai/internal/statedir"
+	"github.com/parcai/parcai/internal/version"
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+	"github.com/parcai/parcai/server/internal/session"
+	"github.com/parcai/parcai/store"
+)
+
+const (
+	idleTime = 10 * time.Minute
+	// drainTime is how long callers get to read their last messages at shutdown.
+	drainTime = 2 * time.Second
+
+	logMegabytes = 5
+	logBackups   = 2
+)
+
+// service implements the gRPC API.
+type service struct {
+	parcaiv1.UnimplementedParcaiServer
+	dir statedir.Dir
+	// homes is the daemon's home and the user's in the account database.
+	homes    []string
+	store    *store.Store
+	sessions *session.Manager
+	log      *zap.Logger
+	started  time.Time
+	stop     func()
+}
+
+// Serve runs the daemon of a state folder until ctx ends or a client stops it. It
+// fails if that folder has a daemon already. The program must have called executor.Main.
+func Serve(ctx context.Context, stateDir string) error {
+	if err := statedir.Dir(stateDir).Create(); err != nil {
+		return err
+	}
+	// Sandboxes follow no link to a session's files.
+	realDir, err := filepath.EvalSymlinks(stateDir)
+	if err != nil {
+		return err
+	}
+	dir := statedir.Dir(realDir)
+	records, err := becomeTheInstance(ctx, dir)
+	if err != nil {
+		return err
+	}
+	defer records.Close()
+	logFile := &lumberjack.Logger{Filename: dir.Log(), MaxSize: logMegabytes, MaxBackups: logBackups}
+	defer logFile.Close()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	s := &service{dir: dir, homes: ownHomes(), store: records, log: newLog(logFile), started: time.Now(), stop: stop}
+	listener, err := listen(dir, stop)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if s.sessions, err = session.NewManager(dir.Join("sessions"), records, s.log, idleTime); err != nil {
+		return err
+	}
+	return s.serve(ctx, listener)
+}
+
+func newLog(file *lumberjack.Logger) *zap.Logger {
+	config := zap.NewProductionEncoderConfig()
+	config.EncodeTime = zapcore.RFC3339NanoTimeEncoder
+	return zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(config), zapcore.AddSync(file), zap.InfoLevel))
+}
+
+func ownHomes() []string {
+	homes := []string{os.Getenv("HOME")}
+	if account, err := user.Current(); err == nil {
+		homes = append(homes, account.HomeDir)
+	}
+	return slices.Compact(slices.DeleteFunc(homes, func(home string) bool { return !filepath.IsAbs(home) }))
+}
+
+func (s *service) serve(ctx context.Context, listener net.Listener) error {
+	rpc := grpc.NewServer(
+		grpc.Creds(ownerOnly{uid: os.Geteuid(), log: s.log}),
+		grpc.UnaryInterceptor(s.interceptUnary), grpc.StreamInterceptor(s.interceptStream),
+	)
+	parcaiv1.RegisterParcaiServer(rpc, s)
+	checks := health.NewServer()
+	checks.SetServingStatus(parcaiv1.Parcai_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
+	grpc_health_v1.RegisterHealthServer(rpc, checks)
+	reflection.Register(rpc)
+
+	s.log.Info("started", zap.String("version", version.String()), zap.Int("pid", os.Getpid()))
+	failed := make(chan error, 1)
+	go func() { failed <- rpc.Serve(listener) }()
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+	// First, so that a new client starts the next daemon instead of meeting this one.
+	if closeErr := listener.Close(); !errors.Is(closeErr, net.ErrClosed) {
+		err = errors.Join(err, closeErr)
+	}
+	checks.Shutdown()
+	s.sessions.Stop()
+	impatience := time.AfterFunc(drainTime, rpc.Stop)
+	defer impatience.Stop()
+	rpc.GracefulStop()
+	s.log.Info("stopped", zap.Error(err))
+	return err
+}

@@ -1,0 +1,133 @@
+// Package store keeps the daemon's records in bbolt.
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/parcai/parcai/internal/problem"
+)
+
+const schemaVersion = 1
+
+var (
+	metaBucket     = []byte("meta")
+	sessionsBucket = []byte("sessions")
+	trustBucket    = []byte("trust")
+	schemaKey      = []byte("schema")
+)
+
+// ErrLocked says that another process has the store open.
+var ErrLocked = errors.New("another process has the database open")
+
+// Store is an open database. Only one process can hold it at a time.
+type Store struct{ db *bbolt.DB }
+
+// Open opens or makes the database, and waits for its lock for at most patience.
+func Open(path string, patience time.Duration) (*Store, error) {
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: max(patience, 1)})
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, ErrLocked
+	}
+	if err != nil {
+		return nil, problem.New("cannot open the database %s: %w", path, err).
+			Hint("if it is damaged, move it away: staged changes are kept outside it")
+	}
+	if err := checkSchema(db); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return &Store{db}, nil
+}
+
+func checkSchema(db *bbolt.DB) error {
+	var found string
+	err := db.View(func(tx *bbolt.Tx) error {
+		if meta := tx.Bucket(metaBucket); meta != nil {
+			found = string(meta.Get(schemaKey))
+		}
+		return nil
+	})
+	switch current := strconv.Itoa(schemaVersion); {
+	case err != nil || found == current:
+		return err
+	case found != "":
+		return problem.New("the database %s has schema %s, and this parcaid knows only %s", db.Path(), found, current).Hint("upgrade parcai")
+	}
+	return db.Update(func(tx *bbolt.Tx) error {
+		for _, name := range [][]byte{metaBucket, sessionsBucket, trustBucket} {
+			if _, err := tx.CreateBucketIfNotExists(name); err != nil {
+				return err
+			}
+		}
+		return tx.Bucket(metaBucket).Put(schemaKey, []byte(strconv.Itoa(schemaVersion)))
+	})
+}
+
+// Close releases the database and its lock.
+func (s *Store) Close() error { return s.db.Close() }
+
+// Session is the record of one clone of one project.
+type Session struct {
+	ID string `json:"id"`
+	// Project is bytes, since a path need not be UTF-8.
+	Project []byte    `json:"project"`
+	Name    string    `json:"name"`
+	Created time.Time `json:"created"`
+	Used    time.Time `json:"used"`
+	// ForReview says that what is staged, if anything, waits for a person's decision.
+	ForReview bool `json:"for_review"`
+}
+
+// Sessions returns every session, in the order of their ids.
+func (s *Store) Sessions() (sessions []Session, err error) {
+	err = s.db.View(func(tx *bbolt.Tx) error {
+		return tx.Bucket(sessionsBucket).ForEach(func(id, value []byte) error {
+			var session Session
+			if err := json.Unmarshal(value, &session); err != nil {
+				return fmt.Errorf("the record of session %s is damaged: %w", id, err)
+			}
+			sessions = append(sessions, session)
+			return nil
+		})
+	})
+	return sessions, err
+}
+
+// PutSession adds or replaces a session's record.
+func (s *Store) PutSession(session Session) error {
+	value, err := json.Marshal(session)
+	if err != nil {
+		return err
+	}
+	return s.db.Update(func(tx *bbolt.Tx) error { return tx.Bucket(sessionsBucket).Put([]byte(session.ID), value) })
+}
+
+// DeleteSession removes a session's record.
+func (s *Store) DeleteSession(id string) error {
+	return s.db.Update(func(tx *bbolt.Tx) error { return tx.Bucket(sessionsBucket).Delete([]byte(id)) })
+}
+
+// Trusted returns the digest of the grants that the user accepted for a project, or "".
+func (s *Store) Trusted(project string) (digest string, err error) {
+	err = s.db.View(func(tx *bbolt.Tx) error {
+		digest = string(tx.Bucket(trustBucket).Get([]byte(project)))
+		return nil
+	})
+	return digest, err
+}
+
+// SetTrusted records the digest of a project's accepted grants; "" revokes them.
+func (s *Store) SetTrusted(project, digest string) error {
+	return s.db.Update(func(tx *bbolt.Tx) error {
+		if digest == "" {
+			return tx.Bucket(trustBucket).Delete([]byte(project))
+		}
+		return tx.Bucket(trustBucket).Put([]byte(project), []byte(digest))
+	})
+}
