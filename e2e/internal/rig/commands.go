@@ -16,7 +16,7 @@ import (
 //	[!] parcaictl ARG...        short for `exec parcaictl`, which also takes &
 //	exits STATUS PROGRAM ARG... runs a program, and wants exactly that status
 //	[!] eventually PROGRAM ARG... repeats a program until it succeeds (or fails)
-//	[!] json PATH VALUE         compares a field of stdout, such as changes.0.path or changes.#
+//	[!] json PATH VALUE         compares a field of stdout, such as changes.0.path or changes.length
 //	capture NAME [PATH]         sets a variable to stdout, trimmed, or to a field of it
 //	need TOOL...                skips without an optional tool, or fails under CI
 //	missing REASON              does the same for any other reason
@@ -111,7 +111,7 @@ func field(ts *testscript.TestScript, path string) string {
 		case map[string]any:
 			value, found = parent[step]
 		case []any:
-			if step == "#" {
+			if step == "#" || step == "length" {
 				value, found = len(parent), true
 			} else if i, err := strconv.Atoi(step); err == nil && i < len(parent) {
 				value, found = parent[i], true
