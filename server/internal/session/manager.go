@@ -59,8 +59,7 @@ func NewManager(dir string, records *store.Store, log *zap.Logger, idleTime time
 		return nil, err
 	}
 	for _, record := range stored {
-		s := m.add(record)
-		s.stored = true
+		s := m.add(record, true)
 		// Now, since a half-done apply must not wait for its session's next use.
 		if s.notices, err = clone.Recover(s.Dir); err != nil {
 			s.log.Error("cannot recover", zap.Error(err))
@@ -75,11 +74,11 @@ func NewManager(dir string, records *store.Store, log *zap.Logger, idleTime time
 	return m, nil
 }
 
-func (m *Manager) add(record store.Session) *Session {
+func (m *Manager) add(record store.Session, stored bool) *Session {
 	s := &Session{
 		Dir: filepath.Join(m.dir, record.ID), Project: string(record.Project),
 		manager: m, log: m.log.With(zap.String("session", record.ID)),
-		turn: make(chan struct{}, 1), record: record, runs: map[*Run]bool{},
+		turn: make(chan struct{}, 1), record: record, stored: stored, runs: map[*Run]bool{},
 	}
 	s.publish()
 	m.sessions[record.ID] = s
@@ -115,7 +114,7 @@ func (m *Manager) Ensure(project, name string) *Session {
 	}
 	// Files without a record may hold staged changes that nobody has looked at.
 	now, orphaned := time.Now(), clone.Exists(m.Dir(project, name))
-	return m.add(store.Session{ID: id, Project: []byte(project), Name: name, Created: now, Used: now, ForReview: orphaned})
+	return m.add(store.Session{ID: id, Project: []byte(project), Name: name, Created: now, Used: now, ForReview: orphaned}, false)
 }
 
 // Find returns a project's session, or nil if it has never been used.

@@ -166,9 +166,9 @@ func (s *Session) admit(run *Run) {
 		}
 	}
 	s.runs[run] = true
-	// Once anew, for what the host did between the refresh and now.
 	if onClone(run.box) {
 		s.inUse.Store(true)
+		// For what the host did between the refresh and now.
 		s.scheduleFollow()
 	}
 }
