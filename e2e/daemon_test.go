@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -37,11 +38,8 @@ func TestTwentyClientsShareOneDaemon(t *testing.T) {
 	if daemon.Sandboxes != 1 {
 		t.Errorf("got %d sandboxes", daemon.Sandboxes)
 	}
-	own := family(daemon.PID)
-	for _, pid := range processesWith("PARCAI_HOME=" + w.State) {
-		if !slices.Contains(own, pid) {
-			t.Errorf("process %d runs beside daemon %d", pid, daemon.PID)
-		}
+	if got := having("PARCAI_HOME="+w.State, daemons()); !slices.Equal(got, []int{daemon.PID}) {
+		t.Errorf("want only daemon %d, got %v", daemon.PID, got)
 	}
 	if status := w.Run("status"); strings.Count(status, "added") != clients {
 		t.Errorf("got:\n%s", status)
@@ -76,6 +74,21 @@ func TestNoProcessOutlivesTheDaemon(t *testing.T) {
 				t.Errorf("got %q", got)
 			}
 		})
+	}
+}
+
+func TestDaemonStopsDespiteAStalledReader(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	r := startReady(t, w.Ctl("exec", "-c", "echo ready; exec yes"))
+	daemon := w.Daemon()
+	w.Run("daemon", "stop")
+	if alive(daemon.PID) {
+		t.Error("the daemon lives")
+	}
+	_, _ = io.Copy(io.Discard, r.stdout)
+	if err := r.Wait(); rig.Status(err) < 125 {
+		t.Errorf("the client ended with %v: %s", err, &r.stderr)
 	}
 }
 

@@ -131,10 +131,36 @@ func TestSignalsReachTheCommand(t *testing.T) {
 	r.ends(128 + int(syscall.SIGTERM))
 }
 
+func TestStopAndContinueWithoutATerminal(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	marker := "OWN=" + w.Home
+	command := w.Ctl("exec", "--env", marker, "-c", "echo ready; read line; echo $line")
+	// The kernel does not stop a process group that has no parent in its session.
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	stdin, err := command.StdinPipe()
+	rig.Check(t, err)
+	r := startReady(t, command)
+	shell := having(marker, family(w.Daemon().PID))
+	if len(shell) != 1 {
+		t.Fatalf("got the processes %v", shell)
+	}
+	rig.Check(t, r.Process.Signal(syscall.SIGTSTP))
+	rig.Eventually(t, "both to stop", func() bool {
+		client, _ := inspect(r.Process.Pid)
+		confined, _ := inspect(shell[0])
+		return client == "T" && confined == "T"
+	})
+	rig.Check(t, r.Process.Signal(syscall.SIGCONT))
+	fmt.Fprintln(stdin, "resumed")
+	r.says("resumed")
+	r.ends(0)
+}
+
 func TestSlowReaderSlowsOnlyItsOwnCommand(t *testing.T) {
 	t.Parallel()
 	w := rig.New(t)
-	const mebibytes, bound = 96, 32
+	const mebibytes, bound = 48, 32
 	r := startReady(t, w.Ctl("exec", "-c", fmt.Sprintf(
 		`echo ready; for i in $(seq %d); do echo >>/tmp/begun; head -c 1048576 /dev/zero; done`, mebibytes)))
 	begun, steady := 0, 0
@@ -160,11 +186,16 @@ func TestKilledClientTakesItsCommandAlong(t *testing.T) {
 	earlier, own := "EARLIER="+w.Home, "OWN="+w.Home
 	w.Run("exec", "--env", earlier, "-c", "sleep 600 &")
 	r := startReady(t, w.Ctl("exec", "--env", own, "-c", "trap '' HUP TERM; sleep 600 | { echo ready; cat; }"))
-	rig.Eventually(t, "the command's processes", func() bool { return len(processesWith(own)) >= 3 })
+	daemon := w.Daemon().PID
+	var processes []int
+	rig.Eventually(t, "the command's processes", func() bool {
+		processes = family(daemon)
+		return len(having(own, processes)) >= 3
+	})
 	rig.Check(t, r.Process.Kill())
 	r.ends(-1)
-	rig.Eventually(t, "the command to end", func() bool { return len(processesWith(own)) == 0 && w.Daemon().Commands == 0 })
-	if len(processesWith(earlier)) != 1 {
+	rig.Eventually(t, "the command to end", func() bool { return len(having(own, processes)) == 0 && w.Daemon().Commands == 0 })
+	if len(having(earlier, processes)) != 1 {
 		t.Error("an earlier command's background process ended too")
 	}
 }

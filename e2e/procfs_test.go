@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/parcai/parcai/e2e/internal/rig"
 )
 
 func allProcesses() (pids []int) {
@@ -21,9 +23,17 @@ func allProcesses() (pids []int) {
 	return pids
 }
 
-// processesWith returns the live processes that have this NAME=VALUE.
-func processesWith(variable string) []int {
+// daemons returns the processes that run this suite's parcaid.
+func daemons() []int {
 	return slices.DeleteFunc(allProcesses(), func(pid int) bool {
+		program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
+		return program != rig.Program("parcaid")
+	})
+}
+
+// having returns those of the processes that live and have this NAME=VALUE.
+func having(variable string, pids []int) []int {
+	return slices.DeleteFunc(slices.Clone(pids), func(pid int) bool {
 		environ, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
 		return !slices.Contains(strings.Split(string(environ), "\x00"), variable)
 	})

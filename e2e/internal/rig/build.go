@@ -2,11 +2,13 @@
 package rig
 
 import (
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -32,6 +34,8 @@ const (
 // one that run switches to.
 func Main(m *testing.M, run func(*testing.M) int) int {
 	if os.Getenv(stageVariable) != "" {
+		// The tests mostly wait for other processes. A -parallel flag still wins.
+		_ = flag.Set("test.parallel", fmt.Sprint(2*runtime.GOMAXPROCS(0)))
 		return run(m)
 	}
 	stage, err := os.MkdirTemp("", "parcai-e2e-")

@@ -111,7 +111,7 @@ func field(ts *testscript.TestScript, path string) string {
 		case map[string]any:
 			value, found = parent[step]
 		case []any:
-			if step == "#" || step == "length" {
+			if step == "length" {
 				value, found = len(parent), true
 			} else if i, err := strconv.Atoi(step); err == nil && i < len(parent) {
 				value, found = parent[i], true
