@@ -86,6 +86,12 @@ func (s *Sandbox) OpenFiles(below []string) ([]OpenFile, error) {
 	return files, err
 }
 
+// WatchesFiles reports whether any process waits for the kernel's word of changed files.
+func (s *Sandbox) WatchesFiles() (bool, error) {
+	reply, err := s.call(protocol.Request{Op: protocol.OpenFiles, Below: []string{protocol.FileWatcher}})
+	return len(reply.Open) > 0, err
+}
+
 // Close asks every process to end, kills those left after grace, and returns
 // when all are gone.
 func (s *Sandbox) Close(grace time.Duration) error {

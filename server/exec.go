@@ -22,10 +22,10 @@ import (
 
 // The exit codes that a shell would give.
 const (
-	exitTimedOut      = 124
-	exitNotExecutable = 126
-	exitNotFound      = 127
-	exitSignalBase    = 128
+	exitTimedOut   = 124
+	exitRefused    = 126
+	exitNotFound   = 127
+	exitSignalBase = 128
 )
 
 func (s *service) Exec(stream parcaiv1.Parcai_ExecServer) error {
@@ -174,7 +174,7 @@ func runCommand(call *execCall, in *session.Session, request session.Request, st
 	}
 	call.notify(notices...)
 	if lost != nil {
-		return problem.New("the sandbox ended under the command: %w", lost).Hint("its changes stay staged; the next command starts a new sandbox")
+		return problem.New("the sandbox ended under the command: %w", lost).Hint("its changes are kept, and the next command starts a new sandbox")
 	}
 	if err := cmp.Or(context.Cause(call.ctx), err); err != nil {
 		return err
@@ -192,8 +192,8 @@ func startFailure(call *execCall, err error) error {
 	case errors.Is(err, executor.ErrNotFound):
 		exit.Code = exitNotFound
 		notice.Hint = cmp.Or(notice.Hint, "if the host has it, --allow its folder; for a shell's syntax, use -c")
-	case errors.Is(err, executor.ErrNotExecutable):
-		exit.Code = exitNotExecutable
+	case errors.Is(err, executor.ErrNotExecutable), errors.Is(err, session.ErrRefused):
+		exit.Code = exitRefused
 	default:
 		return err
 	}

@@ -7,6 +7,10 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // errEmpty refuses what is most likely an unset variable. Taken as the
@@ -79,4 +83,20 @@ func toBytes(texts []string) [][]byte {
 		converted[i] = []byte(text)
 	}
 	return converted
+}
+
+// nearestFlag words a suggestion for a mistyped flag, or returns "".
+func nearestFlag(command *cobra.Command, err error) string {
+	const maxSlips = 2
+	var unknown *pflag.NotExistError
+	if !errors.As(err, &unknown) || unknown.GetSpecifiedShortnames() != "" {
+		return ""
+	}
+	suggestion, fewest := "", maxSlips+1
+	command.Flags().VisitAll(func(flag *pflag.Flag) {
+		if slips := levenshtein.ComputeDistance(unknown.GetSpecifiedName(), flag.Name); slips < fewest && !flag.Hidden {
+			suggestion, fewest = "; did you mean --"+flag.Name+"?", slips
+		}
+	})
+	return suggestion
 }

@@ -95,6 +95,27 @@ func configReason(c Change, content []byte) string {
 	return ""
 }
 
+// bareConfigReason judges a file that makes its folder a repository as soon as a
+// HEAD lies beside it. Git then obeys it whenever it runs there.
+func bareConfigReason(c Change) string {
+	if c.New == nil || c.Link || c.Folder {
+		return ""
+	}
+	content, err := c.New()
+	if err != nil {
+		return "may be git settings, and could not be read"
+	}
+	settings, _ := gitfile.ParseConfig(content)
+	if !slices.ContainsFunc(settings, func(s gitfile.Setting) bool { return s.Section == "core" || isInclude(s) }) {
+		return ""
+	}
+	return configReason(c, content)
+}
+
+func isInclude(s gitfile.Setting) bool {
+	return (s.Section == "include" || s.Section == "includeif") && s.Key == "path"
+}
+
 // oldSettings returns none if the host's file is unusable, so that all count as new.
 func oldSettings(c Change) []gitfile.Setting {
 	if c.Old == nil {
@@ -143,7 +164,7 @@ func isHarmless(s gitfile.Setting, configPath string) bool {
 	name, family := namesOf(s)
 	switch {
 	case name == "core.worktree":
-		return staysInProject(configPath, s.Value)
+		return strings.Contains(fold(configPath), "/modules/") && staysInProject(configPath, s.Value)
 	case s.Section == "remote" && !isPlainURL(s.Subsection):
 		return false // A remote without a URL takes its name for one.
 	}

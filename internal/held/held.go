@@ -37,6 +37,9 @@ func Reason(c Change) string {
 			opened = false
 		case opened && part != "":
 			reason = ruleReason(c, parts[i:])
+			if reason == "" && i > 0 && i == len(parts)-1 && (part == "config" || part == "config.worktree") {
+				reason = bareConfigReason(c)
+			}
 		}
 		if reason != "" {
 			return reason

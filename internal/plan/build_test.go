@@ -130,6 +130,10 @@ func TestGrants(t *testing.T) {
 			want: "rw /tmp/l/f  cow /tmp/l/app/src/main.c  cow ~/code/app/src/main.c"},
 		{name: "missing, from a file", change: func(in *Input) { in.Policy.Allow = flagged("/p/.parcai.json", "/gone") }, notice: "does not exist", want: "absent /gone"},
 
+		{name: "allow, by a link in the project", tree: []string{"~/code/app/out -> ~/docs", "~/docs/f"}, allow: []string{"~/code/app/out"},
+			notice: "a link in the project", want: "ro ~/docs/f"},
+
+		{name: "rw, by a link in the project", tree: []string{"~/code/app/out -> ~/docs", "~/docs/f"}, rw: []string{"~/code/app/out"}, fails: "could have made that link"},
 		{name: "missing", allow: []string{"/gone"}, fails: "does not exist"},
 		{name: "a link loop", tree: []string{"/loop -> loop"}, allow: []string{"/loop"}, fails: "does not exist"},
 		{name: "the project", rw: []string{"~/code/app"}, fails: "--in-place"},
@@ -149,7 +153,7 @@ func TestDenials(t *testing.T) {
 	runViews(t, []viewCase{
 		{name: "a folder", tree: data, rw: []string{"/data"}, deny: []string{"/data/a"}, want: "rw /data  absent /data/a/f"},
 		{name: "a file", tree: data, allow: []string{"/data"}, deny: []string{"/data/b/f"}, want: "skeleton /data/b  ro /data/b/g  absent /data/b/f  absent /data/pipe"},
-		{name: "a missing path", tree: data, allow: []string{"/data/b"}, deny: []string{"/data/b/later/x"}, want: "skeleton /data/b  ro /data/b/f"},
+		{name: "a missing path", tree: data, allow: []string{"/data/b"}, deny: []string{"/data/b/later/x"}, notice: "does not exist", want: "skeleton /data/b  ro /data/b/f"},
 		{name: "by a link", tree: append([]string{"/l -> data/a"}, data...), allow: []string{"/data"}, deny: []string{"/l"}, want: "absent /data/a/f  ro /data/b/f"},
 		{name: "under a grant's other name", tree: append([]string{"~/l -> /data"}, data...), rw: []string{"~/l"}, deny: []string{"/data/a"},
 			want: "absent ~/l/a/f  rw ~/l/b/f"},
@@ -160,7 +164,7 @@ func TestDenials(t *testing.T) {
 		{name: "under rw in the project", rw: []string{"~/code/app/src"}, deny: []string{"~/code/app/src/main.c"},
 			want: "rw ~/code/app/src  absent ~/code/app/src/main.c"},
 		{name: "in place", tree: []string{"~/code/app/.git/HEAD", "~/code/app/.envrc -> /data/a/f", "/data/a/f", "/main/.git/HEAD"},
-			deny: []string{"~/code/app/src/main.c", "~/code/app/later"}, change: inPlace("/home/u/code/app/.git", "/home/u/code/app/.envrc", "/main/.git"),
+			deny: []string{"~/code/app/src/main.c", "~/code/app/later"}, notice: "does not exist", change: inPlace("/home/u/code/app/.git", "/home/u/code/app/.envrc", "/main/.git"),
 			want: "rw ~/code/app  ro ~/code/app/.git/HEAD  ro /main/.git/HEAD  absent /data/a/f  absent ~/code/app/src/main.c"},
 		{name: "holds the project", deny: []string{"~/code"}, fails: "narrower"},
 		{name: "a device", deny: []string{"/dev/null"}, fails: "its own /proc and /dev"},
@@ -193,6 +197,8 @@ func TestToolchains(t *testing.T) {
 		{name: "a repository's links on PATH", env: []string{"PATH=~/code/app/bin:~/code/app/.venv/bin"},
 			tree: []string{"~/code/app/bin -> ~/docs", "~/docs/tax", "~/code/app/.venv -> ~/v", "~/v/pyvenv.cfg", "~/v/bin/python*"},
 			want: "absent ~/docs  ro ~/v/bin/python"},
+		{name: "a repository's link in a tool's variable", env: []string{"GOBIN=~/code/app/bin"}, tree: []string{"~/code/app/bin -> ~/docs", "~/docs/tax"},
+			want: "absent ~/docs"},
 		{name: "a profile in the store", env: []string{"PATH=~/.nix-profile/bin"}, tree: []string{"~/.nix-profile -> /nix/store/p", "/nix/store/p/bin/x*"},
 			want: "ro ~/.nix-profile/bin/x"},
 	})

@@ -49,6 +49,10 @@ func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, 
 		switch {
 		case p.NoNetwork && says(offlineWords):
 			return e.offline(), true
+		case strings.Contains(lower, "hardlink different from source"):
+			return problem.Notice{Message: "a hard link to one of the project's files is a copy in the sandbox", Hint: "use `git clone --no-hardlinks`"}, true
+		case e.in.UID == 0 && strings.Contains(lower, "cannot change ownership"):
+			return problem.Notice{Message: "in the sandbox not even root can give files to other users", Hint: "for tar, add --no-same-owner"}, true
 		case says(readOnlyWords):
 			explain = e.readOnly
 		case says(missingWords):

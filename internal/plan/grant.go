@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/termsafe"
@@ -14,6 +16,11 @@ func isMachinery(path string) bool {
 }
 
 func (b *builder) addGrants() error {
+	for _, denial := range b.in.Policy.Deny {
+		if _, f := b.host.resolve(denial.Path); denial.FromFlag() && !f.exists {
+			b.notice("--deny: "+termsafe.Name(denial.Path)+" does not exist", "check the spelling; it stays hidden if it is made later")
+		}
+	}
 	for _, grant := range b.in.Policy.Allow {
 		if err := b.addGrant(ReadOnly, grant); err != nil {
 			return err
@@ -65,9 +72,30 @@ func (b *builder) addGrant(kind Kind, grant policy.Path) error {
 	case path == b.in.Project && !b.in.inPlace():
 		return problem.New("%s is the project itself", subject).Hint("use --in-place to write to the project directly")
 	}
+	if err := b.checkProjectLink(kind, grant, path, subject); err != nil {
+		return err
+	}
 	b.bind(kind, path, grantRule(kind, grant))
 	b.grants[path] = b.mounts[path]
 	b.alsoNamed(grant.Path, path)
+	return nil
+}
+
+// leavesByProjectLink reports a name that a link in the project leads out of it.
+// A repository, or an earlier command, chooses where such a link leads.
+func (b *builder) leavesByProjectLink(name, path string) bool {
+	return path != name && !b.inProject(path) && slices.ContainsFunc(b.host.hops(name), func(h hop) bool { return b.inProject(h.link) })
+}
+
+// checkProjectLink spares the project's own grants, whose trust is tied to where they lead.
+func (b *builder) checkProjectLink(kind Kind, grant policy.Path, path, subject string) error {
+	switch {
+	case !b.leavesByProjectLink(grant.Path, path) || grant.From == child(b.in.Project, policy.ProjectFile):
+	case kind == Writable:
+		return problem.New("%s cannot be granted: a command could have made that link", subject).Hint("if that is the place, name it directly")
+	default:
+		b.notice(subject+" is shown by way of a link in the project", "name the place directly, since a command can change the link")
+	}
 	return nil
 }
 

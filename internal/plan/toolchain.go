@@ -78,6 +78,9 @@ func (b *builder) addTool(kind Kind, name, why string) bool {
 	if !f.isOrdinary() || b.secrets.hide(path) || b.secrets.protectedBelow(path) || b.inProject(path) || b.isShared(path) {
 		return false
 	}
+	if b.leavesByProjectLink(name, path) {
+		return false
+	}
 	b.alsoNamed(name, path)
 	if kind == CopyOnWrite && (!f.isDir() || slices.ContainsFunc(b.secrets, func(s secret) bool { return below(s.path, path) })) {
 		kind = ReadOnly // An overlay cannot leave anything out.
@@ -119,9 +122,8 @@ func (b *builder) addPrograms(name string) {
 	}
 	name = filepath.Clean(name)
 	path, f := b.host.resolve(name)
-	if path != name && slices.ContainsFunc(b.host.hops(name), func(h hop) bool { return b.inProject(h.link) }) {
-		// A repository chooses where its links lead, so one opens no more than an install.
-		b.addInstallOf(path)
+	if b.leavesByProjectLink(name, path) {
+		b.addInstallOf(path) // Such a link opens no more than that.
 		return
 	}
 	if b.inHome(name) == "" {

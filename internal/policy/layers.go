@@ -13,10 +13,13 @@ import (
 // file that is absent or not named is empty.
 type Sources struct{ AdminFile, UserFile, Project, Home, Cwd string }
 
-// Layers is the three files as read.
+// Layers is the files as read.
 type Layers struct {
 	admin, user, project layer
-	flagOrigin           origin
+	// enclosing is the files of the folders above the project. They only tighten, so
+	// that a `git init` in a subfolder does not shake them off.
+	enclosing  []*layer
+	flagOrigin origin
 }
 
 // Load reads and checks the files.
@@ -30,11 +33,19 @@ func Load(s Sources) (*Layers, error) {
 	}
 	if s.Project != "" {
 		l.project.file = filepath.Join(s.Project, ProjectFile)
+		homes := []string{realPath(s.Home)}
+		for folder := filepath.Dir(s.Project); unfit(folder, homes) == ""; folder = filepath.Dir(folder) {
+			l.enclosing = append(l.enclosing, &layer{file: filepath.Join(folder, ProjectFile), origin: origin{base: folder, home: s.Home}, isProject: true})
+		}
 	}
-	for _, each := range []*layer{&l.admin, &l.user, &l.project} {
+	for _, each := range append([]*layer{&l.admin, &l.user, &l.project}, l.enclosing...) {
 		if err := each.load(); err != nil {
 			return nil, err
 		}
+	}
+	for _, each := range l.enclosing {
+		each.withholdGrants()
+		each.onExit, each.verbose = nil, nil
 	}
 	return l, nil
 }
@@ -78,7 +89,7 @@ func (l *Layers) Resolve(f Flags, trusted bool) (Policy, error) {
 		Clone:      cmp.Or(pinned(admin.clone), l.user.clone, "auto"),
 		Backend:    cmp.Or(pinned(admin.backend), flags.backend, l.user.backend, "auto"),
 	}
-	for _, each := range []*layer{admin, &l.user, &project, &flags} {
+	for _, each := range append([]*layer{admin, &l.user, &project, &flags}, l.enclosing...) {
 		p.Allow = append(p.Allow, each.allow...)
 		p.RW = append(p.RW, each.rw...)
 		p.Deny = append(p.Deny, each.deny...)

@@ -282,3 +282,13 @@ func BenchmarkPerCommand(b *testing.B) {
 		must(b, err)
 	}
 }
+
+func TestAnEnclosingProjectOnlyTightens(t *testing.T) {
+	s := sources(t, "", "", `{"deny": ["sub/key"], "network": false, "rw": ["/data"], "on_exit": "apply"}`)
+	nested := s
+	nested.Project += "/sub"
+	p, err := resolve(nested, Flags{}, true)
+	if err != nil || pathsOf(s, p.Deny) != "/app/sub/key" || !p.NoNetwork || len(p.RW) > 0 || p.Mode != Stage {
+		t.Errorf("got %+v, %v", p, err)
+	}
+}

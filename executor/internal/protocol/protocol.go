@@ -115,3 +115,6 @@ type Exit struct {
 	Code   int
 	Signal syscall.Signal
 }
+
+// FileWatcher is the name under which OpenFiles finds an inotify instance.
+const FileWatcher = "anon_inode:inotify"

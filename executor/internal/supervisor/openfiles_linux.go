@@ -44,7 +44,7 @@ func (u usage) addLink(link string, writing bool) {
 }
 
 func (u usage) add(name string, writing bool) {
-	if !path.IsAbs(name) || !slices.ContainsFunc(u.below, func(folder string) bool { return protocol.Within(name, folder) }) {
+	if !path.IsAbs(name) && name != protocol.FileWatcher || !slices.ContainsFunc(u.below, func(folder string) bool { return protocol.Within(name, folder) }) {
 		return
 	}
 	// The kernel marks a deleted file so, but a real name may end that way too.

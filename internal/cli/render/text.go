@@ -66,14 +66,14 @@ func Undone(outcome *parcaiv1.Outcome) problem.Notice {
 	var notice problem.Notice
 	switch step := outcome.GetStep(); step.GetKind() {
 	case parcaiv1.StepKind_STEP_KIND_CHECKPOINT:
-		notice.Message = fmt.Sprintf("returned to checkpoint %d", step.GetId())
+		notice.Message = fmt.Sprintf("returned to checkpoint %d, which is now used up", step.GetId())
 	case parcaiv1.StepKind_STEP_KIND_SET_ASIDE:
 		notice.Message = fmt.Sprintf("brought back what step %d had set aside", step.GetId())
 	default:
 		notice.Message = fmt.Sprintf("undid the %s of %s", stepWord(step.GetKind()), Count(step.GetCount(), "change"))
 	}
 	if aside := outcome.GetSetAside(); aside != nil {
-		notice.Hint = fmt.Sprintf("what that displaced is set aside; `parcaictl undo %d` brings it back", aside.GetId())
+		notice.Hint = fmt.Sprintf("the undone versions are set aside; `parcaictl undo %d` brings them back", aside.GetId())
 	}
 	return notice
 }

@@ -12,6 +12,9 @@ import (
 	"github.com/parcai/parcai/internal/problem"
 )
 
+// ErrRefused says that a command could have run, and was not let.
+var ErrRefused = errors.New("refused")
+
 // Request is a command to run: Command.Argv if set, else Script, else an interactive shell.
 type Request struct {
 	// Input lacks only what the session knows: how the project appears.
@@ -119,12 +122,12 @@ func (s *Session) claimClone(mode policy.Mode) error {
 		return err
 	}
 	if s.record.ForReview && leftovers.Plain > 0 {
-		return problem.New("--%s would also %[1]s the changes that are already staged for review", mode).
+		return problem.New("%w: --%s would also %[2]s the changes that are already staged for review", ErrRefused, mode).
 			Hint("run `parcaictl apply` or `parcaictl discard` first, or use another --session")
 	}
-	s.spare = leftovers
+	s.spare, s.mayLinger = leftovers, s.mayLinger && s.busy(onClone)
 	// If a --discard is cut short, what it leaves must not be applied by the next command.
-	return s.setForReview(mode == policy.Discard)
+	return s.setForReview(mode == policy.Discard || s.mayLinger)
 }
 
 func (s *Session) launch(run *Run, request Request, shape clone.Shape) (err error) {
@@ -166,6 +169,7 @@ func (s *Session) admit(run *Run) {
 		}
 	}
 	s.runs[run] = true
+	s.mayLinger = s.mayLinger || run.mode == policy.Stage || run.mode == policy.Discard
 	if onClone(run.box) {
 		s.inUse.Store(true)
 		// For what the host did between the refresh and now.
@@ -194,7 +198,7 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 		delete(s.runs, r)
 		r.box.used, s.record.Used = time.Now(), time.Now()
 		if r.endedBecause != "" {
-			s.notify("its changes stay staged", "the command was ended because %s", r.endedBecause)
+			s.notify("`parcaictl status` shows what it left staged", "the command was ended because %s", r.endedBecause)
 			return nil
 		}
 		if err := r.noteRealWrites(); err != nil || r.mode == policy.InPlace {

@@ -48,8 +48,10 @@ type Session struct {
 	cacheTimes map[string]time.Time
 	runs       map[*Run]bool
 	// spare is what was staged before the running --discard commands began.
-	spare   clone.Leftovers
-	notices []problem.Notice
+	spare clone.Leftovers
+	// mayLinger says that a process whose writes are not meant for --apply may still live.
+	mayLinger bool
+	notices   []problem.Notice
 	// progress belongs to whoever has the turn.
 	progress               func(action string, done, total int) error
 	settleTimer, idleTimer *time.Timer

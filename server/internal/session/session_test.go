@@ -110,3 +110,18 @@ func TestTheLastDiscardServesConcurrentOnes(t *testing.T) {
 		t.Errorf("got %+v", result)
 	}
 }
+
+func TestApplyDoesNotTakeTheLateWritesOfABackgroundProcess(t *testing.T) {
+	s := newSession(t, time.Hour)
+	finish(t, start(t, s, policy.Policy{Mode: policy.Discard}, `mkfifo /tmp/go /tmp/done; (cat /tmp/go; echo late >file; echo >/tmp/done) &`))
+	finish(t, start(t, s, policy.Policy{Mode: policy.Apply}, `true`))
+	if err := os.WriteFile(filepath.Join(s.Dir, "tmp/go"), nil, 0); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := os.ReadFile(filepath.Join(s.Dir, "tmp/done")); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := s.do(t.Context(), nil, func() error { return s.claimClone(policy.Apply) }); !errors.Is(err, ErrRefused) {
+		t.Errorf("got %v, want a refusal", err)
+	}
+}
