@@ -269,9 +269,8 @@ func (c *Clone) Settle(final bool) error {
 	depth := bases
 	if final {
 		depth = tidy
-	}
-	if c.setup.Kind == Copy {
-		depth = news
+	} else if c.setup.Kind == Copy {
+		depth = news // It knows every base already.
 	}
 	_, err := c.sync(depth)
 	for _, a := range c.areas {

@@ -67,7 +67,7 @@ func (s *scanner) hostIndexDigest(it *item) string {
 	return indexDigest(it.hostVersion())
 }
 
-// forgiveIndexRefresh keeps the host's `git status` from counting as a change.
+// forgiveIndexRefresh keeps either side's `git status` from counting as a change.
 func (s *scanner) forgiveIndexRefresh(it *item) {
 	e := it.entry
 	if !isIndex(it) || e.Doubt {
@@ -77,6 +77,12 @@ func (s *scanner) forgiveIndexRefresh(it *item) {
 		e.Index, s.dirty = indexDigest(it.hostVersion()), true
 	} else if !same && e.Index != "" && indexDigest(it.hostVersion()) == e.Index {
 		e.Base, s.dirty = it.host, true
+	}
+	// The host's index has moved on, so only the digest can tell that the clone's has not.
+	if e.Index != "" && e.hostChanged(it.host) && e.cloneChanged(it.own) && it.own.Type == nofollow.File {
+		if s.outwait(it.own.ChangeTime); indexDigest(it.ownVersion()) == e.Index {
+			e.Synced, e.Own, s.dirty = true, it.own, true
+		}
 	}
 }
 

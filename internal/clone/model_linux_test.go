@@ -17,6 +17,9 @@ type model struct {
 	doubtful relpath.Set
 }
 
+// unknown is a base that may or may not be the host's version.
+var unknown = node{look: look{kind: '?'}}
+
 func (m model) clone() model {
 	return model{maps.Clone(m.view), maps.Clone(m.host), maps.Clone(m.base), maps.Clone(m.doubtful)}
 }
@@ -73,11 +76,13 @@ func (model) ownPaths(view, host tree) []string {
 }
 
 // conflicts returns the staged paths that the host changed too, and those that go with them.
+// With nil for doubtful, it returns only the certain ones.
 func (m model) conflicts(doubtful relpath.Set) relpath.Set {
 	found, staged := relpath.Set{}, m.staged()
 	for _, name := range staged {
 		remade := m.view[name].isFolder() && !m.host[name].exists()
-		if (m.base[name] != m.host[name] || doubtful[name]) && !remade {
+		changed := m.base[name] != m.host[name] && (m.base[name] != unknown || doubtful != nil)
+		if (changed || doubtful[name]) && !remade {
 			found[name] = true
 		}
 		for folder := range relpath.Above(name) {
@@ -133,4 +138,16 @@ func (m model) apply(picked, blocked relpath.Set) {
 		}
 	}
 	m.carry(m.view, m.host, func(name string) bool { return picked.Covers(name) && !blocked[name] && !whole.Covers(name) })
+}
+
+// allowLateFollowing accepts that the real view has caught up with the host where
+// only a neighbour kept it from that: what the host added to a deleted folder, once
+// the folder is back, and a folder that the host removed, once it is empty.
+func (m model) allowLateFollowing(view, host tree) {
+	for _, name := range slices.Backward(m.staged()) {
+		untouched := m.base[name].look == m.view[name].look || m.base[name] == unknown
+		if untouched && (!m.view[name].exists() || m.addsFolder(name) && !anyBelow(name, pathsOf(m.view))) && view[name].look == host[name].look {
+			m.view.set(name, view[name])
+		}
+	}
 }

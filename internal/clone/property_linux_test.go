@@ -2,7 +2,6 @@ package clone
 
 import (
 	"maps"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -62,6 +61,7 @@ func (w *world) readView() (view tree) {
 // expect compares both folders with the model, which takes their word for what is related to free.
 func (w *world) expect(free []string) {
 	view, host := w.readView(), readTree(w.project)
+	w.allowLateFollowing(view, host)
 	for side, pair := range map[string][2]tree{"view": {view, w.view}, "host": {host, w.host}} {
 		for _, name := range differing(pair[0], pair[1]) {
 			if !related(name, free) {
@@ -85,12 +85,12 @@ func (w *world) adoptConflicts(status Status, where func(string) bool) {
 	w.unseen = nil
 	for _, name := range w.staged() {
 		if where(name) {
-			w.base.set(name, w.host[name])
-			w.doubtful[name] = true
+			w.base[name] = unknown
 		}
 	}
 	for _, change := range status.Changes {
-		if !change.Conflict && !w.view[change.Path].isFolder() {
+		if !change.Conflict && !w.view[change.Path].isFolder() && where(change.Path) {
+			w.base.set(change.Path, w.host[change.Path])
 			delete(w.doubtful, change.Path)
 		}
 	}
@@ -123,17 +123,11 @@ func (w *world) checkStatus() relpath.Set {
 }
 
 func (w *world) runCommand(t *rapid.T) {
-	before, was := w.conflicts(w.doubtful), w.view
+	before := w.conflicts(w.doubtful)
 	w.command(func(root string) {
 		w.unseen = append(w.unseen, w.edit(t, root)...)
 		w.view = readTree(root)
 	})
-	// What the host added to a deleted folder may show once the folder is back.
-	if added := slices.DeleteFunc(w.staged(), func(name string) bool {
-		return !before[name] || w.view[name].exists() || !w.view[path.Dir(name)].isFolder() || was[path.Dir(name)].isFolder()
-	}); len(added) > 0 {
-		w.expect(added)
-	}
 	// A conflict that a command resolves is over only once a scan has seen that.
 	if slices.ContainsFunc(slices.Collect(maps.Keys(before)), func(name string) bool { return !w.isStaged(name) }) ||
 		rapid.IntRange(0, 3).Draw(t, "settle") == 3 {
@@ -177,7 +171,7 @@ func (w *world) restart(t *rapid.T) {
 	// A file that a command made anew does not say whether the host had one.
 	for _, name := range w.staged() {
 		if related(name, unseen) && w.kind == Overlay && !w.host[name].exists() && w.base[name].exists() {
-			delete(w.base, name)
+			w.base[name] = unknown
 		}
 	}
 }

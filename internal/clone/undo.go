@@ -61,7 +61,10 @@ func (c *Clone) Undo(options UndoOptions) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	return outcome, c.afterSettling()
+	// A whole scan also for a copy, to find where a restaged change equals the host.
+	c.witness = nil
+	_, err = c.sync(tidy)
+	return outcome, err
 }
 
 func listSome(names []string) string {

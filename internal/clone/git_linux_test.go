@@ -1,0 +1,88 @@
+package clone
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/parcai/parcai/internal/testkit"
+)
+
+func TestGitFolders(t *testing.T) {
+	testkit.Need(t, "git")
+	const (
+		repository = "git init -q --template=; echo 1 >f; echo 1 >g; git add .; git commit -qm first"
+		commitF    = "echo 2 >f; git commit -qam clone"
+		commitG    = "echo 2 >g; git commit -qam host"
+		refresh    = "touch -d 2001-01-01 g; git status --short"
+		log        = "git fsck --no-dangling; git log --format=%s; git status --short"
+	)
+	playAll(t, []scenario{
+		{"commit, apply and undo", repository, func(p play) {
+			p.run(commitF)
+			p.is(must(p.Status(nil)).GitFolders[0].Summary, "1 new commit")
+			p.is(p.apply(), "")
+			p.is(p.host(log), "clone first")
+			p.lists("")
+			commit := p.host("git rev-parse HEAD")
+			p.undo()
+			p.is(p.host(log+"; git cat-file -t "+commit), "first commit")
+			p.is(p.run(log), "clone first")
+			p.is(p.apply(), "")
+			p.host(commitG)
+			p.is(p.run(log), "host clone first")
+		}},
+		{"commits on both sides", repository, func(p play) {
+			p.run("echo 2 >f; git add f")
+			p.host(commitG)
+			p.run("git commit -qm clone")
+			if !strings.Contains(p.apply(), ".git/index") {
+				p.t.Fatal("no conflict")
+			}
+			p.is(p.host(log), "host first M f")
+			must(p.Apply(ApplyOptions{Prefer: HostSide}))
+			p.is(p.run(log), "host first M f")
+			p.lists("")
+		}},
+		{"index refresh", repository, func(p play) {
+			p.run(refresh)
+			p.lists("")
+			p.run(commitF)
+			p.host(refresh)
+			p.is(p.apply(), "")
+			p.is(p.host(log), "clone first")
+		}},
+		{"host commit after a look", repository, func(p play) {
+			p.run("git status --short")
+			p.host(commitG)
+			p.is(p.run(log), "host first")
+			p.run(refresh)
+			p.host("git commit -q --allow-empty -m empty; echo 3 >f; git commit -qam again")
+			p.is(p.run(log), "again empty host first")
+			p.lists("")
+		}},
+		{"held hook beside a commit", repository, func(p play) {
+			p.run("mkdir .git/hooks; echo true >.git/hooks/pre-push; " + commitF)
+			p.is(p.apply(), ".git/hooks/pre-push")
+			p.is(p.host("test ! -e .git/hooks/pre-push; "+commitG+"; "+log), "host clone first")
+			p.is(p.run(log), "host clone first")
+			p.lists("+.git/hooks/pre-push?")
+		}},
+		{"undo of a discard after a host commit", repository, func(p play) {
+			p.run(commitF)
+			p.discard()
+			p.host(commitG)
+			p.is(p.run(log), "host first")
+			p.undo()
+			p.is(p.run("git log --format=%s"), "clone first")
+			p.apply()
+			p.is(p.host(log), "host first M f")
+		}},
+		{"linked worktree", "mkdir ../main; cd ../main; " + repository + "; git worktree add -q ../project", func(p play) {
+			p.run(commitF)
+			p.is(p.host(log), "first")
+			p.host("cd ../main; " + commitG)
+			p.is(p.apply(), "")
+			p.is(p.host(log+"; cd ../main; "+log), "clone first host first")
+		}},
+	})
+}

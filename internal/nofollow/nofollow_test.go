@@ -1,0 +1,36 @@
+package nofollow
+
+import (
+	"errors"
+	"os"
+	"testing"
+
+	"github.com/parcai/parcai/internal/testkit"
+)
+
+func TestMain(m *testing.M) { os.Exit(testkit.Unprivileged(m)) }
+
+func TestNoLinkIsFollowed(t *testing.T) {
+	t.Chdir(testkit.TempDir(t))
+	made := errors.Join(os.Mkdir("outside", 0o700), os.WriteFile("outside/f", nil, 0o600), os.MkdirAll("tree/closed", 0o700),
+		os.Symlink("../outside", "tree/link"), os.Symlink("../../outside", "tree/closed/link"), os.Chmod("tree/closed", 0))
+	dir, err := Open("tree")
+	if err := errors.Join(made, err); err != nil {
+		t.Fatal(err)
+	}
+	defer dir.Force().Close()
+	for _, folder := range []string{"link", "closed/link", "../outside"} {
+		_, _, opened := dir.OpenFile(folder + "/f")
+		for i, err := range []error{opened, dir.Chmod(folder, 0o777), dir.Mkdir(folder+"/d", 0o700), dir.Unlink(folder + "/f"), dir.Move(folder+"/f", dir, "g")} {
+			if err == nil {
+				t.Errorf("operation %d went through %s", i, folder)
+			}
+		}
+	}
+	if closed, err := dir.Stat("closed"); err != nil || closed.Mode != 0 {
+		t.Errorf("the lifted mode was not put back: %o, %v", closed.Mode, err)
+	}
+	if err := errors.Join(RemoveTree("tree"), os.Remove("outside/f")); err != nil {
+		t.Error(err)
+	}
+}
