@@ -143,14 +143,7 @@ func byGitFolder(items []*item) [][]*item {
 // wait for a long time.
 func (a *area) judgeGitFolder(members []*item) bool {
 	for _, it := range members {
-		switch {
-		case isLock(it.path) && it.own.Exists():
-			it.state = touched
-		case isLock(it.path) && it.state == behind:
-			it.state = frozen
-		case it.state == conflict && it.own.HasContent() && it.host.HasContent() && a.isObject(it.path):
-			it.state = behind
-		}
+		it.state = stateInGitFolder(it)
 	}
 	inWhole := func(it *item) bool { return it.staged() && it.heldReason() == "" }
 	if !slices.ContainsFunc(members, func(it *item) bool { return inWhole(it) && !it.own.IsFolder() }) {
@@ -172,6 +165,19 @@ func (a *area) judgeGitFolder(members []*item) bool {
 		}
 	}
 	return true
+}
+
+// stateInGitFolder makes the exceptions for locks and objects.
+func stateInGitFolder(it *item) state {
+	switch {
+	case isLock(it.path) && it.own.Exists():
+		return touched
+	case isLock(it.path) && it.state == behind:
+		return frozen
+	case it.state == conflict && it.own.HasContent() && it.host.HasContent() && it.area.isObject(it.path):
+		return behind
+	}
+	return it.state
 }
 
 // seal makes an overlay hold the whole of a git folder, and reports whether that took any work.

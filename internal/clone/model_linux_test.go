@@ -124,7 +124,7 @@ func (m model) carry(from, to tree, wanted func(string) bool) {
 	}
 }
 
-func (m model) discard(wanted func(string) bool) {
+func (m model) dropStaged(wanted func(string) bool) {
 	m.carry(m.host, m.view, wanted)
 	m.forgetSettled()
 }

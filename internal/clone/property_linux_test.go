@@ -257,7 +257,7 @@ func (w *world) discardSome(t *rapid.T) {
 	paths, picked := w.drawPaths(t)
 	before, verify := w.clone(), w.losesNothing()
 	outcome := must(w.Discard(DiscardOptions{Paths: paths}))
-	w.model.discard(picked.Covers)
+	w.dropStaged(picked.Covers)
 	w.expect(nil)
 	verify()
 	w.remember(outcome.Step, before)
@@ -267,7 +267,11 @@ func (w *world) saveSome(t *rapid.T) {
 	paths, picked := w.drawPaths(t)
 	outcome := must(w.Checkpoint(CheckpointOptions{Clone: paths}))
 	w.expect(nil)
-	w.steps[outcome.Step.ID] = pastStep{w.clone(), w.clone(), slices.Collect(maps.Keys(picked))}
+	names := slices.Collect(maps.Keys(picked))
+	// A path inside a removed folder is saved with all of that folder, which the model leaves open.
+	if !slices.ContainsFunc(slices.Collect(relpath.Above(names[0])), w.removesFolder) {
+		w.steps[outcome.Step.ID] = pastStep{w.clone(), w.clone(), names}
+	}
 }
 
 // undoLast is exact where nothing has come between, and else checks that all other paths stay.

@@ -171,8 +171,7 @@ func (s *scanner) descend(parent frame, name string, it *item, part scope) error
 		return nil
 	}
 	f, err := s.enter(parent, name, it)
-	defer f.own.Close()
-	defer f.host.Close()
+	defer func() { f.own.Close(); f.host.Close() }()
 	if err != nil {
 		return err
 	}
