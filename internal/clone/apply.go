@@ -1,6 +1,7 @@
 package clone
 
 import (
+	"crypto/sha256"
 	"errors"
 	"slices"
 	"syscall"
@@ -53,6 +54,9 @@ func (c *Clone) Apply(options ApplyOptions) (Outcome, error) {
 		if err != nil {
 			return Outcome{}, err
 		}
+		if err := c.checkNamed(options.Paths); err != nil {
+			return Outcome{}, err
+		}
 		staging := newStaging(items)
 		wanted := filter(staging.items, picked.has)
 		if options.Revision != "" && options.Revision != c.revision(wanted) {
@@ -97,10 +101,7 @@ func explainFailure(verb string, err error) error {
 }
 
 func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options ApplyOptions, restless map[string]int) (Outcome, error) {
-	open := map[*area]map[string]bool{}
-	for _, a := range c.areas {
-		open[a] = a.openFiles()
-	}
+	open := c.openFiles()
 	chosen, left := staging.chooseToApply(picked.has, obstacles(items, options, open, restless))
 	outcome := Outcome{Left: left}
 	if len(chosen) > 0 {
@@ -111,11 +112,7 @@ func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options
 		step := timeline.Step{Kind: timeline.Apply, Label: options.Label, Automatic: options.Automatic, Count: countListed(chosen)}
 		outcome.Step, err = c.record(step, edits, func(_ *nofollow.Dir, kept *contents) error {
 			kept.Files = replacedBy(edits)
-			for i, it := range chosen {
-				if isIndex(it) && it.own.HasContent() {
-					kept.Files[i].Index = indexDigest(it.ownVersion())
-				}
-			}
+			describeSuccessors(kept.Files, chosen)
 			return nil
 		})
 		if sources := journal.SourcesChanged(nil); errors.As(err, &sources) {
@@ -128,6 +125,11 @@ func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options
 		}
 		for i, it := range chosen {
 			it.markApplied(edits[i].After, open[it.area][it.path])
+		}
+		for _, members := range byGitFolder(chosen) {
+			if slices.ContainsFunc(members, func(it *item) bool { return it.state == conflict && it.heldReason() == "" }) {
+				c.notify("`parcaictl undo` brings that back", "the clone's %s has replaced the host's newer commits and index", members[0].area.shown(members[0].gitFolder))
+			}
 		}
 	}
 	for _, it := range items {
@@ -191,14 +193,41 @@ func editsOf(chosen []*item) ([]journal.Edit, error) {
 	return edits, nil
 }
 
-func countListed(items []*item) (count int) {
-	staging := newStaging(items)
-	for i := range staging.items {
-		if !staging.implied(i) {
-			count++
+// describeSuccessors notes what lets an undo tell a later edit from a mere touch.
+// A large apply goes without sums, which would double its time.
+func describeSuccessors(files []keptFile, applied []*item) {
+	const fileCost = 16 << 10
+	budget := int64(32 << 20)
+	for i, it := range applied {
+		files[i].Contested = it.state == conflict && it.entry.hostChanged(it.host)
+		if budget -= fileCost; isIndex(it) && it.own.HasContent() {
+			files[i].Index = indexDigest(it.ownVersion())
+		} else if it.own.HasContent() && it.own.Size <= budget {
+			files[i].Sum = sum(it.ownVersion())
+			budget -= it.own.Size
 		}
 	}
-	return count
+}
+
+// sum returns a digest of a file's bytes, or "".
+func sum(version nofollow.Version) string {
+	content, err := version.Bytes(version.Stamp.Size)
+	if err != nil {
+		return ""
+	}
+	digest := sha256.Sum256(content)
+	return string(digest[:])
+}
+
+// countListed counts as status shows them: a git folder is one.
+func countListed(items []*item) int {
+	staging, lines := newStaging(items), map[string]bool{}
+	for i, it := range staging.items {
+		if !staging.implied(i) {
+			lines[it.line()] = true
+		}
+	}
+	return len(lines)
 }
 
 func (it *item) markApplied(applied stamp, openForWriting bool) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/parcai/parcai/internal/clone/journal"
 	"github.com/parcai/parcai/internal/clone/watch"
+	"github.com/parcai/parcai/internal/held"
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/relpath"
@@ -21,9 +22,11 @@ type area struct {
 	name string
 	// path is the host's folder, and prefix that folder seen from the project.
 	path, prefix string
+	project      string
 	isGit        bool
-	gitDir       string
-	kind         Kind
+	// gitDir is this checkout's git folder, and commonDir the repository's.
+	gitDir, commonDir string
+	kind              Kind
 	// dir holds the area's files.
 	dir       string
 	hidden    relpath.Set
@@ -42,6 +45,11 @@ type area struct {
 	dirty bool
 	// unhandled is the host's news that the view has yet to catch up with.
 	unhandled watch.Report
+	// written is where commands wrote since the last scan, as far as that is known.
+	// The sooner a scan sees a write, the fewer host edits come in doubt.
+	written scope
+	// indirect is what the host's held files name; each sync looks anew.
+	indirect func() held.Indirect
 	// live says that a process may be using the view.
 	live bool
 }
@@ -82,13 +90,18 @@ func (a *area) open(changed func()) (err error) {
 		hidden := a.hidden
 		a.hostWatcher = watch.Start(a.path, func(name string) bool { return hidden[name] || a.isObject(name) }, changed)
 	}
+	a.ownWatcher = watch.Start(a.ownPath(), a.needsNoBase, changed)
 	if a.kind == Copy {
 		a.view, err = a.own.Sub(".")
 		return err
 	}
-	// Only its top, where the first write to the git folder shows.
-	a.ownWatcher = watch.Start(a.ownPath(), func(string) bool { return true }, changed)
 	return a.mount()
+}
+
+// needsNoBase reports a folder in which a command's writes cannot meet the host's.
+func (a *area) needsNoBase(folder string) bool {
+	host, _ := a.host.Stat(folder)
+	return !host.IsFolder() || a.isObject(folder)
 }
 
 func (a *area) openFolders() error {
@@ -200,6 +213,14 @@ func (a *area) outwait(nanos int64) {
 	if a.live || a.kind == Copy {
 		nofollow.Outwait(nanos)
 	}
+}
+
+func (c *Clone) openFiles() map[*area]map[string]bool {
+	open := map[*area]map[string]bool{}
+	for _, a := range c.areas {
+		open[a] = a.openFiles()
+	}
+	return open
 }
 
 // openFiles returns the paths in the view that processes hold, and whether for writing.

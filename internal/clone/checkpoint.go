@@ -65,6 +65,7 @@ func (c *Clone) Checkpoint(options CheckpointOptions) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, explainFailure("saved", err)
 	}
+	c.prune()
 	return Outcome{Step: recorded}, nil
 }
 

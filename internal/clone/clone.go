@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/parcai/parcai/internal/clone/journal"
 	"github.com/parcai/parcai/internal/clone/timeline"
@@ -46,6 +47,8 @@ type Sandboxes interface {
 	Busy() bool
 	// OpenFiles returns the paths below folder that processes hold, and whether for writing.
 	OpenFiles(folder string) map[string]bool
+	// Watching reports whether any process waits for word of changed files.
+	Watching() bool
 }
 
 // Shape is the part of the policy that belongs to the whole session.
@@ -89,6 +92,8 @@ type Clone struct {
 	notices  []problem.Notice
 	// witness is a change that the last scan found.
 	witness *item
+	// unpruned is the steps that were recorded since the last pruning.
+	unpruned []uint64
 }
 
 func cloneDir(sessionDir string) string { return filepath.Join(sessionDir, "clone") }
@@ -103,10 +108,21 @@ func Exists(sessionDir string) bool {
 	return err == nil
 }
 
-// Recover ends the work that a crash interrupted in a session that is not open.
+// Recover ends the work that a crash interrupted in a session that is not open,
+// and prunes its timeline.
 func Recover(sessionDir string) ([]problem.Notice, error) {
-	return timeline.Recover(timelineDir(sessionDir))
+	if !Exists(sessionDir) {
+		return nil, nil
+	}
+	steps, notices, err := timeline.Open(timelineDir(sessionDir))
+	if err != nil {
+		return nil, err
+	}
+	return notices, steps.Prune(time.Now())
 }
+
+// Stranded returns the folders that hold what a rollback could not put back.
+func (c *Clone) Stranded() []string { return c.timeline.Stranded() }
 
 // Open opens the session's clone, or makes it. Call Refresh before the first command.
 func Open(config Config) (*Clone, error) {
@@ -135,7 +151,8 @@ func layAreas(config Config, shape setup) []*area {
 	areas := make([]*area, len(folders))
 	for i, folder := range folders {
 		a := &area{
-			name: "project", path: folder, gitDir: config.Git.GitDir, kind: shape.Kind, hidden: relpath.Set{},
+			name: "project", path: folder, project: config.Project, gitDir: config.Git.GitDir, commonDir: config.Git.CommonDir,
+			kind: shape.Kind, hidden: relpath.Set{}, written: scope{},
 			sandboxes: config.Sandboxes, progress: config.Progress,
 		}
 		if a.isGit = i > 0; a.isGit {
@@ -213,7 +230,7 @@ func (c *Clone) Outdated(git gitfile.Layout) bool {
 	if same {
 		c.config.Git = git
 		for _, a := range c.areas {
-			a.gitDir = git.GitDir
+			a.gitDir, a.commonDir = git.GitDir, git.CommonDir
 		}
 	}
 	return !same
@@ -256,7 +273,8 @@ func (c *Clone) NeedsPolling() bool {
 // AfterCommand does what cannot wait for the host's next move.
 func (c *Clone) AfterCommand() error {
 	for _, a := range c.areas {
-		if _, unsealed := a.unsealed(); unsealed {
+		a.takeNews()
+		if _, unsealed := a.unsealed(); unsealed || len(a.written) > 0 {
 			return c.Refresh()
 		}
 	}
@@ -281,6 +299,7 @@ func (c *Clone) Settle(final bool) error {
 
 // afterSettling takes in what an apply, discard or undo did to either side.
 func (c *Clone) afterSettling() error {
+	defer c.prune()
 	c.witness = nil
 	if c.setup.Kind == Copy {
 		for _, a := range c.areas {

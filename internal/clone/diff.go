@@ -1,6 +1,7 @@
 package clone
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"path"
@@ -20,10 +21,13 @@ type Diff struct {
 type diffFile struct {
 	path          string
 	before, after nofollow.Version
+	// asComment keeps `git apply` from reading it.
+	asComment bool
 }
 
 // Diff prepares the patch of the changes at or below absolute paths; none means
-// all. `git apply` refuses a git folder's files, so they appear only when named.
+// all. `git apply` refuses a git folder's files, so they appear only when named, and
+// held ones as comments.
 func (c *Clone) Diff(paths []string) (*Diff, error) {
 	items, picked, err := c.find(paths)
 	if err != nil {
@@ -39,10 +43,13 @@ func (c *Clone) Diff(paths []string) (*Diff, error) {
 		}
 	}
 	for _, it := range items {
-		if it.staged() && picked.has(it) && (it.gitFolder == "" || c.namesGitFolder(paths, it)) {
+		if !it.staged() || !picked.has(it) {
+			continue
+		}
+		if plain := it.gitFolder == "" || c.namesGitFolder(paths, it); plain || it.heldReason() != "" {
 			before, after := it.hostVersion(), it.ownVersion()
 			before.Dir, after.Dir = diff.dirs[before.Dir], diff.dirs[after.Dir]
-			diff.files = append(diff.files, diffFile{it.shown(), before, after})
+			diff.files = append(diff.files, diffFile{it.shown(), before, after, !plain})
 		}
 	}
 	return diff, nil
@@ -60,11 +67,35 @@ func (c *Clone) namesGitFolder(paths []string, it *item) bool {
 // Stream writes the patch.
 func (d *Diff) Stream(w io.Writer) error {
 	for _, file := range d.files {
-		if err := patch.Write(w, file.path, patchVersion(file.before), patchVersion(file.after)); err != nil {
+		to := w
+		if file.asComment {
+			to = &commentWriter{to: w}
+		}
+		if err := patch.Write(to, file.path, patchVersion(file.before), patchVersion(file.after)); err != nil {
 			return fmt.Errorf("cannot compare %s: %w", file.path, err)
 		}
 	}
 	return nil
+}
+
+// commentWriter begins each line with "# ".
+type commentWriter struct {
+	to      io.Writer
+	midLine bool
+}
+
+func (c *commentWriter) Write(data []byte) (int, error) {
+	for line := range bytes.Lines(data) {
+		prefix := "# "
+		if c.midLine {
+			prefix = ""
+		}
+		if _, err := fmt.Fprintf(c.to, "%s%s", prefix, line); err != nil {
+			return 0, err
+		}
+		c.midLine = !bytes.HasSuffix(line, []byte("\n"))
+	}
+	return len(data), nil
 }
 
 // Close releases the folders that the patch reads from.

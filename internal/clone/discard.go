@@ -44,13 +44,18 @@ func (c *Clone) Discard(options DiscardOptions) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
+	if err := c.checkNamed(options.Paths); err != nil {
+		return Outcome{}, err
+	}
 	chosen := newStaging(items).chooseToDiscard(func(it *item) bool {
 		earlier, spared := options.Spare.versions[it.shown()]
 		return picked.has(it) && (!spared || !earlier.Same(it.own))
 	})
+	open := c.openFiles()
 	for _, it := range items {
 		// Not what a live process may still be using, such as its socket.
-		if it.state == touched && picked.has(it) && (!it.area.live || it.entry.Touched) && !it.removesFolder() {
+		inUse := it.area.live && !it.own.HasContent() || open[it.area][it.path]
+		if it.state == touched && picked.has(it) && !inUse && !it.removesFolder() {
 			it.state = behind
 		}
 	}
@@ -128,8 +133,15 @@ func (c *Clone) revert(items, chosen []*item) error {
 			}
 		}
 	}
+	open := c.openFiles()
+	var cutOff []string
 	for _, it := range chosen {
-		it.state = behind
+		if it.state = behind; open[it.area][it.path] {
+			cutOff = append(cutOff, it.shown())
+		}
+	}
+	if cutOff != nil {
+		c.notify("restart it", "a running process still writes to the dropped version of %s", listSome(cutOff))
 	}
 	for _, a := range c.areas {
 		own := filter(items, func(it *item) bool { return it.area == a })

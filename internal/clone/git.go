@@ -1,8 +1,8 @@
 package clone
 
 import (
-	"errors"
-	"io/fs"
+	"maps"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -122,6 +122,29 @@ func (a *area) footing(gitFolder string) relpath.Set {
 	return set
 }
 
+// servesAnotherWorktree reports a path that a worktree outside the sandbox needs.
+// Git cannot see that worktree there, so it prunes it.
+func (a *area) servesAnotherWorktree(it *item) bool {
+	worktrees := path.Join(it.gitFolder, "worktrees")
+	inside, ok := relpath.Within(worktrees, it.path)
+	if own, _ := a.own.Stat(it.gitFolder); !ok || !own.IsFolder() {
+		return false
+	}
+	names := []string{strings.Split(inside, "/")[0]}
+	if inside == "." {
+		names = slices.Collect(maps.Keys(it.entry.Kids))
+	}
+	return slices.ContainsFunc(names, func(name string) bool {
+		admin := path.Join(worktrees, name)
+		dotGit := strings.TrimSpace(string(readSmall(a.host, path.Join(admin, "gitdir"))))
+		if dotGit != "" && !path.IsAbs(dotGit) {
+			dotGit = path.Join(a.path, admin, dotGit)
+		}
+		_, err := os.Lstat(dotGit)
+		return err == nil && !relpath.Holds(a.project, dotGit)
+	})
+}
+
 // byGitFolder yields the runs of items that share a git folder.
 func byGitFolder(items []*item) [][]*item {
 	var runs [][]*item
@@ -150,10 +173,12 @@ func (a *area) judgeGitFolder(members []*item) bool {
 		return false
 	}
 	footing, contested := a.footing(members[0].gitFolder), false
+	// Once objects are deleted, any new ref of the host's may need them.
+	collected := slices.ContainsFunc(members, func(it *item) bool { return it.staged() && !it.own.Exists() && a.isObject(it.path) })
 	for _, it := range members {
 		if it.gitStaged = true; it.state == behind && !a.isObject(it.path) {
 			it.state = frozen
-			if footing.Covers(it.path) {
+			if footing.Covers(it.path) || collected && !isLock(it.path) {
 				it.state = conflict
 			}
 		}
@@ -167,9 +192,11 @@ func (a *area) judgeGitFolder(members []*item) bool {
 	return true
 }
 
-// stateInGitFolder makes the exceptions for locks and objects.
+// stateInGitFolder makes the exceptions for locks, objects and other worktrees.
 func stateInGitFolder(it *item) state {
 	switch {
+	case it.staged() && !it.own.Exists() && it.area.servesAnotherWorktree(it):
+		return behind
 	case isLock(it.path) && it.own.Exists():
 		return touched
 	case isLock(it.path) && it.state == behind:
@@ -178,82 +205,4 @@ func stateInGitFolder(it *item) state {
 		return behind
 	}
 	return it.state
-}
-
-// seal makes an overlay hold the whole of a git folder, and reports whether that took any work.
-func (s *scanner) seal(gitFolder string, staged bool) (worked bool, err error) {
-	root := s.ledger.Root.find(gitFolder)
-	if s.kind == Copy || root.Covers {
-		root.Sealed = true
-		return false, nil
-	}
-	err = s.host.Walk(gitFolder, func(name string, host stamp) error {
-		switch {
-		case s.isObject(name) || s.hidden[name]:
-			return fs.SkipDir
-		case !host.HasContent() || isLock(name) || s.ledger.Root.find(name) != nil:
-			return nil
-		}
-		worked, s.dirty = true, true
-		if root.Sealed && staged {
-			return s.hideAddition(name)
-		}
-		return s.copyUp(name, host, staged)
-	})
-	s.dirty = s.dirty || !root.Sealed
-	root.Sealed = root.Sealed || err == nil
-	return worked, err
-}
-
-// hideAddition keeps a file that the host added out of a frozen git folder.
-func (s *scanner) hideAddition(name string) error {
-	if own, err := s.own.Stat(name); err != nil || own.Exists() {
-		return err
-	}
-	if err := s.view.Unlink(name); err != nil {
-		return ignoreOutOfReach(err)
-	}
-	s.ledger.Root.ensure(name).markSynced(stamp{}, stamp{})
-	return nil
-}
-
-func (s *scanner) copyUp(name string, host stamp, staged bool) error {
-	// Changing nothing is enough to make the overlay copy it.
-	if err := s.view.Chown(name, -1, -1); err != nil {
-		return ignoreOutOfReach(err)
-	}
-	own, err := s.own.Stat(name)
-	if err == nil && own.Like(host) {
-		e := s.ledger.Root.ensure(name)
-		e.markSynced(own, host)
-		e.Doubt = staged && s.mayHaveMissed(&item{path: name, host: host})
-	}
-	return err
-}
-
-// ignoreOutOfReach passes over a file that went away, or that commands cannot use either.
-func ignoreOutOfReach(err error) error {
-	if nofollow.IsGone(err) || errors.Is(err, fs.ErrPermission) || errors.Is(err, errForeignOwner) {
-		return nil
-	}
-	return err
-}
-
-// unsealed returns the project's git folder if a command has just begun to write it.
-func (a *area) unsealed() (gitFolder string, found bool) {
-	if a.kind == Copy {
-		return "", false
-	}
-	if a.isGit {
-		if a.ledger.Root.Sealed {
-			return "", false
-		}
-		names, _ := a.own.Names()
-		return ".", len(names) > 0
-	}
-	if e := a.ledger.Root.Kids[gitName]; e != nil && e.Sealed {
-		return "", false
-	}
-	own, _ := a.own.Stat(gitName)
-	return gitName, own.IsFolder()
 }

@@ -1,7 +1,6 @@
 package clone
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/parcai/parcai/internal/testkit"
@@ -35,7 +34,7 @@ func TestGitFolders(t *testing.T) {
 			p.run("echo 2 >f; git add f")
 			p.host(commitG)
 			p.run("git commit -qm clone")
-			if !strings.Contains(p.apply(), ".git/index") {
+			if p.apply() != ".git" {
 				p.t.Fatal("no conflict")
 			}
 			p.is(p.host(log), "host first M f")

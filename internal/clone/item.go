@@ -57,6 +57,14 @@ func (it *item) hostVersion() nofollow.Version {
 // shown is the item's path relative to the project.
 func (it *item) shown() string { return it.area.shown(it.path) }
 
+// line is the path that stands for the item in a message.
+func (it *item) line() string {
+	if it.gitFolder != "" && it.heldReason() == "" {
+		return it.area.shown(it.gitFolder)
+	}
+	return it.shown()
+}
+
 // heldReason says why the change waits for the user's consent, or "".
 func (it *item) heldReason() string {
 	if !it.heldKnown {
@@ -74,10 +82,13 @@ func (it *item) heldReason() string {
 		if it.area.isGit {
 			name = path.Join(gitName, name)
 		}
-		it.heldKnown, it.held = true, held.Reason(held.Change{
+		change := held.Change{
 			Path: name, Deleted: !it.own.Exists(), Folder: it.own.IsFolder(), Link: it.own.Type == nofollow.Link,
 			Old: reader(it.hostVersion()), New: reader(it.ownVersion()),
-		})
+		}
+		if it.heldKnown, it.held = true, held.Reason(change); it.held == "" && it.gitFolder == "" {
+			it.held = it.area.indirect().Reason(change)
+		}
 	}
 	return it.held
 }

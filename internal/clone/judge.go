@@ -64,6 +64,9 @@ func (s *scanner) judge(it *item) state {
 	if it.own.Exists() && !it.own.IsFolder() && !it.own.HasContent() {
 		return touched
 	}
+	if base := it.entry.Base; s.ledger.Moving && it.host.Like(base) && it.host.Inode == base.Inode {
+		it.entry.Base = it.host
+	}
 	s.forgiveIndexRefresh(it)
 	cloneChanged, hostChanged := it.entry.cloneChanged(it.own), it.entry.hostChanged(it.host)
 	if cloneChanged && s.sameContent(it) {

@@ -18,6 +18,9 @@ type ledger struct {
 	Fresh int64
 	// Pinned lists the exceptions: paths that a process held open meanwhile.
 	Pinned map[string]bool
+	// Moving says that a transaction may have moved host files away and back, which
+	// alters their change times.
+	Moving bool
 }
 
 // entry is the ledger's record of one path.

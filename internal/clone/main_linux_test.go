@@ -49,6 +49,8 @@ func (s *sandboxes) Mount(overlay plan.Overlay) (root *os.File, err error) {
 	return s.Holder.Mount(overlay)
 }
 
+func (s *sandboxes) Watching() bool { return s.busy }
+
 func (s *sandboxes) Busy() bool { return s.busy }
 
 func (s *sandboxes) OpenFiles(string) map[string]bool { return s.open }

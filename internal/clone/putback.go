@@ -123,6 +123,8 @@ func (p *putBack) hostEdited(file keptFile, now stamp) bool {
 	switch {
 	case now.Like(file.Successor), now.IsFolder() && file.Successor.IsFolder() && permissions(now) == permissions(file.Successor):
 		return false
+	case file.Sum != "" && now.Type == file.Successor.Type && now.Size == file.Successor.Size && now.Mode == file.Successor.Mode:
+		return sum(nofollow.Version{Dir: p.dir, Name: file.Path, Stamp: now}) != file.Sum
 	case file.Index != "":
 		return indexDigest(nofollow.Version{Dir: p.dir, Name: file.Path, Stamp: now}) != file.Index
 	}

@@ -1,7 +1,9 @@
 package clone
 
 import (
+	"errors"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -39,9 +41,11 @@ type keptFile struct {
 	Stamp      stamp
 	// Successor took its place. Anything else there is a later edit by the host.
 	Successor stamp
-	// Index is the digest of Successor, if that is a git index.
-	Index string
-	Blob  string
+	// Index is the digest of Successor if that is a git index, and Sum that of its bytes, if known.
+	Index, Sum string
+	// Contested says that Successor won a conflict.
+	Contested bool
+	Blob      string
 }
 
 // record carries edits out as one new step. keep fills in the step's contents,
@@ -59,19 +63,33 @@ func (c *Clone) record(step timeline.Step, edits []journal.Edit, keep func(dir *
 		_ = transaction.Abandon() // Nothing has been changed yet.
 		return nil, draft.Drop(err)
 	}
+	for _, a := range c.areas {
+		if slices.ContainsFunc(edits, func(edit journal.Edit) bool { return edit.Root == a.path }) {
+			a.ledger.Moving, a.dirty = true, true
+			a.saveLedger(true)
+		}
+	}
 	if err := transaction.Commit(); err != nil {
 		return nil, draft.Drop(err)
 	}
 	if err := draft.Publish(); err != nil {
 		c.notify("", "this step can be undone only after the session is stopped: %v", err)
 	}
-	// An undo may yet need the step that it is reversing.
-	if step.Kind != timeline.SetAside {
-		if err := c.timeline.Prune(time.Now()); err != nil {
-			c.notify("", "cannot prune the timeline: %v", err)
-		}
-	}
+	c.unpruned = append(c.unpruned, draft.Step.ID)
 	return &draft.Step, nil
+}
+
+// prune comes when an operation is over: it needs no step any more, and the view
+// no longer shares files with the new ones.
+func (c *Clone) prune() {
+	var err error
+	for _, id := range c.unpruned {
+		err = errors.Join(err, c.timeline.Measure(id))
+	}
+	c.unpruned = nil
+	if err = errors.Join(err, c.timeline.Prune(time.Now())); err != nil {
+		c.notify("", "cannot prune the timeline: %v", err)
+	}
 }
 
 func describeDraft(draft *timeline.Draft, keep func(*nofollow.Dir, *contents) error) error {

@@ -18,6 +18,8 @@ type write struct {
 	source   nofollow.Version
 	// forced goes ahead even if a command has changed the path since from was stamped.
 	forced bool
+	// unowned says that from is the host's own file, seen through the overlay.
+	unowned bool
 
 	// done says that the path is now the clone's own version result.
 	done   bool
@@ -63,7 +65,7 @@ func (a *area) unchanged(w *write) error {
 		return nil
 	}
 	now, err := a.own.Stat(w.path)
-	if err == nil && (!now.Like(w.from) || now.Inode != w.from.Inode) {
+	if untouched := now.Like(w.from) && now.Inode == w.from.Inode; err == nil && !untouched && (!w.unowned || now.Exists()) {
 		return nofollow.ErrChanged
 	}
 	return err

@@ -206,6 +206,8 @@ func (s *scanner) enter(parent frame, name string, it *item) (frame, error) {
 		if f.host, err = parent.host.Sub(name); nofollow.IsGone(err) {
 			return f, errMoved
 		}
+		// An overlay does not show what is mounted below it, so no command has seen that.
+		f.denied = f.denied || err == nil && s.kind == Overlay && f.host.IsMountPoint()
 	}
 	if f.hostClosed = parent.hostClosed || errors.Is(err, fs.ErrPermission); f.hostClosed {
 		err = nil

@@ -41,6 +41,38 @@ func (c *Clone) pick(paths []string) (picker, error) {
 	return picked, nil
 }
 
+// checkNamed refuses a path that is nowhere, so that a typo is not taken for work
+// done. One that the last step removed may be named again.
+func (c *Clone) checkNamed(paths []string) error {
+	for _, name := range paths {
+		exists := func(a *area) bool {
+			inside, ok := relpath.Within(a.path, name)
+			if !ok {
+				return relpath.Holds(name, a.path)
+			}
+			shown, _ := a.view.Stat(inside)
+			host, _ := a.host.Stat(inside)
+			return shown.Exists() || host.Exists()
+		}
+		if !slices.ContainsFunc(c.areas, exists) && !c.lastStepHas(name) {
+			return problem.New("there is no %s, in the clone or on the host", name).
+				Hint("`parcaictl status` lists paths from the project's top; give them from the current folder")
+		}
+	}
+	return nil
+}
+
+func (c *Clone) lastStepHas(name string) bool {
+	steps := c.timeline.Steps()
+	if len(steps) == 0 {
+		return false
+	}
+	dir, kept, _ := c.openStep(steps[0].ID)
+	defer dir.Close()
+	return slices.ContainsFunc(kept.Files, func(file keptFile) bool { return filepath.Join(file.Root, file.Path) == name }) ||
+		slices.ContainsFunc(kept.Changes, func(change keptChange) bool { return filepath.Join(change.Root, change.Path) == name })
+}
+
 // staging is the staged items of a whole scan, with the tree that they form.
 type staging struct {
 	items []*item
@@ -166,15 +198,15 @@ func (s staging) chooseToApply(wanted func(*item) bool, obstacle func(*item) Lef
 		if going {
 			apply = append(apply, it)
 		} else if stops[i].Reason != 0 && !s.implied(i) {
-			left = append(left, Left{it.shown(), stops[i].Reason, stops[i].Detail})
+			left = append(left, Left{it.line(), stops[i].Reason, stops[i].Detail})
 		}
 		if above := s.parent[i]; above >= 0 {
 			stays[above], goes[above] = stays[above] || !going, goes[above] || going
 		}
 	}
 	slices.Reverse(apply)
-	slices.Reverse(left)
-	return apply, left
+	slices.SortFunc(left, func(a, b Left) int { return relpath.Compare(a.Path, b.Path) })
+	return apply, slices.CompactFunc(left, func(a, b Left) bool { return a.Path == b.Path })
 }
 
 // spreadStops makes a path that changes between folder and file go together with

@@ -66,7 +66,17 @@ func (c *Clone) create(shape Shape) error {
 	if err := c.saveSetup(); err != nil {
 		return errors.Join(err, c.unmountAreas())
 	}
+	c.warnOfTracked(shape.Hidden)
 	return nil
+}
+
+// warnOfTracked tells of hidden paths that git will miss.
+func (c *Clone) warnOfTracked(hidden []string) {
+	for _, name := range hidden {
+		if len(readIndex(c.config.Git.GitDir, func(path []byte) bool { return relpath.Holds(name, string(path)) })) > 0 {
+			c.notify("do not let `git commit -a` or `git add -A` record that", "git tracks %s, so while it is denied git sees it as deleted", name)
+		}
+	}
 }
 
 // saveSetup waits for the disk, since a clone without its setup would be made anew.
@@ -108,6 +118,7 @@ func (c *Clone) Reshape(shape Shape, stop func(why string) error) error {
 		c.setup.Hidden = previous
 		return err
 	}
+	c.warnOfTracked(added)
 	return errors.Join(c.areas[0].dropOwn(added), c.unmountAreas(), c.openAreas())
 }
 

@@ -72,7 +72,7 @@ func (c *Clone) Status(paths []string) (Status, error) {
 	for i, it := range staging.items {
 		if picked.has(it) && !staging.implied(i) {
 			change := describe(it)
-			change.Unrecoverable = change.Kind == Deleted && it.host.HasContent() && !restorable(it)
+			change.Unrecoverable = change.Kind == Deleted && (it.host.HasContent() || it.gitFolder != "") && !restorable(it)
 			status.Changes = append(status.Changes, change)
 		}
 	}
@@ -118,11 +118,7 @@ func (c *Clone) HasChanges() (bool, error) {
 
 // revision leaves out the growth of a file that is being written, such as a server's log.
 func (c *Clone) revision(items []*item) string {
-	open := map[*area]map[string]bool{}
-	for _, a := range c.areas {
-		open[a] = a.openFiles()
-	}
-	digest := sha256.New()
+	open, digest := c.openFiles(), sha256.New()
 	for _, it := range items {
 		own, host := it.own, it.host
 		if own.IsFolder() || open[it.area][it.path] && it.heldReason() == "" {
@@ -150,7 +146,7 @@ func (c *Clone) restorableByGit(staged []*item) func(*item) bool {
 	}
 	var entries map[string]gitfile.IndexEntry
 	if len(deleted) > 0 && !lost[gitName] && !lost["."] {
-		entries = readIndex(c.config.Git.GitDir, deleted)
+		entries = readIndex(c.config.Git.GitDir, func(name []byte) bool { return deleted[string(name)] })
 	}
 	return func(it *item) bool {
 		if it.gitFolder != "" {
@@ -170,7 +166,7 @@ func (c *Clone) restorableByGit(staged []*item) func(*item) bool {
 	}
 }
 
-func readIndex(gitDir string, wanted map[string]bool) map[string]gitfile.IndexEntry {
+func readIndex(gitDir string, wanted func(path []byte) bool) map[string]gitfile.IndexEntry {
 	dir, err := nofollow.Open(gitDir)
 	if err != nil {
 		return nil
@@ -181,7 +177,7 @@ func readIndex(gitDir string, wanted map[string]bool) map[string]gitfile.IndexEn
 	if err != nil {
 		return nil
 	}
-	entries, _ := gitfile.IndexEntries(data, func(name []byte) bool { return wanted[string(name)] })
+	entries, _ := gitfile.IndexEntries(data, wanted)
 	return entries
 }
 
@@ -198,6 +194,7 @@ func summarise(members []*item) GitFolder {
 	if log := find("logs/HEAD"); log != nil {
 		commits = gitfile.NewCommits(readSmall(a.host, log.path), readSmall(a.own, log.path))
 	}
+	branch := path.Join(folder, gitfile.HeadRef(readSmall(a.view, path.Join(checkout, "HEAD"))))
 	summary := GitFolder{Path: a.shown(folder), Summary: "changed"}
 	switch head := find("HEAD"); {
 	case head != nil && !head.own.Exists():
@@ -208,7 +205,7 @@ func summarise(members []*item) GitFolder {
 		summary.Summary = "1 new commit"
 	case commits > 1:
 		summary.Summary = fmt.Sprintf("%d new commits", commits)
-	case head != nil || find("logs/HEAD") != nil:
+	case head != nil || slices.ContainsFunc(members, func(it *item) bool { return it.path == branch }):
 		summary.Summary = "HEAD moved"
 	case find("index") != nil:
 		summary.Summary = "the index changed"

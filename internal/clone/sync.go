@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/clone/watch"
+	"github.com/parcai/parcai/internal/held"
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/relpath"
 )
@@ -32,11 +33,12 @@ func (a *area) sync(depth depth) ([]*item, error) {
 	started := time.Now().UnixNano()
 	a.takeNews()
 	gitFolder, unsealed := a.unsealed()
-	if depth == news && a.unhandled.Empty() && !unsealed && len(a.ledger.Pinned) == 0 {
+	if depth == news && a.unhandled.Empty() && !unsealed && len(a.ledger.Pinned)+len(a.written) == 0 {
 		return nil, nil
 	}
 	a.live = a.sandboxes.Busy()
-	s := &scanner{area: a, suspectAfter: started, open: sync.OnceValue(a.openFiles), shallow: depth == bases && a.unhandled.Empty()}
+	a.indirect = sync.OnceValue(func() held.Indirect { return held.FindIndirect(a.path, a.commonDir) })
+	s := &scanner{area: a, suspectAfter: started, open: sync.OnceValue(a.openFiles), shallow: depth <= bases && a.unhandled.Empty()}
 	if a.unhandled.Incomplete {
 		s.suspectAfter, depth = a.ledger.Fresh, tidy
 		nofollow.Outwait(started)
@@ -50,7 +52,7 @@ func (a *area) sync(depth depth) ([]*item, error) {
 	}
 	var part scope
 	if depth == news {
-		part = scope{}
+		part = a.written
 		for name := range s.report.Paths {
 			part.add(name)
 		}
@@ -62,14 +64,24 @@ func (a *area) sync(depth depth) ([]*item, error) {
 		return nil, err
 	}
 	firstEver := a.ledger.Fresh == 0
-	a.dirty = a.dirty || !a.unhandled.Empty()
-	a.ledger.Fresh, a.ledger.Pinned, a.unhandled = started, s.stillPinned(), watch.Report{}
+	a.dirty = a.dirty || !a.unhandled.Empty() || a.ledger.Moving
+	a.ledger = ledger{Root: a.ledger.Root, Fresh: started, Pinned: s.stillPinned()}
+	err := s.wakeWatchers()
+	a.unhandled, a.written = watch.Report{}, scope{}
 	a.saveLedger(firstEver)
-	return s.items, nil
+	return s.items, err
 }
 
 func (a *area) takeNews() {
-	a.ownWatcher.Take()
+	for name, event := range a.ownWatcher.Take().Paths {
+		// A scan that lifts a mode to read must not bring on the next.
+		if event == watch.Attributes {
+			if own, _ := a.own.Stat(name); own.IsFolder() || own.Mode&0o400 == 0 {
+				continue
+			}
+		}
+		a.written.add(name)
+	}
 	report := a.hostWatcher.Take()
 	a.unhandled.Incomplete = a.unhandled.Incomplete || report.Incomplete
 	for name, event := range report.Paths {
@@ -90,8 +102,8 @@ func (a *area) dropStaleLookups(open func() map[string]bool) error {
 		needed = needed || event != watch.Written
 	}
 	if !needed && len(a.ledger.Pinned) > 0 {
-		held := withFoldersAbove(open())
-		needed = slices.ContainsFunc(slices.Collect(maps.Keys(a.ledger.Pinned)), func(name string) bool { return !held[name] })
+		inUse := withFoldersAbove(open())
+		needed = slices.ContainsFunc(slices.Collect(maps.Keys(a.ledger.Pinned)), func(name string) bool { return !inUse[name] })
 	}
 	if !needed {
 		return nil
@@ -155,13 +167,13 @@ func (s *scanner) stillPinned() map[string]bool {
 	if s.kind == Copy || s.report.Empty() {
 		return pinned
 	}
-	held := withFoldersAbove(s.open())
+	inUse := withFoldersAbove(s.open())
 	suspects := slices.Collect(maps.Keys(s.report.Paths))
 	if s.report.Incomplete {
-		suspects = slices.AppendSeq(suspects, maps.Keys(held))
+		suspects = slices.AppendSeq(suspects, maps.Keys(inUse))
 	}
 	for _, name := range suspects {
-		if s.showsOlder(name, held[name] && s.report.Paths[name]&watch.Gone != 0) {
+		if s.showsOlder(name, inUse[name] && s.report.Paths[name]&watch.Gone != 0) {
 			pinned[name] = true
 		}
 	}

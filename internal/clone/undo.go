@@ -44,6 +44,10 @@ func (c *Clone) Undo(options UndoOptions) (Outcome, error) {
 	if u.items, err = c.sync(whole); err != nil {
 		return Outcome{}, err
 	}
+	if i := slices.IndexFunc(u.kept.Changes, func(change keptChange) bool { return c.isHidden(change.Root, change.Path) }); i >= 0 {
+		return Outcome{}, problem.New("nothing was undone: it would show %s, which is now denied", u.kept.Changes[i].Path).
+			Hint("run a command without that denial first")
+	}
 	edits, overridden, err := u.planFiles()
 	if err != nil {
 		return Outcome{}, explainFailure("undone", err)
@@ -52,9 +56,14 @@ func (c *Clone) Undo(options UndoOptions) (Outcome, error) {
 		return Outcome{}, problem.New("nothing was undone: the host has since changed %s", listSome(overridden)).
 			Hint("`parcaictl undo --force` goes ahead, and sets those versions aside")
 	}
+	defer c.prune()
+	if u.step.HasRealFiles {
+		c.notify("", "real files that were added since the checkpoint stay where they are")
+	}
 	outcome := Outcome{Step: &u.step}
 	if u.step.Kind == timeline.Apply {
-		outcome.SetAside, err = u.unapply(edits, !u.step.Automatic && len(overridden) == 0)
+		hidden := slices.ContainsFunc(edits, func(edit journal.Edit) bool { return c.isHidden(edit.Root, edit.Path) })
+		outcome.SetAside, err = u.unapply(edits, !u.step.Automatic && len(overridden) == 0 && !hidden)
 	} else if outcome.SetAside, err = u.restore(edits); err == nil {
 		err = c.timeline.Remove(u.step.ID)
 	}
@@ -65,6 +74,10 @@ func (c *Clone) Undo(options UndoOptions) (Outcome, error) {
 	c.witness = nil
 	_, err = c.sync(tidy)
 	return outcome, err
+}
+
+func (c *Clone) isHidden(root, name string) bool {
+	return root == c.config.Project && c.areas[0].hidden.Covers(name)
 }
 
 func listSome(names []string) string {
@@ -96,8 +109,14 @@ func (u *undoing) unapply(edits []journal.Edit, restage bool) (*timeline.Step, e
 		return nil, u.timeline.Remove(u.step.ID)
 	}
 	aside, err := u.record(u.asideStep(), edits, func(_ *nofollow.Dir, kept *contents) error {
+		contested := map[[2]string]bool{}
+		for _, file := range u.kept.Files {
+			contested[[2]string{file.Root, file.Path}] = file.Contested
+		}
 		for _, file := range replacedBy(edits) {
-			kept.Changes = append(kept.Changes, keptChange{Root: file.Root, Path: file.Path, Own: file.Stamp, Base: file.Successor, Blob: file.Blob})
+			kept.Changes = append(kept.Changes, keptChange{
+				Root: file.Root, Path: file.Path, Own: file.Stamp, Base: file.Successor, Blob: file.Blob, Doubt: contested[[2]string{file.Root, file.Path}],
+			})
 		}
 		return nil
 	})

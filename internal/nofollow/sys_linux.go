@@ -66,6 +66,19 @@ func (d *Dir) Volume(name string) (Volume, error) {
 	return Volume{unix.Mkdev(stat.Dev_major, stat.Dev_minor), stat.Mnt_id}, err
 }
 
+// IsMountPoint reports whether something is mounted on the folder.
+func (d *Dir) IsMountPoint() bool {
+	var stat unix.Statx_t
+	return unix.Statx(d.fd, "", unix.AT_EMPTY_PATH, 0, &stat) == nil && stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
+}
+
+// Usage returns the disk space of a file, shared among its names.
+func (d *Dir) Usage(name string) (int64, error) {
+	var stat unix.Stat_t
+	err := d.do("stat", name, func(fd int, base string) error { return unix.Fstatat(fd, base, &stat, unix.AT_SYMLINK_NOFOLLOW) })
+	return stat.Blocks * 512 / max(int64(stat.Nlink), 1), err
+}
+
 // Writable reports whether this user may write to a path.
 func (d *Dir) Writable(name string) bool {
 	return d.do("access", name, func(fd int, base string) error { return unix.Faccessat(fd, base, unix.W_OK, 0) }) == nil

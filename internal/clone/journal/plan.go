@@ -71,8 +71,11 @@ func planSteps(edits []Edit, above map[place]nofollow.Stamp) []step {
 		if edit.Before.IsFolder() && edit.After.IsFolder() {
 			continue
 		}
-		if edit.Before.Exists() {
-			removals = append(removals, base.of(edit.Before, take, rmdir))
+		switch old := base.of(edit.Before, take, rmdir); {
+		case old.Action == take && edit.Before.Exists() && edit.After.Exists():
+			creations = append(creations, old) // Last of all, so that the path is hardly ever missing.
+		case edit.Before.Exists():
+			removals = append(removals, old)
 		}
 		if edit.After.Exists() {
 			creations = append(creations, base.of(edit.After, put, mkdir))
@@ -103,7 +106,7 @@ func (s step) of(stamp nofollow.Stamp, forFile, forFolder action) step {
 }
 
 func topDown(steps []step) []step {
-	slices.SortFunc(steps, func(a, b step) int {
+	slices.SortStableFunc(steps, func(a, b step) int {
 		if a.Root == b.Root && a.Path != "." && b.Path != "." {
 			return relpath.Compare(a.Path, b.Path)
 		}

@@ -2,11 +2,16 @@ package timeline
 
 import (
 	"errors"
+	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/statefile"
 )
 
-// The limits of one session's timeline.
+// The limits of one session's timeline. Applies have them to themselves, so that
+// the clone's own versions never push out the only copy of a host file.
 const (
 	MaxAge   = 14 * 24 * time.Hour
 	MaxBytes = 2 << 30
@@ -15,14 +20,48 @@ const (
 
 // Prune removes the oldest steps that are past the limits.
 func (t *Timeline) Prune(now time.Time) error {
+	var applies, others []Step
+	for _, step := range t.steps {
+		if step.Kind == Apply {
+			applies = append(applies, step)
+		} else {
+			others = append(others, step)
+		}
+	}
 	var err error
-	for _, step := range expired(t.steps, now) {
+	for _, step := range append(expired(applies, now), expired(others, now)...) {
 		err = errors.Join(err, t.Remove(step.ID))
 	}
 	return err
 }
 
-// expired spares the step that a plain undo would reverse, and all after it.
+// Measure corrects a large step's size to the space that it really takes, which
+// holes and files shared with other steps make smaller.
+func (t *Timeline) Measure(id uint64) error {
+	const large = 64 << 20
+	i := slices.IndexFunc(t.steps, func(step Step) bool { return step.ID == id })
+	if i < 0 || t.steps[i].Bytes < large {
+		return nil
+	}
+	dir, err := nofollow.Open(t.Dir(id))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	names, err := dir.Names()
+	var total int64
+	for _, name := range names {
+		usage, statErr := dir.Usage(name)
+		total, err = total+usage, errors.Join(err, statErr)
+	}
+	if err != nil || total >= t.steps[i].Bytes {
+		return err
+	}
+	t.steps[i].Bytes = total
+	return statefile.WriteDurably(filepath.Join(t.Dir(id), stepFile), t.steps[i])
+}
+
+// expired spares the newest step that is not set aside, and all after it.
 func expired(steps []Step, now time.Time) []Step {
 	var bytes int64
 	spared := len(steps) - 1

@@ -65,7 +65,7 @@ func Open(dir string) (*Timeline, []problem.Notice, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, nil, err
 	}
-	notices, err := Recover(dir)
+	notices, err := recoverDrafts(dir)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -95,12 +95,9 @@ func Open(dir string) (*Timeline, []problem.Notice, error) {
 	return t, notices, nil
 }
 
-// Recover finishes or rolls back the steps that a crash interrupted.
-func Recover(dir string) ([]problem.Notice, error) {
+// recoverDrafts finishes or rolls back the steps that a crash interrupted.
+func recoverDrafts(dir string) ([]problem.Notice, error) {
 	entries, err := os.ReadDir(dir)
-	if errors.Is(err, os.ErrNotExist) {
-		return nil, nil
-	}
 	var notices []problem.Notice
 	for _, entry := range entries {
 		folder := filepath.Join(dir, entry.Name())
@@ -134,6 +131,17 @@ func (t *Timeline) Steps() []Step {
 
 // Dir is the folder that holds a step's files.
 func (t *Timeline) Dir(id uint64) string { return filepath.Join(t.dir, strconv.FormatUint(id, 10)) }
+
+// Stranded returns the folders that hold what a rollback could not put back.
+func (t *Timeline) Stranded() (folders []string) {
+	entries, _ := os.ReadDir(t.dir)
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), strandedSuffix) {
+			folders = append(folders, filepath.Join(t.dir, entry.Name()))
+		}
+	}
+	return folders
+}
 
 // Remove deletes a step and what it keeps.
 func (t *Timeline) Remove(id uint64) error {

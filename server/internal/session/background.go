@@ -47,8 +47,8 @@ func (s *Session) follow() error {
 	}
 	started := time.Now()
 	err := s.clone.Refresh()
-	// However busy the host is, following takes a fifth of the time at most.
-	delay := 4 * time.Since(started)
+	// However much is written, following takes a tenth of the time at most.
+	delay := 9 * time.Since(started)
 	polling := s.clone.NeedsPolling()
 	if polling {
 		delay = max(delay, pollDelay)

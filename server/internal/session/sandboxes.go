@@ -170,6 +170,13 @@ func (h cloneHost) Busy() bool {
 	return slices.ContainsFunc(h.sandboxes, func(box *sandbox) bool { return box.pinsView }) || h.busy(onClone)
 }
 
+func (h cloneHost) Watching() bool {
+	return slices.ContainsFunc(h.sandboxes, func(box *sandbox) bool {
+		watching, _ := box.WatchesFiles()
+		return watching && onClone(box)
+	})
+}
+
 func (h cloneHost) OpenFiles(folder string) map[string]bool {
 	open := map[string]bool{}
 	for _, box := range h.sandboxes {

@@ -1,0 +1,86 @@
+package clone
+
+import (
+	"errors"
+	"io/fs"
+
+	"github.com/parcai/parcai/internal/nofollow"
+)
+
+// seal makes an overlay hold the whole of a git folder, and reports whether that took any work.
+func (s *scanner) seal(gitFolder string, staged bool) (worked bool, err error) {
+	root := s.ledger.Root.find(gitFolder)
+	if s.kind == Copy || root.Covers {
+		root.Sealed = true
+		return false, nil
+	}
+	err = s.host.Walk(gitFolder, func(name string, host stamp) error {
+		switch {
+		case s.isObject(name) || s.hidden[name]:
+			return fs.SkipDir
+		case !host.HasContent() || isLock(name) || s.ledger.Root.find(name) != nil:
+			return nil
+		}
+		worked, s.dirty = true, true
+		if root.Sealed && staged {
+			return s.hideAddition(name)
+		}
+		return s.copyUp(name, host, staged)
+	})
+	s.dirty = s.dirty || !root.Sealed
+	root.Sealed = root.Sealed || err == nil
+	return worked, err
+}
+
+// hideAddition keeps a file that the host added out of a frozen git folder.
+func (s *scanner) hideAddition(name string) error {
+	if own, err := s.own.Stat(name); err != nil || own.Exists() {
+		return err
+	}
+	if err := s.view.Unlink(name); err != nil {
+		return ignoreOutOfReach(err)
+	}
+	s.ledger.Root.ensure(name).markSynced(stamp{}, stamp{})
+	return nil
+}
+
+func (s *scanner) copyUp(name string, host stamp, staged bool) error {
+	// Changing nothing is enough to make the overlay copy it.
+	if err := s.view.Chown(name, -1, -1); err != nil {
+		return ignoreOutOfReach(err)
+	}
+	own, err := s.own.Stat(name)
+	if err == nil && own.Like(host) {
+		e := s.ledger.Root.ensure(name)
+		e.markSynced(own, host)
+		e.Doubt = staged && s.mayHaveMissed(&item{path: name, host: host})
+	}
+	return err
+}
+
+// ignoreOutOfReach passes over a file that went away, or that commands cannot use either.
+func ignoreOutOfReach(err error) error {
+	if nofollow.IsGone(err) || errors.Is(err, fs.ErrPermission) || errors.Is(err, errForeignOwner) {
+		return nil
+	}
+	return err
+}
+
+// unsealed returns the project's git folder if a command has just begun to write it.
+func (a *area) unsealed() (gitFolder string, found bool) {
+	if a.kind == Copy {
+		return "", false
+	}
+	if a.isGit {
+		if a.ledger.Root.Sealed {
+			return "", false
+		}
+		names, _ := a.own.Names()
+		return ".", len(names) > 0
+	}
+	if e := a.ledger.Root.Kids[gitName]; e != nil && e.Sealed {
+		return "", false
+	}
+	own, _ := a.own.Stat(gitName)
+	return gitName, own.IsFolder()
+}
