@@ -15,6 +15,24 @@ type Plan struct {
 	HidePrivate []string
 	// NoNetwork leaves only a private loopback.
 	NoNetwork bool
+	// Gateway is set when the network is filtered: the sandbox has a private
+	// loopback, and its only way out is the proxy.
+	Gateway *Gateway
+}
+
+// Where a filtered sandbox finds the proxy and the DNS stub, on its own loopback.
+const (
+	ProxyAddress = "127.0.77.1:3128"
+	DNSAddress   = "127.0.77.1:53"
+)
+
+// Gateway is the way out of a sandbox whose network is filtered.
+type Gateway struct {
+	// Policy is a digest of all that the proxy is configured with, so that an
+	// edited list makes another plan.
+	Policy string
+	// LoopbackPorts are the host's services that every allowlist permits, sorted.
+	LoopbackPorts []uint16
 }
 
 // Kind says what appears at a Mount's target.
