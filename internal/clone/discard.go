@@ -136,6 +136,8 @@ func (c *Clone) revert(items, chosen []*item) error {
 	open := c.openFiles()
 	var cutOff []string
 	for _, it := range chosen {
+		// A folder that stayed only for its sake can follow the host now.
+		it.area.written.add(it.path)
 		if it.state = behind; open[it.area][it.path] {
 			cutOff = append(cutOff, it.shown())
 		}

@@ -166,18 +166,14 @@ func (c *Clone) restorableByGit(staged []*item) func(*item) bool {
 	}
 }
 
-func readIndex(gitDir string, wanted func(path []byte) bool) map[string]gitfile.IndexEntry {
+func readIndex(gitDir string, wanted func(path []byte) bool) (entries map[string]gitfile.IndexEntry) {
 	dir, err := nofollow.Open(gitDir)
 	if err != nil {
 		return nil
 	}
 	defer dir.Close()
-	index, _ := dir.Stat("index")
-	data, err := nofollow.Version{Dir: dir, Name: "index", Stamp: index}.Bytes(maxIndexSize)
-	if err != nil {
-		return nil
-	}
-	entries, _ := gitfile.IndexEntries(data, wanted)
+	// An index that cannot be read restores nothing.
+	_ = dir.Map("index", func(index []byte) { entries, _ = gitfile.IndexEntries(index, wanted) })
 	return entries
 }
 

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -94,6 +96,33 @@ func (v Version) Bytes(limit int64) ([]byte, error) {
 		_, err := io.ReadFull(file, content)
 		return err
 	})
+}
+
+// Map lends use a file's bytes without copying them, which for a large file is
+// several times quicker than Bytes. use must keep none of them.
+func (d *Dir) Map(name string, use func([]byte)) (err error) {
+	file, stamp, err := d.OpenFile(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	content, err := unix.Mmap(int(file.Fd()), 0, int(stamp.Size), unix.PROT_READ, unix.MAP_SHARED)
+	if err != nil {
+		return &fs.PathError{Op: "map", Path: file.Name(), Err: err}
+	}
+	// Reading faults if the file is cut short meanwhile.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		err = unix.Munmap(content)
+		if cause := recover(); cause != nil {
+			if _, isFault := cause.(interface{ Addr() uintptr }); !isFault {
+				panic(cause)
+			}
+			err = Version{Name: name}.changed()
+		}
+	}()
+	use(content)
+	return nil
 }
 
 // Equal reports whether two versions have the same type and bytes.
