@@ -20,6 +20,7 @@ var (
 	metaBucket     = []byte("meta")
 	sessionsBucket = []byte("sessions")
 	trustBucket    = []byte("trust")
+	logBucket      = []byte("log")
 	schemaKey      = []byte("schema")
 )
 
@@ -27,7 +28,10 @@ var (
 var ErrLocked = errors.New("another process has the database open")
 
 // Store is an open database. Only one process can hold it at a time.
-type Store struct{ db *bbolt.DB }
+type Store struct {
+	db  *bbolt.DB
+	log logQueue
+}
 
 // Open opens or makes the database, and waits for its lock for at most patience.
 func Open(path string, patience time.Duration) (*Store, error) {
@@ -42,7 +46,7 @@ func Open(path string, patience time.Duration) (*Store, error) {
 	if err := checkSchema(db); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &Store{db}, nil
+	return &Store{db: db}, nil
 }
 
 func checkSchema(db *bbolt.DB) error {
@@ -69,8 +73,11 @@ func checkSchema(db *bbolt.DB) error {
 	})
 }
 
-// Close releases the database and its lock.
-func (s *Store) Close() error { return s.db.Close() }
+// Close writes the queued entries, and releases the database and its lock.
+func (s *Store) Close() error {
+	s.log.close()
+	return errors.Join(s.flush(), s.db.Close())
+}
 
 // Session is the record of one clone of one project.
 type Session struct {
@@ -82,6 +89,8 @@ type Session struct {
 	Used    time.Time `json:"used"`
 	// ForReview says that what is staged, if anything, waits for a person's decision.
 	ForReview bool `json:"for_review"`
+	// Secrets says that masking is on. Once on, it stays on.
+	Secrets bool `json:"secrets"`
 }
 
 // Sessions returns every session, in the order of their ids.

@@ -823,7 +823,9 @@ type Flags struct {
 	// Sends notices about the clone, the profile and the network.
 	Verbose bool `protobuf:"varint,7,opt,name=verbose,proto3" json:"verbose,omitempty"`
 	// The confinement mechanism. Empty: as configured.
-	Backend       string `protobuf:"bytes,8,opt,name=backend,proto3" json:"backend,omitempty"`
+	Backend string `protobuf:"bytes,8,opt,name=backend,proto3" json:"backend,omitempty"`
+	// Shows fakes in place of secrets, for the rest of the session.
+	Secrets       bool `protobuf:"varint,9,opt,name=secrets,proto3" json:"secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -912,6 +914,13 @@ func (x *Flags) GetBackend() string {
 		return x.Backend
 	}
 	return ""
+}
+
+func (x *Flags) GetSecrets() bool {
+	if x != nil {
+		return x.Secrets
+	}
+	return false
 }
 
 type StdinEnd struct {
@@ -1549,7 +1558,7 @@ type Profile struct {
 	CloneKind string `protobuf:"bytes,3,opt,name=clone_kind,json=cloneKind,proto3" json:"clone_kind,omitempty"`
 	// Where the clone keeps its files.
 	ClonePath []byte `protobuf:"bytes,4,opt,name=clone_path,json=clonePath,proto3" json:"clone_path,omitempty"`
-	// "open" or "none".
+	// "open", "filtered" or "none".
 	Network string `protobuf:"bytes,5,opt,name=network,proto3" json:"network,omitempty"`
 	// The backend's rules, for people.
 	Text string `protobuf:"bytes,6,opt,name=text,proto3" json:"text,omitempty"`
@@ -2919,6 +2928,490 @@ func (x *TrustResponse) GetTrusted() bool {
 	return false
 }
 
+type SecretsRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	// The caller's whole environment, as NAME=VALUE.
+	Environ       [][]byte `protobuf:"bytes,2,rep,name=environ,proto3" json:"environ,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SecretsRequest) Reset() {
+	*x = SecretsRequest{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SecretsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SecretsRequest) ProtoMessage() {}
+
+func (x *SecretsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SecretsRequest.ProtoReflect.Descriptor instead.
+func (*SecretsRequest) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *SecretsRequest) GetTarget() *Target {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *SecretsRequest) GetEnviron() [][]byte {
+	if x != nil {
+		return x.Environ
+	}
+	return nil
+}
+
+type SecretsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whether the session's commands get fakes. If not, `secrets` is what would be masked.
+	Masking       bool      `protobuf:"varint,1,opt,name=masking,proto3" json:"masking,omitempty"`
+	Secrets       []*Secret `protobuf:"bytes,2,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	Notices       []*Notice `protobuf:"bytes,3,rep,name=notices,proto3" json:"notices,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SecretsResponse) Reset() {
+	*x = SecretsResponse{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SecretsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SecretsResponse) ProtoMessage() {}
+
+func (x *SecretsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SecretsResponse.ProtoReflect.Descriptor instead.
+func (*SecretsResponse) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *SecretsResponse) GetMasking() bool {
+	if x != nil {
+		return x.Masking
+	}
+	return false
+}
+
+func (x *SecretsResponse) GetSecrets() []*Secret {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
+}
+
+func (x *SecretsResponse) GetNotices() []*Notice {
+	if x != nil {
+		return x.Notices
+	}
+	return nil
+}
+
+// Secret describes a secret, without its value.
+type Secret struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Where it was found: the environment, or a file relative to the project.
+	Source []byte `protobuf:"bytes,2,opt,name=source,proto3" json:"source,omitempty"`
+	// The hosts toward which its fake is swapped for the real value.
+	Hosts []string `protobuf:"bytes,3,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	// It is swapped in request bodies too.
+	Bodies bool `protobuf:"varint,4,opt,name=bodies,proto3" json:"bodies,omitempty"`
+	// Why no swap can make its fake work. Empty if one can.
+	Unswappable   string `protobuf:"bytes,5,opt,name=unswappable,proto3" json:"unswappable,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Secret) Reset() {
+	*x = Secret{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Secret) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Secret) ProtoMessage() {}
+
+func (x *Secret) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Secret.ProtoReflect.Descriptor instead.
+func (*Secret) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *Secret) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Secret) GetSource() []byte {
+	if x != nil {
+		return x.Source
+	}
+	return nil
+}
+
+func (x *Secret) GetHosts() []string {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
+func (x *Secret) GetBodies() bool {
+	if x != nil {
+		return x.Bodies
+	}
+	return false
+}
+
+func (x *Secret) GetUnswappable() string {
+	if x != nil {
+		return x.Unswappable
+	}
+	return ""
+}
+
+type LogRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	// Lists every project's entries, not only those of the target's project.
+	AllProjects bool `protobuf:"varint,2,opt,name=all_projects,json=allProjects,proto3" json:"all_projects,omitempty"`
+	// Only the newest this many. Zero: all that are kept.
+	Limit         uint32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LogRequest) Reset() {
+	*x = LogRequest{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LogRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LogRequest) ProtoMessage() {}
+
+func (x *LogRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LogRequest.ProtoReflect.Descriptor instead.
+func (*LogRequest) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *LogRequest) GetTarget() *Target {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *LogRequest) GetAllProjects() bool {
+	if x != nil {
+		return x.AllProjects
+	}
+	return false
+}
+
+func (x *LogRequest) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+// LogResponse is a page of entries.
+type LogResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Entries       []*LogEntry            `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LogResponse) Reset() {
+	*x = LogResponse{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LogResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LogResponse) ProtoMessage() {}
+
+func (x *LogResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LogResponse.ProtoReflect.Descriptor instead.
+func (*LogResponse) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *LogResponse) GetEntries() []*LogEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+// LogEntry is one thing that happened.
+type LogEntry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Grows with each entry, across projects.
+	Id      uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	UnixMs  int64  `protobuf:"varint,2,opt,name=unix_ms,json=unixMs,proto3" json:"unix_ms,omitempty"`
+	Project []byte `protobuf:"bytes,3,opt,name=project,proto3" json:"project,omitempty"`
+	// The session's name.
+	Session string `protobuf:"bytes,4,opt,name=session,proto3" json:"session,omitempty"`
+	// Later versions add kinds.
+	//
+	// Types that are valid to be assigned to Event:
+	//
+	//	*LogEntry_Network
+	Event         isLogEntry_Event `protobuf_oneof:"event"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LogEntry) Reset() {
+	*x = LogEntry{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LogEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LogEntry) ProtoMessage() {}
+
+func (x *LogEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LogEntry.ProtoReflect.Descriptor instead.
+func (*LogEntry) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *LogEntry) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *LogEntry) GetUnixMs() int64 {
+	if x != nil {
+		return x.UnixMs
+	}
+	return 0
+}
+
+func (x *LogEntry) GetProject() []byte {
+	if x != nil {
+		return x.Project
+	}
+	return nil
+}
+
+func (x *LogEntry) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *LogEntry) GetEvent() isLogEntry_Event {
+	if x != nil {
+		return x.Event
+	}
+	return nil
+}
+
+func (x *LogEntry) GetNetwork() *NetworkDecision {
+	if x != nil {
+		if x, ok := x.Event.(*LogEntry_Network); ok {
+			return x.Network
+		}
+	}
+	return nil
+}
+
+type isLogEntry_Event interface {
+	isLogEntry_Event()
+}
+
+type LogEntry_Network struct {
+	Network *NetworkDecision `protobuf:"bytes,5,opt,name=network,proto3,oneof"`
+}
+
+func (*LogEntry_Network) isLogEntry_Event() {}
+
+// NetworkDecision is the proxy's answer to a connection or a request.
+type NetworkDecision struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Host    string                 `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	Port    uint32                 `protobuf:"varint,2,opt,name=port,proto3" json:"port,omitempty"`
+	Allowed bool                   `protobuf:"varint,3,opt,name=allowed,proto3" json:"allowed,omitempty"`
+	// The rule that decided.
+	Rule string `protobuf:"bytes,4,opt,name=rule,proto3" json:"rule,omitempty"`
+	// The names of the secrets whose real values were sent.
+	Secrets       []string `protobuf:"bytes,5,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NetworkDecision) Reset() {
+	*x = NetworkDecision{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NetworkDecision) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NetworkDecision) ProtoMessage() {}
+
+func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NetworkDecision.ProtoReflect.Descriptor instead.
+func (*NetworkDecision) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *NetworkDecision) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *NetworkDecision) GetPort() uint32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
+}
+
+func (x *NetworkDecision) GetAllowed() bool {
+	if x != nil {
+		return x.Allowed
+	}
+	return false
+}
+
+func (x *NetworkDecision) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
+func (x *NetworkDecision) GetSecrets() []string {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
+}
+
 type Session struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Id      string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -2938,7 +3431,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2950,7 +3443,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2963,7 +3456,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{34}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Session) GetId() string {
@@ -3030,7 +3523,7 @@ type ListSessionsRequest struct {
 
 func (x *ListSessionsRequest) Reset() {
 	*x = ListSessionsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3042,7 +3535,7 @@ func (x *ListSessionsRequest) String() string {
 func (*ListSessionsRequest) ProtoMessage() {}
 
 func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3055,7 +3548,7 @@ func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsRequest.ProtoReflect.Descriptor instead.
 func (*ListSessionsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{35}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{42}
 }
 
 type ListSessionsResponse struct {
@@ -3067,7 +3560,7 @@ type ListSessionsResponse struct {
 
 func (x *ListSessionsResponse) Reset() {
 	*x = ListSessionsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3079,7 +3572,7 @@ func (x *ListSessionsResponse) String() string {
 func (*ListSessionsResponse) ProtoMessage() {}
 
 func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3092,7 +3585,7 @@ func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsResponse.ProtoReflect.Descriptor instead.
 func (*ListSessionsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{36}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ListSessionsResponse) GetSessions() []*Session {
@@ -3113,7 +3606,7 @@ type StopSessionRequest struct {
 
 func (x *StopSessionRequest) Reset() {
 	*x = StopSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3125,7 +3618,7 @@ func (x *StopSessionRequest) String() string {
 func (*StopSessionRequest) ProtoMessage() {}
 
 func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3138,7 +3631,7 @@ func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionRequest.ProtoReflect.Descriptor instead.
 func (*StopSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{37}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *StopSessionRequest) GetTarget() *Target {
@@ -3164,7 +3657,7 @@ type StopSessionResponse struct {
 
 func (x *StopSessionResponse) Reset() {
 	*x = StopSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3176,7 +3669,7 @@ func (x *StopSessionResponse) String() string {
 func (*StopSessionResponse) ProtoMessage() {}
 
 func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3189,7 +3682,7 @@ func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionResponse.ProtoReflect.Descriptor instead.
 func (*StopSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{38}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *StopSessionResponse) GetSession() *Session {
@@ -3212,7 +3705,7 @@ type RemoveSessionRequest struct {
 
 func (x *RemoveSessionRequest) Reset() {
 	*x = RemoveSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3224,7 +3717,7 @@ func (x *RemoveSessionRequest) String() string {
 func (*RemoveSessionRequest) ProtoMessage() {}
 
 func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3237,7 +3730,7 @@ func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionRequest.ProtoReflect.Descriptor instead.
 func (*RemoveSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{39}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *RemoveSessionRequest) GetTarget() *Target {
@@ -3270,7 +3763,7 @@ type RemoveSessionResponse struct {
 
 func (x *RemoveSessionResponse) Reset() {
 	*x = RemoveSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3282,7 +3775,7 @@ func (x *RemoveSessionResponse) String() string {
 func (*RemoveSessionResponse) ProtoMessage() {}
 
 func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3295,7 +3788,7 @@ func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionResponse.ProtoReflect.Descriptor instead.
 func (*RemoveSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{40}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *RemoveSessionResponse) GetSession() *Session {
@@ -3313,7 +3806,7 @@ type GetDaemonRequest struct {
 
 func (x *GetDaemonRequest) Reset() {
 	*x = GetDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3325,7 +3818,7 @@ func (x *GetDaemonRequest) String() string {
 func (*GetDaemonRequest) ProtoMessage() {}
 
 func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3338,7 +3831,7 @@ func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonRequest.ProtoReflect.Descriptor instead.
 func (*GetDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{41}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{48}
 }
 
 type GetDaemonResponse struct {
@@ -3358,7 +3851,7 @@ type GetDaemonResponse struct {
 
 func (x *GetDaemonResponse) Reset() {
 	*x = GetDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3370,7 +3863,7 @@ func (x *GetDaemonResponse) String() string {
 func (*GetDaemonResponse) ProtoMessage() {}
 
 func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3383,7 +3876,7 @@ func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonResponse.ProtoReflect.Descriptor instead.
 func (*GetDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{42}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *GetDaemonResponse) GetVersion() string {
@@ -3443,7 +3936,7 @@ type StopDaemonRequest struct {
 
 func (x *StopDaemonRequest) Reset() {
 	*x = StopDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3455,7 +3948,7 @@ func (x *StopDaemonRequest) String() string {
 func (*StopDaemonRequest) ProtoMessage() {}
 
 func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3468,7 +3961,7 @@ func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonRequest.ProtoReflect.Descriptor instead.
 func (*StopDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{43}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{50}
 }
 
 type StopDaemonResponse struct {
@@ -3481,7 +3974,7 @@ type StopDaemonResponse struct {
 
 func (x *StopDaemonResponse) Reset() {
 	*x = StopDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3493,7 +3986,7 @@ func (x *StopDaemonResponse) String() string {
 func (*StopDaemonResponse) ProtoMessage() {}
 
 func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3506,7 +3999,7 @@ func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonResponse.ProtoReflect.Descriptor instead.
 func (*StopDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{44}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *StopDaemonResponse) GetPid() int32 {
@@ -3557,7 +4050,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\adry_run\x18\x0e \x01(\bR\x06dryRun\x12#\n" +
 	"\rreport_staged\x18\x0f \x01(\bR\freportStagedB\t\n" +
 	"\a_scriptB\b\n" +
-	"\x06_umask\"\xcb\x01\n" +
+	"\x06_umask\"\xe5\x01\n" +
 	"\x05Flags\x12\x14\n" +
 	"\x05allow\x18\x01 \x03(\fR\x05allow\x12\x0e\n" +
 	"\x02rw\x18\x02 \x03(\fR\x02rw\x12\x12\n" +
@@ -3567,7 +4060,8 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"no_network\x18\x05 \x01(\bR\tnoNetwork\x12#\n" +
 	"\x04mode\x18\x06 \x01(\x0e2\x0f.parcai.v1.ModeR\x04mode\x12\x18\n" +
 	"\averbose\x18\a \x01(\bR\averbose\x12\x18\n" +
-	"\abackend\x18\b \x01(\tR\abackend\"\n" +
+	"\abackend\x18\b \x01(\tR\abackend\x12\x18\n" +
+	"\asecrets\x18\t \x01(\bR\asecrets\"\n" +
 	"\n" +
 	"\bStdinEnd\"<\n" +
 	"\fTerminalSize\x12\x12\n" +
@@ -3702,7 +4196,40 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x04file\x18\x01 \x01(\fR\x04file\x12\x16\n" +
 	"\x06grants\x18\x02 \x03(\tR\x06grants\x12\x16\n" +
 	"\x06digest\x18\x03 \x01(\tR\x06digest\x12\x18\n" +
-	"\atrusted\x18\x04 \x01(\bR\atrusted\"\xe3\x01\n" +
+	"\atrusted\x18\x04 \x01(\bR\atrusted\"U\n" +
+	"\x0eSecretsRequest\x12)\n" +
+	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x18\n" +
+	"\aenviron\x18\x02 \x03(\fR\aenviron\"\x85\x01\n" +
+	"\x0fSecretsResponse\x12\x18\n" +
+	"\amasking\x18\x01 \x01(\bR\amasking\x12+\n" +
+	"\asecrets\x18\x02 \x03(\v2\x11.parcai.v1.SecretR\asecrets\x12+\n" +
+	"\anotices\x18\x03 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"\x84\x01\n" +
+	"\x06Secret\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06source\x18\x02 \x01(\fR\x06source\x12\x14\n" +
+	"\x05hosts\x18\x03 \x03(\tR\x05hosts\x12\x16\n" +
+	"\x06bodies\x18\x04 \x01(\bR\x06bodies\x12 \n" +
+	"\vunswappable\x18\x05 \x01(\tR\vunswappable\"p\n" +
+	"\n" +
+	"LogRequest\x12)\n" +
+	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12!\n" +
+	"\fall_projects\x18\x02 \x01(\bR\vallProjects\x12\x14\n" +
+	"\x05limit\x18\x03 \x01(\rR\x05limit\"<\n" +
+	"\vLogResponse\x12-\n" +
+	"\aentries\x18\x01 \x03(\v2\x13.parcai.v1.LogEntryR\aentries\"\xa8\x01\n" +
+	"\bLogEntry\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x17\n" +
+	"\aunix_ms\x18\x02 \x01(\x03R\x06unixMs\x12\x18\n" +
+	"\aproject\x18\x03 \x01(\fR\aproject\x12\x18\n" +
+	"\asession\x18\x04 \x01(\tR\asession\x126\n" +
+	"\anetwork\x18\x05 \x01(\v2\x1a.parcai.v1.NetworkDecisionH\x00R\anetworkB\a\n" +
+	"\x05event\"\x81\x01\n" +
+	"\x0fNetworkDecision\x12\x12\n" +
+	"\x04host\x18\x01 \x01(\tR\x04host\x12\x12\n" +
+	"\x04port\x18\x02 \x01(\rR\x04port\x12\x18\n" +
+	"\aallowed\x18\x03 \x01(\bR\aallowed\x12\x12\n" +
+	"\x04rule\x18\x04 \x01(\tR\x04rule\x12\x18\n" +
+	"\asecrets\x18\x05 \x03(\tR\asecrets\"\xe3\x01\n" +
 	"\aSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\fR\aproject\x12\x12\n" +
@@ -3773,7 +4300,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x0fSTEP_KIND_APPLY\x10\x01\x12\x15\n" +
 	"\x11STEP_KIND_DISCARD\x10\x02\x12\x18\n" +
 	"\x14STEP_KIND_CHECKPOINT\x10\x03\x12\x17\n" +
-	"\x13STEP_KIND_SET_ASIDE\x10\x042\xd0\a\n" +
+	"\x13STEP_KIND_SET_ASIDE\x10\x042\xca\b\n" +
 	"\x06Parcai\x12;\n" +
 	"\x04Exec\x12\x16.parcai.v1.ExecRequest\x1a\x17.parcai.v1.ExecResponse(\x010\x01\x12?\n" +
 	"\x06Status\x12\x18.parcai.v1.StatusRequest\x1a\x19.parcai.v1.StatusResponse0\x01\x129\n" +
@@ -3784,7 +4311,9 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\n" +
 	"Checkpoint\x12\x1c.parcai.v1.CheckpointRequest\x1a\x19.parcai.v1.SettleResponse0\x01\x12C\n" +
 	"\bTimeline\x12\x1a.parcai.v1.TimelineRequest\x1a\x1b.parcai.v1.TimelineResponse\x12:\n" +
-	"\x05Trust\x12\x17.parcai.v1.TrustRequest\x1a\x18.parcai.v1.TrustResponse\x12O\n" +
+	"\x05Trust\x12\x17.parcai.v1.TrustRequest\x1a\x18.parcai.v1.TrustResponse\x12@\n" +
+	"\aSecrets\x12\x19.parcai.v1.SecretsRequest\x1a\x1a.parcai.v1.SecretsResponse\x126\n" +
+	"\x03Log\x12\x15.parcai.v1.LogRequest\x1a\x16.parcai.v1.LogResponse0\x01\x12O\n" +
 	"\fListSessions\x12\x1e.parcai.v1.ListSessionsRequest\x1a\x1f.parcai.v1.ListSessionsResponse\x12L\n" +
 	"\vStopSession\x12\x1d.parcai.v1.StopSessionRequest\x1a\x1e.parcai.v1.StopSessionResponse\x12R\n" +
 	"\rRemoveSession\x12\x1f.parcai.v1.RemoveSessionRequest\x1a .parcai.v1.RemoveSessionResponse\x12F\n" +
@@ -3805,7 +4334,7 @@ func file_parcai_v1_parcai_proto_rawDescGZIP() []byte {
 }
 
 var file_parcai_v1_parcai_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
+var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
 var file_parcai_v1_parcai_proto_goTypes = []any{
 	(Mode)(0),                     // 0: parcai.v1.Mode
 	(ChangeKind)(0),               // 1: parcai.v1.ChangeKind
@@ -3847,17 +4376,24 @@ var file_parcai_v1_parcai_proto_goTypes = []any{
 	(*TimelineResponse)(nil),      // 37: parcai.v1.TimelineResponse
 	(*TrustRequest)(nil),          // 38: parcai.v1.TrustRequest
 	(*TrustResponse)(nil),         // 39: parcai.v1.TrustResponse
-	(*Session)(nil),               // 40: parcai.v1.Session
-	(*ListSessionsRequest)(nil),   // 41: parcai.v1.ListSessionsRequest
-	(*ListSessionsResponse)(nil),  // 42: parcai.v1.ListSessionsResponse
-	(*StopSessionRequest)(nil),    // 43: parcai.v1.StopSessionRequest
-	(*StopSessionResponse)(nil),   // 44: parcai.v1.StopSessionResponse
-	(*RemoveSessionRequest)(nil),  // 45: parcai.v1.RemoveSessionRequest
-	(*RemoveSessionResponse)(nil), // 46: parcai.v1.RemoveSessionResponse
-	(*GetDaemonRequest)(nil),      // 47: parcai.v1.GetDaemonRequest
-	(*GetDaemonResponse)(nil),     // 48: parcai.v1.GetDaemonResponse
-	(*StopDaemonRequest)(nil),     // 49: parcai.v1.StopDaemonRequest
-	(*StopDaemonResponse)(nil),    // 50: parcai.v1.StopDaemonResponse
+	(*SecretsRequest)(nil),        // 40: parcai.v1.SecretsRequest
+	(*SecretsResponse)(nil),       // 41: parcai.v1.SecretsResponse
+	(*Secret)(nil),                // 42: parcai.v1.Secret
+	(*LogRequest)(nil),            // 43: parcai.v1.LogRequest
+	(*LogResponse)(nil),           // 44: parcai.v1.LogResponse
+	(*LogEntry)(nil),              // 45: parcai.v1.LogEntry
+	(*NetworkDecision)(nil),       // 46: parcai.v1.NetworkDecision
+	(*Session)(nil),               // 47: parcai.v1.Session
+	(*ListSessionsRequest)(nil),   // 48: parcai.v1.ListSessionsRequest
+	(*ListSessionsResponse)(nil),  // 49: parcai.v1.ListSessionsResponse
+	(*StopSessionRequest)(nil),    // 50: parcai.v1.StopSessionRequest
+	(*StopSessionResponse)(nil),   // 51: parcai.v1.StopSessionResponse
+	(*RemoveSessionRequest)(nil),  // 52: parcai.v1.RemoveSessionRequest
+	(*RemoveSessionResponse)(nil), // 53: parcai.v1.RemoveSessionResponse
+	(*GetDaemonRequest)(nil),      // 54: parcai.v1.GetDaemonRequest
+	(*GetDaemonResponse)(nil),     // 55: parcai.v1.GetDaemonResponse
+	(*StopDaemonRequest)(nil),     // 56: parcai.v1.StopDaemonRequest
+	(*StopDaemonResponse)(nil),    // 57: parcai.v1.StopDaemonResponse
 }
 var file_parcai_v1_parcai_proto_depIdxs = []int32{
 	9,  // 0: parcai.v1.ExecRequest.start:type_name -> parcai.v1.ExecStart
@@ -3899,44 +4435,54 @@ var file_parcai_v1_parcai_proto_depIdxs = []int32{
 	7,  // 36: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
 	35, // 37: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
 	7,  // 38: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
-	40, // 39: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
-	7,  // 40: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
-	40, // 41: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
-	7,  // 42: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
-	40, // 43: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
-	8,  // 44: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
-	24, // 45: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
-	26, // 46: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
-	28, // 47: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
-	29, // 48: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
-	30, // 49: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
-	31, // 50: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
-	36, // 51: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
-	38, // 52: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
-	41, // 53: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
-	43, // 54: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
-	45, // 55: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
-	47, // 56: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
-	49, // 57: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
-	13, // 58: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
-	25, // 59: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
-	27, // 60: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
-	32, // 61: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
-	32, // 62: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
-	32, // 63: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
-	32, // 64: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
-	37, // 65: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
-	39, // 66: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
-	42, // 67: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
-	44, // 68: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
-	46, // 69: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
-	48, // 70: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
-	50, // 71: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
-	58, // [58:72] is the sub-list for method output_type
-	44, // [44:58] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	7,  // 39: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
+	42, // 40: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
+	16, // 41: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
+	7,  // 42: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
+	45, // 43: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
+	46, // 44: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
+	47, // 45: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
+	7,  // 46: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
+	47, // 47: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
+	7,  // 48: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
+	47, // 49: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
+	8,  // 50: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
+	24, // 51: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
+	26, // 52: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
+	28, // 53: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
+	29, // 54: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
+	30, // 55: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
+	31, // 56: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
+	36, // 57: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
+	38, // 58: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
+	40, // 59: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
+	43, // 60: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
+	48, // 61: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
+	50, // 62: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
+	52, // 63: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
+	54, // 64: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
+	56, // 65: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
+	13, // 66: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
+	25, // 67: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
+	27, // 68: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
+	32, // 69: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
+	32, // 70: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
+	32, // 71: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
+	32, // 72: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
+	37, // 73: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
+	39, // 74: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
+	41, // 75: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
+	44, // 76: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
+	49, // 77: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
+	51, // 78: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
+	53, // 79: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
+	55, // 80: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
+	57, // 81: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
+	66, // [66:82] is the sub-list for method output_type
+	50, // [50:66] is the sub-list for method input_type
+	50, // [50:50] is the sub-list for extension type_name
+	50, // [50:50] is the sub-list for extension extendee
+	0,  // [0:50] is the sub-list for field type_name
 }
 
 func init() { file_parcai_v1_parcai_proto_init() }
@@ -3970,13 +4516,16 @@ func file_parcai_v1_parcai_proto_init() {
 		(*SettleResponse_Notice)(nil),
 		(*SettleResponse_Outcome)(nil),
 	}
+	file_parcai_v1_parcai_proto_msgTypes[39].OneofWrappers = []any{
+		(*LogEntry_Network)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parcai_v1_parcai_proto_rawDesc), len(file_parcai_v1_parcai_proto_rawDesc)),
 			NumEnums:      6,
-			NumMessages:   45,
+			NumMessages:   52,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -37,6 +37,8 @@ const (
 	Parcai_Checkpoint_FullMethodName    = "/parcai.v1.Parcai/Checkpoint"
 	Parcai_Timeline_FullMethodName      = "/parcai.v1.Parcai/Timeline"
 	Parcai_Trust_FullMethodName         = "/parcai.v1.Parcai/Trust"
+	Parcai_Secrets_FullMethodName       = "/parcai.v1.Parcai/Secrets"
+	Parcai_Log_FullMethodName           = "/parcai.v1.Parcai/Log"
 	Parcai_ListSessions_FullMethodName  = "/parcai.v1.Parcai/ListSessions"
 	Parcai_StopSession_FullMethodName   = "/parcai.v1.Parcai/StopSession"
 	Parcai_RemoveSession_FullMethodName = "/parcai.v1.Parcai/RemoveSession"
@@ -70,6 +72,10 @@ type ParcaiClient interface {
 	Timeline(ctx context.Context, in *TimelineRequest, opts ...grpc.CallOption) (*TimelineResponse, error)
 	// Trust shows, accepts or revokes the grants of a project's .parcai.json.
 	Trust(ctx context.Context, in *TrustRequest, opts ...grpc.CallOption) (*TrustResponse, error)
+	// Secrets lists what masking hides, or would hide. It never sends a value.
+	Secrets(ctx context.Context, in *SecretsRequest, opts ...grpc.CallOption) (*SecretsResponse, error)
+	// Log lists what was recorded, oldest first, over any number of messages.
+	Log(ctx context.Context, in *LogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[LogResponse], error)
 	// ListSessions lists the sessions of every project.
 	ListSessions(ctx context.Context, in *ListSessionsRequest, opts ...grpc.CallOption) (*ListSessionsResponse, error)
 	// StopSession ends a session's processes and keeps its files.
@@ -237,6 +243,35 @@ func (c *parcaiClient) Trust(ctx context.Context, in *TrustRequest, opts ...grpc
 	return out, nil
 }
 
+func (c *parcaiClient) Secrets(ctx context.Context, in *SecretsRequest, opts ...grpc.CallOption) (*SecretsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SecretsResponse)
+	err := c.cc.Invoke(ctx, Parcai_Secrets_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *parcaiClient) Log(ctx context.Context, in *LogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[LogResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[7], Parcai_Log_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[LogRequest, LogResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Parcai_LogClient = grpc.ServerStreamingClient[LogResponse]
+
 func (c *parcaiClient) ListSessions(ctx context.Context, in *ListSessionsRequest, opts ...grpc.CallOption) (*ListSessionsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListSessionsResponse)
@@ -313,6 +348,10 @@ type ParcaiServer interface {
 	Timeline(context.Context, *TimelineRequest) (*TimelineResponse, error)
 	// Trust shows, accepts or revokes the grants of a project's .parcai.json.
 	Trust(context.Context, *TrustRequest) (*TrustResponse, error)
+	// Secrets lists what masking hides, or would hide. It never sends a value.
+	Secrets(context.Context, *SecretsRequest) (*SecretsResponse, error)
+	// Log lists what was recorded, oldest first, over any number of messages.
+	Log(*LogRequest, grpc.ServerStreamingServer[LogResponse]) error
 	// ListSessions lists the sessions of every project.
 	ListSessions(context.Context, *ListSessionsRequest) (*ListSessionsResponse, error)
 	// StopSession ends a session's processes and keeps its files.
@@ -359,6 +398,12 @@ func (UnimplementedParcaiServer) Timeline(context.Context, *TimelineRequest) (*T
 }
 func (UnimplementedParcaiServer) Trust(context.Context, *TrustRequest) (*TrustResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Trust not implemented")
+}
+func (UnimplementedParcaiServer) Secrets(context.Context, *SecretsRequest) (*SecretsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Secrets not implemented")
+}
+func (UnimplementedParcaiServer) Log(*LogRequest, grpc.ServerStreamingServer[LogResponse]) error {
+	return status.Error(codes.Unimplemented, "method Log not implemented")
 }
 func (UnimplementedParcaiServer) ListSessions(context.Context, *ListSessionsRequest) (*ListSessionsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListSessions not implemented")
@@ -505,6 +550,35 @@ func _Parcai_Trust_Handler(srv interface{}, ctx context.Context, dec func(interf
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Parcai_Secrets_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SecretsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ParcaiServer).Secrets(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Parcai_Secrets_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ParcaiServer).Secrets(ctx, req.(*SecretsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Parcai_Log_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(LogRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ParcaiServer).Log(m, &grpc.GenericServerStream[LogRequest, LogResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Parcai_LogServer = grpc.ServerStreamingServer[LogResponse]
+
 func _Parcai_ListSessions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListSessionsRequest)
 	if err := dec(in); err != nil {
@@ -611,6 +685,10 @@ var Parcai_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Parcai_Trust_Handler,
 		},
 		{
+			MethodName: "Secrets",
+			Handler:    _Parcai_Secrets_Handler,
+		},
+		{
 			MethodName: "ListSessions",
 			Handler:    _Parcai_ListSessions_Handler,
 		},
@@ -666,6 +744,11 @@ var Parcai_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Checkpoint",
 			Handler:       _Parcai_Checkpoint_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Log",
+			Handler:       _Parcai_Log_Handler,
 			ServerStreams: true,
 		},
 	},
