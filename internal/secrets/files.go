@@ -1,0 +1,80 @@
+package secrets
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// MaxFileSize is the largest file that is masked.
+const MaxFileSize = 1 << 20
+
+func set(words string) map[string]bool {
+	members := map[string]bool{}
+	for word := range strings.FieldsSeq(words) {
+		members[word] = true
+	}
+	return members
+}
+
+var (
+	skippedFolders = set(`.git .hg .svn .jj node_modules bower_components .pnpm-store site-packages dist-packages __pycache__
+		.venv .tox .nox .mypy_cache .pytest_cache .ruff_cache`)
+	templateWords = set("example examples sample samples template templates tmpl tpl dist schema")
+	// otherEndings make .env.d.ts code, and .env.swp or .env.gpg no text.
+	otherEndings = set(".js .mjs .cjs .ts .mts .cts .py .go .rb .md .swp .swo .gpg .age .enc .gz .zip")
+	storeWords   = set("secret secrets credential credentials creds serviceaccount serviceaccountkey adminsdk")
+)
+
+// SkipsFolder reports whether IsSecretFile is false for everything in a folder of this name.
+func SkipsFolder(name string) bool {
+	return skippedFolders[strings.ToLower(name)]
+}
+
+// IsSecretFile reports whether a project's file is one that holds secrets, by its relative name.
+func IsSecretFile(path string) bool {
+	slash := strings.LastIndexByte(path, '/')
+	name := strings.ToLower(path[slash+1:])
+	if !isSecretFileName(name) || slices.ContainsFunc(fileWords(name), func(word string) bool { return templateWords[word] }) {
+		return false
+	}
+	return !slices.ContainsFunc(strings.Split(path[:slash+1], "/"), SkipsFolder)
+}
+
+func isSecretFileName(name string) bool {
+	ending := path.Ext(name)
+	switch ending {
+	case ".env", ".envrc", ".flaskenv", ".npmrc", ".netrc", ".pypirc":
+		return true
+	case ".json", ".jsonc", ".yaml", ".yml":
+		if isStoreName(strings.TrimSuffix(name, ending)) {
+			return true
+		}
+	}
+	if name == "_netrc" {
+		return true
+	}
+	for _, stem := range [...]string{".env", ".envrc", ".dev.vars"} {
+		if rest, ok := strings.CutPrefix(name, stem); ok && (rest == "" || strings.IndexByte(".-_~", rest[0]) >= 0) {
+			return !otherEndings[ending]
+		}
+	}
+	return false
+}
+
+func isStoreName(stem string) bool {
+	if stem == "local.settings" {
+		return true
+	}
+	words := fileWords(stem)
+	for i, word := range words {
+		if storeWords[word] || word == "account" && i > 0 && words[i-1] == "service" {
+			return true
+		}
+	}
+	return false
+}
+
+func fileWords(name string) []string {
+	return strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune(".-_ ", r) })
+}
