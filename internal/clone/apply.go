@@ -105,14 +105,15 @@ func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options
 	chosen, left := staging.chooseToApply(picked.has, obstacles(items, options, open, restless))
 	outcome := Outcome{Left: left}
 	if len(chosen) > 0 {
-		edits, err := editsOf(chosen)
+		edits, release, err := editsOf(chosen)
+		defer release()
 		if err != nil {
 			return outcome, err
 		}
 		step := timeline.Step{Kind: timeline.Apply, Label: options.Label, Automatic: options.Automatic, Count: countListed(chosen)}
 		outcome.Step, err = c.record(step, edits, func(_ *nofollow.Dir, kept *contents) error {
 			kept.Files = replacedBy(edits)
-			describeSuccessors(kept.Files, chosen)
+			describeSuccessors(kept.Files, chosen, edits)
 			return nil
 		})
 		if sources := journal.SourcesChanged(nil); errors.As(err, &sources) {
@@ -160,6 +161,8 @@ func obstacles(items []*item, options ApplyOptions, open map[*area]map[string]bo
 			return Left{Reason: Conflict, Detail: "changed on the host too"}
 		case !options.IncludeHeld && it.heldReason() != "":
 			return Left{Reason: Held, Detail: it.heldReason()}
+		case it.unmaskObstacle() != "":
+			return Left{Reason: Denied, Detail: it.unmaskObstacle()}
 		case busy[it]:
 			return Left{Reason: Busy, Detail: "git is still at work"}
 		case options.Automatic && open[it.area][it.path] || restless[it.shown()] >= patience:
@@ -169,10 +172,22 @@ func obstacles(items []*item, options ApplyOptions, open map[*area]map[string]bo
 	}
 }
 
-func editsOf(chosen []*item) ([]journal.Edit, error) {
-	edits := make([]journal.Edit, len(chosen))
+// editsOf returns the edits that apply the items, and what releases their sources, also after a failure.
+func editsOf(chosen []*item) (edits []journal.Edit, release func(), err error) {
+	edits = make([]journal.Edit, len(chosen))
+	release = func() {
+		for i, edit := range edits {
+			if scratch := chosen[i].area.scratch; edit.Source.Dir == scratch {
+				_ = scratch.Unlink(edit.Source.Name)
+			}
+		}
+	}
 	for i, it := range chosen {
-		a, after, source := it.area, it.own, it.ownVersion()
+		a, after := it.area, it.own
+		source, err := it.unmasked()
+		if err != nil {
+			return edits, release, err
+		}
 		if after.Mode = permissions(it.own); it.own.IsFolder() && it.host.IsFolder() {
 			after.Mode |= it.host.Mode & syscall.S_ISGID
 		}
@@ -185,17 +200,17 @@ func editsOf(chosen []*item) ([]journal.Edit, error) {
 		// deletions would leave no trace. So the folder goes on hiding the host's.
 		if a.live && it.addsFolder() && !it.entry.Covers {
 			if err := a.own.SetOpaque(it.path); err != nil && !nofollow.IsGone(err) {
-				return nil, err
+				return edits, release, err
 			}
 			it.entry.Covers, a.dirty = true, true
 		}
 	}
-	return edits, nil
+	return edits, release, nil
 }
 
 // describeSuccessors notes what lets an undo tell a later edit from a mere touch.
 // A large apply goes without sums, which would double its time.
-func describeSuccessors(files []keptFile, applied []*item) {
+func describeSuccessors(files []keptFile, applied []*item, edits []journal.Edit) {
 	const fileCost = 16 << 10
 	budget := int64(32 << 20)
 	for i, it := range applied {
@@ -203,7 +218,7 @@ func describeSuccessors(files []keptFile, applied []*item) {
 		if budget -= fileCost; isIndex(it) && it.own.HasContent() {
 			files[i].Index = indexDigest(it.ownVersion())
 		} else if it.own.HasContent() && it.own.Size <= budget {
-			files[i].Sum = sum(it.ownVersion())
+			files[i].Sum = sum(edits[i].Source)
 			budget -= it.own.Size
 		}
 	}

@@ -30,6 +30,7 @@ type area struct {
 	// dir holds the area's files.
 	dir       string
 	hidden    relpath.Set
+	masks     *masks
 	sandboxes Sandboxes
 	progress  journal.Progress
 

@@ -22,6 +22,7 @@ import (
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/statefile"
 )
 
@@ -56,6 +57,9 @@ type Shape struct {
 	Kind Kind
 	// Hidden is the denied paths, relative to the project and sorted.
 	Hidden []string
+	// Masking turns masking on for good. SecretFiles are masked besides those with the usual names.
+	Masking     bool
+	SecretFiles []string
 }
 
 // Config describes a session's clone.
@@ -66,7 +70,9 @@ type Config struct {
 	// Home is the folder that holds the session's private home.
 	Home string
 	// Shape serves for a new clone; Reshape changes that of an existing one.
-	Shape     Shape
+	Shape Shape
+	// Vault opens the session's secrets, once masking is on.
+	Vault     func() (*secrets.Vault, error)
 	Sandboxes Sandboxes
 	// Changed is called when Refresh has work. It must not block.
 	Changed func()
@@ -76,8 +82,10 @@ type Config struct {
 
 // setup is the clone's stored shape.
 type setup struct {
-	Kind   Kind
-	Hidden []string
+	Kind        Kind
+	Hidden      []string
+	Masking     bool
+	SecretFiles []string
 	// Unfit says why an overlay cannot serve.
 	Unfit string
 }
@@ -162,9 +170,7 @@ func layAreas(config Config, shape setup) []*area {
 		a.dir = filepath.Join(cloneDir(config.Dir), a.name)
 		areas[i] = a
 	}
-	for _, name := range shape.Hidden {
-		areas[0].hidden[name] = true
-	}
+	areas[0].hidden = setOf(shape.Hidden)
 	return areas
 }
 
@@ -185,7 +191,17 @@ func Mounts(config Config, kind Kind) []plan.Mount {
 func Path(config Config, kind Kind) string { return layAreas(config, setup{Kind: kind})[0].ownPath() }
 
 func (c *Clone) openAreas() error {
+	var masked *masks
+	if c.setup.Masking {
+		vault, err := c.config.Vault()
+		if err != nil {
+			return err
+		}
+		finder := newSecretFinder(c.config.Project, Shape{Hidden: c.setup.Hidden, SecretFiles: c.setup.SecretFiles})
+		masked = &masks{secretFinder: finder, vault: vault, files: map[string]*maskedFile{}}
+	}
 	c.areas, c.witness = layAreas(c.config, c.setup), nil
+	c.areas[0].masks = masked
 	for _, a := range c.areas {
 		if err := a.open(c.config.Changed); err != nil {
 			return errors.Join(err, c.unmountAreas())

@@ -35,7 +35,7 @@ func (c *Clone) Diff(paths []string) (*Diff, error) {
 	}
 	diff := &Diff{dirs: map[*nofollow.Dir]*nofollow.Dir{}}
 	for _, a := range c.areas {
-		for _, dir := range []*nofollow.Dir{a.host, a.own} {
+		for _, dir := range []*nofollow.Dir{a.host, a.own, a.scratch} {
 			if diff.dirs[dir], err = dir.Sub("."); err != nil {
 				diff.Close()
 				return nil, err

@@ -87,7 +87,9 @@ func (a *area) retire(items []*item) (bool, error) {
 	if len(moved) == 0 {
 		return false, err
 	}
-	a.dirty = true
+	if a.dirty = true; a.masks != nil {
+		a.masks.exposed = true
+	}
 	err = errors.Join(err, a.sandboxes.Refresh(a.name))
 	for _, name := range moved {
 		err = errors.Join(err, a.scratch.RemoveAll(name))

@@ -50,8 +50,9 @@ func (it *item) ownVersion() nofollow.Version {
 	return nofollow.Version{Dir: it.area.own, Name: it.path, Stamp: it.own}
 }
 
+// hostVersion is masked, if the path is a secret file.
 func (it *item) hostVersion() nofollow.Version {
-	return nofollow.Version{Dir: it.area.host, Name: it.path, Stamp: it.host}
+	return it.area.shownVersion(it.path, it.host)
 }
 
 // shown is the item's path relative to the project.

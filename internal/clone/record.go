@@ -33,6 +33,8 @@ type keptChange struct {
 	Doubt      bool
 	Index      string
 	Blob       string
+	// Masked says that Blob has fakes for the host's secrets.
+	Masked bool
 }
 
 type keptFile struct {
@@ -151,7 +153,7 @@ func replacedBy(edits []journal.Edit) []keptFile {
 func keptChangeOf(it *item, i int) keptChange {
 	return keptChange{
 		Root: it.area.path, Path: it.path, Own: it.own, Blob: "staged-" + strconv.Itoa(i),
-		Base: it.entry.Base, Doubt: it.entry.Doubt, Index: it.entry.Index,
+		Base: it.entry.Base, Doubt: it.entry.Doubt, Index: it.entry.Index, Masked: it.area.masks.covers(it.path),
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // stageAgain writes kept changes into the view. It spares newer staged changes, and
-// reports whether any of those superseded a kept file.
+// reports whether the step still holds the only copy of a file.
 func (c *Clone) stageAgain(dir *nofollow.Dir, changes []keptChange, newer []*item) (superseded bool, err error) {
 	for _, change := range changes {
 		if !slices.ContainsFunc(c.areas, func(a *area) bool { return a.path == change.Root }) {
@@ -53,8 +53,14 @@ func (a *area) stageAgain(dir *nofollow.Dir, changes []keptChange, newer []*item
 		} else if err := a.planWrite(dir, change, writes); err != nil {
 			return false, err
 		}
+		// The step is all that remembers a real value which the host no longer has.
+		superseded = superseded || a.needsMasking(change)
 	}
 	return superseded, a.rewrite(a.withParents(writes))
+}
+
+func (a *area) needsMasking(change keptChange) bool {
+	return change.Own.Type == nofollow.File && !change.Masked && a.masks.covers(change.Path)
 }
 
 func (a *area) restoreBase(change keptChange) {
@@ -75,6 +81,11 @@ func (a *area) planWrite(dir *nofollow.Dir, change keptChange, writes map[string
 	if change.Own.HasContent() {
 		if w.source, err = blobVersion(dir, change.Blob); err != nil {
 			return err
+		}
+		if a.needsMasking(change) {
+			if w.source, err = a.maskKept(change.Path, w.source); err != nil {
+				return err
+			}
 		}
 		w.to = w.source.Stamp
 	}

@@ -40,7 +40,8 @@ func (c *Clone) create(shape Shape) error {
 	if shape.Kind == Auto && c.setup.Unfit == "" {
 		c.setup.Unfit = glance(c.config)
 	}
-	c.setup.Kind, c.setup.Hidden = Overlay, shape.Hidden
+	c.setup = c.setup.with(shape)
+	c.setup.Kind = Overlay
 	if shape.Kind == Copy || shape.Kind == Auto && c.setup.Unfit != "" {
 		c.setup.Kind = Copy
 	}
@@ -98,28 +99,44 @@ func (c *Clone) Reshape(shape Shape, stop func(why string) error) error {
 		}
 		return errors.Join(c.unmountAreas(), c.create(shape))
 	}
-	if slices.Equal(shape.Hidden, c.setup.Hidden) {
+	next := c.setup.with(shape)
+	masksMore := next.Masking != c.setup.Masking || len(next.SecretFiles) != len(c.setup.SecretFiles)
+	if !masksMore && slices.Equal(next.Hidden, c.setup.Hidden) {
 		return nil
 	}
-	added := slices.DeleteFunc(slices.Clone(shape.Hidden), c.areas[0].hidden.Covers)
-	if err := c.requireUnstaged(added); err != nil {
+	added := slices.DeleteFunc(slices.Clone(next.Hidden), c.areas[0].hidden.Covers)
+	closed, change := added, "the denied paths in the project change"
+	if masksMore {
+		unmasked := slices.DeleteFunc(FindSecretFiles(c.config.Project, Shape{Hidden: next.Hidden, SecretFiles: next.SecretFiles}), c.areas[0].masks.covers)
+		closed, change = slices.Concat(added, unmasked), "masking begins"
+	}
+	if err := c.requireUnstaged(closed); err != nil {
 		return err
 	}
-	if err := stop("the denied paths in the project change"); err != nil {
+	if err := stop(change); err != nil {
 		return err
 	}
-	if err := c.requireUnstaged(added); err != nil {
+	if err := c.requireUnstaged(closed); err != nil {
 		return err
 	}
 	// Stored first: without it, dropped files would read as deletions.
-	previous := c.setup.Hidden
-	c.setup.Hidden = shape.Hidden
+	previous := c.setup
+	c.setup = next
 	if err := c.saveSetup(); err != nil {
-		c.setup.Hidden = previous
+		c.setup = previous
 		return err
 	}
 	c.warnOfTracked(added)
 	return errors.Join(c.areas[0].dropOwn(added), c.unmountAreas(), c.openAreas())
+}
+
+// with takes on what a shape hides and masks. Masking only ever grows.
+func (s setup) with(shape Shape) setup {
+	s.Hidden, s.Masking = shape.Hidden, s.Masking || shape.Masking
+	if s.Masking {
+		s.SecretFiles = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.SecretFiles, shape.SecretFiles))))
+	}
+	return s
 }
 
 // mustSwitch reports whether the clone is to become the other kind. Auto waits
@@ -153,7 +170,7 @@ func (c *Clone) requireUnstaged(names []string) error {
 				return problem.New("the kind of clone cannot change while changes are staged").Hint(settleHint)
 			}
 			if !it.area.isGit && relpath.Holds(name, it.path) {
-				return problem.New("cannot deny %s while it has staged changes", name).Hint(settleHint)
+				return problem.New("cannot deny or mask %s while it has staged changes", name).Hint(settleHint)
 			}
 		}
 	}

@@ -34,7 +34,10 @@ func (a *area) sync(depth depth) ([]*item, error) {
 	a.takeNews()
 	gitFolder, unsealed := a.unsealed()
 	if depth == news && a.unhandled.Empty() && !unsealed && len(a.ledger.Pinned)+len(a.written) == 0 {
-		return nil, nil
+		return nil, a.coverSecrets()
+	}
+	for _, name := range a.learnSecrets() {
+		a.written.add(name)
 	}
 	a.live = a.sandboxes.Busy()
 	a.indirect = sync.OnceValue(func() held.Indirect { return held.FindIndirect(a.path, a.commonDir) })
@@ -66,7 +69,10 @@ func (a *area) sync(depth depth) ([]*item, error) {
 	firstEver := a.ledger.Fresh == 0
 	a.dirty = a.dirty || !a.unhandled.Empty() || a.ledger.Moving
 	a.ledger = ledger{Root: a.ledger.Root, Fresh: started, Pinned: s.stillPinned()}
-	err := s.wakeWatchers()
+	err := a.coverSecrets()
+	if err == nil {
+		err = s.wakeWatchers()
+	}
 	a.unhandled, a.written = watch.Report{}, scope{}
 	a.saveLedger(firstEver)
 	return s.items, err

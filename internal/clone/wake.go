@@ -25,7 +25,7 @@ func (s *scanner) wakeWatchers() error {
 		host, _ := s.host.Stat(name)
 		shown, _ := s.view.Stat(name)
 		if host.Type == nofollow.File && host.Size <= maxSize && shown.Like(host) && s.host.Writable(path.Dir(name)) {
-			writes = append(writes, write{path: name, from: host, to: host, unowned: true, source: nofollow.Version{Dir: s.host, Name: name, Stamp: host}})
+			writes = append(writes, write{path: name, from: host, to: host, unowned: true, source: s.shownVersion(name, host)})
 		}
 	}
 	if len(writes) == 0 || !s.sandboxes.Watching() {

@@ -1,0 +1,244 @@
+package clone
+
+import (
+	"crypto/rand"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/secrets"
+)
+
+// With masking on, the clone takes a secret file's masked form for the host's
+// version. It holds that itself and follows the host by copy, in an overlay too:
+// a layer of fakes would miss a folder that a process already holds.
+
+// likelySecretFiles are kept out of an overlay until they are masked, even if the host makes them later.
+var likelySecretFiles = []string{".env", ".env.local", ".npmrc"}
+
+// masks is an area's secret files. A nil one masks nothing.
+type masks struct {
+	secretFinder
+	vault *secrets.Vault
+	files map[string]*maskedFile
+	// exposed says that an overlay may be showing a real one.
+	exposed bool
+}
+
+type maskedFile struct {
+	host  stamp
+	shown nofollow.Version
+	// failure says why shown is blank.
+	failure error
+}
+
+func (m *masks) covers(name string) bool {
+	return m != nil && (m.files[name] != nil || m.isSecret(name))
+}
+
+// shownVersion is the host's version of a path as commands may see it.
+func (a *area) shownVersion(name string, host stamp) nofollow.Version {
+	if host.Type != nofollow.File || !a.masks.covers(name) {
+		return nofollow.Version{Dir: a.host, Name: name, Stamp: host}
+	}
+	if file := a.masks.files[name]; file == nil || !file.host.Same(host) {
+		a.mask(name, host)
+	}
+	return a.masks.files[name].shown
+}
+
+func (a *area) mask(name string, host stamp) {
+	a.dropMask(name)
+	file := &maskedFile{host: host}
+	content, err := nofollow.Version{Dir: a.host, Name: name, Stamp: host}.Bytes(secrets.MaxFileSize)
+	if err == nil {
+		content, err = a.masks.vault.MaskFile(name, content)
+	}
+	if file.failure = err; err != nil {
+		content = nil
+	}
+	// If this fails, the version is of no file, and nothing is copied from it.
+	file.shown, err = a.scratchFile(content, host)
+	file.failure = errors.Join(file.failure, err)
+	a.masks.files[name] = file
+}
+
+func (a *area) dropMask(name string) {
+	if file := a.masks.files[name]; file != nil {
+		_ = a.scratch.Unlink(file.shown.Name)
+		delete(a.masks.files, name)
+	}
+}
+
+// scratchFile stores content as a file with the size, mode and time of like.
+func (a *area) scratchFile(content []byte, like stamp) (nofollow.Version, error) {
+	version := nofollow.Version{Dir: a.scratch, Name: "masked-" + rand.Text(), Stamp: like}
+	path := filepath.Join(a.scratch.Path(), version.Name)
+	err := os.WriteFile(path, content, 0o600)
+	if err == nil {
+		err = errors.Join(os.Truncate(path, like.Size), a.scratch.Chmod(version.Name, like.Mode), a.scratch.SetModTime(version.Name, like.ModTime))
+	}
+	if err == nil {
+		version.Stamp, err = a.scratch.Stat(version.Name)
+	}
+	return version, err
+}
+
+// learnSecrets brings the masked files up to date with the host's news, and returns
+// those that the clone holds in another form, which must now follow the host.
+func (a *area) learnSecrets() (outdated []string) {
+	m := a.masks
+	if m == nil || a.unhandled.Empty() {
+		return nil
+	}
+	tops := slices.Collect(maps.Keys(a.unhandled.Paths))
+	if a.unhandled.Incomplete {
+		tops = []string{"."}
+	}
+	found := setOf(slices.Collect(maps.Keys(m.files)))
+	m.search(tops, found)
+	changed := map[string]stamp{}
+	for name := range found {
+		switch host, _ := a.host.Stat(name); {
+		case host.Type != nofollow.File:
+			a.dropMask(name)
+			m.vault.Forget(name)
+		case m.files[name] == nil || !m.files[name].host.Same(host):
+			changed[name] = host
+			a.mask(name, host)
+		}
+	}
+	for name, host := range changed {
+		// Again, since one file may mention another's secret.
+		if len(changed) > 1 {
+			a.mask(name, host)
+		}
+		e := a.ledger.Root.find(name)
+		if own, _ := a.own.Stat(name); e != nil && own.Type == nofollow.File && !e.cloneChanged(own) {
+			if same, _ := m.files[name].shown.Equal(nofollow.Version{Dir: a.own, Name: name, Stamp: own}); !same {
+				e.Doubt, outdated = true, append(outdated, name)
+			}
+		}
+	}
+	m.exposed = true
+	return outdated
+}
+
+// coverSecrets puts the masked files over the real ones that an overlay shows.
+func (a *area) coverSecrets() error {
+	m := a.masks
+	if m == nil || !m.exposed {
+		return nil
+	}
+	var writes []write
+	for _, name := range slices.SortedFunc(maps.Keys(m.files), relpath.Compare) {
+		own, ownErr := a.own.Stat(name)
+		shown, err := a.view.Stat(name)
+		if err := errors.Join(ownErr, err); err != nil {
+			return err
+		}
+		if file := m.files[name]; !own.Exists() && shown.Exists() {
+			writes = append(writes, write{path: name, from: shown, to: file.host, source: file.shown, unowned: true})
+		}
+	}
+	err := a.rewrite(writes)
+	for _, w := range writes {
+		if w.done {
+			a.ledger.Root.ensure(w.path).markSynced(w.result, w.to)
+			a.dirty = true
+		} else if own, _ := a.own.Stat(w.path); !own.Exists() && err == nil {
+			err = problem.New("cannot mask %s", w.path).Hint("try again")
+		}
+	}
+	err = errors.Join(err, a.shutOutLikelySecrets())
+	m.exposed = err != nil
+	return err
+}
+
+func (a *area) shutOutLikelySecrets() error {
+	made := false
+	for _, name := range likelySecretFiles {
+		if host, _ := a.host.Stat(name); a.kind == Overlay && !host.Exists() && !a.hidden[name] && a.own.MakeWhiteout(name) == nil {
+			a.ledger.Root.ensure(name).markSynced(stamp{}, stamp{})
+			made, a.dirty = true, true
+		}
+	}
+	if !made {
+		return nil
+	}
+	return a.sandboxes.Refresh(a.name)
+}
+
+// CheckMasks fails if a secret file could not be masked. Commands see such a file
+// blank, and none should start.
+func (c *Clone) CheckMasks() error {
+	for _, name := range c.SecretFiles() {
+		if err := c.areas[0].masks.files[name].failure; err != nil {
+			return problem.New("cannot mask %s, so nothing runs: %w", name, err).Hint("correct the file, or hide it with --deny")
+		}
+	}
+	return nil
+}
+
+// Masking reports whether secret files are masked. Once on, that stays on.
+func (c *Clone) Masking() bool { return c.setup.Masking }
+
+// SecretFiles lists the masked files, relative to the project.
+func (c *Clone) SecretFiles() []string {
+	if !c.setup.Masking {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(c.areas[0].masks.files))
+}
+
+// unmasked returns what the host gets of a staged file. For a secret file that is
+// a scratch file, which the caller removes.
+func (it *item) unmasked() (nofollow.Version, error) {
+	if it.own.Type != nofollow.File || !it.area.masks.covers(it.path) {
+		return it.ownVersion(), nil
+	}
+	content, err := it.unmaskedBytes()
+	if err != nil {
+		return nofollow.Version{}, err
+	}
+	return it.area.scratchFile(content, it.own)
+}
+
+func (it *item) unmaskedBytes() ([]byte, error) {
+	if file := it.area.masks.files[it.path]; file != nil && file.failure != nil {
+		return nil, errors.New("the host's version could not be masked, so commands saw it blank")
+	}
+	content, err := it.ownVersion().Bytes(secrets.MaxFileSize)
+	if err != nil {
+		return nil, err
+	}
+	return it.area.masks.vault.UnmaskFile(it.path, content)
+}
+
+// unmaskObstacle says why a staged secret file cannot get its real values back, or "".
+func (it *item) unmaskObstacle() string {
+	if it.own.Type == nofollow.File && it.area.masks.covers(it.path) {
+		if _, err := it.unmaskedBytes(); err != nil {
+			return err.Error()
+		}
+	}
+	return ""
+}
+
+// maskKept masks a version that was kept with its real values. They are learned
+// under a name of their own, beside those of the host's present file.
+func (a *area) maskKept(name string, kept nofollow.Version) (nofollow.Version, error) {
+	content, err := kept.Bytes(secrets.MaxFileSize)
+	if err == nil {
+		content, err = a.masks.vault.MaskFile("(undone)/"+name, content)
+	}
+	if err != nil {
+		return kept, problem.New("cannot mask the kept version of %s: %w", name, err)
+	}
+	return a.scratchFile(content, kept.Stamp)
+}
