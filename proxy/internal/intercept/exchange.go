@@ -1,0 +1,188 @@
+package intercept
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"net/http/httputil"
+	"net/textproto"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/parcai/parcai/internal/problem"
+)
+
+// continueTimeout is how long a body waits for a server that ignores Expect.
+const continueTimeout = time.Second
+
+// exchange is one request and its response.
+type exchange struct {
+	interceptor *Interceptor
+	to          target
+	w           http.ResponseWriter
+	proxy       httputil.ReverseProxy
+	secrets     []Secret
+	masker      *masker
+	http1       bool        // on the client's side
+	uploading   atomic.Bool // the request body has not been read to its end
+}
+
+func (i *Interceptor) handle(w http.ResponseWriter, r *http.Request, to target, serverName string) {
+	if err := to.checkNames(serverName, r.Host); err != nil {
+		refuse(w, http.StatusMisdirectedRequest, explain(err))
+		return
+	}
+	if r.Method == http.MethodConnect || r.URL.Opaque != "" {
+		refuse(w, http.StatusForbidden, fmt.Sprintf("parcai: a secret is bound to %s, so a request to it must name a path, and cannot be a tunnel", to))
+		return
+	}
+	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/2 always is
+	e := &exchange{interceptor: i, to: to, w: w, secrets: i.options.Secrets(), http1: r.ProtoMajor == 1}
+	e.masker = newMasker(e.secrets, nil)
+	e.proxy = httputil.ReverseProxy{
+		Rewrite:        e.rewrite,
+		Transport:      e,
+		ModifyResponse: e.respond,
+		ErrorHandler:   e.fail,
+		ErrorLog:       silent,
+		BufferPool:     buffers{},
+	}
+	e.proxy.ServeHTTP(w, r)
+}
+
+func (e *exchange) rewrite(r *httputil.ProxyRequest) {
+	out := r.Out
+	out.URL.Scheme, out.URL.Host, out.URL.User = "https", e.to.String(), nil
+	// ReverseProxy tidies these, but they are the client's business.
+	out.URL.RawQuery, out.Trailer = r.In.URL.RawQuery, r.In.Trailer
+	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
+		if values, ok := r.In.Header[name]; ok {
+			out.Header[name] = slices.Clone(values)
+		}
+	}
+	out.Header.Del(extensionsHeader)
+	limitCodings(out.Header)
+
+	u := newUnmasker(e.secrets, e.to)
+	u.header(out.Header)
+	out.URL.RawQuery = u.query(out.URL.RawQuery)
+	if len(u.echoes) > 0 {
+		e.masker = newMasker(e.secrets, u.echoes)
+	}
+	e.report(slices.Sorted(slices.Values(u.names))...)
+	if out.Body != nil {
+		e.rewriteBody(out, u)
+	}
+}
+
+func (e *exchange) rewriteBody(out *http.Request, u *unmasker) {
+	e.uploading.Store(true)
+	var body io.Reader = endWatcher{out.Body, func() { e.uploading.Store(false) }}
+	if pairs := u.bodyPairs(out.Header); len(pairs) > 0 {
+		body = newReplacer(pairs).reader(body, func(name string) {
+			if u.note(name) {
+				e.report(name)
+			}
+		})
+		if slices.ContainsFunc(pairs, func(p pair) bool { return len(p.from) != len(p.to) }) {
+			out.ContentLength = -1
+		}
+	}
+	out.Body = readCloser{body, out.Body}
+}
+
+func (e *exchange) report(names ...string) {
+	if swapped := e.interceptor.options.Swapped; swapped != nil && len(names) > 0 {
+		swapped(e.to.host, e.to.port, names)
+	}
+}
+
+// RoundTrip sends the rewritten request.
+func (e *exchange) RoundTrip(r *http.Request) (*http.Response, error) {
+	// The newer hook runs first, so ReverseProxy's own copies a masked header.
+	r = r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{
+		Got1xxResponse: func(_ int, header textproto.MIMEHeader) error {
+			e.masker.header(http.Header(header))
+			return nil
+		},
+	}))
+	if r.Header.Get("Upgrade") != "" {
+		return e.interceptor.upgrades.RoundTrip(r)
+	}
+	return e.interceptor.requests.RoundTrip(r)
+}
+
+func (e *exchange) respond(res *http.Response) error {
+	if res.StatusCode == http.StatusSwitchingProtocols {
+		return e.masker.upgrade(res)
+	}
+	if err := e.masker.response(res); err != nil {
+		return err
+	}
+	if _, ok := res.Header["Content-Type"]; !ok {
+		e.w.Header()["Content-Type"] = nil // or net/http guesses one
+	}
+	if e.http1 && len(res.Trailer) > 0 {
+		res.Header.Del("Content-Length") // only chunks can carry trailers
+	}
+	// gRPC needs the header of an empty response to end its stream.
+	if res.ContentLength != 0 {
+		e.proxy.FlushInterval = -1
+	}
+	e.closeIfUploading()
+	return nil
+}
+
+func (e *exchange) fail(w http.ResponseWriter, _ *http.Request, err error) {
+	e.closeIfUploading()
+	refuse(w, http.StatusBadGateway, e.masker.text(explain(fmt.Errorf("%s: %w", e.to, err))))
+}
+
+// closeIfUploading retires an HTTP/1 connection whose answer overtook its
+// request: what is left of the body must not be read as the next one.
+func (e *exchange) closeIfUploading() {
+	if e.http1 && e.uploading.Load() {
+		e.w.Header().Set("Connection", "close")
+	}
+}
+
+func explain(err error) string {
+	if hint := problem.HintOf(err); hint != "" {
+		return fmt.Sprintf("parcai: %v\nhint: %s", err, hint)
+	}
+	return fmt.Sprintf("parcai: %v", err)
+}
+
+func refuse(w http.ResponseWriter, status int, message string) {
+	http.Error(w, strings.ToValidUTF8(message, "?"), status)
+}
+
+type readCloser struct {
+	io.Reader
+	io.Closer
+}
+
+// endWatcher reports that its Reader came to a clean end.
+type endWatcher struct {
+	io.Reader
+	ended func()
+}
+
+func (w endWatcher) Read(into []byte) (int, error) {
+	n, err := w.Reader.Read(into)
+	if err == io.EOF {
+		w.ended()
+	}
+	return n, err
+}
+
+var bufferPool = sync.Pool{New: func() any { return new([chunkSize]byte) }}
+
+type buffers struct{}
+
+func (buffers) Get() []byte  { return bufferPool.Get().(*[chunkSize]byte)[:] }
+func (buffers) Put(b []byte) { bufferPool.Put((*[chunkSize]byte)(b)) }

@@ -1,0 +1,173 @@
+// Package intercept opens a sandbox's TLS toward the hosts that secrets are
+// bound to. Fakes become real values on the way out, and real values become
+// fakes on the way back.
+package intercept
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/parcai/parcai/internal/hostrule"
+)
+
+const (
+	maxHeaderBytes = 1 << 20
+	connectTimeout = 30 * time.Second
+	headerTimeout  = time.Minute
+	idleTimeout    = 90 * time.Second
+)
+
+// silent replaces net/http's log, whose lines can quote a real value.
+var silent = log.New(io.Discard, "", 0)
+
+// Secret is a real value and its stand-in, of equal length and at least 8 bytes.
+type Secret struct {
+	Name, Real, Fake string
+	Hosts            []hostrule.Rule // who may receive the real value
+	Bodies           bool            // swap in request bodies too
+}
+
+func (s Secret) boundTo(host string, port uint16) bool {
+	return slices.ContainsFunc(s.Hosts, func(r hostrule.Rule) bool { return r.Matches(host, port) })
+}
+
+// Wants reports whether a secret is bound to the normalised host.
+func Wants(secrets []Secret, host string, port uint16) bool {
+	return slices.ContainsFunc(secrets, func(s Secret) bool { return s.boundTo(host, port) })
+}
+
+// Options configure an Interceptor. Its functions are called concurrently.
+type Options struct {
+	CA *CA
+	// Secrets is read for each request.
+	Secrets func() []Secret
+	// Roots is read for each upstream connection. Nil means the system's.
+	Roots func() *x509.CertPool
+	// Dial opens the plain connection to a target.
+	Dial func(ctx context.Context, host string, port uint16) (net.Conn, error)
+	// Swapped, if set, hears of each secret swapped into a request, once.
+	Swapped func(host string, port uint16, names []string)
+}
+
+// Interceptor serves one sandbox, and shares no upstream connection with another.
+type Interceptor struct {
+	options  Options
+	ctx      context.Context // ends with Close
+	cancel   context.CancelFunc
+	requests *http.Transport
+	upgrades *http.Transport // HTTP/2 cannot switch protocols
+}
+
+// New returns an Interceptor, which must be closed.
+func New(options Options) *Interceptor {
+	i := &Interceptor{options: options}
+	i.ctx, i.cancel = context.WithCancel(context.Background())
+	i.requests = i.newTransport("h2", "http/1.1")
+	i.upgrades = i.newTransport("http/1.1")
+	return i
+}
+
+// Close ends every connection, on both sides.
+func (i *Interceptor) Close() {
+	i.cancel()
+	i.requests.CloseIdleConnections()
+	i.upgrades.CloseIdleConnections()
+}
+
+// Serve stands in for the normalised host toward a client that is about to send
+// its ClientHello. It blocks until the connection is over, and closes it.
+func (i *Interceptor) Serve(client net.Conn, host string, port uint16) {
+	defer func() { _ = recover() }() // costs this connection alone
+	ctx, cancel := context.WithCancel(i.ctx)
+	defer cancel()
+	defer client.Close()
+	context.AfterFunc(ctx, func() { client.Close() })
+
+	to := target{host, port}
+	conn, err := i.handshake(ctx, &watchedConn{Conn: client, closed: cancel}, to)
+	if err != nil {
+		return
+	}
+	server := &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			finished := false
+			defer func() {
+				// HTTP/1.0 has no framing: only a missing close_notify shows a cut.
+				if !finished && !r.ProtoAtLeast(1, 1) {
+					client.Close()
+				}
+			}()
+			i.handle(w, r, to, conn.ConnectionState().ServerName)
+			finished = true
+		}),
+		BaseContext:                  func(net.Listener) context.Context { return ctx },
+		MaxHeaderBytes:               maxHeaderBytes,
+		ReadHeaderTimeout:            headerTimeout,
+		DisableGeneralOptionsHandler: true,
+		ErrorLog:                     silent,
+	}
+	_ = server.Serve(&oneConn{conn: conn, address: client.LocalAddr(), over: ctx.Done()})
+}
+
+func (i *Interceptor) handshake(ctx context.Context, client net.Conn, to target) (*tls.Conn, error) {
+	conn := tls.Server(client, &tls.Config{
+		NextProtos:             []string{"h2", "http/1.1", "http/1.0"},
+		SessionTicketsDisabled: true,
+		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+			// A wrong name gets its certificate too, so that the client can read the refusal.
+			if name, err := hostrule.Normalize(hello.ServerName); err == nil {
+				return i.options.CA.leaf(name, time.Now())
+			}
+			return i.options.CA.leaf(to.host, time.Now())
+		},
+	})
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	err := conn.HandshakeContext(ctx)
+	if notTLS, ok := errors.AsType[tls.RecordHeaderError](err); ok && notTLS.Conn != nil {
+		_ = client.SetWriteDeadline(time.Now().Add(connectTimeout))
+		_, _ = io.WriteString(client, "HTTP/1.1 403 Forbidden\r\nConnection: close\r\n\r\n"+
+			"parcai: a secret is bound to "+to.String()+", so this connection must use TLS\n")
+	}
+	return conn, err
+}
+
+// watchedConn reports its closing.
+type watchedConn struct {
+	net.Conn
+	closed func()
+}
+
+func (c *watchedConn) Close() error {
+	defer c.closed()
+	return c.Conn.Close()
+}
+
+// oneConn is a listener that yields one connection and fails once that is over.
+type oneConn struct {
+	conn    net.Conn
+	address net.Addr
+	over    <-chan struct{}
+	once    sync.Once
+}
+
+func (l *oneConn) Accept() (conn net.Conn, err error) {
+	l.once.Do(func() { conn = l.conn })
+	if conn != nil {
+		return conn, nil
+	}
+	<-l.over
+	return nil, net.ErrClosed
+}
+
+func (l *oneConn) Close() error   { return nil }
+func (l *oneConn) Addr() net.Addr { return l.address }
