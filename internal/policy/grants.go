@@ -50,6 +50,11 @@ func (l *Layers) Grants() Grants {
 	if project.settlesUnasked() {
 		words["when done "+project.onExit.String()] = project.onExit.String() + " each command's changes without asking"
 	}
+	for _, rule := range project.network.allowlist {
+		if isGuarded(rule) {
+			words["host "+rule.String()] = "connect to " + rule.String() + ", also when the network is filtered"
+		}
+	}
 	grants := Grants{File: project.file}
 	if len(words) == 0 {
 		return grants
@@ -65,7 +70,10 @@ func (l *Layers) Grants() Grants {
 
 func (l *layer) settlesUnasked() bool { return l.onExit != nil && *l.onExit != Stage }
 
-// withholdGrants drops exactly what Grants lists.
+// widens reports whether withholdGrants would drop anything.
+func (l *layer) widens() bool { return len(l.allow)+len(l.rw)+len(l.env) > 0 || l.settlesUnasked() }
+
+// withholdGrants drops what Grants lists, but for the hosts: see resolveNetwork.
 func (l *layer) withholdGrants() {
 	l.allow, l.rw, l.env = nil, nil, nil
 	if l.settlesUnasked() {

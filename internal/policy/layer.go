@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"net/netip"
 	"net/url"
 	"strings"
 
@@ -26,24 +25,6 @@ type layer struct {
 
 	// read holds the keys that were set, to say where.
 	read map[string]node
-}
-
-type network struct {
-	off bool
-	// restricted is whether there is an allowlist. An empty one is closed.
-	restricted           bool
-	allowlist, blocklist []string
-	hosts                map[string]netip.Addr
-	upstreamProxy        string
-	ask                  bool
-}
-
-func (n network) closed() bool { return n.off || n.restricted && len(n.allowlist) == 0 }
-
-type secrets struct {
-	on, log bool
-	files   []string
-	hosts   map[string][]string
 }
 
 type review struct {
@@ -79,6 +60,7 @@ var keys = map[string]key{
 	"network.ask":            {read: func(l *layer, n node) (err error) { l.network.ask, err = n.boolean(); return }},
 	"network.hosts":          {true, (*layer).readHosts},
 	"network.upstream_proxy": {true, func(l *layer, n node) error { return webAddress(&l.network.upstreamProxy, n) }},
+	"network.ca_file":        {true, (*layer).readCAFile},
 
 	"secrets":      {read: (*layer).readSecrets},
 	"secret_hosts": {true, (*layer).readSecretHosts},
@@ -92,7 +74,7 @@ var keys = map[string]key{
 	// The keys of the parcai shell script.
 	"allowed_domains": {read: (*layer).readAllowlist},
 	"blocked_domains": {read: (*layer).readBlocklist},
-	"secret_log":      {read: func(l *layer, n node) (err error) { l.secrets.log, err = n.boolean(); return }},
+	"secret_log":      {read: func(_ *layer, n node) (err error) { _, err = n.boolean(); return }}, // Every swap is recorded.
 }
 
 // readObject reads the top of a file, or an object of keys in it. Null is "not set".
@@ -183,64 +165,6 @@ func (l *layer) readOnExit(n node) error {
 	choice, err := n.choice("ask", "apply", "discard")
 	l.onExit = new(map[string]Mode{"ask": Stage, "apply": Apply, "discard": Discard}[choice])
 	return err
-}
-
-func (l *layer) readAllowlist(n node) error {
-	hosts, err := n.names()
-	// To the shell script, which wrote one into every file, an empty list was open.
-	if len(hosts) == 0 && n.key == "allowed_domains" {
-		return err
-	}
-	if l.network.restricted {
-		return n.blame(problem.New(`"allowed_domains" and "network.allowlist" are the same setting`).Hint("merge the two into one"))
-	}
-	l.network.restricted, l.network.allowlist = true, hosts
-	return err
-}
-
-func (l *layer) readBlocklist(n node) error {
-	hosts, err := n.names()
-	l.network.blocklist = append(l.network.blocklist, hosts...)
-	return err
-}
-
-func (l *layer) readHosts(n node) error {
-	l.network.hosts = map[string]netip.Addr{}
-	return n.eachMember(fold, func(host string, _, value node) error {
-		text, err := value.str()
-		if err != nil {
-			return err
-		}
-		if l.network.hosts[host], err = netip.ParseAddr(strings.TrimSpace(text)); err != nil {
-			return value.blame(problem.New("%.60q is not an IP address", text).Hint("write one such as 127.0.0.1"))
-		}
-		return nil
-	})
-}
-
-// readSecrets takes true or false, or the shell script's file name or list of them.
-func (l *layer) readSecrets(n node) (err error) {
-	switch n.kind() {
-	case '[':
-		l.secrets.files, err = n.names()
-	case '"':
-		var file string
-		if file, err = n.str(); strings.TrimSpace(file) != "" {
-			l.secrets.files = []string{strings.TrimSpace(file)}
-		}
-	default:
-		l.secrets.on, err = n.boolean()
-	}
-	l.secrets.on = l.secrets.on || len(l.secrets.files) > 0
-	return err
-}
-
-func (l *layer) readSecretHosts(n node) error {
-	l.secrets.hosts = map[string][]string{}
-	return n.eachMember(strings.TrimSpace, func(name string, _, value node) (err error) {
-		l.secrets.hosts[name], err = value.names()
-		return err
-	})
 }
 
 // readCommands only counts the rules: their form comes with the gate.

@@ -76,7 +76,8 @@ func (l *Layers) Resolve(f Flags, trusted bool) (Policy, error) {
 		return Policy{}, err
 	}
 	admin, project := &l.admin, l.project
-	if !trusted {
+	withheld := !trusted && project.widens()
+	if withheld {
 		project.withholdGrants()
 	}
 	if f.Mode != Stage && !admin.permits(f.Mode) {
@@ -84,12 +85,14 @@ func (l *Layers) Resolve(f Flags, trusted bool) (Policy, error) {
 			Hint("run without it, or ask this machine's administrator")
 	}
 	p := Policy{
-		Toolchains: true,
-		Env:        slices.Concat(l.user.env, project.env, flags.env, admin.env),
-		Clone:      cmp.Or(pinned(admin.clone), l.user.clone, "auto"),
-		Backend:    cmp.Or(pinned(admin.backend), flags.backend, l.user.backend, "auto"),
+		Toolchains:  true,
+		AwaitsTrust: withheld,
+		Env:         slices.Concat(l.user.env, project.env, flags.env, admin.env),
+		Clone:       cmp.Or(pinned(admin.clone), l.user.clone, "auto"),
+		Backend:     cmp.Or(pinned(admin.backend), flags.backend, l.user.backend, "auto"),
 	}
-	for _, each := range append([]*layer{admin, &l.user, &project, &flags}, l.enclosing...) {
+	all := append([]*layer{admin, &l.user, &project, &flags}, l.enclosing...)
+	for _, each := range all {
 		p.Allow = append(p.Allow, each.allow...)
 		p.RW = append(p.RW, each.rw...)
 		p.Deny = append(p.Deny, each.deny...)
@@ -106,6 +109,8 @@ func (l *Layers) Resolve(f Flags, trusted bool) (Policy, error) {
 			p.Mode = *each.onExit
 		}
 	}
+	l.resolveSecrets(&p, all)
+	l.resolveNetwork(&p, trusted)
 	return p, nil
 }
 
@@ -123,7 +128,7 @@ func pinned(choice string) string {
 }
 
 func (f Flags) layer(from origin) (layer, error) {
-	l := layer{origin: from, network: network{off: f.NoNetwork}}
+	l := layer{origin: from, network: network{off: f.NoNetwork}, secrets: secrets{on: f.Secrets}}
 	for _, flag := range []struct {
 		name   string
 		values []string

@@ -108,18 +108,6 @@ func (n node) eachString(visit func(string) error) error {
 	return nil
 }
 
-// names reads a list of trimmed, non-empty strings.
-func (n node) names() (names []string, err error) {
-	err = n.eachString(func(text string) error {
-		if text = strings.TrimSpace(text); text == "" {
-			return problem.New("an entry is empty").Hint("remove it")
-		}
-		names = append(names, text)
-		return nil
-	})
-	return names, err
-}
-
 // eachMember visits an object. Names that normalise alike are refused, because
 // the later one would silently replace the earlier.
 func (n node) eachMember(normalise func(string) string, visit func(name string, at, value node) error) error {

@@ -2,6 +2,12 @@
 // does not understand it refuses, so a typo never leaves a sandbox more open.
 package policy
 
+import (
+	"net/netip"
+
+	"github.com/parcai/parcai/internal/hostrule"
+)
+
 // AdminFile is the administrator's file, which no other layer loosens.
 const AdminFile = "/etc/parcai/policy.json"
 
@@ -25,6 +31,38 @@ type Policy struct {
 	Clone string
 	// Backend is auto or a backend's name.
 	Backend string
+
+	// A host must match every one of Allowlists, and none of Blocklists.
+	Allowlists, Blocklists []hostrule.List
+	// Hosts gives normalised names their addresses, in place of a lookup.
+	Hosts map[string]netip.Addr
+	// UpstreamProxy is a URL, which may hold a password.
+	UpstreamProxy string
+	// CAFile is the absolute path of a company's certificates.
+	CAFile string
+
+	// Secrets turns masking on. Set it through Flags, since it also bears on
+	// which of Allowlists' entries need trust.
+	Secrets bool
+	// SecretFiles are those that the files name, relative to the project and sorted.
+	SecretFiles []string
+	// SecretHosts is by the secret's name.
+	SecretHosts map[string]SecretBinding
+
+	// AwaitsTrust says that trusting the project's Grants would change this policy.
+	AwaitsTrust bool
+}
+
+// Filtered reports whether the only way out of the sandbox is the proxy.
+func (p Policy) Filtered() bool {
+	return !p.NoNetwork && (len(p.Allowlists) > 0 || len(p.Blocklists) > 0 || len(p.Hosts) > 0 || p.Secrets)
+}
+
+// SecretBinding says where a secret's real value may be sent.
+type SecretBinding struct {
+	Hosts []hostrule.Rule
+	// Bodies extends the swap to the bodies of requests.
+	Bodies bool
 }
 
 // Path is a granted or denied path.
@@ -62,6 +100,7 @@ func (m Mode) reach() int {
 type Flags struct {
 	Allow, RW, Deny, Env []string
 	NoNetwork, Verbose   bool
+	Secrets              bool
 	Mode                 Mode
 	Backend              string
 }

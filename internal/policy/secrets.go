@@ -1,0 +1,115 @@
+package policy
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/internal/problem"
+)
+
+type secrets struct {
+	on bool
+	// files are absolute, and lie below the layer's base.
+	files []string
+	hosts map[string]SecretBinding
+}
+
+// readSecrets takes true or false, or the shell script's file name or list of them.
+func (l *layer) readSecrets(n node) (err error) {
+	switch n.kind() {
+	case '[':
+		return n.eachString(l.addSecretFile)
+	case '"':
+		name, err := n.str()
+		if err != nil || strings.TrimSpace(name) == "" {
+			return err
+		}
+		if err := l.addSecretFile(name); err != nil {
+			return n.blame(err)
+		}
+		return nil
+	}
+	l.secrets.on, err = n.boolean()
+	return err
+}
+
+func (l *layer) addSecretFile(name string) error {
+	if word := fold(name); word == "true" || word == "false" {
+		return problem.New("%q in quotes would be a file's name", name).Hint("write %s without quotes", word)
+	}
+	// Like a denial, a name that misses its file would leave that file in sight.
+	paths, err := l.origin.denial(name)
+	if err != nil {
+		return err
+	}
+	for _, path := range paths {
+		if !Within(path, l.origin.base) {
+			path = filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
+		}
+		if path == l.origin.base || !Within(path, l.origin.base) {
+			return problem.New("%q is not a file in the project", name).
+				Hint("only the project's files are masked; the sandbox shows no other unless it is granted")
+		}
+		l.secrets.files = append(l.secrets.files, path)
+	}
+	l.secrets.on = true
+	return nil
+}
+
+func (l *layer) readSecretHosts(n node) error {
+	l.secrets.hosts = map[string]SecretBinding{}
+	return n.eachMember(strings.TrimSpace, func(name string, at, value node) (err error) {
+		if name == "" {
+			return at.blame(problem.New("a secret's name is empty").Hint("use a name that `parcaictl secrets` lists"))
+		}
+		l.secrets.hosts[name], err = value.binding()
+		return err
+	})
+}
+
+// binding reads a list of hosts, or {"hosts": [...], "bodies": true}.
+func (n node) binding() (binding SecretBinding, err error) {
+	if n.kind() != '{' {
+		binding.Hosts, err = n.rules(hostrule.Parse)
+		return binding, err
+	}
+	const form = `write {"hosts": ["api.example.com"], "bodies": true}`
+	hasHosts := false
+	err = n.eachMember(fold, func(name string, at, value node) (err error) {
+		switch name {
+		case "hosts":
+			hasHosts = true
+			binding.Hosts, err = value.rules(hostrule.Parse)
+		case "bodies":
+			binding.Bodies, err = value.boolean()
+		default:
+			err = at.blame(problem.New("unknown key %.40q", name).Hint(form))
+		}
+		return err
+	})
+	if err == nil && !hasHosts {
+		err = n.blame(problem.New(`"hosts" is missing`).Hint(form))
+	}
+	return binding, err
+}
+
+func (l *Layers) resolveSecrets(p *Policy, all []*layer) {
+	project := l.project.origin.base
+	for _, each := range all {
+		p.Secrets = p.Secrets || each.secrets.on
+		for _, path := range each.secrets.files {
+			// An enclosing project's may lie beside this one.
+			if name, ok := strings.CutPrefix(path, project+"/"); ok {
+				p.SecretFiles = append(p.SecretFiles, name)
+			}
+		}
+	}
+	slices.Sort(p.SecretFiles)
+	p.SecretFiles = slices.Compact(p.SecretFiles)
+	p.SecretHosts = overlaid(l.user.secrets.hosts, l.admin.secrets.hosts)
+	for name, binding := range p.SecretHosts {
+		p.SecretHosts[name] = SecretBinding{slices.Clone(binding.Hosts), binding.Bodies}
+	}
+}
