@@ -74,6 +74,10 @@ type builder struct {
 func Build(in Input) (Plan, []problem.Notice, error) { return build(in, in.host()) }
 
 func build(in Input, h *host) (Plan, []problem.Notice, error) {
+	if in.Policy.Secrets && in.inPlace() {
+		return Plan{}, nil, problem.New("--in-place cannot be used while secrets are masked: it shows the project's real files").
+			Hint("use --apply in its place; once on, masking stays on for the session")
+	}
 	b := &builder{in: in, host: h, secrets: findSecrets(h, in), home: usableHome(h, in.Home), mounts: make(view, 64), grants: view{}}
 	if err := b.checkDenials(); err != nil {
 		return Plan{}, nil, err
@@ -92,11 +96,15 @@ func build(in Input, h *host) (Plan, []problem.Notice, error) {
 	}
 	b.dropRedundant()
 	b.coverSecrets()
+	gateway, err := b.addGateway()
+	if err != nil {
+		return Plan{}, nil, err
+	}
 	b.pinFolders()
 	b.nameOverlays()
 	b.addAliases()
 
-	p := Plan{Overlays: b.overlays, NoNetwork: in.Policy.NoNetwork, Mounts: make([]Mount, 0, len(b.mounts))}
+	p := Plan{Overlays: b.overlays, NoNetwork: in.Policy.NoNetwork, Gateway: gateway, Mounts: make([]Mount, 0, len(b.mounts))}
 	for _, target := range b.mounts.targets() {
 		p.Mounts = append(p.Mounts, b.mounts[target])
 	}

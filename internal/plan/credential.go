@@ -31,6 +31,15 @@ var providerKeys = set(`ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_FOUNDRY
 
 var proxyVariables = set("HTTP_PROXY HTTPS_PROXY ALL_PROXY FTP_PROXY NO_PROXY NPM_CONFIG_PROXY NPM_CONFIG_HTTPS_PROXY")
 
+// toolProxyVariables override proxyVariables for one tool.
+var toolProxyVariables = set(`NPM_CONFIG_NOPROXY YARN_PROXY YARN_HTTP_PROXY YARN_HTTPS_PROXY PIP_PROXY CARGO_HTTP_PROXY
+	GRPC_PROXY NO_GRPC_PROXY SOCKS_PROXY WS_PROXY WSS_PROXY`)
+
+func isProxySetting(name string) bool {
+	upper := strings.ToUpper(name)
+	return proxyVariables[upper] || toolProxyVariables[upper]
+}
+
 var (
 	// credentialWords mark a name wherever they stand as a word of it.
 	credentialWords = set("KEY KEYS PASS PAT JWT BEARER CREDS SECRETS CREDENTIAL CREDENTIALS AUTHORIZATION COOKIE WEBHOOK DSN MNEMONIC")

@@ -34,7 +34,7 @@ func Environment(in Input, p Plan, hostCwd, cwd string) (env, withheldNames []st
 		name, value, ok := strings.Cut(entry, "=")
 		switch {
 		case !ok || name == "" || s.isAstray(name, value):
-		case isGitSetting(name) && gitSettingsHoldSecret, !isGitSetting(name) && (isHandle(name) || isCredential(name, value)):
+		case isGitSetting(name) && gitSettingsHoldSecret, !isGitSetting(name) && in.withholds(name, value):
 			withheldNames = append(withheldNames, name)
 		default:
 			env = append(env, entry)
@@ -49,7 +49,12 @@ func Environment(in Input, p Plan, hostCwd, cwd string) (env, withheldNames []st
 	if _, ok := lookup(env, "TMPDIR"); !ok && !s.canWrite("/tmp") && s.canWrite("/var/tmp") {
 		settings = append(settings, "TMPDIR=/var/tmp")
 	}
+	network := networkSettings(in, s.host)
+	settings = append(settings, network...)
 	for _, entry := range in.Policy.Env {
+		if _, ours := lookup(network, entry); ours {
+			continue // The caller's value names what the sandbox cannot reach.
+		}
 		if strings.Contains(entry, "=") {
 			settings = append(settings, entry)
 		} else if value, ok := lookup(in.Environ, entry); ok {
@@ -61,6 +66,18 @@ func Environment(in Input, p Plan, hostCwd, cwd string) (env, withheldNames []st
 	withheldNames = slices.DeleteFunc(withheldNames, func(name string) bool { _, ok := lookup(settings, name); return ok })
 	slices.Sort(withheldNames)
 	return MergeEnv(env, settings), slices.Compact(withheldNames)
+}
+
+// withholds reports whether one of the caller's variables stays outside.
+func (in Input) withholds(name, value string) bool {
+	switch {
+	case isHandle(name), in.Policy.Filtered() && isProxySetting(name):
+		return true
+	case !in.Policy.Secrets:
+		return isCredential(name, value)
+	}
+	// With masking on, no kind of credential is let through for being needed.
+	return !in.Faked[name] && (isCredential(name, value) || providerKeys[name] && value != "" || isProxySetting(name) && strings.Contains(value, "@"))
 }
 
 // MergeEnv returns env with settings laid over it, each name once.

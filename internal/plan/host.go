@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -18,6 +19,10 @@ type filesystem interface {
 	lstat(path string) file
 	// list returns a folder's entries, or none if it cannot be read.
 	list(folder string) []fs.DirEntry
+	// read returns the bytes of a regular file of modest size, or nil.
+	read(path string) []byte
+	// version changes with a file's content.
+	version(path string) string
 }
 
 // file describes a path. The zero file does not exist, or is out of the user's reach.
@@ -64,33 +69,46 @@ func (disk) list(folder string) []fs.DirEntry {
 	return entries
 }
 
+func (disk) read(path string) []byte { return readRegular(path) }
+
+func (disk) version(path string) string {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano(), info.Mode())
+}
+
 // host remembers each answer for the length of one command's start, and no longer.
 type host struct {
 	filesystem
-	seen   map[string]file
-	listed map[string][]fs.DirEntry
+	seen     map[string]file
+	listed   map[string][]fs.DirEntry
+	contents map[string][]byte
+	versions map[string]string
 }
 
 func newHost(files filesystem) *host {
-	return &host{files, map[string]file{}, map[string][]fs.DirEntry{}}
+	return &host{files, map[string]file{}, map[string][]fs.DirEntry{}, map[string][]byte{}, map[string]string{}}
 }
+
+func (h *host) lstat(path string) file { return remember(h.seen, path, h.filesystem.lstat) }
 
 func (h *host) list(folder string) []fs.DirEntry {
-	entries, ok := h.listed[folder]
-	if !ok {
-		entries = h.filesystem.list(folder)
-		h.listed[folder] = entries
-	}
-	return entries
+	return remember(h.listed, folder, h.filesystem.list)
 }
 
-func (h *host) lstat(path string) file {
-	f, ok := h.seen[path]
+func (h *host) read(path string) []byte { return remember(h.contents, path, h.filesystem.read) }
+
+func (h *host) version(path string) string { return remember(h.versions, path, h.filesystem.version) }
+
+func remember[T any](answers map[string]T, path string, ask func(string) T) T {
+	answer, ok := answers[path]
 	if !ok {
-		f = h.filesystem.lstat(path)
-		h.seen[path] = f
+		answer = ask(path)
+		answers[path] = answer
 	}
-	return f
+	return answer
 }
 
 // hop is a link on the way to a path, and what is left of the path after it.

@@ -38,6 +38,9 @@ func (p Plan) Key() string {
 		add(0, o.Name, o.Upper, o.Work)
 		add(0, o.Lower...)
 	}
+	if g := p.Gateway; g != nil {
+		add(0, g.Policy, fmt.Sprint(g.LoopbackPorts, g.covered))
+	}
 	digest := sha256.Sum256(data)
 	return hex.EncodeToString(digest[:16])
 }
@@ -45,6 +48,8 @@ func (p Plan) Key() string {
 var kindWords = map[Kind]string{
 	ReadOnly: "read-only", Writable: "writable", CopyOnWrite: "copy-on-write", Skeleton: "listed only", Link: "link", Hidden: "hidden",
 }
+
+type textLine struct{ kind, subject, why string }
 
 // Text is the plan for people to read, a line for each mount.
 func (p Plan) Text() string {
@@ -71,9 +76,15 @@ func (p Plan) Text() string {
 	for _, folder := range p.HidePrivate {
 		line("hidden", "what only root may read in "+termsafe.Name(folder), "")
 	}
-	if p.NoNetwork {
+	switch {
+	case p.NoNetwork:
 		line("network", "none, but for a private loopback", "")
-	} else {
+	case p.Gateway != nil:
+		line("network", "filtered, through the proxy at "+ProxyAddress, "")
+		for _, rule := range p.Gateway.rules {
+			line(rule.kind, termsafe.Line(rule.subject), rule.why)
+		}
+	default:
 		line("network", "open", "")
 	}
 	return out.String()

@@ -33,6 +33,12 @@ type Gateway struct {
 	Policy string
 	// LoopbackPorts are the host's services that every allowlist permits, sorted.
 	LoopbackPorts []uint16
+
+	// covered are the inodes of the host's files that the resolver's settings are
+	// mounted over. Such a mount falls off when the host replaces its file.
+	covered []uint64
+	// rules is the configuration for people to read.
+	rules []textLine
 }
 
 // Kind says what appears at a Mount's target.

@@ -1,0 +1,181 @@
+package plan
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/problem"
+)
+
+var proxySettings = []string{
+	"HTTP_PROXY=http://" + ProxyAddress, "http_proxy=http://" + ProxyAddress,
+	"HTTPS_PROXY=http://" + ProxyAddress, "https_proxy=http://" + ProxyAddress,
+	"ALL_PROXY=http://" + ProxyAddress, "all_proxy=http://" + ProxyAddress,
+	"NO_PROXY=localhost,127.0.0.1,::1", "no_proxy=localhost,127.0.0.1,::1",
+}
+
+// networkSettings are the variables that lead a filtered command's clients to the proxy.
+func networkSettings(in Input, h *host) []string {
+	if !in.Policy.Filtered() {
+		return nil
+	}
+	settings := slices.Clone(proxySettings)
+	if roots := findRoots(in, h); roots.needBundle() {
+		bundle := child(bundleFolder, roots.bundleName())
+		for _, name := range caVariables {
+			settings = append(settings, name+"="+bundle)
+		}
+	}
+	return settings
+}
+
+// addGateway shows what a filtered sandbox needs. It returns nil for any other.
+func (b *builder) addGateway() (*Gateway, error) {
+	p := b.in.Policy
+	if !p.Filtered() {
+		return nil, nil
+	}
+	roots, upstream := findRoots(b.in, b.host), findUpstream(b.in)
+	folder, _ := b.host.resolve(b.in.networkFolder())
+	if roots.needBundle() {
+		b.mounts[bundleFolder] = Mount{Kind: ReadOnly, Target: bundleFolder, Source: child(folder, bundles), Why: "certificates to trust"}
+	}
+	g := &Gateway{LoopbackPorts: loopbackPorts(p), rules: describeFilter(p, upstream, roots)}
+	for _, file := range resolverFiles(b.host) {
+		inode, err := b.substitute(file.replaces, child(folder, file.name))
+		if err != nil {
+			return nil, err
+		}
+		g.covered = append(g.covered, inode)
+	}
+	digest := sha256.New()
+	for _, rule := range g.rules {
+		fmt.Fprintf(digest, "%q %q %q\n", rule.kind, rule.subject, rule.why)
+	}
+	fmt.Fprintf(digest, "%q %q %s", upstream.address, upstream.except, roots.bundleName())
+	g.Policy = hex.EncodeToString(digest.Sum(nil))
+	return g, nil
+}
+
+func loopbackPorts(p policy.Policy) (ports []uint16) {
+	if len(p.Allowlists) == 0 {
+		return nil
+	}
+	for _, rule := range p.Allowlists[0].Rules {
+		if rule.Port == 0 || !rule.Matches("localhost", rule.Port) {
+			continue
+		}
+		names := func(list hostrule.List) bool { _, ok := list.Match("localhost", rule.Port); return ok }
+		omits := func(list hostrule.List) bool { return !names(list) }
+		if !slices.ContainsFunc(p.Allowlists, omits) && !slices.ContainsFunc(p.Blocklists, names) {
+			ports = append(ports, rule.Port)
+		}
+	}
+	slices.Sort(ports)
+	return slices.Compact(ports)
+}
+
+// describeFilter leaves out nothing of the policy but credentials, since the
+// gateway's digest is taken from it.
+func describeFilter(p policy.Policy, upstream upstream, roots roots) (lines []textLine) {
+	for _, list := range p.Allowlists {
+		lines = append(lines, textLine{"allow only", hostWords(list.Rules), list.From})
+	}
+	for _, list := range p.Blocklists {
+		lines = append(lines, textLine{"block", hostWords(list.Rules), list.From})
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Hosts)) {
+		lines = append(lines, textLine{"host", name + " = " + p.Hosts[name].String(), ""})
+	}
+	if address, err := upstream.parse(); address != nil && err == nil {
+		lines = append(lines, textLine{"upstream", address.Scheme + "://" + address.Host, upstream.from})
+	}
+	for _, file := range roots.company {
+		lines = append(lines, textLine{"company CA", file.path, file.from})
+	}
+	if !p.Secrets {
+		return lines
+	}
+	lines = append(lines, textLine{"secrets", "masked", ""})
+	for _, name := range slices.Sorted(maps.Keys(p.SecretHosts)) {
+		line := textLine{"secret", name + " -> " + hostWords(p.SecretHosts[name].Hosts), ""}
+		if p.SecretHosts[name].Bodies {
+			line.why = "in bodies too"
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func hostWords(rules []hostrule.Rule) string {
+	words := make([]string, len(rules))
+	for i, rule := range rules {
+		words[i] = rule.String()
+	}
+	return cmp.Or(strings.Join(words, ", "), "no host")
+}
+
+// upstream is the proxy that parcai's own goes through.
+type upstream struct{ address, except, from string }
+
+// findUpstream ignores the policy's variables, so that a project cannot choose it.
+func findUpstream(in Input) upstream {
+	first := func(names ...string) (value, name string) {
+		for _, name := range names {
+			if value, _ := lookup(in.Environ, name); strings.TrimSpace(value) != "" {
+				return strings.TrimSpace(value), name
+			}
+		}
+		return "", ""
+	}
+	u := upstream{address: in.Policy.UpstreamProxy, from: "network.upstream_proxy"}
+	if u.address == "" {
+		u.address, u.from = first("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy")
+	}
+	if u.address == "" {
+		return upstream{}
+	}
+	if !strings.Contains(u.address, "://") {
+		u.address = "http://" + u.address
+	}
+	u.except, _ = first("NO_PROXY", "no_proxy")
+	return u
+}
+
+// parse returns nil if there is no proxy. Its error never shows the URL.
+func (u upstream) parse() (*url.URL, error) {
+	if u.address == "" {
+		return nil, nil
+	}
+	address, err := url.Parse(u.address)
+	// An unescaped / ? or # in a password would make a host of what precedes it.
+	if err != nil || address.Hostname() == "" || address.User == nil && strings.Contains(u.address, "@") ||
+		strings.Contains(address.Path+address.RawQuery+address.Fragment, "@") {
+		return nil, problem.New("%s is not a proxy's URL", u.from).
+			Hint("write one such as http://user:password@host:port, with the password's special characters as %%XX")
+	}
+	return address, nil
+}
+
+// Upstream returns how the proxy reaches the world: through which proxy, if any,
+// except toward which hosts, and with which certificates (PEM) trusted beside the
+// system's. It reads files, so it is for a sandbox's launch, not for every command.
+// The proxy's password in in.Environ must be the real one.
+func Upstream(in Input) (proxyURL, noProxy string, extraRoots []byte, err error) {
+	upstream := findUpstream(in)
+	if _, err := upstream.parse(); err != nil {
+		return "", "", nil, err
+	}
+	if extraRoots, err = findRoots(in, in.host()).companyPEM(); err != nil {
+		return "", "", nil, err
+	}
+	return upstream.address, upstream.except, extraRoots, nil
+}
