@@ -1,0 +1,63 @@
+package proxy
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/parcai/parcai/internal/problem"
+)
+
+// badRequest is a request that names no target.
+type badRequest struct{ error }
+
+// explain returns the HTTP status and text for a failure.
+func explain(err error) (int, string) {
+	status, hint := http.StatusBadGateway, problem.HintOf(err)
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		status, hint, err = http.StatusForbidden, refused.Hint, refused
+	} else if _, ok := errors.AsType[badRequest](err); ok {
+		status = http.StatusBadRequest
+	}
+	if hint == "" {
+		return status, fmt.Sprintf("parcai: %v", err)
+	}
+	return status, fmt.Sprintf("parcai: %v\nhint: %s", err, hint)
+}
+
+func respond(w http.ResponseWriter, err error) {
+	status, text := explain(err)
+	// A request's body may be left half read.
+	w.Header().Set("Connection", "close")
+	http.Error(w, text, status)
+}
+
+// answer gives an HTTP client the failure as its last response.
+func (c *client) answer(err error) {
+	status, text := explain(err)
+	_ = c.SetDeadline(time.Now().Add(patience))
+	fmt.Fprintf(c, "HTTP/1.1 %d %s\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s\n",
+		status, http.StatusText(status), len(text)+1, text)
+	// Closing with input unread would reset the connection, and the answer could be lost.
+	_ = c.CloseWrite()
+	_, _ = io.Copy(io.Discard, c.Conn)
+}
+
+// turnAway ends a client's connection, with the reason if it speaks HTTP.
+func (c *client) turnAway(err error) {
+	if c.speaksHTTP(patience) {
+		c.answer(err)
+	} else {
+		c.Close()
+	}
+}
+
+func (c *client) speaksHTTP(limit time.Duration) bool {
+	if !c.speaksWithin(limit) {
+		return false
+	}
+	kind, _ := c.sniff()
+	return kind == httpProtocol
+}

@@ -1,0 +1,78 @@
+// Package proxy is a filtered sandbox's only way out. It judges each
+// connection by name before any lookup, dials the address that it checked, and
+// opens TLS only toward hosts that a secret is bound to.
+package proxy
+
+import (
+	"net"
+	"net/netip"
+
+	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/proxy/internal/intercept"
+)
+
+// Config is one sandbox's network policy. It must not change after Start.
+type Config struct {
+	// A host must pass every Allow list, so without any all hosts pass. Block wins.
+	Allow, Block []hostrule.List
+	// Hosts resolves names without DNS. Their addresses need no entry of their own.
+	Hosts map[string]netip.Addr
+	// Upstream is the URL of a company's proxy, http or https, with any
+	// credentials. NoProxy lists the hosts that bypass it, as NO_PROXY does.
+	Upstream, NoProxy string
+	// ExtraRoots holds PEM certificates that are trusted beside the system's.
+	ExtraRoots []byte
+	// CA signs for the hosts that secrets are bound to. With nil, TLS is never opened.
+	CA *CA
+	// Secrets returns the current secrets. It may be nil.
+	Secrets func() []Secret
+	// Record is called once per decision, before the client hears of it, from
+	// many goroutines. It must not block, and may be nil.
+	Record func(Decision)
+}
+
+// Secret is a real value, the fake that a sandbox holds, and the hosts that get the real one.
+type Secret = intercept.Secret
+
+// CA is the user's own certificate authority.
+type CA = intercept.CA
+
+// LoadCA returns the authority kept in dir, and makes it on first use.
+func LoadCA(dir string) (*CA, error) { return intercept.LoadCA(dir) }
+
+// Decision is what became of a connection or request. It never holds a path,
+// a query or a secret's value.
+type Decision struct {
+	Host    string
+	Port    uint16
+	Allowed bool
+	Rule    string   // the reason in words, naming the list's file
+	Hint    string   // for a refusal, what to change and where
+	Secrets []string // the names of secrets swapped in, which is a decision of its own
+}
+
+// Listeners are the sockets inside the sandbox. All but Proxy may be nil.
+type Listeners struct {
+	// Proxy takes clients that obey HTTP_PROXY and HTTPS_PROXY.
+	Proxy net.Listener
+	// Redirect takes the connections that the kernel diverted.
+	Redirect net.Listener
+	// DNS and DNSStream take queries over UDP and TCP.
+	DNS       net.PacketConn
+	DNSStream net.Listener
+	// Each of Loopback leads to the same port on the host's loopback.
+	Loopback []net.Listener
+	// OriginalDestination tells where a connection from Redirect was going.
+	OriginalDestination func(net.Conn) (netip.AddrPort, error)
+}
+
+func (l Listeners) close() {
+	for _, listener := range append([]net.Listener{l.Proxy, l.Redirect, l.DNSStream}, l.Loopback...) {
+		if listener != nil {
+			listener.Close()
+		}
+	}
+	if l.DNS != nil {
+		l.DNS.Close()
+	}
+}

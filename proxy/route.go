@@ -1,0 +1,207 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"time"
+
+	"github.com/parcai/parcai/internal/hostrule"
+)
+
+const (
+	dialTimeout = 30 * time.Second
+	// headStart is how long an address may stay silent before the next is tried too.
+	headStart = 250 * time.Millisecond
+)
+
+var loopbacks = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
+
+// route is a checked way to a target.
+type route struct {
+	target
+	addrs []netip.Addr // none when the upstream proxy resolves the name
+}
+
+// parseTarget normalises what a client asked for. An address that the DNS stub
+// handed out stands for its name.
+func (p *Proxy) parseTarget(host, port string) (target, error) {
+	number, err := strconv.ParseUint(port, 10, 16)
+	if err != nil || number == 0 {
+		return target{}, errors.New("the target needs a port from 1 to 65535")
+	}
+	if host, err = hostrule.Normalize(host); err != nil {
+		return target{}, err
+	}
+	return target{p.names.nameOf(host), uint16(number)}, nil
+}
+
+// decide judges a target and records the decision. An allowed name may still fail to resolve.
+func (p *Proxy) decide(ctx context.Context, t target) (route, error) {
+	reason, refused := p.rules.judgeName(t)
+	if refused != nil {
+		p.record(refused.Decision)
+		return route{}, refused
+	}
+	way, err := p.resolve(ctx, t)
+	if errors.As(err, &refused) {
+		p.record(refused.Decision)
+	} else {
+		p.record(t.allow(reason))
+	}
+	return way, err
+}
+
+// relayed reports whether t is reached through the upstream proxy.
+func (p *Proxy) relayed(t target) bool {
+	if _, listed := p.hosts[t.host]; p.upstream == nil || listed || t.isLocal() {
+		return false
+	}
+	if addr, err := netip.ParseAddr(t.host); err == nil && hostrule.Classify(addr) != hostrule.Ordinary {
+		return false
+	}
+	return p.upstream.carries(t)
+}
+
+// resolve finds and checks the addresses of a target whose name has passed.
+func (p *Proxy) resolve(ctx context.Context, t target) (route, error) {
+	var addrs []netip.Addr
+	listed, vouched := p.hosts[t.host]
+	literal, notLiteral := netip.ParseAddr(t.host)
+	relayed := p.relayed(t)
+	switch {
+	case vouched:
+		addrs = []netip.Addr{listed}
+	case notLiteral == nil:
+		addrs = []netip.Addr{literal}
+	case t.isLocal():
+		addrs = loopbacks
+	case !relayed:
+		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+		defer cancel()
+		var err error
+		if addrs, err = p.lookup(ctx, "ip", t.host); err != nil {
+			return route{}, err
+		}
+		if len(addrs) == 0 {
+			return route{}, fmt.Errorf("%s has no address", t.host)
+		}
+	}
+	addrs, refused := p.rules.judgeAddresses(t, addrs, vouched)
+	switch {
+	case refused != nil:
+		return route{}, refused
+	case relayed:
+		return route{target: t}, nil
+	}
+	return route{t, addrs}, nil
+}
+
+func (p *Proxy) dial(ctx context.Context, way route) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	if len(way.addrs) == 0 {
+		return p.upstream.tunnel(ctx, way.target)
+	}
+	return dialFirst(ctx, alternate(way.addrs), func(ctx context.Context, addr netip.Addr) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "tcp", netip.AddrPortFrom(addr, way.port).String())
+	})
+}
+
+// reach resolves and dials a target whose name has passed, for a pool of
+// connections. A pool's dials outlive their requests, so Close ends them here.
+func (p *Proxy) reach(ctx context.Context, t target) (net.Conn, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(p.ctx, cancel)()
+	if way, ok := p.opening.Load(t); ok {
+		return p.dial(ctx, way.(route))
+	}
+	way, err := p.resolve(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	return p.dial(ctx, way)
+}
+
+// dialOpened dials for a connection whose TLS was opened.
+func (p *Proxy) dialOpened(ctx context.Context, host string, port uint16) (net.Conn, error) {
+	conn, err := p.reach(ctx, target{host, port})
+	if refused, ok := errors.AsType[*refusal](err); ok {
+		p.record(refused.Decision)
+	}
+	return conn, err
+}
+
+// alternate orders addresses so that their families take turns.
+func alternate(addrs []netip.Addr) []netip.Addr {
+	if len(addrs) <= 2 {
+		return addrs
+	}
+	var first, other, mixed []netip.Addr
+	for _, addr := range addrs {
+		if addr.Is4() == addrs[0].Is4() {
+			first = append(first, addr)
+		} else {
+			other = append(other, addr)
+		}
+	}
+	for i := range max(len(first), len(other)) {
+		if i < len(first) {
+			mixed = append(mixed, first[i])
+		}
+		if i < len(other) {
+			mixed = append(mixed, other[i])
+		}
+	}
+	return mixed
+}
+
+// dialFirst returns the first connection made. Each address is tried as soon
+// as an earlier one has failed or has had its head start.
+func dialFirst(ctx context.Context, addrs []netip.Addr, dial func(context.Context, netip.Addr) (net.Conn, error)) (net.Conn, error) {
+	if len(addrs) == 1 {
+		return dial(ctx, addrs[0])
+	}
+	type attempt struct {
+		conn net.Conn
+		err  error
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	attempts, pending := make(chan attempt, len(addrs)), 0
+	defer func() {
+		cancel()
+		for range pending {
+			if late := <-attempts; late.err == nil {
+				late.conn.Close()
+			}
+		}
+	}()
+	var firstErr error
+	for len(addrs) > 0 || pending > 0 {
+		var next <-chan time.Time
+		if len(addrs) > 0 {
+			go func(addr netip.Addr) {
+				conn, err := dial(ctx, addr)
+				attempts <- attempt{conn, err}
+			}(addrs[0])
+			addrs, next = addrs[1:], time.After(headStart)
+			pending++
+		}
+		select {
+		case <-next:
+		case result := <-attempts:
+			pending--
+			if result.err == nil {
+				return result.conn, nil
+			}
+			if firstErr == nil {
+				firstErr = result.err
+			}
+		}
+	}
+	return nil, firstErr
+}

@@ -1,0 +1,81 @@
+package proxy
+
+import (
+	"errors"
+	"io"
+	"net"
+	"sync"
+)
+
+const (
+	chunkSize  = 32 << 10
+	spliceSize = 16 << 20
+)
+
+// chunks lends copy buffers.
+type chunks struct{}
+
+var chunkPool = sync.Pool{New: func() any { return new([chunkSize]byte) }}
+
+func (chunks) Get() []byte  { return chunkPool.Get().(*[chunkSize]byte)[:] }
+func (chunks) Put(b []byte) { chunkPool.Put((*[chunkSize]byte)(b)) }
+
+// pump copies src to dst until src ends. Only bulk is spliced: a splice holds a
+// large pipe while it waits, and the kernel rations those per user.
+func pump(dst, src net.Conn) error {
+	chunk := chunks{}.Get()
+	defer chunks{}.Put(chunk)
+	for {
+		n, err := src.Read(chunk)
+		if n > 0 {
+			if _, err := dst.Write(chunk[:n]); err != nil {
+				return err
+			}
+		}
+		if n == len(chunk) && err == nil {
+			_, err = io.CopyN(dst, src, spliceSize)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// passEnd tells dst how src's stream ended: an end as an end, a break as a
+// break. If it was dst that broke, what it had sent is left to arrive.
+func passEnd(dst, src net.Conn, err error) {
+	if errors.Is(err, io.EOF) {
+		_ = closeWrite(dst)
+	} else if _, gone := socketOf(src).Write(nil); gone != nil || !isSocketError(err) {
+		reset(dst)
+	}
+}
+
+func isSocketError(err error) bool {
+	_, ok := errors.AsType[*net.OpError](err)
+	return ok
+}
+
+// socketOf returns the connection beneath any TLS.
+func socketOf(conn net.Conn) net.Conn {
+	if wrapped, ok := conn.(interface{ NetConn() net.Conn }); ok {
+		return wrapped.NetConn()
+	}
+	return conn
+}
+
+func closeWrite(conn net.Conn) error {
+	if half, ok := conn.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
+	}
+	return conn.Close()
+}
+
+// reset closes a connection so that its peer sees an error, not a complete stream.
+func reset(conn net.Conn) {
+	conn = socketOf(conn)
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0)
+	}
+	conn.Close()
+}
