@@ -61,12 +61,15 @@ func (a *app) root(program string) *cobra.Command {
 		root = a.group("parcaictl", "Run commands in a sandbox, on a clone of the project",
 			a.execCommand(), a.shellCommand(), a.statusCommand(), a.diffCommand(),
 			a.applyCommand(), a.discardCommand(), a.undoCommand(), a.checkpointCommand(),
+			a.secretsCommand(), a.logCommand(),
 			a.initCommand(), a.trustCommand(), a.sessionCommand(), a.daemonCommand(), a.completionCommand())
 		root.Example = "  parcaictl exec -c 'rm README.md; git status --short'\n  parcaictl status\n  parcaictl discard"
 	}
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error { return misuse(command, "%w%s", err, nearestFlag(command, err)) })
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return misuse(command, "%w%s", err, nearestFlag(command, err))
+	})
 	flags := root.PersistentFlags()
 	flags.Var(&textFlag{value: &a.project, kind: "DIR"}, "project", "the project's folder (default: the nearest with .git or .parcai.json, else this one)")
 	flags.Var(&textFlag{value: &a.session, kind: "NAME", utf8: true}, "session", "use another clone of the project")

@@ -9,8 +9,8 @@ import (
 // These names are reserved. Each is refused, because ignoring one would leave
 // the user trusting a protection that is not there.
 var (
-	unbuiltCommands = []string{"run", "secrets", "check", "watch", "approve", "deny", "log", "report", "doctor", "service", "hook", "mcp"}
-	unbuiltFlags    = []string{"secrets", "escalate", "yes"}
+	unbuiltCommands = []string{"run", "check", "watch", "approve", "deny", "report", "doctor", "service", "hook", "mcp"}
+	unbuiltFlags    = []string{"escalate", "yes"}
 )
 
 func notBuilt(what string) error {

@@ -74,9 +74,8 @@ type builder struct {
 func Build(in Input) (Plan, []problem.Notice, error) { return build(in, in.host()) }
 
 func build(in Input, h *host) (Plan, []problem.Notice, error) {
-	if in.Policy.Secrets && in.inPlace() {
-		return Plan{}, nil, problem.New("--in-place cannot be used while secrets are masked: it shows the project's real files").
-			Hint("use --apply in its place; once on, masking stays on for the session")
+	if err := checkMasking(in); err != nil {
+		return Plan{}, nil, err
 	}
 	b := &builder{in: in, host: h, secrets: findSecrets(h, in), home: usableHome(h, in.Home), mounts: make(view, 64), grants: view{}}
 	if err := b.checkDenials(); err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/parcai/parcai/internal/hostrule"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/termsafe"
 )
 
 var proxySettings = []string{
@@ -35,6 +36,20 @@ func networkSettings(in Input, h *host) []string {
 		}
 	}
 	return settings
+}
+
+// checkMasking is here because a session can turn masking on after the policy is resolved.
+func checkMasking(in Input) error {
+	switch p := in.Policy; {
+	case p.Secrets && in.inPlace():
+		return problem.New("--in-place cannot be used while secrets are masked: it shows the project's real files").
+			Hint("use --apply in its place; once on, masking stays on for the session")
+	case p.Secrets && p.Filtered() && len(p.Unvouched) > 0:
+		list := p.Unvouched[0]
+		return problem.New("%s is not trusted, and names %s, which needs trust while secrets are masked", termsafe.Name(list.From), hostWords(list.Rules)).
+			Hint("run `parcaictl trust`, or pass --secrets to run without that entry")
+	}
+	return nil
 }
 
 // addGateway shows what a filtered sandbox needs. It returns nil for any other.

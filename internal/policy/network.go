@@ -111,7 +111,7 @@ func (l *Layers) resolveNetwork(p *Policy, trusted bool) {
 	p.Hosts = overlaid(user.hosts, admin.hosts)
 
 	files := append([]*layer{&l.admin, &l.user, &l.project}, l.enclosing...)
-	var vouched hostrule.List
+	var vouched []hostrule.Rule
 	for _, file := range files {
 		if len(file.network.blocklist) > 0 {
 			p.Blocklists = append(p.Blocklists, hostrule.List{From: file.file, Rules: slices.Clone(file.network.blocklist)})
@@ -121,22 +121,29 @@ func (l *Layers) resolveNetwork(p *Policy, trusted bool) {
 			continue
 		}
 		isOwn := file == &l.project
-		switch {
-		case !file.isProject || isOwn && trusted:
-			vouched.Rules = append(vouched.Rules, slices.DeleteFunc(slices.Clone(rules), func(r hostrule.Rule) bool { return !isGuarded(r) })...)
-		// Without this file the filter would keep guarded hosts out of reach, so to name one widens.
+		if !file.isProject || isOwn && trusted {
+			vouched = append(vouched, only(rules, isGuarded)...)
+			p.Allowlists = append(p.Allowlists, hostrule.List{From: file.file, Rules: rules})
+			continue
+		}
+		lacksTrust := func(rule hostrule.Rule) bool {
+			return isGuarded(rule) && !slices.ContainsFunc(vouched, func(other hostrule.Rule) bool { return other.Matches(rule.Host, rule.Port) })
+		}
+		switch unvouched := only(rules, lacksTrust); {
+		case len(unvouched) == 0:
 		case p.Secrets || slices.ContainsFunc(files, func(other *layer) bool { return other != file && other.network.filters() }):
-			rules = slices.DeleteFunc(rules, func(rule hostrule.Rule) bool {
-				if !isGuarded(rule) {
-					return false
-				}
-				_, named := vouched.Match(rule.Host, rule.Port)
-				p.AwaitsTrust = p.AwaitsTrust || !named && isOwn && !p.NoNetwork
-				return !named
-			})
+			// Without this file the filter would keep those hosts out of reach, so to name one widens.
+			rules = slices.DeleteFunc(rules, lacksTrust)
+			p.AwaitsTrust = p.AwaitsTrust || isOwn && !p.NoNetwork
+		default:
+			p.Unvouched = append(p.Unvouched, hostrule.List{From: file.file, Rules: unvouched})
 		}
 		p.Allowlists = append(p.Allowlists, hostrule.List{From: file.file, Rules: rules})
 	}
+}
+
+func only(rules []hostrule.Rule, keep func(hostrule.Rule) bool) []hostrule.Rule {
+	return slices.DeleteFunc(slices.Clone(rules), func(rule hostrule.Rule) bool { return !keep(rule) })
 }
 
 // isGuarded reports a host that a filtered sandbox reaches only if an allowlist

@@ -41,8 +41,10 @@ type Policy struct {
 	// CAFile is the absolute path of a company's certificates.
 	CAFile string
 
-	// Secrets turns masking on. Set it through Flags, since it also bears on
-	// which of Allowlists' entries need trust.
+	// Unvouched are the entries of Allowlists that hold without trust only because
+	// nothing else filters the network. To turn Secrets on after Resolve voids them.
+	Unvouched []hostrule.List
+
 	Secrets bool
 	// SecretFiles are those that the files name, relative to the project and sorted.
 	SecretFiles []string
