@@ -2,10 +2,13 @@ package executor
 
 import (
 	"fmt"
+	"net"
+	"net/netip"
 	"os"
 	"syscall"
 
 	"github.com/parcai/parcai/executor/internal/holder"
+	"github.com/parcai/parcai/executor/internal/netns"
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/supervisor"
 )
@@ -38,4 +41,8 @@ func Main() {
 
 func spawnHolder(control, stderr *os.File) (*os.Process, error) {
 	return holder.Spawn(control, stderr)
+}
+
+func originalDestination(conn net.Conn) (netip.AddrPort, error) {
+	return netns.OriginalDestination(conn)
 }

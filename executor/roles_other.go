@@ -3,6 +3,9 @@
 package executor
 
 import (
+	"errors"
+	"net"
+	"net/netip"
 	"os"
 	"runtime"
 
@@ -15,4 +18,8 @@ func Main() {}
 
 func spawnHolder(_, _ *os.File) (*os.Process, error) {
 	return nil, problem.New("the namespaces backend does not exist on %s", runtime.GOOS).Hint("run parcai on Linux")
+}
+
+func originalDestination(net.Conn) (netip.AddrPort, error) {
+	return netip.AddrPort{}, errors.ErrUnsupported
 }

@@ -3,9 +3,11 @@ package executor
 import (
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/executor/internal/publish"
 	"github.com/parcai/parcai/executor/internal/wire"
 	"github.com/parcai/parcai/internal/problem"
 )
@@ -19,18 +21,40 @@ type Sandbox struct {
 	client  *wire.Client[protocol.Request, protocol.Reply]
 	gaps    []string
 	notices []problem.Notice
+
+	mu          sync.Mutex
+	gateway     Gateway
+	publishable bool
+	publisher   *publish.Publisher
+}
+
+// greet reads a sandbox's first messages: its gateway's sockets, then the greeting.
+func greet(conn *wire.Conn) (protocol.Greeting, Gateway, error) {
+	var gateway Gateway
+	for {
+		var greeting protocol.Greeting
+		fds, err := conn.Receive(&greeting)
+		if err != nil || greeting.Socket == 0 {
+			wire.CloseAll(fds)
+			return greeting, gateway, err
+		}
+		if err := gateway.adopt(greeting.Socket, fds); err != nil {
+			return protocol.Greeting{Failure: protocol.Fail(err)}, gateway, nil
+		}
+	}
 }
 
 // attach waits for a supervisor that a backend has launched. destroy kills the
 // sandbox from outside, and gone returns when its last process has ended.
 func attach(link link, destroy, gone func()) (*Sandbox, error) {
-	var greeting protocol.Greeting
-	fds, err := link.conn.Receive(&greeting)
-	wire.CloseAll(fds)
+	greeting, gateway, err := greet(link.conn)
 	s := &Sandbox{
 		helper: helper{name: "sandbox", done: make(chan struct{})},
 		client: wire.NewClient[protocol.Request, protocol.Reply](link.conn),
 		gaps:   greeting.Gaps,
+
+		gateway:     gateway,
+		publishable: greeting.Publishes,
 	}
 	go func() {
 		<-s.client.Done()
@@ -40,6 +64,7 @@ func attach(link link, destroy, gone func()) (*Sandbox, error) {
 		s.readLastWords(link.stderr)
 		gone()
 		<-s.client.Done()
+		s.closeNetwork()
 		close(s.done)
 	}()
 	if err == nil && greeting.Failure == nil {

@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/parcai/parcai/executor/internal/notify"
 )
 
 // rename is a caller's request, with paths that lead through its /proc folder.
@@ -18,16 +20,16 @@ type rename struct {
 }
 
 // readRename reports false for a call that needs no help, which is nearly every one.
-func readRename(n *notification, buffer []byte) (r rename, ok bool) {
-	fromDir, from, toDir, to := int32(n.args[0]), n.args[1], int32(n.args[2]), n.args[3]
-	switch n.number {
+func readRename(n notify.Call, buffer []byte) (r rename, ok bool) {
+	fromDir, from, toDir, to := int32(n.Args[0]), n.Args[1], int32(n.Args[2]), n.Args[3]
+	switch n.Number {
 	case unix.SYS_RENAMEAT2:
-		r.flags = uint32(n.args[4])
+		r.flags = uint32(n.Args[4])
 	case unix.SYS_RENAMEAT:
 	default:
-		fromDir, from, toDir, to = unix.AT_FDCWD, n.args[0], unix.AT_FDCWD, n.args[1]
+		fromDir, from, toDir, to = unix.AT_FDCWD, n.Args[0], unix.AT_FDCWD, n.Args[1]
 	}
-	pid := int(n.pid)
+	pid := n.PID
 	r.from = callerPath(pid, fromDir, readString(pid, uintptr(from), buffer))
 	folder := isFolder(r.from)
 	if !folder && !r.exchange() {

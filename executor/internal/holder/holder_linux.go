@@ -31,7 +31,7 @@ const (
 // capabilities count only inside the user namespace. An overlay acts on its
 // layers with the rights of whoever mounted it, hence those over files.
 var capabilities = []uintptr{
-	unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP,
+	unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP,
 	unix.CAP_DAC_OVERRIDE, unix.CAP_DAC_READ_SEARCH, unix.CAP_FOWNER, unix.CAP_CHOWN,
 	unix.CAP_FSETID, unix.CAP_SETFCAP, unix.CAP_MKNOD,
 }

@@ -62,7 +62,7 @@ func (h *holder) launch(c *call) (*os.Process, error) {
 	}
 	defer input.Close()
 	namespaces := uintptr(unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC)
-	if spec.Plan.NoNetwork {
+	if !sharesNetwork(spec.Plan) {
 		namespaces |= unix.CLONE_NEWNET
 	}
 	s.process, err = os.StartProcess(h.program, []string{protocol.RoleSetup}, &os.ProcAttr{

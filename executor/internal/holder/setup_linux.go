@@ -35,10 +35,9 @@ func setUp() error {
 	if err := gob.NewDecoder(os.Stdin).Decode(&spec); err != nil {
 		return err
 	}
-	if spec.Plan.NoNetwork {
-		if err := raiseLoopback(); err != nil {
-			return fmt.Errorf("cannot bring up the sandbox's loopback: %w", err)
-		}
+	gateway, networkGaps, err := setUpNetwork(spec.Plan)
+	if err != nil {
+		return err
 	}
 	watches, err := rootfs.Enter(spec)
 	if err != nil {
@@ -46,11 +45,11 @@ func setUp() error {
 	}
 	// Confinement binds one thread. Exec makes that thread the whole process.
 	runtime.LockOSThread()
-	gaps, err := confine.Thread(!spec.Plan.NoNetwork)
+	gaps, err := confine.Thread(sharesNetwork(spec.Plan))
 	if err != nil {
 		return err
 	}
-	handoff, err := pack(protocol.Handoff{Watches: watches, Gaps: gaps, Overlays: len(spec.Overlays) > 0})
+	handoff, err := pack(protocol.Handoff{Watches: watches, Gaps: append(gaps, networkGaps...), Gateway: gateway, Overlays: len(spec.Overlays) > 0})
 	if err != nil {
 		return err
 	}
@@ -63,18 +62,4 @@ func setUp() error {
 		return errors.New("cannot start the supervisor: the sandbox lacks the system's libraries")
 	}
 	return fmt.Errorf("cannot start the supervisor: %w", err)
-}
-
-func raiseLoopback() error {
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(fd)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
-	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
 }

@@ -1,6 +1,10 @@
 package protocol
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/parcai/parcai/internal/plan"
+)
 
 // Handoff is what the stage that built a sandbox tells its supervisor, as one
 // gob on standard input.
@@ -9,6 +13,8 @@ type Handoff struct {
 	Gaps    []string
 	// Overlays says that folders may need help to be renamed.
 	Overlays bool
+	// Gateway is set where the network is filtered.
+	Gateway *plan.Gateway
 }
 
 // Watch is a path that the host or another sandbox can change under a sandbox.

@@ -54,11 +54,27 @@ type HolderReply struct {
 	Failure *Failure
 }
 
-// Greeting is a sandbox's first message, sent unasked.
+// Greeting is a sandbox's first message, sent unasked. Before it comes one for each
+// socket of the gateway, which has only Socket and carries the descriptor.
 type Greeting struct {
 	Failure *Failure
 	Gaps    []string
+	// Publishes says that the supervisor answers Ports and Connect.
+	Publishes bool
+	Socket    Socket
 }
+
+// Socket is a part of a gateway.
+type Socket uint8
+
+// Only LoopbackSocket comes more than once.
+const (
+	ProxySocket Socket = iota + 1
+	RedirectSocket
+	DNSSocket
+	DNSStreamSocket
+	LoopbackSocket
+)
 
 // Op is a thing that a supervisor does.
 type Op uint8
@@ -79,6 +95,10 @@ const (
 	OpenFiles
 	// Stop ends every other process, by force after Grace.
 	Stop
+	// Ports is answered when the TCP ports that are listened on differ from Ports.
+	Ports
+	// Connect takes one of those as Port. The reply carries a connection to it.
+	Connect
 )
 
 // Request goes from the daemon to a supervisor.
@@ -89,6 +109,8 @@ type Request struct {
 	Signal  syscall.Signal
 	Below   []string
 	Grace   time.Duration
+	Ports   []uint16
+	Port    uint16
 }
 
 // Command is a program to run.
@@ -108,6 +130,8 @@ type Reply struct {
 	Busy      bool
 	// Open maps each path in use to whether it is being written.
 	Open map[string]bool
+	// Ports is sorted.
+	Ports []uint16
 }
 
 // Exit is how a command ended.

@@ -14,8 +14,9 @@ type children struct {
 	// born wakes the reaper after it has found no child.
 	born chan struct{}
 
-	mu    sync.Mutex
-	ended map[int]chan syscall.WaitStatus
+	mu     sync.Mutex
+	ended  map[int]chan syscall.WaitStatus
+	exited func()
 }
 
 type child struct {
@@ -33,6 +34,13 @@ func newChildren() *children {
 	}()
 	go c.reap()
 	return c
+}
+
+// afterEachExit sets a function, which must not block, to call for each process reaped.
+func (c *children) afterEachExit(exited func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.exited = exited
 }
 
 // onThread runs a job on the thread that starts processes.
@@ -74,6 +82,9 @@ func (c *children) reap() {
 			continue
 		}
 		c.mu.Lock()
+		if c.exited != nil {
+			c.exited()
+		}
 		if ended, ok := c.ended[pid]; ok {
 			ended <- status
 			delete(c.ended, pid)

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/parcai/parcai/executor/internal/ports"
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/wire"
 )
@@ -36,6 +37,7 @@ type call = wire.Call[protocol.Request, protocol.Reply]
 type supervisor struct {
 	system   system
 	children *children
+	ports    *ports.Watcher // nil where none are published
 	// starts counts the Start calls that are not yet answered in full.
 	starts sync.WaitGroup
 
@@ -45,8 +47,11 @@ type supervisor struct {
 }
 
 // serve returns when the daemon is gone.
-func serve(conn *wire.Conn, system system, children *children) {
-	s := &supervisor{system: system, children: children, commands: map[uint64]*command{}}
+func serve(conn *wire.Conn, system system, children *children, watcher *ports.Watcher) {
+	if watcher != nil {
+		children.afterEachExit(watcher.Doubt)
+	}
+	s := &supervisor{system: system, children: children, ports: watcher, commands: map[uint64]*command{}}
 	wire.Serve(conn, s.handle)
 }
 
@@ -60,6 +65,9 @@ func (s *supervisor) handle(c *call) {
 	switch request := c.Request; request.Op {
 	case protocol.Start:
 		s.serveStart(c)
+		return
+	case protocol.Ports, protocol.Connect:
+		s.servePorts(c)
 		return
 	case protocol.Signal:
 		err = s.withCommand(request.Target, func(c *command) error { return c.signal(request.Signal) })

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/parcai/parcai/executor/internal/dirmove"
+	"github.com/parcai/parcai/executor/internal/ports"
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/rootfs"
 	"github.com/parcai/parcai/executor/internal/wire"
@@ -33,23 +34,19 @@ func Run() error {
 		return err
 	}
 	system, children := linux{watches: handoff.Watches}, newChildren()
+	var watcher *ports.Watcher
+	var gaps []string
 	children.onThread(func() {
 		err = unblockSignals()
-		if !handoff.Overlays {
-			return
-		}
-		var err error
-		if system.renames, err = dirmove.Assist(); err != nil {
-			handoff.Gaps = append(handoff.Gaps, fmt.Sprintf("renaming a folder that came from the host fails with EXDEV, as in `git mv`: the kernel gives no seccomp listener (%v)", err))
-		}
+		system.renames, watcher, gaps = assist(handoff)
 	})
 	if err != nil {
 		return err
 	}
-	if err := conn.Send(protocol.Greeting{Gaps: handoff.Gaps}); err != nil {
+	if err := conn.Send(protocol.Greeting{Gaps: append(handoff.Gaps, gaps...), Publishes: watcher != nil}); err != nil {
 		return err
 	}
-	serve(conn, system, children)
+	serve(conn, system, children, watcher)
 	return nil
 }
 

@@ -1,0 +1,48 @@
+package holder
+
+import (
+	"fmt"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/parcai/parcai/executor/internal/netns"
+	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/executor/internal/wire"
+	"github.com/parcai/parcai/internal/plan"
+)
+
+func sharesNetwork(p plan.Plan) bool { return !p.NoNetwork && p.Gateway == nil }
+
+// setUpNetwork returns the gateway whose sockets it sent to the daemon, if any.
+func setUpNetwork(p plan.Plan) (_ *plan.Gateway, gaps []string, _ error) {
+	if sharesNetwork(p) {
+		return nil, nil, nil
+	}
+	if err := netns.RaiseLoopback(); err != nil {
+		return nil, nil, fmt.Errorf("cannot bring up the sandbox's loopback: %w", err)
+	}
+	if p.NoNetwork {
+		return nil, nil, nil
+	}
+	gaps, err := sendGateway(*p.Gateway)
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot set up the filtered network: %w", err)
+	}
+	return p.Gateway, gaps, nil
+}
+
+func sendGateway(g plan.Gateway) (gaps []string, err error) {
+	// The supervisor needs the original.
+	control, err := unix.Dup(protocol.ControlFD)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := wire.Adopt(control)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	return netns.OpenGateway(g, func(socket protocol.Socket, fd int) error {
+		return conn.Send(protocol.Greeting{Socket: socket}, fd)
+	})
+}

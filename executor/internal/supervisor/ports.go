@@ -1,0 +1,37 @@
+package supervisor
+
+import (
+	"errors"
+	"syscall"
+
+	"github.com/parcai/parcai/executor/internal/protocol"
+)
+
+func (s *supervisor) servePorts(c *call) {
+	var err error
+	switch {
+	case s.ports == nil:
+		err = errors.New("this sandbox publishes no ports")
+	case c.Request.Op == protocol.Ports:
+		err = c.Finish(protocol.Reply{Ports: s.ports.Next(c.Request.Ports)})
+	default:
+		err = s.connect(c)
+	}
+	if err != nil {
+		_ = c.Finish(protocol.Reply{Failure: protocol.Fail(err)})
+	}
+}
+
+func (s *supervisor) connect(c *call) error {
+	conn, err := s.ports.Connect(c.Request.Port)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	var raw syscall.RawConn
+	if raw, err = conn.SyscallConn(); err != nil {
+		return err
+	}
+	failure := raw.Control(func(fd uintptr) { err = c.Finish(protocol.Reply{}, int(fd)) })
+	return errors.Join(failure, err)
+}
