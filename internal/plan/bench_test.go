@@ -34,14 +34,18 @@ func BenchmarkPerCommand(b *testing.B) {
 		{"Prepare", func(in Input) { _ = Prepare(in) }},
 		{"Shell", func(in Input) { _, _, _ = Shell(in, p, "", new("true")) }},
 	}
-	b.Run("all", func(b *testing.B) {
-		for b.Loop() {
-			in := in.ForOneCommand()
-			for _, step := range steps {
-				step.run(in)
+	masked := in
+	masked.Policy.Secrets, masked.CAPEM = true, []byte(pemBlock("CERTIFICATE", "own"))
+	for i, in := range []Input{in, masked} {
+		b.Run([]string{"all", "all-masked"}[i], func(b *testing.B) {
+			for b.Loop() {
+				in := in.ForOneCommand()
+				for _, step := range steps {
+					step.run(in)
+				}
 			}
-		}
-	})
+		})
+	}
 	for _, step := range steps {
 		b.Run(step.name, func(b *testing.B) {
 			for b.Loop() {

@@ -1,0 +1,89 @@
+package store
+
+import (
+	"path/filepath"
+	"reflect"
+	"sync"
+	"testing"
+	"time"
+
+	"go.etcd.io/bbolt"
+)
+
+func entries(t *testing.T, store *Store, project string, limit int) []Entry {
+	t.Helper()
+	found, err := store.Entries(project, limit)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return found
+}
+
+func TestCloseKeepsQueuedEntries(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "db")
+	store := open(t, path)
+	if found := entries(t, store, "", 0); len(found) > 0 {
+		t.Errorf("a new log holds %+v", found)
+	}
+	var all []Entry
+	for i, project := range []string{"/p\xff", "/p\xff", "/p\xff", "/q"} {
+		all = append(all, Entry{uint64(i + 1), time.Unix(5, 0).UTC(), []byte(project), "default", &NetworkDecision{"a.test", 443, true, "rule", []string{"A"}}})
+		store.Append(all[i])
+	}
+	if err := store.Close(); err != nil {
+		t.Fatal(err)
+	}
+	store = open(t, path)
+	if got := entries(t, store, "", 0); !reflect.DeepEqual(got, all) {
+		t.Errorf("all: %+v", got)
+	}
+	if got := entries(t, store, "/p\xff", 2); !reflect.DeepEqual(got, all[1:3]) {
+		t.Errorf("a project's newest: %+v", got)
+	}
+}
+
+func TestEntriesReachTheDiskUnasked(t *testing.T) {
+	store := open(t, filepath.Join(t.TempDir(), "db"))
+	store.Append(Entry{})
+	for written, deadline := false, time.Now().Add(time.Minute); !written; time.Sleep(10 * time.Millisecond) {
+		err := store.db.View(func(tx *bbolt.Tx) error { written = tx.Bucket(logBucket) != nil; return nil })
+		if err != nil || time.Now().After(deadline) {
+			t.Fatalf("nothing was written: %v", err)
+		}
+	}
+	if store.log.timer != nil {
+		t.Error("the timer runs with nothing to write")
+	}
+}
+
+func TestAStuckDiskDropsEntriesAndLeavesAGap(t *testing.T) {
+	store := open(t, filepath.Join(t.TempDir(), "db"))
+	store.log.writing.Lock()
+	var writers sync.WaitGroup
+	for range 2 {
+		writers.Go(func() {
+			for range maxQueued {
+				store.Append(Entry{})
+			}
+		})
+	}
+	writers.Wait()
+	store.log.writing.Unlock()
+	entries(t, store, "", 1)
+	store.Append(Entry{})
+	if got := entries(t, store, "", 2); got[0].ID != maxQueued || got[1].ID != 2*maxQueued+1 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestOldEntriesAreRemoved(t *testing.T) {
+	store := open(t, filepath.Join(t.TempDir(), "db"))
+	for _, next := range []batch{{make([]Entry, 3), maxKept - 3}, {make([]Entry, 2), 0}} {
+		if err := store.db.Update(next.write); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := entries(t, store, "", 0); len(got) != 3 || got[0].ID != 3 {
+		t.Errorf("got %+v", got)
+	}
+}
