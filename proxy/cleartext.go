@@ -6,13 +6,15 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/textproto"
 	"net/url"
 )
 
 // screenRequest checks the Host of one HTTP request inside a tunnel, and passes
 // the request on byte for byte.
 func (p *Proxy) screenRequest(c *client, server net.Conn, t target) error {
-	peek := &peeker{client: c, seen: len(c.unread) - len(bytes.TrimLeft(c.unread, "\r\n"))}
+	start := len(c.unread) - len(bytes.TrimLeft(c.unread, "\r\n"))
+	peek := &peeker{client: c, seen: start}
 	reader := bufio.NewReader(peek)
 	lift := c.within(headTimeout)
 	request, err := http.ReadRequest(reader)
@@ -20,8 +22,11 @@ func (p *Proxy) screenRequest(c *client, server net.Conn, t target) error {
 	if err != nil {
 		return t.refuse("its HTTP request cannot be read", "send a well-formed header of at most 64 KiB")
 	}
-	if refused := p.rules.judgeClaim(t, "Host header", hostOf(request)); refused != nil {
-		return refused
+	head := peek.seen - reader.Buffered()
+	for _, claimed := range hostsOf(request, c.unread[start:head]) {
+		if refused := p.rules.judgeClaim(t, "Host header", withoutPort(claimed)); refused != nil {
+			return refused
+		}
 	}
 	if request.ContentLength < 0 {
 		peek.spill = server
@@ -30,7 +35,6 @@ func (p *Proxy) screenRequest(c *client, server net.Conn, t target) error {
 		}
 		return c.pass(server, peek.seen-reader.Buffered())
 	}
-	head := peek.seen - reader.Buffered()
 	arrived := min(request.ContentLength, int64(len(c.unread)-head))
 	if err := c.pass(server, head+int(arrived)); err != nil || arrived == request.ContentLength {
 		return err
@@ -39,6 +43,15 @@ func (p *Proxy) screenRequest(c *client, server net.Conn, t target) error {
 	return err
 }
 
-func hostOf(request *http.Request) string {
-	return (&url.URL{Host: request.Host}).Hostname()
+// hostsOf returns every host that a request names. Beside a whole URL, net/http
+// drops the Host header, but a server may go by it.
+func hostsOf(request *http.Request, head []byte) []string {
+	if request.URL.Host == "" {
+		return []string{request.Host}
+	}
+	_, fields, _ := bytes.Cut(head, []byte("\n"))
+	header, _ := textproto.NewReader(bufio.NewReader(bytes.NewReader(fields))).ReadMIMEHeader()
+	return append(header["Host"], request.Host)
 }
+
+func withoutPort(authority string) string { return (&url.URL{Host: authority}).Hostname() }

@@ -13,7 +13,7 @@ import (
 )
 
 func (w *web) forwardPinned(response http.ResponseWriter, request *http.Request, c *client) {
-	if refused := w.proxy.rules.judgeClaim(*c.pinned, "Host header", hostOf(request)); refused != nil {
+	if refused := w.proxy.rules.judgeClaim(*c.pinned, "Host header", withoutPort(request.Host)); refused != nil {
 		w.proxy.record(refused.Decision)
 		respond(response, refused)
 		return

@@ -16,6 +16,8 @@ import (
 // for one where the server speaks first, and dial.
 const firstWord = 100 * time.Millisecond
 
+const established = "HTTP/1.1 200 Connection established\r\n\r\n"
+
 // errOpen says that a connection's TLS is to be opened, not passed on.
 var errOpen = errors.New("a secret is bound to this host")
 
@@ -33,7 +35,7 @@ func (p *Proxy) serveConnect(c *client, request *http.Request) {
 		return
 	}
 	// If the client has gone, the tunnel finds that out.
-	_, _ = io.WriteString(c, "HTTP/1.1 200 Connection established\r\n\r\n")
+	_, _ = io.WriteString(c, established)
 	p.tunnel(c, way, server)
 }
 
