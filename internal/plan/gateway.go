@@ -172,10 +172,13 @@ func (u upstream) parse() (*url.URL, error) {
 	}
 	address, err := url.Parse(u.address)
 	// An unescaped / ? or # in a password would make a host of what precedes it.
-	if err != nil || address.Hostname() == "" || address.User == nil && strings.Contains(u.address, "@") ||
-		strings.Contains(address.Path+address.RawQuery+address.Fragment, "@") {
+	if err != nil || address.Hostname() == "" || strings.Contains(address.Path+address.RawQuery+address.Fragment, "@") {
 		return nil, problem.New("%s is not a proxy's URL", u.from).
 			Hint("write one such as http://user:password@host:port, with the password's special characters as %%XX")
+	}
+	if address.Scheme != "http" && address.Scheme != "https" {
+		return nil, problem.New("%s is not an http or https proxy, which a filtered network needs", u.from).
+			Hint(`name one as "network": {"upstream_proxy": ...} in your config.json, or unset it`)
 	}
 	return address, nil
 }

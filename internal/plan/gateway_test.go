@@ -200,6 +200,7 @@ func TestUpstream(t *testing.T) {
 		{environ: "SSL_CERT_FILE=~/ca.pem PIP_CERT=~/ca.pem AWS_CA_BUNDLE=~/gone", want: "||" + certificate},
 		{environ: "SSL_CERT_FILE=~/app/ca.pem PIP_CERT=~/app/l CURL_CA_BUNDLE=~/out/ca.pem AWS_CA_BUNDLE=ca.pem", want: "||"},
 		{environ: "HTTPS_PROXY=http://u:1/SECRET@p", want: "HTTPS_PROXY is not a proxy's URL"},
+		{environ: "ALL_PROXY=socks5://u:SECRET@p:1", want: "ALL_PROXY is not an http or https proxy"},
 		{caFile: "~/app/ca.pem", want: "a command could change it"},
 		{caFile: "~/gone", want: "is missing"},
 		{caFile: "~/ca.der", want: "holds no certificate"},
