@@ -38,7 +38,7 @@ func TestNormalize(t *testing.T) {
 
 func TestParse(t *testing.T) {
 	for entry, want := range map[string]string{
-		" Example.com.\t":                        "example.com",
+		" Example.com.\t":                        "example.com", //nolint:gocritic // the spaces are the test
 		"*.Example.com:8443":                     "*.example.com:8443",
 		"https://API.example.com/":               "api.example.com",
 		"https://api.example.com:443/v1?a=b#c":   "api.example.com:443",
