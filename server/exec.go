@@ -51,7 +51,7 @@ func (s *service) Exec(stream parcaiv1.Parcai_ExecServer) error {
 	if !start.GetDryRun() {
 		return runCommand(call, s.sessions.Ensure(t.project, t.name), request, start)
 	}
-	profile, notices, err := session.Preview(request)
+	profile, notices, err := s.sessions.Preview(request)
 	if err != nil {
 		return err
 	}
@@ -128,7 +128,7 @@ func (s *service) commandRequest(t target, resolved policy.Policy, start *parcai
 	if size := start.GetTerminal(); size != nil {
 		request.Command.Terminal = new(sizeOf(size))
 	}
-	request.Label = shorten(cmp.Or(strings.Join(request.Command.Argv, " "), string(start.GetScript()), "shell"))
+	request.Label = cmp.Or(strings.Join(request.Command.Argv, " "), string(start.GetScript()), "shell")
 	return request
 }
 
@@ -136,14 +136,11 @@ func sizeOf(size *parcaiv1.TerminalSize) executor.Size {
 	return executor.Size{Rows: uint16(min(size.GetRows(), math.MaxUint16)), Columns: uint16(min(size.GetColumns(), math.MaxUint16))}
 }
 
-// shorten makes a label for the timeline.
-func shorten(text string) string {
-	const maxRunes = 200
-	return fmt.Sprintf("%.*s", maxRunes, text)
-}
-
 func runCommand(call *execCall, in *session.Session, request session.Request, start *parcaiv1.ExecStart) error {
 	errorTail := call.connectOutput(&request.Command, start.GetMergeStderr())
+	events := &noticeQueue{send: call.notify}
+	defer events.close()
+	request.Notify = events.add
 	progress := call.newProgress()
 	run, notices, err := in.Start(call.ctx, request, progress.report)
 	progress.wait()
@@ -165,6 +162,7 @@ func runCommand(call *execCall, in *session.Session, request session.Request, st
 	progress = call.newProgress()
 	result, notices, err := run.Finish(start.GetReportStaged(), progress.report)
 	progress.wait()
+	events.close()
 	if exit.GetTimedOut() {
 		call.notify(problem.Notice{Message: fmt.Sprintf("the command was ended after %s", timeout), Hint: "give it a longer --timeout"})
 	} else if exit.GetCode() != 0 && !start.GetInteractive() {

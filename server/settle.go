@@ -8,7 +8,6 @@ import (
 
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/plan"
-	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/relpath"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
@@ -84,11 +83,7 @@ func (s *service) Checkpoint(request *parcaiv1.CheckpointRequest, stream settleS
 		return err
 	}
 	// A session that has no clone yet gets the one that a plain command would.
-	layers, err := s.loadLayers(t)
-	if err != nil {
-		return err
-	}
-	resolved, err := layers.Resolve(policy.Flags{}, false)
+	resolved, err := s.plainPolicy(t)
 	if err != nil {
 		return err
 	}
@@ -96,7 +91,7 @@ func (s *service) Checkpoint(request *parcaiv1.CheckpointRequest, stream settleS
 	if options.Real, err = realTargets(t, request.GetRealPaths(), plan.Protected(input)); err != nil {
 		return err
 	}
-	options.Label = shorten(request.GetLabel())
+	options.Label = request.GetLabel()
 	shape := session.ShapeOf(input)
 	return settle(stream, func(progress session.Progress, outcome *clone.Outcome) ([]problem.Notice, error) {
 		return s.sessions.Ensure(t.project, t.name).WithClone(stream.Context(), &shape, progress, func(c *clone.Clone) (err error) {

@@ -98,6 +98,9 @@ func (s *service) isTrusted(t target, grants policy.Grants) (bool, error) {
 }
 
 func (s *service) planInput(t target, resolved policy.Policy, environ []string) plan.Input {
+	if found := s.sessions.Find(t.project, t.name); found != nil && found.Info().Secrets {
+		resolved.Secrets = true // Once on, masking stays on.
+	}
 	return plan.Input{
 		Policy: resolved, Project: t.project, Home: t.home, OtherHomes: s.homes, Environ: environ, UID: os.Geteuid(),
 		StateDir: string(s.dir), SessionDir: s.sessions.Dir(t.project, t.name),

@@ -11,6 +11,7 @@ import (
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/testkit"
 )
 
@@ -92,6 +93,7 @@ func (s *session) start() {
 	s.Clone = must(Open(Config{
 		Dir: state, Project: s.project, Git: s.git, Home: filepath.Join(state, "home"), Shape: Shape{Kind: s.kind},
 		Sandboxes: s.boxes, Changed: func() {}, Progress: func(string, int, int) error { return nil },
+		Vault: func() (*secrets.Vault, error) { return secrets.Open(filepath.Join(state, "masking")) },
 	}))
 	check(s.Refresh())
 	s.boxes.busy = s.busy

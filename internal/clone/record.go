@@ -2,6 +2,7 @@ package clone
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -53,6 +54,11 @@ type keptFile struct {
 // record carries edits out as one new step. keep fills in the step's contents,
 // once the edits are staged and before any is made.
 func (c *Clone) record(step timeline.Step, edits []journal.Edit, keep func(dir *nofollow.Dir, kept *contents) error) (*timeline.Step, error) {
+	const maxLabelRunes = 200
+	if masks := c.areas[0].masks; masks != nil {
+		step.Label = string(masks.vault.Conceal([]byte(step.Label)))
+	}
+	step.Label = fmt.Sprintf("%.*s", maxLabelRunes, step.Label)
 	draft, err := c.timeline.Begin(step)
 	if err != nil {
 		return nil, err

@@ -21,6 +21,7 @@ import (
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/proxy"
 	"github.com/parcai/parcai/store"
 )
 
@@ -48,6 +49,7 @@ type Manager struct {
 	mu       sync.Mutex
 	sessions map[string]*Session
 	stopping bool
+	ca       *proxy.CA
 }
 
 // NewManager loads the sessions kept in dir, a real path, and ends whatever a

@@ -27,6 +27,8 @@ type Request struct {
 	HostCwd, Cwd string
 	// Label names the command in the timeline.
 	Label string
+	// Notify hears of refused connections and published ports until Finish. It must not block.
+	Notify func(problem.Notice)
 }
 
 // Run is a command that has started. Finish must follow its exit.
@@ -56,15 +58,25 @@ func (s *Session) Start(ctx context.Context, request Request, progress Progress)
 
 func (s *Session) start(request Request) (*Run, error) {
 	run := &Run{session: s, mode: request.Input.Policy.Mode, label: request.Label}
+	request.Input.Policy.Secrets = request.Input.Policy.Secrets || s.record.Secrets
 	shape := ShapeOf(request.Input)
-	if err := s.prepareProject(run.mode, shape); err != nil {
+	if err := s.prepareProject(request.Input.Policy, shape); err != nil {
 		return nil, err
+	}
+	// The clone remembers masking even where the session's record is lost.
+	masking := run.mode != policy.InPlace && s.clone.Masking()
+	request.Input.Policy.Secrets = request.Input.Policy.Secrets || masking
+	unmasked := request.Input
+	if masking {
+		if err := s.maskRequest(&request); err != nil {
+			return nil, err
+		}
 	}
 	// A stale sandbox is replaced, and so is one that was killed a moment ago.
 	const attempts = 3
 	var err error
 	for range attempts {
-		if err = s.launch(run, request, shape); err == nil {
+		if err = s.launch(run, request, unmasked, shape); err == nil {
 			s.admit(run)
 			return run, nil
 		}
@@ -82,7 +94,8 @@ func (s *Session) start(request Request) (*Run, error) {
 }
 
 // prepareProject makes the view of the project current, and checks that the mode may start.
-func (s *Session) prepareProject(mode policy.Mode, shape clone.Shape) error {
+func (s *Session) prepareProject(with policy.Policy, shape clone.Shape) error {
+	mode := with.Mode
 	s.record.Used = time.Now()
 	var notices []problem.Notice
 	s.git, notices = LocateGit(s.Project)
@@ -100,6 +113,9 @@ func (s *Session) prepareProject(mode policy.Mode, shape clone.Shape) error {
 	}
 	if err := s.clone.Reshape(shape, s.makeWayFor); err != nil {
 		return err
+	}
+	if s.clone.Masking() {
+		bind(s.vault, with)
 	}
 	if err := s.clone.Refresh(); err != nil || mode == policy.Stage {
 		return err
@@ -130,7 +146,7 @@ func (s *Session) claimClone(mode policy.Mode) error {
 	return s.setForReview(mode == policy.Discard || s.mayLinger)
 }
 
-func (s *Session) launch(run *Run, request Request, shape clone.Shape) (err error) {
+func (s *Session) launch(run *Run, request Request, unmasked plan.Input, shape clone.Shape) (err error) {
 	var kind clone.Kind
 	if run.mode != policy.InPlace {
 		kind = s.clone.Kind()
@@ -150,11 +166,14 @@ func (s *Session) launch(run *Run, request Request, shape clone.Shape) (err erro
 		}
 		command.Env = plan.MergeEnv(command.Env, settings)
 	}
-	if run.box, err = s.sandboxFor(run.view.plan, run.mode == policy.InPlace); err != nil {
+	if run.box, err = s.sandboxFor(run.view.plan, unmasked); err != nil {
 		return err
 	}
 	run.started = time.Now()
-	run.Process, err = run.box.Start(command)
+	run.box.audience.join(run, request.Notify)
+	if run.Process, err = run.box.Start(command); err != nil {
+		run.box.audience.leave(run)
+	}
 	return err
 }
 
@@ -194,6 +213,7 @@ type Result struct {
 // the caller has left.
 func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notices []problem.Notice, err error) {
 	s := r.session
+	r.box.audience.leave(r)
 	notices, err = s.do(context.Background(), progress, func() error {
 		delete(s.runs, r)
 		r.box.used, s.record.Used = time.Now(), time.Now()

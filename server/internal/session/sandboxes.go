@@ -12,8 +12,10 @@ import (
 
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/proxy"
 )
 
 const (
@@ -32,6 +34,9 @@ type sandbox struct {
 	// pinsView says that it has a mount inside the clone, which holds paths as a process does.
 	pinsView bool
 	used     time.Time
+	// proxy is nil unless the network is filtered.
+	proxy    *proxy.Proxy
+	audience audience
 }
 
 func everySandbox(*sandbox) bool { return true }
@@ -84,7 +89,11 @@ func (s *Session) stopSandboxes(which func(*sandbox) bool) {
 			return false
 		}
 		stopped.Go(func() {
-			if err := box.Close(stopGrace); err != nil {
+			err := box.Close(stopGrace)
+			if box.proxy != nil {
+				err = errors.Join(err, box.proxy.Close())
+			}
+			if err != nil {
 				s.log.Warn("cannot stop a sandbox cleanly", zap.Error(err))
 			}
 		})
@@ -108,7 +117,8 @@ func (s *Session) makeWayFor(change string) error {
 }
 
 // sandboxFor returns the warm sandbox of a plan, which it launches if need be.
-func (s *Session) sandboxFor(view plan.Plan, inPlace bool) (*sandbox, error) {
+func (s *Session) sandboxFor(view plan.Plan, unmasked plan.Input) (*sandbox, error) {
+	inPlace := unmasked.Policy.Mode == policy.InPlace
 	if err := s.startHolder(); err != nil {
 		return nil, err
 	}
@@ -134,9 +144,14 @@ func (s *Session) sandboxFor(view plan.Plan, inPlace bool) (*sandbox, error) {
 	box.pinsView = !inPlace && slices.ContainsFunc(view.Mounts, func(mount plan.Mount) bool {
 		return mount.Target != s.Project && relpath.Holds(s.Project, mount.Target)
 	})
+	if view.Gateway != nil {
+		if err := s.connect(box, unmasked); err != nil {
+			return nil, errors.Join(err, box.Close(0))
+		}
+	}
 	s.sandboxes = append(s.sandboxes, box)
 	s.notices = append(s.notices, launched.Notices()...)
-	s.log.Info("sandbox started", zap.Bool("in_place", inPlace), zap.Bool("no_network", view.NoNetwork), zap.Strings("gaps", launched.Gaps()))
+	s.log.Info("sandbox started", zap.Bool("in_place", inPlace), zap.String("network", networkOf(view)), zap.Strings("gaps", launched.Gaps()))
 	return box, nil
 }
 

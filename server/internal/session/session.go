@@ -16,6 +16,7 @@ import (
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/store"
 )
 
@@ -42,6 +43,7 @@ type Session struct {
 	stored, removed bool
 	holder          *executor.Holder
 	clone           *clone.Clone
+	vault           *secrets.Vault
 	git             gitfile.Layout
 	sandboxes       []*sandbox
 	// cacheTimes is when each cache's host folder had last changed, by overlay.
@@ -173,7 +175,7 @@ func LocateGit(project string) (gitfile.Layout, []problem.Notice) {
 func (s *Session) cloneConfig(shape clone.Shape) clone.Config {
 	return clone.Config{
 		Dir: s.Dir, Project: s.Project, Git: s.git, Home: filepath.Join(s.Dir, "home"), Shape: shape,
-		Sandboxes: cloneHost{s}, Changed: s.scheduleFollow,
+		Sandboxes: cloneHost{s}, Vault: s.openVault, Changed: s.scheduleFollow,
 		Progress: func(action string, done, total int) error {
 			if s.progress == nil {
 				return nil
@@ -256,7 +258,7 @@ func (s *Session) shutDown(why string) {
 	if s.holder != nil {
 		err = errors.Join(err, s.holder.Close())
 	}
-	s.holder, s.clone, s.cacheTimes = nil, nil, nil
+	s.holder, s.clone, s.vault, s.cacheTimes = nil, nil, nil, nil
 	s.inUse.Store(false)
 	s.log.Info("stopped", zap.String("why", why), zap.Error(errors.Join(err, s.save())))
 }

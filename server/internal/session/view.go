@@ -15,6 +15,7 @@ import (
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/termsafe"
 )
 
@@ -42,7 +43,10 @@ type view struct {
 
 // ShapeOf is the part of a command's policy that belongs to its whole session.
 func ShapeOf(input plan.Input) clone.Shape {
-	return clone.Shape{Kind: clone.Kind(input.Policy.Clone), Hidden: plan.HiddenIn(input, input.Project)}
+	return clone.Shape{
+		Kind: clone.Kind(input.Policy.Clone), Hidden: plan.HiddenIn(input, input.Project),
+		Masking: input.Policy.Secrets, SecretFiles: input.Policy.SecretFiles,
+	}
 }
 
 // checkGitFolder refuses a policy that cannot hold for a git folder outside the project.
@@ -126,9 +130,19 @@ func startFolder(shown plan.Plan, project, hostCwd string) string {
 	return project
 }
 
+func networkOf(shown plan.Plan) string {
+	switch {
+	case shown.NoNetwork:
+		return "none"
+	case shown.Gateway != nil:
+		return "filtered"
+	}
+	return "open"
+}
+
 func (v *view) profile() Profile {
 	profile := Profile{
-		CloneKind: string(v.kind), ClonePath: clone.Path(v.config, v.kind), Network: "open",
+		CloneKind: string(v.kind), ClonePath: clone.Path(v.config, v.kind), Network: networkOf(v.plan),
 		Text: v.plan.Text(), WithheldEnvNames: v.withheld,
 	}
 	if v.inPlace() {
@@ -138,9 +152,6 @@ func (v *view) profile() Profile {
 			profile.Text += fmt.Sprintf("absent from the clone: %s\n", termsafe.Name(filepath.Join(v.config.Project, name)))
 		}
 	}
-	if v.plan.NoNetwork {
-		profile.Network = "none"
-	}
 	for _, setting := range v.env {
 		name, _, _ := strings.Cut(setting, "=")
 		profile.EnvNames = append(profile.EnvNames, name)
@@ -148,9 +159,15 @@ func (v *view) profile() Profile {
 	return profile
 }
 
-// Preview says what a command would see. It starts and changes nothing.
-func Preview(request Request) (Profile, []problem.Notice, error) {
+// Preview says what a command would see. It starts nothing, and changes no session.
+func (m *Manager) Preview(request Request) (Profile, []problem.Notice, error) {
 	git, notices := LocateGit(request.Input.Project)
+	if request.Input.Policy.Secrets {
+		unmaskable, err := m.withTrialVault(request.Input, func(vault *secrets.Vault) error { return m.maskInput(vault, &request.Input) })
+		if notices = append(notices, unmaskable...); err != nil {
+			return Profile{}, nil, err
+		}
+	}
 	config := clone.Config{Dir: request.Input.SessionDir, Project: request.Input.Project, Git: git, Shape: ShapeOf(request.Input)}
 	v, err := planView(request, config, clone.Expected(config))
 	if err != nil {
