@@ -7,12 +7,10 @@ import (
 	"path/filepath"
 )
 
-// Even this makes a cold build compile the runtime and dozens of packages.
+// Even this makes a cold build compile the runtime and the packages below it.
 const builtProgram = `package main
 
-import "fmt"
-
-func main() { fmt.Println("built") }
+func main() { println("built") }
 `
 
 func confinedBuild(l *lab) (side, error) {
@@ -47,6 +45,6 @@ func coldBuild(l *lab, name string, wrap func(project string, argv ...string) *e
 	return side{
 		before:  func() error { return expect(wrap(project, "sh", "-c", chill, "sh", goTool), "true\n") },
 		command: func() *exec.Cmd { return wrap(project, goTool, "build", "-o", "program") },
-		check:   func(string) error { return expect(wrap(project, "./program"), "built\n") },
+		check:   func(string) error { return expect(wrap(project, "sh", "-c", "./program 2>&1"), "built\n") },
 	}, err
 }

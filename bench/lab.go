@@ -22,6 +22,8 @@ type lab struct {
 	goRoot string
 	// home is new for each scenario, and so is the daemon whose state it holds.
 	home string
+	// server is the scenario's, if it needs one.
+	server *origin
 }
 
 func openLab(ctx context.Context) (*lab, error) {
@@ -75,11 +77,15 @@ func (l *lab) moveIn() (err error) {
 	return os.WriteFile(filepath.Join(l.stateDir(), "config.json"), []byte(`{"clone": "overlay"}`), 0o600)
 }
 
-// moveOut stops the daemon, also after an interrupt.
+// moveOut stops the daemon and the server, also after an interrupt.
 func (l *lab) moveOut() error {
 	patient := *l
 	patient.ctx = context.WithoutCancel(l.ctx)
 	_, err := output(patient.parcai(l.dir, "daemon", "stop"))
+	if l.server != nil {
+		l.server.close()
+		l.server = nil
+	}
 	return err
 }
 

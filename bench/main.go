@@ -55,11 +55,11 @@ func run(only string, quick bool) (err error) {
 		if quick {
 			s.pace = pace{warmUps: min(s.warmUps, 1), rounds: max(s.rounds/50, 1)}
 		}
-		times, failure := l.measure(s)
+		measured, failure := l.measure(s)
 		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", s.name, failure))
 		} else {
-			rows = append(rows, row{s, summarise(times)})
+			rows = append(rows, measured)
 		}
 		if ctx.Err() != nil {
 			return errors.New("interrupted")

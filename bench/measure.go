@@ -16,6 +16,8 @@ type side struct {
 	command func() *exec.Cmd
 	// check, if set, confirms each run beyond its exit status.
 	check func(stdout string) error
+	// remark, if the subject sets it, reports what else the runs showed.
+	remark func() (string, error)
 }
 
 func (s side) time() (time.Duration, error) {
@@ -37,20 +39,28 @@ func (s side) time() (time.Duration, error) {
 // pair is one round's times: the subject's, then the baseline's.
 type pair [2]time.Duration
 
-func (l *lab) measure(s scenario) (times []pair, err error) {
+func (l *lab) measure(s scenario) (r row, err error) {
 	if err := l.moveIn(); err != nil {
-		return nil, err
+		return row{}, err
 	}
 	defer func() { err = errors.Join(err, l.moveOut()) }()
 	var sides [2]side
 	for i, setUp := range []setUp{s.subject, s.baseline} {
 		if sides[i], err = setUp(l); err != nil {
-			return nil, err
+			return row{}, err
 		}
 	}
 	// Writing back the new projects would otherwise compete with the runs.
 	syscall.Sync()
-	return interleave(sides, s.pace)
+	times, err := interleave(sides, s.pace)
+	if err != nil {
+		return row{}, err
+	}
+	r = row{scenario: s, summary: summarise(times)}
+	if sides[0].remark != nil {
+		r.remark, err = sides[0].remark()
+	}
+	return r, err
 }
 
 // interleave runs the sides in turn, and swaps their order each round, so that

@@ -9,6 +9,7 @@ import (
 type row struct {
 	scenario
 	summary
+	remark string
 }
 
 func report(machine string, rows []row, quick bool) string {
@@ -16,14 +17,22 @@ func report(machine string, rows []row, quick bool) string {
 	text.WriteString("| Scenario | Measured | Median | Against | Median | Rounds | Ratio (95% interval) | Target | Result |\n")
 	text.WriteString("|---|---|--:|---|--:|--:|--:|--:|---|\n")
 	for _, r := range rows {
-		result := verdict(r.summary, r.target)
-		if quick {
+		target, result := fmt.Sprintf("%.2f", r.target), verdict(r.summary, r.target)
+		if r.target == 0 {
+			target = "none"
+		}
+		if quick || r.target == 0 {
 			result = "not judged"
 		}
-		fmt.Fprintf(&text, "| `%s` | %s | %s | %s | %s | %d | %.2f (%.2f to %.2f) | %.2f | %s |\n",
-			r.name, r.measured, duration(r.summary.subject), r.against, duration(r.summary.baseline), r.rounds, r.ratio, r.low, r.high, r.target, result)
+		fmt.Fprintf(&text, "| `%s` | %s | %s | %s | %s | %d | %.2f (%.2f to %.2f) | %s | %s |\n",
+			r.name, r.measured, duration(r.summary.subject), r.against, duration(r.summary.baseline), r.rounds, r.ratio, r.low, r.high, target, result)
 	}
 	fmt.Fprintf(&text, "\n%s. The two sides take turns, and the ratio is the median of the rounds' ratios.\n", machine)
+	for _, r := range rows {
+		if r.remark != "" {
+			fmt.Fprintf(&text, "In `%s`, %s.\n", r.name, r.remark)
+		}
+	}
 	if quick {
 		text.WriteString("With -quick the inputs are small and the rounds few, so these times mean nothing.\n")
 	}

@@ -8,7 +8,7 @@ type scenario struct {
 	name              string
 	measured, against string
 	subject, baseline setUp
-	// target is the highest acceptable ratio of the subject's time to the baseline's.
+	// target is the highest acceptable ratio of the subject's time to the baseline's. Zero: none.
 	target float64
 	pace
 }
@@ -18,19 +18,23 @@ type setUp func(*lab) (side, error)
 
 type pace struct{ warmUps, rounds int }
 
-// size counts the files of the large inputs.
-type size struct{ project, staged int }
+// size is that of the large inputs. The first two count files.
+type size struct{ project, staged, mebibytes, connections int }
 
 var (
-	fullSize  = size{project: 100_000, staged: 50_000}
-	quickSize = size{project: 2_000, staged: 1_000}
+	fullSize  = size{project: 100_000, staged: 50_000, mebibytes: 1024, connections: 100}
+	quickSize = size{project: 2_000, staged: 1_000, mebibytes: 16, connections: 5}
 )
 
 const tinyProject = 20
 
 func scenarios(n size) []scenario {
 	large, tiny := fmt.Sprintf("%d files", n.project), fmt.Sprintf("the same among %d files", tinyProject)
-	fast, medium, slow := pace{warmUps: 100, rounds: 500}, pace{warmUps: 10, rounds: 100}, pace{rounds: 15}
+	fast, medium, slow := pace{warmUps: 100, rounds: 500}, pace{warmUps: 10, rounds: 100}, pace{rounds: 9}
+	tunnel := transfer{downloads: 1, mebibytes: n.mebibytes, cleartext: true}
+	connect := transfer{downloads: n.connections}
+	masked := transfer{downloads: 1, mebibytes: n.mebibytes, masked: true}
+	const direct = "the same, direct"
 	return []scenario{
 		{
 			name: "exec-empty", measured: "Warm `exec -- true`, empty project", against: "raw bubblewrap",
@@ -55,6 +59,23 @@ func scenarios(n size) []scenario {
 		{
 			name: "build", measured: "`go build`, cold cache", against: "the same, bare",
 			subject: confinedBuild, baseline: bareBuild, target: 1.05, pace: slow,
+		},
+		{
+			name: "exec-filtered", measured: "Warm `exec -- true`, with an allowlist", against: "raw bubblewrap",
+			subject: filteredExec, baseline: bubblewrap(0), target: 2, pace: pace{warmUps: 50, rounds: 250},
+		},
+		{
+			// Twice the time is half the throughput.
+			name: "net-tunnel", measured: fmt.Sprintf("%d MiB of cleartext through a tunnel", n.mebibytes), against: direct,
+			subject: tunnel.throughProxy, baseline: tunnel.direct, target: 2, pace: pace{warmUps: 1, rounds: 9},
+		},
+		{
+			name: "net-connect", measured: fmt.Sprintf("%d new TLS connections through the proxy", n.connections), against: direct,
+			subject: connect.throughProxy, baseline: connect.direct, target: 1.6, pace: pace{warmUps: 1, rounds: 15},
+		},
+		{
+			name: "net-masked", measured: fmt.Sprintf("%d MiB over TLS from a host with a secret", n.mebibytes), against: direct,
+			subject: masked.withPeakMemory, baseline: masked.direct, pace: pace{rounds: 3},
 		},
 	}
 }
