@@ -86,12 +86,13 @@ func (s *service) resolvePolicy(call *execCall, t target, start *parcaiv1.ExecSt
 		return policy.Policy{}, err
 	}
 	grants, flags := layers.Grants(), flagsOf(start.GetFlags())
+	flags.Secrets = flags.Secrets || s.isMasking(t)
 	trusted, err := s.isTrusted(t, grants)
 	if err != nil {
 		return policy.Policy{}, err
 	}
 	resolved, err := layers.Resolve(flags, trusted)
-	if err != nil || trusted {
+	if err != nil || !resolved.AwaitsTrust {
 		return resolved, err
 	}
 	prompt := &parcaiv1.Prompt{

@@ -36,7 +36,7 @@ func (s *service) plainPolicy(t target) (policy.Policy, error) {
 	if err != nil {
 		return policy.Policy{}, err
 	}
-	return layers.Resolve(policy.Flags{}, trusted)
+	return layers.Resolve(policy.Flags{Secrets: s.isMasking(t)}, trusted)
 }
 
 func secretMessage(secret secrets.Secret) *parcaiv1.Secret {

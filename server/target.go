@@ -97,10 +97,13 @@ func (s *service) isTrusted(t target, grants policy.Grants) (bool, error) {
 	return accepted == grants.Digest, err
 }
 
+// isMasking reports whether an earlier command turned masking on for the session.
+func (s *service) isMasking(t target) bool {
+	found := s.sessions.Find(t.project, t.name)
+	return found != nil && found.Info().Secrets
+}
+
 func (s *service) planInput(t target, resolved policy.Policy, environ []string) plan.Input {
-	if found := s.sessions.Find(t.project, t.name); found != nil && found.Info().Secrets {
-		resolved.Secrets = true // Once on, masking stays on.
-	}
 	return plan.Input{
 		Policy: resolved, Project: t.project, Home: t.home, OtherHomes: s.homes, Environ: environ, UID: os.Geteuid(),
 		StateDir: string(s.dir), SessionDir: s.sessions.Dir(t.project, t.name),
