@@ -116,7 +116,7 @@ func decoding(source io.Reader, start func(*bufio.Reader) (io.Reader, error)) io
 			}
 		}
 		n, err := decoder.Read(scratch)
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // a Reader returns it bare
 			decoder, err = nil, nil
 		}
 		return append(out, scratch[:n]...), err
