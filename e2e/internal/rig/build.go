@@ -50,7 +50,7 @@ func Main(m *testing.M, run func(*testing.M) int) int {
 	return run(m)
 }
 
-// Program returns the path of parcaictl, parcaid, the parcai link or probe.
+// Program returns the path of parcaictl, parcaid, the parcai link, probe or webprobe.
 func Program(name string) string { return staged("bin", name) }
 
 func staged(names ...string) string {
@@ -68,7 +68,7 @@ func prepare(stage string) error {
 	var builds errgroup.Group
 	for _, args := range [][]string{
 		{race, "-o", staged("bin") + "/", Module + "/cmd/..."},
-		{"-o", Program("probe"), Module + "/e2e/internal/probe"},
+		{"-o", staged("bin") + "/", Module + "/e2e/internal/probe", Module + "/e2e/internal/webprobe"},
 	} {
 		builds.Go(func() error { return build(args...) })
 	}

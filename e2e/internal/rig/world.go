@@ -43,10 +43,7 @@ func newWorld(t testing.TB, root string) *World {
 	for _, folder := range []string{w.Project, w.State, w.Outside, home + "/bin"} {
 		Check(t, os.MkdirAll(folder, 0o755))
 	}
-	// A PATH folder in the home is visible in the sandbox too.
-	probe, err := os.ReadFile(Program("probe"))
-	Check(t, err)
-	Check(t, writeProgram(home+"/bin/probe", probe))
+	w.Install("probe")
 	w.Env = []string{
 		"HOME=" + home, "PARCAI_HOME=" + w.State, "PROJECT=" + w.Project, "OUTSIDE=" + w.Outside,
 		"PATH=" + home + "/bin:" + staged("bin") + ":" + systemPath(),
@@ -54,6 +51,14 @@ func newWorld(t testing.TB, root string) *World {
 		"GIT_CONFIG_NOSYSTEM=1", "GOTOOLCHAIN=local", "GOPROXY=off",
 	}
 	return w
+}
+
+// Install copies a Program to a PATH folder in the home, which the sandbox shows too.
+func (w *World) Install(name string) {
+	w.t.Helper()
+	program, err := os.ReadFile(Program(name))
+	Check(w.t, err)
+	Check(w.t, writeProgram(filepath.Join(w.Home, "bin", name), program))
 }
 
 // Write makes a file and its folders. A relative path starts at the project.
