@@ -42,7 +42,7 @@ func (i *Interceptor) handle(w http.ResponseWriter, r *http.Request, to target, 
 	}
 	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/2 always is
 	e := &exchange{interceptor: i, to: to, w: w, secrets: i.options.Secrets(), http1: r.ProtoMajor == 1}
-	e.masker = newMasker(e.secrets, nil)
+	e.masker = i.maskerFor(e.secrets)
 	e.proxy = httputil.ReverseProxy{
 		Rewrite:        e.rewrite,
 		Transport:      e,
@@ -71,7 +71,7 @@ func (e *exchange) rewrite(r *httputil.ProxyRequest) {
 	u.header(out.Header)
 	out.URL.RawQuery = u.query(out.URL.RawQuery)
 	if len(u.echoes) > 0 {
-		e.masker = newMasker(e.secrets, u.echoes)
+		e.masker = e.masker.with(u.echoes)
 	}
 	e.report(slices.Sorted(slices.Values(u.names))...)
 	if out.Body != nil {

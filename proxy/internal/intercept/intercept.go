@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/parcai/parcai/internal/hostrule"
@@ -65,6 +66,7 @@ type Interceptor struct {
 	cancel   context.CancelFunc
 	requests *http.Transport
 	upgrades *http.Transport // HTTP/2 cannot switch protocols
+	masker   atomic.Pointer[masker]
 }
 
 // New returns an Interceptor, which must be closed.

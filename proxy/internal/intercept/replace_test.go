@@ -89,7 +89,7 @@ func TestMasksKeepTheLength(t *testing.T) {
 
 func TestEncodedEchoesDecodeToTheFake(t *testing.T) {
 	html := Secret{Real: "REAL&<tag>12", Fake: "fakeLetters3"}
-	m := newMasker([]Secret{password, reshaped, html}, nil)
+	m := newMasker([]Secret{password, reshaped, html})
 	for _, s := range []Secret{password, reshaped, html} {
 		same(t, "percent", must(url.QueryUnescape(m.text(url.QueryEscape(s.Real)))), s.Fake)
 		var got string
@@ -121,14 +121,14 @@ func dozens() (secrets []Secret, text []byte) {
 func TestStreamAllocatesNothing(t *testing.T) {
 	secrets, text := dozens()
 	text = append(text[:chunkSize], secrets[0].Real+secrets[9].Real[:9]...)
-	s := stream{replacer: newMasker(secrets, nil).replacer}
+	s := stream{replacer: newMasker(secrets).replacer}
 	var out []byte
 	same(t, "allocations", testing.AllocsPerRun(50, func() { out = s.push(out[:0], text, false) }), 0)
 }
 
 func BenchmarkStream(b *testing.B) {
 	secrets, text := dozens()
-	s := stream{replacer: newMasker(secrets, nil).replacer}
+	s := stream{replacer: newMasker(secrets).replacer}
 	var out []byte
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {
@@ -139,7 +139,7 @@ func BenchmarkStream(b *testing.B) {
 func BenchmarkNewMasker(b *testing.B) {
 	secrets, _ := dozens()
 	for b.Loop() {
-		newMasker(secrets, nil)
+		newMasker(secrets)
 	}
 }
 

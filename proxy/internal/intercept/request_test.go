@@ -80,14 +80,14 @@ func TestEncodedBodies(t *testing.T) {
 func TestSecretsAreReadForEachRequest(t *testing.T) {
 	var known atomic.Bool
 	r := newRig(t, true, true, func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprint(w, r.Header.Get("X-Key") == token.Real)
+		fmt.Fprint(w, r.Header.Get("X-Key") == token.Real, " ", token.Real)
 	}, func(o *Options) {
 		o.Secrets = func() []Secret { return map[bool][]Secret{true: {token}}[known.Load()] }
 	})
 	for _, want := range []bool{false, true, false} {
 		known.Store(want)
 		_, got := r.fetch(request("GET", "/", nil, "X-Key", token.Fake))
-		same(t, "swapped", got, fmt.Sprint(want))
+		same(t, "swapped", got, map[bool]string{true: "true " + token.Fake, false: "false " + token.Real}[want])
 	}
 }
 

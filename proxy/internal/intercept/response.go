@@ -7,24 +7,41 @@ import (
 	"strings"
 )
 
-// masker takes real values out of one response: those of every secret, since a
+// masker takes real values out of responses: those of every secret, since a
 // server may know one that is not bound to it.
 type masker struct {
 	*replacer
+	secrets []Secret
+	pairs   []pair
 	lowered []string // the real values, as a header's name would hold them
 }
 
-func newMasker(secrets []Secret, echoes []pair) *masker {
-	m := &masker{}
-	pairs := slices.Clone(echoes)
+func newMasker(secrets []Secret) *masker {
+	m := &masker{secrets: slices.Clone(secrets)}
 	for _, s := range secrets {
 		if s.Real != "" {
-			pairs = append(pairs, masks(s.Real, s.Fake)...)
+			m.pairs = append(m.pairs, masks(s.Real, s.Fake)...)
 			m.lowered = append(m.lowered, strings.ToLower(s.Real))
 		}
 	}
-	m.replacer = newReplacer(pairs)
+	m.replacer = newReplacer(m.pairs)
 	return m
+}
+
+// maskerFor keeps the latest masker: secrets seldom change, and spelling dozens
+// of them costs more than a request does.
+func (i *Interceptor) maskerFor(secrets []Secret) *masker {
+	m := i.masker.Load()
+	if m == nil || !slices.EqualFunc(m.secrets, secrets, func(a, b Secret) bool { return a.Real == b.Real && a.Fake == b.Fake }) {
+		m = newMasker(secrets)
+		i.masker.Store(m)
+	}
+	return m
+}
+
+// with returns a masker that also makes these replacements.
+func (m *masker) with(pairs []pair) *masker {
+	return &masker{replacer: newReplacer(slices.Concat(pairs, m.pairs)), lowered: m.lowered}
 }
 
 func (m *masker) text(text string) string { return m.replace(text, nil) }

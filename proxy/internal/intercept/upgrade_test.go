@@ -17,7 +17,7 @@ func frame(first byte, payload string) string {
 }
 
 func maskedFrames(wire io.Reader) io.Reader {
-	f := &frameMasker{source: bufio.NewReader(wire), message: stream{replacer: newMasker([]Secret{token}, nil).replacer}}
+	f := &frameMasker{source: bufio.NewReader(wire), message: stream{replacer: newMasker([]Secret{token}).replacer}}
 	return &pump{fill: f.fill}
 }
 
