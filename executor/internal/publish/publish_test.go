@@ -5,6 +5,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 )
@@ -54,5 +55,33 @@ func TestRefusalInsideResetsTheClient(t *testing.T) {
 	}
 	if !errors.Is(err, syscall.ECONNRESET) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestConnectionsPastTheLimitWaitTheirTurn(t *testing.T) {
+	var carried atomic.Int32
+	turn := make(chan struct{})
+	p := New(func(uint16) (*net.TCPConn, error) {
+		if carried.Add(1) > 2 {
+			t.Error("more connections than slots")
+		}
+		defer carried.Add(-1)
+		<-turn
+		return nil, syscall.ECONNREFUSED
+	})
+	p.slots = make(chan struct{}, 2)
+	defer p.Close()
+	defer close(turn)
+	port := p.Set(freePorts(t, 1))[0].Port
+	const clients = 20
+	for range clients {
+		conn, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Close()
+	}
+	for range clients {
+		turn <- struct{}{}
 	}
 }

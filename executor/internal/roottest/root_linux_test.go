@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/parcai/parcai/executor"
@@ -77,5 +78,36 @@ func TestRootGainsNothing(t *testing.T) {
 				t.Error("it succeeded")
 			}
 		})
+	}
+}
+
+func TestRootCannotRewireAFilteredNetwork(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("not started as root")
+	}
+	testkit.Need(t, "ip")
+	ip, err := exec.LookPath("ip")
+	check(t, err)
+	argv := []string{ip, "address", "add", "198.18.0.1/32", "dev", "lo"}
+	unconfined := exec.Command(ip, argv[1:]...)
+	unconfined.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
+	if err := unconfined.Run(); err != nil {
+		t.Skip("this host refuses it in a bare network namespace too")
+	}
+	holder, err := executor.StartHolder(testkit.TempDir(t))
+	check(t, err)
+	defer holder.Close()
+	sandbox, err := holder.Launch(plan.Plan{Mounts: plantest.System(), Gateway: &plan.Gateway{LoopbackPorts: []uint16{80}}})
+	check(t, err)
+	gateway := sandbox.TakeGateway()
+	defer gateway.Close()
+	if gateway.Redirect == nil || len(gateway.Loopback) == 0 {
+		t.Fatalf("got %+v; gaps: %q", gateway, sandbox.Gaps())
+	}
+	var out strings.Builder
+	process, err := sandbox.Start(executor.Command{Argv: argv, Stdout: &out})
+	check(t, err)
+	if exit, err := process.Wait(); err != nil || exit.Code == 0 || !strings.Contains(out.String(), "not permitted") {
+		t.Errorf("got %+v, %v, %q", exit, err, out.String())
 	}
 }
