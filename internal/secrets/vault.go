@@ -1,21 +1,137 @@
 package secrets
 
-import "errors"
+import (
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 
-// Vault knows one session's secrets.
-type Vault struct{}
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/termsafe"
+)
 
-// Open fails closed until masking is complete.
-func Open(dir string) (*Vault, error) { return nil, errors.ErrUnsupported }
+// Vault knows one session's secrets. Real values stay in memory. It is safe for concurrent use.
+type Vault struct {
+	key   []byte
+	index atomic.Pointer[index] // nil after a change; stored under mu
 
-func (v *Vault) Bind(bindings map[string]Binding) {}
-func (v *Vault) MaskFile(path string, content []byte) ([]byte, error) {
-	return nil, errors.ErrUnsupported
+	mu       sync.Mutex
+	bindings bindings
+	files    map[string]*source
+	// The ledgers are apart so that short-lived tokens do not push out the fakes of files.
+	fileFakes, variableFakes *ledger
+	environment
 }
-func (v *Vault) Forget(path string)                         {}
-func (v *Vault) MaskEnv(environ []string) ([]string, error) { return nil, errors.ErrUnsupported }
-func (v *Vault) Conceal(data []byte) []byte                 { return nil }
-func (v *Vault) UnmaskFile(path string, content []byte) ([]byte, error) {
-	return nil, errors.ErrUnsupported
+
+// Open opens or makes a vault. dir holds a random key and the fakes that were issued.
+func Open(dir string) (*Vault, error) {
+	v := &Vault{files: map[string]*source{}, environment: environment{variables: map[string]*variable{}}}
+	err := os.MkdirAll(dir, 0o700)
+	if err == nil {
+		var keyErr, filesErr, variablesErr error
+		v.key, keyErr = loadKey(dir)
+		v.fileFakes, filesErr = openLedger(filepath.Join(dir, "file-fakes"), 8<<20)
+		v.variableFakes, variablesErr = openLedger(filepath.Join(dir, "variable-fakes"), 1<<20)
+		err = errors.Join(keyErr, filesErr, variablesErr)
+	}
+	if err != nil {
+		return nil, problem.New("cannot open the session's record of fakes: %w", err).Hint("check that folder, or use another --session")
+	}
+	return v, nil
 }
-func (v *Vault) Secrets() []Secret { return nil }
+
+// Bind sets the user's hosts by name, in place of those of an earlier call.
+// Such a name is always a secret; in a file, from the next MaskFile on.
+func (v *Vault) Bind(bindings map[string]Binding) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if maps.EqualFunc(v.bindings, bindings, func(a, b Binding) bool { return a.Bodies == b.Bodies && slices.Equal(a.Hosts, b.Hosts) }) {
+		return
+	}
+	v.bindings = map[string]Binding{}
+	for name, binding := range bindings {
+		v.bindings[name] = Binding{slices.Clone(binding.Hosts), binding.Bodies}
+	}
+	v.judged = nil
+	v.index.Store(nil)
+}
+
+// MaskFile learns the secrets in the host's version of a file, in place of
+// what it knew of that path, and returns as many bytes with every known value
+// faked. After an error it knows what it knew before.
+func (v *Vault) MaskFile(path string, data []byte) ([]byte, error) {
+	content := string(data)
+	entries, err := parse(path, content)
+	if err != nil {
+		return nil, err
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	s, own, err := v.learn(content, v.bindings.inFile(content, entries))
+	if err != nil {
+		return nil, problem.New("cannot mask %s: %w", termsafe.Name(path), err).Hint("write the character itself")
+	}
+	if err := v.record(v.fileFakes, s.fakes()); err != nil {
+		return nil, err
+	}
+	v.files[path] = s
+	v.index.Store(nil)
+
+	edits := v.known().conceal.around(content, own)
+	s.foreign = map[string]bool{}
+	defined := s.concealer()
+	for _, e := range slices.Concat(edits, v.issuedIn(content)) {
+		if value := content[e.start:e.end]; len(value) >= shortest && !defined.has(value) {
+			s.foreign[strings.Clone(value)] = true
+		}
+	}
+	return edited(content, edits), nil
+}
+
+func (v *Vault) record(l *ledger, fakes []string) error {
+	inUse := func(fake string) bool { return v.known().reveal.has(fake) }
+	if err := l.record(fakes, inUse); err != nil {
+		return problem.New("cannot record the session's fakes: %w", err).Hint("check that the disk has room")
+	}
+	return nil
+}
+
+func (v *Vault) wasIssued(fake string) bool {
+	return v.fileFakes.index.has(fake) || v.variableFakes.index.has(fake)
+}
+
+func (v *Vault) issuedIn(content string) []edit {
+	return append(v.fileFakes.index.around(content, nil), v.variableFakes.index.around(content, nil)...)
+}
+
+// Forget drops the secrets of a file that is gone.
+func (v *Vault) Forget(path string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.files[path] != nil {
+		delete(v.files, path)
+		v.index.Store(nil)
+	}
+}
+
+func (v *Vault) snapshot() *index {
+	if current := v.index.Load(); current != nil {
+		return current
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.known()
+}
+
+// Conceal returns a copy of data with the known values faked, but for short ones.
+func (v *Vault) Conceal(data []byte) []byte {
+	content := string(data)
+	return edited(content, v.snapshot().conceal.around(content, nil))
+}
+
+// Secrets lists the known secrets by name and source. The list is shared: do not change it.
+func (v *Vault) Secrets() []Secret { return v.snapshot().secrets }

@@ -1,0 +1,132 @@
+package secrets
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/termsafe"
+)
+
+// entry is a named value, secret or not.
+type entry struct {
+	text
+	name    string          // in JSON and YAML, the keys that lead to it, joined by dots
+	key     string          // the last part of the name
+	certain bool            // its place marks it as a secret, whatever its name
+	base64  bool            // programs decode it before they send it
+	hosts   []hostrule.Rule // that the entry itself names
+}
+
+func named(name string, value text) entry { return entry{text: value, name: name, key: name} }
+
+func anchored(pattern string) *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)`) }
+
+func errorAt(content string, at int, cause string) error {
+	return fmt.Errorf("line %d: %s", lineNumber(content, at), cause)
+}
+
+const byteOrderMark = "\ufeff"
+
+// parse lists a file's entries. No error quotes the content.
+func parse(file, content string) ([]entry, error) {
+	refuse := func(cause error, hint string) error {
+		return problem.New("cannot mask %s: %w", termsafe.Name(file), cause).Hint(`%s, or hide the file with "deny"`, hint)
+	}
+	if len(content) > MaxFileSize {
+		return nil, refuse(errors.New("it is larger than 1 MiB"), "move its secrets to a smaller file")
+	}
+	if at := strings.IndexByte(content, 0); at >= 0 || strings.HasPrefix(content, "\xff\xfe") || strings.HasPrefix(content, "\xfe\xff") {
+		return nil, refuse(errorAt(content, max(at, 0), "this is UTF-16 or binary data"), "save it as UTF-8")
+	}
+	body := strings.TrimPrefix(content, byteOrderMark)
+	entries, err := parserFor(file)(body)
+	if err != nil {
+		return nil, refuse(err, "correct it")
+	}
+	entries = append(entries, commentedOut(body, entries)...)
+	if len(body) < len(content) {
+		for i := range entries {
+			entries[i].text = entries[i].within(literal(content, len(byteOrderMark), len(content)))
+		}
+	}
+	return entries, nil
+}
+
+func parserFor(file string) func(content string) ([]entry, error) {
+	name := strings.ToLower(path.Base(file))
+	switch ending := path.Ext(name); {
+	case ending == ".json" || ending == ".jsonc":
+		return parseJSON
+	case ending == ".yaml" || ending == ".yml":
+		return parseYAML
+	case ending == ".npmrc":
+		return parseNpmrc
+	case ending == ".pypirc":
+		return parsePypirc
+	case ending == ".netrc" || name == "_netrc":
+		return parseNetrc
+	case ending == ".envrc" || ending == ".sh" || strings.HasPrefix(name, ".envrc"):
+		return parseShell
+	}
+	return parseDotenv
+}
+
+// coverage marks bytes of a file.
+type coverage []bool
+
+func (c coverage) add(s span) {
+	for i := s.start; i < s.end; i++ {
+		c[i] = true
+	}
+}
+
+func (c coverage) touches(s span) bool { return slices.Contains(c[s.start:s.end], true) }
+
+var (
+	commentedName = regexp.MustCompile(`(?m)(?:^|[ \t])(?:#+|;+|//+|/?\*+)[# \t]*(?:- +)?(?:export[ \t]+)?["']?([A-Za-z_][\w.-]*)["']?[ \t]*([=:])[ \t]*`)
+	commentEnd    = anchored(`[ \t]*,?[ \t]*(?:$|#|//|\*/)`)
+)
+
+// commentedOut finds assignments in comments, in any format.
+func commentedOut(content string, known []entry) []entry {
+	taken := make(coverage, len(content))
+	for _, e := range known {
+		taken.add(e.span())
+	}
+	var entries []entry
+	end := 0
+	for _, match := range commentedName.FindAllStringSubmatchIndex(content, -1) {
+		start := match[1]
+		if taken.touches(span{match[0], min(start+1, len(content))}) {
+			continue
+		}
+		if start > end {
+			end = lineEnd(content, start)
+		}
+		line := content[:end]
+		value, _, closed := quoted(line, start)
+		if !closed {
+			value = unquoted(line, start)
+			if word := strings.IndexAny(value.value, " \t"); word >= 0 && content[match[4]] == ':' && !commentEnd.MatchString(value.value[word:]) {
+				continue // prose, as in "token: ask an administrator"
+			}
+		}
+		taken.add(value.span())
+		entries = append(entries, named(content[match[2]:match[3]], value))
+	}
+	return entries
+}
+
+func hostOf(address string) []hostrule.Rule {
+	rule, err := hostrule.Parse(address)
+	if err != nil || rule.SubdomainsOnly {
+		return nil
+	}
+	return []hostrule.Rule{rule}
+}
