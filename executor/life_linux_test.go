@@ -40,7 +40,8 @@ func onlyChild(t *testing.T, pid int) int {
 func TestCloseAsksFirstAndReturnsEarly(t *testing.T) {
 	s := newSession(t)
 	b := s.box()
-	r := b.start(shell("trap 'echo saved >/tmp/state; exit 7' TERM HUP; sleep 600 & echo ready; wait"))
+	// Until its exec, the child has the trap too, and would swallow the signals.
+	r := b.start(shell("trap 'echo saved >/tmp/state; exit 7' TERM HUP; sh -c 'echo ready; exec sleep 600' & wait"))
 	r.await("ready")
 	check(b.Close(time.Hour))
 	r.ends(Exit{Code: 7})
