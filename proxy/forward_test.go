@@ -105,7 +105,7 @@ func TestUpstream(t *testing.T) {
 		defer server.Close()
 		config := Config{
 			Allow:    lists("f", "far.test", "near.test", "a.test", "localhost"),
-			Upstream: strings.Replace(server.URL, "//", "//me:hunter%2F2@", 1), NoProxy: "other.test .near.test",
+			Upstream: strings.Replace(server.URL, "//", "//me:hunter%2F2@", 1), NoProxy: "other.test .near.test a.test",
 		}
 		if server.TLS != nil {
 			config.ExtraRoots = rootsOf(server)

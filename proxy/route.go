@@ -57,7 +57,7 @@ func (p *Proxy) decide(ctx context.Context, t target) (route, error) {
 
 // relayed reports whether t is reached through the upstream proxy.
 func (p *Proxy) relayed(t target) bool {
-	if _, listed := p.hosts[t.host]; p.upstream == nil || listed || t.isLocal() {
+	if p.upstream == nil || t.isLocal() {
 		return false
 	}
 	if addr, err := netip.ParseAddr(t.host); err == nil && hostrule.Classify(addr) != hostrule.Ordinary {
