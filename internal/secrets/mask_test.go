@@ -204,6 +204,14 @@ func TestMaskEnv(t *testing.T) {
 	}
 }
 
+func TestAPlantedValueDoesNotShieldARealOne(t *testing.T) {
+	v := open(t, t.TempDir())
+	mask(t, v, ".env", "A_TOKEN="+github+"\nB_TOKEN='the token is gh'")
+	if got := string(v.Conceal([]byte("the token is " + github))); !strings.HasSuffix(got, values(v, fakeIn)["A_TOKEN"][2:]) {
+		t.Errorf("concealed as %q", got)
+	}
+}
+
 func TestValuesThatComeAndGoAreBounded(t *testing.T) {
 	v := open(t, t.TempDir())
 	v.variableFakes.budget = 200 << 10

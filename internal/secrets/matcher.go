@@ -48,23 +48,26 @@ type edit struct {
 	with string
 }
 
-// matches yields the leftmost, longest matches in a span of content.
+// matches yields the leftmost, longest matches in a span of content. Of one that
+// overlaps the last it yields the rest, or a planted value could shield a real one.
 func (m *matcher) matches(content string, within span) iter.Seq[edit] {
 	return func(yield func(edit) bool) {
+		done := within.start
 		for at := within.start; at+shortest <= within.end; at++ {
 			if !m.initials[content[at]] {
 				continue
 			}
 			for _, s := range m.shapes[content[at:at+shortest]] {
 				end := at + s.length
-				if end > within.end || content[end-1] != s.last {
+				if end <= done || end > within.end || content[end-1] != s.last {
 					continue
 				}
 				if with, ok := m.values[content[at:end]]; ok {
-					if !yield(edit{span{at, end}, with}) {
+					start := max(at, done)
+					if !yield(edit{span{start, end}, with[min(start-at, len(with)):]}) {
 						return
 					}
-					at = end - 1
+					done = end
 					break
 				}
 			}
