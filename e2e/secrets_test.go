@@ -200,14 +200,15 @@ func TestParcaiShowsAndKeepsNoRealValue(t *testing.T) {
 	o.ctl("log", "--json").succeeds().omits(secrets...)
 	for _, args := range [][]string{{"secrets"}, {"secrets", "--json"}} {
 		o.ctl(args...).succeeds().omits(secrets...).
-			says("MY_TOKEN", "environment", `api\.test`, "GITHUB_TOKEN", `\.env\b`, `github\.com`, "DATABASE_URL", "(?i)database password|protocol|HTTP")
+			says("MY_TOKEN", "environment", `api\.test`, "GITHUB_TOKEN", `\.env\b`, `github\.com`, "DATABASE_URL", "database password")
 	}
 
 	// The key is found by this pattern outside, and nowhere that a command can read.
-	const findKeys = `grep -rlsa -e '-BEGIN .*PRIVATE KEY-' %s`
-	o.outside(findKeys, `"$PARCAI_HOME"`).succeeds()
+	const findKeys = `grep -rlsa -e '-BEGIN .*PRIVATE KEY-' %s; true`
+	key := strings.TrimSpace(o.outside(findKeys, o.State).says(`\A/.+\n\z`).stdout)
+	o.run(o.script("cat "+key, "--allow", o.Home)).fails().omits("PRIVATE KEY")
 	o.inside(`grep -c 'BEGIN CERTIFICATE' "$SSL_CERT_FILE"`).succeeds()
-	o.inside(findKeys+"; true", `"$SSL_CERT_FILE" "$NODE_EXTRA_CA_CERTS" "$HOME" /run /tmp `+o.State).prints("")
+	o.inside(findKeys, `"$SSL_CERT_FILE" "$NODE_EXTRA_CA_CERTS" "$HOME" /run /tmp `+o.State).prints("")
 
 	o.Run("daemon", "stop")
 	searched := 0

@@ -58,7 +58,7 @@ func TestAnUntrustedServerGetsNothing(t *testing.T) {
 	o, fake := goSwapping(t)
 	stranger := remote.NewAuthority(t).ServeTLS(t, "api.test")
 	// Even if the client does not care.
-	const careless = "--insecure --fail"
+	const careless = "--insecure --fail-with-body"
 	o.inside(curlEverywhere, stranger.URL("api.test", "/hello"), careless).fails().says("certificate")
 	o.receivedNothing(stranger)
 
