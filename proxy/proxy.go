@@ -41,6 +41,9 @@ type lookupFunc func(ctx context.Context, network, host string) ([]netip.Addr, e
 
 // Start serves the listeners until Close. It takes them over, also when it fails.
 func Start(config Config, listeners Listeners) (*Proxy, error) {
+	if listeners.Proxy == nil {
+		return nil, errors.New("there is no socket to serve on")
+	}
 	return start(config, listeners, net.DefaultResolver.LookupNetIP)
 }
 

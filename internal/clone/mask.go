@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/relpath"
@@ -102,21 +103,24 @@ func (a *area) learnSecrets() (outdated []string) {
 	}
 	found := setOf(slices.Collect(maps.Keys(m.files)))
 	m.search(tops, found)
-	changed := map[string]stamp{}
+	changed := 0
 	for name := range found {
 		switch host, _ := a.host.Stat(name); {
 		case host.Type != nofollow.File:
 			a.dropMask(name)
 			m.vault.Forget(name)
 		case m.files[name] == nil || !m.files[name].host.Same(host):
-			changed[name] = host
+			changed++
 			a.mask(name, host)
 		}
 	}
-	for name, host := range changed {
+	if m.exposed = true; changed == 0 {
+		return nil
+	}
+	for _, name := range slices.Collect(maps.Keys(m.files)) {
 		// Again, since one file may mention another's secret.
-		if len(changed) > 1 {
-			a.mask(name, host)
+		if len(m.files) > 1 {
+			a.mask(name, m.files[name].host)
 		}
 		e := a.ledger.Root.find(name)
 		if own, _ := a.own.Stat(name); e != nil && own.Type == nofollow.File && !e.cloneChanged(own) {
@@ -125,8 +129,16 @@ func (a *area) learnSecrets() (outdated []string) {
 			}
 		}
 	}
-	m.exposed = true
 	return outdated
+}
+
+// Remask makes the next Refresh mask every file anew, because the vault knows more.
+func (c *Clone) Remask() {
+	a := c.areas[0]
+	for name, file := range a.masks.files {
+		file.host = stamp{}
+		a.unhandled.Add(name, watch.Written)
+	}
 }
 
 // coverSecrets puts the masked files over the real ones that an overlay shows.

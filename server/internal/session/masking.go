@@ -1,8 +1,11 @@
 package session
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -13,16 +16,56 @@ import (
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/secrets"
+	"github.com/parcai/parcai/internal/statefile"
 	"github.com/parcai/parcai/proxy"
 )
 
-func (s *Session) openVault() (vault *secrets.Vault, err error) {
-	if s.vault == nil {
-		if s.vault, err = secrets.Open(filepath.Join(s.Dir, "masking")); err != nil {
+// masking is a session's vault, and what it has been told.
+type masking struct {
+	*secrets.Vault
+	bindings map[string]secrets.Binding
+	// known is its secrets when the files were last masked.
+	known []secrets.Secret
+}
+
+func (s *Session) bindingsFile() string { return filepath.Join(s.Dir, "masking", "bindings") }
+
+// openVault restores the last command's bindings, since a name in them may be all
+// that makes a value a secret, and status or apply may come before any command.
+func (s *Session) openVault() (*secrets.Vault, error) {
+	if s.masking == nil {
+		opened := &masking{}
+		var err error
+		if opened.Vault, err = secrets.Open(filepath.Dir(s.bindingsFile())); err == nil {
+			err = statefile.Read(s.bindingsFile(), &opened.bindings)
+		}
+		if opened.Vault == nil || err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, problem.New("cannot start masking: %w", err)
 		}
+		opened.Bind(opened.bindings)
+		s.masking = opened
 	}
-	return s.vault, nil
+	return s.masking.Vault, nil
+}
+
+// teachVault comes before the clone is refreshed, so that its files are masked by
+// all that this command's policy and variables say is secret.
+func (s *Session) teachVault(input plan.Input) error {
+	m := s.masking
+	if bindings := bindingsOf(input.Policy); len(bindings)+len(m.bindings) > 0 && !reflect.DeepEqual(bindings, m.bindings) {
+		if err := statefile.WriteDurably(s.bindingsFile(), bindings); err != nil {
+			return err
+		}
+		m.bindings = bindings
+		m.Bind(bindings)
+		s.clone.Remask()
+	}
+	// maskInput reports a failure.
+	_, _ = m.MaskEnv(slices.Concat(input.Environ, input.Policy.Env))
+	if !slices.EqualFunc(m.Secrets(), m.known, func(a, b secrets.Secret) bool { return a.Fake == b.Fake }) {
+		s.clone.Remask()
+	}
+	return nil
 }
 
 func (m *Manager) loadCA() (*proxy.CA, error) {
@@ -35,12 +78,12 @@ func (m *Manager) loadCA() (*proxy.CA, error) {
 	return m.ca, err
 }
 
-func bind(vault *secrets.Vault, with policy.Policy) {
+func bindingsOf(with policy.Policy) map[string]secrets.Binding {
 	bindings := map[string]secrets.Binding{}
 	for name, binding := range with.SecretHosts {
 		bindings[name] = secrets.Binding(binding)
 	}
-	vault.Bind(bindings)
+	return bindings
 }
 
 // maskRequest gives a command fakes, once the clone is ready.
@@ -62,7 +105,8 @@ func (s *Session) maskRequest(request *Request) error {
 			return err
 		}
 	}
-	return s.manager.maskInput(s.vault, &request.Input)
+	s.masking.known = s.masking.Secrets()
+	return s.manager.maskInput(s.masking.Vault, &request.Input)
 }
 
 // maskInput fakes the secrets in a command's variables, and adds the CA.
@@ -99,7 +143,7 @@ func (m *Manager) withTrialVault(input plan.Input, work func(*secrets.Vault) err
 	if err != nil {
 		return nil, err
 	}
-	bind(vault, input.Policy)
+	vault.Bind(bindingsOf(input.Policy))
 	project, err := nofollow.Open(input.Project)
 	if err != nil {
 		return nil, err

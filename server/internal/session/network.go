@@ -17,11 +17,11 @@ import (
 // input has the caller's real variables, since a company's proxy may have a password.
 func (s *Session) connect(box *sandbox, input plan.Input) (err error) {
 	config := proxy.Config{Allow: input.Policy.Allowlists, Block: input.Policy.Blocklists, Hosts: input.Policy.Hosts}
-	name, vault := s.record.Name, s.vault
+	name, masking := s.record.Name, s.masking
 	config.Record = func(decision proxy.Decision) {
-		if vault != nil {
+		if masking != nil {
 			// A command can put a real value that it was given into a name.
-			decision.Host = string(vault.Conceal([]byte(decision.Host)))
+			decision.Host = string(masking.Conceal([]byte(decision.Host)))
 		}
 		s.manager.store.Append(store.Entry{Project: []byte(s.Project), Session: name, Network: &store.NetworkDecision{
 			Host: decision.Host, Port: decision.Port, Allowed: decision.Allowed, Rule: decision.Rule, Secrets: decision.Secrets,
@@ -35,7 +35,7 @@ func (s *Session) connect(box *sandbox, input plan.Input) (err error) {
 		return err
 	}
 	if input.Policy.Secrets {
-		config.Secrets = func() []proxy.Secret { return swappable(vault) }
+		config.Secrets = func() []proxy.Secret { return swappable(masking.Vault) }
 		if config.CA, err = s.manager.loadCA(); err != nil {
 			return err
 		}

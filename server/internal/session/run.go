@@ -60,7 +60,7 @@ func (s *Session) start(request Request) (*Run, error) {
 	run := &Run{session: s, mode: request.Input.Policy.Mode, label: request.Label}
 	request.Input.Policy.Secrets = request.Input.Policy.Secrets || s.record.Secrets
 	shape := ShapeOf(request.Input)
-	if err := s.prepareProject(request.Input.Policy, shape); err != nil {
+	if err := s.prepareProject(request.Input, shape); err != nil {
 		return nil, err
 	}
 	// The clone remembers masking even where the session's record is lost.
@@ -94,8 +94,8 @@ func (s *Session) start(request Request) (*Run, error) {
 }
 
 // prepareProject makes the view of the project current, and checks that the mode may start.
-func (s *Session) prepareProject(with policy.Policy, shape clone.Shape) error {
-	mode := with.Mode
+func (s *Session) prepareProject(input plan.Input, shape clone.Shape) error {
+	mode := input.Policy.Mode
 	s.record.Used = time.Now()
 	var notices []problem.Notice
 	s.git, notices = LocateGit(s.Project)
@@ -115,7 +115,9 @@ func (s *Session) prepareProject(with policy.Policy, shape clone.Shape) error {
 		return err
 	}
 	if s.clone.Masking() {
-		bind(s.vault, with)
+		if err := s.teachVault(input); err != nil {
+			return err
+		}
 	}
 	if err := s.clone.Refresh(); err != nil || mode == policy.Stage {
 		return err

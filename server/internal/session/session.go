@@ -16,7 +16,6 @@ import (
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/relpath"
-	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/store"
 )
 
@@ -43,7 +42,7 @@ type Session struct {
 	stored, removed bool
 	holder          *executor.Holder
 	clone           *clone.Clone
-	vault           *secrets.Vault
+	masking         *masking
 	git             gitfile.Layout
 	sandboxes       []*sandbox
 	// cacheTimes is when each cache's host folder had last changed, by overlay.
@@ -258,7 +257,7 @@ func (s *Session) shutDown(why string) {
 	if s.holder != nil {
 		err = errors.Join(err, s.holder.Close())
 	}
-	s.holder, s.clone, s.vault, s.cacheTimes = nil, nil, nil, nil
+	s.holder, s.clone, s.masking, s.cacheTimes = nil, nil, nil, nil
 	s.inUse.Store(false)
 	s.log.Info("stopped", zap.String("why", why), zap.Error(errors.Join(err, s.save())))
 }
