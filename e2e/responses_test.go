@@ -10,6 +10,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"strings"
 	"testing"
 
 	"golang.org/x/net/websocket"
@@ -93,17 +94,17 @@ func TestEachEventArrivesBeforeTheNextIsSent(t *testing.T) {
 
 func TestAWebSocketPasses(t *testing.T) {
 	t.Parallel()
-	o, _ := goSwapping(t)
+	o, fake := goSwapping(t)
 	o.Install("webprobe")
 	o.secure.Handle("/socket", websocket.Handler(func(socket *websocket.Conn) {
 		var message string
 		for websocket.Message.Receive(socket, &message) == nil {
-			_ = websocket.Message.Send(socket, "got "+message)
+			_ = websocket.Message.Send(socket, "got "+strings.Replace(message, "token", realToken, 1))
 		}
 	}))
 	// The second answer ends as the secret begins, and must not be held back for that.
-	o.inside(`webprobe websocket wss://api.test:%s/socket "$MY_TOKEN" one %s`, o.secure.Port, realToken[:5]).
-		prints("got one\ngot " + realToken[:5] + "\n")
+	o.inside(`webprobe websocket wss://api.test:%s/socket "$MY_TOKEN" one %s token`, o.secure.Port, realToken[:5]).
+		prints("got one\ngot " + realToken[:5] + "\ngot " + fake + "\n")
 	same(t, "the header", o.received(o.secure).Header.Get("Authorization"), "Bearer "+realToken)
 }
 

@@ -184,9 +184,10 @@ func TestApplyKeepsTheRealValues(t *testing.T) {
 	})
 }
 
-func TestParcaiShowsAndKeepsNoRealValue(t *testing.T) {
-	t.Parallel()
-	o := goMasked(t, "auto")
+func TestParcaiShowsAndKeepsNoRealValue(t *testing.T) { onBothClones(t, showsAndKeepsNoRealValue) }
+
+func showsAndKeepsNoRealValue(t *testing.T, kind string) {
+	o := goMasked(t, kind)
 	o.Env = append(o.Env, "MY_TOKEN="+realToken)
 	o.Write(".env", "GITHUB_TOKEN="+realGitHub+"\nDATABASE_URL=postgres://me:"+realSecond+"@other.test/app\n")
 	secrets := []string{realToken, realGitHub, realSecond}
