@@ -102,7 +102,7 @@ func explainFailure(verb string, err error) error {
 
 func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options ApplyOptions, restless map[string]int) (Outcome, error) {
 	open := c.openFiles()
-	chosen, left := staging.chooseToApply(picked.has, obstacles(items, options, open, restless))
+	chosen, left := staging.chooseToApply(picked.has, c.obstacles(items, options, open, restless))
 	outcome := Outcome{Left: left}
 	if len(chosen) > 0 {
 		edits, release, err := editsOf(chosen)
@@ -139,37 +139,6 @@ func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options
 		}
 	}
 	return outcome, nil
-}
-
-// obstacles returns what keeps an item from being applied, leaving its neighbours aside.
-func obstacles(items []*item, options ApplyOptions, open map[*area]map[string]bool, restless map[string]int) func(*item) Left {
-	const patience = 2
-	busy := map[*item]bool{}
-	for _, members := range byGitFolder(items) {
-		working := slices.ContainsFunc(members, func(it *item) bool {
-			return it.area.live && (isLock(it.path) && it.own.Exists() || open[it.area][it.path]) || restless[it.shown()] >= patience
-		})
-		for _, it := range members {
-			busy[it] = working
-		}
-	}
-	return func(it *item) Left {
-		switch {
-		case it.denied:
-			return Left{Reason: Denied, Detail: deniedDetail}
-		case it.state == conflict && options.Prefer != CloneSide:
-			return Left{Reason: Conflict, Detail: "changed on the host too"}
-		case !options.IncludeHeld && it.heldReason() != "":
-			return Left{Reason: Held, Detail: it.heldReason()}
-		case it.unmaskObstacle() != "":
-			return Left{Reason: Denied, Detail: it.unmaskObstacle()}
-		case busy[it]:
-			return Left{Reason: Busy, Detail: "git is still at work"}
-		case options.Automatic && open[it.area][it.path] || restless[it.shown()] >= patience:
-			return Left{Reason: Busy, Detail: "still being written"}
-		}
-		return Left{}
-	}
 }
 
 // editsOf returns the edits that apply the items, and what releases their sources, also after a failure.

@@ -272,7 +272,7 @@ func (c *Clone) sync(depth depth) ([]*item, error) {
 		}
 		items = append(items, found...)
 	}
-	return items, nil
+	return items, c.rememberSecretFiles()
 }
 
 // Refresh makes the view show the host's changes. It costs next to nothing when there are none.

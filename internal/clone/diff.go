@@ -9,6 +9,7 @@ import (
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/patch"
 	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/secrets"
 )
 
 // Diff is a patch that can be written while the clone goes on, since a pager may
@@ -16,6 +17,8 @@ import (
 type Diff struct {
 	files []diffFile
 	dirs  map[*nofollow.Dir]*nofollow.Dir
+	// vault is nil unless masking is on.
+	vault *secrets.Vault
 }
 
 type diffFile struct {
@@ -34,6 +37,9 @@ func (c *Clone) Diff(paths []string) (*Diff, error) {
 		return nil, err
 	}
 	diff := &Diff{dirs: map[*nofollow.Dir]*nofollow.Dir{}}
+	if c.setup.Masking {
+		diff.vault = c.areas[0].masks.vault
+	}
 	for _, a := range c.areas {
 		for _, dir := range []*nofollow.Dir{a.host, a.own, a.scratch} {
 			if diff.dirs[dir], err = dir.Sub("."); err != nil {
@@ -71,7 +77,7 @@ func (d *Diff) Stream(w io.Writer) error {
 		if file.asComment {
 			to = &commentWriter{to: w}
 		}
-		if err := patch.Write(to, file.path, patchVersion(file.before), patchVersion(file.after)); err != nil {
+		if err := patch.Write(to, file.path, d.concealed(file.before), d.concealed(file.after)); err != nil {
 			return fmt.Errorf("cannot compare %s: %w", file.path, err)
 		}
 	}
@@ -103,6 +109,20 @@ func (d *Diff) Close() {
 	for _, dir := range d.dirs {
 		dir.Close()
 	}
+}
+
+// concealed fakes the real values that a file holds all the same, such as those from git's history.
+func (d *Diff) concealed(version nofollow.Version) patch.Version {
+	const maxText = 4 << 20 // A patch holds larger files compressed.
+	side := patchVersion(version)
+	if d.vault != nil && side.Mode != 0 && side.Size <= maxText {
+		side.Open = func() (io.ReadCloser, error) {
+			version.Growing = true
+			content, err := version.Bytes(maxText)
+			return io.NopCloser(bytes.NewReader(d.vault.Conceal(content))), err
+		}
+	}
+	return side
 }
 
 func patchVersion(version nofollow.Version) patch.Version {

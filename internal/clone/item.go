@@ -90,6 +90,9 @@ func (it *item) heldReason() string {
 		if it.heldKnown, it.held = true, held.Reason(change); it.held == "" && it.gitFolder == "" {
 			it.held = it.area.indirect().Reason(change)
 		}
+		if it.held == "" && it.removesSecrets() {
+			it.held = "removes the real values of secrets"
+		}
 	}
 	return it.held
 }

@@ -1,6 +1,7 @@
 package clone
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"maps"
@@ -32,8 +33,9 @@ type masks struct {
 }
 
 type maskedFile struct {
-	host  stamp
-	shown nofollow.Version
+	host       stamp
+	shown      nofollow.Version
+	hasSecrets bool
 	// failure says why shown is blank.
 	failure error
 }
@@ -57,8 +59,9 @@ func (a *area) mask(name string, host stamp) {
 	a.dropMask(name)
 	file := &maskedFile{host: host}
 	content, err := nofollow.Version{Dir: a.host, Name: name, Stamp: host}.Bytes(secrets.MaxFileSize)
-	if err == nil {
-		content, err = a.masks.vault.MaskFile(name, content)
+	if original := content; err == nil {
+		content, err = a.masks.vault.MaskFile(name, original)
+		file.hasSecrets = !bytes.Equal(content, original)
 	}
 	if file.failure = err; err != nil {
 		content = nil
@@ -161,8 +164,7 @@ func (a *area) coverSecrets() error {
 	err := a.rewrite(writes)
 	for _, w := range writes {
 		if w.done {
-			a.ledger.Root.ensure(w.path).markSynced(w.result, w.to)
-			a.dirty = true
+			a.markTakenOver(w)
 		} else if own, _ := a.own.Stat(w.path); !own.Exists() && err == nil {
 			err = problem.New("cannot mask %s", w.path).Hint("try again")
 		}
@@ -189,12 +191,40 @@ func (a *area) shutOutLikelySecrets() error {
 // CheckMasks fails if a secret file could not be masked. Commands see such a file
 // blank, and none should start.
 func (c *Clone) CheckMasks() error {
+	for folder := range c.areas[0].masks.closed {
+		if c.setup.Kind == Overlay {
+			return problem.New("cannot look for secrets in %s, so nothing runs: it cannot be listed", folder).Hint("make it readable, or hide it with --deny")
+		}
+	}
 	for _, name := range c.SecretFiles() {
 		if err := c.areas[0].masks.files[name].failure; err != nil {
 			return problem.New("cannot mask %s, so nothing runs: %w", name, err).Hint("correct the file, or hide it with --deny")
 		}
 	}
 	return nil
+}
+
+// rememberSecretFiles stores the targets of links that the search has come upon.
+func (c *Clone) rememberSecretFiles() error {
+	if !c.setup.Masking || len(c.areas[0].masks.named) == len(c.setup.SecretFiles) {
+		return nil
+	}
+	c.setup.SecretFiles = slices.Sorted(maps.Keys(c.areas[0].masks.named))
+	return c.saveSetup()
+}
+
+// warnOfSecretFiles tells of what will surprise someone who has just turned masking on.
+func (c *Clone) warnOfSecretFiles() {
+	files := setOf(FindSecretFiles(c.config.Project, Shape{Hidden: c.setup.Hidden, SecretFiles: c.setup.SecretFiles}))
+	if tracked := readIndex(c.config.Git.GitDir, func(path []byte) bool { return files[string(path)] }); len(tracked) > 0 {
+		c.notify("keep secrets out of git: `git rm --cached FILE`", "git tracks %s: commands can read what is committed, and git sees any fakes as changes",
+			listSome(slices.Sorted(maps.Keys(tracked))))
+	}
+	for _, name := range c.setup.SecretFiles {
+		if host, _ := c.areas[0].host.Stat(name); !host.Exists() && !secrets.IsSecretFile(name) {
+			c.notify("check the spelling; it is masked if it is made later", `"secrets" names %s, which does not exist`, name)
+		}
+	}
 }
 
 // Masking reports whether secret files are masked. Once on, that stays on.
@@ -206,51 +236,4 @@ func (c *Clone) SecretFiles() []string {
 		return nil
 	}
 	return slices.Sorted(maps.Keys(c.areas[0].masks.files))
-}
-
-// unmasked returns what the host gets of a staged file. For a secret file that is
-// a scratch file, which the caller removes.
-func (it *item) unmasked() (nofollow.Version, error) {
-	if it.own.Type != nofollow.File || !it.area.masks.covers(it.path) {
-		return it.ownVersion(), nil
-	}
-	content, err := it.unmaskedBytes()
-	if err != nil {
-		return nofollow.Version{}, err
-	}
-	return it.area.scratchFile(content, it.own)
-}
-
-func (it *item) unmaskedBytes() ([]byte, error) {
-	if file := it.area.masks.files[it.path]; file != nil && file.failure != nil {
-		return nil, errors.New("the host's version could not be masked, so commands saw it blank")
-	}
-	content, err := it.ownVersion().Bytes(secrets.MaxFileSize)
-	if err != nil {
-		return nil, err
-	}
-	return it.area.masks.vault.UnmaskFile(it.path, content)
-}
-
-// unmaskObstacle says why a staged secret file cannot get its real values back, or "".
-func (it *item) unmaskObstacle() string {
-	if it.own.Type == nofollow.File && it.area.masks.covers(it.path) {
-		if _, err := it.unmaskedBytes(); err != nil {
-			return err.Error()
-		}
-	}
-	return ""
-}
-
-// maskKept masks a version that was kept with its real values. They are learned
-// under a name of their own, beside those of the host's present file.
-func (a *area) maskKept(name string, kept nofollow.Version) (nofollow.Version, error) {
-	content, err := kept.Bytes(secrets.MaxFileSize)
-	if err == nil {
-		content, err = a.masks.vault.MaskFile("(undone)/"+name, content)
-	}
-	if err != nil {
-		return kept, problem.New("cannot mask the kept version of %s: %w", name, err)
-	}
-	return a.scratchFile(content, kept.Stamp)
 }

@@ -3,6 +3,8 @@ package clone
 import (
 	"strings"
 	"testing"
+
+	"github.com/parcai/parcai/internal/testkit"
 )
 
 // Each real value has this in it.
@@ -52,14 +54,14 @@ func TestMasking(t *testing.T) {
 		{"apply keeps the real values, and undo shows none", setUp, func(p play) {
 			check(p.mask())
 			p.run("sed -i s/3000/4000/ .env; mv sub/.env sub/.env.local")
-			p.is(p.apply(), "")
+			p.is(p.apply(), "sub/.env")
 			p.is(p.host("cat .env sub/.env.local"), first+" PORT=4000 "+first)
 			p.masked("cat .env sub/.env.local")
-			p.lists("")
+			p.lists("-sub/.env?")
 			p.undo()
 			p.is(p.host("cat .env sub/.env"), first+" PORT=3000 "+first)
 			p.masked("cat .env sub/.env.local")
-			p.is(p.apply(), "")
+			p.is(p.apply(), "sub/.env")
 			p.is(p.host("cat .env"), first+" PORT=4000")
 		}},
 		{"a discard brings back fakes", setUp, func(p play) {
@@ -68,7 +70,7 @@ func TestMasking(t *testing.T) {
 			p.discard()
 			p.masked("cat .env sub/.env")
 			p.undo()
-			p.lists("-.env -sub/.env")
+			p.lists("-.env? -sub/.env?")
 		}},
 		{"an old fake never replaces a new value", "echo " + first + " >.env", func(p play) {
 			check(p.mask())
@@ -86,6 +88,36 @@ func TestMasking(t *testing.T) {
 			p.masked("cat .env target named")
 			p.lists("")
 		}},
+		{"a link's target stays masked", "echo " + first + " >target; ln -s target .env", func(p play) {
+			check(p.mask())
+			p.host("mv target away")
+			p.run("true")
+			p.host("mv away target; rm .env")
+			p.masked("cat target")
+			p.stop()
+			p.start()
+			p.masked("cat target")
+		}},
+		{"a named folder", "mkdir conf; echo " + first + " >conf/a", func(p play) {
+			check(p.mask("conf"))
+			p.host("echo " + second + " >conf/b")
+			p.masked("cat conf/a conf/b")
+		}},
+		{"a folder that the host removes leaves no ghost", setUp, func(p play) {
+			check(p.mask())
+			check(p.Refresh())
+			p.host("rm -r sub")
+			p.lists("")
+		}},
+		{"a folder that cannot be searched stops commands", setUp + "; chmod 311 sub", func(p play) {
+			check(p.mask())
+			if check(p.Refresh()); p.kind == Overlay {
+				p.refuses(p.CheckMasks(), "cannot be listed")
+			}
+			p.host("chmod 755 sub")
+			p.masked("cat sub/.env")
+			check(p.CheckMasks())
+		}},
 		{"it does not begin over a staged secret", setUp, func(p play) {
 			p.run("echo X=1 >>.env")
 			p.refuses(p.mask(), "staged changes")
@@ -94,6 +126,28 @@ func TestMasking(t *testing.T) {
 			check(p.mask())
 			p.is(p.run(`tr -d '\0' <.env`), "")
 			p.refuses(p.CheckMasks(), "cannot mask .env")
+		}},
+	})
+}
+
+func TestMaskingWhatGitTracks(t *testing.T) {
+	testkit.Need(t, "git")
+	const setUp = "git init -q --template=; echo A_TOKEN=aaaa1111" + realMark + "bbbb >.env; echo 1 >f; git add .; git commit -qm first"
+	playAll(t, []scenario{
+		{"a commit of fakes is held", setUp, func(p play) {
+			check(p.mask())
+			p.is(p.TakeNotices()[0].Message[:15], "git tracks .env")
+			p.run("echo 2 >f; git commit -qm only f")
+			p.is(p.apply(), "")
+			p.run("git commit -qam all")
+			p.is(p.apply(), ".git")
+		}},
+		{"diff shows nothing from git's history", setUp, func(p play) {
+			check(p.mask())
+			p.run("git checkout -q .env; cp .env copy")
+			if patch := p.diff(); strings.Contains(patch, realMark) || !strings.Contains(patch, "+A_TOKEN=") {
+				p.t.Fatal(patch)
+			}
 		}},
 	})
 }

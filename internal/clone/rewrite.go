@@ -9,6 +9,7 @@ import (
 
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/parallel"
+	"github.com/parcai/parcai/internal/relpath"
 )
 
 // write makes one path of the view another version.
@@ -155,4 +156,18 @@ func (a *area) placeFile(w *write) error {
 		w.result = copied // Written already, which the next scan must see.
 	}
 	return err
+}
+
+// markTakenOver records a host file that the clone now holds itself, and the folders
+// that came with it, which must go when the host's do.
+func (a *area) markTakenOver(w write) {
+	a.ledger.Root.ensure(w.path).markSynced(w.result, w.to)
+	a.dirty = true
+	for folder := range relpath.Above(w.path) {
+		own, _ := a.own.Stat(folder)
+		host, _ := a.host.Stat(folder)
+		if e := a.ledger.Root.ensure(folder); !e.Known && own.Same(host) {
+			e.markSynced(own, host)
+		}
+	}
 }

@@ -67,7 +67,9 @@ func (c *Clone) create(shape Shape) error {
 	if err := c.saveSetup(); err != nil {
 		return errors.Join(err, c.unmountAreas())
 	}
-	c.warnOfTracked(shape.Hidden)
+	if c.warnOfTracked(shape.Hidden); c.setup.Masking {
+		c.warnOfSecretFiles()
+	}
 	return nil
 }
 
@@ -126,7 +128,9 @@ func (c *Clone) Reshape(shape Shape, stop func(why string) error) error {
 		c.setup = previous
 		return err
 	}
-	c.warnOfTracked(added)
+	if c.warnOfTracked(added); masksMore {
+		c.warnOfSecretFiles()
+	}
 	return errors.Join(c.areas[0].dropOwn(added), c.unmountAreas(), c.openAreas())
 }
 

@@ -38,7 +38,7 @@ func (s *scanner) wakeWatchers() error {
 	err := s.rewrite(writes)
 	for _, w := range writes {
 		if w.done {
-			s.ledger.Root.ensure(w.path).markSynced(w.result, w.to)
+			s.markTakenOver(w)
 		}
 	}
 	return ignoreOutOfReach(err)

@@ -3,6 +3,7 @@ package session
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -19,6 +20,9 @@ import (
 	"github.com/parcai/parcai/internal/statefile"
 	"github.com/parcai/parcai/proxy"
 )
+
+// minSearched is the length from which a secret is looked for in other text.
+const minSearched = 8
 
 // masking is a session's vault, and what it has been told.
 type masking struct {
@@ -173,19 +177,23 @@ func (m *Manager) Secrets(input plan.Input) (found []secrets.Secret, notices []p
 		found = vault.Secrets()
 		return err
 	})
+	for _, name := range slices.Sorted(maps.Keys(input.Policy.SecretHosts)) {
+		if !slices.ContainsFunc(found, func(secret secrets.Secret) bool { return strings.EqualFold(secret.Name, name) }) {
+			notices = append(notices, problem.Notice{Message: `"secret_hosts" names ` + name + ", and no secret here has that name"})
+		}
+	}
 	return found, notices, err
 }
 
 // swappable is the vault's secrets as the proxy takes them. One that is bound to
 // no host is still turned back into its fake in responses.
 func swappable(vault *secrets.Vault) []proxy.Secret {
-	const shortest = 8
 	var list []proxy.Secret
 	for _, secret := range vault.Secrets() {
 		if secret.Unswappable != "" {
 			secret.Hosts = nil
 		}
-		if len(secret.Real) >= shortest {
+		if len(secret.Real) >= minSearched {
 			list = append(list, proxy.Secret{Name: secret.Name, Real: secret.Real, Fake: secret.Fake, Hosts: secret.Hosts, Bodies: secret.Bodies})
 		}
 	}

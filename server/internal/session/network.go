@@ -5,10 +5,12 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/proxy"
 	"github.com/parcai/parcai/store"
 )
@@ -21,7 +23,7 @@ func (s *Session) connect(box *sandbox, input plan.Input) (err error) {
 	config.Record = func(decision proxy.Decision) {
 		if masking != nil {
 			// A command can put a real value that it was given into a name.
-			decision.Host = string(masking.Conceal([]byte(decision.Host)))
+			concealInName(masking.Secrets(), &decision)
 		}
 		s.manager.store.Append(store.Entry{Project: []byte(s.Project), Session: name, Network: &store.NetworkDecision{
 			Host: decision.Host, Port: decision.Port, Allowed: decision.Allowed, Rule: decision.Rule, Secrets: decision.Secrets,
@@ -51,6 +53,17 @@ func (s *Session) connect(box *sandbox, input plan.Input) (err error) {
 		box.audience.tell(notice)
 	})
 	return nil
+}
+
+// concealInName fakes a real value in a decision's host, which is in lower case by now.
+func concealInName(known []secrets.Secret, decision *proxy.Decision) {
+	for _, secret := range known {
+		if value := strings.ToLower(secret.Real); len(value) >= minSearched && strings.Contains(decision.Host, value) {
+			for _, text := range []*string{&decision.Host, &decision.Rule, &decision.Hint} {
+				*text = strings.ReplaceAll(*text, value, strings.ToLower(secret.Fake))
+			}
+		}
+	}
 }
 
 // audience is the commands that hear of what happens in one sandbox. The kernel

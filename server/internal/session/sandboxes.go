@@ -136,6 +136,9 @@ func (s *Session) sandboxFor(view plan.Plan, unmasked plan.Input) (*sandbox, err
 		excess--
 		return true
 	})
+	if s.busy(func(box *sandbox) bool { return box.proxy != nil || view.Gateway != nil }) {
+		s.notify("`parcaictl session stop` ends them", "processes that began under other lists or flags keep their own network, out of this command's reach")
+	}
 	launched, err := s.holder.Launch(view)
 	if err != nil {
 		return nil, err

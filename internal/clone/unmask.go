@@ -1,0 +1,99 @@
+package clone
+
+import (
+	"bytes"
+	"errors"
+
+	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/secrets"
+)
+
+// unmasked returns what the host gets of a staged file. For a secret file that is
+// a scratch file, which the caller removes.
+func (it *item) unmasked() (nofollow.Version, error) {
+	if it.own.Type != nofollow.File || !it.area.masks.covers(it.path) {
+		return it.ownVersion(), nil
+	}
+	content, err := it.unmaskedBytes()
+	if err != nil {
+		return nofollow.Version{}, err
+	}
+	return it.area.scratchFile(content, it.own)
+}
+
+func (it *item) unmaskedBytes() ([]byte, error) {
+	if file := it.area.masks.files[it.path]; file != nil && file.failure != nil {
+		return nil, errors.New("the host's version could not be masked, so commands saw it blank")
+	}
+	content, err := it.ownVersion().Bytes(secrets.MaxFileSize)
+	if err != nil {
+		return nil, err
+	}
+	return it.area.masks.vault.UnmaskFile(it.path, content)
+}
+
+// unmaskObstacle says why a staged secret file cannot get its real values back, or "".
+func (it *item) unmaskObstacle() string {
+	if it.own.Type == nofollow.File && it.area.masks.covers(it.path) {
+		if _, err := it.unmaskedBytes(); err != nil {
+			return err.Error()
+		}
+	}
+	return ""
+}
+
+// maskKept masks a version that was kept with its real values. They are learned
+// under a name of their own, beside those of the host's present file.
+func (a *area) maskKept(name string, kept nofollow.Version) (nofollow.Version, error) {
+	content, err := kept.Bytes(secrets.MaxFileSize)
+	if err == nil {
+		content, err = a.masks.vault.MaskFile("(undone)/"+name, content)
+	}
+	if err != nil {
+		return kept, problem.New("cannot mask the kept version of %s: %w", name, err)
+	}
+	return a.scratchFile(content, kept.Stamp)
+}
+
+// removesSecrets reports a change that takes a secret file away from the host. What
+// a command has moved or stashed of it holds only fakes.
+func (it *item) removesSecrets() bool {
+	m := it.area.masks
+	if m == nil || it.own.Type == nofollow.File && it.host.Type == nofollow.File || !it.host.HasContent() || !m.covers(it.path) {
+		return false
+	}
+	file := m.files[it.path]
+	return file == nil || file.hasSecrets || file.failure != nil
+}
+
+// indexedFake returns a secret file whose masked form a command has added to git's index, or "".
+func (a *area) indexedFake(index *item) (name string) {
+	if a.masks == nil {
+		return ""
+	}
+	read := func(dir *nofollow.Dir) (entries map[string]gitfile.IndexEntry) {
+		_ = dir.Map(index.path, func(content []byte) {
+			entries, _ = gitfile.IndexEntries(content, func(path []byte) bool { return a.masks.files[string(path)] != nil })
+		})
+		return entries
+	}
+	before := read(index.area.host)
+	for name, entry := range read(index.area.own) {
+		file := a.masks.files[name]
+		if !file.hasSecrets || bytes.Equal(entry.ID, before[name].ID) {
+			continue
+		}
+		own, _ := a.own.Stat(name)
+		for _, version := range []nofollow.Version{file.shown, {Dir: a.own, Name: name, Stamp: own}} {
+			content, _ := version.Bytes(secrets.MaxFileSize)
+			// A checkout brings back the committed values, which are no fakes.
+			unmasked, err := a.masks.vault.UnmaskFile(name, content)
+			if indexed, _ := entry.Holds(bytes.NewReader(content), int64(len(content))); indexed && (err != nil || !bytes.Equal(unmasked, content)) {
+				return name
+			}
+		}
+	}
+	return ""
+}
