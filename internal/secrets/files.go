@@ -23,7 +23,10 @@ var (
 	templateWords = set("example examples sample samples template templates tmpl tpl dist schema")
 	// otherEndings make .env.d.ts code, and .env.swp or .env.gpg no text.
 	otherEndings = set(".js .mjs .cjs .ts .mts .cts .py .go .rb .md .swp .swo .gpg .age .enc .gz .zip")
+	storeEndings = set(".json .jsonc .yaml .yml")
 	storeWords   = set("secret secrets credential credentials creds serviceaccount serviceaccountkey adminsdk")
+	// sampleFolders hold test data and translations, where credentials.json is no store.
+	sampleFolders = set("testdata fixtures __fixtures__ locales i18n")
 )
 
 // SkipsFolder reports whether IsSecretFile is false for everything in a folder of this name.
@@ -38,7 +41,14 @@ func IsSecretFile(path string) bool {
 	if !isSecretFileName(name) || slices.ContainsFunc(fileWords(name), func(word string) bool { return templateWords[word] }) {
 		return false
 	}
-	return !slices.ContainsFunc(strings.Split(path[:slash+1], "/"), SkipsFolder)
+	return !slices.ContainsFunc(strings.Split(path[:slash+1], "/"), func(folder string) bool {
+		return SkipsFolder(folder) || sampleFolders[strings.ToLower(folder)] && isStoreFileName(name)
+	})
+}
+
+func isStoreFileName(name string) bool {
+	ending := path.Ext(name)
+	return storeEndings[ending] && isStoreName(strings.TrimSuffix(name, ending))
 }
 
 func isSecretFileName(name string) bool {
@@ -46,12 +56,8 @@ func isSecretFileName(name string) bool {
 	switch ending {
 	case ".env", ".envrc", ".flaskenv", ".npmrc", ".netrc", ".pypirc":
 		return true
-	case ".json", ".jsonc", ".yaml", ".yml":
-		if isStoreName(strings.TrimSuffix(name, ending)) {
-			return true
-		}
 	}
-	if name == "_netrc" {
+	if name == "_netrc" || isStoreFileName(name) {
 		return true
 	}
 	for _, stem := range [...]string{".env", ".envrc", ".dev.vars"} {

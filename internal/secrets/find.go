@@ -61,6 +61,7 @@ func (b bindings) of(name, key string) (Binding, bool) {
 func (b bindings) inFile(content string, entries []entry) []finding {
 	var all []finding
 	for _, e := range entries {
+		e.stored = true
 		all = append(all, b.inEntry(e)...)
 	}
 	all = append(all, shapes(entry{text: literal(content, 0, len(content))})...)
@@ -102,7 +103,8 @@ func (b bindings) inEntry(e entry) []finding {
 	if inner := b.inJSON(e); len(inner) > 0 {
 		return inner
 	}
-	parts := slices.Concat(shapes(e), parameters(e))
+	parts := slices.Concat(shapes(e), parameters(e), webhookPath(e))
+	secret = secret || len(parts) == 0 && (isAuthorization(e.value) || e.stored && isUnlabelledKey(e))
 	if !secret || !bound && isSetting(e.key, e.value) {
 		return append(parts, userToken(e, secret)...)
 	}
@@ -135,6 +137,7 @@ func (b bindings) inJSON(e entry) []finding {
 	}
 	var all []finding
 	for _, inner := range entries {
+		inner.stored = e.stored
 		inner.text, inner.name = inner.within(e.text), e.name+"."+inner.name
 		if _, bound := b.of(e.name, e.key); bound {
 			inner.name = e.name

@@ -53,9 +53,9 @@ func fakeIn(s Secret) string { return s.Fake }
 
 func TestIsSecretFile(t *testing.T) {
 	for want, paths := range map[bool]string{
-		true: ".env a/.ENV.Local prod.env .dev.vars .envrc .npmrc .netrc .pypirc config/secrets.yml client_secret_1.json service-account.json serviceAccountKey.json",
+		true: ".env a/.ENV.Local prod.env .dev.vars .envrc .npmrc .netrc .pypirc config/secrets.yml client_secret_1.json service-account.json serviceAccountKey.json testdata/.env",
 		false: ".env.example .env.local.sample example.env secrets.template.yaml node_modules/a/.env x/site-packages/credentials.json .git/.env " +
-			"env .environment .env.d.ts package.json secretary.json secrets.go",
+			"env .environment .env.d.ts package.json secretary.json secrets.go a/testdata/secrets.json fixtures/credentials.yml locales/en/credentials.json i18n/secrets.yaml",
 	} {
 		for path := range strings.FieldsSeq(paths) {
 			if IsSecretFile(path) != want {
@@ -82,6 +82,16 @@ func TestMaskFile(t *testing.T) {
 		{".env", "PORT=3000\nUSE_AUTH=true\nKEY_FILE=/a/b\nTLS_KEY=./k.pem\nTOKEN_URL=https://a.test:8/x@y\nA_KEY=${B}\nB_KEY=your-key-here\nC_KEY=\n" +
 			"PUBLIC_KEY=" + body + "\nMAX_TOKENS=4096\nD_KEY=<token>\nPOSTGRES_PASSWORD=postgres\nE_KEY=sk-xxxxxxxxxxxxxxxxxxxxxxxx\n", m{}},
 		{".envrc", "use flake\nif true; then export A=1 A_TOKEN=" + plain + "; fi\nexport B_TOKEN=\"$(pass show \"x\")\"\n", m{"A_TOKEN": plain}},
+		{"chart/templates/secrets.yaml", "{{- if .Values.a }}\nkind: Secret\nmetadata:\n  name: {{ include \"x\" . }}\nstringData:\n  a: {{ .Values.a | quote }}\n" +
+			"{{- if .Values.b }}\n  b: \"" + plain + "\" # c\n{{- end }}\n  c: \"{{ .Values.c }}-x\"\n  d: |\n    one1two2\nenv:\n- name: E_TOKEN\n  value: abc123\n" +
+			"f: {password: def456}\ng: {{ default \"" + github + "\" .Values.g }}\n{{- end }}\n",
+			m{"stringData.b": plain, "stringData.d": "one1two2", "env.E_TOKEN": "abc123", "f.password": "def456", unnamed: github}},
+		{".env", "AUTH_HEADER=\"Bearer abcdef0123456789\"\nCI_WEBHOOK_URL=https://ci.test/hooks/" + body + "?v=1\nSTRIPE_SK=" + plain + "\nOPENAI=x" + body,
+			m{"AUTH_HEADER": "abcdef0123456789", "CI_WEBHOOK_URL": body, "STRIPE_SK": plain, "OPENAI": "x" + body}},
+		{"secrets.json", `{"openai": "` + body + `", "forgotPassword": "Forgot your password?"}`, m{"openai": body}},
+		{".env", "CLIENT_ID=" + body + "\nGIT_SHA=" + body + "\nNEXT_PUBLIC_X=" + body + "\nCDN=" + body + ".cdn.test\nA=/opt/" + body + "\nB=https://a.test/" + body +
+			"\nLLM=Meta-Llama-3.1-70B-Instruct\nPLAN=Basic subscription\nA_WEBHOOK_URL=https://a.test/api/payment-notifications\n", m{}},
+		{".env", "# old: API_KEY=" + plain + "\n# the old one: B_KEY='" + github + "'\n# password: a=b1\n", m{"API_KEY": plain, "B_KEY": github, "password": "a=b1"}},
 		{"token.txt", body + "\n", m{unnamed: body}},
 		{"secrets.json", "\ufeff{ // \"token\": \"" + body + "\",\n" + `"db": {"password": "a\/b \u00e9\ud83d\ude00\u0041xyz", "port": 5432, "pin": 123456}, "k": "` + escapedKey + `\n",}`,
 			m{"token": body, "db.password": "a/b é😀Axyz", "db.pin": "123456", "k": pemKey}},
@@ -125,11 +135,16 @@ func TestRefusalsNameTheCauseAndNoValue(t *testing.T) {
 		{".env", strings.Repeat("#", MaxFileSize+1), "1 MiB"},
 		{"a.json", "{\n\"token\": " + plain + "}", "line 2: not valid JSON"},
 		{"a.json", strings.Repeat("[", MaxFileSize), "objects and arrays"},
+		{"a.json", `{"token": "` + plain + "\"\n", "line 1: not valid JSON"},
+		{"a.yaml", "a: 1\n" + plain + "\nb: 2\n", "(could not find expected ':')"},
+		{"a.yaml", "# {{ a }}\ntoken: [" + plain, "not valid YAML"},
+		{"a.yaml", "{{ if .a }}\ntoken: \"" + plain + "\n", "line 2: a quote is not closed"},
 		{"a.yaml", "token: *" + plain, "not valid YAML"},
 		{".netrc", "machine a password b " + plain, "line 1"},
 	} {
 		_, err := open(t, t.TempDir()).MaskFile(test[0], []byte(test[1]))
-		if err == nil || !strings.Contains(err.Error(), test[2]) || strings.Contains(err.Error(), plain) || problem.HintOf(err) == "" {
+		if err == nil || !strings.Contains(err.Error(), test[2]) || strings.Contains(err.Error(), plain) || problem.HintOf(err) == "" ||
+			strings.Contains(err.Error(), "cannot mask") {
 			t.Errorf("got %v, want %q", err, test[2])
 		}
 	}

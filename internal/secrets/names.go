@@ -58,7 +58,7 @@ func IsSecretName(name string) bool {
 		return false
 	}
 	last := words[len(words)-1]
-	if secretLastWords[last] && name != "PWD" {
+	if secretLastWords[last] && name != "PWD" || last == "SK" && len(words) > 1 {
 		return true
 	}
 	for i, word := range words {
@@ -104,7 +104,7 @@ func isSetting(name, value string) bool {
 			return true
 		}
 	}
-	return isBlankValue(value) || filePath.MatchString(value) || publicKey.MatchString(value) || address.MatchString(value)
+	return isBlankValue(value) || filePath.MatchString(value) || publicKey.MatchString(value) || address.MatchString(value) || isMessage(name, value)
 }
 
 // looksRandom tells a token's body from words joined by dashes.

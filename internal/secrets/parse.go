@@ -10,7 +10,6 @@ import (
 
 	"github.com/parcai/parcai/internal/hostrule"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
 )
 
 // entry is a named value, secret or not.
@@ -19,6 +18,7 @@ type entry struct {
 	name    string          // in JSON and YAML, the keys that lead to it, joined by dots
 	key     string          // the last part of the name
 	certain bool            // its place marks it as a secret, whatever its name
+	stored  bool            // it stands in a secret file, where looking random is enough
 	base64  bool            // programs decode it before they send it
 	hosts   []hostrule.Rule // that the entry itself names
 }
@@ -36,7 +36,7 @@ const byteOrderMark = "\ufeff"
 // parse lists a file's entries. No error quotes the content.
 func parse(file, content string) ([]entry, error) {
 	refuse := func(cause error, hint string) error {
-		return problem.New("cannot mask %s: %w", termsafe.Name(file), cause).Hint(`%s, or hide the file with "deny"`, hint)
+		return problem.New("%w", cause).Hint(`%s, or hide the file with "deny"`, hint)
 	}
 	if len(content) > MaxFileSize {
 		return nil, refuse(errors.New("it is larger than 1 MiB"), "move its secrets to a smaller file")
@@ -64,7 +64,7 @@ func parserFor(file string) func(content string) ([]entry, error) {
 	case ending == ".json" || ending == ".jsonc":
 		return parseJSON
 	case ending == ".yaml" || ending == ".yml":
-		return parseYAML
+		return parseYAMLOrTemplate
 	case ending == ".npmrc":
 		return parseNpmrc
 	case ending == ".pypirc":
@@ -89,7 +89,8 @@ func (c coverage) add(s span) {
 func (c coverage) touches(s span) bool { return slices.Contains(c[s.start:s.end], true) }
 
 var (
-	commentedName = regexp.MustCompile(`(?m)(?:^|[ \t])(?:#+|;+|//+|/?\*+)[# \t]*(?:- +)?(?:export[ \t]+)?["']?([A-Za-z_][\w.-]*)["']?[ \t]*([=:])[ \t]*`)
+	commentedName = regexp.MustCompile(`(?m)(?:^|[ \t])(?:#+|;+|//+|/?\*+)[# \t]*(?:- +)?(?:[A-Za-z]+(?: [A-Za-z]+){1,4}: +)?(?:export[ \t]+)?["']?([A-Za-z_][\w.-]*)["']?[ \t]*([=:])[ \t]*`)
+	afterLabel    = anchored(`(?:export[ \t]+)?([A-Za-z_]\w*)=[^=\s]`)
 	commentEnd    = anchored(`[ \t]*,?[ \t]*(?:$|#|//|\*/)`)
 )
 
@@ -109,16 +110,20 @@ func commentedOut(content string, known []entry) []entry {
 		if start > end {
 			end = lineEnd(content, start)
 		}
-		line := content[:end]
+		line, name, colon := content[:end], content[match[2]:match[3]], content[match[4]] == ':'
+		if inner := afterLabel.FindStringSubmatch(line[start:]); inner != nil && colon && !IsSecretName(name) {
+			name, colon = inner[1], false // as in "old: API_KEY=..."
+			start += strings.IndexByte(inner[0], '=') + 1
+		}
 		value, _, closed := quoted(line, start)
 		if !closed {
 			value = unquoted(line, start)
-			if word := strings.IndexAny(value.value, " \t"); word >= 0 && content[match[4]] == ':' && !commentEnd.MatchString(value.value[word:]) {
+			if word := strings.IndexAny(value.value, " \t"); word >= 0 && colon && !commentEnd.MatchString(value.value[word:]) {
 				continue // prose, as in "token: ask an administrator"
 			}
 		}
 		taken.add(value.span())
-		entries = append(entries, named(content[match[2]:match[3]], value))
+		entries = append(entries, named(name, value))
 	}
 	return entries
 }

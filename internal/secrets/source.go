@@ -19,6 +19,7 @@ type learned struct {
 	name, key string
 	written   pair   // as the source spells it
 	spellings []pair // to search for
+	weak      bool   // only its fake is searched for, since the value may be part of any text
 }
 
 // source is a file or a variable.
@@ -45,6 +46,7 @@ func (v *Vault) learn(content string, findings []finding) (*source, []edit, erro
 		edits = append(edits, edit{place, spelled})
 		// Copies, so that the file's content is not kept alive.
 		l := learned{pair: pair{strings.Clone(f.secret), fake}, route: f.route, name: strings.Clone(f.name), key: strings.Clone(f.key)}
+		l.weak = isWeak(f.secret)
 		l.written = pair{strings.Clone(content[place.start:place.end]), spelled}
 		if len(fake) >= shortest {
 			l.spellings = append(linePairs(l.pair), l.pair)
@@ -85,11 +87,13 @@ func (s *source) fakes() []string {
 }
 
 // concealer returns what fakes this source's secrets alone.
-func (s *source) concealer() *matcher {
+func (s *source) concealer(weakToo bool) *matcher {
 	var m matcher
 	for _, l := range s.secrets {
 		for _, p := range l.spellings {
-			m.add(p.real, p.fake)
+			if weakToo || !l.weak {
+				m.add(p.real, p.fake)
+			}
 		}
 	}
 	return &m
@@ -99,6 +103,7 @@ func (s *source) concealer() *matcher {
 type index struct {
 	secrets         []Secret
 	conceal, reveal matcher
+	scrub           matcher             // as conceal, with weak values too
 	byReal          map[string][]Secret // also by other spellings
 	short           map[string][]shortSecret
 }
@@ -141,7 +146,10 @@ func (x *index) add(origin string, s *source, b bindings) {
 			x.byReal[l.real] = append(x.byReal[l.real], secret)
 		}
 		for _, p := range l.spellings {
-			x.conceal.add(p.real, p.fake)
+			if !l.weak {
+				x.conceal.add(p.real, p.fake)
+			}
+			x.scrub.add(p.real, p.fake)
 			x.reveal.add(p.fake, p.real)
 			x.byReal[p.real] = append(x.byReal[p.real], secret)
 		}

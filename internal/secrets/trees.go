@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -27,19 +28,25 @@ func (e entry) child(key, label string) entry {
 }
 
 var (
-	errorLine = regexp.MustCompile(`line (\d+)`)
-	// quotation is how the parsers cite their input.
-	quotation = regexp.MustCompile("(?s)['\"`].*|(invalid literal).*")
+	errorPlace = anchored(`\w+: (?:line (\d+)(?:, column \d+)?: )?`)
+	// These are how the parsers cite their input. YAML's other quotes hold what it expected.
+	jsonQuotation = regexp.MustCompile("(?s)['\"`].*|(invalid literal).*")
+	yamlQuotation = regexp.MustCompile(`(?s)(anchor) '.*`)
 )
 
 // syntaxError keeps a parser's line and cause.
-func syntaxError(format string, err error) error {
-	message := quotation.ReplaceAllString(err.Error(), "$1")
-	cause := strings.TrimSpace(message[strings.LastIndexByte(message, ':')+1:])
-	if line := errorLine.FindString(message); line != "" {
-		return fmt.Errorf("%s: not valid %s (%s)", line, format, cause)
+func syntaxError(format, content string, err error, quotation *regexp.Regexp) error {
+	cause, line := quotation.ReplaceAllString(err.Error(), "$1"), 0
+	if place := errorPlace.FindStringSubmatch(cause); place != nil {
+		cause = cause[len(place[0]):]
+		line, _ = strconv.Atoi(place[1])
 	}
-	return fmt.Errorf("not valid %s (%s)", format, cause)
+	err = fmt.Errorf("not valid %s (%s)", format, strings.TrimSpace(cause))
+	if line == 0 {
+		return err
+	}
+	// The parsers put an early end after the last line.
+	return fmt.Errorf("line %d: %w", min(line, lineNumber(content, len(strings.TrimRight(content, blanks)))), err)
 }
 
 type tree struct {
@@ -68,7 +75,7 @@ func parseJSON(content string) ([]entry, error) {
 	}
 	root, err := hujson.Parse([]byte(content + "\n"))
 	if err != nil {
-		return nil, syntaxError("JSON", err)
+		return nil, syntaxError("JSON", content, err, jsonQuotation)
 	}
 	t := tree{content: content}
 	err = t.walkJSON(&root, entry{})
@@ -113,16 +120,18 @@ func (t *tree) walkJSON(node *hujson.Value, e entry) error {
 	return nil
 }
 
-func parseYAML(content string) ([]entry, error) {
+func parseYAML(content string) ([]entry, error) { return parseYAMLUnder(entry{}, content) }
+
+func parseYAMLUnder(root entry, content string) ([]entry, error) {
 	t := tree{content: content, starts: characterOffsets(content), aliased: map[*yaml.Node]text{}}
 	for decoder := yaml.NewDecoder(strings.NewReader(content)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return t.entries, nil
 		} else if err != nil {
-			return nil, syntaxError("YAML", err)
+			return nil, syntaxError("YAML", content, err, yamlQuotation)
 		}
-		if err := t.walkYAML(&document, entry{}); err != nil {
+		if err := t.walkYAML(&document, root); err != nil {
 			return nil, err
 		}
 	}

@@ -16,7 +16,7 @@ func (v *Vault) UnmaskFile(path string, data []byte) ([]byte, error) {
 	content := string(data)
 	entries, err := parse(path, content)
 	if err != nil {
-		return nil, err
+		return nil, cannotApply(path, err)
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -35,6 +35,10 @@ func (v *Vault) UnmaskFile(path string, data []byte) ([]byte, error) {
 	return restored, nil
 }
 
+func cannotApply(path string, cause error) error {
+	return problem.New("cannot apply %s: %w", termsafe.Name(path), cause).Hint("correct it in the sandbox, or discard the change to this file")
+}
+
 type unmasking struct {
 	vault         *Vault
 	known         *index
@@ -48,7 +52,9 @@ func (u unmasking) refuse(at int, hint, format string, args ...any) error {
 }
 
 func (u unmasking) stale(at int, name string) error {
-	return u.refuse(at, "remove that line in the sandbox", "%s is a fake whose real value is no longer known", termsafe.Name(u.known.conceal.replace(name)))
+	return u.refuse(at, "in the sandbox, replace that line with one that has the current fake (after a restart, one command makes a variable's value known again)",
+		"%s is a fake whose real value is no longer known: the host has since changed or removed the value, or the daemon restarted",
+		termsafe.Name(u.known.scrub.replace(name)))
 }
 
 func (u unmasking) nameOf(value string) string {
@@ -129,7 +135,7 @@ func (u unmasking) shortValue(f finding) (string, error) {
 func (u unmasking) check(restored string, edits []edit) error {
 	entries, err := parse(u.path, restored)
 	if err != nil {
-		return err
+		return cannotApply(u.path, err)
 	}
 	findings := u.vault.bindings.inFile(restored, entries)
 	if err := u.checkNoFakeIsLeft(restored, entries, findings); err != nil {
@@ -146,7 +152,7 @@ func (u unmasking) check(restored string, edits []edit) error {
 	if err != nil {
 		return problem.New("cannot apply %s: %w", termsafe.Name(u.path), err).Hint("write the character itself")
 	}
-	faked := s.concealer().around(restored, own)
+	faked := s.concealer(false).around(restored, own)
 	for _, e := range edits {
 		i := sort.Search(len(faked), func(i int) bool { return faked[i].end >= e.end })
 		if (i == len(faked) || faked[i].start > e.start) && !u.foreign[e.with] {
@@ -191,7 +197,7 @@ func (u unmasking) checkRoute(f finding) error {
 	at, now := f.span().start, u.known.byReal[f.secret]
 	if len(now) == 0 {
 		// Its fake would be a new one, and could keep real bytes as a prefix or as armour.
-		return u.refuse(at, "keep each secret as a value of its own", "%s joins a secret with other text", termsafe.Name(u.known.conceal.replace(f.name)))
+		return u.refuse(at, "keep each secret as a value of its own", "%s joins a secret with other text", termsafe.Name(u.known.scrub.replace(f.name)))
 	}
 	then := u.vault.bindings.describe(learned{pair: pair{real: f.secret}, route: f.route, name: f.name, key: f.key})
 	for _, host := range then.Hosts {

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/parcai/parcai/internal/problem"
 )
 
 func TestUnmaskFile(t *testing.T) {
@@ -61,7 +63,8 @@ func TestAStaleFakeIsRefusedAfterARestart(t *testing.T) {
 		masked := mask(t, open(t, dir), ".env", "A_TOKEN="+value)
 		v := open(t, dir)
 		mask(t, v, ".env", "A_TOKEN=rotated"+body)
-		if _, err := v.UnmaskFile(".env", []byte(masked)); err == nil || !strings.Contains(err.Error(), "A_TOKEN is a fake") {
+		if _, err := v.UnmaskFile(".env", []byte(masked)); err == nil || !strings.Contains(err.Error(), "A_TOKEN is a fake") ||
+			!strings.Contains(err.Error(), "changed or removed the value, or the daemon restarted") || !strings.Contains(problem.HintOf(err), "current fake") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -125,5 +128,31 @@ func TestRoundTrip(t *testing.T) {
 			t.Fatalf("%q is restored as %q, %v", content, restored, err)
 		}
 		v.Forget(format.path)
+	}
+}
+
+func TestAWeakSecretIsFakedOnlyAsAPassword(t *testing.T) {
+	for _, weak := range []string{"myproject", "12345678", "My-Project2024"} {
+		v := open(t, t.TempDir())
+		const layout = "ADMIN_PASSWORD=%[1]s\nDB=postgres://u:%[1]s@db/%[2]s\nDB_NAME=%[2]s_dev\nAPP_URL=https://%[2]s.test\n"
+		host := fmt.Sprintf(layout, weak, weak)
+		masked := mask(t, v, ".env", host)
+		fake := values(v, fakeIn)["ADMIN_PASSWORD"]
+		if fake == weak || masked != fmt.Sprintf(layout, fake, weak) {
+			t.Errorf("masked as %q", masked)
+		}
+		other := "BUILD=9" + weak + "9"
+		if env, err := v.MaskEnv([]string{other}); err != nil || env[0] != other || mask(t, v, ".env.local", other) != other {
+			t.Errorf("%s is changed: %q, %v", other, env, err)
+		}
+		if got, err := v.UnmaskFile(".env", []byte(masked+"A=1\n")); err != nil || string(got) != host+"A=1\n" {
+			t.Errorf("restored as %q, %v", got, err)
+		}
+		for _, line := range []string{"NOTE=@", "# @", "A_TOKEN=x@", "OPENAI_API_KEY=@", "@_TOKEN=x@"} {
+			got, err := v.UnmaskFile(".env", []byte(masked+strings.ReplaceAll(line, "@", fake)))
+			if err == nil || strings.Contains(err.Error(), weak) {
+				t.Errorf("%s: got %q, %v", line, got, err)
+			}
+		}
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
 )
 
 // Vault knows one session's secrets. Real values stay in memory. It is safe for concurrent use.
@@ -62,7 +61,7 @@ func (v *Vault) Bind(bindings map[string]Binding) {
 
 // MaskFile learns the secrets in the host's version of a file, in place of
 // what it knew of that path, and returns as many bytes with every known value
-// faked. After an error it knows what it knew before.
+// faked. After an error it knows what it knew before. Errors leave the path to the caller.
 func (v *Vault) MaskFile(path string, data []byte) ([]byte, error) {
 	content := string(data)
 	entries, err := parse(path, content)
@@ -73,7 +72,7 @@ func (v *Vault) MaskFile(path string, data []byte) ([]byte, error) {
 	defer v.mu.Unlock()
 	s, own, err := v.learn(content, v.bindings.inFile(content, entries))
 	if err != nil {
-		return nil, problem.New("cannot mask %s: %w", termsafe.Name(path), err).Hint("write the character itself")
+		return nil, problem.New("%w", err).Hint("write the character itself")
 	}
 	if err := v.record(v.fileFakes, s.fakes()); err != nil {
 		return nil, err
@@ -83,7 +82,7 @@ func (v *Vault) MaskFile(path string, data []byte) ([]byte, error) {
 
 	edits := v.known().conceal.around(content, own)
 	s.foreign = map[string]bool{}
-	defined := s.concealer()
+	defined := s.concealer(true)
 	for _, e := range slices.Concat(edits, v.issuedIn(content)) {
 		if value := content[e.start:e.end]; len(value) >= shortest && !defined.has(value) {
 			s.foreign[strings.Clone(value)] = true
@@ -127,7 +126,7 @@ func (v *Vault) snapshot() *index {
 	return v.known()
 }
 
-// Conceal returns a copy of data with the known values faked, but for short ones.
+// Conceal returns a copy of data with the known values faked, but for short and weak ones.
 func (v *Vault) Conceal(data []byte) []byte {
 	content := string(data)
 	return edited(content, v.snapshot().conceal.around(content, nil))
