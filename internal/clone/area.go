@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/parcai/parcai/internal/clone/journal"
 	"github.com/parcai/parcai/internal/clone/watch"
@@ -39,6 +40,7 @@ type area struct {
 	host, own, view *nofollow.Dir
 	// scratch lies on the same filesystem as own, out of any command's sight.
 	scratch                 *nofollow.Dir
+	sweeping                sync.WaitGroup
 	hostWatcher, ownWatcher *watch.Watcher
 
 	ledger ledger
@@ -178,6 +180,7 @@ func (a *area) writeMasks() error {
 }
 
 func (a *area) close() {
+	a.sweeping.Wait()
 	for _, watcher := range []*watch.Watcher{a.hostWatcher, a.ownWatcher} {
 		if watcher != nil {
 			watcher.Close()
@@ -202,8 +205,7 @@ func (a *area) replaced() bool {
 
 // saveLedger leaves a large ledger for later, unless forced.
 func (a *area) saveLedger(force bool) {
-	const quickEntries = 1000
-	if a.dirty && (force || a.ledger.Root.spend(quickEntries) >= 0) {
+	if a.dirty && (force || !a.ledger.isLarge()) {
 		a.dirty = statefile.Write(a.file("ledger"), &a.ledger) != nil
 	}
 }

@@ -1,9 +1,9 @@
 package clone
 
 import (
+	"crypto/rand"
 	"errors"
 	"path"
-	"strconv"
 
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/relpath"
@@ -75,7 +75,7 @@ func (a *area) retire(items []*item) (bool, error) {
 				continue
 			}
 			// In one step, since half of a folder that hides the host's would read as deletions.
-			moved = append(moved, "retired-"+strconv.Itoa(len(moved)))
+			moved = append(moved, "retired-"+rand.Text())
 			if err := a.own.Replace(child, a.scratch, moved[len(moved)-1]); err != nil && !nofollow.IsGone(err) {
 				return err
 			}
@@ -83,6 +83,7 @@ func (a *area) retire(items []*item) (bool, error) {
 		}
 		return nil
 	}
+	large := a.ledger.isLarge()
 	err := prune(".", a.ledger.Root)
 	if len(moved) == 0 {
 		return false, err
@@ -91,8 +92,16 @@ func (a *area) retire(items []*item) (bool, error) {
 		a.masks.exposed = true
 	}
 	err = errors.Join(err, a.sandboxes.Refresh(a.name))
-	for _, name := range moved {
-		err = errors.Join(err, a.scratch.RemoveAll(name))
+	// What cannot be removed now goes when the area is next opened.
+	sweep := func() {
+		for _, name := range moved {
+			_ = a.scratch.RemoveAll(name)
+		}
+	}
+	if large {
+		a.sweeping.Go(sweep) // It can take as long as the apply itself.
+	} else {
+		sweep()
 	}
 	return true, err
 }

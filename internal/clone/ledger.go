@@ -93,6 +93,12 @@ func (e *entry) find(path string) *entry {
 	return e
 }
 
+// isLarge reports whether work on every entry would keep a user waiting.
+func (l *ledger) isLarge() bool {
+	const quickEntries = 1000
+	return l.Root.spend(quickEntries) < 0
+}
+
 // spend subtracts the number of entries from budget, and stops once that is negative.
 func (e *entry) spend(budget int) int {
 	budget -= len(e.Kids)

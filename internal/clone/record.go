@@ -87,8 +87,7 @@ func (c *Clone) record(step timeline.Step, edits []journal.Edit, keep func(dir *
 	return &draft.Step, nil
 }
 
-// prune comes when an operation is over: it needs no step any more, and the view
-// no longer shares files with the new ones.
+// prune comes when an operation is over, and needs no step any more.
 func (c *Clone) prune() {
 	var err error
 	for _, id := range c.unpruned {

@@ -72,11 +72,11 @@ func (d *Dir) IsMountPoint() bool {
 	return unix.Statx(d.fd, "", unix.AT_EMPTY_PATH, 0, &stat) == nil && stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
 }
 
-// Usage returns the disk space of a file, shared among its names.
-func (d *Dir) Usage(name string) (int64, error) {
+// Usage returns the disk space of a file, and how many names share it.
+func (d *Dir) Usage(name string) (bytes, names int64, err error) {
 	var stat unix.Stat_t
-	err := d.do("stat", name, func(fd int, base string) error { return unix.Fstatat(fd, base, &stat, unix.AT_SYMLINK_NOFOLLOW) })
-	return stat.Blocks * 512 / max(int64(stat.Nlink), 1), err
+	err = d.do("stat", name, func(fd int, base string) error { return unix.Fstatat(fd, base, &stat, unix.AT_SYMLINK_NOFOLLOW) })
+	return stat.Blocks * 512, max(int64(stat.Nlink), 1), err
 }
 
 // Writable reports whether this user may write to a path.

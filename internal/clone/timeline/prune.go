@@ -36,7 +36,7 @@ func (t *Timeline) Prune(now time.Time) error {
 }
 
 // Measure corrects a large step's size to the space that it really takes, which
-// holes and files shared with other steps make smaller.
+// holes and files shared with other checkpoints make smaller.
 func (t *Timeline) Measure(id uint64) error {
 	const large = 64 << 20
 	i := slices.IndexFunc(t.steps, func(step Step) bool { return step.ID == id })
@@ -51,7 +51,10 @@ func (t *Timeline) Measure(id uint64) error {
 	names, err := dir.Names()
 	var total int64
 	for _, name := range names {
-		usage, statErr := dir.Usage(name)
+		usage, sharers, statErr := dir.Usage(name)
+		if t.steps[i].Kind == Checkpoint {
+			usage /= sharers
+		}
 		total, err = total+usage, errors.Join(err, statErr)
 	}
 	if err != nil || total >= t.steps[i].Bytes {

@@ -1,0 +1,70 @@
+package clone
+
+import (
+	"fmt"
+	"slices"
+)
+
+func (c *Clone) sync(depth depth) ([]*item, error) {
+	var items []*item
+	for _, a := range c.areas {
+		found, err := a.sync(depth)
+		if err != nil {
+			return nil, fmt.Errorf("cannot compare the clone with %s: %w", a.path, err)
+		}
+		items = append(items, found...)
+	}
+	return items, c.rememberSecretFiles()
+}
+
+// Refresh makes the view show the host's changes. It costs next to nothing when there are none.
+func (c *Clone) Refresh() error {
+	_, err := c.sync(news)
+	return err
+}
+
+// NeedsPolling reports whether Config.Changed cannot be relied on.
+func (c *Clone) NeedsPolling() bool {
+	return slices.ContainsFunc(c.areas, func(a *area) bool { return a.hostWatcher.IsBlind() })
+}
+
+// AfterCommand does what cannot wait for the host's next move.
+func (c *Clone) AfterCommand() error {
+	for _, a := range c.areas {
+		a.takeNews()
+		if _, unsealed := a.unsealed(); unsealed || len(a.written) > 0 {
+			return c.Refresh()
+		}
+	}
+	return nil
+}
+
+// Settle writes down what commands changed, so that conflicts are told apart
+// exactly even after a crash. It is meant for idle moments; final is for the last one.
+func (c *Clone) Settle(final bool) error {
+	depth := bases
+	if final {
+		depth = tidy
+	} else if c.setup.Kind == Copy {
+		depth = news // It knows every base already.
+	}
+	_, err := c.sync(depth)
+	for _, a := range c.areas {
+		a.saveLedger(true)
+	}
+	return err
+}
+
+// afterSettling takes in what an apply, discard or undo did to either side.
+func (c *Clone) afterSettling() error {
+	defer c.prune()
+	c.witness = nil
+	if c.setup.Kind == Copy {
+		for _, a := range c.areas {
+			defer a.saveLedger(false) // A sync that finds no news saves nothing.
+		}
+		return c.Refresh()
+	}
+	_, err := c.sync(tidy)
+	return err
+}
