@@ -52,8 +52,10 @@ func (u unmasking) refuse(at int, hint, format string, args ...any) error {
 }
 
 func (u unmasking) stale(at int, name string) error {
-	return u.refuse(at, "in the sandbox, replace that line with one that has the current fake (after a restart, one command makes a variable's value known again)",
-		"%s is a fake whose real value is no longer known: the host has since changed or removed the value, or the daemon restarted",
+	// The way out is in the message too, since lists of obstacles show no hints.
+	return u.refuse(at, "edit that line in the sandbox",
+		"%s is a fake whose real value is no longer known: the host has since changed or removed the value, or the daemon restarted "+
+			"(then one command makes a variable's value known again); the line can be replaced by one with the current fake",
 		termsafe.Name(u.known.scrub.replace(name)))
 }
 

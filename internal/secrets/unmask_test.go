@@ -8,8 +8,6 @@ import (
 	"testing"
 
 	"go.yaml.in/yaml/v3"
-
-	"github.com/parcai/parcai/internal/problem"
 )
 
 func TestUnmaskFile(t *testing.T) {
@@ -64,7 +62,7 @@ func TestAStaleFakeIsRefusedAfterARestart(t *testing.T) {
 		v := open(t, dir)
 		mask(t, v, ".env", "A_TOKEN=rotated"+body)
 		if _, err := v.UnmaskFile(".env", []byte(masked)); err == nil || !strings.Contains(err.Error(), "A_TOKEN is a fake") ||
-			!strings.Contains(err.Error(), "changed or removed the value, or the daemon restarted") || !strings.Contains(problem.HintOf(err), "current fake") {
+			!strings.Contains(err.Error(), "changed or removed the value, or the daemon restarted") || !strings.Contains(err.Error(), "current fake") {
 			t.Errorf("got %v", err)
 		}
 	}
