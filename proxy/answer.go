@@ -58,6 +58,6 @@ func (c *client) speaksHTTP(limit time.Duration) bool {
 	if !c.speaksWithin(limit) {
 		return false
 	}
-	kind, _ := c.sniff()
-	return kind == httpProtocol
+	var line requestLine
+	return c.scanLine(&line, limit) == nil && line.state == isRequest
 }

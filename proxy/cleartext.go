@@ -20,7 +20,7 @@ func (p *Proxy) screenRequest(c *client, server net.Conn, t target) error {
 	request, err := http.ReadRequest(reader)
 	lift()
 	if err != nil {
-		return t.refuse("its HTTP request cannot be read", "send a well-formed header of at most 64 KiB")
+		return t.refuseUnreadable()
 	}
 	head := peek.seen - reader.Buffered()
 	for _, claimed := range hostsOf(request, c.unread[start:head]) {
@@ -41,6 +41,10 @@ func (p *Proxy) screenRequest(c *client, server net.Conn, t target) error {
 	}
 	_, err = io.CopyN(server, c.Conn, request.ContentLength-arrived)
 	return err
+}
+
+func (t target) refuseUnreadable() *refusal {
+	return t.refuse("its HTTP request cannot be read", "send a well-formed header of at most 64 KiB")
 }
 
 // hostsOf returns every host that a request names. Beside a whole URL, net/http

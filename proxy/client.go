@@ -25,6 +25,7 @@ var errLongHead = fmt.Errorf("it is longer than %d KiB", maxHead>>10)
 type client struct {
 	net.Conn
 	unread  []byte  // taken from Conn, and not passed on yet
+	lent    int     // bytes at the start of unread that the server has already
 	pinned  *target // the only place that its HTTP requests may go, if any
 	release func()
 	closed  chan struct{}
@@ -139,8 +140,8 @@ func (c *client) pass(w io.Writer, n int) error {
 	if n == 0 {
 		return nil
 	}
-	_, err := w.Write(c.unread[:n])
-	c.unread = append(c.unread[:0], c.unread[n:]...)
+	_, err := w.Write(c.unread[min(c.lent, n):n])
+	c.unread, c.lent = append(c.unread[:0], c.unread[n:]...), max(c.lent-n, 0)
 	return err
 }
 

@@ -63,7 +63,8 @@ func start(config Config, listeners Listeners, lookup lookupFunc) (*Proxy, error
 	p.web = newWeb(p)
 	if config.CA != nil && config.Secrets != nil {
 		p.opener = intercept.New(intercept.Options{
-			CA: config.CA, Secrets: config.Secrets, Roots: p.roots, Dial: p.dialOpened, Swapped: p.recordSwap,
+			CA: config.CA, Secrets: config.Secrets, Roots: p.roots, Dial: p.dialOpened,
+			Swapped: p.recordSwap, Untrusted: p.recordUntrusted,
 		})
 	}
 
@@ -194,4 +195,8 @@ func (p *Proxy) record(decision Decision) {
 
 func (p *Proxy) recordSwap(host string, port uint16, names []string) {
 	p.record(Decision{Host: host, Port: port, Allowed: true, Rule: "a secret is bound to it", Secrets: names})
+}
+
+func (p *Proxy) recordUntrusted(host string, port uint16, reason, hint string) {
+	p.record(Decision{Host: host, Port: port, Rule: reason, Hint: hint})
 }

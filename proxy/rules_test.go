@@ -87,18 +87,26 @@ func TestJudgeClaim(t *testing.T) {
 	}
 }
 
-func TestIdentify(t *testing.T) {
-	for want, openings := range map[protocol][]string{
-		tooShort:      {"", "\x16", "\x16\x03\x01\x02", "GE", "GET ", "\r\n"},
-		requestStart:  {"GET /pa", "GET http://a"},
-		httpProtocol:  {"GET / HTTP/1.1\r\n", "\r\nM-SEARCH * HTTP/1.0\n"},
-		tlsProtocol:   {"\x16\x03\x01\x02\x00\x01"},
-		otherProtocol: {"SSH-2.0", "GET key\r\n", "EHLO a\r\n", "\x00\x00\x00\x08", "\x16\x00", "\x16\x03\x00\x01\x85\xa6", "PRI * HTTP/2.0\r\n"},
+func TestRequestLine(t *testing.T) {
+	for opening, want := range map[string]lineState{
+		"\r\n": beforeMethod, "GE": inMethod, "GET ": beforeTarget, "GET http://a": afterTarget,
+		"GET / HTTP/1.1\r\n": isRequest, "\r\nM-SEARCH * HTTP/1.0\n": isRequest,
+		"SSH-2.0-x y\r\n": isOther, "GET key\r\n": isOther, "GET http/1\r\n": isOther, "\x00\x00\x00\x08": isOther, "\x16\x00": isOther,
 	} {
-		for _, opening := range openings {
-			if got := identify([]byte(opening)); got != want {
-				t.Errorf("identify(%q) = %d, want %d", opening, got, want)
-			}
+		var line requestLine
+		if line.feed([]byte(opening)); line.state != want {
+			t.Errorf("%q: got %d, want %d", opening, line.state, want)
+		}
+	}
+}
+
+func TestMayBeTLS(t *testing.T) {
+	for opening, want := range map[string]bool{
+		"\x16": true, "\x16\x03\x01\x02": true, "\x16\x03\x01\x02\x00\x01": true,
+		"": false, "GET": false, "\x16a": false, "\x16\x03\x00\x01\x85\xa6": false,
+	} {
+		if got := mayBeTLS([]byte(opening)); got != want {
+			t.Errorf("%q: got %t", opening, got)
 		}
 	}
 }

@@ -1,8 +1,8 @@
 package proxy
 
 import (
-	"bytes"
 	"crypto/tls"
+	"encoding/binary"
 	"errors"
 	"io"
 	"net"
@@ -13,51 +13,32 @@ import (
 const (
 	// firstRead holds a TLS greeting with a post-quantum key.
 	firstRead = 4 << 10
-	// patience is how long a few bytes may wait for those that would tell their protocol.
+	// tlsPrefix is a record's header and the first byte in it.
+	tlsPrefix = 6
+	// grace is how long bytes that may start a request are kept from the server.
+	grace = 20 * time.Millisecond
+	// patience is how long we wait to learn whether a client could read an HTTP answer.
 	patience = 500 * time.Millisecond
 )
 
-type protocol int
-
-const (
-	tooShort     protocol = iota // to tell
-	requestStart                 // of an HTTP request line that has not ended
-	otherProtocol
-	tlsProtocol
-	httpProtocol
-)
-
-// identify tells the protocol from a client's first bytes.
-func identify(b []byte) protocol {
-	const handshakeRecord, versionMajor, clientHello = 22, 3, 1
+// mayBeTLS judges a client's first bytes. Its yes is final from tlsPrefix bytes on.
+// A little-endian length, which MongoDB sends first, can start as a record does.
+func mayBeTLS(b []byte) bool {
+	const alert, handshake, versionMajor, clientHello = 21, 22, 3, 1
 	switch {
-	case len(b) == 0:
-		return tooShort
-	case b[0] != handshakeRecord:
-		return identifyHTTP(bytes.TrimLeft(b, "\r\n"))
-	case len(b) > 1 && b[1] != versionMajor, len(b) > 5 && b[5] != clientHello:
-		return otherProtocol
-	case len(b) > 5:
-		return tlsProtocol
+	case len(b) == 0, b[0] != handshake && b[0] != alert, len(b) > 1 && b[1] >= 16:
+		return false
+	case len(b) < tlsPrefix:
+		return true
+	case b[1] != versionMajor && b[2] == 0 && b[3] == 0:
+		return false // any other odd version is one that some server overlooks
 	}
-	return tooShort
-}
-
-func identifyHTTP(b []byte) protocol {
-	const longestMethod = 20
-	line, _, ended := bytes.Cut(b, []byte("\n"))
-	method, rest, spaced := bytes.Cut(line, []byte(" "))
-	switch {
-	case len(method) > longestMethod || len(bytes.Trim(method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-")) > 0:
-		return otherProtocol
-	case ended && bytes.Contains(rest, []byte(" HTTP/1.")):
-		return httpProtocol
-	case ended:
-		return otherProtocol
-	case spaced && (bytes.HasPrefix(rest, []byte("/")) || bytes.HasPrefix(rest, []byte("http"))):
-		return requestStart
+	// Servers may skip warnings and empty records before the greeting.
+	length := binary.BigEndian.Uint16(b[3:])
+	if b[0] == alert {
+		return length == 2 && b[5] == 1
 	}
-	return tooShort
+	return b[5] == clientHello || length == 0 && b[5] == handshake
 }
 
 // await waits until the client has sent something.
@@ -74,30 +55,67 @@ func (c *client) speaksWithin(limit time.Duration) bool {
 	return c.await() == nil
 }
 
-// sniff tells the protocol of the unread bytes, reading more if it must.
-func (c *client) sniff() (protocol, error) {
-	for {
-		kind, limit := identify(c.unread), patience
-		if kind == requestStart {
-			limit = headTimeout
-		} else if kind != tooShort {
-			return kind, nil
+// speaksTLS reports whether the unread bytes start TLS, reading more if it must.
+// With an error, they ended or stalled before they could tell.
+func (c *client) speaksTLS() (bool, error) {
+	for mayBeTLS(c.unread) {
+		if len(c.unread) >= tlsPrefix {
+			return true, nil
 		}
-		lift := c.within(limit)
+		lift := c.within(headTimeout)
 		err := c.fill(firstRead)
 		lift()
-		switch {
-		case err == nil:
-		case errors.Is(err, io.EOF):
-			return otherProtocol, nil
-		case kind == requestStart:
-			return httpProtocol, nil // and its reader will refuse it
-		case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, errLongHead):
-			return otherProtocol, nil
-		default:
-			return kind, err
+		if err != nil {
+			return false, err
 		}
 	}
+	return false, nil
+}
+
+// scanLine feeds line the unread bytes, and those that come in the given time, until it is decided.
+func (c *client) scanLine(line *requestLine, limit time.Duration) error {
+	if line.feed(c.unread); line.decided() {
+		return nil
+	}
+	defer c.within(limit)()
+	for !line.decided() {
+		seen := len(c.unread)
+		if err := c.fill(firstRead); err != nil {
+			return err
+		}
+		line.feed(c.unread[seen:])
+	}
+	return nil
+}
+
+// startsRequest reports whether the unread bytes start an HTTP request. While
+// that is open it lets server have them, since the client may be waiting for an
+// answer. A server cannot act on so little of a request.
+func (c *client) startsRequest(server io.Writer) (bool, error) {
+	var line requestLine
+	err := c.scanLine(&line, grace)
+	if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, errLongHead) {
+		err = nil
+	}
+	long := false
+	for err == nil && !line.decided() {
+		if _, err := server.Write(c.unread[c.lent:]); err != nil {
+			return false, err
+		}
+		if len(c.unread) >= maxHead {
+			c.unread, long = c.unread[:0], true
+		}
+		c.lent = len(c.unread)
+		err = c.fill(firstRead)
+		line.feed(c.unread[c.lent:])
+	}
+	switch {
+	case errors.Is(err, io.EOF):
+		return false, nil
+	case line.state == isRequest && long:
+		return false, errLongHead
+	}
+	return line.state == isRequest, err
 }
 
 var errGreeted = errors.New("the greeting was read")

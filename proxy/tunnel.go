@@ -153,7 +153,12 @@ func (p *Proxy) screen(c *client, server net.Conn, t target) error {
 		if err := c.await(); err != nil {
 			return err
 		}
-		if kind, err := p.screenTLS(c, t); kind != httpProtocol || err != nil {
+		if isTLS, err := p.screenTLS(c, t); isTLS || err != nil {
+			return err
+		}
+		if isHTTP, err := c.startsRequest(server); errors.Is(err, errLongHead) {
+			return t.refuseUnreadable()
+		} else if !isHTTP || err != nil {
 			return err
 		}
 		if err := p.screenRequest(c, server, t); err != nil {
@@ -162,21 +167,24 @@ func (p *Proxy) screen(c *client, server net.Conn, t target) error {
 	}
 }
 
-// screenTLS tells the client's protocol, and judges its greeting if that is TLS.
-func (p *Proxy) screenTLS(c *client, t target) (protocol, error) {
-	kind, err := c.sniff()
-	if kind != tlsProtocol {
-		return kind, err
+// screenTLS reports whether the client speaks TLS, and if so judges its greeting.
+func (p *Proxy) screenTLS(c *client, t target) (bool, error) {
+	isTLS, err := c.speaksTLS()
+	if !isTLS && err == nil {
+		return false, nil
 	}
-	name, err := c.serverName()
+	var name string
+	if err == nil {
+		name, err = c.serverName()
+	}
 	if err != nil {
-		return kind, t.refuse("its TLS greeting cannot be read", "use a client that speaks standard TLS")
+		return true, t.refuse("its TLS greeting cannot be read", "use a client that speaks standard TLS")
 	}
 	if refused := p.rules.judgeClaim(t, "TLS server name", name); refused != nil {
-		return kind, refused
+		return true, refused
 	}
 	if p.bound(t) {
-		return kind, errOpen
+		return true, errOpen
 	}
-	return kind, nil
+	return true, nil
 }

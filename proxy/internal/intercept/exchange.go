@@ -27,6 +27,7 @@ type exchange struct {
 	proxy       httputil.ReverseProxy
 	secrets     []Secret
 	masker      *masker
+	swapped     []string    // the names of the secrets in the header and query
 	http1       bool        // on the client's side
 	uploading   atomic.Bool // the request body has not been read to its end
 }
@@ -73,7 +74,7 @@ func (e *exchange) rewrite(r *httputil.ProxyRequest) {
 	if len(u.echoes) > 0 {
 		e.masker = e.masker.with(u.echoes)
 	}
-	e.report(slices.Sorted(slices.Values(u.names))...)
+	e.swapped = slices.Sorted(slices.Values(u.names))
 	if out.Body != nil {
 		e.rewriteBody(out, u)
 	}
@@ -103,8 +104,10 @@ func (e *exchange) report(names ...string) {
 
 // RoundTrip sends the rewritten request.
 func (e *exchange) RoundTrip(r *http.Request) (*http.Response, error) {
+	report := sync.OnceFunc(func() { e.report(e.swapped...) }) // a retry gets a second connection
 	// The newer hook runs first, so ReverseProxy's own copies a masked header.
 	r = r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{
+		GotConn: func(httptrace.GotConnInfo) { report() },
 		Got1xxResponse: func(_ int, header textproto.MIMEHeader) error {
 			e.masker.header(http.Header(header))
 			return nil

@@ -55,8 +55,11 @@ type Options struct {
 	Roots func() *x509.CertPool
 	// Dial opens the plain connection to a target.
 	Dial func(ctx context.Context, host string, port uint16) (net.Conn, error)
-	// Swapped, if set, hears of each secret swapped into a request, once.
+	// Swapped, if set, hears of each secret swapped into a request, once, when a
+	// verified connection carries that request.
 	Swapped func(host string, port uint16, names []string)
+	// Untrusted, if set, hears of each server whose certificate failed.
+	Untrusted func(host string, port uint16, reason, hint string)
 }
 
 // Interceptor serves one sandbox, and shares no upstream connection with another.

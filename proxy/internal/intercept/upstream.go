@@ -3,6 +3,7 @@ package intercept
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -86,11 +87,28 @@ func (i *Interceptor) dial(ctx context.Context, address string, protocols []stri
 	if err := conn.HandshakeContext(ctx); err != nil {
 		conn.Close()
 		if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-			return nil, problem.New("%w", err).Hint("a secret goes only to a server whose certificate this machine trusts; if a company CA signed it, install that CA")
+			if i.options.Untrusted != nil {
+				i.options.Untrusted(to.host, to.port, certificateFault(err), untrustedHint)
+			}
+			return nil, problem.New("%w", err).Hint(untrustedHint)
 		}
 		return nil, fmt.Errorf("TLS handshake: %w", err)
 	}
 	return conn, nil
+}
+
+const untrustedHint = "a secret goes only to a server whose certificate is trusted; " +
+	"if a company CA signed it, name that CA's file as network.ca_file in your config.json"
+
+// certificateFault quotes nothing, since the server chose what its certificate says.
+func certificateFault(err error) string {
+	if _, ok := errors.AsType[x509.HostnameError](err); ok {
+		return "its certificate is for another name"
+	}
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		return "its certificate has expired or is not valid yet"
+	}
+	return "its certificate is not trusted"
 }
 
 // contain turns a panic into an error, for code that net/http runs on
