@@ -49,6 +49,11 @@ func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, 
 		switch {
 		case p.NoNetwork && says(offlineWords):
 			return e.offline(), true
+		case p.Gateway != nil && says(unansweredWords):
+			if port := localPortIn(lower); port != 0 && !slices.Contains(p.Gateway.LoopbackPorts, port) {
+				return ownLoopback(in.Policy, port), true
+			}
+			continue
 		case strings.Contains(lower, "hardlink different from source"):
 			return problem.Notice{Message: "a hard link to one of the project's files is a copy in the sandbox", Hint: "use `git clone --no-hardlinks`"}, true
 		case e.in.UID == 0 && strings.Contains(lower, "cannot change ownership"):

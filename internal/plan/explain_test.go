@@ -57,3 +57,47 @@ func TestExplain(t *testing.T) {
 		}
 	}
 }
+
+func TestExplainARefusedLocalPort(t *testing.T) {
+	in := realInput(t)
+	explain := func(output string) string {
+		notice, _ := mustBuild(t, in).Explain(in, []byte(output), in.Project)
+		return notice.Message + notice.Hint
+	}
+	const goError = "dial tcp [::1]:5432: connect: connection refused"
+	if got := explain(goError); got != "" {
+		t.Errorf("an open network: %q", got)
+	}
+	in.Policy.Allowlists = hostLists(t, "localhost:1", "localhost:1 127.0.0.1:5432", "localhost:1")
+	in.Policy.Allowlists[0].From, in.Policy.Allowlists[2].From = "/a.json", "/c.json"
+	for _, output := range []string{
+		goError,
+		"curl: (7) Failed to connect to localhost port 5432 after 0 ms: Couldn't connect to server",
+		"curl: (7) Failed to connect to 127.0.0.1 port 5432 after 0 ms: Could not connect to server",
+		"psql: error: connection to server at \"localhost\" (::1), port 5432 failed: Connection refused\n\tIs the server running?\n",
+		"Error: connect ECONNREFUSED ::1:5432\n  code: 'ECONNREFUSED',\n",
+		"HTTPConnectionPool(host='localhost', port=5432): Max retries exceeded ([Errno 111] Connection refused)",
+		"ConnectionRefusedError: [Errno 111] Connect call failed ('127.0.0.1', 5432)",
+		"bash: /dev/tcp/localhost/5432: Connection refused",
+	} {
+		if got := explain(output); !strings.HasSuffix(got, `"localhost:5432" must be in every network.allowlist; it is missing from /a.json and /c.json`) {
+			t.Errorf("%q: got %q", output, got)
+		}
+	}
+	for _, output := range []string{
+		"localhost:1: connection refused", "notlocalhost:5432: connection refused", "[fe80::1]:5432: connection refused",
+		"localhost:70000: connection refused", "listening on localhost:5432",
+	} {
+		if got := explain(output); got != "" {
+			t.Errorf("%q: got %q", output, got)
+		}
+	}
+	in.Policy.AwaitsTrust = true
+	if got := explain(goError); !strings.Contains(got, "parcaictl trust") {
+		t.Errorf("an untrusted project: %q", got)
+	}
+	in.Policy.Allowlists, in.Policy.Blocklists = nil, hostLists(t, "localhost")
+	if got := explain(goError); !strings.Contains(got, "none yet") || !strings.Contains(got, "blocklist of") {
+		t.Errorf("only a blocklist: %q", got)
+	}
+}
