@@ -133,3 +133,14 @@ func TestClassify(t *testing.T) {
 		}
 	}
 }
+
+func TestANearWildcardIsSuggested(t *testing.T) {
+	for entry, want := range map[string]string{
+		".corp.test": "write *.corp.test for", "*corp.test": "write *.corp.test for", "**.Corp.test:443": "write *.corp.test:443 for",
+		"*": "write one host", ".192.0.2.1": "write one host",
+	} {
+		if _, err := Parse(entry); !strings.HasPrefix(problem.HintOf(err), want) {
+			t.Errorf("%s: got %v, with the hint %q", entry, err, problem.HintOf(err))
+		}
+	}
+}

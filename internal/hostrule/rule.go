@@ -39,11 +39,18 @@ func (l List) Match(host string, port uint16) (Rule, bool) {
 func Parse(entry string) (Rule, error) {
 	entry = strings.TrimSpace(entry)
 	rule, err := parse(entry)
-	if err != nil {
-		return Rule{}, problem.New("%.80q is not a host: %w", withoutCredentials(entry), err).
-			Hint("write one host in each entry, such as example.com, *.example.com, example.com:443 or 192.0.2.1")
+	if err == nil {
+		return rule, nil
 	}
-	return rule, nil
+	failure := problem.New("%.80q is not a host: %w", withoutCredentials(entry), err)
+	if domain := strings.TrimLeft(entry, "*."); domain != entry && withoutCredentials(entry) == entry {
+		if meant, err := parse("*." + domain); err == nil {
+			subdomains := meant.String()
+			meant.SubdomainsOnly = false
+			return Rule{}, failure.Hint("write %s for the subdomains alone, or %s for the domain too", subdomains, meant)
+		}
+	}
+	return Rule{}, failure.Hint("write one host in each entry, such as example.com, *.example.com, example.com:443 or 192.0.2.1")
 }
 
 // scheme also matches a bare "//".

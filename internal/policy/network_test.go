@@ -117,3 +117,14 @@ func TestAnEnclosingProjectsListsAndSecretsCount(t *testing.T) {
 		t.Errorf("got %+v, %v", p, err)
 	}
 }
+
+func TestTheNearestKeyIsOfTheSameObject(t *testing.T) {
+	for typed, want := range map[string]string{
+		"network.denylist": "network.blocklist", "network.deny": "network.blocklist", "network.block": "network.blocklist",
+		"network.allow": "network.allowlist", "network.secrets": "secrets", "allowlist": "network.allowlist", "denny": "deny",
+	} {
+		if got := nearestKey(typed); got != want {
+			t.Errorf("%s: got %s, want %s", typed, got, want)
+		}
+	}
+}

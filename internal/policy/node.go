@@ -136,17 +136,33 @@ func (n node) eachMember(normalise func(string) string, visit func(name string, 
 
 func fold(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
 
-// unknownKey names the known key that is nearest, in this object or another.
-func unknownKey(at, value node) error {
-	typed := termsafe.Line(value.key[:min(len(value.key), 60)])
-	leaf := func(key string) string { return key[strings.LastIndexByte(key, '.')+1:] }
+// nearestKey prefers a key of the same object that was meant, to one that was put in the wrong object.
+func nearestKey(typed string) string {
+	split := func(key string) (object, leaf string) {
+		dot := strings.LastIndexByte(key, '.') + 1
+		return key[:dot], key[dot:]
+	}
+	object, leaf := split(typed)
+	// "deny" and "allow" are for paths, but are the natural words for hosts too.
+	meant := strings.Replace(leaf, "deny", "block", 1)
 	nearest, least := "", len(typed)+100
 	for _, known := range slices.Sorted(maps.Keys(keys)) {
-		distance := min(2*levenshtein.ComputeDistance(typed, known), 2*levenshtein.ComputeDistance(leaf(typed), leaf(known))+1)
+		knownObject, knownLeaf := split(known)
+		distance := min(2*levenshtein.ComputeDistance(typed, known), 2*levenshtein.ComputeDistance(leaf, knownLeaf)+1)
+		if object != "" && object == knownObject && len(meant) > 2 && strings.HasPrefix(knownLeaf, meant) {
+			distance = 0
+		}
 		if distance < least {
 			nearest, least = known, distance
 		}
 	}
+	return nearest
+}
+
+// unknownKey names the known key that is nearest, in this object or another.
+func unknownKey(at, value node) error {
+	typed := termsafe.Line(value.key[:min(len(value.key), 60)])
+	nearest := nearestKey(typed)
 	failure := problem.New("%s: unknown key \"%s\"; the nearest known key is %q", at.place(), typed, nearest)
 	if outer, inner, nested := strings.Cut(nearest, "."); nested {
 		return failure.Hint("correct or remove it; that key is written %q: {%q: ...}", outer, inner)
