@@ -66,7 +66,9 @@ func (a *app) root(program string) *cobra.Command {
 	}
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error { return misuse(command, "%w%s", err, nearestFlag(command, err)) })
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return misuse(command, "%w%s", err, nearestFlag(command, err))
+	})
 	flags := root.PersistentFlags()
 	flags.Var(&textFlag{value: &a.project, kind: "DIR"}, "project", "the project's folder (default: the nearest with .git or .parcai.json, else this one)")
 	flags.Var(&textFlag{value: &a.session, kind: "NAME", utf8: true}, "session", "use another clone of the project")
