@@ -93,7 +93,7 @@ func TestNoSurprisesFromGit(t *testing.T) {
 		}},
 		{"a stale lock can be discarded", repository, func(p play) {
 			p.run("touch .git/index.lock")
-			p.discard()
+			p.discard(".git")
 			p.run("git commit -q --allow-empty -m next")
 		}},
 	})
