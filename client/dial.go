@@ -39,11 +39,43 @@ func dial(ctx context.Context, dir statedir.Dir) (net.Conn, error) {
 	case err != nil:
 		return nil, problem.New("cannot reach parcaid: %w", err).Hint("check that %s names a folder of your own", statedir.Variable)
 	}
-	if err := checkPeer(socket, os.Geteuid()); err != nil {
+	if err = checkPeer(socket, os.Geteuid()); err == nil {
+		err = awaitGreeting(ctx, socket, dir)
+	}
+	if err != nil {
 		socket.Close()
 		return nil, err
 	}
 	return socket, nil
+}
+
+// awaitGreeting waits for the daemon's first byte, and leaves it unread. A daemon
+// that is dying still takes connections, and then drops them in silence.
+func awaitGreeting(ctx context.Context, socket *net.UnixConn, dir statedir.Dir) error {
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, noAnswer(dir))
+	defer cancel()
+	stop := context.AfterFunc(ctx, func() { socket.Close() })
+	var length int
+	err = raw.Read(func(fd uintptr) bool {
+		var readErr error
+		length, _, readErr = syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK)
+		return !errors.Is(readErr, syscall.EAGAIN)
+	})
+	if !stop() {
+		return context.Cause(ctx)
+	}
+	if err == nil && length <= 0 {
+		return ErrNoDaemon
+	}
+	return err
+}
+
+func noAnswer(dir statedir.Dir) error {
+	return problem.New("parcaid did not answer within %s", startTimeout).Hint("read %s and %s", stderrPath(dir), dir.Log())
 }
 
 // checkPeer keeps the caller's environment from another user's listener.

@@ -26,8 +26,7 @@ const (
 
 // startAndDial starts a daemon, unless another client does so first.
 func startAndDial(ctx context.Context, dir statedir.Dir, program string) (net.Conn, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout,
-		problem.New("parcaid did not answer within %s", startTimeout).Hint("read %s and %s", stderrPath(dir), dir.Log()))
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, noAnswer(dir))
 	defer cancel()
 	if err := dir.Create(); err != nil {
 		return nil, err

@@ -154,3 +154,29 @@ func TestPeerOfAnotherUserIsRefused(t *testing.T) {
 		t.Errorf("got %v, want a refusal with a hint", err)
 	}
 }
+
+func TestADyingDaemonIsReplaced(t *testing.T) {
+	options := startable(t, t.TempDir())
+	dir := statedir.Dir(options.StateDir)
+	if err := dir.Create(); err != nil {
+		t.Fatal(err)
+	}
+	dying, err := net.Listen("unix", dir.Socket())
+	if err != nil {
+		t.Fatal(err)
+	}
+	go func() {
+		conn, err := dying.Accept()
+		if dying.Close(); err == nil {
+			conn.Close()
+		}
+	}()
+	c, err := Connect(t.Context(), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close()
+	if _, err := c.API().GetDaemon(t.Context(), &parcaiv1.GetDaemonRequest{}); err != nil {
+		t.Error(err)
+	}
+}
