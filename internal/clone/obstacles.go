@@ -22,8 +22,10 @@ func (c *Clone) obstacles(items []*item, options ApplyOptions, open map[*area]ma
 			return Left{Reason: Conflict, Detail: "changed on the host too"}
 		case !options.IncludeHeld && it.heldReason() != "":
 			return Left{Reason: Held, Detail: it.heldReason()}
-		case it.unmaskObstacle() != "":
-			return Left{Reason: Denied, Detail: it.unmaskObstacle()}
+		}
+		switch unmaskable := it.unmaskObstacle(); {
+		case unmaskable != "":
+			return Left{Reason: Denied, Detail: unmaskable}
 		case ofWhole[it].Reason != 0:
 			return ofWhole[it]
 		case options.Automatic && open[it.area][it.path] || restless[it.shown()] >= patience:

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/relpath"
 )
 
 // filesystem is all that deciding needs to know of the host.
@@ -175,7 +175,7 @@ func child(folder, name string) string {
 
 func parent(path string) string { return path[:max(strings.LastIndexByte(path, '/'), 1)] }
 
-func within(path, folder string) bool { return policy.Within(path, folder) }
+func within(path, folder string) bool { return relpath.Holds(folder, path) }
 
 func below(path, folder string) bool { return path != folder && within(path, folder) }
 

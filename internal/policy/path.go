@@ -12,12 +12,6 @@ import (
 	"github.com/parcai/parcai/internal/termsafe"
 )
 
-// Within reports whether path is folder or lies below it. Both are absolute and clean.
-func Within(path, folder string) bool {
-	rest, ok := strings.CutPrefix(path, folder)
-	return ok && (rest == "" || rest[0] == '/' || folder == "/")
-}
-
 // origin is what the paths of one layer are read against.
 type origin struct {
 	base, home string

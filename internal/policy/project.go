@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/termsafe"
 )
 
@@ -78,9 +79,9 @@ func unfit(folder string, homes []string) string {
 		return "it is the whole filesystem"
 	case slices.Contains(homes, folder):
 		return "it is your home folder"
-	case slices.ContainsFunc(homes, func(home string) bool { return Within(home, folder) }):
+	case slices.ContainsFunc(homes, func(home string) bool { return relpath.Holds(folder, home) }):
 		return "it holds your home folder"
-	case slices.Contains(systemFolders, folder), Within(folder, "/proc"), Within(folder, "/dev"), Within(folder, "/sys"):
+	case slices.Contains(systemFolders, folder), relpath.Holds("/proc", folder), relpath.Holds("/dev", folder), relpath.Holds("/sys", folder):
 		return "it is a system folder"
 	}
 	return ""

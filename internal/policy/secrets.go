@@ -7,6 +7,7 @@ import (
 
 	"github.com/parcai/parcai/internal/hostrule"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/relpath"
 )
 
 type secrets struct {
@@ -45,10 +46,10 @@ func (l *layer) addSecretFile(name string) error {
 		return err
 	}
 	for _, path := range paths {
-		if !Within(path, l.origin.base) {
+		if !relpath.Holds(l.origin.base, path) {
 			path = filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
 		}
-		if path == l.origin.base || !Within(path, l.origin.base) {
+		if path == l.origin.base || !relpath.Holds(l.origin.base, path) {
 			return problem.New("%q is not a file in the project", name).
 				Hint("only the project's files are masked; the sandbox shows no other unless it is granted")
 		}
