@@ -30,6 +30,117 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Risk is a caller's assessment of its own command.
+type Risk int32
+
+const (
+	Risk_RISK_UNSPECIFIED Risk = 0
+	Risk_RISK_LOW         Risk = 1
+	// The verdict is at least VERDICT_REVIEW.
+	Risk_RISK_MEDIUM Risk = 2
+	// So it is here, and only a person can let it leave the sandbox.
+	Risk_RISK_HIGH Risk = 3
+)
+
+// Enum value maps for Risk.
+var (
+	Risk_name = map[int32]string{
+		0: "RISK_UNSPECIFIED",
+		1: "RISK_LOW",
+		2: "RISK_MEDIUM",
+		3: "RISK_HIGH",
+	}
+	Risk_value = map[string]int32{
+		"RISK_UNSPECIFIED": 0,
+		"RISK_LOW":         1,
+		"RISK_MEDIUM":      2,
+		"RISK_HIGH":        3,
+	}
+)
+
+func (x Risk) Enum() *Risk {
+	p := new(Risk)
+	*p = x
+	return p
+}
+
+func (x Risk) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Risk) Descriptor() protoreflect.EnumDescriptor {
+	return file_parcai_v1_parcai_proto_enumTypes[0].Descriptor()
+}
+
+func (Risk) Type() protoreflect.EnumType {
+	return &file_parcai_v1_parcai_proto_enumTypes[0]
+}
+
+func (x Risk) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Risk.Descriptor instead.
+func (Risk) EnumDescriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{0}
+}
+
+// Verdict is how much scrutiny a command needs.
+type Verdict int32
+
+const (
+	Verdict_VERDICT_UNSPECIFIED Verdict = 0
+	// Nothing in it is destructive.
+	Verdict_VERDICT_RUN Verdict = 1
+	// It is destructive, but confined or undoable, so it gets a checkpoint.
+	Verdict_VERDICT_REVIEW Verdict = 2
+	// A person decides.
+	Verdict_VERDICT_ASK Verdict = 3
+)
+
+// Enum value maps for Verdict.
+var (
+	Verdict_name = map[int32]string{
+		0: "VERDICT_UNSPECIFIED",
+		1: "VERDICT_RUN",
+		2: "VERDICT_REVIEW",
+		3: "VERDICT_ASK",
+	}
+	Verdict_value = map[string]int32{
+		"VERDICT_UNSPECIFIED": 0,
+		"VERDICT_RUN":         1,
+		"VERDICT_REVIEW":      2,
+		"VERDICT_ASK":         3,
+	}
+)
+
+func (x Verdict) Enum() *Verdict {
+	p := new(Verdict)
+	*p = x
+	return p
+}
+
+func (x Verdict) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Verdict) Descriptor() protoreflect.EnumDescriptor {
+	return file_parcai_v1_parcai_proto_enumTypes[1].Descriptor()
+}
+
+func (Verdict) Type() protoreflect.EnumType {
+	return &file_parcai_v1_parcai_proto_enumTypes[1]
+}
+
+func (x Verdict) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Verdict.Descriptor instead.
+func (Verdict) EnumDescriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{1}
+}
+
 // Mode says where writes to the project go, and what happens to them at exit.
 type Mode int32
 
@@ -69,11 +180,11 @@ func (x Mode) String() string {
 }
 
 func (Mode) Descriptor() protoreflect.EnumDescriptor {
-	return file_parcai_v1_parcai_proto_enumTypes[0].Descriptor()
+	return file_parcai_v1_parcai_proto_enumTypes[2].Descriptor()
 }
 
 func (Mode) Type() protoreflect.EnumType {
-	return &file_parcai_v1_parcai_proto_enumTypes[0]
+	return &file_parcai_v1_parcai_proto_enumTypes[2]
 }
 
 func (x Mode) Number() protoreflect.EnumNumber {
@@ -82,7 +193,66 @@ func (x Mode) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Mode.Descriptor instead.
 func (Mode) EnumDescriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{0}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{2}
+}
+
+type PromptKind int32
+
+const (
+	PromptKind_PROMPT_KIND_UNSPECIFIED PromptKind = 0
+	// Run a command, confined.
+	PromptKind_PROMPT_KIND_COMMAND PromptKind = 1
+	// Run a command on the host.
+	PromptKind_PROMPT_KIND_ESCALATION PromptKind = 2
+	// Connect to a host that is not listed.
+	PromptKind_PROMPT_KIND_HOST PromptKind = 3
+	// Trust a project's file. Only the caller is asked.
+	PromptKind_PROMPT_KIND_TRUST PromptKind = 4
+)
+
+// Enum value maps for PromptKind.
+var (
+	PromptKind_name = map[int32]string{
+		0: "PROMPT_KIND_UNSPECIFIED",
+		1: "PROMPT_KIND_COMMAND",
+		2: "PROMPT_KIND_ESCALATION",
+		3: "PROMPT_KIND_HOST",
+		4: "PROMPT_KIND_TRUST",
+	}
+	PromptKind_value = map[string]int32{
+		"PROMPT_KIND_UNSPECIFIED": 0,
+		"PROMPT_KIND_COMMAND":     1,
+		"PROMPT_KIND_ESCALATION":  2,
+		"PROMPT_KIND_HOST":        3,
+		"PROMPT_KIND_TRUST":       4,
+	}
+)
+
+func (x PromptKind) Enum() *PromptKind {
+	p := new(PromptKind)
+	*p = x
+	return p
+}
+
+func (x PromptKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (PromptKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_parcai_v1_parcai_proto_enumTypes[3].Descriptor()
+}
+
+func (PromptKind) Type() protoreflect.EnumType {
+	return &file_parcai_v1_parcai_proto_enumTypes[3]
+}
+
+func (x PromptKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use PromptKind.Descriptor instead.
+func (PromptKind) EnumDescriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{3}
 }
 
 type ChangeKind int32
@@ -121,11 +291,11 @@ func (x ChangeKind) String() string {
 }
 
 func (ChangeKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_parcai_v1_parcai_proto_enumTypes[1].Descriptor()
+	return file_parcai_v1_parcai_proto_enumTypes[4].Descriptor()
 }
 
 func (ChangeKind) Type() protoreflect.EnumType {
-	return &file_parcai_v1_parcai_proto_enumTypes[1]
+	return &file_parcai_v1_parcai_proto_enumTypes[4]
 }
 
 func (x ChangeKind) Number() protoreflect.EnumNumber {
@@ -134,7 +304,7 @@ func (x ChangeKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ChangeKind.Descriptor instead.
 func (ChangeKind) EnumDescriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{1}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{4}
 }
 
 type FileType int32
@@ -173,11 +343,11 @@ func (x FileType) String() string {
 }
 
 func (FileType) Descriptor() protoreflect.EnumDescriptor {
-	return file_parcai_v1_parcai_proto_enumTypes[2].Descriptor()
+	return file_parcai_v1_parcai_proto_enumTypes[5].Descriptor()
 }
 
 func (FileType) Type() protoreflect.EnumType {
-	return &file_parcai_v1_parcai_proto_enumTypes[2]
+	return &file_parcai_v1_parcai_proto_enumTypes[5]
 }
 
 func (x FileType) Number() protoreflect.EnumNumber {
@@ -186,7 +356,7 @@ func (x FileType) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FileType.Descriptor instead.
 func (FileType) EnumDescriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{2}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{5}
 }
 
 // Side is one of the two versions in a conflict.
@@ -223,11 +393,11 @@ func (x Side) String() string {
 }
 
 func (Side) Descriptor() protoreflect.EnumDescriptor {
-	return file_parcai_v1_parcai_proto_enumTypes[3].Descriptor()
+	return file_parcai_v1_parcai_proto_enumTypes[6].Descriptor()
 }
 
 func (Side) Type() protoreflect.EnumType {
-	return &file_parcai_v1_parcai_proto_enumTypes[3]
+	return &file_parcai_v1_parcai_proto_enumTypes[6]
 }
 
 func (x Side) Number() protoreflect.EnumNumber {
@@ -236,7 +406,7 @@ func (x Side) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Side.Descriptor instead.
 func (Side) EnumDescriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{3}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{6}
 }
 
 type LeftReason int32
@@ -280,11 +450,11 @@ func (x LeftReason) String() string {
 }
 
 func (LeftReason) Descriptor() protoreflect.EnumDescriptor {
-	return file_parcai_v1_parcai_proto_enumTypes[4].Descriptor()
+	return file_parcai_v1_parcai_proto_enumTypes[7].Descriptor()
 }
 
 func (LeftReason) Type() protoreflect.EnumType {
-	return &file_parcai_v1_parcai_proto_enumTypes[4]
+	return &file_parcai_v1_parcai_proto_enumTypes[7]
 }
 
 func (x LeftReason) Number() protoreflect.EnumNumber {
@@ -293,7 +463,7 @@ func (x LeftReason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use LeftReason.Descriptor instead.
 func (LeftReason) EnumDescriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{4}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{7}
 }
 
 type StepKind int32
@@ -336,11 +506,11 @@ func (x StepKind) String() string {
 }
 
 func (StepKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_parcai_v1_parcai_proto_enumTypes[5].Descriptor()
+	return file_parcai_v1_parcai_proto_enumTypes[8].Descriptor()
 }
 
 func (StepKind) Type() protoreflect.EnumType {
-	return &file_parcai_v1_parcai_proto_enumTypes[5]
+	return &file_parcai_v1_parcai_proto_enumTypes[8]
 }
 
 func (x StepKind) Number() protoreflect.EnumNumber {
@@ -349,7 +519,7 @@ func (x StepKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use StepKind.Descriptor instead.
 func (StepKind) EnumDescriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{5}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{8}
 }
 
 // Problem is the detail of a failed call.
@@ -666,7 +836,14 @@ type ExecStart struct {
 	// Sends a Profile and runs nothing.
 	DryRun bool `protobuf:"varint,14,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	// Fills in Exit.staged, which costs a look at the clone.
-	ReportStaged  bool `protobuf:"varint,15,opt,name=report_staged,json=reportStaged,proto3" json:"report_staged,omitempty"`
+	ReportStaged bool `protobuf:"varint,15,opt,name=report_staged,json=reportStaged,proto3" json:"report_staged,omitempty"`
+	// Answers yes to a PROMPT_KIND_COMMAND, unless the administrator's file caused it.
+	Yes bool `protobuf:"varint,16,opt,name=yes,proto3" json:"yes,omitempty"`
+	// Runs the command on the host, unconfined, if the model or a person lets it.
+	Escalate bool `protobuf:"varint,17,opt,name=escalate,proto3" json:"escalate,omitempty"`
+	// The caller's own view of the command. They can only raise scrutiny.
+	Risk          Risk   `protobuf:"varint,18,opt,name=risk,proto3,enum=parcai.v1.Risk" json:"risk,omitempty"`
+	Intent        string `protobuf:"bytes,19,opt,name=intent,proto3" json:"intent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -806,6 +983,237 @@ func (x *ExecStart) GetReportStaged() bool {
 	return false
 }
 
+func (x *ExecStart) GetYes() bool {
+	if x != nil {
+		return x.Yes
+	}
+	return false
+}
+
+func (x *ExecStart) GetEscalate() bool {
+	if x != nil {
+		return x.Escalate
+	}
+	return false
+}
+
+func (x *ExecStart) GetRisk() Risk {
+	if x != nil {
+		return x.Risk
+	}
+	return Risk_RISK_UNSPECIFIED
+}
+
+func (x *ExecStart) GetIntent() string {
+	if x != nil {
+		return x.Intent
+	}
+	return ""
+}
+
+type CheckRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As for Exec, but `shell` may also be "pwsh" or "cmd".
+	Start         *ExecStart `protobuf:"bytes,1,opt,name=start,proto3" json:"start,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckRequest) Reset() {
+	*x = CheckRequest{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckRequest) ProtoMessage() {}
+
+func (x *CheckRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckRequest.ProtoReflect.Descriptor instead.
+func (*CheckRequest) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *CheckRequest) GetStart() *ExecStart {
+	if x != nil {
+		return x.Start
+	}
+	return nil
+}
+
+type CheckResponse struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Verdict Verdict                `protobuf:"varint,1,opt,name=verdict,proto3,enum=parcai.v1.Verdict" json:"verdict,omitempty"`
+	// The name of each program that was found, in order.
+	Commands []string `protobuf:"bytes,2,rep,name=commands,proto3" json:"commands,omitempty"`
+	// The gravest first.
+	Findings []*Finding `protobuf:"bytes,3,rep,name=findings,proto3" json:"findings,omitempty"`
+	// A rule in `commands` refuses it, whatever a person says. The verdict is then VERDICT_ASK.
+	Denied        bool      `protobuf:"varint,4,opt,name=denied,proto3" json:"denied,omitempty"`
+	Notices       []*Notice `protobuf:"bytes,5,rep,name=notices,proto3" json:"notices,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CheckResponse) Reset() {
+	*x = CheckResponse{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckResponse) ProtoMessage() {}
+
+func (x *CheckResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckResponse.ProtoReflect.Descriptor instead.
+func (*CheckResponse) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *CheckResponse) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *CheckResponse) GetCommands() []string {
+	if x != nil {
+		return x.Commands
+	}
+	return nil
+}
+
+func (x *CheckResponse) GetFindings() []*Finding {
+	if x != nil {
+		return x.Findings
+	}
+	return nil
+}
+
+func (x *CheckResponse) GetDenied() bool {
+	if x != nil {
+		return x.Denied
+	}
+	return false
+}
+
+func (x *CheckResponse) GetNotices() []*Notice {
+	if x != nil {
+		return x.Notices
+	}
+	return nil
+}
+
+// Finding is one consequence of a command.
+type Finding struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Verdict Verdict                `protobuf:"varint,1,opt,name=verdict,proto3,enum=parcai.v1.Verdict" json:"verdict,omitempty"`
+	Message string                 `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	Details []string               `protobuf:"bytes,3,rep,name=details,proto3" json:"details,omitempty"`
+	// What to do instead; may be empty.
+	Hint string `protobuf:"bytes,4,opt,name=hint,proto3" json:"hint,omitempty"`
+	// Absolute paths.
+	Targets       [][]byte `protobuf:"bytes,5,rep,name=targets,proto3" json:"targets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Finding) Reset() {
+	*x = Finding{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Finding) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Finding) ProtoMessage() {}
+
+func (x *Finding) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Finding.ProtoReflect.Descriptor instead.
+func (*Finding) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Finding) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *Finding) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Finding) GetDetails() []string {
+	if x != nil {
+		return x.Details
+	}
+	return nil
+}
+
+func (x *Finding) GetHint() string {
+	if x != nil {
+		return x.Hint
+	}
+	return ""
+}
+
+func (x *Finding) GetTargets() [][]byte {
+	if x != nil {
+		return x.Targets
+	}
+	return nil
+}
+
 // Flags is the last layer of policy, over the configuration files.
 type Flags struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -832,7 +1240,7 @@ type Flags struct {
 
 func (x *Flags) Reset() {
 	*x = Flags{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[4]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -844,7 +1252,7 @@ func (x *Flags) String() string {
 func (*Flags) ProtoMessage() {}
 
 func (x *Flags) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[4]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -857,7 +1265,7 @@ func (x *Flags) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flags.ProtoReflect.Descriptor instead.
 func (*Flags) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{4}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Flags) GetAllow() [][]byte {
@@ -931,7 +1339,7 @@ type StdinEnd struct {
 
 func (x *StdinEnd) Reset() {
 	*x = StdinEnd{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[5]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -943,7 +1351,7 @@ func (x *StdinEnd) String() string {
 func (*StdinEnd) ProtoMessage() {}
 
 func (x *StdinEnd) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[5]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -956,7 +1364,7 @@ func (x *StdinEnd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StdinEnd.ProtoReflect.Descriptor instead.
 func (*StdinEnd) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{5}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{8}
 }
 
 type TerminalSize struct {
@@ -969,7 +1377,7 @@ type TerminalSize struct {
 
 func (x *TerminalSize) Reset() {
 	*x = TerminalSize{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[6]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -981,7 +1389,7 @@ func (x *TerminalSize) String() string {
 func (*TerminalSize) ProtoMessage() {}
 
 func (x *TerminalSize) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[6]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -994,7 +1402,7 @@ func (x *TerminalSize) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TerminalSize.ProtoReflect.Descriptor instead.
 func (*TerminalSize) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{6}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *TerminalSize) GetRows() uint32 {
@@ -1026,6 +1434,7 @@ type ExecResponse struct {
 	//	*ExecResponse_Progress
 	//	*ExecResponse_Profile
 	//	*ExecResponse_Exit
+	//	*ExecResponse_PromptClosed
 	Message       isExecResponse_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1033,7 +1442,7 @@ type ExecResponse struct {
 
 func (x *ExecResponse) Reset() {
 	*x = ExecResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[7]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1045,7 +1454,7 @@ func (x *ExecResponse) String() string {
 func (*ExecResponse) ProtoMessage() {}
 
 func (x *ExecResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[7]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1058,7 +1467,7 @@ func (x *ExecResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecResponse.ProtoReflect.Descriptor instead.
 func (*ExecResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{7}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ExecResponse) GetMessage() isExecResponse_Message {
@@ -1158,6 +1567,15 @@ func (x *ExecResponse) GetExit() *Exit {
 	return nil
 }
 
+func (x *ExecResponse) GetPromptClosed() *PromptClosed {
+	if x != nil {
+		if x, ok := x.Message.(*ExecResponse_PromptClosed); ok {
+			return x.PromptClosed
+		}
+	}
+	return nil
+}
+
 type isExecResponse_Message interface {
 	isExecResponse_Message()
 }
@@ -1185,7 +1603,8 @@ type ExecResponse_Notice struct {
 }
 
 type ExecResponse_Prompt struct {
-	// A question; nothing proceeds until the Answer.
+	// A question. One about a host comes while the command runs; before any other
+	// is closed, nothing proceeds.
 	Prompt *Prompt `protobuf:"bytes,6,opt,name=prompt,proto3,oneof"`
 }
 
@@ -1208,6 +1627,11 @@ type ExecResponse_Exit struct {
 	Exit *Exit `protobuf:"bytes,10,opt,name=exit,proto3,oneof"`
 }
 
+type ExecResponse_PromptClosed struct {
+	// A Prompt was answered elsewhere, or has lapsed.
+	PromptClosed *PromptClosed `protobuf:"bytes,11,opt,name=prompt_closed,json=promptClosed,proto3,oneof"`
+}
+
 func (*ExecResponse_Started) isExecResponse_Message() {}
 
 func (*ExecResponse_Stdout) isExecResponse_Message() {}
@@ -1228,6 +1652,8 @@ func (*ExecResponse_Profile) isExecResponse_Message() {}
 
 func (*ExecResponse_Exit) isExecResponse_Message() {}
 
+func (*ExecResponse_PromptClosed) isExecResponse_Message() {}
+
 type Started struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// See ExecRequest.stdin.
@@ -1238,7 +1664,7 @@ type Started struct {
 
 func (x *Started) Reset() {
 	*x = Started{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[8]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1250,7 +1676,7 @@ func (x *Started) String() string {
 func (*Started) ProtoMessage() {}
 
 func (x *Started) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[8]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1263,7 +1689,7 @@ func (x *Started) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Started.ProtoReflect.Descriptor instead.
 func (*Started) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{8}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Started) GetStdinWindow() uint32 {
@@ -1281,7 +1707,7 @@ type Suspended struct {
 
 func (x *Suspended) Reset() {
 	*x = Suspended{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[9]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1293,7 +1719,7 @@ func (x *Suspended) String() string {
 func (*Suspended) ProtoMessage() {}
 
 func (x *Suspended) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[9]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1306,7 +1732,7 @@ func (x *Suspended) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Suspended.ProtoReflect.Descriptor instead.
 func (*Suspended) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{9}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{12}
 }
 
 // Notice is parcai's own word to the user, meant for stderr.
@@ -1321,7 +1747,7 @@ type Notice struct {
 
 func (x *Notice) Reset() {
 	*x = Notice{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[10]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1333,7 +1759,7 @@ func (x *Notice) String() string {
 func (*Notice) ProtoMessage() {}
 
 func (x *Notice) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[10]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1346,7 +1772,7 @@ func (x *Notice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notice.ProtoReflect.Descriptor instead.
 func (*Notice) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{10}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Notice) GetMessage() string {
@@ -1376,7 +1802,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[11]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1388,7 +1814,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[11]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1401,7 +1827,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{11}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Progress) GetAction() string {
@@ -1432,15 +1858,25 @@ type Prompt struct {
 	// The consequence.
 	Title string `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
 	// Its particulars, a line each.
-	Details       []string `protobuf:"bytes,3,rep,name=details,proto3" json:"details,omitempty"`
-	Question      string   `protobuf:"bytes,4,opt,name=question,proto3" json:"question,omitempty"`
+	Details  []string   `protobuf:"bytes,3,rep,name=details,proto3" json:"details,omitempty"`
+	Question string     `protobuf:"bytes,4,opt,name=question,proto3" json:"question,omitempty"`
+	Kind     PromptKind `protobuf:"varint,5,opt,name=kind,proto3,enum=parcai.v1.PromptKind" json:"kind,omitempty"`
+	Project  []byte     `protobuf:"bytes,6,opt,name=project,proto3" json:"project,omitempty"`
+	// The session's name.
+	Session string `protobuf:"bytes,7,opt,name=session,proto3" json:"session,omitempty"`
+	// The command, a line each; long ones are cut, and say so.
+	Command []string `protobuf:"bytes,8,rep,name=command,proto3" json:"command,omitempty"`
+	// What Answer.remember would cover: "this exact command". Empty: it cannot be remembered.
+	Remember string `protobuf:"bytes,9,opt,name=remember,proto3" json:"remember,omitempty"`
+	// When it lapses, which means no. Zero: never.
+	ExpiresUnixMs int64 `protobuf:"varint,10,opt,name=expires_unix_ms,json=expiresUnixMs,proto3" json:"expires_unix_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Prompt) Reset() {
 	*x = Prompt{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[12]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1452,7 +1888,7 @@ func (x *Prompt) String() string {
 func (*Prompt) ProtoMessage() {}
 
 func (x *Prompt) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[12]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1465,7 +1901,7 @@ func (x *Prompt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Prompt.ProtoReflect.Descriptor instead.
 func (*Prompt) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{12}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Prompt) GetId() string {
@@ -1496,18 +1932,391 @@ func (x *Prompt) GetQuestion() string {
 	return ""
 }
 
+func (x *Prompt) GetKind() PromptKind {
+	if x != nil {
+		return x.Kind
+	}
+	return PromptKind_PROMPT_KIND_UNSPECIFIED
+}
+
+func (x *Prompt) GetProject() []byte {
+	if x != nil {
+		return x.Project
+	}
+	return nil
+}
+
+func (x *Prompt) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *Prompt) GetCommand() []string {
+	if x != nil {
+		return x.Command
+	}
+	return nil
+}
+
+func (x *Prompt) GetRemember() string {
+	if x != nil {
+		return x.Remember
+	}
+	return ""
+}
+
+func (x *Prompt) GetExpiresUnixMs() int64 {
+	if x != nil {
+		return x.ExpiresUnixMs
+	}
+	return 0
+}
+
+type PromptClosed struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Id       string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Approved bool                   `protobuf:"varint,2,opt,name=approved,proto3" json:"approved,omitempty"`
+	// Who answered, or why nobody did: "caller", "watcher", "timeout" or "disconnection".
+	By            string `protobuf:"bytes,3,opt,name=by,proto3" json:"by,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PromptClosed) Reset() {
+	*x = PromptClosed{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PromptClosed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PromptClosed) ProtoMessage() {}
+
+func (x *PromptClosed) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PromptClosed.ProtoReflect.Descriptor instead.
+func (*PromptClosed) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *PromptClosed) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *PromptClosed) GetApproved() bool {
+	if x != nil {
+		return x.Approved
+	}
+	return false
+}
+
+func (x *PromptClosed) GetBy() string {
+	if x != nil {
+		return x.By
+	}
+	return ""
+}
+
+type WatchRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Ends after `caught_up`, so it only lists.
+	Once          bool `protobuf:"varint,1,opt,name=once,proto3" json:"once,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchRequest) Reset() {
+	*x = WatchRequest{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchRequest) ProtoMessage() {}
+
+func (x *WatchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
+func (*WatchRequest) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *WatchRequest) GetOnce() bool {
+	if x != nil {
+		return x.Once
+	}
+	return false
+}
+
+type WatchResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Message:
+	//
+	//	*WatchResponse_Prompt
+	//	*WatchResponse_PromptClosed
+	//	*WatchResponse_CaughtUp
+	Message       isWatchResponse_Message `protobuf_oneof:"message"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchResponse) Reset() {
+	*x = WatchResponse{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchResponse) ProtoMessage() {}
+
+func (x *WatchResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
+func (*WatchResponse) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *WatchResponse) GetMessage() isWatchResponse_Message {
+	if x != nil {
+		return x.Message
+	}
+	return nil
+}
+
+func (x *WatchResponse) GetPrompt() *Prompt {
+	if x != nil {
+		if x, ok := x.Message.(*WatchResponse_Prompt); ok {
+			return x.Prompt
+		}
+	}
+	return nil
+}
+
+func (x *WatchResponse) GetPromptClosed() *PromptClosed {
+	if x != nil {
+		if x, ok := x.Message.(*WatchResponse_PromptClosed); ok {
+			return x.PromptClosed
+		}
+	}
+	return nil
+}
+
+func (x *WatchResponse) GetCaughtUp() *CaughtUp {
+	if x != nil {
+		if x, ok := x.Message.(*WatchResponse_CaughtUp); ok {
+			return x.CaughtUp
+		}
+	}
+	return nil
+}
+
+type isWatchResponse_Message interface {
+	isWatchResponse_Message()
+}
+
+type WatchResponse_Prompt struct {
+	Prompt *Prompt `protobuf:"bytes,1,opt,name=prompt,proto3,oneof"`
+}
+
+type WatchResponse_PromptClosed struct {
+	PromptClosed *PromptClosed `protobuf:"bytes,2,opt,name=prompt_closed,json=promptClosed,proto3,oneof"`
+}
+
+type WatchResponse_CaughtUp struct {
+	CaughtUp *CaughtUp `protobuf:"bytes,3,opt,name=caught_up,json=caughtUp,proto3,oneof"`
+}
+
+func (*WatchResponse_Prompt) isWatchResponse_Message() {}
+
+func (*WatchResponse_PromptClosed) isWatchResponse_Message() {}
+
+func (*WatchResponse_CaughtUp) isWatchResponse_Message() {}
+
+type CaughtUp struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CaughtUp) Reset() {
+	*x = CaughtUp{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CaughtUp) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CaughtUp) ProtoMessage() {}
+
+func (x *CaughtUp) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CaughtUp.ProtoReflect.Descriptor instead.
+func (*CaughtUp) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{19}
+}
+
+type AnswerPromptRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Answer        *Answer                `protobuf:"bytes,1,opt,name=answer,proto3" json:"answer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AnswerPromptRequest) Reset() {
+	*x = AnswerPromptRequest{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AnswerPromptRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AnswerPromptRequest) ProtoMessage() {}
+
+func (x *AnswerPromptRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AnswerPromptRequest.ProtoReflect.Descriptor instead.
+func (*AnswerPromptRequest) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *AnswerPromptRequest) GetAnswer() *Answer {
+	if x != nil {
+		return x.Answer
+	}
+	return nil
+}
+
+type AnswerPromptResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What was answered.
+	Prompt        *Prompt `protobuf:"bytes,1,opt,name=prompt,proto3" json:"prompt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AnswerPromptResponse) Reset() {
+	*x = AnswerPromptResponse{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AnswerPromptResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AnswerPromptResponse) ProtoMessage() {}
+
+func (x *AnswerPromptResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AnswerPromptResponse.ProtoReflect.Descriptor instead.
+func (*AnswerPromptResponse) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *AnswerPromptResponse) GetPrompt() *Prompt {
+	if x != nil {
+		return x.Prompt
+	}
+	return nil
+}
+
 type Answer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The Prompt's id.
-	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Yes           bool   `protobuf:"varint,2,opt,name=yes,proto3" json:"yes,omitempty"`
+	Id  string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Yes bool   `protobuf:"varint,2,opt,name=yes,proto3" json:"yes,omitempty"`
+	// The yes also holds for what Prompt.remember names, until the session is stopped.
+	Remember      bool `protobuf:"varint,3,opt,name=remember,proto3" json:"remember,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[13]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1519,7 +2328,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[13]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1532,7 +2341,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{13}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Answer) GetId() string {
@@ -1545,6 +2354,13 @@ func (x *Answer) GetId() string {
 func (x *Answer) GetYes() bool {
 	if x != nil {
 		return x.Yes
+	}
+	return false
+}
+
+func (x *Answer) GetRemember() bool {
+	if x != nil {
+		return x.Remember
 	}
 	return false
 }
@@ -1572,7 +2388,7 @@ type Profile struct {
 
 func (x *Profile) Reset() {
 	*x = Profile{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[14]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1584,7 +2400,7 @@ func (x *Profile) String() string {
 func (*Profile) ProtoMessage() {}
 
 func (x *Profile) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[14]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1597,7 +2413,7 @@ func (x *Profile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Profile.ProtoReflect.Descriptor instead.
 func (*Profile) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{14}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Profile) GetBackend() string {
@@ -1667,14 +2483,16 @@ type Exit struct {
 	// Changes are staged. Set only with ExecStart.report_staged.
 	Staged bool `protobuf:"varint,4,opt,name=staged,proto3" json:"staged,omitempty"`
 	// What the automatic apply or discard did, if there was one.
-	Outcome       *Outcome `protobuf:"bytes,5,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	Outcome *Outcome `protobuf:"bytes,5,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	// The gate did not let it start; a Notice has said why. The code is 126.
+	Refused       bool `protobuf:"varint,6,opt,name=refused,proto3" json:"refused,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Exit) Reset() {
 	*x = Exit{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[15]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1686,7 +2504,7 @@ func (x *Exit) String() string {
 func (*Exit) ProtoMessage() {}
 
 func (x *Exit) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[15]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1699,7 +2517,7 @@ func (x *Exit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exit.ProtoReflect.Descriptor instead.
 func (*Exit) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{15}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Exit) GetCode() int32 {
@@ -1737,6 +2555,13 @@ func (x *Exit) GetOutcome() *Outcome {
 	return nil
 }
 
+func (x *Exit) GetRefused() bool {
+	if x != nil {
+		return x.Refused
+	}
+	return false
+}
+
 // Change is one path where the clone differs from the project. An added or
 // deleted folder is listed only when nothing below it is.
 type Change struct {
@@ -1760,7 +2585,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[16]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1772,7 +2597,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[16]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1785,7 +2610,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{16}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Change) GetPath() []byte {
@@ -1849,7 +2674,7 @@ type GitFolder struct {
 
 func (x *GitFolder) Reset() {
 	*x = GitFolder{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[17]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1861,7 +2686,7 @@ func (x *GitFolder) String() string {
 func (*GitFolder) ProtoMessage() {}
 
 func (x *GitFolder) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[17]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1874,7 +2699,7 @@ func (x *GitFolder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GitFolder.ProtoReflect.Descriptor instead.
 func (*GitFolder) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{17}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *GitFolder) GetPath() []byte {
@@ -1902,7 +2727,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[18]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1914,7 +2739,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[18]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1927,7 +2752,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{18}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *StatusRequest) GetTarget() *Target {
@@ -1959,7 +2784,7 @@ type StatusResponse struct {
 
 func (x *StatusResponse) Reset() {
 	*x = StatusResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[19]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1971,7 +2796,7 @@ func (x *StatusResponse) String() string {
 func (*StatusResponse) ProtoMessage() {}
 
 func (x *StatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[19]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1984,7 +2809,7 @@ func (x *StatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusResponse.ProtoReflect.Descriptor instead.
 func (*StatusResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{19}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *StatusResponse) GetChanges() []*Change {
@@ -2033,7 +2858,7 @@ type DiffRequest struct {
 
 func (x *DiffRequest) Reset() {
 	*x = DiffRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[20]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2045,7 +2870,7 @@ func (x *DiffRequest) String() string {
 func (*DiffRequest) ProtoMessage() {}
 
 func (x *DiffRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[20]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2058,7 +2883,7 @@ func (x *DiffRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffRequest.ProtoReflect.Descriptor instead.
 func (*DiffRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{20}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *DiffRequest) GetTarget() *Target {
@@ -2085,7 +2910,7 @@ type DiffResponse struct {
 
 func (x *DiffResponse) Reset() {
 	*x = DiffResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[21]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2097,7 +2922,7 @@ func (x *DiffResponse) String() string {
 func (*DiffResponse) ProtoMessage() {}
 
 func (x *DiffResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[21]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2110,7 +2935,7 @@ func (x *DiffResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffResponse.ProtoReflect.Descriptor instead.
 func (*DiffResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{21}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *DiffResponse) GetPatch() []byte {
@@ -2136,7 +2961,7 @@ type ApplyRequest struct {
 
 func (x *ApplyRequest) Reset() {
 	*x = ApplyRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[22]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2148,7 +2973,7 @@ func (x *ApplyRequest) String() string {
 func (*ApplyRequest) ProtoMessage() {}
 
 func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[22]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2161,7 +2986,7 @@ func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyRequest.ProtoReflect.Descriptor instead.
 func (*ApplyRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{22}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ApplyRequest) GetTarget() *Target {
@@ -2210,7 +3035,7 @@ type DiscardRequest struct {
 
 func (x *DiscardRequest) Reset() {
 	*x = DiscardRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[23]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2222,7 +3047,7 @@ func (x *DiscardRequest) String() string {
 func (*DiscardRequest) ProtoMessage() {}
 
 func (x *DiscardRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[23]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2235,7 +3060,7 @@ func (x *DiscardRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiscardRequest.ProtoReflect.Descriptor instead.
 func (*DiscardRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{23}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *DiscardRequest) GetTarget() *Target {
@@ -2265,7 +3090,7 @@ type UndoRequest struct {
 
 func (x *UndoRequest) Reset() {
 	*x = UndoRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[24]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2277,7 +3102,7 @@ func (x *UndoRequest) String() string {
 func (*UndoRequest) ProtoMessage() {}
 
 func (x *UndoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[24]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2290,7 +3115,7 @@ func (x *UndoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRequest.ProtoReflect.Descriptor instead.
 func (*UndoRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{24}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *UndoRequest) GetTarget() *Target {
@@ -2329,7 +3154,7 @@ type CheckpointRequest struct {
 
 func (x *CheckpointRequest) Reset() {
 	*x = CheckpointRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[25]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2341,7 +3166,7 @@ func (x *CheckpointRequest) String() string {
 func (*CheckpointRequest) ProtoMessage() {}
 
 func (x *CheckpointRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[25]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2354,7 +3179,7 @@ func (x *CheckpointRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckpointRequest.ProtoReflect.Descriptor instead.
 func (*CheckpointRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{25}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *CheckpointRequest) GetTarget() *Target {
@@ -2400,7 +3225,7 @@ type SettleResponse struct {
 
 func (x *SettleResponse) Reset() {
 	*x = SettleResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[26]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2412,7 +3237,7 @@ func (x *SettleResponse) String() string {
 func (*SettleResponse) ProtoMessage() {}
 
 func (x *SettleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[26]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2425,7 +3250,7 @@ func (x *SettleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SettleResponse.ProtoReflect.Descriptor instead.
 func (*SettleResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{26}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *SettleResponse) GetMessage() isSettleResponse_Message {
@@ -2502,7 +3327,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[27]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2514,7 +3339,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[27]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2527,7 +3352,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{27}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Outcome) GetStep() *Step {
@@ -2571,7 +3396,7 @@ type Left struct {
 
 func (x *Left) Reset() {
 	*x = Left{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[28]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2583,7 +3408,7 @@ func (x *Left) String() string {
 func (*Left) ProtoMessage() {}
 
 func (x *Left) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[28]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2596,7 +3421,7 @@ func (x *Left) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Left.ProtoReflect.Descriptor instead.
 func (*Left) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{28}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Left) GetPath() []byte {
@@ -2638,7 +3463,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[29]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2650,7 +3475,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[29]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2663,7 +3488,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{29}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Step) GetId() uint64 {
@@ -2717,7 +3542,7 @@ type TimelineRequest struct {
 
 func (x *TimelineRequest) Reset() {
 	*x = TimelineRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[30]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2729,7 +3554,7 @@ func (x *TimelineRequest) String() string {
 func (*TimelineRequest) ProtoMessage() {}
 
 func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[30]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2742,7 +3567,7 @@ func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineRequest.ProtoReflect.Descriptor instead.
 func (*TimelineRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{30}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *TimelineRequest) GetTarget() *Target {
@@ -2762,7 +3587,7 @@ type TimelineResponse struct {
 
 func (x *TimelineResponse) Reset() {
 	*x = TimelineResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2774,7 +3599,7 @@ func (x *TimelineResponse) String() string {
 func (*TimelineResponse) ProtoMessage() {}
 
 func (x *TimelineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2787,7 +3612,7 @@ func (x *TimelineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineResponse.ProtoReflect.Descriptor instead.
 func (*TimelineResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{31}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *TimelineResponse) GetSteps() []*Step {
@@ -2809,7 +3634,7 @@ type TrustRequest struct {
 
 func (x *TrustRequest) Reset() {
 	*x = TrustRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2821,7 +3646,7 @@ func (x *TrustRequest) String() string {
 func (*TrustRequest) ProtoMessage() {}
 
 func (x *TrustRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2834,7 +3659,7 @@ func (x *TrustRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustRequest.ProtoReflect.Descriptor instead.
 func (*TrustRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{32}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *TrustRequest) GetTarget() *Target {
@@ -2872,7 +3697,7 @@ type TrustResponse struct {
 
 func (x *TrustResponse) Reset() {
 	*x = TrustResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2884,7 +3709,7 @@ func (x *TrustResponse) String() string {
 func (*TrustResponse) ProtoMessage() {}
 
 func (x *TrustResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2897,7 +3722,7 @@ func (x *TrustResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustResponse.ProtoReflect.Descriptor instead.
 func (*TrustResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{33}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *TrustResponse) GetFile() []byte {
@@ -2939,7 +3764,7 @@ type SecretsRequest struct {
 
 func (x *SecretsRequest) Reset() {
 	*x = SecretsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2951,7 +3776,7 @@ func (x *SecretsRequest) String() string {
 func (*SecretsRequest) ProtoMessage() {}
 
 func (x *SecretsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2964,7 +3789,7 @@ func (x *SecretsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretsRequest.ProtoReflect.Descriptor instead.
 func (*SecretsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{34}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *SecretsRequest) GetTarget() *Target {
@@ -2993,7 +3818,7 @@ type SecretsResponse struct {
 
 func (x *SecretsResponse) Reset() {
 	*x = SecretsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3005,7 +3830,7 @@ func (x *SecretsResponse) String() string {
 func (*SecretsResponse) ProtoMessage() {}
 
 func (x *SecretsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3018,7 +3843,7 @@ func (x *SecretsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretsResponse.ProtoReflect.Descriptor instead.
 func (*SecretsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{35}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *SecretsResponse) GetMasking() bool {
@@ -3060,7 +3885,7 @@ type Secret struct {
 
 func (x *Secret) Reset() {
 	*x = Secret{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3072,7 +3897,7 @@ func (x *Secret) String() string {
 func (*Secret) ProtoMessage() {}
 
 func (x *Secret) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3085,7 +3910,7 @@ func (x *Secret) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Secret.ProtoReflect.Descriptor instead.
 func (*Secret) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{36}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Secret) GetName() string {
@@ -3129,14 +3954,29 @@ type LogRequest struct {
 	// Lists every project's entries, not only those of the target's project.
 	AllProjects bool `protobuf:"varint,2,opt,name=all_projects,json=allProjects,proto3" json:"all_projects,omitempty"`
 	// Only the newest this many. Zero: all that are kept.
-	Limit         uint32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	Limit uint32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	// Only entries from this time on, and before that one. Zero: no bound.
+	SinceUnixMs int64 `protobuf:"varint,4,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
+	UntilUnixMs int64 `protobuf:"varint,5,opt,name=until_unix_ms,json=untilUnixMs,proto3" json:"until_unix_ms,omitempty"`
+	// Only these kinds, named as the fields of LogEntry.event. Empty: all.
+	Kinds []string `protobuf:"bytes,6,rep,name=kinds,proto3" json:"kinds,omitempty"`
+	// Only commands with this verdict.
+	Verdict Verdict `protobuf:"varint,7,opt,name=verdict,proto3,enum=parcai.v1.Verdict" json:"verdict,omitempty"`
+	// Only what was refused: commands, prompts and connections.
+	Refused bool `protobuf:"varint,8,opt,name=refused,proto3" json:"refused,omitempty"`
+	// Only entries whose command, host or label holds this text.
+	Contains string `protobuf:"bytes,9,opt,name=contains,proto3" json:"contains,omitempty"`
+	// Only the sessions with this name. Empty: all.
+	Session string `protobuf:"bytes,10,opt,name=session,proto3" json:"session,omitempty"`
+	// Goes on with each new entry until the call is cancelled.
+	Follow        bool `protobuf:"varint,11,opt,name=follow,proto3" json:"follow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LogRequest) Reset() {
 	*x = LogRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3148,7 +3988,7 @@ func (x *LogRequest) String() string {
 func (*LogRequest) ProtoMessage() {}
 
 func (x *LogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3161,7 +4001,7 @@ func (x *LogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRequest.ProtoReflect.Descriptor instead.
 func (*LogRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{37}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *LogRequest) GetTarget() *Target {
@@ -3185,6 +4025,62 @@ func (x *LogRequest) GetLimit() uint32 {
 	return 0
 }
 
+func (x *LogRequest) GetSinceUnixMs() int64 {
+	if x != nil {
+		return x.SinceUnixMs
+	}
+	return 0
+}
+
+func (x *LogRequest) GetUntilUnixMs() int64 {
+	if x != nil {
+		return x.UntilUnixMs
+	}
+	return 0
+}
+
+func (x *LogRequest) GetKinds() []string {
+	if x != nil {
+		return x.Kinds
+	}
+	return nil
+}
+
+func (x *LogRequest) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *LogRequest) GetRefused() bool {
+	if x != nil {
+		return x.Refused
+	}
+	return false
+}
+
+func (x *LogRequest) GetContains() string {
+	if x != nil {
+		return x.Contains
+	}
+	return ""
+}
+
+func (x *LogRequest) GetSession() string {
+	if x != nil {
+		return x.Session
+	}
+	return ""
+}
+
+func (x *LogRequest) GetFollow() bool {
+	if x != nil {
+		return x.Follow
+	}
+	return false
+}
+
 // LogResponse is a page of entries.
 type LogResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3195,7 +4091,7 @@ type LogResponse struct {
 
 func (x *LogResponse) Reset() {
 	*x = LogResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3207,7 +4103,7 @@ func (x *LogResponse) String() string {
 func (*LogResponse) ProtoMessage() {}
 
 func (x *LogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3220,7 +4116,7 @@ func (x *LogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogResponse.ProtoReflect.Descriptor instead.
 func (*LogResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{38}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *LogResponse) GetEntries() []*LogEntry {
@@ -3244,6 +4140,9 @@ type LogEntry struct {
 	// Types that are valid to be assigned to Event:
 	//
 	//	*LogEntry_Network
+	//	*LogEntry_Command
+	//	*LogEntry_Approval
+	//	*LogEntry_Step
 	Event         isLogEntry_Event `protobuf_oneof:"event"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -3251,7 +4150,7 @@ type LogEntry struct {
 
 func (x *LogEntry) Reset() {
 	*x = LogEntry{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3263,7 +4162,7 @@ func (x *LogEntry) String() string {
 func (*LogEntry) ProtoMessage() {}
 
 func (x *LogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3276,7 +4175,7 @@ func (x *LogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEntry.ProtoReflect.Descriptor instead.
 func (*LogEntry) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{39}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *LogEntry) GetId() uint64 {
@@ -3323,6 +4222,33 @@ func (x *LogEntry) GetNetwork() *NetworkDecision {
 	return nil
 }
 
+func (x *LogEntry) GetCommand() *CommandRecord {
+	if x != nil {
+		if x, ok := x.Event.(*LogEntry_Command); ok {
+			return x.Command
+		}
+	}
+	return nil
+}
+
+func (x *LogEntry) GetApproval() *ApprovalRecord {
+	if x != nil {
+		if x, ok := x.Event.(*LogEntry_Approval); ok {
+			return x.Approval
+		}
+	}
+	return nil
+}
+
+func (x *LogEntry) GetStep() *StepRecord {
+	if x != nil {
+		if x, ok := x.Event.(*LogEntry_Step); ok {
+			return x.Step
+		}
+	}
+	return nil
+}
+
 type isLogEntry_Event interface {
 	isLogEntry_Event()
 }
@@ -3331,7 +4257,775 @@ type LogEntry_Network struct {
 	Network *NetworkDecision `protobuf:"bytes,5,opt,name=network,proto3,oneof"`
 }
 
+type LogEntry_Command struct {
+	Command *CommandRecord `protobuf:"bytes,6,opt,name=command,proto3,oneof"`
+}
+
+type LogEntry_Approval struct {
+	Approval *ApprovalRecord `protobuf:"bytes,7,opt,name=approval,proto3,oneof"`
+}
+
+type LogEntry_Step struct {
+	Step *StepRecord `protobuf:"bytes,8,opt,name=step,proto3,oneof"`
+}
+
 func (*LogEntry_Network) isLogEntry_Event() {}
+
+func (*LogEntry_Command) isLogEntry_Event() {}
+
+func (*LogEntry_Approval) isLogEntry_Event() {}
+
+func (*LogEntry_Step) isLogEntry_Event() {}
+
+// CommandRecord is a command that has ended or was refused.
+type CommandRecord struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its text, without secrets; a long one is cut.
+	Command string `protobuf:"bytes,1,opt,name=command,proto3" json:"command,omitempty"`
+	Cwd     []byte `protobuf:"bytes,2,opt,name=cwd,proto3" json:"cwd,omitempty"`
+	// Unspecified for an interactive shell, whose lines are not judged.
+	Verdict Verdict `protobuf:"varint,3,opt,name=verdict,proto3,enum=parcai.v1.Verdict" json:"verdict,omitempty"`
+	// The consequences that were found.
+	Findings []string       `protobuf:"bytes,4,rep,name=findings,proto3" json:"findings,omitempty"`
+	Reviews  []*ModelReview `protobuf:"bytes,5,rep,name=reviews,proto3" json:"reviews,omitempty"`
+	// As ApprovalRecord.by. Empty: nobody had to answer.
+	AnsweredBy string `protobuf:"bytes,6,opt,name=answered_by,json=answeredBy,proto3" json:"answered_by,omitempty"`
+	Refused    bool   `protobuf:"varint,7,opt,name=refused,proto3" json:"refused,omitempty"`
+	// It was to run on the host.
+	Escalated bool `protobuf:"varint,8,opt,name=escalated,proto3" json:"escalated,omitempty"`
+	// As Exit.code, or 125 if parcai failed.
+	ExitCode   int32  `protobuf:"varint,9,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
+	DurationMs uint64 `protobuf:"varint,10,opt,name=duration_ms,json=durationMs,proto3" json:"duration_ms,omitempty"`
+	// The hosts that its sandbox reached while it ran, if the network was filtered.
+	Hosts []string `protobuf:"bytes,11,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	// The names of the secrets whose real values were sent to them.
+	Secrets []string `protobuf:"bytes,12,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	// The step that was saved before it. Zero: none.
+	Checkpoint    uint64 `protobuf:"varint,13,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
+	Risk          Risk   `protobuf:"varint,14,opt,name=risk,proto3,enum=parcai.v1.Risk" json:"risk,omitempty"`
+	Intent        string `protobuf:"bytes,15,opt,name=intent,proto3" json:"intent,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CommandRecord) Reset() {
+	*x = CommandRecord{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CommandRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CommandRecord) ProtoMessage() {}
+
+func (x *CommandRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CommandRecord.ProtoReflect.Descriptor instead.
+func (*CommandRecord) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{49}
+}
+
+func (x *CommandRecord) GetCommand() string {
+	if x != nil {
+		return x.Command
+	}
+	return ""
+}
+
+func (x *CommandRecord) GetCwd() []byte {
+	if x != nil {
+		return x.Cwd
+	}
+	return nil
+}
+
+func (x *CommandRecord) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *CommandRecord) GetFindings() []string {
+	if x != nil {
+		return x.Findings
+	}
+	return nil
+}
+
+func (x *CommandRecord) GetReviews() []*ModelReview {
+	if x != nil {
+		return x.Reviews
+	}
+	return nil
+}
+
+func (x *CommandRecord) GetAnsweredBy() string {
+	if x != nil {
+		return x.AnsweredBy
+	}
+	return ""
+}
+
+func (x *CommandRecord) GetRefused() bool {
+	if x != nil {
+		return x.Refused
+	}
+	return false
+}
+
+func (x *CommandRecord) GetEscalated() bool {
+	if x != nil {
+		return x.Escalated
+	}
+	return false
+}
+
+func (x *CommandRecord) GetExitCode() int32 {
+	if x != nil {
+		return x.ExitCode
+	}
+	return 0
+}
+
+func (x *CommandRecord) GetDurationMs() uint64 {
+	if x != nil {
+		return x.DurationMs
+	}
+	return 0
+}
+
+func (x *CommandRecord) GetHosts() []string {
+	if x != nil {
+		return x.Hosts
+	}
+	return nil
+}
+
+func (x *CommandRecord) GetSecrets() []string {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
+}
+
+func (x *CommandRecord) GetCheckpoint() uint64 {
+	if x != nil {
+		return x.Checkpoint
+	}
+	return 0
+}
+
+func (x *CommandRecord) GetRisk() Risk {
+	if x != nil {
+		return x.Risk
+	}
+	return Risk_RISK_UNSPECIFIED
+}
+
+func (x *CommandRecord) GetIntent() string {
+	if x != nil {
+		return x.Intent
+	}
+	return ""
+}
+
+// ModelReview is the model's answer at one gate.
+type ModelReview struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "entry" or "escalation".
+	Gate string `protobuf:"bytes,1,opt,name=gate,proto3" json:"gate,omitempty"`
+	// "safe", "unsafe" or "unreachable".
+	Result        string `protobuf:"bytes,2,opt,name=result,proto3" json:"result,omitempty"`
+	Reason        string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	Model         string `protobuf:"bytes,4,opt,name=model,proto3" json:"model,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ModelReview) Reset() {
+	*x = ModelReview{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ModelReview) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ModelReview) ProtoMessage() {}
+
+func (x *ModelReview) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ModelReview.ProtoReflect.Descriptor instead.
+func (*ModelReview) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{50}
+}
+
+func (x *ModelReview) GetGate() string {
+	if x != nil {
+		return x.Gate
+	}
+	return ""
+}
+
+func (x *ModelReview) GetResult() string {
+	if x != nil {
+		return x.Result
+	}
+	return ""
+}
+
+func (x *ModelReview) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *ModelReview) GetModel() string {
+	if x != nil {
+		return x.Model
+	}
+	return ""
+}
+
+// ApprovalRecord is the answer to a prompt, or a model's leave to escalate.
+type ApprovalRecord struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Kind  PromptKind             `protobuf:"varint,1,opt,name=kind,proto3,enum=parcai.v1.PromptKind" json:"kind,omitempty"`
+	// The command without secrets, the host, or the file to trust.
+	Subject string `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
+	// The consequence that was shown.
+	Title      string `protobuf:"bytes,3,opt,name=title,proto3" json:"title,omitempty"`
+	Approved   bool   `protobuf:"varint,4,opt,name=approved,proto3" json:"approved,omitempty"`
+	Remembered bool   `protobuf:"varint,5,opt,name=remembered,proto3" json:"remembered,omitempty"`
+	// "caller", "watcher", "--yes", "earlier answer", "model", "nobody", "timeout" or "disconnection".
+	By string `protobuf:"bytes,6,opt,name=by,proto3" json:"by,omitempty"`
+	// The process that answered, if one did.
+	Pid           int32 `protobuf:"varint,7,opt,name=pid,proto3" json:"pid,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ApprovalRecord) Reset() {
+	*x = ApprovalRecord{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ApprovalRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ApprovalRecord) ProtoMessage() {}
+
+func (x *ApprovalRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ApprovalRecord.ProtoReflect.Descriptor instead.
+func (*ApprovalRecord) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{51}
+}
+
+func (x *ApprovalRecord) GetKind() PromptKind {
+	if x != nil {
+		return x.Kind
+	}
+	return PromptKind_PROMPT_KIND_UNSPECIFIED
+}
+
+func (x *ApprovalRecord) GetSubject() string {
+	if x != nil {
+		return x.Subject
+	}
+	return ""
+}
+
+func (x *ApprovalRecord) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *ApprovalRecord) GetApproved() bool {
+	if x != nil {
+		return x.Approved
+	}
+	return false
+}
+
+func (x *ApprovalRecord) GetRemembered() bool {
+	if x != nil {
+		return x.Remembered
+	}
+	return false
+}
+
+func (x *ApprovalRecord) GetBy() string {
+	if x != nil {
+		return x.By
+	}
+	return ""
+}
+
+func (x *ApprovalRecord) GetPid() int32 {
+	if x != nil {
+		return x.Pid
+	}
+	return 0
+}
+
+// StepRecord is an apply, discard, undo or checkpoint.
+type StepRecord struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "apply", "discard", "undo" or "checkpoint".
+	Action string `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
+	// The step that it recorded or reversed.
+	Step uint64 `protobuf:"varint,2,opt,name=step,proto3" json:"step,omitempty"`
+	// How many changes or files it covers.
+	Count         uint64 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	Label         string `protobuf:"bytes,4,opt,name=label,proto3" json:"label,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StepRecord) Reset() {
+	*x = StepRecord{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StepRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StepRecord) ProtoMessage() {}
+
+func (x *StepRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StepRecord.ProtoReflect.Descriptor instead.
+func (*StepRecord) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{52}
+}
+
+func (x *StepRecord) GetAction() string {
+	if x != nil {
+		return x.Action
+	}
+	return ""
+}
+
+func (x *StepRecord) GetStep() uint64 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
+}
+
+func (x *StepRecord) GetCount() uint64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *StepRecord) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+type ReportRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	// Covers every project, not only the target's.
+	AllProjects bool `protobuf:"varint,2,opt,name=all_projects,json=allProjects,proto3" json:"all_projects,omitempty"`
+	// The period. Zero: no bound.
+	SinceUnixMs int64 `protobuf:"varint,3,opt,name=since_unix_ms,json=sinceUnixMs,proto3" json:"since_unix_ms,omitempty"`
+	UntilUnixMs int64 `protobuf:"varint,4,opt,name=until_unix_ms,json=untilUnixMs,proto3" json:"until_unix_ms,omitempty"`
+	// Fills in ReportResponse.html.
+	Html          bool `protobuf:"varint,5,opt,name=html,proto3" json:"html,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportRequest) Reset() {
+	*x = ReportRequest{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportRequest) ProtoMessage() {}
+
+func (x *ReportRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
+func (*ReportRequest) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{53}
+}
+
+func (x *ReportRequest) GetTarget() *Target {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *ReportRequest) GetAllProjects() bool {
+	if x != nil {
+		return x.AllProjects
+	}
+	return false
+}
+
+func (x *ReportRequest) GetSinceUnixMs() int64 {
+	if x != nil {
+		return x.SinceUnixMs
+	}
+	return 0
+}
+
+func (x *ReportRequest) GetUntilUnixMs() int64 {
+	if x != nil {
+		return x.UntilUnixMs
+	}
+	return 0
+}
+
+func (x *ReportRequest) GetHtml() bool {
+	if x != nil {
+		return x.Html
+	}
+	return false
+}
+
+// ReportResponse sums up a period. Each list of counts has the greatest 20.
+type ReportResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The times of the first and last entries. Zero: there were none.
+	FirstUnixMs int64  `protobuf:"varint,1,opt,name=first_unix_ms,json=firstUnixMs,proto3" json:"first_unix_ms,omitempty"`
+	LastUnixMs  int64  `protobuf:"varint,2,opt,name=last_unix_ms,json=lastUnixMs,proto3" json:"last_unix_ms,omitempty"`
+	Commands    uint64 `protobuf:"varint,3,opt,name=commands,proto3" json:"commands,omitempty"`
+	// Commands by verdict.
+	Run    uint64 `protobuf:"varint,4,opt,name=run,proto3" json:"run,omitempty"`
+	Review uint64 `protobuf:"varint,5,opt,name=review,proto3" json:"review,omitempty"`
+	Ask    uint64 `protobuf:"varint,6,opt,name=ask,proto3" json:"ask,omitempty"`
+	// Commands that were refused; that ran and failed; that ran on the host.
+	Refused   uint64 `protobuf:"varint,7,opt,name=refused,proto3" json:"refused,omitempty"`
+	Failed    uint64 `protobuf:"varint,8,opt,name=failed,proto3" json:"failed,omitempty"`
+	Escalated uint64 `protobuf:"varint,9,opt,name=escalated,proto3" json:"escalated,omitempty"`
+	// Prompts by their answer.
+	Approved uint64 `protobuf:"varint,10,opt,name=approved,proto3" json:"approved,omitempty"`
+	Denied   uint64 `protobuf:"varint,11,opt,name=denied,proto3" json:"denied,omitempty"`
+	Applies  uint64 `protobuf:"varint,12,opt,name=applies,proto3" json:"applies,omitempty"`
+	Discards uint64 `protobuf:"varint,13,opt,name=discards,proto3" json:"discards,omitempty"`
+	Undos    uint64 `protobuf:"varint,14,opt,name=undos,proto3" json:"undos,omitempty"`
+	// Commands by project.
+	Projects []*Count `protobuf:"bytes,15,rep,name=projects,proto3" json:"projects,omitempty"`
+	// Model reviews by result.
+	Reviews      []*Count `protobuf:"bytes,16,rep,name=reviews,proto3" json:"reviews,omitempty"`
+	AllowedHosts []*Count `protobuf:"bytes,17,rep,name=allowed_hosts,json=allowedHosts,proto3" json:"allowed_hosts,omitempty"`
+	RefusedHosts []*Count `protobuf:"bytes,18,rep,name=refused_hosts,json=refusedHosts,proto3" json:"refused_hosts,omitempty"`
+	Secrets      []*Count `protobuf:"bytes,19,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	// The newest 100 commands that were asked about, refused or escalated, oldest first.
+	Notable []*LogEntry `protobuf:"bytes,20,rep,name=notable,proto3" json:"notable,omitempty"`
+	// One page that needs no other file.
+	Html          []byte `protobuf:"bytes,21,opt,name=html,proto3" json:"html,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReportResponse) Reset() {
+	*x = ReportResponse{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReportResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReportResponse) ProtoMessage() {}
+
+func (x *ReportResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
+func (*ReportResponse) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{54}
+}
+
+func (x *ReportResponse) GetFirstUnixMs() int64 {
+	if x != nil {
+		return x.FirstUnixMs
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetLastUnixMs() int64 {
+	if x != nil {
+		return x.LastUnixMs
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetCommands() uint64 {
+	if x != nil {
+		return x.Commands
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetRun() uint64 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetReview() uint64 {
+	if x != nil {
+		return x.Review
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetAsk() uint64 {
+	if x != nil {
+		return x.Ask
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetRefused() uint64 {
+	if x != nil {
+		return x.Refused
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetFailed() uint64 {
+	if x != nil {
+		return x.Failed
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetEscalated() uint64 {
+	if x != nil {
+		return x.Escalated
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetApproved() uint64 {
+	if x != nil {
+		return x.Approved
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetDenied() uint64 {
+	if x != nil {
+		return x.Denied
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetApplies() uint64 {
+	if x != nil {
+		return x.Applies
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetDiscards() uint64 {
+	if x != nil {
+		return x.Discards
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetUndos() uint64 {
+	if x != nil {
+		return x.Undos
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetProjects() []*Count {
+	if x != nil {
+		return x.Projects
+	}
+	return nil
+}
+
+func (x *ReportResponse) GetReviews() []*Count {
+	if x != nil {
+		return x.Reviews
+	}
+	return nil
+}
+
+func (x *ReportResponse) GetAllowedHosts() []*Count {
+	if x != nil {
+		return x.AllowedHosts
+	}
+	return nil
+}
+
+func (x *ReportResponse) GetRefusedHosts() []*Count {
+	if x != nil {
+		return x.RefusedHosts
+	}
+	return nil
+}
+
+func (x *ReportResponse) GetSecrets() []*Count {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
+}
+
+func (x *ReportResponse) GetNotable() []*LogEntry {
+	if x != nil {
+		return x.Notable
+	}
+	return nil
+}
+
+func (x *ReportResponse) GetHtml() []byte {
+	if x != nil {
+		return x.Html
+	}
+	return nil
+}
+
+type Count struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Count         uint64                 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Count) Reset() {
+	*x = Count{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Count) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Count) ProtoMessage() {}
+
+func (x *Count) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Count.ProtoReflect.Descriptor instead.
+func (*Count) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{55}
+}
+
+func (x *Count) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Count) GetCount() uint64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
 
 // NetworkDecision is the proxy's answer to a connection or a request.
 type NetworkDecision struct {
@@ -3349,7 +5043,7 @@ type NetworkDecision struct {
 
 func (x *NetworkDecision) Reset() {
 	*x = NetworkDecision{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3361,7 +5055,7 @@ func (x *NetworkDecision) String() string {
 func (*NetworkDecision) ProtoMessage() {}
 
 func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3374,7 +5068,7 @@ func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NetworkDecision.ProtoReflect.Descriptor instead.
 func (*NetworkDecision) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{40}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *NetworkDecision) GetHost() string {
@@ -3431,7 +5125,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3443,7 +5137,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3456,7 +5150,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{41}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *Session) GetId() string {
@@ -3523,7 +5217,7 @@ type ListSessionsRequest struct {
 
 func (x *ListSessionsRequest) Reset() {
 	*x = ListSessionsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3535,7 +5229,7 @@ func (x *ListSessionsRequest) String() string {
 func (*ListSessionsRequest) ProtoMessage() {}
 
 func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3548,7 +5242,7 @@ func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsRequest.ProtoReflect.Descriptor instead.
 func (*ListSessionsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{42}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{58}
 }
 
 type ListSessionsResponse struct {
@@ -3560,7 +5254,7 @@ type ListSessionsResponse struct {
 
 func (x *ListSessionsResponse) Reset() {
 	*x = ListSessionsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3572,7 +5266,7 @@ func (x *ListSessionsResponse) String() string {
 func (*ListSessionsResponse) ProtoMessage() {}
 
 func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3585,7 +5279,7 @@ func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsResponse.ProtoReflect.Descriptor instead.
 func (*ListSessionsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{43}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *ListSessionsResponse) GetSessions() []*Session {
@@ -3606,7 +5300,7 @@ type StopSessionRequest struct {
 
 func (x *StopSessionRequest) Reset() {
 	*x = StopSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3618,7 +5312,7 @@ func (x *StopSessionRequest) String() string {
 func (*StopSessionRequest) ProtoMessage() {}
 
 func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3631,7 +5325,7 @@ func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionRequest.ProtoReflect.Descriptor instead.
 func (*StopSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{44}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *StopSessionRequest) GetTarget() *Target {
@@ -3657,7 +5351,7 @@ type StopSessionResponse struct {
 
 func (x *StopSessionResponse) Reset() {
 	*x = StopSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3669,7 +5363,7 @@ func (x *StopSessionResponse) String() string {
 func (*StopSessionResponse) ProtoMessage() {}
 
 func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3682,7 +5376,7 @@ func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionResponse.ProtoReflect.Descriptor instead.
 func (*StopSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{45}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *StopSessionResponse) GetSession() *Session {
@@ -3705,7 +5399,7 @@ type RemoveSessionRequest struct {
 
 func (x *RemoveSessionRequest) Reset() {
 	*x = RemoveSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3717,7 +5411,7 @@ func (x *RemoveSessionRequest) String() string {
 func (*RemoveSessionRequest) ProtoMessage() {}
 
 func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3730,7 +5424,7 @@ func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionRequest.ProtoReflect.Descriptor instead.
 func (*RemoveSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{46}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *RemoveSessionRequest) GetTarget() *Target {
@@ -3763,7 +5457,7 @@ type RemoveSessionResponse struct {
 
 func (x *RemoveSessionResponse) Reset() {
 	*x = RemoveSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3775,7 +5469,7 @@ func (x *RemoveSessionResponse) String() string {
 func (*RemoveSessionResponse) ProtoMessage() {}
 
 func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3788,7 +5482,7 @@ func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionResponse.ProtoReflect.Descriptor instead.
 func (*RemoveSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{47}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *RemoveSessionResponse) GetSession() *Session {
@@ -3806,7 +5500,7 @@ type GetDaemonRequest struct {
 
 func (x *GetDaemonRequest) Reset() {
 	*x = GetDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3818,7 +5512,7 @@ func (x *GetDaemonRequest) String() string {
 func (*GetDaemonRequest) ProtoMessage() {}
 
 func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3831,7 +5525,7 @@ func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonRequest.ProtoReflect.Descriptor instead.
 func (*GetDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{48}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{64}
 }
 
 type GetDaemonResponse struct {
@@ -3851,7 +5545,7 @@ type GetDaemonResponse struct {
 
 func (x *GetDaemonResponse) Reset() {
 	*x = GetDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3863,7 +5557,7 @@ func (x *GetDaemonResponse) String() string {
 func (*GetDaemonResponse) ProtoMessage() {}
 
 func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3876,7 +5570,7 @@ func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonResponse.ProtoReflect.Descriptor instead.
 func (*GetDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{49}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *GetDaemonResponse) GetVersion() string {
@@ -3936,7 +5630,7 @@ type StopDaemonRequest struct {
 
 func (x *StopDaemonRequest) Reset() {
 	*x = StopDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3948,7 +5642,7 @@ func (x *StopDaemonRequest) String() string {
 func (*StopDaemonRequest) ProtoMessage() {}
 
 func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3961,7 +5655,7 @@ func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonRequest.ProtoReflect.Descriptor instead.
 func (*StopDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{50}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{66}
 }
 
 type StopDaemonResponse struct {
@@ -3974,7 +5668,7 @@ type StopDaemonResponse struct {
 
 func (x *StopDaemonResponse) Reset() {
 	*x = StopDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3986,7 +5680,7 @@ func (x *StopDaemonResponse) String() string {
 func (*StopDaemonResponse) ProtoMessage() {}
 
 func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3999,7 +5693,7 @@ func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonResponse.ProtoReflect.Descriptor instead.
 func (*StopDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{51}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *StopDaemonResponse) GetPid() int32 {
@@ -4029,7 +5723,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x06resize\x18\x04 \x01(\v2\x17.parcai.v1.TerminalSizeH\x00R\x06resize\x12\x18\n" +
 	"\x06signal\x18\x05 \x01(\tH\x00R\x06signal\x12+\n" +
 	"\x06answer\x18\x06 \x01(\v2\x11.parcai.v1.AnswerH\x00R\x06answerB\t\n" +
-	"\amessage\"\xf7\x03\n" +
+	"\amessage\"\xe2\x04\n" +
 	"\tExecStart\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x12\n" +
 	"\x04argv\x18\x02 \x03(\fR\x04argv\x12\x1b\n" +
@@ -4048,9 +5742,27 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\n" +
 	"timeout_ms\x18\r \x01(\x04R\ttimeoutMs\x12\x17\n" +
 	"\adry_run\x18\x0e \x01(\bR\x06dryRun\x12#\n" +
-	"\rreport_staged\x18\x0f \x01(\bR\freportStagedB\t\n" +
+	"\rreport_staged\x18\x0f \x01(\bR\freportStaged\x12\x10\n" +
+	"\x03yes\x18\x10 \x01(\bR\x03yes\x12\x1a\n" +
+	"\bescalate\x18\x11 \x01(\bR\bescalate\x12#\n" +
+	"\x04risk\x18\x12 \x01(\x0e2\x0f.parcai.v1.RiskR\x04risk\x12\x16\n" +
+	"\x06intent\x18\x13 \x01(\tR\x06intentB\t\n" +
 	"\a_scriptB\b\n" +
-	"\x06_umask\"\xe5\x01\n" +
+	"\x06_umask\":\n" +
+	"\fCheckRequest\x12*\n" +
+	"\x05start\x18\x01 \x01(\v2\x14.parcai.v1.ExecStartR\x05start\"\xce\x01\n" +
+	"\rCheckResponse\x12,\n" +
+	"\averdict\x18\x01 \x01(\x0e2\x12.parcai.v1.VerdictR\averdict\x12\x1a\n" +
+	"\bcommands\x18\x02 \x03(\tR\bcommands\x12.\n" +
+	"\bfindings\x18\x03 \x03(\v2\x12.parcai.v1.FindingR\bfindings\x12\x16\n" +
+	"\x06denied\x18\x04 \x01(\bR\x06denied\x12+\n" +
+	"\anotices\x18\x05 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"\x99\x01\n" +
+	"\aFinding\x12,\n" +
+	"\averdict\x18\x01 \x01(\x0e2\x12.parcai.v1.VerdictR\averdict\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12\x18\n" +
+	"\adetails\x18\x03 \x03(\tR\adetails\x12\x12\n" +
+	"\x04hint\x18\x04 \x01(\tR\x04hint\x12\x18\n" +
+	"\atargets\x18\x05 \x03(\fR\atargets\"\xe5\x01\n" +
 	"\x05Flags\x12\x14\n" +
 	"\x05allow\x18\x01 \x03(\fR\x05allow\x12\x0e\n" +
 	"\x02rw\x18\x02 \x03(\fR\x02rw\x12\x12\n" +
@@ -4066,7 +5778,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\bStdinEnd\"<\n" +
 	"\fTerminalSize\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x18\n" +
-	"\acolumns\x18\x02 \x01(\rR\acolumns\"\xb6\x03\n" +
+	"\acolumns\x18\x02 \x01(\rR\acolumns\"\xf6\x03\n" +
 	"\fExecResponse\x12.\n" +
 	"\astarted\x18\x01 \x01(\v2\x12.parcai.v1.StartedH\x00R\astarted\x12\x18\n" +
 	"\x06stdout\x18\x02 \x01(\fH\x00R\x06stdout\x12\x18\n" +
@@ -4078,7 +5790,8 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\bprogress\x18\b \x01(\v2\x13.parcai.v1.ProgressH\x00R\bprogress\x12.\n" +
 	"\aprofile\x18\t \x01(\v2\x12.parcai.v1.ProfileH\x00R\aprofile\x12%\n" +
 	"\x04exit\x18\n" +
-	" \x01(\v2\x0f.parcai.v1.ExitH\x00R\x04exitB\t\n" +
+	" \x01(\v2\x0f.parcai.v1.ExitH\x00R\x04exit\x12>\n" +
+	"\rprompt_closed\x18\v \x01(\v2\x17.parcai.v1.PromptClosedH\x00R\fpromptClosedB\t\n" +
 	"\amessage\",\n" +
 	"\aStarted\x12!\n" +
 	"\fstdin_window\x18\x01 \x01(\rR\vstdinWindow\"\v\n" +
@@ -4089,15 +5802,40 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\bProgress\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x12\n" +
 	"\x04done\x18\x02 \x01(\x04R\x04done\x12\x14\n" +
-	"\x05total\x18\x03 \x01(\x04R\x05total\"d\n" +
+	"\x05total\x18\x03 \x01(\x04R\x05total\"\xa1\x02\n" +
 	"\x06Prompt\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x18\n" +
 	"\adetails\x18\x03 \x03(\tR\adetails\x12\x1a\n" +
-	"\bquestion\x18\x04 \x01(\tR\bquestion\"*\n" +
+	"\bquestion\x18\x04 \x01(\tR\bquestion\x12)\n" +
+	"\x04kind\x18\x05 \x01(\x0e2\x15.parcai.v1.PromptKindR\x04kind\x12\x18\n" +
+	"\aproject\x18\x06 \x01(\fR\aproject\x12\x18\n" +
+	"\asession\x18\a \x01(\tR\asession\x12\x18\n" +
+	"\acommand\x18\b \x03(\tR\acommand\x12\x1a\n" +
+	"\bremember\x18\t \x01(\tR\bremember\x12&\n" +
+	"\x0fexpires_unix_ms\x18\n" +
+	" \x01(\x03R\rexpiresUnixMs\"J\n" +
+	"\fPromptClosed\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
+	"\bapproved\x18\x02 \x01(\bR\bapproved\x12\x0e\n" +
+	"\x02by\x18\x03 \x01(\tR\x02by\"\"\n" +
+	"\fWatchRequest\x12\x12\n" +
+	"\x04once\x18\x01 \x01(\bR\x04once\"\xbb\x01\n" +
+	"\rWatchResponse\x12+\n" +
+	"\x06prompt\x18\x01 \x01(\v2\x11.parcai.v1.PromptH\x00R\x06prompt\x12>\n" +
+	"\rprompt_closed\x18\x02 \x01(\v2\x17.parcai.v1.PromptClosedH\x00R\fpromptClosed\x122\n" +
+	"\tcaught_up\x18\x03 \x01(\v2\x13.parcai.v1.CaughtUpH\x00R\bcaughtUpB\t\n" +
+	"\amessage\"\n" +
+	"\n" +
+	"\bCaughtUp\"@\n" +
+	"\x13AnswerPromptRequest\x12)\n" +
+	"\x06answer\x18\x01 \x01(\v2\x11.parcai.v1.AnswerR\x06answer\"A\n" +
+	"\x14AnswerPromptResponse\x12)\n" +
+	"\x06prompt\x18\x01 \x01(\v2\x11.parcai.v1.PromptR\x06prompt\"F\n" +
 	"\x06Answer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
-	"\x03yes\x18\x02 \x01(\bR\x03yes\"\xf4\x01\n" +
+	"\x03yes\x18\x02 \x01(\bR\x03yes\x12\x1a\n" +
+	"\bremember\x18\x03 \x01(\bR\bremember\"\xf4\x01\n" +
 	"\aProfile\x12\x18\n" +
 	"\abackend\x18\x01 \x01(\tR\abackend\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\fR\aproject\x12\x1d\n" +
@@ -4108,13 +5846,14 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\anetwork\x18\x05 \x01(\tR\anetwork\x12\x12\n" +
 	"\x04text\x18\x06 \x01(\tR\x04text\x12\x1b\n" +
 	"\tenv_names\x18\a \x03(\fR\benvNames\x12,\n" +
-	"\x12withheld_env_names\x18\b \x03(\fR\x10withheldEnvNames\"\x95\x01\n" +
+	"\x12withheld_env_names\x18\b \x03(\fR\x10withheldEnvNames\"\xaf\x01\n" +
 	"\x04Exit\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x16\n" +
 	"\x06signal\x18\x02 \x01(\tR\x06signal\x12\x1b\n" +
 	"\ttimed_out\x18\x03 \x01(\bR\btimedOut\x12\x16\n" +
 	"\x06staged\x18\x04 \x01(\bR\x06staged\x12,\n" +
-	"\aoutcome\x18\x05 \x01(\v2\x12.parcai.v1.OutcomeR\aoutcome\"\xe5\x01\n" +
+	"\aoutcome\x18\x05 \x01(\v2\x12.parcai.v1.OutcomeR\aoutcome\x12\x18\n" +
+	"\arefused\x18\x06 \x01(\bR\arefused\"\xe5\x01\n" +
 	"\x06Change\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12)\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x15.parcai.v1.ChangeKindR\x04kind\x12'\n" +
@@ -4209,21 +5948,108 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x06source\x18\x02 \x01(\fR\x06source\x12\x14\n" +
 	"\x05hosts\x18\x03 \x03(\tR\x05hosts\x12\x16\n" +
 	"\x06bodies\x18\x04 \x01(\bR\x06bodies\x12 \n" +
-	"\vunswappable\x18\x05 \x01(\tR\vunswappable\"p\n" +
+	"\vunswappable\x18\x05 \x01(\tR\vunswappable\"\xe4\x02\n" +
 	"\n" +
 	"LogRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12!\n" +
 	"\fall_projects\x18\x02 \x01(\bR\vallProjects\x12\x14\n" +
-	"\x05limit\x18\x03 \x01(\rR\x05limit\"<\n" +
+	"\x05limit\x18\x03 \x01(\rR\x05limit\x12\"\n" +
+	"\rsince_unix_ms\x18\x04 \x01(\x03R\vsinceUnixMs\x12\"\n" +
+	"\runtil_unix_ms\x18\x05 \x01(\x03R\vuntilUnixMs\x12\x14\n" +
+	"\x05kinds\x18\x06 \x03(\tR\x05kinds\x12,\n" +
+	"\averdict\x18\a \x01(\x0e2\x12.parcai.v1.VerdictR\averdict\x12\x18\n" +
+	"\arefused\x18\b \x01(\bR\arefused\x12\x1a\n" +
+	"\bcontains\x18\t \x01(\tR\bcontains\x12\x18\n" +
+	"\asession\x18\n" +
+	" \x01(\tR\asession\x12\x16\n" +
+	"\x06follow\x18\v \x01(\bR\x06follow\"<\n" +
 	"\vLogResponse\x12-\n" +
-	"\aentries\x18\x01 \x03(\v2\x13.parcai.v1.LogEntryR\aentries\"\xa8\x01\n" +
+	"\aentries\x18\x01 \x03(\v2\x13.parcai.v1.LogEntryR\aentries\"\xc4\x02\n" +
 	"\bLogEntry\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x17\n" +
 	"\aunix_ms\x18\x02 \x01(\x03R\x06unixMs\x12\x18\n" +
 	"\aproject\x18\x03 \x01(\fR\aproject\x12\x18\n" +
 	"\asession\x18\x04 \x01(\tR\asession\x126\n" +
-	"\anetwork\x18\x05 \x01(\v2\x1a.parcai.v1.NetworkDecisionH\x00R\anetworkB\a\n" +
-	"\x05event\"\x81\x01\n" +
+	"\anetwork\x18\x05 \x01(\v2\x1a.parcai.v1.NetworkDecisionH\x00R\anetwork\x124\n" +
+	"\acommand\x18\x06 \x01(\v2\x18.parcai.v1.CommandRecordH\x00R\acommand\x127\n" +
+	"\bapproval\x18\a \x01(\v2\x19.parcai.v1.ApprovalRecordH\x00R\bapproval\x12+\n" +
+	"\x04step\x18\b \x01(\v2\x15.parcai.v1.StepRecordH\x00R\x04stepB\a\n" +
+	"\x05event\"\xdb\x03\n" +
+	"\rCommandRecord\x12\x18\n" +
+	"\acommand\x18\x01 \x01(\tR\acommand\x12\x10\n" +
+	"\x03cwd\x18\x02 \x01(\fR\x03cwd\x12,\n" +
+	"\averdict\x18\x03 \x01(\x0e2\x12.parcai.v1.VerdictR\averdict\x12\x1a\n" +
+	"\bfindings\x18\x04 \x03(\tR\bfindings\x120\n" +
+	"\areviews\x18\x05 \x03(\v2\x16.parcai.v1.ModelReviewR\areviews\x12\x1f\n" +
+	"\vanswered_by\x18\x06 \x01(\tR\n" +
+	"answeredBy\x12\x18\n" +
+	"\arefused\x18\a \x01(\bR\arefused\x12\x1c\n" +
+	"\tescalated\x18\b \x01(\bR\tescalated\x12\x1b\n" +
+	"\texit_code\x18\t \x01(\x05R\bexitCode\x12\x1f\n" +
+	"\vduration_ms\x18\n" +
+	" \x01(\x04R\n" +
+	"durationMs\x12\x14\n" +
+	"\x05hosts\x18\v \x03(\tR\x05hosts\x12\x18\n" +
+	"\asecrets\x18\f \x03(\tR\asecrets\x12\x1e\n" +
+	"\n" +
+	"checkpoint\x18\r \x01(\x04R\n" +
+	"checkpoint\x12#\n" +
+	"\x04risk\x18\x0e \x01(\x0e2\x0f.parcai.v1.RiskR\x04risk\x12\x16\n" +
+	"\x06intent\x18\x0f \x01(\tR\x06intent\"g\n" +
+	"\vModelReview\x12\x12\n" +
+	"\x04gate\x18\x01 \x01(\tR\x04gate\x12\x16\n" +
+	"\x06result\x18\x02 \x01(\tR\x06result\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x12\x14\n" +
+	"\x05model\x18\x04 \x01(\tR\x05model\"\xc9\x01\n" +
+	"\x0eApprovalRecord\x12)\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x15.parcai.v1.PromptKindR\x04kind\x12\x18\n" +
+	"\asubject\x18\x02 \x01(\tR\asubject\x12\x14\n" +
+	"\x05title\x18\x03 \x01(\tR\x05title\x12\x1a\n" +
+	"\bapproved\x18\x04 \x01(\bR\bapproved\x12\x1e\n" +
+	"\n" +
+	"remembered\x18\x05 \x01(\bR\n" +
+	"remembered\x12\x0e\n" +
+	"\x02by\x18\x06 \x01(\tR\x02by\x12\x10\n" +
+	"\x03pid\x18\a \x01(\x05R\x03pid\"d\n" +
+	"\n" +
+	"StepRecord\x12\x16\n" +
+	"\x06action\x18\x01 \x01(\tR\x06action\x12\x12\n" +
+	"\x04step\x18\x02 \x01(\x04R\x04step\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x04R\x05count\x12\x14\n" +
+	"\x05label\x18\x04 \x01(\tR\x05label\"\xb9\x01\n" +
+	"\rReportRequest\x12)\n" +
+	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12!\n" +
+	"\fall_projects\x18\x02 \x01(\bR\vallProjects\x12\"\n" +
+	"\rsince_unix_ms\x18\x03 \x01(\x03R\vsinceUnixMs\x12\"\n" +
+	"\runtil_unix_ms\x18\x04 \x01(\x03R\vuntilUnixMs\x12\x12\n" +
+	"\x04html\x18\x05 \x01(\bR\x04html\"\xb5\x05\n" +
+	"\x0eReportResponse\x12\"\n" +
+	"\rfirst_unix_ms\x18\x01 \x01(\x03R\vfirstUnixMs\x12 \n" +
+	"\flast_unix_ms\x18\x02 \x01(\x03R\n" +
+	"lastUnixMs\x12\x1a\n" +
+	"\bcommands\x18\x03 \x01(\x04R\bcommands\x12\x10\n" +
+	"\x03run\x18\x04 \x01(\x04R\x03run\x12\x16\n" +
+	"\x06review\x18\x05 \x01(\x04R\x06review\x12\x10\n" +
+	"\x03ask\x18\x06 \x01(\x04R\x03ask\x12\x18\n" +
+	"\arefused\x18\a \x01(\x04R\arefused\x12\x16\n" +
+	"\x06failed\x18\b \x01(\x04R\x06failed\x12\x1c\n" +
+	"\tescalated\x18\t \x01(\x04R\tescalated\x12\x1a\n" +
+	"\bapproved\x18\n" +
+	" \x01(\x04R\bapproved\x12\x16\n" +
+	"\x06denied\x18\v \x01(\x04R\x06denied\x12\x18\n" +
+	"\aapplies\x18\f \x01(\x04R\aapplies\x12\x1a\n" +
+	"\bdiscards\x18\r \x01(\x04R\bdiscards\x12\x14\n" +
+	"\x05undos\x18\x0e \x01(\x04R\x05undos\x12,\n" +
+	"\bprojects\x18\x0f \x03(\v2\x10.parcai.v1.CountR\bprojects\x12*\n" +
+	"\areviews\x18\x10 \x03(\v2\x10.parcai.v1.CountR\areviews\x125\n" +
+	"\rallowed_hosts\x18\x11 \x03(\v2\x10.parcai.v1.CountR\fallowedHosts\x125\n" +
+	"\rrefused_hosts\x18\x12 \x03(\v2\x10.parcai.v1.CountR\frefusedHosts\x12*\n" +
+	"\asecrets\x18\x13 \x03(\v2\x10.parcai.v1.CountR\asecrets\x12-\n" +
+	"\anotable\x18\x14 \x03(\v2\x13.parcai.v1.LogEntryR\anotable\x12\x12\n" +
+	"\x04html\x18\x15 \x01(\fR\x04html\"1\n" +
+	"\x05Count\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x04R\x05count\"\x81\x01\n" +
 	"\x0fNetworkDecision\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x12\n" +
 	"\x04port\x18\x02 \x01(\rR\x04port\x12\x18\n" +
@@ -4265,13 +6091,30 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\bcommands\x18\a \x01(\rR\bcommands\"\x13\n" +
 	"\x11StopDaemonRequest\"&\n" +
 	"\x12StopDaemonResponse\x12\x10\n" +
-	"\x03pid\x18\x01 \x01(\x05R\x03pid*Q\n" +
+	"\x03pid\x18\x01 \x01(\x05R\x03pid*J\n" +
+	"\x04Risk\x12\x14\n" +
+	"\x10RISK_UNSPECIFIED\x10\x00\x12\f\n" +
+	"\bRISK_LOW\x10\x01\x12\x0f\n" +
+	"\vRISK_MEDIUM\x10\x02\x12\r\n" +
+	"\tRISK_HIGH\x10\x03*X\n" +
+	"\aVerdict\x12\x17\n" +
+	"\x13VERDICT_UNSPECIFIED\x10\x00\x12\x0f\n" +
+	"\vVERDICT_RUN\x10\x01\x12\x12\n" +
+	"\x0eVERDICT_REVIEW\x10\x02\x12\x0f\n" +
+	"\vVERDICT_ASK\x10\x03*Q\n" +
 	"\x04Mode\x12\x14\n" +
 	"\x10MODE_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
 	"MODE_APPLY\x10\x01\x12\x10\n" +
 	"\fMODE_DISCARD\x10\x02\x12\x11\n" +
-	"\rMODE_IN_PLACE\x10\x03*s\n" +
+	"\rMODE_IN_PLACE\x10\x03*\x8b\x01\n" +
+	"\n" +
+	"PromptKind\x12\x1b\n" +
+	"\x17PROMPT_KIND_UNSPECIFIED\x10\x00\x12\x17\n" +
+	"\x13PROMPT_KIND_COMMAND\x10\x01\x12\x1a\n" +
+	"\x16PROMPT_KIND_ESCALATION\x10\x02\x12\x14\n" +
+	"\x10PROMPT_KIND_HOST\x10\x03\x12\x15\n" +
+	"\x11PROMPT_KIND_TRUST\x10\x04*s\n" +
 	"\n" +
 	"ChangeKind\x12\x1b\n" +
 	"\x17CHANGE_KIND_UNSPECIFIED\x10\x00\x12\x15\n" +
@@ -4300,9 +6143,13 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x0fSTEP_KIND_APPLY\x10\x01\x12\x15\n" +
 	"\x11STEP_KIND_DISCARD\x10\x02\x12\x18\n" +
 	"\x14STEP_KIND_CHECKPOINT\x10\x03\x12\x17\n" +
-	"\x13STEP_KIND_SET_ASIDE\x10\x042\xca\b\n" +
+	"\x13STEP_KIND_SET_ASIDE\x10\x042\xd4\n" +
+	"\n" +
 	"\x06Parcai\x12;\n" +
-	"\x04Exec\x12\x16.parcai.v1.ExecRequest\x1a\x17.parcai.v1.ExecResponse(\x010\x01\x12?\n" +
+	"\x04Exec\x12\x16.parcai.v1.ExecRequest\x1a\x17.parcai.v1.ExecResponse(\x010\x01\x12:\n" +
+	"\x05Check\x12\x17.parcai.v1.CheckRequest\x1a\x18.parcai.v1.CheckResponse\x12<\n" +
+	"\x05Watch\x12\x17.parcai.v1.WatchRequest\x1a\x18.parcai.v1.WatchResponse0\x01\x12O\n" +
+	"\fAnswerPrompt\x12\x1e.parcai.v1.AnswerPromptRequest\x1a\x1f.parcai.v1.AnswerPromptResponse\x12?\n" +
 	"\x06Status\x12\x18.parcai.v1.StatusRequest\x1a\x19.parcai.v1.StatusResponse0\x01\x129\n" +
 	"\x04Diff\x12\x16.parcai.v1.DiffRequest\x1a\x17.parcai.v1.DiffResponse0\x01\x12=\n" +
 	"\x05Apply\x12\x17.parcai.v1.ApplyRequest\x1a\x19.parcai.v1.SettleResponse0\x01\x12A\n" +
@@ -4313,7 +6160,8 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\bTimeline\x12\x1a.parcai.v1.TimelineRequest\x1a\x1b.parcai.v1.TimelineResponse\x12:\n" +
 	"\x05Trust\x12\x17.parcai.v1.TrustRequest\x1a\x18.parcai.v1.TrustResponse\x12@\n" +
 	"\aSecrets\x12\x19.parcai.v1.SecretsRequest\x1a\x1a.parcai.v1.SecretsResponse\x126\n" +
-	"\x03Log\x12\x15.parcai.v1.LogRequest\x1a\x16.parcai.v1.LogResponse0\x01\x12O\n" +
+	"\x03Log\x12\x15.parcai.v1.LogRequest\x1a\x16.parcai.v1.LogResponse0\x01\x12=\n" +
+	"\x06Report\x12\x18.parcai.v1.ReportRequest\x1a\x19.parcai.v1.ReportResponse\x12O\n" +
 	"\fListSessions\x12\x1e.parcai.v1.ListSessionsRequest\x1a\x1f.parcai.v1.ListSessionsResponse\x12L\n" +
 	"\vStopSession\x12\x1d.parcai.v1.StopSessionRequest\x1a\x1e.parcai.v1.StopSessionResponse\x12R\n" +
 	"\rRemoveSession\x12\x1f.parcai.v1.RemoveSessionRequest\x1a .parcai.v1.RemoveSessionResponse\x12F\n" +
@@ -4333,156 +6181,211 @@ func file_parcai_v1_parcai_proto_rawDescGZIP() []byte {
 	return file_parcai_v1_parcai_proto_rawDescData
 }
 
-var file_parcai_v1_parcai_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
+var file_parcai_v1_parcai_proto_enumTypes = make([]protoimpl.EnumInfo, 9)
+var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 68)
 var file_parcai_v1_parcai_proto_goTypes = []any{
-	(Mode)(0),                     // 0: parcai.v1.Mode
-	(ChangeKind)(0),               // 1: parcai.v1.ChangeKind
-	(FileType)(0),                 // 2: parcai.v1.FileType
-	(Side)(0),                     // 3: parcai.v1.Side
-	(LeftReason)(0),               // 4: parcai.v1.LeftReason
-	(StepKind)(0),                 // 5: parcai.v1.StepKind
-	(*Problem)(nil),               // 6: parcai.v1.Problem
-	(*Target)(nil),                // 7: parcai.v1.Target
-	(*ExecRequest)(nil),           // 8: parcai.v1.ExecRequest
-	(*ExecStart)(nil),             // 9: parcai.v1.ExecStart
-	(*Flags)(nil),                 // 10: parcai.v1.Flags
-	(*StdinEnd)(nil),              // 11: parcai.v1.StdinEnd
-	(*TerminalSize)(nil),          // 12: parcai.v1.TerminalSize
-	(*ExecResponse)(nil),          // 13: parcai.v1.ExecResponse
-	(*Started)(nil),               // 14: parcai.v1.Started
-	(*Suspended)(nil),             // 15: parcai.v1.Suspended
-	(*Notice)(nil),                // 16: parcai.v1.Notice
-	(*Progress)(nil),              // 17: parcai.v1.Progress
-	(*Prompt)(nil),                // 18: parcai.v1.Prompt
-	(*Answer)(nil),                // 19: parcai.v1.Answer
-	(*Profile)(nil),               // 20: parcai.v1.Profile
-	(*Exit)(nil),                  // 21: parcai.v1.Exit
-	(*Change)(nil),                // 22: parcai.v1.Change
-	(*GitFolder)(nil),             // 23: parcai.v1.GitFolder
-	(*StatusRequest)(nil),         // 24: parcai.v1.StatusRequest
-	(*StatusResponse)(nil),        // 25: parcai.v1.StatusResponse
-	(*DiffRequest)(nil),           // 26: parcai.v1.DiffRequest
-	(*DiffResponse)(nil),          // 27: parcai.v1.DiffResponse
-	(*ApplyRequest)(nil),          // 28: parcai.v1.ApplyRequest
-	(*DiscardRequest)(nil),        // 29: parcai.v1.DiscardRequest
-	(*UndoRequest)(nil),           // 30: parcai.v1.UndoRequest
-	(*CheckpointRequest)(nil),     // 31: parcai.v1.CheckpointRequest
-	(*SettleResponse)(nil),        // 32: parcai.v1.SettleResponse
-	(*Outcome)(nil),               // 33: parcai.v1.Outcome
-	(*Left)(nil),                  // 34: parcai.v1.Left
-	(*Step)(nil),                  // 35: parcai.v1.Step
-	(*TimelineRequest)(nil),       // 36: parcai.v1.TimelineRequest
-	(*TimelineResponse)(nil),      // 37: parcai.v1.TimelineResponse
-	(*TrustRequest)(nil),          // 38: parcai.v1.TrustRequest
-	(*TrustResponse)(nil),         // 39: parcai.v1.TrustResponse
-	(*SecretsRequest)(nil),        // 40: parcai.v1.SecretsRequest
-	(*SecretsResponse)(nil),       // 41: parcai.v1.SecretsResponse
-	(*Secret)(nil),                // 42: parcai.v1.Secret
-	(*LogRequest)(nil),            // 43: parcai.v1.LogRequest
-	(*LogResponse)(nil),           // 44: parcai.v1.LogResponse
-	(*LogEntry)(nil),              // 45: parcai.v1.LogEntry
-	(*NetworkDecision)(nil),       // 46: parcai.v1.NetworkDecision
-	(*Session)(nil),               // 47: parcai.v1.Session
-	(*ListSessionsRequest)(nil),   // 48: parcai.v1.ListSessionsRequest
-	(*ListSessionsResponse)(nil),  // 49: parcai.v1.ListSessionsResponse
-	(*StopSessionRequest)(nil),    // 50: parcai.v1.StopSessionRequest
-	(*StopSessionResponse)(nil),   // 51: parcai.v1.StopSessionResponse
-	(*RemoveSessionRequest)(nil),  // 52: parcai.v1.RemoveSessionRequest
-	(*RemoveSessionResponse)(nil), // 53: parcai.v1.RemoveSessionResponse
-	(*GetDaemonRequest)(nil),      // 54: parcai.v1.GetDaemonRequest
-	(*GetDaemonResponse)(nil),     // 55: parcai.v1.GetDaemonResponse
-	(*StopDaemonRequest)(nil),     // 56: parcai.v1.StopDaemonRequest
-	(*StopDaemonResponse)(nil),    // 57: parcai.v1.StopDaemonResponse
+	(Risk)(0),                     // 0: parcai.v1.Risk
+	(Verdict)(0),                  // 1: parcai.v1.Verdict
+	(Mode)(0),                     // 2: parcai.v1.Mode
+	(PromptKind)(0),               // 3: parcai.v1.PromptKind
+	(ChangeKind)(0),               // 4: parcai.v1.ChangeKind
+	(FileType)(0),                 // 5: parcai.v1.FileType
+	(Side)(0),                     // 6: parcai.v1.Side
+	(LeftReason)(0),               // 7: parcai.v1.LeftReason
+	(StepKind)(0),                 // 8: parcai.v1.StepKind
+	(*Problem)(nil),               // 9: parcai.v1.Problem
+	(*Target)(nil),                // 10: parcai.v1.Target
+	(*ExecRequest)(nil),           // 11: parcai.v1.ExecRequest
+	(*ExecStart)(nil),             // 12: parcai.v1.ExecStart
+	(*CheckRequest)(nil),          // 13: parcai.v1.CheckRequest
+	(*CheckResponse)(nil),         // 14: parcai.v1.CheckResponse
+	(*Finding)(nil),               // 15: parcai.v1.Finding
+	(*Flags)(nil),                 // 16: parcai.v1.Flags
+	(*StdinEnd)(nil),              // 17: parcai.v1.StdinEnd
+	(*TerminalSize)(nil),          // 18: parcai.v1.TerminalSize
+	(*ExecResponse)(nil),          // 19: parcai.v1.ExecResponse
+	(*Started)(nil),               // 20: parcai.v1.Started
+	(*Suspended)(nil),             // 21: parcai.v1.Suspended
+	(*Notice)(nil),                // 22: parcai.v1.Notice
+	(*Progress)(nil),              // 23: parcai.v1.Progress
+	(*Prompt)(nil),                // 24: parcai.v1.Prompt
+	(*PromptClosed)(nil),          // 25: parcai.v1.PromptClosed
+	(*WatchRequest)(nil),          // 26: parcai.v1.WatchRequest
+	(*WatchResponse)(nil),         // 27: parcai.v1.WatchResponse
+	(*CaughtUp)(nil),              // 28: parcai.v1.CaughtUp
+	(*AnswerPromptRequest)(nil),   // 29: parcai.v1.AnswerPromptRequest
+	(*AnswerPromptResponse)(nil),  // 30: parcai.v1.AnswerPromptResponse
+	(*Answer)(nil),                // 31: parcai.v1.Answer
+	(*Profile)(nil),               // 32: parcai.v1.Profile
+	(*Exit)(nil),                  // 33: parcai.v1.Exit
+	(*Change)(nil),                // 34: parcai.v1.Change
+	(*GitFolder)(nil),             // 35: parcai.v1.GitFolder
+	(*StatusRequest)(nil),         // 36: parcai.v1.StatusRequest
+	(*StatusResponse)(nil),        // 37: parcai.v1.StatusResponse
+	(*DiffRequest)(nil),           // 38: parcai.v1.DiffRequest
+	(*DiffResponse)(nil),          // 39: parcai.v1.DiffResponse
+	(*ApplyRequest)(nil),          // 40: parcai.v1.ApplyRequest
+	(*DiscardRequest)(nil),        // 41: parcai.v1.DiscardRequest
+	(*UndoRequest)(nil),           // 42: parcai.v1.UndoRequest
+	(*CheckpointRequest)(nil),     // 43: parcai.v1.CheckpointRequest
+	(*SettleResponse)(nil),        // 44: parcai.v1.SettleResponse
+	(*Outcome)(nil),               // 45: parcai.v1.Outcome
+	(*Left)(nil),                  // 46: parcai.v1.Left
+	(*Step)(nil),                  // 47: parcai.v1.Step
+	(*TimelineRequest)(nil),       // 48: parcai.v1.TimelineRequest
+	(*TimelineResponse)(nil),      // 49: parcai.v1.TimelineResponse
+	(*TrustRequest)(nil),          // 50: parcai.v1.TrustRequest
+	(*TrustResponse)(nil),         // 51: parcai.v1.TrustResponse
+	(*SecretsRequest)(nil),        // 52: parcai.v1.SecretsRequest
+	(*SecretsResponse)(nil),       // 53: parcai.v1.SecretsResponse
+	(*Secret)(nil),                // 54: parcai.v1.Secret
+	(*LogRequest)(nil),            // 55: parcai.v1.LogRequest
+	(*LogResponse)(nil),           // 56: parcai.v1.LogResponse
+	(*LogEntry)(nil),              // 57: parcai.v1.LogEntry
+	(*CommandRecord)(nil),         // 58: parcai.v1.CommandRecord
+	(*ModelReview)(nil),           // 59: parcai.v1.ModelReview
+	(*ApprovalRecord)(nil),        // 60: parcai.v1.ApprovalRecord
+	(*StepRecord)(nil),            // 61: parcai.v1.StepRecord
+	(*ReportRequest)(nil),         // 62: parcai.v1.ReportRequest
+	(*ReportResponse)(nil),        // 63: parcai.v1.ReportResponse
+	(*Count)(nil),                 // 64: parcai.v1.Count
+	(*NetworkDecision)(nil),       // 65: parcai.v1.NetworkDecision
+	(*Session)(nil),               // 66: parcai.v1.Session
+	(*ListSessionsRequest)(nil),   // 67: parcai.v1.ListSessionsRequest
+	(*ListSessionsResponse)(nil),  // 68: parcai.v1.ListSessionsResponse
+	(*StopSessionRequest)(nil),    // 69: parcai.v1.StopSessionRequest
+	(*StopSessionResponse)(nil),   // 70: parcai.v1.StopSessionResponse
+	(*RemoveSessionRequest)(nil),  // 71: parcai.v1.RemoveSessionRequest
+	(*RemoveSessionResponse)(nil), // 72: parcai.v1.RemoveSessionResponse
+	(*GetDaemonRequest)(nil),      // 73: parcai.v1.GetDaemonRequest
+	(*GetDaemonResponse)(nil),     // 74: parcai.v1.GetDaemonResponse
+	(*StopDaemonRequest)(nil),     // 75: parcai.v1.StopDaemonRequest
+	(*StopDaemonResponse)(nil),    // 76: parcai.v1.StopDaemonResponse
 }
 var file_parcai_v1_parcai_proto_depIdxs = []int32{
-	9,  // 0: parcai.v1.ExecRequest.start:type_name -> parcai.v1.ExecStart
-	11, // 1: parcai.v1.ExecRequest.stdin_end:type_name -> parcai.v1.StdinEnd
-	12, // 2: parcai.v1.ExecRequest.resize:type_name -> parcai.v1.TerminalSize
-	19, // 3: parcai.v1.ExecRequest.answer:type_name -> parcai.v1.Answer
-	7,  // 4: parcai.v1.ExecStart.target:type_name -> parcai.v1.Target
-	10, // 5: parcai.v1.ExecStart.flags:type_name -> parcai.v1.Flags
-	12, // 6: parcai.v1.ExecStart.terminal:type_name -> parcai.v1.TerminalSize
-	0,  // 7: parcai.v1.Flags.mode:type_name -> parcai.v1.Mode
-	14, // 8: parcai.v1.ExecResponse.started:type_name -> parcai.v1.Started
-	16, // 9: parcai.v1.ExecResponse.notice:type_name -> parcai.v1.Notice
-	18, // 10: parcai.v1.ExecResponse.prompt:type_name -> parcai.v1.Prompt
-	15, // 11: parcai.v1.ExecResponse.suspended:type_name -> parcai.v1.Suspended
-	17, // 12: parcai.v1.ExecResponse.progress:type_name -> parcai.v1.Progress
-	20, // 13: parcai.v1.ExecResponse.profile:type_name -> parcai.v1.Profile
-	21, // 14: parcai.v1.ExecResponse.exit:type_name -> parcai.v1.Exit
-	33, // 15: parcai.v1.Exit.outcome:type_name -> parcai.v1.Outcome
-	1,  // 16: parcai.v1.Change.kind:type_name -> parcai.v1.ChangeKind
-	2,  // 17: parcai.v1.Change.type:type_name -> parcai.v1.FileType
-	7,  // 18: parcai.v1.StatusRequest.target:type_name -> parcai.v1.Target
-	22, // 19: parcai.v1.StatusResponse.changes:type_name -> parcai.v1.Change
-	23, // 20: parcai.v1.StatusResponse.git_folders:type_name -> parcai.v1.GitFolder
-	16, // 21: parcai.v1.StatusResponse.notices:type_name -> parcai.v1.Notice
-	7,  // 22: parcai.v1.DiffRequest.target:type_name -> parcai.v1.Target
-	7,  // 23: parcai.v1.ApplyRequest.target:type_name -> parcai.v1.Target
-	3,  // 24: parcai.v1.ApplyRequest.prefer:type_name -> parcai.v1.Side
-	7,  // 25: parcai.v1.DiscardRequest.target:type_name -> parcai.v1.Target
-	7,  // 26: parcai.v1.UndoRequest.target:type_name -> parcai.v1.Target
-	7,  // 27: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
-	17, // 28: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
-	16, // 29: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
-	33, // 30: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
-	35, // 31: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
-	34, // 32: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
-	35, // 33: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
-	4,  // 34: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
-	5,  // 35: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
-	7,  // 36: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
-	35, // 37: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
-	7,  // 38: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
-	7,  // 39: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
-	42, // 40: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
-	16, // 41: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
-	7,  // 42: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
-	45, // 43: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
-	46, // 44: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
-	47, // 45: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
-	7,  // 46: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
-	47, // 47: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
-	7,  // 48: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
-	47, // 49: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
-	8,  // 50: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
-	24, // 51: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
-	26, // 52: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
-	28, // 53: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
-	29, // 54: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
-	30, // 55: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
-	31, // 56: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
-	36, // 57: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
-	38, // 58: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
-	40, // 59: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
-	43, // 60: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
-	48, // 61: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
-	50, // 62: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
-	52, // 63: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
-	54, // 64: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
-	56, // 65: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
-	13, // 66: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
-	25, // 67: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
-	27, // 68: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
-	32, // 69: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
-	32, // 70: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
-	32, // 71: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
-	32, // 72: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
-	37, // 73: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
-	39, // 74: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
-	41, // 75: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
-	44, // 76: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
-	49, // 77: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
-	51, // 78: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
-	53, // 79: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
-	55, // 80: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
-	57, // 81: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
-	66, // [66:82] is the sub-list for method output_type
-	50, // [50:66] is the sub-list for method input_type
-	50, // [50:50] is the sub-list for extension type_name
-	50, // [50:50] is the sub-list for extension extendee
-	0,  // [0:50] is the sub-list for field type_name
+	12, // 0: parcai.v1.ExecRequest.start:type_name -> parcai.v1.ExecStart
+	17, // 1: parcai.v1.ExecRequest.stdin_end:type_name -> parcai.v1.StdinEnd
+	18, // 2: parcai.v1.ExecRequest.resize:type_name -> parcai.v1.TerminalSize
+	31, // 3: parcai.v1.ExecRequest.answer:type_name -> parcai.v1.Answer
+	10, // 4: parcai.v1.ExecStart.target:type_name -> parcai.v1.Target
+	16, // 5: parcai.v1.ExecStart.flags:type_name -> parcai.v1.Flags
+	18, // 6: parcai.v1.ExecStart.terminal:type_name -> parcai.v1.TerminalSize
+	0,  // 7: parcai.v1.ExecStart.risk:type_name -> parcai.v1.Risk
+	12, // 8: parcai.v1.CheckRequest.start:type_name -> parcai.v1.ExecStart
+	1,  // 9: parcai.v1.CheckResponse.verdict:type_name -> parcai.v1.Verdict
+	15, // 10: parcai.v1.CheckResponse.findings:type_name -> parcai.v1.Finding
+	22, // 11: parcai.v1.CheckResponse.notices:type_name -> parcai.v1.Notice
+	1,  // 12: parcai.v1.Finding.verdict:type_name -> parcai.v1.Verdict
+	2,  // 13: parcai.v1.Flags.mode:type_name -> parcai.v1.Mode
+	20, // 14: parcai.v1.ExecResponse.started:type_name -> parcai.v1.Started
+	22, // 15: parcai.v1.ExecResponse.notice:type_name -> parcai.v1.Notice
+	24, // 16: parcai.v1.ExecResponse.prompt:type_name -> parcai.v1.Prompt
+	21, // 17: parcai.v1.ExecResponse.suspended:type_name -> parcai.v1.Suspended
+	23, // 18: parcai.v1.ExecResponse.progress:type_name -> parcai.v1.Progress
+	32, // 19: parcai.v1.ExecResponse.profile:type_name -> parcai.v1.Profile
+	33, // 20: parcai.v1.ExecResponse.exit:type_name -> parcai.v1.Exit
+	25, // 21: parcai.v1.ExecResponse.prompt_closed:type_name -> parcai.v1.PromptClosed
+	3,  // 22: parcai.v1.Prompt.kind:type_name -> parcai.v1.PromptKind
+	24, // 23: parcai.v1.WatchResponse.prompt:type_name -> parcai.v1.Prompt
+	25, // 24: parcai.v1.WatchResponse.prompt_closed:type_name -> parcai.v1.PromptClosed
+	28, // 25: parcai.v1.WatchResponse.caught_up:type_name -> parcai.v1.CaughtUp
+	31, // 26: parcai.v1.AnswerPromptRequest.answer:type_name -> parcai.v1.Answer
+	24, // 27: parcai.v1.AnswerPromptResponse.prompt:type_name -> parcai.v1.Prompt
+	45, // 28: parcai.v1.Exit.outcome:type_name -> parcai.v1.Outcome
+	4,  // 29: parcai.v1.Change.kind:type_name -> parcai.v1.ChangeKind
+	5,  // 30: parcai.v1.Change.type:type_name -> parcai.v1.FileType
+	10, // 31: parcai.v1.StatusRequest.target:type_name -> parcai.v1.Target
+	34, // 32: parcai.v1.StatusResponse.changes:type_name -> parcai.v1.Change
+	35, // 33: parcai.v1.StatusResponse.git_folders:type_name -> parcai.v1.GitFolder
+	22, // 34: parcai.v1.StatusResponse.notices:type_name -> parcai.v1.Notice
+	10, // 35: parcai.v1.DiffRequest.target:type_name -> parcai.v1.Target
+	10, // 36: parcai.v1.ApplyRequest.target:type_name -> parcai.v1.Target
+	6,  // 37: parcai.v1.ApplyRequest.prefer:type_name -> parcai.v1.Side
+	10, // 38: parcai.v1.DiscardRequest.target:type_name -> parcai.v1.Target
+	10, // 39: parcai.v1.UndoRequest.target:type_name -> parcai.v1.Target
+	10, // 40: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
+	23, // 41: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
+	22, // 42: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
+	45, // 43: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
+	47, // 44: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
+	46, // 45: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
+	47, // 46: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
+	7,  // 47: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
+	8,  // 48: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
+	10, // 49: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
+	47, // 50: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
+	10, // 51: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
+	10, // 52: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
+	54, // 53: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
+	22, // 54: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
+	10, // 55: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
+	1,  // 56: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
+	57, // 57: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
+	65, // 58: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
+	58, // 59: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
+	60, // 60: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
+	61, // 61: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
+	1,  // 62: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
+	59, // 63: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
+	0,  // 64: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
+	3,  // 65: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
+	10, // 66: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
+	64, // 67: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
+	64, // 68: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
+	64, // 69: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
+	64, // 70: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
+	64, // 71: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
+	57, // 72: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
+	66, // 73: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
+	10, // 74: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
+	66, // 75: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
+	10, // 76: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
+	66, // 77: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
+	11, // 78: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
+	13, // 79: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
+	26, // 80: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
+	29, // 81: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
+	36, // 82: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
+	38, // 83: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
+	40, // 84: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
+	41, // 85: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
+	42, // 86: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
+	43, // 87: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
+	48, // 88: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
+	50, // 89: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
+	52, // 90: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
+	55, // 91: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
+	62, // 92: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
+	67, // 93: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
+	69, // 94: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
+	71, // 95: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
+	73, // 96: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
+	75, // 97: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
+	19, // 98: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
+	14, // 99: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
+	27, // 100: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
+	30, // 101: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
+	37, // 102: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
+	39, // 103: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
+	44, // 104: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
+	44, // 105: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
+	44, // 106: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
+	44, // 107: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
+	49, // 108: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
+	51, // 109: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
+	53, // 110: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
+	56, // 111: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
+	63, // 112: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
+	68, // 113: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
+	70, // 114: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
+	72, // 115: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
+	74, // 116: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
+	76, // 117: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
+	98, // [98:118] is the sub-list for method output_type
+	78, // [78:98] is the sub-list for method input_type
+	78, // [78:78] is the sub-list for extension type_name
+	78, // [78:78] is the sub-list for extension extendee
+	0,  // [0:78] is the sub-list for field type_name
 }
 
 func init() { file_parcai_v1_parcai_proto_init() }
@@ -4499,7 +6402,7 @@ func file_parcai_v1_parcai_proto_init() {
 		(*ExecRequest_Answer)(nil),
 	}
 	file_parcai_v1_parcai_proto_msgTypes[3].OneofWrappers = []any{}
-	file_parcai_v1_parcai_proto_msgTypes[7].OneofWrappers = []any{
+	file_parcai_v1_parcai_proto_msgTypes[10].OneofWrappers = []any{
 		(*ExecResponse_Started)(nil),
 		(*ExecResponse_Stdout)(nil),
 		(*ExecResponse_Stderr)(nil),
@@ -4510,22 +6413,31 @@ func file_parcai_v1_parcai_proto_init() {
 		(*ExecResponse_Progress)(nil),
 		(*ExecResponse_Profile)(nil),
 		(*ExecResponse_Exit)(nil),
+		(*ExecResponse_PromptClosed)(nil),
 	}
-	file_parcai_v1_parcai_proto_msgTypes[26].OneofWrappers = []any{
+	file_parcai_v1_parcai_proto_msgTypes[18].OneofWrappers = []any{
+		(*WatchResponse_Prompt)(nil),
+		(*WatchResponse_PromptClosed)(nil),
+		(*WatchResponse_CaughtUp)(nil),
+	}
+	file_parcai_v1_parcai_proto_msgTypes[35].OneofWrappers = []any{
 		(*SettleResponse_Progress)(nil),
 		(*SettleResponse_Notice)(nil),
 		(*SettleResponse_Outcome)(nil),
 	}
-	file_parcai_v1_parcai_proto_msgTypes[39].OneofWrappers = []any{
+	file_parcai_v1_parcai_proto_msgTypes[48].OneofWrappers = []any{
 		(*LogEntry_Network)(nil),
+		(*LogEntry_Command)(nil),
+		(*LogEntry_Approval)(nil),
+		(*LogEntry_Step)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parcai_v1_parcai_proto_rawDesc), len(file_parcai_v1_parcai_proto_rawDesc)),
-			NumEnums:      6,
-			NumMessages:   52,
+			NumEnums:      9,
+			NumMessages:   68,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

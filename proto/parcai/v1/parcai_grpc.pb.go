@@ -29,6 +29,9 @@ const _ = grpc.SupportPackageIsVersion9
 
 const (
 	Parcai_Exec_FullMethodName          = "/parcai.v1.Parcai/Exec"
+	Parcai_Check_FullMethodName         = "/parcai.v1.Parcai/Check"
+	Parcai_Watch_FullMethodName         = "/parcai.v1.Parcai/Watch"
+	Parcai_AnswerPrompt_FullMethodName  = "/parcai.v1.Parcai/AnswerPrompt"
 	Parcai_Status_FullMethodName        = "/parcai.v1.Parcai/Status"
 	Parcai_Diff_FullMethodName          = "/parcai.v1.Parcai/Diff"
 	Parcai_Apply_FullMethodName         = "/parcai.v1.Parcai/Apply"
@@ -39,6 +42,7 @@ const (
 	Parcai_Trust_FullMethodName         = "/parcai.v1.Parcai/Trust"
 	Parcai_Secrets_FullMethodName       = "/parcai.v1.Parcai/Secrets"
 	Parcai_Log_FullMethodName           = "/parcai.v1.Parcai/Log"
+	Parcai_Report_FullMethodName        = "/parcai.v1.Parcai/Report"
 	Parcai_ListSessions_FullMethodName  = "/parcai.v1.Parcai/ListSessions"
 	Parcai_StopSession_FullMethodName   = "/parcai.v1.Parcai/StopSession"
 	Parcai_RemoveSession_FullMethodName = "/parcai.v1.Parcai/RemoveSession"
@@ -56,6 +60,14 @@ type ParcaiClient interface {
 	// `exit` last. Cancelling the call ends the command. Closing the sending side
 	// ends its input.
 	Exec(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ExecRequest, ExecResponse], error)
+	// Check says what a command would destroy. It does not run it.
+	Check(ctx context.Context, in *CheckRequest, opts ...grpc.CallOption) (*CheckResponse, error)
+	// Watch streams the prompts of every project: first those that wait, then
+	// `caught_up`, then each as it opens and closes. While it lasts, commands wait
+	// for an answer instead of being refused.
+	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error)
+	// AnswerPrompt answers a prompt that waits. The first answer wins.
+	AnswerPrompt(ctx context.Context, in *AnswerPromptRequest, opts ...grpc.CallOption) (*AnswerPromptResponse, error)
 	// Status lists the staged changes, in path order, over one or more messages.
 	Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StatusResponse], error)
 	// Diff streams the staged changes as a patch that `git apply` accepts.
@@ -76,6 +88,8 @@ type ParcaiClient interface {
 	Secrets(ctx context.Context, in *SecretsRequest, opts ...grpc.CallOption) (*SecretsResponse, error)
 	// Log lists what was recorded, oldest first, over any number of messages.
 	Log(ctx context.Context, in *LogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[LogResponse], error)
+	// Report sums up a period of the log.
+	Report(ctx context.Context, in *ReportRequest, opts ...grpc.CallOption) (*ReportResponse, error)
 	// ListSessions lists the sessions of every project.
 	ListSessions(ctx context.Context, in *ListSessionsRequest, opts ...grpc.CallOption) (*ListSessionsResponse, error)
 	// StopSession ends a session's processes and keeps its files.
@@ -109,9 +123,48 @@ func (c *parcaiClient) Exec(ctx context.Context, opts ...grpc.CallOption) (grpc.
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Parcai_ExecClient = grpc.BidiStreamingClient[ExecRequest, ExecResponse]
 
+func (c *parcaiClient) Check(ctx context.Context, in *CheckRequest, opts ...grpc.CallOption) (*CheckResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CheckResponse)
+	err := c.cc.Invoke(ctx, Parcai_Check_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *parcaiClient) Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[1], Parcai_Watch_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchRequest, WatchResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Parcai_WatchClient = grpc.ServerStreamingClient[WatchResponse]
+
+func (c *parcaiClient) AnswerPrompt(ctx context.Context, in *AnswerPromptRequest, opts ...grpc.CallOption) (*AnswerPromptResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AnswerPromptResponse)
+	err := c.cc.Invoke(ctx, Parcai_AnswerPrompt_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *parcaiClient) Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StatusResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[1], Parcai_Status_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[2], Parcai_Status_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +183,7 @@ type Parcai_StatusClient = grpc.ServerStreamingClient[StatusResponse]
 
 func (c *parcaiClient) Diff(ctx context.Context, in *DiffRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DiffResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[2], Parcai_Diff_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[3], Parcai_Diff_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -149,7 +202,7 @@ type Parcai_DiffClient = grpc.ServerStreamingClient[DiffResponse]
 
 func (c *parcaiClient) Apply(ctx context.Context, in *ApplyRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SettleResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[3], Parcai_Apply_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[4], Parcai_Apply_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -168,7 +221,7 @@ type Parcai_ApplyClient = grpc.ServerStreamingClient[SettleResponse]
 
 func (c *parcaiClient) Discard(ctx context.Context, in *DiscardRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SettleResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[4], Parcai_Discard_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[5], Parcai_Discard_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -187,7 +240,7 @@ type Parcai_DiscardClient = grpc.ServerStreamingClient[SettleResponse]
 
 func (c *parcaiClient) Undo(ctx context.Context, in *UndoRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SettleResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[5], Parcai_Undo_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[6], Parcai_Undo_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -206,7 +259,7 @@ type Parcai_UndoClient = grpc.ServerStreamingClient[SettleResponse]
 
 func (c *parcaiClient) Checkpoint(ctx context.Context, in *CheckpointRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SettleResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[6], Parcai_Checkpoint_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[7], Parcai_Checkpoint_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -255,7 +308,7 @@ func (c *parcaiClient) Secrets(ctx context.Context, in *SecretsRequest, opts ...
 
 func (c *parcaiClient) Log(ctx context.Context, in *LogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[LogResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[7], Parcai_Log_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[8], Parcai_Log_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -271,6 +324,16 @@ func (c *parcaiClient) Log(ctx context.Context, in *LogRequest, opts ...grpc.Cal
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Parcai_LogClient = grpc.ServerStreamingClient[LogResponse]
+
+func (c *parcaiClient) Report(ctx context.Context, in *ReportRequest, opts ...grpc.CallOption) (*ReportResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReportResponse)
+	err := c.cc.Invoke(ctx, Parcai_Report_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
 
 func (c *parcaiClient) ListSessions(ctx context.Context, in *ListSessionsRequest, opts ...grpc.CallOption) (*ListSessionsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -332,6 +395,14 @@ type ParcaiServer interface {
 	// `exit` last. Cancelling the call ends the command. Closing the sending side
 	// ends its input.
 	Exec(grpc.BidiStreamingServer[ExecRequest, ExecResponse]) error
+	// Check says what a command would destroy. It does not run it.
+	Check(context.Context, *CheckRequest) (*CheckResponse, error)
+	// Watch streams the prompts of every project: first those that wait, then
+	// `caught_up`, then each as it opens and closes. While it lasts, commands wait
+	// for an answer instead of being refused.
+	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error
+	// AnswerPrompt answers a prompt that waits. The first answer wins.
+	AnswerPrompt(context.Context, *AnswerPromptRequest) (*AnswerPromptResponse, error)
 	// Status lists the staged changes, in path order, over one or more messages.
 	Status(*StatusRequest, grpc.ServerStreamingServer[StatusResponse]) error
 	// Diff streams the staged changes as a patch that `git apply` accepts.
@@ -352,6 +423,8 @@ type ParcaiServer interface {
 	Secrets(context.Context, *SecretsRequest) (*SecretsResponse, error)
 	// Log lists what was recorded, oldest first, over any number of messages.
 	Log(*LogRequest, grpc.ServerStreamingServer[LogResponse]) error
+	// Report sums up a period of the log.
+	Report(context.Context, *ReportRequest) (*ReportResponse, error)
 	// ListSessions lists the sessions of every project.
 	ListSessions(context.Context, *ListSessionsRequest) (*ListSessionsResponse, error)
 	// StopSession ends a session's processes and keeps its files.
@@ -374,6 +447,15 @@ type UnimplementedParcaiServer struct{}
 
 func (UnimplementedParcaiServer) Exec(grpc.BidiStreamingServer[ExecRequest, ExecResponse]) error {
 	return status.Error(codes.Unimplemented, "method Exec not implemented")
+}
+func (UnimplementedParcaiServer) Check(context.Context, *CheckRequest) (*CheckResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Check not implemented")
+}
+func (UnimplementedParcaiServer) Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error {
+	return status.Error(codes.Unimplemented, "method Watch not implemented")
+}
+func (UnimplementedParcaiServer) AnswerPrompt(context.Context, *AnswerPromptRequest) (*AnswerPromptResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AnswerPrompt not implemented")
 }
 func (UnimplementedParcaiServer) Status(*StatusRequest, grpc.ServerStreamingServer[StatusResponse]) error {
 	return status.Error(codes.Unimplemented, "method Status not implemented")
@@ -404,6 +486,9 @@ func (UnimplementedParcaiServer) Secrets(context.Context, *SecretsRequest) (*Sec
 }
 func (UnimplementedParcaiServer) Log(*LogRequest, grpc.ServerStreamingServer[LogResponse]) error {
 	return status.Error(codes.Unimplemented, "method Log not implemented")
+}
+func (UnimplementedParcaiServer) Report(context.Context, *ReportRequest) (*ReportResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Report not implemented")
 }
 func (UnimplementedParcaiServer) ListSessions(context.Context, *ListSessionsRequest) (*ListSessionsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListSessions not implemented")
@@ -447,6 +532,53 @@ func _Parcai_Exec_Handler(srv interface{}, stream grpc.ServerStream) error {
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Parcai_ExecServer = grpc.BidiStreamingServer[ExecRequest, ExecResponse]
+
+func _Parcai_Check_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CheckRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ParcaiServer).Check(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Parcai_Check_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ParcaiServer).Check(ctx, req.(*CheckRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Parcai_Watch_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ParcaiServer).Watch(m, &grpc.GenericServerStream[WatchRequest, WatchResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Parcai_WatchServer = grpc.ServerStreamingServer[WatchResponse]
+
+func _Parcai_AnswerPrompt_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AnswerPromptRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ParcaiServer).AnswerPrompt(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Parcai_AnswerPrompt_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ParcaiServer).AnswerPrompt(ctx, req.(*AnswerPromptRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
 
 func _Parcai_Status_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(StatusRequest)
@@ -579,6 +711,24 @@ func _Parcai_Log_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Parcai_LogServer = grpc.ServerStreamingServer[LogResponse]
 
+func _Parcai_Report_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReportRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ParcaiServer).Report(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Parcai_Report_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ParcaiServer).Report(ctx, req.(*ReportRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Parcai_ListSessions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListSessionsRequest)
 	if err := dec(in); err != nil {
@@ -677,6 +827,14 @@ var Parcai_ServiceDesc = grpc.ServiceDesc{
 	HandlerType: (*ParcaiServer)(nil),
 	Methods: []grpc.MethodDesc{
 		{
+			MethodName: "Check",
+			Handler:    _Parcai_Check_Handler,
+		},
+		{
+			MethodName: "AnswerPrompt",
+			Handler:    _Parcai_AnswerPrompt_Handler,
+		},
+		{
 			MethodName: "Timeline",
 			Handler:    _Parcai_Timeline_Handler,
 		},
@@ -687,6 +845,10 @@ var Parcai_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Secrets",
 			Handler:    _Parcai_Secrets_Handler,
+		},
+		{
+			MethodName: "Report",
+			Handler:    _Parcai_Report_Handler,
 		},
 		{
 			MethodName: "ListSessions",
@@ -715,6 +877,11 @@ var Parcai_ServiceDesc = grpc.ServiceDesc{
 			Handler:       _Parcai_Exec_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
+		},
+		{
+			StreamName:    "Watch",
+			Handler:       _Parcai_Watch_Handler,
+			ServerStreams: true,
 		},
 		{
 			StreamName:    "Status",

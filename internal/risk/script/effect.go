@@ -1,0 +1,68 @@
+package script
+
+// Harm is a kind of damage.
+type Harm uint8
+
+// The kinds of Harm.
+const (
+	// Delete removes its targets.
+	Delete Harm = iota + 1
+	// Overwrite destroys their content: dd, shred, truncate.
+	Overwrite
+	// Reassign changes their modes or owners.
+	Reassign
+	// Format erases a disk or a filesystem.
+	Format
+	// DiscardEdits drops the uncommitted edits of tracked files below its targets.
+	DiscardEdits
+	// DiscardUntracked deletes the untracked files below its targets.
+	DiscardUntracked
+	// DiscardHistory drops branches, stashes or the reflog of the repository at its target.
+	DiscardHistory
+	// Remote changes something beyond any clone, for good. It has no Targets.
+	Remote
+	// Opaque runs code that cannot be read beforehand, such as a download piped into a shell.
+	Opaque
+)
+
+// Effect is what one command would destroy.
+type Effect struct {
+	Harm Harm
+	// Does completes "this ...". With Targets it is a verb that they follow: "deletes".
+	// Without, it is the whole consequence: "replaces the branch main on origin".
+	Does string
+	// Targets are paths as the command gets them, so a relative one starts at Dir.
+	Targets []Word
+	// Dir replaces the call's folder, as with `git -C`. It may be relative to that.
+	Dir *Word
+	// Recursive says that it goes into folders.
+	Recursive bool
+	// Partial says that a filter picks only some of what lies below the targets.
+	Partial bool
+	// FollowsLinks says that a target that is a link is followed.
+	FollowsLinks bool
+	// Ignored extends DiscardUntracked to ignored files.
+	Ignored bool
+}
+
+// Inner is a command or a script that a command runs.
+type Inner struct {
+	// One of Argv, Script and File is set. File is the path of a script.
+	Argv         []Word
+	Script, File *Word
+	// Dialect is that of Script or File, or "" if File's first line says.
+	Dialect Dialect
+	// Args are the positional parameters of Script or File, from $0.
+	Args []Word
+	// Dir replaces the call's folder. It may be relative to that.
+	Dir *Word
+	// Env is laid over the call's variables, or over none with CleanEnv. Unset are taken away.
+	Env      map[string]Word
+	Unset    []string
+	CleanEnv bool
+	// Elsewhere names the other machine or container where it runs, if it does.
+	Elsewhere string
+	// Partial says that the paths in it stand for only some of what lies below them,
+	// as when find fills them in.
+	Partial bool
+}
