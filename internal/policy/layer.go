@@ -17,6 +17,7 @@ type layer struct {
 	env                 []string
 	onExit              *Mode
 	toolchains, verbose *bool
+	escalate, inPlace   *bool
 	clone, backend      string
 	network             network
 	secrets             secrets
@@ -51,6 +52,8 @@ var keys = map[string]key{
 	"toolchains": {read: func(l *layer, n node) error { return optional(&l.toolchains, n) }},
 	"verbose":    {read: func(l *layer, n node) error { return optional(&l.verbose, n) }},
 	"commands":   {read: (*layer).readCommands},
+	"escalate":   {read: func(l *layer, n node) error { return optional(&l.escalate, n) }},
+	"in_place":   {read: func(l *layer, n node) error { return optional(&l.inPlace, n) }},
 	"backend":    {true, func(l *layer, n node) (err error) { l.backend, err = n.choice(backends...); return }},
 	"clone":      {true, func(l *layer, n node) (err error) { l.clone, err = n.choice("auto", "overlay", "copy"); return }},
 

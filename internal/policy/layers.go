@@ -92,7 +92,12 @@ func (l *Layers) Resolve(f Flags, trusted bool) (Policy, error) {
 		Backend:     cmp.Or(pinned(admin.backend), flags.backend, l.user.backend, "auto"),
 	}
 	all := append([]*layer{admin, &l.user, &project, &flags}, l.enclosing...)
+	p.Review = l.resolveReview()
+	p.EscalationNeedsPerson = admin.confines()
 	for _, each := range all {
+		if err := each.forbids(f); err != nil {
+			return Policy{}, err
+		}
 		p.Allow = append(p.Allow, each.allow...)
 		p.RW = append(p.RW, each.rw...)
 		p.Deny = append(p.Deny, each.deny...)

@@ -53,6 +53,10 @@ type Policy struct {
 
 	// AwaitsTrust says that trusting the project's Grants would change this policy.
 	AwaitsTrust bool
+
+	Review Review
+	// EscalationNeedsPerson says that the administrator set limits which escalation would walk past.
+	EscalationNeedsPerson bool
 }
 
 // Filtered reports whether the only way out of the sandbox is the proxy.
@@ -102,7 +106,7 @@ func (m Mode) reach() int {
 type Flags struct {
 	Allow, RW, Deny, Env []string
 	NoNetwork, Verbose   bool
-	Secrets              bool
+	Secrets, Escalate    bool
 	Mode                 Mode
 	Backend              string
 }
