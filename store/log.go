@@ -2,7 +2,6 @@ package store
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,8 +26,11 @@ type Entry struct {
 	Time    time.Time `json:"time"`
 	Project []byte    `json:"project"`
 	// Session is the session's name.
-	Session string           `json:"session"`
-	Network *NetworkDecision `json:"network,omitempty"`
+	Session  string           `json:"session"`
+	Network  *NetworkDecision `json:"network,omitempty"`
+	Command  *CommandRecord   `json:"command,omitempty"`
+	Approval *ApprovalRecord  `json:"approval,omitempty"`
+	Step     *StepRecord      `json:"step,omitempty"`
 }
 
 // NetworkDecision is the proxy's answer to a connection or a request.
@@ -108,14 +110,23 @@ func (s *Store) Append(entry Entry) {
 	}
 }
 
-func (s *Store) flush() error {
+// Commit returns once the entry, and all that were queued before it, are on disk.
+// It is never dropped; on an error it is not recorded.
+func (s *Store) Commit(entry Entry) error {
+	if entry.Time.IsZero() {
+		entry.Time = time.Now()
+	}
+	return s.flush(entry)
+}
+
+func (s *Store) flush(last ...Entry) error {
 	s.log.writing.Lock()
 	defer s.log.writing.Unlock()
 	taken := s.log.take()
-	if len(taken.entries) == 0 {
+	if len(taken.entries)+len(last) == 0 {
 		return nil
 	}
-	if err := s.db.Update(taken.write); err != nil {
+	if err := s.db.Update(batch{slices.Concat(taken.entries, last), taken.dropped}.write); err != nil {
 		s.log.putBack(taken)
 		return fmt.Errorf("cannot write the log: %w", err)
 	}
@@ -130,7 +141,7 @@ func (b batch) write(tx *bbolt.Tx) error {
 	log.FillPercent = 1 // Keys only grow.
 	id := log.Sequence()
 	for _, entry := range b.entries {
-		value, err := json.Marshal(entry)
+		value, err := encode(entry)
 		if err != nil {
 			return err
 		}
@@ -170,9 +181,9 @@ func (s *Store) Entries(project string, limit int) (entries []Entry, err error) 
 		}
 		cursor := log.Cursor()
 		for key, value := cursor.Last(); key != nil && (limit <= 0 || len(entries) < limit); key, value = cursor.Prev() {
-			entry := Entry{ID: binary.BigEndian.Uint64(key)}
-			if err := json.Unmarshal(value, &entry); err != nil {
-				return fmt.Errorf("entry %d of the log is damaged: %w", entry.ID, err)
+			entry, err := decode(binary.BigEndian.Uint64(key), value)
+			if err != nil {
+				return err
 			}
 			if project == "" || string(entry.Project) == project {
 				entries = append(entries, entry)

@@ -1,0 +1,56 @@
+package store
+
+import "time"
+
+// CommandRecord is a command that came to the gate, and what became of it.
+type CommandRecord struct {
+	// Command and Cwd may hold any bytes.
+	Command string `json:"-"`
+	Cwd     string `json:"-"`
+	// Verdict is "run", "review", "ask" or "deny".
+	Verdict    string        `json:"verdict,omitempty"`
+	Findings   []string      `json:"findings,omitempty"`
+	Reviews    []ModelReview `json:"reviews,omitempty"`
+	AnsweredBy string        `json:"answered_by,omitempty"`
+	Refused    bool          `json:"refused,omitempty"`
+	Escalated  bool          `json:"escalated,omitempty"`
+	ExitCode   int           `json:"exit_code,omitempty"`
+	Duration   time.Duration `json:"duration,omitempty"`
+	Hosts      []string      `json:"hosts,omitempty"`
+	// Secrets are names, never values.
+	Secrets    []string `json:"secrets,omitempty"`
+	Checkpoint uint64   `json:"checkpoint,omitempty"`
+	// Risk and Intent are the agent's own account. Risk is a word such as "high".
+	Risk   string `json:"risk,omitempty"`
+	Intent string `json:"intent,omitempty"`
+}
+
+// ModelReview is a model's answer at one gate.
+type ModelReview struct {
+	Gate   string `json:"gate"`
+	Result string `json:"result"`
+	Reason string `json:"reason,omitempty"`
+	Model  string `json:"model,omitempty"`
+}
+
+// ApprovalRecord is the answer to a prompt.
+type ApprovalRecord struct {
+	// Kind is a word such as "escalation".
+	Kind string `json:"kind"`
+	// Subject may hold any bytes.
+	Subject    string `json:"-"`
+	Title      string `json:"title,omitempty"`
+	Approved   bool   `json:"approved"`
+	Remembered bool   `json:"remembered,omitempty"`
+	By         string `json:"by,omitempty"`
+	PID        int    `json:"pid,omitempty"`
+}
+
+// StepRecord is an action on staged changes, such as an apply or an undo.
+type StepRecord struct {
+	Action string `json:"action"`
+	Step   uint64 `json:"step,omitempty"`
+	Count  uint64 `json:"count,omitempty"`
+	// Label may hold any bytes.
+	Label string `json:"-"`
+}
