@@ -40,6 +40,9 @@ func (l *layer) forbids(f Flags) error {
 
 func (l *Layers) resolveReview() Review {
 	admin, user := l.admin.review, l.user.review
+	if !admin.enabled && !user.enabled {
+		return Review{}
+	}
 	chosen := user
 	// A key goes only to the endpoint that was named beside it.
 	if admin.enabled || user.baseURL == "" {
@@ -49,7 +52,7 @@ func (l *Layers) resolveReview() Review {
 		chosen.model = cmp.Or(user.model, chosen.model)
 	}
 	return Review{
-		Enabled: admin.enabled || user.enabled, Forced: admin.enabled,
+		Enabled: true, Forced: admin.enabled,
 		BaseURL: chosen.baseURL, Model: chosen.model, APIKeyEnv: chosen.apiKeyEnv,
 	}
 }
