@@ -4,6 +4,7 @@
 package proxy
 
 import (
+	"context"
 	"net"
 	"net/netip"
 
@@ -15,6 +16,15 @@ import (
 type Config struct {
 	// A host must pass every Allow list, so without any all hosts pass. Block wins.
 	Allow, Block []hostrule.List
+	// Ask, if set, decides about a host that an Allow list lacks, and without any
+	// list about every host. The connection waits, and rule becomes its Decision's.
+	// Ask must return once ctx ends, which is when all waiting clients have left or
+	// the proxy closes. It is called from many goroutines, and no answer is remembered.
+	// It is not called for a blocked host, and does not lift the guard on loopback,
+	// link-local and metadata addresses.
+	Ask func(ctx context.Context, host string, port uint16) (allowed bool, rule string)
+	// Firm repeats those of Allow that Ask cannot get a host past.
+	Firm []hostrule.List
 	// Hosts resolves names without DNS. Their addresses need no entry of their own.
 	Hosts map[string]netip.Addr
 	// Upstream is the URL of a company's proxy, http or https, with any

@@ -104,6 +104,12 @@ func describeFilter(p policy.Policy, upstream upstream, roots roots) (lines []te
 	for _, list := range p.Allowlists {
 		lines = append(lines, textLine{"allow only", hostWords(list.Rules), list.From})
 	}
+	if p.AskHosts {
+		lines = append(lines, textLine{"ask", "about other hosts", ""})
+		for _, list := range p.FirmAllowlists() {
+			lines = append(lines, textLine{"never ask", "past the allowlist", list.From})
+		}
+	}
 	for _, list := range p.Blocklists {
 		lines = append(lines, textLine{"block", hostWords(list.Rules), list.From})
 	}

@@ -58,6 +58,8 @@ func TestEverySettingOfTheProxyMakesAnotherPlan(t *testing.T) {
 		func() { in.Environ = append(in.Environ, "NO_PROXY=a.test") },
 		func() { in.Policy.CAFile = in.Home + "/ca.pem" },
 		func() { plant(t, in.Home, "ca.pem = "+pemBlock("CERTIFICATE", "another")) },
+		func() { in.Policy.AskHosts = true },
+		func() { in.Policy.Askable = []string{"a file"} },
 		func() { in.Policy.Secrets = true },
 		func() { in.CAPEM = []byte(pemBlock("CERTIFICATE", "own")) },
 		func() { in.Policy.SecretHosts = map[string]policy.SecretBinding{"A": {}} },

@@ -25,15 +25,9 @@ type Grants struct {
 func (l *Layers) Grants() Grants {
 	project := &l.project
 	words := map[string]string{} // by meaning
-	for verb, paths := range map[string][]Path{"read": project.allow, "read and change": project.rw} {
-		for _, path := range paths {
-			resolved := realPath(path.Path)
-			line := verb + " " + termsafe.Name(resolved)
-			if resolved != path.Path {
-				line += " (through the link " + termsafe.Name(path.Path) + ")"
-			}
-			words[fmt.Sprintf("path %s %q", verb, resolved)] = line
-		}
+	describePaths(words, project.allow, project.rw)
+	for _, rule := range project.commands {
+		rule.describe(words)
 	}
 	variables := map[string]string{}
 	for _, entry := range project.env {
@@ -51,9 +45,15 @@ func (l *Layers) Grants() Grants {
 		words["when done "+project.onExit.String()] = project.onExit.String() + " each command's changes without asking"
 	}
 	for _, rule := range project.network.allowlist {
+		if l.asksAboutAll() != nil {
+			words["unasked host "+rule.String()] = "connect to " + rule.String() + " without asking"
+		}
 		if isGuarded(rule) {
 			words["host "+rule.String()] = "connect to " + rule.String() + ", also when the network is filtered"
 		}
+	}
+	if l.askLoosens() {
+		words["unlisted hosts"] = "ask about hosts that another file's allowlist would refuse"
 	}
 	grants := Grants{File: project.file}
 	if len(words) == 0 {
@@ -68,14 +68,50 @@ func (l *Layers) Grants() Grants {
 	return grants
 }
 
+func describePaths(words map[string]string, allow, rw []Path) {
+	for verb, paths := range map[string][]Path{"read": allow, "read and change": rw} {
+		for _, path := range paths {
+			resolved := realPath(path.Path)
+			line := verb + " " + termsafe.Name(resolved)
+			if resolved != path.Path {
+				line += " (through the link " + termsafe.Name(path.Path) + ")"
+			}
+			words[fmt.Sprintf("path %s %q", verb, resolved)] = line
+		}
+	}
+}
+
+func (r commandRule) describe(words map[string]string) {
+	own := map[string]string{}
+	describePaths(own, r.allow, r.rw)
+	for _, host := range r.hosts {
+		own["host "+host.String()] = "connect to " + host.String()
+	}
+	if r.action == "allow" {
+		own["allow"] = "run without a question"
+	}
+	for meaning, line := range own {
+		words[fmt.Sprintf("command %q %s", []string(r.match), meaning)] = "let `" + termsafe.Line(r.match.String()) + "` " + line
+	}
+}
+
 func (l *layer) settlesUnasked() bool { return l.onExit != nil && *l.onExit != Stage }
 
 // widens reports whether withholdGrants would drop anything.
-func (l *layer) widens() bool { return len(l.allow)+len(l.rw)+len(l.env) > 0 || l.settlesUnasked() }
+func (l *layer) widens() bool {
+	return len(l.allow)+len(l.rw)+len(l.env) > 0 || l.settlesUnasked() || slices.ContainsFunc(l.commands, commandRule.widens)
+}
 
 // withholdGrants drops what Grants lists, but for the hosts: see resolveNetwork.
 func (l *layer) withholdGrants() {
 	l.allow, l.rw, l.env = nil, nil, nil
+	var kept []commandRule
+	for _, rule := range l.commands {
+		if rule.restricts() {
+			kept = append(kept, commandRule{match: rule.match, action: rule.action})
+		}
+	}
+	l.commands = kept
 	if l.settlesUnasked() {
 		l.onExit = nil
 	}

@@ -21,16 +21,11 @@ type layer struct {
 	clone, backend      string
 	network             network
 	secrets             secrets
-	review              review
-	commands            int
+	review              Review
+	commands            []commandRule
 
 	// read holds the keys that were set, to say where.
 	read map[string]node
-}
-
-type review struct {
-	enabled                   bool
-	baseURL, model, apiKeyEnv string
 }
 
 var backends = []string{"auto", "namespaces", "bubblewrap", "sandbox-exec"}
@@ -63,16 +58,17 @@ var keys = map[string]key{
 	"network.ask":            {read: func(l *layer, n node) (err error) { l.network.ask, err = n.boolean(); return }},
 	"network.hosts":          {true, (*layer).readHosts},
 	"network.upstream_proxy": {true, func(l *layer, n node) error { return webAddress(&l.network.upstreamProxy, n) }},
-	"network.ca_file":        {true, (*layer).readCAFile},
+	"network.ca_file":        {true, func(l *layer, n node) error { return l.readFileName(&l.network.caFile, n) }},
 
 	"secrets":      {read: (*layer).readSecrets},
 	"secret_hosts": {true, (*layer).readSecretHosts},
 
-	"review":             {userOnly: true},
-	"review.enabled":     {read: func(l *layer, n node) (err error) { l.review.enabled, err = n.boolean(); return }},
-	"review.base_url":    {read: func(l *layer, n node) error { return webAddress(&l.review.baseURL, n) }},
-	"review.model":       {read: func(l *layer, n node) (err error) { l.review.model, err = n.str(); return }},
-	"review.api_key_env": {read: func(l *layer, n node) (err error) { l.review.apiKeyEnv, err = n.str(); return }},
+	"review":              {userOnly: true},
+	"review.enabled":      {read: func(l *layer, n node) (err error) { l.review.Enabled, err = n.boolean(); return }},
+	"review.base_url":     {read: func(l *layer, n node) error { return webAddress(&l.review.BaseURL, n) }},
+	"review.model":        {read: func(l *layer, n node) error { return word(&l.review.Model, n) }},
+	"review.api_key_env":  {read: func(l *layer, n node) error { return word(&l.review.APIKeyEnv, n) }},
+	"review.api_key_file": {read: func(l *layer, n node) error { return l.readFileName(&l.review.APIKeyFile, n) }},
 
 	// The keys of the parcai shell script.
 	"allowed_domains": {read: (*layer).readAllowlist},
@@ -170,16 +166,10 @@ func (l *layer) readOnExit(n node) error {
 	return err
 }
 
-// readCommands only counts the rules: their form comes with the gate.
-func (l *layer) readCommands(n node) error {
-	if n.kind() != '[' && n.kind() != '{' {
-		return n.mismatch("a list or an object")
-	}
-	for range n.value.All() {
-		l.commands++
-	}
-	l.commands-- // the list itself
-	return nil
+func word(setting *string, n node) error {
+	text, err := n.str()
+	*setting = strings.TrimSpace(text)
+	return err
 }
 
 func optional(setting **bool, n node) error {

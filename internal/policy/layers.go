@@ -38,7 +38,7 @@ func Load(s Sources) (*Layers, error) {
 			l.enclosing = append(l.enclosing, &layer{file: filepath.Join(folder, ProjectFile), origin: origin{base: folder, home: s.Home}, isProject: true})
 		}
 	}
-	for _, each := range append([]*layer{&l.admin, &l.user, &l.project}, l.enclosing...) {
+	for _, each := range l.files() {
 		if err := each.load(); err != nil {
 			return nil, err
 		}
@@ -47,7 +47,14 @@ func Load(s Sources) (*Layers, error) {
 		each.withholdGrants()
 		each.onExit, each.verbose = nil, nil
 	}
+	if err := l.checkReview(); err != nil {
+		return nil, err
+	}
 	return l, nil
+}
+
+func (l *Layers) files() []*layer {
+	return append([]*layer{&l.admin, &l.user, &l.project}, l.enclosing...)
 }
 
 func (l *layer) load() error {
@@ -80,6 +87,11 @@ func (l *Layers) Resolve(f Flags, trusted bool) (Policy, error) {
 	if withheld {
 		project.withholdGrants()
 	}
+	for _, file := range l.files() {
+		if err := file.forbids(f); err != nil {
+			return Policy{}, err
+		}
+	}
 	if f.Mode != Stage && !admin.permits(f.Mode) {
 		return Policy{}, problem.New("--%s is not allowed: %s sets \"on_exit\"", f.Mode, termsafe.Name(admin.file)).
 			Hint("run without it, or ask this machine's administrator")
@@ -92,12 +104,9 @@ func (l *Layers) Resolve(f Flags, trusted bool) (Policy, error) {
 		Backend:     cmp.Or(pinned(admin.backend), flags.backend, l.user.backend, "auto"),
 	}
 	all := append([]*layer{admin, &l.user, &project, &flags}, l.enclosing...)
-	p.Review = l.resolveReview()
+	p.Review = l.review()
 	p.EscalationNeedsPerson = admin.confines()
 	for _, each := range all {
-		if err := each.forbids(f); err != nil {
-			return Policy{}, err
-		}
 		p.Allow = append(p.Allow, each.allow...)
 		p.RW = append(p.RW, each.rw...)
 		p.Deny = append(p.Deny, each.deny...)
@@ -116,6 +125,9 @@ func (l *Layers) Resolve(f Flags, trusted bool) (Policy, error) {
 	}
 	l.resolveSecrets(&p, all)
 	l.resolveNetwork(&p, trusted)
+	hosts := l.resolveCommands(&p, all, f)
+	grantHosts(&p, hosts, l.user.file, l.project.file)
+	l.resolveAsk(&p, trusted, hosts)
 	return p, nil
 }
 

@@ -23,7 +23,9 @@ type network struct {
 
 func (n network) closed() bool { return n.off || n.restricted && len(n.allowlist) == 0 }
 
-func (n network) filters() bool { return n.restricted || len(n.blocklist) > 0 || len(n.hosts) > 0 }
+func (n network) filters() bool {
+	return n.restricted || n.ask || len(n.blocklist) > 0 || len(n.hosts) > 0
+}
 
 // rules reads a list of hosts.
 func (n node) rules(parse func(string) (hostrule.Rule, error)) (rules []hostrule.Rule, err error) {
@@ -88,7 +90,8 @@ func (l *layer) readHosts(n node) error {
 	})
 }
 
-func (l *layer) readCAFile(n node) error {
+// readFileName reads a path in a file that serves every project.
+func (l *layer) readFileName(setting *string, n node) error {
 	text, err := n.str()
 	if err != nil || strings.TrimSpace(text) == "" {
 		return err
@@ -97,7 +100,7 @@ func (l *layer) readCAFile(n node) error {
 	if _, inHome := cutHome(text); !inHome && !strings.HasPrefix(text, "/") {
 		return n.blame(problem.New("%q is a relative path, but this file serves every project", text).Hint("start it with / or ~/"))
 	}
-	if l.network.caFile, err = l.origin.absolute(text); err != nil {
+	if *setting, err = l.origin.absolute(text); err != nil {
 		return n.blame(err)
 	}
 	return nil
@@ -110,7 +113,7 @@ func (l *Layers) resolveNetwork(p *Policy, trusted bool) {
 	p.CAFile = cmp.Or(admin.caFile, user.caFile)
 	p.Hosts = overlaid(user.hosts, admin.hosts)
 
-	files := append([]*layer{&l.admin, &l.user, &l.project}, l.enclosing...)
+	files := l.files()
 	var vouched []hostrule.Rule
 	for _, file := range files {
 		if len(file.network.blocklist) > 0 {

@@ -34,6 +34,10 @@ type Policy struct {
 
 	// A host must match every one of Allowlists, and none of Blocklists.
 	Allowlists, Blocklists []hostrule.List
+	// AskHosts says that a person is asked about a host that the allowlists lack.
+	AskHosts bool
+	// Askable names the files whose entry in Allowlists an answer gets a host past.
+	Askable []string
 	// Hosts gives normalised names their addresses, in place of a lookup.
 	Hosts map[string]netip.Addr
 	// UpstreamProxy is a URL, which may hold a password.
@@ -57,11 +61,14 @@ type Policy struct {
 	Review Review
 	// EscalationNeedsPerson says that the administrator set limits which escalation would walk past.
 	EscalationNeedsPerson bool
+	// Allowed says that rules allow every one of Flags.Commands, and that none asks or denies.
+	Allowed      bool
+	restrictions []restriction
 }
 
 // Filtered reports whether the only way out of the sandbox is the proxy.
 func (p Policy) Filtered() bool {
-	return !p.NoNetwork && (len(p.Allowlists) > 0 || len(p.Blocklists) > 0 || len(p.Hosts) > 0 || p.Secrets)
+	return !p.NoNetwork && (len(p.Allowlists) > 0 || len(p.Blocklists) > 0 || len(p.Hosts) > 0 || p.Secrets || p.AskHosts)
 }
 
 // SecretBinding says where a secret's real value may be sent.
@@ -109,4 +116,7 @@ type Flags struct {
 	Secrets, Escalate    bool
 	Mode                 Mode
 	Backend              string
+	// Commands is what the text runs, and Complete says that all of it was parsed.
+	Commands []Command
+	Complete bool
 }

@@ -128,8 +128,7 @@ func TestRefusedProjectFiles(t *testing.T) {
 		`{"clone": "copy"}`:                       "config.json",
 		`{"network": {"hosts": {}}}`:              "may not set",
 		`{"review": {"enabled": false}}`:          "may not set",
-		`{"network": {"ask": true}}`:              "not built yet",
-		`{"commands": [{"match": "rm"}]}`:         "not built yet",
+		`{"commands": [{"match": "rm"}]}`:         "no action",
 		strings.Repeat("[", maxBrackets+1):        "lists and objects",
 		"{}" + strings.Repeat(" ", maxFileSize+1): "larger than",
 	} {
@@ -142,7 +141,7 @@ func TestRefusedUserFiles(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"rw": ["out"]}`:                               "serves every project",
 		`{"backend": "bubblewrap"}`:                     "not built yet",
-		`{"review": {"enabled": true}}`:                 "not built yet",
+		`{"review": {"enabled": true}}`:                 `needs "base_url" and "model"`,
 		`{"network": {"hosts": {"a": "b"}}}`:            "not an IP address",
 		`{"network": {"upstream_proxy": "u:SECRET@p"}}`: "not a URL",
 	} {

@@ -8,27 +8,14 @@ import (
 
 var builtBackends = []string{"", "auto", "namespaces"}
 
-// refuseUnbuilt fails if the layer asks for a feature that this version lacks.
-// Running without it would leave the sandbox more open than the file says.
+// refuseUnbuilt fails if the layer asks for a backend that this version lacks.
 func (l *layer) refuseUnbuilt() error {
-	for _, feature := range []struct {
-		asked      bool
-		name, hint string
-		key        string
-	}{
-		{l.network.ask, "asking about hosts", `remove it; "allowlist" names the hosts that may be reached`, "network.ask"},
-		{l.review.enabled, "model review", "remove it", "review.enabled"},
-		{l.commands > 0, "policy per command", "remove it", "commands"},
-		{!slices.Contains(builtBackends, l.backend), "the " + l.backend + " backend", "use auto or namespaces", "backend"},
-	} {
-		if !feature.asked {
-			continue
-		}
-		err := problem.New("%s is not built yet", feature.name).Hint("%s", feature.hint)
-		if at, ok := l.read[feature.key]; ok {
-			return at.blame(err)
-		}
-		return err
+	if slices.Contains(builtBackends, l.backend) {
+		return nil
 	}
-	return nil
+	err := problem.New("the %s backend is not built yet", l.backend).Hint("use auto or namespaces")
+	if at, ok := l.read["backend"]; ok {
+		return at.blame(err)
+	}
+	return err
 }
