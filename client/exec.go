@@ -33,7 +33,12 @@ type Streams struct {
 	// may then run beside the other callbacks.
 	OnSuspended func()
 	// OnPrompt answers a question. Without it, the answer is no.
-	OnPrompt   func(*parcaiv1.Prompt) bool
+	OnPrompt func(*parcaiv1.Prompt) bool
+	// Ask replaces OnPrompt. It gets one prompt at a time, but runs beside the
+	// writers and the other callbacks. It must return once ctx has ended, and its
+	// answer is then dropped; see PromptClosedError.
+	Ask func(ctx context.Context, prompt *parcaiv1.Prompt) (yes, remember bool)
+
 	OnNotice   func(*parcaiv1.Notice)
 	OnProgress func(*parcaiv1.Progress)
 	OnProfile  func(*parcaiv1.Profile)
@@ -79,6 +84,7 @@ type execCall struct {
 	terminal   bool
 	window     *window
 	forwarding sync.WaitGroup
+	questions  []*question // in turn; only the stream's reader uses it
 
 	sending sync.Mutex // guards stream.Send
 	stream  parcaiv1.Parcai_ExecClient
@@ -104,8 +110,9 @@ func (c *execCall) handle(ctx context.Context, response *parcaiv1.ExecResponse) 
 			c.window.widen(int64(message.StdinAck))
 		}
 	case *parcaiv1.ExecResponse_Prompt:
-		answer := &parcaiv1.Answer{Id: message.Prompt.GetId(), Yes: c.OnPrompt != nil && c.OnPrompt(message.Prompt)}
-		c.send(&parcaiv1.ExecRequest{Message: &parcaiv1.ExecRequest_Answer{Answer: answer}})
+		c.prompt(ctx, message.Prompt)
+	case *parcaiv1.ExecResponse_PromptClosed:
+		c.closePrompt(message.PromptClosed)
 	case *parcaiv1.ExecResponse_Suspended:
 		if c.OnSuspended != nil && c.terminal {
 			c.OnSuspended()

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"os"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -13,7 +14,7 @@ import (
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
-// runFlags is the flags that exec and shell share.
+// runFlags is the flags that exec, shell and check share.
 type runFlags struct {
 	policy                  parcaiv1.Flags
 	apply, discard, inPlace bool
@@ -21,6 +22,9 @@ type runFlags struct {
 	timeout                 timeoutFlag
 	terminal                bool
 	dryRun, noPrompt        bool
+	yes, escalate           bool
+	risk                    parcaiv1.Risk
+	intent                  string
 }
 
 func (f *runFlags) addTo(command *cobra.Command) {
@@ -42,9 +46,45 @@ func (f *runFlags) addTo(command *cobra.Command) {
 	flags.Var(&textFlag{value: &f.cwd, kind: "DIR"}, "cwd", "start in this folder")
 	flags.Var(&textFlag{value: &f.shell, kind: "SHELL"}, "shell", "the shell's name or path")
 	flags.Var(&textFlag{value: &f.policy.Backend, kind: "NAME", utf8: true}, "backend", "the confinement mechanism")
-	flags.BoolVar(&f.noPrompt, "no-prompt", false, "never ask; every answer is no")
+	flags.BoolVar(&f.noPrompt, "no-prompt", false, "never ask on this terminal; without a watcher, every answer is no")
 	flags.BoolVarP(&f.terminal, "tty", "t", false, "give the command a terminal (default: when run on one; -t=false turns it off)")
-	reserveUnbuiltFlags(command)
+	flags.BoolVar(&f.yes, "yes", false, "answer yes if the command needs approval; it stays confined")
+	flags.StringVar(&f.intent, "intent", "", "say in `TEXT` what the command is for, to its reviewers and the log")
+	addChoice(command, "risk", "your own view of the command, which can only raise scrutiny", []string{"low", "medium", "high"},
+		func(risk string) { f.risk = parcaiv1.Risk(parcaiv1.Risk_value["RISK_"+strings.ToUpper(risk)]) })
+}
+
+func (f *runFlags) addEscalate(command *cobra.Command) {
+	command.Flags().BoolVar(&f.escalate, "escalate", false, "run on the host, unconfined, if the model or a person lets it")
+}
+
+// sandboxOnly names a given flag that would mean nothing on the host, or returns "".
+func sandboxOnly(command *cobra.Command) string {
+	for _, name := range []string{"no-network", "secrets", "allow", "rw", "deny", "apply", "discard", "in-place", "backend"} {
+		if flag := command.Flags().Lookup(name); flag.Changed && (flag.Value.Type() != "bool" || flag.Value.String() == "true") {
+			return name
+		}
+	}
+	return ""
+}
+
+// startOf reads the command from -c or from the arguments.
+func (f *runFlags) startOf(command *cobra.Command, script string, args []string) (*parcaiv1.ExecStart, error) {
+	start := &parcaiv1.ExecStart{Argv: toBytes(args)}
+	switch scripted := command.Flags().Changed("command"); {
+	case scripted && len(args) > 0:
+		return nil, usageError{problem.New("unexpected argument %q after the script", args[0]).Hint("quote the whole script: -c 'ls -l'")}
+	case scripted:
+		start.Script = append([]byte{}, script...)
+	case len(args) > 0 && f.shell != "":
+		return nil, misuse(command, "--shell names the shell for -c, and there is no -c")
+	case len(args) == 0 && !f.dryRun:
+		return nil, usageError{problem.New("there is no command to run").
+			Hint("use `%[1]s -- PROGRAM ARG...` or `%[1]s -c SCRIPT`", command.CommandPath())}
+	case len(args) == 0:
+		start.Script = []byte{} // a profile needs no command
+	}
+	return start, nil
 }
 
 func (f *runFlags) mode() (parcaiv1.Mode, error) {
@@ -70,18 +110,9 @@ func (a *app) execCommand() *cobra.Command {
 	var script string
 	command := a.rawCommand("exec [flags] (-c SCRIPT | [--] PROGRAM [ARG...])", "Run one command in the sandbox",
 		func(command *cobra.Command, args []string) error {
-			start := &parcaiv1.ExecStart{Argv: toBytes(args)}
-			switch scripted := command.Flags().Changed("command"); {
-			case scripted && len(args) > 0:
-				return usageError{problem.New("unexpected argument %q after the script", args[0]).Hint("quote the whole script: -c 'ls -l'")}
-			case scripted:
-				start.Script = append([]byte{}, script...)
-			case len(args) > 0 && flags.shell != "":
-				return misuse(command, "--shell names the shell for -c, and there is no -c")
-			case len(args) == 0 && !flags.dryRun:
-				return usageError{problem.New("there is no command to run").Hint("use `parcaictl exec -- PROGRAM ARG...` or `parcaictl exec -c SCRIPT`")}
-			case len(args) == 0:
-				start.Script = []byte{} // a profile needs no command
+			start, err := flags.startOf(command, script, args)
+			if err != nil {
+				return err
 			}
 			return a.run(command, &flags, start)
 		})
@@ -92,6 +123,7 @@ func (a *app) execCommand() *cobra.Command {
 	command.Example = "  parcaictl exec -- go test ./...\n  parcaictl exec --no-network --apply -c 'make && make check'"
 	command.Flags().StringVarP(&script, "command", "c", "", "run `SCRIPT` in a shell (bash, else sh)")
 	flags.addTo(command)
+	flags.addEscalate(command)
 	return command
 }
 
@@ -109,16 +141,24 @@ func (a *app) shellCommand() *cobra.Command {
 	return command
 }
 
-// run completes start from the flags and the caller's state, and runs it.
-func (a *app) run(command *cobra.Command, flags *runFlags, start *parcaiv1.ExecStart) error {
-	err := refuseUnbuiltFlags(command)
-	if err != nil {
-		return err
+// complete fills in start from the flags and the caller's state.
+func (a *app) complete(command *cobra.Command, flags *runFlags, start *parcaiv1.ExecStart) (err error) {
+	if name := sandboxOnly(command); flags.escalate && name != "" {
+		return misuse(command, "--escalate and --%s exclude each other: an escalated command has no sandbox", name)
 	}
 	if flags.policy.Mode, err = flags.mode(); err != nil {
 		return misuse(command, "%w", err)
 	}
-	if start.Target, err = a.target(); err != nil {
+	start.Environ = toBytes(os.Environ())
+	start.Flags, start.Shell, start.Cwd = &flags.policy, []byte(flags.shell), []byte(flags.cwd)
+	start.Yes, start.Escalate = flags.yes, flags.escalate
+	start.Risk, start.Intent = flags.risk, strings.ToValidUTF8(flags.intent, "\uFFFD")
+	start.Target, err = a.target()
+	return err
+}
+
+func (a *app) run(command *cobra.Command, flags *runFlags, start *parcaiv1.ExecStart) error {
+	if err := a.complete(command, flags, start); err != nil {
 		return err
 	}
 	streams := inspectStdio()
@@ -135,8 +175,6 @@ func (a *app) run(command *cobra.Command, flags *runFlags, start *parcaiv1.ExecS
 	umask := syscall.Umask(0o077)
 	syscall.Umask(umask)
 	start.Umask = new(uint32(umask))
-	start.Environ = toBytes(os.Environ())
-	start.Flags, start.Shell, start.Cwd = &flags.policy, []byte(flags.shell), []byte(flags.cwd)
 	start.TimeoutMs, start.DryRun = uint64(flags.timeout), flags.dryRun
 	start.MergeStderr, start.CanPrompt = streams.merged, asker != nil
 	start.ReportStaged = streams.stderrTerminal || start.GetInteractive() || a.json

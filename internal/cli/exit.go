@@ -48,3 +48,5 @@ func failureStatus(err error, runsCommand bool) int {
 		return int(notAllDone)
 	}
 }
+
+func unavailable(err error) bool { return status.Code(err) == codes.Unavailable }

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -57,6 +58,33 @@ func (f *listFlag) Type() string   { return f.kind }
 
 // GetSlice tells cobra's completion that the flag may be given again.
 func (f *listFlag) GetSlice() []string { return nil }
+
+// choiceFlag is one of a few words, in any letter case.
+type choiceFlag struct {
+	choices []string
+	choose  func(string)
+}
+
+func (f *choiceFlag) Set(text string) error {
+	text = strings.ToLower(text)
+	if !slices.Contains(f.choices, text) {
+		return errors.New("give one of: " + strings.Join(f.choices, ", "))
+	}
+	f.choose(text)
+	return nil
+}
+
+func (f *choiceFlag) String() string { return "" }
+func (f *choiceFlag) Type() string   { return strings.Join(f.choices, "|") }
+
+func addChoice(command *cobra.Command, name, usage string, choices []string, choose func(string)) {
+	command.Flags().Var(&choiceFlag{choices, choose}, name, usage)
+	completeWith(command, name, choices...)
+}
+
+func completeWith(command *cobra.Command, flag string, choices ...string) {
+	_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+}
 
 // timeoutFlag is a duration in milliseconds.
 type timeoutFlag uint64

@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"sync/atomic"
@@ -10,9 +10,7 @@ import (
 
 	"github.com/parcai/parcai/client"
 	"github.com/parcai/parcai/internal/cli/console"
-	"github.com/parcai/parcai/internal/cli/render"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
@@ -25,6 +23,9 @@ type job struct {
 	// asker is nil when nobody can be asked; keys, when stdin is no terminal.
 	asker *console.Asker
 	keys  *console.Keys
+	// refuse answers the open question with no. It is nil while Ctrl-C means something else.
+	refuse  atomic.Pointer[context.CancelCauseFunc]
+	curtain curtain
 
 	stdout, stderr output
 	profile        *parcaiv1.Profile
@@ -54,6 +55,12 @@ func newJob(a *app, start *parcaiv1.ExecStart, streams stdio, asker *console.Ask
 		signals: make(chan string, backlog), sizes: make(chan *parcaiv1.TerminalSize, 1),
 	}
 	j.stdout.file, j.stderr.file, j.stderr.reporter = os.Stdout, os.Stderr, &a.reporter
+	if asker != nil {
+		j.stderr.curtain = &j.curtain
+		if streams.stdoutTerminal {
+			j.stdout.curtain = &j.curtain
+		}
+	}
 	if streams.merged {
 		j.stdout.reporter = &a.reporter
 	}
@@ -68,7 +75,7 @@ func newJob(a *app, start *parcaiv1.ExecStart, streams stdio, asker *console.Ask
 func (j *job) run() (*parcaiv1.Exit, error) {
 	streams := client.Streams{
 		Stdout: &j.stdout, Stderr: &j.stderr, Signals: j.signals, Resize: j.sizes,
-		OnStarted: j.onStarted, OnPrompt: j.onPrompt, OnNotice: j.notice, OnProgress: j.progress,
+		OnStarted: j.onStarted, Ask: j.ask, OnNotice: j.notice, OnProgress: j.progress,
 		OnSuspended: func() { offer(j.suspended, struct{}{}) },
 		OnProfile:   func(profile *parcaiv1.Profile) { j.profile = profile },
 	}
@@ -115,23 +122,6 @@ func (j *job) onStarted() error {
 		return problem.New("cannot put the terminal in raw mode: %w", err).Hint("run with -t=false")
 	}
 	return nil
-}
-
-func (j *job) onPrompt(prompt *parcaiv1.Prompt) bool {
-	if j.asker == nil {
-		return false
-	}
-	if j.keys != nil {
-		j.keys.Pause(true)
-		defer j.keys.Pause(false)
-	}
-	if j.raw.Active() {
-		j.raw.Leave()
-		defer func() { _ = j.raw.Enter() }()
-	}
-	j.write("")
-	fmt.Fprint(j.asker.TTY, render.Prompt(prompt))
-	return j.asker.Confirm(termsafe.Line(prompt.GetQuestion()))
 }
 
 // takeAsker returns who can be asked now that the command has ended, if anyone.

@@ -73,6 +73,10 @@ func (j *job) supervise(done <-chan callResult) (*parcaiv1.Exit, error) {
 			case syscall.SIGTSTP:
 				j.suspend()
 			default:
+				if refuse := j.refuse.Load(); refuse != nil && s == syscall.SIGINT {
+					(*refuse)(nil)
+					continue
+				}
 				if !j.started.Load() {
 					return nil, signalStatus(s)
 				}

@@ -49,11 +49,20 @@ type output struct {
 	file *os.File
 	// reporter is set when parcai's own words go to the same file.
 	reporter *reporter
+	// curtain is set when questions are asked on the same terminal.
+	curtain *curtain
 	// writingSince is when the current write began, or nil.
 	writingSince atomic.Pointer[time.Time]
 }
 
 func (o *output) Write(data []byte) (int, error) {
+	if o.curtain != nil {
+		return o.curtain.write(o, data)
+	}
+	return o.write(data)
+}
+
+func (o *output) write(data []byte) (int, error) {
 	if o.reporter != nil && len(data) > 0 {
 		o.reporter.clearProgress()
 		o.reporter.midLine.Store(data[len(data)-1] != '\n')

@@ -70,6 +70,10 @@ func readLine(in io.Reader) (string, error) {
 		if _, err := io.ReadFull(in, next); err != nil {
 			return "", err
 		}
+		// Ctrl-C and Ctrl-D come as bytes when another program has made the terminal raw.
+		if next[0] == '\x03' || next[0] == '\x04' {
+			return "", io.EOF
+		}
 		if next[0] == '\n' || next[0] == '\r' {
 			return string(line), nil
 		}

@@ -45,6 +45,8 @@ type Raw struct {
 	mu     sync.Mutex
 	saved  *term.State // nil outside raw mode
 	closed bool
+	// While it is lent, Enter only sets wanted.
+	lent, wanted bool
 }
 
 // ErrBackground means that the terminal is another job's for now.
@@ -57,7 +59,8 @@ func NewRaw(fd int) *Raw { return &Raw{fd: fd} }
 func (r *Raw) Enter() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.closed {
+	if r.closed || r.lent {
+		r.wanted = true
 		return nil
 	}
 	if !Foreground(r.fd) {
@@ -88,6 +91,23 @@ func (r *Raw) Leave() {
 		_ = term.Restore(r.fd, r.saved)
 	}
 	r.saved = nil
+}
+
+// Lend restores the terminal, and keeps it so until takeBack is called.
+func (r *Raw) Lend() (takeBack func()) {
+	r.mu.Lock()
+	r.lent, r.wanted = true, r.saved != nil
+	r.mu.Unlock()
+	r.Leave()
+	return func() {
+		r.mu.Lock()
+		wanted := r.wanted
+		r.lent = false
+		r.mu.Unlock()
+		if wanted {
+			_ = r.Enter() // in the background, the next SIGCONT enters it
+		}
+	}
 }
 
 // Close restores the terminal for good.

@@ -23,10 +23,12 @@ type Keys struct {
 	// Closing waker makes woken readable.
 	woken, waker *os.File
 	wokenFD      int
-	paused       atomic.Bool
 	closed       atomic.Bool
 	// waiting is held while select uses wokenFD.
 	waiting sync.Mutex
+
+	reading sync.Mutex // guards paused, and is held during a read
+	paused  bool
 }
 
 // NewKeys reads the terminal fd.
@@ -45,11 +47,11 @@ func (k *Keys) Read(buffer []byte) (int, error) {
 		} else if err != nil {
 			return 0, err
 		}
-		if k.paused.Load() || !Foreground(k.fd) {
+		n, err := k.take(buffer)
+		if errors.Is(err, ErrBackground) {
 			time.Sleep(BackgroundPoll)
 			continue
 		}
-		n, err := syscall.Read(k.fd, buffer)
 		switch {
 		case n > 0:
 			return n, nil
@@ -59,6 +61,22 @@ func (k *Keys) Read(buffer []byte) (int, error) {
 			return 0, err
 		}
 	}
+}
+
+// take reads only what is there now. A read that waited would get the answer
+// to a later question.
+func (k *Keys) take(buffer []byte) (int, error) {
+	k.reading.Lock()
+	defer k.reading.Unlock()
+	if k.paused || !Foreground(k.fd) {
+		return 0, ErrBackground
+	}
+	var readable unix.FdSet
+	readable.Set(k.fd)
+	if ready, err := unix.Select(k.fd+1, &readable, nil, nil, &unix.Timeval{}); err != nil || ready == 0 {
+		return 0, syscall.EAGAIN
+	}
+	return syscall.Read(k.fd, buffer)
 }
 
 // wait returns when there is something to read, or io.EOF after Close.
@@ -80,7 +98,11 @@ func (k *Keys) wait() error {
 }
 
 // Pause leaves the keys to someone else, until it is called with false.
-func (k *Keys) Pause(paused bool) { k.paused.Store(paused) }
+func (k *Keys) Pause(paused bool) {
+	k.reading.Lock()
+	defer k.reading.Unlock()
+	k.paused = paused
+}
 
 // Close ends a waiting Read, so the next key goes to whoever reads next.
 func (k *Keys) Close() {

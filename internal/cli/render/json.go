@@ -115,6 +115,9 @@ func ExitJSON(exit *parcaiv1.Exit) Object {
 		"type": "exit", "code": exit.GetCode(), "signal": exit.GetSignal(),
 		"timed_out": exit.GetTimedOut(), "staged": exit.GetStaged(),
 	}
+	if exit.GetRefused() {
+		event["refused"] = true
+	}
 	if exit.GetOutcome() != nil {
 		event["outcome"] = OutcomeJSON(exit.GetOutcome())
 	}

@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net"
 	"strings"
 
@@ -43,8 +44,15 @@ func SecretsJSON(response *parcaiv1.SecretsResponse) Object {
 // LogEntry is one line of the log.
 func LogEntry(entry *parcaiv1.LogEntry, withProject bool) string {
 	event := "an event that needs a newer parcaictl"
-	if decision := entry.GetNetwork(); decision != nil {
-		event = networkEvent(decision)
+	switch {
+	case entry.GetNetwork() != nil:
+		event = networkEvent(entry.GetNetwork())
+	case entry.GetCommand() != nil:
+		event = commandEvent(entry.GetCommand())
+	case entry.GetApproval() != nil:
+		event = approvalEvent(entry.GetApproval())
+	case entry.GetStep() != nil:
+		event = stepEvent(entry.GetStep())
 	}
 	place := termsafe.Name(cmp.Or(entry.GetSession(), "-"))
 	if withProject {
@@ -77,6 +85,14 @@ func LogEntryJSON(entry *parcaiv1.LogEntry) Object {
 	if decision := entry.GetNetwork(); decision != nil {
 		object["kind"], object["host"], object["port"] = "network", decision.GetHost(), decision.GetPort()
 		object["allowed"], object["rule"], object["secrets"] = decision.GetAllowed(), decision.GetRule(), each(decision.GetSecrets(), text)
+	}
+	switch {
+	case entry.GetCommand() != nil:
+		maps.Copy(object, commandJSON(entry.GetCommand()))
+	case entry.GetApproval() != nil:
+		maps.Copy(object, approvalJSON(entry.GetApproval()))
+	case entry.GetStep() != nil:
+		maps.Copy(object, stepRecordJSON(entry.GetStep()))
 	}
 	return object.With("project", entry.GetProject())
 }

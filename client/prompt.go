@@ -1,0 +1,84 @@
+package client
+
+import (
+	"context"
+
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+)
+
+// PromptClosedError is the cause with which the context of Streams.Ask ends when
+// the prompt was answered elsewhere, or has lapsed.
+type PromptClosedError struct {
+	Closed *parcaiv1.PromptClosed
+}
+
+func (e *PromptClosedError) Error() string { return "the prompt was closed: " + e.Closed.GetBy() }
+
+// question is a prompt that Ask has, or will have in its turn.
+type question struct {
+	id     string
+	cancel context.CancelCauseFunc
+	done   chan struct{}
+}
+
+func (q *question) finished() bool {
+	select {
+	case <-q.done:
+		return true
+	default:
+		return false
+	}
+}
+
+func (c *execCall) prompt(ctx context.Context, prompt *parcaiv1.Prompt) {
+	if c.Ask == nil {
+		c.answer(&parcaiv1.Answer{Id: prompt.GetId(), Yes: c.OnPrompt != nil && c.OnPrompt(prompt)})
+		return
+	}
+	var previous *question
+	if c.forgetFinished(); len(c.questions) > 0 {
+		previous = c.questions[len(c.questions)-1]
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	q := &question{id: prompt.GetId(), cancel: cancel, done: make(chan struct{})}
+	c.questions = append(c.questions, q)
+	c.forwarding.Go(func() {
+		defer cancel(nil)
+		if previous != nil {
+			<-previous.done
+		}
+		answer := &parcaiv1.Answer{Id: q.id}
+		if ctx.Err() == nil {
+			answer.Yes, answer.Remember = c.Ask(ctx, prompt)
+		}
+		// Sending may wait behind input, and the stream's reader may wait for done.
+		close(q.done)
+		if ctx.Err() == nil {
+			c.answer(answer)
+		}
+	})
+}
+
+// closePrompt lets an Ask in progress finish before what follows is handled.
+func (c *execCall) closePrompt(closed *parcaiv1.PromptClosed) {
+	c.forgetFinished()
+	for turn, q := range c.questions {
+		if q.id != closed.GetId() {
+			continue
+		}
+		q.cancel(&PromptClosedError{Closed: closed})
+		if turn == 0 {
+			<-q.done
+		}
+	}
+}
+
+func (c *execCall) forgetFinished() {
+	for len(c.questions) > 0 && c.questions[0].finished() {
+		c.questions = c.questions[1:]
+	}
+}
+
+func (c *execCall) answer(answer *parcaiv1.Answer) {
+	c.send(&parcaiv1.ExecRequest{Message: &parcaiv1.ExecRequest_Answer{Answer: answer}})
+}

@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/parcai/parcai/client"
+	"github.com/parcai/parcai/internal/cli/console"
+	"github.com/parcai/parcai/internal/cli/render"
+	"github.com/parcai/parcai/internal/termsafe"
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+)
+
+// maxHeldOutput bounds the output that waits for a question to be answered.
+const maxHeldOutput = 8 << 20
+
+var errFlooded = errors.New("the command printed too much while the question was open")
+
+func approve(ctx context.Context, asker *console.Asker, heading string, prompt *parcaiv1.Prompt) (yes, remember bool, err error) {
+	_, columns := console.Size()
+	text := heading + render.Prompt(prompt) + render.Command(prompt.GetCommand(), columns)
+	return asker.Approve(ctx, text, termsafe.Line(prompt.GetQuestion()), termsafe.Line(prompt.GetRemember()))
+}
+
+// ask takes the terminal from the command for one question.
+func (j *job) ask(ctx context.Context, prompt *parcaiv1.Prompt) (yes, remember bool) {
+	if j.asker == nil {
+		return false, false
+	}
+	<-j.listening
+	ctx, refuse := context.WithCancelCause(ctx)
+	defer refuse(nil)
+	// Without trust the command would still run, so there Ctrl-C keeps its meaning.
+	if prompt.GetKind() != parcaiv1.PromptKind_PROMPT_KIND_TRUST {
+		j.refuse.Store(&refuse)
+		defer j.refuse.Store(nil)
+	}
+	j.curtain.lower(refuse)
+	defer j.curtain.raise()
+	if j.keys != nil {
+		j.keys.Pause(true)
+		defer j.keys.Pause(false)
+	}
+	if j.raw != nil {
+		defer j.raw.Lend()()
+	}
+	j.write("")
+	heading := ""
+	if j.started.Load() {
+		heading = plainText + "\n"
+	}
+	yes, remember, err := approve(ctx, j.asker, heading, prompt)
+	var closed *client.PromptClosedError
+	switch cause := context.Cause(ctx); {
+	case errors.As(cause, &closed):
+		j.say(render.PromptClosed(closed.Closed), "")
+	case err != nil, errors.Is(cause, errFlooded):
+		j.say("the answer is no: "+errors.Join(err, cause).Error(), "")
+	}
+	return yes, remember
+}
+
+// plainText undoes the colours, hidden text and character set that a command may have left on.
+const plainText = "\x18\x1b[0m\x1b(B\x0f"
+
+// curtain keeps a command's output off the terminal during a question, which it
+// could otherwise overwrite.
+type curtain struct {
+	mu sync.Mutex
+	// refuse ends the open question. It is nil while there is none.
+	refuse context.CancelCauseFunc
+	held   []heldOutput
+	size   int
+}
+
+type heldOutput struct {
+	to   *output
+	data []byte
+}
+
+func (c *curtain) lower(refuse context.CancelCauseFunc) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.refuse = refuse
+}
+
+func (c *curtain) raise() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, held := range c.held {
+		_, _ = held.to.write(held.data) // a terminal that is gone fails the next write too
+	}
+	c.refuse, c.held, c.size = nil, nil, 0
+}
+
+func (c *curtain) write(to *output, data []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.refuse == nil {
+		return to.write(data)
+	}
+	c.held = append(c.held, heldOutput{to, append([]byte(nil), data...)})
+	if c.size += len(data); c.size > maxHeldOutput {
+		c.refuse(errFlooded)
+	}
+	return len(data), nil
+}
