@@ -59,7 +59,7 @@ func (j *job) supervise(done <-chan callResult) (*parcaiv1.Exit, error) {
 			// In raw mode a signal is no key: it was meant for this process, and a
 			// shell would ignore it. And the command's exit cannot get past output
 			// that nobody reads.
-			if j.raw != nil || j.stdout.stuck(grace/2) || j.stderr.stuck(grace/2) {
+			if j.raw != nil || j.outputStuck() {
 				return nil, signalStatus(ending)
 			}
 			graceOver = nil
@@ -73,8 +73,7 @@ func (j *job) supervise(done <-chan callResult) (*parcaiv1.Exit, error) {
 			case syscall.SIGTSTP:
 				j.suspend()
 			default:
-				if refuse := j.refuse.Load(); refuse != nil && s == syscall.SIGINT {
-					(*refuse)(nil)
+				if j.refuseBy(s) {
 					continue
 				}
 				if !j.started.Load() {
@@ -89,6 +88,18 @@ func (j *job) supervise(done <-chan callResult) (*parcaiv1.Exit, error) {
 		}
 	}
 }
+
+// refuseBy reports whether the signal was a Ctrl-C that answered a question with no.
+func (j *job) refuseBy(s syscall.Signal) bool {
+	refuse := j.refuse.Load()
+	if refuse == nil || s != syscall.SIGINT {
+		return false
+	}
+	(*refuse)(nil)
+	return true
+}
+
+func (j *job) outputStuck() bool { return j.stdout.stuck(grace/2) || j.stderr.stuck(grace/2) }
 
 // suspend stops the command. This process follows when that has been done.
 func (j *job) suspend() {
