@@ -1,9 +1,127 @@
 package risk
 
-// Analyze says what a command would destroy.
-func Analyze(Request) Report {
-	return Report{Verdict: Review, Unparsed: "no parser is connected yet", Targets: []string{"/"}}
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+)
+
+const (
+	maxFindings = 20
+	maxTargets  = 500
+	everything  = "/"
+)
+
+// Analyze says what a command would destroy. What it cannot read is never Run.
+func Analyze(request Request) (report Report) {
+	w := newWalker(request)
+	w.walk()
+	report = Report{Commands: w.commands, Unparsed: w.unparsed}
+	if len(w.sightings) == 0 && len(w.writes) == 0 && len(w.blind) == 0 {
+		return report
+	}
+	defer func() {
+		if fault := recover(); fault != nil {
+			// Something destructive was seen, and where it aims is not known.
+			report.Verdict = Review
+			if len(request.Real) > 0 {
+				report.Verdict = Ask
+			}
+			report.Unparsed = fmt.Sprint("the analysis failed: ", fault)
+			report.Findings = []Finding{{Verdict: report.Verdict, Message: unreadable(report.Unparsed)}}
+			report.Targets = []string{everything}
+			report.Expansion = digest(request, report.Commands, nil)
+		}
+	}()
+
+	j := judge{Request: request, files: w.files}
+	var all []judgement
+	for _, s := range w.sightings {
+		all = append(all, j.effect(s)...)
+	}
+	for _, write := range w.writes {
+		all = append(all, j.write(write)...)
+	}
+	for _, message := range w.blind {
+		all = append(all, judgement{Finding: Finding{Verdict: Review, Message: message}, covers: []string{everything}})
+	}
+	if len(all) == 0 {
+		return report
+	}
+	report.Targets = covered(all)
+	report.Expansion = digest(request, report.Commands, all)
+	report.Findings = present(merge(all), newCounter(request))
+	report.Verdict = report.Findings[0].Verdict
+	return report
 }
 
-// Commands lists the commands in a request, and reports whether those are all of them.
-func Commands(Request) (commands []Command, complete bool) { return nil, false }
+// Commands lists the commands in a request without reading any file, and reports
+// whether those are all that its text holds.
+func Commands(request Request) (commands []Command, complete bool) {
+	request.View = nil
+	w := newWalker(request)
+	w.walk()
+	opaque := slices.ContainsFunc(w.sightings, sighting.opaque)
+	return w.commands, len(w.blind) == 0 && !opaque
+}
+
+// merge drops repeated judgements, and puts the gravest first.
+func merge(all []judgement) []judgement {
+	slices.SortStableFunc(all, func(a, b judgement) int { return cmp.Compare(b.Verdict, a.Verdict) })
+	seen := map[string]bool{}
+	return slices.DeleteFunc(all, func(j judgement) bool {
+		repeated := seen[j.Message]
+		seen[j.Message] = true
+		return repeated
+	})
+}
+
+// present counts the losses of the first judgements, and sums up the others.
+func present(all []judgement, c *counter) []Finding {
+	shown := all
+	if len(all) > maxFindings {
+		shown = all[:maxFindings-1]
+	}
+	var findings []Finding
+	for _, j := range shown {
+		details, names := c.describe(j.loss)
+		j.Details, j.Unrestorable = append(j.Details, details...), names
+		findings = append(findings, j.Finding)
+	}
+	if rest := all[len(shown):]; len(rest) > 0 {
+		findings = append(findings, Finding{Verdict: rest[0].Verdict, Message: fmt.Sprintf("this has %d more destructive effects", len(rest))})
+	}
+	return findings
+}
+
+func covered(all []judgement) []string {
+	var paths []string
+	for _, j := range all {
+		paths = append(paths, j.covers...)
+	}
+	slices.Sort(paths)
+	paths = slices.Compact(paths)
+	if len(paths) > maxTargets || slices.Contains(paths, everything) {
+		return []string{everything}
+	}
+	return paths
+}
+
+func digest(request Request, commands []Command, all []judgement) string {
+	hash := sha256.New()
+	add := func(texts ...string) { _, _ = fmt.Fprintf(hash, "%q\n", texts) }
+	add(request.Dir, string(request.Dialect))
+	if request.Script != nil {
+		add(*request.Script)
+	}
+	for _, command := range commands {
+		add(command.Argv...)
+	}
+	for _, j := range all {
+		add(j.Verdict.String(), j.Message)
+		add(j.Targets...)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}

@@ -1,0 +1,303 @@
+package risk
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/parcai/parcai/internal/risk/script"
+)
+
+// The bounds of counting, for a whole report.
+const (
+	maxCounted   = 100_000
+	maxCountTime = 100 * time.Millisecond
+	maxNamed     = 5
+)
+
+// loss is the existing paths that an effect reaches.
+type loss struct {
+	sighting
+	paths []string
+}
+
+// tally is what a loss comes to.
+type tally struct {
+	files, unrestorable int
+	names               []string
+	// cut says that counting stopped early, and unsure that git could not be asked.
+	cut, unsure bool
+}
+
+// counter says what would be lost.
+type counter struct {
+	Request
+	files    *files
+	left     int
+	deadline time.Time
+	answers  map[string]listing
+}
+
+// listing is the paths that git printed, relative to the repository. It is nil if git failed.
+type listing map[string]bool
+
+func newCounter(request Request) *counter {
+	return &counter{Request: request, files: newFiles(request.View), left: maxCounted, deadline: time.Now().Add(maxCountTime), answers: map[string]listing{}}
+}
+
+func (c *counter) spent() bool { return c.left <= 0 || time.Now().After(c.deadline) }
+
+// describe returns the details of a loss, and the first files that git cannot restore.
+func (c *counter) describe(l loss) (details, names []string) {
+	if c.View == nil || len(l.paths) == 0 {
+		return nil, nil
+	}
+	var t tally
+	var real []string
+	closed, present := 0, 0
+	for _, name := range l.paths {
+		real = append(real, c.realAt(name)...)
+		roots := []string{name}
+		if c.View.Place(name) == Closed {
+			if roots = c.writableBelow(name); len(roots) == 0 {
+				closed++
+			}
+		}
+		for _, root := range roots {
+			if kind, exists := c.View.Type(root); exists {
+				present++
+				c.count(l.sighting, root, kind, &t)
+			}
+		}
+	}
+	switch {
+	case closed == len(l.paths):
+		return []string{"it is out of the sandbox's reach, so nothing there would change"}, nil
+	case present == 0:
+		details = []string{"it does not exist now"}
+	case l.Harm != script.DiscardHistory:
+		details = t.sentences(l.sighting)
+	}
+	if len(real) > 0 {
+		details = append(details, "your real files are changed, not a copy: "+some(real, len(real)))
+	}
+	return details, t.names
+}
+
+// writableBelow lists the outermost places under a closed folder where a write is kept.
+func (c *counter) writableBelow(folder string) []string {
+	var roots []string
+	for _, root := range slices.Sorted(slices.Values(append([]string{c.Project, c.Home}, c.Real...))) {
+		covered := slices.ContainsFunc(roots, func(outer string) bool { return within(root, outer) })
+		if root != folder && within(root, folder) && !covered && c.View.Place(root) != Closed {
+			roots = append(roots, root)
+		}
+	}
+	return roots
+}
+
+func (c *counter) count(s sighting, name string, kind fs.FileMode, t *tally) {
+	repository := ""
+	if place := c.View.Place(name); place == Clone || place == Real {
+		repository = c.files.repository(name)
+	}
+	switch {
+	case s.Harm == script.DiscardHistory:
+	case s.discards():
+		c.countDiscarded(s, name, repository, t)
+	case kind.IsDir() && !s.Recursive && !s.Partial:
+	default:
+		if within(name, path.Join(repository, ".git")) {
+			repository = ""
+		}
+		c.countTree(s, name, kind, repository, t)
+	}
+}
+
+// countTree counts the files at a path. The repository is "" where none would be left to restore them.
+func (c *counter) countTree(s sighting, name string, kind fs.FileMode, repository string, t *tally) {
+	if !kind.IsDir() {
+		t.files++
+		if s.Harm != script.Reassign && !c.restorable(name, repository, t) {
+			t.lose(c.shorten(name))
+		}
+		return
+	}
+	if c.spent() {
+		t.cut = true
+		return
+	}
+	entries := c.View.List(name, c.left)
+	c.left -= len(entries)
+	t.cut = t.cut || c.left <= 0
+	// Hidden names come last, so that the files that get named are the user's and not git's.
+	slices.SortFunc(entries, func(a, b Entry) int {
+		if aHidden, bHidden := strings.HasPrefix(a.Name, "."), strings.HasPrefix(b.Name, "."); aHidden != bHidden {
+			if aHidden {
+				return 1
+			}
+			return -1
+		}
+		return strings.Compare(a.Name, b.Name)
+	})
+	if !s.Partial && slices.ContainsFunc(entries, func(e Entry) bool { return e.Name == ".git" && e.Type.IsDir() }) {
+		repository = ""
+	}
+	for _, entry := range entries {
+		child := path.Join(name, entry.Name)
+		switch place := c.View.Place(child); {
+		case place != Closed && (place != Scratch || c.View.Place(name) == Scratch):
+			if entry.Name != ".git" || !s.Partial {
+				c.countTree(s, child, entry.Type, repository, t)
+			}
+		case entry.Type.IsDir():
+			for _, root := range c.writableBelow(child) {
+				if kind, exists := c.View.Type(root); exists {
+					c.count(s, root, kind, t)
+				}
+			}
+		}
+	}
+}
+
+func (c *counter) restorable(name, repository string, t *tally) bool {
+	if repository == "" {
+		return false
+	}
+	unsaved := c.git(repository, "ls-files", "-z", "--others", "--directory", "--modified")
+	if unsaved == nil {
+		t.unsure = true
+		return true
+	}
+	for name = relative(name, repository); name != "." && name != "/"; name = path.Dir(name) {
+		if unsaved[name] || unsaved[name+"/"] {
+			return false
+		}
+	}
+	return true
+}
+
+// countDiscarded asks git for just the files that one of its own commands would drop.
+func (c *counter) countDiscarded(s sighting, name, repository string, t *tally) {
+	query := []string{"ls-files", "-z", "--modified"}
+	switch {
+	case s.Harm == script.DiscardUntracked:
+		query = []string{"ls-files", "-z", "--others"}
+		if !s.Ignored {
+			query = append(query, "--exclude-standard")
+		} else if slices.ContainsFunc(s.call.Argv, onlyIgnored) {
+			query = append(query, "--exclude-standard", "--ignored")
+		}
+		if !s.Recursive {
+			query = append(query, "--directory")
+		}
+	case s.has("reset") || s.has("HEAD") || s.has("-f") || s.has("--force"):
+		query = []string{"diff", "-z", "--name-only", "--no-renames", "HEAD", "--"}
+	}
+	var dropped listing
+	if repository != "" {
+		dropped = c.git(repository, query...)
+	}
+	t.unsure = t.unsure || dropped == nil
+	var names []string
+	for file := range dropped {
+		// A folder is listed where git clean would leave it alone.
+		if full := path.Join(repository, file); within(full, name) && !strings.HasSuffix(file, "/") {
+			names = append(names, c.shorten(full))
+		}
+	}
+	slices.Sort(names)
+	for _, file := range names {
+		t.files++
+		t.lose(file)
+	}
+}
+
+func onlyIgnored(word script.Word) bool {
+	return strings.HasPrefix(word.Text, "-") && !strings.HasPrefix(word.Text, "--") && strings.Contains(word.Text, "X")
+}
+
+func (c *counter) git(repository string, args ...string) listing {
+	const maxQueries = 4
+	key := repository + "\x00" + strings.Join(args, " ")
+	if answer, asked := c.answers[key]; asked || len(c.answers) >= maxQueries {
+		return answer
+	}
+	start := time.Now()
+	output, err := c.View.Git(repository, args...)
+	c.deadline = c.deadline.Add(time.Since(start)) // The View bounds git's time.
+	var answer listing
+	if err == nil {
+		answer = listing{}
+		for name := range strings.SplitSeq(string(output), "\x00") {
+			if name != "" {
+				answer[name] = true
+			}
+		}
+	}
+	c.answers[key] = answer
+	return answer
+}
+
+// repository returns the nearest folder at or above a path that has a .git, or "".
+func (f *files) repository(name string) string {
+	for ; len(name) > 1 && len(name) <= maxPath; name = path.Dir(name) {
+		if _, found := f.kind(path.Join(name, ".git")); found {
+			return name
+		}
+	}
+	return ""
+}
+
+func relative(name, folder string) string { return strings.TrimPrefix(name, folder+"/") }
+
+func (c *counter) shorten(name string) string { return relative(name, c.Project) }
+
+func (t *tally) lose(name string) {
+	t.unrestorable++
+	if len(t.names) < maxNamed {
+		t.names = append(t.names, name)
+	}
+}
+
+func (t *tally) sentences(s sighting) []string {
+	amount := fmt.Sprintf("%d files", t.files)
+	if t.files == 1 {
+		amount = "1 file"
+	}
+	if t.cut {
+		amount = "at least " + amount
+	}
+	if s.Partial && !s.discards() {
+		amount = "it picks from " + amount
+	}
+	switch {
+	case s.discards() && t.unsure:
+		return []string{"git could not say what that would drop"}
+	case s.discards() && t.files == 0:
+		return []string{"no uncommitted work would be lost"}
+	case s.Harm == script.DiscardEdits:
+		return []string{"the uncommitted edits of " + amount + ", which git cannot restore: " + some(t.names, t.files)}
+	case s.discards():
+		return []string{amount + " that git cannot restore: " + some(t.names, t.files)}
+	case s.Harm == script.Reassign || t.files == 0:
+		return []string{amount}
+	case t.unsure:
+		return []string{amount + "; git could not say which it can restore"}
+	case t.unrestorable == 0:
+		return []string{amount + ", which git can restore"}
+	}
+	return []string{fmt.Sprintf("%s, %d of which git cannot restore", amount, t.unrestorable)}
+}
+
+// some lists the first few of a total of names.
+func some(names []string, total int) string {
+	names = names[:min(len(names), maxNamed)]
+	if total > len(names) {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), total-len(names))
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,104 @@
+package risk
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/risk/script"
+)
+
+// wording completes "this ..." with the targets as they are written.
+func (s sighting) wording() string {
+	words := []string{s.Does}
+	for _, target := range s.Targets {
+		words = append(words, brief(target.Text))
+	}
+	return strings.Join(words, " ")
+}
+
+// blame adds to a target the empty variables that shaped it before its command got it.
+func (s sighting) blame(target script.Word) script.Word {
+	if len(target.Empty) > 0 {
+		return target
+	}
+	// In `find $DIR -delete`, the operand vanished and the program falls back on the current folder.
+	if target.Text == "." && !s.has(".") && !s.discards() && len(s.call.Vanished) > 0 {
+		target.Empty, target.Source = s.call.Vanished[0].Empty, s.call.Vanished[0].Source
+		return target
+	}
+	if s.text == nil || target.Text == "" {
+		return target
+	}
+	// In `sh -c "rm -r $DIR/x"`, the outer shell expanded it.
+	for _, name := range s.text.Empty {
+		for _, variable := range []string{"$" + name, "${" + name + "}"} {
+			for _, written := range []string{variable + target.Text, target.Text + variable} {
+				if strings.Contains(s.text.Source, written) {
+					target.Empty, target.Source = []string{name}, written
+					return target
+				}
+			}
+		}
+	}
+	return target
+}
+
+// emptyCause continues a message with the variables that moved a word.
+func emptyCause(word script.Word) (cause, hint string) {
+	names := slices.Compact(slices.Sorted(slices.Values(word.Empty)))
+	list, verb := strings.Join(names, " and "), "is"
+	if len(names) > 1 {
+		verb = "are"
+	}
+	cause = fmt.Sprintf(", because %s %s not set", list, verb)
+	if source := strings.ReplaceAll(word.Source, `"`, ""); source != "" {
+		cause += ` in "` + brief(source) + `"`
+	}
+	return cause, "set " + list
+}
+
+// pointToLookAlike notes a file that is named as the home is written, which is likelier to be meant.
+func (j judge) pointToLookAlike(finding *Finding, word, dir script.Word) {
+	if len(finding.Targets) == 0 || !within(finding.Targets[0], j.Home) {
+		return
+	}
+	written, _, _ := strings.Cut(strings.Trim(word.Source, `"`), "/")
+	names := []string{"$HOME", "${HOME}", "~"}
+	if slices.Contains(names, written) {
+		names = append([]string{written}, names...)
+	}
+	here := j.Project
+	if dir.Unknown == "" && path.IsAbs(dir.Text) {
+		here = j.files.resolve(dir.Text, true)
+	}
+	for _, folder := range []string{here, j.Project} {
+		for _, name := range names {
+			twin := path.Join(folder, name)
+			kind, exists := j.files.kind(twin)
+			if !exists {
+				continue
+			}
+			noun, spelled := "file", twin
+			if kind.IsDir() {
+				noun = "folder"
+			}
+			if folder == here {
+				spelled = "./" + name
+			}
+			finding.Details = append(finding.Details, fmt.Sprintf("this is not the %s named %s in %s", noun, name, folder))
+			finding.Hint = fmt.Sprintf("to name that %s, write '%s'", noun, strings.ReplaceAll(spelled, "'", `'\''`))
+			return
+		}
+	}
+}
+
+// brief shortens text that may be as long as a script.
+func brief(text string) string {
+	const limit = 200
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "..."
+}

@@ -1,0 +1,289 @@
+package risk
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/risk/script"
+)
+
+// judgement is a finding whose files are not counted yet.
+type judgement struct {
+	Finding
+	// covers is what a checkpoint needs for it.
+	covers []string
+	loss   loss
+}
+
+// judge turns effects into verdicts.
+type judge struct {
+	Request
+	files *files
+}
+
+func (j judge) effect(s sighting) []judgement {
+	switch {
+	case s.elsewhere != "" || s.Harm == script.Remote:
+		return []judgement{j.remote(s)}
+	case s.opaque():
+		return []judgement{{Finding: Finding{Verdict: Review, Message: "this " + s.wording() + s.suffix()}, covers: []string{everything}}}
+	case len(s.Targets) == 0:
+		found := j.unresolved(s, script.Word{Unknown: "it names no path"})
+		found.Message = "this " + s.Does + s.suffix()
+		if s.Harm == script.Format {
+			found.Verdict = Ask
+		}
+		return []judgement{found}
+	}
+	all := make([]judgement, 0, len(s.Targets))
+	for _, target := range s.Targets {
+		found := j.target(s, target)
+		found.Message += s.suffix()
+		if dir := s.call.Dir; s.split && dir.Unknown == "" && path.IsAbs(dir.Text) {
+			found.covers = append(found.covers, j.files.resolve(dir.Text, true))
+		}
+		all = append(all, found)
+	}
+	return all
+}
+
+// remote judges what no checkpoint can bring back.
+func (j judge) remote(s sighting) judgement {
+	found := Finding{Verdict: Ask, Message: "this " + s.wording()}
+	if s.elsewhere != "" {
+		found.Message += " on " + s.elsewhere
+	}
+	for _, target := range s.Targets {
+		found.Targets = append(found.Targets, target.Text)
+		if target = s.blame(target); len(target.Empty) > 0 && found.Hint == "" {
+			cause, hint := emptyCause(target)
+			found.Message, found.Hint = found.Message+cause, hint
+		}
+	}
+	found.Message += s.suffix()
+	if j.NoNetwork {
+		found.Verdict, found.Details = Review, []string{"the network is off, so it should fail"}
+	}
+	return judgement{Finding: found}
+}
+
+// target judges what an effect does to one of its operands.
+func (j judge) target(s sighting, word script.Word) judgement {
+	word = s.blame(word)
+	if word.Text == "" && word.Unknown == "" {
+		// The checkpoint is for a value that came by a way that the walk does not see.
+		return judgement{Finding: Finding{Verdict: Review, Message: "this " + s.Does + " nothing, as its operand is empty"}, covers: []string{everything}}
+	}
+	dir := enter(s.call.Dir, s.Dir)
+	full := enter(dir, &word)
+	var found judgement
+	var what string
+	switch {
+	case isWindowsPath(word.Text, s.call.Dialect) && (full.Unknown == "" || s.call.Dialect == script.CMD || hasDrive(word.Text)), hasDrive(full.Text):
+		found, what = j.windows(s, word, full)
+	case full.Unknown != "" || !path.IsAbs(full.Text):
+		found = j.unresolved(s, full)
+	default:
+		found, what = j.resolved(s, full)
+	}
+	switch {
+	case len(full.Empty) > 0:
+		if len(word.Empty) == 0 {
+			word = dir
+		}
+		cause, hint := emptyCause(word)
+		found.Verdict, found.Message, found.Hint = Ask, found.Message+cause, hint
+	case what != "":
+		found.Verdict, found.Message = Ask, found.Message+", "+what
+		j.pointToLookAlike(&found.Finding, word, dir)
+	case s.Harm == script.Format && full.Unknown != "":
+		found.Verdict = Ask
+	}
+	return found
+}
+
+// resolved judges a known path. It also says what makes that vital, if anything does.
+func (j judge) resolved(s sighting, full script.Word) (judgement, string) {
+	follow := s.FollowsLinks || strings.HasSuffix(full.Text, "/")
+	name, parts := full.Text, []string(nil)
+	if full.Glob != "" {
+		name, parts = splitGlob(full.Glob)
+	}
+	name = j.files.resolve(name, follow || len(parts) > 0)
+	shown, paths := path.Join(name, strings.Join(parts, "/")), []string{name}
+	if len(parts) > 0 {
+		paths = j.files.glob(name, parts, follow)
+	}
+	found := judgement{
+		Finding: Finding{Verdict: Review, Message: "this " + s.Does + " " + shown, Targets: []string{shown}},
+		covers:  slices.Clone(paths),
+		loss:    loss{sighting: s, paths: paths},
+	}
+	// The folder stands in for matches that are not all known, such as those that the command makes first.
+	if len(parts) > 0 && (len(paths) == 0 || j.files.exhausted() || strings.Contains(shown, "**")) {
+		found.covers = append(found.covers, name)
+	}
+	if j.files.exhausted() {
+		found.covers = []string{everything}
+	}
+	if s.discards() {
+		repository := cmp.Or(j.files.repository(name), j.Project)
+		found.covers = append(found.covers, path.Join(repository, ".git"), path.Join(j.Project, ".git"))
+		if s.has("reset") {
+			found.covers, found.loss.paths = append(found.covers, repository), []string{repository}
+		}
+		return found, ""
+	}
+
+	whole := len(parts) > 0 && matchesAll(parts) || len(parts) == 1 && parts[0] == "*.*" && s.call.Dialect == script.CMD
+	switch {
+	case s.Partial:
+		found.Message = "this " + s.Does + " some of what is in " + shown
+	case whole && !strings.HasPrefix(parts[0], "."):
+		found.Message = "this " + s.Does + " everything in " + name
+	case whole:
+		found.Message = "this " + s.Does + " the hidden files in " + name
+	case len(parts) > 0:
+		return found, j.vitalMatch(s, name, parts, paths)
+	case s.Harm == script.Delete && !s.Recursive && j.isFolder(name):
+		found.Message += ", if that is an empty folder"
+		return found, ""
+	}
+	if name == path.Join(j.Project, ".git") && !s.Partial {
+		found.Details = []string{"that is the project's repository: its commits, branches and stashes go with it"}
+	}
+	if s.Partial {
+		return found, j.vitalInPart(name)
+	}
+	if s.Harm != script.Delete && s.Harm != script.Reassign && isHarmlessDevice(name) && !within(name, "/dev/shm") {
+		found.covers, found.loss = nil, loss{}
+	}
+	return found, j.vital(name)
+}
+
+// vitalMatch is vital for a pattern that picks among the names in a folder.
+func (j judge) vitalMatch(s sighting, folder string, parts, paths []string) string {
+	if s.Recursive {
+		// The roots are tried by name too, as the View may not show them.
+		for _, root := range []string{j.Home, j.Project} {
+			names := strings.Split(strings.TrimPrefix(strings.TrimPrefix(root, folder), "/"), "/")
+			if within(root, folder) && root != folder && len(names) >= len(parts) && slices.EqualFunc(parts, names[:len(parts)], matches) {
+				paths = append([]string{path.Join(folder, path.Join(names[:len(parts)]...))}, paths...)
+			}
+		}
+	}
+	for _, name := range paths {
+		if what := j.vital(name); what != "" && (s.Recursive || !j.isFolder(name)) {
+			return "and with it " + name + ", " + what
+		}
+	}
+	if isDevice(folder) || j.isSystem(folder) && !within(j.Project, folder) {
+		return j.vital(path.Join(folder, parts[0]))
+	}
+	return ""
+}
+
+func (j judge) isFolder(name string) bool {
+	kind, _ := j.files.kind(name)
+	return kind.IsDir() || within(j.Home, name) || within(j.Project, name)
+}
+
+// unresolved judges a path of which only the start, if anything, is known.
+func (j judge) unresolved(s sighting, full script.Word) judgement {
+	folder, start := everything, everything
+	if certain := full.Certain(); path.IsAbs(certain) && !strings.Contains(full.Text[len(certain):], "..") {
+		if wild := strings.IndexAny(certain, "*?["); wild >= 0 {
+			certain = certain[:wild]
+		}
+		dir, stem := path.Split(certain)
+		folder = j.files.resolve(dir, true)
+		start = strings.TrimSuffix(folder, "/") + "/" + stem
+	}
+	found := judgement{Finding: Finding{Verdict: Review, Message: "this " + s.Does + " " + brief(full.Text)}, covers: []string{folder}}
+	found.Details = []string{"the path is not known beforehand: " + cmp.Or(full.Unknown, "its folder is not known")}
+	if folder != everything {
+		found.Targets = []string{folder}
+		if !s.discards() && (isDevice(folder) || j.isSystem(folder)) {
+			found.Verdict, found.Details = Ask, append(found.Details, "it lies in "+folder+", a system path")
+		}
+	}
+	if s.discards() {
+		found.covers = append(found.covers, path.Join(j.Project, ".git"))
+	}
+	for _, real := range j.Real {
+		if within(folder, real) || strings.HasPrefix(real, start) {
+			found.Verdict, found.Details = Ask, append(found.Details, "it may reach your real files in "+real)
+		}
+	}
+	return found
+}
+
+// windows judges a Windows path by its text alone.
+func (j judge) windows(s sighting, word, full script.Word) (judgement, string) {
+	name := word.Text
+	if hasDrive(full.Text) && !hasDrive(name) && !strings.HasPrefix(name, `\`) {
+		name = strings.TrimRight(strings.TrimSuffix(full.Text, "/"+name), `\/`) + `\` + name
+	}
+	found := judgement{Finding: Finding{Verdict: Review, Message: "this " + s.Does + " " + name, Targets: []string{name}}}
+	local := !strings.Contains(name, ":") && !strings.HasPrefix(name, `\\`)
+	if local && s.call.Dialect == script.PowerShell {
+		// PowerShell takes a backslash for a slash on any system, so this can reach real files.
+		found.covers = []string{everything}
+	}
+	switch {
+	case s.discards():
+		return found, ""
+	case full.Unknown != "":
+		found.Details = []string{"the path is not known beforehand: " + full.Unknown}
+		return found, ""
+	case local && !strings.HasPrefix(name, `\`):
+		here := path.Clean(slashed(full.Text))
+		if s.Partial {
+			return found, j.vitalInPart(here)
+		}
+		if !s.Recursive && !strings.HasSuffix(name, "*") && within(j.Project, here) {
+			return found, ""
+		}
+		return found, j.vital(here)
+	}
+	return found, windowsVital(name)
+}
+
+// write judges a redirection. Most are left to the sandbox, which explains what it denies.
+func (j judge) write(s sighting) []judgement {
+	full := enter(s.call.Dir, &s.Targets[0])
+	appends := s.Partial
+	s.Partial = false
+	if isDevice(full.Certain()) {
+		return j.effect(s)
+	}
+	if full.Unknown != "" || !path.IsAbs(full.Text) {
+		if silent(s.call) && !appends && !hasDrive(full.Text) {
+			return j.effect(s)
+		}
+		return nil
+	}
+	name := j.files.resolve(full.Text, true)
+	kind, exists := j.files.kind(name)
+	if len(full.Empty) > 0 && exists && j.View.Place(name) == Real {
+		return j.effect(s)
+	}
+	if !silent(s.call) || appends || isHarmlessDevice(name) || j.View != nil && (!exists || !kind.IsRegular()) {
+		return nil
+	}
+	return []judgement{{
+		Finding: Finding{Verdict: Review, Message: "this empties " + name + s.suffix(), Targets: []string{name}},
+		covers:  []string{name},
+		loss:    loss{sighting: s, paths: []string{name}},
+	}}
+}
+
+func (s sighting) discards() bool {
+	return s.Harm == script.DiscardEdits || s.Harm == script.DiscardUntracked || s.Harm == script.DiscardHistory
+}
+
+func (s sighting) has(argument string) bool {
+	return slices.ContainsFunc(s.call.Argv, func(word script.Word) bool { return word.Text == argument })
+}

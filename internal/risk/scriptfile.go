@@ -1,0 +1,170 @@
+package risk
+
+import (
+	"bytes"
+	"path"
+	"strings"
+
+	"github.com/parcai/parcai/internal/risk/script"
+)
+
+// headSize is enough of a file to tell a shell script from any other program.
+const headSize = 512
+
+var (
+	byInterpreter = map[string]script.Dialect{
+		"sh": script.Bash, "bash": script.Bash, "dash": script.Bash, "ash": script.Bash, "ksh": script.Bash, "mksh": script.Bash,
+		"zsh": script.Zsh, "pwsh": script.PowerShell, "powershell": script.PowerShell,
+	}
+	// A shell runs a text file that has no #! line itself.
+	byExtension = map[string]script.Dialect{
+		"": script.Bash, ".sh": script.Bash, ".bash": script.Bash, ".zsh": script.Zsh,
+		".ps1": script.PowerShell, ".bat": script.CMD, ".cmd": script.CMD,
+	}
+)
+
+// dialectOf returns "" for a file that is no shell script.
+func dialectOf(name, text string) script.Dialect {
+	line, _, _ := strings.Cut(strings.TrimPrefix(text, "\ufeff"), "\n")
+	interpreter, found := strings.CutPrefix(line, "#!")
+	if !found {
+		return byExtension[strings.ToLower(path.Ext(name))]
+	}
+	for field := range strings.FieldsSeq(interpreter) {
+		program := path.Base(field)
+		if program != "env" && program != "busybox" && field[0] != '-' && !strings.Contains(field, "=") {
+			return byInterpreter[program]
+		}
+	}
+	return ""
+}
+
+// file walks a script file that a command runs.
+func (w *walker) file(name script.Word, dialect script.Dialect, scope script.Scope, from origin) {
+	if from.elsewhere != "" {
+		return
+	}
+	if dialect == script.PowerShell || dialect == script.CMD {
+		name.Text = strings.ReplaceAll(name.Text, `\`, "/")
+	}
+	full := enter(scope.Dir, &name)
+	if full.Unknown != "" {
+		if dialect != "" || dialectOf(name.Text, "") != "" && path.Ext(name.Text) != "" {
+			w.blind = append(w.blind, "this runs a script that cannot be found beforehand: "+brief(name.Text)+from.suffix())
+		}
+		return
+	}
+	text, dialect := w.load(full.Text, dialect)
+	if dialect == "" {
+		return
+	}
+	if len(scope.Args) == 0 {
+		scope.Args = []script.Word{name}
+	}
+	from.file, from.text = name.Text, nil
+	w.inline(text, dialect, scope, from)
+}
+
+// source is a Scope's Source.
+func (w *walker) source(name string, dir script.Word, from origin) (string, bool) {
+	word := script.Literal(name)
+	full := enter(dir, &word)
+	if full.Unknown != "" {
+		return "", false
+	}
+	text, dialect := w.load(full.Text, script.Bash)
+	w.textRead += len(text.Text)
+	if len(text.Text) > script.MaxSize || w.textRead > maxText {
+		w.fail(from, script.ErrTooComplex)
+		return "", false
+	}
+	return text.Text, dialect != "" && text.Unknown == ""
+}
+
+// load returns a script and its dialect, which is "" if there is no script to read.
+// It reads one byte past the limit, so that a longer script is noticed.
+func (w *walker) load(name string, dialect script.Dialect) (script.Word, script.Dialect) {
+	text, found := w.written[path.Clean(name)]
+	if !found {
+		text.Text, found = w.read(name, headSize)
+	}
+	if !found {
+		return text, ""
+	}
+	if dialect == "" {
+		dialect = dialectOf(name, text.Text)
+	}
+	if _, written := w.written[path.Clean(name)]; !written && dialect != "" && len(text.Text) == headSize && w.textRead <= maxText {
+		text.Text, _ = w.read(name, script.MaxSize+1)
+	}
+	text.Text = strings.TrimPrefix(text.Text, "\ufeff")
+	return text, dialect
+}
+
+func (w *walker) read(name string, limit int) (string, bool) {
+	view := w.request.View
+	if view == nil || !path.IsAbs(name) {
+		return "", false
+	}
+	name = w.files.resolve(name, true)
+	if view.Place(name) == Closed {
+		return "", false
+	}
+	data, ok := view.Read(name, limit)
+	// Like a shell, go by the first line: an installer may carry an archive after its script.
+	line, _, _ := bytes.Cut(data, []byte("\n"))
+	return string(data), ok && bytes.IndexByte(line, 0) < 0
+}
+
+// remember notes the text that a command puts in a file, which a later one may run.
+func (w *walker) remember(call script.Call) {
+	name, writes := call.Program(), call.Writes
+	if len(writes) == 0 && name != "tee" {
+		return
+	}
+	text := output(call)
+	if name == "tee" {
+		appends := false
+		for _, word := range call.Argv[1:] {
+			appends = appends || word.Text == "-a" || word.Text == "--append"
+			if !strings.HasPrefix(word.Text, "-") {
+				writes = append([]script.Redirect{{Path: word, Append: appends}}, writes...)
+			}
+		}
+	}
+	for _, write := range writes {
+		full := enter(call.Dir, &write.Path)
+		if full.Unknown != "" || within(full.Text, "/dev") {
+			continue
+		}
+		key := path.Clean(full.Text)
+		before, known := w.written[key]
+		switch {
+		case text == nil:
+		case !write.Append:
+			w.written[key] = *text
+		case len(before.Text) <= script.MaxSize:
+			if !known && path.Ext(key) != "" && dialectOf(key, "") != "" {
+				before.Text, known = w.read(key, script.MaxSize+1)
+			}
+			if known || w.request.View == nil || dialectOf(key, "") != "" && path.Ext(key) != "" {
+				w.written[key] = concat(before, *text)
+			}
+		}
+	}
+}
+
+// output is what a command prints, or nil if that is not plain to see.
+func output(call script.Call) *script.Word {
+	switch name := call.Program(); {
+	case name == "tee", name == "cat" && len(call.Argv) == 1:
+		if call.Input == nil && call.Upstream != nil {
+			return output(*call.Upstream)
+		}
+		return call.Input
+	case name == "echo" && len(call.Argv) == 2:
+		line := concat(call.Argv[1], script.Literal("\n"))
+		return &line
+	}
+	return nil
+}

@@ -1,0 +1,276 @@
+package risk
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/risk/cmdexe"
+	"github.com/parcai/parcai/internal/risk/posix"
+	"github.com/parcai/parcai/internal/risk/pwsh"
+	"github.com/parcai/parcai/internal/risk/rules"
+	"github.com/parcai/parcai/internal/risk/script"
+	"github.com/parcai/parcai/internal/risk/winrules"
+)
+
+const (
+	// maxDepth is the most commands inside each other, as in `sudo env sh -c ...`.
+	maxDepth = 16
+	// maxText is the most bytes in all the scripts of one request.
+	maxText = 4 * script.MaxSize
+)
+
+var parsers = map[script.Dialect]script.Walker{
+	script.Bash:       posix.Walk,
+	script.Zsh:        posix.WalkZsh,
+	script.PowerShell: pwsh.Walk,
+	script.CMD:        cmdexe.Walk,
+}
+
+// origin is how a command came to be run.
+type origin struct {
+	depth int
+	// file is the script file that holds it, and elsewhere the other machine that runs it.
+	file, elsewhere string
+	// text is the word that holds it, if empty variables went into that.
+	text    *script.Word
+	partial bool
+	// split says that xargs made its operands, and may have cut names at their spaces.
+	split bool
+}
+
+// sighting is an effect, with the command that has it.
+type sighting struct {
+	script.Effect
+	origin
+	call script.Call
+}
+
+func (s sighting) opaque() bool { return s.Harm == script.Opaque }
+
+// walker gathers the commands of a request, and their effects.
+type walker struct {
+	request Request
+	files   *files
+
+	commands []Command
+	// writes are the redirections that may do harm, each with one target.
+	sightings, writes []sighting
+	// blind has a message for each part that could not be read.
+	blind    []string
+	unparsed string
+	// written has the text of the files that the command itself writes.
+	written  map[string]script.Word
+	textRead int
+}
+
+func newWalker(request Request) *walker {
+	return &walker{request: request, files: newFiles(request.View), written: map[string]script.Word{}}
+}
+
+func (w *walker) walk() {
+	defer func() {
+		if fault := recover(); fault != nil {
+			w.fail(origin{}, fmt.Errorf("the analysis failed: %v", fault))
+		}
+	}()
+	vars, dir := environment(w.request.Env), script.Literal(w.request.Dir)
+	if !strings.HasPrefix(dir.Text, "/") && !hasDrive(dir.Text) {
+		dir.Unknown = "the current folder is not known"
+	}
+	if w.request.Script != nil {
+		w.script(*w.request.Script, w.request.Dialect, script.Scope{Vars: vars, Dir: dir}, origin{})
+		return
+	}
+	call := script.Call{Dialect: script.Bash, Dir: dir, Vars: vars}
+	for _, argument := range w.request.Argv {
+		call.Argv = append(call.Argv, script.Literal(argument))
+	}
+	w.visit(call, origin{})
+}
+
+func unreadable(why string) string { return "this may do anything, because " + why }
+
+func (w *walker) fail(from origin, err error) {
+	why := err.Error() + from.suffix()
+	if why != w.unparsed {
+		w.blind = append(w.blind, unreadable("part of it cannot be read: "+why))
+	}
+	w.unparsed = cmp.Or(w.unparsed, why)
+}
+
+func (o origin) suffix() string {
+	if o.file == "" {
+		return ""
+	}
+	return " (in " + o.file + ")"
+}
+
+func (w *walker) script(text string, dialect script.Dialect, scope script.Scope, from origin) {
+	parse, known := parsers[cmp.Or(dialect, script.Bash)]
+	if !known {
+		w.fail(from, fmt.Errorf("there is no parser for %q", dialect))
+		return
+	}
+	w.textRead += len(text)
+	if len(text) > script.MaxSize || w.textRead > maxText || len(w.commands) >= script.MaxCalls {
+		w.fail(from, script.ErrTooComplex)
+		return
+	}
+	if from.elsewhere == "" {
+		scope.Source = func(name string) (string, bool) { return w.source(name, scope.Dir, from) }
+		if w.request.View != nil {
+			scope.Exists = w.files.exists
+		}
+	}
+	if err := parse(text, scope, func(call script.Call) { w.visit(call, from) }); err != nil {
+		w.fail(from, err)
+	}
+}
+
+func (w *walker) visit(call script.Call, from origin) {
+	if from.depth > maxDepth || len(w.commands) >= script.MaxCalls {
+		w.fail(from, script.ErrTooComplex)
+		return
+	}
+	command := summarize(call, from)
+	w.commands = append(w.commands, command)
+	w.noteWrites(call, from)
+	if len(call.Argv) == 0 || call.Function {
+		return
+	}
+	if first := call.Argv[0]; command.Program == "" && first.Unknown != "" {
+		w.blind = append(w.blind, "this runs a program whose name is not known beforehand: "+brief(first.Text)+from.suffix())
+		return
+	}
+	effects := winrules.Effects(call)
+	if len(effects) == 0 {
+		effects = rules.Effects(call)
+	}
+	for _, effect := range effects {
+		effect.Partial = effect.Partial || from.partial
+		w.sightings = append(w.sightings, sighting{Effect: effect, origin: from, call: call})
+	}
+	inners := winrules.Inner(call)
+	if len(inners) == 0 {
+		inners = rules.Inner(call)
+	}
+	for _, inner := range inners {
+		w.follow(inner, call, from)
+	}
+}
+
+func summarize(call script.Call, from origin) Command {
+	command := Command{Program: call.Program(), InFile: from.file != "", Plain: !call.Function && len(call.Assigned) == 0}
+	for _, word := range call.Argv {
+		command.Argv = append(command.Argv, word.Text)
+		command.Plain = command.Plain && word.Unknown == ""
+	}
+	for _, write := range call.Writes {
+		command.Plain = command.Plain && write.Path.Unknown == "" && write.Path.Text == "/dev/null"
+	}
+	return command
+}
+
+func (w *walker) follow(inner script.Inner, outer script.Call, from origin) {
+	from.depth++
+	from.partial = from.partial || inner.Partial
+	from.split = from.split || outer.Program() == "xargs"
+	from.elsewhere = cmp.Or(inner.Elsewhere, from.elsewhere)
+	scope := script.Scope{Vars: overlay(outer.Vars, inner), Dir: enter(outer.Dir, inner.Dir), Args: inner.Args}
+	if inner.Elsewhere != "" {
+		scope.Vars = uncertain(scope.Vars)
+	}
+	switch {
+	case inner.Script != nil:
+		w.inline(*inner.Script, inner.Dialect, scope, from)
+	case inner.File != nil:
+		w.file(*inner.File, inner.Dialect, scope, from)
+	case len(inner.Argv) > 0:
+		call := outer
+		call.Argv, call.Dir, call.Vars, call.Writes, call.Assigned = inner.Argv, scope.Dir, scope.Vars, nil, nil
+		for name := range inner.Env {
+			call.Assigned = append(call.Assigned, name)
+		}
+		w.visit(call, from)
+	}
+}
+
+// inline walks a script that is the value of a word. Of one that is partly unknown, the rest still tells.
+func (w *walker) inline(text script.Word, dialect script.Dialect, scope script.Scope, from origin) {
+	if len(text.Empty) > 0 {
+		from.text = &text
+	}
+	if text.Unknown != "" {
+		w.blind = append(w.blind, "this runs a script whose text is not known beforehand: "+text.Unknown+from.suffix())
+		if text.Known == 0 {
+			return
+		}
+		scope.Vars = uncertain(scope.Vars)
+	}
+	w.script(text.Text, dialect, scope, from)
+}
+
+// noteWrites keeps the few redirections that can matter, so that the others cost no look at the files.
+func (w *walker) noteWrites(call script.Call, from origin) {
+	if from.elsewhere == "" {
+		w.remember(call)
+	}
+	for _, write := range call.Writes {
+		to := write.Path
+		suspect := isDevice(enter(call.Dir, &to).Certain())
+		if from.elsewhere == "" {
+			suspect = suspect || silent(call) && !write.Append || len(to.Empty)+len(call.Dir.Empty) > 0 && len(w.request.Real) > 0
+		}
+		if suspect && to.Text != "" {
+			effect := script.Effect{Harm: script.Overwrite, Does: "overwrites", Targets: []script.Word{to}, FollowsLinks: true, Partial: write.Append}
+			if write.Append {
+				effect.Does = "appends to"
+			}
+			w.writes = append(w.writes, sighting{Effect: effect, origin: from, call: call})
+		}
+	}
+}
+
+// silent reports whether a command is only there for its redirection.
+func silent(call script.Call) bool {
+	if len(call.Argv) == 0 {
+		return call.Upstream == nil && (call.Dialect == script.Bash || call.Dialect == script.Zsh)
+	}
+	name := call.Program()
+	return name == ":" || name == "true" || name == "cat" && len(call.Argv) == 2 && call.Argv[1].Text == "/dev/null"
+}
+
+func environment(env []string) script.Vars {
+	return func(name string) (script.Word, bool) {
+		for _, entry := range slices.Backward(env) {
+			if rest, found := strings.CutPrefix(entry, name); found && strings.HasPrefix(rest, "=") {
+				return script.Literal(rest[1:]), true
+			}
+		}
+		return script.Word{}, false
+	}
+}
+
+func overlay(base script.Vars, inner script.Inner) script.Vars {
+	return func(name string) (script.Word, bool) {
+		if value, found := inner.Env[name]; found {
+			return value, true
+		}
+		if base == nil || inner.CleanEnv || slices.Contains(inner.Unset, name) {
+			return script.Word{}, false
+		}
+		return base(name)
+	}
+}
+
+// uncertain is for where a variable that is not set here may still have a value.
+func uncertain(base script.Vars) script.Vars {
+	return func(name string) (script.Word, bool) {
+		if value, found := base(name); found {
+			return value, true
+		}
+		return script.Word{Text: "$" + name, Source: "$" + name, Unknown: "the value of " + name + " is not known"}, true
+	}
+}
