@@ -24,7 +24,7 @@ func (p *Proxy) screenRequest(c *client, server net.Conn, t target) error {
 	}
 	head := peek.seen - reader.Buffered()
 	for _, claimed := range hostsOf(request, c.unread[start:head]) {
-		if refused := p.rules.judgeClaim(t, "Host header", withoutPort(claimed)); refused != nil {
+		if refused := p.judgeClaim(c, t, "Host header", withoutPort(claimed)); refused != nil {
 			return refused
 		}
 	}

@@ -24,11 +24,12 @@ var errLongHead = fmt.Errorf("it is longer than %d KiB", maxHead>>10)
 // they are passed on. Bulk copies use Conn itself, which the kernel can splice.
 type client struct {
 	net.Conn
-	unread  []byte  // taken from Conn, and not passed on yet
-	lent    int     // bytes at the start of unread that the server has already
-	pinned  *target // the only place that its HTTP requests may go, if any
-	release func()
-	closed  chan struct{}
+	unread   []byte  // taken from Conn, and not passed on yet
+	lent     int     // bytes at the start of unread that the server has already
+	pinned   *target // the only place that its HTTP requests may go, if any
+	approved approval
+	release  func()
+	closed   chan struct{}
 }
 
 // accept returns the next client. It outlasts a shortage of descriptors.

@@ -12,20 +12,15 @@ import (
 	"sync"
 )
 
-func (w *web) forwardPinned(response http.ResponseWriter, request *http.Request, c *client) {
-	if refused := w.proxy.rules.judgeClaim(*c.pinned, "Host header", withoutPort(request.Host)); refused != nil {
-		w.proxy.record(refused.Decision)
-		respond(response, refused)
-		return
-	}
-	w.forward(response, request, c, "http", *c.pinned)
-}
-
 // forward judges one request and streams it to t. The name is judged here,
 // because a pooled connection skips the dialer, and the addresses there.
 func (w *web) forward(response http.ResponseWriter, request *http.Request, c *client, scheme string, t target) {
 	p := w.proxy
-	reason, refused := p.rules.judgeName(t)
+	// The server watches a client itself only once its request's body is read.
+	reason, refused := p.judge(request.Context(), c, t, request.Body != http.NoBody)
+	if refused == nil && c.pinned != nil {
+		refused = p.judgeClaim(c, t, "Host header", withoutPort(request.Host))
+	}
 	transport := w.direct
 	if refused == nil && scheme == "http" && p.relayed(t) {
 		transport = w.relayed

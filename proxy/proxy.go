@@ -19,6 +19,8 @@ type Proxy struct {
 	config    Config
 	listeners Listeners
 	rules     rules
+	firm      rules // what is left of rules after a yes
+	questions questions
 	hosts     map[string]netip.Addr
 	lookup    lookupFunc
 	roots     func() *x509.CertPool
@@ -52,6 +54,8 @@ func start(config Config, listeners Listeners, lookup lookupFunc) (*Proxy, error
 		config:    config,
 		listeners: listeners,
 		rules:     rules{allow: config.Allow, block: config.Block},
+		firm:      rules{allow: config.Firm, block: config.Block},
+		questions: questions{open: map[target]*question{}},
 		lookup:    lookup,
 		clients:   map[*client]struct{}{},
 	}

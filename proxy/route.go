@@ -40,8 +40,8 @@ func (p *Proxy) parseTarget(host, port string) (target, error) {
 }
 
 // decide judges a target and records the decision. An allowed name may still fail to resolve.
-func (p *Proxy) decide(ctx context.Context, t target) (route, error) {
-	reason, refused := p.rules.judgeName(t)
+func (p *Proxy) decide(ctx context.Context, c *client, t target) (route, error) {
+	reason, refused := p.judge(ctx, c, t, true)
 	if refused != nil {
 		p.record(refused.Decision)
 		return route{}, refused

@@ -29,7 +29,7 @@ func (p *Proxy) serveConnect(c *client, request *http.Request) {
 		c.answer(badRequest{err})
 		return
 	}
-	way, server, err := p.prepare(t, p.bound(t))
+	way, server, err := p.prepare(c, t, p.bound(t))
 	if err != nil {
 		c.answer(err)
 		return
@@ -52,7 +52,7 @@ func (p *Proxy) serveRedirected(c *client) {
 		p.web.servePinned(c, t)
 		return
 	}
-	way, server, err := p.prepare(t, p.bound(t))
+	way, server, err := p.prepare(c, t, p.bound(t))
 	if err != nil {
 		c.turnAway(err)
 		return
@@ -66,7 +66,7 @@ func (p *Proxy) serveLoopback(c *client) {
 	if err != nil {
 		return
 	}
-	_, server, err := p.prepare(target{"localhost", local.Port()}, false)
+	_, server, err := p.prepare(c, target{"localhost", local.Port()}, false)
 	if err != nil {
 		c.turnAway(err)
 		return
@@ -80,8 +80,8 @@ func (p *Proxy) bound(t target) bool {
 }
 
 // prepare decides about t and dials it, unless that is left for later.
-func (p *Proxy) prepare(t target, later bool) (route, net.Conn, error) {
-	way, err := p.decide(p.ctx, t)
+func (p *Proxy) prepare(c *client, t target, later bool) (route, net.Conn, error) {
+	way, err := p.decide(p.ctx, c, t)
 	if err != nil || later {
 		return way, nil, err
 	}
@@ -180,7 +180,7 @@ func (p *Proxy) screenTLS(c *client, t target) (bool, error) {
 	if err != nil {
 		return true, t.refuse("its TLS greeting cannot be read", "use a client that speaks standard TLS")
 	}
-	if refused := p.rules.judgeClaim(t, "TLS server name", name); refused != nil {
+	if refused := p.judgeClaim(c, t, "TLS server name", name); refused != nil {
 		return true, refused
 	}
 	if p.bound(t) {

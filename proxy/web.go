@@ -89,7 +89,7 @@ func (w *web) ServeHTTP(response http.ResponseWriter, request *http.Request) {
 	response = losslessHijacker{response, c}
 	switch {
 	case c.pinned != nil:
-		w.forwardPinned(response, request, c)
+		w.forward(response, request, c, "http", *c.pinned)
 	case request.Method == http.MethodConnect:
 		w.tunnels.ServeHTTP(response, request)
 	case defaultPorts[request.URL.Scheme] == "":

@@ -29,7 +29,7 @@ func (l *Layers) HasCommands() bool {
 
 // Restriction returns the gravest ask or deny rule that any of the commands meets.
 func (p Policy) Restriction(commands []Command, complete bool) (r Restriction, found bool) {
-	doubtful := !complete || slices.ContainsFunc(commands, func(c Command) bool { return c.Program == "" })
+	doubtful := !complete || slices.ContainsFunc(commands, func(c Command) bool { return c.Program == "" && len(c.Argv) > 0 })
 	for _, rule := range p.restrictions {
 		met := rule.Restriction
 		if !slices.ContainsFunc(commands, rule.pattern.catches) {

@@ -10,7 +10,8 @@ import (
 type Command struct {
 	// Program is the program's name, or "" if only running the script would tell.
 	Program string
-	// Argv starts with the program as it is spelled.
+	// Argv starts with the program as it is spelled. It is empty for a lone
+	// assignment or redirection, which runs no program.
 	Argv []string
 	// Plain says that Argv alone decides what runs.
 	Plain bool
