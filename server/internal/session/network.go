@@ -18,7 +18,7 @@ import (
 // connect starts the proxy of a filtered sandbox, before any command runs in it.
 // input has the caller's real variables, since a company's proxy may have a password.
 func (s *Session) connect(box *sandbox, input plan.Input) (err error) {
-	config := proxy.Config{Allow: input.Policy.Allowlists, Block: input.Policy.Blocklists, Hosts: input.Policy.Hosts}
+	config := proxy.Config{Allow: input.Policy.Allowlists, Firm: input.Policy.FirmAllowlists(), Block: input.Policy.Blocklists, Hosts: input.Policy.Hosts}
 	name, masking := s.record.Name, s.masking
 	config.Record = func(decision proxy.Decision) {
 		if masking != nil {
