@@ -1,55 +1,129 @@
 // Package rules knows what Unix and cross-platform programs destroy, and what they run.
+// It decides from a call alone, and reads no file.
 package rules
 
-import "github.com/parcai/parcai/internal/risk/script"
+import (
+	"strings"
 
-// Effects returns what the call itself would destroy.
+	"github.com/parcai/parcai/internal/risk/script"
+)
+
+// Effects returns what the call itself would destroy. What it runs is left to Inner.
 func Effects(call script.Call) []script.Effect {
-	rule, ok := fileRules[call.Program()]
-	if !ok {
-		return nil
+	if rule := effectRules[family(call)]; rule != nil {
+		return rule(call)
 	}
-	args := rule.syntax.read(call.Argv[1:])
-	if args.has("", "help", "version") || len(args.operands) == 0 {
-		return nil
-	}
-	effect := rule.effect
-	effect.Targets = args.operands
-	effect.Recursive = effect.Recursive || args.has("rR", "recursive")
-	return []script.Effect{effect}
+	return nil
 }
 
 // Inner returns the commands and scripts that the call runs.
 func Inner(call script.Call) []script.Inner {
-	switch call.Program() {
-	case "sh", "bash", "dash", "ksh":
-		return shell(call, script.Bash)
-	case "zsh":
-		return shell(call, script.Zsh)
+	if len(call.Argv) == 0 || call.Function {
+		return nil
 	}
-	return nil
+	var found []script.Inner
+	first, rule := call.Argv[0], innerRules[family(call)]
+	if rule != nil {
+		found = rule(call)
+	}
+	// A project's own script may have the name of a known program.
+	if strings.Contains(first.Text, "/") && (rule == nil || first.Text[0] != '/') {
+		found = append(found, script.Inner{File: new(first), Args: call.Argv})
+	}
+	return found
 }
 
-var fileRules = map[string]struct {
-	syntax syntax
-	effect script.Effect
-}{
-	"rm":     {effect: script.Effect{Harm: script.Delete, Does: "deletes"}},
-	"unlink": {effect: script.Effect{Harm: script.Delete, Does: "deletes"}},
-	"rimraf": {effect: script.Effect{Harm: script.Delete, Does: "deletes", Recursive: true}},
-	"shred":  {syntax{values: "ns", long: "iterations size random-source"}, script.Effect{Harm: script.Overwrite, Does: "overwrites", FollowsLinks: true}},
-}
-
-func shell(call script.Call, dialect script.Dialect) []script.Inner {
-	args := syntax{values: "oO", long: "rcfile init-file", ordered: true}.read(call.Argv[1:])
+// family is the name under which the tables know a program.
+func family(call script.Call) string {
+	name := call.Program()
 	switch {
-	case args.has("n", "help", "version"):
-	case args.has("c") && len(args.operands) > 0:
-		return []script.Inner{{Script: &args.operands[0], Args: args.operands[1:], Dialect: dialect}}
-	case !args.has("s") && len(args.operands) > 0:
-		return []script.Inner{{File: &args.operands[0], Args: args.operands, Dialect: dialect}}
-	case call.Input != nil:
-		return []script.Inner{{Script: call.Input, Args: append(call.Argv[:1:1], args.operands...), Dialect: dialect}}
+	case call.Function:
+		return ""
+	case strings.HasPrefix(name, "mkfs.") || strings.HasPrefix(name, "newfs_"):
+		return "mkfs"
+	case strings.HasPrefix(name, "python") || strings.HasPrefix(name, "php"):
+		return strings.TrimRight(name, "0123456789.")
 	}
-	return nil
+	return name
+}
+
+var effectRules = map[string]func(script.Call) []script.Effect{
+	"rm": rm, "grm": rm, "rmdir": rm, "unlink": rm, "rimraf": rimraf, "del-cli": rimraf,
+	"find": findEffects, "gfind": findEffects, "shred": shred, "truncate": truncate, "dd": dd,
+	"chmod": chmod, "chown": chown, "chgrp": chown, "rsync": rsync, "tar": tar, "gtar": tar,
+	"mv": mv, "cp": cp, "tee": tee,
+
+	"mkfs": mkfs, "mke2fs": mkfs, "mkswap": mkfs, "mkdosfs": mkfs, "mkntfs": mkfs, "newfs": mkfs,
+	"wipefs": wipefs, "blkdiscard": blkdiscard, "parted": parted, "sgdisk": sgdisk, "diskutil": diskutil,
+	"fdisk": fdisk, "sfdisk": fdisk, "gdisk": fdisk, "cfdisk": fdisk,
+	"cryptsetup": cryptsetup.effects, "zfs": zfs.effects, "zpool": zfs.effects,
+	"lvremove": lvm.effects, "vgremove": lvm.effects, "pvremove": lvm.effects,
+
+	"git": gitEffects, "git-filter-repo": filterRepo, "gh": gh, "glab": gh,
+
+	"npm": npm.effects, "pnpm": npm.effects, "yarn": npm.effects, "bun": npm.effects,
+	"lerna": publisher.effects, "changeset": publisher.effects, "deno": publisher.effects, "jsr": publisher.effects,
+	"poetry": publisher.effects, "uv": publisher.effects, "hatch": publisher.effects, "flit": publisher.effects,
+	"pdm": publisher.effects, "maturin": publisher.effects, "vsce": publisher.effects, "ovsx": publisher.effects,
+	"twine": twine.effects, "cargo": cargo.effects, "gem": gem.effects, "nuget": gem.effects, "pod": pod.effects,
+	"dart": pub.effects, "flutter": pub.effects, "dotnet": dotnet.effects, "goreleaser": goreleaser,
+	"mvn": maven.effects, "mvnw": maven.effects, "gradle": gradle.effects, "gradlew": gradle.effects,
+
+	"terraform": terraform.effects, "tofu": terraform.effects, "terragrunt": terraform.effects,
+	"pulumi": pulumi.effects, "cdk": stack.effects, "cdktf": stack.effects, "sam": stack.effects,
+	"serverless": stack.effects, "sls": stack.effects, "sst": stack.effects, "vagrant": vagrant.effects,
+	"docker": docker.effects, "podman": docker.effects, "nerdctl": docker.effects,
+	"docker-compose": compose.effects, "podman-compose": compose.effects,
+	"kubectl": kubectl.effects, "oc": kubectl.effects, "helm": helm.effects, "helmfile": helm.effects,
+	"aws": aws.effects, "gsutil": bucket.effects, "s3cmd": s3cmd.effects, "azcopy": bucket.effects, "rclone": rclone,
+	"gcloud": cloud, "az": cloud, "doctl": cloud, "hcloud": cloud, "linode-cli": cloud, "oci": cloud, "bq": bq,
+	"scw": cloud, "openstack": cloud, "eksctl": cloud, "kops": cloud, "kind": cloud, "minikube": cloud,
+	"k3d": cloud, "argocd": cloud, "flux": cloud, "pscale": cloud, "neonctl": cloud, "turso": cloud,
+	"heroku": heroku.effects, "fly": fly.effects, "flyctl": fly.effects, "vercel": vercel.effects,
+	"netlify": netlify.effects, "wrangler": wrangler.effects, "firebase": firebase.effects,
+	"supabase": supabase.effects, "railway": railway.effects,
+	"curl": curl, "wget": wget, "http": httpie, "https": httpie, "xh": httpie,
+
+	"psql": psql.effects, "pgcli": psql.effects, "mysql": mysql.effects, "mariadb": mysql.effects,
+	"mycli": mysql.effects, "clickhouse": clickhouse.effects, "clickhouse-client": clickhouse.effects,
+	"sqlcmd": sqlcmd.effects, "cqlsh": cqlsh.effects, "cockroach": cqlsh.effects,
+	"sqlite3": sqlite, "duckdb": sqlite, "mongosh": mongo, "mongo": mongo, "redis-cli": redis, "valkey-cli": redis,
+	"dropdb": dropdb.effects, "mysqladmin": mysqladmin.effects,
+	"pg_restore": pgRestore.effects, "mongorestore": mongoRestore.effects,
+
+	"rails": rails.effects, "rake": rails.effects, "prisma": prisma.effects, "mix": mix.effects,
+	"django-admin": django.effects, "django": django.effects, "manage.py": django.effects,
+	"artisan": artisan.effects, "console": doctrine.effects, "alembic": alembic.effects, "flask": flask.effects,
+	"sequelize": sequelize.effects, "sequelize-cli": sequelize.effects, "knex": knex.effects,
+	"typeorm": typeorm.effects, "typeorm-ts-node-commonjs": typeorm.effects, "typeorm-ts-node-esm": typeorm.effects,
+	"mikro-orm": typeorm.effects, "drizzle-kit": drizzle.effects, "flyway": flyway.effects, "liquibase": flyway.effects,
+	"diesel": migrator.effects, "sqlx": migrator.effects, "dbmate": migrator.effects, "migrate": migrator.effects,
+	"wp": migrator.effects, "python": interpreted, "php": interpreted,
+
+	"sh": opaque, "bash": opaque, "dash": opaque, "ash": opaque, "ksh": opaque, "mksh": opaque, "zsh": opaque,
+}
+
+var innerRules = map[string]func(script.Call) []script.Inner{
+	"sh": shell, "bash": shell, "dash": shell, "ash": shell, "ksh": shell, "mksh": shell, "zsh": shell,
+	"sudo": sudo, "doas": doas.inner, "su": su, "runuser": su, "env": env, "script": typescript,
+	"busybox": plain.inner, "toybox": plain.inner, "builtin": plain.inner, "nohup": plain.inner,
+	"setsid": plain.inner, "unbuffer": plain.inner, "fakeroot": plain.inner, "chronic": plain.inner,
+	"noglob": plain.inner, "valgrind": plain.inner, "shx": plain.inner, "cross-env": env,
+	"command": command.inner, "exec": execute.inner, "nice": nice.inner, "ionice": ionice.inner,
+	"time": timer.inner, "timeout": timeout.inner, "gtimeout": timeout.inner, "stdbuf": stdbuf.inner,
+	"taskset": taskset.inner, "chrt": taskset.inner, "gosu": gosu.inner, "su-exec": gosu.inner,
+	"strace": strace.inner, "ltrace": strace.inner, "xvfb-run": xvfb.inner, "sshpass": sshpass.inner,
+	"caffeinate": caffeinate.inner, "unshare": unshare.inner, "dotenv": dotenv.inner,
+	"flock": flock, "chroot": chroot, "watch": watch,
+
+	"npx": npx, "bunx": npx, "pnpx": npx, "npm": nodeRun, "pnpm": nodeRun, "yarn": nodeRun, "bun": nodeRun,
+	"uv": environment.inner, "poetry": environment.inner, "pipenv": environment.inner, "pdm": environment.inner,
+	"hatch": environment.inner, "pipx": environment.inner, "pixi": environment.inner, "rye": environment.inner,
+	"conda": environment.inner, "mamba": environment.inner, "micromamba": environment.inner,
+	"bundle": environment.inner, "rbenv": environment.inner, "pyenv": environment.inner, "uvx": uvx.inner,
+	"python": pythonModule,
+
+	"xargs": xargs, "gxargs": xargs, "parallel": parallel, "find": findInner, "gfind": findInner, "git": gitInner,
+	"ssh": ssh, "docker": container, "podman": container, "nerdctl": container,
+	"docker-compose": container, "podman-compose": container, "kubectl": kubectlExec, "oc": kubectlExec,
 }

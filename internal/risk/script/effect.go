@@ -43,6 +43,9 @@ type Effect struct {
 	FollowsLinks bool
 	// Ignored extends DiscardUntracked to ignored files.
 	Ignored bool
+	// WholeTree says that it reaches all of the git working tree that holds its target,
+	// as `git reset --hard` does from any folder.
+	WholeTree bool
 }
 
 // Inner is a command or a script that a command runs.
@@ -65,4 +68,7 @@ type Inner struct {
 	// Partial says that the paths in it stand for only some of what lies below them,
 	// as when find fills them in.
 	Partial bool
+	// Below says that the folders in it stand for the files below them, so that even
+	// a plain rm is Recursive.
+	Below bool
 }

@@ -1,0 +1,184 @@
+package rules
+
+import (
+	"path"
+	"strings"
+
+	"github.com/parcai/parcai/internal/risk/script"
+)
+
+const resets = "drops the data of a database"
+
+// sqlClient is a program that runs the SQL in its options and on its input.
+type sqlClient struct {
+	statements, values, optional names
+	likeMySQL                    bool
+}
+
+var (
+	psql       = sqlClient{statements: "c command", values: "d h p U f v o P F R L T"}
+	mysql      = sqlClient{statements: "e execute init-command", values: "u h P D S", optional: "p", likeMySQL: true}
+	clickhouse = sqlClient{statements: "q query", values: "h u d", likeMySQL: true}
+	sqlcmd     = sqlClient{statements: "Q q query", values: "S U P d i o"}
+	cqlsh      = sqlClient{statements: "e execute", values: "u p k f d"}
+)
+
+func (c sqlClient) effects(call script.Call) []script.Effect {
+	args := syntax{values: c.statements + " " + c.values, optional: c.optional}.read(call.Argv[1:])
+	if args.idle() {
+		return nil
+	}
+	return onDatabase(firstDestructive(withInput(call, args.values(c.statements)), c.likeMySQL))
+}
+
+func withInput(call script.Call, texts []script.Word) []script.Word {
+	if text, _ := input(call); text != nil {
+		return append(texts, *text)
+	}
+	return texts
+}
+
+func firstDestructive(texts []script.Word, likeMySQL bool) string {
+	for _, text := range texts {
+		if found := destructiveSQL(text.Text, likeMySQL); found != "" {
+			return found
+		}
+	}
+	return ""
+}
+
+func onDatabase(statement string) []script.Effect {
+	if statement == "" {
+		return nil
+	}
+	return remote("runs " + statement + " on a database")
+}
+
+func sqlite(call script.Call) []script.Effect {
+	args := syntax{values: "c cmd init separator nullvalue newline vfs", oneDash: true}.read(call.Argv[1:])
+	if args.idle() || args.has("readonly") || oneOf(args.operand(0), "|:memory:") {
+		return nil
+	}
+	found := firstDestructive(withInput(call, append(args.values("c cmd"), args.operands[1:]...)), false)
+	if found == "" {
+		return nil
+	}
+	return on(args.operands[:1], overwriting("runs "+found+" on"))
+}
+
+func mongo(call script.Call) []script.Effect {
+	args := syntax{values: "eval u p"}.read(call.Argv[1:])
+	if args.idle() {
+		return nil
+	}
+	for _, text := range withInput(call, args.values("eval")) {
+		code := bareJavaScript(text.Text)
+		for _, method := range []string{
+			"dropDatabase(", "drop(", "deleteMany({})", "deleteMany()", "deleteMany({},", "remove({})", "updateMany({},",
+		} {
+			if strings.Contains(code, "."+method) {
+				return onDatabase(method[:strings.Index(method, "(")])
+			}
+		}
+	}
+	return nil
+}
+
+// bareJavaScript is code without its blanks, strings and comments.
+func bareJavaScript(text string) string {
+	var code strings.Builder
+	for text != "" {
+		n := 1
+		switch c := text[0]; {
+		case c == '\'' || c == '"' || c == '`':
+			n = quotedLength(text, true)
+		case strings.HasPrefix(text, "//"):
+			n = through(text, 0, "\n")
+		case strings.HasPrefix(text, "/*"):
+			n = through(text, 2, "*/")
+		case c > ' ':
+			code.WriteByte(c)
+		}
+		text = text[n:]
+	}
+	return code.String()
+}
+
+func redis(call script.Call) []script.Effect {
+	args := syntax{values: "h p a n u s r i user pass cacert cert key sni", ordered: true}.read(call.Argv[1:])
+	if args.idle() {
+		return nil
+	}
+	lines := args.operand(0)
+	if text, _ := input(call); text != nil && lines == "" {
+		lines = text.Text
+	}
+	for line := range strings.Lines(strings.ToUpper(lines)) {
+		if words := strings.Fields(line); len(words) > 0 && oneOf(words[0], "FLUSHALL|FLUSHDB") {
+			return onDatabase(words[0])
+		}
+	}
+	return nil
+}
+
+var (
+	dropdb       = tool{values: "h p U host port username", idle: "V ?", actions: []action{{does: "drops a database"}}}
+	mysqladmin   = tool{values: "h u P S", tasks: true, actions: []action{{path: "drop", does: "drops a database"}}}
+	pgRestore    = tool{values: "h p U d f", idle: "l f list file", actions: []action{{needs: "c clean", does: resets}}}
+	mongoRestore = tool{values: "h p u d", idle: "dryRun", actions: []action{{needs: "drop", does: resets}}}
+
+	rails = tool{idle: "n T D tasks describe", tasks: true, actions: []action{
+		{path: "generate|g|runner"},
+		{path: "db:drop*|db:reset*|db:purge*|db:migrate:reset|db:schema:load*|db:structure:load|db:truncate_all|db:seed:replant", does: resets},
+		{path: "release", does: publishes},
+	}}
+	prisma = tool{values: "schema", actions: []action{
+		{path: "migrate reset", does: resets},
+		{path: "db push", needs: "force-reset accept-data-loss", does: resets},
+	}}
+	mix = tool{actions: []action{
+		{path: "ecto.drop|ecto.reset", does: resets},
+		{path: "do ecto.drop*|ecto.reset*", does: resets},
+		{path: "ecto.rollback", needs: "all", does: resets},
+		{path: "hex.publish", does: publishes},
+	}}
+	django = tool{values: "settings database", actions: []action{
+		{path: "flush|reset_db|reset_schema", does: resets},
+		{path: "migrate * zero", does: resets},
+	}}
+	artisan  = tool{idle: "pretend", actions: []action{{path: "migrate:fresh|migrate:refresh|migrate:reset|db:wipe", does: resets}}}
+	doctrine = tool{idle: "dump-sql", actions: []action{
+		{path: "doctrine:database:drop|doctrine:schema:drop|d:d:d", does: resets},
+		{path: "doctrine:fixtures:load", unless: "append", does: resets},
+	}}
+	alembic   = tool{values: "c n x config name", idle: "sql", actions: []action{{path: "downgrade base", does: resets}}}
+	flask     = tool{values: "A app", idle: "sql", actions: []action{{path: "db downgrade base", does: resets}}}
+	sequelize = tool{actions: []action{{path: "db:drop|db:migrate:undo:all|db:seed:undo:all", does: resets}}}
+	typeorm   = tool{values: "d dataSource", actions: []action{{path: "schema:drop|schema:fresh|migration:fresh", does: resets}}}
+	knex      = tool{actions: []action{{path: "migrate:rollback", needs: "all", does: resets}}}
+	drizzle   = tool{actions: []action{{path: "push", needs: "force", does: "changes a database, accepting the loss of data"}}}
+	flyway    = tool{oneDash: true, tasks: true, actions: []action{{path: "clean|drop-all|dropAll", does: resets}}}
+	migrator  = tool{oneDash: true, actions: []action{
+		{path: "database|db drop|reset|clean", does: resets},
+		{path: "drop", does: resets},
+		{path: "down", needs: "all", does: resets},
+	}}
+)
+
+// interpreted is for a framework's own script, given to python or php.
+func interpreted(call script.Call) []script.Effect {
+	args := syntax{values: "W X c m d r", ordered: true}.read(call.Argv[1:])
+	if args.has("c m r l") {
+		return nil
+	}
+	call.Argv = args.operands
+	switch path.Base(args.operand(0)) {
+	case "manage.py", "django-admin.py":
+		return django.effects(call)
+	case "artisan":
+		return artisan.effects(call)
+	case "console":
+		return doctrine.effects(call)
+	}
+	return nil
+}
