@@ -1,21 +1,18 @@
 package store
 
 import (
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
-
-	"go.etcd.io/bbolt"
 )
 
 const (
 	// flushDelay gathers a burst of entries into one write to the disk.
 	flushDelay = 250 * time.Millisecond
-	maxQueued  = 16 << 10
-	maxKept    = 100_000
+	// Connections and records are queued apart, so that a flood of one drops none of the other.
+	maxQueued        = 16 << 10
+	maxQueuedRecords = 4 << 10
 )
 
 // Entry is one record of the log.
@@ -32,6 +29,8 @@ type Entry struct {
 	Approval *ApprovalRecord  `json:"approval,omitempty"`
 	Step     *StepRecord      `json:"step,omitempty"`
 }
+
+func (e Entry) isRecord() bool { return e.Command != nil || e.Approval != nil || e.Step != nil }
 
 // NetworkDecision is the proxy's answer to a connection or a request.
 type NetworkDecision struct {
@@ -52,12 +51,27 @@ type logQueue struct {
 	waiting batch
 	timer   *time.Timer
 	closed  bool
+	// written is closed, and forgotten, by the next write or by Close.
+	written chan struct{}
 }
 
 type batch struct {
 	entries []Entry
-	// dropped counts those that came after the entries and found no room.
+	// dropped counts those that found no room.
 	dropped uint64
+	// records counts the entries that are not the network's.
+	records int
+}
+
+func (b *batch) add(entry Entry) {
+	switch {
+	case entry.isRecord() && b.records < maxQueuedRecords:
+		b.entries, b.records = append(b.entries, entry), b.records+1
+	case !entry.isRecord() && len(b.entries)-b.records < maxQueued:
+		b.entries = append(b.entries, entry)
+	default:
+		b.dropped++
+	}
 }
 
 func (q *logQueue) take() batch {
@@ -75,9 +89,29 @@ func (q *logQueue) take() batch {
 func (q *logQueue) putBack(failed batch) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	all := slices.Concat(failed.entries, q.waiting.entries)
-	kept := min(len(all), maxQueued)
-	q.waiting = batch{all[:kept], failed.dropped + q.waiting.dropped + uint64(len(all[kept:]))}
+	for _, entry := range q.waiting.entries {
+		failed.add(entry)
+	}
+	failed.dropped += q.waiting.dropped
+	q.waiting = failed
+}
+
+func (q *logQueue) nextWrite() <-chan struct{} {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.written == nil {
+		q.written = make(chan struct{})
+	}
+	return q.written
+}
+
+func (q *logQueue) wakeFollowers() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.written != nil {
+		close(q.written)
+		q.written = nil
+	}
 }
 
 func (q *logQueue) close() {
@@ -88,22 +122,16 @@ func (q *logQueue) close() {
 
 // Append queues an entry, which the caller must not change afterwards. It never
 // waits for the disk: an entry that finds the queue full is dropped. A zero Time
-// means now.
+// means now. Long texts and lists are cut; see MaxText.
 func (s *Store) Append(entry Entry) {
-	if entry.Time.IsZero() {
-		entry.Time = time.Now()
-	}
+	entry = entry.fitted()
 	q := &s.log
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	switch {
-	case q.closed:
+	if q.closed {
 		return
-	case len(q.waiting.entries) < maxQueued:
-		q.waiting.entries = append(q.waiting.entries, entry)
-	default:
-		q.waiting.dropped++
 	}
+	q.waiting.add(entry)
 	if q.timer == nil {
 		// A failed batch is queued again, and Entries or Close reports what lasts.
 		q.timer = time.AfterFunc(flushDelay, func() { _ = s.flush() })
@@ -113,10 +141,7 @@ func (s *Store) Append(entry Entry) {
 // Commit returns once the entry, and all that were queued before it, are on disk.
 // It is never dropped; on an error it is not recorded.
 func (s *Store) Commit(entry Entry) error {
-	if entry.Time.IsZero() {
-		entry.Time = time.Now()
-	}
-	return s.flush(entry)
+	return s.flush(entry.fitted())
 }
 
 func (s *Store) flush(last ...Entry) error {
@@ -126,71 +151,10 @@ func (s *Store) flush(last ...Entry) error {
 	if len(taken.entries)+len(last) == 0 {
 		return nil
 	}
-	if err := s.db.Update(batch{slices.Concat(taken.entries, last), taken.dropped}.write); err != nil {
+	if err := s.db.Update(batch{entries: slices.Concat(taken.entries, last), dropped: taken.dropped}.write); err != nil {
 		s.log.putBack(taken)
 		return fmt.Errorf("cannot write the log: %w", err)
 	}
+	s.log.wakeFollowers()
 	return nil
-}
-
-func (b batch) write(tx *bbolt.Tx) error {
-	log, err := tx.CreateBucketIfNotExists(logBucket)
-	if err != nil {
-		return err
-	}
-	log.FillPercent = 1 // Keys only grow.
-	id := log.Sequence()
-	for _, entry := range b.entries {
-		value, err := encode(entry)
-		if err != nil {
-			return err
-		}
-		id++
-		if err := log.Put(binary.BigEndian.AppendUint64(nil, id), value); err != nil {
-			return err
-		}
-	}
-	return errors.Join(log.SetSequence(id+b.dropped), trim(log, id))
-}
-
-// trim removes the entries that lie maxKept or more behind the newest.
-func trim(log *bbolt.Bucket, newest uint64) error {
-	var old [][]byte
-	cursor := log.Cursor()
-	for key, _ := cursor.First(); key != nil && binary.BigEndian.Uint64(key)+maxKept <= newest; key, _ = cursor.Next() {
-		old = append(old, key)
-	}
-	for _, key := range old {
-		if err := log.Delete(key); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Entries returns a project's newest entries, oldest first. The project "" means
-// every project, and a limit of 0 all that are kept.
-func (s *Store) Entries(project string, limit int) (entries []Entry, err error) {
-	if err := s.flush(); err != nil {
-		return nil, err
-	}
-	err = s.db.View(func(tx *bbolt.Tx) error {
-		log := tx.Bucket(logBucket)
-		if log == nil {
-			return nil
-		}
-		cursor := log.Cursor()
-		for key, value := cursor.Last(); key != nil && (limit <= 0 || len(entries) < limit); key, value = cursor.Prev() {
-			entry, err := decode(binary.BigEndian.Uint64(key), value)
-			if err != nil {
-				return err
-			}
-			if project == "" || string(entry.Project) == project {
-				entries = append(entries, entry)
-			}
-		}
-		return nil
-	})
-	slices.Reverse(entries)
-	return entries, err
 }

@@ -27,7 +27,7 @@ func TestCloseKeepsQueuedEntries(t *testing.T) {
 	}
 	var all []Entry
 	for i, project := range []string{"/p\xff", "/p\xff", "/p\xff", "/q"} {
-		all = append(all, Entry{uint64(i + 1), time.Unix(5, 0).UTC(), []byte(project), "default", &NetworkDecision{"a.test", 443, true, "rule", []string{"A"}}})
+		all = append(all, Entry{ID: uint64(i + 1), Time: time.Now().UTC(), Project: []byte(project), Session: "default", Network: &NetworkDecision{"a.test", 443, true, "rule", []string{"A"}}})
 		store.Append(all[i])
 	}
 	if err := store.Close(); err != nil {
@@ -72,18 +72,6 @@ func TestAStuckDiskDropsEntriesAndLeavesAGap(t *testing.T) {
 	entries(t, store, "", 1)
 	store.Append(Entry{})
 	if got := entries(t, store, "", 2); got[0].ID != maxQueued || got[1].ID != 2*maxQueued+1 {
-		t.Errorf("got %+v", got)
-	}
-}
-
-func TestOldEntriesAreRemoved(t *testing.T) {
-	store := open(t, filepath.Join(t.TempDir(), "db"))
-	for _, next := range []batch{{make([]Entry, 3), maxKept - 3}, {make([]Entry, 2), 0}} {
-		if err := store.db.Update(next.write); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if got := entries(t, store, "", 0); len(got) != 3 || got[0].ID != 3 {
 		t.Errorf("got %+v", got)
 	}
 }

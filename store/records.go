@@ -7,7 +7,7 @@ type CommandRecord struct {
 	// Command and Cwd may hold any bytes.
 	Command string `json:"-"`
 	Cwd     string `json:"-"`
-	// Verdict is "run", "review", "ask" or "deny".
+	// Verdict is "run", "review" or "ask"; "" for a shell, whose lines are not judged.
 	Verdict    string        `json:"verdict,omitempty"`
 	Findings   []string      `json:"findings,omitempty"`
 	Reviews    []ModelReview `json:"reviews,omitempty"`

@@ -21,6 +21,8 @@ var (
 	sessionsBucket = []byte("sessions")
 	trustBucket    = []byte("trust")
 	logBucket      = []byte("log")
+	trailBucket    = []byte("trail")
+	usageKey       = []byte("log usage")
 	schemaKey      = []byte("schema")
 )
 
@@ -76,6 +78,7 @@ func checkSchema(db *bbolt.DB) error {
 // Close writes the queued entries, and releases the database and its lock.
 func (s *Store) Close() error {
 	s.log.close()
+	defer s.log.wakeFollowers()
 	return errors.Join(s.flush(), s.db.Close())
 }
 
