@@ -76,6 +76,13 @@ func (f *files) exists(name string) bool {
 	return found
 }
 
+// missing reports whether a path does not exist, but could be made.
+func (f *files) missing(name string) bool {
+	name = f.resolve(name, true)
+	_, found := f.kind(name)
+	return !found && path.IsAbs(name) && f.view.Place(name) != Closed
+}
+
 // resolve follows the links in an absolute path as the kernel would.
 func (f *files) resolve(name string, last bool) string {
 	if f.view == nil || len(name) > maxPath || within(path.Clean(name), "/dev") {

@@ -49,13 +49,18 @@ func (w *walker) file(name script.Word, dialect script.Dialect, scope script.Sco
 	}
 	full := enter(scope.Dir, &name)
 	if full.Unknown != "" {
-		if dialect != "" || dialectOf(name.Text, "") != "" && path.Ext(name.Text) != "" {
+		if dialect != "" || namesScript(name.Text) {
 			w.blind = append(w.blind, "this runs a script that cannot be found beforehand: "+brief(name.Text)+from.suffix())
 		}
 		return
 	}
+	shell := dialect != "" || namesScript(name.Text)
 	text, dialect := w.load(full.Text, dialect)
 	if dialect == "" {
+		// What is missing now may be made by an earlier command, such as a download.
+		if shell && len(w.commands) > from.depth && w.request.View != nil && w.files.missing(full.Text) {
+			w.blind = append(w.blind, "this runs a script that does not exist yet: "+brief(name.Text)+from.suffix())
+		}
 		return
 	}
 	if len(scope.Args) == 0 {
@@ -138,33 +143,41 @@ func (w *walker) remember(call script.Call) {
 			continue
 		}
 		key := path.Clean(full.Text)
-		before, known := w.written[key]
 		switch {
-		case text == nil:
 		case !write.Append:
-			w.written[key] = *text
-		case len(before.Text) <= script.MaxSize:
-			if !known && path.Ext(key) != "" && dialectOf(key, "") != "" {
-				before.Text, known = w.read(key, script.MaxSize+1)
-			}
-			if known || w.request.View == nil || dialectOf(key, "") != "" && path.Ext(key) != "" {
-				w.written[key] = concat(before, *text)
-			}
+			w.written[key] = text
+		case namesScript(key) || w.written[key].Text != "":
+			w.extend(key, text)
 		}
 	}
 }
 
-// output is what a command prints, or nil if that is not plain to see.
-func output(call script.Call) *script.Word {
+// extend appends to a file's text. Its budget keeps a long loop from copying without end.
+func (w *walker) extend(name string, more script.Word) {
+	before, known := w.written[name]
+	if !known {
+		before.Text, _ = w.read(name, script.MaxSize+1)
+	}
+	if w.textCopied += len(before.Text); w.textCopied > maxText {
+		before, more = script.Word{}, script.Word{Unknown: "too much is written to it"}
+	}
+	w.written[name] = concat(before, more)
+}
+
+// output is what a command prints.
+func output(call script.Call) script.Word {
 	switch name := call.Program(); {
 	case name == "tee", name == "cat" && len(call.Argv) == 1:
-		if call.Input == nil && call.Upstream != nil {
+		if call.Input != nil {
+			return *call.Input
+		}
+		if call.Upstream != nil {
 			return output(*call.Upstream)
 		}
-		return call.Input
 	case name == "echo" && len(call.Argv) == 2:
-		line := concat(call.Argv[1], script.Literal("\n"))
-		return &line
+		return concat(call.Argv[1], script.Literal("\n"))
 	}
-	return nil
+	return script.Word{Unknown: "an earlier command writes it"}
 }
+
+func namesScript(name string) bool { return path.Ext(name) != "" && dialectOf(name, "") != "" }

@@ -61,8 +61,8 @@ type walker struct {
 	blind    []string
 	unparsed string
 	// written has the text of the files that the command itself writes.
-	written  map[string]script.Word
-	textRead int
+	written              map[string]script.Word
+	textRead, textCopied int
 }
 
 func newWalker(request Request) *walker {
