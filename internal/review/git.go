@@ -46,7 +46,7 @@ func DescribeGit(porcelain []byte) string {
 	changed := pathGroup{state: "with uncommitted changes, which git cannot restore"}
 	deleted := pathGroup{state: "deleted since the last commit"}
 	untracked := pathGroup{state: "untracked, which git cannot restore"}
-	ignored := pathGroup{state: "ignored by git, which cannot restore them"}
+	ignored := pathGroup{state: "ignored, which git cannot restore"}
 	var sentences []string
 	isOldName := false
 	for record := range strings.SplitSeq(string(porcelain), "\x00") {

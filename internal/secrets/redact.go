@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -108,10 +109,6 @@ func isLegible(word string) bool { return plainWords.MatchString(word) || isPath
 func (r *redactor) hidePieces(within span, name string) {
 	text := r.text[:within.end]
 	for at := within.start; at < within.end; at++ {
-		if text[at] == '\\' {
-			at++
-			continue
-		}
 		end := runEnd(text, at, isInert)
 		if end > at {
 			if !isLegible(text[at:end]) {
@@ -146,22 +143,33 @@ func (r *redactor) hideValue(name, value string) {
 	}
 }
 
-// hideKeyBlocks goes piece by piece, since commands may stand between a key's first and last lines.
+var (
+	keyHeader = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----`)
+	// keyBody allows for headers, for margins, and for line breaks that are spelled \n.
+	keyBody = anchored(keyGap + `(?:[A-Z][\w-]+: [\w ,.-]+` + keyGap + `){0,3}([\w+/]{40,}={0,2}(?:` + keyGap + `[\w+/]{40,}={0,2})*)` +
+		`(?:` + keyGap + `([\w+/]+={0,2})(?:` + keyGap + `=[\w+/]{4})?` + keyGap + `-----END)?`)
+)
+
+const keyGap = `(?:\s|\\[rn])+`
+
+// hideKeyBlocks hides only lines of base64, since commands may stand between a key's first and last lines.
 func (r *redactor) hideKeyBlocks() {
-	for at := 0; ; {
-		header := strings.Index(r.text[at:], "PRIVATE KEY")
-		if header < 0 {
-			return
+	if !strings.Contains(r.text, "PRIVATE KEY") {
+		return
+	}
+	headers := keyHeader.FindAllStringIndex(r.text, -1)
+	for i, header := range headers {
+		block := r.text[header[1]:]
+		if i+1 < len(headers) {
+			block = r.text[header[1]:headers[i+1][0]]
 		}
-		at += header + len("PRIVATE KEY")
-		rest := strings.TrimPrefix(r.text[at:], " BLOCK")
-		if !strings.HasPrefix(rest, "-----") || strings.Contains(r.text[max(0, at-len("-----END ENCRYPTED PRIVATE KEY")):at], "-----END") {
-			continue
+		if match := keyBody.FindStringSubmatchIndex(block); match != nil {
+			end := match[3]
+			if match[4] >= 0 && !isLegible(block[match[4]:match[5]]) {
+				end = match[5]
+			}
+			r.hide(span{header[1] + match[2], header[1] + end}, "")
 		}
-		body, _, _ := strings.Cut(rest[len("-----"):], "-----END")
-		start := len(r.text) - len(rest) + len("-----")
-		at = start + len(body)
-		r.hidePieces(span{start, at}, "")
 	}
 }
 
@@ -195,5 +203,8 @@ func (r *redactor) hideCredential(place span) {
 	}
 	first := runEnd(r.text[:place.end], place.start, isInert)
 	r.hide(span{place.start, first}, "")
-	r.hidePieces(span{first, place.end}, "")
+	// The rest may be code.
+	if !strings.ContainsAny(value, "`( \t") {
+		r.hidePieces(span{first, place.end}, "")
+	}
 }

@@ -82,7 +82,7 @@ func (r *redactor) afterLabel(word span) int {
 	place := r.valueAt(start)
 	value := r.text[place.start:place.end]
 	switch bare := strings.ToLower(strings.TrimLeft(name, "-")); {
-	case strings.HasPrefix(value, "-"), isSetting(name, value):
+	case strings.HasPrefix(value, "-") && isLegible(value), isSetting(name, value):
 	case bare == "key" || bare == "keys":
 		// Mostly that of a sort, a map or a stored object.
 		if len(value) >= shortest && isGenerated(value) && !strings.Contains(value, ".") {
