@@ -82,6 +82,11 @@ func (w *walker) follow(program string, args []script.Word, rest string) {
 		}
 	case "popd":
 		w.Pop()
+	case "endlocal":
+		for _, name := range w.local {
+			w.Set("env:"+name, winword.Unknown("%"+name+"%", "endlocal restores it"))
+		}
+		w.local = nil
 	case "setlocal":
 		w.delayed = w.delayed || strings.Contains(strings.ToLower(rest), "enabledelayedexpansion")
 	case "shift":
@@ -139,5 +144,6 @@ func (w *walker) set(text string) []string {
 	if w.Set("env:"+name, value); w.jumped {
 		w.skippable = append(w.skippable, name)
 	}
+	w.local = append(w.local, name)
 	return []string{name}
 }

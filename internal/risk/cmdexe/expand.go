@@ -28,7 +28,7 @@ var (
 )
 
 func (w *walker) mark(source string, value script.Word) string {
-	if !w.Spend(len(value.Text) + 64) {
+	if !w.Spend(byteCost*len(value.Text) + stepCost) {
 		return ""
 	}
 	text := value.Text
@@ -47,8 +47,10 @@ func (w *walker) percents(line string) string {
 	if !strings.Contains(line, "%") {
 		return line
 	}
-	for _, match := range loopVariable.FindAllStringSubmatch(line, -1) {
-		w.declared[match[1][0]] = true
+	if strings.Contains(strings.ToLower(line), "for") {
+		for _, match := range loopVariable.FindAllStringSubmatch(line, -1) {
+			w.declared[match[1][0]] = true
+		}
 	}
 	var out strings.Builder
 	for {

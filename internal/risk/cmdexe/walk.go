@@ -17,6 +17,12 @@ import (
 	"github.com/parcai/parcai/internal/risk/winrules/winword"
 )
 
+// What reading costs, against copying one byte.
+const (
+	byteCost = 8
+	stepCost = 256
+)
+
 type walker struct {
 	*winword.State
 	lines    []string
@@ -26,7 +32,9 @@ type walker struct {
 	declared [256]bool // the letters that loops use
 	loops    map[byte]script.Word
 	// skippable are the variables set since a goto, which the next label makes unknown.
-	skippable    []string
+	skippable []string
+	// local are those that an endlocal may restore.
+	local        []string
 	depth, forks int
 	// returned says that the subroutine being followed has ended.
 	returned, jumped, delayed, argsUnknown bool
@@ -57,7 +65,7 @@ func labelName(line string) string {
 }
 
 func (w *walker) run(p *parser, subroutine bool) {
-	for w.Err == nil && (!subroutine || !w.returned) && p.load() && w.Spend(len(p.rest)) {
+	for w.Err == nil && (!subroutine || !w.returned) && p.load() && w.Spend(byteCost*len(p.rest)) {
 		n := p.statement()
 		if p.eat(""); p.rest != "" && !p.eat(")") {
 			p.fail("the end of the line")
@@ -75,7 +83,7 @@ func (w *walker) exec(n *node, upstream *script.Call) (last *script.Call) {
 	if w.depth++; w.depth > 4*script.MaxNesting {
 		w.Err = script.ErrTooComplex
 	}
-	if !w.Spend(len(n.text)) {
+	if !w.Spend(stepCost + byteCost*len(n.text)) {
 		return nil
 	}
 	switch n.kind {

@@ -23,8 +23,15 @@ func (w *walker) pipeline(stages []*node) (values words) {
 			call.Upstream, w.piped = upstream, upstream
 		}
 		w.arguments(call, stage)
-		call.Function = w.functions[call.Program()]
-		w.Report(call)
+		var defined *definition
+		if len(call.Argv) > 0 {
+			defined = w.functions[strings.ToLower(call.Argv[0].Text)]
+		}
+		call.Function = defined != nil
+		if w.Report(call); call.Function {
+			w.invoke(defined, call.Argv[1:])
+		}
+		w.unseen = w.unseen || stage.text == "."
 		if values = w.follow(call); values == nil {
 			values = words{winword.Unknown("("+stage.source+")", "it is the output of a command")}
 		}
@@ -34,19 +41,19 @@ func (w *walker) pipeline(stages []*node) (values words) {
 }
 
 func (w *walker) arguments(call *script.Call, n *node) {
-	for i, kid := range n.kids {
+	for _, kid := range n.kids {
 		switch {
 		case kid.kind == redirection:
 			if file := one(w.all(kid.kids)); kid.text != "" && file.Text != "" {
 				call.Writes = append(call.Writes, script.Redirect{Path: file, Append: strings.HasSuffix(kid.text, ">>")})
 			}
-		case i == 0 && kid.kind == scriptBlock:
+		case n.kids[0].kind == scriptBlock:
 			w.eval(kid)
 		default:
 			for _, word := range w.eval(kid) {
-				if word.Source == "~" || strings.HasPrefix(word.Text, "~/") || strings.HasPrefix(word.Text, `~\`) {
+				if word.Text == "~" || strings.HasPrefix(word.Text, "~/") || strings.HasPrefix(word.Text, `~\`) {
 					source := word.Source
-					word = winword.Concat(w.home(), winword.From(word, min(1, len(word.Text))))
+					word = winword.Concat(w.home(), winword.From(word, 1))
 					word.Source = source
 				}
 				call.Argv = append(call.Argv, winword.Globbed(word))
@@ -93,11 +100,13 @@ func (w *walker) follow(call *script.Call) words {
 		w.Pop()
 	case "cd..", `cd\`:
 		w.Dir = winword.Resolve(w.Dir, script.Literal(program[2:]))
+	case "import-module", "ipmo", "invoke-expression", "iex":
+		w.unseen = true
 	case "get-location", "pwd", "gl":
 		return words{w.Dir}
 	case "set-variable", "sv", "set", "new-variable", "nv", "clear-variable", "clv", "remove-variable", "rv":
 		for _, name := range operands {
-			w.Set(name.Text, winword.Unknown("$"+name.Text, "a command sets it"))
+			w.Set(plain(name.Text), winword.Unknown("$"+name.Text, "a command sets it"))
 		}
 	case "join-path":
 		if len(operands) > 1 {

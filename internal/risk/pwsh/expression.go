@@ -44,7 +44,11 @@ func (p *parser) expression(commas bool) *node {
 func (p *parser) unary() *node {
 	start := p.pos
 	if !p.in("!+,[" + dashes) {
-		return p.postfix(p.primary(), start)
+		n := p.postfix(p.primary(), start)
+		if p.eat("++", "--") {
+			return p.done(&node{kind: assignment, text: "++", kids: []*node{n, tree(opaque)}}, start)
+		}
+		return n
 	}
 	p.enter()
 	defer p.leave()

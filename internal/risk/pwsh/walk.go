@@ -3,8 +3,8 @@
 // It parses commands, expressions, strings, statements, functions and classes. It
 // follows assignments, Set-Location and its kin, Join-Path, + on strings, arrays,
 // splatted tables and foreach over known values. Any other value is unknown, and so
-// is what a branch or a script block changed. A function's body is read where it is
-// defined, with unknown parameters. A method call is reported with "[Type]::Name",
+// is what a branch or a script block changed. A function is followed where it is
+// called, or else read last with unknown parameters. Files are not read. A method call is reported with "[Type]::Name",
 // or with ".Name" and its object, before its arguments. Each value of a list is a word;
 // -Name:value is one word. Workflows and DSC configurations are not understood.
 package pwsh
@@ -17,15 +17,22 @@ import (
 	"github.com/parcai/parcai/internal/risk/winrules/winword"
 )
 
+// maxDepth bounds calls within calls. One level of the text is several of the tree.
+const maxDepth = 20 * script.MaxNesting
+
 type words = []script.Word
 
 type walker struct {
 	*winword.State
-	functions map[string]bool
+	functions map[string]*definition
+	defined   []*definition
+	// given are the arguments for the next list of parameters.
+	given words
+	depth int
 	// piped is the command whose output $_ stands for.
 	piped *script.Call
-	// deferred counts the function bodies being read, where any variable may be set later.
-	deferred int
+	// unseen says that code which was not read may have set any variable.
+	unseen bool
 }
 
 // Walk is a script.Walker.
@@ -34,8 +41,11 @@ func Walk(text string, scope script.Scope, visit func(script.Call)) error {
 		return script.ErrTooComplex
 	}
 	p := parser{text: strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\ufeff"))}
-	w := walker{State: winword.NewState(scope, visit), functions: map[string]bool{}}
-	w.eval(p.block(group, ""))
+	w := walker{State: winword.NewState(scope, visit), functions: map[string]*definition{}}
+	root := p.block(group, "")
+	w.give(root, scope.Args[min(1, len(scope.Args)):])
+	w.eval(root)
+	w.uncalled()
 	return cmp.Or(w.Err, p.err)
 }
 
@@ -63,10 +73,15 @@ func one(values words) script.Word {
 }
 
 func (w *walker) eval(n *node) words {
-	if w.Err != nil {
+	if w.depth > maxDepth {
+		w.Err = script.ErrTooComplex
+	}
+	if !w.Spend(0) {
 		return nil
 	}
+	w.depth++
 	values := w.value(n)
+	w.depth--
 	for i := range values {
 		if !w.Spend(len(values[i].Text) + 16) {
 			return nil
@@ -125,17 +140,14 @@ func (w *walker) value(n *node) words {
 			w.Set(plain(n.kids[0].text), value)
 			w.eval(n.kids[2])
 		}
+	case loop:
+		w.forgetAssigned(n)
+		w.all(n.kids)
 	case function:
-		w.deferred++
-		w.Maybe(func() { w.all(n.kids) })
-		w.deferred--
-		w.functions[strings.ToLower(n.text)] = true
+		defined := &definition{node: n}
+		w.functions[plain(n.text)], w.defined = defined, append(w.defined, defined)
 	case parameters:
-		for _, kid := range n.kids {
-			if w.eval(kid); kid.kind == variable {
-				w.Set(kid.text, winword.Unknown(kid.source, "it is a parameter"))
-			}
-		}
+		w.declare(n)
 	case command:
 		return w.pipeline([]*node{n})
 	default:
@@ -149,121 +161,4 @@ func (w *walker) orUnknown(n *node) words {
 		return values
 	}
 	return unknown(n)
-}
-
-// plain is a variable's name without its scope.
-func plain(name string) string {
-	name = strings.ToLower(name)
-	for _, scope := range []string{"script:", "global:", "local:", "private:", "using:"} {
-		name = strings.TrimPrefix(name, scope)
-	}
-	return name
-}
-
-func (w *walker) variable(n *node) words {
-	name := plain(n.text)
-	if values := w.Get(name); values != nil {
-		return append(words(nil), values...)
-	}
-	if name == "home" {
-		return words{w.home()}
-	}
-	if strings.HasPrefix(name, "env:") {
-		bare := n.text[strings.LastIndexByte(n.text, ':')+1:]
-		if value, _ := w.Env(bare); value.Text != "" {
-			return words{value}
-		}
-		return words{{Empty: []string{bare}}}
-	}
-	switch name {
-	case "pwd":
-		return words{w.Dir}
-	case "true", "false":
-		return words{script.Literal("$" + name)}
-	case "null":
-		return words{{}}
-	case "psscriptroot":
-		if len(w.Args) > 0 && w.Args[0].Text != "" {
-			return words{winword.Resolve(w.Start, winword.Concat(w.Args[0], script.Literal("/..")))}
-		}
-	case "_", "psitem", "args", "input", "this", "profile", "pshome", "pid", "matches", "pscommandpath", "myinvocation", "psboundparameters":
-		return unknown(n)
-	}
-	if w.deferred > 0 {
-		return unknown(n)
-	}
-	return words{{Empty: []string{n.text}}}
-}
-
-func (w *walker) home() script.Word {
-	for _, name := range []string{"HOME", "USERPROFILE"} {
-		if value, ok := w.Env(name); ok {
-			return value
-		}
-	}
-	return winword.Unknown("$HOME", "the home folder is not set")
-}
-
-func (w *walker) operation(n *node) words {
-	values := w.eval(n.kids[0])
-	adds, lists := len(values) == 1 && n.kids[0].kind != literal, true
-	for _, operator := range n.kids[1:] {
-		values = append(values, w.all(operator.kids)...)
-		adds, lists = adds && operator.text == "+", lists && operator.text == ","
-	}
-	switch {
-	case adds:
-		return words{winword.Concat(values...)}
-	case lists:
-		return values
-	}
-	return unknown(n)
-}
-
-func (w *walker) assign(n *node) {
-	target, source := n.kids[0], n.kids[1]
-	for (source.kind == group || source.kind == pipeline) && len(source.kids) == 1 {
-		source = source.kids[0]
-	}
-	var values, splatted words
-	if source.kind == table {
-		for i := 0; i+1 < len(source.kids); i += 2 {
-			flag := &node{kind: parameter, text: "-" + one(w.eval(source.kids[i])).Text + ":", kids: source.kids[i+1 : i+2]}
-			splatted = append(splatted, w.eval(flag)...)
-		}
-		values = unknown(source)
-	} else {
-		values = w.orUnknown(source)
-	}
-	if target.kind != variable {
-		w.eval(target)
-		w.forget(target)
-		return
-	}
-	name := plain(target.text)
-	switch old := w.eval(target); {
-	case n.text == "=":
-	case n.text == "+=" && len(old) > 1:
-		values = append(old, values...)
-	case n.text == "+=":
-		values = words{winword.Concat(one(old), one(values))}
-	default:
-		values = unknown(target)
-	}
-	w.Set(name, values...)
-	w.Set("@"+name, splatted...)
-	if strings.HasPrefix(name, "env:") {
-		w.Report(&script.Call{Dialect: script.PowerShell, Assigned: []string{target.text[strings.LastIndexByte(target.text, ':')+1:]}})
-	}
-}
-
-// forget makes unknown the variables in the target of an assignment that is not followed.
-func (w *walker) forget(n *node) {
-	if w.Spend(0); n.kind == variable {
-		w.Set(plain(n.text), unknown(n)...)
-		w.Set("@" + plain(n.text))
-	}
-	for _, kid := range n.kids {
-		w.forget(kid)
-	}
 }

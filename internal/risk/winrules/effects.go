@@ -30,14 +30,15 @@ func whole(harm script.Harm, does string) []script.Effect {
 	return []script.Effect{{Harm: harm, Does: does}}
 }
 
-// switches splits off the words like /s/q and /a:h. A longer one with two slashes is a path.
-func switches(args []script.Word) (set map[string]bool, operands []script.Word) {
+// switches splits off the words like /s/q and /a:h. A longer one is a path if it has
+// two slashes, or if the command's switches are all letters.
+func switches(args []script.Word, letters bool) (set map[string]bool, operands []script.Word) {
 	set = map[string]bool{}
 	for _, arg := range args {
 		names := strings.Split(strings.ToLower(arg.Text), "/")
 		long := func(name string) bool { return len(name) > 1 && name[1] != ':' }
 		if len(names) < 2 || names[0] != "" || names[1] == "" || names[1] == "*" || strings.HasPrefix(arg.Source, `"`) ||
-			len(arg.Empty) > 0 || len(names) > 2 && slices.ContainsFunc(names, long) {
+			len(arg.Empty) > 0 || (letters || len(names) > 2) && slices.ContainsFunc(names, long) {
 			operands = append(operands, arg)
 			continue
 		}
@@ -50,7 +51,7 @@ func switches(args []script.Word) (set map[string]bool, operands []script.Word) 
 }
 
 func programEffects(program string, args []script.Word) []script.Effect {
-	has, operands := switches(args)
+	has, operands := switches(args, slices.Contains([]string{"del", "erase", "rd", "rmdir"}, program))
 	effect := script.Effect{Harm: script.Delete, Does: "deletes", Targets: operands, Recursive: true}
 	switch {
 	case has["?"]:
@@ -64,7 +65,7 @@ func programEffects(program string, args []script.Word) []script.Effect {
 	case program == "format":
 		return whole(script.Format, "formats the volume "+operands[0].Text)
 	case program == "reg" && len(operands) > 1 && strings.EqualFold(operands[0].Text, "delete"):
-		return whole(script.Remote, "deletes "+operands[1].Text+" from the registry")
+		return fromRegistry(operands[1])
 	case program == "rd", program == "rmdir":
 		effect.Recursive = has["s"]
 	case program == "del", program == "erase":
@@ -110,7 +111,7 @@ func cmdletEffects(call script.Call) ([]script.Effect, bool) {
 	default:
 		return nil, false
 	}
-	if bind(call).on("whatif") {
+	if name[0] != '[' && name[0] != '.' && bind(call).on("whatif") {
 		return nil, true
 	}
 	return effects, true
@@ -127,10 +128,23 @@ func onItems(call script.Call, effect script.Effect) []script.Effect {
 		drive, _, found := strings.Cut(strings.ToLower(target.Certain()), ":")
 		return found && slices.Contains([]string{"env", "alias", "function", "variable"}, drive)
 	})
-	if len(effect.Targets) == 0 {
-		return nil
+	var effects []script.Effect
+	effect.Targets = slices.DeleteFunc(effect.Targets, func(target script.Word) bool {
+		drive, _, found := strings.Cut(strings.ToLower(target.Certain()), ":")
+		if found = found && slices.Contains([]string{"hklm", "hkcu", "registry"}, drive); found {
+			effects = append(effects, fromRegistry(target)...)
+		}
+		return found
+	})
+	if len(effect.Targets) > 0 {
+		effects = append(effects, effect)
 	}
-	return []script.Effect{effect}
+	return effects
+}
+
+// fromRegistry is Remote, since no clone or checkpoint holds the registry.
+func fromRegistry(key script.Word) []script.Effect {
+	return whole(script.Remote, "deletes "+key.Text+" from the registry")
 }
 
 // resolve puts what is piped in where the paths are missing, or are $_.

@@ -24,7 +24,7 @@ func bind(call script.Call) bound {
 		if len(arg.Text) < 2 || arg.Text[0] != '-' || strings.IndexAny(arg.Source, `'"`) == 0 {
 			given[pending] = append(given[pending], arg)
 			// The words of a list cannot be told from later arguments, and those count as paths.
-			if pending != "argumentlist" && (!slices.Contains([]string{"include", "exclude"}, pending) || len(given.paths()) == 0) {
+			if pending != "argumentlist" && (!slices.Contains([]string{"include", "exclude"}, pending) || len(given[""])+len(given["path"])+len(given["literalpath"]) == 0) {
 				pending = ""
 			}
 			continue

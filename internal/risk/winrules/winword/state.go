@@ -8,7 +8,7 @@ import (
 )
 
 // maxWork bounds the bytes that one walk expands, however its values double.
-const maxWork = 32 * script.MaxSize
+const maxWork = 64 * script.MaxSize
 
 // State is what a walk knows so far. The environment's names are kept as "env:name".
 type State struct {
@@ -41,6 +41,10 @@ func (s *State) Spend(bytes int) bool {
 func (s *State) Report(call *script.Call) {
 	if s.calls++; s.calls > script.MaxCalls {
 		s.Err = script.ErrTooComplex
+	}
+	// The rules look back along a pipeline, which is work too.
+	for from, n := call.Upstream, 0; from != nil && n < script.MaxNesting; from, n = from.Upstream, n+1 {
+		s.Spend(16 * len(from.Argv))
 	}
 	call.Dir, call.Vars = s.Dir, s.Env
 	if s.Err == nil {
