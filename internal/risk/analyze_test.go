@@ -51,6 +51,10 @@ var cases = []struct {
 	{`rm -rf *`, Ask, []string{"everything in " + project}},
 	{`rm -rf ../p*`, Ask, []string{"the project's root"}},
 	{`rm -f *.pyc`, Review, []string{"1 file"}},
+	{`find . -exec rm {} +`, Ask, nil},
+	{`find ~/no* -name x -delete`, Review, nil},
+	{`cd d; git reset --hard`, Review, []string{"src/b.go"}},
+	{`source <(pick)`, Review, nil},
 	{`find . -delete`, Ask, nil},
 	{`find . -name '*.pyc' -delete`, Review, nil},
 	{`find ~ -name '*.pyc' -delete`, Ask, nil},
@@ -157,10 +161,12 @@ func TestExpansionFollowsMeaningAndNotCounts(t *testing.T) {
 	}
 }
 
+func plainRemoval(c Command) bool { return c.Program == "rm" && c.Plain }
+
 func TestCommands(t *testing.T) {
 	request, view := fixture("whoami `rm -rf /`; ./clean.sh")
 	commands, complete := Commands(request)
-	if len(commands) != 3 || commands[0].Program != "rm" || commands[1].Plain || !complete || view.touched > 0 {
+	if len(commands) != 3 || !slices.ContainsFunc(commands, plainRemoval) || !complete || view.touched > 0 {
 		t.Errorf("got %+v, %v after %d looks", commands, complete, view.touched)
 	}
 	request, _ = fixture(`eval "$(pick)"`)

@@ -1,7 +1,6 @@
 package risk
 
 import (
-	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -22,14 +21,6 @@ const (
 type loss struct {
 	sighting
 	paths []string
-}
-
-// tally is what a loss comes to.
-type tally struct {
-	files, unrestorable int
-	names               []string
-	// cut says that counting stopped early, and unsure that git could not be asked.
-	cut, unsure bool
 }
 
 // counter says what would be lost.
@@ -194,7 +185,7 @@ func (c *counter) countDiscarded(s sighting, name, repository string, t *tally) 
 		if !s.Recursive {
 			query = append(query, "--directory")
 		}
-	case s.has("reset") || s.has("HEAD") || s.has("-f") || s.has("--force"):
+	case s.WholeTree || s.has("HEAD"):
 		query = []string{"diff", "-z", "--name-only", "--no-renames", "HEAD", "--"}
 	}
 	var dropped listing
@@ -255,49 +246,3 @@ func (f *files) repository(name string) string {
 func relative(name, folder string) string { return strings.TrimPrefix(name, folder+"/") }
 
 func (c *counter) shorten(name string) string { return relative(name, c.Project) }
-
-func (t *tally) lose(name string) {
-	t.unrestorable++
-	if len(t.names) < maxNamed {
-		t.names = append(t.names, name)
-	}
-}
-
-func (t *tally) sentences(s sighting) []string {
-	amount := fmt.Sprintf("%d files", t.files)
-	if t.files == 1 {
-		amount = "1 file"
-	}
-	if t.cut {
-		amount = "at least " + amount
-	}
-	if s.Partial && !s.discards() {
-		amount = "it picks from " + amount
-	}
-	switch {
-	case s.discards() && t.unsure:
-		return []string{"git could not say what that would drop"}
-	case s.discards() && t.files == 0:
-		return []string{"no uncommitted work would be lost"}
-	case s.Harm == script.DiscardEdits:
-		return []string{"the uncommitted edits of " + amount + ", which git cannot restore: " + some(t.names, t.files)}
-	case s.discards():
-		return []string{amount + " that git cannot restore: " + some(t.names, t.files)}
-	case s.Harm == script.Reassign || t.files == 0:
-		return []string{amount}
-	case t.unsure:
-		return []string{amount + "; git could not say which it can restore"}
-	case t.unrestorable == 0:
-		return []string{amount + ", which git can restore"}
-	}
-	return []string{fmt.Sprintf("%s, %d of which git cannot restore", amount, t.unrestorable)}
-}
-
-// some lists the first few of a total of names.
-func some(names []string, total int) string {
-	names = names[:min(len(names), maxNamed)]
-	if total > len(names) {
-		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), total-len(names))
-	}
-	return strings.Join(names, ", ")
-}

@@ -131,7 +131,7 @@ func (j judge) resolved(s sighting, full script.Word) (judgement, string) {
 	if s.discards() {
 		repository := cmp.Or(j.files.repository(name), j.Project)
 		found.covers = append(found.covers, path.Join(repository, ".git"), path.Join(j.Project, ".git"))
-		if s.has("reset") {
+		if s.WholeTree {
 			found.covers, found.loss.paths = append(found.covers, repository), []string{repository}
 		}
 		return found, ""
@@ -141,6 +141,9 @@ func (j judge) resolved(s sighting, full script.Word) (judgement, string) {
 	switch {
 	case s.Partial:
 		found.Message = "this " + s.Does + " some of what is in " + shown
+		if len(parts) > 0 && !whole && j.View != nil {
+			return found, j.vitalInAny(paths)
+		}
 	case whole && !strings.HasPrefix(parts[0], "."):
 		found.Message = "this " + s.Does + " everything in " + name
 	case whole:
@@ -251,37 +254,10 @@ func (j judge) windows(s sighting, word, full script.Word) (judgement, string) {
 	return found, windowsVital(name)
 }
 
-// write judges a redirection. Most are left to the sandbox, which explains what it denies.
-func (j judge) write(s sighting) []judgement {
-	full := enter(s.call.Dir, &s.Targets[0])
-	appends := s.Partial
-	s.Partial = false
-	if isDevice(full.Certain()) {
-		return j.effect(s)
-	}
-	if full.Unknown != "" || !path.IsAbs(full.Text) {
-		if silent(s.call) && !appends && !hasDrive(full.Text) {
-			return j.effect(s)
-		}
-		return nil
-	}
-	name := j.files.resolve(full.Text, true)
-	kind, exists := j.files.kind(name)
-	if len(full.Empty) > 0 && exists && j.View.Place(name) == Real {
-		return j.effect(s)
-	}
-	if !silent(s.call) || appends || isHarmlessDevice(name) || j.View != nil && (!exists || !kind.IsRegular()) {
-		return nil
-	}
-	return []judgement{{
-		Finding: Finding{Verdict: Review, Message: "this empties " + name + s.suffix(), Targets: []string{name}},
-		covers:  []string{name},
-		loss:    loss{sighting: s, paths: []string{name}},
-	}}
-}
+func (s sighting) discards() bool { return discards(s.Harm) }
 
-func (s sighting) discards() bool {
-	return s.Harm == script.DiscardEdits || s.Harm == script.DiscardUntracked || s.Harm == script.DiscardHistory
+func discards(harm script.Harm) bool {
+	return harm == script.DiscardEdits || harm == script.DiscardUntracked || harm == script.DiscardHistory
 }
 
 func (s sighting) has(argument string) bool {

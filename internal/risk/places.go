@@ -76,6 +76,15 @@ func (r Request) vitalInPart(name string) string {
 	return ""
 }
 
+func (r Request) vitalInAny(names []string) string {
+	for _, name := range names {
+		if what := r.vitalInPart(name); what != "" {
+			return "which takes in " + name + ", " + what
+		}
+	}
+	return ""
+}
+
 // realAt lists the user's own files that a change to all of a path would reach.
 func (r Request) realAt(name string) []string {
 	var reached []string

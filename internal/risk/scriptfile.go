@@ -83,6 +83,9 @@ func (w *walker) source(name string, dir script.Word, from origin) (string, bool
 		w.fail(from, script.ErrTooComplex)
 		return "", false
 	}
+	if text.Unknown != "" {
+		w.unknownText(text, from)
+	}
 	return text.Text, dialect != "" && text.Unknown == ""
 }
 

@@ -34,8 +34,9 @@ type origin struct {
 	// file is the script file that holds it, and elsewhere the other machine that runs it.
 	file, elsewhere string
 	// text is the word that holds it, if empty variables went into that.
-	text    *script.Word
-	partial bool
+	text *script.Word
+	// partial and below are as in script.Inner.
+	partial, below bool
 	// split says that xargs made its operands, and may have cut names at their spaces.
 	split bool
 }
@@ -144,12 +145,14 @@ func (w *walker) visit(call script.Call, from origin) {
 		w.blind = append(w.blind, "this runs a program whose name is not known beforehand: "+brief(first.Text)+from.suffix())
 		return
 	}
+	w.noteUnknownCode(call, from)
 	effects := winrules.Effects(call)
 	if len(effects) == 0 {
 		effects = rules.Effects(call)
 	}
 	for _, effect := range effects {
 		effect.Partial = effect.Partial || from.partial
+		effect.Recursive = effect.Recursive || from.below && !discards(effect.Harm)
 		w.sightings = append(w.sightings, sighting{Effect: effect, origin: from, call: call})
 	}
 	inners := winrules.Inner(call)
@@ -159,6 +162,25 @@ func (w *walker) visit(call script.Call, from origin) {
 	for _, inner := range inners {
 		w.follow(inner, call, from)
 	}
+}
+
+// noteUnknownCode covers the builtins whose code the parser follows itself, as far as it is known.
+func (w *walker) noteUnknownCode(call script.Call, from origin) {
+	code := call.Argv[1:]
+	switch call.Program() {
+	case "eval":
+	case "trap", "source", ".":
+		code = code[:min(1, len(code))]
+	default:
+		return
+	}
+	if i := slices.IndexFunc(code, func(word script.Word) bool { return word.Unknown != "" }); i >= 0 {
+		w.unknownText(code[i], from)
+	}
+}
+
+func (w *walker) unknownText(text script.Word, from origin) {
+	w.blind = append(w.blind, "this runs a script whose text is not known beforehand: "+text.Unknown+from.suffix())
 }
 
 func summarize(call script.Call, from origin) Command {
@@ -176,6 +198,7 @@ func summarize(call script.Call, from origin) Command {
 func (w *walker) follow(inner script.Inner, outer script.Call, from origin) {
 	from.depth++
 	from.partial = from.partial || inner.Partial
+	from.below = from.below || inner.Below
 	from.split = from.split || outer.Program() == "xargs"
 	from.elsewhere = cmp.Or(inner.Elsewhere, from.elsewhere)
 	scope := script.Scope{Vars: overlay(outer.Vars, inner), Dir: enter(outer.Dir, inner.Dir), Args: inner.Args}
@@ -203,74 +226,11 @@ func (w *walker) inline(text script.Word, dialect script.Dialect, scope script.S
 		from.text = &text
 	}
 	if text.Unknown != "" {
-		w.blind = append(w.blind, "this runs a script whose text is not known beforehand: "+text.Unknown+from.suffix())
+		w.unknownText(text, from)
 		if text.Known == 0 {
 			return
 		}
 		scope.Vars = uncertain(scope.Vars)
 	}
 	w.script(text.Text, dialect, scope, from)
-}
-
-// noteWrites keeps the few redirections that can matter, so that the others cost no look at the files.
-func (w *walker) noteWrites(call script.Call, from origin) {
-	if from.elsewhere == "" {
-		w.remember(call)
-	}
-	for _, write := range call.Writes {
-		to := write.Path
-		suspect := isDevice(enter(call.Dir, &to).Certain())
-		if from.elsewhere == "" {
-			suspect = suspect || silent(call) && !write.Append || len(to.Empty)+len(call.Dir.Empty) > 0 && len(w.request.Real) > 0
-		}
-		if suspect && to.Text != "" {
-			effect := script.Effect{Harm: script.Overwrite, Does: "overwrites", Targets: []script.Word{to}, FollowsLinks: true, Partial: write.Append}
-			if write.Append {
-				effect.Does = "appends to"
-			}
-			w.writes = append(w.writes, sighting{Effect: effect, origin: from, call: call})
-		}
-	}
-}
-
-// silent reports whether a command is only there for its redirection.
-func silent(call script.Call) bool {
-	if len(call.Argv) == 0 {
-		return call.Upstream == nil && (call.Dialect == script.Bash || call.Dialect == script.Zsh)
-	}
-	name := call.Program()
-	return name == ":" || name == "true" || name == "cat" && len(call.Argv) == 2 && call.Argv[1].Text == "/dev/null"
-}
-
-func environment(env []string) script.Vars {
-	return func(name string) (script.Word, bool) {
-		for _, entry := range slices.Backward(env) {
-			if rest, found := strings.CutPrefix(entry, name); found && strings.HasPrefix(rest, "=") {
-				return script.Literal(rest[1:]), true
-			}
-		}
-		return script.Word{}, false
-	}
-}
-
-func overlay(base script.Vars, inner script.Inner) script.Vars {
-	return func(name string) (script.Word, bool) {
-		if value, found := inner.Env[name]; found {
-			return value, true
-		}
-		if base == nil || inner.CleanEnv || slices.Contains(inner.Unset, name) {
-			return script.Word{}, false
-		}
-		return base(name)
-	}
-}
-
-// uncertain is for where a variable that is not set here may still have a value.
-func uncertain(base script.Vars) script.Vars {
-	return func(name string) (script.Word, bool) {
-		if value, found := base(name); found {
-			return value, true
-		}
-		return script.Word{Text: "$" + name, Source: "$" + name, Unknown: "the value of " + name + " is not known"}, true
-	}
 }
