@@ -24,6 +24,8 @@ func Main() {
 		role = holder.RunSetup
 	case protocol.RoleSupervisor:
 		role = supervisor.Run
+	case protocol.RoleUnconfined:
+		role = supervisor.RunUnconfined
 	case protocol.RoleKeeper:
 		role = supervisor.RunKeeper
 	default:
@@ -42,6 +44,9 @@ func Main() {
 func spawnHolder(control, stderr *os.File) (*os.Process, error) {
 	return holder.Spawn(control, stderr)
 }
+
+// ownProgram runs this binary, even after its file was replaced.
+func ownProgram() (string, error) { return "/proc/self/exe", nil }
 
 func originalDestination(conn net.Conn) (netip.AddrPort, error) {
 	return netns.OriginalDestination(conn)

@@ -13,6 +13,7 @@ const (
 	RoleHolder     = "parcai-holder"
 	RoleSetup      = "parcai-setup"
 	RoleSupervisor = "parcai-supervisor"
+	RoleUnconfined = "parcai-unconfined"
 	RoleKeeper     = "parcai-keeper"
 )
 

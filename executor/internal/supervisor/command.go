@@ -93,6 +93,10 @@ func exitOf(status syscall.WaitStatus) protocol.Exit {
 }
 
 func (c *command) signal(signal syscall.Signal) error {
+	// To kill, 0 and -1 are not groups but far more.
+	if c.group <= 1 {
+		return os.ErrProcessDone
+	}
 	err := syscall.Kill(-c.group, signal)
 	if errors.Is(err, syscall.ESRCH) {
 		return os.ErrProcessDone

@@ -46,14 +46,15 @@ type supervisor struct {
 	stopping bool
 }
 
-// serve returns when the daemon is gone.
-func serve(conn *wire.Conn, system system, children *children, watcher *ports.Watcher) {
+func newSupervisor(system system, children *children, watcher *ports.Watcher) *supervisor {
 	if watcher != nil {
 		children.afterEachExit(watcher.Doubt)
 	}
-	s := &supervisor{system: system, children: children, ports: watcher, commands: map[uint64]*command{}}
-	wire.Serve(conn, s.handle)
+	return &supervisor{system: system, children: children, ports: watcher, commands: map[uint64]*command{}}
 }
+
+// serve returns when the daemon is gone.
+func (s *supervisor) serve(conn *wire.Conn) { wire.Serve(conn, s.handle) }
 
 // surviveSignals handles every signal, so that no `kill` or `pkill` ends the
 // process. Ignoring them instead would be inherited.
@@ -103,6 +104,17 @@ func (s *supervisor) withCommand(id uint64, use func(*command) error) error {
 var politeSignals = []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP, syscall.SIGCONT}
 
 func (s *supervisor) stop(grace time.Duration) {
+	s.endProcesses(grace)
+	s.starts.Wait()
+}
+
+// abandon ends every process before the supervisor exits, where its exit does not.
+func (s *supervisor) abandon() {
+	s.children.startNoMore()
+	s.endProcesses(killGrace)
+}
+
+func (s *supervisor) endProcesses(grace time.Duration) {
 	s.mu.Lock()
 	s.stopping = true
 	s.mu.Unlock()
@@ -115,7 +127,6 @@ func (s *supervisor) stop(grace time.Duration) {
 		s.system.signalAll(syscall.SIGKILL)
 		return idle()
 	})
-	s.starts.Wait()
 }
 
 // await polls, which only the end of processes that are not its children calls for.

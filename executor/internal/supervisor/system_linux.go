@@ -21,7 +21,6 @@ import (
 
 // Run is the supervisor. It must be the first process of a PID namespace.
 func Run() error {
-	// Anywhere else, signalAll would reach all of the user's processes.
 	if os.Getpid() != 1 {
 		return errors.New("only parcaid may start this")
 	}
@@ -46,7 +45,7 @@ func Run() error {
 	if err := conn.Send(protocol.Greeting{Gaps: append(handoff.Gaps, gaps...), Publishes: watcher != nil}); err != nil {
 		return err
 	}
-	serve(conn, system, children, watcher)
+	newSupervisor(system, children, watcher).serve(conn)
 	return nil
 }
 
@@ -106,6 +105,9 @@ func holds(watch protocol.Watch) bool {
 }
 
 func (linux) processes() (pids []int) {
+	if self := os.Getpid(); self != 1 {
+		return descendants(self, parents())
+	}
 	for _, name := range names("/proc") {
 		if pid, err := strconv.Atoi(name); err == nil && pid != 1 {
 			pids = append(pids, pid)
@@ -114,14 +116,23 @@ func (linux) processes() (pids []int) {
 	return pids
 }
 
-// busy needs no list: every process descends from the first.
+// busy needs no list: every process descends from the supervisor, which adopts orphans.
 func (l linux) busy() bool {
 	var info unix.Siginfo
 	err := unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil)
 	return !errors.Is(err, unix.ECHILD) || l.renames != nil && l.renames.Busy()
 }
 
-func (linux) signalAll(signal syscall.Signal) { _ = unix.Kill(-1, signal) }
+func (l linux) signalAll(signal syscall.Signal) {
+	// Anywhere else, -1 would reach all of the user's processes.
+	if os.Getpid() == 1 {
+		_ = unix.Kill(-1, signal)
+		return
+	}
+	for _, pid := range l.processes() {
+		_ = unix.Kill(pid, signal)
+	}
+}
 
 func (linux) expectUTF8(terminal int) error {
 	modes, err := unix.IoctlGetTermios(terminal, unix.TCGETS)

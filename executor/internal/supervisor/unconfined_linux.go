@@ -1,0 +1,64 @@
+package supervisor
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/parcai/parcai/executor/internal/protocol"
+)
+
+// RunUnconfined is the supervisor among the host's processes, of which only its
+// descendants are its own.
+func RunUnconfined() error {
+	// The numbers in another namespace's /proc would name other processes here.
+	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+		return errors.New("/proc does not list this namespace's processes")
+	}
+	conn, err := begin()
+	if err != nil {
+		return err
+	}
+	// So that a process stays a descendant when its parent exits.
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return os.NewSyscallError("prctl", err)
+	}
+	children := newChildren()
+	if children.onThread(func() { err = unblockSignals() }); err != nil {
+		return err
+	}
+	if err := conn.Send(protocol.Greeting{}); err != nil {
+		return err
+	}
+	s := newSupervisor(linux{}, children, nil)
+	s.serve(conn)
+	s.abandon()
+	return nil
+}
+
+// parents returns the parent of every process.
+func parents() map[int]int {
+	found := map[int]int{}
+	for _, name := range names("/proc") {
+		if pid, err := strconv.Atoi(name); err == nil {
+			stat, _ := os.ReadFile("/proc/" + name + "/stat")
+			if parent, ok := parentIn(stat); ok {
+				found[pid] = parent
+			}
+		}
+	}
+	return found
+}
+
+// parentIn reads "PID (NAME) STATE PARENT ...", where NAME may hold anything.
+func parentIn(stat []byte) (int, bool) {
+	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	if len(fields) < 2 {
+		return 0, false
+	}
+	parent, err := strconv.Atoi(string(fields[1]))
+	return parent, err == nil
+}

@@ -1,0 +1,56 @@
+package executor
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/parcai/parcai/executor/internal/protocol"
+)
+
+// abandonTimeout is how long an unconfined supervisor may take to end its processes
+// once its connection is closed.
+const abandonTimeout = 5 * time.Second
+
+// LaunchUnconfined starts a supervisor that confines nothing: its commands have all
+// of the user's rights, and setuid programs work.
+//
+// Their processes end with Close or the caller's death, except those that the user
+// may not signal, and all of them if the supervisor itself gets SIGKILL.
+func LaunchUnconfined() (*Sandbox, error) {
+	program, err := ownProgram()
+	if err != nil {
+		return nil, err
+	}
+	link, err := newLink()
+	if err != nil {
+		return nil, err
+	}
+	process, err := os.StartProcess(program, []string{protocol.RoleUnconfined}, &os.ProcAttr{
+		Dir:   "/",
+		Env:   []string{},
+		Files: []*os.File{link.farStderr, link.farStderr, link.farStderr, link.farControl},
+		Sys:   &syscall.SysProcAttr{Setsid: true},
+	})
+	link.closeFar()
+	if err != nil {
+		link.closeNear()
+		return nil, fmt.Errorf("cannot start a supervisor on the host: %w", err)
+	}
+	exited := make(chan struct{})
+	// Killing it at once would set its processes free.
+	destroy := func() {
+		_ = process.Signal(syscall.SIGCONT)
+		select {
+		case <-exited:
+		case <-time.After(abandonTimeout):
+			_ = process.Kill()
+		}
+	}
+	gone := func() {
+		_, _ = process.Wait()
+		close(exited)
+	}
+	return attach(link, destroy, gone)
+}
