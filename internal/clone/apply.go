@@ -31,7 +31,9 @@ type ApplyOptions struct {
 	Revision string
 	// Automatic marks the apply at the end of a command, which leaves files that are open for writing.
 	Automatic bool
-	Label     string
+	// After is the checkpoint made before that command. One undo reverses both.
+	After uint64
+	Label string
 }
 
 // Outcome is what an apply, discard, undo or checkpoint did.
@@ -41,6 +43,8 @@ type Outcome struct {
 	Left []Left
 	// SetAside keeps what an undo displaced, if anything.
 	SetAside *timeline.Step
+	// Checkpoint is the one that an undo returned to, if any: Step, or the one that it came after.
+	Checkpoint *timeline.Step
 }
 
 // Apply brings changes to the host, all of them or none, as one step of the timeline.
@@ -110,7 +114,7 @@ func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options
 		if err != nil {
 			return outcome, err
 		}
-		step := timeline.Step{Kind: timeline.Apply, Label: options.Label, Automatic: options.Automatic, Count: countListed(chosen)}
+		step := timeline.Step{Kind: timeline.Apply, Label: options.Label, Automatic: options.Automatic, After: options.After, Count: countListed(chosen)}
 		outcome.Step, err = c.record(step, edits, func(_ *nofollow.Dir, kept *contents) error {
 			kept.Files = replacedBy(edits)
 			describeSuccessors(kept.Files, chosen, edits)

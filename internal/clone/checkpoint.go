@@ -2,19 +2,15 @@ package clone
 
 import (
 	"errors"
-	"io/fs"
-	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/parcai/parcai/internal/clone/timeline"
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/parallel"
-	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/relpath"
-	"github.com/parcai/parcai/internal/statefile"
 )
 
 // The most that one checkpoint saves of real folders.
@@ -23,7 +19,7 @@ const (
 	MaxRealFiles = 200_000
 )
 
-// CheckpointOptions says what to save. Each list may be empty.
+// CheckpointOptions says what to save. Each list may be empty, and no path need exist.
 type CheckpointOptions struct {
 	// Clone is absolute paths in the project.
 	Clone []string
@@ -32,14 +28,16 @@ type CheckpointOptions struct {
 	// Real is host paths whose folders have no links.
 	Real  []string
 	Label string
+	// Automatic marks the checkpoint before a destructive command.
+	Automatic bool
 }
 
 // Checkpoint saves a point that Undo returns to.
 func (c *Clone) Checkpoint(options CheckpointOptions) (Outcome, error) {
-	kept := contents{CloneScope: options.Clone, HomeScope: options.Home}
+	kept := contents{CloneScope: possible(options.Clone), HomeScope: possible(options.Home), RealScope: possible(options.Real)}
 	var sources []nofollow.Version
-	if len(options.Clone) > 0 {
-		items, picked, err := c.find(options.Clone)
+	if len(kept.CloneScope) > 0 {
+		items, picked, err := c.findWithin(kept.CloneScope)
 		if err != nil {
 			return Outcome{}, err
 		}
@@ -50,17 +48,20 @@ func (c *Clone) Checkpoint(options CheckpointOptions) (Outcome, error) {
 	roots := c.newRoots()
 	defer roots.close()
 	var err error
-	if kept.Files, err = listTargets(roots, options); err != nil {
+	if kept.Files, err = roots.list(kept); err != nil {
 		return Outcome{}, err
 	}
 	for i, file := range kept.Files {
 		kept.Files[i].Blob = "file-" + strconv.Itoa(i)
-		sources = append(sources, nofollow.Version{Dir: roots.open[file.Root], Name: file.Path, Stamp: file.Stamp})
+		source := nofollow.Version{Dir: roots.open[file.Root], Name: file.Path, Stamp: file.Stamp}
+		if sources = append(sources, source); file.Root != "" {
+			kept.Files[i].succeed(source)
+		}
 	}
-	step := timeline.Step{Kind: timeline.Checkpoint, Label: options.Label, HasRealFiles: len(options.Real) > 0}
+	step := timeline.Step{Kind: timeline.Checkpoint, Label: options.Label, Automatic: options.Automatic, HasRealFiles: len(options.Real) > 0, Tops: c.tops(kept)}
 	recorded, err := c.record(step, nil, func(dir *nofollow.Dir, into *contents) error {
 		*into = kept
-		return c.copyAll(dir, into, sources)
+		return c.copyAll(dir, into, sources, step.Tops)
 	})
 	if err != nil {
 		return Outcome{}, explainFailure("saved", err)
@@ -69,48 +70,33 @@ func (c *Clone) Checkpoint(options CheckpointOptions) (Outcome, error) {
 	return Outcome{Step: recorded}, nil
 }
 
-func listTargets(roots *roots, options CheckpointOptions) ([]keptFile, error) {
-	var files []keptFile
-	for _, name := range outermost(options.Home) {
-		if err := roots.walk("", name, func(file keptFile) error { files = append(files, file); return nil }); err != nil {
-			return nil, err
-		}
+// Outermost sorts paths, and drops those that lie in others.
+func Outermost(paths []string) []string {
+	if slices.Contains(paths, ".") {
+		return []string{"."}
 	}
-	inHome, bytes := len(files), int64(0)
-	for _, name := range outermost(options.Real) {
-		err := roots.walk(path.Dir(name), path.Base(name), func(file keptFile) error {
-			file.Successor = file.Stamp
-			files = append(files, file)
-			if bytes += contentSize(file.Stamp); bytes > MaxRealBytes || len(files)-inHome > MaxRealFiles {
-				return problem.New("%s is too large for a checkpoint, which saves up to %d MiB and %d files of real folders", name, MaxRealBytes>>20, MaxRealFiles).
-					Hint("name only the paths that the command will change")
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return files, nil
-}
-
-// outermost drops the paths that lie below others.
-func outermost(paths []string) []string {
 	var tops []string
-	for i, name := range paths {
-		covered := func(other string) bool { return other != name && relpath.Holds(other, name) }
-		if !slices.ContainsFunc(paths, covered) && !slices.Contains(paths[:i], name) {
+	for _, name := range slices.SortedFunc(slices.Values(paths), relpath.Compare) {
+		if len(tops) == 0 || !relpath.Holds(tops[len(tops)-1], name) {
 			tops = append(tops, name)
 		}
 	}
 	return tops
 }
 
+// possible is Outermost without the names that no file can have.
+func possible(paths []string) []string {
+	const longestName = 255
+	return slices.DeleteFunc(Outermost(paths), func(name string) bool {
+		return strings.Contains(name, "\x00") || slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return len(part) > longestName })
+	})
+}
+
 // copyAll saves sources, which are those of kept's changes and then of its files.
-// What the last checkpoint has too is linked from there.
-func (c *Clone) copyAll(dir *nofollow.Dir, kept *contents, sources []nofollow.Version) error {
-	previous, earlier := c.lastCheckpoint()
-	defer previous.Close()
+// What an earlier checkpoint has too is linked from there.
+func (c *Clone) copyAll(dir *nofollow.Dir, kept *contents, sources []nofollow.Version, tops []string) error {
+	earlier, release := c.earlierCopies(sources, tops)
+	defer release()
 	nofollow.Outwait(time.Now().UnixNano())
 	return parallel.Each(len(sources), func(done int) error { return c.config.Progress("saving", done, len(sources)) }, func(i int) error {
 		var blob string
@@ -120,7 +106,7 @@ func (c *Clone) copyAll(dir *nofollow.Dir, kept *contents, sources []nofollow.Ve
 		} else {
 			blob, saved = kept.Files[i-len(kept.Changes)].Blob, &kept.Files[i-len(kept.Changes)].Stamp
 		}
-		if same, found := earlier[*saved]; found && previous.HardLink(same, dir, blob) == nil {
+		if same, found := earlier[*saved]; found && same.dir.HardLink(same.blob, dir, blob) == nil {
 			return nil
 		}
 		return copyCurrent(sources[i], dir, blob, saved)
@@ -143,116 +129,63 @@ func copyCurrent(source nofollow.Version, dir *nofollow.Dir, blob string, saved 
 	return err
 }
 
-// lastCheckpoint returns its folder, and the blob of each version in it.
-func (c *Clone) lastCheckpoint() (*nofollow.Dir, map[stamp]string) {
-	steps := c.timeline.Steps()
-	i := slices.IndexFunc(steps, func(step timeline.Step) bool { return step.Kind == timeline.Checkpoint })
-	if i < 0 {
-		return nil, nil
+// DropIfUnchanged removes an automatic checkpoint if nothing has changed in its scope,
+// so that undo does not stop there. While a process lives, which may be the command's
+// and still at work, it removes only one that keeps nothing.
+func (c *Clone) DropIfUnchanged(step uint64) (dropped bool, err error) {
+	found, ok := c.findStep(step)
+	if !ok || found.Kind != timeline.Checkpoint || !found.Automatic || found.Count > 0 && c.config.Sandboxes.Busy() {
+		return false, nil
 	}
-	dir, kept, _ := c.openStep(steps[i].ID)
-	blobs := map[stamp]string{}
-	for _, change := range kept.Changes {
-		blobs[change.Own] = change.Blob
+	dir, kept, err := c.openStep(step)
+	if err != nil {
+		return false, err
 	}
-	for _, file := range kept.Files {
-		blobs[file.Stamp] = file.Blob
+	dir.Close()
+	if !c.filesAreAsKept(kept) {
+		return false, nil
 	}
-	if dir == nil {
-		return nil, nil
+	if same, err := c.cloneIsAsKept(kept); err != nil || !same {
+		return false, err
 	}
-	return dir, blobs
+	err = c.timeline.Remove(step)
+	return err == nil, err
 }
 
-// NoteRealWrites records what a command that could write real files since started
-// did to those in the last checkpoint, so that Undo does not take it for the host's work.
-func (c *Clone) NoteRealWrites(started time.Time) error {
-	steps := c.timeline.Steps()
-	i := slices.IndexFunc(steps, func(step timeline.Step) bool { return step.HasRealFiles })
-	if i < 0 {
-		return nil
-	}
-	dir, kept, err := c.openStep(steps[i].ID)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
+// filesAreAsKept takes what can no longer be listed for changed.
+func (c *Clone) filesAreAsKept(kept contents) bool {
 	roots := c.newRoots()
 	defer roots.close()
-	const clockTick = 10 * time.Millisecond
-	noted := false
-	for i, file := range kept.Files {
-		if file.Root == "" {
-			continue
-		}
-		if now, err := roots.stat(file.Root, file.Path); err == nil && !now.Like(file.Successor) && now.ChangeTime > started.Add(-clockTick).UnixNano() {
-			kept.Files[i].Successor, noted = now, true
-		}
-	}
-	if !noted {
-		return nil
-	}
-	return statefile.WriteDurably(filepath.Join(dir.Path(), contentsFile), kept)
-}
-
-// roots opens the folders that kept files name.
-type roots struct {
-	home string
-	open map[string]*nofollow.Dir
-}
-
-func (c *Clone) newRoots() *roots {
-	return &roots{home: c.config.Home, open: map[string]*nofollow.Dir{}}
-}
-
-func (r *roots) path(root string) string {
-	if root == "" {
-		return r.home
-	}
-	return root
-}
-
-func (r *roots) dir(root string) (*nofollow.Dir, error) {
-	if r.open[root] == nil {
-		dir, err := nofollow.Open(r.path(root))
-		if err != nil {
-			return nil, err
-		}
-		if r.open[root] = dir; root == "" {
-			dir.Force()
-		}
-	}
-	return r.open[root], nil
-}
-
-func (r *roots) stat(root, name string) (stamp, error) {
-	dir, err := r.dir(root)
-	if err != nil {
-		return stamp{}, err
-	}
-	return dir.Stat(name)
-}
-
-// walk visits the folders, files and links at and below a path.
-func (r *roots) walk(root, name string, visit func(keptFile) error) error {
-	dir, err := r.dir(root)
-	if err != nil {
-		return err
-	}
-	return dir.Walk(name, func(name string, found stamp) error {
-		mountPoint := root == "" && found.Type == nofollow.File && found.Mode == 0 && found.Size == 0
-		if name == "." {
-			return nil
-		}
-		if mountPoint || !found.IsFolder() && !found.HasContent() {
-			return fs.SkipDir
-		}
-		return visit(keptFile{Root: root, Path: name, Stamp: found})
+	now, err := roots.list(kept)
+	return err == nil && slices.EqualFunc(now, kept.Files, func(a, b keptFile) bool {
+		return a.Root == b.Root && a.Path == b.Path && isUntouched(a.Stamp, b.Stamp)
 	})
 }
 
-func (r *roots) close() {
-	for _, dir := range r.open {
-		dir.Close()
+func (c *Clone) cloneIsAsKept(kept contents) (bool, error) {
+	if len(kept.CloneScope) == 0 {
+		return true, nil
 	}
+	items, picked, err := c.findWithin(kept.CloneScope)
+	if err != nil {
+		return false, err
+	}
+	unseen := map[[2]string]stamp{}
+	for _, change := range kept.Changes {
+		unseen[[2]string{change.Root, change.Path}] = change.Own
+	}
+	for _, it := range items {
+		key := [2]string{it.area.path, it.path}
+		if own, found := unseen[key]; found && isUntouched(it.own, own) {
+			delete(unseen, key)
+		} else if it.staged() && picked.has(it) {
+			return false, nil
+		}
+	}
+	return len(unseen) == 0, nil
+}
+
+// isUntouched allows for saving an unreadable file, which moves its change time.
+func isUntouched(now, saved stamp) bool {
+	return now.Same(saved) || saved.Mode&0o400 == 0 && now.Like(saved) && now.Inode == saved.Inode
 }

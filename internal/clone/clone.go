@@ -19,6 +19,7 @@ import (
 	"github.com/parcai/parcai/internal/clone/journal"
 	"github.com/parcai/parcai/internal/clone/timeline"
 	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/relpath"
@@ -236,6 +237,17 @@ func (c *Clone) Close() { c.closeAreas() }
 
 // Kind is Overlay or Copy.
 func (c *Clone) Kind() Kind { return c.setup.Kind }
+
+// OpenView opens the top folder of the overlay that one of Mounts names, as commands
+// see it. The caller closes it before the clone.
+func (c *Clone) OpenView(overlay string) (*nofollow.Dir, error) {
+	for _, a := range c.areas {
+		if a.name == overlay {
+			return a.view.Unforced()
+		}
+	}
+	return nil, fs.ErrNotExist
+}
 
 // Outdated reports whether the clone has to be closed and opened again, because
 // the project's folder was replaced or its git folder has moved.

@@ -14,7 +14,9 @@ type DiscardOptions struct {
 	// Spare is left staged where it has not changed since.
 	Spare     Leftovers
 	Automatic bool
-	Label     string
+	// After is the checkpoint made before the command. One undo reverses both.
+	After uint64
+	Label string
 }
 
 // Leftovers is the changes that were staged at one moment.
@@ -59,7 +61,7 @@ func (c *Clone) Discard(options DiscardOptions) (Outcome, error) {
 			it.state = behind
 		}
 	}
-	step, err := c.discard(items, chosen, timeline.Step{Kind: timeline.Discard, Label: options.Label, Automatic: options.Automatic})
+	step, err := c.discard(items, chosen, timeline.Step{Kind: timeline.Discard, Label: options.Label, Automatic: options.Automatic, After: options.After})
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -30,6 +30,9 @@ func (u *undoing) planFiles() (edits []journal.Edit, overridden []string, err er
 		byRoot[""] = nil
 	}
 	for _, file := range u.kept.Files {
+		if u.step.Kind == timeline.Checkpoint {
+			file = u.roots.reroot(file)
+		}
 		byRoot[file.Root] = append(byRoot[file.Root], file)
 	}
 	for _, root := range slices.Sorted(maps.Keys(byRoot)) {

@@ -11,6 +11,7 @@ import (
 	"github.com/parcai/parcai/internal/clone/journal"
 	"github.com/parcai/parcai/internal/clone/timeline"
 	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/statefile"
 )
 
@@ -25,6 +26,8 @@ type contents struct {
 	// A checkpoint also keeps what was not there: all else below these paths. Those
 	// of the clone are absolute, and those of the home relative to it.
 	CloneScope, HomeScope []string
+	// RealScope is the real paths that were asked for. What is added there stays.
+	RealScope []string
 }
 
 type keptChange struct {
@@ -72,7 +75,7 @@ func (c *Clone) record(step timeline.Step, edits []journal.Edit, keep func(dir *
 		return nil, draft.Drop(err)
 	}
 	for _, a := range c.areas {
-		if slices.ContainsFunc(edits, func(edit journal.Edit) bool { return edit.Root == a.path }) {
+		if slices.ContainsFunc(edits, func(edit journal.Edit) bool { return relpath.Holds(a.path, filepath.Join(edit.Root, edit.Path)) }) {
 			a.ledger.Moving, a.dirty = true, true
 			a.saveLedger(true)
 		}
@@ -173,6 +176,15 @@ func (c *Clone) openStep(id uint64) (*nofollow.Dir, contents, error) {
 		return nil, kept, err
 	}
 	return dir.Force(), kept, nil
+}
+
+func (c *Clone) findStep(id uint64) (timeline.Step, bool) {
+	for _, step := range c.timeline.Steps() {
+		if step.ID == id {
+			return step, true
+		}
+	}
+	return timeline.Step{}, false
 }
 
 // Timeline lists the steps that can be undone, newest first.

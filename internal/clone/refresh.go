@@ -17,6 +17,33 @@ func (c *Clone) sync(depth depth) ([]*item, error) {
 	return items, c.rememberSecretFiles()
 }
 
+// findWithin is find at a cost that does not grow with what is staged elsewhere. It
+// returns the changes at the paths and above them, and perhaps others.
+func (c *Clone) findWithin(paths []string) ([]*item, picker, error) {
+	picked, err := c.pick(paths)
+	if err != nil {
+		return nil, nil, err
+	}
+	depth := named
+	for _, names := range picked {
+		if names["."] {
+			depth = whole
+		}
+	}
+	if depth == named {
+		if err := c.Refresh(); err != nil {
+			return nil, nil, err
+		}
+		for a, names := range picked {
+			for name := range names {
+				a.written.add(name)
+			}
+		}
+	}
+	items, err := c.sync(depth)
+	return items, picked, err
+}
+
 // Refresh makes the view show the host's changes. It costs next to nothing when there are none.
 func (c *Clone) Refresh() error {
 	_, err := c.sync(news)

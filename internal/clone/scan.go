@@ -19,7 +19,9 @@ type scanner struct {
 	suspectAfter int64
 	// shallow passes over new folders, in which there is no base to record.
 	shallow bool
-	open    func() map[string]bool
+	// narrow looks, in a new folder too, only at the part that was asked for.
+	narrow bool
+	open   func() map[string]bool
 
 	// items is what is not in sync, and all of each git folder, in path order.
 	items   []*item
@@ -167,7 +169,8 @@ func (s *scanner) descend(parent frame, name string, it *item, part scope) error
 		it.entry.Kids, it.entry.Covers = nil, true
 		return nil
 	}
-	if s.shallow && it.state == changed && !it.host.Exists() {
+	isNew := it.state == changed && !it.host.Exists()
+	if s.shallow && isNew {
 		return nil
 	}
 	f, err := s.enter(parent, name, it)
@@ -175,7 +178,7 @@ func (s *scanner) descend(parent frame, name string, it *item, part scope) error
 	if err != nil {
 		return err
 	}
-	if it.state != inSync {
+	if it.state != inSync && (!s.narrow || !isNew) {
 		part = nil
 	}
 	first := len(s.items)

@@ -19,6 +19,8 @@ type depth uint8
 const (
 	// news looks only where the host changed.
 	news depth = iota
+	// named also finds every change at the paths in written.
+	named
 	// bases also records the base of whatever commands changed.
 	bases
 	// whole looks at everything, and so finds every change.
@@ -41,7 +43,8 @@ func (a *area) sync(depth depth) ([]*item, error) {
 	}
 	a.live = a.sandboxes.Busy()
 	a.indirect = sync.OnceValue(func() held.Indirect { return held.FindIndirect(a.path, a.commonDir) })
-	s := &scanner{area: a, suspectAfter: started, open: sync.OnceValue(a.openFiles), shallow: depth <= bases && a.unhandled.Empty()}
+	s := &scanner{area: a, suspectAfter: started, open: sync.OnceValue(a.openFiles), narrow: depth == named}
+	s.shallow = (depth == news || depth == bases) && a.unhandled.Empty()
 	if a.unhandled.Incomplete {
 		s.suspectAfter, depth = a.ledger.Fresh, tidy
 		nofollow.Outwait(started)
@@ -54,7 +57,7 @@ func (a *area) sync(depth depth) ([]*item, error) {
 		s.report.Add(name, watch.Came|watch.Gone)
 	}
 	var part scope
-	if depth == news {
+	if depth <= named {
 		part = a.written
 		for name := range s.report.Paths {
 			part.add(name)

@@ -34,38 +34,61 @@ func (c *Clone) Undo(options UndoOptions) (Outcome, error) {
 	if i < 0 {
 		return Outcome{}, nil
 	}
-	u := undoing{Clone: c, step: steps[i], roots: c.newRoots()}
-	defer u.roots.close()
-	var err error
-	if u.dir, u.kept, err = c.openStep(u.step.ID); err != nil {
+	defer c.prune()
+	if before, found := c.findStep(steps[i].After); found {
+		return c.undoBoth(steps[i], before, options.Force)
+	}
+	return c.undo(steps[i], options.Force)
+}
+
+// undoBoth reverses the apply or discard that ended a command, then the checkpoint
+// that began it. If it is cut short between them, the next undo does the rest.
+func (c *Clone) undoBoth(last, first timeline.Step, force bool) (Outcome, error) {
+	trial := undoing{Clone: c, step: first, roots: c.newRoots()}
+	_, _, err := trial.prepare(force)
+	if trial.close(); err != nil {
 		return Outcome{}, err
 	}
-	defer u.dir.Close()
+	outcome, err := c.undo(last, force)
+	if err != nil {
+		return outcome, err
+	}
+	earlier, err := c.undo(first, force)
+	if err != nil {
+		return outcome, problem.New("step %d was undone, but as for the checkpoint before it, %w", last.ID, err).
+			Hint("`parcaictl undo` tries that again")
+	}
+	if outcome.Checkpoint = earlier.Step; outcome.SetAside == nil {
+		outcome.SetAside = earlier.SetAside
+	} else if earlier.SetAside != nil {
+		c.notify("`parcaictl undo --list` shows it", "what the command left outside the project is set aside as step %d", earlier.SetAside.ID)
+	}
+	return outcome, nil
+}
+
+func (c *Clone) undo(step timeline.Step, force bool) (Outcome, error) {
+	u := undoing{Clone: c, step: step, roots: c.newRoots()}
+	defer u.close()
+	var err error
 	if u.items, err = c.sync(whole); err != nil {
 		return Outcome{}, err
 	}
-	if i := slices.IndexFunc(u.kept.Changes, func(change keptChange) bool { return c.isHidden(change.Root, change.Path) }); i >= 0 {
-		return Outcome{}, problem.New("nothing was undone: it would show %s, which is now denied", u.kept.Changes[i].Path).
-			Hint("run a command without that denial first")
-	}
-	edits, overridden, err := u.planFiles()
+	edits, overrides, err := u.prepare(force)
 	if err != nil {
-		return Outcome{}, explainFailure("undone", err)
+		return Outcome{}, err
 	}
-	if len(overridden) > 0 && !options.Force {
-		return Outcome{}, problem.New("nothing was undone: the host has since changed %s", listSome(overridden)).
-			Hint("`parcaictl undo --force` goes ahead, and sets those versions aside")
-	}
-	defer c.prune()
-	if u.step.HasRealFiles {
+	if step.HasRealFiles {
 		c.notify("", "real files that were added since the checkpoint stay where they are")
 	}
-	outcome := Outcome{Step: &u.step}
-	if u.step.Kind == timeline.Apply {
+	outcome := Outcome{Step: &step}
+	if step.Kind == timeline.Checkpoint {
+		outcome.Checkpoint = &step
+	}
+	if step.Kind == timeline.Apply {
 		hidden := slices.ContainsFunc(edits, func(edit journal.Edit) bool { return c.isHidden(edit.Root, edit.Path) })
-		outcome.SetAside, err = u.unapply(edits, !u.step.Automatic && len(overridden) == 0 && !hidden)
+		outcome.SetAside, err = u.unapply(edits, !step.Automatic && !overrides && !hidden)
 	} else if outcome.SetAside, err = u.restore(edits); err == nil {
-		err = c.timeline.Remove(u.step.ID)
+		err = c.timeline.Remove(step.ID)
 	}
 	if err != nil {
 		return Outcome{}, err
@@ -74,6 +97,31 @@ func (c *Clone) Undo(options UndoOptions) (Outcome, error) {
 	c.witness = nil
 	_, err = c.sync(tidy)
 	return outcome, err
+}
+
+// prepare opens the step and plans its edits, or refuses. It changes nothing.
+func (u *undoing) prepare(force bool) (edits []journal.Edit, overrides bool, err error) {
+	if u.dir, u.kept, err = u.openStep(u.step.ID); err != nil {
+		return nil, false, err
+	}
+	if i := slices.IndexFunc(u.kept.Changes, func(change keptChange) bool { return u.isHidden(change.Root, change.Path) }); i >= 0 {
+		return nil, false, problem.New("nothing was undone: it would show %s, which is now denied", u.kept.Changes[i].Path).
+			Hint("run a command without that denial first")
+	}
+	edits, overridden, err := u.planFiles()
+	if err != nil {
+		return nil, false, explainFailure("undone", err)
+	}
+	if len(overridden) > 0 && !force {
+		return nil, false, problem.New("nothing was undone: the host has since changed %s", listSome(overridden)).
+			Hint("`parcaictl undo --force` goes ahead, and sets those versions aside")
+	}
+	return edits, len(overridden) > 0, nil
+}
+
+func (u *undoing) close() {
+	u.dir.Close()
+	u.roots.close()
 }
 
 func (c *Clone) isHidden(root, name string) bool {

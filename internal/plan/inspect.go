@@ -181,3 +181,9 @@ func (s sandbox) privateHome() string {
 	}
 	return spareHome
 }
+
+// IsPrivateHome reports whether the mount shows the session's home.
+func (m Mount) IsPrivateHome() bool { return m.Private && m.Why == whyHome }
+
+// IsTemporary reports whether the mount shows the session's /tmp or /var/tmp.
+func (m Mount) IsTemporary() bool { return m.Private && m.Why == whyTmp }

@@ -10,29 +10,55 @@ import (
 	"github.com/parcai/parcai/internal/statefile"
 )
 
-// The limits of one session's timeline. Applies have them to themselves, so that
-// the clone's own versions never push out the only copy of a host file.
+// The limits of each pool of one session's timeline.
 const (
 	MaxAge   = 14 * 24 * time.Hour
 	MaxBytes = 2 << 30
 	MaxSteps = 500
 )
 
+// pool is the steps that share the limits. So the clone's own versions never push out
+// the only copy of a host file, nor a flood of commands what the user asked for.
+type pool uint8
+
+const (
+	applies pool = iota
+	requested
+	// weighty checkpoints are automatic, but keep real files or go with an apply or discard.
+	weighty
+	routine
+)
+
 // Prune removes the oldest steps that are past the limits.
 func (t *Timeline) Prune(now time.Time) error {
-	var applies, others []Step
-	for _, step := range t.steps {
-		if step.Kind == Apply {
-			applies = append(applies, step)
-		} else {
-			others = append(others, step)
+	var err error
+	for _, steps := range pools(t.steps) {
+		for _, step := range expired(steps, now) {
+			err = errors.Join(err, t.Remove(step.ID))
 		}
 	}
-	var err error
-	for _, step := range append(expired(applies, now), expired(others, now)...) {
-		err = errors.Join(err, t.Remove(step.ID))
-	}
 	return err
+}
+
+func pools(steps []Step) map[pool][]Step {
+	followed := map[uint64]bool{}
+	for _, step := range steps {
+		followed[step.After] = true
+	}
+	sorted := map[pool][]Step{}
+	for _, step := range steps {
+		p := routine
+		switch {
+		case step.Kind == Apply:
+			p = applies
+		case step.Kind != Checkpoint || !step.Automatic:
+			p = requested
+		case step.HasRealFiles || followed[step.ID]:
+			p = weighty
+		}
+		sorted[p] = append(sorted[p], step)
+	}
+	return sorted
 }
 
 // Measure corrects a large step's size to the space that it really takes, which

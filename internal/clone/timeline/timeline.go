@@ -39,8 +39,12 @@ type Step struct {
 	// Count is how many changes or files it covers, and Bytes what it keeps of them.
 	Count int
 	Bytes int64
-	// Automatic marks the apply or discard at the end of a command.
+	// Automatic marks the apply or discard at the end of a command, and the checkpoint before one.
 	Automatic bool
+	// After is the checkpoint that is undone together with this apply or discard, or zero.
+	After uint64
+	// Tops are paths at or above all that a checkpoint keeps.
+	Tops []string
 	// HasRealFiles marks a checkpoint of files outside the session.
 	HasRealFiles bool
 }

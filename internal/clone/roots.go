@@ -1,0 +1,143 @@
+package clone
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/problem"
+)
+
+// roots opens the folders that kept files name.
+type roots struct {
+	home string
+	open map[string]*nofollow.Dir
+}
+
+func (c *Clone) newRoots() *roots {
+	return &roots{home: c.config.Home, open: map[string]*nofollow.Dir{}}
+}
+
+func (r *roots) path(root string) string {
+	if root == "" {
+		return r.home
+	}
+	return root
+}
+
+func (r *roots) dir(root string) (*nofollow.Dir, error) {
+	if r.open[root] == nil {
+		open := nofollow.OpenReal // A command may have put a link on the way.
+		if root == "" {
+			open = nofollow.Open
+		}
+		dir, err := open(r.path(root))
+		if err != nil {
+			return nil, err
+		}
+		if r.open[root] = dir; root == "" {
+			dir.Force()
+		}
+	}
+	return r.open[root], nil
+}
+
+func (r *roots) stat(root, name string) (stamp, error) {
+	dir, err := r.dir(root)
+	if err != nil {
+		return stamp{}, err
+	}
+	return dir.Stat(name)
+}
+
+// walk visits the folders, files and links at and below a path.
+func (r *roots) walk(root, name string, visit func(keptFile) error) error {
+	dir, err := r.dir(root)
+	if nofollow.IsGone(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return dir.Walk(name, func(name string, found stamp) error {
+		mountPoint := root == "" && found.Type == nofollow.File && found.Mode == 0 && found.Size == 0
+		if name == "." {
+			return nil
+		}
+		if mountPoint || !found.IsFolder() && !found.HasContent() {
+			return fs.SkipDir
+		}
+		return visit(keptFile{Root: root, Path: name, Stamp: found})
+	})
+}
+
+func (r *roots) close() {
+	for _, dir := range r.open {
+		dir.Close()
+	}
+}
+
+// list returns what lies in a checkpoint's scope now, in the home and in real folders.
+func (r *roots) list(kept contents) (files []keptFile, err error) {
+	add := func(file keptFile) error { files = append(files, file); return nil }
+	for _, name := range kept.HomeScope {
+		if err := r.walk("", name, add); err != nil {
+			return nil, err
+		}
+	}
+	err = r.walkReal(kept.RealScope, add)
+	return files, err
+}
+
+// walkReal is walk for real paths. It fails as soon as they pass the limits.
+func (r *roots) walkReal(paths []string, visit func(keptFile) error) error {
+	const narrower = "name only the paths that the command will change"
+	files, bytes := 0, int64(0)
+	for _, name := range paths {
+		tooLarge := problem.New("%s is too large for a checkpoint, which saves up to %d MiB and %d files of real folders", name, MaxRealBytes>>20, MaxRealFiles).Hint(narrower)
+		if name == "/" {
+			return tooLarge
+		}
+		err := r.walk(path.Dir(name), path.Base(name), func(file keptFile) error {
+			if files, bytes = files+1, bytes+contentSize(file.Stamp); bytes > MaxRealBytes || files > MaxRealFiles {
+				return tooLarge
+			}
+			return visit(file)
+		})
+		if errors.Is(err, fs.ErrPermission) {
+			return problem.New("a checkpoint cannot save %s: %w", name, err).Hint("make it readable, or " + narrower)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckReal returns why a checkpoint of these real paths would fail, if it would:
+// they pass the limits, or cannot be read. It copies nothing.
+func CheckReal(paths []string) error {
+	r := &roots{open: map[string]*nofollow.Dir{}}
+	defer r.close()
+	return r.walkReal(possible(paths), func(file keptFile) error {
+		if file.Stamp.Type != nofollow.File {
+			return nil
+		}
+		if err := r.open[file.Root].CheckReadable(file.Path); !nofollow.IsGone(err) {
+			return err
+		}
+		return nil
+	})
+}
+
+// reroot names a file from the nearest folder above it that is still there.
+func (r *roots) reroot(file keptFile) keptFile {
+	for file.Root != "" && file.Root != "/" {
+		if _, err := r.dir(file.Root); !nofollow.IsGone(err) {
+			break
+		}
+		file.Root, file.Path = path.Dir(file.Root), path.Join(path.Base(file.Root), file.Path)
+	}
+	return file
+}
