@@ -77,7 +77,8 @@ func mongo(call script.Call) []script.Effect {
 			"dropDatabase(", "drop(", "deleteMany({})", "deleteMany()", "deleteMany({},", "remove({})", "updateMany({},",
 		} {
 			if strings.Contains(code, "."+method) {
-				return onDatabase(method[:strings.Index(method, "(")])
+				name, _, _ := strings.Cut(method, "(")
+				return onDatabase(name)
 			}
 		}
 	}

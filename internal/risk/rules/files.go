@@ -79,16 +79,16 @@ func dd(call script.Call) []script.Effect {
 func chmod(call script.Call) []script.Effect {
 	args, acts := gnu(call, "reference")
 	// A mode such as -w looks like an option.
-	return reassign(args, acts, "reference r w x X s t", "changes the modes of")
+	return reassign(args, acts, "reference r w x X s t", script.Effect{Does: "changes the modes of", FollowsLinks: true})
 }
 
 func chown(call script.Call) []script.Effect {
 	args, acts := gnu(call, "reference from")
-	return reassign(args, acts, "reference", "changes the owners of")
+	return reassign(args, acts, "reference", script.Effect{Does: "changes the owners of", FollowsLinks: args.has("H L")})
 }
 
 // reassign takes the first operand for the new value, unless one of instead gives it.
-func reassign(args arguments, acts bool, instead names, does string) []script.Effect {
+func reassign(args arguments, acts bool, instead names, effect script.Effect) []script.Effect {
 	if !acts || !args.has("R recursive") {
 		return nil
 	}
@@ -96,8 +96,8 @@ func reassign(args arguments, acts bool, instead names, does string) []script.Ef
 	if !args.has(instead) && len(targets) > 0 {
 		targets = targets[1:]
 	}
-	follows := args.has("H L") || strings.Contains(does, "modes")
-	return on(targets, script.Effect{Harm: script.Reassign, Does: does, Recursive: true, FollowsLinks: follows})
+	effect.Harm, effect.Recursive = script.Reassign, true
+	return on(targets, effect)
 }
 
 // sourcesAndDestination reads the operands of cp and mv.

@@ -45,15 +45,7 @@ func readSearch(words []script.Word) (s search) {
 		case text == "-delete":
 			s.actions = append(s.actions, searchAction{filtered: s.filtered})
 		case oneOf(text, "-exec|-execdir|-ok|-okdir"):
-			end := i + 1
-			for end < len(words) && words[end].Text != ";" && (words[end].Text != "+" || words[end-1].Text != "{}") {
-				end++
-			}
-			batch := end < len(words) && words[end].Text == "+"
-			s.actions = append(s.actions, searchAction{argv: words[i+1 : end], batch: batch, filtered: s.filtered})
-			// A command's exit status is a test too.
-			s.filtered = s.filtered || !batch && end > i+1 && !oneOf(words[i+1].Text, "echo|ls")
-			i = end
+			i += s.readCommand(words[i+1:])
 		case text == "-follow":
 			s.follows = true
 		case oneOf(text, "-mindepth|-maxdepth|-regextype|-printf|-fprint|-fprint0|-fls"):
@@ -68,6 +60,20 @@ func readSearch(words []script.Word) (s search) {
 		}
 	}
 	return s
+}
+
+// readCommand reads what follows -exec, and returns how many words that takes.
+func (s *search) readCommand(words []script.Word) int {
+	end, batch := 0, false
+	for ; end < len(words) && words[end].Text != ";"; end++ {
+		if batch = end > 0 && words[end].Text == "+" && words[end-1].Text == "{}"; batch {
+			break
+		}
+	}
+	s.actions = append(s.actions, searchAction{argv: words[:end], batch: batch, filtered: s.filtered})
+	// A command's exit status is a test too.
+	s.filtered = s.filtered || !batch && end > 0 && !oneOf(words[0].Text, "echo|ls")
+	return end + 1
 }
 
 func findEffects(call script.Call) []script.Effect {

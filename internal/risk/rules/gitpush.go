@@ -86,7 +86,7 @@ func gitInner(call script.Call) (found []script.Inner) {
 	inner := script.Inner{Dir: g.dir}
 	switch {
 	case g.alias != nil && strings.HasPrefix(g.alias.Text, "!"):
-		inner.Args = append(call.Argv[:1:1], g.words...)
+		inner.Args = slices.Concat(call.Argv[:1], g.words)
 		return runsScript([]script.Word{after(*g.alias, 1), script.Literal(`"$@"`)}, inner)
 	case g.alias != nil:
 		return runs(slices.Concat(call.Argv[:1], split([]script.Word{*g.alias}, ""), g.words), inner)

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/parcai/parcai/internal/risk/script"
@@ -28,7 +29,7 @@ func shellScript(call script.Call) (inner script.Inner, piped bool) {
 			operands = operands[1:]
 		}
 		inner.Script, inner.File = input(call)
-		inner.Args = append(call.Argv[:1:1], operands...)
+		inner.Args = slices.Concat(call.Argv[:1], operands)
 		piped = call.Upstream != nil
 	}
 	return inner, piped
@@ -65,15 +66,16 @@ func opaque(call script.Call) []script.Effect {
 	return []script.Effect{{Harm: script.Opaque, Does: "runs the output of " + from + " as a script, which cannot be read beforehand"}}
 }
 
+func isFed(call script.Call) bool {
+	return call.Input != nil || call.InputFile != nil || call.Upstream != nil
+}
+
 // runsInput is for a program that starts a shell on its own input.
 func runsInput(call script.Call, inner script.Inner) []script.Inner {
-	inner.Script, inner.File = input(call)
-	// The file is on this side, where a path that is elsewhere would not be looked for.
-	if inner.Script == nil && (inner.File == nil || inner.Elsewhere != "") {
+	if !isFed(call) {
 		return nil
 	}
-	inner.Dialect = script.Bash
-	return []script.Inner{inner}
+	return runs([]script.Word{script.Literal("sh")}, inner)
 }
 
 func ssh(call script.Call) []script.Inner {
@@ -90,20 +92,12 @@ func ssh(call script.Call) []script.Inner {
 	case len(rest.operands) == 0:
 		return runsInput(call, inner)
 	}
-	found := runsScript(rest.operands, inner)
-	if words := strings.Fields(found[0].Script.Text); len(words) > 0 && len(words) < 4 {
-		// The script of `ssh host bash -s` is on the input.
-		far := script.Call{Argv: literals(words)}
-		if far.Program() == "sudo" {
-			far.Argv = far.Argv[1:]
-		}
-		if oneOf(far.Program(), "sh|bash|zsh") && (len(far.Argv) == 1 || far.Argv[1].Text == "-s") {
-			if read := runsInput(call, inner); read != nil {
-				return read
-			}
-		}
+	// A plain command is given as such, so that it keeps the input: `ssh host bash -s`.
+	text := join(rest.operands, " ")
+	if isFed(call) && text.Unknown == "" && !strings.ContainsAny(text.Text, ";&|<>()$`*?[{~#=\n") {
+		return runs(split([]script.Word{text}, ""), inner)
 	}
-	return found
+	return runsScript(rest.operands, inner)
 }
 
 // somewhere keeps a name that came out empty from meaning this machine.

@@ -29,16 +29,9 @@ func sqlTokens(text string, likeMySQL bool) (tokens []string) {
 			n = quotedLength(text, false)
 			tokens = append(tokens, text[:n])
 		case c == '$':
-			n = 1 + nameLength(text[1:])
-			// The body of DO runs at once, unlike that of a function.
-			runsNow := len(tokens) > 0 && oneOf(strings.ToUpper(tokens[len(tokens)-1]), "DO|END|;")
-			if strings.HasPrefix(text[n:], "$") && !runsNow {
-				n, tokens = through(text, n+1, text[:n+1]), append(tokens, literalToken)
-			} else if strings.HasPrefix(text[n:], "$") {
-				n, tokens = n+1, append(tokens, ";")
-			} else {
-				tokens = append(tokens, text[:n])
-			}
+			var token string
+			n, token = dollarToken(text, tokens)
+			tokens = append(tokens, token)
 		case nameLength(text) > 0:
 			n = nameLength(text)
 			tokens = append(tokens, text[:n])
@@ -48,6 +41,19 @@ func sqlTokens(text string, likeMySQL bool) (tokens []string) {
 		text = text[n:]
 	}
 	return tokens
+}
+
+// dollarToken reads a parameter or a dollar-quoted string. The body of DO runs
+// at once, unlike that of a function, so its quotes only part statements.
+func dollarToken(text string, before []string) (length int, token string) {
+	n := 1 + nameLength(text[1:])
+	switch {
+	case !strings.HasPrefix(text[n:], "$"):
+		return n, text[:n]
+	case len(before) > 0 && oneOf(strings.ToUpper(before[len(before)-1]), "DO|END|;"):
+		return n + 1, ";"
+	}
+	return through(text, n+1, text[:n+1]), literalToken
 }
 
 // through is the length of text up to the end of the first end after from, or all of it.
@@ -121,8 +127,7 @@ func destructiveStatement(tokens []string) string {
 				unbounded[depth] = i
 			}
 		case "WHERE":
-			always := word(i+2) == "" && oneOf(word(i+1), "TRUE|1") || word(i+4) == "" && word(i+2) == "=" && word(i+1) == word(i+3)
-			if !always {
+			if !alwaysTrue(tokens[i+1:]) {
 				delete(unbounded, depth)
 			}
 		case "(":
@@ -135,4 +140,11 @@ func destructiveStatement(tokens []string) string {
 		}
 	}
 	return ""
+}
+
+func alwaysTrue(condition []string) bool {
+	if len(condition) == 3 {
+		return condition[1] == "=" && condition[0] == condition[2]
+	}
+	return len(condition) == 1 && oneOf(strings.ToUpper(condition[0]), "TRUE|1")
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/parcai/parcai/internal/risk/script"
@@ -120,8 +121,7 @@ func env(call script.Call) []script.Inner {
 	}
 	if text := args.value("S split-string"); text != nil {
 		// The string may hold more of env's own options.
-		own := append(call.Argv[:1:1], split([]script.Word{*text}, "")...)
-		return runs(append(own, words...), inner)
+		return runs(slices.Concat(call.Argv[:1], split([]script.Word{*text}, ""), words), inner)
 	}
 	inner.Env, words = assignments(words)
 	return runs(words, inner)
