@@ -228,7 +228,7 @@ func (w *walker) loopReference(text string) (length int) {
 		if _, ok := w.loops[text[i]]; ok {
 			length = i + 1
 		}
-		if text[1] != '~' || i > 1 && !strings.Contains("fdpnxsatz", strings.ToLower(text[i:i+1])) {
+		if text[1] != '~' || i > 1 && !strings.ContainsAny(text[i:i+1], "fdpnxsatzFDPNXSATZ") {
 			break
 		}
 	}

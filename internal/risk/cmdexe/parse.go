@@ -69,7 +69,7 @@ func (p *parser) eat(s string) (found bool) {
 func (p *parser) keyword(word string) bool {
 	rest := strings.TrimLeft(p.rest, blanks)
 	n := len(word)
-	if len(rest) < n || !strings.EqualFold(rest[:n], word) || len(rest) > n && !strings.Contains(delimiters+"(", rest[n:n+1]) {
+	if len(rest) < n || !strings.EqualFold(rest[:n], word) || len(rest) > n && !strings.ContainsAny(rest[n:n+1], delimiters+"(") {
 		return false
 	}
 	p.rest = rest[n:]
@@ -158,7 +158,7 @@ func (p *parser) simple(n *node) {
 			return
 		}
 		// A lone digit before the sign is a handle.
-		if last := len(piece) - 1; last >= 0 && piece[last]-'0' <= 9 && (last == 0 || strings.Contains(delimiters+`"`, piece[last-1:last])) {
+		if last := len(piece) - 1; last >= 0 && piece[last]-'0' <= 9 && (last == 0 || strings.ContainsAny(piece[last-1:last], delimiters+`"`)) {
 			piece = piece[:last]
 		}
 		text.WriteString(piece)

@@ -67,21 +67,7 @@ func (w *walker) follow(call *script.Call) words {
 	if len(call.Argv) == 0 || call.Function {
 		return nil
 	}
-	var operands words
-	for i := 1; i < len(call.Argv); i++ {
-		word := call.Argv[i]
-		name, _, bound := strings.Cut(strings.ToLower(word.Text), ":")
-		switch {
-		case len(name) < 2 || name[0] != '-':
-			operands = append(operands, word)
-		case strings.HasPrefix(name, "-e"), strings.HasPrefix(name, "-s"):
-			if !bound {
-				i++ // -ErrorAction and -StackName take a value.
-			}
-		case bound:
-			operands = append(operands, winword.From(word, strings.IndexByte(word.Text, ':')+1))
-		}
-	}
+	operands := operandsOf(call)
 	switch program := call.Program(); program {
 	case "push-location", "pushd", "set-location", "cd", "sl", "chdir":
 		switch {
@@ -138,4 +124,24 @@ func (w *walker) method(n *node) {
 		argv = words{script.Literal("." + n.text), one(w.eval(object))}
 	}
 	w.Report(&script.Call{Dialect: script.PowerShell, Argv: append(argv, w.all(n.kids[1:])...), Upstream: w.piped})
+}
+
+// operandsOf is a command's arguments without the names of parameters.
+func operandsOf(call *script.Call) words {
+	var operands words
+	for i := 1; i < len(call.Argv); i++ {
+		word := call.Argv[i]
+		name, _, bound := strings.Cut(strings.ToLower(word.Text), ":")
+		switch {
+		case len(name) < 2 || name[0] != '-':
+			operands = append(operands, word)
+		case strings.HasPrefix(name, "-e"), strings.HasPrefix(name, "-s"):
+			if !bound {
+				i++ // -ErrorAction and -StackName take a value.
+			}
+		case bound:
+			operands = append(operands, winword.From(word, strings.IndexByte(word.Text, ':')+1))
+		}
+	}
+	return operands
 }

@@ -116,12 +116,7 @@ func (p *parser) compound(word string) *node {
 			n.add(p.body())
 		}
 	case "switch":
-		for p.lines(); p.peek() != end && !p.at("{"); p.lines() {
-			n.add(p.argument())
-		}
-		for p.need("{"); p.more("}"); {
-			n.add(p.argument(), p.body())
-		}
+		return p.switchStatement()
 	case "function", "filter":
 		p.lines()
 		n = &node{kind: function, text: p.name("-:.")}
@@ -132,11 +127,7 @@ func (p *parser) compound(word string) *node {
 	case "param":
 		return p.parameters()
 	case "class", "enum":
-		p.until("{")
-		for p.need("{"); p.more("}"); {
-			n.add(p.classMember())
-		}
-		return tree(scriptBlock, n)
+		return p.class()
 	case "return", "throw", "exit", "break", "continue":
 		if p.space(); p.peek() != end && !p.in("\n;})") {
 			n.add(p.pipeline())
@@ -181,4 +172,24 @@ func (p *parser) parameters() *node {
 		}
 	}
 	return n
+}
+
+func (p *parser) switchStatement() *node {
+	n := tree(opaque)
+	for p.lines(); p.peek() != end && !p.at("{"); p.lines() {
+		n.add(p.argument())
+	}
+	for p.need("{"); p.more("}"); {
+		n.add(p.argument(), p.body())
+	}
+	return n
+}
+
+func (p *parser) class() *node {
+	n := tree(opaque)
+	p.until("{")
+	for p.need("{"); p.more("}"); {
+		n.add(p.classMember())
+	}
+	return tree(scriptBlock, n)
 }

@@ -29,7 +29,7 @@ func (p *parser) atExpression() bool {
 	probe := *p
 	word := strings.ToLower(probe.name(""))
 	unit := strings.TrimLeft(word, "0123456789")
-	return unit == "" || strings.HasPrefix(word, "0x") || strings.Contains(" kb mb gb tb pb d l u ul ", " "+unit+" ")
+	return unit == "" || strings.HasPrefix(word, "0x") || slices.Contains(strings.Fields("kb mb gb tb pb d l u ul"), unit)
 }
 
 func (p *parser) stage() *node {

@@ -105,20 +105,11 @@ func (w *walker) value(n *node) words {
 		}
 		return w.variable(n)
 	case concat:
-		var parts words
-		for _, kid := range n.kids {
-			parts = append(parts, one(w.eval(kid)))
-		}
-		return words{winword.Concat(parts...)}
+		return w.concat(n)
 	case list, group:
 		return w.all(n.kids)
 	case parameter:
-		values := w.all(n.kids)
-		if len(values) == 0 {
-			return words{script.Literal(n.text)}
-		}
-		values[0] = winword.Concat(script.Literal(n.text), values[0])
-		return values
+		return w.parameter(n)
 	case operation:
 		return w.operation(n)
 	case assignment:
@@ -127,10 +118,7 @@ func (w *walker) value(n *node) words {
 	case pipeline:
 		return w.pipeline(n.kids)
 	case member:
-		object := w.all(n.kids)
-		if name := strings.ToLower(n.text); name == "fullname" || name == "path" {
-			return object
-		}
+		return w.member(n)
 	case method:
 		w.method(n)
 	case scriptBlock:
@@ -161,4 +149,29 @@ func (w *walker) orUnknown(n *node) words {
 		return values
 	}
 	return unknown(n)
+}
+
+func (w *walker) parameter(n *node) words {
+	values := w.all(n.kids)
+	if len(values) == 0 {
+		return words{script.Literal(n.text)}
+	}
+	values[0] = winword.Concat(script.Literal(n.text), values[0])
+	return values
+}
+
+func (w *walker) member(n *node) words {
+	object := w.all(n.kids)
+	if name := strings.ToLower(n.text); name == "fullname" || name == "path" {
+		return object
+	}
+	return unknown(n)
+}
+
+func (w *walker) concat(n *node) words {
+	var parts words
+	for _, kid := range n.kids {
+		parts = append(parts, one(w.eval(kid)))
+	}
+	return words{winword.Concat(parts...)}
 }

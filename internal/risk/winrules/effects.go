@@ -73,13 +73,17 @@ func programEffects(program string, args []script.Word) []script.Effect {
 		effect.Partial = !has["s"]
 	case program == "robocopy" && (has["mir"] || has["purge"]) && !has["l"] && len(operands) > 1:
 		effect.Targets, effect.Partial = operands[1:2], true
-	case program == "takeown" && has["r"],
-		program == "icacls" && has["t"] && (has["grant"] || has["deny"] || has["remove"] || has["reset"] || has["setowner"] || has["inheritance"]):
+	case reassignsTree(program, has):
 		effect.Harm, effect.Does, effect.Targets = script.Reassign, "changes who may use", operands[:1]
 	default:
 		return nil
 	}
 	return []script.Effect{effect}
+}
+
+func reassignsTree(program string, has map[string]bool) bool {
+	changes := slices.ContainsFunc([]string{"grant", "deny", "remove", "reset", "setowner", "inheritance"}, func(name string) bool { return has[name] })
+	return program == "takeown" && has["r"] || program == "icacls" && has["t"] && changes
 }
 
 // cmdletEffects reports false for a command that is not PowerShell's own.
