@@ -80,6 +80,9 @@ func (w *walker) declare(c *syntax.DeclClause) {
 			continue
 		}
 		setting, arg := binding{name: a.Name.Value}, script.Literal(w.source(a))
+		if a.Naked && a.Index != nil {
+			w.arithmetic(a.Index)
+		}
 		if !a.Naked {
 			setting.value = w.assigned(a)
 			call.Assigned = append(call.Assigned, setting.name)

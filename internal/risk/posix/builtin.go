@@ -80,7 +80,7 @@ func (w *walker) evaluate(code word) outcome {
 		return w.run(code.Text)
 	}
 	w.obscure()
-	if code.Known > 0 {
+	if code.Known > 0 || strings.ContainsAny(code.Text, ";&\n") {
 		w.state = w.settle(w.run(code.Text))
 	}
 	return w.either()

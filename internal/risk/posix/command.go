@@ -1,6 +1,7 @@
 package posix
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -122,8 +123,10 @@ type function struct {
 	file *word
 	// choices replaces the rest where branches gave one name several meanings.
 	choices []*function
-	called  bool
-	active  int
+	// optional says that some branch leaves the name undefined.
+	optional bool
+	called   bool
+	active   int
 }
 
 func (f *function) meanings() []*function {
@@ -135,11 +138,11 @@ func (f *function) meanings() []*function {
 
 // or returns f if it covers other.
 func (f *function) or(w *walker, other *function) *function {
-	if f == nil {
-		return other
-	}
-	if other == nil {
-		return f
+	if f == nil || other == nil {
+		if f = cmp.Or(f, other); f == nil || f.optional {
+			return f
+		}
+		return &function{choices: f.meanings(), optional: true}
 	}
 	choices := slices.Clip(f.meanings())
 	for _, meaning := range other.meanings() {
@@ -148,10 +151,10 @@ func (f *function) or(w *walker, other *function) *function {
 			choices = append(choices, meaning)
 		}
 	}
-	if len(choices) == len(f.meanings()) {
+	if len(choices) == len(f.meanings()) && (f.optional || !other.optional) {
 		return f
 	}
-	return &function{choices: choices}
+	return &function{choices: choices, optional: f.optional || other.optional}
 }
 
 // aliasKey keeps aliases apart from functions, whose names have no space.
@@ -164,8 +167,13 @@ type frame struct {
 }
 
 func (w *walker) define(c *syntax.FuncDecl) {
-	f := &function{body: c.Body, text: word{Text: w.text}, file: w.file}
-	w.declared = append(w.declared, f)
+	w.spend(len(w.declared))
+	i := slices.IndexFunc(w.declared, func(f *function) bool { return f.body == c.Body })
+	if i < 0 {
+		i = len(w.declared)
+		w.declared = append(w.declared, &function{body: c.Body, text: word{Text: w.text}, file: w.file})
+	}
+	f := w.declared[i]
 	if c.Name == nil && len(c.Names) == 0 { // Zsh runs a nameless function at once.
 		w.state = w.settle(w.invoke(f, unknownList("it is an argument of a nameless function")))
 	}
@@ -176,22 +184,27 @@ func (w *walker) define(c *syntax.FuncDecl) {
 	}
 }
 
+// dispatch follows each thing that a command's name may stand for.
 func (w *walker) dispatch(call *script.Call) outcome {
-	if name := call.Argv[0]; w.functions != nil && exact(name) {
-		args := &variable{values: call.Argv[1:]}
-		if slices.ContainsFunc(args.values, func(arg word) bool { return arg.Source == "$@" || arg.Source == `"$@"` }) && w.args.vague != "" {
-			args = w.args
-		}
-		if alias := w.functions.get(aliasKey(name.Text)); alias != nil && name.Source == name.Text && alias.active == 0 {
-			// Whether aliases are expanded depends on options, so the plain command stays reported.
-			return w.invoke(alias, args)
-		}
-		if f := w.functions.get(name.Text); f != nil {
-			call.Function = true
-			return w.invoke(f, args)
-		}
+	name := call.Argv[0]
+	if w.functions == nil || !exact(name) {
+		return w.builtin(call.Argv, call)
 	}
-	return w.builtin(call.Argv, call)
+	var end meeting
+	before, args := w.state, &variable{values: call.Argv[1:]}
+	// Whether an alias is expanded depends on options, so the plain command is followed too.
+	if alias := w.functions.get(aliasKey(name.Text)); alias != nil && name.Source == name.Text && alias.active == 0 {
+		end.add(w, w.invoke(alias, args))
+		w.state = before
+	}
+	if f := w.functions.get(name.Text); f != nil {
+		if end.add(w, w.invoke(f, args)); !f.optional {
+			call.Function = true
+			return end.outcome
+		}
+		w.state = before
+	}
+	return end.add(w, w.builtin(call.Argv, call))
 }
 
 func (w *walker) invoke(f *function, args *variable) outcome {

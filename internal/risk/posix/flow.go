@@ -157,6 +157,7 @@ func (w *walker) compound(command syntax.Command) outcome {
 	case *syntax.TimeClause:
 		return w.stmt(c.Stmt)
 	case *syntax.CoprocClause:
+		w.single(c.Name)
 		w.isolated(func() outcome { return w.stmt(c.Stmt) })
 	default:
 		w.arithmetic(c)

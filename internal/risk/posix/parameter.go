@@ -148,7 +148,7 @@ func (e *expansion) parameter(p *syntax.ParamExp, q quoting) {
 		defer w.ascend()
 	}
 	r := w.refer(p)
-	if p.Exp != nil && strings.Contains("-+=?", strings.TrimPrefix(p.Exp.Op.String(), ":")) {
+	if p.Exp != nil && strings.ContainsAny(p.Exp.Op.String(), "-+=?") {
 		e.conditional(r, p.Exp, q)
 		return
 	}

@@ -6,9 +6,11 @@ package posix
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -109,12 +111,27 @@ func (w *walker) run(text string) outcome {
 	}
 	w.spend(8*len(text) + stepWork)
 	stmts, err := parse(w.dialect, text)
+	if delimiter, open := openDocument(err); open {
+		// The shell takes the end of the text for the delimiter, and runs the command.
+		text = strings.TrimSuffix(text, "\n") + "\n" + delimiter
+		stmts, err = parse(w.dialect, text)
+	}
 	w.err = cmp.Or(w.err, err)
 	outer := w.text
 	w.text = text
 	result := w.list(stmts)
 	w.text = outer
 	return result
+}
+
+func openDocument(err error) (delimiter string, open bool) {
+	fault, _ := errors.AsType[syntax.ParseError](err)
+	quoted, open := strings.CutPrefix(fault.Text, "unclosed here-document ")
+	if !open {
+		return "", false
+	}
+	delimiter, err = strconv.Unquote(quoted)
+	return delimiter, err == nil
 }
 
 var (

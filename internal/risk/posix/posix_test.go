@@ -75,6 +75,8 @@ func TestHiddenCommandsAreFound(t *testing.T) {
 		"a=(b $(rm x))", "a[$(rm x)]=1", ": ${SET:-$(rm x)}", ": ${a/b/$(rm x)}", ": ${a:$(rm x)}", ": ${a[$(rm x)]}",
 		"cat <<E\n$(rm x)\nE", "a >$(rm x)", "f() { rm x; }", "f() { rm $1; }; f x", "eval 'rm x'", "command eval rm x",
 		"trap 'rm x' EXIT", "alias d=rm\nd x", "exit; rm x", `\r'm' x`, "{rm,x}", "c='rm x'; $c", "rm${IFS}x",
+		"rm x <<E\nnever closed", "alias eval=echo\neval rm x", `eval "$(a); rm x"`, "declare a[$(rm x)]",
+		"a && eval() { :; }; eval rm x", "while a; do f() { rm $1; }; done; f x", "cat <<'E'; rm x\n$(rm y)\nE",
 		"if a; then f() { rm $1; }; else f() { :; }; fi; f x",
 	} {
 		if got := removals(calls(t, posix.Walk, text)); got != "x" {
@@ -149,6 +151,15 @@ func TestCall(t *testing.T) {
 		len(c.Writes), c.Writes[0].Path.Text, c.Writes[0].Append, c.Writes[1].Append, c.Argv[1].Source)
 	if want := "whoami rm in false 2 3 [C] 2 out false true `rm`\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAFunctionOfOneBranchDoesNotHideTheProgram(t *testing.T) {
+	for text, want := range map[string]bool{"rm() { :; }; rm x": true, "a && rm() { :; }; rm x": false} {
+		all := calls(t, posix.Walk, text)
+		if i := slices.IndexFunc(all, func(c script.Call) bool { return c.Program() == "rm" }); i < 0 || all[i].Function != want {
+			t.Errorf("%s: got %+v", text, all)
+		}
 	}
 }
 

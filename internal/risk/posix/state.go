@@ -198,12 +198,14 @@ func (w *walker) merge(a, b state) state {
 	}
 	a.vars.eachDifference(w, b.vars, join)
 	b.vars.eachDifference(w, a.vars, join)
-	b.functions.eachDifference(w, a.functions, func(name string) {
+	joinFunctions := func(name string) {
 		mine := a.functions.get(name)
 		if either := mine.or(w, b.functions.get(name)); either != mine {
 			joined.functions = joined.functions.with(w, name, either)
 		}
-	})
+	}
+	a.functions.eachDifference(w, b.functions, joinFunctions)
+	b.functions.eachDifference(w, a.functions, joinFunctions)
 	if dir, changed := mergeWords("PWD", *a.dir, *b.dir); changed {
 		joined.dir = &dir
 	}
