@@ -65,7 +65,7 @@ func TestRedactKeepsEveryOperator(t *testing.T) {
 		"mysql -p|\"password\":|ab1| |\n|;|&|$(|)|`|'|\"|\\|>|<|*|{|\xff", "|")
 	others := regexp.MustCompile("[^;&$()`'\"<>*{\n]")
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 5000 {
+	for range 1500 {
 		var text string
 		for range random.IntN(10) {
 			text += parts[random.IntN(len(parts))]

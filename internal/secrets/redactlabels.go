@@ -80,6 +80,11 @@ func (r *redactor) afterLabel(word span) int {
 		start, certain = scheme, certain || strings.HasSuffix(strings.ToLower(name), "authorization")
 	}
 	place := r.valueAt(start)
+	r.hideNamed(name, place, certain)
+	return max(word.end, place.end)
+}
+
+func (r *redactor) hideNamed(name string, place span, certain bool) {
 	value := r.text[place.start:place.end]
 	switch bare := strings.ToLower(strings.TrimLeft(name, "-")); {
 	case strings.HasPrefix(value, "-") && isLegible(value), isSetting(name, value):
@@ -93,7 +98,6 @@ func (r *redactor) afterLabel(word span) int {
 	case certain || !isLegible(value) && !strings.Contains(value, " ") && !hostName.MatchString(value):
 		r.hideCredential(place)
 	}
-	return max(word.end, place.end)
 }
 
 // valueStart skips what joins a name to its value. Without certain, the two may be prose, or a switch and an operand.
