@@ -1,0 +1,49 @@
+package audit
+
+import (
+	"bytes"
+	_ "embed"
+	"html/template"
+	"sync"
+	"time"
+
+	"github.com/parcai/parcai/internal/termsafe"
+)
+
+//go:embed page.html
+var pageSource string
+
+// pageTemplate is parsed on first use, which keeps it out of the daemon's start.
+var pageTemplate = sync.OnceValues(func() (*template.Template, error) {
+	return template.New("page").Funcs(template.FuncMap{
+		"line": termsafe.Line,
+		"path": func(path []byte) string { return shown(string(path), maxText) },
+		"when": func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
+	}).Parse(pageSource)
+})
+
+type countTable struct {
+	Title  string
+	Counts []Count
+}
+
+// Page shows a summary as one HTML page that needs no other file. The project "" means all.
+func Page(summary Summary, project string) ([]byte, error) {
+	page, err := pageTemplate()
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	err = page.Execute(&out, struct {
+		Summary
+		Project string
+		Tables  []countTable
+	}{summary, project, []countTable{
+		{"Commands by project", summary.Projects},
+		{"Model reviews", summary.Reviews},
+		{"Hosts reached", summary.AllowedHosts},
+		{"Hosts refused", summary.RefusedHosts},
+		{"Secrets sent", summary.Secrets},
+	}})
+	return out.Bytes(), err
+}
