@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 	"google.golang.org/grpc/credentials"
+	grpcpeer "google.golang.org/grpc/peer"
 
 	"github.com/parcai/parcai/internal/peer"
 )
@@ -18,12 +19,25 @@ type ownerOnly struct {
 	log *zap.Logger
 }
 
-type owner struct{ credentials.CommonAuthInfo }
+type owner struct {
+	credentials.CommonAuthInfo
+	pid int
+}
+
+// callerPID is the process that made a call's connection.
+func callerPID(ctx context.Context) int {
+	from, found := grpcpeer.FromContext(ctx)
+	if !found {
+		return 0
+	}
+	caller, _ := from.AuthInfo.(owner)
+	return caller.pid
+}
 
 func (owner) AuthType() string { return "peer uid" }
 
 func (o ownerOnly) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	uid, err := peer.UID(conn)
+	uid, pid, err := peer.Identity(conn)
 	if err == nil && uid != o.uid {
 		err = fmt.Errorf("the peer has uid %d", uid)
 	}
@@ -31,7 +45,7 @@ func (o ownerOnly) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInf
 		o.log.Warn("refused a connection", zap.Error(err))
 		return nil, nil, err
 	}
-	return conn, owner{credentials.CommonAuthInfo{SecurityLevel: credentials.PrivacyAndIntegrity}}, nil
+	return conn, owner{credentials.CommonAuthInfo{SecurityLevel: credentials.PrivacyAndIntegrity}, pid}, nil
 }
 
 func (ownerOnly) ClientHandshake(context.Context, string, net.Conn) (net.Conn, credentials.AuthInfo, error) {

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -13,16 +13,17 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/parcai/parcai/executor"
-	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+	"github.com/parcai/parcai/server/internal/gate"
+	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/server/internal/session"
 )
 
-// The exit codes that a shell would give.
+// The exit codes that a shell would give, and the client's for a failure of parcai.
 const (
 	exitTimedOut   = 124
+	exitFailed     = 125
 	exitRefused    = 126
 	exitNotFound   = 127
 	exitSignalBase = 128
@@ -41,129 +42,133 @@ func (s *service) Exec(stream parcaiv1.Parcai_ExecServer) error {
 	if err != nil {
 		return err
 	}
-	call := newExecCall(stream, start.GetCanPrompt())
+	call := newExecCall(stream, s.inbox, start.GetCanPrompt() && !start.GetDryRun())
 	defer call.close()
-	resolved, err := s.resolvePolicy(call, t, start)
+	c, notices, err := s.resolveCommand(call.ctx, t, start, call.party)
+	call.relayPrompts()
+	call.notify(notices...)
+	if start.GetDryRun() {
+		return s.dryRun(call, c, err)
+	}
+	p := &passage{sessions: s.sessions, session: s.sessions.Ensure(t.project, t.name), command: c}
+	p.command.known = p.session.KnownSecrets
+	var exit *parcaiv1.Exit
+	if err == nil {
+		exit, err = runCommand(call, p, start)
+	} else if exit, err = startFailure(call, err); err != nil {
+		return err
+	}
+	// Before the exit is sent, so that the caller's next look at the log finds it.
+	if p.record.ExitCode, p.record.Refused = int(exit.GetCode()), exit.GetRefused(); exit == nil {
+		p.record.ExitCode = exitFailed
+	}
+	if p.conclude(); err != nil {
+		return err
+	}
+	return call.exit(exit)
+}
+
+func (s *service) dryRun(call *execCall, c command, err error) error {
 	if err != nil {
 		return err
 	}
-	request := s.commandRequest(t, resolved, start)
-	if !start.GetDryRun() {
-		return runCommand(call, s.sessions.Ensure(t.project, t.name), request, start)
-	}
-	profile, notices, err := s.sessions.Preview(request)
+	profile, notices, err := s.sessions.Preview(c.Request)
 	if err != nil {
 		return err
 	}
 	call.notify(notices...)
-	_ = call.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Profile{Profile: profileMessage(t.project, profile)}})
+	_ = call.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Profile{Profile: profileMessage(c.Input.Project, profile)}})
 	return call.exit(&parcaiv1.Exit{})
 }
 
-func checkStart(start *parcaiv1.ExecStart) error {
-	if start == nil {
-		return problem.New("the first message must be `start`")
-	}
-	forms := 0
-	for _, given := range []bool{len(start.GetArgv()) > 0, start.Script != nil, start.GetInteractive()} {
-		if given {
-			forms++
-		}
-	}
-	if forms != 1 {
-		return problem.New("give exactly one of `argv`, `script` and `interactive`")
-	}
-	if hasNUL(toStrings(start.GetArgv()), toStrings(start.GetEnviron()), toStrings(start.GetFlags().GetEnv()), []string{string(start.GetScript())}) {
-		return problem.New("an argument or variable holds a NUL byte, which no program can be given")
-	}
-	return nil
-}
-
-// resolvePolicy asks for trust if the project needs it and someone can answer.
-func (s *service) resolvePolicy(call *execCall, t target, start *parcaiv1.ExecStart) (policy.Policy, error) {
+// resolveCommand gives a command its policy. It asks for trust if the project needs it and there is a caller.
+func (s *service) resolveCommand(ctx context.Context, t target, start *parcaiv1.ExecStart, caller *inbox.Party) (c command, notices []problem.Notice, err error) {
+	c = commandOf(t, start)
+	environ := toStrings(start.GetEnviron())
+	c.Caller, c.Input.Environ = caller, environ
 	layers, err := s.loadLayers(t)
 	if err != nil {
-		return policy.Policy{}, err
+		return c, nil, err
 	}
 	grants, flags := layers.Grants(), flagsOf(start.GetFlags())
-	flags.Secrets = flags.Secrets || s.isMasking(t)
+	flags.Secrets, flags.Escalate = flags.Secrets || s.isMasking(t), c.Escalate
+	if layers.HasCommands() {
+		flags = c.withCommands(flags, t, environ)
+	}
 	trusted, err := s.isTrusted(t, grants)
 	if err != nil {
-		return policy.Policy{}, err
+		return c, nil, err
 	}
 	resolved, err := layers.Resolve(flags, trusted)
-	if err != nil || !resolved.AwaitsTrust {
-		return resolved, err
+	if err == nil && resolved.AwaitsTrust {
+		if trusted, err = s.acceptGrants(ctx, t, grants, session.Approval{Callers: []*inbox.Party{caller}}); trusted {
+			resolved, err = layers.Resolve(flags, true)
+		} else {
+			notices = append(notices, problem.Notice{
+				Message: fmt.Sprintf("%s is not trusted, so these do not hold: %s", grants.File, strings.Join(grants.Lines, "; ")),
+				Hint:    "run `parcaictl trust` to accept them",
+			})
+		}
 	}
-	prompt := &parcaiv1.Prompt{
-		Title:   termsafe.Line(grants.File) + " asks for more than a sandbox has by default:",
-		Details: each(grants.Lines, termsafe.Line), Question: "Trust it until it changes?",
-	}
-	if start.GetDryRun() || !call.ask(prompt) {
-		call.notify(problem.Notice{
-			Message: fmt.Sprintf("%s is not trusted, so these do not hold: %s", grants.File, strings.Join(grants.Lines, "; ")),
-			Hint:    "run `parcaictl trust` to accept them",
-		})
-		return resolved, call.ctx.Err()
-	}
-	if err := s.store.SetTrusted(t.project, grants.Digest); err != nil {
-		return policy.Policy{}, err
-	}
-	return layers.Resolve(flags, true)
+	c.Input = s.planInput(t, resolved, environ)
+	return c, notices, cmp.Or(err, ctx.Err())
 }
 
-func (s *service) commandRequest(t target, resolved policy.Policy, start *parcaiv1.ExecStart) session.Request {
-	request := session.Request{
-		Input: s.planInput(t, resolved, toStrings(start.GetEnviron())), Shell: string(start.GetShell()), HostCwd: t.cwd,
-		Command: executor.Command{Argv: toStrings(start.GetArgv()), Umask: 0o022},
+// startCommand takes a command through the gate, and starts it.
+func startCommand(call *execCall, p *passage, request session.Request) (run *session.Run, err error) {
+	var told []problem.Notice
+	p.tell = func(notice problem.Notice) {
+		if !slices.Contains(told, notice) {
+			told = append(told, notice)
+			call.notify(notice)
+		}
 	}
-	if start.Script != nil {
-		request.Script = new(string(start.GetScript()))
+	if !p.command.interactive() {
+		request.Gate = p.judge
 	}
-	if start.Umask != nil {
-		request.Command.Umask = int(start.GetUmask() & 0o777)
-	}
-	if cwd := start.GetCwd(); len(cwd) > 0 {
-		request.Cwd = t.abs(string(cwd))
-	}
-	if size := start.GetTerminal(); size != nil {
-		request.Command.Terminal = new(sizeOf(size))
-	}
-	request.Label = cmp.Or(strings.Join(request.Command.Argv, " "), string(start.GetScript()), "shell")
-	return request
+	defer call.relayPrompts()
+	err = p.pass(call.ctx, func() (err error) {
+		var notices []problem.Notice
+		progress := call.newProgress()
+		run, notices, err = p.session.Start(call.ctx, request, progress.report)
+		progress.wait()
+		for _, notice := range notices {
+			p.tell(notice)
+		}
+		// The host may change while someone is asked.
+		request.Input = request.Input.ForOneCommand()
+		return err
+	})
+	return run, err
 }
 
-func sizeOf(size *parcaiv1.TerminalSize) executor.Size {
-	return executor.Size{Rows: uint16(min(size.GetRows(), math.MaxUint16)), Columns: uint16(min(size.GetColumns(), math.MaxUint16))}
-}
-
-func runCommand(call *execCall, in *session.Session, request session.Request, start *parcaiv1.ExecStart) error {
+func runCommand(call *execCall, p *passage, start *parcaiv1.ExecStart) (*parcaiv1.Exit, error) {
+	request, timeout := p.command.Request, p.command.timeout
 	errorTail := call.connectOutput(&request.Command, start.GetMergeStderr())
 	events := &noticeQueue{send: call.notify}
 	defer events.close()
 	request.Notify = events.add
-	progress := call.newProgress()
-	run, notices, err := in.Start(call.ctx, request, progress.report)
-	progress.wait()
-	call.notify(notices...)
+	run, err := startCommand(call, p, request)
 	if err != nil {
 		return startFailure(call, err)
 	}
 	call.begin(run.Process)
 
 	var timedOut atomic.Bool
-	timeout := time.Duration(min(start.GetTimeoutMs(), math.MaxInt64/uint64(time.Millisecond))) * time.Millisecond
 	if timeout > 0 {
 		defer time.AfterFunc(timeout, func() { timedOut.Store(true); run.Kill() }).Stop()
 	}
 	defer context.AfterFunc(call.ctx, run.Kill)()
+	began := time.Now()
 	ended, lost := run.Wait()
 	exit := exitMessage(ended, timedOut.Load())
+	p.record.Duration = time.Since(began)
 
-	progress = call.newProgress()
+	progress := call.newProgress()
 	result, notices, err := run.Finish(start.GetReportStaged(), progress.report)
 	progress.wait()
 	events.close()
+	p.record.Hosts, p.record.Secrets, p.record.Checkpoint = result.Contacts.Hosts, result.Contacts.Secrets, run.Checkpoint
 	if exit.GetTimedOut() {
 		call.notify(problem.Notice{Message: fmt.Sprintf("the command was ended after %s", timeout), Hint: "give it a longer --timeout"})
 	} else if exit.GetCode() != 0 && !start.GetInteractive() {
@@ -171,33 +176,38 @@ func runCommand(call *execCall, in *session.Session, request session.Request, st
 			call.notify(denial)
 		}
 	}
+	if losses, found := gate.Losses(p.ruling.Findings); found && run.Checkpoint != 0 && (start.GetReportStaged() || p.ranGit) {
+		call.notify(losses)
+	}
 	call.notify(notices...)
-	if lost != nil {
-		return problem.New("the sandbox ended under the command: %w", lost).Hint("its changes are kept, and the next command starts a new sandbox")
-	}
-	if err := cmp.Or(context.Cause(call.ctx), err); err != nil {
-		return err
-	}
 	if exit.Staged = result.Staged; result.Outcome != nil {
 		exit.Outcome = outcomeMessage(*result.Outcome)
+		recordStep(p.session, request.Input.Policy.Mode.String(), *result.Outcome, p.command.redact)
 	}
-	return call.exit(exit)
+	if lost != nil {
+		return nil, problem.New("the sandbox ended under the command: %w", lost).Hint("its changes are kept, and the next command starts a new sandbox")
+	}
+	return exit, cmp.Or(context.Cause(call.ctx), err)
 }
 
 // startFailure gives a program that cannot be run the exit code that a shell would.
-func startFailure(call *execCall, err error) error {
+func startFailure(call *execCall, err error) (*parcaiv1.Exit, error) {
+	if words, refused := isRefusal(err); refused {
+		call.notify(words...)
+		return &parcaiv1.Exit{Code: exitRefused, Refused: true}, nil
+	}
 	notice, exit := problem.Notice{Message: err.Error(), Hint: problem.HintOf(err)}, &parcaiv1.Exit{}
 	switch {
 	case errors.Is(err, executor.ErrNotFound):
 		exit.Code = exitNotFound
 		notice.Hint = cmp.Or(notice.Hint, "if the host has it, --allow its folder; for a shell's syntax, use -c")
-	case errors.Is(err, executor.ErrNotExecutable), errors.Is(err, session.ErrRefused):
+	case errors.Is(err, executor.ErrNotExecutable):
 		exit.Code = exitRefused
 	default:
-		return err
+		return nil, err
 	}
 	call.notify(notice)
-	return call.exit(exit)
+	return exit, nil
 }
 
 func exitMessage(ended executor.Exit, timedOut bool) *parcaiv1.Exit {

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"sync"
@@ -12,17 +11,20 @@ import (
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/problem"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+	"github.com/parcai/parcai/server/internal/inbox"
 )
 
 // execCall is the two directions of one Exec stream.
 type execCall struct {
 	// ctx ends when the client leaves or breaks the protocol, or the call is over.
-	ctx       context.Context
-	cancel    context.CancelCauseFunc
-	canPrompt bool
-	// answers is closed by receive, when no more can come.
-	answers chan *parcaiv1.Answer
-	stdin   *inputQueue
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	inbox  *inbox.Inbox
+	// party is nil if the client cannot answer.
+	party *inbox.Party
+	// relaying keeps prompts in order.
+	relaying sync.Mutex
+	stdin    *inputQueue
 	// begun is closed by begin, after the client has been told.
 	begun chan struct{}
 
@@ -36,9 +38,13 @@ type execCall struct {
 	over    bool
 }
 
-func newExecCall(stream parcaiv1.Parcai_ExecServer, canPrompt bool) *execCall {
-	c := &execCall{stream: stream, canPrompt: canPrompt, answers: make(chan *parcaiv1.Answer, 1), stdin: newInputQueue(), begun: make(chan struct{})}
+func newExecCall(stream parcaiv1.Parcai_ExecServer, prompts *inbox.Inbox, canPrompt bool) *execCall {
+	c := &execCall{stream: stream, inbox: prompts, stdin: newInputQueue(), begun: make(chan struct{})}
 	c.ctx, c.cancel = context.WithCancelCause(stream.Context())
+	if canPrompt {
+		c.party = prompts.Caller()
+		go c.followPrompts()
+	}
 	go c.receive()
 	return c
 }
@@ -78,22 +84,37 @@ func (c *execCall) newProgress() *progressSender {
 	})
 }
 
-// ask puts a question to the caller. Anything but its yes is a no.
-func (c *execCall) ask(prompt *parcaiv1.Prompt) bool {
-	prompt.Id = rand.Text()
-	if !c.canPrompt || c.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Prompt{Prompt: prompt}}) != nil {
-		return false
+// relayPrompts sends the prompts that have opened or closed since the last call.
+func (c *execCall) relayPrompts() {
+	if c.party == nil {
+		return
 	}
-	for answer := range c.answers {
-		if answer.GetId() == prompt.GetId() {
-			return answer.GetYes()
+	c.relaying.Lock()
+	defer c.relaying.Unlock()
+	for _, event := range c.party.Take() {
+		if event.Answer != nil {
+			_ = c.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_PromptClosed{PromptClosed: closedMessage(event)}})
+		} else {
+			_ = c.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Prompt{Prompt: promptMessage(event.Prompt)}})
 		}
 	}
-	return false
+}
+
+func (c *execCall) followPrompts() {
+	for {
+		select {
+		case <-c.party.News:
+			c.relayPrompts()
+		case <-c.ctx.Done():
+			return
+		}
+	}
 }
 
 func (c *execCall) receive() {
-	defer close(c.answers)
+	if c.party != nil {
+		defer c.party.Leave()
+	}
 	for {
 		request, err := c.stream.Recv()
 		if errors.Is(err, io.EOF) {
@@ -125,9 +146,9 @@ func (c *execCall) handle(request *parcaiv1.ExecRequest) error {
 		}
 		return c.withProcess(func(process *executor.Process) { _ = process.Signal(signal) })
 	case *parcaiv1.ExecRequest_Answer:
-		select {
-		case c.answers <- message.Answer:
-		default: // Nothing was asked.
+		if c.party != nil {
+			// Someone else may have been first.
+			_, _ = c.inbox.Answer(message.Answer.GetId(), answerOf(c.ctx, message.Answer, inbox.ByCaller), c.party)
 		}
 	default:
 		return misuse{problem.New("a message is empty, or a second `start`")}

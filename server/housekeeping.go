@@ -4,45 +4,12 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"path/filepath"
 
-	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
 	"github.com/parcai/parcai/internal/version"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/session"
 )
-
-func (s *service) Trust(_ context.Context, request *parcaiv1.TrustRequest) (*parcaiv1.TrustResponse, error) {
-	t, err := s.resolve(request.GetTarget())
-	if err != nil {
-		return nil, err
-	}
-	// First, so that a file that no longer reads can lose its trust too.
-	if request.GetRevoke() {
-		if err := s.store.SetTrusted(t.project, ""); err != nil {
-			return nil, err
-		}
-	}
-	layers, err := s.loadLayers(t)
-	if err != nil {
-		return nil, err
-	}
-	grants := layers.Grants()
-	if digest := request.GetAcceptDigest(); digest != "" && !request.GetRevoke() {
-		if digest != grants.Digest {
-			return nil, problem.New("%s changed after its grants were shown", policy.ProjectFile).Hint("run `parcaictl trust` again")
-		}
-		if err := s.store.SetTrusted(t.project, digest); err != nil {
-			return nil, err
-		}
-	}
-	trusted, err := s.isTrusted(t, grants)
-	return &parcaiv1.TrustResponse{
-		File: []byte(filepath.Join(t.project, policy.ProjectFile)), Grants: each(grants.Lines, termsafe.Line), Digest: grants.Digest, Trusted: trusted,
-	}, err
-}
 
 func (s *service) ListSessions(context.Context, *parcaiv1.ListSessionsRequest) (*parcaiv1.ListSessionsResponse, error) {
 	return &parcaiv1.ListSessionsResponse{Sessions: each(s.sessions.List(), sessionMessage)}, nil

@@ -22,6 +22,7 @@ import (
 	"github.com/parcai/parcai/internal/statedir"
 	"github.com/parcai/parcai/internal/version"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/server/internal/session"
 	"github.com/parcai/parcai/store"
 )
@@ -46,6 +47,9 @@ type service struct {
 	log      *zap.Logger
 	started  time.Time
 	stop     func()
+	// stopping is closed when the daemon begins to stop.
+	stopping <-chan struct{}
+	inbox    *inbox.Inbox
 }
 
 // Serve runs the daemon of a state folder until ctx ends or a client stops it. It
@@ -69,7 +73,7 @@ func Serve(ctx context.Context, stateDir string) error {
 	defer logFile.Close()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	s := &service{dir: dir, homes: ownHomes(), store: records, log: newLog(logFile), started: time.Now(), stop: stop}
+	s := &service{dir: dir, homes: ownHomes(), store: records, log: newLog(logFile), started: time.Now(), stop: stop, stopping: ctx.Done()}
 	listener, err := listen(dir, stop)
 	if err != nil {
 		return err
@@ -78,6 +82,7 @@ func Serve(ctx context.Context, stateDir string) error {
 	if s.sessions, err = session.NewManager(dir.Join("sessions"), records, s.log, idleTime); err != nil {
 		return err
 	}
+	s.inbox = &s.sessions.Inbox
 	return s.serve(ctx, listener)
 }
 
@@ -119,6 +124,7 @@ func (s *service) serve(ctx context.Context, listener net.Listener) error {
 		err = errors.Join(err, closeErr)
 	}
 	checks.Shutdown()
+	s.stop()
 	s.sessions.Stop()
 	impatience := time.AfterFunc(drainTime, rpc.Stop)
 	defer impatience.Stop()

@@ -10,14 +10,16 @@ import (
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/secrets"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/session"
+	"github.com/parcai/parcai/store"
 )
 
 type settleStream = grpc.ServerStreamingServer[parcaiv1.SettleResponse]
 
 // settle streams the progress, notices and outcome of work on a clone.
-func settle(stream settleStream, work func(session.Progress, *clone.Outcome) ([]problem.Notice, error)) error {
+func (s *service) settle(t target, action string, stream settleStream, work func(session.Progress, *clone.Outcome) ([]problem.Notice, error)) error {
 	progress := newProgressSender(func(message *parcaiv1.Progress) {
 		_ = stream.Send(&parcaiv1.SettleResponse{Message: &parcaiv1.SettleResponse_Progress{Progress: message}})
 	})
@@ -30,7 +32,16 @@ func settle(stream settleStream, work func(session.Progress, *clone.Outcome) ([]
 	if err != nil {
 		return err
 	}
+	if found := s.sessions.Find(t.project, t.name); found != nil {
+		recordStep(found, action, outcome, func(label string) string { return secrets.Redact(label, nil, found.KnownSecrets()) })
+	}
 	return stream.Send(&parcaiv1.SettleResponse{Message: &parcaiv1.SettleResponse_Outcome{Outcome: outcomeMessage(outcome)}})
+}
+
+func recordStep(in *session.Session, action string, outcome clone.Outcome, redact func(string) string) {
+	if step := outcome.Step; step != nil {
+		in.Record(store.Entry{Step: &store.StepRecord{Action: action, Step: step.ID, Count: uint64(step.Count), Label: redact(step.Label)}})
+	}
 }
 
 func (s *service) Apply(request *parcaiv1.ApplyRequest, stream settleStream) error {
@@ -39,7 +50,7 @@ func (s *service) Apply(request *parcaiv1.ApplyRequest, stream settleStream) err
 		return err
 	}
 	options := clone.ApplyOptions{Paths: paths, Prefer: sides[request.GetPrefer()], IncludeHeld: request.GetIncludeHeld(), Revision: request.GetRevision()}
-	return settle(stream, func(progress session.Progress, outcome *clone.Outcome) ([]problem.Notice, error) {
+	return s.settle(t, "apply", stream, func(progress session.Progress, outcome *clone.Outcome) ([]problem.Notice, error) {
 		return s.withClone(stream.Context(), t, progress, func(c *clone.Clone) (err error) {
 			*outcome, err = c.Apply(options)
 			return err
@@ -52,7 +63,7 @@ func (s *service) Discard(request *parcaiv1.DiscardRequest, stream settleStream)
 	if err != nil {
 		return err
 	}
-	return settle(stream, func(progress session.Progress, outcome *clone.Outcome) ([]problem.Notice, error) {
+	return s.settle(t, "discard", stream, func(progress session.Progress, outcome *clone.Outcome) ([]problem.Notice, error) {
 		return s.withClone(stream.Context(), t, progress, func(c *clone.Clone) (err error) {
 			*outcome, err = c.Discard(clone.DiscardOptions{Paths: paths})
 			return err
@@ -65,7 +76,7 @@ func (s *service) Undo(request *parcaiv1.UndoRequest, stream settleStream) error
 	if err != nil {
 		return err
 	}
-	return settle(stream, func(progress session.Progress, outcome *clone.Outcome) (notices []problem.Notice, err error) {
+	return s.settle(t, "undo", stream, func(progress session.Progress, outcome *clone.Outcome) (notices []problem.Notice, err error) {
 		if found := s.sessions.Find(t.project, t.name); found != nil {
 			*outcome, notices, err = found.Undo(stream.Context(), progress, clone.UndoOptions{Step: request.GetStep(), Force: request.GetForce()})
 		}
@@ -93,7 +104,7 @@ func (s *service) Checkpoint(request *parcaiv1.CheckpointRequest, stream settleS
 	}
 	options.Label = request.GetLabel()
 	shape := session.ShapeOf(input)
-	return settle(stream, func(progress session.Progress, outcome *clone.Outcome) ([]problem.Notice, error) {
+	return s.settle(t, "checkpoint", stream, func(progress session.Progress, outcome *clone.Outcome) ([]problem.Notice, error) {
 		return s.sessions.Ensure(t.project, t.name).WithClone(stream.Context(), &shape, progress, func(c *clone.Clone) (err error) {
 			*outcome, err = c.Checkpoint(options)
 			return err

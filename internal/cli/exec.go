@@ -163,8 +163,8 @@ func (a *app) run(command *cobra.Command, flags *runFlags, start *parcaiv1.ExecS
 	}
 	streams := inspectStdio()
 	var asker *console.Asker
-	if streams.stderrTerminal && !flags.noPrompt {
-		asker = console.NewAsker()
+	if !flags.noPrompt {
+		asker = console.NewApprover()
 	}
 	if !command.Flags().Changed("tty") {
 		flags.terminal = streams.allTerminals() && console.Foreground(syscall.Stdin)

@@ -25,7 +25,8 @@ func approve(ctx context.Context, asker *console.Asker, heading string, prompt *
 
 // ask takes the terminal from the command for one question.
 func (j *job) ask(ctx context.Context, prompt *parcaiv1.Prompt) (yes, remember bool) {
-	if j.asker == nil {
+	// A script whose stderr is not read goes on without trust.
+	if j.asker == nil || prompt.GetKind() == parcaiv1.PromptKind_PROMPT_KIND_TRUST && !j.stdio.stderrTerminal {
 		return false, false
 	}
 	<-j.listening

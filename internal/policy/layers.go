@@ -123,6 +123,9 @@ func (l *Layers) Resolve(f Flags, trusted bool) (Policy, error) {
 			p.Mode = *each.onExit
 		}
 	}
+	if file := p.Review.APIKeyFile; file != "" {
+		p.Deny = append(p.Deny, Path{Path: file, From: "review.api_key_file"})
+	}
 	l.resolveSecrets(&p, all)
 	l.resolveNetwork(&p, trusted)
 	hosts := l.resolveCommands(&p, all, f)

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/parcai/parcai/internal/testkit"
@@ -36,6 +38,7 @@ func Main(m *testing.M, run func(*testing.M) int) int {
 	if os.Getenv(stageVariable) != "" {
 		// The tests mostly wait for other processes. A -parallel flag still wins.
 		_ = flag.Set("test.parallel", fmt.Sprint(2*runtime.GOMAXPROCS(0)))
+		leaveTerminal()
 		return run(m)
 	}
 	stage, err := os.MkdirTemp("", "parcai-e2e-")
@@ -48,6 +51,14 @@ func Main(m *testing.M, run func(*testing.M) int) int {
 		return 1
 	}
 	return run(m)
+}
+
+// leaveTerminal keeps parcaictl from asking whoever runs the tests.
+func leaveTerminal() {
+	if tty, err := os.Open("/dev/tty"); err == nil {
+		_ = unix.IoctlSetInt(int(tty.Fd()), unix.TIOCNOTTY, 0)
+		tty.Close()
+	}
 }
 
 // Program returns the path of parcaictl, parcaid, the parcai link, probe or webprobe.

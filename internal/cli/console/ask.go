@@ -22,6 +22,12 @@ func NewAsker() *Asker {
 	if !term.IsTerminal(syscall.Stderr) {
 		return nil
 	}
+	return NewApprover()
+}
+
+// NewApprover is NewAsker for questions that hold a command up, which are worth
+// asking wherever stderr goes.
+func NewApprover() *Asker {
 	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
 	if err != nil {
 		return nil

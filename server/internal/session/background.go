@@ -86,7 +86,7 @@ func (s *Session) armSettleTimer() {
 }
 
 func (s *Session) armIdleTimer() {
-	if s.holder == nil && s.clone == nil {
+	if s.holdsNothing() {
 		return
 	}
 	rearm(&s.idleTimer, s.manager.idleTime, func() {

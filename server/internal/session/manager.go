@@ -22,6 +22,7 @@ import (
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/proxy"
+	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/store"
 )
 
@@ -40,6 +41,9 @@ var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,47}$`)
 
 // Manager holds every session of one daemon.
 type Manager struct {
+	// Inbox has the prompts of every session.
+	Inbox inbox.Inbox
+
 	dir   string
 	store *store.Store
 	log   *zap.Logger
@@ -78,7 +82,7 @@ func NewManager(dir string, records *store.Store, log *zap.Logger, idleTime time
 
 func (m *Manager) add(record store.Session, stored bool) *Session {
 	s := &Session{
-		Dir: filepath.Join(m.dir, record.ID), Project: string(record.Project),
+		Dir: filepath.Join(m.dir, record.ID), Project: string(record.Project), Name: record.Name,
 		manager: m, log: m.log.With(zap.String("session", record.ID)),
 		turn: make(chan struct{}, 1), record: record, stored: stored, runs: map[*Run]bool{},
 	}
@@ -164,6 +168,7 @@ func (m *Manager) Stop() {
 	m.mu.Lock()
 	m.stopping = true
 	m.mu.Unlock()
+	m.Inbox.Close()
 	var stopped sync.WaitGroup
 	for _, s := range m.all() {
 		stopped.Go(func() {

@@ -48,8 +48,17 @@ func (s *Session) openVault() (*secrets.Vault, error) {
 		}
 		opened.Bind(opened.bindings)
 		s.masking = opened
+		s.vault.Store(opened.Vault)
 	}
 	return s.masking.Vault, nil
+}
+
+// KnownSecrets lists what the session masks, without waiting for its turn.
+func (s *Session) KnownSecrets() []secrets.Secret {
+	if vault := s.vault.Load(); vault != nil {
+		return vault.Secrets()
+	}
+	return nil
 }
 
 // teachVault comes before the clone is refreshed, so that its files are masked by

@@ -1,17 +1,17 @@
 package session
 
 import (
+	"context"
 	"fmt"
 	"net"
-	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/proxy"
+	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/store"
 )
 
@@ -19,16 +19,23 @@ import (
 // input has the caller's real variables, since a company's proxy may have a password.
 func (s *Session) connect(box *sandbox, input plan.Input) (err error) {
 	config := proxy.Config{Allow: input.Policy.Allowlists, Firm: input.Policy.FirmAllowlists(), Block: input.Policy.Blocklists, Hosts: input.Policy.Hosts}
-	name, masking := s.record.Name, s.masking
+	masking := s.masking
+	if input.Policy.AskHosts {
+		config.Ask = func(ctx context.Context, host string, port uint16) (bool, string) {
+			return s.askAboutHost(ctx, box, host, port)
+		}
+	}
 	config.Record = func(decision proxy.Decision) {
 		if masking != nil {
 			// A command can put a real value that it was given into a name.
 			concealInName(masking.Secrets(), &decision)
 		}
-		s.manager.store.Append(store.Entry{Project: []byte(s.Project), Session: name, Network: &store.NetworkDecision{
+		s.Record(store.Entry{Network: &store.NetworkDecision{
 			Host: decision.Host, Port: decision.Port, Allowed: decision.Allowed, Rule: decision.Rule, Secrets: decision.Secrets,
 		}})
-		if !decision.Allowed {
+		if decision.Allowed {
+			box.audience.contacted(decision.Host, decision.Secrets)
+		} else {
 			address := net.JoinHostPort(decision.Host, strconv.Itoa(int(decision.Port)))
 			box.audience.tell(problem.Notice{Message: fmt.Sprintf("refused %s: %s", address, decision.Rule), Hint: decision.Hint})
 		}
@@ -55,6 +62,27 @@ func (s *Session) connect(box *sandbox, input plan.Input) (err error) {
 	return nil
 }
 
+// askAboutHost returns whether a connection may go ahead, and the rule behind that.
+func (s *Session) askAboutHost(ctx context.Context, box *sandbox, host string, port uint16) (bool, string) {
+	named := proxy.Decision{Host: host}
+	concealInName(s.KnownSecrets(), &named)
+	address := net.JoinHostPort(named.Host, strconv.Itoa(int(port)))
+	title := "a command connects to " + address + ", which is not listed"
+	answer, err := s.Approve(ctx, Approval{Key: address, Subject: address, Title: title, Callers: box.audience.callers(), Prompt: inbox.Prompt{
+		Kind: inbox.Host, Title: title, Details: []string{"it can send there whatever it can read, and that cannot be undone"},
+		Question: "Let it connect?", Remember: "this host and port", Patience: inbox.Patience,
+	}})
+	switch {
+	case err != nil:
+		return false, err.Error()
+	case answer.Yes:
+		return true, "approved by " + answer.By
+	case answer.By == inbox.ByNobody:
+		return false, "it is not listed, and nobody could be asked, as no `parcaictl watch` is open"
+	}
+	return false, "it is not listed, and was not approved (" + answer.By + ")"
+}
+
 // concealInName fakes a real value in a decision's host, which is in lower case by now.
 func concealInName(known []secrets.Secret, decision *proxy.Decision) {
 	for _, secret := range known {
@@ -64,47 +92,4 @@ func concealInName(known []secrets.Secret, decision *proxy.Decision) {
 			}
 		}
 	}
-}
-
-// audience is the commands that hear of what happens in one sandbox. The kernel
-// does not say which of them made a connection, so all do.
-type audience struct {
-	mu        sync.Mutex
-	listeners map[*Run]func(problem.Notice)
-	// unheard is what happened while no command ran, for the next one.
-	unheard []problem.Notice
-}
-
-func (a *audience) tell(notice problem.Notice) {
-	const maxUnheard = 10
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	for _, listener := range a.listeners {
-		listener(notice)
-	}
-	if len(a.listeners) == 0 && len(a.unheard) < maxUnheard && !slices.Contains(a.unheard, notice) {
-		a.unheard = append(a.unheard, notice)
-	}
-}
-
-func (a *audience) join(run *Run, listener func(problem.Notice)) {
-	if listener == nil {
-		return
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.listeners == nil {
-		a.listeners = map[*Run]func(problem.Notice){}
-	}
-	a.listeners[run] = listener
-	for _, notice := range a.unheard {
-		listener(notice)
-	}
-	a.unheard = nil
-}
-
-func (a *audience) leave(run *Run) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	delete(a.listeners, run)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/server/internal/inbox"
 )
 
 // ErrRefused says that a command could have run, and was not let.
@@ -29,13 +30,23 @@ type Request struct {
 	Label string
 	// Notify hears of refused connections and published ports until Finish. It must not block.
 	Notify func(problem.Notice)
+	// Caller, if set, is asked about unlisted hosts.
+	Caller *inbox.Party
+	// Gate, if set, is called just before the command would start. An error from it stops that.
+	Gate func(*Scene) error
+	// Escalate runs the command on the host. It needs a Gate.
+	Escalate bool
 }
 
 // Run is a command that has started. Finish must follow its exit.
 type Run struct {
 	*executor.Process
+	// Checkpoint is the step that was saved for it, or 0. Finish drops one that was not needed.
+	Checkpoint uint64
+
 	session *Session
 	box     *sandbox
+	// view is nil on the host.
 	view    *view
 	mode    policy.Mode
 	label   string
@@ -57,6 +68,9 @@ func (s *Session) Start(ctx context.Context, request Request, progress Progress)
 }
 
 func (s *Session) start(request Request) (*Run, error) {
+	if request.Escalate {
+		return s.startOnHost(request)
+	}
 	run := &Run{session: s, mode: request.Input.Policy.Mode, label: request.Label}
 	request.Input.Policy.Secrets = request.Input.Policy.Secrets || s.record.Secrets
 	shape := ShapeOf(request.Input)
@@ -87,6 +101,7 @@ func (s *Session) start(request Request) (*Run, error) {
 		}
 		request.Input = request.Input.ForOneCommand()
 	}
+	run.dropIdleCheckpoint()
 	if errors.Is(err, executor.ErrNoDir) {
 		err = problem.New("%w", err).Hint("it is not in the sandbox: see `parcaictl status` for a staged deletion, add --allow, or choose another --cwd")
 	}
@@ -171,8 +186,15 @@ func (s *Session) launch(run *Run, request Request, unmasked plan.Input, shape c
 	if run.box, err = s.sandboxFor(run.view.plan, unmasked); err != nil {
 		return err
 	}
+	if request.Gate != nil {
+		scene := &Scene{session: s, view: run.view, input: run.view.input, box: run.box, checkpoint: run.Checkpoint}
+		err := scene.show(command.Dir, command.Env, request.Gate)
+		if run.Checkpoint = scene.checkpoint; err != nil {
+			return err
+		}
+	}
 	run.started = time.Now()
-	run.box.audience.join(run, request.Notify)
+	run.box.audience.join(run, request)
 	if run.Process, err = run.box.Start(command); err != nil {
 		run.box.audience.leave(run)
 	}
@@ -200,6 +222,9 @@ func (s *Session) admit(run *Run) {
 
 // Explain names the rule behind a failure that the end of the command's output shows.
 func (r *Run) Explain(outputTail []byte) (problem.Notice, bool) {
+	if r.view == nil {
+		return problem.Notice{}, false
+	}
 	return r.view.plan.Explain(r.view.input.ForOneCommand(), outputTail, r.view.cwd)
 }
 
@@ -208,14 +233,15 @@ type Result struct {
 	// Outcome is that of the automatic apply or discard, if there was one.
 	Outcome *clone.Outcome
 	// Staged says that changes are staged, if that was asked.
-	Staged bool
+	Staged   bool
+	Contacts Contacts
 }
 
 // Finish settles the command's changes as its mode says. That is done even when
 // the caller has left.
 func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notices []problem.Notice, err error) {
 	s := r.session
-	r.box.audience.leave(r)
+	result.Contacts = r.box.audience.leave(r)
 	notices, err = s.do(context.Background(), progress, func() error {
 		delete(s.runs, r)
 		r.box.used, s.record.Used = time.Now(), time.Now()
@@ -223,6 +249,7 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 			s.notify("`parcaictl status` shows what it left staged", "the command was ended because %s", r.endedBecause)
 			return nil
 		}
+		r.dropIdleCheckpoint()
 		if err := r.noteRealWrites(); err != nil || r.mode == policy.InPlace {
 			return err
 		}
@@ -239,9 +266,21 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 	return result, notices, err
 }
 
+// dropIdleCheckpoint keeps a command that destroyed nothing from leaving a step that undoes nothing.
+func (r *Run) dropIdleCheckpoint() {
+	s := r.session
+	// What the command left running may still do its damage.
+	if r.Checkpoint == 0 || s.clone == nil || r.Process != nil && s.occupied(r.box) {
+		return
+	}
+	if dropped, _ := s.clone.DropIfUnchanged(r.Checkpoint); dropped {
+		r.Checkpoint = 0
+	}
+}
+
 func (r *Run) noteRealWrites() error {
 	s := r.session
-	if !r.view.plan.WritesHost() || s.clone == nil && !clone.Exists(s.Dir) {
+	if r.view != nil && !r.view.plan.WritesHost() || s.clone == nil && !clone.Exists(s.Dir) {
 		return nil
 	}
 	if s.clone == nil {
@@ -261,7 +300,7 @@ func (r *Run) settle() (*clone.Outcome, error) {
 	}
 	switch r.mode {
 	case policy.Apply:
-		outcome, err := s.clone.Apply(clone.ApplyOptions{Automatic: true, Label: r.label})
+		outcome, err := s.clone.Apply(clone.ApplyOptions{Automatic: true, Label: r.label, After: r.Checkpoint})
 		return &outcome, err
 	case policy.Discard:
 		for other := range s.runs {
@@ -269,7 +308,7 @@ func (r *Run) settle() (*clone.Outcome, error) {
 				return nil, s.clone.AfterCommand() // The last one discards for all.
 			}
 		}
-		outcome, err := s.clone.Discard(clone.DiscardOptions{Spare: s.spare, Automatic: true, Label: r.label})
+		outcome, err := s.clone.Discard(clone.DiscardOptions{Spare: s.spare, Automatic: true, Label: r.label, After: r.Checkpoint})
 		if s.spare = (clone.Leftovers{}); err == nil {
 			err = s.setForReview(s.busy(onClone))
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/store"
 )
 
@@ -24,9 +25,9 @@ type Progress func(action string, done, total int)
 
 // Session is one project's clone, private home and private /tmp.
 type Session struct {
-	Dir, Project string
-	manager      *Manager
-	log          *zap.Logger
+	Dir, Project, Name string
+	manager            *Manager
+	log                *zap.Logger
 
 	info    atomic.Pointer[Info]
 	waiting atomic.Int32
@@ -35,6 +36,9 @@ type Session struct {
 	following atomic.Bool
 	// followDelay is in nanoseconds.
 	followDelay atomic.Int64
+	remembered  remembered
+	// vault is nil until masking is on.
+	vault atomic.Pointer[secrets.Vault]
 
 	// turn is a lock that a request can give up waiting for. It guards all below.
 	turn            chan struct{}
@@ -173,7 +177,7 @@ func LocateGit(project string) (gitfile.Layout, []problem.Notice) {
 
 func (s *Session) cloneConfig(shape clone.Shape) clone.Config {
 	return clone.Config{
-		Dir: s.Dir, Project: s.Project, Git: s.git, Home: filepath.Join(s.Dir, "home"), Shape: shape,
+		Dir: s.Dir, Project: s.Project, Git: s.git, Home: s.home(), Shape: shape,
 		Sandboxes: cloneHost{s}, Vault: s.openVault, Changed: s.scheduleFollow,
 		Progress: func(action string, done, total int) error {
 			if s.progress == nil {
@@ -232,14 +236,19 @@ func (s *Session) WithClone(ctx context.Context, shape *clone.Shape, progress Pr
 func (s *Session) Stop(ctx context.Context) error {
 	_, err := s.do(ctx, nil, func() error {
 		s.shutDown("the session was stopped")
+		s.remembered.forget()
 		return nil
 	})
 	return err
 }
 
+func (s *Session) holdsNothing() bool {
+	return s.holder == nil && s.clone == nil && len(s.sandboxes) == 0
+}
+
 // shutDown releases everything that the session holds. It tries every step.
 func (s *Session) shutDown(why string) {
-	if s.holder == nil && s.clone == nil {
+	if s.holdsNothing() {
 		return
 	}
 	s.progress = nil

@@ -1,0 +1,116 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/review"
+	"github.com/parcai/parcai/internal/risk"
+	"github.com/parcai/parcai/server/internal/inbox"
+)
+
+// Circumstances is what a prompt says beyond the findings.
+type Circumstances struct {
+	Escalate bool
+	// Real lists the user's own files and folders that the command may change, and that get saved.
+	Real []string
+	// Unsaved says why some or all of the checkpoint cannot be made.
+	Unsaved string
+	// Review is the model's answer, if it was asked.
+	Review *review.Answer
+	// Masking says that the session's secrets are masked.
+	Masking bool
+}
+
+// Consequence is what a person is shown.
+type Consequence struct {
+	Title   string
+	Details []string
+	// Hint is what to do instead, or "".
+	Hint string
+}
+
+const onHost = "this runs on the host, outside the sandbox, with all your rights"
+
+// Describe leads with the gravest finding.
+func Describe(r Ruling, c Circumstances) Consequence {
+	var lines []string
+	var told Consequence
+	for _, finding := range r.Findings {
+		lines = append(append(lines, finding.Message), finding.Details...)
+	}
+	if len(r.Findings) > 0 && r.Verdict == risk.Ask {
+		told.Hint = r.Findings[0].Hint
+	}
+	switch {
+	case r.Denied:
+		return Consequence{Title: lines[0], Hint: told.Hint}
+	case c.Escalate && len(lines) > 0:
+		lines = slices.Insert(lines, 1+len(r.Findings[0].Details), onHost)
+	case c.Escalate:
+		lines = []string{onHost}
+	}
+	if c.Escalate && c.Masking {
+		lines = append(lines, "it gets the real secrets, which this session otherwise masks")
+	}
+	if c.Review != nil && c.Review.Result == review.Unsafe {
+		lines = append(lines, "the model finds it unsafe: "+c.Review.Reason)
+	} else if c.Review != nil && c.Review.Result == review.Unreachable {
+		lines = append(lines, "the model could not review it: "+c.Review.Reason)
+	}
+	if len(c.Real) > 0 {
+		lines = append(lines, "real files, saved first so that `parcaictl undo` restores them: "+list(c.Real))
+	}
+	if c.Unsaved != "" {
+		lines = append(lines, "it cannot be undone, as no checkpoint covers all of it: "+c.Unsaved)
+	}
+	told.Title, told.Details = lines[0], lines[1:]
+	return told
+}
+
+func list(names []string) string {
+	const shown = 8
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
+
+// Refusal says why a command does not run, and what would let it. by is as in inbox.Answer.
+func Refusal(c Consequence, by string) []problem.Notice {
+	remedy := map[string]string{
+		inbox.ByNobody:        "run `parcaictl watch` in a terminal to be asked",
+		inbox.ByTimeout:       "run it again, and answer before the prompt lapses",
+		inbox.ByDisconnection: "run it again, and keep `parcaictl watch` open until you have answered",
+	}[by]
+	notices := c.Notices("refused: ")
+	if by == inbox.ByCaller || by == inbox.ByWatcher {
+		// Whoever said no has read the rest.
+		notices = append(notices[:1], problem.Notice{Message: "the answer was no"})
+	}
+	notices[len(notices)-1].Hint = strings.Join(slices.DeleteFunc([]string{c.Hint, remedy}, func(hint string) bool { return hint == "" }), ", or ")
+	return notices
+}
+
+// Notices is the consequence, a line each, after a prefix.
+func (c Consequence) Notices(prefix string) []problem.Notice {
+	notices := []problem.Notice{{Message: prefix + c.Title}}
+	for _, detail := range c.Details {
+		notices = append(notices, problem.Notice{Message: "  " + detail})
+	}
+	return notices
+}
+
+// Losses tells, after a command has run, of what only its checkpoint can bring back.
+func Losses(findings []risk.Finding) (problem.Notice, bool) {
+	var names []string
+	for _, finding := range findings {
+		names = append(names, finding.Unrestorable...)
+	}
+	slices.Sort(names)
+	return problem.Notice{
+		Message: "git cannot restore all that this removed, such as " + list(slices.Compact(names)), Hint: "`parcaictl undo` brings it back",
+	}, len(names) > 0
+}

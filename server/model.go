@@ -1,0 +1,107 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/review"
+	"github.com/parcai/parcai/internal/risk"
+	"github.com/parcai/parcai/internal/secrets"
+	"github.com/parcai/parcai/server/internal/gate"
+	"github.com/parcai/parcai/store"
+)
+
+// questionOf still holds secrets.
+func questionOf(c command, at risk.Request, report risk.Report, ruling gate.Ruling) review.Question {
+	question := review.Question{Gate: ruling.Model, Command: c.text, Dir: at.Dir, Project: at.Project, Intent: c.intent}
+	for _, finding := range ruling.Findings {
+		question.Findings = append(question.Findings, strings.Join(append([]string{finding.Message}, finding.Details...), "; "))
+	}
+	var inFiles []string
+	for _, found := range report.Commands {
+		if found.InFile && len(found.Argv) > 0 {
+			inFiles = append(inFiles, strings.Join(each(found.Argv, quoted), " "))
+		}
+	}
+	if len(inFiles) > 0 {
+		question.Scripts = map[string]string{"the commands in the script files that it runs": strings.Join(slices.Compact(inFiles), "\n")}
+	}
+	question.Git = "Git's status is not known; the project may not be a git repository."
+	if status, err := at.View.Git(at.Project, "status", "--porcelain=v1", "-z", "--branch", "--ignored"); err == nil {
+		question.Git = review.DescribeGit(status)
+	}
+	return question
+}
+
+func (p *passage) askModel(ctx context.Context) review.Answer {
+	c, question := p.command, p.question
+	config, err := modelConfig(c)
+	var known []secrets.Secret
+	if err == nil {
+		// Those in the project's files too, even where the session does not mask them.
+		known, _, err = p.sessions.Secrets(c.Input.ForOneCommand())
+	}
+	answer := review.Answer{Result: review.Unreachable}
+	if err != nil {
+		answer.Reason = err.Error()
+	} else {
+		known = append(known, secrets.Secret{Name: "review key", Real: config.APIKey})
+		p.command.known = func() []secrets.Secret { return known }
+		answer = review.Ask(ctx, config, redacted(question, p.command.redact))
+	}
+	p.record.Reviews = append(p.record.Reviews, store.ModelReview{
+		Gate: string(question.Gate), Result: string(answer.Result), Reason: answer.Reason, Model: config.Model,
+	})
+	return answer
+}
+
+func redacted(question review.Question, redact func(string) string) review.Question {
+	for _, text := range []*string{&question.Command, &question.Dir, &question.Git, &question.Intent} {
+		*text = redact(*text)
+	}
+	question.Findings = each(question.Findings, redact)
+	for name, text := range question.Scripts {
+		question.Scripts[name] = redact(text)
+	}
+	return question
+}
+
+func modelConfig(c command) (review.Config, error) {
+	settings := c.Input.Policy.Review
+	config := review.Config{BaseURL: settings.BaseURL, Model: settings.Model}
+	if name := settings.APIKeyEnv; name != "" {
+		config.APIKey = cmp.Or(c.getenv(name), os.Getenv(name))
+	}
+	if config.APIKey == "" && settings.APIKeyFile != "" {
+		key, err := os.ReadFile(settings.APIKeyFile)
+		if err != nil {
+			return config, fmt.Errorf("cannot read review.api_key_file: %w", err)
+		}
+		config.APIKey = strings.TrimSpace(strings.TrimPrefix(string(key), "\ufeff"))
+	}
+	input := c.Input.ForOneCommand()
+	if settings.Forced {
+		input.Environ = nil // Or the caller's own proxy could answer for the model.
+	}
+	upstream, noProxy, roots, err := plan.Upstream(input)
+	if err != nil {
+		return config, err
+	}
+	address, err := url.Parse(settings.BaseURL)
+	if err != nil {
+		return config, err
+	}
+	through, err := (&httpproxy.Config{HTTPProxy: upstream, HTTPSProxy: upstream, NoProxy: noProxy}).ProxyFunc()(address)
+	if config.ExtraRoots = roots; through != nil {
+		config.Proxy = through.String()
+	}
+	return config, err
+}

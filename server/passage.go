@@ -1,0 +1,182 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/review"
+	"github.com/parcai/parcai/internal/risk"
+	"github.com/parcai/parcai/server/internal/gate"
+	"github.com/parcai/parcai/server/internal/inbox"
+	"github.com/parcai/parcai/server/internal/session"
+	"github.com/parcai/parcai/store"
+)
+
+// errHeld stops a start until the model or a person has answered.
+var errHeld = errors.New("the command is held at the gate")
+
+// refusal is the gate's no, in the words for the caller.
+type refusal []problem.Notice
+
+func (r refusal) Error() string { return r[0].Message }
+
+// passage is one command's way through the gate. Nobody is asked in the session's
+// turn, so after each answer the command is analysed again: it starts only if it
+// still means what was agreed to.
+type passage struct {
+	sessions *session.Manager
+	session  *session.Session
+	command  command
+	tell     func(problem.Notice)
+	record   store.CommandRecord
+
+	// These are from the last analysis. meaning is a digest of what an answer is about.
+	ruling        gate.Ruling
+	circumstances gate.Circumstances
+	question      review.Question
+	meaning       string
+	// ranGit says that what was lost is worth a word even to a script, since git names none of it.
+	ranGit bool
+
+	// cleared is the meaning that may start, and waived says that it may without a whole checkpoint.
+	cleared string
+	waived  bool
+}
+
+// pass calls start, which has to call judge, until that lets the command go or it is refused.
+func (p *passage) pass(ctx context.Context, start func() error) error {
+	const rounds = 4
+	for range rounds {
+		if err := start(); !errors.Is(err, errHeld) {
+			return err
+		}
+		if err := p.decide(ctx); err != nil {
+			return err
+		}
+	}
+	return refusal{{Message: "refused: what this command would destroy changed each time that it was approved", Hint: "stop what is changing those files, or name them"}}
+}
+
+func (p *passage) judge(scene *session.Scene) error {
+	c := p.command
+	report := risk.Analyze(c.in(scene.Request))
+	p.ruling = c.rule(report)
+	if p.ruling.Verdict == risk.Run && !c.Escalate {
+		return nil
+	}
+	p.circumstances = gate.Circumstances{Escalate: c.Escalate, Masking: c.Input.Policy.Secrets}
+	if p.ruling.Denied {
+		return refusal(gate.Refusal(gate.Describe(p.ruling, p.circumstances), ""))
+	}
+	p.ranGit = slices.ContainsFunc(report.Commands, func(found risk.Command) bool { return found.Program == "git" })
+	p.meaning = meaningOf(c, scene.Request, report)
+	cleared := p.cleared == p.meaning || !p.ruling.Person && p.ruling.Model == ""
+	scope, unsaved := scene.Scope(p.ruling.Save)
+	waived := p.cleared == p.meaning && p.waived
+	if p.circumstances.Real = scope.Real; cleared && (unsaved == nil || waived) {
+		if unsaved = scene.Save(scope, c.Label); unsaved == nil || waived {
+			return nil
+		}
+		p.circumstances.Real = nil
+	}
+	if unsaved != nil {
+		p.circumstances.Unsaved, p.ruling.Person, p.ruling.Verdict = unsaved.Error(), true, risk.Ask
+	}
+	if p.ruling.Model != "" {
+		p.question = questionOf(c, scene.Request, report, p.ruling)
+	}
+	return errHeld
+}
+
+func meaningOf(c command, at risk.Request, report risk.Report) string {
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%q %q %q %q %q %t %t %q", c.text, c.Shell, at.Dir, report.Expansion, at.Real, at.NoNetwork, c.Escalate, c.declared)
+	for _, found := range report.Commands {
+		fmt.Fprintf(digest, "%q", found.Argv)
+	}
+	if c.Escalate {
+		fmt.Fprintf(digest, "%q %q", c.Input.Policy.Env, c.getenv("PATH"))
+	}
+	return string(digest.Sum(nil))
+}
+
+// decide asks the model, and a person unless that is enough.
+func (p *passage) decide(ctx context.Context) error {
+	c, given := p.command, ""
+	if p.ruling.Model != "" {
+		answer := p.askModel(ctx)
+		if p.circumstances.Review = &answer; answer.Result != review.Safe {
+			p.ruling.Person = true
+		}
+	}
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case !p.ruling.Person && !c.Escalate:
+		p.cleared, p.waived = p.meaning, false
+		return nil
+	case !p.ruling.Person:
+		given = inbox.ByModel
+	case c.yes && !p.ruling.Firm:
+		given = inbox.ByFlag
+	}
+	told := gate.Describe(p.ruling, p.circumstances)
+	prompt := inbox.Prompt{
+		Kind: inbox.Command, Title: told.Title, Details: told.Details, Command: c.text,
+		Question: "Run it in the sandbox?", Remember: "this exact command", Patience: min(cmp.Or(c.timeout, inbox.Patience), inbox.Patience),
+	}
+	if c.Escalate {
+		prompt.Kind, prompt.Question = inbox.Escalation, "Run it on the host, unconfined?"
+	}
+	unsaved := p.circumstances.Unsaved != ""
+	answer, err := p.session.Approve(ctx, session.Approval{
+		Prompt: prompt, Key: fmt.Sprint(p.meaning, unsaved), Subject: c.redact(c.text), Title: c.redact(told.Title), Callers: []*inbox.Party{c.Caller}, Given: given,
+	})
+	if err != nil {
+		return err
+	}
+	if p.record.AnsweredBy = answer.By; !answer.Yes {
+		return refusal(gate.Refusal(told, answer.By))
+	}
+	if given != "" {
+		for _, notice := range told.Notices("approved by " + given + ": ") {
+			p.tell(notice)
+		}
+	}
+	p.cleared, p.waived = p.meaning, unsaved
+	return nil
+}
+
+// conclude records the command, however it ended.
+func (p *passage) conclude() {
+	c, record := p.command, p.record
+	record.Command, record.Cwd, record.Escalated = c.redact(c.text), cmp.Or(c.Cwd, c.HostCwd), c.Escalate
+	record.Risk, record.Intent = string(c.declared), c.redact(c.intent)
+	if !c.interactive() {
+		record.Verdict = p.ruling.Verdict.String()
+	}
+	for _, finding := range p.ruling.Findings {
+		record.Findings = append(record.Findings, c.redact(finding.Message))
+	}
+	p.session.Record(store.Entry{Command: &record})
+}
+
+// isRefusal reports whether a failure to start is a no, and gives its words.
+func isRefusal(err error) ([]problem.Notice, bool) {
+	var words refusal
+	switch {
+	case errors.As(err, &words):
+		return words, true
+	case errors.Is(err, session.ErrRefused):
+		return []problem.Notice{{Message: err.Error(), Hint: problem.HintOf(err)}}, true
+	case errors.Is(err, policy.ErrForbidden):
+		return []problem.Notice{{Message: "refused: " + err.Error(), Hint: problem.HintOf(err)}}, true
+	}
+	return nil, false
+}

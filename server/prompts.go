@@ -1,0 +1,109 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/parcai/parcai/internal/termsafe"
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+	"github.com/parcai/parcai/server/internal/inbox"
+	"github.com/parcai/parcai/server/internal/session"
+)
+
+var promptKindMessages = map[inbox.Kind]parcaiv1.PromptKind{
+	inbox.Command:    parcaiv1.PromptKind_PROMPT_KIND_COMMAND,
+	inbox.Escalation: parcaiv1.PromptKind_PROMPT_KIND_ESCALATION,
+	inbox.Host:       parcaiv1.PromptKind_PROMPT_KIND_HOST,
+	inbox.Trust:      parcaiv1.PromptKind_PROMPT_KIND_TRUST,
+}
+
+func (s *service) Watch(request *parcaiv1.WatchRequest, stream parcaiv1.Parcai_WatchServer) error {
+	caughtUp := &parcaiv1.WatchResponse{Message: &parcaiv1.WatchResponse_CaughtUp{CaughtUp: &parcaiv1.CaughtUp{}}}
+	if request.GetOnce() {
+		waiting := each(s.inbox.Waiting(), func(prompt inbox.Prompt) *parcaiv1.WatchResponse { return watchMessage(inbox.Event{Prompt: prompt}) })
+		return sendAll(stream, append(waiting, caughtUp))
+	}
+	watcher := s.inbox.Watcher()
+	defer watcher.Leave()
+	for news := append(each(watcher.Take(), watchMessage), caughtUp); ; news = each(watcher.Take(), watchMessage) {
+		if err := sendAll(stream, news); err != nil {
+			return err
+		}
+		select {
+		case <-watcher.News:
+		case <-stream.Context().Done():
+			return stream.Context().Err()
+		case <-s.stopping:
+			return session.ErrStopping
+		}
+	}
+}
+
+func sendAll(stream parcaiv1.Parcai_WatchServer, messages []*parcaiv1.WatchResponse) error {
+	for _, message := range messages {
+		if err := stream.Send(message); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *service) AnswerPrompt(ctx context.Context, request *parcaiv1.AnswerPromptRequest) (*parcaiv1.AnswerPromptResponse, error) {
+	prompt, err := s.inbox.Answer(request.GetAnswer().GetId(), answerOf(ctx, request.GetAnswer(), inbox.ByWatcher), nil)
+	if err != nil {
+		return nil, err
+	}
+	return &parcaiv1.AnswerPromptResponse{Prompt: promptMessage(prompt)}, nil
+}
+
+func answerOf(ctx context.Context, message *parcaiv1.Answer, by string) inbox.Answer {
+	return inbox.Answer{Yes: message.GetYes(), Remember: message.GetRemember(), By: by, PID: callerPID(ctx)}
+}
+
+func watchMessage(event inbox.Event) *parcaiv1.WatchResponse {
+	if event.Answer != nil {
+		return &parcaiv1.WatchResponse{Message: &parcaiv1.WatchResponse_PromptClosed{PromptClosed: closedMessage(event)}}
+	}
+	return &parcaiv1.WatchResponse{Message: &parcaiv1.WatchResponse_Prompt{Prompt: promptMessage(event.Prompt)}}
+}
+
+func closedMessage(event inbox.Event) *parcaiv1.PromptClosed {
+	return &parcaiv1.PromptClosed{Id: event.Prompt.ID, Approved: event.Answer.Yes, By: event.Answer.By}
+}
+
+func promptMessage(prompt inbox.Prompt) *parcaiv1.Prompt {
+	message := &parcaiv1.Prompt{
+		Id: prompt.ID, Kind: promptKindMessages[prompt.Kind], Project: []byte(prompt.Project), Session: prompt.Session,
+		Title: promptLine(prompt.Title), Details: each(prompt.Details, promptLine), Question: promptLine(prompt.Question),
+		Command: commandLines(prompt.Command), Remember: promptLine(prompt.Remember),
+	}
+	if prompt.Kind == inbox.Trust {
+		message.Details = each(prompt.Details, termsafe.Line) // What is trusted is shown whole.
+	}
+	if !prompt.Expires.IsZero() {
+		message.ExpiresUnixMs = prompt.Expires.UnixMilli()
+	}
+	return message
+}
+
+// promptLine is cut short, so that no text can push the consequence off the screen.
+func promptLine(text string) string {
+	const maxRunes = 600
+	if runes := []rune(termsafe.Line(text)); len(runes) > maxRunes {
+		return fmt.Sprintf("%s [and %d more characters]", string(runes[:maxRunes]), len(runes)-maxRunes)
+	}
+	return termsafe.Line(text)
+}
+
+func commandLines(command string) []string {
+	const maxLines = 12
+	if command == "" {
+		return nil
+	}
+	lines := strings.Split(strings.TrimRight(command, "\n"), "\n")
+	if len(lines) > maxLines {
+		lines = append(lines[:maxLines], fmt.Sprintf("[and %d more lines]", len(lines)-maxLines))
+	}
+	return each(lines, promptLine)
+}
