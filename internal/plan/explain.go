@@ -45,6 +45,9 @@ func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, 
 		says := func(words []string) bool {
 			return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(lower, word) })
 		}
+		if notice, ok := e.needsHost(lower); ok {
+			return notice, true
+		}
 		var explain func(path string) problem.Notice
 		switch {
 		case p.NoNetwork && says(offlineWords):
@@ -99,7 +102,7 @@ func (e explainer) hidden(name string) problem.Notice {
 	}
 	notice := problem.Notice{Message: termsafe.Name(name) + " is hidden: it is " + s.rule(), Hint: "remove that denial; no grant overrides it"}
 	if s.protected() {
-		notice.Hint = "no flag shows it; run what needs it outside the sandbox"
+		notice.Hint = escalationHint
 	}
 	return notice
 }
@@ -126,7 +129,8 @@ func (e explainer) missing(name string) problem.Notice {
 	}
 	notice := problem.Notice{Message: termsafe.Name(name) + " exists on the host, but is not shown in the sandbox"}
 	if isMachinery(path) || !f.isOrdinary() {
-		notice.Hint = "no flag shows the host's sockets, devices or services; run what needs them outside the sandbox"
+		notice.Message += ", like all of the host's sockets, devices and services"
+		notice.Hint = escalationHint
 	} else {
 		notice.Hint = fmt.Sprintf("pass --allow %[1]s to read it, or --rw %[1]s to change it", shellWord(name))
 	}
@@ -140,12 +144,14 @@ func (e explainer) readOnly(name string) problem.Notice {
 	switch s, hidden := e.secrets.covering(path); {
 	case e.canWrite(name) || isMachinery(path):
 		return problem.Notice{}
+	case hidden && s.protected():
+		return problem.Notice{Message: termsafe.Name(name) + " cannot be written: it is " + s.rule(), Hint: escalationHint}
 	case hidden:
 		return problem.Notice{Message: termsafe.Name(name) + " cannot be written: it is " + s.rule()}
 	case m.Why == whyInPlace && (!within(path, e.in.Project) || within(path, e.in.Project+"/.git")):
 		return problem.Notice{
 			Message: "git's own folder is read-only with --in-place, so git cannot stage or commit",
-			Hint:    "commit on the host, or run without --in-place and apply the commit",
+			Hint:    "run without --in-place and apply the commit; with --in-place, " + escalationHint,
 		}
 	case m.Why == whyInPlace:
 		return problem.Notice{

@@ -14,6 +14,9 @@ func TestExplain(t *testing.T) {
 	offline := func(in *Input) { in.Policy.NoNetwork = true }
 	held := inPlace(base.Project+"/.git", base.Project+"/.envrc")
 	wholeHome := func(in *Input) { in.Policy.Allow = []policy.Path{{Path: in.Home, From: "--allow"}} }
+	setting := func(entry string) func(*Input) { return func(in *Input) { in.Environ = []string{entry} } }
+	const noNewPrivileges = `sudo: The "no new privileges" flag is set, which prevents sudo from running as root.`
+	const noAgent = "Could not open a connection to your authentication agent."
 	for _, c := range []struct {
 		output, want string
 		change       func(*Input)
@@ -25,19 +28,28 @@ func TestExplain(t *testing.T) {
 		{output: "open ~/data/f: read-only file system", want: "--rw ~/data/f\n"},
 		{output: "mkdir: cannot create directory ‘/nothing-here’: Read-only file system", want: "create it on the host, and pass --rw /nothing-here\n"},
 		{output: "touch: cannot touch '~/new': Read-only file system", change: wholeHome, want: "create it on the host"},
-		{output: "touch: cannot touch '~/.npmrc': Read-only file system", change: wholeHome, want: "protected as part of ~/.npmrc | \n"},
+		{output: "touch: cannot touch '~/.npmrc': Read-only file system", change: wholeHome, want: "protected as part of ~/.npmrc | only --escalate"},
 		{output: "FileNotFoundError: [Errno 2] No such file or directory: '~/my notes'", want: "--allow '~/my notes' to read"},
 		{output: "Error: ENOENT: no such file or directory, open '~/my notes'\n  at x\n", want: "--allow"},
 		{output: "bash: line 1: ~/out/new: No such file or directory", want: "--rw ~/out\n"},
-		{output: "cat: ~/.ssh/id: No such file or directory", want: "protected as part of ~/.ssh | no flag"},
+		{output: "cat: ~/.ssh/id: No such file or directory", want: "protected as part of ~/.ssh | only --escalate"},
 		{output: "cat: private/f: No such file or directory", want: "denied by --deny"},
 		{output: "ls: cannot open directory 'private': Permission denied", change: held, want: "denied by --deny"},
-		{output: "cat: ~/pipe: No such file or directory", want: "no flag"},
+		{output: "cat: ~/pipe: No such file or directory", want: "services | only --escalate"},
 		{output: "bash: line 1: tool: command not found", want: "far/tool to read"},
-		{output: "fatal: Unable to create '~/app/.git/index.lock': Read-only file system", change: held, want: "cannot stage or commit"},
+		{output: "fatal: Unable to create '~/app/.git/index.lock': Read-only file system", change: held, want: "cannot stage or commit | run without --in-place and apply the commit; with --in-place, only --escalate"},
 		{output: "bash: line 1: .envrc: Read-only file system", change: held, want: "--include-held"},
 		{output: "curl: (6) Could not resolve host: h.test", change: offline, want: "run without --no-network"},
+		{output: noNewPrivileges, want: "(no_new_privs) | only --escalate"},
+		{output: "sudo: /usr/bin/sudo must be owned by uid 0 and have the setuid bit set", want: "(no_new_privs)"},
+		{output: "sudo: PERM_SUDOERS: setresuid(-1, 1, -1): Invalid argument", want: "(no_new_privs)"},
+		{output: "Cannot connect to the Docker daemon at unix:///var/run/docker.sock. Is the docker daemon running?", change: setting("DOCKER_CONTEXT=x"), want: "Docker socket is out of the sandbox's reach | only --escalate"},
+		{output: noAgent, change: setting("SSH_AUTH_SOCK=/agent"), want: "ssh-agent is out of the sandbox's reach | only --escalate"},
+		{output: "git@h.test: Permission denied (publickey).\r\nfatal: Could not read from remote repository.", want: "~/.ssh is protected"},
 
+		{output: noAgent},
+		{output: "Unable to locate credentials."},
+		{output: "test.c:3: undefined reference to setresuid"},
 		{output: "curl: (6) Could not resolve host: h.test"},
 		{output: "cat: nothing: No such file or directory"},
 		{output: "cat: ~/nothing: No such file or directory"},

@@ -52,7 +52,7 @@ func (b *builder) addGrant(kind Kind, grant policy.Path) error {
 	switch {
 	case hidden && s.protected():
 		return problem.New("%s cannot be granted: it is %s", subject, s.rule()).
-			Hint("no flag shows credentials or parcai's state; run what needs them outside the sandbox")
+			Hint("no flag shows credentials or parcai's state; only --escalate runs a command where they are")
 	case isMachinery(path) || withinAny(grant.Path, kernelFolders):
 		return problem.New("%s cannot be granted: it reaches the host's processes, devices or services", subject).
 			Hint("copy what the command needs to an ordinary folder, and grant that")
