@@ -40,6 +40,7 @@ func runProbe() {
 }
 
 var probes = map[string]func(args []string) error{
+	"unconfined-daemon": unconfinedDaemon,
 	"dial": func(args []string) error {
 		_, err := net.Dial(args[0], args[1])
 		return err

@@ -18,6 +18,12 @@ func RunUnconfined() error {
 	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
 		return errors.New("/proc does not list this namespace's processes")
 	}
+	// Whatever the daemon inherited is not for the commands.
+	for _, name := range names("/proc/self/fd") {
+		if fd, _ := strconv.Atoi(name); fd > protocol.ControlFD {
+			unix.CloseOnExec(fd)
+		}
+	}
 	conn, err := begin()
 	if err != nil {
 		return err
