@@ -26,3 +26,29 @@ func TestExpired(t *testing.T) {
 		}
 	}
 }
+
+func TestAutomaticCheckpointsPushOutOnlyTheirLike(t *testing.T) {
+	now := time.Now()
+	steps := []Step{
+		{ID: 1, Kind: Checkpoint},
+		{ID: 2, Kind: Checkpoint, Automatic: true},
+		{ID: 3, Kind: Apply, Automatic: true, After: 2},
+		{ID: 4, Kind: Checkpoint, Automatic: true, HasRealFiles: true},
+		{ID: 5, Kind: Discard},
+	}
+	for id := range uint64(MaxSteps + 2) {
+		steps = append(steps, Step{ID: 6 + id, Kind: Checkpoint, Automatic: true})
+	}
+	for i := range steps {
+		steps[i].Time = now
+	}
+	var gone []uint64
+	for _, pool := range pools(steps) {
+		for _, step := range expired(pool, now) {
+			gone = append(gone, step.ID)
+		}
+	}
+	if !slices.Equal(gone, []uint64{6, 7}) {
+		t.Errorf("expired: %v", gone)
+	}
+}
