@@ -47,10 +47,10 @@ func (c *counter) describe(l loss) (details, names []string) {
 		return nil, nil
 	}
 	var t tally
-	var real []string
+	var own []string
 	closed, present := 0, 0
 	for _, name := range l.paths {
-		real = append(real, c.realAt(name)...)
+		own = append(own, c.realAt(name)...)
 		roots := []string{name}
 		if c.View.Place(name) == Closed {
 			if roots = c.writableBelow(name); len(roots) == 0 {
@@ -72,8 +72,8 @@ func (c *counter) describe(l loss) (details, names []string) {
 	case l.Harm != script.DiscardHistory:
 		details = t.sentences(l.sighting)
 	}
-	if len(real) > 0 {
-		details = append(details, "your real files are changed, not a copy: "+some(real, len(real)))
+	if len(own) > 0 {
+		details = append(details, "your real files are changed, not a copy: "+some(own, len(own)))
 	}
 	return details, t.names
 }
@@ -179,10 +179,11 @@ func (c *counter) countDiscarded(s sighting, name, repository string, t *tally) 
 		query = []string{"ls-files", "-z", "--others"}
 		if !s.Ignored {
 			query = append(query, "--exclude-standard")
-		} else if slices.ContainsFunc(s.call.Argv, onlyIgnored) {
+		} else if s.hasLetter("X") {
 			query = append(query, "--exclude-standard", "--ignored")
 		}
-		if !s.Recursive {
+		// Untracked folders are left alone without -d, unless a path is named.
+		if last := s.call.Argv[len(s.call.Argv)-1].Text; !s.hasLetter("d") && strings.HasPrefix(last, "-") {
 			query = append(query, "--directory")
 		}
 	case s.WholeTree || s.has("HEAD"):
@@ -207,8 +208,11 @@ func (c *counter) countDiscarded(s sighting, name, repository string, t *tally) 
 	}
 }
 
-func onlyIgnored(word script.Word) bool {
-	return strings.HasPrefix(word.Text, "-") && !strings.HasPrefix(word.Text, "--") && strings.Contains(word.Text, "X")
+// hasLetter reports whether the command has a one-letter option, alone or among others.
+func (s sighting) hasLetter(letter string) bool {
+	return slices.ContainsFunc(s.call.Argv, func(word script.Word) bool {
+		return strings.HasPrefix(word.Text, "-") && !strings.HasPrefix(word.Text, "--") && strings.Contains(word.Text, letter)
+	})
 }
 
 func (c *counter) git(repository string, args ...string) listing {

@@ -136,34 +136,49 @@ func (j judge) resolved(s sighting, full script.Word) (judgement, string) {
 		}
 		return found, ""
 	}
+	if len(parts) > 0 {
+		what := j.pattern(&found, s, name, parts)
+		return found, what
+	}
+	what := j.single(&found, s, name)
+	return found, what
+}
 
-	whole := len(parts) > 0 && matchesAll(parts) || len(parts) == 1 && parts[0] == "*.*" && s.call.Dialect == script.CMD
+// single words the finding for one path, and says what makes that vital.
+func (j judge) single(found *judgement, s sighting, name string) string {
 	switch {
 	case s.Partial:
-		found.Message = "this " + s.Does + " some of what is in " + shown
-		if len(parts) > 0 && !whole && j.View != nil {
-			return found, j.vitalInAny(paths)
-		}
-	case whole && !strings.HasPrefix(parts[0], "."):
-		found.Message = "this " + s.Does + " everything in " + name
-	case whole:
-		found.Message = "this " + s.Does + " the hidden files in " + name
-	case len(parts) > 0:
-		return found, j.vitalMatch(s, name, parts, paths)
+		found.Message = "this " + s.Does + " some of what is in " + name
+		return j.vitalInPart(name)
 	case s.Harm == script.Delete && !s.Recursive && j.isFolder(name):
 		found.Message += ", if that is an empty folder"
-		return found, ""
-	}
-	if name == path.Join(j.Project, ".git") && !s.Partial {
+		return ""
+	case name == path.Join(j.Project, ".git"):
 		found.Details = []string{"that is the project's repository: its commits, branches and stashes go with it"}
-	}
-	if s.Partial {
-		return found, j.vitalInPart(name)
-	}
-	if s.Harm != script.Delete && s.Harm != script.Reassign && isHarmlessDevice(name) && !within(name, "/dev/shm") {
+	case s.Harm == script.Overwrite && isHarmlessDevice(name) && !within(name, "/dev/shm"):
 		found.covers, found.loss = nil, loss{}
 	}
-	return found, j.vital(name)
+	return j.vital(name)
+}
+
+// pattern is single for wildcards below a folder.
+func (j judge) pattern(found *judgement, s sighting, folder string, parts []string) string {
+	whole := matchesAll(parts) || len(parts) == 1 && parts[0] == "*.*" && s.call.Dialect == script.CMD
+	switch {
+	case s.Partial:
+		found.Message = "this " + s.Does + " some of what is in " + found.Targets[0]
+		if !whole && j.View != nil {
+			return j.vitalInAny(found.loss.paths)
+		}
+		return j.vitalInPart(folder)
+	case !whole:
+		return j.vitalMatch(s, folder, parts, found.loss.paths)
+	case strings.HasPrefix(parts[0], "."):
+		found.Message = "this " + s.Does + " the hidden files in " + folder
+	default:
+		found.Message = "this " + s.Does + " everything in " + folder
+	}
+	return j.vital(folder)
 }
 
 // vitalMatch is vital for a pattern that picks among the names in a folder.
@@ -215,43 +230,12 @@ func (j judge) unresolved(s sighting, full script.Word) judgement {
 	if s.discards() {
 		found.covers = append(found.covers, path.Join(j.Project, ".git"))
 	}
-	for _, real := range j.Real {
-		if within(folder, real) || strings.HasPrefix(real, start) {
-			found.Verdict, found.Details = Ask, append(found.Details, "it may reach your real files in "+real)
+	for _, own := range j.Real {
+		if within(folder, own) || strings.HasPrefix(own, start) {
+			found.Verdict, found.Details = Ask, append(found.Details, "it may reach your real files in "+own)
 		}
 	}
 	return found
-}
-
-// windows judges a Windows path by its text alone.
-func (j judge) windows(s sighting, word, full script.Word) (judgement, string) {
-	name := word.Text
-	if hasDrive(full.Text) && !hasDrive(name) && !strings.HasPrefix(name, `\`) {
-		name = strings.TrimRight(strings.TrimSuffix(full.Text, "/"+name), `\/`) + `\` + name
-	}
-	found := judgement{Finding: Finding{Verdict: Review, Message: "this " + s.Does + " " + name, Targets: []string{name}}}
-	local := !strings.Contains(name, ":") && !strings.HasPrefix(name, `\\`)
-	if local && s.call.Dialect == script.PowerShell {
-		// PowerShell takes a backslash for a slash on any system, so this can reach real files.
-		found.covers = []string{everything}
-	}
-	switch {
-	case s.discards():
-		return found, ""
-	case full.Unknown != "":
-		found.Details = []string{"the path is not known beforehand: " + full.Unknown}
-		return found, ""
-	case local && !strings.HasPrefix(name, `\`):
-		here := path.Clean(slashed(full.Text))
-		if s.Partial {
-			return found, j.vitalInPart(here)
-		}
-		if !s.Recursive && !strings.HasSuffix(name, "*") && within(j.Project, here) {
-			return found, ""
-		}
-		return found, j.vital(here)
-	}
-	return found, windowsVital(name)
 }
 
 func (s sighting) discards() bool { return discards(s.Harm) }

@@ -4,8 +4,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/parcai/parcai/internal/risk/script"
 )
 
 var (
@@ -88,71 +86,13 @@ func (r Request) vitalInAny(names []string) string {
 // realAt lists the user's own files that a change to all of a path would reach.
 func (r Request) realAt(name string) []string {
 	var reached []string
-	for _, real := range r.Real {
-		if within(name, real) {
+	for _, own := range r.Real {
+		if within(name, own) {
 			return []string{name}
 		}
-		if within(real, name) {
-			reached = append(reached, real)
+		if within(own, name) {
+			reached = append(reached, own)
 		}
 	}
 	return reached
-}
-
-func hasDrive(name string) bool {
-	return len(name) >= 2 && name[1] == ':' && 'a' <= name[0]|0x20 && name[0]|0x20 <= 'z' && (len(name) == 2 || name[2] == '\\' || name[2] == '/')
-}
-
-func isWindowsPath(name string, dialect script.Dialect) bool {
-	if dialect == script.PowerShell || dialect == script.CMD {
-		// This takes in C:name, and PowerShell's drives such as HKLM:.
-		first, _, _ := strings.Cut(name, "/")
-		return strings.Contains(name, `\`) || strings.Contains(first, ":")
-	}
-	return hasDrive(name) || strings.HasPrefix(name, `\\`)
-}
-
-// slashed writes a Windows path with slashes, and without the wildcards that mean all of a folder.
-func slashed(name string) string {
-	name = strings.TrimPrefix(strings.ReplaceAll(name, `\`, "/"), "//?/")
-	for _, all := range []string{"/*.*", "/*"} {
-		if folder, found := strings.CutSuffix(name, all); found {
-			return folder + "/"
-		}
-	}
-	return name
-}
-
-// windowsVital is vital for an absolute Windows path.
-func windowsVital(name string) string {
-	if isDevice(name) {
-		return "a device"
-	}
-	name = strings.ToLower(slashed(name))
-	if share, found := strings.CutPrefix(name, "//"); found {
-		if strings.Count(path.Clean(share), "/") < 2 {
-			return "a whole network share"
-		}
-		return ""
-	}
-	if strings.HasPrefix(name, "hklm:") {
-		return "a system path"
-	}
-	if hasDrive(name) {
-		name = "/" + name[2:]
-	}
-	if !path.IsAbs(name) {
-		return ""
-	}
-	switch parts := strings.Split(path.Clean(name)[1:], "/"); {
-	case parts[0] == "":
-		return "a whole drive"
-	case parts[0] == "users" && len(parts) == 2:
-		return "a home folder"
-	case parts[0] == "windows" && len(parts) > 1 && parts[1] == "temp":
-		return ""
-	case parts[0] == "users" && len(parts) == 1, slices.Contains(windowsFolders, parts[0]):
-		return "a system path"
-	}
-	return ""
 }

@@ -10,7 +10,7 @@ import (
 // memory is a View of files by path. A content of "-> x" makes a link.
 type memory struct {
 	files map[string]string
-	real  []string
+	own   []string
 	// git has the output for each list of arguments.
 	git     map[string]string
 	touched int
@@ -19,7 +19,7 @@ type memory struct {
 func (m *memory) Place(name string) Place {
 	m.touched++
 	switch {
-	case withinAny(name, m.real):
+	case withinAny(name, m.own):
 		return Real
 	case within(name, project):
 		return Clone
@@ -84,9 +84,9 @@ func (m *memory) Git(_ string, args ...string) ([]byte, error) {
 
 const home, project = "/home/u", "/home/u/p"
 
-func fixture(command string, real ...string) (Request, *memory) {
+func fixture(command string, own ...string) (Request, *memory) {
 	view := &memory{
-		real: real,
+		own: own,
 		files: map[string]string{
 			project + "/.git/HEAD": "", project + "/$HOME/x": "", project + "/d/a b/c": "", project + "/.env": "",
 			project + "/src/a.go": "", project + "/src/b.go": "", project + "/src/new.go": "", project + "/a.pyc": "",
@@ -103,5 +103,5 @@ func fixture(command string, real ...string) (Request, *memory) {
 			"ls-files -z --others --exclude-standard":     "src/new.go\x00",
 		},
 	}
-	return Request{Script: &command, Env: []string{"HOME=" + home}, Dir: project, Project: project, Home: home, Real: real, View: view}, view
+	return Request{Script: &command, Env: []string{"HOME=" + home}, Dir: project, Project: project, Home: home, Real: own, View: view}, view
 }
