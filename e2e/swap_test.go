@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/cgi"
 	"testing"
@@ -113,7 +114,7 @@ func TestGitClonesAndPushesWithASecretFromAFile(t *testing.T) {
 
 	const clone = `. ./.env && cd /tmp && GIT_TERMINAL_PROMPT=0 git clone -q %s `
 	bound := o.secure.URL("me:$MY_TOKEN@api.test", "/git/origin.git")
-	o.inside(clone+"one && cd one && echo pushed >file && git add file && git commit -qm first && git push -q origin HEAD:main", bound).succeeds()
+	o.run(o.script(fmt.Sprintf(clone, bound)+"one && cd one && echo pushed >file && git add file && git commit -qm first && git push -q origin HEAD:main", "--yes")).succeeds()
 	o.outside(`git -C "$OUTSIDE/origin.git" show main:file`).prints("pushed\n")
 	o.inside(clone+"two && cat two/file two/.git/config", bound).succeeds().says("^pushed$").omits(realToken)
 	o.run(o.script(". ./.env; git ls-remote " + o.secure.URL("me:$MY_TOKEN@other.test", "/git/origin.git") + " || exit 1")).fails().says("Authentication failed")

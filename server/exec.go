@@ -52,6 +52,7 @@ func (s *service) Exec(stream parcaiv1.Parcai_ExecServer) error {
 	}
 	p := &passage{sessions: s.sessions, session: s.sessions.Ensure(t.project, t.name), command: c}
 	p.command.known = p.session.KnownSecrets
+	p.command.Label = p.command.redact(c.Label)
 	var exit *parcaiv1.Exit
 	if err == nil {
 		exit, err = runCommand(call, p, start)
@@ -182,7 +183,7 @@ func runCommand(call *execCall, p *passage, start *parcaiv1.ExecStart) (*parcaiv
 	call.notify(notices...)
 	if exit.Staged = result.Staged; result.Outcome != nil {
 		exit.Outcome = outcomeMessage(*result.Outcome)
-		recordStep(p.session, request.Input.Policy.Mode.String(), *result.Outcome, p.command.redact)
+		recordStep(p.session, request.Input.Policy.Mode.String(), *result.Outcome)
 	}
 	if lost != nil {
 		return nil, problem.New("the sandbox ended under the command: %w", lost).Hint("its changes are kept, and the next command starts a new sandbox")

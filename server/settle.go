@@ -33,14 +33,14 @@ func (s *service) settle(t target, action string, stream settleStream, work func
 		return err
 	}
 	if found := s.sessions.Find(t.project, t.name); found != nil {
-		recordStep(found, action, outcome, func(label string) string { return secrets.Redact(label, nil, found.KnownSecrets()) })
+		recordStep(found, action, outcome)
 	}
 	return stream.Send(&parcaiv1.SettleResponse{Message: &parcaiv1.SettleResponse_Outcome{Outcome: outcomeMessage(outcome)}})
 }
 
-func recordStep(in *session.Session, action string, outcome clone.Outcome, redact func(string) string) {
+func recordStep(in *session.Session, action string, outcome clone.Outcome) {
 	if step := outcome.Step; step != nil {
-		in.Record(store.Entry{Step: &store.StepRecord{Action: action, Step: step.ID, Count: uint64(step.Count), Label: redact(step.Label)}})
+		in.Record(store.Entry{Step: &store.StepRecord{Action: action, Step: step.ID, Count: uint64(step.Count), Label: secrets.Redact(step.Label, nil, in.KnownSecrets())}})
 	}
 }
 

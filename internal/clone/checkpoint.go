@@ -189,3 +189,26 @@ func (c *Clone) cloneIsAsKept(kept contents) (bool, error) {
 func isUntouched(now, saved stamp) bool {
 	return now.Same(saved) || saved.Mode&0o400 == 0 && now.Like(saved) && now.Inode == saved.Inode
 }
+
+// Covering returns the newest step if that is the user's own checkpoint, and has saved
+// all that options would, just as it is now. Otherwise it returns 0.
+func (c *Clone) Covering(options CheckpointOptions) uint64 {
+	steps := c.timeline.Steps()
+	if len(steps) == 0 || steps[0].Kind != timeline.Checkpoint || steps[0].Automatic {
+		return 0
+	}
+	dir, kept, err := c.openStep(steps[0].ID)
+	if err != nil {
+		return 0
+	}
+	dir.Close()
+	for _, scopes := range [][2][]string{{kept.CloneScope, options.Clone}, {kept.HomeScope, options.Home}, {kept.RealScope, options.Real}} {
+		if !slices.Equal(Outermost(scopes[0]), Outermost(slices.Concat(scopes[0], scopes[1]))) {
+			return 0
+		}
+	}
+	if same, _ := c.cloneIsAsKept(kept); !same || !c.filesAreAsKept(kept) {
+		return 0
+	}
+	return steps[0].ID
+}

@@ -187,14 +187,14 @@ func (sc *Scene) Scope(targets []string) (scope clone.CheckpointOptions, unsaved
 
 // savable returns the outermost of those real paths that a checkpoint can take, and why it cannot take all.
 func savable(paths, protected []string) (kept []string, unsaved error) {
-	slices.SortFunc(paths, relpath.Compare)
 	for _, path := range paths {
 		if i := slices.IndexFunc(protected, func(closed string) bool { return relpath.Holds(closed, path) || relpath.Holds(path, closed) }); i >= 0 {
 			unsaved = fmt.Errorf("parcai never copies %s, so %s is not saved", protected[i], path)
-		} else if len(kept) == 0 || !relpath.Holds(kept[len(kept)-1], path) {
+		} else {
 			kept = append(kept, path)
 		}
 	}
+	kept = clone.Outermost(kept)
 	if err := clone.CheckReal(kept); err != nil {
 		return nil, err
 	}
@@ -209,6 +209,12 @@ func (sc *Scene) Save(scope clone.CheckpointOptions, label string) error {
 	}
 	if err := s.openClone(ShapeOf(sc.input)); err != nil {
 		return err
+	}
+	// An automatic apply or discard is undone together with its checkpoint, so it needs its own.
+	if mode := sc.input.Policy.Mode; mode != policy.Apply && mode != policy.Discard {
+		if sc.checkpoint = s.clone.Covering(scope); sc.checkpoint != 0 {
+			return nil
+		}
 	}
 	scope.Label, scope.Automatic = label, true
 	outcome, err := s.clone.Checkpoint(scope)

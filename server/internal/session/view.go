@@ -78,14 +78,7 @@ func readOnlyInPlace(project string, git gitfile.Layout) []string {
 	if git.CommonDir != "" {
 		paths = append(paths, git.CommonDir)
 	}
-	slices.SortFunc(paths, relpath.Compare)
-	var outermost []string
-	for _, path := range paths {
-		if len(outermost) == 0 || !relpath.Holds(outermost[len(outermost)-1], path) {
-			outermost = append(outermost, path)
-		}
-	}
-	return outermost
+	return clone.Outermost(paths)
 }
 
 // planView decides what a command sees of a clone of this kind. It changes nothing.
