@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"os/exec"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -49,11 +50,11 @@ func (w *watcher) stop() {
 	_ = w.cmd.Wait()
 }
 
-func (w *watcher) next(kind string) (e event) {
+func (w *watcher) next() (e event) {
 	w.t.Helper()
-	for e.Event != kind {
+	for e.Event != "prompt" {
 		if !w.events.Scan() {
-			w.t.Fatalf("no %s came", kind)
+			w.t.Fatal("no prompt came")
 		}
 		e = event{}
 		rig.Check(w.t, json.Unmarshal(w.events.Bytes(), &e))
@@ -89,11 +90,11 @@ func TestAWatcherAnswers(t *testing.T) {
 	}
 
 	wait := run()
-	w.Run("deny", watching.next("prompt").ID)
+	w.Run("deny", watching.next().ID)
 	wait().refused().says("UNSET is not set")
 
 	wait = run()
-	prompt := watching.next("prompt")
+	prompt := watching.next()
 	w.Run("approve", prompt.ID)
 	wait().prints("ran\n")
 	if status := rig.Status(w.Ctl("deny", prompt.ID).Run()); status != 1 {
@@ -101,16 +102,16 @@ func TestAWatcherAnswers(t *testing.T) {
 	}
 
 	run("--timeout", "100ms")().refused().says("lapses")
-	watching.next("prompt")
+	watching.next()
 
 	wait = run()
-	w.Run("approve", "--remember", watching.next("prompt").ID)
+	w.Run("approve", "--remember", watching.next().ID)
 	wait().prints("ran\n")
 	run()().prints("ran\n")
 
 	// The same text with another expansion is another command.
 	wait = run("--env", "OUTSIDE="+w.Outside+"/other")
-	watching.next("prompt")
+	watching.next()
 	watching.stop()
 	wait().refused()
 
@@ -124,10 +125,10 @@ func TestAScriptThatChangesUnderAPromptIsAskedAboutAgain(t *testing.T) {
 	watching := watch(t, w)
 	w.Write("clean.sh", dubious+"echo first")
 	wait := started(t, w.Ctl("exec", "--", "sh", "clean.sh"))
-	first := watching.next("prompt")
+	first := watching.next()
 	w.Write("clean.sh", `rm -rf "$UNSET$OUTSIDE/other"; echo second`)
 	w.Run("approve", first.ID)
-	second := watching.next("prompt")
+	second := watching.next()
 	if !strings.Contains(second.Title, "/other") {
 		t.Errorf("asked: %s", second.Title)
 	}
@@ -140,7 +141,7 @@ func TestAStoppedDaemonSaysNo(t *testing.T) {
 	w := rig.New(t)
 	watching := watch(t, w)
 	wait := started(t, w.Ctl("exec", "-c", dubious+"echo ran"))
-	id := watching.next("prompt").ID
+	id := watching.next().ID
 	w.Run("daemon", "stop")
 	wait().refused()
 	if w.Ctl("approve", id).Run() == nil {
@@ -186,9 +187,10 @@ func TestEscalation(t *testing.T) {
 
 	w.Run("exec", "--", "touch", "staged")
 	watching := watch(t, w)
-	wait := started(t, w.Ctl("exec", "--escalate", "-c", script))
-	prompt := watching.next("prompt")
-	if prompt.Kind != "escalation" || !strings.Contains(prompt.Title, w.Outside+"/decoy") {
+	wait := started(t, w.Ctl("exec", "--escalate", "--risk", "high", "--env", "LEVEL=3", "-c", script+`; eval "$(true)"`))
+	prompt := watching.next()
+	if prompt.Kind != "escalation" || !strings.Contains(prompt.Title, w.Outside+"/decoy") ||
+		!regexp.MustCompile(`LEVEL=3.*saved first.*/decoy.*cannot be undone`).MatchString(strings.Join(prompt.Details, " ")) {
 		t.Errorf("asked: %+v", prompt)
 	}
 	w.Run("approve", prompt.ID)
@@ -231,17 +233,17 @@ func TestAnUnlistedHostIsHeldAndAskedAbout(t *testing.T) {
 
 	for _, curl := range []string{"curl -sS ", "curl -sS --noproxy '*' "} {
 		wait := started(t, o.script(curl+o.secure.URL("notapi.test", "/hello")))
-		o.Run("deny", watching.next("prompt").ID)
+		o.Run("deny", watching.next().ID)
 		wait().fails()
 		o.receivedNothing(o.secure)
 
 		wait = started(t, o.script(curl+o.secure.URL("notapi.test", "/hello")))
-		o.Run("approve", watching.next("prompt").ID)
+		o.Run("approve", watching.next().ID)
 		wait().prints("hello\n")
 		o.received(o.secure)
 	}
 	wait := started(t, o.script("curl -sS "+o.secure.URL("notapi.test", "/hello")))
-	o.Run("approve", "--remember", watching.next("prompt").ID)
+	o.Run("approve", "--remember", watching.next().ID)
 	wait().prints("hello\n")
 	o.received(o.secure)
 	o.reaches("notapi.test")

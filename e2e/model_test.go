@@ -71,7 +71,7 @@ func TestWhatTheModelIsAskedAndTold(t *testing.T) {
 	w, model := reviewedBy(t, saysSafe, true)
 	rig.Check(t, w.Command("git", "init", "-q").Run())
 	w.Write(".env", "DB_PASSWORD=horse-battery-staple-77\n")
-	w.Env = append(w.Env, "OPENAI_API_KEY=made-up-0123456789abcdef")
+	w.Env = append(w.Env, "OPENAI_API_KEY=made-up-0123456789abcdef", "OTHER_PASSWORD=it's-9876543210")
 
 	w.Run("exec", "--", "ls")
 	started(t, w.Ctl("exec", "-c", dubious))().refused()
@@ -80,6 +80,10 @@ func TestWhatTheModelIsAskedAndTold(t *testing.T) {
 		t.Fatalf("the model was asked about what it cannot change: %+v", requests)
 	}
 
+	w.Run("exec", "--", "rm", "-f", "it's-9876543210")
+	if said := model.Take()[0].Body + w.Run("log"); strings.Contains(said, "9876543210") {
+		t.Errorf("a quoted secret is in %s", said)
+	}
 	w.Run("exec", "-c", `rm -f file "$OPENAI_API_KEY" horse-battery-staple-77`)
 	request := model.Take()[0]
 	if request.Header.Get("Authorization") != "Bearer made-up-review-key" || !strings.Contains(request.Body, "rm -f file") || !strings.Contains(request.Body, "untracked") {

@@ -21,7 +21,10 @@ import (
 	"github.com/parcai/parcai/server/internal/session"
 )
 
-const maxIntent = 4096
+const (
+	maxIntent    = 4096
+	maxEscalated = 32 << 10
+)
 
 var declaredRisks = map[parcaiv1.Risk]gate.Declared{
 	parcaiv1.Risk_RISK_LOW: gate.Low, parcaiv1.Risk_RISK_MEDIUM: gate.Medium, parcaiv1.Risk_RISK_HIGH: gate.High,
@@ -68,6 +71,8 @@ func checkEscalation(start *parcaiv1.ExecStart) error {
 	switch {
 	case start.GetInteractive():
 		return problem.New("an interactive shell cannot be escalated").Hint("escalate one command, or use your own shell")
+	case len(start.GetScript())+len(slices.Concat(start.GetArgv()...)) > maxEscalated:
+		return problem.New("an escalated command is shown whole, so it may have %d KiB at most", maxEscalated>>10).Hint("put it in a file, apply that, and run the file")
 	case start.GetDryRun():
 		return problem.New("--dry-run prints a sandbox, and --escalate has none").Hint("`parcaictl check --escalate` says what it would destroy")
 	case flags.GetNoNetwork() || flags.GetSecrets() || len(flags.GetDeny()) > 0 || flags.GetMode() != parcaiv1.Mode_MODE_UNSPECIFIED:
@@ -160,6 +165,40 @@ func (c command) getenv(name string) string {
 		}
 	}
 	return ""
+}
+
+// setting is what decides an escalated command's effect besides its text.
+func (c command) setting(dir string) (lines []string) {
+	if !c.Escalate {
+		return nil
+	}
+	lines = []string{"it starts in " + dir}
+	if c.Shell != "" && c.Script != nil {
+		lines = append(lines, "its shell is the program "+c.Shell)
+	}
+	for _, entry := range c.Input.Policy.Env {
+		if strings.Contains(entry, "=") {
+			lines = append(lines, "it gets the variable "+entry)
+		}
+	}
+	return lines
+}
+
+func (c command) redactedText() string {
+	if c.Script != nil || c.interactive() {
+		return c.redact(c.text)
+	}
+	return c.redactedArgv(c.Command.Argv)
+}
+
+// redactedArgv looks for secrets before quoting, which may split one, and after, for `--password X`.
+func (c command) redactedArgv(argv []string) string {
+	return c.redact(strings.Join(each(argv, func(argument string) string {
+		if strings.Contains(argument, "'") {
+			argument = c.redact(argument)
+		}
+		return quoted(argument)
+	}), " "))
 }
 
 func (c command) redact(text string) string {

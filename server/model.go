@@ -19,20 +19,11 @@ import (
 	"github.com/parcai/parcai/store"
 )
 
-// questionOf still holds secrets.
-func questionOf(c command, at risk.Request, report risk.Report, ruling gate.Ruling) review.Question {
-	question := review.Question{Gate: ruling.Model, Command: c.text, Dir: at.Dir, Project: at.Project, Intent: c.intent}
+// questionOf still holds secrets, and lacks the command.
+func questionOf(c command, at risk.Request, ruling gate.Ruling) review.Question {
+	question := review.Question{Gate: ruling.Model, Findings: c.setting(at.Dir), Dir: at.Dir, Project: at.Project, Intent: c.intent}
 	for _, finding := range ruling.Findings {
 		question.Findings = append(question.Findings, strings.Join(append([]string{finding.Message}, finding.Details...), "; "))
-	}
-	var inFiles []string
-	for _, found := range report.Commands {
-		if found.InFile && len(found.Argv) > 0 {
-			inFiles = append(inFiles, strings.Join(each(found.Argv, quoted), " "))
-		}
-	}
-	if len(inFiles) > 0 {
-		question.Scripts = map[string]string{"the commands in the script files that it runs": strings.Join(slices.Compact(inFiles), "\n")}
 	}
 	question.Git = "Git's status is not known; the project may not be a git repository."
 	if status, err := at.View.Git(at.Project, "status", "--porcelain=v1", "-z", "--branch", "--ignored"); err == nil {
@@ -53,9 +44,9 @@ func (p *passage) askModel(ctx context.Context) review.Answer {
 	if err != nil {
 		answer.Reason = err.Error()
 	} else {
-		known = append(known, secrets.Secret{Name: "review key", Real: config.APIKey})
+		known = slices.Concat(known, p.session.KnownSecrets(), []secrets.Secret{{Name: "review key", Real: config.APIKey}})
 		p.command.known = func() []secrets.Secret { return known }
-		answer = review.Ask(ctx, config, redacted(question, p.command.redact))
+		answer = review.Ask(ctx, config, withoutSecrets(question, p.command, p.found))
 	}
 	p.record.Reviews = append(p.record.Reviews, store.ModelReview{
 		Gate: string(question.Gate), Result: string(answer.Result), Reason: answer.Reason, Model: config.Model,
@@ -63,13 +54,20 @@ func (p *passage) askModel(ctx context.Context) review.Answer {
 	return answer
 }
 
-func redacted(question review.Question, redact func(string) string) review.Question {
-	for _, text := range []*string{&question.Command, &question.Dir, &question.Git, &question.Intent} {
-		*text = redact(*text)
+// withoutSecrets completes a question with the commands, and takes the secrets out.
+func withoutSecrets(question review.Question, c command, found []risk.Command) review.Question {
+	for _, text := range []*string{&question.Dir, &question.Git, &question.Intent} {
+		*text = c.redact(*text)
 	}
-	question.Findings = each(question.Findings, redact)
-	for name, text := range question.Scripts {
-		question.Scripts[name] = redact(text)
+	question.Command, question.Findings = c.redactedText(), each(question.Findings, c.redact)
+	var inFiles []string
+	for _, inner := range found {
+		if inner.InFile && len(inner.Argv) > 0 {
+			inFiles = append(inFiles, c.redactedArgv(inner.Argv))
+		}
+	}
+	if len(inFiles) > 0 {
+		question.Scripts = map[string]string{"the commands in the script files that it runs": strings.Join(slices.Compact(inFiles), "\n")}
 	}
 	return question
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/review"
@@ -40,6 +41,7 @@ type passage struct {
 	ruling        gate.Ruling
 	circumstances gate.Circumstances
 	question      review.Question
+	found         []risk.Command
 	meaning       string
 	// ranGit says that what was lost is worth a word even to a script, since git names none of it.
 	ranGit bool
@@ -70,7 +72,7 @@ func (p *passage) judge(scene *session.Scene) error {
 	if p.ruling.Verdict == risk.Run && !c.Escalate {
 		return nil
 	}
-	p.circumstances = gate.Circumstances{Escalate: c.Escalate, Masking: c.Input.Policy.Secrets}
+	p.circumstances = gate.Circumstances{Escalate: c.Escalate, Masking: c.Input.Policy.Secrets, Setting: c.setting(scene.Dir)}
 	if p.ruling.Denied {
 		return refusal(gate.Refusal(gate.Describe(p.ruling, p.circumstances), ""))
 	}
@@ -89,7 +91,7 @@ func (p *passage) judge(scene *session.Scene) error {
 		p.circumstances.Unsaved, p.ruling.Person, p.ruling.Verdict = unsaved.Error(), true, risk.Ask
 	}
 	if p.ruling.Model != "" {
-		p.question = questionOf(c, scene.Request, report, p.ruling)
+		p.question, p.found = questionOf(c, scene.Request, p.ruling), report.Commands
 	}
 	return errHeld
 }
@@ -100,8 +102,11 @@ func meaningOf(c command, at risk.Request, report risk.Report) string {
 	for _, found := range report.Commands {
 		fmt.Fprintf(digest, "%q", found.Argv)
 	}
+	with := c.Input.Policy
+	fmt.Fprint(digest, with.Mode, with.Allowlists, with.Blocklists, with.AskHosts)
 	if c.Escalate {
-		fmt.Fprintf(digest, "%q %q", c.Input.Policy.Env, c.getenv("PATH"))
+		// A shell changes these by itself.
+		fmt.Fprintf(digest, "%q", slices.Sorted(slices.Values(plan.MergeEnv(at.Env, []string{"_=", "OLDPWD=", "SHLVL="}))))
 	}
 	return string(digest.Sum(nil))
 }
@@ -136,7 +141,7 @@ func (p *passage) decide(ctx context.Context) error {
 	}
 	unsaved := p.circumstances.Unsaved != ""
 	answer, err := p.session.Approve(ctx, session.Approval{
-		Prompt: prompt, Key: fmt.Sprint(p.meaning, unsaved), Subject: c.redact(c.text), Title: c.redact(told.Title), Callers: []*inbox.Party{c.Caller}, Given: given,
+		Prompt: prompt, Key: fmt.Sprint(p.meaning, unsaved), Subject: c.redactedText(), Title: c.redact(told.Title), Callers: []*inbox.Party{c.Caller}, Given: given,
 	})
 	if err != nil {
 		return err
@@ -156,7 +161,7 @@ func (p *passage) decide(ctx context.Context) error {
 // conclude records the command, however it ended.
 func (p *passage) conclude() {
 	c, record := p.command, p.record
-	record.Command, record.Cwd, record.Escalated = c.redact(c.text), cmp.Or(c.Cwd, c.HostCwd), c.Escalate
+	record.Command, record.Cwd, record.Escalated = c.redactedText(), cmp.Or(c.Cwd, c.HostCwd), c.Escalate
 	record.Risk, record.Intent = string(c.declared), c.redact(c.intent)
 	if !c.interactive() {
 		record.Verdict = p.ruling.Verdict.String()

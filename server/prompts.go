@@ -78,8 +78,12 @@ func promptMessage(prompt inbox.Prompt) *parcaiv1.Prompt {
 		Title: promptLine(prompt.Title), Details: each(prompt.Details, promptLine), Question: promptLine(prompt.Question),
 		Command: commandLines(prompt.Command), Remember: promptLine(prompt.Remember),
 	}
-	if prompt.Kind == inbox.Trust {
-		message.Details = each(prompt.Details, termsafe.Line) // What is trusted is shown whole.
+	// What no sandbox will hold back is shown whole.
+	if prompt.Kind == inbox.Trust || prompt.Kind == inbox.Escalation {
+		message.Details = each(prompt.Details, termsafe.Line)
+	}
+	if prompt.Kind == inbox.Escalation {
+		message.Command = each(strings.Split(prompt.Command, "\n"), termsafe.Line)
 	}
 	if !prompt.Expires.IsZero() {
 		message.ExpiresUnixMs = prompt.Expires.UnixMilli()

@@ -33,7 +33,7 @@ func (p Policy) Restriction(commands []Command, complete bool) (r Restriction, f
 	for _, rule := range p.restrictions {
 		met := rule.Restriction
 		if !slices.ContainsFunc(commands, rule.pattern.catches) {
-			if !doubtful {
+			if !doubtful && !slices.ContainsFunc(commands, rule.pattern.mayCatch) {
 				continue
 			}
 			met.Deny, met.Doubtful = false, true

@@ -13,6 +13,8 @@ type Command struct {
 	// Argv starts with the program as it is spelled. It is empty for a lone
 	// assignment or redirection, which runs no program.
 	Argv []string
+	// Unsure counts the words of Argv from the first that is not known.
+	Unsure int
 	// Plain says that Argv alone decides what runs.
 	Plain bool
 }
@@ -51,6 +53,20 @@ func (p pattern) catches(c Command) bool {
 		}
 	}
 	return leadWith(operands, args)
+}
+
+// mayCatch reports whether the words that are not known could complete a match.
+func (p pattern) mayCatch(c Command) bool {
+	if c.Unsure == 0 {
+		return false
+	}
+	known := c.Argv[:max(len(c.Argv)-c.Unsure, 1)]
+	for rest := range p[1:] {
+		if c.Argv = slices.Concat(known, p[1+rest:]); p.catches(c) {
+			return true
+		}
+	}
+	return false
 }
 
 // leadWith reports whether args start with the operands, options aside. Only the

@@ -5,7 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 )
 
 const (
@@ -18,7 +20,7 @@ const (
 func Analyze(request Request) (report Report) {
 	w := newWalker(request)
 	w.walk()
-	report = Report{Commands: w.commands, Unparsed: w.unparsed}
+	report = Report{Commands: w.commands, Unparsed: w.unparsed, Complete: w.complete()}
 	if len(w.sightings) == 0 && len(w.writes) == 0 && len(w.blind) == 0 {
 		return report
 	}
@@ -63,8 +65,11 @@ func Commands(request Request) (commands []Command, complete bool) {
 	request.View = nil
 	w := newWalker(request)
 	w.walk()
-	opaque := slices.ContainsFunc(w.sightings, sighting.opaque)
-	return w.commands, len(w.blind) == 0 && !opaque
+	return w.commands, w.complete()
+}
+
+func (w *walker) complete() bool {
+	return len(w.blind) == 0 && !slices.ContainsFunc(w.sightings, sighting.opaque)
 }
 
 // merge drops repeated judgements, and puts the gravest first.
@@ -101,12 +106,20 @@ func covered(all []judgement) []string {
 	for _, j := range all {
 		paths = append(paths, j.covers...)
 	}
-	slices.Sort(paths)
-	paths = slices.Compact(paths)
-	if len(paths) > maxTargets || slices.Contains(paths, everything) {
-		return []string{everything}
+	for {
+		slices.Sort(paths)
+		if paths = slices.Compact(paths); len(paths) <= maxTargets {
+			return paths
+		}
+		// The deepest give way to their folders.
+		depth := func(name string) int { return strings.Count(name, "/") }
+		deepest := depth(slices.MaxFunc(paths, func(a, b string) int { return depth(a) - depth(b) }))
+		for i, name := range paths {
+			if depth(name) == deepest {
+				paths[i] = path.Dir(name)
+			}
+		}
 	}
-	return paths
 }
 
 func digest(request Request, commands []Command, all []judgement) string {

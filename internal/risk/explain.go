@@ -100,5 +100,6 @@ func brief(text string) string {
 	if len(text) <= limit {
 		return text
 	}
-	return strings.ToValidUTF8(text[:limit], "") + "..."
+	// Between words, since half of a secret would not be recognised as one.
+	return text[:strings.LastIndexAny(text[:limit], " \t\n")+1] + "..."
 }

@@ -88,7 +88,9 @@ type Report struct {
 	Findings []Finding
 	// Unparsed says why part of the command could not be read, or is "".
 	Unparsed string
-	// Targets are the paths that a checkpoint has to cover. "/" stands for everything.
+	// Complete says that Commands are all that it runs, as far as shell scripts go.
+	Complete bool
+	// Targets are the paths that a checkpoint has to cover. "/" stands for those that are not known.
 	Targets []string
 	// Expansion is a digest of what the command means here. It changes with an
 	// argument, a target or a script file's commands, and not with the counts of files.
@@ -106,6 +108,8 @@ type Command struct {
 	// Plain says that nothing else bears on what it does: all of Argv is known, it is
 	// no function, it sets no variable, and it sends output to no file but /dev/null.
 	Plain bool
+	// Unsure counts the words of Argv from the first that is not known.
+	Unsure int
 	// InFile says that it was found in a script file, and not in the command's own text.
 	InFile bool
 }

@@ -185,9 +185,10 @@ func (w *walker) unknownText(text script.Word, from origin) {
 
 func summarize(call script.Call, from origin) Command {
 	command := Command{Program: call.Program(), InFile: from.file != "", Plain: !call.Function && len(call.Assigned) == 0}
-	for _, word := range call.Argv {
-		command.Argv = append(command.Argv, word.Text)
-		command.Plain = command.Plain && word.Unknown == ""
+	for i, word := range call.Argv {
+		if command.Argv = append(command.Argv, word.Text); word.Unknown != "" && command.Unsure == 0 {
+			command.Unsure, command.Plain = len(call.Argv)-i, false
+		}
 	}
 	for _, write := range call.Writes {
 		command.Plain = command.Plain && write.Path.Unknown == "" && write.Path.Text == "/dev/null"

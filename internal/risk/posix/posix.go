@@ -62,6 +62,8 @@ type walker struct {
 	// made are the folders that mkdir was given. After wrote, anything may exist.
 	made  []string
 	wrote bool
+	// reassigned is a variable of the environment that the script has changed, in whatever way.
+	reassigned string
 
 	depth, work int
 	err         error
@@ -78,6 +80,9 @@ func walk(dialect script.Dialect, text string, scope script.Scope, visit func(sc
 	}
 	w.all(text)
 	for _, call := range w.calls {
+		if w.reassigned != "" && len(call.Assigned) == 0 {
+			call.Assigned = []string{w.reassigned}
+		}
 		visit(*call)
 	}
 	return w.err

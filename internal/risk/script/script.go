@@ -91,7 +91,8 @@ type Call struct {
 	Dir      Word
 	// Vars is the environment that it gets. It is valid only during the visit.
 	Vars Vars
-	// Assigned names the variables that the command itself sets.
+	// Assigned names the variables that the command itself sets, or else one of
+	// its environment that the script changes.
 	Assigned []string
 	// Writes are the files that its output is sent to.
 	Writes []Redirect

@@ -58,9 +58,11 @@ func Rule(c Case) Ruling {
 			r.Findings[i].Verdict = min(r.Findings[i].Verdict, risk.Review)
 		}
 	}
-	if declaredRisky {
+	if declaredRisky && !c.Escalate {
 		// It may know of damage that the analysis cannot see.
 		r.Save = []string{"/"}
+	}
+	if declaredRisky {
 		r.add(risk.Finding{Verdict: risk.Review, Message: fmt.Sprintf("the caller rates this command's risk as %s", c.Declared)})
 	}
 	r.restrict(c)
@@ -68,19 +70,21 @@ func Rule(c Case) Ruling {
 	model := c.Policy.Review
 	switch {
 	case c.Escalate:
-		r.Person = r.Person || !model.Enabled || c.Declared == High || c.Policy.EscalationNeedsPerson
+		// The model judges damage, and not what masking or an administrator hides.
+		r.Person = r.Person || !model.Enabled || c.Declared == High || c.Policy.EscalationNeedsPerson || c.Policy.Secrets
 		if !r.Person {
 			r.Model = review.Escalation
 		}
 	case r.Verdict == risk.Review && model.Enabled && (model.Forced || !allowed):
-		r.Model, r.Firm = review.Entry, model.Forced
+		r.Model = review.Entry
 	}
+	r.Firm = r.Firm || model.Forced && r.Verdict != risk.Run
 	return r
 }
 
 // restrict applies the gravest ask or deny rule that the command meets.
 func (r *Ruling) restrict(c Case) {
-	rule, found := c.Policy.Restriction(PolicyCommands(c.Report.Commands), c.Report.Unparsed == "")
+	rule, found := c.Policy.Restriction(PolicyCommands(c.Report.Commands), c.Report.Complete)
 	if !found {
 		return
 	}
@@ -110,7 +114,7 @@ func (r *Ruling) add(finding risk.Finding) {
 func PolicyCommands(commands []risk.Command) []policy.Command {
 	converted := make([]policy.Command, len(commands))
 	for i, command := range commands {
-		converted[i] = policy.Command{Program: command.Program, Argv: command.Argv, Plain: command.Plain}
+		converted[i] = policy.Command{Program: command.Program, Argv: command.Argv, Unsure: command.Unsure, Plain: command.Plain}
 	}
 	return converted
 }

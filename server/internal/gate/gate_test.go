@@ -20,11 +20,11 @@ const (
 
 func TestRule(t *testing.T) {
 	for name, c := range map[string]struct {
-		admin, user string
-		found       risk.Verdict
-		declared    Declared
-		escalate    bool
-		want        string
+		admin, user     string
+		found           risk.Verdict
+		declared        Declared
+		escalate, blind bool
+		want            string
 	}{
 		"harmless":                          {user: withModel, want: "run"},
 		"declared risky":                    {user: withModel, declared: Medium, want: "review entry"},
@@ -36,6 +36,9 @@ func TestRule(t *testing.T) {
 		"allowed, with review forced":       {admin: withModel, user: allows, found: risk.Review, want: "review entry firm"},
 		"the administrator asks":            {admin: asks, user: allows, want: "ask person firm"},
 		"the administrator denies":          {admin: denies, user: allows, want: "ask person denied"},
+		"forced review, and graver":         {admin: withModel, found: risk.Ask, want: "ask person firm"},
+		"a denial, and unread code":         {user: `{"commands": [{"match": "y", "action": "deny"}]}`, blind: true, want: "ask person"},
+		"escalation out of masking":         {user: `{"secrets": true,` + withModel[1:], escalate: true, want: "run person firm"},
 		"the user asks":                     {user: asks, want: "ask person"},
 		"escalation past the administrator": {admin: `{"deny": ["/data"]}`, user: withModel, escalate: true, want: "run person firm"},
 		"escalation by the model":           {user: withModel, escalate: true, want: "run escalation firm"},
@@ -51,7 +54,7 @@ func TestRule(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		report := risk.Report{Verdict: c.found, Commands: []risk.Command{{Program: "x", Argv: []string{"x"}, Plain: true}}}
+		report := risk.Report{Verdict: c.found, Complete: !c.blind, Commands: []risk.Command{{Program: "x", Argv: []string{"x"}, Plain: true}}}
 		resolved, err := layers.Resolve(policy.Flags{Commands: PolicyCommands(report.Commands), Complete: true, Escalate: c.escalate}, true)
 		if err != nil {
 			t.Fatal(err)

@@ -20,6 +20,8 @@ type Circumstances struct {
 	Unsaved string
 	// Review is the model's answer, if it was asked.
 	Review *review.Answer
+	// Setting is what else decides what an escalated command does, a line each.
+	Setting []string
 	// Masking says that the session's secrets are masked.
 	Masking bool
 }
@@ -52,6 +54,7 @@ func Describe(r Ruling, c Circumstances) Consequence {
 	case c.Escalate:
 		lines = []string{onHost}
 	}
+	lines = append(lines, c.Setting...)
 	if c.Escalate && c.Masking {
 		lines = append(lines, "it gets the real secrets, which this session otherwise masks")
 	}

@@ -249,9 +249,11 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 			s.notify("`parcaictl status` shows what it left staged", "the command was ended because %s", r.endedBecause)
 			return nil
 		}
-		r.dropIdleCheckpoint()
-		if err := r.noteRealWrites(); err != nil || r.mode == policy.InPlace {
+		if err := r.noteRealWrites(); err != nil {
 			return err
+		}
+		if r.dropIdleCheckpoint(); r.mode == policy.InPlace {
+			return nil
 		}
 		if s.clone == nil {
 			return errNoHolder
@@ -269,8 +271,8 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 // dropIdleCheckpoint keeps a command that destroyed nothing from leaving a step that undoes nothing.
 func (r *Run) dropIdleCheckpoint() {
 	s := r.session
-	// What the command left running may still do its damage.
-	if r.Checkpoint == 0 || s.clone == nil || r.Process != nil && s.occupied(r.box) {
+	// What the command left running may still do its damage. The clone knows of its own processes.
+	if r.Checkpoint == 0 || s.clone == nil || r.Process != nil && r.box.inPlace && s.occupied(r.box) {
 		return
 	}
 	if dropped, _ := s.clone.DropIfUnchanged(r.Checkpoint); dropped {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -178,6 +179,9 @@ func (sc *Scene) Scope(targets []string) (scope clone.CheckpointOptions, unsaved
 	}
 	protected := plan.Protected(sc.input)
 	scope.Real, unsaved = savable(slices.DeleteFunc(slices.Clone(targets), func(target string) bool { return target == "/" }), protected)
+	if slices.Contains(targets, "/") {
+		unsaved = errors.New("what it may destroy outside the project is not known beforehand")
+	}
 	whole, err := savable(append([]string{s.Project, cmp.Or(s.git.CommonDir, s.Project)}, scope.Real...), protected)
 	if err == nil {
 		scope.Real = whole

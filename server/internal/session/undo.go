@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/parcai/parcai/internal/clone"
-	"github.com/parcai/parcai/internal/clone/timeline"
 	"github.com/parcai/parcai/internal/problem"
 )
 
@@ -15,7 +14,7 @@ func (s *Session) Undo(ctx context.Context, progress Progress, options clone.Und
 		if err := s.setForReview(true); err != nil {
 			return err
 		}
-		if outcome, err = c.Undo(options); err != nil || outcome.Step == nil || outcome.Step.Kind != timeline.Checkpoint {
+		if outcome, err = c.Undo(options); err != nil || outcome.Checkpoint == nil {
 			return err
 		}
 		return s.undeleteCaches()
