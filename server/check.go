@@ -7,6 +7,7 @@ import (
 	"github.com/parcai/parcai/internal/risk"
 	"github.com/parcai/parcai/internal/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+	"github.com/parcai/parcai/server/internal/gate"
 	"github.com/parcai/parcai/server/internal/session"
 )
 
@@ -39,6 +40,9 @@ func (s *service) Check(ctx context.Context, request *parcaiv1.CheckRequest) (*p
 		return nil, err
 	}
 	ruling := c.rule(report)
+	if c.Escalate {
+		ruling.Findings = append(ruling.Findings, risk.Finding{Verdict: ruling.Verdict, Message: gate.OnHost})
+	}
 	response := &parcaiv1.CheckResponse{
 		Verdict: verdictMessages[ruling.Verdict], Denied: ruling.Denied, Findings: each(ruling.Findings, findingMessage),
 		Notices: each(append(notices, more...), noticeMessage),

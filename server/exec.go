@@ -177,7 +177,7 @@ func runCommand(call *execCall, p *passage, start *parcaiv1.ExecStart) (*parcaiv
 			call.notify(denial)
 		}
 	}
-	if losses, found := gate.Losses(p.ruling.Findings); found && run.Checkpoint != 0 && (start.GetReportStaged() || p.ranGit) {
+	if losses, found := gate.Losses(p.ruling.Findings); found && run.Checkpoint != 0 && (start.GetReportStaged() || p.grave) {
 		call.notify(losses)
 	}
 	call.notify(notices...)

@@ -43,8 +43,8 @@ type passage struct {
 	question      review.Question
 	found         []risk.Command
 	meaning       string
-	// ranGit says that what was lost is worth a word even to a script, since git names none of it.
-	ranGit bool
+	// grave says that what is lost is worth a word even to a script: the files are real, or git names none of them.
+	grave bool
 
 	// cleared is the meaning that may start, and waived says that it may without a whole checkpoint.
 	cleared string
@@ -69,17 +69,17 @@ func (p *passage) judge(scene *session.Scene) error {
 	c := p.command
 	report := risk.Analyze(c.in(scene.Request))
 	p.ruling = c.rule(report)
-	if p.ruling.Verdict == risk.Run && !c.Escalate {
+	if p.ruling.Verdict == risk.Run {
 		return nil
 	}
 	p.circumstances = gate.Circumstances{Escalate: c.Escalate, Masking: c.Input.Policy.Secrets, Setting: c.setting(scene.Dir)}
 	if p.ruling.Denied {
 		return refusal(gate.Refusal(gate.Describe(p.ruling, p.circumstances), ""))
 	}
-	p.ranGit = slices.ContainsFunc(report.Commands, func(found risk.Command) bool { return found.Program == "git" })
 	p.meaning = meaningOf(c, scene.Request, report)
 	cleared := p.cleared == p.meaning || !p.ruling.Person && p.ruling.Model == ""
 	scope, unsaved := scene.Scope(p.ruling.Save)
+	p.grave = len(scope.Real) > 0 || slices.ContainsFunc(report.Commands, func(found risk.Command) bool { return found.Program == "git" })
 	waived := p.cleared == p.meaning && p.waived
 	if p.circumstances.Real = scope.Real; cleared && (unsaved == nil || waived) {
 		if unsaved = scene.Save(scope, c.Label); unsaved == nil || waived {
@@ -130,6 +130,8 @@ func (p *passage) decide(ctx context.Context) error {
 		given = inbox.ByModel
 	case c.yes && !p.ruling.Firm:
 		given = inbox.ByFlag
+	case c.yes:
+		p.tell(problem.Notice{Message: "--yes does not answer for an escalation, or where the administrator's file has a say"})
 	}
 	told := gate.Describe(p.ruling, p.circumstances)
 	prompt := inbox.Prompt{
@@ -138,6 +140,11 @@ func (p *passage) decide(ctx context.Context) error {
 	}
 	if c.Escalate {
 		prompt.Kind, prompt.Question = inbox.Escalation, "Run it on the host, unconfined?"
+	}
+	if c.Caller == nil {
+		prompt.Opened = func(id string) {
+			p.tell(problem.Notice{Message: "waiting for an answer in `parcaictl watch`, to prompt " + id})
+		}
 	}
 	unsaved := p.circumstances.Unsaved != ""
 	answer, err := p.session.Approve(ctx, session.Approval{

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -65,7 +66,7 @@ func (a *app) log(request *parcaiv1.LogRequest) error {
 		return err
 	})
 	if err == nil && count == 0 && !a.json {
-		a.say("nothing is recorded that matches", "connections are recorded while the network is filtered: by a list, or by --secrets")
+		a.say("nothing is recorded that matches", "")
 	}
 	return err
 }
@@ -80,6 +81,9 @@ func (a *app) reportCommand() *cobra.Command {
 		}
 		if a.session != "" {
 			return misuse(command, "a report covers every session, so it takes no --session")
+		}
+		if format == "" && !a.json && strings.EqualFold(filepath.Ext(file), ".html") {
+			format = "html"
 		}
 		a.json, request.Html = a.json || format == "json", request.GetHtml() || format == "html"
 		if request.SinceUnixMs, request.UntilUnixMs, err = when.bounds(command); err != nil {

@@ -52,6 +52,10 @@ func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, 
 		switch {
 		case p.NoNetwork && says(offlineWords):
 			return e.offline(), true
+		case p.NoNetwork && says(unansweredWords) && localPortIn(lower) != 0:
+			notice := e.offline()
+			notice.Message += ", and so this loopback is the sandbox's own"
+			return notice, true
 		case p.Gateway != nil && says(unansweredWords):
 			if port := localPortIn(lower); port != 0 && !slices.Contains(p.Gateway.LoopbackPorts, port) {
 				return ownLoopback(in.Policy, port), true

@@ -85,7 +85,7 @@ func Report(report *parcaiv1.ReportResponse, withProjects bool) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "From %s to %s\n\n", localTime(report.GetFirstUnixMs()), localTime(report.GetLastUnixMs()))
 	out.WriteString(table([][]string{
-		{"Commands", fmt.Sprintf("%d: %d run, %d review, %d ask", report.GetCommands(), report.GetRun(), report.GetReview(), report.GetAsk())},
+		{"Commands", fmt.Sprintf("%d: %d run, %d review, %d ask", report.GetCommands(), report.GetRun(), report.GetReview(), report.GetAsk()) + shells(report)},
 		{"Outcomes", fmt.Sprintf("%d refused, %d failed, %d escalated", report.GetRefused(), report.GetFailed(), report.GetEscalated())},
 		{"Prompts", fmt.Sprintf("%d approved, %d denied", report.GetApproved(), report.GetDenied())},
 		{"Steps", fmt.Sprintf("%d apply, %d discard, %d undo", report.GetApplies(), report.GetDiscards(), report.GetUndos())},
@@ -125,4 +125,13 @@ func ReportJSON(report *parcaiv1.ReportResponse) Object {
 		"allowed_hosts": each(report.GetAllowedHosts(), count), "refused_hosts": each(report.GetRefusedHosts(), count),
 		"secrets": each(report.GetSecrets(), count), "notable": each(report.GetNotable(), LogEntryJSON),
 	}
+}
+
+// shells accounts for the commands that have no verdict.
+func shells(report *parcaiv1.ReportResponse) string {
+	judged := report.GetRun() + report.GetReview() + report.GetAsk()
+	if judged >= report.GetCommands() {
+		return ""
+	}
+	return ", " + Count(report.GetCommands()-judged, "shell")
 }

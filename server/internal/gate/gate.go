@@ -72,8 +72,8 @@ func Rule(c Case) Ruling {
 	case c.Escalate:
 		// The model judges damage, and not what masking or an administrator hides.
 		r.Person = r.Person || !model.Enabled || c.Declared == High || c.Policy.EscalationNeedsPerson || c.Policy.Secrets
-		if !r.Person {
-			r.Model = review.Escalation
+		if r.Verdict = risk.Ask; !r.Person {
+			r.Verdict, r.Model = risk.Review, review.Escalation
 		}
 	case r.Verdict == risk.Review && model.Enabled && (model.Forced || !allowed):
 		r.Model = review.Entry

@@ -32,16 +32,16 @@ func TestRule(t *testing.T) {
 		"a model never clears an ask":       {user: withModel, found: risk.Ask, escalate: true, want: "ask person firm"},
 		"allowed":                           {user: allows, found: risk.Ask, want: "review"},
 		"allowed, but declared risky":       {user: allows, found: risk.Ask, declared: High, want: "ask person"},
-		"allowed, but not to escalate":      {user: allows, escalate: true, want: "run person firm"},
+		"allowed, but not to escalate":      {user: allows, escalate: true, want: "ask person firm"},
 		"allowed, with review forced":       {admin: withModel, user: allows, found: risk.Review, want: "review entry firm"},
 		"the administrator asks":            {admin: asks, user: allows, want: "ask person firm"},
 		"the administrator denies":          {admin: denies, user: allows, want: "ask person denied"},
 		"forced review, and graver":         {admin: withModel, found: risk.Ask, want: "ask person firm"},
 		"a denial, and unread code":         {user: `{"commands": [{"match": "y", "action": "deny"}]}`, blind: true, want: "ask person"},
-		"escalation out of masking":         {user: `{"secrets": true,` + withModel[1:], escalate: true, want: "run person firm"},
+		"escalation out of masking":         {user: `{"secrets": true,` + withModel[1:], escalate: true, want: "ask person firm"},
 		"the user asks":                     {user: asks, want: "ask person"},
-		"escalation past the administrator": {admin: `{"deny": ["/data"]}`, user: withModel, escalate: true, want: "run person firm"},
-		"escalation by the model":           {user: withModel, escalate: true, want: "run escalation firm"},
+		"escalation past the administrator": {admin: `{"deny": ["/data"]}`, user: withModel, escalate: true, want: "ask person firm"},
+		"escalation by the model":           {user: withModel, escalate: true, want: "review escalation firm"},
 	} {
 		dir := t.TempDir()
 		sources := policy.Sources{AdminFile: filepath.Join(dir, "admin"), UserFile: filepath.Join(dir, "user"), Home: dir}
@@ -73,9 +73,9 @@ func TestRule(t *testing.T) {
 }
 
 func TestAPromptLeadsWithTheConsequence(t *testing.T) {
-	ruling := Ruling{Verdict: risk.Ask, Findings: []risk.Finding{{Message: "this deletes /a", Details: []string{"3 files"}, Hint: "set A"}}}
+	ruling := Ruling{Verdict: risk.Ask, Findings: []risk.Finding{{Verdict: risk.Ask, Message: "this deletes /a", Details: []string{"3 files"}, Hint: "set A"}}}
 	told := Describe(ruling, Circumstances{Escalate: true, Unsaved: "too large", Review: &review.Answer{Result: review.Unsafe, Reason: "gone"}})
-	want := "3 files|" + onHost + "|the model finds it unsafe: gone|it cannot be undone, as no checkpoint covers all of it: too large"
+	want := OnHost + "|3 files|the model finds it unsafe: gone|it cannot be undone, as no checkpoint covers all of it: too large"
 	if told.Title != "this deletes /a" || told.Hint != "set A" || strings.Join(told.Details, "|") != want {
 		t.Errorf("got %+v", told)
 	}

@@ -34,25 +34,29 @@ type Consequence struct {
 	Hint string
 }
 
-const onHost = "this runs on the host, outside the sandbox, with all your rights"
+// OnHost is the consequence of every escalation.
+const OnHost = "this runs on the host, outside the sandbox, with all your rights"
 
 // Describe leads with the gravest finding.
 func Describe(r Ruling, c Circumstances) Consequence {
 	var lines []string
 	var told Consequence
-	for _, finding := range r.Findings {
+	for i, finding := range r.Findings {
+		if i > 0 {
+			finding.Message = "also, " + finding.Message
+		}
 		lines = append(append(lines, finding.Message), finding.Details...)
 	}
-	if len(r.Findings) > 0 && r.Verdict == risk.Ask {
+	if len(r.Findings) > 0 && r.Findings[0].Verdict == risk.Ask {
 		told.Hint = r.Findings[0].Hint
 	}
 	switch {
 	case r.Denied:
 		return Consequence{Title: lines[0], Hint: told.Hint}
 	case c.Escalate && len(lines) > 0:
-		lines = slices.Insert(lines, 1+len(r.Findings[0].Details), onHost)
+		lines = slices.Insert(lines, 1, OnHost)
 	case c.Escalate:
-		lines = []string{onHost}
+		lines = []string{OnHost}
 	}
 	lines = append(lines, c.Setting...)
 	if c.Escalate && c.Masking {

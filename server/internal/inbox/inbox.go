@@ -60,6 +60,8 @@ type Prompt struct {
 	Remember string
 	// Patience is how long it waits. Zero is for ever.
 	Patience time.Duration
+	// Opened, if set, is told the id once the prompt waits.
+	Opened func(id string)
 }
 
 // Answer is what became of a prompt.
@@ -93,6 +95,9 @@ func (i *Inbox) Ask(ctx context.Context, prompt Prompt, callers ...*Party) (Answ
 	p, err := i.open(prompt, callers)
 	if p == nil {
 		return Answer{By: ByNobody}, err
+	}
+	if prompt.Opened != nil {
+		prompt.Opened(p.ID)
 	}
 	var lapsed <-chan time.Time
 	if prompt.Patience > 0 {

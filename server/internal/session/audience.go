@@ -26,6 +26,7 @@ type audience struct {
 type member struct {
 	notify   func(problem.Notice)
 	caller   *inbox.Party
+	label    string
 	contacts Contacts
 }
 
@@ -58,13 +59,13 @@ func withNew(list []string, names ...string) []string {
 	return list
 }
 
-func (a *audience) callers() (callers []*inbox.Party) {
+func (a *audience) callers() (callers []*inbox.Party, commands []string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, m := range a.members {
-		callers = append(callers, m.caller)
+		callers, commands = append(callers, m.caller), append(commands, m.label)
 	}
-	return callers
+	return callers, commands
 }
 
 func (a *audience) join(run *Run, request Request) {
@@ -76,7 +77,7 @@ func (a *audience) join(run *Run, request Request) {
 	if a.members == nil {
 		a.members = map[*Run]*member{}
 	}
-	a.members[run] = &member{notify: request.Notify, caller: request.Caller}
+	a.members[run] = &member{notify: request.Notify, caller: request.Caller, label: request.Label}
 	for _, notice := range a.unheard {
 		request.Notify(notice)
 	}

@@ -68,9 +68,10 @@ func (s *Session) askAboutHost(ctx context.Context, box *sandbox, host string, p
 	concealInName(s.KnownSecrets(), &named)
 	address := net.JoinHostPort(named.Host, strconv.Itoa(int(port)))
 	title := "a command connects to " + address + ", which is not listed"
-	answer, err := s.Approve(ctx, Approval{Key: address, Subject: address, Title: title, Callers: box.audience.callers(), Prompt: inbox.Prompt{
+	callers, commands := box.audience.callers()
+	answer, err := s.Approve(ctx, Approval{Key: address, Subject: address, Title: title, Callers: callers, Prompt: inbox.Prompt{
 		Kind: inbox.Host, Title: title, Details: []string{"it can send there whatever it can read, and that cannot be undone"},
-		Question: "Let it connect?", Remember: "this host and port", Patience: inbox.Patience,
+		Command: strings.Join(commands, "\n"), Question: "Let it connect?", Remember: "this host and port", Patience: inbox.Patience,
 	}})
 	switch {
 	case err != nil:
@@ -79,8 +80,10 @@ func (s *Session) askAboutHost(ctx context.Context, box *sandbox, host string, p
 		return true, "approved by " + answer.By
 	case answer.By == inbox.ByNobody:
 		return false, "it is not listed, and nobody could be asked, as no `parcaictl watch` is open"
+	case answer.By == inbox.ByCaller, answer.By == inbox.ByWatcher:
+		return false, "it is not listed, and the answer was no"
 	}
-	return false, "it is not listed, and was not approved (" + answer.By + ")"
+	return false, "it is not listed, and no answer came"
 }
 
 // concealInName fakes a real value in a decision's host, which is in lower case by now.
