@@ -21,7 +21,7 @@ func Analyze(request Request) (report Report) {
 	w := newWalker(request)
 	w.walk()
 	report = Report{Commands: w.commands, Unparsed: w.unparsed, Complete: w.complete()}
-	if len(w.sightings) == 0 && len(w.writes) == 0 && len(w.blind) == 0 {
+	if len(w.sightings) == 0 && len(w.writes) == 0 && len(w.replacements) == 0 && len(w.blind) == 0 {
 		return report
 	}
 	defer func() {
@@ -45,6 +45,9 @@ func Analyze(request Request) (report Report) {
 	}
 	for _, write := range w.writes {
 		all = append(all, j.write(write)...)
+	}
+	for _, r := range w.replacements {
+		all = append(all, j.replace(r)...)
 	}
 	for _, message := range w.blind {
 		all = append(all, judgement{Finding: Finding{Verdict: Review, Message: message}, covers: []string{everything}})

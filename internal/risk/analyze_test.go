@@ -30,7 +30,7 @@ var cases = []struct {
 	{`./clean.sh`, Ask, []string{"OUTPUT is not set", "(in ./clean.sh)"}},
 	{`OUTPUT=out ./clean.sh`, Review, []string{project + "/out/root"}},
 	{`cmd /c 'rmdir /s /q "C:\work\game\src"'`, Review, []string{`C:\work\game\src`}},
-	{`cmd /c "rmdir /s /q "C:\work\game\src""`, Review, []string{`C:workgamesrc`}},
+	{`cmd /c "rmdir /s /q "C:\work\game\src""`, Review, []string{`C:workgamesrc`, `deletes C:\work\game\src`}},
 	{`cmd /c 'rd /s /q c:\WINDOWS'`, Ask, []string{"a system path"}},
 	{"whoami `rm -rf /`", Ask, []string{"the whole filesystem"}},
 	{`find d -type d | xargs rm -rf`, Review, nil},

@@ -21,6 +21,8 @@ const (
 type loss struct {
 	sighting
 	paths []string
+	// wholeHome says that it takes in all of the home.
+	wholeHome bool
 }
 
 // counter says what would be lost.
@@ -69,8 +71,14 @@ func (c *counter) describe(l loss) (details, names []string) {
 		return []string{"it is out of the sandbox's reach, so nothing there would change"}, nil
 	case present == 0:
 		details = []string{"it does not exist now"}
+		if place := c.View.Place(l.paths[0]); place != Clone && place != Real {
+			details = []string{"the sandbox has nothing there"}
+		}
 	case l.Harm != script.DiscardHistory:
-		details = t.sentences(l.sighting)
+		details = t.withHistory(l.sighting)
+	}
+	if l.wholeHome && c.View.Place(c.Home) != Real {
+		details = append(details, "that is the sandbox's view: your real files are out of its reach, but for any listed as real")
 	}
 	if len(own) > 0 {
 		details = append(details, "your real files are changed, not a copy: "+some(own, len(own)))
@@ -102,19 +110,27 @@ func (c *counter) count(s sighting, name string, kind fs.FileMode, t *tally) {
 	case kind.IsDir() && !s.Recursive && !s.Partial:
 	default:
 		if within(name, path.Join(repository, ".git")) {
-			repository = ""
+			repository, t.records = "", len(repository) > 0
 		}
 		c.countTree(s, name, kind, repository, t)
+		t.history, t.records = t.history || t.records, false
 	}
 }
 
 // countTree counts the files at a path. The repository is "" where none would be left to restore them.
 func (c *counter) countTree(s sighting, name string, kind fs.FileMode, repository string, t *tally) {
 	if !kind.IsDir() {
+		if t.records && s.Harm != script.Reassign {
+			return
+		}
 		t.files++
 		if s.Harm != script.Reassign && !c.restorable(name, repository, t) {
 			t.lose(c.shorten(name))
 		}
+		return
+	}
+	if path.Base(name) == ".git" && s.Harm != script.Reassign {
+		t.history = true
 		return
 	}
 	if c.spent() {

@@ -3,6 +3,7 @@ package risk
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -48,6 +49,16 @@ func (s sighting) blame(target script.Word) script.Word {
 // emptyCause continues a message with the variables that moved a word.
 func emptyCause(word script.Word) (cause, hint string) {
 	names := slices.Compact(slices.Sorted(slices.Values(word.Empty)))
+	var steps []string
+	for i, name := range names {
+		if strings.Trim(name, "0123456789@*") == "" {
+			names[i] = "the argument $" + name
+			steps = append(steps, "pass "+names[i])
+		}
+	}
+	if variables := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return strings.Contains(name, " $") }); len(variables) > 0 {
+		steps = append(steps, "set "+strings.Join(variables, " and "))
+	}
 	list, verb := strings.Join(names, " and "), "is"
 	if len(names) > 1 {
 		verb = "are"
@@ -56,7 +67,7 @@ func emptyCause(word script.Word) (cause, hint string) {
 	if source := strings.ReplaceAll(word.Source, `"`, ""); source != "" {
 		cause += ` in "` + brief(source) + `"`
 	}
-	return cause, "set " + list
+	return cause, strings.Join(steps, " and ")
 }
 
 // pointToLookAlike notes a file that is named as the home is written, which is likelier to be meant.
@@ -64,11 +75,8 @@ func (j judge) pointToLookAlike(finding *Finding, word, dir script.Word) {
 	if len(finding.Targets) == 0 || !within(finding.Targets[0], j.Home) {
 		return
 	}
-	written, _, _ := strings.Cut(strings.Trim(word.Source, `"`), "/")
-	names := []string{"$HOME", "${HOME}", "~"}
-	if slices.Contains(names, written) {
-		names = append([]string{written}, names...)
-	}
+	written, _, _ := strings.Cut(strings.ReplaceAll(word.Source, `"`, ""), "/")
+	names := map[string][]string{"$HOME": {"$HOME", "${HOME}"}, "${HOME}": {"${HOME}", "$HOME"}, "~": {"~"}}[written]
 	here := j.Project
 	if dir.Unknown == "" && path.IsAbs(dir.Text) {
 		here = j.files.resolve(dir.Text, true)
@@ -102,4 +110,23 @@ func brief(text string) string {
 	}
 	// Between words, since half of a secret would not be recognised as one.
 	return text[:strings.LastIndexAny(text[:limit], " \t\n")+1] + "..."
+}
+
+// inPart words an effect that picks among what is in a folder.
+func (s sighting) inPart(folder string) string {
+	if strings.HasSuffix(s.Does, " from") { // It says itself what it picks.
+		return "this " + s.Does + " " + folder
+	}
+	return "this " + s.Does + " some of what is in " + folder
+}
+
+var mktempCall = regexp.MustCompile("\\$\\(\\s*mktemp[^()]*\\)|`mktemp[^`]*`")
+
+// display shows the part of a path that mktemp makes up as its templates do.
+func display(word script.Word) string {
+	certain := word.Certain()
+	if certain == "" {
+		return brief(word.Text)
+	}
+	return brief(certain + mktempCall.ReplaceAllString(word.Text[len(certain):], "XXXXXX"))
 }

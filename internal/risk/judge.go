@@ -31,7 +31,7 @@ func (j judge) effect(s sighting) []judgement {
 		return []judgement{{Finding: Finding{Verdict: Review, Message: "this " + s.wording() + s.suffix()}, covers: []string{everything}}}
 	case len(s.Targets) == 0:
 		found := j.unresolved(s, script.Word{Unknown: "it names no path"})
-		found.Message = "this " + s.Does + s.suffix()
+		found.Message, found.Details = "this "+s.Does+s.suffix(), found.Details[1:]
 		if s.Harm == script.Format {
 			found.Verdict = Ask
 		}
@@ -77,6 +77,7 @@ func (j judge) target(s sighting, word script.Word) judgement {
 		return judgement{Finding: Finding{Verdict: Review, Message: "this " + s.Does + " nothing, as its operand is empty"}, covers: []string{everything}}
 	}
 	dir := enter(s.call.Dir, s.Dir)
+	word = inPOSIXFolder(word, dir, s.call.Dialect)
 	full := enter(dir, &word)
 	var found judgement
 	var what string
@@ -94,7 +95,13 @@ func (j judge) target(s sighting, word script.Word) judgement {
 			word = dir
 		}
 		cause, hint := emptyCause(word)
-		found.Verdict, found.Message, found.Hint = Ask, found.Message+cause, hint
+		found.Message, found.Hint = found.Message+cause, hint
+		if what != "" || !j.deletesNothing(found.loss, full) {
+			found.Verdict = Ask
+		}
+	case s.Harm == script.Reassign && strings.HasSuffix(what, projectRoot) && len(j.realAt(j.Project)) == 0:
+		// Modes and owners in the clone can be undone.
+		found.Message += ", " + what
 	case what != "":
 		found.Verdict, found.Message = Ask, found.Message+", "+what
 		j.pointToLookAlike(&found.Finding, word, dir)
@@ -102,6 +109,11 @@ func (j judge) target(s sighting, word script.Word) judgement {
 		found.Verdict = Ask
 	}
 	return found
+}
+
+// deletesNothing reports whether an effect removes one file by name, and there is none.
+func (j judge) deletesNothing(l loss, full script.Word) bool {
+	return j.View != nil && l.Harm == script.Delete && !l.Recursive && !l.Partial && full.Glob == "" && len(l.paths) == 1 && !j.files.exists(l.paths[0])
 }
 
 // resolved judges a known path. It also says what makes that vital, if anything does.
@@ -119,7 +131,7 @@ func (j judge) resolved(s sighting, full script.Word) (judgement, string) {
 	found := judgement{
 		Finding: Finding{Verdict: Review, Message: "this " + s.Does + " " + shown, Targets: []string{shown}},
 		covers:  slices.Clone(paths),
-		loss:    loss{sighting: s, paths: paths},
+		loss:    loss{sighting: s, paths: paths, wholeHome: within(j.Home, name) && matchesAll(parts)},
 	}
 	// The folder stands in for matches that are not all known, such as those that the command makes first.
 	if len(parts) > 0 && (len(paths) == 0 || j.files.exhausted() || strings.Contains(shown, "**")) {
@@ -148,7 +160,7 @@ func (j judge) resolved(s sighting, full script.Word) (judgement, string) {
 func (j judge) single(found *judgement, s sighting, name string) string {
 	switch {
 	case s.Partial:
-		found.Message = "this " + s.Does + " some of what is in " + name
+		found.Message = s.inPart(name)
 		return j.vitalInPart(name)
 	case s.Harm == script.Delete && !s.Recursive && j.isFolder(name):
 		found.Message += ", if that is an empty folder"
@@ -166,7 +178,7 @@ func (j judge) pattern(found *judgement, s sighting, folder string, parts []stri
 	whole := matchesAll(parts) || len(parts) == 1 && parts[0] == "*.*" && s.call.Dialect == script.CMD
 	switch {
 	case s.Partial:
-		found.Message = "this " + s.Does + " some of what is in " + found.Targets[0]
+		found.Message = s.inPart(found.Targets[0])
 		if !whole && j.View != nil {
 			return j.vitalInAny(found.loss.paths)
 		}
@@ -219,7 +231,7 @@ func (j judge) unresolved(s sighting, full script.Word) judgement {
 		folder = j.files.resolve(dir, true)
 		start = strings.TrimSuffix(folder, "/") + "/" + stem
 	}
-	found := judgement{Finding: Finding{Verdict: Review, Message: "this " + s.Does + " " + brief(full.Text)}, covers: []string{folder}}
+	found := judgement{Finding: Finding{Verdict: Review, Message: "this " + s.Does + " " + display(full)}, covers: []string{folder}}
 	found.Details = []string{"the path is not known beforehand: " + cmp.Or(full.Unknown, "its folder is not known")}
 	if folder != everything {
 		found.Targets = []string{folder}

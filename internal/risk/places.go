@@ -6,6 +6,8 @@ import (
 	"strings"
 )
 
+const projectRoot = "the project's root"
+
 var (
 	systemFolders = strings.Fields(`/bin /boot /etc /home /lib /lib32 /lib64 /libx32 /nix /opt /proc /root /run /sbin /snap /srv /sys /usr /var
 		/Applications /Library /System /Users /private`)
@@ -49,7 +51,7 @@ func (r Request) vital(name string) string {
 	case name == r.Home:
 		return "your home folder"
 	case name == r.Project:
-		return "the project's root"
+		return projectRoot
 	case within(r.Home, name):
 		return "which holds your home folder"
 	case within(r.Project, name):

@@ -13,9 +13,11 @@ func (w *walker) noteWrites(call script.Call, from origin) {
 	}
 	for _, write := range call.Writes {
 		to := write.Path
-		suspect := isDevice(enter(call.Dir, &to).Certain())
+		name := enter(call.Dir, &to).Certain()
+		suspect := isDevice(name)
 		if from.elsewhere == "" {
 			suspect = suspect || silent(call) && !write.Append || len(to.Empty)+len(call.Dir.Empty) > 0 && len(w.request.Real) > 0
+			suspect = suspect || !write.Append && !isHarmlessDevice(name) && (len(w.request.Real) > 0 || w.request.isSystemFile(path.Clean(name)))
 		}
 		if suspect && to.Text != "" {
 			effect := script.Effect{Harm: script.Overwrite, Does: "overwrites", Targets: []script.Word{to}, FollowsLinks: true, Partial: write.Append}
@@ -25,6 +27,11 @@ func (w *walker) noteWrites(call script.Call, from origin) {
 			w.writes = append(w.writes, sighting{Effect: effect, origin: from, call: call})
 		}
 	}
+}
+
+// isSystemFile leaves out the kernel's own files, which hold nothing to lose.
+func (r Request) isSystemFile(name string) bool {
+	return r.isSystem(name) && !within(name, "/proc") && !within(name, "/sys")
 }
 
 // silent reports whether a command is only there for its redirection.
@@ -54,6 +61,14 @@ func (j judge) write(s sighting) []judgement {
 	kind, exists := j.files.kind(name)
 	if len(full.Empty) > 0 && exists && j.View.Place(name) == Real {
 		return j.effect(s)
+	}
+	if exists && kind.IsRegular() && !appends {
+		if j.isSystemFile(name) {
+			return []judgement{replaced(s, name, "a system path")}
+		}
+		if !silent(s.call) && j.View.Place(name) == Real {
+			return []judgement{replaced(s, name, "")}
+		}
 	}
 	if !silent(s.call) || appends || isHarmlessDevice(name) || j.View != nil && (!exists || !kind.IsRegular()) {
 		return nil

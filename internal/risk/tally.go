@@ -13,6 +13,8 @@ type tally struct {
 	names               []string
 	// cut says that counting stopped early, and unsure that git could not be asked.
 	cut, unsure bool
+	// history says that a .git is reached, and records that the walk is inside one. Its files are not counted.
+	history, records bool
 }
 
 func (t *tally) lose(name string) {
@@ -20,6 +22,17 @@ func (t *tally) lose(name string) {
 	if len(t.names) < maxNamed {
 		t.names = append(t.names, name)
 	}
+}
+
+func (t *tally) withHistory(s sighting) []string {
+	const history = "it reaches a git repository's own records, which hold its history"
+	switch {
+	case !t.history || s.Harm == script.Reassign:
+		return t.sentences(s)
+	case t.files == 0 && !t.cut:
+		return []string{history}
+	}
+	return append(t.sentences(s), history)
 }
 
 func (t *tally) sentences(s sighting) []string {

@@ -1,6 +1,8 @@
 package risk
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -37,5 +39,42 @@ func uncertain(base script.Vars) script.Vars {
 			return value, true
 		}
 		return script.Word{Text: "$" + name, Source: "$" + name, Unknown: "the value of " + name + " is not known"}, true
+	}
+}
+
+// withWindows gives the variables that Windows always sets their usual meaning, where they are missing.
+func withWindows(base script.Vars, home string) script.Vars {
+	return func(name string) (script.Word, bool) {
+		upper := strings.ToUpper(name)
+		for _, spelling := range []string{name, upper} {
+			if value, found := base(spelling); found {
+				return value, true
+			}
+		}
+		profile := cmp.Or(home, `C:\Users\user`)
+		var value string
+		switch upper {
+		case "USERPROFILE":
+			value = profile
+		case "HOMEPATH":
+			value = `\Users\` + path.Base(slashed(profile))
+		case "APPDATA":
+			value = profile + `\AppData\Roaming`
+		case "LOCALAPPDATA":
+			value = profile + `\AppData\Local`
+		case "TEMP", "TMP":
+			value = profile + `\AppData\Local\Temp`
+		case "SYSTEMROOT", "WINDIR":
+			value = `C:\Windows`
+		case "SYSTEMDRIVE", "HOMEDRIVE":
+			value = "C:"
+		case "PROGRAMFILES":
+			value = `C:\Program Files`
+		case "PROGRAMFILES(X86)":
+			value = `C:\Program Files (x86)`
+		case "PROGRAMDATA":
+			value = `C:\ProgramData`
+		}
+		return script.Literal(value), value != ""
 	}
 }

@@ -58,6 +58,7 @@ type walker struct {
 	commands []Command
 	// writes are the redirections that may do harm, each with one target.
 	sightings, writes []sighting
+	replacements      []replacement
 	// blind has a message for each part that could not be read.
 	blind    []string
 	unparsed string
@@ -123,6 +124,12 @@ func (w *walker) script(text string, dialect script.Dialect, scope script.Scope,
 		scope.Source = func(name string) (string, bool) { return w.source(name, scope.Dir, from) }
 		if w.request.View != nil {
 			scope.Exists = w.files.exists
+			scope.Repository = func(dir string) string {
+				return cmp.Or(w.files.repository(w.files.resolve(dir, true)), w.request.Project)
+			}
+		}
+		if dialect == script.PowerShell || dialect == script.CMD {
+			scope.Vars = withWindows(scope.Vars, w.request.Home)
 		}
 	}
 	if err := parse(text, scope, func(call script.Call) { w.visit(call, from) }); err != nil {
@@ -146,6 +153,7 @@ func (w *walker) visit(call script.Call, from origin) {
 		return
 	}
 	w.noteUnknownCode(call, from)
+	w.noteReplacements(call, from)
 	effects := winrules.Effects(call)
 	if len(effects) == 0 {
 		effects = rules.Effects(call)

@@ -96,3 +96,13 @@ func windowsVital(name string) string {
 	}
 	return ""
 }
+
+// inPOSIXFolder reads the backslashes of a Windows shell's path as slashes, unless it starts on a drive.
+func inPOSIXFolder(word, dir script.Word, dialect script.Dialect) script.Word {
+	first, _, _ := strings.Cut(word.Text, "/")
+	windows := dialect == script.PowerShell || dialect == script.CMD
+	if windows && path.IsAbs(dir.Text) && !strings.HasPrefix(first, `\`) && !strings.Contains(first, ":") {
+		word.Text, word.Glob = strings.ReplaceAll(word.Text, `\`, "/"), strings.ReplaceAll(word.Glob, `\\`, "/")
+	}
+	return word
+}

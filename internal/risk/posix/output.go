@@ -89,6 +89,12 @@ func (w *walker) output(call *script.Call, opaque word) (word, bool) {
 			joined.Empty = union(joined.Empty, gone.Empty)
 		}
 		return joined, !strings.Contains(joined.Text, `\`)
+	case "git":
+		if len(args) == 2 && args[0].Text == "rev-parse" && args[1].Text == "--show-toplevel" && exact(*w.dir) && w.scope.Repository != nil {
+			root := *w.dir
+			root.Text = w.scope.Repository(root.Text)
+			return root, root.Text != ""
+		}
 	case "cat":
 		if call.Input != nil && len(args) == 0 {
 			return *call.Input, true

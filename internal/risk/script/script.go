@@ -48,6 +48,8 @@ type Scope struct {
 	Source func(path string) (text string, ok bool)
 	// Exists reports whether a path exists before the script runs. It may be nil.
 	Exists func(path string) bool
+	// Repository returns the root of the git working tree that holds a folder. It may be nil.
+	Repository func(dir string) string
 }
 
 // Vars looks up a variable of the environment. It reports false for one that is not set.

@@ -26,9 +26,9 @@ func Inner(call script.Call) []script.Inner {
 	}
 	switch program := call.Program(); program {
 	case "cmd":
-		return cmd(call.Dialect, args)
+		return append(asWritten(call), cmd(call.Dialect, args)...)
 	case "pwsh", "powershell":
-		return powerShell(call)
+		return append(asWritten(call), powerShell(call)...)
 	case "wsl":
 		return wsl(args)
 	case "invoke-expression", "iex":
