@@ -120,13 +120,7 @@ func (c *counter) count(s sighting, name string, kind fs.FileMode, t *tally) {
 // countTree counts the files at a path. The repository is "" where none would be left to restore them.
 func (c *counter) countTree(s sighting, name string, kind fs.FileMode, repository string, t *tally) {
 	if !kind.IsDir() {
-		if t.records && s.Harm != script.Reassign {
-			return
-		}
-		t.files++
-		if s.Harm != script.Reassign && !c.restorable(name, repository, t) {
-			t.lose(c.shorten(name))
-		}
+		c.countFile(s, name, repository, t)
 		return
 	}
 	if path.Base(name) == ".git" && s.Harm != script.Reassign {
@@ -167,6 +161,16 @@ func (c *counter) countTree(s sighting, name string, kind fs.FileMode, repositor
 				}
 			}
 		}
+	}
+}
+
+func (c *counter) countFile(s sighting, name, repository string, t *tally) {
+	if t.records && s.Harm != script.Reassign {
+		return
+	}
+	t.files++
+	if s.Harm != script.Reassign && !c.restorable(name, repository, t) {
+		t.lose(c.shorten(name))
 	}
 }
 

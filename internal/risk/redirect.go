@@ -62,15 +62,21 @@ func (j judge) write(s sighting) []judgement {
 	if len(full.Empty) > 0 && exists && j.View.Place(name) == Real {
 		return j.effect(s)
 	}
-	if exists && kind.IsRegular() && !appends {
-		if j.isSystemFile(name) {
-			return []judgement{replaced(s, name, "a system path")}
-		}
-		if !silent(s.call) && j.View.Place(name) == Real {
-			return []judgement{replaced(s, name, "")}
-		}
+	if appends || isHarmlessDevice(name) || j.View != nil && (!exists || !kind.IsRegular()) {
+		return nil
 	}
-	if !silent(s.call) || appends || isHarmlessDevice(name) || j.View != nil && (!exists || !kind.IsRegular()) {
+	return j.truncation(s, name, exists)
+}
+
+// truncation judges a redirection that replaces a regular file, or may if there is no View to say.
+func (j judge) truncation(s sighting, name string, exists bool) []judgement {
+	switch {
+	case exists && j.isSystemFile(name):
+		return []judgement{replaced(s, name, "a system path")}
+	case silent(s.call):
+	case exists && j.View.Place(name) == Real:
+		return []judgement{replaced(s, name, "")}
+	default:
 		return nil
 	}
 	return []judgement{{

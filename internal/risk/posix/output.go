@@ -90,11 +90,7 @@ func (w *walker) output(call *script.Call, opaque word) (word, bool) {
 		}
 		return joined, !strings.Contains(joined.Text, `\`)
 	case "git":
-		if len(args) == 2 && args[0].Text == "rev-parse" && args[1].Text == "--show-toplevel" && exact(*w.dir) && w.scope.Repository != nil {
-			root := *w.dir
-			root.Text = w.scope.Repository(root.Text)
-			return root, root.Text != ""
-		}
+		return w.topLevel(args)
 	case "cat":
 		if call.Input != nil && len(args) == 0 {
 			return *call.Input, true
@@ -105,6 +101,16 @@ func (w *walker) output(call *script.Call, opaque word) (word, bool) {
 		}
 	case "dirname", "basename":
 		return pathPart(program, args)
+	}
+	return word{}, false
+}
+
+// topLevel is what `git rev-parse --show-toplevel` prints.
+func (w *walker) topLevel(args []word) (word, bool) {
+	if len(args) == 2 && args[0].Text == "rev-parse" && args[1].Text == "--show-toplevel" && exact(*w.dir) && w.scope.Repository != nil {
+		root := *w.dir
+		root.Text = w.scope.Repository(root.Text)
+		return root, root.Text != ""
 	}
 	return word{}, false
 }
