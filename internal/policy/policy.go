@@ -29,7 +29,7 @@ type Policy struct {
 	Mode          Mode
 	// Clone is auto, overlay or copy.
 	Clone string
-	// Backend is auto or a backend's name.
+	// Backend is auto or a backend's name. The daemon replaces auto before a plan is made.
 	Backend string
 
 	// A host must match every one of Allowlists, and none of Blocklists.
@@ -65,6 +65,13 @@ type Policy struct {
 	Allowed      bool
 	restrictions []restriction
 }
+
+// The backends.
+const (
+	Namespaces  = "namespaces"
+	Bubblewrap  = "bubblewrap"
+	SandboxExec = "sandbox-exec"
+)
 
 // Filtered reports whether the only way out of the sandbox is the proxy.
 func (p Policy) Filtered() bool {
