@@ -22,6 +22,8 @@ type Sandbox struct {
 	gaps    []string
 	notices []problem.Notice
 
+	hostProxy hostProxy
+
 	mu          sync.Mutex
 	gateway     Gateway
 	publishable bool
