@@ -49,6 +49,7 @@ func Environment(in Input, p Plan, hostCwd, cwd string) (env, withheldNames []st
 	if _, ok := lookup(env, "TMPDIR"); !ok && !s.canWrite("/tmp") && s.canWrite("/var/tmp") {
 		settings = append(settings, "TMPDIR=/var/tmp")
 	}
+	settings = append(settings, s.redirectCaches(in, env, home)...)
 	network := networkSettings(in, s.host)
 	settings = append(settings, network...)
 	for _, entry := range in.Policy.Env {
@@ -61,7 +62,7 @@ func Environment(in Input, p Plan, hostCwd, cwd string) (env, withheldNames []st
 			settings = append(settings, entry+"="+value)
 		}
 	}
-	settings = append(settings, "PWD="+cwd, "PARCAI=1", "PARCAI_BACKEND=namespaces", "PARCAI_HOST_CWD="+hostCwd)
+	settings = append(settings, "PWD="+cwd, "PARCAI=1", "PARCAI_BACKEND="+in.backend(), "PARCAI_HOST_CWD="+hostCwd)
 
 	withheldNames = slices.DeleteFunc(withheldNames, func(name string) bool { _, ok := lookup(settings, name); return ok })
 	slices.Sort(withheldNames)

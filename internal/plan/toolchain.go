@@ -13,6 +13,8 @@ const (
 	whyInstall = "toolchain"
 	whyCache   = "toolchain cache"
 	whyPATH    = "on PATH"
+	// whyPrograms is for what would be a cache, if the backend had overlays.
+	whyPrograms = "installed programs"
 )
 
 func (b *builder) addToolchains() {
@@ -32,7 +34,11 @@ func (b *builder) addToolchains() {
 			b.addTool(ReadOnly, filepath.Join(b.home, folder, name), whyInstall)
 		}
 		for name := range strings.FieldsSeq(tool.caches) {
-			b.addTool(CopyOnWrite, filepath.Join(b.home, folder, name), whyCache)
+			if b.in.hasOverlays() {
+				b.addTool(CopyOnWrite, filepath.Join(b.home, folder, name), whyCache)
+			} else if tool.holdsPrograms(name) {
+				b.addTool(ReadOnly, filepath.Join(b.home, folder, name), whyPrograms)
+			}
 		}
 	}
 	for folder := range strings.SplitSeq(b.in.getenv("PATH"), ":") {
