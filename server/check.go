@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/parcai/parcai/internal/problem"
@@ -31,11 +32,7 @@ func (s *service) Check(ctx context.Context, request *parcaiv1.CheckRequest) (*p
 	if err != nil {
 		return nil, err
 	}
-	var report risk.Report
-	more, err := s.sessions.Ensure(t.project, t.name).Examine(ctx, c.Request, func(scene *session.Scene) error {
-		report = risk.Analyze(c.in(scene.Request))
-		return nil
-	})
+	report, more, err := s.examine(ctx, t, c)
 	if err != nil {
 		return nil, err
 	}
@@ -53,6 +50,18 @@ func (s *service) Check(ctx context.Context, request *parcaiv1.CheckRequest) (*p
 		}
 	}
 	return response, nil
+}
+
+func (s *service) examine(ctx context.Context, t target, c command) (report risk.Report, notices []problem.Notice, err error) {
+	if c.unconfinable != nil {
+		at := risk.Request{Env: c.Input.Environ, Dir: cmp.Or(c.Cwd, t.cwd), Project: t.project, Home: t.home, NoNetwork: c.Input.Policy.NoNetwork}
+		return risk.Analyze(c.in(at)), []problem.Notice{{Message: "no file was read or counted, since " + c.unconfinable.Error()}}, nil
+	}
+	notices, err = s.sessions.Ensure(t.project, t.name).Examine(ctx, c.Request, func(scene *session.Scene) error {
+		report = risk.Analyze(c.in(scene.Request))
+		return nil
+	})
+	return report, notices, err
 }
 
 func findingMessage(finding risk.Finding) *parcaiv1.Finding {

@@ -39,6 +39,8 @@ type command struct {
 	intent   string
 	yes      bool
 	timeout  time.Duration
+	// unconfinable says why no backend can run it.
+	unconfinable error
 	// known returns the secrets that the session masks.
 	known func() []secrets.Secret
 }

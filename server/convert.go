@@ -60,6 +60,10 @@ func flagsOf(flags *parcaiv1.Flags) policy.Flags {
 	}
 }
 
+func noticeOf(err error) problem.Notice {
+	return problem.Notice{Message: err.Error(), Hint: problem.HintOf(err)}
+}
+
 func noticeMessage(notice problem.Notice) *parcaiv1.Notice {
 	return &parcaiv1.Notice{Message: termsafe.Line(notice.Message), Hint: termsafe.Line(notice.Hint)}
 }
@@ -96,7 +100,7 @@ func outcomeMessage(outcome clone.Outcome) *parcaiv1.Outcome {
 
 func profileMessage(project string, profile session.Profile) *parcaiv1.Profile {
 	return &parcaiv1.Profile{
-		Backend: session.Backend, Project: []byte(project), CloneKind: profile.CloneKind, ClonePath: []byte(profile.ClonePath),
+		Backend: profile.Backend, Project: []byte(project), CloneKind: profile.CloneKind, ClonePath: []byte(profile.ClonePath),
 		Network: profile.Network, Text: profile.Text, EnvNames: toBytes(profile.EnvNames), WithheldEnvNames: toBytes(profile.WithheldEnvNames),
 	}
 }

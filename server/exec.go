@@ -54,7 +54,7 @@ func (s *service) Exec(stream parcaiv1.Parcai_ExecServer) error {
 	p.command.known = p.session.KnownSecrets
 	p.command.Label = p.command.redact(c.Label)
 	var exit *parcaiv1.Exit
-	if err == nil {
+	if err = cmp.Or(err, c.unconfinable); err == nil {
 		exit, err = runCommand(call, p, start)
 	} else if exit, err = startFailure(call, err); err != nil {
 		return err
@@ -76,6 +76,9 @@ func (s *service) dryRun(call *execCall, c command, err error) error {
 	profile, notices, err := s.sessions.Preview(c.Request)
 	if err != nil {
 		return err
+	}
+	if c.unconfinable != nil {
+		notices = append(notices, noticeOf(c.unconfinable))
 	}
 	call.notify(notices...)
 	_ = call.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Profile{Profile: profileMessage(c.Input.Project, profile)}})
@@ -110,6 +113,9 @@ func (s *service) resolveCommand(ctx context.Context, t target, start *parcaiv1.
 				Hint:    "run `parcaictl trust` to accept them",
 			})
 		}
+	}
+	if err == nil {
+		resolved.Backend, c.unconfinable = s.sessions.ChooseBackend(resolved)
 	}
 	c.Input = s.planInput(t, resolved, environ)
 	return c, notices, cmp.Or(err, ctx.Err())
@@ -197,7 +203,7 @@ func startFailure(call *execCall, err error) (*parcaiv1.Exit, error) {
 		call.notify(words...)
 		return &parcaiv1.Exit{Code: exitRefused, Refused: true}, nil
 	}
-	notice, exit := problem.Notice{Message: err.Error(), Hint: problem.HintOf(err)}, &parcaiv1.Exit{}
+	notice, exit := noticeOf(err), &parcaiv1.Exit{}
 	switch {
 	case errors.Is(err, executor.ErrNotFound):
 		exit.Code = exitNotFound

@@ -186,7 +186,7 @@ func isRefusal(err error) ([]problem.Notice, bool) {
 	case errors.As(err, &words):
 		return words, true
 	case errors.Is(err, session.ErrRefused):
-		return []problem.Notice{{Message: err.Error(), Hint: problem.HintOf(err)}}, true
+		return []problem.Notice{noticeOf(err)}, true
 	case errors.Is(err, policy.ErrForbidden):
 		return []problem.Notice{{Message: "refused: " + err.Error(), Hint: problem.HintOf(err)}}, true
 	}

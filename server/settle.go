@@ -98,6 +98,9 @@ func (s *service) Checkpoint(request *parcaiv1.CheckpointRequest, stream settleS
 	if err != nil {
 		return err
 	}
+	if resolved.Backend, err = s.sessions.ChooseBackend(resolved); err != nil {
+		return err
+	}
 	input := s.planInput(t, resolved, nil)
 	if options.Real, err = realTargets(t, request.GetRealPaths(), plan.Protected(input)); err != nil {
 		return err

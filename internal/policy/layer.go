@@ -28,7 +28,7 @@ type layer struct {
 	read map[string]node
 }
 
-var backends = []string{"auto", "namespaces", "bubblewrap", "sandbox-exec"}
+var backends = []string{"auto", Namespaces, Bubblewrap, SandboxExec}
 
 // key is one key of the files.
 type key struct {

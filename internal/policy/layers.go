@@ -70,10 +70,7 @@ func (l *layer) load() error {
 		return err
 	}
 	l.read = map[string]node{}
-	if err := l.readObject(top); err != nil {
-		return err
-	}
-	return l.refuseUnbuilt()
+	return l.readObject(top)
 }
 
 // Resolve lays the flags over the files. Unless trusted, the project's Grants are left out.
@@ -172,5 +169,5 @@ func (f Flags) layer(from origin) (layer, error) {
 			return layer{}, locate("--backend", err)
 		}
 	}
-	return l, l.refuseUnbuilt()
+	return l, nil
 }

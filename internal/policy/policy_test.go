@@ -140,7 +140,6 @@ func TestRefusedProjectFiles(t *testing.T) {
 func TestRefusedUserFiles(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"rw": ["out"]}`:                               "serves every project",
-		`{"backend": "bubblewrap"}`:                     "not built yet",
 		`{"review": {"enabled": true}}`:                 `needs "base_url" and "model"`,
 		`{"network": {"hosts": {"a": "b"}}}`:            "not an IP address",
 		`{"network": {"upstream_proxy": "u:SECRET@p"}}`: "not a URL",

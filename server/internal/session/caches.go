@@ -20,7 +20,7 @@ func (s *Session) refreshCaches(overlays []plan.Overlay) {
 		if err != nil {
 			continue
 		}
-		if seen, mounted := s.cacheTimes[overlay.Name]; mounted && !seen.Equal(info.ModTime()) {
+		if seen, mounted := s.cacheTimes[overlay.Name]; mounted && s.holder != nil && !seen.Equal(info.ModTime()) {
 			_ = s.holder.Refresh(overlay.Name) // One that fell back to read-only needs none.
 		}
 		s.cacheTimes[overlay.Name] = info.ModTime()

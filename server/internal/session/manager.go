@@ -49,6 +49,7 @@ type Manager struct {
 	log   *zap.Logger
 	// idleTime is how long an empty sandbox stays warm.
 	idleTime time.Duration
+	prober   prober
 
 	mu       sync.Mutex
 	sessions map[string]*Session

@@ -119,11 +119,8 @@ func (s *Session) makeWayFor(change string) error {
 // sandboxFor returns the warm sandbox of a plan, which it launches if need be.
 func (s *Session) sandboxFor(view plan.Plan, unmasked plan.Input) (*sandbox, error) {
 	inPlace := unmasked.Policy.Mode == policy.InPlace
-	if err := s.startHolder(); err != nil {
-		return nil, err
-	}
 	s.refreshCaches(view.Overlays)
-	key := view.Key()
+	key := unmasked.Policy.Backend + view.Key()
 	if i := slices.IndexFunc(s.sandboxes, func(box *sandbox) bool { return box.key == key }); i >= 0 {
 		return s.sandboxes[i], nil
 	}
@@ -139,7 +136,7 @@ func (s *Session) sandboxFor(view plan.Plan, unmasked plan.Input) (*sandbox, err
 	if s.busy(func(box *sandbox) bool { return box.proxy != nil || view.Gateway != nil }) {
 		s.notify("`parcaictl session stop` ends them", "processes that began under other lists or flags keep their own network, out of this command's reach")
 	}
-	launched, err := s.holder.Launch(view)
+	launched, err := s.launchWith(unmasked.Policy.Backend, view)
 	if err != nil {
 		return nil, err
 	}

@@ -201,7 +201,7 @@ func (s *Session) openClone(shape clone.Shape) error {
 		return err
 	}
 	// Before the clone, which would take a host that cannot confine for one without overlays.
-	if !clone.Exists(s.Dir) {
+	if !clone.Exists(s.Dir) && shape.Kind != clone.Copy {
 		if err := s.startHolder(); err != nil {
 			return err
 		}

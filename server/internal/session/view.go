@@ -19,14 +19,11 @@ import (
 	"github.com/parcai/parcai/internal/termsafe"
 )
 
-// Backend is the only way of confining a command so far.
-const Backend = "namespaces"
-
 // Profile is what a command sees.
 type Profile struct {
 	// CloneKind is "none" in place.
-	CloneKind, ClonePath, Network, Text string
-	EnvNames, WithheldEnvNames          []string
+	Backend, CloneKind, ClonePath, Network, Text string
+	EnvNames, WithheldEnvNames                   []string
 }
 
 // view is a command's plan, with all that follows from it.
@@ -43,8 +40,12 @@ type view struct {
 
 // ShapeOf is the part of a command's policy that belongs to its whole session.
 func ShapeOf(input plan.Input) clone.Shape {
+	kind := clone.Kind(input.Policy.Clone)
+	if !hasOverlays(input.Policy) {
+		kind = clone.Copy
+	}
 	return clone.Shape{
-		Kind: clone.Kind(input.Policy.Clone), Hidden: plan.HiddenIn(input, input.Project),
+		Kind: kind, Hidden: plan.HiddenIn(input, input.Project),
 		Masking: input.Policy.Secrets, SecretFiles: input.Policy.SecretFiles,
 	}
 }
@@ -135,7 +136,7 @@ func networkOf(shown plan.Plan) string {
 
 func (v *view) profile() Profile {
 	profile := Profile{
-		CloneKind: string(v.kind), ClonePath: clone.Path(v.config, v.kind), Network: networkOf(v.plan),
+		Backend: v.input.Policy.Backend, CloneKind: string(v.kind), ClonePath: clone.Path(v.config, v.kind), Network: networkOf(v.plan),
 		Text: v.plan.Text(), WithheldEnvNames: v.withheld,
 	}
 	if v.inPlace() {
@@ -172,7 +173,7 @@ func (m *Manager) Preview(request Request) (Profile, []problem.Notice, error) {
 // verboseNotices tells of the clone, the profile and the network.
 func (v *view) verboseNotices(gaps []string) []problem.Notice {
 	profile := v.profile()
-	lines := []string{"backend: " + Backend, strings.TrimSpace("clone: " + profile.CloneKind + " " + profile.ClonePath), "network: " + profile.Network}
+	lines := []string{"backend: " + profile.Backend, strings.TrimSpace("clone: " + profile.CloneKind + " " + profile.ClonePath), "network: " + profile.Network}
 	for line := range strings.Lines(profile.Text) {
 		lines = append(lines, "profile: "+strings.TrimSuffix(line, "\n"))
 	}
