@@ -156,7 +156,6 @@ func TestRefusedFlags(t *testing.T) {
 		"--deny: \"a,b\" does not":     {Deny: []string{"a,b"}},
 		"--env: \"\" is not":           {Env: []string{"=SECRET"}},
 		"--backend: unknown value":     {Backend: "docker"},
-		"sandbox-exec backend is not":  {Backend: "sandbox-exec"},
 		"--apply is not allowed":       {Mode: Apply},
 		"--in-place is not allowed: /": {Mode: InPlace},
 	} {

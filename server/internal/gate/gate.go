@@ -58,14 +58,19 @@ func Rule(c Case) Ruling {
 			r.Findings[i].Verdict = min(r.Findings[i].Verdict, risk.Review)
 		}
 	}
-	if declaredRisky && !c.Escalate {
-		// It may know of damage that the analysis cannot see.
-		r.Save = []string{"/"}
-	}
 	if declaredRisky {
+		// It may know of damage that the analysis cannot see. On the host the whole project is saved anyway.
+		if !c.Escalate {
+			r.Save = []string{"/"}
+		}
 		r.add(risk.Finding{Verdict: risk.Review, Message: fmt.Sprintf("the caller rates this command's risk as %s", c.Declared)})
 	}
 	r.restrict(c)
+	r.chooseJudges(c, allowed)
+	return r
+}
+
+func (r *Ruling) chooseJudges(c Case, allowed bool) {
 	r.Person = r.Verdict == risk.Ask
 	model := c.Policy.Review
 	switch {
@@ -79,7 +84,6 @@ func Rule(c Case) Ruling {
 		r.Model = review.Entry
 	}
 	r.Firm = r.Firm || model.Forced && r.Verdict != risk.Run
-	return r
 }
 
 // restrict applies the gravest ask or deny rule that the command meets.
