@@ -105,7 +105,7 @@ func (s *Sandbox) Busy() (bool, error) {
 // current folder, at or below the given folders of the sandbox. It leaves out
 // deleted files, and processes that forbid inspection, as ssh-agent does.
 func (s *Sandbox) OpenFiles(below []string) ([]OpenFile, error) {
-	reply, err := s.call(protocol.Request{Op: protocol.OpenFiles, Below: below})
+	reply, err := s.askOpenFiles(below)
 	var files []OpenFile
 	for _, path := range slices.Sorted(maps.Keys(reply.Open)) {
 		files = append(files, OpenFile{Path: path, Writing: reply.Open[path]})

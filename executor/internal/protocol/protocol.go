@@ -100,6 +100,8 @@ const (
 	Ports
 	// Connect takes one of those as Port. The reply carries a connection to it.
 	Connect
+	// Processes asks for the ids of all other processes.
+	Processes
 )
 
 // Request goes from the daemon to a supervisor.
@@ -132,7 +134,8 @@ type Reply struct {
 	// Open maps each path in use to whether it is being written.
 	Open map[string]bool
 	// Ports is sorted.
-	Ports []uint16
+	Ports     []uint16
+	Processes []int
 }
 
 // Exit is how a command ended.

@@ -13,6 +13,8 @@ type children struct {
 	jobs chan func()
 	// born wakes the reaper after it has found no child.
 	born chan struct{}
+	// started, if set before the first start, hears of each child.
+	started func(pid int)
 
 	mu     sync.Mutex
 	ended  map[int]chan syscall.WaitStatus
@@ -79,6 +81,9 @@ func (c *children) start(fork func() (int, error)) (started child, err error) {
 		defer c.mu.Unlock()
 		if started.pid, err = fork(); err == nil {
 			c.ended[started.pid], started.ended = ended, ended
+			if c.started != nil {
+				c.started(started.pid)
+			}
 		}
 	})
 	select {

@@ -78,6 +78,8 @@ func (s *supervisor) handle(c *call) {
 		reply.Busy = s.system.busy()
 	case protocol.OpenFiles:
 		reply.Open = s.system.openFiles(request.Below)
+	case protocol.Processes:
+		reply.Processes = s.system.processes()
 	case protocol.Stop:
 		s.stop(request.Grace)
 	default:

@@ -13,6 +13,7 @@ import (
 	"os"
 	"sync"
 	"syscall"
+	"time"
 )
 
 const (
@@ -106,6 +107,11 @@ func (c *Conn) Send(message any, fds ...int) error {
 		rights = syscall.UnixRights(fds...)
 	}
 	sent, _, err := c.socket.WriteMsgUnix(frame, rights, nil)
+	// macOS refuses descriptors instead of waiting while its small buffer is full.
+	for errors.Is(err, syscall.EMSGSIZE) {
+		time.Sleep(time.Millisecond)
+		sent, _, err = c.socket.WriteMsgUnix(frame[:headerSize], rights, nil)
+	}
 	if err == nil && sent < len(frame) {
 		_, err = c.socket.Write(frame[sent:])
 	}

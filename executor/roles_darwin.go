@@ -1,0 +1,70 @@
+package executor
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/executor/internal/supervisor"
+	"github.com/parcai/parcai/internal/problem"
+)
+
+// Main must be the first call in main and in TestMain. In a helper process it
+// does the helper's work and never returns.
+func Main() {
+	// Whatever this process inherited is not for the commands.
+	inherited, _ := os.ReadDir("/dev/fd")
+	for _, entry := range inherited {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
+	name := os.Args[0]
+	// sandbox-exec cannot set argv[0].
+	if len(os.Args) == 2 && os.Args[1] == protocol.RoleSupervisor {
+		name = os.Args[1]
+	}
+	var role func() error
+	switch name {
+	case protocol.RoleSupervisor:
+		role = supervisor.Run
+	case protocol.RoleUnconfined:
+		role = supervisor.RunUnconfined
+	case protocol.RoleKeeper:
+		role = supervisor.RunKeeper
+	default:
+		return
+	}
+	if err := role(); err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
+		syscall.Exit(1)
+	}
+	// Not os.Exit, which lingers for a second under the race detector.
+	syscall.Exit(0)
+}
+
+func spawnHolder(_, _ *os.File) (*os.Process, error) {
+	return nil, problem.New("the namespaces backend does not exist on macOS").Hint(`set "backend" to "auto"`)
+}
+
+// ownProgram is this binary's real path, which is what a profile must name.
+func ownProgram() (string, error) {
+	program, err := os.Executable()
+	if err == nil {
+		program, err = filepath.EvalSymlinks(program)
+	}
+	if err != nil {
+		return "", problem.New("cannot find the running program's file: %w", err).Hint("run `parcaictl daemon stop`, and then the command again")
+	}
+	return program, nil
+}
+
+func originalDestination(net.Conn) (netip.AddrPort, error) {
+	return netip.AddrPort{}, errors.ErrUnsupported
+}
