@@ -43,13 +43,13 @@ func FindSecretFiles(project string, shape Shape) []string {
 }
 
 func (f secretFinder) isSecret(name string) bool {
-	return f.named.Covers(name) || secrets.IsSecretFile(name)
+	return f.named.MayCover(name) || secrets.IsSecretFile(name)
 }
 
 // search adds the secret files at or below the given paths, and all that are named.
 func (f secretFinder) search(tops []string, found relpath.Set) {
 	for _, top := range slices.Concat(tops, slices.Collect(maps.Keys(f.named)), slices.Collect(maps.Keys(f.closed))) {
-		if delete(f.closed, top); f.hidden.Covers(top) || !f.named[top] && slices.ContainsFunc(strings.Split(top, "/"), secrets.SkipsFolder) {
+		if delete(f.closed, top); f.hidden.MayCover(top) || !f.named[top] && slices.ContainsFunc(strings.Split(top, "/"), secrets.SkipsFolder) {
 			continue
 		}
 		_ = filepath.WalkDir(filepath.Join(f.project, top), func(path string, entry fs.DirEntry, err error) error {
@@ -58,9 +58,9 @@ func (f secretFinder) search(tops []string, found relpath.Set) {
 			case entry == nil || name == ".":
 			case errors.Is(err, fs.ErrPermission) && canBeEntered(path):
 				f.closed[name] = true
-			case entry.IsDir() && (f.hidden[name] || name != top && secrets.SkipsFolder(entry.Name())):
+			case entry.IsDir() && (f.hidden.MayHave(name) || name != top && secrets.SkipsFolder(entry.Name())):
 				return fs.SkipDir
-			case !entry.IsDir() && !f.hidden[name] && f.isSecret(name):
+			case !entry.IsDir() && !f.hidden.MayHave(name) && f.isSecret(name):
 				f.add(name, found)
 			}
 			return nil
@@ -85,8 +85,8 @@ func (f secretFinder) add(name string, found relpath.Set) {
 			path = filepath.Join(filepath.Dir(link), text)
 		}
 	}
-	target, inside := relpath.Within(f.project, path)
-	if info, err := os.Lstat(path); !inside || f.hidden.Covers(target) || err == nil && info.IsDir() {
+	target, inside := relpath.Within(f.project, relpath.OnDisk(path))
+	if info, err := os.Lstat(path); !inside || f.hidden.MayCover(target) || err == nil && info.IsDir() {
 		return
 	}
 	if found[target] = true; !f.isSecret(target) {

@@ -106,9 +106,9 @@ func (a *area) learnSecrets() (outdated []string) {
 	}
 	found := setOf(slices.Collect(maps.Keys(m.files)))
 	m.search(tops, found)
-	changed := 0
+	changed, hostNames := 0, a.host.Speller()
 	for name := range found {
-		switch host, _ := a.host.Stat(name); {
+		switch host, _ := hostNames.Stat(name); {
 		case host.Type != nofollow.File:
 			a.dropMask(name)
 			m.vault.Forget(name)

@@ -18,6 +18,7 @@ type putBack struct {
 	*undoing
 	root  string
 	dir   *nofollow.Dir
+	names *nofollow.Speller
 	edits map[string]journal.Edit
 	// overridden is where the host has been at work since.
 	overridden []string
@@ -40,6 +41,7 @@ func (u *undoing) planFiles() (edits []journal.Edit, overridden []string, err er
 		if p.dir, err = u.roots.dir(root); err != nil {
 			return nil, nil, err
 		}
+		p.names = p.dir.Speller()
 		if err := p.plan(byRoot[root]); err != nil {
 			return nil, nil, err
 		}
@@ -98,7 +100,7 @@ func (p *putBack) isObject(name string) bool {
 }
 
 func (p *putBack) planFile(file keptFile) error {
-	now, err := p.dir.Stat(file.Path)
+	now, err := p.names.Stat(file.Path)
 	if err != nil {
 		return err
 	}
@@ -205,7 +207,7 @@ func (p *putBack) addParents() error {
 		if _, planned := p.edits[name]; planned {
 			continue
 		}
-		now, err := p.dir.Stat(name)
+		now, err := p.names.Stat(name)
 		if err != nil {
 			return err
 		}

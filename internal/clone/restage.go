@@ -43,14 +43,14 @@ func (a *area) stageAgain(dir *nofollow.Dir, changes []keptChange, newer []*item
 			newerLeaves[it.path] = true
 		}
 	}
-	writes := map[string]write{}
+	writes, host, view := map[string]write{}, a.host.Speller(), a.view.Speller()
 	for _, change := range changes {
 		if it := newerAt[change.Path]; it == nil || it.state != conflict {
-			a.restoreBase(change)
+			a.restoreBase(change, host)
 		}
 		if newerAt[change.Path] != nil || newerLeaves.Covers(change.Path) {
 			superseded = superseded || change.Own.HasContent()
-		} else if err := a.planWrite(dir, change, writes); err != nil {
+		} else if err := a.planWrite(dir, change, view, writes); err != nil {
 			return false, err
 		}
 		// The step is all that remembers a real value which the host no longer has.
@@ -63,19 +63,19 @@ func (a *area) needsMasking(change keptChange) bool {
 	return change.Own.Type == nofollow.File && !change.Masked && a.masks.covers(change.Path)
 }
 
-func (a *area) restoreBase(change keptChange) {
+func (a *area) restoreBase(change keptChange, hostNames *nofollow.Speller) {
 	e := a.ledger.Root.ensure(change.Path)
 	// The host's version may have been away and come back by an undo.
-	if host, err := a.host.Stat(change.Path); err == nil && host.Like(change.Base) {
+	if host, err := hostNames.Stat(change.Path); err == nil && host.Like(change.Base) {
 		change.Base = host
 	}
 	e.rebase(change.Base, change.Doubt)
 	e.Index, e.Covers, a.dirty = change.Index, e.Covers || !change.Own.IsFolder(), true
 }
 
-func (a *area) planWrite(dir *nofollow.Dir, change keptChange, writes map[string]write) (err error) {
+func (a *area) planWrite(dir *nofollow.Dir, change keptChange, view *nofollow.Speller, writes map[string]write) (err error) {
 	w := write{path: change.Path, to: change.Own, forced: true}
-	if w.from, err = a.view.Stat(change.Path); err != nil {
+	if w.from, err = view.Stat(change.Path); err != nil {
 		return err
 	}
 	if change.Own.HasContent() {

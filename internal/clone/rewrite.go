@@ -9,6 +9,7 @@ import (
 
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/parallel"
+	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/relpath"
 )
 
@@ -44,6 +45,15 @@ func (a *area) rewrite(writes []write) error {
 	for i := range slices.Backward(writes) {
 		if err := run(i, a.clear); err != nil {
 			return err
+		}
+	}
+	// A path that is still there in another spelling is not this write's to replace.
+	names := a.view.Speller()
+	for i, w := range writes {
+		if w.to.Exists() && names.Misspelled(w.path) {
+			if skipped[i] = true; w.forced {
+				return problem.New("cannot bring back %s, which is there in another spelling", w.path).Hint("rename that, and try again")
+			}
 		}
 	}
 	for i := range writes {

@@ -34,6 +34,8 @@ type frame struct {
 	own, host *nofollow.Dir // nil where there is no folder
 	entry     *entry
 	gitFolder string
+	// ownNames and hostNames stamp what the folders hold under exactly a name.
+	ownNames, hostNames *nofollow.Speller
 	// hides says that the view shows nothing of the host's folder.
 	hides bool
 	// hostClosed says that the host's folder may not be read.
@@ -70,6 +72,7 @@ func (s *scanner) scanFolder(f frame, part scope) (content, error) {
 	if err != nil {
 		return content{}, err
 	}
+	f.ownNames, f.hostNames = f.own.Speller(), f.host.Speller()
 	// What was not looked at may stay.
 	sum := content{ownStays: part != nil}
 	for _, name := range names {
@@ -136,7 +139,7 @@ func (s *scanner) visit(f frame, name string, part scope, sum *content) error {
 func (s *scanner) look(f frame, name string) (it *item, hostHasIt bool, err error) {
 	var own, host stamp
 	if f.own != nil {
-		if own, err = f.own.Stat(name); err != nil {
+		if own, err = f.ownNames.Stat(name); err != nil {
 			return nil, false, err
 		}
 	}
@@ -144,7 +147,7 @@ func (s *scanner) look(f frame, name string) (it *item, hostHasIt bool, err erro
 		return nil, false, nil
 	}
 	if f.host != nil {
-		host, err = f.host.Stat(name)
+		host, err = f.hostNames.Stat(name)
 	}
 	if f.hostClosed || errors.Is(err, fs.ErrPermission) {
 		if err = nil; f.entry.Kids[name] != nil {
@@ -152,7 +155,7 @@ func (s *scanner) look(f frame, name string) (it *item, hostHasIt bool, err erro
 		}
 	}
 	it = &item{area: s.area, path: relpath.Join(f.path, name), own: own, host: host, gitFolder: f.gitFolder}
-	if it.denied = f.denied || s.hidden[it.path]; it.denied {
+	if it.denied = f.denied || s.hidden.MayHave(it.path); it.denied {
 		it.host = stamp{}
 	}
 	if err != nil || !own.Exists() && !it.host.Exists() {

@@ -16,7 +16,7 @@ func (s *scanner) seal(gitFolder string, staged bool) (worked bool, err error) {
 	}
 	err = s.host.Walk(gitFolder, func(name string, host stamp) error {
 		switch {
-		case s.isObject(name) || s.hidden[name]:
+		case s.isObject(name) || s.hidden.MayHave(name):
 			return fs.SkipDir
 		case !host.HasContent() || isLock(name) || s.ledger.Root.find(name) != nil:
 			return nil

@@ -111,6 +111,7 @@ func (s staging) choose(wanted func(*item) bool, needsParent func(it, parent *it
 			wholes[folder{it.area, it.gitFolder}] = true
 		}
 	}
+	shareAmongTwins(s, chosen)
 	// Children come after their folder, so going backwards sees them first.
 	partial := make([]bool, len(s.items))
 	for i, it := range slices.Backward(s.items) {
@@ -190,6 +191,7 @@ func (s staging) chooseToApply(wanted func(*item) bool, obstacle func(*item) Lef
 	// stays: something at or below the item is not applied. goes: something is.
 	stays, goes := make([]bool, len(s.items)), make([]bool, len(s.items))
 	s.spreadStops(chosen, stops)
+	shareAmongTwins(s, stops)
 	for i, it := range slices.Backward(s.items) {
 		going := chosen[i] && stops[i].Reason == 0
 		if s.implied(i) && (it.addsFolder() && !goes[i] || it.removesFolder() && stays[i]) {

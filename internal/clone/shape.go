@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -18,6 +19,8 @@ import (
 
 // errForeignOwner is how an overlay refuses to copy a file of another user or group.
 const errForeignOwner = syscall.EOVERFLOW
+
+const noOverlays = "this system has none"
 
 const settleHint = "run `parcaictl apply` or `parcaictl discard` first, or use another --session"
 
@@ -61,7 +64,7 @@ func (c *Clone) create(shape Shape) error {
 	case err != nil:
 		return err
 	}
-	if c.setup.Kind == Copy && shape.Kind == Auto {
+	if c.setup.Kind == Copy && shape.Kind == Auto && c.setup.Unfit != noOverlays {
 		c.notify("", "the clone is a copy, since an overlay cannot serve: %s", c.setup.Unfit)
 	}
 	if err := c.saveSetup(); err != nil {
@@ -106,7 +109,7 @@ func (c *Clone) Reshape(shape Shape, stop func(why string) error) error {
 	if !masksMore && slices.Equal(next.Hidden, c.setup.Hidden) {
 		return nil
 	}
-	added := slices.DeleteFunc(slices.Clone(next.Hidden), c.areas[0].hidden.Covers)
+	added := slices.DeleteFunc(slices.Clone(next.Hidden), c.areas[0].hidden.MayCover)
 	closed, change := added, "the denied paths in the project change"
 	if masksMore {
 		unmasked := slices.DeleteFunc(FindSecretFiles(c.config.Project, Shape{Hidden: next.Hidden, SecretFiles: next.SecretFiles}), c.areas[0].masks.covers)
@@ -173,7 +176,7 @@ func (c *Clone) requireUnstaged(names []string) error {
 			if name == "." {
 				return problem.New("the kind of clone cannot change while changes are staged").Hint(settleHint)
 			}
-			if !it.area.isGit && relpath.Holds(name, it.path) {
+			if !it.area.isGit && relpath.MayHold(name, it.path) {
 				return problem.New("cannot deny or mask %s while it has staged changes", name).Hint(settleHint)
 			}
 		}
@@ -184,6 +187,9 @@ func (c *Clone) requireUnstaged(names []string) error {
 // glance says why an overlay cannot serve, if a quick look shows that.
 func glance(config Config) string {
 	const quickEntries = 1000
+	if runtime.GOOS != "linux" {
+		return noOverlays
+	}
 	for _, a := range layAreas(config, setup{Hidden: config.Shape.Hidden}) {
 		if relpath.Holds(a.path, config.Dir) {
 			return "parcai's state lies inside " + a.path

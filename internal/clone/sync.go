@@ -94,7 +94,7 @@ func (a *area) takeNews() {
 	report := a.hostWatcher.Take()
 	a.unhandled.Incomplete = a.unhandled.Incomplete || report.Incomplete
 	for name, event := range report.Paths {
-		if !a.hidden.Covers(name) {
+		if !a.hidden.MayCover(name) {
 			a.unhandled.Add(name, event)
 		}
 	}

@@ -125,7 +125,7 @@ func (u *undoing) close() {
 }
 
 func (c *Clone) isHidden(root, name string) bool {
-	return root == c.config.Project && c.areas[0].hidden.Covers(name)
+	return root == c.config.Project && c.areas[0].hidden.MayCover(name)
 }
 
 func listSome(names []string) string {

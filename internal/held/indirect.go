@@ -25,7 +25,7 @@ func FindIndirect(project, gitDir string) Indirect {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil {
 			path = resolved
 		}
-		inside, ok := relpath.Within(project, filepath.Clean(path))
+		inside, ok := relpath.Within(project, relpath.OnDisk(filepath.Clean(path)))
 		if ok && inside != "." && Reason(Change{Path: inside}) == "" && !slices.Contains(strings.Split(inside, "/"), ".git") {
 			found[inside] = reason
 		}
@@ -85,7 +85,7 @@ func (indirect Indirect) Reason(c Change) string {
 		return ""
 	}
 	for path, reason := range indirect {
-		if relpath.Holds(path, c.Path) || c.Link && relpath.Holds(c.Path, path) {
+		if relpath.MayHold(path, c.Path) || c.Link && relpath.MayHold(c.Path, path) {
 			return reason
 		}
 	}

@@ -169,6 +169,10 @@ func (v Version) CopyTo(to *Dir, name string, mode uint32) error {
 		}
 	} else {
 		err = v.read(func(source *os.File) error {
+			// A clone would take along what a growing file has gained since.
+			if !v.Growing && cloneFile(source, to, name) == nil {
+				return to.Chmod(name, mode)
+			}
 			target, err := to.open(name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
 			if err != nil {
 				return err
@@ -213,11 +217,10 @@ func copyAroundHoles(target, source *os.File, size int64) error {
 		if errors.Is(err, unix.ENXIO) || start >= size {
 			return nil
 		}
+		end := size
 		if err != nil {
-			return err
-		}
-		end, err := source.Seek(start, unix.SEEK_HOLE)
-		if err != nil {
+			start = offset // Not every filesystem tells of holes.
+		} else if end, err = source.Seek(start, unix.SEEK_HOLE); err != nil {
 			return err
 		}
 		_, errSource := source.Seek(start, io.SeekStart)

@@ -59,3 +59,15 @@ func (d *Dir) Entries(name string, limit int) []fs.DirEntry {
 func (d *Dir) CheckReadable(name string) error {
 	return d.do("read", name, func(fd int, base string) error { return unix.Faccessat(fd, base, unix.R_OK, 0) })
 }
+
+// Usage returns the disk space of a file, and how many names share it.
+func (d *Dir) Usage(name string) (bytes, names int64, err error) {
+	var stat unix.Stat_t
+	err = d.do("stat", name, func(fd int, base string) error { return unix.Fstatat(fd, base, &stat, unix.AT_SYMLINK_NOFOLLOW) })
+	return stat.Blocks * 512, max(int64(stat.Nlink), 1), err
+}
+
+// Writable reports whether this user may write to a path.
+func (d *Dir) Writable(name string) bool {
+	return d.do("access", name, func(fd int, base string) error { return unix.Faccessat(fd, base, unix.W_OK, 0) }) == nil
+}

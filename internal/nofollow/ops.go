@@ -168,6 +168,15 @@ func (d *Dir) Move(name string, to *Dir, newName string) error {
 	return d.between("move", name, to, newName, renameNoReplace)
 }
 
+// renameIfAbsent serves filesystems that cannot refuse and rename in one step.
+func renameIfAbsent(fd int, base string, toFD int, toBase string) error {
+	var stat unix.Stat_t
+	if unix.Fstatat(toFD, toBase, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil {
+		return unix.EEXIST
+	}
+	return unix.Renameat(fd, base, toFD, toBase)
+}
+
 // Replace renames a path over another.
 func (d *Dir) Replace(name string, to *Dir, newName string) error {
 	return d.between("move", name, to, newName, unix.Renameat)

@@ -39,13 +39,11 @@ func renameNoReplace(fd int, base string, toFD int, toBase string) error {
 	if !errors.Is(err, unix.EINVAL) {
 		return err
 	}
-	// NFS lacks the flag.
-	var stat unix.Stat_t
-	if unix.Fstatat(toFD, toBase, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil {
-		return unix.EEXIST
-	}
-	return unix.Renameat(fd, base, toFD, toBase)
+	return renameIfAbsent(fd, base, toFD, toBase) // NFS lacks the flag.
 }
+
+// cloneFile cannot make a file here; reflink fills one.
+func cloneFile(*os.File, *Dir, string) error { return errors.ErrUnsupported }
 
 func reflink(target, source *os.File) error {
 	return unix.IoctlFileClone(int(target.Fd()), int(source.Fd()))
@@ -70,18 +68,6 @@ func (d *Dir) Volume(name string) (Volume, error) {
 func (d *Dir) IsMountPoint() bool {
 	var stat unix.Statx_t
 	return unix.Statx(d.fd, "", unix.AT_EMPTY_PATH, 0, &stat) == nil && stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
-}
-
-// Usage returns the disk space of a file, and how many names share it.
-func (d *Dir) Usage(name string) (bytes, names int64, err error) {
-	var stat unix.Stat_t
-	err = d.do("stat", name, func(fd int, base string) error { return unix.Fstatat(fd, base, &stat, unix.AT_SYMLINK_NOFOLLOW) })
-	return stat.Blocks * 512, max(int64(stat.Nlink), 1), err
-}
-
-// Writable reports whether this user may write to a path.
-func (d *Dir) Writable(name string) bool {
-	return d.do("access", name, func(fd int, base string) error { return unix.Faccessat(fd, base, unix.W_OK, 0) }) == nil
 }
 
 // Remote reports whether other machines can change the folder unseen by this kernel.
