@@ -39,6 +39,10 @@ type Config struct {
 	// Record is called once per decision, before the client hears of it, from
 	// many goroutines. It must not block, and may be nil.
 	Record func(Decision)
+	// Token, if set, must be the password of Basic proxy credentials, under any user
+	// name, in every request and CONNECT to Listeners.Proxy. It is for a port that
+	// others can reach, and goes no further. The other listeners cannot ask for it.
+	Token string
 }
 
 // Secret is a real value, the fake that a sandbox holds, and the hosts that get the real one.

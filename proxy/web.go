@@ -90,6 +90,8 @@ func (w *web) ServeHTTP(response http.ResponseWriter, request *http.Request) {
 	switch {
 	case c.pinned != nil:
 		w.forward(response, request, c, "http", *c.pinned)
+	case !w.proxy.admits(request):
+		challenge(response)
 	case request.Method == http.MethodConnect:
 		w.tunnels.ServeHTTP(response, request)
 	case defaultPorts[request.URL.Scheme] == "":

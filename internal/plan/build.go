@@ -50,6 +50,14 @@ func (v view) above(target string) (Mount, bool) {
 
 func (v view) targets() []string { return slices.Sorted(maps.Keys(v)) }
 
+func (v view) sorted() []Mount {
+	mounts := make([]Mount, 0, len(v))
+	for _, target := range v.targets() {
+		mounts = append(mounts, v[target])
+	}
+	return mounts
+}
+
 // showsHost reports whether a mount shows the user's own files, not the session's.
 func (m Mount) showsHost() bool { return m.Kind == ReadOnly || m.Kind == Writable && !m.Private }
 
@@ -77,9 +85,15 @@ func build(in Input, h *host) (Plan, []problem.Notice, error) {
 	if err := checkMasking(in); err != nil {
 		return Plan{}, nil, err
 	}
+	h = in.named(h)
+	project := in.Project
+	in.Project = in.spelled(h, project)
 	b := &builder{in: in, host: h, secrets: findSecrets(h, in), home: usableHome(h, in.Home), mounts: make(view, 64), grants: view{}}
 	if err := b.checkDenials(); err != nil {
 		return Plan{}, nil, err
+	}
+	if in.ownPaths() {
+		return b.buildAtOwnPaths(project)
 	}
 	b.addSystem()
 	b.addPrivateFolders()
@@ -103,10 +117,7 @@ func build(in Input, h *host) (Plan, []problem.Notice, error) {
 	b.nameOverlays()
 	b.addAliases()
 
-	p := Plan{Overlays: b.overlays, NoNetwork: in.Policy.NoNetwork, Gateway: gateway, Mounts: make([]Mount, 0, len(b.mounts))}
-	for _, target := range b.mounts.targets() {
-		p.Mounts = append(p.Mounts, b.mounts[target])
-	}
+	p := Plan{Project: project, Overlays: b.overlays, NoNetwork: in.Policy.NoNetwork, Gateway: gateway, Mounts: b.mounts.sorted()}
 	if in.UID == 0 {
 		p.HidePrivate = b.viewsOfEtc(p.Mounts)
 	}
@@ -166,7 +177,7 @@ func (b *builder) addSystem() {
 }
 
 func (b *builder) addPrivateFolders() {
-	b.addPrivate("/tmp", filepath.Join(b.in.SessionDir, "tmp"), whyTmp)
+	b.addPrivate("/tmp", b.in.privateTmp(), whyTmp)
 	b.addPrivate("/var/tmp", b.in.privateVarTmp(), whyTmp)
 	if b.home == "" {
 		b.addPrivate(spareHome, b.in.privateHome(), whyHome)
@@ -175,9 +186,14 @@ func (b *builder) addPrivateFolders() {
 	}
 }
 
-func (b *builder) addPrivate(target, source, why string) {
+// addPrivate shows a folder of the session's, and returns where.
+func (b *builder) addPrivate(target, source, why string) string {
 	source, _ = b.host.resolve(source)
+	if b.in.ownPaths() {
+		target = source
+	}
 	b.mounts[target] = Mount{Kind: Writable, Target: target, Source: source, Private: true, Why: why}
+	return target
 }
 
 func (b *builder) addProject() {
@@ -198,7 +214,7 @@ func (b *builder) addProject() {
 	for _, name := range b.in.InPlaceReadOnly {
 		path, f := b.host.resolve(name)
 		// A link in a repository must not show what it leads to outside.
-		ledOutside := path != name && !within(path, b.in.Project)
+		ledOutside := path != name && !within(path, b.in.Project) && b.host.followsLink(name)
 		if f.isOrdinary() && !ledOutside && !b.secrets.hide(path) && b.grants[path].Kind != Writable {
 			b.bind(ReadOnly, path, whyInPlace)
 		}

@@ -55,10 +55,10 @@ func (s sandbox) redirectCaches(in Input, env []string, home string) (settings [
 	usable := func(place string) bool { return !filepath.IsAbs(place) || s.canWrite(place) }
 	for _, cache := range redirects {
 		place := value(cache.variable)
-		if place == "" {
+		if place == "" && !in.ownPaths() {
 			place = filepath.Join(home, cache.folder)
 		}
-		if !usable(place) {
+		if place == "" || !usable(place) {
 			settings = append(settings, cache.variable+"="+child(s.privateHome(), cache.folder))
 		}
 	}
@@ -66,9 +66,11 @@ func (s sandbox) redirectCaches(in Input, env []string, home string) (settings [
 		settings = append(settings, "NPM_CONFIG_CACHE="+child(s.privateHome(), ".npm"))
 	}
 	// pnpm keeps its store among its programs. Only where it is installed, since npm warns of the name.
-	if pnpm := cmp.Or(value("PNPM_HOME"), home+"/.local/share/pnpm"); s.shows(pnpm) && !usable(pnpm) {
+	if pnpm := cmp.Or(value("PNPM_HOME"), home+"/.local/share/pnpm"); s.shows(pnpm) && !usable(pnpm) || in.ownPaths() && s.hasPnpm(in) {
 		store := child(s.privateHome(), ".cache/pnpm-store")
 		settings = append(settings, "npm_config_store_dir="+store, "pnpm_config_store_dir="+store)
 	}
 	return settings
 }
+
+func (s sandbox) hasPnpm(in Input) bool { return s.firstProgram(in, []string{"pnpm"}) != "" }

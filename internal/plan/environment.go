@@ -32,6 +32,9 @@ func Environment(in Input, p Plan, hostCwd, cwd string) (env, withheldNames []st
 	gitSettingsHoldSecret := slices.ContainsFunc(in.Environ, isSecretGitSetting)
 	for _, entry := range in.Environ {
 		name, value, ok := strings.Cut(entry, "=")
+		if moved := p.Relocate(in.Project, value); moved != value && !strings.Contains(value, ":") {
+			value, entry = moved, name+"="+moved
+		}
 		switch {
 		case !ok || name == "" || s.isAstray(name, value):
 		case isGitSetting(name) && gitSettingsHoldSecret, !isGitSetting(name) && in.withholds(name, value):
@@ -43,13 +46,14 @@ func Environment(in Input, p Plan, hostCwd, cwd string) (env, withheldNames []st
 
 	home := in.Home
 	if usableHome(s.host, home) == "" {
-		home = spareHome
+		home = s.privateHome()
 	}
 	settings := []string{"HOME=" + home, "PATH=" + strings.Join(s.searchPath(in), ":"), "GIT_OPTIONAL_LOCKS=0"}
 	if _, ok := lookup(env, "TMPDIR"); !ok && !s.canWrite("/tmp") && s.canWrite("/var/tmp") {
 		settings = append(settings, "TMPDIR=/var/tmp")
 	}
 	settings = append(settings, s.redirectCaches(in, env, home)...)
+	settings = append(settings, s.sessionSettings(in, env)...)
 	network := networkSettings(in, s.host)
 	settings = append(settings, network...)
 	for _, entry := range in.Policy.Env {
@@ -123,14 +127,14 @@ func (s sandbox) searchPath(in Input) []string {
 		}
 	}
 	for folder := range strings.SplitSeq(in.getenv("PATH"), ":") {
-		if !filepath.IsAbs(folder) || s.shows(folder) {
-			add(folder)
+		if moved := s.plan.Relocate(in.Project, folder); moved != folder || !filepath.IsAbs(folder) || s.shows(folder) {
+			add(moved)
 			continue
 		}
 		switch path, f := s.host.resolve(folder); {
 		case f.isDir() && s.shows(path):
 			add(path)
-		case !f.exists && isInstallFolder(filepath.Clean(folder), filepath.Clean(in.Home)):
+		case !f.exists && !s.plan.OwnPaths && isInstallFolder(filepath.Clean(folder), filepath.Clean(in.Home)):
 			add(folder) // The command may make it, and then run what it installed.
 		}
 	}

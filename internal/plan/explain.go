@@ -36,7 +36,7 @@ type explainer struct {
 // Explain looks at the end of a failed command's output for an error that the
 // sandbox caused. It names the rule, and the narrowest flag that would allow it.
 func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, bool) {
-	h := newHost(disk{}) // The command has run since anything was learned.
+	h := in.named(newHost(disk{})) // The command has run since anything was learned.
 	e := explainer{p.inside(h), in, findSecrets(h, in)}
 	budget := maxExplainedPaths
 	lines := strings.Split(string(outputTail[max(0, len(outputTail)-maxExplainedBytes):]), "\n")
@@ -52,6 +52,10 @@ func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, 
 		switch {
 		case p.NoNetwork && says(offlineWords):
 			return e.offline(), true
+		case p.OwnPaths && strings.Contains(lower, "operation not permitted"):
+			explain = e.notPermitted
+		case p.OwnPaths:
+			continue
 		case p.NoNetwork && says(unansweredWords) && localPortIn(lower) != 0:
 			notice := e.offline()
 			notice.Message += ", and so this loopback is the sandbox's own"

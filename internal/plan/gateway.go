@@ -16,11 +16,20 @@ import (
 	"github.com/parcai/parcai/internal/termsafe"
 )
 
-var proxySettings = []string{
-	"HTTP_PROXY=http://" + ProxyAddress, "http_proxy=http://" + ProxyAddress,
-	"HTTPS_PROXY=http://" + ProxyAddress, "https_proxy=http://" + ProxyAddress,
-	"ALL_PROXY=http://" + ProxyAddress, "all_proxy=http://" + ProxyAddress,
-	"NO_PROXY=localhost,127.0.0.1,::1", "no_proxy=localhost,127.0.0.1,::1",
+var proxySettings = settingsFor("http://"+ProxyAddress, "localhost,127.0.0.1,::1")
+
+func settingsFor(url, except string) []string {
+	return []string{
+		"HTTP_PROXY=" + url, "http_proxy=" + url, "HTTPS_PROXY=" + url, "https_proxy=" + url,
+		"ALL_PROXY=" + url, "all_proxy=" + url, "NO_PROXY=" + except, "no_proxy=" + except,
+	}
+}
+
+// ProxySettings returns the variables to lay over a command's environment, with
+// MergeEnv, where the proxy at url is all that it can connect to. So not even
+// localhost bypasses it.
+func ProxySettings(url string) []string {
+	return append(settingsFor(url, ""), "NODE_USE_ENV_PROXY=1")
 }
 
 // networkSettings are the variables that lead a filtered command's clients to the proxy.
@@ -28,9 +37,13 @@ func networkSettings(in Input, h *host) []string {
 	if !in.Policy.Filtered() {
 		return nil
 	}
-	settings := slices.Clone(proxySettings)
+	settings, folder := slices.Clone(proxySettings), bundleFolder
+	if in.ownPaths() {
+		settings = nil // The proxy's port is chosen at launch.
+		folder, _ = h.resolve(child(in.networkFolder(), bundles))
+	}
 	if roots := findRoots(in, h); roots.needBundle() {
-		bundle := child(bundleFolder, roots.bundleName())
+		bundle := child(folder, roots.bundleName())
 		for _, name := range caVariables {
 			settings = append(settings, name+"="+bundle)
 		}
@@ -61,10 +74,18 @@ func (b *builder) addGateway() (*Gateway, error) {
 	roots, upstream := findRoots(b.in, b.host), findUpstream(b.in)
 	folder, _ := b.host.resolve(b.in.networkFolder())
 	if roots.needBundle() {
-		b.mounts[bundleFolder] = Mount{Kind: ReadOnly, Target: bundleFolder, Source: child(folder, bundles), Why: "certificates to trust"}
+		m := Mount{Kind: ReadOnly, Target: bundleFolder, Source: child(folder, bundles), Why: "certificates to trust"}
+		if b.in.ownPaths() {
+			m.Target = m.Source
+		}
+		b.mounts[m.Target] = m
 	}
-	g := &Gateway{LoopbackPorts: loopbackPorts(p), rules: describeFilter(p, upstream, roots)}
-	for _, file := range resolverFiles(b.host) {
+	g := &Gateway{rules: describeFilter(p, upstream, roots)}
+	var files []resolverFile
+	if !b.in.ownPaths() {
+		g.LoopbackPorts, files = loopbackPorts(p), resolverFiles(b.host)
+	}
+	for _, file := range files {
 		inode, err := b.substitute(file.replaces, child(folder, file.name))
 		if err != nil {
 			return nil, err

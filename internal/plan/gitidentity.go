@@ -59,7 +59,10 @@ func gitIdentity(in Input) map[string][]byte {
 		r.include(xdg + "/git/config")
 		r.include(in.Home + "/.gitconfig")
 	}
-	files := map[string][]byte{}
+	files, home := map[string][]byte{}, "~"
+	if in.ownPaths() {
+		home, _ = h.resolve(in.privateHome())
+	}
 	for _, file := range gitFiles {
 		path, named := r.named[file.copy]
 		if !named && file.byDefault != "" {
@@ -67,7 +70,7 @@ func gitIdentity(in Input) map[string][]byte {
 		}
 		if content, _ := r.read(path); len(content) > 0 {
 			files[file.copy] = content
-			r.settings = append(r.settings, gitfile.Setting{Section: file.section, Key: file.key, Value: "~/" + file.copy})
+			r.settings = append(r.settings, gitfile.Setting{Section: file.section, Key: file.key, Value: home + "/" + file.copy})
 		}
 	}
 	if config := slices.Concat(r.comments, gitfile.FormatConfig(r.settings)); len(config) > 0 {

@@ -48,14 +48,10 @@ func (b *builder) addGrant(kind Kind, grant policy.Path) error {
 	if path != grant.Path {
 		subject += " (which leads to " + termsafe.Name(path) + ")"
 	}
-	s, hidden := b.secrets.covering(path)
-	switch {
-	case hidden && s.protected():
-		return problem.New("%s cannot be granted: it is %s", subject, s.rule()).
-			Hint("no flag shows credentials or parcai's state; only --escalate runs a command where they are")
-	case isMachinery(path) || withinAny(grant.Path, kernelFolders):
-		return problem.New("%s cannot be granted: it reaches the host's processes, devices or services", subject).
-			Hint("copy what the command needs to an ordinary folder, and grant that")
+	if err := b.checkGrantable(grant, path, subject); err != nil {
+		return err
+	}
+	switch s, hidden := b.secrets.covering(path); {
 	case hidden:
 		b.notice(subject+" is not shown: it is "+s.rule(), "")
 		return nil
@@ -78,6 +74,21 @@ func (b *builder) addGrant(kind Kind, grant policy.Path) error {
 	b.bind(kind, path, grantRule(kind, grant))
 	b.grants[path] = b.mounts[path]
 	b.alsoNamed(grant.Path, path)
+	return nil
+}
+
+// checkGrantable refuses what no grant shows.
+func (b *builder) checkGrantable(grant policy.Path, path, subject string) error {
+	switch s, hidden := b.secrets.covering(path); {
+	case hidden && s.protected():
+		return problem.New("%s cannot be granted: it is %s", subject, s.rule()).
+			Hint("no flag shows credentials or parcai's state; only --escalate runs a command where they are")
+	case b.in.ownPaths() && below(path, "/System") && within(dataVolume, path):
+		return problem.New("%s cannot be granted: it holds a second name for every user's files", subject).Hint("grant a folder by its usual path")
+	case isMachinery(path) || withinAny(grant.Path, kernelFolders):
+		return problem.New("%s cannot be granted: it reaches the host's processes, devices or services", subject).
+			Hint("copy what the command needs to an ordinary folder, and grant that")
+	}
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -19,6 +20,8 @@ type secret struct {
 	name string
 	// deniedBy is the flag or file of a denial, and "" for a protected path.
 	deniedBy string
+	// folded is foldPath of path, where the filesystem takes other spellings for it.
+	folded string
 }
 
 func (s secret) protected() bool { return s.deniedBy == "" }
@@ -36,8 +39,12 @@ type secrets []secret
 
 // covering returns the rule that hides a real path.
 func (all secrets) covering(path string) (secret, bool) {
+	var folded string
+	if len(all) > 0 && all[0].folded != "" {
+		folded = foldPath(path)
+	}
 	for _, s := range all {
-		if within(path, s.path) {
+		if within(path, s.path) || folded != "" && within(folded, s.folded) {
 			return s, true
 		}
 	}
@@ -64,8 +71,15 @@ func findSecrets(h *host, in Input) secrets {
 		}
 	}
 	all := make(secrets, 0, 16*len(homes))
+	names := credentialPaths
+	if in.ownPaths() {
+		names = slices.Concat(names, macCredentialPaths)
+		for _, path := range macSystemCredentials {
+			all = append(all, secret{path: path, name: path})
+		}
+	}
 	for _, home := range homes {
-		for _, name := range credentialPaths {
+		for _, name := range names {
 			all = all.protect(h, child(home, name), homes)
 		}
 		all = all.protect(h, child(home, ".parcai"), homes)
@@ -76,9 +90,13 @@ func findSecrets(h *host, in Input) secrets {
 	for _, denial := range in.Policy.Deny {
 		for _, path := range h.placesOf(denial.Path) {
 			if !all.hide(path) {
-				all = append(all, secret{path, denial.Path, denial.From})
+				all = append(all, secret{path: path, name: denial.Path, deniedBy: denial.From})
 			}
 		}
+	}
+	// Only now: a volume may tell letter case apart, and then each spelling needs its rule.
+	for i := 0; in.ownPaths() && i < len(all); i++ {
+		all[i].folded = foldPath(all[i].path)
 	}
 	return all
 }
@@ -112,6 +130,11 @@ func (h *host) placesOf(path string) []string {
 	folder, f := h.resolve(parent(path))
 	name := filepath.Base(path)
 	place := filepath.Join(folder, name)
+	if f.isDir() && h.lstat(place).respelled {
+		folder, name = filepath.Split(h.lstat(place).link)
+		folder = cmp.Or(folder, parent(place))
+		place = filepath.Join(folder, name)
+	}
 	if !f.isDir() || !h.lstat(place).isLink() {
 		return []string{place}
 	}
@@ -128,7 +151,9 @@ func Protected(in Input) []string {
 // HiddenIn returns the denied and protected paths inside a real folder, relative
 // to it and sorted. None lies in another, and they need not exist.
 func HiddenIn(in Input, folder string) []string {
-	paths := findSecrets(in.host(), in).outermostBelow(folder)
+	h := in.host()
+	folder = in.spelled(h, folder)
+	paths := findSecrets(h, in).outermostBelow(folder)
 	for i, path := range paths {
 		paths[i] = strings.TrimPrefix(path[len(folder):], "/")
 	}

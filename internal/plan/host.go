@@ -31,6 +31,8 @@ type file struct {
 	mode   fs.FileMode
 	inode  uint64
 	link   string
+	// respelled marks a link that only stands for another spelling of a name.
+	respelled bool
 }
 
 func (f file) isDir() bool  { return f.mode.IsDir() }
@@ -86,10 +88,11 @@ type host struct {
 	listed   map[string][]fs.DirEntry
 	contents map[string][]byte
 	versions map[string]string
+	mac      *host
 }
 
 func newHost(files filesystem) *host {
-	return &host{files, map[string]file{}, map[string][]fs.DirEntry{}, map[string][]byte{}, map[string]string{}}
+	return &host{files, map[string]file{}, map[string][]fs.DirEntry{}, map[string][]byte{}, map[string]string{}, nil}
 }
 
 func (h *host) lstat(path string) file { return remember(h.seen, path, h.filesystem.lstat) }
@@ -127,6 +130,10 @@ func (h *host) resolveIn(folder, path string) (string, file) {
 func (h *host) hops(path string) (hops []hop) {
 	walk(path, 0, h.lstat, func(each hop) { hops = append(hops, each) })
 	return hops
+}
+
+func (h *host) followsLink(path string) bool {
+	return slices.ContainsFunc(h.hops(path), func(each hop) bool { return !h.lstat(each.link).respelled })
 }
 
 const maxLinks = 40

@@ -47,10 +47,28 @@ func (in Input) ForOneCommand() Input {
 
 func (in Input) host() *host {
 	if in.shared != nil {
-		return in.shared
+		return in.named(in.shared)
 	}
-	return newHost(disk{})
+	return in.named(newHost(disk{}))
 }
+
+// named returns h with paths as the backend's filesystem names them.
+func (in Input) named(h *host) *host {
+	if in.ownPaths() {
+		return h.asMac()
+	}
+	return h
+}
+
+// spelled returns a real path as it is spelled on disk.
+func (in Input) spelled(h *host, path string) string {
+	if in.ownPaths() {
+		path, _ = h.resolve(path)
+	}
+	return path
+}
+
+func (in Input) privateTmp() string { return filepath.Join(in.SessionDir, "tmp") }
 
 func (in Input) inPlace() bool { return in.Policy.Mode == policy.InPlace }
 

@@ -28,7 +28,7 @@ func (p Plan) Key() string {
 		}
 		return 0
 	}
-	add(bit(p.NoNetwork), p.HidePrivate...)
+	add(bit(p.OwnPaths)<<1|bit(p.NoNetwork), p.HidePrivate...)
 	add(uint64(len(p.Mounts)))
 	for _, m := range p.Mounts {
 		add(uint64(m.Kind)<<1|bit(m.Private), m.Target, m.Source)
@@ -72,15 +72,23 @@ func (p Plan) Text() string {
 		}
 		line(kind, subject, why)
 	}
-	line("private", "/proc /dev /dev/shm", "")
+	if !p.OwnPaths {
+		line("private", "/proc /dev /dev/shm", "")
+	}
 	for _, folder := range p.HidePrivate {
 		line("hidden", "what only root may read in "+termsafe.Name(folder), "")
 	}
 	switch {
+	case p.NoNetwork && p.OwnPaths:
+		line("network", "none", "")
 	case p.NoNetwork:
 		line("network", "none, but for a private loopback", "")
 	case p.Gateway != nil:
-		line("network", "filtered, through the proxy at "+ProxyAddress, "")
+		address := ProxyAddress
+		if p.OwnPaths {
+			address = "a loopback port"
+		}
+		line("network", "filtered, through the proxy at "+address, "")
 		for _, rule := range p.Gateway.rules {
 			line(rule.kind, termsafe.Line(rule.subject), rule.why)
 		}
@@ -108,6 +116,9 @@ type sandbox struct {
 }
 
 func (p Plan) inside(h *host) sandbox {
+	if p.OwnPaths && h != nil {
+		h = h.asMac()
+	}
 	s := sandbox{p, make(view, len(p.Mounts)), h}
 	for _, m := range p.Mounts {
 		s.mounts[m.Target] = m
@@ -124,7 +135,14 @@ func (s sandbox) resolve(path string) (string, file) {
 	if !filepath.IsAbs(path) {
 		return "/", file{}
 	}
-	return walk(path, 0, s.lstat, nil)
+	if !s.plan.OwnPaths {
+		return walk(path, 0, s.lstat, nil)
+	}
+	path, f := s.host.resolve(path)
+	if m, shown := s.mounts.at(path); !shown || m.Kind == Hidden {
+		return path, file{}
+	}
+	return path, f
 }
 
 var someFolder = file{exists: true, mode: fs.ModeDir}
@@ -169,7 +187,7 @@ func (s sandbox) lstatOverlay(m Mount, path string) file {
 func (s sandbox) canWrite(path string) bool {
 	path, _ = s.resolve(path)
 	m, _ := s.mounts.at(path)
-	return m.Kind == Writable || m.Kind == CopyOnWrite || within(path, "/dev/shm")
+	return m.Kind == Writable || m.Kind == CopyOnWrite || !s.plan.OwnPaths && within(path, "/dev/shm")
 }
 
 // privateHome returns where the session's home is mounted.

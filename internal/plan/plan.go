@@ -3,8 +3,14 @@
 package plan
 
 // Plan is the whole view of one sandbox, built up from an empty, read-only root.
-// Every backend adds a private /proc, /dev and /dev/shm.
+// Every backend with mounts adds a private /proc, /dev and /dev/shm.
 type Plan struct {
+	// Project is where a command finds the project.
+	Project string
+	// OwnPaths marks a plan for sandbox-exec, which has no mounts. Every Mount is
+	// then ReadOnly, Writable or Hidden, and has its Source as its Target. The
+	// deepest one decides, also below a Hidden one, and none need exist.
+	OwnPaths bool
 	// Mounts are made in order, so a folder comes before what lies in it.
 	Mounts []Mount
 	// Overlays are the copy-on-write caches that Mounts name. The project's own

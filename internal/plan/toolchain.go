@@ -22,7 +22,11 @@ func (b *builder) addToolchains() {
 	for i, xdg := range xdgFolders {
 		moved[i] = b.in.getenv(xdg.variable)
 	}
-	for _, tool := range toolchains {
+	tools := toolchains
+	if b.in.ownPaths() {
+		tools = slices.Concat(tools, macToolchains)
+	}
+	for _, tool := range tools {
 		folder := b.folderOf(tool, moved[:])
 		if folder == "" {
 			continue
@@ -110,6 +114,9 @@ func (b *builder) isShared(path string) bool {
 		return false
 	}
 	name := path[len(b.home)+1:]
+	if b.in.ownPaths() && (name == "Library/Caches" || name == "Library/Preferences") {
+		return true
+	}
 	for _, xdg := range xdgFolders {
 		if within(xdg.folder, name) {
 			return true
@@ -160,7 +167,7 @@ func (b *builder) addLinkedProgram(link string) {
 		return
 	}
 	b.alsoNamed(link, path)
-	if outer, _ := b.mounts.at(path); outer.Why == whyHome && !b.addInstallOf(parent(path)) {
+	if outer, shown := b.mounts.at(path); (!shown || outer.Why == whyHome) && !b.addInstallOf(parent(path)) {
 		b.addTool(ReadOnly, path, whyPATH)
 	}
 }

@@ -25,6 +25,15 @@ var (
 	}
 )
 
+// builtInAtOwnPaths is for macOS, which has neither /proc nor /dev/shm.
+var builtInAtOwnPaths = []plan.Mount{
+	{Kind: plan.Skeleton, Target: "/"},
+	{Kind: plan.Skeleton, Target: "/dev/fd"},
+	{Kind: plan.Link, Target: "/dev/stdin", Source: "fd/0"},
+	{Kind: plan.Link, Target: "/dev/stdout", Source: "fd/1"},
+	{Kind: plan.Link, Target: "/dev/stderr", Source: "fd/2"},
+}
+
 const sharedMemory = "/dev/shm"
 
 // mount is a plan's, with what a write to it would reach.
@@ -38,14 +47,20 @@ type mounts struct {
 	byTarget map[string]mount
 	// children has, for each folder above a mount, the names that lead to one.
 	children map[string][]string
+	// spell gives a path the spelling that these maps have.
+	spell func(string) string
 }
 
 func newMounts(shown plan.Plan, sessionHome string) mounts {
-	all := mounts{byTarget: map[string]mount{}, children: map[string][]string{}}
+	all := mounts{byTarget: map[string]mount{}, children: map[string][]string{}, spell: shown.Speller()}
+	own := builtIn
+	if shown.OwnPaths {
+		own = builtInAtOwnPaths
+	}
 	for _, name := range devices {
 		all.add(mount{Mount: plan.Mount{Kind: plan.ReadOnly, Target: "/dev/" + name, Source: "/dev/" + name}})
 	}
-	for _, m := range slices.Concat(builtIn, shown.Mounts) {
+	for _, m := range slices.Concat(own, shown.Mounts) {
 		all.add(classify(m, shown.Overlays, sessionHome))
 	}
 	return all
@@ -86,12 +101,21 @@ func (all mounts) add(m mount) {
 	}
 }
 
+// leadingOn returns the names in a folder that lead to a mount.
+func (all mounts) leadingOn(folder string) []string {
+	if !path.IsAbs(folder) || path.Clean(folder) != folder {
+		return nil
+	}
+	return all.children[all.spell(folder)]
+}
+
 // at returns the deepest mount at or above a path, and the path relative to it.
 // A path that is not absolute and clean is hidden.
 func (all mounts) at(name string) (m mount, inside string) {
 	if !path.IsAbs(name) || path.Clean(name) != name {
 		return mount{Mount: plan.Mount{Kind: plan.Hidden}}, "."
 	}
+	name = all.spell(name)
 	for target := name; ; target = path.Dir(target) {
 		if m, found := all.byTarget[target]; found {
 			inside, _ = relpath.Within(target, name)

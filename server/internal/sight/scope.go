@@ -1,6 +1,7 @@
 package sight
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"path/filepath"
@@ -27,10 +28,12 @@ func RealPaths(shown plan.Plan) []string {
 // which are the sandbox's paths. A real folder that holds anything hidden, read-only
 // or of the session's is named by its other entries.
 func Scope(shown plan.Plan, sessionHome, project string, targets []string) clone.CheckpointOptions {
-	s := scope{mounts: newMounts(shown, sessionHome), project: project, divided: relpath.Set{}}
+	s := scope{mounts: newMounts(shown, sessionHome), project: project, shownAt: cmp.Or(shown.Project, project), divided: relpath.Set{}}
 	named := relpath.Set{}
 	for _, target := range targets {
-		named[path.Clean(target)] = true
+		if target = path.Clean(target); path.IsAbs(target) {
+			named[s.spell(target)] = true
+		}
 	}
 	tops := maps.Clone(named)
 	for target, m := range s.byTarget {
@@ -49,7 +52,8 @@ func Scope(shown plan.Plan, sessionHome, project string, targets []string) clone
 
 type scope struct {
 	mounts
-	project string
+	// project is the real one, which commands find at shownAt.
+	project, shownAt string
 	// divided is the folders above a mount that is not Real.
 	divided relpath.Set
 	found   clone.CheckpointOptions
@@ -70,7 +74,7 @@ func (s *scope) add(name string) {
 
 // clonedFolder is the host's folder, which a mount may show under another name too.
 func (s *scope) clonedFolder(m mount) string {
-	if m.Source == s.byTarget[s.project].Source {
+	if m.Source == s.byTarget[s.shownAt].Source {
 		return s.project
 	}
 	if resolved, err := filepath.EvalSymlinks(m.Target); err == nil {

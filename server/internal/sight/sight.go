@@ -41,7 +41,8 @@ func Confined(shown plan.Plan, c *clone.Clone, sessionHome, _ string) *View {
 // Host is the view of a command that is not confined.
 func Host() *View {
 	root := mount{plan.Mount{Kind: plan.Writable, Target: "/", Source: "/"}, risk.Real}
-	return &View{mounts: func() mounts { return mounts{byTarget: map[string]mount{"/": root}} }, open: map[string]*nofollow.Dir{}}
+	all := mounts{byTarget: map[string]mount{"/": root}, spell: plan.Plan{}.Speller()}
+	return &View{mounts: func() mounts { return all }, open: map[string]*nofollow.Dir{}}
 }
 
 // Close releases the view's folders. After it the view finds no file.
@@ -63,11 +64,13 @@ func (v *View) Place(name string) risk.Place {
 // Type returns the type bits of what lies at a path.
 func (v *View) Type(name string) (fs.FileMode, bool) {
 	switch m, inside := v.mounts().at(name); {
+	case len(v.mounts().leadingOn(name)) > 0:
+		return fs.ModeDir, true
 	case m.Kind == plan.Hidden:
 		return 0, false
 	case m.Kind == plan.Link:
 		return fs.ModeSymlink, inside == "."
-	case m.Kind == plan.Skeleton && inside == ".", len(v.mounts().children[name]) > 0:
+	case m.Kind == plan.Skeleton && inside == ".":
 		return fs.ModeDir, true
 	}
 	dir, inside := v.locate(name)
@@ -82,7 +85,7 @@ func (v *View) Type(name string) (fs.FileMode, bool) {
 func (v *View) List(name string, limit int) []risk.Entry {
 	all := v.mounts()
 	var entries []risk.Entry
-	for _, child := range all.children[name] {
+	for _, child := range all.leadingOn(name) {
 		if mode, exists := v.Type(path.Join(name, child)); exists {
 			entries = append(entries, risk.Entry{Name: child, Type: mode})
 		}
@@ -90,7 +93,7 @@ func (v *View) List(name string, limit int) []risk.Entry {
 	if dir, inside := v.locate(name); dir != nil {
 		// Any mount may cover one of the folder's own entries.
 		for _, entry := range dir.Entries(inside, max(limit, limit+len(all.byTarget))) {
-			child := path.Join(name, entry.Name())
+			child := path.Join(all.spell(name), entry.Name())
 			if _, covered := all.byTarget[child]; !covered && len(all.children[child]) == 0 && !v.isPrivate(child) {
 				entries = append(entries, risk.Entry{Name: entry.Name(), Type: entry.Type()})
 			}

@@ -1,0 +1,203 @@
+package plan
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/termsafe"
+)
+
+const whyRealProject = "the real project; commands work in its clone"
+
+// macSystemPaths are listed whether or not they exist, so that any host makes the same plan.
+var macSystemPaths = []string{
+	"/System", "/Library", "/usr", "/bin", "/sbin", "/private/etc", "/opt/homebrew", "/opt/local", "/opt/X11", "/nix", macXcode,
+	"/private/var/db/dyld", "/private/var/db/oah", "/private/var/db/timezone", "/private/var/db/xcode_select_link",
+	"/private/var/select", "/private/var/run/resolv.conf",
+}
+
+const macXcode = "/Applications/Xcode.app"
+
+// developerLinks lead to the Xcode in which /usr/bin/git and cc find the real programs.
+var developerLinks = []string{macXcode, "/private/var/db/xcode_select_link", "/private/var/select/developer_dir"}
+
+// What macOS keeps credentials in, in any home and for the whole machine.
+var (
+	macCredentialPaths = []string{
+		"Library/Keychains", "Library/Cookies", "Library/HTTPStorages", "Library/Accounts", "Library/Safari",
+		"Library/Containers/com.apple.Safari", "Library/Containers/com.docker.docker", "Library/Application Support/com.apple.TCC",
+	}
+	macSystemCredentials = []string{
+		"/Library/Keychains", "/Library/Application Support/com.apple.TCC", "/private/var/db/SystemKey", "/private/var/db/dslocal",
+		"/private/etc/master.passwd", "/private/etc/kcpassword", "/private/etc/krb5.keytab",
+		"/private/etc/ssh/ssh_host_ecdsa_key", "/private/etc/ssh/ssh_host_ed25519_key", "/private/etc/ssh/ssh_host_rsa_key",
+	}
+)
+
+// macToolchains are the installs that macOS has in other places.
+var macToolchains = []toolchain{
+	{"", "Library", "Python pnpm Java/JavaVirtualMachines Caches/ms-playwright Developer/Toolchains", ""},
+	{"", "Library/Application Support", "fnm/aliases fnm/fnm fnm/node-versions pipx/shared pipx/venvs", ""},
+}
+
+// ownPaths reports a backend without mounts.
+func (in Input) ownPaths() bool { return in.Policy.Backend == policy.SandboxExec }
+
+// buildAtOwnPaths plans for a backend that can only open and close the host's paths.
+func (b *builder) buildAtOwnPaths(project string) (Plan, []problem.Notice, error) {
+	b.addMacSystem()
+	b.addPrivate("", b.in.privateTmp(), whyTmp)
+	b.addPrivate("", b.in.privateHome(), whyHome)
+	if err := b.addGrants(); err != nil {
+		return Plan{}, nil, err
+	}
+	p := Plan{Project: b.in.Project, OwnPaths: true, NoNetwork: b.in.Policy.NoNetwork}
+	var err error
+	if b.in.inPlace() {
+		b.addProject()
+	} else if p.Project, err = b.addCloneAtOwnPath(project); err != nil {
+		return Plan{}, nil, err
+	}
+	if b.in.Policy.Toolchains && b.home != "" {
+		b.addToolchains()
+	}
+	b.dropRedundant()
+	for _, path := range b.secrets.outermostBelow("/") {
+		s, _ := b.secrets.covering(path)
+		b.close(path, s.rule())
+	}
+	if p.Gateway, err = b.addGateway(); err != nil {
+		return Plan{}, nil, err
+	}
+	b.openLinks()
+	p.Mounts = b.mounts.sorted()
+	return p, b.notices, nil
+}
+
+func (b *builder) close(path, why string) {
+	b.mounts[path] = Mount{Kind: Hidden, Target: path, Source: path, Why: why}
+}
+
+func (b *builder) addMacSystem() {
+	paths := slices.Clone(macSystemPaths)
+	for _, link := range developerLinks {
+		path, f := b.host.resolve(link)
+		if path = strings.TrimSuffix(path, "/Contents/Developer"); f.isDir() && strings.HasSuffix(path, ".app") {
+			paths = append(paths, path)
+		}
+	}
+	for _, path := range paths {
+		if !b.secrets.hide(path) && !b.inProject(path) {
+			b.mounts[path] = Mount{Kind: ReadOnly, Target: path, Source: path, Why: whySystem}
+		}
+	}
+	b.close(dataVolume, "a second name for the users' files")
+	if b.home == "" {
+		return
+	}
+	if outer, _ := b.mounts.at(b.home); outer.Kind == ReadOnly {
+		b.close(b.home, "the home")
+	}
+}
+
+// addCloneAtOwnPath returns where the project's clone lies. project is as the clone spells it.
+func (b *builder) addCloneAtOwnPath(project string) (string, error) {
+	for _, m := range b.in.Clone {
+		if m.Target != project {
+			return "", problem.New("the project's git folder %s lies outside it, and with sandbox-exec a clone cannot reach its copy", termsafe.Name(m.Target)).
+				Hint("work in the main checkout or a full `git clone`, or use --in-place")
+		}
+	}
+	if len(b.in.Clone) != 1 || b.in.Clone[0].Kind != Writable {
+		return "", problem.New("the sandbox-exec backend has no overlay clone").Hint(`set "clone" to "auto" or "copy"`)
+	}
+	path := b.addPrivate("", b.in.Clone[0].Source, cmp.Or(b.in.Clone[0].Why, "clone"))
+	b.close(b.in.Project, whyRealProject)
+	for _, target := range b.grants.targets() {
+		if within(target, b.in.Project) {
+			b.notice(termsafe.Name(target)+" is writable only by that full path: the same name in the clone is the clone's own",
+				"name it in full, or use --in-place")
+		}
+	}
+	return path, nil
+}
+
+// openLinks lets the links be read that lead to what is shown. Paths are judged
+// once resolved, so this opens nothing behind them.
+func (b *builder) openLinks() {
+	names := slices.Concat(b.names, privateLinks, []string{b.in.SessionDir})
+	if b.home != "" {
+		names = append(names, b.in.Home)
+	}
+	for _, name := range names {
+		for _, hop := range b.host.hops(name) {
+			outer, shown := b.mounts.at(hop.link)
+			if (!shown || outer.Kind == Hidden) && !b.host.lstat(hop.link).respelled && !b.secrets.hide(hop.link) {
+				b.mounts[hop.link] = Mount{Kind: ReadOnly, Target: hop.link, Source: hop.link, Why: "link"}
+			}
+		}
+	}
+}
+
+// Relocate returns where a command finds a path of the project. Any other path stays as it is.
+func (p Plan) Relocate(project, path string) string {
+	if p.Project == "" || p.Project == project || !filepath.IsAbs(path) {
+		return path
+	}
+	clean, folded := filepath.Clean(path), foldPath(project)
+	for folder := clean; folder != "/"; folder = parent(folder) {
+		if foldPath(folder) == folded {
+			return rebase(clean, folder, p.Project)
+		}
+	}
+	return path
+}
+
+// sessionSettings lead tools to the session's folders, since the home and /tmp are closed.
+func (s sandbox) sessionSettings(in Input, env []string) []string {
+	if !s.plan.OwnPaths {
+		return nil
+	}
+	home := s.privateHome()
+	tmp, _ := s.host.resolve(in.privateTmp())
+	settings := []string{
+		"TMPDIR=" + tmp, "TMPPREFIX=" + tmp + "/zsh",
+		// The host's cache names the programs that xcrun starts there, so no command may write it.
+		"xcrun_db=" + tmp + "/xcrun_db",
+		"GIT_CONFIG_GLOBAL=" + home + "/.gitconfig", "ZDOTDIR=" + child(home, ownFolder),
+		"XDG_CONFIG_HOME=" + home + "/.config", "npm_config_userconfig=" + home + "/.npmrc", "MAVEN_USER_HOME=" + home + "/.m2",
+	}
+	// Maven's script splits its options at spaces.
+	if options, _ := lookup(env, "MAVEN_OPTS"); !strings.ContainsAny(home, " \t\n") {
+		settings = append(settings, "MAVEN_OPTS="+strings.TrimSpace(options+" -Dmaven.repo.local="+home+"/.m2/repository"))
+	}
+	return settings
+}
+
+// notPermitted explains the one error that Seatbelt gives, for reads and writes alike.
+func (e explainer) notPermitted(name string) problem.Notice {
+	path, f := e.host.resolve(name)
+	m, shown := e.mounts.at(path)
+	switch {
+	case m.Kind == Writable:
+		return problem.Notice{}
+	case m.Why == whyRealProject:
+		return problem.Notice{
+			Message: termsafe.Name(name) + " is in the real project, which is closed: commands work in its clone at " + termsafe.Name(e.plan.Project),
+			Hint:    "use a relative path, or --in-place",
+		}
+	case m.Kind == ReadOnly:
+		return e.readOnly(name)
+	case shown && e.secrets.hide(path):
+		return e.hidden(name)
+	case withinAny(foldPath(path), []string{"/private/tmp", "/private/var/tmp", "/private/var/folders"}) && !f.exists:
+		return problem.Notice{Message: termsafe.Name(name) + " is among the host's temporary files, which are closed", Hint: "use $TMPDIR"}
+	case f.exists:
+		return e.missing(name)
+	}
+	return e.readOnly(name)
+}
