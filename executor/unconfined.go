@@ -23,11 +23,16 @@ func LaunchUnconfined() (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
+	return launchOnHost(program, []string{protocol.RoleUnconfined})
+}
+
+// launchOnHost starts a program that is, or becomes, a supervisor among the host's processes.
+func launchOnHost(program string, argv []string) (*Sandbox, error) {
 	link, err := newLink()
 	if err != nil {
 		return nil, err
 	}
-	process, err := os.StartProcess(program, []string{protocol.RoleUnconfined}, &os.ProcAttr{
+	process, err := os.StartProcess(program, argv, &os.ProcAttr{
 		Dir:   "/",
 		Env:   []string{},
 		Files: []*os.File{link.farStderr, link.farStderr, link.farStderr, link.farControl},
