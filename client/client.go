@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/service"
 	"github.com/parcai/parcai/internal/statedir"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
@@ -113,6 +114,10 @@ func (c *Client) dialForGRPC(ctx context.Context, _ string) (net.Conn, error) {
 }
 
 func (c *Client) reach(ctx context.Context) (net.Conn, error) {
+	// Under socket activation, to dial is to start.
+	if c.options.NoStart && service.Idle(c.dir) {
+		return nil, ErrNoDaemon
+	}
 	socket, err := dial(ctx, c.dir)
 	if errors.Is(err, ErrNoDaemon) && !c.options.NoStart {
 		return startAndDial(ctx, c.dir, c.options.Daemon)

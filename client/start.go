@@ -8,12 +8,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/service"
 	"github.com/parcai/parcai/internal/statedir"
 )
 
@@ -48,6 +50,9 @@ func startAndDial(ctx context.Context, dir statedir.Dir, program string) (net.Co
 		return nil, problem.New("cannot lock %s: %w", lock.Name(), lockErr).
 			Hint("set %s to a folder on a local disk", statedir.Variable)
 	}
+	if service.Wake(ctx, dir) {
+		return awaitService(ctx, dir)
+	}
 	// The first may lose the race with a daemon that is still on its way out.
 	var child *daemonProcess
 	for range 2 {
@@ -59,6 +64,14 @@ func startAndDial(ctx context.Context, dir statedir.Dir, program string) (net.Co
 		}
 	}
 	return nil, startFailure(dir, child.state.String())
+}
+
+// awaitService spawns nothing: a daemon beside the service would take its place.
+func awaitService(ctx context.Context, dir statedir.Dir) (net.Conn, error) {
+	const patience = 15 * time.Second
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, service.NotStarted(dir))
+	defer cancel()
+	return dialUntil(ctx, dir, func() bool { return false })
 }
 
 // dialUntil dials until a daemon answers. It gives up with ErrNoDaemon after a
@@ -103,7 +116,7 @@ func spawn(dir statedir.Dir, program string) (*daemonProcess, error) {
 	defer stderr.Close()
 	command := exec.Command(program, "--detached")
 	command.Dir = "/"
-	command.Env = append(command.Environ(), statedir.Variable+"="+string(dir))
+	command.Env = append(slices.DeleteFunc(command.Environ(), forOurService), statedir.Variable+"="+string(dir))
 	command.Stderr = stderr
 	// A nil entry closes that descriptor. One inherited from our own parent, a
 	// pipe or a lock, would otherwise stay open for the daemon's whole life.
@@ -119,6 +132,12 @@ func spawn(dir statedir.Dir, program string) (*daemonProcess, error) {
 		close(child.gone)
 	}()
 	return child, nil
+}
+
+// forOurService picks out what a service manager told the caller, not the daemon.
+func forOurService(variable string) bool {
+	name, _, _ := strings.Cut(variable, "=")
+	return slices.Contains(service.Variables, name)
 }
 
 func highestDescriptor() int {
@@ -137,21 +156,7 @@ func findDaemon(program string) (string, error) {
 	if program != "" {
 		return filepath.Abs(program)
 	}
-	self, err := os.Executable()
-	if err == nil {
-		self, err = filepath.EvalSymlinks(self)
-	}
-	if err == nil {
-		if beside, err := exec.LookPath(filepath.Join(filepath.Dir(self), daemonName)); err == nil {
-			return beside, nil
-		}
-	}
-	onPath, err := exec.LookPath(daemonName)
-	if err != nil {
-		return "", problem.New("cannot find parcaid beside this program or on PATH").
-			Hint("install both programs in one folder: go build -o bin/ ./cmd/...")
-	}
-	return onPath, nil
+	return service.FindDaemon()
 }
 
 func stderrPath(dir statedir.Dir) string { return dir.Join("run", "parcaid.stderr") }

@@ -12,24 +12,28 @@ import (
 
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/problem"
+	managed "github.com/parcai/parcai/internal/service"
 	"github.com/parcai/parcai/internal/statedir"
 	"github.com/parcai/parcai/store"
 )
 
 // becomeTheInstance opens the database, whose lock is also the daemon's. It waits
-// for a daemon that is on its way out, but not for one that answers.
-func becomeTheInstance(ctx context.Context, dir statedir.Dir) (*store.Store, error) {
+// for a daemon that is on its way out, but not for one that answers. An activated
+// daemon waits as long as it takes: if it left, its callers would activate the next.
+func becomeTheInstance(ctx context.Context, dir statedir.Dir, activated bool) (*store.Store, error) {
 	const patience = 12 * time.Second
 	deadline := time.Now().Add(patience)
 	for {
-		records, err := store.Open(dir.Join("parcai.db"), 0)
+		records, err := store.Open(managed.Database(dir), 0)
 		switch {
 		case !errors.Is(err, store.ErrLocked):
 			return records, err
-		case answers(dir):
-			return nil, problem.New("a parcaid is already running for %s", dir).Hint("`parcaictl daemon stop` ends it")
+		case activated && ctx.Err() == nil:
+		case !activated && answers(dir):
+			return nil, managed.TakenError{Err: problem.New("a parcaid is already running for %s", dir).Hint("`parcaictl daemon stop` ends it")}
 		case ctx.Err() != nil || time.Now().After(deadline):
-			return nil, problem.New("a parcaid that does not answer holds %s", dir).Hint("end that process; %s names its pid", dir.Log())
+			return nil, managed.TakenError{Err: problem.New("a parcaid that does not answer holds %s", dir).
+				Hint("end that process; %s names its pid", dir.Log())}
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
@@ -45,35 +49,38 @@ func answers(dir statedir.Dir) bool {
 	}) == nil
 }
 
-// socket is the daemon's listener. Closing it removes its file.
-type socket struct {
-	*net.UnixListener
-	path    string
-	file    fs.FileInfo
-	watcher *watch.Watcher
-	once    sync.Once
+// keepsAnswering tells a service manager's socket from that of a daemon that was
+// killed, which can outlive its lock by a moment.
+func keepsAnswering(dir statedir.Dir) bool {
+	for range 10 {
+		if !answers(dir) {
+			return false
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+	return true
 }
 
-// listen replaces any stale socket; the caller holds the instance's lock. It calls
-// lost if the socket's file is removed, since nobody could reach the daemon again.
-func listen(dir statedir.Dir, lost func()) (*socket, error) {
-	s := &socket{path: dir.Socket()}
-	if err := os.Remove(s.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, problem.New("cannot replace the old socket: %w", err).Hint("remove it")
+// socket is the daemon's listener. Closing it removes its file, unless that is a service manager's.
+type socket struct {
+	*net.UnixListener
+	activated bool
+	path      string
+	file      fs.FileInfo
+	watcher   *watch.Watcher
+	once      sync.Once
+}
+
+// listen uses the activated socket, if any; the caller holds the instance's lock. It
+// calls lost if the socket's file is removed, since nobody could reach the daemon again.
+func listen(dir statedir.Dir, activated *net.UnixListener, lost func()) (_ *socket, err error) {
+	s := &socket{UnixListener: activated, activated: activated != nil, path: dir.Socket()}
+	if !s.activated {
+		if s.UnixListener, err = bind(dir); err != nil {
+			return nil, err
+		}
 	}
-	err := dir.WithSocketAddress(func(address string) (err error) {
-		s.UnixListener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address})
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	s.SetUnlinkOnClose(false)
-	// Its folder is closed to others already.
-	if err = os.Chmod(s.path, 0o600); err == nil {
-		s.file, err = os.Lstat(s.path)
-	}
-	if err != nil {
+	if s.file, err = os.Lstat(s.path); err != nil {
 		return nil, errors.Join(err, s.UnixListener.Close())
 	}
 	s.watcher = watch.Start(filepath.Dir(s.path), func(string) bool { return true }, func() {
@@ -84,6 +91,30 @@ func listen(dir statedir.Dir, lost func()) (*socket, error) {
 	return s, nil
 }
 
+// bind replaces any stale socket.
+func bind(dir statedir.Dir) (listener *net.UnixListener, err error) {
+	if keepsAnswering(dir) {
+		return nil, managed.TakenError{Err: problem.New("a service manager listens on %s, and starts parcaid itself", dir.Socket()).
+			Hint("to run parcaid by hand, first run `systemctl --user stop parcaid.socket`")}
+	}
+	if err := os.Remove(dir.Socket()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, problem.New("cannot replace the old socket: %w", err).Hint("remove it")
+	}
+	err = dir.WithSocketAddress(func(address string) (err error) {
+		listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	listener.SetUnlinkOnClose(false)
+	// Its folder is closed to others already.
+	if err := os.Chmod(dir.Socket(), 0o600); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return listener, nil
+}
+
 func (s *socket) isOurs() bool {
 	now, err := os.Lstat(s.path)
 	return err == nil && os.SameFile(now, s.file)
@@ -92,7 +123,7 @@ func (s *socket) isOurs() bool {
 func (s *socket) Close() error {
 	s.once.Do(func() {
 		s.watcher.Close()
-		if s.isOurs() {
+		if !s.activated && s.isOurs() {
 			_ = os.Remove(s.path)
 		}
 	})

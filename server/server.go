@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc/reflection"
 	"gopkg.in/natefinch/lumberjack.v2"
 
+	managed "github.com/parcai/parcai/internal/service"
 	"github.com/parcai/parcai/internal/statedir"
 	"github.com/parcai/parcai/internal/version"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
@@ -54,6 +55,7 @@ type service struct {
 
 // Serve runs the daemon of a state folder until ctx ends or a client stops it. It
 // fails if that folder has a daemon already. The program must have called executor.Main.
+// Under systemd it takes the activated socket, and reports when it is ready and stopping.
 func Serve(ctx context.Context, stateDir string) error {
 	if err := statedir.Dir(stateDir).Create(); err != nil {
 		return err
@@ -64,17 +66,24 @@ func Serve(ctx context.Context, stateDir string) error {
 		return err
 	}
 	dir := statedir.Dir(realDir)
-	records, err := becomeTheInstance(ctx, dir)
+	handover, err := managed.Accept(dir)
 	if err != nil {
 		return err
 	}
+	records, err := becomeTheInstance(ctx, dir, handover.Listener != nil)
+	if err != nil {
+		return err
+	}
+	// The mark outlasts the lock, so that no client takes a leaving daemon for a serving one.
+	unmark := func() {}
+	defer func() { unmark() }()
 	defer records.Close()
 	logFile := &lumberjack.Logger{Filename: dir.Log(), MaxSize: logMegabytes, MaxBackups: logBackups}
 	defer logFile.Close()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	s := &service{dir: dir, homes: ownHomes(), store: records, log: newLog(logFile), started: time.Now(), stop: stop, stopping: ctx.Done()}
-	listener, err := listen(dir, stop)
+	listener, err := listen(dir, handover.Listener, stop)
 	if err != nil {
 		return err
 	}
@@ -83,7 +92,13 @@ func Serve(ctx context.Context, stateDir string) error {
 		return err
 	}
 	s.inbox = &s.sessions.Inbox
-	return s.serve(ctx, listener)
+	if err := handover.Ready(); err != nil {
+		s.log.Warn("cannot report readiness", zap.Error(err))
+	}
+	return s.serve(ctx, listener, func() {
+		unmark = managed.MarkLeaving(dir)
+		_ = handover.Stopping() // The manager sees the exit anyway.
+	})
 }
 
 func newLog(file *lumberjack.Logger) *zap.Logger {
@@ -100,7 +115,7 @@ func ownHomes() []string {
 	return slices.Compact(slices.DeleteFunc(homes, func(home string) bool { return !filepath.IsAbs(home) }))
 }
 
-func (s *service) serve(ctx context.Context, listener net.Listener) error {
+func (s *service) serve(ctx context.Context, listener net.Listener, leaving func()) error {
 	rpc := grpc.NewServer(
 		grpc.Creds(ownerOnly{uid: os.Geteuid(), log: s.log}),
 		grpc.UnaryInterceptor(s.interceptUnary), grpc.StreamInterceptor(s.interceptStream),
@@ -119,6 +134,7 @@ func (s *service) serve(ctx context.Context, listener net.Listener) error {
 	case err = <-failed:
 	case <-ctx.Done():
 	}
+	leaving()
 	// First, so that a new client starts the next daemon instead of meeting this one.
 	if closeErr := listener.Close(); !errors.Is(closeErr, net.ErrClosed) {
 		err = errors.Join(err, closeErr)

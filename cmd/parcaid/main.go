@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/service"
 	"github.com/parcai/parcai/internal/statedir"
 	"github.com/parcai/parcai/internal/termsafe"
 	"github.com/parcai/parcai/internal/version"
@@ -21,6 +23,7 @@ func main() {
 	executor.Main()
 	showVersion := flag.Bool("version", false, "print the version")
 	detached := flag.Bool("detached", false, "say nothing on starting, as when a client starts the daemon")
+	managed := flag.Bool("service", false, "exit 0 if another daemon serves the folder, so that a service manager does not try again")
 	flag.Usage = func() {
 		fmt.Fprintf(flag.CommandLine.Output(), "usage: parcaid [flags]\n\nServes $%s (default ~/.parcai) until stopped. parcaictl starts it when needed.\n\n", statedir.Variable)
 		flag.PrintDefaults()
@@ -37,7 +40,9 @@ func main() {
 			if hint := problem.HintOf(err); hint != "" {
 				fmt.Fprintln(os.Stderr, "hint:", termsafe.Line(hint))
 			}
-			os.Exit(1)
+			if !*managed || !errors.As(err, new(service.TakenError)) {
+				os.Exit(1)
+			}
 		}
 	}
 }
