@@ -1,0 +1,8 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+// Describe returns the commands of parcaictl and of its link, to be documented, not run.
+func Describe() []*cobra.Command {
+	return []*cobra.Command{new(app).root("parcaictl"), new(app).root(linkName)}
+}
