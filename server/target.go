@@ -43,7 +43,7 @@ func (s *service) resolve(request *parcaiv1.Target) (target, error) {
 func resolveLinks(path string) string {
 	path = filepath.Clean(path)
 	if resolved, err := filepath.EvalSymlinks(path); err == nil || path == "/" {
-		return cmp.Or(resolved, path)
+		return relpath.OnDisk(cmp.Or(resolved, path))
 	}
 	return filepath.Join(resolveLinks(filepath.Dir(path)), filepath.Base(path))
 }

@@ -24,7 +24,11 @@ func (m *Manager) ChooseBackend(with policy.Policy) (backend string, err error) 
 	if backend = with.Backend; backend == "auto" {
 		backend, err = m.prober.find(filepath.Join(filepath.Dir(m.dir), "run", "probe"))
 	}
-	if err == nil && backend != policy.Namespaces && with.Clone == "overlay" {
+	switch {
+	case err != nil:
+	case (backend == policy.SandboxExec) != (runtime.GOOS == "darwin"):
+		err = problem.New("the %s backend cannot run commands on %s", backend, runtime.GOOS).Hint("--dry-run prints its profile on any system; auto chooses a backend that runs here")
+	case backend != policy.Namespaces && with.Clone == "overlay":
 		err = problem.New("the %s backend has no overlay clone", backend).Hint(`set "clone" to "auto" or "copy"`)
 	}
 	return backend, err

@@ -19,6 +19,7 @@ import (
 // input has the caller's real variables, since a company's proxy may have a password.
 func (s *Session) connect(box *sandbox, input plan.Input) (err error) {
 	config := proxy.Config{Allow: input.Policy.Allowlists, Firm: input.Policy.FirmAllowlists(), Block: input.Policy.Blocklists, Hosts: input.Policy.Hosts}
+	config.Token = box.ProxyToken()
 	masking := s.masking
 	if input.Policy.AskHosts {
 		config.Ask = func(ctx context.Context, host string, port uint16) (bool, string) {

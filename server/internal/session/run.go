@@ -186,6 +186,9 @@ func (s *Session) launch(run *Run, request Request, unmasked plan.Input, shape c
 	if run.box, err = s.sandboxFor(run.view.plan, unmasked); err != nil {
 		return err
 	}
+	if url := run.box.ProxyURL(); url != "" {
+		command.Env = plan.MergeEnv(command.Env, plan.ProxySettings(url))
+	}
 	if request.Gate != nil {
 		scene := &Scene{session: s, view: run.view, input: run.view.input, box: run.box, checkpoint: run.Checkpoint}
 		err := scene.show(command.Dir, command.Env, request.Gate)

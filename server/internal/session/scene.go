@@ -58,7 +58,7 @@ func (sc *Scene) show(dir string, env []string, judge func(*Scene) error) error 
 	files := sight.Host()
 	if v := sc.view; v != nil {
 		files = sight.Confined(v.plan, s.cloneOf(v), s.home(), s.Project)
-		sc.NoNetwork, sc.Real = v.plan.NoNetwork, sight.RealPaths(v.plan)
+		sc.Project, sc.NoNetwork, sc.Real = v.plan.Project, v.plan.NoNetwork, sight.RealPaths(v.plan)
 	}
 	defer files.Close()
 	sc.View = viewWithGit{files, sc}

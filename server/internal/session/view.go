@@ -15,6 +15,7 @@ import (
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/seatbelt"
 	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/termsafe"
 )
@@ -97,7 +98,7 @@ func planView(request Request, config clone.Config, kind clone.Kind) (*view, err
 	if v.plan, v.notices, err = plan.Build(v.input); err != nil {
 		return nil, err
 	}
-	v.cwd = cmp.Or(request.Cwd, startFolder(v.plan, config.Project, request.HostCwd))
+	v.cwd = v.plan.Relocate(config.Project, cmp.Or(request.Cwd, startFolder(v.plan, config.Project, request.HostCwd)))
 	v.env, v.withheld = plan.Environment(v.input, v.plan, request.HostCwd, v.cwd)
 	if kind == clone.Copy && !v.inPlace() {
 		// Copies have other inodes, so git would read every file again each time.
@@ -115,7 +116,7 @@ func startFolder(shown plan.Plan, project, hostCwd string) string {
 	}
 	for _, mount := range slices.Backward(shown.Mounts) {
 		if relpath.Holds(mount.Target, hostCwd) {
-			if mount.Source == mount.Target {
+			if mount.Source == mount.Target && mount.Kind != plan.Hidden {
 				return hostCwd
 			}
 			break
@@ -134,10 +135,23 @@ func networkOf(shown plan.Plan) string {
 	return "open"
 }
 
+// rules is what the backend is given, for people to read.
+func (v *view) rules() string {
+	if !v.plan.OwnPaths {
+		return v.plan.Text()
+	}
+	program, _ := os.Executable()
+	profile, err := seatbelt.Profile(v.plan, seatbelt.Options{Program: program})
+	if err != nil {
+		return "no profile can be made: " + termsafe.Line(err.Error()) + "\n"
+	}
+	return profile.String()
+}
+
 func (v *view) profile() Profile {
 	profile := Profile{
 		Backend: v.input.Policy.Backend, CloneKind: string(v.kind), ClonePath: clone.Path(v.config, v.kind), Network: networkOf(v.plan),
-		Text: v.plan.Text(), WithheldEnvNames: v.withheld,
+		Text: v.rules(), WithheldEnvNames: v.withheld,
 	}
 	if v.inPlace() {
 		profile.CloneKind, profile.ClonePath = "none", ""
