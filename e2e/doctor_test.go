@@ -143,6 +143,15 @@ func TestDoctorReportsABrokenConfiguration(t *testing.T) {
 	wantNoTraceOfDoctor(t, w)
 }
 
+func TestDoctorDoesNotBlameTheConfigurationForABackend(t *testing.T) {
+	t.Parallel()
+	w := doctorWorld(t)
+	found := diagnose(t, w.Ctl("doctor", "--json", "--backend", "nope"), 1)
+	if found.others("not_checked") != "daemon:holds config:holds run:failed" || !strings.Contains(found.Checks[2].Detail, `"nope"`) {
+		t.Errorf("got %+v", found)
+	}
+}
+
 func TestDoctorCleansUpWhenInterrupted(t *testing.T) {
 	t.Parallel()
 	w := doctorWorld(t)

@@ -13,8 +13,8 @@ import (
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
-// granted reports whether a profile shows a folder above path, or one of that
-// folder's entries, because the user's or the administrator's file says so.
+// granted reports whether a profile shows path, or a folder above it, because the
+// user's or the administrator's file says so.
 func granted(profile, path string) bool {
 	for line := range strings.Lines(profile) {
 		if !strings.Contains(line, "config.json") && !strings.Contains(line, "policy.json") {

@@ -107,16 +107,18 @@ func (e *exam) reachDaemon(ctx context.Context) (err error) {
 }
 
 func (e *exam) readConfig() error {
-	dryRun := func() (outcome, error) {
+	dryRun := func(backend string) (outcome, error) {
 		start := e.start(nil, "echo", "")
-		start.DryRun = true
+		start.DryRun, start.Flags.Backend = true, backend
 		return e.exec(start)
 	}
-	got, err := dryRun()
+	got, err := dryRun(e.Backend)
 	if err != nil {
 		// A network setting may name a file in the real home, which the throw-away one lacks.
 		e.offline = err
-		if got, err = dryRun(); err != nil {
+		if got, err = dryRun(e.Backend); err != nil {
+			// If only --backend is at fault, the next check says so.
+			_, err = dryRun("")
 			return err
 		}
 	}
@@ -124,6 +126,9 @@ func (e *exam) readConfig() error {
 	e.report.Backend, e.report.Clone, e.profile = profile.GetBackend(), profile.GetCloneKind(), profile.GetText()
 	if e.offline == nil {
 		e.report.Network = profile.GetNetwork()
+	}
+	if e.Backend != "" && e.Backend != "auto" && e.Backend != e.report.Backend {
+		e.note(fmt.Sprintf("--backend %s had no effect: the administrator's file chooses %s", e.Backend, e.report.Backend), "")
 	}
 	return nil
 }
