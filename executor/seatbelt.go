@@ -1,24 +1,125 @@
 package executor
 
 import (
+	"crypto/rand"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/seatbelt"
 )
 
-// LaunchSeatbelt starts a supervisor under macOS's sandbox-exec.
-func LaunchSeatbelt(plan.Plan) (*Sandbox, error) { return nil, ProbeSeatbelt() }
+// sandboxExec is never looked up in PATH, which a project may have added to.
+const sandboxExec = "/usr/bin/sandbox-exec"
 
-// ProbeSeatbelt returns why sandbox-exec cannot confine commands on this host, if so.
-func ProbeSeatbelt() error {
-	return problem.New("the sandbox-exec backend exists only on macOS").Hint("choose another backend, or add --dry-run to print its profile")
+var errNoSeatbelt = problem.New("the sandbox-exec backend exists only on macOS").Hint("choose another backend, or add --dry-run to print its profile")
+
+// LaunchSeatbelt starts a supervisor under macOS's sandbox-exec. A filtered
+// sandbox's gateway has only its Proxy, which listens on the host's loopback and
+// must demand [Sandbox.ProxyToken].
+//
+// Its processes end with Close or the caller's death. If the supervisor itself
+// gets SIGKILL they live on, still confined.
+func LaunchSeatbelt(p plan.Plan) (*Sandbox, error) {
+	if runtime.GOOS != "darwin" {
+		return nil, errNoSeatbelt
+	}
+	return launchSeatbelt(sandboxExec, p)
 }
 
-// hostProxy is a proxy's place on the host's loopback, where anyone may connect.
-type hostProxy struct{ url, token string }
+func launchSeatbelt(tool string, p plan.Plan) (_ *Sandbox, err error) {
+	var options seatbelt.Options
+	if options.Program, err = ownProgram(); err != nil {
+		return nil, err
+	}
+	var gateway Gateway
+	defer func() { gateway.Close() }()
+	var proxy hostProxy
+	if p.Gateway != nil {
+		listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+		if err != nil {
+			return nil, fmt.Errorf("cannot listen for the sandbox's proxy: %w", err)
+		}
+		gateway.Proxy, proxy = listener, hostProxy{listener.Addr().String(), rand.Text()}
+		options.ProxyPort = listener.Addr().(*net.TCPAddr).AddrPort().Port()
+	}
+	profile, err := seatbelt.Profile(p, options)
+	if err != nil {
+		return nil, err
+	}
+	argv := []string{tool, "-p", profile.Text}
+	for _, parameter := range profile.Parameters {
+		argv = append(argv, "-D", parameter)
+	}
+	s, err := launchOnHost(tool, append(argv, "--", options.Program, protocol.RoleSupervisor))
+	if err != nil {
+		return nil, problem.New("cannot start a sandbox with %s: %w", tool, err).Hint("start parcaid outside any other sandbox, since profiles do not nest")
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	select {
+	case <-s.client.Done():
+		// It has ended already, and may be past closing its gateway.
+	default:
+		s.gateway, gateway = gateway, Gateway{}
+	}
+	s.hostProxy = proxy
+	return s, nil
+}
+
+// ProbeSeatbelt returns why sandbox-exec cannot confine commands on this host, if so.
+// It starts a real sandbox, and has a command try to write outside it.
+func ProbeSeatbelt() error {
+	p := plan.Plan{OwnPaths: true, NoNetwork: true}
+	for _, folder := range []string{"/System", "/bin", "/usr"} {
+		p.Mounts = append(p.Mounts, plan.Mount{Kind: plan.ReadOnly, Target: folder, Source: folder})
+	}
+	s, err := LaunchSeatbelt(p)
+	if err != nil {
+		return err
+	}
+	defer s.Close(0)
+	outside, err := os.MkdirTemp("", "parcai-probe-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(outside)
+	canary := filepath.Join(outside, "canary")
+	process, err := s.Start(Command{Argv: []string{"/bin/mkdir", canary}})
+	if err != nil {
+		return err
+	}
+	exit, err := process.Wait()
+	if err != nil {
+		return err
+	}
+	const hint = "report this, with the version of macOS"
+	if _, err := os.Lstat(canary); err == nil {
+		return problem.New("sandbox-exec let a command write outside its sandbox").Hint(hint)
+	}
+	if exit.Signal != 0 {
+		return problem.New("programs cannot start under sandbox-exec: %v", exit.Signal).Hint(hint)
+	}
+	return nil
+}
+
+// hostProxy is a proxy's place on the host's loopback, where any user may connect.
+type hostProxy struct{ address, token string }
 
 // ProxyURL is the value for the commands' HTTP_PROXY, with ProxyToken as its
 // password. It is "" unless the proxy listens on the host's own loopback.
-func (s *Sandbox) ProxyURL() string { return s.hostProxy.url }
+func (s *Sandbox) ProxyURL() string {
+	if s.hostProxy.address == "" {
+		return ""
+	}
+	return (&url.URL{Scheme: "http", User: url.UserPassword("parcai", s.hostProxy.token), Host: s.hostProxy.address}).String()
+}
 
 // ProxyToken is what the proxy must demand of each client where ProxyURL is set.
 func (s *Sandbox) ProxyToken() string { return s.hostProxy.token }

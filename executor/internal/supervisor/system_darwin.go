@@ -18,6 +18,7 @@ import (
 const (
 	// zombie is SZOMB. Signalling one succeeds whatever the profile says.
 	zombie = 5
+	maxPID = 99999
 	// lookInterval is how long a daemon has to leave its session and parent unseen.
 	lookInterval = 250 * time.Millisecond
 
@@ -111,6 +112,9 @@ func (d *darwin) list() ([]int, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	table, err := unix.SysctlKinfoProcSlice("kern.proc.all")
+	if err != nil && d.fenced {
+		return withinReach(), nil
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -129,6 +133,16 @@ func (d *darwin) list() ([]int, error) {
 		all = append(all, p)
 	}
 	return d.family.Members(all), nil
+}
+
+// withinReach tries every id, for a profile that hides the process table. A zombie has no session.
+func withinReach() (pids []int) {
+	for pid := 2; pid <= maxPID; pid++ {
+		if _, err := unix.Getsid(pid); !errors.Is(err, unix.ESRCH) && pid != os.Getpid() && unix.Kill(pid, 0) == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
 }
 
 func (d *darwin) processes() []int {
