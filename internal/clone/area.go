@@ -1,11 +1,13 @@
 package clone
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -42,6 +44,7 @@ type area struct {
 	scratch                 *nofollow.Dir
 	sweeping                sync.WaitGroup
 	hostWatcher, ownWatcher *watch.Watcher
+	blind                   bool
 
 	ledger ledger
 	// dirty says that the ledger differs from its file.
@@ -89,11 +92,13 @@ func (a *area) open(changed func()) (err error) {
 	}
 	a.unhandled.Incomplete = true
 	a.hostWatcher, a.ownWatcher = watch.Blind(), watch.Blind()
-	if !a.host.Remote() {
+	if !a.blind && !a.host.Remote() {
 		hidden := a.hidden
 		a.hostWatcher = watch.Start(a.path, func(name string) bool { return hidden[name] || a.isObject(name) }, changed)
 	}
-	a.ownWatcher = watch.Start(a.ownPath(), a.needsNoBase, changed)
+	if !a.blind {
+		a.ownWatcher = watch.Start(a.ownPath(), a.needsNoBase, changed)
+	}
 	if a.kind == Copy {
 		a.view, err = a.own.Sub(".")
 		return err
@@ -230,11 +235,21 @@ func (c *Clone) openFiles() map[*area]map[string]bool {
 func (a *area) openFiles() map[string]bool {
 	open := map[string]bool{}
 	if a.live {
-		for name, writing := range a.sandboxes.OpenFiles(a.path) {
-			if inside, ok := relpath.Within(a.path, name); ok && inside != "." {
+		folder := a.seenAt()
+		for name, writing := range a.sandboxes.OpenFiles(folder) {
+			if inside, ok := relpath.Within(folder, name); ok && inside != "." {
 				open[inside] = writing
 			}
 		}
 	}
 	return open
+}
+
+// seenAt is where commands find the view. macOS cannot put it in the project's place.
+func (a *area) seenAt() string {
+	if runtime.GOOS != "darwin" {
+		return a.path
+	}
+	resolved, _ := filepath.EvalSymlinks(a.ownPath())
+	return relpath.OnDisk(cmp.Or(resolved, a.ownPath()))
 }

@@ -79,6 +79,9 @@ type Config struct {
 	Changed func()
 	// Progress hears of long work, which an error from it abandons safely.
 	Progress journal.Progress
+
+	// blind does without watchers, as a system that has none does.
+	blind bool
 }
 
 // setup is the clone's stored shape.
@@ -162,7 +165,7 @@ func layAreas(config Config, shape setup) []*area {
 		a := &area{
 			name: "project", path: folder, project: config.Project, gitDir: config.Git.GitDir, commonDir: config.Git.CommonDir,
 			kind: shape.Kind, hidden: relpath.Set{}, written: scope{},
-			sandboxes: config.Sandboxes, progress: config.Progress,
+			sandboxes: config.Sandboxes, progress: config.Progress, blind: config.blind,
 		}
 		if a.isGit = i > 0; a.isGit {
 			a.name = fmt.Sprintf("git-%.6x", sha256.Sum256([]byte(folder)))

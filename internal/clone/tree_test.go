@@ -7,11 +7,13 @@ import (
 	"maps"
 	"os"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 
 	"github.com/parcai/parcai/internal/relpath"
@@ -51,7 +53,8 @@ func readTree(root string) tree {
 		for _, entry := range must(os.ReadDir(root + "/" + folder)) {
 			name := relpath.Join(folder, entry.Name())
 			info := must(os.Lstat(root + "/" + name))
-			stat := info.Sys().(*syscall.Stat_t)
+			var stat unix.Stat_t
+			check(unix.Lstat(root+"/"+name, &stat))
 			n := node{look{'f', info.Mode().Perm(), ""}, stat.Mtim.Nano(), stat.Ctim.Nano(), stat.Ino}
 			switch {
 			case info.IsDir():
@@ -100,6 +103,14 @@ func related(name string, names []string) bool {
 // editor makes random edits. No two versions that it writes have the same text.
 type editor struct{ versions int }
 
+// oddName is not UTF-8, where the filesystem allows that.
+func oddName() string {
+	if runtime.GOOS == "darwin" {
+		return "a-\n"
+	}
+	return "a-\n\xff"
+}
+
 func drawPath(t *rapid.T, now tree) string {
 	folders := []string{"."}
 	for _, name := range pathsOf(now) {
@@ -107,7 +118,7 @@ func drawPath(t *rapid.T, now tree) string {
 			folders = append(folders, name)
 		}
 	}
-	return relpath.Join(rapid.SampledFrom(folders).Draw(t, "folder"), rapid.SampledFrom([]string{"a", "b", "a-\n\xff"}).Draw(t, "name"))
+	return relpath.Join(rapid.SampledFrom(folders).Draw(t, "folder"), rapid.SampledFrom([]string{"a", "b", oddName()}).Draw(t, "name"))
 }
 
 // edit changes a folder, and returns the paths that it meddled with.

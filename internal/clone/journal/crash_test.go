@@ -2,22 +2,21 @@ package journal
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/parcai/parcai/internal/statefile"
-	"github.com/parcai/parcai/internal/testkit"
 )
 
 const childVariable = "PARCAI_TEST_JOURNAL_CHILD"
+
+// otherRoles are those that only some systems have.
+var otherRoles = map[string]func(s scene, args []string){}
 
 func die() error {
 	check(syscall.Kill(os.Getpid(), syscall.SIGKILL))
@@ -40,8 +39,8 @@ func child(args []string) {
 			}
 			check(t.reverse(step))
 		}
-	case "fill":
-		fillDisk(s, args[5:])
+	default:
+		otherRoles[args[0]](s, args[5:])
 	}
 	os.Exit(0)
 }
@@ -96,64 +95,5 @@ func testKilledInRecovery(t *testing.T, stateParent string, lastStep int) {
 		killed = s.killedAt(t, "recover", n)
 		s.expectRecovery(t, false)
 		expectTree(t, s.project, original)
-	}
-}
-
-func TestFullDisk(t *testing.T) {
-	for _, small := range [][]string{{"project"}, {"state"}, {"project", "state"}} {
-		command := newScene(t, "").child("fill", 0, small...)
-		command.SysProcAttr = &syscall.SysProcAttr{
-			Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
-			UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
-			GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
-		}
-		output, err := command.CombinedOutput()
-		if command.ProcessState == nil {
-			testkit.Missing(t, "no user namespace: "+err.Error())
-		}
-		if err != nil || !strings.HasPrefix(string(output), "full ") {
-			t.Errorf("small %v: %v\n%s", small, err, output)
-		}
-	}
-}
-
-// fillDisk runs the transaction with ever more room, in blocks and then in inodes, until it fits.
-func fillDisk(roomy scene, small []string) {
-	runtime.GOMAXPROCS(1)
-	disk := filepath.Join(filepath.Dir(roomy.project), "disk")
-	build(disk)
-	for _, limit := range []func(int) string{
-		func(n int) string { return fmt.Sprintf("size=%dk", 4*n) },
-		func(n int) string { return fmt.Sprintf("nr_inodes=%d", n) },
-	} {
-		for n := 1; ; n++ {
-			check(syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=1m,nr_inodes=1000"))
-			s := roomy
-			if slices.Contains(small, "project") {
-				s.project = disk + "/project"
-			}
-			if slices.Contains(small, "state") {
-				s.state = disk + "/state"
-			}
-			testkit.RemoveAll(s.project)
-			testkit.RemoveAll(s.state)
-			build(s.project, before...)
-			build(s.state)
-			want, err := describe(s.project), error(syscall.ENOSPC)
-			// A limit below what is in use is refused.
-			if syscall.Mount("", disk, "", syscall.MS_REMOUNT, limit(n)) == nil {
-				if err = s.run(at(-1, nil)); err == nil {
-					want = describe(s.source)
-				} else {
-					fmt.Print("full ")
-				}
-			}
-			if got := describe(s.project); got != want || err != nil && !errors.Is(err, syscall.ENOSPC) || errors.Is(err, ErrStranded) {
-				panic(fmt.Sprintf("%s: %v\n%swant\n%s", limit(n), err, got, want))
-			}
-			if check(syscall.Unmount(disk, syscall.MNT_DETACH)); err == nil {
-				break
-			}
-		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -59,11 +60,19 @@ func (s *sandboxes) OpenFiles(string) map[string]bool { return s.open }
 type variant struct {
 	kind Kind
 	busy bool
+	// blind is how macOS runs: with no watcher.
+	blind bool
 }
 
 func eachVariant(t *testing.T, test func(*testing.T, variant)) {
-	for _, v := range []variant{{Overlay, false}, {Overlay, true}, {Copy, false}, {Copy, true}} {
-		t.Run(fmt.Sprintf("%s-busy-%t", v.kind, v.busy), func(t *testing.T) { test(t, v) })
+	variants := []variant{{kind: Copy, blind: true}}
+	if runtime.GOOS == "linux" {
+		variants = append(variants, variant{kind: Overlay}, variant{kind: Copy})
+	}
+	for _, v := range variants {
+		for _, v.busy = range []bool{false, true} {
+			t.Run(fmt.Sprintf("%s-busy-%t-blind-%t", v.kind, v.busy, v.blind), func(t *testing.T) { test(t, v) })
+		}
 	}
 }
 
@@ -92,7 +101,7 @@ func (s *session) start() {
 	}
 	s.Clone = must(Open(Config{
 		Dir: state, Project: s.project, Git: s.git, Home: filepath.Join(state, "home"), Shape: Shape{Kind: s.kind},
-		Sandboxes: s.boxes, Changed: func() {}, Progress: func(string, int, int) error { return nil },
+		blind: s.blind, Sandboxes: s.boxes, Changed: func() {}, Progress: func(string, int, int) error { return nil },
 		Vault: func() (*secrets.Vault, error) { return secrets.Open(filepath.Join(state, "masking")) },
 	}))
 	check(s.Refresh())

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -28,16 +29,18 @@ type scenario struct {
 func playAll(t *testing.T, scenarios []scenario) {
 	for _, sc := range scenarios {
 		t.Run(sc.name, func(t *testing.T) {
-			eachVariant(t, func(t *testing.T, v variant) {
-				p := play{newSession(v), t}
-				defer p.remove()
-				p.host(sc.setUp)
-				p.git = must(gitfile.Locate(p.project))
-				p.start()
-				sc.steps(p)
-			})
+			eachVariant(t, sc.play)
 		})
 	}
+}
+
+func (sc scenario) play(t *testing.T, v variant) {
+	p := play{newSession(v), t}
+	defer p.remove()
+	p.host(sc.setUp)
+	p.git = must(gitfile.Locate(p.project))
+	p.start()
+	sc.steps(p)
 }
 
 var environment = []string{
@@ -47,8 +50,20 @@ var environment = []string{
 
 func (p play) host(script string) string {
 	p.t.Helper()
+	return p.shell(p.project, script)
+}
+
+// inCopy runs a script at the copy's own path, where commands on macOS find it.
+func (p play) inCopy(script string) (output string) {
+	p.t.Helper()
+	p.command(func(view string) { output = p.shell(view, script) })
+	return output
+}
+
+func (p play) shell(dir, script string) string {
+	p.t.Helper()
 	command := exec.Command("/bin/sh", "-ec", script)
-	command.Dir, command.Env = p.project, environment
+	command.Dir, command.Env = dir, environment
 	output, err := command.CombinedOutput()
 	if err != nil {
 		p.t.Fatalf("%s: %v\n%s", script, err, output)
@@ -59,6 +74,9 @@ func (p play) host(script string) string {
 // run runs a script in a real sandbox, and returns the words of its output.
 func (p play) run(script string) string {
 	p.t.Helper()
+	if runtime.GOOS != "linux" {
+		return p.inCopy(script)
+	}
 	if p.boxes.Holder == nil {
 		p.boxes.Holder = must(executor.StartHolder(filepath.Join(p.config.Dir, "holder")))
 	}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -102,7 +103,9 @@ func newScene(t *testing.T, stateParent string) scene {
 
 func eachVolume(t *testing.T, test func(t *testing.T, stateParent string)) {
 	t.Run("one filesystem", func(t *testing.T) { test(t, "") })
-	t.Run("two filesystems", func(t *testing.T) { test(t, "/dev/shm") })
+	if runtime.GOOS == "linux" {
+		t.Run("two filesystems", func(t *testing.T) { test(t, "/dev/shm") })
+	}
 }
 
 func (s scene) edits() (edits []Edit) {
