@@ -48,12 +48,14 @@ nfpms:
       - src: parcaictl
         dst: /usr/bin/parcai
         type: symlink
+        file_info: {mode: 0o777}
       - src: deploy/systemd/parcaid.*
         dst: /usr/lib/systemd/user/
       - src: deploy/apparmor/parcaid
         dst: /usr/share/parcai/apparmor/parcaid
-      - src: .share/
-        dst: /usr/share/
+      - src: .share
+        dst: /usr/share
+        type: tree
       - src: README.md
         dst: /usr/share/doc/parcai/README.md
       - src: docs/*.md
