@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/risk"
@@ -53,9 +54,10 @@ func (s *service) Check(ctx context.Context, request *parcaiv1.CheckRequest) (*p
 }
 
 func (s *service) examine(ctx context.Context, t target, c command) (report risk.Report, notices []problem.Notice, err error) {
-	if c.unconfinable != nil {
+	if why := c.unconfinable; why != nil {
+		notices = []problem.Notice{{Message: fmt.Sprint("no file was read or counted, since ", why), Hint: problem.HintOf(why)}}
 		at := risk.Request{Env: c.Input.Environ, Dir: cmp.Or(c.Cwd, t.cwd), Project: t.project, Home: t.home, NoNetwork: c.Input.Policy.NoNetwork}
-		return risk.Analyze(c.in(at)), []problem.Notice{{Message: "no file was read or counted, since " + c.unconfinable.Error()}}, nil
+		return risk.Analyze(c.in(at)), notices, nil
 	}
 	notices, err = s.sessions.Ensure(t.project, t.name).Examine(ctx, c.Request, func(scene *session.Scene) error {
 		report = risk.Analyze(c.in(scene.Request))

@@ -44,10 +44,11 @@ func FindProject(cwd, explicit string, homes []string) (string, error) {
 	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
 		return "", problem.New("cannot use %s as the project: it is not a folder", termsafe.Name(start)).Hint(hint)
 	}
+	folder = relpath.OnDisk(folder)
 	var realHomes []string
 	for i, home := range homes {
 		if filepath.IsAbs(home) && !slices.Contains(homes[:i], home) {
-			realHomes = append(realHomes, realPath(home))
+			realHomes = append(realHomes, relpath.OnDisk(realPath(home)))
 		}
 	}
 	if reason := unfit(folder, realHomes); reason != "" {
