@@ -18,10 +18,11 @@ const (
 
 // The words of errors as C, Go, Node, Python and the shells print them, in lower case.
 var (
-	readOnlyWords = []string{"read-only file system", "erofs"}
-	missingWords  = []string{"no such file or directory", "enoent", "not found", "directory nonexistent", "can't cd", "cannot open", "cannot find module"}
-	refusedWords  = []string{"permission denied", "eacces"}
-	offlineWords  = []string{
+	readOnlyWords     = []string{"read-only file system", "erofs"}
+	missingWords      = []string{"no such file or directory", "enoent", "not found", "directory nonexistent", "can't cd", "cannot open", "cannot find module"}
+	refusedWords      = []string{"permission denied", "eacces"}
+	notPermittedWords = []string{"operation not permitted", "eperm"}
+	offlineWords      = []string{
 		"network is unreachable", "could not resolve host", "temporary failure in name resolution", "temporary failure resolving",
 		"name or service not known", "unable to resolve host", "eai_again", "enotfound", "enetunreach", "dial tcp: lookup",
 	}
@@ -48,22 +49,14 @@ func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, 
 		if notice, ok := e.needsHost(lower); ok {
 			return notice, true
 		}
+		if notice := e.network(says, lower); notice.Message != "" {
+			return notice, true
+		}
 		var explain func(path string) problem.Notice
 		switch {
-		case p.NoNetwork && says(offlineWords):
-			return e.offline(), true
-		case p.OwnPaths && strings.Contains(lower, "operation not permitted"):
+		case p.OwnPaths && says(notPermittedWords):
 			explain = e.notPermitted
-		case p.OwnPaths:
-			continue
-		case p.NoNetwork && says(unansweredWords) && localPortIn(lower) != 0:
-			notice := e.offline()
-			notice.Message += ", and so this loopback is the sandbox's own"
-			return notice, true
-		case p.Gateway != nil && says(unansweredWords):
-			if port := localPortIn(lower); port != 0 && !slices.Contains(p.Gateway.LoopbackPorts, port) {
-				return ownLoopback(in.Policy, port), true
-			}
+		case p.OwnPaths, p.Gateway != nil && says(unansweredWords):
 			continue
 		case strings.Contains(lower, "hardlink different from source"):
 			return problem.Notice{Message: "a hard link to one of the project's files is a copy in the sandbox", Hint: "use `git clone --no-hardlinks`"}, true
@@ -90,6 +83,32 @@ func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, 
 		}
 	}
 	return problem.Notice{}, false
+}
+
+// network explains a line, in lower case, that tells of a failed connection.
+func (e explainer) network(says func(words []string) bool, line string) (notice problem.Notice) {
+	p := e.plan
+	if p.NoNetwork && says(offlineWords) {
+		return e.offline()
+	}
+	if !says(unansweredWords) && (!p.OwnPaths || !says(notPermittedWords)) {
+		return notice
+	}
+	switch port := localPortIn(line); {
+	case port == 0:
+	case p.NoNetwork && p.OwnPaths:
+		notice = e.offline()
+		notice.Message += ", and with sandbox-exec so is the loopback"
+	case p.NoNetwork:
+		notice = e.offline()
+		notice.Message += ", and so this loopback is the sandbox's own"
+	case p.Gateway != nil && p.OwnPaths:
+		notice.Message = fmt.Sprintf("port %d is out of reach: with sandbox-exec, a filtered command has no loopback but the proxy's port", port)
+		notice.Hint = "connect through HTTP_PROXY, or run with an open network"
+	case p.Gateway != nil && !slices.Contains(p.Gateway.LoopbackPorts, port):
+		notice = ownLoopback(e.in.Policy, port)
+	}
+	return notice
 }
 
 func (e explainer) offline() problem.Notice {

@@ -11,7 +11,10 @@ import (
 	"github.com/parcai/parcai/internal/termsafe"
 )
 
-const whyRealProject = "the real project; commands work in its clone"
+const (
+	whyRealProject = "the real project; commands work in its clone"
+	whyLink        = "only the link"
+)
 
 // macSystemPaths are listed whether or not they exist, so that any host makes the same plan.
 var macSystemPaths = []string{
@@ -126,8 +129,10 @@ func (b *builder) addCloneAtOwnPath(project string) (string, error) {
 	return path, nil
 }
 
-// openLinks lets the links be read that lead to what is shown. Paths are judged
-// once resolved, so this opens nothing behind them.
+// IsOnlyLink reports whether the mount shows a link of the host's, and nothing behind it.
+func (m Mount) IsOnlyLink() bool { return m.Kind == ReadOnly && m.Why == whyLink }
+
+// openLinks lets the links be followed that lead to what is shown.
 func (b *builder) openLinks() {
 	names := slices.Concat(b.names, privateLinks, []string{b.in.SessionDir})
 	if b.home != "" {
@@ -137,7 +142,7 @@ func (b *builder) openLinks() {
 		for _, hop := range b.host.hops(name) {
 			outer, shown := b.mounts.at(hop.link)
 			if (!shown || outer.Kind == Hidden) && !b.host.lstat(hop.link).respelled && !b.secrets.hide(hop.link) {
-				b.mounts[hop.link] = Mount{Kind: ReadOnly, Target: hop.link, Source: hop.link, Why: "link"}
+				b.mounts[hop.link] = Mount{Kind: ReadOnly, Target: hop.link, Source: hop.link, Why: whyLink}
 			}
 		}
 	}
@@ -145,7 +150,7 @@ func (b *builder) openLinks() {
 
 // Relocate returns where a command finds a path of the project. Any other path stays as it is.
 func (p Plan) Relocate(project, path string) string {
-	if p.Project == "" || p.Project == project || !filepath.IsAbs(path) {
+	if p.Project == "" || p.Project == project || !filepath.IsAbs(path) || within(filepath.Clean(path), p.Project) {
 		return path
 	}
 	clean, folded := filepath.Clean(path), foldPath(project)

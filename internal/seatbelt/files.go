@@ -28,7 +28,7 @@ type layout struct {
 	groups [][]plan.Mount
 	// denied are the Hidden paths in which nothing is open.
 	denied []string
-	// onTheWay are the folders above what is open.
+	// onTheWay are the folders above what is open, and the links to it.
 	onTheWay []string
 	// pinned could be renamed or replaced, and are or hold the path of a rule.
 	pinned []string
@@ -39,7 +39,11 @@ type layout struct {
 func arrange(mounts []plan.Mount) layout {
 	byTarget, onTheWay, pinned := map[string]plan.Mount{}, map[string]bool{}, map[string]bool{}
 	for _, m := range mounts {
-		byTarget[m.Target] = m
+		if m.IsOnlyLink() {
+			onTheWay[m.Target] = true
+		} else {
+			byTarget[m.Target] = m
+		}
 		for _, folder := range above(m.Target) {
 			onTheWay[folder] = onTheWay[folder] || m.Kind != plan.Hidden
 		}
@@ -62,13 +66,14 @@ func arrange(mounts []plan.Mount) layout {
 		}
 		if m.Kind == plan.Writable {
 			pinned[target] = true
-		} else if m.Kind == plan.Hidden && outer.Kind == plan.Writable {
-			l.spellings = append(l.spellings, anySpelling(outer.Target, target))
 		}
-		if m.Kind == plan.Hidden && !onTheWay[target] {
-			l.denied = append(l.denied, target)
-		} else {
+		if m.Kind != plan.Hidden || onTheWay[target] {
 			groups[rank{depth, int(m.Kind)}] = append(groups[rank{depth, int(m.Kind)}], m)
+			continue
+		}
+		l.denied = append(l.denied, target)
+		if outer.Kind == plan.Writable {
+			l.spellings = append(l.spellings, anySpelling(outer.Target, target))
 		}
 	}
 	for _, r := range slices.SortedFunc(maps.Keys(groups), func(a, b rank) int { return cmp.Or(a.depth-b.depth, a.kind-b.kind) }) {
@@ -132,7 +137,7 @@ func (w *writer) files(l layout) {
 		}
 	}
 	w.text.WriteString(devices)
-	w.comment("The folders on the way can be passed through, but not listed.")
+	w.comment("The folders and links on the way can be passed through, but not listed.")
 	w.rule("allow", passing, w.filters("literal", l.onTheWay))
 	w.comment("Rules go by path, so nothing that is or holds such a path may be renamed or replaced.")
 	w.rule("deny", "file-write-unlink file-write-create", w.filters("literal", l.pinned))
