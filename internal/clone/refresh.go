@@ -59,7 +59,7 @@ func (c *Clone) NeedsPolling() bool {
 func (c *Clone) AfterCommand() error {
 	for _, a := range c.areas {
 		a.takeNews()
-		if _, unsealed := a.unsealed(); unsealed || len(a.written) > 0 {
+		if _, unsealed := a.unsealed(); unsealed || len(a.written) > 0 || a.ownWatcher.IsBlind() {
 			return c.Refresh()
 		}
 	}
