@@ -48,7 +48,7 @@ func (s Stamp) Like(other Stamp) bool {
 
 func stampOf(stat *unix.Stat_t) Stamp {
 	stamp := Stamp{
-		Type: Special, Mode: uint32(stat.Mode) & 0o7777, UID: stat.Uid, GID: stat.Gid, //nolint:unconvert // Narrower on macOS.
+		Type: Special, Mode: permissionsOf(stat.Mode), UID: stat.Uid, GID: stat.Gid,
 		Size: stat.Size, ModTime: stat.Mtim.Nano(), ChangeTime: stat.Ctim.Nano(), Inode: stat.Ino,
 	}
 	switch stat.Mode & unix.S_IFMT {
@@ -65,3 +65,6 @@ func stampOf(stat *unix.Stat_t) Stamp {
 	}
 	return stamp
 }
+
+// permissionsOf takes either system's mode, which is narrower on macOS.
+func permissionsOf[M uint16 | uint32](mode M) uint32 { return uint32(mode) & 0o7777 }

@@ -58,21 +58,6 @@ func (c *children) onThread(job func()) {
 // startNoMore returns when no start is under way, and makes later ones wait for good.
 func (c *children) startNoMore() { c.jobs <- func() { select {} } }
 
-// descendants returns the processes below root, given the parent of each.
-func descendants(root int, parents map[int]int) []int {
-	below := map[int][]int{}
-	for pid, parent := range parents {
-		if pid != root {
-			below[parent] = append(below[parent], pid)
-		}
-	}
-	found := below[root]
-	for i := 0; i < len(found); i++ {
-		found = append(found, below[found[i]]...)
-	}
-	return found
-}
-
 func (c *children) start(fork func() (int, error)) (started child, err error) {
 	ended := make(chan syscall.WaitStatus, 1)
 	c.onThread(func() {

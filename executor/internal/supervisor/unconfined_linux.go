@@ -68,3 +68,18 @@ func parentIn(stat []byte) (int, bool) {
 	parent, err := strconv.Atoi(string(fields[1]))
 	return parent, err == nil
 }
+
+// descendants returns the processes below root, given the parent of each.
+func descendants(root int, parents map[int]int) []int {
+	below := map[int][]int{}
+	for pid, parent := range parents {
+		if pid != root {
+			below[parent] = append(below[parent], pid)
+		}
+	}
+	found := below[root]
+	for i := 0; i < len(found); i++ {
+		found = append(found, below[found[i]]...)
+	}
+	return found
+}
