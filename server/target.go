@@ -80,7 +80,7 @@ func (t target) paths(names [][]byte) ([]string, error) {
 		if len(name) == 0 {
 			return nil, misuse{problem.New("a path is empty").Hint("name a path, or none for all")}
 		}
-		paths[i] = t.abs(string(name))
+		paths[i] = relpath.OnDisk(t.abs(string(name)))
 	}
 	return paths, nil
 }

@@ -106,8 +106,8 @@ func (s *Session) maskRequest(request *Request) error {
 	}
 	for _, grant := range request.Input.Policy.RW {
 		path, _ := filepath.EvalSymlinks(grant.Path)
-		inside, inProject := relpath.Within(s.Project, path)
-		if i := slices.IndexFunc(s.clone.SecretFiles(), func(name string) bool { return inProject && relpath.Holds(inside, name) }); i >= 0 {
+		inside, inProject := relpath.Within(s.Project, relpath.OnDisk(path))
+		if i := slices.IndexFunc(s.clone.SecretFiles(), func(name string) bool { return inProject && relpath.MayHold(inside, name) }); i >= 0 {
 			return problem.New("%s cannot be written directly while secrets are masked: it would show the real %s", grant.Path, s.clone.SecretFiles()[i]).
 				Hint("grant a narrower path")
 		}

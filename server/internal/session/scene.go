@@ -192,7 +192,7 @@ func (sc *Scene) Scope(targets []string) (scope clone.CheckpointOptions, unsaved
 // savable returns the outermost of those real paths that a checkpoint can take, and why it cannot take all.
 func savable(paths, protected []string) (kept []string, unsaved error) {
 	for _, path := range paths {
-		if i := slices.IndexFunc(protected, func(closed string) bool { return relpath.Holds(closed, path) || relpath.Holds(path, closed) }); i >= 0 {
+		if i := slices.IndexFunc(protected, func(closed string) bool { return relpath.MayHold(closed, path) || relpath.MayHold(path, closed) }); i >= 0 {
 			unsaved = fmt.Errorf("parcai never copies %s, so %s is not saved", protected[i], path)
 		} else {
 			kept = append(kept, path)

@@ -62,7 +62,7 @@ func checkGitFolder(input plan.Input, git gitfile.Layout) error {
 		closed = append(closed, cmp.Or(resolved, denied.Path))
 	}
 	for _, path := range closed {
-		if relpath.Holds(path, git.CommonDir) || relpath.Holds(git.CommonDir, path) {
+		if relpath.MayHold(path, git.CommonDir) || relpath.MayHold(git.CommonDir, path) {
 			return problem.New("the project's git folder %s cannot be shown while %s is hidden", git.CommonDir, path).
 				Hint("deny a narrower path, or work in the main checkout")
 		}
