@@ -3,7 +3,39 @@ package executor
 import (
 	"errors"
 
+	"github.com/parcai/parcai/executor/internal/bwrap"
+	"github.com/parcai/parcai/executor/internal/diagnose"
 	"github.com/parcai/parcai/internal/plan"
 )
 
-func launchBubblewrap(plan.Plan, string) (*Sandbox, error) { return nil, errors.ErrUnsupported }
+func launchBubblewrap(p plan.Plan, scratch string) (*Sandbox, error) {
+	launcher, err := bwrap.Prepare(p, scratch)
+	if err != nil {
+		return nil, err
+	}
+	defer launcher.Close()
+	// Redirecting takes capabilities, which a setuid bwrap refuses to give.
+	redirect := p.Gateway != nil && !p.NoNetwork
+	s, err := wrap(launcher, redirect)
+	if err != nil && redirect && !errors.Is(err, ErrStale) {
+		s, err = wrap(launcher, false)
+	}
+	if err != nil {
+		return nil, diagnose.ExplainBubblewrap(err, diagnose.ThisHost)
+	}
+	return s, nil
+}
+
+func wrap(launcher *bwrap.Launcher, capabilities bool) (*Sandbox, error) {
+	link, err := newLink()
+	if err != nil {
+		return nil, err
+	}
+	running, err := launcher.Start(link.farControl, link.farStderr, capabilities)
+	link.closeFar()
+	if err != nil {
+		link.closeNear()
+		return nil, err
+	}
+	return attach(link, running.Kill, running.Wait)
+}

@@ -29,7 +29,10 @@ func Main() {
 	case protocol.RoleKeeper:
 		role = supervisor.RunKeeper
 	default:
-		return
+		if len(os.Args) != 2 || os.Args[1] != protocol.RoleWrapped {
+			return
+		}
+		role = holder.RunWrapped
 	}
 	// The kernel names the process after the file that was run, which is "exe".
 	_ = os.WriteFile("/proc/self/comm", []byte(os.Args[0]), 0)

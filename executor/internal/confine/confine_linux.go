@@ -13,7 +13,25 @@ import (
 // Thread confines the calling thread, which must be locked, for good. It returns
 // what the kernel cannot enforce.
 func Thread(hostNetwork bool) (gaps []string, err error) {
-	if err := dropCapabilities(); err != nil {
+	if err := barCapabilities(); err != nil {
+		return nil, fmt.Errorf("cannot drop capabilities: %w", err)
+	}
+	return restrict(hostNetwork)
+}
+
+// WrappedThread is Thread below bwrap, which may not leave the capability that it
+// takes to bar the others. Under no_new_privs, exec brings none back even so.
+func WrappedThread(hostNetwork bool) (gaps []string, err error) {
+	if err := barCapabilities(); err != nil && !errors.Is(err, unix.EPERM) {
+		return nil, fmt.Errorf("cannot drop capabilities: %w", err)
+	}
+	return restrict(hostNetwork)
+}
+
+func restrict(hostNetwork bool) (gaps []string, err error) {
+	// The ambient set empties with the permitted and inheritable ones.
+	var none [2]unix.CapUserData
+	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]); err != nil {
 		return nil, fmt.Errorf("cannot drop capabilities: %w", err)
 	}
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
@@ -37,7 +55,8 @@ const (
 	noAmbientRaise = 1 << 6
 )
 
-func dropCapabilities() error {
+// barCapabilities keeps capabilities from coming back once they are dropped.
+func barCapabilities() error {
 	// Without noRoot, uid 0 would get its capabilities back at each exec.
 	const set = noRoot | noSetuidFixup | noAmbientRaise
 	if err := unix.Prctl(unix.PR_SET_SECUREBITS, set|(set|keepCaps)<<1, 0, 0, 0); err != nil {
@@ -52,7 +71,5 @@ func dropCapabilities() error {
 			return err
 		}
 	}
-	// The ambient set empties with the permitted and inheritable ones.
-	var none [2]unix.CapUserData
-	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
+	return nil
 }

@@ -26,7 +26,7 @@ func setUpNetwork(p plan.Plan) (_ *plan.Gateway, gaps []string, _ error) {
 	}
 	gaps, err := sendGateway(*p.Gateway)
 	if err != nil {
-		return nil, nil, fmt.Errorf("cannot set up the filtered network: %w", err)
+		return nil, nil, err
 	}
 	return p.Gateway, gaps, nil
 }
@@ -42,7 +42,11 @@ func sendGateway(g plan.Gateway) (gaps []string, err error) {
 		return nil, err
 	}
 	defer conn.Close()
-	return netns.OpenGateway(g, func(socket protocol.Socket, fd int) error {
+	gaps, err = netns.OpenGateway(g, func(socket protocol.Socket, fd int) error {
 		return conn.Send(protocol.Greeting{Socket: socket}, fd)
 	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot set up the filtered network: %w", err)
+	}
+	return gaps, nil
 }

@@ -18,11 +18,13 @@ import (
 
 // RunSetup builds a sandbox in the namespaces that it was started in, and becomes
 // its supervisor. It returns only after telling the daemon why it could not.
-func RunSetup() error {
+func RunSetup() error { return runStage(setUp) }
+
+func runStage(stage func() error) error {
 	if os.Getpid() != 1 {
 		return errors.New("only parcaid may start this")
 	}
-	failure := protocol.Fail(setUp())
+	failure := protocol.Fail(stage())
 	conn, err := wire.Adopt(protocol.ControlFD)
 	if err != nil {
 		return err
@@ -49,7 +51,11 @@ func setUp() error {
 	if err != nil {
 		return err
 	}
-	handoff, err := pack(protocol.Handoff{Watches: watches, Gaps: append(gaps, networkGaps...), Gateway: gateway, Overlays: len(spec.Overlays) > 0})
+	return becomeSupervisor(protocol.Handoff{Watches: watches, Gaps: append(gaps, networkGaps...), Gateway: gateway, Overlays: len(spec.Overlays) > 0})
+}
+
+func becomeSupervisor(h protocol.Handoff) error {
+	handoff, err := pack(h)
 	if err != nil {
 		return err
 	}

@@ -47,14 +47,20 @@ func openGateway(g plan.Gateway, rulesErr error, deliver Deliver) (gaps []string
 		defer unix.Close(fd)
 		return deliver(socket, fd)
 	}
-	if err := addAddress(ownAddress); err != nil {
+	// Below bwrap there may be no capability. The proxy needs none.
+	if err := addAddress(ownAddress); err != nil && (rulesErr == nil || !errors.Is(err, unix.EPERM)) {
 		return nil, err
 	}
 	for _, port := range g.LoopbackPorts {
-		if err := open(protocol.LoopbackSocket, netip.AddrPortFrom(localhost, port)); err != nil {
+		err := open(protocol.LoopbackSocket, netip.AddrPortFrom(localhost, port))
+		if errors.Is(err, unix.EACCES) {
+			gaps = append(gaps, fmt.Sprintf("the host's port %d is reached only through the proxy: listening on so low a port needs a capability", port))
+			continue
+		}
+		if err != nil {
 			return nil, err
 		}
-		err := open(protocol.LoopbackSocket, netip.AddrPortFrom(netip.IPv6Loopback(), port))
+		err = open(protocol.LoopbackSocket, netip.AddrPortFrom(netip.IPv6Loopback(), port))
 		if err != nil && !errors.Is(err, unix.EAFNOSUPPORT) && !errors.Is(err, unix.EADDRNOTAVAIL) {
 			return nil, err
 		}
@@ -63,10 +69,10 @@ func openGateway(g plan.Gateway, rulesErr error, deliver Deliver) (gaps []string
 		if errno := syscall.Errno(0); errors.As(rulesErr, &errno) {
 			rulesErr = errno
 		}
-		gap := fmt.Sprintf("only programs that honour proxy variables, such as HTTPS_PROXY, reach the network: redirecting the others needs nftables with NAT (%v)", rulesErr)
-		return []string{gap}, open(protocol.ProxySocket, proxyAddress)
+		gap := fmt.Sprintf("only programs that honour proxy variables, such as HTTPS_PROXY, reach the network: redirecting the others needs nftables with NAT, and the right to use it (%v)", rulesErr)
+		return append(gaps, gap), open(protocol.ProxySocket, proxyAddress)
 	}
-	return nil, errors.Join(
+	return gaps, errors.Join(
 		addDefaultRoute(ownAddress),
 		open(protocol.ProxySocket, movedProxyAddress),
 		open(protocol.RedirectSocket, redirectAddress),

@@ -17,6 +17,9 @@ const (
 	RoleKeeper     = "parcai-keeper"
 )
 
+// RoleWrapped is the only argument of the binary that bwrap starts, which sets argv[0].
+const RoleWrapped = "parcai-wrapped"
+
 // ControlFD is where every role finds its socket.
 const ControlFD = 3
 

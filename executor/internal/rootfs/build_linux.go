@@ -13,7 +13,6 @@ import (
 	"github.com/parcai/parcai/executor/internal/diagnose"
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/internal/plan"
-	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/termsafe"
 )
 
@@ -132,7 +131,7 @@ func (b *builder) show(r region, source string, inode, attributes uint64) (err e
 		defer unix.Close(r.source)
 	}
 	if inode != 0 && stat.Ino != inode {
-		return problem.New("%s %w", termsafe.Name(source), protocol.ErrStale).Hint("run the command again")
+		return stale(source)
 	}
 	point, err := b.mountPoint(r.target, isFolder(&stat))
 	if err != nil {

@@ -1,0 +1,270 @@
+package rootfs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/termsafe"
+)
+
+// maxLinks is how many links the kernel follows.
+const maxLinks = 40
+
+func descriptorPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+
+func isLink(stat *unix.Stat_t) bool { return stat.Mode&unix.S_IFMT == unix.S_IFLNK }
+
+// open opens what the region will show at target. If that is a link, it opens the link.
+func (r *region) open(target string) (int, error) {
+	if target == r.target {
+		return unix.FcntlInt(uintptr(r.source), unix.F_DUPFD_CLOEXEC, 0)
+	}
+	return OpenWithoutLinks(r.source, "."+target[len(r.target):], unix.O_NOFOLLOW)
+}
+
+// lstat describes what the view will have at target.
+func (c *Recipe) lstat(target string) (stat unix.Stat_t, err error) {
+	r := c.enclosing(target)
+	if r.source == virtual {
+		kind, made := c.made[madeKey{r, target}]
+		if target == r.target {
+			kind = unix.S_IFDIR
+		} else if !made {
+			return stat, unix.ENOENT
+		}
+		return unix.Stat_t{Mode: kind | 0o755}, nil
+	}
+	fd, err := r.open(target)
+	if err != nil {
+		return stat, err
+	}
+	defer unix.Close(fd)
+	return stat, unix.Fstat(fd, &stat)
+}
+
+// mountPoint leaves bwrap nothing to make or follow on the host. bwrap cannot mount
+// on a link, so for one that no command can change it returns where that leads.
+func (c *Recipe) mountPoint(target string, folder bool) (string, error) {
+	for range maxLinks {
+		r := c.enclosing(target)
+		if r.source == virtual {
+			return target, c.makeVirtual(r, target, folder)
+		}
+		text, err := r.prepare(target, folder)
+		if err != nil || text == "" {
+			return target, err
+		}
+		if r.writable {
+			return "", problem.New("%s is a symbolic link, which bwrap cannot cover", termsafe.Name(target)).
+				Hint("replace the link with a file, or use the namespaces backend")
+		}
+		if !path.IsAbs(text) {
+			text = path.Dir(target) + "/" + text
+		}
+		target = path.Clean(text)
+	}
+	return "", unix.ELOOP
+}
+
+// steps lists the paths from below the region's own down to target.
+func (r *region) steps(target string) (steps []string) {
+	for at := target; at != r.target; at = path.Dir(at) {
+		steps = append(steps, at)
+	}
+	slices.Reverse(steps)
+	return steps
+}
+
+func (c *Recipe) makeVirtual(r *region, target string, folder bool) error {
+	for _, at := range r.steps(target) {
+		want := uint32(unix.S_IFDIR)
+		if at == target && !folder {
+			want = unix.S_IFREG
+		}
+		switch kind, made := c.made[madeKey{r, at}]; {
+		case !made:
+			c.made[madeKey{r, at}] = want
+		case kind == unix.S_IFLNK:
+			return fmt.Errorf("%s: %w", termsafe.Name(at), errLink)
+		case want == unix.S_IFDIR && kind != want:
+			return fmt.Errorf("%s: %w", termsafe.Name(at), unix.ENOTDIR)
+		case kind == unix.S_IFDIR && kind != want:
+			return fmt.Errorf("%s: %w", termsafe.Name(at), unix.EISDIR)
+		}
+	}
+	return nil
+}
+
+// prepare makes target where that is allowed. If it is a link, it returns the text.
+func (r *region) prepare(target string, folder bool) (link string, _ error) {
+	fd, err := r.open(r.target)
+	if err != nil {
+		return "", err
+	}
+	for _, at := range r.steps(target) {
+		next, err := ensure(fd, path.Base(at), folder || at != target, r.owner)
+		// With no capability to pass a folder that a command has closed, open it again.
+		if errors.Is(err, unix.EACCES) && r.owner == private && os.Chmod(descriptorPath(fd), 0o700) == nil {
+			next, err = ensure(fd, path.Base(at), folder || at != target, r.owner)
+		}
+		unix.Close(fd)
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", termsafe.Name(at), err)
+		}
+		fd = next
+	}
+	defer unix.Close(fd)
+	text := make([]byte, unix.PathMax)
+	n, _ := unix.Readlinkat(fd, "", text)
+	return string(text[:max(n, 0)]), nil
+}
+
+func (c *Recipe) addLink(target, text string) error {
+	r := c.enclosing(target)
+	if r.owner != skeleton {
+		return errors.New("a link can be made only in the root or a skeleton")
+	}
+	if _, err := c.lstat(target); err == nil {
+		return unix.EEXIST
+	}
+	if text == "" || strings.Contains(text, "\x00") {
+		return unix.EINVAL
+	}
+	if err := c.makeVirtual(r, path.Dir(target), true); err != nil {
+		return err
+	}
+	c.made[madeKey{r, target}] = unix.S_IFLNK
+	c.option("--symlink", text, target)
+	return nil
+}
+
+// hide covers target. If it does not exist, that is recorded, to be watched.
+func (c *Recipe) hide(target string) error {
+	stat, err := c.lstat(target)
+	switch closed := errors.Is(err, unix.EACCES); {
+	case closed && c.enclosing(target).writable:
+		// A command could open the folder that is in the way, so that is hidden instead.
+		return c.hide(path.Dir(target))
+	case closed, IsAbsent(err):
+		c.add(region{target: target, absent: true})
+	case err != nil:
+		return err
+	case isLink(&stat):
+		c.Gaps = append(c.Gaps, termsafe.Name(target)+" is a symbolic link, which bwrap cannot cover: what it leads to is hidden only if a rule names that too")
+	case isFolder(&stat):
+		c.mount(region{target: target}, c.folderMask)
+	default:
+		c.mount(region{target: target}, c.fileMask)
+	}
+	return nil
+}
+
+// hidePrivate hides, below folder, whatever the world may not read.
+func (c *Recipe) hidePrivate(folder string) error {
+	return c.eachEntry(folder, func(target string, stat *unix.Stat_t) error {
+		switch r := c.topmost[target]; {
+		case r != nil && r.writable:
+			return nil
+		case !worldReadable(stat):
+			return c.hide(target)
+		case isFolder(stat):
+			return c.hidePrivate(target)
+		}
+		return nil
+	})
+}
+
+// eachEntry visits what a folder of the view will hold, links aside.
+func (c *Recipe) eachEntry(folder string, visit func(target string, stat *unix.Stat_t) error) error {
+	targets, err := c.list(folder)
+	if err != nil && !IsAbsent(err) {
+		return err
+	}
+	for _, target := range targets {
+		stat, err := c.lstat(target)
+		if err == nil && !isLink(&stat) {
+			err = visit(target, &stat)
+		}
+		// A process in /proc may end meanwhile.
+		if err != nil && !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ESRCH) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Recipe) list(folder string) (targets []string, _ error) {
+	r := c.enclosing(folder)
+	if r.source == virtual {
+		for key := range c.made {
+			if key.in == r && path.Dir(key.path) == folder {
+				targets = append(targets, key.path)
+			}
+		}
+		return targets, nil
+	}
+	fd, err := r.open(folder)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd)
+	readable, err := unix.Openat(fd, ".", unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	dir := os.NewFile(uintptr(readable), folder)
+	defer dir.Close()
+	entries, err := dir.ReadDir(-1)
+	for _, entry := range entries {
+		if entry.Type() != fs.ModeSymlink {
+			targets = append(targets, path.Join(folder, entry.Name()))
+		}
+	}
+	return targets, err
+}
+
+// Expected is a mount that a Recipe asks for.
+type Expected struct {
+	Target        string
+	Device, Inode uint64
+	Writable      bool
+}
+
+// Verify checks, from inside, that no path changed between a Recipe and bwrap's use of it.
+func Verify(mounts []Expected) error {
+	for _, want := range mounts {
+		if !want.holds() {
+			return stale(want.Target)
+		}
+	}
+	return nil
+}
+
+func (e Expected) holds() bool {
+	fd, err := OpenWithoutLinks(unix.AT_FDCWD, e.Target, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	var stat unix.Statx_t
+	var filesystem unix.Statfs_t
+	if errors.Join(unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_INO, &stat), unix.Fstatfs(fd, &filesystem)) != nil {
+		return false
+	}
+	return unix.Mkdev(stat.Dev_major, stat.Dev_minor) == e.Device && stat.Ino == e.Inode &&
+		stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 && (e.Writable || filesystem.Flags&unix.ST_RDONLY != 0)
+}
+
+func stale(name string) error {
+	return problem.New("%s %w", termsafe.Name(name), protocol.ErrStale).Hint("run the command again")
+}
