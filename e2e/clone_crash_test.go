@@ -18,6 +18,9 @@ func TestAKilledApplyEndsWhollyBeforeOrAfter(t *testing.T) {
 	for _, kind := range []string{"overlay", "copy"} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
+			if refused(t, kind) {
+				return
+			}
 			const files = 1000
 			w := rig.New(t)
 			w.Write(w.State+"/config.json", fmt.Sprintf(`{"clone": %q}`, kind))

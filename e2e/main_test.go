@@ -26,7 +26,9 @@ func TestScripts(t *testing.T) {
 
 func TestOverlay(t *testing.T) {
 	t.Parallel()
-	rig.Scripts(t, "overlay", aboutTheClone)
+	if !refused(t, "overlay") {
+		rig.Scripts(t, "overlay", aboutTheClone)
+	}
 }
 
 func TestCopy(t *testing.T) {

@@ -176,7 +176,9 @@ func onBothClones(t *testing.T, test func(t *testing.T, kind string)) {
 	for _, kind := range []string{"overlay", "copy"} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
-			test(t, kind)
+			if !refused(t, kind) {
+				test(t, kind)
+			}
 		})
 	}
 }

@@ -46,8 +46,11 @@ func Main(m *testing.M, run func(*testing.M) int) int {
 		defer os.RemoveAll(stage)
 		err = prepare(stage)
 	}
+	if err == nil {
+		err = imposeBackend()
+	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "cannot prepare the binaries:", err)
+		fmt.Fprintln(os.Stderr, "cannot prepare the tests:", err)
 		return 1
 	}
 	return run(m)

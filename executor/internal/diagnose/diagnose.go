@@ -116,7 +116,7 @@ func policyCause(step Step, host Host) (cause, fix string) {
 		return "the container forbids mounts", "start it with `--security-opt apparmor=unconfined --security-opt systempaths=unconfined` (with SELinux, also `--security-opt label=disable`)"
 	case host.AppArmorRestrict == "1" && !host.Root:
 		return "AppArmor gives this program no rights in a user namespace",
-			"put `abi <abi/4.0>, profile parcaid \"" + termsafe.Line(host.Program) + "\" flags=(unconfined) { userns, }` in /etc/apparmor.d/parcaid, " +
+			"load the profile deploy/apparmor/parcaid, which the .deb installs; or put `abi <abi/4.0>, profile parcaid \"" + termsafe.Line(host.Program) + "\" flags=(unconfined) { userns, }` in /etc/apparmor.d/parcaid, " +
 				"then run `sudo apparmor_parser -r /etc/apparmor.d/parcaid` and `parcaictl daemon stop`"
 	}
 	return "a security policy forbids namespaces or mounts", "start parcaid outside any other sandbox or chroot; in a systemd unit, drop RestrictNamespaces and SystemCallFilter"
