@@ -12,7 +12,9 @@ import (
 const overlayClone = "the overlay clone"
 
 // beyondBubblewrap is all that the suite does not try on that backend. A test that
-// needs one of these checks instead that parcai refuses it, or says so.
+// needs one of these checks instead that parcai refuses it, or says so. Without
+// overlays no cache is copy-on-write either, which the [bubblewrap] lines of the
+// work_go, work_home and work_node transcripts check.
 var beyondBubblewrap = map[string]struct {
 	config string
 	status int

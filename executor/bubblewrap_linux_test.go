@@ -33,8 +33,8 @@ func (s *session) wrap(p plan.Plan) box {
 	return box{sandbox, s.t}
 }
 
-func (s *session) grant(name string) plan.Mount {
-	return plan.Mount{Kind: plan.Writable, Target: "/" + name, Source: s.folder(name)}
+func (s *session) work() plan.Mount {
+	return plan.Mount{Kind: plan.Writable, Target: "/work", Source: s.folder("work")}
 }
 
 func TestProbe(t *testing.T) {
@@ -59,7 +59,7 @@ func TestBubblewrapView(t *testing.T) {
 	s.file("shown/open", "open")
 	check(os.Chmod(s.file("shown/private", "secret"), 0o600))
 	check(os.Symlink("../run/settings", s.path("shown/link")))
-	p := s.plan(s.grant("work"),
+	p := s.plan(s.work(),
 		plan.Mount{Kind: plan.Hidden, Target: "/work/a/b/key"},
 		plan.Mount{Kind: plan.Hidden, Target: "/work/keys"},
 		plan.Mount{Kind: plan.Hidden, Target: "/work/later"},
@@ -102,7 +102,7 @@ func TestBubblewrapMountPoints(t *testing.T) {
 		"changed since":           {Kind: plan.ReadOnly, Target: "/new", Source: file, Inode: 1},
 		"copy-on-write":           {Kind: plan.CopyOnWrite, Target: "/new", Source: "cache"},
 	} {
-		if _, err := LaunchBubblewrap(s.plan(s.grant("work"), m), s.folder("scratch")); err == nil || !strings.Contains(err.Error(), reason) {
+		if _, err := LaunchBubblewrap(s.plan(s.work(), m), s.folder("scratch")); err == nil || !strings.Contains(err.Error(), reason) {
 			t.Errorf("got %v, want %q", err, reason)
 		}
 	}
@@ -116,8 +116,8 @@ func TestBubblewrapHidesBehindAClosedFolder(t *testing.T) {
 	s.file("work/closed/key", "secret")
 	check(os.Chmod(s.path("work/closed"), 0))
 	const script = "chmod 700 /work/closed; cat /work/closed/key"
-	s.wrap(s.plan(s.grant("work"), plan.Mount{Kind: plan.Hidden, Target: "/work/closed/key"})).fails(script, "denied")
-	s.wrap(s.plan(s.grant("work"))).prints(script, "secret")
+	s.wrap(s.plan(s.work(), plan.Mount{Kind: plan.Hidden, Target: "/work/closed/key"})).fails(script, "denied")
+	s.wrap(s.plan(s.work())).prints(script, "secret")
 }
 
 func TestBubblewrapGateway(t *testing.T) {
