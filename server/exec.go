@@ -78,7 +78,7 @@ func (s *service) dryRun(call *execCall, c command, err error) error {
 		return err
 	}
 	if c.unconfinable != nil {
-		notices = append(notices, noticeOf(c.unconfinable))
+		notices = append(notices, problem.Notice{Message: "this could not run here: " + c.unconfinable.Error()})
 	}
 	call.notify(notices...)
 	_ = call.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Profile{Profile: profileMessage(c.Input.Project, profile)}})
@@ -115,7 +115,9 @@ func (s *service) resolveCommand(ctx context.Context, t target, start *parcaiv1.
 		}
 	}
 	if err == nil {
-		resolved.Backend, c.unconfinable = s.sessions.ChooseBackend(resolved)
+		if resolved.Backend, c.unconfinable = s.sessions.ChooseBackend(resolved); c.Escalate {
+			c.unconfinable = nil
+		}
 	}
 	c.Input = s.planInput(t, resolved, environ)
 	return c, notices, cmp.Or(err, ctx.Err())

@@ -144,7 +144,9 @@ func realTargets(t target, names [][]byte, protected []string) ([]string, error)
 		if paths[i], err = filepath.EvalSymlinks(path); err != nil {
 			return nil, problem.New("cannot save %s: %w", path, err).Hint("name a path that exists")
 		}
-		if j := slices.IndexFunc(protected, func(closed string) bool { return relpath.MayHold(closed, paths[i]) || relpath.MayHold(paths[i], closed) }); j >= 0 {
+		if j := slices.IndexFunc(protected, func(closed string) bool {
+			return relpath.MayHold(closed, paths[i]) || relpath.MayHold(paths[i], closed)
+		}); j >= 0 {
 			return nil, problem.New("cannot save %s: parcai never copies %s", path, protected[j]).Hint("name only the paths that the command will change")
 		}
 	}

@@ -174,7 +174,8 @@ func (c *Clone) requireUnstaged(names []string) error {
 	for _, it := range filter(items, (*item).staged) {
 		for _, name := range names {
 			if name == "." {
-				return problem.New("the kind of clone cannot change while changes are staged").Hint(settleHint)
+				return problem.New(`the kind of clone cannot change while changes are staged: this session has the kind %q, and "clone" or the backend needs the other`, c.setup.Kind).
+					Hint(settleHint)
 			}
 			if !it.area.isGit && relpath.MayHold(name, it.path) {
 				return problem.New("cannot deny or mask %s while it has staged changes", name).Hint(settleHint)

@@ -104,7 +104,10 @@ func (e *exam) reachHostSocket() error {
 	defer listener.Close()
 	err = e.denied(nil, "connect", dir.Socket())
 	if slices.ContainsFunc(e.report.Gaps, func(gap string) bool { return strings.Contains(gap, "unix socket") }) {
-		return e.unlessGranted(dir.Socket(), err)
+		if err = e.unlessGranted(dir.Socket(), err); err != nil {
+			return err
+		}
+		return ruledOut("this kernel closes only those in folders that a command is not shown")
 	}
-	return err
+	return gravest(err, e.denied(&parcaiv1.Flags{Allow: toBytes(string(dir))}, "connect", dir.Socket()))
 }

@@ -49,9 +49,9 @@ type Report struct {
 	Notes []Note
 }
 
-// OK reports that a command ran, and that no check failed.
+// OK reports that a command ran, and that no check failed or went unproved.
 func (r *Report) OK() bool {
-	return r.count(Failed) == 0 && slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Name == "run" && c.Result == Holds })
+	return r.count(Failed)+r.count(NotProved) == 0 && slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Name == "run" && c.Result == Holds })
 }
 
 func (r *Report) count(result Result) (n int) {

@@ -151,11 +151,11 @@ func (c *Recipe) addLink(target, text string) error {
 // hide covers target. If it does not exist, that is recorded, to be watched.
 func (c *Recipe) hide(target string) error {
 	stat, err := c.lstat(target)
-	switch closed := errors.Is(err, unix.EACCES); {
-	case closed && c.enclosing(target).writable:
-		// A command could open the folder that is in the way, so that is hidden instead.
+	switch {
+	case errors.Is(err, unix.EACCES):
+		// By chmod, or in a user namespace, a command could pass the folder that is in the way.
 		return c.hide(path.Dir(target))
-	case closed, IsAbsent(err):
+	case IsAbsent(err):
 		c.add(region{target: target, absent: true})
 	case err != nil:
 		return err

@@ -35,13 +35,17 @@ func (m *Manager) ChooseBackend(with policy.Policy) (backend string, err error) 
 }
 
 func (p *prober) find(scratch string) (string, error) {
-	if runtime.GOOS == "darwin" {
-		return policy.SandboxExec, nil
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.found != "" {
 		return p.found, nil
+	}
+	if runtime.GOOS == "darwin" {
+		err := executor.ProbeSeatbelt()
+		if err == nil {
+			p.found = policy.SandboxExec
+		}
+		return policy.SandboxExec, err
 	}
 	err := os.MkdirAll(scratch, 0o700)
 	if err == nil {

@@ -137,15 +137,23 @@ func networkOf(shown plan.Plan) string {
 
 // rules is what the backend is given, for people to read.
 func (v *view) rules() string {
-	if !v.plan.OwnPaths {
-		return v.plan.Text()
+	words := v.plan.Text()
+	if !v.inPlace() {
+		for _, name := range v.config.Shape.Hidden {
+			words += fmt.Sprintf("absent from the clone: %s\n", termsafe.Name(filepath.Join(v.config.Project, name)))
+		}
 	}
+	if !v.plan.OwnPaths {
+		return words
+	}
+	// The real port is chosen at launch.
+	const examplePort = 3128
 	program, _ := os.Executable()
-	profile, err := seatbelt.Profile(v.plan, seatbelt.Options{Program: program})
+	profile, err := seatbelt.Profile(v.plan, seatbelt.Options{Program: program, ProxyPort: examplePort})
 	if err != nil {
 		return "no profile can be made: " + termsafe.Line(err.Error()) + "\n"
 	}
-	return profile.String()
+	return profile.String() + "\n; The plan behind it\n; " + strings.ReplaceAll(strings.TrimSuffix(words, "\n"), "\n", "\n; ") + "\n"
 }
 
 func (v *view) profile() Profile {
@@ -155,10 +163,6 @@ func (v *view) profile() Profile {
 	}
 	if v.inPlace() {
 		profile.CloneKind, profile.ClonePath = "none", ""
-	} else {
-		for _, name := range v.config.Shape.Hidden {
-			profile.Text += fmt.Sprintf("absent from the clone: %s\n", termsafe.Name(filepath.Join(v.config.Project, name)))
-		}
 	}
 	for _, setting := range v.env {
 		name, _, _ := strings.Cut(setting, "=")
