@@ -842,8 +842,11 @@ type ExecStart struct {
 	// Runs the command on the host, unconfined, if the model or a person lets it.
 	Escalate bool `protobuf:"varint,17,opt,name=escalate,proto3" json:"escalate,omitempty"`
 	// The caller's own view of the command. They can only raise scrutiny.
-	Risk          Risk   `protobuf:"varint,18,opt,name=risk,proto3,enum=parcai.v1.Risk" json:"risk,omitempty"`
-	Intent        string `protobuf:"bytes,19,opt,name=intent,proto3" json:"intent,omitempty"`
+	Risk   Risk   `protobuf:"varint,18,opt,name=risk,proto3,enum=parcai.v1.Risk" json:"risk,omitempty"`
+	Intent string `protobuf:"bytes,19,opt,name=intent,proto3" json:"intent,omitempty"`
+	// `argv` is a coding agent. A known one gets its preset: its state, its hosts,
+	// and a hook that takes each of its commands through the gate.
+	Agent         bool `protobuf:"varint,20,opt,name=agent,proto3" json:"agent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1009,6 +1012,13 @@ func (x *ExecStart) GetIntent() string {
 		return x.Intent
 	}
 	return ""
+}
+
+func (x *ExecStart) GetAgent() bool {
+	if x != nil {
+		return x.Agent
+	}
+	return false
 }
 
 type CheckRequest struct {
@@ -2945,6 +2955,111 @@ func (x *DiffResponse) GetPatch() []byte {
 	return nil
 }
 
+type GetFileRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Target        *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	Path          []byte                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	Side          Side                   `protobuf:"varint,3,opt,name=side,proto3,enum=parcai.v1.Side" json:"side,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetFileRequest) Reset() {
+	*x = GetFileRequest{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetFileRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetFileRequest) ProtoMessage() {}
+
+func (x *GetFileRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetFileRequest.ProtoReflect.Descriptor instead.
+func (*GetFileRequest) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *GetFileRequest) GetTarget() *Target {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *GetFileRequest) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *GetFileRequest) GetSide() Side {
+	if x != nil {
+		return x.Side
+	}
+	return Side_SIDE_UNSPECIFIED
+}
+
+type GetFileResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The next bytes of the file, or of a link's text. Masked secrets are fakes.
+	Content       []byte `protobuf:"bytes,1,opt,name=content,proto3" json:"content,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetFileResponse) Reset() {
+	*x = GetFileResponse{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetFileResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetFileResponse) ProtoMessage() {}
+
+func (x *GetFileResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetFileResponse.ProtoReflect.Descriptor instead.
+func (*GetFileResponse) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *GetFileResponse) GetContent() []byte {
+	if x != nil {
+		return x.Content
+	}
+	return nil
+}
+
 type ApplyRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
@@ -2961,7 +3076,7 @@ type ApplyRequest struct {
 
 func (x *ApplyRequest) Reset() {
 	*x = ApplyRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2973,7 +3088,7 @@ func (x *ApplyRequest) String() string {
 func (*ApplyRequest) ProtoMessage() {}
 
 func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2986,7 +3101,7 @@ func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyRequest.ProtoReflect.Descriptor instead.
 func (*ApplyRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{31}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ApplyRequest) GetTarget() *Target {
@@ -3035,7 +3150,7 @@ type DiscardRequest struct {
 
 func (x *DiscardRequest) Reset() {
 	*x = DiscardRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3047,7 +3162,7 @@ func (x *DiscardRequest) String() string {
 func (*DiscardRequest) ProtoMessage() {}
 
 func (x *DiscardRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3060,7 +3175,7 @@ func (x *DiscardRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiscardRequest.ProtoReflect.Descriptor instead.
 func (*DiscardRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{32}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *DiscardRequest) GetTarget() *Target {
@@ -3090,7 +3205,7 @@ type UndoRequest struct {
 
 func (x *UndoRequest) Reset() {
 	*x = UndoRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3102,7 +3217,7 @@ func (x *UndoRequest) String() string {
 func (*UndoRequest) ProtoMessage() {}
 
 func (x *UndoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3115,7 +3230,7 @@ func (x *UndoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRequest.ProtoReflect.Descriptor instead.
 func (*UndoRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{33}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *UndoRequest) GetTarget() *Target {
@@ -3154,7 +3269,7 @@ type CheckpointRequest struct {
 
 func (x *CheckpointRequest) Reset() {
 	*x = CheckpointRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3166,7 +3281,7 @@ func (x *CheckpointRequest) String() string {
 func (*CheckpointRequest) ProtoMessage() {}
 
 func (x *CheckpointRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3179,7 +3294,7 @@ func (x *CheckpointRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckpointRequest.ProtoReflect.Descriptor instead.
 func (*CheckpointRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{34}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *CheckpointRequest) GetTarget() *Target {
@@ -3225,7 +3340,7 @@ type SettleResponse struct {
 
 func (x *SettleResponse) Reset() {
 	*x = SettleResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3237,7 +3352,7 @@ func (x *SettleResponse) String() string {
 func (*SettleResponse) ProtoMessage() {}
 
 func (x *SettleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3250,7 +3365,7 @@ func (x *SettleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SettleResponse.ProtoReflect.Descriptor instead.
 func (*SettleResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{35}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *SettleResponse) GetMessage() isSettleResponse_Message {
@@ -3327,7 +3442,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3339,7 +3454,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3352,7 +3467,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{36}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Outcome) GetStep() *Step {
@@ -3396,7 +3511,7 @@ type Left struct {
 
 func (x *Left) Reset() {
 	*x = Left{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3408,7 +3523,7 @@ func (x *Left) String() string {
 func (*Left) ProtoMessage() {}
 
 func (x *Left) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3421,7 +3536,7 @@ func (x *Left) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Left.ProtoReflect.Descriptor instead.
 func (*Left) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{37}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Left) GetPath() []byte {
@@ -3456,14 +3571,17 @@ type Step struct {
 	// How many changes or files it covers.
 	Count uint64 `protobuf:"varint,5,opt,name=count,proto3" json:"count,omitempty"`
 	// The size of the versions that it keeps.
-	KeptBytes     uint64 `protobuf:"varint,6,opt,name=kept_bytes,json=keptBytes,proto3" json:"kept_bytes,omitempty"`
+	KeptBytes uint64 `protobuf:"varint,6,opt,name=kept_bytes,json=keptBytes,proto3" json:"kept_bytes,omitempty"`
+	// With TimelineRequest.paths: what an apply or discard covers, as Change.path
+	// has it. Empty if that is more than 200 paths.
+	Paths         [][]byte `protobuf:"bytes,7,rep,name=paths,proto3" json:"paths,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3475,7 +3593,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3488,7 +3606,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{38}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Step) GetId() uint64 {
@@ -3533,16 +3651,25 @@ func (x *Step) GetKeptBytes() uint64 {
 	return 0
 }
 
+func (x *Step) GetPaths() [][]byte {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
 type TimelineRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Target        *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	// Fills in Step.paths for the newest 20 steps.
+	Paths         bool `protobuf:"varint,2,opt,name=paths,proto3" json:"paths,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TimelineRequest) Reset() {
 	*x = TimelineRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3554,7 +3681,7 @@ func (x *TimelineRequest) String() string {
 func (*TimelineRequest) ProtoMessage() {}
 
 func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3567,7 +3694,7 @@ func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineRequest.ProtoReflect.Descriptor instead.
 func (*TimelineRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{39}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *TimelineRequest) GetTarget() *Target {
@@ -3575,6 +3702,13 @@ func (x *TimelineRequest) GetTarget() *Target {
 		return x.Target
 	}
 	return nil
+}
+
+func (x *TimelineRequest) GetPaths() bool {
+	if x != nil {
+		return x.Paths
+	}
+	return false
 }
 
 type TimelineResponse struct {
@@ -3587,7 +3721,7 @@ type TimelineResponse struct {
 
 func (x *TimelineResponse) Reset() {
 	*x = TimelineResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3599,7 +3733,7 @@ func (x *TimelineResponse) String() string {
 func (*TimelineResponse) ProtoMessage() {}
 
 func (x *TimelineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3612,7 +3746,7 @@ func (x *TimelineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineResponse.ProtoReflect.Descriptor instead.
 func (*TimelineResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{40}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *TimelineResponse) GetSteps() []*Step {
@@ -3634,7 +3768,7 @@ type TrustRequest struct {
 
 func (x *TrustRequest) Reset() {
 	*x = TrustRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3646,7 +3780,7 @@ func (x *TrustRequest) String() string {
 func (*TrustRequest) ProtoMessage() {}
 
 func (x *TrustRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3659,7 +3793,7 @@ func (x *TrustRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustRequest.ProtoReflect.Descriptor instead.
 func (*TrustRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{41}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *TrustRequest) GetTarget() *Target {
@@ -3697,7 +3831,7 @@ type TrustResponse struct {
 
 func (x *TrustResponse) Reset() {
 	*x = TrustResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3709,7 +3843,7 @@ func (x *TrustResponse) String() string {
 func (*TrustResponse) ProtoMessage() {}
 
 func (x *TrustResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3722,7 +3856,7 @@ func (x *TrustResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustResponse.ProtoReflect.Descriptor instead.
 func (*TrustResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{42}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *TrustResponse) GetFile() []byte {
@@ -3764,7 +3898,7 @@ type SecretsRequest struct {
 
 func (x *SecretsRequest) Reset() {
 	*x = SecretsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3776,7 +3910,7 @@ func (x *SecretsRequest) String() string {
 func (*SecretsRequest) ProtoMessage() {}
 
 func (x *SecretsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3789,7 +3923,7 @@ func (x *SecretsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretsRequest.ProtoReflect.Descriptor instead.
 func (*SecretsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{43}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *SecretsRequest) GetTarget() *Target {
@@ -3818,7 +3952,7 @@ type SecretsResponse struct {
 
 func (x *SecretsResponse) Reset() {
 	*x = SecretsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3830,7 +3964,7 @@ func (x *SecretsResponse) String() string {
 func (*SecretsResponse) ProtoMessage() {}
 
 func (x *SecretsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3843,7 +3977,7 @@ func (x *SecretsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretsResponse.ProtoReflect.Descriptor instead.
 func (*SecretsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{44}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *SecretsResponse) GetMasking() bool {
@@ -3885,7 +4019,7 @@ type Secret struct {
 
 func (x *Secret) Reset() {
 	*x = Secret{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3897,7 +4031,7 @@ func (x *Secret) String() string {
 func (*Secret) ProtoMessage() {}
 
 func (x *Secret) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3910,7 +4044,7 @@ func (x *Secret) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Secret.ProtoReflect.Descriptor instead.
 func (*Secret) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{45}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *Secret) GetName() string {
@@ -3976,7 +4110,7 @@ type LogRequest struct {
 
 func (x *LogRequest) Reset() {
 	*x = LogRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3988,7 +4122,7 @@ func (x *LogRequest) String() string {
 func (*LogRequest) ProtoMessage() {}
 
 func (x *LogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4001,7 +4135,7 @@ func (x *LogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRequest.ProtoReflect.Descriptor instead.
 func (*LogRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{46}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *LogRequest) GetTarget() *Target {
@@ -4091,7 +4225,7 @@ type LogResponse struct {
 
 func (x *LogResponse) Reset() {
 	*x = LogResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4103,7 +4237,7 @@ func (x *LogResponse) String() string {
 func (*LogResponse) ProtoMessage() {}
 
 func (x *LogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4116,7 +4250,7 @@ func (x *LogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogResponse.ProtoReflect.Descriptor instead.
 func (*LogResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{47}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *LogResponse) GetEntries() []*LogEntry {
@@ -4150,7 +4284,7 @@ type LogEntry struct {
 
 func (x *LogEntry) Reset() {
 	*x = LogEntry{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4162,7 +4296,7 @@ func (x *LogEntry) String() string {
 func (*LogEntry) ProtoMessage() {}
 
 func (x *LogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4175,7 +4309,7 @@ func (x *LogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEntry.ProtoReflect.Descriptor instead.
 func (*LogEntry) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{48}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *LogEntry) GetId() uint64 {
@@ -4310,7 +4444,7 @@ type CommandRecord struct {
 
 func (x *CommandRecord) Reset() {
 	*x = CommandRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4322,7 +4456,7 @@ func (x *CommandRecord) String() string {
 func (*CommandRecord) ProtoMessage() {}
 
 func (x *CommandRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4335,7 +4469,7 @@ func (x *CommandRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandRecord.ProtoReflect.Descriptor instead.
 func (*CommandRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{49}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *CommandRecord) GetCommand() string {
@@ -4458,7 +4592,7 @@ type ModelReview struct {
 
 func (x *ModelReview) Reset() {
 	*x = ModelReview{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4470,7 +4604,7 @@ func (x *ModelReview) String() string {
 func (*ModelReview) ProtoMessage() {}
 
 func (x *ModelReview) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4483,7 +4617,7 @@ func (x *ModelReview) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelReview.ProtoReflect.Descriptor instead.
 func (*ModelReview) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{50}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *ModelReview) GetGate() string {
@@ -4534,7 +4668,7 @@ type ApprovalRecord struct {
 
 func (x *ApprovalRecord) Reset() {
 	*x = ApprovalRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4546,7 +4680,7 @@ func (x *ApprovalRecord) String() string {
 func (*ApprovalRecord) ProtoMessage() {}
 
 func (x *ApprovalRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4559,7 +4693,7 @@ func (x *ApprovalRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovalRecord.ProtoReflect.Descriptor instead.
 func (*ApprovalRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{51}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *ApprovalRecord) GetKind() PromptKind {
@@ -4627,7 +4761,7 @@ type StepRecord struct {
 
 func (x *StepRecord) Reset() {
 	*x = StepRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4639,7 +4773,7 @@ func (x *StepRecord) String() string {
 func (*StepRecord) ProtoMessage() {}
 
 func (x *StepRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4652,7 +4786,7 @@ func (x *StepRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepRecord.ProtoReflect.Descriptor instead.
 func (*StepRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{52}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *StepRecord) GetAction() string {
@@ -4699,7 +4833,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4711,7 +4845,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4724,7 +4858,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{53}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *ReportRequest) GetTarget() *Target {
@@ -4800,7 +4934,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4812,7 +4946,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4825,7 +4959,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{54}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *ReportResponse) GetFirstUnixMs() int64 {
@@ -4985,7 +5119,7 @@ type Count struct {
 
 func (x *Count) Reset() {
 	*x = Count{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4997,7 +5131,7 @@ func (x *Count) String() string {
 func (*Count) ProtoMessage() {}
 
 func (x *Count) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5010,7 +5144,7 @@ func (x *Count) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Count.ProtoReflect.Descriptor instead.
 func (*Count) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{55}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *Count) GetName() string {
@@ -5043,7 +5177,7 @@ type NetworkDecision struct {
 
 func (x *NetworkDecision) Reset() {
 	*x = NetworkDecision{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5055,7 +5189,7 @@ func (x *NetworkDecision) String() string {
 func (*NetworkDecision) ProtoMessage() {}
 
 func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5068,7 +5202,7 @@ func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NetworkDecision.ProtoReflect.Descriptor instead.
 func (*NetworkDecision) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{56}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *NetworkDecision) GetHost() string {
@@ -5125,7 +5259,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5137,7 +5271,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5150,7 +5284,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{57}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *Session) GetId() string {
@@ -5217,7 +5351,7 @@ type ListSessionsRequest struct {
 
 func (x *ListSessionsRequest) Reset() {
 	*x = ListSessionsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5229,7 +5363,7 @@ func (x *ListSessionsRequest) String() string {
 func (*ListSessionsRequest) ProtoMessage() {}
 
 func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5242,7 +5376,7 @@ func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsRequest.ProtoReflect.Descriptor instead.
 func (*ListSessionsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{58}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{60}
 }
 
 type ListSessionsResponse struct {
@@ -5254,7 +5388,7 @@ type ListSessionsResponse struct {
 
 func (x *ListSessionsResponse) Reset() {
 	*x = ListSessionsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5266,7 +5400,7 @@ func (x *ListSessionsResponse) String() string {
 func (*ListSessionsResponse) ProtoMessage() {}
 
 func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5279,7 +5413,7 @@ func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsResponse.ProtoReflect.Descriptor instead.
 func (*ListSessionsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{59}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *ListSessionsResponse) GetSessions() []*Session {
@@ -5300,7 +5434,7 @@ type StopSessionRequest struct {
 
 func (x *StopSessionRequest) Reset() {
 	*x = StopSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5312,7 +5446,7 @@ func (x *StopSessionRequest) String() string {
 func (*StopSessionRequest) ProtoMessage() {}
 
 func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5325,7 +5459,7 @@ func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionRequest.ProtoReflect.Descriptor instead.
 func (*StopSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{60}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *StopSessionRequest) GetTarget() *Target {
@@ -5351,7 +5485,7 @@ type StopSessionResponse struct {
 
 func (x *StopSessionResponse) Reset() {
 	*x = StopSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5363,7 +5497,7 @@ func (x *StopSessionResponse) String() string {
 func (*StopSessionResponse) ProtoMessage() {}
 
 func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5376,7 +5510,7 @@ func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionResponse.ProtoReflect.Descriptor instead.
 func (*StopSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{61}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *StopSessionResponse) GetSession() *Session {
@@ -5399,7 +5533,7 @@ type RemoveSessionRequest struct {
 
 func (x *RemoveSessionRequest) Reset() {
 	*x = RemoveSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5411,7 +5545,7 @@ func (x *RemoveSessionRequest) String() string {
 func (*RemoveSessionRequest) ProtoMessage() {}
 
 func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5424,7 +5558,7 @@ func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionRequest.ProtoReflect.Descriptor instead.
 func (*RemoveSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{62}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *RemoveSessionRequest) GetTarget() *Target {
@@ -5457,7 +5591,7 @@ type RemoveSessionResponse struct {
 
 func (x *RemoveSessionResponse) Reset() {
 	*x = RemoveSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5469,7 +5603,7 @@ func (x *RemoveSessionResponse) String() string {
 func (*RemoveSessionResponse) ProtoMessage() {}
 
 func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5482,7 +5616,7 @@ func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionResponse.ProtoReflect.Descriptor instead.
 func (*RemoveSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{63}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *RemoveSessionResponse) GetSession() *Session {
@@ -5500,7 +5634,7 @@ type GetDaemonRequest struct {
 
 func (x *GetDaemonRequest) Reset() {
 	*x = GetDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5512,7 +5646,7 @@ func (x *GetDaemonRequest) String() string {
 func (*GetDaemonRequest) ProtoMessage() {}
 
 func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5525,7 +5659,7 @@ func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonRequest.ProtoReflect.Descriptor instead.
 func (*GetDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{64}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{66}
 }
 
 type GetDaemonResponse struct {
@@ -5545,7 +5679,7 @@ type GetDaemonResponse struct {
 
 func (x *GetDaemonResponse) Reset() {
 	*x = GetDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5557,7 +5691,7 @@ func (x *GetDaemonResponse) String() string {
 func (*GetDaemonResponse) ProtoMessage() {}
 
 func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5570,7 +5704,7 @@ func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonResponse.ProtoReflect.Descriptor instead.
 func (*GetDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{65}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *GetDaemonResponse) GetVersion() string {
@@ -5630,7 +5764,7 @@ type StopDaemonRequest struct {
 
 func (x *StopDaemonRequest) Reset() {
 	*x = StopDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5642,7 +5776,7 @@ func (x *StopDaemonRequest) String() string {
 func (*StopDaemonRequest) ProtoMessage() {}
 
 func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5655,7 +5789,7 @@ func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonRequest.ProtoReflect.Descriptor instead.
 func (*StopDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{66}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{68}
 }
 
 type StopDaemonResponse struct {
@@ -5668,7 +5802,7 @@ type StopDaemonResponse struct {
 
 func (x *StopDaemonResponse) Reset() {
 	*x = StopDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5680,7 +5814,7 @@ func (x *StopDaemonResponse) String() string {
 func (*StopDaemonResponse) ProtoMessage() {}
 
 func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5693,7 +5827,7 @@ func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonResponse.ProtoReflect.Descriptor instead.
 func (*StopDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{67}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *StopDaemonResponse) GetPid() int32 {
@@ -5723,7 +5857,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x06resize\x18\x04 \x01(\v2\x17.parcai.v1.TerminalSizeH\x00R\x06resize\x12\x18\n" +
 	"\x06signal\x18\x05 \x01(\tH\x00R\x06signal\x12+\n" +
 	"\x06answer\x18\x06 \x01(\v2\x11.parcai.v1.AnswerH\x00R\x06answerB\t\n" +
-	"\amessage\"\xe2\x04\n" +
+	"\amessage\"\xf8\x04\n" +
 	"\tExecStart\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x12\n" +
 	"\x04argv\x18\x02 \x03(\fR\x04argv\x12\x1b\n" +
@@ -5746,7 +5880,8 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x03yes\x18\x10 \x01(\bR\x03yes\x12\x1a\n" +
 	"\bescalate\x18\x11 \x01(\bR\bescalate\x12#\n" +
 	"\x04risk\x18\x12 \x01(\x0e2\x0f.parcai.v1.RiskR\x04risk\x12\x16\n" +
-	"\x06intent\x18\x13 \x01(\tR\x06intentB\t\n" +
+	"\x06intent\x18\x13 \x01(\tR\x06intent\x12\x14\n" +
+	"\x05agent\x18\x14 \x01(\bR\x05agentB\t\n" +
 	"\a_scriptB\b\n" +
 	"\x06_umask\":\n" +
 	"\fCheckRequest\x12*\n" +
@@ -5880,7 +6015,13 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\"$\n" +
 	"\fDiffResponse\x12\x14\n" +
-	"\x05patch\x18\x01 \x01(\fR\x05patch\"\xb7\x01\n" +
+	"\x05patch\x18\x01 \x01(\fR\x05patch\"t\n" +
+	"\x0eGetFileRequest\x12)\n" +
+	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x12\n" +
+	"\x04path\x18\x02 \x01(\fR\x04path\x12#\n" +
+	"\x04side\x18\x03 \x01(\x0e2\x0f.parcai.v1.SideR\x04side\"+\n" +
+	"\x0fGetFileResponse\x12\x18\n" +
+	"\acontent\x18\x01 \x01(\fR\acontent\"\xb7\x01\n" +
 	"\fApplyRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12'\n" +
@@ -5914,7 +6055,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x04Left\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12-\n" +
 	"\x06reason\x18\x02 \x01(\x0e2\x15.parcai.v1.LeftReasonR\x06reason\x12\x16\n" +
-	"\x06detail\x18\x03 \x01(\tR\x06detail\"\xa3\x01\n" +
+	"\x06detail\x18\x03 \x01(\tR\x06detail\"\xb9\x01\n" +
 	"\x04Step\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12'\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x13.parcai.v1.StepKindR\x04kind\x12\x17\n" +
@@ -5922,9 +6063,11 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x05label\x18\x04 \x01(\tR\x05label\x12\x14\n" +
 	"\x05count\x18\x05 \x01(\x04R\x05count\x12\x1d\n" +
 	"\n" +
-	"kept_bytes\x18\x06 \x01(\x04R\tkeptBytes\"<\n" +
+	"kept_bytes\x18\x06 \x01(\x04R\tkeptBytes\x12\x14\n" +
+	"\x05paths\x18\a \x03(\fR\x05paths\"R\n" +
 	"\x0fTimelineRequest\x12)\n" +
-	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\"9\n" +
+	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
+	"\x05paths\x18\x02 \x01(\bR\x05paths\"9\n" +
 	"\x10TimelineResponse\x12%\n" +
 	"\x05steps\x18\x01 \x03(\v2\x0f.parcai.v1.StepR\x05steps\"v\n" +
 	"\fTrustRequest\x12)\n" +
@@ -6143,15 +6286,15 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x0fSTEP_KIND_APPLY\x10\x01\x12\x15\n" +
 	"\x11STEP_KIND_DISCARD\x10\x02\x12\x18\n" +
 	"\x14STEP_KIND_CHECKPOINT\x10\x03\x12\x17\n" +
-	"\x13STEP_KIND_SET_ASIDE\x10\x042\xd4\n" +
-	"\n" +
+	"\x13STEP_KIND_SET_ASIDE\x10\x042\x98\v\n" +
 	"\x06Parcai\x12;\n" +
 	"\x04Exec\x12\x16.parcai.v1.ExecRequest\x1a\x17.parcai.v1.ExecResponse(\x010\x01\x12:\n" +
 	"\x05Check\x12\x17.parcai.v1.CheckRequest\x1a\x18.parcai.v1.CheckResponse\x12<\n" +
 	"\x05Watch\x12\x17.parcai.v1.WatchRequest\x1a\x18.parcai.v1.WatchResponse0\x01\x12O\n" +
 	"\fAnswerPrompt\x12\x1e.parcai.v1.AnswerPromptRequest\x1a\x1f.parcai.v1.AnswerPromptResponse\x12?\n" +
 	"\x06Status\x12\x18.parcai.v1.StatusRequest\x1a\x19.parcai.v1.StatusResponse0\x01\x129\n" +
-	"\x04Diff\x12\x16.parcai.v1.DiffRequest\x1a\x17.parcai.v1.DiffResponse0\x01\x12=\n" +
+	"\x04Diff\x12\x16.parcai.v1.DiffRequest\x1a\x17.parcai.v1.DiffResponse0\x01\x12B\n" +
+	"\aGetFile\x12\x19.parcai.v1.GetFileRequest\x1a\x1a.parcai.v1.GetFileResponse0\x01\x12=\n" +
 	"\x05Apply\x12\x17.parcai.v1.ApplyRequest\x1a\x19.parcai.v1.SettleResponse0\x01\x12A\n" +
 	"\aDiscard\x12\x19.parcai.v1.DiscardRequest\x1a\x19.parcai.v1.SettleResponse0\x01\x12;\n" +
 	"\x04Undo\x12\x16.parcai.v1.UndoRequest\x1a\x19.parcai.v1.SettleResponse0\x01\x12G\n" +
@@ -6182,7 +6325,7 @@ func file_parcai_v1_parcai_proto_rawDescGZIP() []byte {
 }
 
 var file_parcai_v1_parcai_proto_enumTypes = make([]protoimpl.EnumInfo, 9)
-var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 68)
+var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 70)
 var file_parcai_v1_parcai_proto_goTypes = []any{
 	(Risk)(0),                     // 0: parcai.v1.Risk
 	(Verdict)(0),                  // 1: parcai.v1.Verdict
@@ -6224,168 +6367,174 @@ var file_parcai_v1_parcai_proto_goTypes = []any{
 	(*StatusResponse)(nil),        // 37: parcai.v1.StatusResponse
 	(*DiffRequest)(nil),           // 38: parcai.v1.DiffRequest
 	(*DiffResponse)(nil),          // 39: parcai.v1.DiffResponse
-	(*ApplyRequest)(nil),          // 40: parcai.v1.ApplyRequest
-	(*DiscardRequest)(nil),        // 41: parcai.v1.DiscardRequest
-	(*UndoRequest)(nil),           // 42: parcai.v1.UndoRequest
-	(*CheckpointRequest)(nil),     // 43: parcai.v1.CheckpointRequest
-	(*SettleResponse)(nil),        // 44: parcai.v1.SettleResponse
-	(*Outcome)(nil),               // 45: parcai.v1.Outcome
-	(*Left)(nil),                  // 46: parcai.v1.Left
-	(*Step)(nil),                  // 47: parcai.v1.Step
-	(*TimelineRequest)(nil),       // 48: parcai.v1.TimelineRequest
-	(*TimelineResponse)(nil),      // 49: parcai.v1.TimelineResponse
-	(*TrustRequest)(nil),          // 50: parcai.v1.TrustRequest
-	(*TrustResponse)(nil),         // 51: parcai.v1.TrustResponse
-	(*SecretsRequest)(nil),        // 52: parcai.v1.SecretsRequest
-	(*SecretsResponse)(nil),       // 53: parcai.v1.SecretsResponse
-	(*Secret)(nil),                // 54: parcai.v1.Secret
-	(*LogRequest)(nil),            // 55: parcai.v1.LogRequest
-	(*LogResponse)(nil),           // 56: parcai.v1.LogResponse
-	(*LogEntry)(nil),              // 57: parcai.v1.LogEntry
-	(*CommandRecord)(nil),         // 58: parcai.v1.CommandRecord
-	(*ModelReview)(nil),           // 59: parcai.v1.ModelReview
-	(*ApprovalRecord)(nil),        // 60: parcai.v1.ApprovalRecord
-	(*StepRecord)(nil),            // 61: parcai.v1.StepRecord
-	(*ReportRequest)(nil),         // 62: parcai.v1.ReportRequest
-	(*ReportResponse)(nil),        // 63: parcai.v1.ReportResponse
-	(*Count)(nil),                 // 64: parcai.v1.Count
-	(*NetworkDecision)(nil),       // 65: parcai.v1.NetworkDecision
-	(*Session)(nil),               // 66: parcai.v1.Session
-	(*ListSessionsRequest)(nil),   // 67: parcai.v1.ListSessionsRequest
-	(*ListSessionsResponse)(nil),  // 68: parcai.v1.ListSessionsResponse
-	(*StopSessionRequest)(nil),    // 69: parcai.v1.StopSessionRequest
-	(*StopSessionResponse)(nil),   // 70: parcai.v1.StopSessionResponse
-	(*RemoveSessionRequest)(nil),  // 71: parcai.v1.RemoveSessionRequest
-	(*RemoveSessionResponse)(nil), // 72: parcai.v1.RemoveSessionResponse
-	(*GetDaemonRequest)(nil),      // 73: parcai.v1.GetDaemonRequest
-	(*GetDaemonResponse)(nil),     // 74: parcai.v1.GetDaemonResponse
-	(*StopDaemonRequest)(nil),     // 75: parcai.v1.StopDaemonRequest
-	(*StopDaemonResponse)(nil),    // 76: parcai.v1.StopDaemonResponse
+	(*GetFileRequest)(nil),        // 40: parcai.v1.GetFileRequest
+	(*GetFileResponse)(nil),       // 41: parcai.v1.GetFileResponse
+	(*ApplyRequest)(nil),          // 42: parcai.v1.ApplyRequest
+	(*DiscardRequest)(nil),        // 43: parcai.v1.DiscardRequest
+	(*UndoRequest)(nil),           // 44: parcai.v1.UndoRequest
+	(*CheckpointRequest)(nil),     // 45: parcai.v1.CheckpointRequest
+	(*SettleResponse)(nil),        // 46: parcai.v1.SettleResponse
+	(*Outcome)(nil),               // 47: parcai.v1.Outcome
+	(*Left)(nil),                  // 48: parcai.v1.Left
+	(*Step)(nil),                  // 49: parcai.v1.Step
+	(*TimelineRequest)(nil),       // 50: parcai.v1.TimelineRequest
+	(*TimelineResponse)(nil),      // 51: parcai.v1.TimelineResponse
+	(*TrustRequest)(nil),          // 52: parcai.v1.TrustRequest
+	(*TrustResponse)(nil),         // 53: parcai.v1.TrustResponse
+	(*SecretsRequest)(nil),        // 54: parcai.v1.SecretsRequest
+	(*SecretsResponse)(nil),       // 55: parcai.v1.SecretsResponse
+	(*Secret)(nil),                // 56: parcai.v1.Secret
+	(*LogRequest)(nil),            // 57: parcai.v1.LogRequest
+	(*LogResponse)(nil),           // 58: parcai.v1.LogResponse
+	(*LogEntry)(nil),              // 59: parcai.v1.LogEntry
+	(*CommandRecord)(nil),         // 60: parcai.v1.CommandRecord
+	(*ModelReview)(nil),           // 61: parcai.v1.ModelReview
+	(*ApprovalRecord)(nil),        // 62: parcai.v1.ApprovalRecord
+	(*StepRecord)(nil),            // 63: parcai.v1.StepRecord
+	(*ReportRequest)(nil),         // 64: parcai.v1.ReportRequest
+	(*ReportResponse)(nil),        // 65: parcai.v1.ReportResponse
+	(*Count)(nil),                 // 66: parcai.v1.Count
+	(*NetworkDecision)(nil),       // 67: parcai.v1.NetworkDecision
+	(*Session)(nil),               // 68: parcai.v1.Session
+	(*ListSessionsRequest)(nil),   // 69: parcai.v1.ListSessionsRequest
+	(*ListSessionsResponse)(nil),  // 70: parcai.v1.ListSessionsResponse
+	(*StopSessionRequest)(nil),    // 71: parcai.v1.StopSessionRequest
+	(*StopSessionResponse)(nil),   // 72: parcai.v1.StopSessionResponse
+	(*RemoveSessionRequest)(nil),  // 73: parcai.v1.RemoveSessionRequest
+	(*RemoveSessionResponse)(nil), // 74: parcai.v1.RemoveSessionResponse
+	(*GetDaemonRequest)(nil),      // 75: parcai.v1.GetDaemonRequest
+	(*GetDaemonResponse)(nil),     // 76: parcai.v1.GetDaemonResponse
+	(*StopDaemonRequest)(nil),     // 77: parcai.v1.StopDaemonRequest
+	(*StopDaemonResponse)(nil),    // 78: parcai.v1.StopDaemonResponse
 }
 var file_parcai_v1_parcai_proto_depIdxs = []int32{
-	12, // 0: parcai.v1.ExecRequest.start:type_name -> parcai.v1.ExecStart
-	17, // 1: parcai.v1.ExecRequest.stdin_end:type_name -> parcai.v1.StdinEnd
-	18, // 2: parcai.v1.ExecRequest.resize:type_name -> parcai.v1.TerminalSize
-	31, // 3: parcai.v1.ExecRequest.answer:type_name -> parcai.v1.Answer
-	10, // 4: parcai.v1.ExecStart.target:type_name -> parcai.v1.Target
-	16, // 5: parcai.v1.ExecStart.flags:type_name -> parcai.v1.Flags
-	18, // 6: parcai.v1.ExecStart.terminal:type_name -> parcai.v1.TerminalSize
-	0,  // 7: parcai.v1.ExecStart.risk:type_name -> parcai.v1.Risk
-	12, // 8: parcai.v1.CheckRequest.start:type_name -> parcai.v1.ExecStart
-	1,  // 9: parcai.v1.CheckResponse.verdict:type_name -> parcai.v1.Verdict
-	15, // 10: parcai.v1.CheckResponse.findings:type_name -> parcai.v1.Finding
-	22, // 11: parcai.v1.CheckResponse.notices:type_name -> parcai.v1.Notice
-	1,  // 12: parcai.v1.Finding.verdict:type_name -> parcai.v1.Verdict
-	2,  // 13: parcai.v1.Flags.mode:type_name -> parcai.v1.Mode
-	20, // 14: parcai.v1.ExecResponse.started:type_name -> parcai.v1.Started
-	22, // 15: parcai.v1.ExecResponse.notice:type_name -> parcai.v1.Notice
-	24, // 16: parcai.v1.ExecResponse.prompt:type_name -> parcai.v1.Prompt
-	21, // 17: parcai.v1.ExecResponse.suspended:type_name -> parcai.v1.Suspended
-	23, // 18: parcai.v1.ExecResponse.progress:type_name -> parcai.v1.Progress
-	32, // 19: parcai.v1.ExecResponse.profile:type_name -> parcai.v1.Profile
-	33, // 20: parcai.v1.ExecResponse.exit:type_name -> parcai.v1.Exit
-	25, // 21: parcai.v1.ExecResponse.prompt_closed:type_name -> parcai.v1.PromptClosed
-	3,  // 22: parcai.v1.Prompt.kind:type_name -> parcai.v1.PromptKind
-	24, // 23: parcai.v1.WatchResponse.prompt:type_name -> parcai.v1.Prompt
-	25, // 24: parcai.v1.WatchResponse.prompt_closed:type_name -> parcai.v1.PromptClosed
-	28, // 25: parcai.v1.WatchResponse.caught_up:type_name -> parcai.v1.CaughtUp
-	31, // 26: parcai.v1.AnswerPromptRequest.answer:type_name -> parcai.v1.Answer
-	24, // 27: parcai.v1.AnswerPromptResponse.prompt:type_name -> parcai.v1.Prompt
-	45, // 28: parcai.v1.Exit.outcome:type_name -> parcai.v1.Outcome
-	4,  // 29: parcai.v1.Change.kind:type_name -> parcai.v1.ChangeKind
-	5,  // 30: parcai.v1.Change.type:type_name -> parcai.v1.FileType
-	10, // 31: parcai.v1.StatusRequest.target:type_name -> parcai.v1.Target
-	34, // 32: parcai.v1.StatusResponse.changes:type_name -> parcai.v1.Change
-	35, // 33: parcai.v1.StatusResponse.git_folders:type_name -> parcai.v1.GitFolder
-	22, // 34: parcai.v1.StatusResponse.notices:type_name -> parcai.v1.Notice
-	10, // 35: parcai.v1.DiffRequest.target:type_name -> parcai.v1.Target
-	10, // 36: parcai.v1.ApplyRequest.target:type_name -> parcai.v1.Target
-	6,  // 37: parcai.v1.ApplyRequest.prefer:type_name -> parcai.v1.Side
-	10, // 38: parcai.v1.DiscardRequest.target:type_name -> parcai.v1.Target
-	10, // 39: parcai.v1.UndoRequest.target:type_name -> parcai.v1.Target
-	10, // 40: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
-	23, // 41: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
-	22, // 42: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
-	45, // 43: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
-	47, // 44: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
-	46, // 45: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
-	47, // 46: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
-	7,  // 47: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
-	8,  // 48: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
-	10, // 49: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
-	47, // 50: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
-	10, // 51: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
-	10, // 52: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
-	54, // 53: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
-	22, // 54: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
-	10, // 55: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
-	1,  // 56: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
-	57, // 57: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
-	65, // 58: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
-	58, // 59: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
-	60, // 60: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
-	61, // 61: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
-	1,  // 62: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
-	59, // 63: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
-	0,  // 64: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
-	3,  // 65: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
-	10, // 66: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
-	64, // 67: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
-	64, // 68: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
-	64, // 69: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
-	64, // 70: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
-	64, // 71: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
-	57, // 72: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
-	66, // 73: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
-	10, // 74: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
-	66, // 75: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
-	10, // 76: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
-	66, // 77: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
-	11, // 78: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
-	13, // 79: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
-	26, // 80: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
-	29, // 81: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
-	36, // 82: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
-	38, // 83: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
-	40, // 84: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
-	41, // 85: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
-	42, // 86: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
-	43, // 87: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
-	48, // 88: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
-	50, // 89: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
-	52, // 90: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
-	55, // 91: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
-	62, // 92: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
-	67, // 93: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
-	69, // 94: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
-	71, // 95: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
-	73, // 96: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
-	75, // 97: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
-	19, // 98: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
-	14, // 99: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
-	27, // 100: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
-	30, // 101: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
-	37, // 102: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
-	39, // 103: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
-	44, // 104: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
-	44, // 105: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
-	44, // 106: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
-	44, // 107: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
-	49, // 108: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
-	51, // 109: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
-	53, // 110: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
-	56, // 111: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
-	63, // 112: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
-	68, // 113: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
-	70, // 114: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
-	72, // 115: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
-	74, // 116: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
-	76, // 117: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
-	98, // [98:118] is the sub-list for method output_type
-	78, // [78:98] is the sub-list for method input_type
-	78, // [78:78] is the sub-list for extension type_name
-	78, // [78:78] is the sub-list for extension extendee
-	0,  // [0:78] is the sub-list for field type_name
+	12,  // 0: parcai.v1.ExecRequest.start:type_name -> parcai.v1.ExecStart
+	17,  // 1: parcai.v1.ExecRequest.stdin_end:type_name -> parcai.v1.StdinEnd
+	18,  // 2: parcai.v1.ExecRequest.resize:type_name -> parcai.v1.TerminalSize
+	31,  // 3: parcai.v1.ExecRequest.answer:type_name -> parcai.v1.Answer
+	10,  // 4: parcai.v1.ExecStart.target:type_name -> parcai.v1.Target
+	16,  // 5: parcai.v1.ExecStart.flags:type_name -> parcai.v1.Flags
+	18,  // 6: parcai.v1.ExecStart.terminal:type_name -> parcai.v1.TerminalSize
+	0,   // 7: parcai.v1.ExecStart.risk:type_name -> parcai.v1.Risk
+	12,  // 8: parcai.v1.CheckRequest.start:type_name -> parcai.v1.ExecStart
+	1,   // 9: parcai.v1.CheckResponse.verdict:type_name -> parcai.v1.Verdict
+	15,  // 10: parcai.v1.CheckResponse.findings:type_name -> parcai.v1.Finding
+	22,  // 11: parcai.v1.CheckResponse.notices:type_name -> parcai.v1.Notice
+	1,   // 12: parcai.v1.Finding.verdict:type_name -> parcai.v1.Verdict
+	2,   // 13: parcai.v1.Flags.mode:type_name -> parcai.v1.Mode
+	20,  // 14: parcai.v1.ExecResponse.started:type_name -> parcai.v1.Started
+	22,  // 15: parcai.v1.ExecResponse.notice:type_name -> parcai.v1.Notice
+	24,  // 16: parcai.v1.ExecResponse.prompt:type_name -> parcai.v1.Prompt
+	21,  // 17: parcai.v1.ExecResponse.suspended:type_name -> parcai.v1.Suspended
+	23,  // 18: parcai.v1.ExecResponse.progress:type_name -> parcai.v1.Progress
+	32,  // 19: parcai.v1.ExecResponse.profile:type_name -> parcai.v1.Profile
+	33,  // 20: parcai.v1.ExecResponse.exit:type_name -> parcai.v1.Exit
+	25,  // 21: parcai.v1.ExecResponse.prompt_closed:type_name -> parcai.v1.PromptClosed
+	3,   // 22: parcai.v1.Prompt.kind:type_name -> parcai.v1.PromptKind
+	24,  // 23: parcai.v1.WatchResponse.prompt:type_name -> parcai.v1.Prompt
+	25,  // 24: parcai.v1.WatchResponse.prompt_closed:type_name -> parcai.v1.PromptClosed
+	28,  // 25: parcai.v1.WatchResponse.caught_up:type_name -> parcai.v1.CaughtUp
+	31,  // 26: parcai.v1.AnswerPromptRequest.answer:type_name -> parcai.v1.Answer
+	24,  // 27: parcai.v1.AnswerPromptResponse.prompt:type_name -> parcai.v1.Prompt
+	47,  // 28: parcai.v1.Exit.outcome:type_name -> parcai.v1.Outcome
+	4,   // 29: parcai.v1.Change.kind:type_name -> parcai.v1.ChangeKind
+	5,   // 30: parcai.v1.Change.type:type_name -> parcai.v1.FileType
+	10,  // 31: parcai.v1.StatusRequest.target:type_name -> parcai.v1.Target
+	34,  // 32: parcai.v1.StatusResponse.changes:type_name -> parcai.v1.Change
+	35,  // 33: parcai.v1.StatusResponse.git_folders:type_name -> parcai.v1.GitFolder
+	22,  // 34: parcai.v1.StatusResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 35: parcai.v1.DiffRequest.target:type_name -> parcai.v1.Target
+	10,  // 36: parcai.v1.GetFileRequest.target:type_name -> parcai.v1.Target
+	6,   // 37: parcai.v1.GetFileRequest.side:type_name -> parcai.v1.Side
+	10,  // 38: parcai.v1.ApplyRequest.target:type_name -> parcai.v1.Target
+	6,   // 39: parcai.v1.ApplyRequest.prefer:type_name -> parcai.v1.Side
+	10,  // 40: parcai.v1.DiscardRequest.target:type_name -> parcai.v1.Target
+	10,  // 41: parcai.v1.UndoRequest.target:type_name -> parcai.v1.Target
+	10,  // 42: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
+	23,  // 43: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
+	22,  // 44: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
+	47,  // 45: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
+	49,  // 46: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
+	48,  // 47: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
+	49,  // 48: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
+	7,   // 49: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
+	8,   // 50: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
+	10,  // 51: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
+	49,  // 52: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
+	10,  // 53: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
+	10,  // 54: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
+	56,  // 55: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
+	22,  // 56: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 57: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
+	1,   // 58: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
+	59,  // 59: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
+	67,  // 60: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
+	60,  // 61: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
+	62,  // 62: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
+	63,  // 63: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
+	1,   // 64: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
+	61,  // 65: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
+	0,   // 66: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
+	3,   // 67: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
+	10,  // 68: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
+	66,  // 69: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
+	66,  // 70: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
+	66,  // 71: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
+	66,  // 72: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
+	66,  // 73: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
+	59,  // 74: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
+	68,  // 75: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
+	10,  // 76: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
+	68,  // 77: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
+	10,  // 78: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
+	68,  // 79: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
+	11,  // 80: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
+	13,  // 81: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
+	26,  // 82: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
+	29,  // 83: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
+	36,  // 84: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
+	38,  // 85: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
+	40,  // 86: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
+	42,  // 87: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
+	43,  // 88: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
+	44,  // 89: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
+	45,  // 90: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
+	50,  // 91: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
+	52,  // 92: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
+	54,  // 93: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
+	57,  // 94: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
+	64,  // 95: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
+	69,  // 96: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
+	71,  // 97: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
+	73,  // 98: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
+	75,  // 99: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
+	77,  // 100: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
+	19,  // 101: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
+	14,  // 102: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
+	27,  // 103: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
+	30,  // 104: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
+	37,  // 105: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
+	39,  // 106: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
+	41,  // 107: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
+	46,  // 108: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
+	46,  // 109: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
+	46,  // 110: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
+	46,  // 111: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
+	51,  // 112: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
+	53,  // 113: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
+	55,  // 114: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
+	58,  // 115: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
+	65,  // 116: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
+	70,  // 117: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
+	72,  // 118: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
+	74,  // 119: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
+	76,  // 120: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
+	78,  // 121: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
+	101, // [101:122] is the sub-list for method output_type
+	80,  // [80:101] is the sub-list for method input_type
+	80,  // [80:80] is the sub-list for extension type_name
+	80,  // [80:80] is the sub-list for extension extendee
+	0,   // [0:80] is the sub-list for field type_name
 }
 
 func init() { file_parcai_v1_parcai_proto_init() }
@@ -6420,12 +6569,12 @@ func file_parcai_v1_parcai_proto_init() {
 		(*WatchResponse_PromptClosed)(nil),
 		(*WatchResponse_CaughtUp)(nil),
 	}
-	file_parcai_v1_parcai_proto_msgTypes[35].OneofWrappers = []any{
+	file_parcai_v1_parcai_proto_msgTypes[37].OneofWrappers = []any{
 		(*SettleResponse_Progress)(nil),
 		(*SettleResponse_Notice)(nil),
 		(*SettleResponse_Outcome)(nil),
 	}
-	file_parcai_v1_parcai_proto_msgTypes[48].OneofWrappers = []any{
+	file_parcai_v1_parcai_proto_msgTypes[50].OneofWrappers = []any{
 		(*LogEntry_Network)(nil),
 		(*LogEntry_Command)(nil),
 		(*LogEntry_Approval)(nil),
@@ -6437,7 +6586,7 @@ func file_parcai_v1_parcai_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parcai_v1_parcai_proto_rawDesc), len(file_parcai_v1_parcai_proto_rawDesc)),
 			NumEnums:      9,
-			NumMessages:   68,
+			NumMessages:   70,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

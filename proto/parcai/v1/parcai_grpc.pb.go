@@ -34,6 +34,7 @@ const (
 	Parcai_AnswerPrompt_FullMethodName  = "/parcai.v1.Parcai/AnswerPrompt"
 	Parcai_Status_FullMethodName        = "/parcai.v1.Parcai/Status"
 	Parcai_Diff_FullMethodName          = "/parcai.v1.Parcai/Diff"
+	Parcai_GetFile_FullMethodName       = "/parcai.v1.Parcai/GetFile"
 	Parcai_Apply_FullMethodName         = "/parcai.v1.Parcai/Apply"
 	Parcai_Discard_FullMethodName       = "/parcai.v1.Parcai/Discard"
 	Parcai_Undo_FullMethodName          = "/parcai.v1.Parcai/Undo"
@@ -72,6 +73,9 @@ type ParcaiClient interface {
 	Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StatusResponse], error)
 	// Diff streams the staged changes as a patch that `git apply` accepts.
 	Diff(ctx context.Context, in *DiffRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[DiffResponse], error)
+	// GetFile streams one version of a file that has a staged change, for an
+	// editor's own diff. A version that does not exist is empty.
+	GetFile(ctx context.Context, in *GetFileRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[GetFileResponse], error)
 	// Apply brings staged changes to the project.
 	Apply(ctx context.Context, in *ApplyRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SettleResponse], error)
 	// Discard drops staged changes.
@@ -200,9 +204,28 @@ func (c *parcaiClient) Diff(ctx context.Context, in *DiffRequest, opts ...grpc.C
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Parcai_DiffClient = grpc.ServerStreamingClient[DiffResponse]
 
+func (c *parcaiClient) GetFile(ctx context.Context, in *GetFileRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[GetFileResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[4], Parcai_GetFile_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[GetFileRequest, GetFileResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Parcai_GetFileClient = grpc.ServerStreamingClient[GetFileResponse]
+
 func (c *parcaiClient) Apply(ctx context.Context, in *ApplyRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SettleResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[4], Parcai_Apply_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[5], Parcai_Apply_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -221,7 +244,7 @@ type Parcai_ApplyClient = grpc.ServerStreamingClient[SettleResponse]
 
 func (c *parcaiClient) Discard(ctx context.Context, in *DiscardRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SettleResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[5], Parcai_Discard_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[6], Parcai_Discard_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -240,7 +263,7 @@ type Parcai_DiscardClient = grpc.ServerStreamingClient[SettleResponse]
 
 func (c *parcaiClient) Undo(ctx context.Context, in *UndoRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SettleResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[6], Parcai_Undo_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[7], Parcai_Undo_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -259,7 +282,7 @@ type Parcai_UndoClient = grpc.ServerStreamingClient[SettleResponse]
 
 func (c *parcaiClient) Checkpoint(ctx context.Context, in *CheckpointRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SettleResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[7], Parcai_Checkpoint_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[8], Parcai_Checkpoint_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -308,7 +331,7 @@ func (c *parcaiClient) Secrets(ctx context.Context, in *SecretsRequest, opts ...
 
 func (c *parcaiClient) Log(ctx context.Context, in *LogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[LogResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[8], Parcai_Log_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[9], Parcai_Log_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -407,6 +430,9 @@ type ParcaiServer interface {
 	Status(*StatusRequest, grpc.ServerStreamingServer[StatusResponse]) error
 	// Diff streams the staged changes as a patch that `git apply` accepts.
 	Diff(*DiffRequest, grpc.ServerStreamingServer[DiffResponse]) error
+	// GetFile streams one version of a file that has a staged change, for an
+	// editor's own diff. A version that does not exist is empty.
+	GetFile(*GetFileRequest, grpc.ServerStreamingServer[GetFileResponse]) error
 	// Apply brings staged changes to the project.
 	Apply(*ApplyRequest, grpc.ServerStreamingServer[SettleResponse]) error
 	// Discard drops staged changes.
@@ -462,6 +488,9 @@ func (UnimplementedParcaiServer) Status(*StatusRequest, grpc.ServerStreamingServ
 }
 func (UnimplementedParcaiServer) Diff(*DiffRequest, grpc.ServerStreamingServer[DiffResponse]) error {
 	return status.Error(codes.Unimplemented, "method Diff not implemented")
+}
+func (UnimplementedParcaiServer) GetFile(*GetFileRequest, grpc.ServerStreamingServer[GetFileResponse]) error {
+	return status.Error(codes.Unimplemented, "method GetFile not implemented")
 }
 func (UnimplementedParcaiServer) Apply(*ApplyRequest, grpc.ServerStreamingServer[SettleResponse]) error {
 	return status.Error(codes.Unimplemented, "method Apply not implemented")
@@ -601,6 +630,17 @@ func _Parcai_Diff_Handler(srv interface{}, stream grpc.ServerStream) error {
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Parcai_DiffServer = grpc.ServerStreamingServer[DiffResponse]
+
+func _Parcai_GetFile_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(GetFileRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ParcaiServer).GetFile(m, &grpc.GenericServerStream[GetFileRequest, GetFileResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Parcai_GetFileServer = grpc.ServerStreamingServer[GetFileResponse]
 
 func _Parcai_Apply_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(ApplyRequest)
@@ -891,6 +931,11 @@ var Parcai_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Diff",
 			Handler:       _Parcai_Diff_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "GetFile",
+			Handler:       _Parcai_GetFile_Handler,
 			ServerStreams: true,
 		},
 		{
