@@ -59,7 +59,7 @@ func (a *app) root(program string) *cobra.Command {
 		root.Use = linkName + " [flags]"
 	} else {
 		root = a.group("parcaictl", "Run commands in a sandbox, on a clone of the project",
-			a.execCommand(), a.shellCommand(), a.checkCommand(), a.statusCommand(), a.diffCommand(),
+			a.execCommand(), a.shellCommand(), a.runCommand(), a.checkCommand(), a.statusCommand(), a.diffCommand(),
 			a.applyCommand(), a.discardCommand(), a.undoCommand(), a.checkpointCommand(),
 			a.secretsCommand(), a.logCommand(), a.reportCommand(), a.watchCommand(),
 			a.answerCommand("approve", "Answer a prompt with yes", true), a.answerCommand("deny", "Answer a prompt with no", false),

@@ -14,7 +14,7 @@ import (
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
-// runFlags is the flags that exec, shell and check share.
+// runFlags is the flags that exec, shell, run and check share.
 type runFlags struct {
 	policy                  parcaiv1.Flags
 	apply, discard, inPlace bool
@@ -177,7 +177,7 @@ func (a *app) run(command *cobra.Command, flags *runFlags, start *parcaiv1.ExecS
 	start.Umask = new(uint32(umask))
 	start.TimeoutMs, start.DryRun = uint64(flags.timeout), flags.dryRun
 	start.MergeStderr, start.CanPrompt = streams.merged, asker != nil
-	start.ReportStaged = streams.stderrTerminal || start.GetInteractive() || a.json
+	start.ReportStaged = streams.stderrTerminal || start.GetInteractive() || start.GetAgent() || a.json
 
 	job := newJob(a, start, streams, asker)
 	exit, err := job.run()
@@ -215,7 +215,7 @@ func (j *job) conclude(exit *parcaiv1.Exit) error {
 	case outcome.GetLeftCount() > 0:
 		return r.settleLeft(j.takeAsker(), &parcaiv1.ApplyRequest{}, outcome)
 	case outcome != nil || !exit.GetStaged():
-	case j.start.GetInteractive():
+	case j.start.GetInteractive() || j.start.GetAgent():
 		return r.review(j.takeAsker())
 	default:
 		j.say("changes are staged; see `parcaictl status`, then `apply` or `discard`", "")
