@@ -1,7 +1,9 @@
 package executor
 
 import (
+	"cmp"
 	"maps"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -87,6 +89,21 @@ func (s *Sandbox) call(request protocol.Request) (protocol.Reply, error) {
 	}
 	wire.CloseAll(reply.FDs)
 	return reply.Body, reply.Body.Failure.Err()
+}
+
+// Listen makes a unix socket at a path in the sandbox, which its commands can connect to.
+// Closing it leaves its file.
+func (s *Sandbox) Listen(path string) (net.Listener, error) {
+	reply, err := s.client.Call(protocol.Request{Op: protocol.Listen, Path: path})
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	file, err := onlyFile(reply.FDs)
+	if err != nil {
+		return nil, cmp.Or(reply.Body.Failure.Err(), err)
+	}
+	defer file.Close()
+	return net.FileListener(file)
 }
 
 // Gaps says in words what this kernel cannot do for the sandbox.

@@ -3,10 +3,10 @@ package server
 import (
 	"bufio"
 	"context"
+	"path/filepath"
 	"slices"
 
 	"github.com/parcai/parcai/internal/clone"
-	"github.com/parcai/parcai/internal/clone/timeline"
 	"github.com/parcai/parcai/internal/problem"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/session"
@@ -87,6 +87,30 @@ func (s *service) Diff(request *parcaiv1.DiffRequest, stream parcaiv1.Parcai_Dif
 	return patch.Flush()
 }
 
+func (s *service) GetFile(request *parcaiv1.GetFileRequest, stream parcaiv1.Parcai_GetFileServer) error {
+	side, named := sides[request.GetSide()]
+	if !named {
+		return misuse{problem.New("name a side")}
+	}
+	t, paths, err := s.resolveWithPaths(request.GetTarget(), [][]byte{request.GetPath()})
+	if err != nil {
+		return err
+	}
+	diff := &clone.Diff{}
+	if _, err = s.withClone(stream.Context(), t, nil, func(c *clone.Clone) (err error) {
+		diff, err = c.Diff(paths)
+		return err
+	}); err != nil {
+		return err
+	}
+	defer diff.Close()
+	path, err := filepath.Rel(t.project, paths[0])
+	if err != nil {
+		return err
+	}
+	return diff.StreamVersion(chunkWriter(func(chunk []byte) error { return stream.Send(&parcaiv1.GetFileResponse{Content: chunk}) }), path, side)
+}
+
 // chunkWriter sends what is written in messages of a bounded size.
 type chunkWriter func(chunk []byte) error
 
@@ -106,7 +130,13 @@ func (s *service) Timeline(ctx context.Context, request *parcaiv1.TimelineReques
 	}
 	response := &parcaiv1.TimelineResponse{}
 	_, err = s.withClone(ctx, t, nil, func(c *clone.Clone) error {
-		response.Steps = each(c.Timeline(), func(step timeline.Step) *parcaiv1.Step { return stepMessage(&step) })
+		const maxListed, maxPaths = 20, 200
+		for i, step := range c.Timeline() {
+			response.Steps = append(response.Steps, stepMessage(&step))
+			if request.GetPaths() && i < maxListed {
+				response.Steps[i].Paths = toBytes(c.PathsOf(step, maxPaths))
+			}
+		}
 		return nil
 	})
 	return response, err

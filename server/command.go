@@ -62,6 +62,8 @@ func checkStart(start *parcaiv1.ExecStart) error {
 		return problem.New("an argument or variable holds a NUL byte, which no program can be given")
 	case len(start.GetIntent()) > maxIntent:
 		return problem.New("the intent is longer than %d bytes", maxIntent).Hint("say it in a sentence")
+	case start.GetAgent() && (len(start.GetArgv()) == 0 || start.GetEscalate()):
+		return problem.New("an agent is named by `argv`, and cannot be escalated")
 	case start.GetEscalate():
 		return checkEscalation(start)
 	}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/parcai/parcai/executor"
+	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/gate"
@@ -50,12 +51,10 @@ func (s *service) Exec(stream parcaiv1.Parcai_ExecServer) error {
 	if start.GetDryRun() {
 		return s.dryRun(call, c, err)
 	}
-	p := &passage{sessions: s.sessions, session: s.sessions.Ensure(t.project, t.name), command: c}
-	p.command.known = p.session.KnownSecrets
-	p.command.Label = p.command.redact(c.Label)
+	p := s.newPassage(s.sessions.Ensure(t.project, t.name), c)
 	var exit *parcaiv1.Exit
 	if err = cmp.Or(err, c.unconfinable); err == nil {
-		exit, err = runCommand(call, p, start)
+		exit, err = s.runCommand(call, t, p, start)
 	} else if exit, err = startFailure(call, err); err != nil {
 		return err
 	}
@@ -99,6 +98,12 @@ func (s *service) resolveCommand(ctx context.Context, t target, start *parcaiv1.
 	if layers.HasCommands() {
 		flags = c.withCommands(flags, t, environ)
 	}
+	var shown []policy.Path
+	if start.GetAgent() {
+		if shown, err = c.withPreset(t, &flags); err != nil {
+			return c, nil, err
+		}
+	}
 	trusted, err := s.isTrusted(t, grants)
 	if err != nil {
 		return c, nil, err
@@ -114,7 +119,7 @@ func (s *service) resolveCommand(ctx context.Context, t target, start *parcaiv1.
 			})
 		}
 	}
-	if err == nil {
+	if resolved.Allow = append(resolved.Allow, shown...); err == nil {
 		if resolved.Backend, c.unconfinable = s.sessions.ChooseBackend(resolved); c.Escalate {
 			c.unconfinable = nil
 		}
@@ -151,7 +156,7 @@ func startCommand(call *execCall, p *passage, request session.Request) (run *ses
 	return run, err
 }
 
-func runCommand(call *execCall, p *passage, start *parcaiv1.ExecStart) (*parcaiv1.Exit, error) {
+func (s *service) runCommand(call *execCall, t target, p *passage, start *parcaiv1.ExecStart) (*parcaiv1.Exit, error) {
 	request, timeout := p.command.Request, p.command.timeout
 	errorTail := call.connectOutput(&request.Command, start.GetMergeStderr())
 	events := &noticeQueue{send: call.notify}
@@ -162,6 +167,10 @@ func runCommand(call *execCall, p *passage, start *parcaiv1.ExecStart) (*parcaiv
 		return startFailure(call, err)
 	}
 	call.begin(run.Process)
+	dismiss := func() {}
+	if socket := run.GuestSocket(); socket != nil {
+		dismiss = host{s, t, start, run, p.session}.serve(call.ctx, socket)
+	}
 
 	var timedOut atomic.Bool
 	if timeout > 0 {
@@ -170,6 +179,7 @@ func runCommand(call *execCall, p *passage, start *parcaiv1.ExecStart) (*parcaiv
 	defer context.AfterFunc(call.ctx, run.Kill)()
 	began := time.Now()
 	ended, lost := run.Wait()
+	dismiss()
 	exit := exitMessage(ended, timedOut.Load())
 	p.record.Duration = time.Since(began)
 

@@ -51,6 +51,12 @@ type passage struct {
 	waived  bool
 }
 
+func (s *service) newPassage(in *session.Session, c command) *passage {
+	c.known = in.KnownSecrets
+	c.Label = c.redact(c.Label)
+	return &passage{sessions: s.sessions, session: in, command: c}
+}
+
 // pass calls start, which has to call judge, until that lets the command go or it is refused.
 func (p *passage) pass(ctx context.Context, start func() error) error {
 	const rounds = 4

@@ -14,9 +14,11 @@ type CommandRecord struct {
 	AnsweredBy string        `json:"answered_by,omitempty"`
 	Refused    bool          `json:"refused,omitempty"`
 	Escalated  bool          `json:"escalated,omitempty"`
-	ExitCode   int           `json:"exit_code,omitempty"`
-	Duration   time.Duration `json:"duration,omitempty"`
-	Hosts      []string      `json:"hosts,omitempty"`
+	// ByAgent says that an agent in the sandbox ran it itself, so its exit is not known.
+	ByAgent  bool          `json:"by_agent,omitempty"`
+	ExitCode int           `json:"exit_code,omitempty"`
+	Duration time.Duration `json:"duration,omitempty"`
+	Hosts    []string      `json:"hosts,omitempty"`
 	// Secrets are names, never values.
 	Secrets    []string `json:"secrets,omitempty"`
 	Checkpoint uint64   `json:"checkpoint,omitempty"`

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/parcai/parcai/executor"
+	"github.com/parcai/parcai/internal/agent"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/service"
 	"github.com/parcai/parcai/internal/statedir"
@@ -21,6 +22,9 @@ import (
 
 func main() {
 	executor.Main()
+	if len(os.Args) == 4 && os.Args[1] == "guest" {
+		os.Exit(agent.Guest(os.Args[2], os.Args[3], os.Stdin, os.Stdout, os.Stderr))
+	}
 	showVersion := flag.Bool("version", false, "print the version")
 	detached := flag.Bool("detached", false, "say nothing on starting, as when a client starts the daemon")
 	managed := flag.Bool("service", false, "exit 0 if another daemon serves the folder, so that a service manager does not try again")

@@ -125,7 +125,7 @@ func (l *Layers) Resolve(f Flags, trusted bool) (Policy, error) {
 	}
 	l.resolveSecrets(&p, all)
 	l.resolveNetwork(&p, trusted)
-	hosts := l.resolveCommands(&p, all, f)
+	hosts := slices.Concat(l.resolveCommands(&p, all, f), f.Hosts)
 	grantHosts(&p, hosts, l.user.file, l.project.file)
 	l.resolveAsk(&p, trusted, hosts)
 	return p, nil

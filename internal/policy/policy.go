@@ -118,6 +118,8 @@ func (m Mode) reach() int {
 
 // Flags is the last layer.
 type Flags struct {
+	// Hosts join the user's and the project's allowlists, where those exist.
+	Hosts                []hostrule.Rule
 	Allow, RW, Deny, Env []string
 	NoNetwork, Verbose   bool
 	Secrets, Escalate    bool

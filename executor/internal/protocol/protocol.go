@@ -105,6 +105,8 @@ const (
 	Connect
 	// Processes asks for the ids of all other processes.
 	Processes
+	// Listen makes a unix socket at Path. The reply carries it.
+	Listen
 )
 
 // Request goes from the daemon to a supervisor.
@@ -117,6 +119,7 @@ type Request struct {
 	Grace   time.Duration
 	Ports   []uint16
 	Port    uint16
+	Path    string
 }
 
 // Command is a program to run.

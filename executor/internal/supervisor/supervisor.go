@@ -70,6 +70,10 @@ func (s *supervisor) handle(c *call) {
 	case protocol.Ports, protocol.Connect:
 		s.servePorts(c)
 		return
+	case protocol.Listen:
+		if err = listen(c); err == nil {
+			return
+		}
 	case protocol.Signal:
 		err = s.withCommand(request.Target, func(c *command) error { return c.signal(request.Signal) })
 	case protocol.Kill:

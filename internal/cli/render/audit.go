@@ -13,7 +13,11 @@ import (
 // commandEvent ends with the command, so that its text cannot pass for a field.
 func commandEvent(command *parcaiv1.CommandRecord) string {
 	facts := []string{cmp.Or(verdictWord(command.GetVerdict()), "not judged"), "refused"}
-	if !command.GetRefused() {
+	switch {
+	case command.GetRefused():
+	case command.GetByAgent():
+		facts[1] = "run by the agent"
+	default:
 		facts[1] = fmt.Sprintf("exit %d in %s", command.GetExitCode(), time.Duration(command.GetDurationMs())*time.Millisecond)
 	}
 	if command.GetEscalated() {
@@ -62,7 +66,7 @@ func commandJSON(command *parcaiv1.CommandRecord) Object {
 		"findings": each(command.GetFindings(), text), "reviews": reviews, "answered_by": command.GetAnsweredBy(),
 		"refused": command.GetRefused(), "escalated": command.GetEscalated(), "exit_code": command.GetExitCode(),
 		"duration_ms": command.GetDurationMs(), "hosts": each(command.GetHosts(), text), "secrets": each(command.GetSecrets(), text),
-		"checkpoint": command.GetCheckpoint(), "risk": risk, "intent": command.GetIntent(),
+		"checkpoint": command.GetCheckpoint(), "risk": risk, "intent": command.GetIntent(), "by_agent": command.GetByAgent(),
 	}.With("cwd", command.GetCwd())
 }
 

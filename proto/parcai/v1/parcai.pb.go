@@ -4435,9 +4435,12 @@ type CommandRecord struct {
 	// The names of the secrets whose real values were sent to them.
 	Secrets []string `protobuf:"bytes,12,rep,name=secrets,proto3" json:"secrets,omitempty"`
 	// The step that was saved before it. Zero: none.
-	Checkpoint    uint64 `protobuf:"varint,13,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
-	Risk          Risk   `protobuf:"varint,14,opt,name=risk,proto3,enum=parcai.v1.Risk" json:"risk,omitempty"`
-	Intent        string `protobuf:"bytes,15,opt,name=intent,proto3" json:"intent,omitempty"`
+	Checkpoint uint64 `protobuf:"varint,13,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
+	Risk       Risk   `protobuf:"varint,14,opt,name=risk,proto3,enum=parcai.v1.Risk" json:"risk,omitempty"`
+	Intent     string `protobuf:"bytes,15,opt,name=intent,proto3" json:"intent,omitempty"`
+	// An agent in the sandbox asked about it and ran it itself. Unless it was
+	// refused, its exit code and duration are not known.
+	ByAgent       bool `protobuf:"varint,16,opt,name=by_agent,json=byAgent,proto3" json:"by_agent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4575,6 +4578,13 @@ func (x *CommandRecord) GetIntent() string {
 		return x.Intent
 	}
 	return ""
+}
+
+func (x *CommandRecord) GetByAgent() bool {
+	if x != nil {
+		return x.ByAgent
+	}
+	return false
 }
 
 // ModelReview is the model's answer at one gate.
@@ -6117,7 +6127,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\acommand\x18\x06 \x01(\v2\x18.parcai.v1.CommandRecordH\x00R\acommand\x127\n" +
 	"\bapproval\x18\a \x01(\v2\x19.parcai.v1.ApprovalRecordH\x00R\bapproval\x12+\n" +
 	"\x04step\x18\b \x01(\v2\x15.parcai.v1.StepRecordH\x00R\x04stepB\a\n" +
-	"\x05event\"\xdb\x03\n" +
+	"\x05event\"\xf6\x03\n" +
 	"\rCommandRecord\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x10\n" +
 	"\x03cwd\x18\x02 \x01(\fR\x03cwd\x12,\n" +
@@ -6138,7 +6148,8 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"checkpoint\x18\r \x01(\x04R\n" +
 	"checkpoint\x12#\n" +
 	"\x04risk\x18\x0e \x01(\x0e2\x0f.parcai.v1.RiskR\x04risk\x12\x16\n" +
-	"\x06intent\x18\x0f \x01(\tR\x06intent\"g\n" +
+	"\x06intent\x18\x0f \x01(\tR\x06intent\x12\x19\n" +
+	"\bby_agent\x18\x10 \x01(\bR\abyAgent\"g\n" +
 	"\vModelReview\x12\x12\n" +
 	"\x04gate\x18\x01 \x01(\tR\x04gate\x12\x16\n" +
 	"\x06result\x18\x02 \x01(\tR\x06result\x12\x16\n" +

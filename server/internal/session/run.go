@@ -34,6 +34,8 @@ type Request struct {
 	Caller *inbox.Party
 	// Gate, if set, is called just before the command would start. An error from it stops that.
 	Gate func(*Scene) error
+	// Agent is set if Command starts a known coding agent.
+	Agent *Agent
 	// Escalate runs the command on the host. It needs a Gate.
 	Escalate bool
 }
@@ -56,6 +58,7 @@ type Run struct {
 	// mixed says that a command with another mode wrote to the clone at the same time.
 	mixed        bool
 	endedBecause string
+	guest        *guest
 }
 
 // Start runs a command in the session.
@@ -196,10 +199,16 @@ func (s *Session) launch(run *Run, request Request, unmasked plan.Input, shape c
 			return err
 		}
 	}
+	if request.Agent != nil {
+		if err := s.receive(run, request.Agent, &command); err != nil {
+			return err
+		}
+	}
 	run.started = time.Now()
 	run.box.audience.join(run, request)
 	if run.Process, err = run.box.Start(command); err != nil {
 		run.box.audience.leave(run)
+		run.dismissGuest()
 	}
 	return err
 }
@@ -247,12 +256,13 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 	result.Contacts = r.box.audience.leave(r)
 	notices, err = s.do(context.Background(), progress, func() error {
 		delete(s.runs, r)
+		r.dismissGuest()
 		r.box.used, s.record.Used = time.Now(), time.Now()
 		if r.endedBecause != "" {
 			s.notify("`parcaictl status` shows what it left staged", "the command was ended because %s", r.endedBecause)
 			return nil
 		}
-		if err := r.noteRealWrites(); err != nil {
+		if err := r.noteRealWrites(r.started); err != nil {
 			return err
 		}
 		if r.dropIdleCheckpoint(); r.mode == policy.InPlace {
@@ -283,7 +293,7 @@ func (r *Run) dropIdleCheckpoint() {
 	}
 }
 
-func (r *Run) noteRealWrites() error {
+func (r *Run) noteRealWrites(since time.Time) error {
 	s := r.session
 	if r.view != nil && !r.view.plan.WritesHost() || s.clone == nil && !clone.Exists(s.Dir) {
 		return nil
@@ -293,7 +303,7 @@ func (r *Run) noteRealWrites() error {
 			return err
 		}
 	}
-	return s.clone.NoteRealWrites(r.started)
+	return s.clone.NoteRealWrites(since)
 }
 
 func (r *Run) settle() (*clone.Outcome, error) {
