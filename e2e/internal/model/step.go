@@ -1,0 +1,59 @@
+package model
+
+import "strings"
+
+// Step is one thing that the model has the agent do, in each API's terms.
+type Step struct{ anthropic, openAI, gemini []call }
+
+type call struct {
+	id, tool string
+	// input is an object, or text for one of OpenAI's custom tools.
+	input any
+}
+
+func one(tool string, input any) []call { return []call{{tool: tool, input: input}} }
+
+// Shell runs a command with the agent's shell tool.
+func Shell(command string) Step {
+	return Step{
+		anthropic: one("Bash", object{"command": command}),
+		// Codex reports on a command that still runs once this time is up.
+		openAI: one("exec_command", object{"cmd": command, "yield_time_ms": 30000}),
+		gemini: one("run_shell_command", object{"command": command}),
+	}
+}
+
+// Write makes a new file of whole lines with the agent's own edit tool. The path is absolute.
+func Write(path, content string) Step {
+	input := object{"file_path": path, "content": content}
+	return Step{
+		anthropic: one("Write", input),
+		openAI:    patch("*** Add File: " + path + "\n" + marked("+", content)),
+		gemini:    one("write_file", input),
+	}
+}
+
+// Edit replaces whole lines of a file with the agent's own edit tool. The path is absolute.
+func Edit(path, before, after string) Step {
+	return Step{
+		// Claude Code edits only what it has read.
+		anthropic: append(one("Read", object{"file_path": path}),
+			one("Edit", object{"file_path": path, "old_string": before, "new_string": after})...),
+		openAI: patch("*** Update File: " + path + "\n@@\n" + marked("-", before) + marked("+", after)),
+		gemini: one("replace", object{"file_path": path, "old_string": before, "new_string": after, "instruction": "Replace the text."}),
+	}
+}
+
+// Tool calls any tool that the agent under test has.
+func Tool(name string, input map[string]any) Step {
+	calls := one(name, input)
+	return Step{calls, calls, calls}
+}
+
+func patch(body string) []call {
+	return one("apply_patch", "*** Begin Patch\n"+body+"*** End Patch\n")
+}
+
+func marked(mark, lines string) string {
+	return mark + strings.ReplaceAll(strings.TrimSuffix(lines, "\n"), "\n", "\n"+mark) + "\n"
+}
