@@ -1,0 +1,57 @@
+//go:build linux
+
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"testing"
+
+	"github.com/parcai/parcai/client"
+	"github.com/parcai/parcai/e2e/internal/rig"
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+)
+
+func TestAnEditorGetsBothVersionsAndTheStepsPaths(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	w.Write("edited", "before")
+	w.Write("deleted", "gone")
+	w.Write("calm", "the same")
+	w.Run("exec", "-c", `printf after >edited; mv deleted /tmp; mkdir new; ln -s "$HOME/.ssh/id" new/link`)
+	connected, err := client.Connect(t.Context(), client.Options{StateDir: w.State, NoStart: true})
+	rig.Check(t, err)
+	defer connected.Close()
+	target := &parcaiv1.Target{Cwd: []byte(w.Project), Home: []byte(w.Home)}
+	version := func(path string, side parcaiv1.Side) (content string, err error) {
+		stream, err := connected.API().GetFile(t.Context(), &parcaiv1.GetFileRequest{Target: target, Path: []byte(path), Side: side})
+		for err == nil {
+			var chunk *parcaiv1.GetFileResponse
+			chunk, err = stream.Recv()
+			content += string(chunk.GetContent())
+		}
+		if errors.Is(err, io.EOF) {
+			err = nil
+		}
+		return content, err
+	}
+	for path, want := range map[string][2]string{"edited": {"before", "after"}, "deleted": {"gone", ""}, "new/link": {"", w.Home + "/.ssh/id"}} {
+		for i, side := range []parcaiv1.Side{parcaiv1.Side_SIDE_HOST, parcaiv1.Side_SIDE_CLONE} {
+			if got, err := version(path, side); err != nil || got != want[i] {
+				t.Errorf("%s, %s: got %q, %v", path, side, got, err)
+			}
+		}
+	}
+	if got, err := version("calm", parcaiv1.Side_SIDE_HOST); err == nil {
+		t.Errorf("a file with no change gave %q", got)
+	}
+
+	w.Run("discard", "deleted")
+	w.Run("apply")
+	timeline, err := connected.API().Timeline(t.Context(), &parcaiv1.TimelineRequest{Target: target, Paths: true})
+	rig.Check(t, err)
+	if got := fmt.Sprintf("%s %s", timeline.GetSteps()[0].GetPaths(), timeline.GetSteps()[1].GetPaths()); got != "[edited new/link] [deleted]" {
+		t.Errorf("the steps cover %s", got)
+	}
+}
