@@ -12,6 +12,7 @@ import (
 
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/agent"
+	"github.com/parcai/parcai/internal/mcpserver"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/service"
 	"github.com/parcai/parcai/internal/statedir"
@@ -33,6 +34,11 @@ func main() {
 		flag.PrintDefaults()
 	}
 	switch flag.Parse(); {
+	case flag.Arg(0) == "mcp":
+		if err := mcpserver.Serve(context.Background(), flag.Args()[1:]); err != nil {
+			complain(err)
+			os.Exit(1)
+		}
 	case flag.NArg() > 0:
 		flag.Usage()
 		os.Exit(2)
@@ -40,14 +46,18 @@ func main() {
 		fmt.Println("parcaid", version.String())
 	default:
 		if err := run(*detached); err != nil {
-			fmt.Fprintln(os.Stderr, "parcaid:", termsafe.Line(err.Error()))
-			if hint := problem.HintOf(err); hint != "" {
-				fmt.Fprintln(os.Stderr, "hint:", termsafe.Line(hint))
-			}
+			complain(err)
 			if !*managed || !errors.As(err, new(service.TakenError)) {
 				os.Exit(1)
 			}
 		}
+	}
+}
+
+func complain(err error) {
+	fmt.Fprintln(os.Stderr, "parcaid:", termsafe.Line(err.Error()))
+	if hint := problem.HintOf(err); hint != "" {
+		fmt.Fprintln(os.Stderr, "hint:", termsafe.Line(hint))
 	}
 }
 

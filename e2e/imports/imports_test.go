@@ -11,7 +11,10 @@ import (
 	"github.com/parcai/parcai/e2e/internal/rig"
 )
 
-const grpc = "google.golang.org/grpc"
+const (
+	grpc   = "google.golang.org/grpc"
+	mcpSDK = "github.com/modelcontextprotocol/go-sdk"
+)
 
 // engines take plain values. Some are yet to be written.
 var engines = []string{"executor", "store", "proxy", "internal/clone", "internal/risk"}
@@ -24,6 +27,9 @@ func within(path string, trees ...string) bool {
 func forbidden(path string) []string {
 	switch {
 	case within(path, "cmd/parcaictl", "client", "internal/cli"):
+		// Every command would pay for the SDK's init.
+		return append([]string{"server", mcpSDK}, engines...)
+	case within(path, "internal/mcpserver"):
 		return append([]string{"server"}, engines...)
 	case within(path, engines...):
 		others := slices.DeleteFunc(slices.Clone(engines), func(engine string) bool { return within(path, engine) })
@@ -43,7 +49,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		paths := strings.Fields(line)
 		links[paths[0]] = paths[1:]
 	}
-	for _, path := range []string{"server", "executor", "store", "internal/clone", grpc} {
+	for _, path := range []string{"server", "executor", "store", "internal/clone", grpc, mcpSDK + "/mcp"} {
 		if !slices.Contains(links["cmd/parcaid"], path) {
 			t.Errorf("parcaid does not link %s, so the rules about that name check nothing", path)
 		}

@@ -21,7 +21,7 @@ func TestMisuse(t *testing.T) {
 		{nil, 2, "name a command"},
 		{[]string{"stauts"}, 2, "did you mean `parcaictl status`?"},
 		{[]string{"daemon", "restart"}, 2, "unknown command"},
-		{[]string{"mcp"}, 2, "the command mcp is not built yet"},
+		{[]string{"mcp", "--yes"}, 2, "unknown flag: --yes"},
 		{[]string{"status", "--nope"}, 2, "unknown flag: --nope\nhint: see `parcaictl status --help`"},
 		{[]string{"discard", ""}, 2, "empty"},
 		{[]string{"discard", "--session", ""}, 2, "empty"},
