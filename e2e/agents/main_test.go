@@ -35,6 +35,7 @@ func offline(m *testing.M) int {
 	var err error
 	switch os.Getenv(networkVariable) {
 	case "":
+		handOverPage()
 		err = rerunInNewNetwork()
 		if status := rig.Status(err); status >= 0 {
 			return status
