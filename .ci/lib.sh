@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # What the scripts here share. They source it from the top of the checkout.
 
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/parcai-ci
+
 step() { printf '\n== %s (at %ds)\n' "$*" "$SECONDS"; }
 
 fail() {
@@ -18,7 +20,7 @@ tool() {
 	goreleaser) source=github.com/goreleaser/goreleaser/v2@v2.15.1 prebuilt=2.11.2 ;;
 	*) fail "no version of $name is pinned" ;;
 	esac
-	dir=${XDG_CACHE_HOME:-$HOME/.cache}/parcai-ci/$name-${source##*@}${prebuilt:+-$prebuilt}
+	dir=$cache/$name-${source##*@}${prebuilt:+-$prebuilt}
 	# Compiling these takes minutes.
 	if [[ ! -x $dir/bin/$name && -n $prebuilt ]] && command -v micromamba >/dev/null; then
 		micromamba create -y -q -p "$dir" -c conda-forge "$name=$prebuilt" >&2 || true

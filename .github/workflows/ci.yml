@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        steps: [generated lint workflows darwin, tests bench, bubblewrap, packages]
+        steps: [generated lint workflows darwin, tests bench, bubblewrap, agents mcp editor, packages]
     steps:
       - uses: actions/checkout@v5
         with:
@@ -29,6 +29,10 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
+      - uses: mamba-org/setup-micromamba@v2
+        if: matrix.steps == 'agents mcp editor'
+        with:
+          init-shell: none
       # The tests build their programs in temporary folders, which no profile names.
       - name: Allow user namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
