@@ -3,72 +3,129 @@
 package agent
 
 import (
-	"io"
-
-	"github.com/parcai/parcai/internal/hostrule"
-	"github.com/parcai/parcai/internal/problem"
+	"path/filepath"
+	"strings"
 )
 
-// Preset describes one agent.
-type Preset struct{ Name string }
+// Preset describes one agent. Its lists are words with spaces between them.
+type Preset struct {
+	// Name is the program's name, and "" for Unknown.
+	Name string
 
-// Unknown is any other program.
+	// hosts serve its API and its login.
+	hosts string
+	// beside lies next to the bin folder of its native install.
+	beside string
+
+	// folder holds its state, in the home.
+	folder string
+	// variable moves that folder or, with movesHome, the folder above it.
+	variable  string
+	movesHome bool
+	// brought are the user's instructions and settings in that folder, as patterns.
+	brought string
+	// hookFile is the one of them that lists the user's hooks.
+	hookFile string
+	// profile is the settings in a file that also holds history.
+	profile part
+	logins  []part
+	// traces are where it keeps copies of a login.
+	traces string
+
+	// unprompted turns off its prompts and its sandbox, unless one of modes is given.
+	unprompted, modes string
+	// chores are subcommands that take no such flag.
+	chores string
+	// hookless are flags with which it runs no hooks.
+	hookless string
+	// wire makes it call the hook before each shell command.
+	wire func(*entry) error
+}
+
+// part is some fields of a JSON file.
+type part struct {
+	file string
+	// inHome puts the user's file beside the folder, unless the variable is set.
+	inHome bool
+	// plain and secret are fields, with a dot between an object and its member.
+	plain, secret string
+}
+
+// Unknown is any other program. It gets its install folder, and nothing else.
 var Unknown Preset
 
-// Find returns the preset of a program, by its base name.
-func Find(argv0 string) (Preset, bool) { return Unknown, false }
+var presets = []Preset{{
+	Name:     "claude",
+	hosts:    "api.anthropic.com console.anthropic.com platform.claude.com claude.ai",
+	folder:   ".claude",
+	variable: "CLAUDE_CONFIG_DIR",
+	brought:  "settings.json keybindings.json *.md *.sh rules commands agents skills output-styles hooks",
+	hookFile: "settings.json",
+	profile:  part{file: ".claude.json", inHome: true, plain: "hasCompletedOnboarding lastOnboardingVersion theme editorMode mcpServers"},
+	logins: []part{{
+		file:   ".credentials.json",
+		secret: "claudeAiOauth.accessToken claudeAiOauth.refreshToken",
+		plain:  "claudeAiOauth.expiresAt claudeAiOauth.scopes claudeAiOauth.subscriptionType claudeAiOauth.rateLimitTier",
+	}, {
+		file: ".claude.json", inHome: true,
+		secret: "primaryApiKey",
+		plain:  "oauthAccount.accountUuid oauthAccount.emailAddress oauthAccount.organizationUuid",
+	}},
+	traces:     "backups .claude.json.backup",
+	unprompted: "--dangerously-skip-permissions",
+	modes:      "--permission-mode --restricted",
+	chores:     "attach auth auto-mode doctor install logs mcp plugin plugins purge rm setup-token stop kill update upgrade",
+	hookless:   "--bare --safe-mode",
+	wire:       wireClaude,
+}, {
+	Name:     "codex",
+	hosts:    "api.openai.com auth.openai.com chatgpt.com",
+	beside:   "codex-resources codex-path codex-package.json",
+	folder:   ".codex",
+	variable: "CODEX_HOME",
+	brought:  "config.toml *.config.toml hooks.json *.md prompts rules agents skills hooks ../.agents/skills",
+	hookFile: "hooks.json",
+	logins: []part{{
+		file:   "auth.json",
+		secret: "OPENAI_API_KEY tokens.id_token tokens.access_token tokens.refresh_token",
+		plain:  "auth_mode last_refresh tokens.account_id",
+	}},
+	unprompted: "--dangerously-bypass-approvals-and-sandbox",
+	modes:      "--yolo -s --sandbox -a --ask-for-approval --full-auto --approve-for-me",
+	chores:     "login logout mcp plugin completion update doctor features help",
+	wire:       wireCodex,
+}, {
+	Name:     "gemini",
+	hosts:    "generativelanguage.googleapis.com cloudcode-pa.googleapis.com oauth2.googleapis.com www.googleapis.com accounts.google.com",
+	folder:   ".gemini",
+	variable: "GEMINI_CLI_HOME", movesHome: true,
+	brought:  "settings.json keybindings.json .env *.md commands agents skills policies hooks ../.agents/skills",
+	hookFile: "settings.json",
+	logins: []part{
+		{file: "oauth_creds.json", secret: "access_token refresh_token id_token", plain: "scope token_type expiry_date"},
+		{file: "google_accounts.json", plain: "active"},
+	},
+	unprompted: "--yolo",
+	modes:      "-y --approval-mode",
+	chores:     "mcp extensions extension skills skill hooks hook",
+	wire:       wireGemini,
+}}
 
-// Grants returns what the agent must read and reach.
-func (p Preset) Grants(environ []string, home, cwd, argv0 string) (allow []string, hosts []hostrule.Rule) {
-	return nil, nil
+// Find returns the preset of a program, by its base name, or else Unknown.
+func Find(argv0 string) (Preset, bool) {
+	for _, p := range presets {
+		if p.Name == filepath.Base(argv0) {
+			return p, true
+		}
+	}
+	return Unknown, false
 }
 
-// Place is where an agent is about to start.
-type Place struct {
-	Argv, Env   []string
-	RealHome    string
-	PrivateHome string
-	HomeInside  string
-	Logins      string
-	Hook        []string
-	Mask        func(name string, content []byte) ([]byte, error)
+func getenv(environ []string, name string) (value string) {
+	for _, setting := range environ {
+		if rest, ok := strings.CutPrefix(setting, name+"="); ok {
+			value = rest
+		}
+	}
+	return value
 }
-
-// Stay is one run of an agent.
-type Stay struct {
-	Argv, Env []string
-	Notices   []problem.Notice
-}
-
-// Enter prepares the private home.
-func (p Preset) Enter(place Place) (Stay, error) { return Stay{Argv: place.Argv, Env: place.Env}, nil }
-
-// Sync shares the login.
-func (s Stay) Sync() error { return nil }
-
-// Leave ends the stay.
-func (s Stay) Leave() error { return nil }
-
-// The two things that a guest can ask for.
-const (
-	OpJudge      = "judge"
-	OpCheckpoint = "checkpoint"
-)
-
-// Request is what a guest sends.
-type Request struct {
-	Op      string
-	Command string
-	Dir     string
-	Env     []string
-	Label   string
-}
-
-// Reply answers a Request.
-type Reply struct {
-	Allowed bool
-	Reason  string
-}
-
-// Guest is the agent's pre-tool hook.
-func Guest(socket, name string, stdin io.Reader, stdout, stderr io.Writer) int { return 2 }

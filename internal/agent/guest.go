@@ -1,0 +1,109 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// The two things that a guest can ask for.
+const (
+	OpJudge      = "judge"
+	OpCheckpoint = "checkpoint"
+)
+
+// Request is what a guest sends, as JSON, one a connection.
+type Request struct {
+	Op string
+	// Command is a shell's text, to run in Dir with Env.
+	Command string
+	Dir     string
+	Env     []string
+	// Label names a checkpoint.
+	Label string
+}
+
+// Reply answers a Request.
+type Reply struct {
+	Allowed bool
+	// Reason says why not.
+	Reason string
+}
+
+const (
+	// blocked is the one status with which a hook stops a command.
+	blocked  = 2
+	maxEvent = 8 << 20
+)
+
+// Guest is the agent's pre-tool hook. It reads the tool call from stdin, asks the
+// gate, and returns the exit status. The agent shows a refusal's stderr to the model.
+func Guest(socket, name string, stdin io.Reader, _, stderr io.Writer) int {
+	request, err := requestOf(stdin)
+	reply := Reply{Allowed: true}
+	if err == nil && request.Command != "" {
+		reply, err = ask(socket, request)
+	}
+	switch {
+	case err != nil:
+		fmt.Fprintf(stderr, "parcai could not judge this command, so it was not run: %v\n"+
+			"Tell the user, who may need to start `parcaictl run %s` again.\n", err, name)
+	case !reply.Allowed:
+		fmt.Fprintf(stderr, "parcai refused this command, and none of it was run: %s\n"+
+			"Do not try to get the same effect another way. If it was a mistake, name exactly the paths that you mean. "+
+			"If it is needed, ask the user to open `parcaictl watch` in another terminal, and then run it again for them to approve.\n", reply.Reason)
+	default:
+		return 0
+	}
+	return blocked
+}
+
+// requestOf reads a tool call, which the three agents describe alike.
+func requestOf(stdin io.Reader) (Request, error) {
+	var event struct {
+		Cwd   string `json:"cwd"`
+		Tool  string `json:"tool_name"`
+		Input struct {
+			Command *string `json:"command"`
+			Workdir string  `json:"workdir"`
+			DirPath string  `json:"dir_path"`
+		} `json:"tool_input"`
+	}
+	if err := json.NewDecoder(io.LimitReader(stdin, maxEvent)).Decode(&event); err != nil {
+		return Request{}, fmt.Errorf("the tool call cannot be read: %w", err)
+	}
+	switch {
+	case event.Input.Command != nil:
+	case event.Tool == "Monitor": // It can also watch what is no command.
+		return Request{}, nil
+	default:
+		return Request{}, errors.New("the tool call names no command")
+	}
+	dir := cmp.Or(event.Input.Workdir, event.Input.DirPath)
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(event.Cwd, dir)
+	}
+	dir, err := filepath.Abs(dir)
+	return Request{Op: OpJudge, Command: *event.Input.Command, Dir: dir, Env: os.Environ()}, err
+}
+
+func ask(socket string, request Request) (reply Reply, err error) {
+	conn, err := net.DialTimeout("unix", socket, 10*time.Second)
+	if err != nil {
+		return reply, err
+	}
+	defer conn.Close()
+	if err = conn.SetDeadline(time.Now().Add(guestPatience)); err == nil {
+		_, err = conn.Write(append(encode(request), '\n'))
+	}
+	if err == nil {
+		err = json.NewDecoder(conn).Decode(&reply)
+	}
+	return reply, err
+}

@@ -1,0 +1,126 @@
+package agent
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/policy"
+)
+
+const maxLinks = 40
+
+// protectedInHome is never read on an agent's behalf.
+const protectedInHome = ".ssh .aws .gnupg .config/gcloud .config/gh .kube .docker .env .netrc .npmrc .git-credentials .parcai Library/Keychains"
+
+var (
+	errProtected   = errors.New("it leads to a protected path")
+	errProjectLink = errors.New("it leads through a link in the project, which a command could have made")
+	errNotAFile    = errors.New("it is not a regular file")
+	errTooLarge    = errors.New("it is too large")
+)
+
+// host finds the user's own files. Its paths are real.
+type host struct {
+	home string
+	// project is "" where there is none.
+	project   string
+	protected []string
+}
+
+func newHost(home, cwd string, protected ...string) host {
+	h := host{home: realOrSame(home), protected: []string{"/proc", "/sys", "/dev", "/etc/shadow"}}
+	if filepath.IsAbs(cwd) {
+		h.project, _ = policy.FindProject(cwd, "", []string{home})
+	}
+	for name := range strings.FieldsSeq(protectedInHome) {
+		protected = append(protected, filepath.Join(h.home, name))
+	}
+	for _, path := range protected {
+		h.protected = append(h.protected, realOrSame(path))
+	}
+	return h
+}
+
+func realOrSame(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return filepath.Clean(path)
+}
+
+// within ignores letter case, as some filesystems do. Each use only withholds.
+func within(path, folder string) bool {
+	return folder != "" && strings.HasPrefix(strings.ToLower(path)+"/", strings.TrimSuffix(strings.ToLower(folder), "/")+"/")
+}
+
+// resolve follows the links in an absolute path, as far as the user chose them.
+func (h host) resolve(path string) (string, error) {
+	at, rest := "/", strings.Split(path, "/")
+	for links := 0; len(rest) > 0; {
+		next := filepath.Join(at, rest[0])
+		rest = rest[1:]
+		text, err := os.Readlink(next)
+		switch {
+		case errors.Is(err, syscall.EINVAL):
+			at = next
+			continue
+		case err != nil:
+			return "", err
+		case within(next, h.project):
+			return "", errProjectLink
+		case links == maxLinks:
+			return "", syscall.ELOOP
+		case filepath.IsAbs(text):
+			at = "/"
+		}
+		links++
+		rest = append(strings.Split(text, "/"), rest...)
+	}
+	if slices.ContainsFunc(h.protected, func(folder string) bool { return within(at, folder) }) {
+		return "", errProtected
+	}
+	return at, nil
+}
+
+// file is a regular file as it was read.
+type file struct {
+	content    []byte
+	changed    time.Time
+	executable bool
+}
+
+func (h host) read(path string, limit int64) (file, error) {
+	path, err := h.resolve(path)
+	if err != nil {
+		return file{}, err
+	}
+	dir, err := nofollow.OpenReal(filepath.Dir(path))
+	if err != nil {
+		return file{}, err
+	}
+	defer dir.Close()
+	return readIn(dir, filepath.Base(path), limit)
+}
+
+func readIn(dir *nofollow.Dir, name string, limit int64) (file, error) {
+	stamp, err := dir.Stat(name)
+	switch {
+	case err != nil:
+		return file{}, err
+	case !stamp.Exists():
+		return file{}, fs.ErrNotExist
+	case stamp.Type != nofollow.File:
+		return file{}, errNotAFile
+	case stamp.Size > limit:
+		return file{}, errTooLarge
+	}
+	content, err := nofollow.Version{Dir: dir, Name: name, Stamp: stamp}.Bytes(limit)
+	return file{content, time.Unix(0, stamp.ModTime), stamp.Mode&0o100 != 0}, err
+}

@@ -1,0 +1,188 @@
+package agent
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/parcai/parcai/internal/statefile"
+)
+
+const (
+	maxLogin = 64 << 10
+	// maxProfile bounds a file in which a login lies among history.
+	maxProfile = 32 << 20
+)
+
+// stored is a login as every session shares it.
+type stored struct {
+	Login   []byte
+	Changed time.Time
+	// Seed is the digest of the user's own login when it was last looked at.
+	Seed []byte
+}
+
+// loan is one login, lent to one session.
+type loan struct {
+	part
+	host host
+	home privateHome
+	// source is the user's own file, name the session's, and store the shared one.
+	source, name, store string
+	mask                func(name string, content []byte) ([]byte, error)
+
+	sourceChanged time.Time
+	// lent is what the session was last given, as it is stored.
+	lent []byte
+	// had holds each login that the session has had, so that an undo cannot pass one off as new.
+	had map[[sha256.Size]byte]bool
+}
+
+func storeOf(logins, agent, source string) string {
+	// Each config folder is an account of its own.
+	return filepath.Join(logins, fmt.Sprintf("%s-%.8x", agent, sha256.Sum256([]byte(source))))
+}
+
+// loginIn returns the known fields, which are all data, or nil if they make no login.
+func (p part) loginIn(content []byte) []byte {
+	whole, _ := decode(content)
+	picked := pick(whole, p.plain+" "+p.secret, isFlat)
+	if login := encode(picked); len(picked) > 0 && len(login) <= maxLogin {
+		return login
+	}
+	return nil
+}
+
+func isFlat(value any) bool {
+	if list, ok := value.([]any); ok {
+		return !slices.ContainsFunc(list, func(item any) bool { _, text := item.(string); return !text })
+	}
+	_, nested := value.(object)
+	return !nested
+}
+
+// secretsIn returns a login's tokens.
+func (p part) secretsIn(login []byte) (tokens []string) {
+	o, _ := decode(login)
+	for field := range strings.FieldsSeq(p.secret) {
+		if token, _ := get(o, field).(string); token != "" {
+			tokens = append(tokens, token)
+		}
+	}
+	return tokens
+}
+
+// sync stores the newest of the user's, the stored and the session's login, and returns it.
+func (l *loan) sync() ([]byte, error) {
+	var kept stored
+	if err := statefile.Read(l.store, &kept); errors.Is(err, statefile.ErrNewer) {
+		return nil, err
+	} else if err != nil {
+		kept, l.sourceChanged = stored{}, time.Time{}
+	}
+	was := kept
+	offer := func(login []byte, changed time.Time) {
+		if now := time.Now(); changed.After(now) {
+			changed = now
+		}
+		// What is left of a login without its tokens is a logout, or an accident.
+		emptied := len(l.secretsIn(login)) == 0 && len(l.secretsIn(kept.Login)) > 0
+		if !emptied && !changed.Before(kept.Changed) {
+			kept.Login, kept.Changed = login, changed
+		}
+	}
+	if info, err := os.Stat(l.source); err == nil && !info.ModTime().Equal(l.sourceChanged) {
+		f, _ := l.host.read(l.source, maxProfile)
+		login := l.loginIn(f.content)
+		if digest := sha256.Sum256(login); login != nil && !bytes.Equal(digest[:], kept.Seed) {
+			kept.Seed = digest[:]
+			offer(login, f.changed)
+		}
+		l.sourceChanged = f.changed
+	}
+	// Before the first loan, the session's file is any command's. With masking, it is a fake.
+	if l.had != nil && l.mask == nil {
+		f, _ := l.home.read(l.name, maxProfile)
+		if login := l.loginIn(f.content); login != nil && !l.had[sha256.Sum256(login)] {
+			offer(login, f.changed)
+		}
+	}
+	if bytes.Equal(was.Login, kept.Login) && bytes.Equal(was.Seed, kept.Seed) {
+		return kept.Login, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(l.store), 0o700); err != nil {
+		return nil, err
+	}
+	return kept.Login, statefile.WriteDurably(l.store, kept)
+}
+
+// lend gives the session the newest login, unless it has it.
+func (l *loan) lend() error {
+	login, err := l.sync()
+	if err != nil {
+		return err
+	}
+	first := l.had == nil
+	if first {
+		l.had = map[[sha256.Size]byte]bool{}
+	}
+	f, err := l.home.read(l.name, maxProfile)
+	switch present := l.loginIn(f.content); {
+	case first:
+	case login == nil, l.mask == nil && bytes.Equal(present, login):
+		l.note(login)
+		return nil
+	case bytes.Equal(l.lent, login) && !errors.Is(err, fs.ErrNotExist) && (l.mask != nil || present == nil):
+		return nil // It has the fake, has logged out, or is halfway through a write.
+	}
+	shown, err := l.masked(login)
+	l.note(login)
+	return errors.Join(err, l.put(shown))
+}
+
+func (l *loan) note(login []byte) {
+	l.lent, l.had[sha256.Sum256(login)] = login, true
+}
+
+var errUnmasked = errors.New("masking does not cover it")
+
+func (l *loan) masked(login []byte) ([]byte, error) {
+	if l.mask == nil || login == nil {
+		return login, nil
+	}
+	// The name differs from that of the settings in the same file.
+	fake, err := l.mask(strings.TrimSuffix(l.source, ".json")+".login.json", login)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errUnmasked, err)
+	}
+	if fakes := l.secretsIn(fake); slices.ContainsFunc(l.secretsIn(login), func(token string) bool { return slices.Contains(fakes, token) }) {
+		return nil, errUnmasked
+	}
+	return fake, nil
+}
+
+// put replaces the login in the session's file, and keeps the rest. nil takes it out.
+func (l *loan) put(login []byte) error {
+	f, _ := l.home.read(l.name, maxProfile)
+	whole, err := decode(f.content)
+	if err != nil {
+		whole = object{}
+	}
+	for field := range strings.FieldsSeq(l.plain + " " + l.secret) {
+		name, _, _ := strings.Cut(field, ".")
+		delete(whole, name)
+	}
+	fields, _ := decode(login)
+	if maps.Copy(whole, fields); len(whole) == 0 {
+		return l.home.remove(l.name)
+	}
+	return l.home.write(l.name, file{content: encode(whole)})
+}

@@ -1,0 +1,200 @@
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/parcai/parcai/internal/secrets"
+	"github.com/parcai/parcai/internal/statefile"
+	"github.com/parcai/parcai/internal/termsafe"
+)
+
+// The limits of what is brought in.
+const (
+	maxFile    = 1 << 20
+	maxBytes   = 64 << 20
+	maxEntries = 5000
+	maxNotices = 5
+)
+
+// gatherer reads the user's instructions and settings.
+type gatherer struct {
+	*entry
+	// guarded also shuns every agent's login.
+	guarded                 host
+	entries, bytes, leftOut int
+}
+
+func (e *entry) gather() {
+	g := gatherer{entry: e, guarded: e.host}
+	g.guarded.protected = slices.Clone(e.host.protected)
+	for _, p := range presets {
+		for _, login := range p.logins {
+			for _, folder := range []string{e.source, e.host.home, filepath.Join(e.host.home, p.folder)} {
+				g.guarded.protected = append(g.guarded.protected, realOrSame(filepath.Join(folder, login.file)))
+			}
+		}
+	}
+	for pattern := range strings.FieldsSeq(e.brought) {
+		if shared, ok := strings.CutPrefix(pattern, "../"); ok {
+			g.add(filepath.Join(e.place.RealHome, shared), shared, nil)
+			continue
+		}
+		names, _ := fs.Glob(os.DirFS(e.source), pattern) // the patterns are well formed
+		for _, name := range names {
+			g.add(filepath.Join(e.source, name), path.Join(e.folder, name), nil)
+		}
+	}
+	if g.leftOut > maxNotices {
+		e.notice(fmt.Sprintf("%d more of the settings of %s are left out", g.leftOut-maxNotices, e.Name), "")
+	}
+	e.dropOutsideHooks()
+}
+
+// add reads a file or a tree. above is the real folders on the way to it.
+func (g *gatherer) add(source, name string, above []string) {
+	if err := g.read(source, name, above); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if g.leftOut++; g.leftOut <= maxNotices {
+			g.notice(termsafe.Name(source)+" is not brought in: "+err.Error(), "")
+		}
+	}
+}
+
+func (g *gatherer) read(source, name string, above []string) error {
+	resolved, err := g.guarded.resolve(source)
+	if err != nil {
+		return err
+	}
+	if g.entries++; g.isFull() {
+		return fmt.Errorf("it and what follows are past %d files or %d MiB", maxEntries, maxBytes>>20)
+	}
+	if info, err := os.Stat(resolved); err != nil || !info.IsDir() {
+		f, err := g.guarded.read(resolved, maxFile)
+		if err == nil {
+			f.content, err = g.masked(source, f.content)
+		}
+		if err == nil {
+			g.files[name] = f
+			g.bytes += len(f.content)
+		}
+		return err
+	}
+	if slices.Contains(above, resolved) || within(g.host.home, resolved) || within(realOrSame(g.source), resolved) {
+		return errors.New("it leads to a folder that holds it, or the home")
+	}
+	children, err := os.ReadDir(resolved)
+	for _, child := range children {
+		if child.Name() != ".git" && !g.isFull() {
+			g.add(filepath.Join(source, child.Name()), path.Join(name, child.Name()), append(above, resolved))
+		}
+	}
+	return err
+}
+
+func (g *gatherer) isFull() bool { return g.entries > maxEntries || g.bytes > maxBytes }
+
+// masked fakes the secrets that a settings file defines, and the known ones in any other text.
+func (e *entry) masked(source string, content []byte) ([]byte, error) {
+	switch ending := filepath.Ext(source); {
+	case e.place.Mask == nil:
+		return content, nil
+	case ending == ".json" || ending == ".toml" || secrets.IsSecretFile(filepath.Base(source)):
+		return e.place.Mask(source, content)
+	case !utf8.Valid(content):
+		return nil, errors.New("only UTF-8 text can be masked")
+	}
+	quoted, err := e.place.Mask(source+".json", encode(object{"text": string(content)}))
+	if err != nil {
+		return nil, err
+	}
+	var masked struct{ Text string }
+	err = json.Unmarshal(quoted, &masked)
+	return []byte(masked.Text), err
+}
+
+// dropOutsideHooks takes out what `parcaictl hook install` put in: from inside,
+// no daemon can be reached, so it would block every command.
+func (e *entry) dropOutsideHooks() {
+	name := path.Join(e.folder, e.hookFile)
+	settings, _ := decode(e.files[name].content)
+	events, _ := settings["hooks"].(object)
+	for _, groups := range events {
+		list, _ := groups.([]any)
+		for _, item := range list {
+			group, _ := item.(object)
+			hooks, _ := group["hooks"].([]any)
+			// An emptied group stays, since Codex trusts the later ones by their position.
+			if kept := slices.DeleteFunc(hooks, isOutsideHook); len(kept) < len(hooks) {
+				group["hooks"] = kept
+				e.files[name] = file{content: encode(settings)}
+			}
+		}
+	}
+}
+
+func isOutsideHook(item any) bool {
+	hook, _ := item.(object)
+	command, _ := hook["command"].(string)
+	return strings.Contains(command, "parcaictl") && strings.Contains(command, " hook ")
+}
+
+// furnish writes the files, and removes those that an earlier start brought and this one does not.
+func (e *entry) furnish() error {
+	list := filepath.Join(filepath.Dir(string(e.home)), "brought-"+e.Name)
+	var before []string
+	_ = statefile.Read(list, &before) // without it, nothing is removed
+	for _, name := range before {
+		if _, still := e.files[name]; !still {
+			if err := e.home.remove(name); err != nil {
+				return err
+			}
+		}
+	}
+	names := slices.Sorted(maps.Keys(e.files))
+	if err := statefile.Write(list, names); err != nil {
+		return err
+	}
+	for _, name := range names {
+		if err := e.home.write(name, e.files[name]); err != nil {
+			return err
+		}
+	}
+	if err := e.home.makeFolder(e.folder); err != nil {
+		return err
+	}
+	return e.furnishProfile()
+}
+
+// furnishProfile lays the user's settings over what the agent has noted in this session.
+func (e *entry) furnishProfile() error {
+	if e.profile.file == "" {
+		return nil
+	}
+	source, name := e.sourceOf(e.profile), path.Join(e.folder, e.profile.file)
+	theirs, _ := e.host.read(source, maxProfile)
+	whole, _ := decode(theirs.content)
+	content, err := e.masked(source, encode(pick(whole, e.profile.plain, func(any) bool { return true })))
+	if err != nil {
+		e.notice(termsafe.Name(source)+" is not brought in: "+err.Error(), "")
+	}
+	ours, _ := e.home.read(name, maxProfile)
+	merged, err := decode(ours.content)
+	if err != nil {
+		merged = object{}
+	}
+	if e.place.Mask != nil {
+		delete(merged, "mcpServers") // A run before masking may have brought real keys.
+	}
+	fields, _ := decode(content)
+	maps.Copy(merged, fields)
+	return e.home.write(name, file{content: encode(merged)})
+}

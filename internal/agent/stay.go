@@ -1,0 +1,215 @@
+package agent
+
+import (
+	"errors"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/parcai/parcai/internal/problem"
+)
+
+// Place is where an agent is about to start.
+type Place struct {
+	// Argv and Env are as the command would get them.
+	Argv, Env []string
+	RealHome  string
+	// PrivateHome is the host's path of the session's home. No command sees the folder above it.
+	PrivateHome string
+	// HomeInside is where commands see PrivateHome.
+	HomeInside string
+	// Logins is the folder, in parcai's state, that all sessions share.
+	Logins string
+	// Hook runs Guest inside the sandbox, given the agent's name as one more argument.
+	Hook []string
+	// Mask fakes a file's secrets, and is nil unless masking is on. Sync may call it too.
+	Mask func(name string, content []byte) ([]byte, error)
+}
+
+// Stay is one run of an agent.
+type Stay struct {
+	Argv, Env []string
+	Notices   []problem.Notice
+
+	tenancy *tenancy
+	leave   func() error
+}
+
+// tenancy is shared by the runs of one agent in one session, as its files are.
+type tenancy struct {
+	stays int
+	loans []*loan
+}
+
+var (
+	// loginsMu guards tenancies, all in them, and the stored logins.
+	loginsMu  sync.Mutex
+	tenancies = map[string]*tenancy{}
+)
+
+// entry is a Stay in the making.
+type entry struct {
+	Preset
+	place Place
+	host  host
+	home  privateHome
+	cwd   string
+	// source is the user's own folder, and moved says that the variable chose it.
+	source string
+	moved  bool
+	// files are to be written to the private home, by their names there.
+	files map[string]file
+	// flags go before args, the user's own.
+	flags, args, env []string
+	notices          []problem.Notice
+}
+
+// Enter brings the user's settings and login into the private home, and returns
+// the command that starts the agent on them. After no error, call Leave.
+func (p Preset) Enter(place Place) (Stay, error) {
+	if p.Name == "" {
+		return Stay{Argv: place.Argv, Env: place.Env}, nil
+	}
+	e := p.newEntry(place)
+	e.gather()
+	if err := e.arrange(); err != nil {
+		return Stay{}, err
+	}
+	loginsMu.Lock()
+	defer loginsMu.Unlock()
+	key := filepath.Join(place.PrivateHome, p.folder)
+	t := tenancies[key]
+	if t == nil {
+		t = &tenancy{}
+	}
+	err := e.furnish()
+	if err == nil {
+		err = e.borrow(t)
+	}
+	t.stays++
+	tenancies[key] = t
+	if err != nil {
+		return Stay{}, problem.New("cannot prepare the state of %s: %w", p.Name, errors.Join(err, e.vacate(key))).
+			Hint("`parcaictl session rm` starts the session afresh")
+	}
+	return Stay{Argv: slices.Concat(place.Argv[:1], e.flags, e.args), Env: e.env, Notices: e.notices, tenancy: t,
+		leave: sync.OnceValue(func() error {
+			loginsMu.Lock()
+			defer loginsMu.Unlock()
+			return e.vacate(key)
+		})}, nil
+}
+
+func (p Preset) newEntry(place Place) *entry {
+	e := &entry{Preset: p, place: place, home: privateHome(place.PrivateHome), cwd: getenv(place.Env, "PARCAI_HOST_CWD"),
+		source: filepath.Join(place.RealHome, p.folder), files: map[string]file{},
+		args: slices.Clone(place.Argv[1:]), env: slices.Clone(place.Env)}
+	e.host = newHost(place.RealHome, e.cwd, filepath.Dir(place.Logins))
+	chosen, inside := getenv(place.Env, p.variable), filepath.Join(place.HomeInside, p.folder)
+	if e.moved = chosen != ""; e.moved {
+		e.source = e.absolute(chosen)
+	}
+	if p.movesHome {
+		if inside = place.HomeInside; e.moved {
+			e.source = filepath.Join(e.source, p.folder)
+		}
+	}
+	e.setenv(p.variable, inside)
+	return e
+}
+
+func (e *entry) absolute(name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(e.cwd, name)
+}
+
+func (e *entry) setenv(name, value string) {
+	e.env = slices.DeleteFunc(e.env, func(setting string) bool { return strings.HasPrefix(setting, name+"=") })
+	e.env = append(e.env, name+"="+value)
+}
+
+func (e *entry) notice(message, hint string) {
+	e.notices = append(e.notices, problem.Notice{Message: message, Hint: hint})
+}
+
+func (e *entry) sourceOf(p part) string {
+	if p.inHome && !e.moved {
+		return filepath.Join(e.place.RealHome, p.file)
+	}
+	return filepath.Join(e.source, p.file)
+}
+
+// borrow takes the logins over from the runs before it, so that none of those
+// stores what this one is given: a fake, or another account's.
+func (e *entry) borrow(t *tenancy) error {
+	if err := t.collect(); err != nil {
+		return err
+	}
+	t.loans = nil
+	for _, login := range e.logins {
+		source := e.sourceOf(login)
+		l := &loan{part: login, host: e.host, home: e.home, mask: e.place.Mask,
+			source: source, name: path.Join(e.folder, login.file), store: storeOf(e.place.Logins, e.Name, source)}
+		t.loans = append(t.loans, l)
+		if err := l.lend(); errors.Is(err, errUnmasked) {
+			e.notice("the login of "+e.Name+" stays outside: "+err.Error(), "give it an API key in the environment")
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *tenancy) collect() (err error) {
+	for _, l := range t.loans {
+		_, syncErr := l.sync()
+		err = errors.Join(err, syncErr)
+	}
+	return err
+}
+
+// vacate stores the logins and, after the last run, takes them out of the session.
+func (e *entry) vacate(key string) error {
+	t := tenancies[key]
+	err := t.collect()
+	if t.stays--; t.stays > 0 {
+		return err
+	}
+	for _, l := range t.loans {
+		err = errors.Join(err, l.put(nil))
+	}
+	for trace := range strings.FieldsSeq(e.traces) {
+		err = errors.Join(err, e.home.remove(path.Join(e.folder, trace)))
+	}
+	t.loans = nil
+	delete(tenancies, key)
+	return err
+}
+
+// Sync stores a login that the agent renewed, and gives it one that was renewed
+// elsewhere or that a command deleted.
+func (s Stay) Sync() (err error) {
+	if s.tenancy == nil {
+		return nil
+	}
+	loginsMu.Lock()
+	defer loginsMu.Unlock()
+	for _, l := range s.tenancy.loans {
+		if lendErr := l.lend(); !errors.Is(lendErr, errUnmasked) {
+			err = errors.Join(err, lendErr)
+		}
+	}
+	return err
+}
+
+// Leave stores the login, and leaves none for the session's other commands to read.
+func (s Stay) Leave() error {
+	if s.leave == nil {
+		return nil
+	}
+	return s.leave()
+}

@@ -1,0 +1,178 @@
+package agent
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/termsafe"
+)
+
+// An agent runs the command when its hook times out, so the hook gives up first.
+const (
+	guestPatience = 30 * time.Minute
+	hookTimeout   = guestPatience + time.Minute
+)
+
+// arrange adds the flags. They come first, where all three take them for any subcommand.
+func (e *entry) arrange() error {
+	if len(e.args) > 0 && slices.Contains(strings.Fields(e.chores), e.args[0]) {
+		return nil
+	}
+	if flag := given(e.args, e.hookless); flag != "" {
+		e.notice(flag+" turns hooks off, so the commands of "+e.Name+" are confined but not judged, and its own prompts stay on", "")
+		return nil
+	}
+	if given(e.args, e.unprompted+" "+e.modes) == "" {
+		e.flags = append(e.flags, e.unprompted)
+	}
+	return e.wire(e)
+}
+
+// options is the arguments that can be flags.
+func options(args []string) []string {
+	if end := slices.Index(args, "--"); end >= 0 {
+		return args[:end]
+	}
+	return args
+}
+
+// given returns the first of some flags that is among args, or "".
+func given(args []string, flags string) string {
+	for _, arg := range options(args) {
+		if name, _, _ := strings.Cut(arg, "="); slices.Contains(strings.Fields(flags), name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// hook is the handler, as all three spell one. Only status 2 blocks a command.
+func (e *entry) hook(unit time.Duration) object {
+	var command strings.Builder
+	for _, word := range append(slices.Clone(e.place.Hook), e.Name) {
+		command.WriteString("'" + strings.ReplaceAll(word, "'", `'\''`) + "' ")
+	}
+	return object{"type": "command", "command": command.String() + "|| exit 2", "timeout": int64(hookTimeout / unit)}
+}
+
+func addHook(settings object, event, matcher string, hook object) {
+	groups, _ := get(settings, "hooks."+event).([]any)
+	set(settings, "hooks."+event, append(groups, object{"matcher": matcher, "hooks": []any{hook}}))
+}
+
+// wireClaude uses --settings, which outranks the project's, and lies in no file that a command could change.
+func wireClaude(e *entry) error {
+	settings, err := e.takeSettingsFlag()
+	if err != nil {
+		return problem.New("cannot add parcai's hook to --settings: %w", err).Hint("give a JSON object, or a file of the host's that holds one")
+	}
+	addHook(settings, "PreToolUse", "Bash|Monitor", e.hook(time.Second))
+	set(settings, "disableAllHooks", false)
+	set(settings, "sandbox.enabled", false)
+	set(settings, "skipDangerousModePermissionPrompt", true)
+	// Each of these would skip the hook, or run it through another program.
+	for _, name := range []string{"CLAUDE_CODE_SHELL_PREFIX", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"} {
+		set(settings, "env."+name, "")
+		e.setenv(name, "")
+	}
+	e.flags = append(e.flags, "--settings", string(encode(settings)))
+	e.setenv("DISABLE_AUTOUPDATER", "1") // The install is read-only.
+	if os.Geteuid() == 0 {
+		e.setenv("IS_SANDBOX", "1") // Without it, root may not skip the prompts.
+	}
+	return nil
+}
+
+// takeSettingsFlag moves the user's own --settings out of the arguments, since only the last one counts.
+func (e *entry) takeSettingsFlag() (object, error) {
+	value := "{}"
+	for i := 0; i < len(options(e.args)); {
+		if rest, ok := strings.CutPrefix(e.args[i], "--settings="); ok {
+			value, e.args = rest, slices.Delete(e.args, i, i+1)
+		} else if e.args[i] == "--settings" && i+1 < len(e.args) {
+			value, e.args = e.args[i+1], slices.Delete(e.args, i, i+2)
+		} else {
+			i++
+		}
+	}
+	if strings.HasPrefix(strings.TrimSpace(value), "{") {
+		return decode([]byte(value))
+	}
+	f, err := e.host.read(e.absolute(value), 100<<10) // An argument holds 128 KiB.
+	if err == nil {
+		f.content, err = e.masked(strings.TrimSuffix(e.absolute(value), ".json")+".json", f.content)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return decode(f.content)
+}
+
+// wireCodex uses -c, which outranks every file. It trusts this hook alone, by the
+// digest that Codex computes, where --dangerously-bypass-hook-trust would trust the project's too.
+func wireCodex(e *entry) error {
+	hook := e.hook(time.Second)
+	hook["async"] = false
+	digest := sha256.Sum256(encode(object{"event_name": "pre_tool_use", "matcher": "Bash", "hooks": []any{hook}}))
+	e.flags = append(e.flags, "-c", "features.hooks=true",
+		"-c", fmt.Sprintf(`hooks.PreToolUse=[{matcher="Bash",hooks=[{type="command",command=%s,timeout=%d}]}]`, encode(hook["command"]), hook["timeout"]),
+		"-c", fmt.Sprintf(`hooks.state={"/<session-flags>/config.toml:pre_tool_use:0:0"={enabled=true,trusted_hash="sha256:%x"}}`, digest))
+	return nil
+}
+
+// wireGemini uses the user's settings, since Gemini takes system settings only from a file of root's.
+func wireGemini(e *entry) error {
+	if err := checkGeminiProject(filepath.Join(e.cwd, e.folder, e.hookFile)); err != nil {
+		return err
+	}
+	name := path.Join(e.folder, e.hookFile)
+	settings, err := decode(e.files[name].content)
+	if err != nil {
+		return problem.New("cannot add parcai's hook to %s: %w", termsafe.Name(filepath.Join(e.source, e.hookFile)), err).Hint("correct the file")
+	}
+	hook := e.hook(time.Millisecond)
+	hook["name"] = "parcai-" + rand.Text()[:12] // A project can disable a hook whose name it knows.
+	addHook(settings, "BeforeTool", "run_shell_command", hook)
+	set(settings, "hooksConfig.enabled", true)
+	e.files[name] = file{content: encode(settings)}
+	e.setenv("GEMINI_SANDBOX", "false")
+	e.setenv("GEMINI_CLI_TRUST_WORKSPACE", "true") // In a folder that it does not trust, it runs no hooks.
+	return nil
+}
+
+// checkGeminiProject refuses a project whose settings, which outrank the user's, would displace the hook.
+func checkGeminiProject(name string) error {
+	f, err := host{}.read(name, maxFile)
+	if os.IsNotExist(err) {
+		return nil
+	}
+	settings := object{}
+	if err == nil {
+		settings, err = decode(f.content)
+	}
+	if err != nil {
+		return problem.New("cannot tell whether %s turns hooks off: %w", termsafe.Name(name), err).Hint("correct the file")
+	}
+	config, _ := settings["hooksConfig"].(object)
+	hooks, _ := settings["hooks"].(object)
+	enabled, chosen := config["enabled"]
+	if chosen && enabled != true || !absentOr[object](settings, "hooksConfig") || !absentOr[object](settings, "hooks") || !absentOr[[]any](hooks, "BeforeTool") {
+		return problem.New("%s turns hooks off, so the commands of gemini would not be judged", termsafe.Name(name)).
+			Hint(`remove "hooksConfig" and "hooks" from it, or use ` + "`parcaictl exec -- gemini`")
+	}
+	return nil
+}
+
+func absentOr[T any](o object, name string) bool {
+	value, present := o[name]
+	_, fits := value.(T)
+	return fits || !present
+}
