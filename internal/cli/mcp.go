@@ -21,13 +21,17 @@ func (a *app) mcpCommand() *cobra.Command {
 			if a.json {
 				return misuse(command, "--json does not apply: the server speaks only MCP")
 			}
-			terms := &parcaiv1.ExecStart{TimeoutMs: uint64(flags.timeout)}
-			if err := a.complete(command, &flags, terms); err != nil {
+			target, err := a.target()
+			if err != nil {
 				return err
 			}
+			if flags.policy.Mode, err = flags.mode(); err != nil {
+				return misuse(command, "%w", err)
+			}
 			// The environment is inherited. In an argument, every user could read it.
-			terms.Environ = nil
-			return becomeMCPServer(terms)
+			return becomeMCPServer(&parcaiv1.ExecStart{
+				Target: target, Flags: &flags.policy, Shell: []byte(flags.shell), TimeoutMs: uint64(flags.timeout),
+			})
 		})
 	command.Long = "Serve the tools run, status and diff over the Model Context Protocol, on stdin and\n" +
 		"stdout. The flags hold for every command, and the model cannot change them.\n" +
