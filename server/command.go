@@ -64,6 +64,8 @@ func checkStart(start *parcaiv1.ExecStart) error {
 		return problem.New("the intent is longer than %d bytes", maxIntent).Hint("say it in a sentence")
 	case start.GetAgent() && (len(start.GetArgv()) == 0 || start.GetEscalate()):
 		return problem.New("an agent is named by `argv`, and cannot be escalated")
+	case (len(start.GetStartupFile()) > 0 || start.GetReportCwd()) && (start.Script == nil || start.GetEscalate()):
+		return problem.New("`startup_file` and `report_cwd` need `script`, and cannot be escalated")
 	case start.GetEscalate():
 		return checkEscalation(start)
 	}
@@ -91,6 +93,7 @@ func commandOf(t target, start *parcaiv1.ExecStart) command {
 		Request: session.Request{
 			Shell: string(start.GetShell()), HostCwd: t.cwd, Escalate: start.GetEscalate(),
 			Command: executor.Command{Argv: toStrings(start.GetArgv()), Umask: 0o022},
+			Frame:   session.Frame{StartupFile: string(start.GetStartupFile()), ReportCwd: start.GetReportCwd()},
 		},
 		declared: declaredRisks[start.GetRisk()], intent: start.GetIntent(), yes: start.GetYes(),
 		timeout: time.Duration(min(start.GetTimeoutMs(), math.MaxInt64/uint64(time.Millisecond))) * time.Millisecond,

@@ -181,7 +181,7 @@ func (s *service) runCommand(call *execCall, t target, p *passage, start *parcai
 	ended, lost := run.Wait()
 	dismiss()
 	exit := exitMessage(ended, timedOut.Load())
-	p.record.Duration = time.Since(began)
+	p.record.Duration, exit.Cwd = time.Since(began), run.TakeCwd()
 
 	progress := call.newProgress()
 	result, notices, err := run.Finish(start.GetReportStaged(), progress.report)

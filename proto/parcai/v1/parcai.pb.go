@@ -846,7 +846,12 @@ type ExecStart struct {
 	Intent string `protobuf:"bytes,19,opt,name=intent,proto3" json:"intent,omitempty"`
 	// `argv` is a coding agent. A known one gets its preset: its state, its hosts,
 	// and a hook that takes each of its commands through the gate.
-	Agent         bool `protobuf:"varint,20,opt,name=agent,proto3" json:"agent,omitempty"`
+	Agent bool `protobuf:"varint,20,opt,name=agent,proto3" json:"agent,omitempty"`
+	// A file that a POSIX shell reads before `script`, as it would a start-up file.
+	// It is not analysed, so the sandbox must show it read-only: see Flags.allow.
+	StartupFile []byte `protobuf:"bytes,21,opt,name=startup_file,json=startupFile,proto3" json:"startup_file,omitempty"`
+	// Fills in Exit.cwd. It needs `script` and a POSIX shell.
+	ReportCwd     bool `protobuf:"varint,22,opt,name=report_cwd,json=reportCwd,proto3" json:"report_cwd,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1017,6 +1022,20 @@ func (x *ExecStart) GetIntent() string {
 func (x *ExecStart) GetAgent() bool {
 	if x != nil {
 		return x.Agent
+	}
+	return false
+}
+
+func (x *ExecStart) GetStartupFile() []byte {
+	if x != nil {
+		return x.StartupFile
+	}
+	return nil
+}
+
+func (x *ExecStart) GetReportCwd() bool {
+	if x != nil {
+		return x.ReportCwd
 	}
 	return false
 }
@@ -2495,7 +2514,10 @@ type Exit struct {
 	// What the automatic apply or discard did, if there was one.
 	Outcome *Outcome `protobuf:"bytes,5,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	// The gate did not let it start; a Notice has said why. The code is 126.
-	Refused       bool `protobuf:"varint,6,opt,name=refused,proto3" json:"refused,omitempty"`
+	Refused bool `protobuf:"varint,6,opt,name=refused,proto3" json:"refused,omitempty"`
+	// With ExecStart.report_cwd, the folder in which the script succeeded, unless it
+	// called `exit` or `exec`. The command can forge it.
+	Cwd           []byte `protobuf:"bytes,7,opt,name=cwd,proto3" json:"cwd,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2570,6 +2592,13 @@ func (x *Exit) GetRefused() bool {
 		return x.Refused
 	}
 	return false
+}
+
+func (x *Exit) GetCwd() []byte {
+	if x != nil {
+		return x.Cwd
+	}
+	return nil
 }
 
 // Change is one path where the clone differs from the project. An added or
@@ -5867,7 +5896,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x06resize\x18\x04 \x01(\v2\x17.parcai.v1.TerminalSizeH\x00R\x06resize\x12\x18\n" +
 	"\x06signal\x18\x05 \x01(\tH\x00R\x06signal\x12+\n" +
 	"\x06answer\x18\x06 \x01(\v2\x11.parcai.v1.AnswerH\x00R\x06answerB\t\n" +
-	"\amessage\"\xf8\x04\n" +
+	"\amessage\"\xba\x05\n" +
 	"\tExecStart\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x12\n" +
 	"\x04argv\x18\x02 \x03(\fR\x04argv\x12\x1b\n" +
@@ -5891,7 +5920,10 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\bescalate\x18\x11 \x01(\bR\bescalate\x12#\n" +
 	"\x04risk\x18\x12 \x01(\x0e2\x0f.parcai.v1.RiskR\x04risk\x12\x16\n" +
 	"\x06intent\x18\x13 \x01(\tR\x06intent\x12\x14\n" +
-	"\x05agent\x18\x14 \x01(\bR\x05agentB\t\n" +
+	"\x05agent\x18\x14 \x01(\bR\x05agent\x12!\n" +
+	"\fstartup_file\x18\x15 \x01(\fR\vstartupFile\x12\x1d\n" +
+	"\n" +
+	"report_cwd\x18\x16 \x01(\bR\treportCwdB\t\n" +
 	"\a_scriptB\b\n" +
 	"\x06_umask\":\n" +
 	"\fCheckRequest\x12*\n" +
@@ -5991,14 +6023,15 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\anetwork\x18\x05 \x01(\tR\anetwork\x12\x12\n" +
 	"\x04text\x18\x06 \x01(\tR\x04text\x12\x1b\n" +
 	"\tenv_names\x18\a \x03(\fR\benvNames\x12,\n" +
-	"\x12withheld_env_names\x18\b \x03(\fR\x10withheldEnvNames\"\xaf\x01\n" +
+	"\x12withheld_env_names\x18\b \x03(\fR\x10withheldEnvNames\"\xc1\x01\n" +
 	"\x04Exit\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x16\n" +
 	"\x06signal\x18\x02 \x01(\tR\x06signal\x12\x1b\n" +
 	"\ttimed_out\x18\x03 \x01(\bR\btimedOut\x12\x16\n" +
 	"\x06staged\x18\x04 \x01(\bR\x06staged\x12,\n" +
 	"\aoutcome\x18\x05 \x01(\v2\x12.parcai.v1.OutcomeR\aoutcome\x12\x18\n" +
-	"\arefused\x18\x06 \x01(\bR\arefused\"\xe5\x01\n" +
+	"\arefused\x18\x06 \x01(\bR\arefused\x12\x10\n" +
+	"\x03cwd\x18\a \x01(\fR\x03cwd\"\xe5\x01\n" +
 	"\x06Change\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12)\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x15.parcai.v1.ChangeKindR\x04kind\x12'\n" +

@@ -24,6 +24,7 @@ type Request struct {
 	Command executor.Command
 	Script  *string
 	Shell   string
+	Frame   Frame
 	// HostCwd is the caller's folder, and Cwd the one it asked for, if any.
 	HostCwd, Cwd string
 	// Label names the command in the timeline.
@@ -53,6 +54,8 @@ type Run struct {
 	mode    policy.Mode
 	label   string
 	started time.Time
+	// cwdFile is where the host finds the script's last folder, if that was asked.
+	cwdFile string
 
 	// These are guarded by the session's turn.
 	// mixed says that a command with another mode wrote to the clone at the same time.
@@ -181,7 +184,11 @@ func (s *Session) launch(run *Run, request Request, unmasked plan.Input, shape c
 	command.Env, command.Dir = run.view.env, run.view.cwd
 	if len(command.Argv) == 0 {
 		var settings []string
-		if command.Argv, settings, err = plan.Shell(run.view.input, run.view.plan, request.Shell, request.Script); err != nil {
+		script, err := run.frame(request.Script, request.Frame)
+		if err != nil {
+			return err
+		}
+		if command.Argv, settings, err = plan.Shell(run.view.input, run.view.plan, request.Shell, script); err != nil {
 			return err
 		}
 		command.Env = plan.MergeEnv(command.Env, settings)

@@ -1,0 +1,88 @@
+package session
+
+import (
+	"bytes"
+	"crypto/rand"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/termsafe"
+)
+
+const maxCwd = 4096
+
+// Frame is what makes a series of scripts feel like one person's shell. The daemon
+// writes its text, so that the script which the gate judges is the one that runs.
+type Frame struct {
+	// StartupFile is read first.
+	StartupFile string
+	// ReportCwd asks for Run.TakeCwd.
+	ReportCwd bool
+}
+
+func (r *Run) frame(script *string, frame Frame) (*string, error) {
+	if script == nil || frame == (Frame{}) {
+		return script, nil
+	}
+	shown := r.view.plan
+	// The blank keeps the script from being an option.
+	text := "eval " + singleQuoted(" "+*script)
+	if frame.StartupFile != "" {
+		file, err := filepath.EvalSymlinks(frame.StartupFile)
+		if err != nil || mountOf(shown, file).Kind != plan.ReadOnly {
+			return nil, problem.New("the sandbox does not show the start-up file %s read-only", termsafe.Name(frame.StartupFile)).
+				Hint("keep it out of the project, and out of `rw` and `deny`")
+		}
+		text = ". " + singleQuoted(file) + " >/dev/null 2>&1 </dev/null; " + text
+	}
+	for _, mount := range shown.Mounts {
+		if frame.ReportCwd && mount.IsTemporary() && mountOf(shown, mount.Target).IsTemporary() {
+			name := ".parcai-cwd-" + rand.Text()
+			r.cwdFile = filepath.Join(mount.Source, name)
+			text += " && { { command pwd -P >| " + singleQuoted(filepath.Join(mount.Target, name)) + "; } 2>/dev/null || :; }"
+			break
+		}
+	}
+	return &text, nil
+}
+
+// mountOf returns the mount that shows a path. Where there is none, the path is hidden.
+func mountOf(shown plan.Plan, path string) plan.Mount {
+	for _, mount := range slices.Backward(shown.Mounts) {
+		if relpath.Holds(mount.Target, path) {
+			return mount
+		}
+	}
+	return plan.Mount{Kind: plan.Hidden}
+}
+
+func singleQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'"'"'`) + "'" }
+
+// TakeCwd returns the folder in which the script ended, if it told.
+func (r *Run) TakeCwd() []byte {
+	if r.cwdFile == "" {
+		return nil
+	}
+	defer os.Remove(r.cwdFile)
+	// The command may have put a link or a pipe there.
+	file, err := os.OpenFile(r.cwdFile, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	line, _ := io.ReadAll(io.LimitReader(file, maxCwd))
+	if folder, whole := bytes.CutSuffix(line, []byte("\n")); whole {
+		return folder
+	}
+	return nil
+}
