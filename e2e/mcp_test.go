@@ -1,0 +1,207 @@
+//go:build linux
+
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/parcai/parcai/e2e/internal/rig"
+)
+
+// mcpClient is the SDK's own client, on `parcaictl mcp`.
+type mcpClient struct {
+	t *testing.T
+	*mcp.ClientSession
+}
+
+type toolArgs = map[string]any
+
+type toolOutput struct {
+	Text     string
+	Bytes    int
+	CutBytes int `json:"cut_bytes"`
+}
+
+type toolResult struct {
+	failed                bool
+	text                  string
+	ExitCode              int  `json:"exit_code"`
+	TimedOut              bool `json:"timed_out"`
+	Refused, Staged       bool
+	Stdout, Stderr, Patch toolOutput
+	Changes               []struct{ Path, Kind, Held string }
+}
+
+func serveMCP(t *testing.T, w *rig.World, flags ...string) mcpClient {
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).
+		Connect(t.Context(), &mcp.CommandTransport{Command: w.Ctl(append([]string{"mcp"}, flags...)...)}, nil)
+	rig.Check(t, err)
+	t.Cleanup(func() { session.Close() })
+	return mcpClient{t, session}
+}
+
+// begin makes a call beside the test.
+func (c mcpClient) begin(ctx context.Context, tool string, args toolArgs) (wait func() toolResult) {
+	var answer *mcp.CallToolResult
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		answer, err = c.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: args})
+		done <- err
+	}()
+	return func() toolResult {
+		c.t.Helper()
+		rig.Check(c.t, <-done)
+		result := toolResult{failed: answer.IsError, text: answer.Content[0].(*mcp.TextContent).Text}
+		structured, err := json.Marshal(answer.StructuredContent)
+		rig.Check(c.t, err)
+		rig.Check(c.t, json.Unmarshal(structured, &result))
+		return result
+	}
+}
+
+func (c mcpClient) call(tool string, args toolArgs) toolResult {
+	c.t.Helper()
+	return c.begin(c.t.Context(), tool, args)()
+}
+
+func (c mcpClient) run(script string) toolResult {
+	c.t.Helper()
+	return c.call("run", toolArgs{"command": script})
+}
+
+func (c mcpClient) want(holds bool, got toolResult) {
+	c.t.Helper()
+	if !holds {
+		c.t.Fatalf("unexpected result: %+v", got)
+	}
+}
+
+func TestMCPStagesAndShows(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	c := serveMCP(t, w)
+	r := c.run(`mkdir sub; echo one >sub/a; echo two >b; cat; printf 'x\377'; echo oops >&2; exit 3`)
+	c.want(!r.failed && r.ExitCode == 3 && r.Stdout.Text == `x\xff` && r.Stderr.Text == "oops\n" && r.Staged && w.Read("b") == "", r)
+	r = c.call("run", toolArgs{"command": "cat a", "cwd": "sub"})
+	c.want(r.Stdout.Text == "one\n", r)
+	r = c.call("status", nil)
+	c.want(len(r.Changes) == 2 && r.Changes[0].Path == "b" && r.Changes[0].Kind == "added", r)
+	r = c.call("diff", toolArgs{"paths": []string{"sub"}})
+	c.want(strings.Contains(r.Patch.Text, "+one") && !strings.Contains(r.text, "+two"), r)
+
+	r = c.run("echo first; head -c 20000000 /dev/zero | tr '\\0' x; echo last")
+	c.want(strings.HasPrefix(r.Stdout.Text, "first\n") && strings.HasSuffix(r.Stdout.Text, "last\n") &&
+		r.Stdout.Bytes == 20_000_011 && r.Stdout.CutBytes == r.Stdout.Bytes-16<<10 && len(r.text) < 17<<10, r)
+
+	w.Run("daemon", "stop")
+	r = c.run("cat b")
+	c.want(r.Stdout.Text == "two\n", r)
+}
+
+func TestMCPAppliesAllButHeldFiles(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	c := serveMCP(t, w, "--apply")
+	r := c.run("echo x | tee plain .envrc")
+	c.want(w.Read("plain") == "x\n" && w.Read(".envrc") == "" && strings.Contains(r.text, "left 1 change staged"), r)
+}
+
+func TestMCPArgumentsWidenNothing(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	w.Write("private", "hidden words")
+	open := serveMCP(t, w, "--session", "open")
+	r := open.run("cat private")
+	open.want(r.Stdout.Text == "hidden words", r)
+
+	c := serveMCP(t, w, "--deny", "private", "--timeout", "20")
+	r = c.run("cat private")
+	c.want(!r.failed && !strings.Contains(r.text, "hidden words"), r)
+	for says, args := range map[string]toolArgs{
+		"outside the project": {"cwd": w.Outside}, "--deny": {"escalate": true}, "20 seconds": {"timeout": 21},
+		"yes": {"yes": true}, "risk": {"risk": "none"},
+	} {
+		args["command"] = "touch ran"
+		r = c.call("run", args)
+		c.want(r.failed && strings.Contains(r.text, says), r)
+	}
+	r = c.call("status", nil)
+	c.want(len(r.Changes) == 0 && w.Read("ran") == "", r)
+}
+
+func TestMCPPinsTheProject(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	w.Write("inner/.parcai.json", "{}")
+	c := serveMCP(t, w)
+	rig.Check(t, os.Mkdir(filepath.Join(w.Project, "inner/.git"), 0o700))
+	c.call("run", toolArgs{"command": "touch a", "cwd": "inner"})
+	r := c.call("status", nil)
+	c.want(len(r.Changes) == 1 && r.Changes[0].Path == "inner/a", r)
+}
+
+func TestMCPShowsNoMaskedSecret(t *testing.T) {
+	t.Parallel()
+	const secret = "k7Qw2zR9vLx4Tn8bYp3Hs6Jd"
+	w := rig.New(t)
+	w.Write(".env", "API_TOKEN="+secret+"\n")
+	c := serveMCP(t, w, "--secrets")
+	for _, script := range []string{"cat .env; echo MORE=1 >>.env", "cat .env; rm .env"} {
+		for _, r := range []toolResult{c.run(script), c.call("diff", nil)} {
+			c.want(strings.Contains(r.text, "API_TOKEN=") && !strings.Contains(r.text, secret), r)
+		}
+	}
+}
+
+func TestMCPLeavesPromptsToWatchers(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	c := serveMCP(t, w, "--env", "OUTSIDE="+w.Outside)
+	r := c.run(dubious + "echo ran")
+	c.want(r.failed && r.Refused && r.ExitCode == 126 && r.Stdout.Text == "" && strings.Contains(r.text, "parcaictl watch"), r)
+
+	watching, proof := watch(t, w), filepath.Join(w.Outside, "proof")
+	for _, step := range []struct{ answer, written string }{{"deny", ""}, {"approve", "host\n"}} {
+		wait := c.begin(t.Context(), "run", toolArgs{"command": "echo host >" + proof, "escalate": true, "intent": "a test"})
+		w.Run(step.answer, watching.next().ID)
+		r = wait()
+		c.want(r.Refused == (step.written == "") && w.Read(proof) == step.written, r)
+	}
+}
+
+func TestMCPEndsCommands(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	c := serveMCP(t, w)
+	running := func(count int) {
+		t.Helper()
+		rig.Eventually(t, "the number of commands", func() bool { return w.Daemon().Commands == count })
+	}
+	r := c.call("run", toolArgs{"command": "sleep 600", "timeout": 0.5})
+	c.want(r.failed && r.TimedOut && r.ExitCode == 124, r)
+
+	ctx, cancel := context.WithCancel(t.Context())
+	c.begin(ctx, "run", toolArgs{"command": "sleep 600"})
+	running(1)
+	r = c.run("echo beside")
+	c.want(r.Stdout.Text == "beside\n", r)
+	cancel()
+	running(0)
+
+	wait := c.begin(t.Context(), "run", toolArgs{"command": "echo early; touch begun; sleep 600"})
+	rig.Eventually(t, "the command's start", func() bool { return len(c.call("status", nil).Changes) == 1 })
+	rig.Check(t, syscall.Kill(w.Daemon().PID, syscall.SIGKILL))
+	r = wait()
+	c.want(r.failed && r.ExitCode == 125 && r.Stdout.Text == "early\n" && strings.Contains(r.text, "had started"), r)
+	r = c.run("ls")
+	c.want(r.Stdout.Text == "begun\n", r)
+}
