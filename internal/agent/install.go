@@ -10,10 +10,13 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/internal/relpath"
 )
 
 const (
 	maxPackages = 2000
+	// pnpmStore holds packages that find each other through links.
+	pnpmStore = "/node_modules/.pnpm/"
 	// alwaysShown needs no grant.
 	alwaysShown = "/usr /bin /sbin /lib /lib64 /etc /opt /nix /snap /System"
 	// prefixParts is what a program in a bin folder needs of the folder above.
@@ -56,18 +59,45 @@ func (s *survey) addProgram(name string) (interpreter string) {
 		return ""
 	}
 	switch folder, root := filepath.Dir(program), packageRoot(program); {
+	case strings.Contains(root, pnpmStore):
+		store, _, _ := strings.Cut(root, pnpmStore)
+		s.add(filepath.Clean(store + pnpmStore))
 	case root != "":
 		s.addPackage(root)
 	case filepath.Base(folder) == "bin":
 		for part := range strings.FieldsSeq(prefixParts + " " + s.beside) {
 			s.add(filepath.Join(filepath.Dir(folder), part))
 		}
-	case filepath.Dir(folder) != s.home && filepath.Dir(folder) != "/" && folder != "/var/tmp" && folder != "/private/tmp":
-		// A program in ~/Downloads or /tmp does not own its neighbours.
+	case !s.isCommons(folder):
 		s.add(folder)
 	}
+	s.addLinks(named)
 	s.add(named)
 	return interpreterOf(program)
+}
+
+// isCommons reports a folder like ~/Downloads or /tmp, where a program does not own its neighbours.
+func (s *survey) isCommons(folder string) bool {
+	parent := filepath.Dir(folder)
+	return filepath.Base(folder) != "bin" && (parent == s.home || parent == "/" || folder == "/var/tmp" || folder == "/private/tmp")
+}
+
+// addLinks adds the folders of the links to a program. Granted by itself, a link
+// would show as a file, and a script would look for its modules beside it.
+func (s *survey) addLinks(link string) {
+	for range maxLinks {
+		text, err := os.Readlink(link)
+		if err != nil {
+			return
+		}
+		folder := realOrSame(filepath.Dir(link))
+		if !s.isCommons(folder) {
+			s.add(filepath.Dir(link))
+		}
+		if link = text; !filepath.IsAbs(text) {
+			link = filepath.Join(folder, text)
+		}
+	}
 }
 
 func (s *survey) lookPath(name string) string {
@@ -92,12 +122,17 @@ func (s *survey) add(named string) {
 	if err != nil || within(s.home, path) || within(s.project, path) || within(path, s.project) || within(path, "/run") {
 		return
 	}
-	for _, shown := range slices.Concat(strings.Fields(alwaysShown), s.allow) {
-		if within(named, shown) && within(path, shown) {
-			return
-		}
+	if !s.shows(path) {
+		s.allow = append(s.allow, path)
 	}
-	s.allow = append(s.allow, named)
+	if !s.shows(named) {
+		s.allow = append(s.allow, named)
+	}
+}
+
+func (s *survey) shows(path string) bool {
+	holds := func(folder string) bool { return relpath.Holds(folder, path) }
+	return slices.ContainsFunc(strings.Fields(alwaysShown), holds) || slices.ContainsFunc(s.allow, holds)
 }
 
 // packageRoot returns the npm package that holds a file, or "".

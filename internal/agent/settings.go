@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/parcai/parcai/internal/hook"
 	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/statefile"
 	"github.com/parcai/parcai/internal/termsafe"
@@ -57,7 +58,11 @@ func (e *entry) gather() {
 	if g.leftOut > maxNotices {
 		e.notice(fmt.Sprintf("%d more of the settings of %s are left out", g.leftOut-maxNotices, e.Name), "")
 	}
-	e.dropOutsideHooks()
+	// From inside, what `parcaictl hook install` put there reaches no daemon, and would block every command.
+	name := path.Join(e.folder, e.hookFile)
+	if f, ok := e.files[name]; ok {
+		e.files[name] = file{content: hook.Strip(e.Name, f.content)}
+	}
 }
 
 // add reads a file or a tree. above is the real folders on the way to it.
@@ -119,32 +124,6 @@ func (e *entry) masked(source string, content []byte) ([]byte, error) {
 	var masked struct{ Text string }
 	err = json.Unmarshal(quoted, &masked)
 	return []byte(masked.Text), err
-}
-
-// dropOutsideHooks takes out what `parcaictl hook install` put in: from inside,
-// no daemon can be reached, so it would block every command.
-func (e *entry) dropOutsideHooks() {
-	name := path.Join(e.folder, e.hookFile)
-	settings, _ := decode(e.files[name].content)
-	events, _ := settings["hooks"].(object)
-	for _, groups := range events {
-		list, _ := groups.([]any)
-		for _, item := range list {
-			group, _ := item.(object)
-			hooks, _ := group["hooks"].([]any)
-			// An emptied group stays, since Codex trusts the later ones by their position.
-			if kept := slices.DeleteFunc(hooks, isOutsideHook); len(kept) < len(hooks) {
-				group["hooks"] = kept
-				e.files[name] = file{content: encode(settings)}
-			}
-		}
-	}
-}
-
-func isOutsideHook(item any) bool {
-	hook, _ := item.(object)
-	command, _ := hook["command"].(string)
-	return strings.Contains(command, "parcaictl") && strings.Contains(command, " hook ")
 }
 
 // furnish writes the files, and removes those that an earlier start brought and this one does not.

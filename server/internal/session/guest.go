@@ -39,6 +39,11 @@ func (s *Session) receive(run *Run, with *Agent, command *executor.Command) (err
 	name := ".parcai-" + rand.Text()[:8]
 	// No other sandbox has this folder, and no clean-up of /tmp reaches it.
 	socket, home := filepath.Join("/dev/shm", name), run.view.input.Home
+	for _, mount := range run.view.plan.Mounts {
+		if mount.IsPrivateHome() {
+			home = mount.Target // It is not HOME where a grant shows the real home.
+		}
+	}
 	if run.view.plan.OwnPaths {
 		g.hostPath = filepath.Join(s.Dir, "tmp", name)
 		socket, home = g.hostPath, s.home()
