@@ -63,7 +63,7 @@ func (a *app) root(program string) *cobra.Command {
 			a.applyCommand(), a.discardCommand(), a.undoCommand(), a.checkpointCommand(),
 			a.secretsCommand(), a.logCommand(), a.reportCommand(), a.watchCommand(),
 			a.answerCommand("approve", "Answer a prompt with yes", true), a.answerCommand("deny", "Answer a prompt with no", false),
-			a.mcpCommand(), a.initCommand(), a.trustCommand(), a.doctorCommand(), a.sessionCommand(), a.daemonCommand(), a.serviceCommand(), a.completionCommand())
+			a.mcpCommand(), a.hookCommand(), a.initCommand(), a.trustCommand(), a.doctorCommand(), a.sessionCommand(), a.daemonCommand(), a.serviceCommand(), a.completionCommand())
 		root.Example = "  parcaictl exec -c 'rm README.md; git status --short'\n  parcaictl status\n  parcaictl discard"
 	}
 	root.SilenceErrors, root.SilenceUsage = true, true
@@ -117,9 +117,6 @@ func (a *app) group(name, short string, commands ...*cobra.Command) *cobra.Comma
 				fmt.Fprintln(os.Stderr, group.UsageString())
 			}
 			return misuse(group, "name a command")
-		}
-		if !group.HasParent() && slices.Contains(unbuiltCommands, args[0]) {
-			return notBuilt("the command " + args[0])
 		}
 		if near := group.SuggestionsFor(args[0]); len(near) > 0 {
 			return usageError{problem.New("unknown command %q", args[0]).Hint("did you mean `%s %s`?", group.CommandPath(), near[0])}

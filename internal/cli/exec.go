@@ -25,6 +25,8 @@ type runFlags struct {
 	yes, escalate           bool
 	risk                    parcaiv1.Risk
 	intent                  string
+	// onExit, if set, hears how the command ended.
+	onExit func(*parcaiv1.Exit)
 }
 
 func (f *runFlags) addTo(command *cobra.Command) {
@@ -186,6 +188,9 @@ func (a *app) run(command *cobra.Command, flags *runFlags, start *parcaiv1.ExecS
 	}
 	if err != nil {
 		return err
+	}
+	if flags.onExit != nil {
+		flags.onExit(exit)
 	}
 	if job.profile != nil {
 		if err := a.result(render.Profile(job.profile), render.ProfileJSON(job.profile)); err != nil {

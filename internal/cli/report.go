@@ -21,6 +21,8 @@ const eraseLine = "\r\x1b[K"
 // reporter prints results on stdout and parcai's own words on stderr.
 type reporter struct {
 	json bool
+	// reword, if set, suits a hint to a reader who is no person.
+	reword func(hint string) string
 	// raw is the terminal that a command may hold in raw mode.
 	raw *console.Raw
 	// midLine says that the command left stderr's last line unfinished.
@@ -65,6 +67,9 @@ func (r *reporter) fail(err error, status int) {
 }
 
 func (r *reporter) event(event render.Object, message, hint string) {
+	if r.reword != nil {
+		hint = r.reword(hint)
+	}
 	if r.json {
 		event["message"], event["hint"] = message, hint
 		r.write(event.Line())

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ type document struct {
 
 func parse(text []byte) (*document, error) {
 	if bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")) {
-		return nil, fmt.Errorf("it is saved as UTF-16, not UTF-8")
+		return nil, errors.New("it is saved as UTF-16, not UTF-8")
 	}
 	// Blanks keep the offsets true, and the newline ends a last comment.
 	readable := append(slices.Clone(text), '\n')
@@ -36,7 +37,7 @@ func parse(text []byte) (*document, error) {
 		return nil, fmt.Errorf("it is not JSON: %s", strings.TrimPrefix(err.Error(), "hujson: "))
 	}
 	if root.Value.Kind() != '{' {
-		return nil, fmt.Errorf("it does not hold a JSON object")
+		return nil, errors.New("it does not hold a JSON object")
 	}
 	return &document{text: text, root: root}, nil
 }

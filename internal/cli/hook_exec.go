@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/parcai/parcai/internal/hook"
+	"github.com/parcai/parcai/internal/statedir"
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+)
+
+// blocked is the one status of a hook after which an agent does not run its command.
+const blocked exitStatus = 2
+
+// agentsCommand makes a command that an installed entry calls. Its words go to a model.
+func (a *app) agentsCommand(use, short string, operands int, run func(hook.Route, []string) error) *cobra.Command {
+	var state string
+	var inPlace bool
+	command := a.rawCommand(use, short, func(command *cobra.Command, args []string) error {
+		if len(args) != 1+operands {
+			return misuse(command, "the arguments must be as in `%s`", use)
+		}
+		route, err := routeOf(command, args[0], state, inPlace)
+		if err != nil {
+			return err
+		}
+		a.reword = hook.HintForModel
+		return run(route, args[1:])
+	})
+	command.Hidden = true
+	command.Flags().StringVar(&state, "state", "", "PARCAI_HOME, as it was at install")
+	command.Flags().BoolVar(&inPlace, "in-place", false, "write to the project itself, not to its clone")
+	return command
+}
+
+func (a *app) hookAnswerCommand() *cobra.Command {
+	return a.agentsCommand("answer AGENT --state DIR", "Answer an agent's pre-tool hook", 0, func(route hook.Route, _ []string) error {
+		if hook.Confined() {
+			return nil
+		}
+		reply, err := route.Answer(os.Stdin)
+		if err == nil {
+			_, err = os.Stdout.WriteString(reply)
+		}
+		if err != nil {
+			a.fail(err, int(blocked))
+			return blocked
+		}
+		return nil
+	})
+}
+
+func (a *app) hookExecCommand() *cobra.Command {
+	command := a.agentsCommand("exec AGENT --state DIR -- COMMAND", "Run an agent's command", 1, func(route hook.Route, args []string) error {
+		if route.Agent == hook.Claude {
+			return a.serveClaude(route, args[0])
+		}
+		job := hook.Job{Script: args[0]}
+		if route.Agent != hook.Codex {
+			return a.runJob(route, job, nil)
+		}
+		if filepath.Base(os.Getenv("SHELL")) == "zsh" {
+			job.Shell = "zsh"
+		}
+		return a.runJob(route, job, hook.PatchTool(os.Getenv))
+	})
+	command.Annotations = map[string]string{runsCommand: "yes"}
+	return command
+}
+
+// serveClaude is Claude Code's shell prefix.
+func (a *app) serveClaude(route hook.Route, line string) error {
+	if hook.IsUsersOwn(line, os.Getenv) {
+		return syscall.Exec("/bin/sh", []string{"/bin/sh", "-c", line}, os.Environ())
+	}
+	job := hook.ReadLine(line)
+	if hook.Confined() {
+		return syscall.Exec("/usr/bin/env", []string{"env", job.ShellName(), "-c", line}, os.Environ())
+	}
+	target, err := a.target()
+	if err != nil {
+		return err
+	}
+	if a.project, err = route.Pin(os.Getenv("CLAUDE_CODE_SESSION_ID"), os.Getenv("CLAUDE_PID"), string(target.GetCwd())); err != nil {
+		return err
+	}
+	if job.NoInput {
+		if os.Stdin, err = os.Open(os.DevNull); err != nil {
+			return err
+		}
+	}
+	return a.runJob(route, job, nil)
+}
+
+// runJob is `exec --apply --no-prompt`, for a model.
+func (a *app) runJob(route hook.Route, job hook.Job, shown []string) error {
+	// The prefix is not in the sandbox, where a command may start Claude Code again.
+	if err := errors.Join(os.Setenv(statedir.Variable, string(route.State)), os.Unsetenv(hook.PrefixVariable)); err != nil {
+		return err
+	}
+	var flags runFlags
+	exec := &cobra.Command{}
+	flags.addTo(exec)
+	// With a folder named, one that the sandbox lacks is an error. Else the command would start in the project.
+	flags.apply, flags.inPlace, flags.noPrompt, flags.shell, flags.cwd = !route.InPlace, route.InPlace, true, job.Shell, "."
+	start := &parcaiv1.ExecStart{Script: append([]byte{}, job.Script...), ReportCwd: job.CwdFile != ""}
+	if _, err := os.Stat(job.Snapshot); err == nil {
+		// The whole folder, so that a project's conversations share one sandbox.
+		start.StartupFile, shown = []byte(job.Snapshot), append(shown, filepath.Dir(job.Snapshot))
+	}
+	flags.policy.Allow = toBytes(shown)
+	flags.onExit = func(exit *parcaiv1.Exit) {
+		if exit.GetRefused() {
+			a.write("hint: " + hook.AfterRefusal + "\n")
+		}
+		if err := job.TellCwd(string(exit.GetCwd())); err != nil {
+			a.say("the next command starts where this one did: "+err.Error(), "")
+		}
+	}
+	return a.run(exec, &flags, start)
+}

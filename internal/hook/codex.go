@@ -1,0 +1,27 @@
+package hook
+
+import (
+	"path/filepath"
+
+	"github.com/parcai/parcai/internal/relpath"
+)
+
+// PatchTool returns what the sandbox must show for `apply_patch` to be a command in
+// it: the link that Codex puts on PATH, and the program behind that. Left unwrapped,
+// Codex would carry a patch out itself, on any file of the host.
+func PatchTool(getenv func(string) string) []string {
+	own, err := filepath.EvalSymlinks(filepath.Dir(settingsPath(Codex, getenv)))
+	if err != nil {
+		return nil
+	}
+	for _, folder := range filepath.SplitList(getenv("PATH")) {
+		// In any other folder a command could have made the link, to be shown a file of its choice.
+		if folder, err = filepath.EvalSymlinks(folder); err != nil || !relpath.Holds(filepath.Join(own, "tmp"), folder) {
+			continue
+		}
+		if program, err := filepath.EvalSymlinks(filepath.Join(folder, "apply_patch")); err == nil {
+			return []string{folder, program}
+		}
+	}
+	return nil
+}

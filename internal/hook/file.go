@@ -1,0 +1,96 @@
+package hook
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/parcai/parcai/internal/problem"
+)
+
+const (
+	maxSettings = 4 << 20
+	maxLinks    = 40
+)
+
+// followLinks returns the file that a path leads to, which need not exist yet.
+func followLinks(path string) string {
+	for range maxLinks {
+		folder, name := filepath.Split(path)
+		if resolved, err := filepath.EvalSymlinks(folder); err == nil {
+			path = filepath.Join(resolved, name)
+		}
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Dir(path) + "/" + target
+		}
+		path = target
+	}
+	return path
+}
+
+// readSettings returns nil for a file that is missing.
+func readSettings(path string) ([]byte, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, problem.New("it is not a regular file")
+	}
+	text, err := io.ReadAll(io.LimitReader(file, maxSettings+1))
+	if len(text) > maxSettings {
+		return nil, problem.New("it is larger than %d MiB", maxSettings>>20)
+	}
+	return text, err
+}
+
+// writeFile renames content into place, so a reader sees all or none, and no link is followed.
+func writeFile(path string, content []byte, mode fs.FileMode) error {
+	return writeThen(path, content, func(file *os.File) error { return file.Chmod(mode) })
+}
+
+// writeSettings keeps the file's mode and owner, and outlasts a crash.
+func writeSettings(path string, content []byte) error {
+	return writeThen(path, content, func(file *os.File) error {
+		if info, err := os.Stat(path); err == nil {
+			if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+				_ = file.Chown(int(stat.Uid), int(stat.Gid)) // Only root can, and only root needs to.
+			}
+			if err := file.Chmod(info.Mode().Perm()); err != nil {
+				return err
+			}
+		}
+		return file.Sync()
+	})
+}
+
+func writeThen(path string, content []byte, finish func(*os.File) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".parcai-*")
+	if err != nil {
+		return err
+	}
+	if _, err = file.Write(content); err == nil {
+		err = finish(file)
+	}
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name())
+	}
+	return err
+}

@@ -1,0 +1,52 @@
+package hook
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/problem"
+)
+
+// pinLife is how long a pin outlasts its conversation's latest command.
+const pinLife = 30 * 24 * time.Hour
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:8])
+}
+
+// Pin returns the project in which a conversation ran its first command, so that no
+// `cd`, `git init` or `rm .git` moves it. origin tells apart two runs of one conversation.
+func (r Route) Pin(conversation, origin, cwd string) (string, error) {
+	pin := r.State.Join("hooks", "pins", digest(r.Agent, conversation, origin))
+	if project, err := os.ReadFile(pin); err == nil && len(project) > 0 {
+		_ = os.Chtimes(pin, time.Time{}, time.Now())
+		return string(project), nil
+	}
+	project, err := policy.FindProject(cwd, "", []string{os.Getenv("HOME")})
+	if err != nil {
+		return "", problem.New("%w", err).Hint("no command can run here: ask the user to start you in a project's folder")
+	}
+	if conversation == "" {
+		return project, nil
+	}
+	dropOldPins(filepath.Dir(pin))
+	if err = r.State.Create(); err == nil {
+		err = writeFile(pin, []byte(project), 0o600)
+	}
+	return project, err
+}
+
+func dropOldPins(folder string) {
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > pinLife {
+			_ = os.Remove(filepath.Join(folder, entry.Name()))
+		}
+	}
+}
