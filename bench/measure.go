@@ -51,7 +51,7 @@ func (l *lab) measure(s scenario) (r row, err error) {
 		}
 	}
 	// Writing back the new projects would otherwise compete with the runs.
-	syscall.Sync()
+	syscall.Sync() //nolint:errcheck,nolintlint // It has a result only on macOS.
 	times, err := interleave(sides, s.pace)
 	if err != nil {
 		return row{}, err
