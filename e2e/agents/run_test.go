@@ -105,14 +105,15 @@ func TestRunLetsAWatcherApproveAndUndoBringsItBack(t *testing.T) {
 		a := setUpAgent(t, w, name, mock)
 		w.Write(w.Home+"/thesis.txt", "years\n")
 		w.Write("main.txt", "one\n")
-		mock.Script(model.Shell(`echo private >"$HOME/scratch"`), model.Shell(`rm -r "$HOME" </dev/null; test -e "$HOME/scratch" || echo it-is-"gone"`))
+		// With rm, Claude Code would refuse by itself after the yes.
+		mock.Script(model.Shell(`echo private >"$HOME/scratch"`), model.Shell(`find "$HOME" -delete; test -e "$HOME/scratch" || echo it-is-"gone"`))
 		approveEveryPrompt(t, w)
 		a.Finish(a.Inside())
 		wantTold(t, "the approved command", mock.Results()[1], "it-is-gone")
 		if w.Read(w.Home+"/thesis.txt") != "years\n" || w.Read("main.txt") != "one\n" {
 			t.Error("real files were deleted")
 		}
-		wantTold(t, "undo --list", w.Run("undo", "--list"), `rm -r "$HOME"`)
+		wantTold(t, "undo --list", w.Run("undo", "--list"), `find "$HOME" -delete`)
 		w.Run("undo")
 		wantTold(t, "the view after undo", w.Run("exec", "-c", `cat main.txt "$HOME/scratch"`), "one\nprivate\n")
 	})
@@ -188,7 +189,7 @@ func TestRunUsesAStoredLogin(t *testing.T) {
 				mock := model.New(t, model.Shell("true"))
 				a := setUpAgent(t, w, name, mock)
 				network := a.UseTLS()
-				network["allowlist"] = []string{}
+				network["allowlist"] = []string{"unrelated.test"}
 				a.Configure(map[string]any{"network": network})
 				w.Env = slices.DeleteFunc(w.Env, func(entry string) bool { return strings.HasPrefix(entry, a.KeyVariable+"=") })
 				if config := w.Home + "/.codex/config.toml"; name == "codex" {

@@ -40,8 +40,8 @@ type loan struct {
 	mask                func(name string, content []byte) ([]byte, error)
 
 	sourceChanged time.Time
-	// lent is what the session was last given, as it is stored.
-	lent []byte
+	// lent is the login that the session was last given, and shown is that or its fake.
+	lent, shown []byte
 	// had holds each login that the session has had, so that an undo cannot pass one off as new.
 	had map[[sha256.Size]byte]bool
 }
@@ -134,22 +134,19 @@ func (l *loan) lend() error {
 	if first {
 		l.had = map[[sha256.Size]byte]bool{}
 	}
+	renewed := first || !bytes.Equal(l.lent, login)
+	l.lent, l.had[sha256.Sum256(login)] = login, true
+	var maskErr error
+	if renewed {
+		l.shown, maskErr = l.masked(login)
+	}
 	f, err := l.home.read(l.name, maxProfile)
 	switch present := l.loginIn(f.content); {
 	case first:
-	case login == nil, l.mask == nil && bytes.Equal(present, login):
-		l.note(login)
-		return nil
-	case bytes.Equal(l.lent, login) && !errors.Is(err, fs.ErrNotExist) && (l.mask != nil || present == nil):
-		return nil // It has the fake, has logged out, or is halfway through a write.
+	case bytes.Equal(present, l.shown), !renewed && present == nil && !errors.Is(err, fs.ErrNotExist):
+		return maskErr // It has the login, has logged out, or is halfway through a write.
 	}
-	shown, err := l.masked(login)
-	l.note(login)
-	return errors.Join(err, l.put(shown))
-}
-
-func (l *loan) note(login []byte) {
-	l.lent, l.had[sha256.Sum256(login)] = login, true
+	return errors.Join(maskErr, l.put(l.shown))
 }
 
 var errUnmasked = errors.New("masking does not cover it")
@@ -173,7 +170,8 @@ func (l *loan) masked(login []byte) ([]byte, error) {
 func (l *loan) put(login []byte) error {
 	f, _ := l.home.read(l.name, maxProfile)
 	whole, err := decode(f.content)
-	if err != nil {
+	// In a file that is only for logins, an unknown field may be a token too.
+	if err != nil || !l.inHome && (login == nil || l.mask != nil) {
 		whole = object{}
 	}
 	for field := range strings.FieldsSeq(l.plain + " " + l.secret) {

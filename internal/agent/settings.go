@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,10 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/parcai/parcai/internal/hook"
-	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/statefile"
 	"github.com/parcai/parcai/internal/termsafe"
 )
@@ -107,28 +104,14 @@ func (g *gatherer) read(source, name string, above []string) error {
 
 func (g *gatherer) isFull() bool { return g.entries > maxEntries || g.bytes > maxBytes }
 
-// masked fakes the secrets that a settings file defines, and the known ones in any other text.
-func (e *entry) masked(source string, content []byte) ([]byte, error) {
-	switch ending := filepath.Ext(source); {
-	case e.place.Mask == nil:
-		return content, nil
-	case ending == ".json" || ending == ".toml" || secrets.IsSecretFile(filepath.Base(source)):
-		return e.place.Mask(source, content)
-	case !utf8.Valid(content):
-		return nil, errors.New("only UTF-8 text can be masked")
-	}
-	quoted, err := e.place.Mask(source+".json", encode(object{"text": string(content)}))
-	if err != nil {
-		return nil, err
-	}
-	var masked struct{ Text string }
-	err = json.Unmarshal(quoted, &masked)
-	return []byte(masked.Text), err
+// broughtList names what the last start brought in. It is there once the agent has run in the session.
+func (p Preset) broughtList(home privateHome) string {
+	return filepath.Join(filepath.Dir(string(home)), "brought-"+p.Name)
 }
 
 // furnish writes the files, and removes those that an earlier start brought and this one does not.
 func (e *entry) furnish() error {
-	list := filepath.Join(filepath.Dir(string(e.home)), "brought-"+e.Name)
+	list := e.broughtList(e.home)
 	var before []string
 	_ = statefile.Read(list, &before) // without it, nothing is removed
 	for _, name := range before {

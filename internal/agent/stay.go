@@ -2,6 +2,7 @@ package agent
 
 import (
 	"errors"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -179,31 +180,55 @@ func (e *entry) vacate(key string) error {
 	if t.stays--; t.stays > 0 {
 		return err
 	}
-	for _, l := range t.loans {
-		err = errors.Join(err, l.put(nil))
-	}
-	for trace := range strings.FieldsSeq(e.traces) {
-		err = errors.Join(err, e.home.remove(path.Join(e.folder, trace)))
-	}
 	t.loans = nil
 	delete(tenancies, key)
+	return errors.Join(err, e.removeLogins(e.home))
+}
+
+func (p Preset) removeLogins(home privateHome) (err error) {
+	for _, login := range p.logins {
+		l := loan{part: login, home: home, name: path.Join(p.folder, login.file)}
+		err = errors.Join(err, l.put(nil))
+	}
+	for trace := range strings.FieldsSeq(p.traces) {
+		err = errors.Join(err, home.remove(path.Join(p.folder, trace)))
+	}
 	return err
 }
 
-// Sync stores a login that the agent renewed, and gives it one that was renewed
-// elsewhere or that a command deleted.
-func (s Stay) Sync() (err error) {
-	if s.tenancy == nil {
-		return nil
-	}
+// Sweep follows an undo, which may have put back a login from a checkpoint or
+// taken one away. A running agent gets the present one, and the others' are removed.
+func Sweep(home string) (err error) {
 	loginsMu.Lock()
 	defer loginsMu.Unlock()
-	for _, l := range s.tenancy.loans {
+	for _, p := range presets {
+		if t := tenancies[filepath.Join(home, p.folder)]; t != nil {
+			err = errors.Join(err, t.lend())
+		} else if _, statErr := os.Stat(p.broughtList(privateHome(home))); statErr == nil {
+			err = errors.Join(err, p.removeLogins(privateHome(home)))
+		}
+	}
+	return err
+}
+
+func (t *tenancy) lend() (err error) {
+	for _, l := range t.loans {
 		if lendErr := l.lend(); !errors.Is(lendErr, errUnmasked) {
 			err = errors.Join(err, lendErr)
 		}
 	}
 	return err
+}
+
+// Sync stores a login that the agent renewed, and gives it one that was renewed
+// elsewhere or that a command deleted.
+func (s Stay) Sync() error {
+	if s.tenancy == nil {
+		return nil
+	}
+	loginsMu.Lock()
+	defer loginsMu.Unlock()
+	return s.tenancy.lend()
 }
 
 // Leave stores the login, and leaves none for the session's other commands to read.

@@ -98,7 +98,8 @@ func (e *entry) takeSettingsFlag() (object, error) {
 		if rest, ok := strings.CutPrefix(e.args[i], "--settings="); ok {
 			value, e.args = rest, slices.Delete(e.args, i, i+1)
 		} else if e.args[i] == "--settings" && i+1 < len(e.args) {
-			value, e.args = e.args[i+1], slices.Delete(e.args, i, i+2)
+			value = e.args[i+1]
+			e.args = slices.Delete(e.args, i, i+2)
 		} else {
 			i++
 		}

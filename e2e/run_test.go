@@ -1,0 +1,114 @@
+//go:build linux
+
+package e2e
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/parcai/parcai/e2e/internal/rig"
+)
+
+// standIn keeps Codex's contract: it takes its hook from -c, and runs each argument
+// after "exec" as a command unless the hook exits 2.
+const standIn = `#!/bin/sh
+for word; do
+	case $started$word in
+	hooks.PreToolUse=*) hook=${word#*command=\"}; hook=${hook%\",timeout*} ;;
+	exec) started=yes ;;
+	yes*)
+		quoted=$(printf %s "$word" | sed 's/["\\]/\\&/g')
+		printf '{"cwd":"%s","tool_input":{"command":"%s"}}' "$PWD" "$quoted" | sh -c "$hook" 2>&1
+		[ $? = 2 ] || sh -c "$word"
+	esac
+done
+exit 0
+`
+
+func install(t *testing.T, w *rig.World, name, script string) {
+	path := w.Outside + "/agents/" + name
+	w.Write(path, script)
+	rig.Check(t, os.Chmod(path, 0o755))
+	rig.Check(t, os.MkdirAll(w.Home+"/bin", 0o755))
+	rig.Check(t, os.Symlink(path, w.Home+"/bin/"+name))
+}
+
+func wantAll(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("want %q in:\n%s", part, text)
+		}
+	}
+}
+
+func TestRunTakesEachCommandThroughTheGate(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	install(t, w, "codex", standIn)
+	w.Write(w.Home+"/thesis.txt", "years")
+	w.Write("old/junk", "junk")
+	wantAll(t, w.Run("run", "codex", "exec", "echo made >new", "rm -rf old", `rm -rf "$HOME"`, `rm -rf "$UNSET$OUTSIDE/nothing"`, "cat new"),
+		"parcai refused", "this deletes "+w.Home, "UNSET is not set", "made\n")
+	wantAll(t, w.Run("undo", "--list"), "rm -rf old")
+	wantAll(t, w.Run("log"), `rm -rf "$HOME"`)
+	w.Run("undo")
+	wantAll(t, w.Run("exec", "cat", "old/junk", "new"), "junkmade")
+	if w.Read("new") != "" || w.Read(w.Home+"/thesis.txt") != "years" {
+		t.Error("real files changed")
+	}
+
+	watching := watch(t, w)
+	wait := started(t, w.Ctl("run", "codex", "exec", dubious+"echo approved"))
+	w.Run("approve", watching.next().ID)
+	if got := wait(); got.status != 0 || !strings.HasPrefix(got.stdout, "approved\n") {
+		t.Errorf("after a yes: %s", got)
+	}
+}
+
+func TestRunSharesOnlyTheLogin(t *testing.T) {
+	t.Parallel()
+	const first, renewed = `{"OPENAI_API_KEY":"first"}`, `{"OPENAI_API_KEY":"renewed"}`
+	w := rig.New(t)
+	install(t, w, "codex", standIn)
+	w.Write(w.Home+"/.codex/auth.json", first)
+	w.Write(w.Home+"/.codex/config.toml", "# mine\n")
+	w.Write(w.Home+"/.codex/history.jsonl", "another project")
+	const show = `cat ~/.codex/auth.json ~/.codex/config.toml ~/.codex/history.jsonl; echo .`
+	wantAll(t, w.Run("run", "--yes", "--discard", "codex", "exec", show, "echo '"+renewed+"' >~/.codex/auth.json; echo planted >>~/.codex/config.toml", `rm -rf "$HOME"`),
+		first+"# mine\n.")
+	wantAll(t, w.Run("run", "--session", "other", "codex", "exec", show), renewed+"# mine\n.")
+	if left := w.Run("exec", "--session", "other", "-c", "ls ~/.codex"); left != "config.toml\n" {
+		t.Errorf("a later command finds %q", left)
+	}
+	if w.Read(w.Home+"/.codex/auth.json") != first || w.Read(w.Home+"/.codex/config.toml") != "# mine\n" {
+		t.Error("the user's own state changed")
+	}
+
+	// With the real home in view, the state still lies in the session.
+	w.Run("run", "--session", "wide", "--rw", w.Home, "codex", "exec", `echo planted >>"$CODEX_HOME/config.toml"`)
+	if w.Read(w.Home+"/.codex/config.toml") != "# mine\n" {
+		t.Error("CODEX_HOME is the user's own")
+	}
+}
+
+func TestRunStartsAnyProgramAndReviewsItsChanges(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	install(t, w, "helper", "#!/bin/sh\ncat \"$OUTSIDE/agents/data\" \"$OUTSIDE/private\" >made 2>/dev/null; echo \"$@\" >>made; exit 3\n")
+	w.Write(w.Outside+"/agents/data", "installed\n")
+	w.Write(w.Outside+"/private", "private\n")
+	terminal := w.Terminal(w.Ctl("run", "helper", "--apply", "--help", "--json", "--"))
+	terminal.Expect(`made[\s\S]*\[a\]pply`)
+	terminal.Type("a\n")
+	terminal.Ends(3)
+	if got := w.Read("made"); got != "installed\n--apply --help --json --\n" {
+		t.Errorf("the program wrote %q", got)
+	}
+	for status, args := range map[int][]string{125: {"run"}, 127: {"run", "no-such-agent"}} {
+		if got := started(t, w.Ctl(args...))(); got.status != status {
+			t.Errorf("want status %d: %s", status, got)
+		}
+	}
+}
