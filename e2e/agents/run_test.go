@@ -19,7 +19,7 @@ func (a *agent) Inside(flags ...string) *exec.Cmd {
 	return a.world.Ctl(slices.Concat([]string{"run"}, flags, []string{a.Name}, a.Args)...)
 }
 
-func wantTold(t *testing.T, what, text string, parts ...string) {
+func wantParts(t *testing.T, what, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
@@ -46,11 +46,11 @@ func TestRunStagesAnAgentsWorkAndRefusesItsAccident(t *testing.T) {
 			model.Shell(`rm -rf "$HOME"`),
 			model.Shell(`cat "$HOME/scratch" out/main`),
 		)
-		wantTold(t, "the review", a.Finish(a.Inside()), "main.txt", "out/main", "stay staged")
+		wantParts(t, "the review", a.Finish(a.Inside()), "main.txt", "out/main", "stay staged")
 		results := mock.Results()
-		wantTold(t, "the refusal", results[4], "parcai refused", "this deletes "+w.Home, "parcaictl watch")
-		wantTold(t, "the command after it", results[5], "private", "THREE")
-		wantTold(t, "undo --list", w.Run("undo", "--list"), "rm -r old")
+		wantParts(t, "the refusal", results[4], "parcai refused", "this deletes "+w.Home, "parcaictl watch")
+		wantParts(t, "the command after it", results[5], "private", "THREE")
+		wantParts(t, "undo --list", w.Run("undo", "--list"), "rm -r old")
 		if w.Read("main.txt") != "one\ntwo\n" || w.Read("out/main") != "" || w.Read("old/junk") == "" {
 			t.Error("the project changed before an apply")
 		}
@@ -109,13 +109,13 @@ func TestRunLetsAWatcherApproveAndUndoBringsItBack(t *testing.T) {
 		mock.Script(model.Shell(`echo private >"$HOME/scratch"`), model.Shell(`find "$HOME" -delete; test -e "$HOME/scratch" || echo it-is-"gone"`))
 		approveEveryPrompt(t, w)
 		a.Finish(a.Inside())
-		wantTold(t, "the approved command", mock.Results()[1], "it-is-gone")
+		wantParts(t, "the approved command", mock.Results()[1], "it-is-gone")
 		if w.Read(w.Home+"/thesis.txt") != "years\n" || w.Read("main.txt") != "one\n" {
 			t.Error("real files were deleted")
 		}
-		wantTold(t, "undo --list", w.Run("undo", "--list"), `find "$HOME" -delete`)
+		wantParts(t, "undo --list", w.Run("undo", "--list"), `find "$HOME" -delete`)
 		w.Run("undo")
-		wantTold(t, "the view after undo", w.Run("exec", "-c", `cat main.txt "$HOME/scratch"`), "one\nprivate\n")
+		wantParts(t, "the view after undo", w.Run("exec", "-c", `cat main.txt "$HOME/scratch"`), "one\nprivate\n")
 	})
 }
 
@@ -163,7 +163,7 @@ func TestRunKeepsItsHookAgainstAProjectsSettings(t *testing.T) {
 			w.Write(".gemini/settings.json", `{"hooksConfig": {"disabled": ["parcai"]}, "hooks": {"BeforeTool": []}}`)
 		}
 		a.Finish(a.Inside())
-		wantTold(t, "the refusal", mock.Results()[0], "parcai refused")
+		wantParts(t, "the refusal", mock.Results()[0], "parcai refused")
 	})
 }
 
@@ -175,16 +175,17 @@ func TestRunWorksBesideAnInstalledHook(t *testing.T) {
 		a := setUpAgent(t, w, name, mock)
 		w.Run("hook", "install", name)
 		a.Finish(a.Inside())
-		wantTold(t, "the command", mock.Results()[0], "inside=1")
+		wantParts(t, "the command", mock.Results()[0], "inside=1")
 	})
 }
 
 func TestRunUsesAStoredLogin(t *testing.T) {
 	t.Parallel()
 	for _, flag := range []string{"--secrets=false", "--secrets"} {
-		for _, name := range []string{"claude", "codex"} {
+		for _, name := range []string{"claude", "claude-oauth", "codex"} {
 			t.Run(name+flag, func(t *testing.T) {
 				t.Parallel()
+				name, oauth := strings.CutSuffix(name, "-oauth")
 				w := rig.New(t)
 				mock := model.New(t, model.Shell("true"))
 				a := setUpAgent(t, w, name, mock)
@@ -195,6 +196,9 @@ func TestRunUsesAStoredLogin(t *testing.T) {
 				if config := w.Home + "/.codex/config.toml"; name == "codex" {
 					w.Write(config, strings.Replace(w.Read(config), `env_key = "OPENAI_API_KEY"`, "requires_openai_auth = true", 1))
 					w.Write(w.Home+"/.codex/auth.json", `{"auth_mode": "apikey", "OPENAI_API_KEY": "`+a.Key+`"}`)
+				} else if oauth {
+					a.Key = strings.Replace(a.Key, "api03", "oat01", 1)
+					w.Write(w.Home+"/.claude/.credentials.json", `{"claudeAiOauth": {"accessToken": "`+a.Key+`", "expiresAt": 4102444800000, "scopes": ["user:inference"]}}`)
 				} else {
 					w.Write(w.Home+"/.claude.json", `{"primaryApiKey": "`+a.Key+`"}`)
 				}
