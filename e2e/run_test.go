@@ -79,7 +79,7 @@ func TestRunSharesOnlyTheLogin(t *testing.T) {
 	wantAll(t, w.Run("run", "--yes", "--discard", "codex", "exec", show, "echo '"+renewed+"' >~/.codex/auth.json; echo planted >>~/.codex/config.toml", `rm -rf "$HOME"`),
 		first+"# mine\n.")
 	wantAll(t, w.Run("run", "--session", "other", "codex", "exec", show), renewed+"# mine\n.")
-	if left := w.Run("exec", "--session", "other", "-c", "ls ~/.codex"); left != "config.toml\n" {
+	if left := w.Run("exec", "--session", "other", "-c", "ls ~/.codex"); left != "" {
 		t.Errorf("a later command finds %q", left)
 	}
 	if w.Read(w.Home+"/.codex/auth.json") != first || w.Read(w.Home+"/.codex/config.toml") != "# mine\n" {

@@ -110,7 +110,7 @@ func (l *loan) sync() ([]byte, error) {
 	}
 	// Before the first loan, the session's file is any command's. With masking, it is a fake.
 	if l.had != nil && l.mask == nil {
-		f, _ := l.home.read(l.name, maxProfile)
+		f, _ := l.home.read(l.name)
 		if login := l.loginIn(f.content); login != nil && !l.had[sha256.Sum256(login)] {
 			offer(login, f.changed)
 		}
@@ -140,7 +140,7 @@ func (l *loan) lend() error {
 	if renewed {
 		l.shown, maskErr = l.masked(login)
 	}
-	f, err := l.home.read(l.name, maxProfile)
+	f, err := l.home.read(l.name)
 	switch present := l.loginIn(f.content); {
 	case first:
 	case bytes.Equal(present, l.shown), !renewed && present == nil && !errors.Is(err, fs.ErrNotExist):
@@ -168,7 +168,7 @@ func (l *loan) masked(login []byte) ([]byte, error) {
 
 // put replaces the login in the session's file, and keeps the rest. nil takes it out.
 func (l *loan) put(login []byte) error {
-	f, _ := l.home.read(l.name, maxProfile)
+	f, _ := l.home.read(l.name)
 	whole, err := decode(f.content)
 	// In a file that is only for logins, an unknown field may be a token too.
 	if err != nil || !l.inHome && (login == nil || l.mask != nil) {

@@ -17,13 +17,18 @@ import (
 var soundsSecret = regexp.MustCompile(`\b(env_key|\w+_env_var|env_key_instructions|apiKeyHelper|awsAuthRefresh|awsCredentialExport|` +
 	`\w+_credentials_store|(?i:\w*max_?\w*tokens|\w+_token_limit))"?\s*[:=]`)
 
+func isSettings(name string) bool {
+	ending := filepath.Ext(name)
+	return ending == ".json" || ending == ".toml" || secrets.IsSecretFile(filepath.Base(name))
+}
+
 // masked fakes the secrets that a settings file defines, and the known ones in any other text.
 func (e *entry) masked(source string, content []byte) ([]byte, error) {
-	switch ending := filepath.Ext(source); {
+	switch {
 	case e.place.Mask == nil:
 		return content, nil
 	case filepath.Base(source) == "keybindings.json": // Its keys are a keyboard's.
-	case ending == ".json" || ending == ".toml" || secrets.IsSecretFile(filepath.Base(source)):
+	case isSettings(source):
 		return e.maskedSettings(source, content)
 	}
 	if !utf8.Valid(content) {

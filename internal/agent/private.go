@@ -24,9 +24,9 @@ func (p privateHome) with(work func(*nofollow.Dir) error) error {
 	return work(home.Force())
 }
 
-func (p privateHome) read(name string, limit int64) (f file, err error) {
+func (p privateHome) read(name string) (f file, err error) {
 	err = p.with(func(home *nofollow.Dir) error {
-		f, err = readIn(home, name, limit)
+		f, err = readIn(home, name, maxProfile)
 		return err
 	})
 	return f, err

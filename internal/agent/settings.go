@@ -109,12 +109,14 @@ func (p Preset) broughtList(home privateHome) string {
 	return filepath.Join(filepath.Dir(string(home)), "brought-"+p.Name)
 }
 
+func (p Preset) broughtLast(home privateHome) (names []string) {
+	_ = statefile.Read(p.broughtList(home), &names) // without it, nothing is removed
+	return names
+}
+
 // furnish writes the files, and removes those that an earlier start brought and this one does not.
 func (e *entry) furnish() error {
-	list := e.broughtList(e.home)
-	var before []string
-	_ = statefile.Read(list, &before) // without it, nothing is removed
-	for _, name := range before {
+	for _, name := range e.broughtLast(e.home) {
 		if _, still := e.files[name]; !still {
 			if err := e.home.remove(name); err != nil {
 				return err
@@ -122,7 +124,7 @@ func (e *entry) furnish() error {
 		}
 	}
 	names := slices.Sorted(maps.Keys(e.files))
-	if err := statefile.Write(list, names); err != nil {
+	if err := statefile.Write(e.broughtList(e.home), names); err != nil {
 		return err
 	}
 	for _, name := range names {
@@ -148,7 +150,7 @@ func (e *entry) furnishProfile() error {
 	if err != nil {
 		e.notice(termsafe.Name(source)+" is not brought in: "+err.Error(), "")
 	}
-	ours, _ := e.home.read(name, maxProfile)
+	ours, _ := e.home.read(name)
 	merged, err := decode(ours.content)
 	if err != nil {
 		merged = object{}

@@ -182,10 +182,17 @@ func (e *entry) vacate(key string) error {
 	}
 	t.loans = nil
 	delete(tenancies, key)
-	return errors.Join(err, e.removeLogins(e.home))
+	return errors.Join(err, e.removeSecrets(e.home))
 }
 
-func (p Preset) removeLogins(home privateHome) (err error) {
+// removeSecrets takes out the logins, and the settings that were brought in, since
+// those hold keys too and a later command may be one that must see only fakes.
+func (p Preset) removeSecrets(home privateHome) (err error) {
+	for _, name := range p.broughtLast(home) {
+		if path.Dir(name) == p.folder && isSettings(name) {
+			err = errors.Join(err, home.remove(name))
+		}
+	}
 	for _, login := range p.logins {
 		l := loan{part: login, home: home, name: path.Join(p.folder, login.file)}
 		err = errors.Join(err, l.put(nil))
@@ -205,7 +212,7 @@ func Sweep(home string) (err error) {
 		if t := tenancies[filepath.Join(home, p.folder)]; t != nil {
 			err = errors.Join(err, t.lend())
 		} else if _, statErr := os.Stat(p.broughtList(privateHome(home))); statErr == nil {
-			err = errors.Join(err, p.removeLogins(privateHome(home)))
+			err = errors.Join(err, p.removeSecrets(privateHome(home)))
 		}
 	}
 	return err
