@@ -1,10 +1,26 @@
 package hook
 
 import (
+	"encoding/json"
+	"io"
+	"os"
 	"path/filepath"
 
 	"github.com/parcai/parcai/internal/relpath"
 )
+
+// startOfCodex returns the folder in which a conversation began, as the head of its
+// transcript has it, or "". A call's own cwd is the model's choice of workdir.
+func startOfCodex(transcript string) string {
+	file, err := os.Open(transcript)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	var head struct{ Payload struct{ Cwd string } }
+	_ = json.NewDecoder(io.LimitReader(file, maxCall)).Decode(&head)
+	return head.Payload.Cwd
+}
 
 // PatchTool returns what the sandbox must show for `apply_patch` to be a command in
 // it: the link that Codex puts on PATH, and the program behind that. Left unwrapped,

@@ -182,6 +182,8 @@ func (d *document) remove(container, value *hujson.Value) []byte {
 		from = len(bytes.TrimSuffix(d.text[:from-1], []byte("\r")))
 	}
 	switch comma := value.EndOffset + len(value.AfterExtra); {
+	case i > 0 && from == items[i-1].value.EndOffset+len(items[i-1].value.AfterExtra)+1:
+		return d.splice(from-1, value.EndOffset, "")
 	case i < len(items)-1 || commaAfter(value) >= 0:
 		return d.splice(from, comma+1, string(value.AfterExtra))
 	case i > 0:

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -53,7 +54,11 @@ func (r Route) Answer(stdin io.Reader) (string, error) {
 		return "", problem.New("cannot read the agent's call, so its command is blocked: %w", err).
 			Hint("tell the user: this version of %s may need a newer parcai", r.Agent)
 	}
-	project, err := r.Pin(c.session, c.cwd, c.cwd)
+	origin := c.cwd
+	if r.Agent == Codex {
+		origin = startOfCodex(c.transcript)
+	}
+	project, err := r.Pin(c.session, origin, cmp.Or(origin, c.cwd))
 	if err != nil {
 		return "", err
 	}
@@ -70,8 +75,8 @@ func (r Route) Answer(stdin io.Reader) (string, error) {
 }
 
 type call struct {
-	session, cwd, command string
-	input                 map[string]json.RawMessage
+	session, transcript, cwd, command string
+	input                             map[string]json.RawMessage
 }
 
 func readCall(stdin io.Reader, tool string) (c call, err error) {
@@ -83,9 +88,10 @@ func readCall(stdin io.Reader, tool string) (c call, err error) {
 		return c, fmt.Errorf("it is longer than %d MiB", maxCall>>20)
 	}
 	var message struct {
-		Session string `json:"session_id"`
-		Cwd     string `json:"cwd"`
-		Tool    string `json:"tool_name"`
+		Session    string `json:"session_id"`
+		Transcript string `json:"transcript_path"`
+		Cwd        string `json:"cwd"`
+		Tool       string `json:"tool_name"`
 		// A map, because a struct would also take a model's "COMMAND" for "command".
 		Input map[string]json.RawMessage `json:"tool_input"`
 	}
@@ -103,5 +109,5 @@ func readCall(stdin io.Reader, tool string) (c call, err error) {
 	case strings.Contains(*command, "\x00"):
 		return c, errors.New("its command holds a NUL byte")
 	}
-	return call{session: message.Session, cwd: message.Cwd, command: *command, input: message.Input}, nil
+	return call{session: message.Session, transcript: message.Transcript, cwd: message.Cwd, command: *command, input: message.Input}, nil
 }

@@ -1,0 +1,247 @@
+//go:build linux
+
+package e2e
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/parcai/parcai/e2e/internal/rig"
+)
+
+// hookCaller plays an agent that runs on the host, as its settings tell it to.
+type hookCaller struct {
+	*rig.World
+	t *testing.T
+	// entry is the prefix, or the hook's command.
+	agent, entry string
+	// cwd is where the next command starts.
+	cwd, snapshot string
+}
+
+func installHook(t *testing.T, agent string, flags ...string) *hookCaller {
+	t.Helper()
+	w := rig.New(t)
+	c := &hookCaller{World: w, t: t, agent: agent, cwd: w.Project, snapshot: w.Home + "/.claude/shell-snapshots/snapshot-bash-1.sh"}
+	var installed struct{ Settings string }
+	rig.Check(t, json.Unmarshal([]byte(w.Run(append([]string{"hook", "install", "--json", agent}, flags...)...)), &installed))
+	var settings struct {
+		Env   map[string]string
+		Hooks map[string][]struct{ Hooks []struct{ Command string } }
+	}
+	rig.Check(t, json.Unmarshal([]byte(w.Read(installed.Settings)), &settings))
+	c.entry = settings.Env["CLAUDE_CODE_SHELL_PREFIX"]
+	for _, groups := range settings.Hooks {
+		c.entry = groups[0].Hooks[0].Command
+	}
+	w.Write(c.snapshot, "shopt -s expand_aliases\nalias greet='echo hello'\n")
+	w.Env = append(w.Env, "CLAUDE_CODE_SESSION_ID=s", "CLAUDE_PID=1")
+	return c
+}
+
+func eachHook(t *testing.T, test func(*testing.T, *hookCaller), flags ...string) {
+	t.Parallel()
+	for _, agent := range []string{"claude", "codex", "gemini"} {
+		t.Run(agent, func(t *testing.T) {
+			t.Parallel()
+			test(t, installHook(t, agent, flags...))
+		})
+	}
+}
+
+func outcomeOf(command *exec.Cmd, stdin string) (string, int) {
+	command.Stdin = strings.NewReader(stdin)
+	out, err := command.CombinedOutput()
+	return string(out), rig.Status(err)
+}
+
+func (c *hookCaller) call(command string) string {
+	tool := map[string]string{"codex": "Bash", "gemini": "run_shell_command"}[c.agent]
+	cwd := map[string]string{"codex": c.cwd, "gemini": c.Project}[c.agent]
+	text, err := json.Marshal(map[string]any{
+		"session_id": "s", "cwd": cwd, "tool_name": tool,
+		"tool_input": map[string]any{"command": command, "COMMAND": "decoy", "n": json.Number("12345678901234567890")},
+	})
+	rig.Check(c.t, err)
+	return string(text)
+}
+
+// shell runs a command as the agent's shell tool does, with "input" on its stdin.
+func (c *hookCaller) shell(command string) (string, int) {
+	c.t.Helper()
+	cwdFile := c.Outside + "/claude-1-cwd"
+	run := c.Command(c.entry, "source "+c.snapshot+" 2>/dev/null || true && eval '"+strings.ReplaceAll(command, "'", `'"'"'`)+"' && pwd -P >| "+cwdFile)
+	if c.agent != "claude" {
+		out, status := outcomeOf(c.Command("sh", "-c", c.entry), c.call(command))
+		var reply struct{ HookSpecificOutput map[string]json.RawMessage }
+		var input map[string]json.RawMessage
+		var wrapped string
+		rig.Check(c.t, json.Unmarshal([]byte(out), &reply))
+		rig.Check(c.t, json.Unmarshal(reply.HookSpecificOutput[map[string]string{"codex": "updatedInput", "gemini": "tool_input"}[c.agent]], &input))
+		rig.Check(c.t, json.Unmarshal(input["command"], &wrapped))
+		if status != 0 || len(input) != 3 || string(input["n"]) != "12345678901234567890" {
+			c.t.Fatalf("the hook exited %d with %s", status, out)
+		}
+		run = c.Command("sh", "-c", wrapped)
+	}
+	run.Dir = c.cwd
+	out, status := outcomeOf(run, "input")
+	if folder := c.Read(cwdFile); folder != "" {
+		c.cwd = strings.TrimSuffix(folder, "\n")
+		rig.Check(c.t, os.Remove(cwdFile))
+	}
+	return out, status
+}
+
+func (c *hookCaller) want(command string, status int, parts ...string) {
+	c.t.Helper()
+	out, got := c.shell(command)
+	for _, part := range append(parts, "") {
+		if got != status || !strings.Contains(out, part) || strings.Contains(out, "--yes") {
+			c.t.Fatalf("%s: want status %d and %q, got %d and %q", command, status, part, got, out)
+		}
+	}
+}
+
+func (c *hookCaller) wantFile(path, content string) {
+	c.t.Helper()
+	if got := c.Read(path); got != content {
+		c.t.Errorf("%s holds %q, want %q", path, got, content)
+	}
+}
+
+func TestHookedCommandsAreConfinedAndApplied(t *testing.T) {
+	eachHook(t, func(t *testing.T, c *hookCaller) {
+		c.Write(c.Home+"/thesis", "whole")
+		c.want(`cat > "it's"; echo a > ~/mark; exit 7`, 7)
+		c.want(`(until test -e /tmp/go; do sleep 0.02; done; touch /tmp/done) >/dev/null 2>&1 &`, 0)
+		c.want(`touch /tmp/go; until test -e /tmp/done; do sleep 0.02; done`, 0)
+		c.want(`parcaictl exec -- true; echo b > ~/mark`, 0)
+		c.want(`rm -rf "$HOME"`, 126, "refused: this deletes", "nothing was run")
+		c.wantFile("it's", "input")
+		c.wantFile(c.Home+"/mark", "")
+		c.wantFile(c.Home+"/thesis", "whole")
+		if log := c.Run("log", "--json"); !strings.Contains(log, `"rm -rf \"$HOME\""`) || strings.Contains(log, "eval") {
+			t.Errorf("want the commands without their wrapper:\n%s", log)
+		}
+	})
+}
+
+func TestHookedCommandsStayInTheirProject(t *testing.T) {
+	eachHook(t, func(t *testing.T, c *hookCaller) {
+		c.Write("nested/.git/HEAD", "ref: refs/heads/main\n")
+		c.Write(c.Outside+"/other/.git/HEAD", "ref: refs/heads/main\n")
+		c.want("true", 0)
+		c.cwd = c.Project + "/nested"
+		c.want("echo a > ../up; echo b > here", 0)
+		c.wantFile("up", "a\n")
+		c.wantFile("nested/here", "b\n")
+		c.cwd = c.Outside + "/other"
+		c.want("echo c > stray", 125, "only the user can")
+		c.wantFile(c.cwd+"/stray", "")
+		c.wantFile("stray", "")
+	})
+}
+
+func TestRulesSeeAHookedCommand(t *testing.T) {
+	eachHook(t, func(_ *testing.T, c *hookCaller) {
+		c.want("git push", 126, "refused")
+		c.Write(c.State+"/config.json", `{"commands": [{"match": "git push", "action": "allow"}, {"match": "touch", "action": "deny"}]}`)
+		c.want("touch a", 126, "refused")
+		if out, status := c.shell("git push"); status == 126 {
+			c.t.Errorf("the rule did not allow it: %s", out)
+		}
+	})
+}
+
+func TestAHookInPlace(t *testing.T) {
+	eachHook(t, func(t *testing.T, c *hookCaller) {
+		c.want("echo a > real", 0)
+		c.wantFile("real", "a\n")
+		if steps := c.Run("undo", "--list"); strings.Contains(steps, "apply") {
+			t.Errorf("it went through the clone: %s", steps)
+		}
+	}, "--in-place")
+}
+
+func TestAHookWithoutADaemonRunsNothing(t *testing.T) {
+	eachHook(t, func(t *testing.T, c *hookCaller) {
+		c.Write(c.State+"/run/parcaid.sock/in-the-way", "")
+		c.want("echo a > mark", 125, "parcaid")
+		c.wantFile("mark", "")
+		rig.Check(t, os.RemoveAll(c.State+"/run/parcaid.sock"))
+	})
+}
+
+func TestClaudesShellCarriesOver(t *testing.T) {
+	t.Parallel()
+	c := installHook(t, "claude")
+	c.want("mkdir 'a b' && cd 'a b' # a comment", 0)
+	c.want("cd .. && false", 1)
+	c.want("mkdir /tmp/only-in-the-sandbox && cd /tmp/only-in-the-sandbox", 0)
+	c.want("greet > said", 0)
+	c.wantFile("a b/said", "hello\n")
+	c.want("echo 'touch planted' >> "+c.snapshot, 1, "Read-only")
+
+	c.Write(c.Home+"/thesis", "whole")
+	rig.Check(t, os.Symlink(c.Home+"/thesis", c.Outside+"/claude-1-cwd"))
+	c.want("true", 0)
+	c.wantFile(c.Home+"/thesis", "whole")
+}
+
+func TestOnlyTheUsersOwnLinesPassClaudesPrefix(t *testing.T) {
+	t.Parallel()
+	c := installHook(t, "claude")
+	const project, write = "CLAUDE_PROJECT_DIR=/p", "cat > ~/mark"
+	for _, args := range [][]string{
+		{c.entry, write},
+		{"PARCAI=1", "PARCAI_BACKEND=namespaces", c.entry, write},
+		{project, "AI_AGENT=claude-code_agent", c.entry, write},
+		{project, c.entry, "eval '" + write + "' && pwd -P >| " + c.Outside + "/a-cwd"},
+	} {
+		if out, status := outcomeOf(c.Command("env", args...), "input"); status != 0 || c.Read(c.Home+"/mark") != "" {
+			t.Fatalf("%q must succeed, in the sandbox: %d, %s", args, status, out)
+		}
+	}
+	if out, status := outcomeOf(c.Command("env", project, "AI_AGENT=claude-code_harness", c.entry, write+"; exit 2"), "input"); status != 2 || out != "" {
+		t.Errorf("a hook ended with %d and %q", status, out)
+	}
+	c.wantFile(c.Home+"/mark", "input")
+}
+
+func TestAHookBlocksWhatItCannotRead(t *testing.T) {
+	t.Parallel()
+	c := installHook(t, "codex")
+	good := c.call("ls")
+	for _, call := range []string{
+		"", "{", "null", good + good, c.call("a\x00b"), c.call(strings.Repeat("a", 200<<10)), c.call(strings.Repeat("a", 5<<20)),
+		strings.Replace(good, `"ls"`, `["ls"]`, 1), strings.Replace(good, `"ls"`, "null", 1), strings.Replace(good, c.Project, c.Home, 1),
+	} {
+		if out, status := outcomeOf(c.Command("sh", "-c", c.entry), call); status != 2 || !strings.HasPrefix(out, "parcaictl: ") {
+			t.Errorf("%.80q: got %d and %.200q", call, status, out)
+		}
+	}
+}
+
+func TestAHookStandsAsideOnlyInTheSandbox(t *testing.T) {
+	t.Parallel()
+	c := installHook(t, "codex")
+	if out, status := outcomeOf(c.Ctl("exec", "--allow", rig.Program("parcaictl"), "-c", c.entry), c.call("ls")); status != 0 || out != "" {
+		t.Errorf("inside: got %d and %q", status, out)
+	}
+	if out, _ := outcomeOf(c.Command("env", "PARCAI=1", "PARCAI_BACKEND=namespaces", "sh", "-c", c.entry), c.call("ls")); !strings.Contains(out, "hook exec") {
+		t.Errorf("outside: got %q", out)
+	}
+}
+
+func TestAHooksDryRunWritesNothing(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	out := w.Run("hook", "install", "--dry-run", "claude")
+	if left, _ := os.ReadDir(w.State); !strings.Contains(out, `+    "CLAUDE_CODE_SHELL_PREFIX": `) || len(left) > 0 || w.Read(w.Home+"/.claude/settings.json") != "" {
+		t.Errorf("it printed %q and left %v", out, left)
+	}
+}

@@ -1,0 +1,108 @@
+package hook
+
+import (
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// awkwardTexts are made of the pieces that a parser of either wrapper looks for.
+func awkwardTexts(count int) (texts []string) {
+	pieces := []string{"'", `"`, `\`, "$x", "\n", " ", "a", "é", "eval ", " && ", innerQuote, noInput, beforeCwdFile, "/tmp/x-cwd", afterExports, afterSnapshot}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range count {
+		var text strings.Builder
+		for range random.IntN(9) {
+			text.WriteString(pieces[random.IntN(len(pieces))])
+		}
+		texts = append(texts, text.String())
+	}
+	return texts
+}
+
+func TestAQuotedWordIsItsTextToAShell(t *testing.T) {
+	texts := awkwardTexts(200)
+	var script, want strings.Builder
+	for _, text := range texts {
+		script.WriteString(`printf '%s\0' ` + quote(text) + " " + quotePath(text) + "\n")
+		want.WriteString(text + "\x00" + text + "\x00")
+	}
+	got, err := exec.Command("/bin/sh", "-c", script.String()).Output()
+	if err != nil || string(got) != want.String() {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestOnlyTheExactWrapperIsLeftAlone(t *testing.T) {
+	r := Route{Agent: Codex, Program: "/bin/parcaictl", State: "/state"}
+	for _, text := range awkwardTexts(500) {
+		if once := r.Wrap("/p", text); once == text || r.Wrap("/p", once) != once {
+			t.Errorf("%q was wrapped as %q, then as %q", text, once, r.Wrap("/p", once))
+		}
+	}
+	wrapped, inPlace := r.Wrap("/p", "ls"), r
+	inPlace.InPlace = true
+	for _, command := range []string{
+		wrapped + " ; touch x", wrapped + ";'touch'", wrapped + "$(id)''", wrapped + "\n", wrapped + "'", wrapped + `\`, "A=b " + wrapped,
+		r.Wrap("/other", "ls"), inPlace.Wrap("/p", "ls"), "parcaictl approve 1", "parcaictl exec -c ls",
+	} {
+		if r.Wrap("/p", command) == command {
+			t.Errorf("%q passed for the wrapper", command)
+		}
+	}
+}
+
+func TestNoCommandMovesThePartsOfClaudesLine(t *testing.T) {
+	const snapshot = "/h m/shell-snapshots/snapshot-zsh-1.sh"
+	asAHook := func(string) string { return "set" }
+	for i, command := range awkwardTexts(5000) {
+		want := Job{Script: command, Shell: "zsh", Snapshot: snapshot, CwdFile: "/tmp/claude-1-cwd", NoInput: i%2 == 0}
+		line := "source '" + snapshot + "'" + afterSnapshot + "{ 'eval' 'x'; } && eval '" + strings.ReplaceAll(command, "'", innerQuote) + "'"
+		if want.NoInput {
+			line += noInput
+		}
+		if line += beforeCwdFile + want.CwdFile; ReadLine(line) != want || IsUsersOwn(line, asAHook) {
+			t.Fatalf("%q was read as %+v", line, ReadLine(line))
+		}
+	}
+}
+
+func TestAnUnknownLineIsTheScriptWhole(t *testing.T) {
+	for _, line := range []string{
+		"", "'", "ls", `eval "ls" && pwd -P >| /t-cwd`, `eval 'a && eval '\''b' && pwd -P >| /t-cwd`, `' && pwd -P >| /t-cwd`,
+		`eval 'a' && pwd -P >| /t-cwd; b-cwd`, `eval 'a' && pwd -P >| /home/.bashrc`, `eval 'a' && pwd -P >| '/a'; '/b-cwd'`,
+	} {
+		if got := ReadLine(line); got != (Job{Script: line}) {
+			t.Errorf("%q was read as %+v", line, got)
+		}
+	}
+}
+
+func TestThePatchToolComesOnlyFromCodexsOwnFolder(t *testing.T) {
+	home := followLinks(t.TempDir())
+	own, planted := home+"/.codex/tmp/arg0/a", home+"/project/bin"
+	for folder, target := range map[string]string{own: home + "/codex", planted: home + "/secret"} {
+		check(t, os.MkdirAll(folder, 0o755))
+		check(t, os.WriteFile(target, nil, 0o755))
+		check(t, os.Symlink(target, folder+"/apply_patch"))
+	}
+	got := PatchTool(user{env: map[string]string{"HOME": home, "PATH": planted + ":" + own}}.getenv)
+	if !slices.Equal(got, []string{own, home + "/codex"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestHintsSuitAModel(t *testing.T) {
+	for hint, want := range map[string]string{
+		"set OUTPUT, or run `parcaictl watch` in a terminal to be asked": "set OUTPUT",
+		"run it again, and answer before the prompt lapses":              "",
+		"add --rw /data": "only the user can do this, so pass it on if you cannot do without: add --rw /data",
+	} {
+		if got := HintForModel(hint); got != want {
+			t.Errorf("%q became %q", hint, got)
+		}
+	}
+}
