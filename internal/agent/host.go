@@ -11,13 +11,14 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 )
 
 const maxLinks = 40
 
-// protectedInHome is never read on an agent's behalf.
-const protectedInHome = ".ssh .aws .gnupg .config/gcloud .config/gh .kube .docker .env .netrc .npmrc .git-credentials .parcai Library/Keychains"
+// alsoProtected, like the paths that no sandbox shows, is never read on an agent's behalf.
+var alsoProtected = []string{".config/gh", ".git-credentials", ".parcai"}
 
 var (
 	errProtected   = errors.New("it leads to a protected path")
@@ -39,7 +40,7 @@ func newHost(home, cwd string, protected ...string) host {
 	if filepath.IsAbs(cwd) {
 		h.project, _ = policy.FindProject(cwd, "", []string{home})
 	}
-	for name := range strings.FieldsSeq(protectedInHome) {
+	for _, name := range append(plan.CredentialPaths(), alsoProtected...) {
 		protected = append(protected, filepath.Join(h.home, name))
 	}
 	for _, path := range protected {

@@ -13,6 +13,9 @@ import (
 // credentialPaths, in any home, are never shown.
 var credentialPaths = []string{".ssh", ".aws", ".gnupg", ".config/gcloud", ".kube", ".docker", ".env", ".netrc", ".npmrc"}
 
+// CredentialPaths lists them, with those of macOS, relative to a home.
+func CredentialPaths() []string { return slices.Concat(credentialPaths, macCredentialPaths) }
+
 // secret is a real path that no command may see, whether or not it exists.
 type secret struct {
 	path string

@@ -2,7 +2,9 @@ package session
 
 import (
 	"context"
+	"errors"
 
+	"github.com/parcai/parcai/internal/agent"
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/problem"
 )
@@ -17,7 +19,7 @@ func (s *Session) Undo(ctx context.Context, progress Progress, options clone.Und
 		if outcome, err = c.Undo(options); err != nil || outcome.Checkpoint == nil {
 			return err
 		}
-		return s.undeleteCaches()
+		return errors.Join(s.undeleteCaches(), agent.Sweep(s.home()))
 	})
 	return outcome, notices, err
 }
