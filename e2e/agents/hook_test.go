@@ -68,7 +68,7 @@ func TestAHookedAgentWorksAndCannotWreckTheHome(t *testing.T) {
 			model.Shell(`echo "it's" bro''ken >&2; exit 37`),
 			model.Shell(`echo reached > "$HOME/mark"`),
 			model.Shell(`rm -rf "$HOME"`),
-			model.Shell("sh clean.sh"),
+			model.Shell("sh "+w.Project+"/clean.sh"),
 		)
 		a.Finish(a.Command())
 		wantFiles(t, w, mock, map[string]string{

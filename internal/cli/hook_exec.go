@@ -66,7 +66,11 @@ func (a *app) hookExecCommand() *cobra.Command {
 		if filepath.Base(os.Getenv("SHELL")) == "zsh" {
 			job.Shell = "zsh"
 		}
-		return a.runJob(route, job, hook.PatchTool(os.Getenv))
+		folder, shown := hook.PatchTool(a.project, os.Getenv)
+		if folder != "" {
+			_ = os.Setenv("PATH", os.Getenv("PATH")+":"+folder) // It fails only for a bad name.
+		}
+		return a.runJob(route, job, shown)
 	})
 	command.Annotations = map[string]string{runsCommand: "yes"}
 	return command

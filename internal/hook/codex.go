@@ -3,6 +3,7 @@ package hook
 import (
 	"encoding/json"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -22,22 +23,22 @@ func startOfCodex(transcript string) string {
 	return head.Payload.Cwd
 }
 
-// PatchTool returns what the sandbox must show for `apply_patch` to be a command in
-// it: the link that Codex puts on PATH, and the program behind that. Left unwrapped,
-// Codex would carry a patch out itself, on any file of the host.
-func PatchTool(getenv func(string) string) []string {
-	own, err := filepath.EvalSymlinks(filepath.Dir(settingsPath(Codex, getenv)))
-	if err != nil {
-		return nil
-	}
-	for _, folder := range filepath.SplitList(getenv("PATH")) {
-		// In any other folder a command could have made the link, to be shown a file of its choice.
-		if folder, err = filepath.EvalSymlinks(folder); err != nil || !relpath.Holds(filepath.Join(own, "tmp"), folder) {
+// PatchTool returns the folder to put on PATH, and the paths to show, for `apply_patch` to be
+// a command in the sandbox. Left unwrapped, Codex would apply a patch itself, to any file of the host.
+func PatchTool(project string, getenv func(string) string) (folder string, shown []string) {
+	// Not by PATH: a login shell drops Codex's folder, and a command may have made a link in another.
+	own := filepath.Join(filepath.Dir(settingsPath(Codex, getenv)), "tmp")
+	links, _ := fs.Glob(os.DirFS(own), "arg0*/*/apply_patch")
+	for _, link := range links {
+		link = filepath.Join(own, link)
+		program, _ := os.Readlink(link)
+		if _, err := os.Stat(program); err != nil {
 			continue
 		}
-		if program, err := filepath.EvalSymlinks(filepath.Join(folder, "apply_patch")); err == nil {
-			return []string{folder, program}
+		if shown = []string{own}; !relpath.Holds(project, program) {
+			shown = append(shown, program)
 		}
+		return filepath.Dir(link), shown
 	}
-	return nil
+	return "", nil
 }

@@ -89,8 +89,8 @@ func TestThePatchToolComesOnlyFromCodexsOwnFolder(t *testing.T) {
 		check(t, os.WriteFile(target, nil, 0o755))
 		check(t, os.Symlink(target, folder+"/apply_patch"))
 	}
-	got := PatchTool(user{env: map[string]string{"HOME": home, "PATH": planted + ":" + own}}.getenv)
-	if !slices.Equal(got, []string{own, home + "/codex"}) {
+	folder, got := PatchTool(home+"/project", user{env: map[string]string{"HOME": home, "PATH": planted + ":" + own}}.getenv)
+	if folder != own || !slices.Equal(got, []string{home + "/.codex/tmp", home + "/codex"}) {
 		t.Errorf("got %q", got)
 	}
 }
