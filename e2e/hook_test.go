@@ -218,7 +218,7 @@ func TestAHookBlocksWhatItCannotRead(t *testing.T) {
 	good := c.call("ls")
 	for _, call := range []string{
 		"", "{", "null", good + good, c.call("a\x00b"), c.call(strings.Repeat("a", 200<<10)), c.call(strings.Repeat("a", 5<<20)),
-		strings.Replace(good, `"ls"`, `["ls"]`, 1), strings.Replace(good, `"ls"`, "null", 1), strings.Replace(good, c.Project, c.Home, 1),
+		strings.Replace(good, `"ls"`, `["ls"]`, 1), strings.Replace(good, `"ls"`, "null", 1), strings.NewReplacer(c.Project, c.Home, `"s"`, `"new"`).Replace(good),
 	} {
 		if out, status := outcomeOf(c.Command("sh", "-c", c.entry), call); status != 2 || !strings.HasPrefix(out, "parcaictl: ") {
 			t.Errorf("%.80q: got %d and %.200q", call, status, out)
