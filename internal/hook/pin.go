@@ -8,8 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/termsafe"
 )
 
 // pinLife is how long a pin outlasts its conversation's latest command.
@@ -28,7 +29,7 @@ func (r Route) Pin(conversation, origin, cwd string) (string, error) {
 		_ = os.Chtimes(pin, time.Time{}, time.Now())
 		return string(project), nil
 	}
-	project, err := policy.FindProject(cwd, "", []string{os.Getenv("HOME")})
+	project, err := projectOf(cwd, os.Getenv("HOME"))
 	if err != nil {
 		return "", problem.New("%w", err).Hint("no command can run here: ask the user to start you in a project's folder")
 	}
@@ -40,6 +41,28 @@ func (r Route) Pin(conversation, origin, cwd string) (string, error) {
 		err = writeFile(pin, []byte(project), 0o600)
 	}
 	return project, err
+}
+
+// projectOf finds a project as the daemon does, which has the last word on whether it is fit.
+// The daemon is not asked, because an agent goes ahead when its hook is slow.
+func projectOf(cwd, home string) (string, error) {
+	start, err := filepath.EvalSymlinks(cwd)
+	if err != nil {
+		return "", err
+	}
+	home = followLinks(filepath.Clean(home))
+	fit := func(folder string) bool { return folder != filepath.Dir(folder) && !relpath.Holds(folder, home) }
+	if !fit(start) {
+		return "", problem.New("cannot use %s as the project: it is or holds the home", termsafe.Name(start))
+	}
+	for _, marker := range []string{".git", ".parcai.json"} {
+		for folder := start; fit(folder); folder = filepath.Dir(folder) {
+			if _, err := os.Lstat(filepath.Join(folder, marker)); err == nil {
+				return folder, nil
+			}
+		}
+	}
+	return start, nil
 }
 
 func dropOldPins(folder string) {

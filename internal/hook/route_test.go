@@ -106,3 +106,15 @@ func TestHintsSuitAModel(t *testing.T) {
 		}
 	}
 }
+
+func TestTheProjectIsTheNearestRepositoryBelowTheHome(t *testing.T) {
+	home := followLinks(t.TempDir())
+	for _, folder := range []string{"/.git", "/plain", "/repo/.git", "/repo/a/.parcai.json", "/marked/.parcai.json", "/marked/a"} {
+		check(t, os.MkdirAll(home+folder, 0o755))
+	}
+	for cwd, want := range map[string]string{"": "", "/plain": home + "/plain", "/repo/a": home + "/repo", "/marked/a": home + "/marked"} {
+		if got, err := projectOf(home+cwd, home); got != want || (err != nil) != (want == "") {
+			t.Errorf("%s: got %q, %v", cwd, got, err)
+		}
+	}
+}
