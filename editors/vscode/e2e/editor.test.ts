@@ -1,0 +1,208 @@
+import assert from "node:assert/strict";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Locator } from "playwright-core";
+import { Stage, until } from "./stage";
+
+const before = "[shop]\nname = Corner Shop\ncurrency = EUR\ntax = 19\n";
+const after = before.replace("19", "21");
+
+test("the packaged extension, in code-server, against a real daemon", async (t) => {
+  const stage = new Stage();
+  t.after(() => stage.close());
+  const inShop = (name: string) => join(stage.shop, name);
+  const content = (name: string) => readFileSync(inShop(name), "utf8");
+  const parcaictl = (...args: string[]) => stage.run("parcaictl", args);
+  const sandboxed = (script: string) => parcaictl("exec", "-c", script);
+  stage.write(inShop("shop.ini"), before);
+  stage.write(inShop("notes.txt"), "old\n");
+  stage.write(join(stage.blog, "post.txt"), "post\n");
+  const page = await stage.open();
+
+  const bar = page.locator('.statusbar-item[id="parcai.parcai.status"]');
+  const barSays = (text: string) => bar.filter({ hasText: new RegExp(`parcai: ${text}\\s*$`) }).waitFor();
+  const toast = (text: string | RegExp) => page.locator(".notification-toast", { hasText: text }).first();
+  const dialog = page.locator(".monaco-dialog-box");
+  const press = (within: Locator, name: string) => within.getByRole("button", { name, exact: true }).click();
+  const row = (view: string, name: string | RegExp) =>
+    page.locator(".pane", { hasText: view }).getByRole("treeitem").filter({ hasText: name }).first();
+  const staged = (name: string | RegExp) => row("Staged Changes", name);
+  const onScreen = (where: string, text: RegExp) => page.locator(where, { hasText: text }).first().waitFor();
+  const shoot = (name: string) => page.screenshot({ path: `out/screenshots/${name}.png` });
+  const act = async (item: Locator, name: string) => {
+    await item.hover();
+    await press(item, name);
+  };
+  const pick = async (label: string) => page.locator(".quick-input-list .label-name").getByText(label, { exact: true }).first().click();
+  const palette = async (command: string) => {
+    await page.keyboard.press("F1");
+    await page.locator(".quick-input-box input").fill(`>${command}`);
+    await pick(command);
+  };
+  const clear = () => palette("Notifications: Clear All Notifications");
+
+  // Each step builds on the last, so the first failure ends the run.
+  let broken = false;
+  const step = (name: string, body: () => Promise<void>) =>
+    t.test(name, { skip: broken && "an earlier step failed" }, async () => {
+      try {
+        await body();
+        await clear();
+      } catch (error) {
+        broken = true;
+        await shoot("failure");
+        throw error;
+      }
+    });
+
+  await step("starts the daemon only when asked", async () => {
+    await barSays("not connected");
+    assert.equal(existsSync(join(stage.home, ".parcai")), false);
+    await bar.click();
+    await barSays("0 staged");
+    await bar.click();
+  });
+
+  await step("lists changes, and opens a diff", async () => {
+    await sandboxed("sed -i s/19/21/ shop.ini; echo new > notes.txt; echo 'export A=1' > .envrc; echo hi > hello.txt");
+    stage.write(inShop("notes.txt"), "mine\n");
+    await stage.run("parcaictl", ["exec", "-c", "echo bytes > $'caf\\xe9.txt'"], stage.blog);
+    await barSays("5 staged");
+    await staged(/\.envrc.*held/).waitFor();
+    await staged(/notes\.txt.*conflict/).waitFor();
+    await staged("caf\\xe9.txt").click();
+    await onScreen(".editor.modified", /bytes/);
+    await staged("shop.ini").click();
+    await onScreen(".editor.modified", /tax\s=\s21/);
+    await onScreen(".monaco-diff-editor", /tax\s=\s19/);
+  });
+
+  await step("dismissing a prompt answers nothing, and no refuses", async () => {
+    const command = stage.start("parcaictl", ["exec", "-c", 'rm -rf "$PWD/$BUILD"']);
+    await toast("BUILD").waitFor();
+    await barSays("5 staged, 1 prompt");
+    await shoot("review");
+    await clear();
+    await bar.click();
+    assert.equal(command.child.exitCode, null);
+    await press(toast("BUILD"), "No");
+    assert.equal(await command.done, 126);
+  });
+
+  await step("a command's text is no link, and yes runs it", async () => {
+    const command = stage.start("parcaictl", ["exec", "-c", `: '[x](command:parcai.applyAll)'; rm -rf "$OUT${stage.root}/decoy"*; echo ran`]);
+    await toast("command:parcai.applyAll").waitFor();
+    assert.equal(await toast("OUT").locator(".notification-list-item-message a").count(), 0);
+    await press(toast("OUT"), "Yes, Once");
+    assert.equal(await command.done, 0);
+    assert.match(command.output(), /ran/);
+  });
+
+  await step("applies one file, and undoes it", async () => {
+    await act(staged("shop.ini"), "Apply");
+    await barSays("4 staged");
+    assert.equal(content("shop.ini"), after);
+    assert.equal(existsSync(inShop("hello.txt")), false);
+    await palette("parcai: Undo Last Step");
+    await barSays("5 staged");
+    assert.equal(content("shop.ini"), before);
+  });
+
+  await step("held files and conflicts need a yes", async () => {
+    await act(staged(/^shop\//), "Apply");
+    await onScreen(".monaco-dialog-box", /\.envrc/);
+    await shoot("held");
+    await press(dialog, "Leave Staged");
+    await onScreen(".monaco-dialog-box", /notes\.txt/);
+    await press(dialog, "Leave Staged");
+    await barSays("3 staged");
+    assert.deepEqual([content("shop.ini"), content("notes.txt"), existsSync(inShop(".envrc"))], [after, "mine\n", false]);
+    await act(staged(".envrc"), "Apply");
+    await press(dialog, "Apply Held Files");
+    await barSays("2 staged");
+    await act(staged("notes.txt"), "Apply");
+    await press(dialog, "Replace Mine");
+    await barSays("1 staged");
+    assert.deepEqual([content("notes.txt"), content(".envrc")], ["new\n", "export A=1\n"]);
+  });
+
+  await step("undoes one file of an apply", async () => {
+    await row("Recent Steps", /apply.*2 files/).click();
+    await act(row("Recent Steps", "hello.txt"), "Undo This File");
+    await toast("Undid hello.txt").waitFor();
+    await barSays("2 staged");
+    assert.deepEqual([content("shop.ini"), existsSync(inShop("hello.txt"))], [after, false]);
+    await act(staged("caf\\xe9.txt"), "Discard");
+    await barSays("1 staged");
+  });
+
+  await step("undoes one file of a discard", async () => {
+    await sandboxed("echo bye > bye.txt");
+    await barSays("2 staged");
+    await palette("parcai: Discard All");
+    await press(dialog, "Discard");
+    await barSays("0 staged");
+    await row("Recent Steps", /discard.*2 files/).click();
+    await act(row("Recent Steps", "bye.txt"), "Undo This File");
+    await toast("Undid bye.txt").waitFor();
+    assert.doesNotMatch(await parcaictl("status"), /hello/);
+    await staged("bye.txt").waitFor();
+  });
+
+  await step("asks about a file that changed after its diff was opened", async () => {
+    await staged("bye.txt").click();
+    await onScreen(".editor.modified", /bye/);
+    await sandboxed("echo later >> bye.txt");
+    await onScreen(".editor.modified", /later/);
+    await act(staged("bye.txt"), "Apply");
+    await onScreen(".monaco-dialog-box", /changed after you opened/);
+    await press(dialog, "Cancel");
+    assert.equal(existsSync(inShop("bye.txt")), false);
+  });
+
+  await step("shows an escalation whole before it offers a yes", async () => {
+    const command = stage.start("parcaictl", ["exec", "--escalate", "-c", `echo first${" ".repeat(200)}; echo last`]);
+    await toast("echo first").getByRole("button", { name: "Show" }).waitFor();
+    assert.equal(await toast("echo first").getByRole("button", { name: /Yes|Session/ }).count(), 0);
+    await press(toast("echo first"), "Show");
+    await onScreen(".view-lines", /echo\slast/);
+    await toast("Yes, Once").waitFor();
+    await shoot("escalation");
+    await press(toast("echo first"), "Yes, Once");
+    assert.equal(await command.done, 0);
+  });
+
+  await step("says when a prompt was answered elsewhere", async () => {
+    const command = stage.start("parcaictl", ["exec", "--escalate", "--", "true"]);
+    await barSays("1 staged, 1 prompt");
+    const id = /"id":\s*"(\w+)"/.exec(await parcaictl("watch", "--once", "--json"))?.[1];
+    await parcaictl("deny", id ?? "");
+    await toast("Answered elsewhere with no").waitFor();
+    assert.equal(await command.done, 126);
+  });
+
+  await step("the terminal profile is sandboxed", async () => {
+    await palette("Terminal: Create New Terminal (With Profile)");
+    await pick("parcai sandbox");
+    await pick("shop");
+    await onScreen(".xterm-rows", /\$/);
+    await page.locator(".xterm-screen").last().click();
+    await page.keyboard.type("echo typed > typed.txt\n");
+    await staged("typed.txt").waitFor();
+    assert.equal(existsSync(inShop("typed.txt")), false);
+    await shoot("terminal");
+  });
+
+  await step("leaves a stopped daemon stopped, and reconnects to the next", async () => {
+    await parcaictl("daemon", "stop");
+    await barSays("not connected");
+    await sleep(6000);
+    assert.equal(await stage.start("parcaictl", ["daemon", "status"]).done, 1);
+    await parcaictl("daemon", "start");
+    await barSays("2 staged");
+    await sandboxed("echo again > again.txt");
+    await until("the new change", () => staged("again.txt").isVisible());
+  });
+});

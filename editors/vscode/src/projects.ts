@@ -1,0 +1,120 @@
+// What is staged in each project of the workspace, kept fresh.
+import { homedir } from "node:os";
+import * as vscode from "vscode";
+import { unary, type Daemon } from "./daemon";
+import type { Link } from "./link";
+import type { Status, Step, Target } from "./messages";
+import { key } from "./paths";
+import { isSandboxed } from "./terminal";
+import { reason } from "./text";
+import { settings } from "./ui";
+
+/** A project as it was at one refresh. Actions get the one that was on the screen. */
+export interface Project {
+  root: Buffer;
+  target: Target;
+  status: Status;
+  steps: Step[];
+}
+
+const settleMs = 250;
+const pollMs = 3000;
+const listedSteps = 20;
+
+export function targetAt(root: Buffer, session = settings().session): Target {
+  return { cwd: root, project: root, session, home: Buffer.from(homedir()) };
+}
+
+async function load(daemon: Daemon, folder: string): Promise<Project> {
+  const status = await daemon.status({ ...targetAt(Buffer.from(folder)), project: undefined });
+  const target = targetAt(status.project);
+  const { steps } = await unary<{ steps: Step[] }>((done) => daemon.api.Timeline({ target, paths: true }, done));
+  return { root: status.project, target, status, steps: steps.slice(0, listedSteps) };
+}
+
+export class Projects implements vscode.Disposable {
+  all: Project[] = [];
+  /** Why a folder is not among them. */
+  failures: string[] = [];
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+  private shown = "";
+  private timer: NodeJS.Timeout | undefined;
+  private due = Infinity;
+  private queue = Promise.resolve();
+  private queued = false;
+  /** Nine times what the last refresh took, so that a large project costs a tenth of a core. */
+  private restMs = 0;
+
+  constructor(private readonly link: Link) {}
+
+  has(root: Buffer): boolean {
+    return this.all.some((project) => project.root.equals(root));
+  }
+
+  soon(): void {
+    this.schedule(Math.max(settleMs, Math.min(this.restMs, pollMs)));
+  }
+
+  refresh(): Promise<void> {
+    if (!this.queued) {
+      this.queued = true;
+      this.queue = this.queue.then(() => {
+        this.queued = false;
+        return this.look();
+      });
+    }
+    return this.queue;
+  }
+
+  private schedule(ms: number): void {
+    if (Date.now() + ms >= this.due) return;
+    clearTimeout(this.timer);
+    this.due = Date.now() + ms;
+    this.timer = setTimeout(() => {
+      this.due = Infinity;
+      void this.refresh();
+    }, ms);
+  }
+
+  private async look(): Promise<void> {
+    const { daemon } = this.link;
+    const began = Date.now();
+    const found = new Map<string, Project>();
+    const failures: string[] = [];
+    for (const { uri, name } of vscode.workspace.workspaceFolders ?? []) {
+      if (!daemon || uri.scheme !== "file") continue;
+      try {
+        const project = await load(daemon, uri.fsPath);
+        found.set(key(project.root), project);
+      } catch (error) {
+        failures.push(`${name}: ${reason(error)}`);
+      }
+    }
+    this.restMs = 9 * (Date.now() - began);
+    [this.all, this.failures] = [[...found.values()], failures];
+    const shown = JSON.stringify([failures, this.all.map((p) => [p.target, p.status.revision, p.steps.map((step) => step.id)])]);
+    if (shown !== this.shown) {
+      this.shown = shown;
+      this.changed.fire();
+    }
+    if (daemon && (await this.busy(daemon))) this.schedule(Math.max(pollMs, this.restMs));
+  }
+
+  // The log tells of a command only at its end.
+  private async busy(daemon: Daemon): Promise<boolean> {
+    if (vscode.window.terminals.some(isSandboxed)) return true;
+    const name = settings().session || "default";
+    const listed = unary<{ sessions: { project: Buffer; name: string; commands: number }[] }>((done) => daemon.api.ListSessions({}, done));
+    return listed.then(
+      ({ sessions }) => sessions.some((session) => session.commands > 0 && session.name === name && this.has(session.project)),
+      () => false,
+    );
+  }
+
+  dispose(): void {
+    clearTimeout(this.timer);
+    this.due = 0;
+    this.changed.dispose();
+  }
+}
