@@ -146,8 +146,8 @@ func TestDoctorReportsABrokenConfiguration(t *testing.T) {
 func TestDoctorDoesNotBlameTheConfigurationForABackend(t *testing.T) {
 	t.Parallel()
 	w := doctorWorld(t)
-	found := diagnose(t, w.Ctl("doctor", "--json", "--backend", "nope"), 1)
-	if found.others("not_checked") != "daemon:holds config:holds run:failed" || !strings.Contains(found.Checks[2].Detail, `"nope"`) {
+	found := diagnose(t, w.Ctl("doctor", "--json", "--backend", "sandbox-exec"), 1)
+	if found.others("not_checked") != "daemon:holds config:holds run:failed" || !strings.Contains(found.Checks[2].Detail, "cannot run commands on linux") {
 		t.Errorf("got %+v", found)
 	}
 }
