@@ -53,6 +53,8 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
       } catch (error) {
         broken = true;
         await shoot("failure");
+        await palette("Notifications: Show Notifications").catch(() => undefined);
+        t.diagnostic(`on the screen: ${await page.locator("body").innerText()}`);
         throw error;
       }
     });

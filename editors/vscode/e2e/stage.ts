@@ -73,6 +73,8 @@ export class Stage {
     fs.mkdirSync(join(this.root, "bin"));
     for (const name of ["parcaid", "parcaictl"]) fs.copyFileSync(join(this.programs, name), join(this.root, "bin", name));
     fs.copyFileSync("parcai.vsix", join(this.root, "parcai.vsix"));
+    // Extensions get a login shell's environment, and /etc/profile may set PATH anew.
+    this.write(join(this.home, ".profile"), `PATH='${join(this.root, "bin")}':$PATH\n`);
     this.write(join(data, "User", "settings.json"), JSON.stringify(editorSettings));
     // A workspace must not be able to choose the program or the session.
     const planted = { "parcai.path": join(this.root, "planted"), "parcai.session": "planted" };
