@@ -29,6 +29,12 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
   const row = (view: string, name: string | RegExp) =>
     page.locator(".pane", { hasText: view }).getByRole("treeitem").filter({ hasText: name }).first();
   const staged = (name: string | RegExp) => row("Staged Changes", name);
+  // The view follows the status bar, and a row's buttons act on what that row showed.
+  const stagedAre = async (files: number) => {
+    await barSays(`${files} staged`);
+    const rows = page.locator(".pane", { hasText: "Staged Changes" }).locator('[role="treeitem"][aria-level="2"]');
+    await until(`${files} rows`, async () => (await rows.count()) === files);
+  };
   const onScreen = (where: string, text: RegExp) => page.locator(where, { hasText: text }).first().waitFor();
   const shoot = (name: string) => page.screenshot({ path: `out/screenshots/${name}.png` });
   const act = async (item: Locator, name: string) => {
@@ -50,6 +56,8 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
       try {
         await body();
         await clear();
+        // The editor pops up at most three notifications in 0.8 seconds.
+        await sleep(1000);
       } catch (error) {
         broken = true;
         await shoot("failure");
@@ -71,7 +79,7 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
     await sandboxed("sed -i s/19/21/ shop.ini; echo new > notes.txt; echo 'export A=1' > .envrc; echo hi > hello.txt");
     stage.write(inShop("notes.txt"), "mine\n");
     await stage.run("parcaictl", ["exec", "-c", "echo bytes > $'caf\\xe9.txt'"], stage.blog);
-    await barSays("5 staged");
+    await stagedAre(5);
     await staged(/\.envrc.*held/).waitFor();
     await staged(/notes\.txt.*conflict/).waitFor();
     await staged("caf\\xe9.txt").click();
@@ -104,11 +112,11 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
 
   await step("applies one file, and undoes it", async () => {
     await act(staged("shop.ini"), "Apply");
-    await barSays("4 staged");
+    await stagedAre(4);
     assert.equal(content("shop.ini"), after);
     assert.equal(existsSync(inShop("hello.txt")), false);
     await palette("parcai: Undo Last Step");
-    await barSays("5 staged");
+    await stagedAre(5);
     assert.equal(content("shop.ini"), before);
   });
 
@@ -119,14 +127,14 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
     await press(dialog, "Leave Staged");
     await onScreen(".monaco-dialog-box", /notes\.txt/);
     await press(dialog, "Leave Staged");
-    await barSays("3 staged");
+    await stagedAre(3);
     assert.deepEqual([content("shop.ini"), content("notes.txt"), existsSync(inShop(".envrc"))], [after, "mine\n", false]);
     await act(staged(".envrc"), "Apply");
     await press(dialog, "Apply Held Files");
-    await barSays("2 staged");
+    await stagedAre(2);
     await act(staged("notes.txt"), "Apply");
     await press(dialog, "Replace Mine");
-    await barSays("1 staged");
+    await stagedAre(1);
     assert.deepEqual([content("notes.txt"), content(".envrc")], ["new\n", "export A=1\n"]);
   });
 
@@ -134,29 +142,30 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
     await row("Recent Steps", /apply.*2 files/).click();
     await act(row("Recent Steps", "hello.txt"), "Undo This File");
     await toast("Undid hello.txt").waitFor();
-    await barSays("2 staged");
+    await stagedAre(2);
     assert.deepEqual([content("shop.ini"), existsSync(inShop("hello.txt"))], [after, false]);
     await act(staged("caf\\xe9.txt"), "Discard");
-    await barSays("1 staged");
+    await stagedAre(1);
   });
 
   await step("undoes one file of a discard", async () => {
     await sandboxed("echo bye > bye.txt");
-    await barSays("2 staged");
+    await stagedAre(2);
     await palette("parcai: Discard All");
     await press(dialog, "Discard");
-    await barSays("0 staged");
+    await stagedAre(0);
     await row("Recent Steps", /discard.*2 files/).click();
     await act(row("Recent Steps", "bye.txt"), "Undo This File");
     await toast("Undid bye.txt").waitFor();
     assert.doesNotMatch(await parcaictl("status"), /hello/);
-    await staged("bye.txt").waitFor();
+    await stagedAre(1);
   });
 
   await step("asks about a file that changed after its diff was opened", async () => {
     await staged("bye.txt").click();
     await onScreen(".editor.modified", /bye/);
-    await sandboxed("echo later >> bye.txt");
+    await sandboxed("echo later >> bye.txt; touch more.txt");
+    await stagedAre(2);
     await onScreen(".editor.modified", /later/);
     await act(staged("bye.txt"), "Apply");
     await onScreen(".monaco-dialog-box", /changed after you opened/);
@@ -178,22 +187,22 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
 
   await step("says when a prompt was answered elsewhere", async () => {
     const command = stage.start("parcaictl", ["exec", "--escalate", "--", "true"]);
-    await barSays("1 staged, 1 prompt");
+    await barSays("2 staged, 1 prompt");
     const id = /"id":\s*"(\w+)"/.exec(await parcaictl("watch", "--once", "--json"))?.[1];
     await parcaictl("deny", id ?? "");
     await toast("Answered elsewhere with no").waitFor();
     assert.equal(await command.done, 126);
   });
 
-  await step("the terminal profile is sandboxed", async () => {
-    await palette("Terminal: Create New Terminal (With Profile)");
-    await pick("parcai sandbox");
-    await pick("shop");
+  await step("the terminal is sandboxed, in the folder that was chosen", async () => {
+    await palette("parcai: Open Sandboxed Terminal");
+    await pick("blog");
     await onScreen(".xterm-rows", /\$/);
     await page.locator(".xterm-screen").last().click();
     await page.keyboard.type("echo typed > typed.txt\n");
     await staged("typed.txt").waitFor();
-    assert.equal(existsSync(inShop("typed.txt")), false);
+    assert.match(await stage.run("parcaictl", ["status"], stage.blog), /typed\.txt/);
+    assert.equal(existsSync(join(stage.blog, "typed.txt")), false);
     await shoot("terminal");
   });
 
@@ -203,7 +212,7 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
     await sleep(6000);
     assert.equal(await stage.start("parcaictl", ["daemon", "status"]).done, 1);
     await parcaictl("daemon", "start");
-    await barSays("2 staged");
+    await stagedAre(3);
     await sandboxed("echo again > again.txt");
     await until("the new change", () => staged("again.txt").isVisible());
   });

@@ -7,7 +7,7 @@ import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium, type Browser, type Page } from "playwright-core";
 
-export const patienceMs = 60_000;
+export const patienceMs = 120_000;
 const nobody = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
 
 function required(name: string, what: string): string {
@@ -17,9 +17,10 @@ function required(name: string, what: string): string {
 }
 
 export async function until<T>(what: string, probe: () => T | Promise<T>): Promise<NonNullable<T>> {
-  for (const deadline = Date.now() + patienceMs; Date.now() < deadline; await sleep(100)) {
+  for (const deadline = Date.now() + patienceMs; Date.now() < deadline; ) {
     const value = await probe();
     if (value) return value;
+    await sleep(100);
   }
   throw new Error(`gave up waiting for ${what}`);
 }
@@ -118,6 +119,9 @@ const editorSettings = {
   "workbench.startupEditor": "none",
   "workbench.reduceMotion": "on",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
+  // On a slow machine, a tooltip would cover the next button, and a late change of focus would close the palette.
+  "workbench.hover.delay": 3_600_000,
+  "workbench.quickOpen.closeOnFocusLost": false,
   "chat.disableAIFeatures": true,
   "git.enabled": false,
   "terminal.integrated.gpuAcceleration": "off",

@@ -8,7 +8,7 @@ import { Prompts, promptScheme } from "./prompts";
 import { rowsOf } from "./rows";
 import { Settler } from "./settle";
 import { showState } from "./statusbar";
-import { isSandboxed, terminalOptions } from "./terminal";
+import { isSandboxed, openTerminal, terminalOptions } from "./terminal";
 import { inert, showPath } from "./text";
 import { fail, tell } from "./ui";
 import { changeItems, stepItems, Tree, type Item } from "./views";
@@ -43,7 +43,7 @@ export function activate(context: vscode.ExtensionContext): void {
     workspace.registerFileSystemProvider(fileScheme, diffs, { isReadonly: true, isCaseSensitive: true }),
     workspace.registerTextDocumentContentProvider(promptScheme, prompts),
     window.registerTerminalProfileProvider("parcai.shell", {
-      provideTerminalProfile: () => terminalOptions().then((options) => options && new vscode.TerminalProfile(options)),
+      provideTerminalProfile: () => new vscode.TerminalProfile(terminalOptions()),
     }),
     link.onDidChange(() => {
       redraw();
@@ -121,10 +121,7 @@ function commands(link: Link, projects: Projects, diffs: Diffs, prompts: Prompts
       link.lookAgain();
       return projects.refresh();
     },
-    terminal: async () => {
-      const options = await terminalOptions();
-      if (options) vscode.window.createTerminal(options).show();
-    },
+    terminal: openTerminal,
     diff: (project: Project, change: Change) => diffs.open(project, change),
     apply: ({ project, path }: Item) => settle(project, (settler) => settler.apply(path ? [path] : [], diffs)),
     discard: ({ project, path }: Item) => settle(project, (settler) => settler.discard(path ? [path] : [])),

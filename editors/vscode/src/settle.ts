@@ -10,6 +10,7 @@ import { absolute, key } from "./paths";
 import type { Project } from "./projects";
 import { count, firstOf, reason, showPath } from "./text";
 import { confirm, tell, warn } from "./ui";
+import { heldQuestion } from "./wording";
 
 const listed = 15;
 
@@ -113,19 +114,18 @@ export class Settler {
 
   /** Undefined if the user cancelled. */
   private async applyAsking(paths: Buffer[], { changes, revision }: Status): Promise<Outcome | undefined> {
-    const ask = async (some: Change[], question: string, line: (change: Change) => string, yes: string) => {
-      if (some.length === 0) return false;
+    const ask = async (lines: string[], { question, yes }: { question: string; yes: string[] }) => {
+      if (lines.length === 0) return false;
       // Enter presses the first button, so the safe one comes first.
-      const picked = await confirm(question, firstOf(some.map(line), listed), "Leave Staged", yes);
-      return picked === undefined ? undefined : picked === yes;
+      const picked = await confirm(question, firstOf(lines, listed), "Leave Staged", ...yes);
+      return picked === undefined ? undefined : yes.includes(picked);
     };
-    const held = changes.filter((change) => change.held);
-    const heldQuestion = `Apply ${count(held.length, "held file")}? Held files can run code outside the sandbox.`;
-    const includeHeld = await ask(held, heldQuestion, (change) => `${showPath(change.path)}: ${change.held}`, "Apply Held Files");
+    const held = changes.filter((change) => change.held).map((change) => `${showPath(change.path)}: ${change.held}`);
+    const includeHeld = await ask(held, heldQuestion(held, listed));
     if (includeHeld === undefined) return undefined;
-    const conflicts = changes.filter((change) => change.conflict);
-    const conflictQuestion = `You changed ${count(conflicts.length, "file")} too. Replace your version? Undo brings it back.`;
-    const replace = await ask(conflicts, conflictQuestion, (change) => showPath(change.path), "Replace Mine");
+    const conflicts = changes.filter((change) => change.conflict).map((change) => showPath(change.path));
+    const question = `You changed ${count(conflicts.length, "file")} too. Replace your version? Undo brings it back.`;
+    const replace = await ask(conflicts, { question, yes: ["Replace Mine"] });
     if (replace === undefined) return undefined;
     const prefer = replace ? "SIDE_CLONE" : "SIDE_UNSPECIFIED";
     return outcomeOf(this.daemon.api.Apply({ target: this.project.target, paths: this.inProject(paths), revision, includeHeld, prefer }), warn);

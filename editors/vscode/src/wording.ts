@@ -5,9 +5,13 @@ import { count, inert, showPath } from "./text";
 export const choice = { once: "Yes, Once", session: "For the Session", no: "No", show: "Show" } as const;
 export type Choice = (typeof choice)[keyof typeof choice];
 
-/** Only a confined command or a host can be approved unread: not an escalation, nor a kind that is new to us. */
+/** The editor cuts a notification at 1,000 characters, and a low window shows fewer. */
+const mostInNotification = 600;
+
+/** A yes needs no Show only for a confined command or a host, and only if the notification holds all of the prompt. */
 export function choices(prompt: Prompt, read: boolean): Choice[] {
-  if (!read && prompt.kind !== "PROMPT_KIND_COMMAND" && prompt.kind !== "PROMPT_KIND_HOST") return [choice.show, choice.no];
+  const confined = prompt.kind === "PROMPT_KIND_COMMAND" || prompt.kind === "PROMPT_KIND_HOST";
+  if (!read && !(confined && oneParagraph(prompt).length <= mostInNotification)) return [choice.show, choice.no];
   return [choice.once, ...(prompt.remember ? [choice.session] : []), choice.no, choice.show];
 }
 
@@ -21,24 +25,36 @@ function cut(text: string, most: number): string {
   return chars.length > most ? `${chars.slice(0, most).join("")}…` : text;
 }
 
-/** The consequence comes first. The parts are cut so that all fit in a notification's 1,000 characters. */
+function capitalized(text: string): string {
+  return text.replace(/^./, (first) => first.toUpperCase());
+}
+
+function coverage({ remember }: Prompt): string[] {
+  return remember ? [`"${choice.session}" covers ${remember}.`] : [];
+}
+
+function oneParagraph(prompt: Prompt): string {
+  const consequence = `${[capitalized(prompt.title), ...prompt.details].join("; ")}.`;
+  const command = prompt.command.length > 0 ? [`Command: ${prompt.command.join(" ⏎ ")}`] : [];
+  return inert([consequence, ...command, `(in ${showPath(prompt.project)}).`, prompt.question, ...coverage(prompt)].join(" "));
+}
+
+/** The notification's text, with the consequence first. */
 export function summary(prompt: Prompt): string {
-  const title = cut(prompt.title, 300).replace(/^./, (first) => first.toUpperCase());
-  const command = prompt.command.length > 0 ? ` Command: ${cut(prompt.command.join(" ⏎ "), 120)}` : "";
-  return inert(`${title}. ${prompt.question}${command} (in ${cut(showPath(prompt.project), 100)})`);
+  return cut(oneParagraph(prompt), mostInNotification);
 }
 
 /** The whole prompt. Its lines are folded here, so that no padding can push a part out of sight. */
 export function wholeText(prompt: Prompt): string {
   const fold = (line: string, first: string, rest: string) =>
-    (line.match(/.{1,80}/gsu) ?? [""]).map((part, i) => (i === 0 ? first : rest) + part);
+    (line.match(/.{1,64}/gsu) ?? [""]).map((part, i) => (i === 0 ? first : rest) + part);
   const prose = [
-    prompt.title,
+    capitalized(prompt.title),
     ...prompt.details.map((detail) => `- ${detail}`),
     "",
     `Project: ${showPath(prompt.project)}`,
     `Session: ${prompt.session}`,
-    ...(prompt.remember ? [`"${choice.session}" covers ${prompt.remember}.`] : []),
+    ...coverage(prompt),
   ];
   const command = prompt.command.flatMap((line) => fold(line, "│ ", "↪ "));
   return [
@@ -50,6 +66,13 @@ export function wholeText(prompt: Prompt): string {
     prompt.question,
     "",
   ].join("\n");
+}
+
+/** A yes covers every held file, so it is offered only if all of them are listed. */
+export function heldQuestion(held: string[], most: number): { question: string; yes: string[] } {
+  const files = count(held.length, "held file");
+  if (held.length > most) return { question: `${files} are too many to list. Apply them one at a time, or with parcaictl.`, yes: [] };
+  return { question: `Apply ${files}? Held files can run code outside the sandbox.`, yes: ["Apply Held Files"] };
 }
 
 export function closing(prompt: Prompt, closed: PromptClosed): string {

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import type { Change, Prompt, Step } from "../src/messages";
 import { restOf } from "../src/partial";
 import { inert, showPath } from "../src/text";
-import { answerFor, choices } from "../src/wording";
+import { answerFor, choices, heldQuestion, summary } from "../src/wording";
 
 const bytes = (text: string) => Buffer.from(text, "latin1");
 
@@ -21,4 +21,21 @@ test("undoing one file never settles a newer change", () => {
   const step = { kind: "STEP_KIND_APPLY", label: "", paths: ["a", ".git/HEAD"].map(bytes) } as Step;
   assert.deepEqual(restOf(step, bytes(".git"), []), [bytes("a")]);
   assert.throws(() => restOf(step, bytes("a"), [{ path: bytes(".git/index") } as Change]), /another staged change/);
+});
+
+test("a yes is offered unread only beside all of the prompt", () => {
+  const parts = { title: "this deletes a", details: ["a is not in git"], question: "Run it?", command: ["rm a"], remember: "this exact command" };
+  const prompt = { kind: "PROMPT_KIND_COMMAND", project: bytes("/p"), ...parts } as Prompt;
+  assert.equal(summary(prompt), 'This deletes a; a is not in git. Command: rm a (in /p). Run it? "For the Session" covers this exact command.');
+  assert.deepEqual(choices(prompt, false), ["Yes, Once", "For the Session", "No", "Show"]);
+  const padding = "x".repeat(600);
+  for (const long of [{ title: padding }, { details: [padding] }, { command: [padding] }]) {
+    assert.deepEqual(choices({ ...prompt, ...long }, false), ["Show", "No"]);
+    assert.equal(choices({ ...prompt, ...long }, true)[0], "Yes, Once");
+  }
+});
+
+test("no yes covers a held file that is not listed", () => {
+  assert.deepEqual(heldQuestion(["a", "b"], 2).yes, ["Apply Held Files"]);
+  assert.deepEqual(heldQuestion(["a", "b", "c"], 2).yes, []);
 });
