@@ -44,6 +44,8 @@ export class Stage {
     HOME: this.home,
     SHELL: "/bin/bash",
     LANG: "C.UTF-8",
+    // conda-forge's node looks for this file where it was installed, which this user may be unable to read.
+    OPENSSL_CONF: "/dev/null",
     // conda-forge's code-server runs the node that is first on PATH.
     PATH: [join(this.root, "bin"), dirname(this.codeServer), process.env.PATH].join(":"),
   };
