@@ -5,6 +5,7 @@ package e2e
 import (
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/parcai/parcai/e2e/internal/rig"
@@ -107,8 +108,24 @@ func TestRunStartsAnyProgramAndReviewsItsChanges(t *testing.T) {
 		t.Errorf("the program wrote %q", got)
 	}
 	for status, args := range map[int][]string{125: {"run"}, 127: {"run", "no-such-agent"}} {
-		if got := started(t, w.Ctl(args...))(); got.status != status {
+		if got := started(t, w.Ctl(args...))(); got.status != status || strings.Contains(got.stderr, "use -c") {
 			t.Errorf("want status %d: %s", status, got)
 		}
 	}
+}
+
+func TestRunLeavesNoLoginAfterACrash(t *testing.T) {
+	t.Parallel()
+	const renewed = `{"OPENAI_API_KEY":"renewed"}`
+	w := rig.New(t)
+	install(t, w, "codex", standIn)
+	w.Write(w.Home+"/.codex/auth.json", `{"OPENAI_API_KEY":"first"}`)
+	wait := started(t, w.Ctl("run", "--yes", "codex", "exec", "echo '"+renewed+"' >~/.codex/auth.json; touch begun; sleep 600"))
+	rig.Eventually(t, "the renewal", func() bool { return strings.Contains(w.Run("status"), "begun") })
+	rig.Check(t, syscall.Kill(w.Daemon().PID, syscall.SIGKILL))
+	wait()
+	if left := w.Run("exec", "-c", "ls ~/.codex"); left != "" {
+		t.Errorf("a later command finds %q", left)
+	}
+	wantAll(t, w.Run("run", "--session", "other", "codex", "exec", "cat ~/.codex/auth.json"), renewed)
 }

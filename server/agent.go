@@ -38,7 +38,7 @@ func (c *command) withPreset(t target, flags *policy.Flags) (shown []policy.Path
 		preset = agent.Unknown
 	}
 	var folders []string
-	folders, flags.Hosts = preset.Grants(c.Input.Environ, t.home, t.cwd, c.Command.Argv[0])
+	folders, flags.Hosts = preset.Grants(c.Input.Environ, t.home, t.project, t.cwd, c.Command.Argv[0])
 	if known {
 		program, err := os.Executable()
 		if err != nil {

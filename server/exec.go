@@ -219,7 +219,7 @@ func startFailure(call *execCall, err error) (*parcaiv1.Exit, error) {
 	switch {
 	case errors.Is(err, executor.ErrNotFound):
 		exit.Code = exitNotFound
-		notice.Hint = cmp.Or(notice.Hint, "if the host has it, --allow its folder; for a shell's syntax, use -c")
+		notice.Hint = cmp.Or(notice.Hint, "if the host has it, --allow its folder; for a shell's syntax, use `parcaictl exec -c`")
 	case errors.Is(err, executor.ErrNotExecutable):
 		exit.Code = exitRefused
 	default:

@@ -38,6 +38,8 @@ type Preset struct {
 	chores string
 	// hookless are flags with which it runs no hooks.
 	hookless string
+	// dirKey is the argument of its shell tool that names a folder.
+	dirKey string
 	// wire makes it call the hook before each shell command.
 	wire func(*entry) error
 }
@@ -93,6 +95,7 @@ var presets = []Preset{{
 	unprompted: "--dangerously-bypass-approvals-and-sandbox",
 	modes:      "--yolo -s --sandbox -a --ask-for-approval --full-auto --approve-for-me",
 	chores:     "login logout mcp plugin completion update doctor features help",
+	dirKey:     "workdir",
 	wire:       wireCodex,
 }, {
 	Name:     "gemini",
@@ -108,6 +111,7 @@ var presets = []Preset{{
 	unprompted: "--yolo",
 	modes:      "-y --approval-mode",
 	chores:     "mcp extensions extension skills skill hooks hook",
+	dirKey:     "dir_path",
 	wire:       wireGemini,
 }}
 

@@ -63,7 +63,7 @@ func (u user) read(path string) string {
 func (u user) place(session string, argv ...string) Place {
 	private := u.home + "/.parcai/sessions/" + session + "/home"
 	u.check(os.MkdirAll(private, 0o700))
-	return Place{Argv: argv, Env: []string{"PARCAI_HOST_CWD=" + u.project}, RealHome: u.home, PrivateHome: private,
+	return Place{Argv: argv, Env: []string{"PARCAI_HOST_CWD=" + u.project}, RealHome: u.home, Project: u.project, PrivateHome: private,
 		HomeInside: u.home, Logins: u.home + "/.parcai/logins", Hook: []string{"/opt/it's/parcaid", "guest", "/socket"}}
 }
 

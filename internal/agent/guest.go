@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
@@ -45,7 +45,8 @@ const (
 // Guest is the agent's pre-tool hook. It reads the tool call from stdin, asks the
 // gate, and returns the exit status. The agent shows a refusal's stderr to the model.
 func Guest(socket, name string, stdin io.Reader, _, stderr io.Writer) int {
-	request, err := requestOf(stdin)
+	preset, _ := Find(name)
+	request, err := preset.requestOf(stdin)
 	reply := Reply{Allowed: true}
 	if err == nil && request.Command != "" {
 		reply, err = ask(socket, request)
@@ -57,40 +58,42 @@ func Guest(socket, name string, stdin io.Reader, _, stderr io.Writer) int {
 	case !reply.Allowed:
 		fmt.Fprintf(stderr, "parcai refused this command, and none of it was run: %s\n"+
 			"Do not try to get the same effect another way. If it was a mistake, name exactly the paths that you mean. "+
-			"If it is needed, ask the user to open `parcaictl watch` in another terminal, and then run it again for them to approve.\n", reply.Reason)
+			"If it is needed, ask the user to open `parcaictl watch` in another terminal, and then run it again for them to approve.\n", strings.TrimPrefix(reply.Reason, "refused: "))
 	default:
 		return 0
 	}
 	return blocked
 }
 
-// requestOf reads a tool call, which the three agents describe alike.
-func requestOf(stdin io.Reader) (Request, error) {
-	var event struct {
-		Cwd   string `json:"cwd"`
-		Tool  string `json:"tool_name"`
-		Input struct {
-			Command *string `json:"command"`
-			Workdir string  `json:"workdir"`
-			DirPath string  `json:"dir_path"`
-		} `json:"tool_input"`
-	}
+// requestOf reads a tool call. The model writes its keys, and a struct would take
+// "COMMAND" for "command", which the agent does not.
+func (p Preset) requestOf(stdin io.Reader) (Request, error) {
+	var event object
 	if err := json.NewDecoder(io.LimitReader(stdin, maxEvent)).Decode(&event); err != nil {
 		return Request{}, fmt.Errorf("the tool call cannot be read: %w", err)
 	}
+	input, _ := event["tool_input"].(object)
+	command, isText := input["command"].(string)
 	switch {
-	case event.Input.Command != nil:
-	case event.Tool == "Monitor": // It can also watch what is no command.
+	case isText:
+	case input["command"] != nil:
+		return Request{}, errors.New("the tool call cannot be read: its command is not text")
+	case event["tool_name"] == "Monitor": // It can also watch what is no command.
 		return Request{}, nil
 	default:
 		return Request{}, errors.New("the tool call names no command")
 	}
-	dir := cmp.Or(event.Input.Workdir, event.Input.DirPath)
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(event.Cwd, dir)
+	var dir string
+	if named := input[p.dirKey]; p.dirKey != "" && named != nil {
+		if dir, isText = named.(string); !isText {
+			return Request{}, errors.New("the tool call cannot be read: its folder is not text")
+		}
+	}
+	if cwd, _ := event["cwd"].(string); !filepath.IsAbs(dir) {
+		dir = filepath.Join(cwd, dir)
 	}
 	dir, err := filepath.Abs(dir)
-	return Request{Op: OpJudge, Command: *event.Input.Command, Dir: dir, Env: os.Environ()}, err
+	return Request{Op: OpJudge, Command: command, Dir: dir, Env: os.Environ()}, err
 }
 
 func ask(socket string, request Request) (reply Reply, err error) {

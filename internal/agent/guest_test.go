@@ -9,14 +9,14 @@ import (
 )
 
 func TestGuestBlocksUnlessAllowed(t *testing.T) {
-	const call = `{"cwd":"/p","tool_input":{"command":"rm x","dir_path":"sub"}}`
+	const call = `{"cwd":"/p","tool_input":{"command":"rm x","workdir":"sub"}}`
 	t.Chdir(t.TempDir()) // A socket's path is short.
 	for _, c := range []struct {
 		event, reply, told string
 		status             int
 	}{
 		{call, `{"Allowed":true}`, "", 0},
-		{call, `{"Reason":"this deletes x"}`, "this deletes x", 2},
+		{call, `{"Reason":"refused: this deletes x"}`, "was run: this deletes x", 2},
 		{call, `{"Allowed":true`, "could not judge", 2},
 		{call, "", "could not judge", 2},
 		{`{"tool_input":{"cmd":"rm x"}}`, `{"Allowed":true}`, "names no command", 2},
@@ -48,5 +48,15 @@ func TestGuestBlocksUnlessAllowed(t *testing.T) {
 	}
 	if status := Guest("socket", "codex", strings.NewReader(call), io.Discard, io.Discard); status != 2 {
 		t.Errorf("without a daemon the status is %d", status)
+	}
+}
+
+func TestOnlyTheAgentsOwnKeysAreRead(t *testing.T) {
+	const call = `{"cwd":"/p","CWD":"/q","tool_input":{"command":"rm x","COMMAND":"","dir_path":"g","workdir":"c","Workdir":"x","":"y"},"TOOL_INPUT":{"command":""}}`
+	for name, dir := range map[string]string{"claude": "/p", "codex": "/p/c", "gemini": "/p/g"} {
+		preset, _ := Find(name)
+		if got, err := preset.requestOf(strings.NewReader(call)); err != nil || got.Command != "rm x" || got.Dir != dir {
+			t.Errorf("%s: %q in %s, %v", name, got.Command, got.Dir, err)
+		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/plan"
-	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/relpath"
 )
 
 const maxLinks = 40
@@ -23,6 +23,7 @@ var alsoProtected = []string{".config/gh", ".git-credentials", ".parcai"}
 var (
 	errProtected   = errors.New("it leads to a protected path")
 	errProjectLink = errors.New("it leads through a link in the project, which a command could have made")
+	errStrayLink   = errors.New("it leads on through a link outside the agent's folder, which a command could have made")
 	errNotAFile    = errors.New("it is not a regular file")
 	errTooLarge    = errors.New("it is too large")
 )
@@ -33,13 +34,14 @@ type host struct {
 	// project is "" where there is none.
 	project   string
 	protected []string
+	// own, if set, are the only folders whose links may lead anywhere. Any other may be
+	// some project, so a link there must stay in tree, or else in the folder that holds it.
+	own  []string
+	tree string
 }
 
-func newHost(home, cwd string, protected ...string) host {
-	h := host{home: realOrSame(home), protected: []string{"/proc", "/sys", "/dev", "/etc/shadow"}}
-	if filepath.IsAbs(cwd) {
-		h.project, _ = policy.FindProject(cwd, "", []string{home})
-	}
+func newHost(home, project string, protected ...string) host {
+	h := host{home: realOrSame(home), project: project, protected: []string{"/proc", "/sys", "/dev", "/etc/shadow"}}
 	for _, name := range append(plan.CredentialPaths(), alsoProtected...) {
 		protected = append(protected, filepath.Join(h.home, name))
 	}
@@ -64,6 +66,7 @@ func within(path, folder string) bool {
 // resolve follows the links in an absolute path, as far as the user chose them.
 func (h host) resolve(path string) (string, error) {
 	at, rest := "/", strings.Split(path, "/")
+	var bounds []string
 	for links := 0; len(rest) > 0; {
 		next := filepath.Join(at, rest[0])
 		rest = rest[1:]
@@ -82,12 +85,33 @@ func (h host) resolve(path string) (string, error) {
 			at = "/"
 		}
 		links++
+		bounds = append(bounds, h.boundOf(next))
 		rest = append(strings.Split(text, "/"), rest...)
 	}
 	if slices.ContainsFunc(h.protected, func(folder string) bool { return within(at, folder) }) {
 		return "", errProtected
 	}
+	if slices.ContainsFunc(bounds, func(folder string) bool { return !relpath.Holds(folder, at) }) {
+		return "", errStrayLink
+	}
 	return at, nil
+}
+
+func (h host) owns(path string) bool {
+	return slices.ContainsFunc(h.own, func(folder string) bool { return relpath.Holds(folder, path) })
+}
+
+// boundOf returns the folder that a link may not lead out of.
+func (h host) boundOf(link string) string {
+	switch folder := filepath.Dir(link); {
+	// No project is the home, a folder above it, or Nix's store.
+	case h.own == nil, h.owns(link), relpath.Holds(folder, h.home), relpath.Holds("/nix/store", link):
+		return "/"
+	case h.tree != "" && relpath.Holds(h.tree, link):
+		return h.tree
+	default:
+		return folder
+	}
 }
 
 // file is a regular file as it was read.

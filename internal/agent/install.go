@@ -25,7 +25,7 @@ const (
 
 // Grants returns what the agent must read in order to start, and the hosts that
 // it must reach. environ, home and cwd are the caller's.
-func (p Preset) Grants(environ []string, home, cwd, argv0 string) (allow []string, hosts []hostrule.Rule) {
+func (p Preset) Grants(environ []string, home, project, cwd, argv0 string) (allow []string, hosts []hostrule.Rule) {
 	for name := range strings.FieldsSeq(p.hosts) {
 		if rule, err := hostrule.Parse(name); err == nil {
 			hosts = append(hosts, rule)
@@ -35,7 +35,7 @@ func (p Preset) Grants(environ []string, home, cwd, argv0 string) (allow []strin
 	if dir := getenv(environ, "PARCAI_HOME"); filepath.IsAbs(dir) {
 		state = append(state, dir)
 	}
-	s := survey{host: newHost(home, cwd, state...), cwd: cwd, path: getenv(environ, "PATH"), beside: p.beside, packages: map[string]bool{}}
+	s := survey{host: newHost(home, project, state...), cwd: cwd, path: getenv(environ, "PATH"), beside: p.beside, packages: map[string]bool{}}
 	if interpreter := s.addProgram(argv0); interpreter != "" {
 		s.addProgram(interpreter)
 	}

@@ -40,7 +40,7 @@ func TestGrants(t *testing.T) {
 				}
 			}
 			search := "PATH=" + u.home + "/" + strings.ReplaceAll(c.path, " ", ":"+u.home+"/")
-			allow, hosts := Unknown.Grants([]string{search}, u.home, u.project, "tool")
+			allow, hosts := Unknown.Grants([]string{search}, u.home, u.project, u.root, "tool")
 			slices.Sort(allow)
 			if got := strings.ReplaceAll(strings.Join(allow, " "), u.home+"/", ""); got != c.want || hosts != nil {
 				t.Errorf("got %q and the hosts %v, want %q", got, hosts, c.want)
@@ -51,7 +51,7 @@ func TestGrants(t *testing.T) {
 
 func TestEveryHostOfAPresetIsARule(t *testing.T) {
 	for _, p := range presets {
-		if _, hosts := p.Grants(nil, t.TempDir(), "/", p.Name); len(hosts) != len(strings.Fields(p.hosts)) {
+		if _, hosts := p.Grants(nil, t.TempDir(), "", "/", p.Name); len(hosts) != len(strings.Fields(p.hosts)) {
 			t.Errorf("%s has the hosts %v", p.Name, hosts)
 		}
 	}

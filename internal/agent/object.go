@@ -78,3 +78,22 @@ func pick(from object, fields string, keep func(any) bool) object {
 	}
 	return picked
 }
+
+// merge lays one object over another. Lists are joined, as an agent joins its layers'.
+func merge(under, over object) {
+	for name, value := range over {
+		switch value := value.(type) {
+		case object:
+			if inner, ok := under[name].(object); ok {
+				merge(inner, value)
+				continue
+			}
+		case []any:
+			if list, ok := under[name].([]any); ok {
+				under[name] = append(list, value...)
+				continue
+			}
+		}
+		under[name] = value
+	}
+}

@@ -42,14 +42,16 @@ func (e *entry) gather() {
 			}
 		}
 	}
+	source := filepath.Join(realOrSame(filepath.Dir(e.source)), filepath.Base(e.source))
+	g.guarded.own = []string{source, filepath.Join(e.host.home, ".agents")}
 	for pattern := range strings.FieldsSeq(e.brought) {
 		if shared, ok := strings.CutPrefix(pattern, "../"); ok {
-			g.add(filepath.Join(e.place.RealHome, shared), shared, nil)
+			g.add(filepath.Join(e.host.home, shared), shared, []string{realOrSame(filepath.Join(e.host.home, path.Dir(shared)))})
 			continue
 		}
 		names, _ := fs.Glob(os.DirFS(e.source), pattern) // the patterns are well formed
 		for _, name := range names {
-			g.add(filepath.Join(e.source, name), path.Join(e.folder, name), nil)
+			g.add(filepath.Join(source, name), path.Join(e.folder, name), []string{realOrSame(source)})
 		}
 	}
 	if g.leftOut > maxNotices {
@@ -72,7 +74,11 @@ func (g *gatherer) add(source, name string, above []string) {
 }
 
 func (g *gatherer) read(source, name string, above []string) error {
-	resolved, err := g.guarded.resolve(source)
+	from := g.guarded
+	if i := slices.IndexFunc(above, func(folder string) bool { return !from.owns(folder) }); i >= 0 {
+		from.tree = above[i]
+	}
+	resolved, err := from.resolve(source)
 	if err != nil {
 		return err
 	}
@@ -80,7 +86,7 @@ func (g *gatherer) read(source, name string, above []string) error {
 		return fmt.Errorf("it and what follows are past %d files or %d MiB", maxEntries, maxBytes>>20)
 	}
 	if info, err := os.Stat(resolved); err != nil || !info.IsDir() {
-		f, err := g.guarded.read(resolved, maxFile)
+		f, err := from.read(resolved, maxFile)
 		if err == nil {
 			f.content, err = g.masked(source, f.content)
 		}
@@ -156,7 +162,7 @@ func (e *entry) furnishProfile() error {
 		merged = object{}
 	}
 	if e.place.Mask != nil {
-		delete(merged, "mcpServers") // A run before masking may have brought real keys.
+		dropServers(merged) // A run before masking may have brought real keys.
 	}
 	fields, _ := decode(content)
 	maps.Copy(merged, fields)

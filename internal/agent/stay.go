@@ -2,7 +2,6 @@ package agent
 
 import (
 	"errors"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -17,6 +16,9 @@ type Place struct {
 	// Argv and Env are as the command would get them.
 	Argv, Env []string
 	RealHome  string
+	// Project is a real path. Nothing is brought in from Denied.
+	Project string
+	Denied  []string
 	// PrivateHome is the host's path of the session's home. No command sees the folder above it.
 	PrivateHome string
 	// HomeInside is where commands see PrivateHome.
@@ -40,8 +42,9 @@ type Stay struct {
 
 // tenancy is shared by the runs of one agent in one session, as its files are.
 type tenancy struct {
-	stays int
-	loans []*loan
+	stays  int
+	loans  []*loan
+	masked bool
 }
 
 var (
@@ -83,6 +86,9 @@ func (p Preset) Enter(place Place) (Stay, error) {
 	key := filepath.Join(place.PrivateHome, p.folder)
 	t := tenancies[key]
 	if t == nil {
+		if err := p.reclaim(e.home); err != nil {
+			return Stay{}, err
+		}
 		t = &tenancy{}
 	}
 	err := e.furnish()
@@ -107,7 +113,7 @@ func (p Preset) newEntry(place Place) *entry {
 	e := &entry{Preset: p, place: place, home: privateHome(place.PrivateHome), cwd: getenv(place.Env, "PARCAI_HOST_CWD"),
 		source: filepath.Join(place.RealHome, p.folder), files: map[string]file{},
 		args: slices.Clone(place.Argv[1:]), env: slices.Clone(place.Env)}
-	e.host = newHost(place.RealHome, e.cwd, filepath.Dir(place.Logins))
+	e.host = newHost(place.RealHome, place.Project, append(slices.Clone(place.Denied), filepath.Dir(place.Logins))...)
 	chosen, inside := getenv(place.Env, p.variable), filepath.Join(place.HomeInside, p.folder)
 	if e.moved = chosen != ""; e.moved {
 		e.source = e.absolute(chosen)
@@ -150,7 +156,11 @@ func (e *entry) borrow(t *tenancy) error {
 	if err := t.collect(); err != nil {
 		return err
 	}
-	t.loans = nil
+	t.loans, t.masked = nil, e.place.Mask != nil
+	// Noted first, so that no crash leaves a login that nothing records.
+	if err := e.noteLoans(e.home, nil); err != nil {
+		return err
+	}
 	for _, login := range e.logins {
 		source := e.sourceOf(login)
 		l := &loan{part: login, host: e.host, home: e.home, mask: e.place.Mask,
@@ -162,7 +172,7 @@ func (e *entry) borrow(t *tenancy) error {
 			return err
 		}
 	}
-	return nil
+	return e.noteLoans(e.home, t.loans)
 }
 
 func (t *tenancy) collect() (err error) {
@@ -182,40 +192,7 @@ func (e *entry) vacate(key string) error {
 	}
 	t.loans = nil
 	delete(tenancies, key)
-	return errors.Join(err, e.removeSecrets(e.home))
-}
-
-// removeSecrets takes out the logins, and the settings that were brought in, since
-// those hold keys too and a later command may be one that must see only fakes.
-func (p Preset) removeSecrets(home privateHome) (err error) {
-	for _, name := range p.broughtLast(home) {
-		if path.Dir(name) == p.folder && isSettings(name) {
-			err = errors.Join(err, home.remove(name))
-		}
-	}
-	for _, login := range p.logins {
-		l := loan{part: login, home: home, name: path.Join(p.folder, login.file)}
-		err = errors.Join(err, l.put(nil))
-	}
-	for trace := range strings.FieldsSeq(p.traces) {
-		err = errors.Join(err, home.remove(path.Join(p.folder, trace)))
-	}
-	return err
-}
-
-// Sweep follows an undo, which may have put back a login from a checkpoint or
-// taken one away. A running agent gets the present one, and the others' are removed.
-func Sweep(home string) (err error) {
-	loginsMu.Lock()
-	defer loginsMu.Unlock()
-	for _, p := range presets {
-		if t := tenancies[filepath.Join(home, p.folder)]; t != nil {
-			err = errors.Join(err, t.lend())
-		} else if _, statErr := os.Stat(p.broughtList(privateHome(home))); statErr == nil {
-			err = errors.Join(err, p.removeSecrets(privateHome(home)))
-		}
-	}
-	return err
+	return errors.Join(err, e.clear(e.home, err == nil || t.masked))
 }
 
 func (t *tenancy) lend() (err error) {

@@ -221,16 +221,73 @@ func TestFlags(t *testing.T) {
 	}
 }
 
-func TestTheUsersSettingsFlagIsMergedWithTheHook(t *testing.T) {
-	const own = `{"model":"m","disableAllHooks":true,"hooks":{"PreToolUse":[{"matcher":"Edit"}]}}`
+func TestTheUsersSettingsFlagStaysOutOfTheArguments(t *testing.T) {
+	const own = `{"disableAllHooks":true,"env":{"KEY":"private"},"list":[2]}`
 	u := newUser(t)
 	u.write(u.project+"/own.json", own)
+	u.write(u.home+"/.claude/settings.json", `{"env":{"A":"b","KEY":"old"},"list":[1]}`)
 	for _, flag := range [][]string{{"--settings", own}, {"--settings=own.json"}} {
-		argv := u.enter(u.place("a", append([]string{"claude"}, flag...)...)).Argv
+		place := u.place("a", append([]string{"claude"}, flag...)...)
+		argv := u.enter(place).Argv
 		settings, err := decode([]byte(argv[len(argv)-1]))
 		u.check(err)
-		if groups, _ := get(settings, "hooks.PreToolUse").([]any); len(argv) != 4 || len(groups) != 2 || settings["model"] != "m" || settings["disableAllHooks"] != false {
+		if groups, _ := get(settings, "hooks.PreToolUse").([]any); len(argv) != 4 || len(groups) != 1 || strings.Contains(argv[3], "private") || settings["disableAllHooks"] != false {
 			t.Errorf("%q became %q", flag, argv)
 		}
+		u.holds(place.PrivateHome+"/.claude/settings.json", `{"disableAllHooks":true,"env":{"A":"b","KEY":"private"},"list":[1,2]}`)
 	}
+}
+
+func TestLinksOutsideTheAgentsFolderStayInTheirTree(t *testing.T) {
+	u := newUser(t)
+	for _, name := range []string{"Documents/tax", "src/skills/a/SKILL.md", "src/skills/denied/x", "dotfiles/AGENTS.md"} {
+		u.write(u.home+"/"+name, "text")
+	}
+	for link, target := range map[string]string{
+		".claude/skills": "src/skills", "src/skills/x": "Documents", "src/skills/b/same": "src/skills/a",
+		".claude/rules": "src/other/rules", "src/other/rules": "Documents",
+		".claude/CLAUDE.md": "dotfiles/CLAUDE.md", "dotfiles/CLAUDE.md": "dotfiles/AGENTS.md",
+	} {
+		u.link(u.home+"/"+link, u.home+"/"+target)
+	}
+	place := u.place("a", "claude")
+	place.Denied = []string{u.home + "/src/skills/denied"}
+	u.enter(place)
+	for name, want := range map[string]string{"skills/a/SKILL.md": "text", "skills/b/same/SKILL.md": "text", "CLAUDE.md": "text", "skills/x/tax": "", "rules/tax": "", "skills/denied/x": ""} {
+		u.holds(place.PrivateHome+"/.claude/"+name, want)
+	}
+}
+
+func TestNoKeyOutlastsTheAgent(t *testing.T) {
+	u := newUser(t)
+	u.write(u.home+"/.claude/skills/x/.env", realKey)
+	u.write(u.home+"/.claude.json", `{"theme":"dark","mcpServers":{"x":"`+realKey+`"}}`)
+	place := u.place("a", "claude")
+	stay, inside := u.enter(place), place.PrivateHome+"/.claude/"
+	u.holds(inside+"skills/x/.env", realKey)
+	u.write(inside+"settings.json", realKey)
+	u.write(inside+"history.jsonl", "kept")
+	u.check(stay.Leave())
+	for name, want := range map[string]string{"skills/x/.env": "", "settings.json": "", ".claude.json": `{"theme":"dark"}`, "history.jsonl": "kept"} {
+		u.holds(inside+name, want)
+	}
+}
+
+func TestALoginThatCannotBeStoredIsKept(t *testing.T) {
+	u := newUser(t)
+	a, b := u.place("a", "codex"), u.place("b", "codex")
+	preset, _ := Find("codex")
+	stay, err := preset.Enter(a)
+	u.check(err)
+	u.write(a.PrivateHome+auth, login("new"))
+	u.write(a.Logins, "in the way")
+	if stay.Leave() == nil || Conceal(a.PrivateHome) == nil {
+		t.Error("no failure was reported")
+	}
+	u.holds(a.PrivateHome+auth, login("new"))
+	u.check(os.Remove(a.Logins))
+	u.check(Conceal(a.PrivateHome))
+	u.holds(a.PrivateHome+auth, "")
+	u.enter(b)
+	u.holds(b.PrivateHome+auth, login("new"))
 }

@@ -70,10 +70,14 @@ func addHook(settings object, event, matcher string, hook object) {
 
 // wireClaude uses --settings, which outranks the project's, and lies in no file that a command could change.
 func wireClaude(e *entry) error {
-	settings, err := e.takeSettingsFlag()
+	theirs, err := e.takeSettingsFlag()
 	if err != nil {
-		return problem.New("cannot add parcai's hook to --settings: %w", err).Hint("give a JSON object, or a file of the host's that holds one")
+		return problem.New("cannot read --settings: %w", err).Hint("give a JSON object, or a file of the host's that holds one")
 	}
+	if err := e.addToSettings(theirs); err != nil {
+		return err
+	}
+	settings := object{}
 	addHook(settings, "PreToolUse", "Bash|Monitor", e.hook(time.Second))
 	set(settings, "disableAllHooks", false)
 	set(settings, "sandbox.enabled", false)
@@ -88,6 +92,24 @@ func wireClaude(e *entry) error {
 	if os.Geteuid() == 0 {
 		e.setenv("IS_SANDBOX", "1") // Without it, root may not skip the prompts.
 	}
+	return nil
+}
+
+// addToSettings lays the user's --settings over the session's file. They may hold keys, and `ps` shows arguments.
+func (e *entry) addToSettings(theirs object) error {
+	if len(theirs) == 0 {
+		return nil
+	}
+	name := path.Join(e.folder, e.hookFile)
+	settings, err := decode(e.files[name].content)
+	if err != nil {
+		return problem.New("cannot add --settings to %s: %w", termsafe.Name(filepath.Join(e.source, e.hookFile)), err).Hint("correct the file")
+	}
+	if given(e.args, "--setting-sources") != "" {
+		e.notice("--settings count as user settings here, so they hold only if --setting-sources includes user", "")
+	}
+	merge(settings, theirs)
+	e.files[name] = file{content: encode(settings)}
 	return nil
 }
 
@@ -107,7 +129,7 @@ func (e *entry) takeSettingsFlag() (object, error) {
 	if strings.HasPrefix(strings.TrimSpace(value), "{") {
 		return decode([]byte(value))
 	}
-	f, err := e.host.read(e.absolute(value), 100<<10) // An argument holds 128 KiB.
+	f, err := e.host.read(e.absolute(value), maxFile)
 	if err == nil {
 		f.content, err = e.masked(strings.TrimSuffix(e.absolute(value), ".json")+".json", f.content)
 	}

@@ -53,7 +53,10 @@ func (s *Session) receive(run *Run, with *Agent, command *executor.Command) (err
 	}
 	place := agent.Place{
 		Argv: command.Argv, Env: command.Env, RealHome: run.view.input.Home, PrivateHome: s.home(), HomeInside: home,
-		Logins: filepath.Join(run.view.input.StateDir, "logins"), Hook: []string{with.Program, "guest", socket},
+		Project: s.Project, Logins: filepath.Join(run.view.input.StateDir, "logins"), Hook: []string{with.Program, "guest", socket},
+	}
+	for _, denied := range run.view.input.Policy.Deny {
+		place.Denied = append(place.Denied, denied.Path)
 	}
 	if run.view.input.Policy.Secrets {
 		place.Mask = s.masking.MaskFile
@@ -64,6 +67,13 @@ func (s *Session) receive(run *Run, with *Agent, command *executor.Command) (err
 	command.Argv, command.Env, run.guest = g.stay.Argv, g.stay.Env, g
 	s.notices = append(s.notices, g.stay.Notices...)
 	return nil
+}
+
+// reclaimLogins finishes what an agent's end would have done, had the daemon lived.
+func (s *Session) reclaimLogins() {
+	if err := agent.Reclaim(s.home()); err != nil {
+		s.notify(problem.HintOf(err), "%v", err)
+	}
 }
 
 func (r *Run) dismissGuest() {

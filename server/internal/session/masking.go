@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/agent"
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/plan"
@@ -30,6 +31,8 @@ type masking struct {
 	bindings map[string]secrets.Binding
 	// known is its secrets when the files were last masked.
 	known []secrets.Secret
+	// concealed says that no agent's real keys are left in the private home.
+	concealed bool
 }
 
 func (s *Session) bindingsFile() string { return filepath.Join(s.Dir, "masking", "bindings") }
@@ -111,6 +114,12 @@ func (s *Session) maskRequest(request *Request) error {
 			return problem.New("%s cannot be written directly while secrets are masked: it would show the real %s", grant.Path, s.clone.SecretFiles()[i]).
 				Hint("grant a narrower path")
 		}
+	}
+	if !s.masking.concealed {
+		if err := agent.Conceal(s.home()); err != nil {
+			return err
+		}
+		s.masking.concealed = true
 	}
 	if !s.record.Secrets {
 		s.record.Secrets = true

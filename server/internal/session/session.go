@@ -135,6 +135,7 @@ func (s *Session) materialise() error {
 		}
 	}
 	if s.stored {
+		s.reclaimLogins()
 		return nil
 	}
 	return s.save()
