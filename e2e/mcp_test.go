@@ -205,3 +205,22 @@ func TestMCPEndsCommands(t *testing.T) {
 	r = c.run("ls")
 	c.want(r.Stdout.Text == "begun\n", r)
 }
+
+func TestMCPAnswersEveryLine(t *testing.T) {
+	t.Parallel()
+	server := rig.New(t).Ctl("mcp")
+	server.Stdin = strings.NewReader("oops\n{}\n" + `{"jsonrpc":"2.0","id":7,"method":"ping"}`)
+	wantAll(t, started(t, server)().stdout, "-32700", "-32600", `"id":7,"result"`)
+}
+
+func TestMCPWordsFailuresForTheModel(t *testing.T) {
+	t.Parallel()
+	c := serveMCP(t, rig.New(t))
+	c.run("touch made")
+	r := c.call("run", toolArgs{"command": "true", "escalate": true})
+	c.want(r.Refused && r.Staged, r)
+	r = c.call("run", toolArgs{"command": "true", "cwd": "typo"})
+	c.want(r.failed && strings.Contains(r.text, "give a cwd") && !strings.Contains(r.text, "--allow"), r)
+	r = c.call("run", toolArgs{"command": "sleep 600", "timeout": 0.2})
+	c.want(r.TimedOut && strings.Count(r.text, " after ") == 1 && strings.Count(r.text, "hint:") == 1, r)
+}

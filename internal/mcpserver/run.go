@@ -10,6 +10,7 @@ import (
 
 	"github.com/parcai/parcai/client"
 	"github.com/parcai/parcai/internal/cli/render"
+	"github.com/parcai/parcai/internal/problem"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
@@ -73,18 +74,21 @@ func (s *server) run(ctx context.Context, request *mcp.CallToolRequest, in runIn
 		Stdout: stdout, Stderr: stderr,
 		OnStarted: func() error { started = true; return nil },
 		OnNotice: func(notice *parcaiv1.Notice) {
-			fmt.Fprintln(notices, worded(notice.GetMessage(), notice.GetHint()))
+			fmt.Fprintln(notices, worded(notice.GetMessage(), forTheModel(notice.GetHint())))
 			progress.say(notice.GetMessage())
 		},
 	})
 	if err != nil {
 		if !started {
-			return nil, runResult{}, err
+			return nil, runResult{}, problem.New("%w", err).Hint("%s", forTheModel(problem.HintOf(err)))
 		}
 		exit = &parcaiv1.Exit{Code: parcaiFailed}
 		fmt.Fprintf(notices, "%v\nthe command had started, so check what it did before you run it again\n", withHint(err))
 	}
-	for _, line := range conclusion(start, exit) {
+	if exit.GetRefused() || in.Escalate {
+		exit.Staged = s.hasStaged(ctx) // The daemon looks only after a command in the sandbox.
+	}
+	for _, line := range conclusion(exit) {
 		fmt.Fprintln(notices, line)
 	}
 	result := runResult{
@@ -95,15 +99,35 @@ func (s *server) run(ctx context.Context, request *mcp.CallToolRequest, in runIn
 	return &mcp.CallToolResult{IsError: err != nil || result.Refused || result.TimedOut, Content: asText(result.text())}, result, nil
 }
 
-// conclusion says what the daemon's notices leave to the caller.
-func conclusion(start *parcaiv1.ExecStart, exit *parcaiv1.Exit) (lines []string) {
+// forTheModel rewords a hint about a flag that is an argument here.
+func forTheModel(hint string) string {
 	switch {
-	case exit.GetRefused():
+	case strings.Contains(hint, "another --cwd"):
+		return "give a cwd that exists, or none; the tool status shows a staged deletion"
+	case strings.Contains(hint, "longer --timeout"):
+		return "give a longer timeout, or start it in the background with its output in a file"
+	}
+	return hint
+}
+
+func (s *server) hasStaged(ctx context.Context) bool {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := s.daemon.API().Status(ctx, &parcaiv1.StatusRequest{Target: s.start.GetTarget()})
+	for err == nil {
+		var page *parcaiv1.StatusResponse
+		if page, err = stream.Recv(); len(page.GetChanges()) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// conclusion says what the daemon's notices leave to the caller.
+func conclusion(exit *parcaiv1.Exit) (lines []string) {
+	if exit.GetRefused() {
 		return []string{"Nothing was run. Correct or narrow the command. If it is right as it is, tell the user, " +
 			"who alone can allow it; do not get the same effect another way."}
-	case exit.GetTimedOut():
-		lines = append(lines, worded(fmt.Sprintf("the command was ended after %v seconds", seconds(start.GetTimeoutMs())),
-			"give a longer timeout, or start it in the background with its output in a file"))
 	}
 	outcome := exit.GetOutcome()
 	if outcome.GetStep() != nil {

@@ -48,7 +48,7 @@ func Serve(ctx context.Context, args []string) error {
 	if start.Target.Project, err = findProject(ctx, daemon.API(), start.GetTarget()); err != nil {
 		return err
 	}
-	return (&server{daemon, terms{start}}).tools().Run(ctx, &mcp.StdioTransport{})
+	return (&server{daemon, terms{start}}).tools().Run(ctx, newTransport(os.Stdin, os.Stdout))
 }
 
 func decode(args []string) (*parcaiv1.ExecStart, error) {
