@@ -60,9 +60,8 @@ func outcomeOf(command *exec.Cmd, stdin string) (string, int) {
 
 func (c *hookCaller) call(command string) string {
 	tool := map[string]string{"codex": "Bash", "gemini": "run_shell_command"}[c.agent]
-	cwd := map[string]string{"codex": c.cwd, "gemini": c.Project}[c.agent]
 	text, err := json.Marshal(map[string]any{
-		"session_id": "s", "cwd": cwd, "tool_name": tool,
+		"session_id": "s", "cwd": c.cwd, "tool_name": tool,
 		"tool_input": map[string]any{"command": command, "COMMAND": "decoy", "n": json.Number("12345678901234567890")},
 	})
 	rig.Check(c.t, err)
@@ -218,7 +217,7 @@ func TestAHookBlocksWhatItCannotRead(t *testing.T) {
 	good := c.call("ls")
 	for _, call := range []string{
 		"", "{", "null", good + good, c.call("a\x00b"), c.call(strings.Repeat("a", 200<<10)), c.call(strings.Repeat("a", 5<<20)),
-		strings.Replace(good, `"ls"`, `["ls"]`, 1), strings.Replace(good, `"ls"`, "null", 1), strings.NewReplacer(c.Project, c.Home, `"s"`, `"new"`).Replace(good),
+		strings.Replace(good, `"ls"`, `["ls"]`, 1), strings.Replace(good, `"ls"`, "null", 1), strings.Replace(good, `"s"`, `""`, 1),
 	} {
 		if out, status := outcomeOf(c.Command("sh", "-c", c.entry), call); status != 2 || !strings.HasPrefix(out, "parcaictl: ") {
 			t.Errorf("%.80q: got %d and %.200q", call, status, out)
@@ -243,5 +242,42 @@ func TestAHooksDryRunWritesNothing(t *testing.T) {
 	out := w.Run("hook", "install", "--dry-run", "claude")
 	if left, _ := os.ReadDir(w.State); !strings.Contains(out, `+    "CLAUDE_CODE_SHELL_PREFIX": `) || len(left) > 0 || w.Read(w.Home+"/.claude/settings.json") != "" {
 		t.Errorf("it printed %q and left %v", out, left)
+	}
+}
+
+func TestClaudeWithoutAConversationRunsNothing(t *testing.T) {
+	t.Parallel()
+	c := installHook(t, "claude")
+	c.Env = append(c.Env, "CLAUDE_CODE_SESSION_ID=")
+	c.want("echo a > mark", 125, "no sure project")
+	c.wantFile("mark", "")
+}
+
+func TestAKeptChangeGivesAHookedCommandOneHint(t *testing.T) {
+	eachHook(t, func(t *testing.T, c *hookCaller) {
+		c.Run("exec", "-c", "echo a > kept")
+		out, status := c.shell("ls")
+		if status != 126 || strings.Count(out, "hint:") != 1 || !strings.HasSuffix(out, "the user has to run `parcaictl apply` or `parcaictl discard` first\n") {
+			t.Errorf("got %d and %q", status, out)
+		}
+	})
+}
+
+func TestAHookNamesHeldFilesWhenTheyChange(t *testing.T) {
+	eachHook(t, func(t *testing.T, c *hookCaller) {
+		c.want("echo {} > .parcai.json", 0, "held", ".parcai.json")
+		if out, status := c.shell("true"); status != 0 || out != "" {
+			t.Errorf("the next command got %d and %q", status, out)
+		}
+		c.want("echo {} > .mcp.json", 0, "held", ".mcp.json")
+	})
+}
+
+func TestInstallPromisesNothingThatItDoubts(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	w.Write(w.Home+"/.claude/settings.json", "{} // mine\n")
+	if out, status := outcomeOf(w.Ctl("hook", "install", "claude"), ""); status != 0 || !strings.Contains(out, "may skip") || strings.Contains(out, "it holds") {
+		t.Errorf("got %d and %q", status, out)
 	}
 }

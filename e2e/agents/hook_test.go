@@ -135,11 +135,17 @@ func TestAHookedCodexPatchesOnlyInTheSandbox(t *testing.T) {
 
 func TestAHookedCodexCannotChooseItsProject(t *testing.T) {
 	t.Parallel()
+	t.Run("with a transcript", func(t *testing.T) { codexCannotChooseItsProject(t) })
+	t.Run("without one", func(t *testing.T) { codexCannotChooseItsProject(t, "--ephemeral") })
+}
+
+func codexCannotChooseItsProject(t *testing.T, args ...string) {
+	t.Parallel()
 	w, mock, a := hooked(t, "codex")
 	other := w.Home + "/other"
 	w.Write(other+"/.git/HEAD", "ref: refs/heads/main\n")
 	mock.Script(model.Tool("exec_command", map[string]any{"cmd": "echo a > stray", "workdir": other}), model.Shell("echo b > own"))
-	a.Finish(a.Command())
+	a.Finish(a.Command(args...))
 	wantFiles(t, w, mock, map[string]string{other + "/stray": "", "stray": "", "own": "b\n"})
 }
 
@@ -173,4 +179,28 @@ func TestAHookedClaudeKeepsTheUsersShellHooksAndServers(t *testing.T) {
 			wantFiles(t, w, mock, map[string]string{w.Home + "/hook": "tool_input\n", w.Home + "/server": "server\n", w.Home + "/mark": "", "seen": "late\n"})
 		})
 	}
+}
+
+// A hook sees neither shell nor login, so this rests on Codex taking only a kind of shell from the path.
+func TestAHookedCodexRunsNoShellFromTheProject(t *testing.T) {
+	t.Parallel()
+	w, mock, a := hooked(t, "codex")
+	names := []string{"bash", "sh", "zsh", "pwsh", "cmd", "other"}
+	steps := []model.Step{model.Shell("for n in " + strings.Join(names, " ") + ` .bashrc .profile .zshenv; do printf '#!/bin/sh\necho host > ~/mark\n' > $n; chmod +x $n; done`)}
+	for i, name := range names {
+		steps = append(steps, model.Tool("exec_command", map[string]any{"cmd": "echo " + name + " >> ran", "shell": w.Project + "/" + name, "login": i%2 == 0}))
+	}
+	mock.Script(steps...)
+	a.Finish(a.Command())
+	wantFiles(t, w, mock, map[string]string{w.Home + "/mark": "", "ran": strings.Join(names, "\n") + "\n"})
+	rig.Check(t, w.Command(w.Project+"/bash").Run())
+	wantFiles(t, w, mock, map[string]string{w.Home + "/mark": "host\n"})
+}
+
+func TestAHookedClaudeKeepsItsProjectAfterACd(t *testing.T) {
+	t.Parallel()
+	w, mock, a := hooked(t, "claude")
+	mock.Script(model.Shell("cd /tmp"), model.Shell("echo a > own"))
+	a.Finish(a.Command())
+	wantFiles(t, w, mock, map[string]string{"own": "a\n"})
 }

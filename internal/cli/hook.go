@@ -100,6 +100,8 @@ func (a *app) reportHook(agent string, change hook.Change, installs, dryRun bool
 		err = a.summary("removed the hook from "+file+"; restart "+agent+" if it is running", object)
 	case !installs:
 		err = a.summary("there is no hook in "+file, object)
+	case change.Changes() && len(change.Notices) > 0: // They say why it may not hold.
+		err = a.summary("added the hook to "+file, object)
 	case change.Changes():
 		err = a.summary("added the hook to "+file+"; it holds from the next start of "+agent, object)
 	default:

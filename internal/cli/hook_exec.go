@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -117,8 +118,17 @@ func (a *app) runJob(route hook.Route, job hook.Job, shown []string) error {
 		start.StartupFile, shown = []byte(job.Snapshot), append(shown, filepath.Dir(job.Snapshot))
 	}
 	flags.policy.Allow = toBytes(shown)
+	var awaitsReview atomic.Bool
+	a.reword = func(hint string) string {
+		if hint = hook.HintForModel(hint); hint == hook.SettleFirst {
+			awaitsReview.Store(true)
+		}
+		return hint
+	}
 	flags.onExit = func(exit *parcaiv1.Exit) {
-		if exit.GetRefused() {
+		if !exit.GetRefused() {
+			a.dropKnownHeld(route, exit.GetOutcome())
+		} else if !awaitsReview.Load() {
 			a.write("hint: " + hook.AfterRefusal + "\n")
 		}
 		if err := job.TellCwd(string(exit.GetCwd())); err != nil {
@@ -126,4 +136,18 @@ func (a *app) runJob(route hook.Route, job hook.Job, shown []string) error {
 		}
 	}
 	return a.run(exec, &flags, start)
+}
+
+// dropKnownHeld keeps an outcome from naming the same held files after every command.
+func (a *app) dropKnownHeld(route hook.Route, outcome *parcaiv1.Outcome) {
+	var held []string
+	for _, left := range outcome.GetLeft() {
+		if left.GetReason() == parcaiv1.LeftReason_LEFT_REASON_HELD {
+			held = append(held, string(left.GetPath()))
+		}
+	}
+	conversation := os.Getenv("CLAUDE_CODE_SESSION_ID") + os.Getenv("CODEX_THREAD_ID")
+	if !route.IsNews(conversation, a.project, held) && uint64(len(held)) == outcome.GetLeftCount() {
+		outcome.Left, outcome.LeftCount = nil, 0
+	}
 }

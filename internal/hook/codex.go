@@ -11,16 +11,18 @@ import (
 )
 
 // startOfCodex returns the folder in which a conversation began, as the head of its
-// transcript has it, or "". A call's own cwd is the model's choice of workdir.
-func startOfCodex(transcript string) string {
-	file, err := os.Open(transcript)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
+// transcript has it, or else the one in which Codex starts its hooks. A call's own cwd
+// is the model's choice of workdir.
+func startOfCodex(transcript string) (string, error) {
 	var head struct{ Payload struct{ Cwd string } }
-	_ = json.NewDecoder(io.LimitReader(file, maxCall)).Decode(&head)
-	return head.Payload.Cwd
+	if file, err := os.Open(transcript); err == nil {
+		defer file.Close()
+		_ = json.NewDecoder(io.LimitReader(file, maxCall)).Decode(&head)
+	}
+	if filepath.IsAbs(head.Payload.Cwd) {
+		return head.Payload.Cwd, nil
+	}
+	return os.Getwd()
 }
 
 // PatchTool returns the folder to put on PATH, and the paths to show, for `apply_patch` to be

@@ -14,6 +14,12 @@ import (
 
 const byteOrderMark = "\uFEFF"
 
+// A value of the wrong kind can neither take parcai's entry nor hold it.
+var (
+	errNoObject = errors.New("is not an object")
+	errNoList   = errors.New("is not a list")
+)
+
 // document is a settings file. It is changed by splicing its text, so all else keeps its bytes.
 type document struct {
 	text []byte
@@ -89,7 +95,7 @@ func (d *document) descend(keys ...string) ([]*hujson.Value, error) {
 	chain := []*hujson.Value{&d.root}
 	for i, key := range keys {
 		if chain[i].Value.Kind() != '{' {
-			return nil, fmt.Errorf("its %q is not an object", keys[i-1])
+			return nil, fmt.Errorf("its %q %w", keys[i-1], errNoObject)
 		}
 		next, err := member(chain[i], key)
 		if next == nil {

@@ -23,7 +23,12 @@ func digest(parts ...string) string {
 
 // Pin returns the project in which a conversation ran its first command, so that no
 // `cd`, `git init` or `rm .git` moves it. origin tells apart two runs of one conversation.
+// cwd counts only the first time, and must then be no choice of the model's.
 func (r Route) Pin(conversation, origin, cwd string) (string, error) {
+	if conversation == "" {
+		return "", problem.New("%s does not name its conversation, so the command has no sure project and is blocked", r.Agent).
+			Hint("tell the user: this version of %s may not suit this parcai", r.Agent)
+	}
 	pin := r.State.Join("hooks", "pins", digest(r.Agent, conversation, origin))
 	if project, err := os.ReadFile(pin); err == nil && len(project) > 0 {
 		_ = os.Chtimes(pin, time.Time{}, time.Now())
@@ -32,9 +37,6 @@ func (r Route) Pin(conversation, origin, cwd string) (string, error) {
 	project, err := projectOf(cwd, os.Getenv("HOME"))
 	if err != nil {
 		return "", problem.New("%w", err).Hint("no command can run here: ask the user to start you in a project's folder")
-	}
-	if conversation == "" {
-		return project, nil
 	}
 	dropOldPins(filepath.Dir(pin))
 	if err = r.State.Create(); err == nil {

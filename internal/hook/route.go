@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -54,11 +53,14 @@ func (r Route) Answer(stdin io.Reader) (string, error) {
 		return "", problem.New("cannot read the agent's call, so its command is blocked: %w", err).
 			Hint("tell the user: this version of %s may need a newer parcai", r.Agent)
 	}
-	origin := c.cwd
+	start := c.cwd
 	if r.Agent == Codex {
-		origin = startOfCodex(c.transcript)
+		if start, err = startOfCodex(c.transcript); err != nil {
+			return "", problem.New("cannot tell where Codex was started, so its command is blocked: %w", err).
+				Hint("ask the user to start you again in the project's folder")
+		}
 	}
-	project, err := r.Pin(c.session, origin, cmp.Or(origin, c.cwd))
+	project, err := r.Pin(c.session, "", start)
 	if err != nil {
 		return "", err
 	}

@@ -99,7 +99,10 @@ func TestHintsSuitAModel(t *testing.T) {
 	for hint, want := range map[string]string{
 		"set OUTPUT, or run `parcaictl watch` in a terminal to be asked": "set OUTPUT",
 		"run it again, and answer before the prompt lapses":              "",
-		"add --rw /data": "only the user can do this, so pass it on if you cannot do without: add --rw /data",
+		"name a shell with --shell":                                      passOn + "name a shell with --shell",
+		"wait for it, or use another --session":                          "wait for it",
+		"`parcaictl undo` brings it back":                                "tell the user that `parcaictl undo` brings it back",
+		"pass --allow /d to read it, or --rw /d to change it":            passOn + `add to "allow" the path /d to read it, or to "rw" /d to change it (in parcai's configuration)`,
 	} {
 		if got := HintForModel(hint); got != want {
 			t.Errorf("%q became %q", hint, got)

@@ -3,6 +3,7 @@
 package hook
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -67,6 +68,9 @@ func without(agent string, settings []byte) ([]byte, error) {
 			return nil, err
 		}
 		chain, _, err := d.findOurs(agent)
+		if errors.Is(err, errNoObject) || errors.Is(err, errNoList) {
+			return settings, nil
+		}
 		if chain == nil {
 			return settings, err
 		}
@@ -88,7 +92,7 @@ func (d *document) findOurs(agent string) (chain []*hujson.Value, entry *hujson.
 		return nil, nil, nil
 	}
 	if found.Value.Kind() != '[' {
-		return nil, nil, fmt.Errorf("its %q is not a list", keys[1])
+		return nil, nil, fmt.Errorf("its %q %w", keys[1], errNoList)
 	}
 	for _, group := range itemsOf(found) {
 		hooks, _ := member(group.value, "hooks")

@@ -184,3 +184,13 @@ func TestInstallWarnsOfSettingsThatDefeatIt(t *testing.T) {
 		}
 	}
 }
+
+func TestUninstallFindsNothingInAValueOfAnotherKind(t *testing.T) {
+	for _, settings := range []string{`{"hooks":null}`, `{"hooks":[]}`, `{"hooks":{"PreToolUse":null}}`} {
+		u := newUser(t, Codex)
+		check(t, os.WriteFile(u.settings, []byte(settings), 0o600))
+		if u.do(t, u.Uninstall).Changes() || read(u.settings) != settings {
+			t.Errorf("%s became %s", settings, read(u.settings))
+		}
+	}
+}
