@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"math"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/parcai/parcai/executor"
+	"github.com/parcai/parcai/internal/lazy"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/risk"
@@ -115,7 +114,7 @@ func commandOf(t target, start *parcaiv1.ExecStart) command {
 	return c
 }
 
-var needsNoQuotes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w@%+=:,./-]+$`) })
+var needsNoQuotes = lazy.Regexp(`^[\w@%+=:,./-]+$`)
 
 func quoted(argument string) string {
 	if needsNoQuotes().MatchString(argument) {

@@ -46,6 +46,9 @@ func (s *service) Exec(stream parcaiv1.Parcai_ExecServer) error {
 	call := newExecCall(stream, s.inbox, start.GetCanPrompt() && !start.GetDryRun())
 	defer call.close()
 	c, notices, err := s.resolveCommand(call.ctx, t, start, call.party)
+	if news := s.news.Swap(nil); news != nil {
+		notices = append(notices, *news)
+	}
 	call.relayPrompts()
 	call.notify(notices...)
 	if start.GetDryRun() {

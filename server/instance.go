@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net"
 	"os"
@@ -20,12 +21,21 @@ import (
 // becomeTheInstance opens the database, whose lock is also the daemon's. It waits
 // for a daemon that is on its way out, but not for one that answers. An activated
 // daemon waits as long as it takes: if it left, its callers would activate the next.
-func becomeTheInstance(ctx context.Context, dir statedir.Dir, activated bool) (*store.Store, error) {
+func becomeTheInstance(ctx context.Context, dir statedir.Dir, activated bool, tell func(problem.Notice)) (*store.Store, error) {
 	const patience = 12 * time.Second
 	deadline := time.Now().Add(patience)
 	for {
 		records, err := store.Open(managed.Database(dir), 0)
 		switch {
+		case errors.Is(err, store.ErrDamaged) && time.Now().Before(deadline):
+			aside := managed.Database(dir) + ".damaged-" + time.Now().UTC().Format("20060102-150405.000")
+			if err := os.Rename(managed.Database(dir), aside); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return nil, problem.New("cannot set the damaged database aside: %w", err).Hint("move it away: staged changes are kept outside it")
+			}
+			tell(problem.Notice{
+				Message: fmt.Sprintf("%s was damaged, and is now %s. Staged changes and undo are kept; the log and trust start anew", managed.Database(dir), aside),
+				Hint:    "`parcaictl session list` shows each session again once it is used",
+			})
 		case !errors.Is(err, store.ErrLocked):
 			return records, err
 		case activated && ctx.Err() == nil:

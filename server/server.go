@@ -9,6 +9,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -19,6 +20,7 @@ import (
 	"google.golang.org/grpc/reflection"
 	"gopkg.in/natefinch/lumberjack.v2"
 
+	"github.com/parcai/parcai/internal/problem"
 	managed "github.com/parcai/parcai/internal/service"
 	"github.com/parcai/parcai/internal/statedir"
 	"github.com/parcai/parcai/internal/version"
@@ -51,6 +53,8 @@ type service struct {
 	// stopping is closed when the daemon begins to stop.
 	stopping <-chan struct{}
 	inbox    *inbox.Inbox
+	// news is for the first command to hear.
+	news atomic.Pointer[problem.Notice]
 }
 
 // Serve runs the daemon of a state folder until ctx ends or a client stops it. It
@@ -70,7 +74,8 @@ func Serve(ctx context.Context, stateDir string) error {
 	if err != nil {
 		return err
 	}
-	records, err := becomeTheInstance(ctx, dir, handover.Listener != nil)
+	var news *problem.Notice
+	records, err := becomeTheInstance(ctx, dir, handover.Listener != nil, func(notice problem.Notice) { news = &notice })
 	if err != nil {
 		return err
 	}
@@ -83,6 +88,9 @@ func Serve(ctx context.Context, stateDir string) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	s := &service{dir: dir, homes: ownHomes(), store: records, log: newLog(logFile), started: time.Now(), stop: stop, stopping: ctx.Done()}
+	if s.news.Store(news); news != nil {
+		s.log.Warn(news.Message)
+	}
 	listener, err := listen(dir, handover.Listener, stop)
 	if err != nil {
 		return err

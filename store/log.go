@@ -151,7 +151,9 @@ func (s *Store) flush(last ...Entry) error {
 	if len(taken.entries)+len(last) == 0 {
 		return nil
 	}
-	if err := s.db.Update(batch{entries: slices.Concat(taken.entries, last), dropped: taken.dropped}.write); err != nil {
+	all := batch{entries: slices.Concat(taken.entries, last), dropped: taken.dropped}
+	// No request's handler stands behind a timer's flush, so a panic would end the daemon.
+	if err := unharmed(func() error { return s.db.Update(all.write) }); err != nil {
 		s.log.putBack(taken)
 		return fmt.Errorf("cannot write the log: %w", err)
 	}

@@ -37,18 +37,21 @@ type Store struct {
 
 // Open opens or makes the database, and waits for its lock for at most patience.
 func Open(path string, patience time.Duration) (*Store, error) {
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: max(patience, 1)})
+	db, err := openWhole(path, patience)
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, ErrLocked
 	}
 	if err != nil {
-		return nil, problem.New("cannot open the database %s: %w", path, err).
-			Hint("if it is damaged, move it away: staged changes are kept outside it")
+		return nil, problem.New("cannot open the database %s: %w", path, err)
 	}
 	if err := checkSchema(db); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	return &Store{db: db}, nil
+	s := &Store{db: db}
+	if _, err := s.Sessions(); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot open the database %s: %w: %w", path, ErrDamaged, err), db.Close())
+	}
+	return s, nil
 }
 
 func checkSchema(db *bbolt.DB) error {

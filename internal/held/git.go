@@ -1,22 +1,22 @@
 package held
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/lazy"
 )
 
 var (
 	// What git keeps in a git folder and never runs.
-	gitDataName = regexp.MustCompile(`^(.*head|.*_editmsg|merge_.*|auto_merge|objects|refs|reftable|logs|info|index|branches|description|packed-refs|shallow|lfs|hooks|modules|worktrees|config|config\.worktree|commondir|gitdir|locked)$`)
-	hookName    = regexp.MustCompile(`^((pre|post|p4|fsmonitor|sendemail)-.*|.*-msg|update|proc-receive|push-to-checkout|reference-transaction)$`)
+	gitDataName = lazy.Regexp(`^(.*head|.*_editmsg|merge_.*|auto_merge|objects|refs|reftable|logs|info|index|branches|description|packed-refs|shallow|lfs|hooks|modules|worktrees|config|config\.worktree|commondir|gitdir|locked)$`)
+	hookName    = lazy.Regexp(`^((pre|post|p4|fsmonitor|sendemail)-.*|.*-msg|update|proc-receive|push-to-checkout|reference-transaction)$`)
 	// A ref or a reflog. Read as a config, it is malformed or sets nothing.
-	refContent   = regexp.MustCompile(`^([0-9a-f]{40,64}( [0-9a-f]|\n$)|ref: refs/)`)
-	todoExec     = regexp.MustCompile(`(?m)^\s*(x|exec)\s`)
-	ownStrategy  = regexp.MustCompile(`^(ort|recursive|resolve|octopus|ours|subtree)\n?$`)
-	managedByGit = regexp.MustCompile(`^(/|(\.\./)*)(\.?[^./][^/]*/)*\.git/(modules|worktrees)(/\.?[^./][^/]*)+$`)
+	refContent   = lazy.Regexp(`^([0-9a-f]{40,64}( [0-9a-f]|\n$)|ref: refs/)`)
+	todoExec     = lazy.Regexp(`(?m)^\s*(x|exec)\s`)
+	ownStrategy  = lazy.Regexp(`^(ort|recursive|resolve|octopus|ours|subtree)\n?$`)
+	managedByGit = lazy.Regexp(`^(/|(\.\./)*)(\.?[^./][^/]*/)*\.git/(modules|worktrees)(/\.?[^./][^/]*)+$`)
 )
 
 // gitReason judges a .git, or the path below it that parts spell.
@@ -42,7 +42,7 @@ func gitReason(c Change, parts []string) string {
 	switch {
 	case is("config"), is("config.worktree"), is("sequencer", "opts"):
 		return inspect(c, func(content []byte) string {
-			if slices.Contains(parts, "refs") && refContent.Match(content) {
+			if slices.Contains(parts, "refs") && refContent().Match(content) {
 				return ""
 			}
 			return configReason(c, content)
@@ -54,11 +54,11 @@ func gitReason(c Change, parts []string) string {
 		})
 	case is("rebase-merge", "git-rebase-todo"), is("sequencer", "todo"):
 		return inspect(c, func(content []byte) string {
-			return unless(!todoExec.Match(content), "a rebase that will run a command")
+			return unless(!todoExec().Match(content), "a rebase that will run a command")
 		})
 	case is("rebase-merge", "strategy"):
 		return inspect(c, func(content []byte) string {
-			return unless(ownStrategy.Match(content), "a rebase that will run a merge program")
+			return unless(ownStrategy().Match(content), "a rebase that will run a merge program")
 		})
 	}
 	return ""
@@ -77,7 +77,7 @@ func isHook(parts []string) bool {
 			continue
 		}
 		next := parts[i+1]
-		if hookName.MatchString(next) || !gitDataName.MatchString(next) && !slices.Contains(parts[:i], "refs") {
+		if hookName().MatchString(next) || !gitDataName().MatchString(next) && !slices.Contains(parts[:i], "refs") {
 			return true
 		}
 	}
@@ -88,7 +88,7 @@ func isHook(parts []string) bool {
 func dotGitFileReason(content []byte) string {
 	gitDir, ok := gitfile.GitDirOf(content)
 	// An empty one only stops git's search for a repository; uv marks its cache so.
-	return unless(len(content) == 0 || ok && managedByGit.MatchString(gitDir), "points git at another folder's hooks and settings")
+	return unless(len(content) == 0 || ok && managedByGit().MatchString(gitDir), "points git at another folder's hooks and settings")
 }
 
 // inspect judges the new content, and holds what it cannot read.

@@ -40,7 +40,7 @@ var harmlessValues = map[string]func(value string) bool{
 	"branch.*.pushremote": isPlainURL,
 	"submodule.*.url":     isPlainURL,
 	"submodule.*.update":  regexp.MustCompile(`^(checkout|rebase|merge|none)$`).MatchString,
-	"options.strategy":    ownStrategy.MatchString, // options are those of an unfinished cherry-pick
+	"options.strategy":    ownStrategy().MatchString, // options are those of an unfinished cherry-pick
 	"core.fsmonitor":      isOff,
 	"commit.gpgsign":      isOff,
 	"tag.gpgsign":         isOff,

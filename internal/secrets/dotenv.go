@@ -1,13 +1,14 @@
 package secrets
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/parcai/parcai/internal/lazy"
 )
 
 var (
 	assignment      = anchored(`(?:(?i:export|set)[ \t]+)?["']?([\pL\w][\pL\w.:/\[\]-]*?)["']?[ \t\x{a0}]*(?:[:?]?=|:[ \t]|:$)[ \t]*`)
-	shellAssignment = regexp.MustCompile(`(?:^|[ \t;(])([A-Za-z_]\w*)(?:=|[ \t]+=[ \t]*)|(?:^|[ \t])#`)
+	shellAssignment = lazy.Regexp(`(?:^|[ \t;(])([A-Za-z_]\w*)(?:=|[ \t]+=[ \t]*)|(?:^|[ \t])#`)
 	harmlessLine    = anchored(`#|;|//|\[[\w. "-]*\]+$|---$|(?:export[ \t]+)?[A-Za-z_]\w*$|(?:source|\.|unset|set|export)(?:[ \t]+[^ \t=]+)$`)
 	afterQuote      = anchored(`[ \t]*[;,]?[ \t]*(?:$|#)`)
 	pemBlock        = anchored(`-----BEGIN [A-Z0-9 ]+-----[\w\s+/=:,.-]*?-----END [A-Z0-9 ]+-----`)
@@ -18,7 +19,7 @@ func parseDotenv(content string) ([]entry, error) {
 	for at := skipBlanks(content, 0, false); at < len(content); at = skipBlanks(content, at, false) {
 		end := lineEnd(content, at)
 		line := literal(content, at, end).trimmed()
-		match := assignment.FindStringSubmatch(content[at:end])
+		match := assignment().FindStringSubmatch(content[at:end])
 		switch {
 		case isLooseToken(line.value):
 			entries = append(entries, entry{text: line, name: unnamed, certain: true})
@@ -28,9 +29,9 @@ func parseDotenv(content string) ([]entry, error) {
 				return nil, err
 			}
 			entries, end = append(entries, named(match[1], value)), next
-		case harmlessLine.MatchString(line.value):
+		case harmlessLine().MatchString(line.value):
 		default:
-			block := pemBlock.FindString(content[at:])
+			block := pemBlock().FindString(content[at:])
 			if block == "" {
 				return nil, errorAt(content, at, "expected NAME=VALUE or a comment")
 			}
@@ -49,20 +50,20 @@ func isLooseToken(line string) bool {
 	if strings.HasSuffix(line, "=") && (IsSecretName(line) || strings.Contains(line, "_")) {
 		return false // an empty variable
 	}
-	return looseToken.MatchString(line) && looksRandom(line) && strings.ContainsAny(line, "0123456789") && strings.ToUpper(line) != line
+	return looseToken().MatchString(line) && looksRandom(line) && strings.ContainsAny(line, "0123456789") && strings.ToUpper(line) != line
 }
 
 // dotenvValue reads the value at start, whose first line ends at end.
 func dotenvValue(content string, start, end int) (value text, next int, err error) {
 	if !startsQuote(content, start) {
-		if block := pemBlock.FindString(content[start:]); block != "" {
+		if block := pemBlock().FindString(content[start:]); block != "" {
 			return literal(content, start, start+len(block)), start + len(block), nil
 		}
 		return unquoted(content[:end], start), end, nil
 	}
 	value, next, closed := quoted(content, start)
 	if closed {
-		if last := lineEnd(content, next); afterQuote.MatchString(content[next:last]) {
+		if last := lineEnd(content, next); afterQuote().MatchString(content[next:last]) {
 			return value, last, nil
 		}
 	}
@@ -124,7 +125,7 @@ func parseShell(content string) ([]entry, error) {
 		if at > end {
 			end = lineEnd(content, at)
 		}
-		match := shellAssignment.FindStringSubmatchIndex(content[at:end])
+		match := shellAssignment().FindStringSubmatchIndex(content[at:end])
 		if match == nil || match[2] < 0 {
 			at = end + 1
 			continue
@@ -143,7 +144,7 @@ var command = anchored(`"\$\([^\r\n]*\)"|\$\([^\r\n)]*\)|` + "`[^`]*`")
 
 // shellWord joins the quoted and bare pieces of one word.
 func shellWord(content string, at int) (value text, next int, closed bool) {
-	if call := command.FindString(content[at:]); call != "" {
+	if call := command().FindString(content[at:]); call != "" {
 		return text{offset: at}, at + len(call), true
 	}
 	var word textBuilder

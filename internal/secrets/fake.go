@@ -4,9 +4,10 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"math/rand/v2"
-	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/parcai/parcai/internal/lazy"
 )
 
 // shortest is the length below which a secret is not searched for.
@@ -14,7 +15,7 @@ const shortest = 8
 
 // syntax is what a fake shares with the real value beside punctuation: PEM
 // armour and headers, references, and escapes that a later reader decodes.
-var syntax = regexp.MustCompile(`-----(?:BEGIN|END) [A-Z0-9 ]+-----|Proc-Type: 4,ENCRYPTED|DEK-Info: [A-Z0-9-]+|\$\{[A-Z_][A-Z0-9_]*\}|\\[nr]|%[0-9A-F]{2}`)
+var syntax = lazy.Regexp(`-----(?:BEGIN|END) [A-Z0-9 ]+-----|Proc-Type: 4,ENCRYPTED|DEK-Info: [A-Z0-9-]+|\$\{[A-Z_][A-Z0-9_]*\}|\\[nr]|%[0-9A-F]{2}`)
 
 // alphabet is a range of characters that all take the same number of bytes.
 type alphabet struct{ first, last rune }
@@ -25,7 +26,7 @@ func alphabets(value string) (choices []alphabet, some bool) {
 	prefix := len(prefixOf(value).prefix)
 	kept.add(span{0, prefix})
 	if strings.ContainsAny(value, `-$\%`) {
-		for _, match := range syntax.FindAllStringIndex(value, -1) {
+		for _, match := range syntax().FindAllStringIndex(value, -1) {
 			kept.add(span{match[0], match[1]})
 		}
 	}

@@ -3,9 +3,10 @@ package secrets
 import (
 	"cmp"
 	"encoding/base64"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/parcai/parcai/internal/lazy"
 )
 
 // unnamed is the name of a secret that only its shape gives away.
@@ -95,7 +96,7 @@ func (b bindings) inEntry(e entry) []finding {
 	if e.value == "" {
 		return nil
 	}
-	if match := defaultValue.FindStringSubmatchIndex(e.value); match != nil {
+	if match := defaultValue().FindStringSubmatchIndex(e.value); match != nil {
 		e.text = e.slice(match[2], match[3])
 	}
 	_, bound := b.of(e.name, e.key)
@@ -111,7 +112,7 @@ func (b bindings) inEntry(e entry) []finding {
 	if len(parts) > 0 && isComposite(e.value) {
 		return parts
 	}
-	if match := authScheme.FindStringSubmatchIndex(e.value); match != nil {
+	if match := authScheme().FindStringSubmatchIndex(e.value); match != nil {
 		if e.text = e.slice(match[2], match[3]); isBlankValue(e.value) {
 			return nil
 		}
@@ -121,7 +122,7 @@ func (b bindings) inEntry(e entry) []finding {
 
 // isComposite reports a value of which only parts are secret.
 func isComposite(value string) bool {
-	return address.MatchString(value) || strings.HasPrefix(value, "-----BEGIN ") || connectionString.MatchString(value)
+	return address().MatchString(value) || strings.HasPrefix(value, "-----BEGIN ") || connectionString().MatchString(value)
 }
 
 var connectionString = anchored(`(?i)(?:\w+:)?(?:host|server|data source|endpoint|defaultendpointsprotocol|user|dbname)=`)
@@ -147,7 +148,7 @@ func (b bindings) inJSON(e entry) []finding {
 	return all
 }
 
-var parameter = regexp.MustCompile(`(?:^|[?&;\s])-*([A-Za-z_][\w.-]*)=(?:"([^"]+)"|'([^']+)'|([^&;\s"']+))`)
+var parameter = lazy.Regexp(`(?:^|[?&;\s])-*([A-Za-z_][\w.-]*)=(?:"([^"]+)"|'([^']+)'|([^&;\s"']+))`)
 
 // parameters finds secrets in a query, a connection string or a list of options.
 func parameters(e entry) []finding {
@@ -155,8 +156,8 @@ func parameters(e entry) []finding {
 		return nil
 	}
 	var all []finding
-	isURL := address.MatchString(e.value)
-	for _, match := range parameter.FindAllStringSubmatchIndex(e.value, -1) {
+	isURL := address().MatchString(e.value)
+	for _, match := range parameter().FindAllStringSubmatchIndex(e.value, -1) {
 		name := e.value[match[2]:match[3]]
 		value := e.slice(max(match[4], match[6], match[8]), max(match[5], match[7], match[9]))
 		if !IsSecretName(name) && !strings.EqualFold(name, "pwd") && name != "sig" || isSetting(name, value.value) {
@@ -174,7 +175,7 @@ var userOnly = anchored(`https?://([\w.-]{16,})@`)
 
 // userToken finds a key that stands as the user of a URL, as in a DSN.
 func userToken(e entry, secret bool) []finding {
-	if match := userOnly.FindStringSubmatchIndex(e.value); secret && match != nil {
+	if match := userOnly().FindStringSubmatchIndex(e.value); secret && match != nil {
 		return []finding{found(e, e.slice(match[2], match[3]))}
 	}
 	return nil

@@ -1,9 +1,10 @@
 package secrets
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/parcai/parcai/internal/lazy"
 )
 
 var (
@@ -11,7 +12,7 @@ var (
 	sentence = anchored(`\pL[\pL',-]*(?: [\pL',.-]+)+[.?!:…]$`)
 	hostName = anchored(`(?:[\w.+-]+@)?(?:[\w-]+\.)+[a-z]{2,12}(?:$|[:/])`)
 	urlPath  = anchored(`https?://[^/?#\s]+(/[^?#\s]*)`)
-	segment  = regexp.MustCompile(`[\w-]{16,}`)
+	segment  = lazy.Regexp(`[\w-]{16,}`)
 	// labelWords, anywhere in a key, explain a value that looks random.
 	labelWords = set(`ID IDS UUID GUID SID ARN HASH SHA MD DIGEST CHECKSUM INTEGRITY FINGERPRINT THUMBPRINT COMMIT REVISION REV REF TAG IMAGE
 		VERSION RELEASE MODEL ADDRESS CERT CERTIFICATE CRT CA`)
@@ -21,20 +22,20 @@ var (
 // isWeak reports a secret that other text may hold by chance: a word, a name or a number.
 func isWeak(value string) bool {
 	const longest = 24
-	return len(value) <= longest && wordLike.MatchString(value)
+	return len(value) <= longest && wordLike().MatchString(value)
 }
 
 // isMessage reports a sentence about the key's subject, as in forgotPassword: Forgot your password?
 func isMessage(key, value string) bool {
-	return sentence.MatchString(value) && slices.ContainsFunc(nameWords(value), func(word string) bool {
+	return sentence().MatchString(value) && slices.ContainsFunc(nameWords(value), func(word string) bool {
 		return IsSecretName(word) && slices.Contains(nameWords(key), word) && len(nameWords(key)) > 1
 	})
 }
 
 // isAuthorization tells "Bearer TOKEN" from "Basic settings".
 func isAuthorization(value string) bool {
-	match := authScheme.FindStringSubmatch(value)
-	return match != nil && len(match[1]) >= shortest && !wordLike.MatchString(match[1])
+	match := authScheme().FindStringSubmatch(value)
+	return match != nil && len(match[1]) >= shortest && !wordLike().MatchString(match[1])
 }
 
 // isGenerated reports letters and digits that are mixed as no name mixes them.
@@ -60,7 +61,7 @@ func isGenerated(value string) bool {
 // isUnlabelledKey reports a generated value whose name gives no other reason for it.
 func isUnlabelledKey(e entry) bool {
 	const shortestKey = 20
-	if len(e.value) < shortestKey || !isGenerated(e.value) || hostName.MatchString(e.value) || strings.ContainsAny(e.value[:1], "[{") {
+	if len(e.value) < shortestKey || !isGenerated(e.value) || hostName().MatchString(e.value) || strings.ContainsAny(e.value[:1], "[{") {
 		return false
 	}
 	words := nameWords(e.key)
@@ -71,12 +72,12 @@ func isUnlabelledKey(e entry) bool {
 
 // webhookPath finds the random parts of a webhook's address, which are all that guards it.
 func webhookPath(e entry) []finding {
-	path := urlPath.FindStringSubmatchIndex(e.value)
-	if path == nil || !strings.Contains(strings.ToUpper(e.name), "HOOK") || webhook.MatchString(e.value) {
+	path := urlPath().FindStringSubmatchIndex(e.value)
+	if path == nil || !strings.Contains(strings.ToUpper(e.name), "HOOK") || webhook().MatchString(e.value) {
 		return nil
 	}
 	var all []finding
-	for _, match := range segment.FindAllStringIndex(e.value[path[2]:path[3]], -1) {
+	for _, match := range segment().FindAllStringIndex(e.value[path[2]:path[3]], -1) {
 		part := e.slice(path[2]+match[0], path[2]+match[1])
 		if isGenerated(part.value) || looksRandom(part.value) && !isWeak(part.value) {
 			f := found(e, part)

@@ -92,19 +92,19 @@ var (
 
 // isBlankValue reports what stands in for a secret, and is none.
 func isBlankValue(value string) bool {
-	return value == "" || commonValues[strings.ToLower(value)] || reference.MatchString(value) || placeholder.MatchString(value)
+	return value == "" || commonValues[strings.ToLower(value)] || reference().MatchString(value) || placeholder().MatchString(value)
 }
 
 // isSetting reports a value that is no secret, though its name suggests one.
 func isSetting(name, value string) bool {
-	if quantity.MatchString(value) {
+	if quantity().MatchString(value) {
 		upper := strings.ToUpper(name)
 		counts := strings.Contains(upper, "TOKENS") || strings.Contains(upper, "MAX") || strings.Contains(upper, "MIN_") && !strings.Contains(upper, "ADMIN")
 		if counts {
 			return true
 		}
 	}
-	return isBlankValue(value) || filePath.MatchString(value) || publicKey.MatchString(value) || address.MatchString(value) || isMessage(name, value)
+	return isBlankValue(value) || filePath().MatchString(value) || publicKey().MatchString(value) || address().MatchString(value) || isMessage(name, value)
 }
 
 // looksRandom tells a token's body from words joined by dashes.

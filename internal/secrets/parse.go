@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/internal/lazy"
 	"github.com/parcai/parcai/internal/problem"
 )
 
@@ -25,7 +26,7 @@ type entry struct {
 
 func named(name string, value text) entry { return entry{text: value, name: name, key: name} }
 
-func anchored(pattern string) *regexp.Regexp { return regexp.MustCompile(`^(?:` + pattern + `)`) }
+func anchored(pattern string) func() *regexp.Regexp { return lazy.Regexp(`^(?:` + pattern + `)`) }
 
 func errorAt(content string, at int, cause string) error {
 	return fmt.Errorf("line %d: %s", lineNumber(content, at), cause)
@@ -89,7 +90,7 @@ func (c coverage) add(s span) {
 func (c coverage) touches(s span) bool { return slices.Contains(c[s.start:s.end], true) }
 
 var (
-	commentedName = regexp.MustCompile(`(?m)(?:^|[ \t])(?:#+|;+|//+|/?\*+)[# \t]*(?:- +)?(?:[A-Za-z]+(?: [A-Za-z]+){1,4}: +)?(?:export[ \t]+)?["']?([A-Za-z_][\w.-]*)["']?[ \t]*([=:])[ \t]*`)
+	commentedName = lazy.Regexp(`(?m)(?:^|[ \t])(?:#+|;+|//+|/?\*+)[# \t]*(?:- +)?(?:[A-Za-z]+(?: [A-Za-z]+){1,4}: +)?(?:export[ \t]+)?["']?([A-Za-z_][\w.-]*)["']?[ \t]*([=:])[ \t]*`)
 	afterLabel    = anchored(`(?:export[ \t]+)?([A-Za-z_]\w*)=[^=\s]`)
 	commentEnd    = anchored(`[ \t]*,?[ \t]*(?:$|#|//|\*/)`)
 )
@@ -102,7 +103,7 @@ func commentedOut(content string, known []entry) []entry {
 	}
 	var entries []entry
 	end := 0
-	for _, match := range commentedName.FindAllStringSubmatchIndex(content, -1) {
+	for _, match := range commentedName().FindAllStringSubmatchIndex(content, -1) {
 		start := match[1]
 		if taken.touches(span{match[0], min(start+1, len(content))}) {
 			continue
@@ -111,14 +112,14 @@ func commentedOut(content string, known []entry) []entry {
 			end = lineEnd(content, start)
 		}
 		line, name, colon := content[:end], content[match[2]:match[3]], content[match[4]] == ':'
-		if inner := afterLabel.FindStringSubmatch(line[start:]); inner != nil && colon && !IsSecretName(name) {
+		if inner := afterLabel().FindStringSubmatch(line[start:]); inner != nil && colon && !IsSecretName(name) {
 			name, colon = inner[1], false // as in "old: API_KEY=..."
 			start += strings.IndexByte(inner[0], '=') + 1
 		}
 		value, _, closed := quoted(line, start)
 		if !closed {
 			value = unquoted(line, start)
-			if word := strings.IndexAny(value.value, " \t"); word >= 0 && colon && !commentEnd.MatchString(value.value[word:]) {
+			if word := strings.IndexAny(value.value, " \t"); word >= 0 && colon && !commentEnd().MatchString(value.value[word:]) {
 				continue // prose, as in "token: ask an administrator"
 			}
 		}

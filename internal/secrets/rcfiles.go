@@ -2,10 +2,10 @@ package secrets
 
 import (
 	"iter"
-	"regexp"
 	"strings"
 
 	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/internal/lazy"
 )
 
 // lines yields the span of each line that is not blank, without its indent.
@@ -28,7 +28,7 @@ func parseNpmrc(content string) ([]entry, error) {
 	registry := hostOf("registry.npmjs.org")
 	for line := range lines(content) {
 		written := content[line.start:line.end]
-		match := npmSetting.FindStringSubmatch(written)
+		match := npmSetting().FindStringSubmatch(written)
 		if match == nil {
 			if strings.IndexByte("#;[", written[0]) < 0 && strings.ContainsAny(strings.TrimSpace(written), " \t:") {
 				return nil, errorAt(content, line.start, "expected NAME=VALUE or a comment")
@@ -75,7 +75,7 @@ func parsePypirc(content string) ([]entry, error) {
 	for line := range lines(content) {
 		written := content[line.start:line.end]
 		depth := line.start - len(strings.TrimRight(content[:line.start], " \t"))
-		header, setting := iniSection.FindStringSubmatch(written), iniSetting.FindStringSubmatch(written)
+		header, setting := iniSection().FindStringSubmatch(written), iniSetting().FindStringSubmatch(written)
 		switch {
 		case written[0] == '#' || written[0] == ';':
 		case header != nil:
@@ -105,7 +105,7 @@ func parsePypirc(content string) ([]entry, error) {
 
 var (
 	commentedNetrc = anchored(`#[# \t]*(?:machine[ \t]+(\S+)[ \t]+|default[ \t]+)?(?:login[ \t]+\S+[ \t]+)?password[ \t]+(?:"(.*)"|(\S+))(?:[ \t]+login[ \t]+\S+)?[ \t]*$`)
-	macroEnd       = regexp.MustCompile(`\n\r?\n|$`)
+	macroEnd       = lazy.Regexp(`\n\r?\n|$`)
 )
 
 func parseNetrc(content string) ([]entry, error) {
@@ -115,7 +115,7 @@ func parseNetrc(content string) ([]entry, error) {
 		start := at
 		if content[at] == '#' {
 			at = lineEnd(content, at)
-			if match := commentedNetrc.FindStringSubmatchIndex(content[start:at]); match != nil {
+			if match := commentedNetrc().FindStringSubmatchIndex(content[start:at]); match != nil {
 				value, _ := netrcWord(content[:at], start+max(match[4]-1, match[6]))
 				entries = append(entries, named("password", value))
 			}
@@ -127,7 +127,7 @@ func parseNetrc(content string) ([]entry, error) {
 		case "default":
 			machine = key
 		case "macdef":
-			at += macroEnd.FindStringIndex(content[at:])[1]
+			at += macroEnd().FindStringIndex(content[at:])[1]
 		case "machine":
 			value, at = netrcWord(content, skipBlanks(content, at, false))
 			machine = value.value

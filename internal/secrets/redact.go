@@ -2,9 +2,10 @@ package secrets
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/parcai/parcai/internal/lazy"
 )
 
 // Redact replaces the secrets in a command with [secret NAME] or [secret]: the values of
@@ -74,7 +75,7 @@ func (r *redactor) result() string {
 var markerName = anchored(`[\w.-]{1,64}$`)
 
 func marker(name string) string {
-	if markerName.MatchString(name) {
+	if markerName().MatchString(name) {
 		return "[secret " + name + "]"
 	}
 	return "[secret]"
@@ -99,11 +100,11 @@ var (
 )
 
 func isPath(word string) bool {
-	return word == "~" || word == "." || word == ".." || strings.Contains(word, "/..") || filePath.MatchString(word) || relativePath.MatchString(word)
+	return word == "~" || word == "." || word == ".." || strings.Contains(word, "/..") || filePath().MatchString(word) || relativePath().MatchString(word)
 }
 
 // isLegible reports what may be a command, an option or a path.
-func isLegible(word string) bool { return plainWords.MatchString(word) || isPath(word) }
+func isLegible(word string) bool { return plainWords().MatchString(word) || isPath(word) }
 
 // hidePieces hides what is neither syntax nor legible.
 func (r *redactor) hidePieces(within span, name string) {
@@ -144,7 +145,7 @@ func (r *redactor) hideValue(name, value string) {
 }
 
 var (
-	keyHeader = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----`)
+	keyHeader = lazy.Regexp(`-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----`)
 	// keyBody allows for headers, for margins, and for line breaks that are spelled \n.
 	keyBody = anchored(keyGap + `(?:[A-Z][\w-]+: [\w ,.-]+` + keyGap + `){0,3}([\w+/]{40,}={0,2}(?:` + keyGap + `[\w+/]{40,}={0,2})*)` +
 		`(?:` + keyGap + `([\w+/]+={0,2})(?:` + keyGap + `=[\w+/]{4})?` + keyGap + `-----END)?`)
@@ -157,13 +158,13 @@ func (r *redactor) hideKeyBlocks() {
 	if !strings.Contains(r.text, "PRIVATE KEY") {
 		return
 	}
-	headers := keyHeader.FindAllStringIndex(r.text, -1)
+	headers := keyHeader().FindAllStringIndex(r.text, -1)
 	for i, header := range headers {
 		block := r.text[header[1]:]
 		if i+1 < len(headers) {
 			block = r.text[header[1]:headers[i+1][0]]
 		}
-		if match := keyBody.FindStringSubmatchIndex(block); match != nil {
+		if match := keyBody().FindStringSubmatchIndex(block); match != nil {
 			end := match[3]
 			if match[4] >= 0 && !isLegible(block[match[4]:match[5]]) {
 				end = match[5]

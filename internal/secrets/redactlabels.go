@@ -93,9 +93,9 @@ func (r *redactor) hideNamed(name string, place span, certain bool) {
 		if len(value) >= shortest && isGenerated(value) && !strings.Contains(value, ".") {
 			r.hideCredential(place)
 		}
-	case certain && phrase.MatchString(value):
+	case certain && phrase().MatchString(value):
 		r.hide(place, "")
-	case certain || !isLegible(value) && !strings.Contains(value, " ") && !hostName.MatchString(value):
+	case certain || !isLegible(value) && !strings.Contains(value, " ") && !hostName().MatchString(value):
 		r.hideCredential(place)
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/parcai/parcai/internal/lazy"
 )
 
 // shapes finds the secrets that need no name.
@@ -11,14 +13,14 @@ func shapes(e entry) []finding {
 	return slices.Concat(privateKeys(e), urlPasswords(e), webhooks(e), authorizations(e), tokens(e))
 }
 
-var privateKey = regexp.MustCompile(`(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:.*?-----END [A-Z0-9 ]+-----|[\w\s+/=\\]*)`)
+var privateKey = lazy.Regexp(`(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----(?:.*?-----END [A-Z0-9 ]+-----|[\w\s+/=\\]*)`)
 
 func privateKeys(e entry) []finding {
 	if !strings.Contains(e.value, "PRIVATE KEY") {
 		return nil
 	}
 	var all []finding
-	for _, match := range privateKey.FindAllStringIndex(e.value, -1) {
+	for _, match := range privateKey().FindAllStringIndex(e.value, -1) {
 		f := found(e, withoutMargins(e.slice(match[0], match[1])))
 		f.route = route{unswappable: isPrivateKey}
 		all = append(all, f)
@@ -43,7 +45,7 @@ func withoutMargins(key text) text {
 
 // urlPassword lets a password hold what should have been escaped, as people do.
 var (
-	urlPassword = regexp.MustCompile(`([a-zA-Z][a-zA-Z0-9+]*)://[^\s:/"']*:([^\s/"]+|[^\s"@]+)@([\w.:\[\]${}-]*)`)
+	urlPassword = lazy.Regexp(`([a-zA-Z][a-zA-Z0-9+]*)://[^\s:/"']*:([^\s/"]+|[^\s"@]+)@([\w.:\[\]${}-]*)`)
 	portAndPath = anchored(`\d+[/?,]`)
 )
 
@@ -52,9 +54,9 @@ func urlPasswords(e entry) []finding {
 		return nil
 	}
 	var all []finding
-	for _, match := range urlPassword.FindAllStringSubmatchIndex(e.value, -1) {
+	for _, match := range urlPassword().FindAllStringSubmatchIndex(e.value, -1) {
 		password := e.slice(match[4], match[5])
-		if isBlankValue(password.value) || portAndPath.MatchString(password.value) {
+		if isBlankValue(password.value) || portAndPath().MatchString(password.value) {
 			continue
 		}
 		// The variable's name says nothing of where this part goes.
@@ -75,15 +77,15 @@ func urlPasswords(e entry) []finding {
 }
 
 var (
-	webhook       = regexp.MustCompile(`https://(?:hooks\.slack\.com/[a-z]+|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})`)
-	authorization = regexp.MustCompile(`(?i:authorization)[:=] *(?i:bearer|basic|token) +([\w+/=.~-]{8,})`)
+	webhook       = lazy.Regexp(`https://(?:hooks\.slack\.com/[a-z]+|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})`)
+	authorization = lazy.Regexp(`(?i:authorization)[:=] *(?i:bearer|basic|token) +([\w+/=.~-]{8,})`)
 )
 
 func webhooks(e entry) []finding {
 	if !strings.Contains(e.value, "hooks") {
 		return nil
 	}
-	all := submatches(e, webhook)
+	all := submatches(e, webhook())
 	for i := range all {
 		all[i].route = route{unswappable: inPath}
 	}
@@ -94,7 +96,7 @@ func authorizations(e entry) []finding {
 	if !strings.Contains(e.value, "uthorization") && !strings.Contains(e.value, "AUTHORIZATION") {
 		return nil
 	}
-	return submatches(e, authorization)
+	return submatches(e, authorization())
 }
 
 func submatches(e entry, pattern *regexp.Regexp) []finding {
@@ -120,7 +122,7 @@ func tokens(e entry) []finding {
 		rest := e.value[start:]
 		prefix := prefixOf(rest).prefix
 		token := rest[:tokenLength(rest, prefix)]
-		if body := token[len(prefix):]; prefix != "" && len(body) >= shortestBody && looksRandom(body) && !placeholder.MatchString(token) &&
+		if body := token[len(prefix):]; prefix != "" && len(body) >= shortestBody && looksRandom(body) && !placeholder().MatchString(token) &&
 			(prefix != "eyJ" || strings.Count(token, ".") >= 2) {
 			all = append(all, found(e, e.slice(start, start+len(token))))
 		}

@@ -1,12 +1,13 @@
 package secrets
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/parcai/parcai/internal/lazy"
 )
 
 var (
-	templateAction = regexp.MustCompile(`(?s)\{\{.*?\}\}|\{%.*?%\}|<%.*?%>`)
+	templateAction = lazy.Regexp(`(?s)\{\{.*?\}\}|\{%.*?%\}|<%.*?%>`)
 	templateKey    = anchored(`((?:-[ \t]+)*)(?:["']?([\pL\w./-]+)["']?[ \t]*:(?:[ \t]+|$))?`)
 	blockHeader    = anchored(`[|>][-+\d]*$`)
 )
@@ -22,12 +23,12 @@ func parseYAMLOrTemplate(content string) ([]entry, error) {
 	}
 	isTemplate := false
 	for line := range lines(content) {
-		isTemplate = isTemplate || content[line.start] != '#' && templateAction.MatchString(content[line.start:line.end])
+		isTemplate = isTemplate || content[line.start] != '#' && templateAction().MatchString(content[line.start:line.end])
 	}
 	if !isTemplate {
 		return nil, err
 	}
-	return parseTemplate(templateAction.ReplaceAllStringFunc(content, func(action string) string {
+	return parseTemplate(templateAction().ReplaceAllStringFunc(content, func(action string) string {
 		return strings.Repeat(actionByte, len(action))
 	}))
 }
@@ -49,7 +50,7 @@ func parseTemplate(content string) ([]entry, error) {
 			continue
 		}
 		margin := len(written) - len(strings.TrimLeft(written, actionByte+" \t"))
-		match := templateKey.FindStringSubmatch(written[margin:])
+		match := templateKey().FindStringSubmatch(written[margin:])
 		indent := indentAt(content, line.start) + len(match[1])
 		for open[len(open)-1].indent >= indent {
 			open = open[:len(open)-1]
@@ -84,7 +85,7 @@ func templateValue(content string, start, end, indent int) (value text, next int
 		return dotenvValue(content, start, end)
 	}
 	value = unquoted(content[:end], start)
-	if !blockHeader.MatchString(value.value) {
+	if !blockHeader().MatchString(value.value) {
 		return value, end, nil
 	}
 	next = end

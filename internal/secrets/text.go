@@ -203,7 +203,7 @@ func skipBlanks(content string, at int, escapes bool) int {
 		if isBlank(content[at]) {
 			width = 1
 		} else if escapes && content[at] == '\\' {
-			width = len(blankEscape.FindString(content[at:]))
+			width = len(blankEscape().FindString(content[at:]))
 		}
 		if width == 0 {
 			break

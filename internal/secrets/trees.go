@@ -10,6 +10,8 @@ import (
 
 	"github.com/tailscale/hujson"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/parcai/parcai/internal/lazy"
 )
 
 // child returns the entry for a key of the mapping that e stands for. label is
@@ -30,14 +32,14 @@ func (e entry) child(key, label string) entry {
 var (
 	errorPlace = anchored(`\w+: (?:line (\d+)(?:, column \d+)?: )?`)
 	// These are how the parsers cite their input. YAML's other quotes hold what it expected.
-	jsonQuotation = regexp.MustCompile("(?s)['\"`].*|(invalid literal).*")
-	yamlQuotation = regexp.MustCompile(`(?s)(anchor) '.*`)
+	jsonQuotation = lazy.Regexp("(?s)['\"`].*|(invalid literal).*")
+	yamlQuotation = lazy.Regexp(`(?s)(anchor) '.*`)
 )
 
 // syntaxError keeps a parser's line and cause.
 func syntaxError(format, content string, err error, quotation *regexp.Regexp) error {
 	cause, line := quotation.ReplaceAllString(err.Error(), "$1"), 0
-	if place := errorPlace.FindStringSubmatch(cause); place != nil {
+	if place := errorPlace().FindStringSubmatch(cause); place != nil {
 		cause = cause[len(place[0]):]
 		line, _ = strconv.Atoi(place[1])
 	}
@@ -75,7 +77,7 @@ func parseJSON(content string) ([]entry, error) {
 	}
 	root, err := hujson.Parse([]byte(content + "\n"))
 	if err != nil {
-		return nil, syntaxError("JSON", content, err, jsonQuotation)
+		return nil, syntaxError("JSON", content, err, jsonQuotation())
 	}
 	t := tree{content: content}
 	err = t.walkJSON(&root, entry{})
@@ -129,7 +131,7 @@ func parseYAMLUnder(root entry, content string) ([]entry, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return t.entries, nil
 		} else if err != nil {
-			return nil, syntaxError("YAML", content, err, yamlQuotation)
+			return nil, syntaxError("YAML", content, err, yamlQuotation())
 		}
 		if err := t.walkYAML(&document, root); err != nil {
 			return nil, err
@@ -194,7 +196,7 @@ func (t *tree) addYAML(node *yaml.Node, e entry) error {
 		return fmt.Errorf("line %d: a value is not where the parser puts it", node.Line)
 	}
 	start := t.starts[node.Line-1][node.Column-1]
-	start += len(yamlProperties.FindString(t.content[start:]))
+	start += len(yamlProperties().FindString(t.content[start:]))
 	var quote byte
 	switch {
 	case node.Style&(yaml.DoubleQuotedStyle|yaml.SingleQuotedStyle) != 0 && startsQuote(t.content, start):

@@ -10,11 +10,12 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"go.uber.org/zap"
 
@@ -36,8 +37,6 @@ var ErrStopping = problem.New("parcaid is stopping").Hint("try again; the next c
 
 // errRemoved says that a session was removed while a request waited for it.
 var errRemoved = problem.New("the session was removed meanwhile").Hint("try again")
-
-var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]{0,47}$`)
 
 // Manager holds every session of one daemon.
 type Manager struct {
@@ -94,7 +93,11 @@ func (m *Manager) add(record store.Session, stored bool) *Session {
 
 // CheckName refuses a name that a session cannot have.
 func CheckName(name string) error {
-	if !validName.MatchString(name) {
+	const maxRunes = 48
+	unfit := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !strings.ContainsRune("_.-", r)
+	}
+	if name == "" || name[0] == '.' || name[0] == '-' || utf8.RuneCountInString(name) > maxRunes || strings.ContainsFunc(name, unfit) {
 		return problem.New("%q cannot name a session", name).Hint("use up to 48 letters, digits, dots, dashes and underscores")
 	}
 	return nil

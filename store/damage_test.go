@@ -1,0 +1,59 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+)
+
+func TestDamageIsFoundOnOpeningAndNeverPanics(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "db")
+	sound, err := Open(path, time.Second)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i := range 500 {
+		sound.Append(Entry{Command: &CommandRecord{Command: fmt.Sprint("echo ", i)}})
+	}
+	if err := errors.Join(sound.PutSession(Session{ID: "a"}), sound.Close()); err != nil {
+		t.Fatal(err)
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	page, noise := os.Getpagesize(), rand.NewChaCha8([32]byte{})
+	versions := [][]byte{[]byte("not a database"), content[:page], content[:3*page]}
+	for start := 0; start < len(content); start += page {
+		version := slices.Clone(content)
+		_, _ = noise.Read(version[start : start+page])
+		versions = append(versions, version)
+	}
+	found := 0
+	for i, version := range versions {
+		path := filepath.Join(t.TempDir(), "db")
+		if err := os.WriteFile(path, version, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		opened, err := Open(path, time.Second)
+		if errors.Is(err, ErrDamaged) {
+			found++
+			continue
+		}
+		// The page was a free one, or the older of the two that lead to the rest.
+		if err != nil || i < 3 {
+			t.Fatalf("version %d: %v", i, err)
+		}
+		if err := errors.Join(opened.Commit(Entry{Step: &StepRecord{}}), opened.Close()); err != nil {
+			t.Errorf("version %d: %v", i, err)
+		}
+	}
+	if found < 10 {
+		t.Errorf("only %d of %d versions were found damaged", found, len(versions))
+	}
+}
