@@ -30,7 +30,13 @@ const (
 	exitSignalBase = 128
 )
 
+const maxCommands = 512
+
 func (s *service) Exec(stream parcaiv1.Parcai_ExecServer) error {
+	defer s.calls.Add(-1)
+	if s.calls.Add(1) > maxCommands {
+		return problem.New("%d commands are running or waiting already", maxCommands).Hint("wait for one to end; `parcaictl session list` shows where they are")
+	}
 	first, err := stream.Recv()
 	if err != nil {
 		return err

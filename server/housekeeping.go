@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"runtime"
 
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/version"
@@ -58,7 +59,7 @@ func (s *service) RemoveSession(ctx context.Context, request *parcaiv1.RemoveSes
 func (s *service) GetDaemon(context.Context, *parcaiv1.GetDaemonRequest) (*parcaiv1.GetDaemonResponse, error) {
 	response := &parcaiv1.GetDaemonResponse{
 		Version: version.String(), Pid: int32(os.Getpid()), StartedUnixMs: s.started.UnixMilli(),
-		Socket: []byte(s.dir.Socket()), Log: []byte(s.dir.Log()),
+		Socket: []byte(s.dir.Socket()), Log: []byte(s.dir.Log()), Goroutines: uint32(runtime.NumGoroutine()),
 	}
 	for _, info := range s.sessions.List() {
 		response.Sandboxes += uint32(info.Sandboxes)

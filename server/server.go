@@ -53,6 +53,8 @@ type service struct {
 	// stopping is closed when the daemon begins to stop.
 	stopping <-chan struct{}
 	inbox    *inbox.Inbox
+	// calls counts the Exec calls that are open.
+	calls atomic.Int32
 	// news is for the first command to hear.
 	news atomic.Pointer[problem.Notice]
 }

@@ -21,6 +21,7 @@ var (
 	readOnlyWords     = []string{"read-only file system", "erofs"}
 	missingWords      = []string{"no such file or directory", "enoent", "not found", "directory nonexistent", "can't cd", "cannot open", "cannot find module"}
 	refusedWords      = []string{"permission denied", "eacces"}
+	noForkWords       = []string{"fork: retry: resource temporarily", "fork: resource temporarily", "cannot fork"}
 	notPermittedWords = []string{"operation not permitted", "eperm"}
 	offlineWords      = []string{
 		"network is unreachable", "could not resolve host", "temporary failure in name resolution", "temporary failure resolving",
@@ -62,6 +63,8 @@ func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, 
 			return problem.Notice{Message: "a hard link to one of the project's files is a copy in the sandbox", Hint: "use `git clone --no-hardlinks`"}, true
 		case e.in.UID == 0 && strings.Contains(lower, "cannot change ownership"):
 			return problem.Notice{Message: "in the sandbox not even root can give files to other users", Hint: "for tar, add --no-same-owner"}, true
+		case says(noForkWords):
+			return problem.Notice{Message: fmt.Sprintf("a session may have %d processes and threads", MaxProcesses), Hint: "`parcaictl session stop` ends them all"}, true
 		case says(readOnlyWords):
 			explain = e.readOnly
 		case says(missingWords):

@@ -32,6 +32,9 @@ const (
 	DNSAddress   = "127.0.77.1:53"
 )
 
+// MaxProcesses is the most processes and threads that a session has, on Linux.
+const MaxProcesses = 16384
+
 // Gateway is the way out of a sandbox whose network is filtered.
 type Gateway struct {
 	// Policy is a digest of all that the proxy is configured with, so that an

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/parcai/parcai/executor/internal/diagnose"
+	"github.com/parcai/parcai/internal/plan"
 )
 
 // Thread confines the calling thread, which must be locked, for good. It returns
@@ -37,6 +38,9 @@ func restrict(hostNetwork bool) (gaps []string, err error) {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return nil, fmt.Errorf("cannot set no_new_privs: %w", err)
 	}
+	if err := limitProcesses(); err != nil {
+		return nil, fmt.Errorf("cannot limit processes: %w", err)
+	}
 	abi := landlockABI()
 	if err := restrictSockets(abi); err != nil {
 		return nil, fmt.Errorf("cannot apply Landlock: %w", err)
@@ -45,6 +49,16 @@ func restrict(hostNetwork bool) (gaps []string, err error) {
 		return nil, diagnose.At(diagnose.Seccomp, err)
 	}
 	return landlockGaps(abi, hostNetwork), nil
+}
+
+// limitProcesses keeps a fork bomb from taking all of the user's. The kernel
+// counts threads too, and since Linux 5.14 those of each user namespace apart.
+func limitProcesses() error {
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NPROC, &limit); err != nil {
+		return err
+	}
+	return unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: min(limit.Cur, plan.MaxProcesses), Max: min(limit.Max, plan.MaxProcesses)})
 }
 
 // Securebits, from linux/securebits.h. Each is locked by the bit above it.

@@ -5711,7 +5711,9 @@ type GetDaemonResponse struct {
 	// Warm sandboxes, in all sessions.
 	Sandboxes uint32 `protobuf:"varint,6,opt,name=sandboxes,proto3" json:"sandboxes,omitempty"`
 	// Foreground commands, in all sessions.
-	Commands      uint32 `protobuf:"varint,7,opt,name=commands,proto3" json:"commands,omitempty"`
+	Commands uint32 `protobuf:"varint,7,opt,name=commands,proto3" json:"commands,omitempty"`
+	// For telling whether the daemon leaks.
+	Goroutines    uint32 `protobuf:"varint,8,opt,name=goroutines,proto3" json:"goroutines,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -5791,6 +5793,13 @@ func (x *GetDaemonResponse) GetSandboxes() uint32 {
 func (x *GetDaemonResponse) GetCommands() uint32 {
 	if x != nil {
 		return x.Commands
+	}
+	return 0
+}
+
+func (x *GetDaemonResponse) GetGoroutines() uint32 {
+	if x != nil {
+		return x.Goroutines
 	}
 	return 0
 }
@@ -6267,7 +6276,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x05force\x18\x03 \x01(\bR\x05force\"E\n" +
 	"\x15RemoveSessionResponse\x12,\n" +
 	"\asession\x18\x01 \x01(\v2\x12.parcai.v1.SessionR\asession\"\x12\n" +
-	"\x10GetDaemonRequest\"\xcb\x01\n" +
+	"\x10GetDaemonRequest\"\xeb\x01\n" +
 	"\x11GetDaemonResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x10\n" +
 	"\x03pid\x18\x02 \x01(\x05R\x03pid\x12&\n" +
@@ -6275,7 +6284,10 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x06socket\x18\x04 \x01(\fR\x06socket\x12\x10\n" +
 	"\x03log\x18\x05 \x01(\fR\x03log\x12\x1c\n" +
 	"\tsandboxes\x18\x06 \x01(\rR\tsandboxes\x12\x1a\n" +
-	"\bcommands\x18\a \x01(\rR\bcommands\"\x13\n" +
+	"\bcommands\x18\a \x01(\rR\bcommands\x12\x1e\n" +
+	"\n" +
+	"goroutines\x18\b \x01(\rR\n" +
+	"goroutines\"\x13\n" +
 	"\x11StopDaemonRequest\"&\n" +
 	"\x12StopDaemonResponse\x12\x10\n" +
 	"\x03pid\x18\x01 \x01(\x05R\x03pid*J\n" +

@@ -67,7 +67,12 @@ type Run struct {
 // Start runs a command in the session.
 func (s *Session) Start(ctx context.Context, request Request, progress Progress) (run *Run, notices []problem.Notice, err error) {
 	notices, err = s.do(ctx, progress, func() error {
-		run, err = s.start(request)
+		// A holder that was killed a moment ago is found dead only by using it.
+		if run, err = s.start(request); err != nil && s.holder != nil && isClosed(s.holder.Done()) {
+			s.forgetTheDead()
+			request.Input = request.Input.ForOneCommand()
+			run, err = s.start(request)
+		}
 		return err
 	})
 	return run, notices, err
