@@ -57,7 +57,7 @@ func (l *lab) measure(s scenario) (r row, err error) {
 			return row{}, err
 		}
 		if sides[i].close != nil {
-			defer sides[i].close()
+			defer func() { _ = sides[i].close() }()
 		}
 	}
 	// Writing back the new projects would otherwise compete with the runs.

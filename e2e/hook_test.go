@@ -130,7 +130,7 @@ func TestHookedCommandsAreConfinedAndApplied(t *testing.T) {
 }
 
 func TestHookedCommandsStayInTheirProject(t *testing.T) {
-	eachHook(t, func(t *testing.T, c *hookCaller) {
+	eachHook(t, func(_ *testing.T, c *hookCaller) {
 		c.Write("nested/.git/HEAD", "ref: refs/heads/main\n")
 		c.Write(c.Outside+"/other/.git/HEAD", "ref: refs/heads/main\n")
 		c.want("true", 0)
