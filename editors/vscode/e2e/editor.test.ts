@@ -206,6 +206,24 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
     await shoot("terminal");
   });
 
+  await step("the terminal profile is sandboxed too", async () => {
+    await palette("Terminal: Kill All Terminals");
+    await page.locator(".xterm-screen").waitFor({ state: "detached" });
+    const listed = (name: string) => page.locator(".quick-input-list .monaco-list-row", { hasText: name }).first();
+    // code-server lists its profiles before extensions load, and again when a default is chosen.
+    await until("the profile", async () => {
+      await palette("Terminal: Select Default Profile");
+      await listed("bash").waitFor();
+      const found = await listed("parcai sandbox").isVisible();
+      await listed(found ? "parcai sandbox" : "bash").click();
+      await sleep(3000);
+      return found;
+    });
+    // An empty panel opens the default profile.
+    await palette("View: Toggle Terminal");
+    await onScreen(".xterm-rows", /\[parcai\] /);
+  });
+
   await step("leaves a stopped daemon stopped, and reconnects to the next", async () => {
     await parcaictl("daemon", "stop");
     await barSays("not connected");
