@@ -6,8 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/parcai/parcai/internal/relpath"
+	"strings"
 )
 
 // startOfCodex returns the folder in which a conversation began, as the head of its
@@ -37,7 +36,7 @@ func PatchTool(project string, getenv func(string) string) (folder string, shown
 		if _, err := os.Stat(program); err != nil {
 			continue
 		}
-		if shown = []string{own}; !relpath.Holds(project, program) {
+		if shown = []string{own}; !strings.HasPrefix(program, project+"/") {
 			shown = append(shown, program)
 		}
 		return filepath.Dir(link), shown

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/projectdir"
 	"github.com/parcai/parcai/internal/termsafe"
 )
 
@@ -42,7 +42,11 @@ func (r Route) Pin(conversation, origin, cwd string) (string, error) {
 	if err = r.State.Create(); err == nil {
 		err = writeFile(pin, []byte(project), 0o600)
 	}
-	return project, err
+	if err != nil {
+		return "", problem.New("cannot note the conversation's project, so the command is blocked: %w", err).
+			Hint("ask the user to check that %s can be written", termsafe.Name(string(r.State)))
+	}
+	return project, nil
 }
 
 // projectOf finds a project as the daemon does, which has the last word on whether it is fit.
@@ -52,19 +56,11 @@ func projectOf(cwd, home string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	home = followLinks(filepath.Clean(home))
-	fit := func(folder string) bool { return folder != filepath.Dir(folder) && !relpath.Holds(folder, home) }
-	if !fit(start) {
-		return "", problem.New("cannot use %s as the project: it is or holds the home", termsafe.Name(start))
+	homes := []string{followLinks(filepath.Clean(home))}
+	if reason := projectdir.Unfit(start, homes); reason != "" {
+		return "", problem.New("cannot use %s as the project: %s", termsafe.Name(start), reason)
 	}
-	for _, marker := range []string{".git", ".parcai.json"} {
-		for folder := start; fit(folder); folder = filepath.Dir(folder) {
-			if _, err := os.Lstat(filepath.Join(folder, marker)); err == nil {
-				return folder, nil
-			}
-		}
-	}
-	return start, nil
+	return projectdir.Nearest(start, homes), nil
 }
 
 func dropOldPins(folder string) {

@@ -14,8 +14,8 @@ import (
 
 const (
 	maxCall = 4 << 20
-	// maxWrapped leaves the agent room within the 128 KiB that Linux allows an argument.
-	maxWrapped = 120 << 10
+	// maxwrapped leaves the agent room within the 128 KiB that Linux allows an argument.
+	maxwrapped = 120 << 10
 )
 
 // Route is the way from one agent into the sandbox. It is fixed at install, since
@@ -37,8 +37,8 @@ func (r Route) words(verb string) string {
 	return line
 }
 
-// Wrap returns a command line that runs command in the project's sandbox.
-func (r Route) Wrap(project, command string) string {
+// wrap returns a command line that runs command in the project's sandbox.
+func (r Route) wrap(project, command string) string {
 	head := r.words("exec") + " --project " + quotePath(project) + " -- "
 	if rest, found := strings.CutPrefix(command, head); found && isQuoted(rest) {
 		return command
@@ -64,9 +64,9 @@ func (r Route) Answer(stdin io.Reader) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	wrapped := r.Wrap(project, c.command)
-	if len(wrapped) > maxWrapped {
-		return "", problem.New("the command is longer than %d KiB, so it is blocked", maxWrapped>>10).Hint("write it to a file, and run that")
+	wrapped := r.wrap(project, c.command)
+	if len(wrapped) > maxwrapped {
+		return "", problem.New("the command is longer than %d KiB, so it is blocked", maxwrapped>>10).Hint("write it to a file, and run that")
 	}
 	c.input["command"] = json.RawMessage(encode(wrapped, "", ""))
 	output := map[string]any{"tool_input": c.input}

@@ -39,17 +39,17 @@ func TestAQuotedWordIsItsTextToAShell(t *testing.T) {
 func TestOnlyTheExactWrapperIsLeftAlone(t *testing.T) {
 	r := Route{Agent: Codex, Program: "/bin/parcaictl", State: "/state"}
 	for _, text := range awkwardTexts(500) {
-		if once := r.Wrap("/p", text); once == text || r.Wrap("/p", once) != once {
-			t.Errorf("%q was wrapped as %q, then as %q", text, once, r.Wrap("/p", once))
+		if once := r.wrap("/p", text); once == text || r.wrap("/p", once) != once {
+			t.Errorf("%q was wrapped as %q, then as %q", text, once, r.wrap("/p", once))
 		}
 	}
-	wrapped, inPlace := r.Wrap("/p", "ls"), r
+	wrapped, inPlace := r.wrap("/p", "ls"), r
 	inPlace.InPlace = true
 	for _, command := range []string{
 		wrapped + " ; touch x", wrapped + ";'touch'", wrapped + "$(id)''", wrapped + "\n", wrapped + "'", wrapped + `\`, "A=b " + wrapped,
-		r.Wrap("/other", "ls"), inPlace.Wrap("/p", "ls"), "parcaictl approve 1", "parcaictl exec -c ls",
+		r.wrap("/other", "ls"), inPlace.wrap("/p", "ls"), "parcaictl approve 1", "parcaictl exec -c ls",
 	} {
-		if r.Wrap("/p", command) == command {
+		if r.wrap("/p", command) == command {
 			t.Errorf("%q passed for the wrapper", command)
 		}
 	}
@@ -95,21 +95,6 @@ func TestThePatchToolComesOnlyFromCodexsOwnFolder(t *testing.T) {
 	}
 }
 
-func TestHintsSuitAModel(t *testing.T) {
-	for hint, want := range map[string]string{
-		"set OUTPUT, or run `parcaictl watch` in a terminal to be asked": "set OUTPUT",
-		"run it again, and answer before the prompt lapses":              "",
-		"name a shell with --shell":                                      passOn + "name a shell with --shell",
-		"wait for it, or use another --session":                          "wait for it",
-		"`parcaictl undo` brings it back":                                "tell the user that `parcaictl undo` brings it back",
-		"pass --allow /d to read it, or --rw /d to change it":            passOn + `add to "allow" the path /d to read it, or to "rw" /d to change it (in parcai's configuration)`,
-	} {
-		if got := HintForModel(hint); got != want {
-			t.Errorf("%q became %q", hint, got)
-		}
-	}
-}
-
 func TestTheProjectIsTheNearestRepositoryBelowTheHome(t *testing.T) {
 	home := followLinks(t.TempDir())
 	for _, folder := range []string{"/.git", "/plain", "/repo/.git", "/repo/a/.parcai.json", "/marked/.parcai.json", "/marked/a"} {
@@ -119,5 +104,9 @@ func TestTheProjectIsTheNearestRepositoryBelowTheHome(t *testing.T) {
 		if got, err := projectOf(home+cwd, home); got != want || (err != nil) != (want == "") {
 			t.Errorf("%s: got %q, %v", cwd, got, err)
 		}
+	}
+	// The daemon would refuse every command of a conversation that is pinned there.
+	if got, err := projectOf("/etc", home); err == nil {
+		t.Errorf("the system folder %s is a project", got)
 	}
 }

@@ -1,9 +1,6 @@
 package hook
 
-import (
-	"regexp"
-	"strings"
-)
+import "strings"
 
 // AfterRefusal is the next step for a model whose command did not start.
 const AfterRefusal = "nothing was run, and you cannot approve it. Do not seek the same effect another way. " +
@@ -14,9 +11,6 @@ const SettleFirst = "the user has to run `parcaictl apply` or `parcaictl discard
 
 const passOn = "only the user can do this, so pass it on if you cannot do without: "
 
-// pathFlag matches advice to use a flag that a hook lacks, and that has a key of the same name.
-var pathFlag = regexp.MustCompile(`--(allow|rw|deny)\b`)
-
 // HintForModel rewords a person's next step. A model can reach neither parcaictl nor its flags.
 func HintForModel(hint string) string {
 	if strings.HasPrefix(hint, "run `parcaictl apply` or `parcaictl discard` first") {
@@ -25,22 +19,25 @@ func HintForModel(hint string) string {
 	if strings.HasPrefix(hint, "`parcaictl ") { // It says what a command does, and asks for nothing.
 		return "tell the user that " + hint
 	}
-	if hint == "use another --session to keep them" {
-		return ""
-	}
 	for _, remedy := range []string{"run `parcaictl watch`", "run it again, and ", "use another --session", "; --session "} {
 		if before, _, found := strings.Cut(hint, remedy); found {
 			hint = strings.TrimSuffix(before, ", or ")
 		}
 	}
-	if pathFlag.MatchString(hint) {
-		return passOn + strings.NewReplacer(
-			"pass --rw with a", `add to "rw" a`, "pass --allow ", `add to "allow" the path `, "pass --rw ", `add to "rw" the path `,
-			"--allow ", `to "allow" `, "--rw ", `to "rw" `, "--deny", `"deny"`,
-		).Replace(hint) + " (in parcai's configuration)"
+	if keyed := withKeys(hint); keyed != hint {
+		return passOn + keyed + " (in parcai's configuration)"
 	}
 	if strings.Contains(hint, "parcaictl") || strings.Contains(" "+hint, " --") {
 		return passOn + hint
 	}
 	return hint
+}
+
+// withKeys names configuration keys in place of the flags that a hook lacks.
+func withKeys(hint string) string {
+	return strings.NewReplacer(
+		"pass --rw with a", `add to "rw" a`, "pass --allow ", `add to "allow" the path `, "pass --rw ", `add to "rw" the path `,
+		"or --rw ", `or to "rw" `, " --allow its folder", ` add its folder to "allow"`, "add --allow", `add it to "allow"`,
+		" --allow", ` "allow"`, " --rw", ` "rw"`, " --deny", ` "deny"`,
+	).Replace(hint)
 }

@@ -1,0 +1,53 @@
+// Package projectdir says which folder is the project. The daemon and an agent's hook
+// must agree on that, and the hook is part of parcaictl, so this imports nothing heavy.
+//
+// All paths are real, and homes are the folders that no project may be or hold.
+package projectdir
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// ConfigFile marks a project that is no repository.
+const ConfigFile = ".parcai.json"
+
+// systemFolders cannot be projects, though a folder in them can: /usr/src/app.
+var systemFolders = []string{
+	"/bin", "/boot", "/etc", "/home", "/lib", "/lib32", "/lib64", "/libx32", "/nix", "/nix/store", "/opt", "/run", "/sbin",
+	"/snap", "/tmp", "/usr", "/usr/bin", "/usr/include", "/usr/lib", "/usr/lib32", "/usr/lib64", "/usr/libexec", "/usr/local",
+	"/usr/local/bin", "/usr/local/lib", "/usr/sbin", "/usr/share", "/var", "/var/lib", "/var/tmp",
+	"/Library", "/System", "/Users", "/private", "/private/etc", "/private/tmp", "/private/var",
+}
+
+// Nearest returns the nearest folder at or above start with .git, else with ConfigFile,
+// else start. It stops below an unfit folder, so a home that is a dotfiles repository
+// does not claim everything in it.
+func Nearest(start string, homes []string) string {
+	for _, marker := range []string{".git", ConfigFile} {
+		for folder := start; Unfit(folder, homes) == ""; folder = filepath.Dir(folder) {
+			if _, err := os.Lstat(filepath.Join(folder, marker)); err == nil {
+				return folder
+			}
+		}
+	}
+	return start
+}
+
+// Unfit says why an absolute path cannot be a project, or returns "".
+func Unfit(folder string, homes []string) string {
+	top, _, _ := strings.Cut(strings.TrimPrefix(folder, "/"), "/")
+	switch {
+	case folder == "/":
+		return "it is the whole filesystem"
+	case slices.Contains(homes, folder):
+		return "it is your home folder"
+	case slices.ContainsFunc(homes, func(home string) bool { return strings.HasPrefix(home, folder+"/") }):
+		return "it holds your home folder"
+	case slices.Contains(systemFolders, folder), top == "proc", top == "dev", top == "sys":
+		return "it is a system folder"
+	}
+	return ""
+}
