@@ -64,7 +64,7 @@ func (u user) place(session string, argv ...string) Place {
 	private := u.home + "/.parcai/sessions/" + session + "/home"
 	u.check(os.MkdirAll(private, 0o700))
 	return Place{Argv: argv, Env: []string{"PARCAI_HOST_CWD=" + u.project}, RealHome: u.home, Project: u.project, PrivateHome: private,
-		HomeInside: u.home, Logins: u.home + "/.parcai/logins", Hook: []string{"/opt/it's/parcaid", "guest", "/socket"}}
+		HomeInside: u.home, Logins: u.home + "/.parcai/logins", Hook: []string{"/opt/it's/parcaid", "guest", "/$socket"}}
 }
 
 func (u user) masking(place Place) Place {

@@ -5,16 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"unicode/utf8"
 
+	"github.com/parcai/parcai/internal/lazy"
 	"github.com/parcai/parcai/internal/secrets"
 )
 
 // soundsSecret matches the start of a setting that says where a secret is, or counts
 // a model's tokens. Its name would get it faked. The group is the name.
-var soundsSecret = regexp.MustCompile(`\b(env_key|\w+_env_var|env_key_instructions|apiKeyHelper|awsAuthRefresh|awsCredentialExport|` +
+var soundsSecret = lazy.Regexp(`\b(env_key|\w+_env_var|env_key_instructions|apiKeyHelper|awsAuthRefresh|awsCredentialExport|` +
 	`\w+_credentials_store|(?i:\w*max_?\w*tokens|\w+_token_limit))"?\s*[:=]`)
 
 func isSettings(name string) bool {
@@ -46,7 +46,7 @@ func (e *entry) masked(source string, content []byte) ([]byte, error) {
 // maskedSettings hides the misleading names for the moment. Masking moves no byte,
 // and still fakes a known secret under such a name.
 func (e *entry) maskedSettings(source string, content []byte) ([]byte, error) {
-	names, plain := soundsSecret.FindAllSubmatchIndex(content, -1), slices.Clone(content)
+	names, plain := soundsSecret().FindAllSubmatchIndex(content, -1), slices.Clone(content)
 	for _, at := range names {
 		copy(plain[at[2]:], bytes.Repeat([]byte("x"), at[3]-at[2]))
 	}

@@ -215,7 +215,7 @@ func TestFlags(t *testing.T) {
 		got := u.enter(u.place("a", argv...)).Argv
 		line := strings.Join(got, " ")
 		if got[0] != argv[0] || !slices.Equal(got[len(got)-len(argv)+1:], argv[1:]) ||
-			strings.Count(line, preset.unprompted) != c.unprompted || strings.Count(line, `'/opt/it'\\''s/parcaid' 'guest' '/socket' '`+preset.Name+"' || exit 2") != c.has {
+			strings.Count(line, preset.unprompted) != c.unprompted || strings.Count(line, `'/opt/it'\\''s/parcaid' 'guest' '/'\\$'socket' '`+preset.Name+"' || exit 2") != c.has {
 			t.Errorf("%s became %q", c.argv, got)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/shellword"
 	"github.com/parcai/parcai/internal/termsafe"
 )
 
@@ -58,7 +59,8 @@ func given(args []string, flags string) string {
 func (e *entry) hook(unit time.Duration) object {
 	var command strings.Builder
 	for _, word := range append(slices.Clone(e.place.Hook), e.Name) {
-		command.WriteString("'" + strings.ReplaceAll(word, "'", `'\''`) + "' ")
+		// Gemini expands variables in its settings, quoted or not.
+		command.WriteString(shellword.QuoteApart(word, `\$`) + " ")
 	}
 	return object{"type": "command", "command": command.String() + "|| exit 2", "timeout": int64(hookTimeout / unit)}
 }
