@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"google.golang.org/grpc"
 
+	"github.com/parcai/parcai/internal/cli/render"
 	"github.com/parcai/parcai/internal/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
@@ -92,7 +92,7 @@ func (l *listing) add(page *parcaiv1.StatusResponse) {
 		}
 		if path := termsafe.Name(string(c.GetPath())); l.fits(share, len(path)+len(c.GetHeld())) {
 			l.result.Changes = append(l.result.Changes, change{
-				Path: path, Kind: word(c.GetKind(), "CHANGE_KIND_"), Type: word(c.GetType(), "FILE_TYPE_"),
+				Path: path, Kind: render.Word(c.GetKind(), "CHANGE_KIND_"), Type: render.Word(c.GetType(), "FILE_TYPE_"),
 				Conflict: c.GetConflict(), Held: c.GetHeld(), Unrecoverable: c.GetUnrecoverable(),
 			})
 		}
@@ -105,10 +105,6 @@ func (l *listing) finish() statusResult {
 	}
 	l.result.Notices = l.notices.output().Text
 	return l.result
-}
-
-func word(value fmt.Stringer, prefix string) string {
-	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
 }
 
 func (s *server) status(ctx context.Context, _ *mcp.CallToolRequest, in pathsInput) (*mcp.CallToolResult, statusResult, error) {

@@ -2,10 +2,9 @@ package mcpserver
 
 import (
 	"fmt"
-	"strings"
 	"unicode/utf8"
 
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/cli/render"
 )
 
 // excerpt is a writer that keeps the first and the last bytes, half its limit of each.
@@ -47,7 +46,7 @@ func (e *excerpt) output() output {
 		out.CutBytes = e.total - int64(len(head)+len(tail))
 		text = fmt.Sprintf("%s\n[parcai cut %d of %d bytes here]\n%s", head, out.CutBytes, e.total, tail)
 	}
-	out.Text = escape(text)
+	out.Text = render.Lines(text)
 	out.Escaped = out.Text != text
 	return out
 }
@@ -65,18 +64,4 @@ func wholeCharacters(head, tail []byte) (before, after []byte) {
 		tail = tail[1:]
 	}
 	return head, tail
-}
-
-// escape is termsafe.Line, but for newlines and tabs.
-func escape(text string) string {
-	var out strings.Builder
-	for {
-		end := strings.IndexAny(text, "\n\t")
-		if end < 0 {
-			return out.String() + termsafe.Line(text)
-		}
-		out.WriteString(termsafe.Line(text[:end]))
-		out.WriteByte(text[end])
-		text = text[end+1:]
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/parcai/parcai/internal/problem"
 )
 
 // lastCall is how long requests may still take once the input has ended.
@@ -57,14 +60,22 @@ func (l *lines) forward(in io.Reader, to io.Writer) error {
 			return err
 		}
 	}
+	l.awaitReplies()
+	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+		return problem.New("the client sent a message of more than %d MiB", mcp.DefaultMaxLineLength>>20).
+			Hint("start the server again, and pass long text in a file")
+	}
+	return scanner.Err()
+}
+
+func (l *lines) awaitReplies() {
 	for deadline := time.After(lastCall); l.owes(); {
 		select {
 		case <-l.replied:
 		case <-deadline:
-			return scanner.Err()
+			return
 		}
 	}
-	return scanner.Err()
 }
 
 // inspect says whether a line awaits a reply, or gives the error to answer it with.

@@ -45,11 +45,6 @@ func (a *Asker) Choose(question string, choices ...string) string {
 	return choose(a.TTY, a.TTY, question, choices)
 }
 
-// Confirm asks a question whose default is no.
-func (a *Asker) Confirm(question string) bool {
-	return a.Choose(question+" [y/N]", "no", "yes") == "yes"
-}
-
 func choose(in io.Reader, out io.Writer, question string, choices []string) string {
 	for {
 		fmt.Fprint(out, question, " ")

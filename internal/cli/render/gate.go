@@ -137,21 +137,14 @@ func verdictWord(verdict parcaiv1.Verdict) string {
 	if verdict == parcaiv1.Verdict_VERDICT_UNSPECIFIED {
 		return ""
 	}
-	return word(verdict, "VERDICT_")
+	return Word(verdict, "VERDICT_")
 }
 
-func promptWord(kind parcaiv1.PromptKind) string { return word(kind, "PROMPT_KIND_") }
+func promptWord(kind parcaiv1.PromptKind) string { return Word(kind, "PROMPT_KIND_") }
 
 func answerWord(approved bool) string {
 	if approved {
 		return "approved"
 	}
 	return "denied"
-}
-
-func optionalTime(unixMS int64) any {
-	if unixMS == 0 {
-		return nil
-	}
-	return jsonTime(unixMS)
 }

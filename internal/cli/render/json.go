@@ -71,7 +71,7 @@ func StatusJSON(status *parcaiv1.StatusResponse) Object {
 		converted := changeJSON{
 			Path: string(change.GetPath()), Kind: kindWord(change.GetKind()), Conflict: change.GetConflict(),
 			Held: change.GetHeld() != "", HeldReason: change.GetHeld(),
-			Type: word(change.GetType(), "FILE_TYPE_"), Unrecoverable: change.GetUnrecoverable(),
+			Type: Word(change.GetType(), "FILE_TYPE_"), Unrecoverable: change.GetUnrecoverable(),
 		}
 		if !utf8.Valid(change.GetPath()) {
 			converted.PathBase64 = change.GetPath()

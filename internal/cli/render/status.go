@@ -145,4 +145,4 @@ func tally(changes []*parcaiv1.Change) string {
 	return strings.Join(parts, ", ")
 }
 
-func kindWord(kind parcaiv1.ChangeKind) string { return word(kind, "CHANGE_KIND_") }
+func kindWord(kind parcaiv1.ChangeKind) string { return Word(kind, "CHANGE_KIND_") }

@@ -45,9 +45,9 @@ func Left(outcome *parcaiv1.Outcome) problem.Notice {
 	return problem.Notice{Message: text.String(), Hint: strings.Join(hints, "; ")}
 }
 
-func reasonWord(reason parcaiv1.LeftReason) string { return word(reason, "LEFT_REASON_") }
+func reasonWord(reason parcaiv1.LeftReason) string { return Word(reason, "LEFT_REASON_") }
 
-func stepWord(kind parcaiv1.StepKind) string { return word(kind, "STEP_KIND_") }
+func stepWord(kind parcaiv1.StepKind) string { return Word(kind, "STEP_KIND_") }
 
 // Done says what a new step did.
 func Done(step *parcaiv1.Step) string {
@@ -132,8 +132,8 @@ func Profile(profile *parcaiv1.Profile) string {
 		{"project:", Name(profile.GetProject())},
 		{"clone:", clone},
 		{"network:", termsafe.Line(profile.GetNetwork())},
-		{"environment:", strings.Join(names(profile.GetEnvNames()), " ")},
-		{"withheld:", strings.Join(names(profile.GetWithheldEnvNames()), " ")},
+		{"environment:", strings.Join(each(profile.GetEnvNames(), Name), " ")},
+		{"withheld:", strings.Join(each(profile.GetWithheldEnvNames(), Name), " ")},
 	})
 	return text + "\n" + Lines(strings.TrimRight(profile.GetText(), "\n")) + "\n"
 }
@@ -164,14 +164,6 @@ func indented(lines []string) string {
 		text.WriteString("  " + termsafe.Line(line) + "\n")
 	}
 	return text.String()
-}
-
-func names(raw [][]byte) []string {
-	safe := make([]string, len(raw))
-	for i, name := range raw {
-		safe[i] = Name(name)
-	}
-	return safe
 }
 
 func table(rows [][]string) string {

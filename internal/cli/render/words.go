@@ -55,11 +55,18 @@ func Lines(text string) string {
 	}
 }
 
-// word turns an enum's name into its word: STEP_KIND_SET_ASIDE into set_aside.
-func word(value fmt.Stringer, prefix string) string {
+// Word turns an enum's name into its word: STEP_KIND_SET_ASIDE into set_aside.
+func Word(value fmt.Stringer, prefix string) string {
 	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
 }
 
 func localTime(unixMS int64) string { return time.UnixMilli(unixMS).Format(time.DateTime) }
 
 func jsonTime(unixMS int64) string { return time.UnixMilli(unixMS).UTC().Format(time.RFC3339) }
+
+func optionalTime(unixMS int64) any {
+	if unixMS == 0 {
+		return nil
+	}
+	return jsonTime(unixMS)
+}

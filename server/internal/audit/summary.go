@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/store"
 )
 
@@ -58,7 +59,7 @@ func (t *Tally) Add(entry store.Entry) {
 	switch {
 	case entry.Command != nil:
 		t.addCommand(entry)
-	case entry.Approval != nil && entry.Approval.By != "model": // A model's leave answers no prompt.
+	case entry.Approval != nil && entry.Approval.By != inbox.ByModel: // A model's leave answers no prompt.
 		t.sum.Approved += one(entry.Approval.Approved)
 		t.sum.Denied += one(!entry.Approval.Approved)
 	case entry.Step != nil:

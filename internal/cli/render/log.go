@@ -3,12 +3,75 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"net"
 	"strings"
 	"time"
 
 	"github.com/parcai/parcai/internal/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
+
+// LogEntry is one line of the log.
+func LogEntry(entry *parcaiv1.LogEntry, withProject bool) string {
+	event := "an event that needs a newer parcaictl"
+	switch {
+	case entry.GetNetwork() != nil:
+		event = networkEvent(entry.GetNetwork())
+	case entry.GetCommand() != nil:
+		event = commandEvent(entry.GetCommand())
+	case entry.GetApproval() != nil:
+		event = approvalEvent(entry.GetApproval())
+	case entry.GetStep() != nil:
+		event = stepEvent(entry.GetStep())
+	}
+	place := termsafe.Name(cmp.Or(entry.GetSession(), "-"))
+	if withProject {
+		place = Name(entry.GetProject()) + "  " + place
+	}
+	return fmt.Sprintf("%s  %s  %s\n", localTime(entry.GetUnixMs()), place, termsafe.Line(event))
+}
+
+func networkEvent(decision *parcaiv1.NetworkDecision) string {
+	event, address := "refused  ", decision.GetHost()
+	if decision.GetAllowed() {
+		event = "allowed  "
+	}
+	if decision.GetPort() != 0 {
+		address = net.JoinHostPort(address, fmt.Sprint(decision.GetPort()))
+	}
+	event += address
+	if decision.GetRule() != "" {
+		event += "  (" + decision.GetRule() + ")"
+	}
+	if len(decision.GetSecrets()) > 0 {
+		event += "  sent " + strings.Join(decision.GetSecrets(), ", ")
+	}
+	return event
+}
+
+// LogEntryJSON is one line of the log.
+func LogEntryJSON(entry *parcaiv1.LogEntry) Object {
+	object := Object{"id": entry.GetId(), "time": jsonTime(entry.GetUnixMs()), "session": entry.GetSession(), "kind": "unknown"}
+	switch {
+	case entry.GetNetwork() != nil:
+		maps.Copy(object, networkJSON(entry.GetNetwork()))
+	case entry.GetCommand() != nil:
+		maps.Copy(object, commandJSON(entry.GetCommand()))
+	case entry.GetApproval() != nil:
+		maps.Copy(object, approvalJSON(entry.GetApproval()))
+	case entry.GetStep() != nil:
+		maps.Copy(object, stepRecordJSON(entry.GetStep()))
+	}
+	return object.With("project", entry.GetProject())
+}
+
+func networkJSON(decision *parcaiv1.NetworkDecision) Object {
+	return Object{
+		"kind": "network", "host": decision.GetHost(), "port": decision.GetPort(),
+		"allowed": decision.GetAllowed(), "rule": decision.GetRule(), "secrets": each(decision.GetSecrets(), text),
+	}
+}
 
 // commandEvent ends with the command, so that its text cannot pass for a field.
 func commandEvent(command *parcaiv1.CommandRecord) string {
@@ -59,7 +122,7 @@ func commandJSON(command *parcaiv1.CommandRecord) Object {
 	})
 	risk := ""
 	if command.GetRisk() != parcaiv1.Risk_RISK_UNSPECIFIED {
-		risk = word(command.GetRisk(), "RISK_")
+		risk = Word(command.GetRisk(), "RISK_")
 	}
 	return Object{
 		"kind": "command", "command": command.GetCommand(), "verdict": verdictWord(command.GetVerdict()),
@@ -79,63 +142,4 @@ func approvalJSON(approval *parcaiv1.ApprovalRecord) Object {
 
 func stepRecordJSON(step *parcaiv1.StepRecord) Object {
 	return Object{"kind": "step", "action": step.GetAction(), "step": step.GetStep(), "count": step.GetCount(), "label": step.GetLabel()}
-}
-
-// Report is the summary of a period.
-func Report(report *parcaiv1.ReportResponse, withProjects bool) string {
-	if report.GetLastUnixMs() == 0 {
-		return "Nothing is recorded in this period.\n"
-	}
-	var out strings.Builder
-	fmt.Fprintf(&out, "From %s to %s\n\n", localTime(report.GetFirstUnixMs()), localTime(report.GetLastUnixMs()))
-	out.WriteString(table([][]string{
-		{"Commands", fmt.Sprintf("%d: %d run, %d review, %d ask", report.GetCommands(), report.GetRun(), report.GetReview(), report.GetAsk()) + shells(report)},
-		{"Outcomes", fmt.Sprintf("%d refused, %d failed, %d escalated", report.GetRefused(), report.GetFailed(), report.GetEscalated())},
-		{"Prompts", fmt.Sprintf("%d approved, %d denied", report.GetApproved(), report.GetDenied())},
-		{"Steps", fmt.Sprintf("%d apply, %d discard, %d undo", report.GetApplies(), report.GetDiscards(), report.GetUndos())},
-	}))
-	section := func(title string, counts []*parcaiv1.Count) {
-		if len(counts) > 0 {
-			fmt.Fprintf(&out, "\n%s:\n", title)
-		}
-		for _, count := range counts {
-			fmt.Fprintf(&out, "%8s  %s\n", number(count.GetCount()), termsafe.Line(count.GetName()))
-		}
-	}
-	section("Commands by project", report.GetProjects())
-	section("Model reviews", report.GetReviews())
-	section("Allowed hosts", report.GetAllowedHosts())
-	section("Refused hosts", report.GetRefusedHosts())
-	section("Secrets sent", report.GetSecrets())
-	if len(report.GetNotable()) > 0 {
-		out.WriteString("\nAsked about, refused or escalated:\n")
-	}
-	for _, entry := range report.GetNotable() {
-		out.WriteString("  " + LogEntry(entry, withProjects))
-	}
-	return out.String()
-}
-
-// ReportJSON is the summary of a period.
-func ReportJSON(report *parcaiv1.ReportResponse) Object {
-	count := func(count *parcaiv1.Count) Object { return Object{"name": count.GetName(), "count": count.GetCount()} }
-	return Object{
-		"first": optionalTime(report.GetFirstUnixMs()), "last": optionalTime(report.GetLastUnixMs()),
-		"commands": report.GetCommands(), "run": report.GetRun(), "review": report.GetReview(), "ask": report.GetAsk(),
-		"refused": report.GetRefused(), "failed": report.GetFailed(), "escalated": report.GetEscalated(),
-		"approved": report.GetApproved(), "denied": report.GetDenied(),
-		"applies": report.GetApplies(), "discards": report.GetDiscards(), "undos": report.GetUndos(),
-		"projects": each(report.GetProjects(), count), "reviews": each(report.GetReviews(), count),
-		"allowed_hosts": each(report.GetAllowedHosts(), count), "refused_hosts": each(report.GetRefusedHosts(), count),
-		"secrets": each(report.GetSecrets(), count), "notable": each(report.GetNotable(), LogEntryJSON),
-	}
-}
-
-// shells accounts for the commands that have no verdict.
-func shells(report *parcaiv1.ReportResponse) string {
-	judged := report.GetRun() + report.GetReview() + report.GetAsk()
-	if judged >= report.GetCommands() {
-		return ""
-	}
-	return ", " + Count(report.GetCommands()-judged, "shell")
 }
