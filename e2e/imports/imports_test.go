@@ -16,8 +16,11 @@ const (
 	mcpSDK = "github.com/modelcontextprotocol/go-sdk"
 )
 
-// engines take plain values. Some are yet to be written.
+// engines take plain values, and know neither gRPC nor each other.
 var engines = []string{"executor", "store", "proxy", "internal/clone", "internal/risk"}
+
+// slowToStart would run their initialisers before every command.
+var slowToStart = []string{mcpSDK, "golang.org/x/text/cases", "internal/policy", "internal/plan", "internal/secrets"}
 
 func within(path string, trees ...string) bool {
 	return slices.ContainsFunc(trees, func(tree string) bool { return path == tree || strings.HasPrefix(path, tree+"/") })
@@ -27,21 +30,25 @@ func within(path string, trees ...string) bool {
 func forbidden(path string) []string {
 	switch {
 	case within(path, "cmd/parcaictl", "client", "internal/cli"):
-		// Every command would pay for the SDK's init.
-		return append([]string{"server", mcpSDK}, engines...)
+		return slices.Concat([]string{"server", "testing"}, engines, slowToStart)
+	case within(path, "cmd"):
+		return []string{"testing"}
+	case within(path, "server"):
+		return []string{"client", "internal/cli"}
 	case within(path, "internal/mcpserver"):
 		return append([]string{"server"}, engines...)
 	case within(path, engines...):
 		others := slices.DeleteFunc(slices.Clone(engines), func(engine string) bool { return within(path, engine) })
 		return append(others, grpc, "proto", "server", "client")
-	case within(path, "cmd", "server", "e2e", "bench"):
+	case within(path, "e2e", "bench"):
 		return nil
 	}
 	return []string{"server"}
 }
 
-func TestImportsPointOneWay(t *testing.T) {
-	rig.DependOnSources(t)
+// linksOn maps each package of the module to all that it links on one system.
+func linksOn(t *testing.T, system string) map[string][]string {
+	t.Setenv("GOOS", system)
 	listing, err := rig.Go("list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, rig.Module+"/...")
 	rig.Check(t, err)
 	links := map[string][]string{}
@@ -49,15 +56,26 @@ func TestImportsPointOneWay(t *testing.T) {
 		paths := strings.Fields(line)
 		links[paths[0]] = paths[1:]
 	}
-	for _, path := range []string{"server", "executor", "store", "internal/clone", grpc, mcpSDK + "/mcp"} {
-		if !slices.Contains(links["cmd/parcaid"], path) {
-			t.Errorf("parcaid does not link %s, so the rules about that name check nothing", path)
+	return links
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	rig.DependOnSources(t)
+	for _, system := range []string{"linux", "darwin"} {
+		links := linksOn(t, system)
+		for _, tree := range slices.Concat(engines, []string{"server", "client", "proto", "internal/cli", "internal/mcpserver", grpc, mcpSDK}) {
+			if !slices.ContainsFunc(links["cmd/parcaid"], func(path string) bool { return within(path, tree) }) {
+				t.Errorf("on %s parcaid does not link %s, so the rules about that name check nothing", system, tree)
+			}
 		}
-	}
-	for path, linked := range links {
-		for _, dependency := range linked {
-			if within(dependency, forbidden(path)...) {
-				t.Errorf("%s links %s", path, dependency)
+		if len(links["cmd/parcaictl"]) == 0 {
+			t.Errorf("on %s there is no cmd/parcaictl to check", system)
+		}
+		for path, linked := range links {
+			for _, dependency := range linked {
+				if within(dependency, forbidden(path)...) {
+					t.Errorf("on %s %s links %s", system, path, dependency)
+				}
 			}
 		}
 	}
