@@ -3,18 +3,19 @@ package risk
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/lazy"
 	"github.com/parcai/parcai/internal/risk/script"
+	"github.com/parcai/parcai/internal/shellword"
 )
 
 // wording completes "this ..." with the targets as they are written.
 func (s sighting) wording() string {
 	words := []string{s.Does}
 	for _, target := range s.Targets {
-		words = append(words, brief(target.Text))
+		words = append(words, script.Brief(target.Text))
 	}
 	return strings.Join(words, " ")
 }
@@ -65,7 +66,7 @@ func emptyCause(word script.Word) (cause, hint string) {
 	}
 	cause = fmt.Sprintf(", because %s %s not set", list, verb)
 	if source := strings.ReplaceAll(word.Source, `"`, ""); source != "" {
-		cause += ` in "` + brief(source) + `"`
+		cause += ` in "` + script.Brief(source) + `"`
 	}
 	return cause, strings.Join(steps, " and ")
 }
@@ -96,20 +97,10 @@ func (j judge) pointToLookAlike(finding *Finding, word, dir script.Word) {
 				spelled = "./" + name
 			}
 			finding.Details = append(finding.Details, fmt.Sprintf("this is not the %s named %s in %s", noun, name, folder))
-			finding.Hint = fmt.Sprintf("to name that %s, write '%s'", noun, strings.ReplaceAll(spelled, "'", `'\''`))
+			finding.Hint = fmt.Sprintf("to name that %s, write %s", noun, shellword.Quote(spelled))
 			return
 		}
 	}
-}
-
-// brief shortens text that may be as long as a script.
-func brief(text string) string {
-	const limit = 200
-	if len(text) <= limit {
-		return text
-	}
-	// Between words, since half of a secret would not be recognised as one.
-	return text[:strings.LastIndexAny(text[:limit], " \t\n")+1] + "..."
 }
 
 // inPart words an effect that picks among what is in a folder.
@@ -120,13 +111,13 @@ func (s sighting) inPart(folder string) string {
 	return "this " + s.Does + " some of what is in " + folder
 }
 
-var mktempCall = regexp.MustCompile("\\$\\(\\s*mktemp[^()]*\\)|`mktemp[^`]*`")
+var mktempCall = lazy.Regexp("\\$\\(\\s*mktemp[^()]*\\)|`mktemp[^`]*`")
 
 // display shows the part of a path that mktemp makes up as its templates do.
 func display(word script.Word) string {
 	certain := word.Certain()
 	if certain == "" {
-		return brief(word.Text)
+		return script.Brief(word.Text)
 	}
-	return brief(certain + mktempCall.ReplaceAllString(word.Text[len(certain):], "XXXXXX"))
+	return script.Brief(certain + mktempCall().ReplaceAllString(word.Text[len(certain):], "XXXXXX"))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/risk/script"
 )
 
@@ -19,10 +20,7 @@ const (
 )
 
 // within reports whether name is folder or lies below it.
-func within(name, folder string) bool {
-	rest, found := strings.CutPrefix(name, folder)
-	return folder != "" && found && (rest == "" || rest[0] == '/' || folder == "/")
-}
+func within(name, folder string) bool { return folder != "" && relpath.Holds(folder, name) }
 
 func concat(a, b script.Word) script.Word {
 	joined := script.Word{Text: a.Text + b.Text, Source: b.Source, Unknown: cmp.Or(a.Unknown, b.Unknown), Known: a.Known}

@@ -44,13 +44,13 @@ func (w *walker) file(name script.Word, dialect script.Dialect, scope script.Sco
 	if from.elsewhere != "" {
 		return
 	}
-	if dialect == script.PowerShell || dialect == script.CMD {
+	if dialect.IsWindows() {
 		name.Text = strings.ReplaceAll(name.Text, `\`, "/")
 	}
 	full := enter(scope.Dir, &name)
 	if full.Unknown != "" {
 		if dialect != "" || namesScript(name.Text) {
-			w.blind = append(w.blind, "this runs a script that cannot be found beforehand: "+brief(name.Text)+from.suffix())
+			w.blind = append(w.blind, "this runs a script that cannot be found beforehand: "+script.Brief(name.Text)+from.suffix())
 		}
 		return
 	}
@@ -59,7 +59,7 @@ func (w *walker) file(name script.Word, dialect script.Dialect, scope script.Sco
 	if dialect == "" {
 		// What is missing now may be made by an earlier command, such as a download.
 		if shell && len(w.commands) > from.depth && w.request.View != nil && w.files.missing(full.Text) {
-			w.blind = append(w.blind, "this runs a script that does not exist yet: "+brief(name.Text)+from.suffix())
+			w.blind = append(w.blind, "this runs a script that does not exist yet: "+script.Brief(name.Text)+from.suffix())
 		}
 		return
 	}

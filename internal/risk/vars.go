@@ -38,7 +38,7 @@ func uncertain(base script.Vars) script.Vars {
 		if value, found := base(name); found {
 			return value, true
 		}
-		return script.Word{Text: "$" + name, Source: "$" + name, Unknown: "the value of " + name + " is not known"}, true
+		return script.Unknown("$"+name, "the value of "+name+" is not known"), true
 	}
 }
 

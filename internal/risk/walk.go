@@ -128,7 +128,7 @@ func (w *walker) script(text string, dialect script.Dialect, scope script.Scope,
 				return cmp.Or(w.files.repository(w.files.resolve(dir, true)), w.request.Project)
 			}
 		}
-		if dialect == script.PowerShell || dialect == script.CMD {
+		if dialect.IsWindows() {
 			scope.Vars = withWindows(scope.Vars, w.request.Home)
 		}
 	}
@@ -149,7 +149,7 @@ func (w *walker) visit(call script.Call, from origin) {
 		return
 	}
 	if first := call.Argv[0]; command.Program == "" && first.Unknown != "" {
-		w.blind = append(w.blind, "this runs a program whose name is not known beforehand: "+brief(first.Text)+from.suffix())
+		w.blind = append(w.blind, "this runs a program whose name is not known beforehand: "+script.Brief(first.Text)+from.suffix())
 		return
 	}
 	w.noteUnknownCode(call, from)

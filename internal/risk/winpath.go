@@ -44,7 +44,7 @@ func hasDrive(name string) bool {
 }
 
 func isWindowsPath(name string, dialect script.Dialect) bool {
-	if dialect == script.PowerShell || dialect == script.CMD {
+	if dialect.IsWindows() {
 		// This takes in C:name, and PowerShell's drives such as HKLM:.
 		first, _, _ := strings.Cut(name, "/")
 		return strings.Contains(name, `\`) || strings.Contains(first, ":")
@@ -100,8 +100,7 @@ func windowsVital(name string) string {
 // inPOSIXFolder reads the backslashes of a Windows shell's path as slashes, unless it starts on a drive.
 func inPOSIXFolder(word, dir script.Word, dialect script.Dialect) script.Word {
 	first, _, _ := strings.Cut(word.Text, "/")
-	windows := dialect == script.PowerShell || dialect == script.CMD
-	if windows && path.IsAbs(dir.Text) && !strings.HasPrefix(first, `\`) && !strings.Contains(first, ":") {
+	if dialect.IsWindows() && path.IsAbs(dir.Text) && !strings.HasPrefix(first, `\`) && !strings.Contains(first, ":") {
 		word.Text, word.Glob = strings.ReplaceAll(word.Text, `\`, "/"), strings.ReplaceAll(word.Glob, `\\`, "/")
 	}
 	return word

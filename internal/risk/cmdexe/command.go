@@ -1,17 +1,17 @@
 package cmdexe
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/lazy"
 	"github.com/parcai/parcai/internal/risk/script"
 	"github.com/parcai/parcai/internal/risk/winrules/winword"
 )
 
 var (
 	builtins = strings.Fields("call cd chdir copy del dir echo endlocal erase exit goto md mkdir mklink move popd pushd rd ren rename rmdir set setlocal shift start type")
-	runsRest = regexp.MustCompile(`(?i)/[ckr]`)
+	runsRest = lazy.Regexp(`(?i)/[ckr]`)
 )
 
 // name cuts the command's name off text. A switch may be glued to it, and to some a path.
@@ -46,7 +46,7 @@ func (w *walker) simple(text string, redirects []redirect, upstream *script.Call
 	w.split(call, name, delimiters, false)
 	program := call.Program()
 	builtin := slices.Contains(builtins, program) && strings.EqualFold(call.Argv[0].Text, program)
-	switch at := runsRest.FindStringIndex(rest); {
+	switch at := runsRest().FindStringIndex(rest); {
 	case program == "cmd" && at != nil && strings.Count(rest[:at[0]], fence)%2 == 0:
 		w.split(call, rest[:at[1]], blanks, false)
 		call.Argv = append(call.Argv, w.word(commandLine(rest[at[1]:])))
@@ -84,7 +84,7 @@ func (w *walker) follow(program string, args []script.Word, rest string) {
 		w.Pop()
 	case "endlocal":
 		for _, name := range w.local {
-			w.Set("env:"+name, winword.Unknown("%"+name+"%", "endlocal restores it"))
+			w.Set("env:"+name, script.Unknown("%"+name+"%", "endlocal restores it"))
 		}
 		w.local = nil
 	case "setlocal":
@@ -136,7 +136,7 @@ func (w *walker) set(text string) []string {
 	name, value := w.word(left).Text, w.word(right)
 	if computed || len(value.Text) > maxLine {
 		name = strings.TrimRight(name, " +-*/%&|^<>")
-		value = winword.Unknown("%"+name+"%", "it is computed when the script runs")
+		value = script.Unknown("%"+name+"%", "it is computed when the script runs")
 	}
 	if value.Text == "" {
 		value.Empty = nil

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/parcai/parcai/internal/lazy"
 	"github.com/parcai/parcai/internal/risk/script"
 	"github.com/parcai/parcai/internal/risk/winrules/winword"
 )
@@ -23,8 +24,8 @@ type mark struct {
 }
 
 var (
-	loopVariable = regexp.MustCompile(`(?i)%([a-z])\s+in\b`)
-	argument     = regexp.MustCompile(`^%(~[fdpnxsatzFDPNXSATZ]{0,9})?([0-9*])`)
+	loopVariable = lazy.Regexp(`(?i)%([a-z])\s+in\b`)
+	argument     = lazy.Regexp(`^%(~[fdpnxsatzFDPNXSATZ]{0,9})?([0-9*])`)
 )
 
 func (w *walker) mark(source string, value script.Word) string {
@@ -36,7 +37,7 @@ func (w *walker) mark(source string, value script.Word) string {
 	case value.Unknown != "":
 		text = ""
 	case strings.ContainsAny(text, fence+"\n"):
-		text, value = "", winword.Unknown(source, "its value has several lines")
+		text, value = "", script.Unknown(source, "its value has several lines")
 	}
 	w.marks = append(w.marks, mark{source, value})
 	return fence + strconv.Itoa(len(w.marks)-1) + fence + text
@@ -48,7 +49,7 @@ func (w *walker) percents(line string) string {
 		return line
 	}
 	if strings.Contains(strings.ToLower(line), "for") {
-		for _, match := range loopVariable.FindAllStringSubmatch(line, -1) {
+		for _, match := range loopVariable().FindAllStringSubmatch(line, -1) {
 			w.declared[match[1][0]] = true
 		}
 	}
@@ -59,7 +60,7 @@ func (w *walker) percents(line string) string {
 			return out.String()
 		}
 		inside, after, closed := strings.Cut(rest, "%")
-		switch match := argument.FindStringSubmatch(line[len(before):min(len(line), len(before)+12)]); {
+		switch match := argument().FindStringSubmatch(line[len(before):min(len(line), len(before)+12)]); {
 		case match != nil:
 			out.WriteString(w.mark(match[0], w.argument(match[1], match[2], match[0])))
 			line = rest[len(match[0])-1:]
@@ -91,7 +92,7 @@ func (w *walker) names(inside string) bool {
 func (w *walker) argument(modifiers, which, source string) script.Word {
 	switch index := int(which[0]) - '0'; {
 	case w.argsUnknown && which != "0":
-		return winword.Unknown(source, "it is an argument")
+		return script.Unknown(source, "it is an argument")
 	case which == "*":
 		var parts []script.Word
 		for _, arg := range w.Args[min(1, len(w.Args)):] {
@@ -116,7 +117,7 @@ func (w *walker) modify(value script.Word, modifiers, source string) script.Word
 	}
 	full := winword.Resolve(w.Start, value)
 	if full.Unknown != "" || has("satz") {
-		return winword.Unknown(source, "it depends on a file")
+		return script.Unknown(source, "it depends on a file")
 	}
 	drive, cut := 0, strings.LastIndexAny(full.Text, `/\`)+1
 	if winword.HasDrive(full.Text) {
@@ -144,7 +145,7 @@ func (w *walker) variable(inside, source string) script.Word {
 	case upper == "CD":
 		value = w.Dir
 	case upper == "RANDOM", upper == "DATE", upper == "TIME", upper == "ERRORLEVEL":
-		return winword.Unknown(source, "it is computed when the script runs")
+		return script.Unknown(source, "it is computed when the script runs")
 	default:
 		return script.Word{Empty: []string{name}}
 	}
@@ -152,7 +153,7 @@ func (w *walker) variable(inside, source string) script.Word {
 	case edit == "":
 		return value
 	case value.Unknown != "" || len(value.Text) > maxLine || len(edit) > 256 || !w.Spend(len(value.Text)):
-		return winword.Unknown(source, "it is made from a value that is not known")
+		return script.Unknown(source, "it is made from a value that is not known")
 	case edit[0] == '~':
 		return script.Literal(substring([]rune(value.Text), edit[1:]))
 	}
@@ -163,7 +164,7 @@ func (w *walker) variable(inside, source string) script.Word {
 	}
 	matcher, err := regexp.Compile("(?i)" + pattern)
 	if err != nil || old == "" || !w.Spend(1024) {
-		return winword.Unknown(source, "its substitution cannot be read")
+		return script.Unknown(source, "its substitution cannot be read")
 	}
 	return script.Literal(matcher.ReplaceAllLiteralString(value.Text, replacement))
 }
@@ -213,7 +214,7 @@ func (w *walker) late(text string) string {
 		case w.delayed && w.word(inside).Unknown == "":
 			out.WriteString(before + w.mark(source, w.variable(name, source)))
 		default:
-			out.WriteString(before + w.mark(source, winword.Unknown(source, "it may be expanded when the script runs")))
+			out.WriteString(before + w.mark(source, script.Unknown(source, "it may be expanded when the script runs")))
 		}
 		text = after
 	}

@@ -118,7 +118,7 @@ func (w *walker) fork(walk func()) {
 // land forgets what depends on the way that a label was reached.
 func (w *walker) land() {
 	for _, name := range w.skippable {
-		w.Set("env:"+name, winword.Unknown("%"+name+"%", "it depends on a goto"))
+		w.Set("env:"+name, script.Unknown("%"+name+"%", "it depends on a goto"))
 	}
 	w.skippable = nil
 	// Past the end of the main part, a label starts a subroutine.
@@ -144,9 +144,9 @@ func (w *walker) loop(n *node) {
 		if strings.Contains(strings.ToLower(root), "tokens") {
 			letters = 9
 		}
-		values.Argv = []script.Word{winword.Unknown("%"+string(rune(n.letter)), "it is read when the loop runs")}
+		values.Argv = []script.Word{script.Unknown("%"+string(rune(n.letter)), "it is read when the loop runs")}
 	case strings.Contains(mode, "r"):
-		below := winword.Unknown("%"+string(rune(n.letter)), "it is found when the loop runs")
+		below := script.Unknown("%"+string(rune(n.letter)), "it is found when the loop runs")
 		values.Argv = []script.Word{winword.Concat(w.unquoted(w.late(root), false), script.Literal(`\`), below)}
 	default:
 		w.split(&values, set, delimiters, false)

@@ -1,99 +1,53 @@
 package cmdexe
 
 import (
-	"errors"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/parcai/parcai/internal/risk/script"
-	"github.com/parcai/parcai/internal/risk/winrules"
+	"github.com/parcai/parcai/internal/risk/winrules/walktest"
 )
 
-func scope() script.Scope {
-	env := map[string]string{"HOME": "/home/u", "OUT": `C:\out`}
-	return script.Scope{
-		Dir:  script.Literal(`C:\w`),
-		Args: []script.Word{script.Literal(`tools\run.x`), script.Literal("first")},
-		Vars: func(name string) (script.Word, bool) {
-			value, ok := env[name]
-			return script.Literal(value), ok
-		},
-	}
+var cases = []walktest.Case{
+	{Text: "\ufeff@a 1 ^\r\n2\r\nrem b & c\r\n:: d\r\ne", Want: "a|1|2; e"},
+	{Text: `r^d/s/q "a & b",c`, Want: "rd|/s/q|a & b|c"},
+	{Text: `a ^& b & c && d || e | f`, Want: "a|&|b; c; d; e; f"},
+	{Text: `cmd /c "rmdir /s /q "C:\work\game\src""`, Want: `cmd|/c|rmdir /s /q "C:\work\game\src"`},
+	{Text: `cmd /d /c "C:\a b\x.exe" y`, Want: `cmd|/d|/c|"C:\a b\x.exe" y`},
+	{Text: `a "say \"x y\""`, Want: `a|say "x y"`},
+	{Text: "set \"X=abcdef\"\na %x:~1,2% %X:~-2% %X:CD=_% %out%", Want: `a|bc|ef|ab_ef|C:\out`},
+	{Text: `set X=new& a %X%.`, Want: "a|."},
+	{Text: "set \"X=a & b\"\n%X%", Want: "a; b"},
+	{Text: "setlocal EnableDelayedExpansion\nset X=new& a !X!", Want: "setlocal|EnableDelayedExpansion; a|new"},
+	{Text: `a p!X!`, Want: "a|p?"},
+	{Text: `a %1 %2 "%~dp0x" %~nx0`, Want: `a|first|C:\w\tools\x|run.x`},
+	{Text: "if /i not \"a\"==\"b\" (\na\n) else if exist x (b) else c", Want: "a; b; c"},
+	{Text: "if defined Y set X=1\na %X%", Want: "a|?"},
+	{Text: `for %%i in (x "y z") do a %%i "%%~ni"`, Want: "a|x|x; a|y z|y z"},
+	{Text: `for %i in (x) do a %i.%i`, Want: "a|x.x"},
+	{Text: `for /f "tokens=1,2" %%i in ('b ^| c') do a %%j`, Want: "b; c; a|?"},
+	{Text: `for /r d %%i in (*.o) do a %%i`, Want: `a|d\?`},
+	{Text: "cd /d D:\\a b\npushd ..\npopd\na", Want: `cd|/d|D:\a|b; in D:\a b|pushd|..; in D:\|popd; in D:\a b|a`},
+	{Text: `>x a 2>nul b 2>&1 >>"y z"`, Want: "a|b|>x|>y z"},
+	{Text: "call :s x\nexit /b\n:s\na %1", Want: "call|:s|x; a|x; exit|/b; a|?"},
+	{Text: "goto s\nset X=1\n:s\na %X%", Want: "goto|s; a|?"},
+	{Text: "setlocal\nset X=1\nendlocal\na %X%", Want: "setlocal; endlocal; a|?"},
+	{Text: `call rd x`, Want: "call|rd|x; rd|x"},
 }
 
-// show marks an unknown word with ?, and names a folder that has changed.
-func show(call script.Call) string {
-	var parts []string
-	if call.Dir.Text != `C:\w` {
-		parts = append(parts, "in "+call.Dir.Text)
-	}
-	for _, word := range call.Argv {
-		if word.Unknown != "" {
-			word.Text = word.Certain() + "?"
-		}
-		parts = append(parts, word.Text)
-	}
-	for _, write := range call.Writes {
-		parts = append(parts, ">"+write.Path.Text)
-	}
-	return strings.Join(parts, "|")
-}
+func TestCalls(t *testing.T) { walktest.Calls(t, Walk, cases) }
 
-func TestCalls(t *testing.T) {
-	for _, test := range cases {
-		var got []string
-		err := Walk(test.text, scope(), func(call script.Call) {
-			if len(call.Assigned) == 0 {
-				got = append(got, show(call))
-			}
-		})
-		if joined := strings.Join(got, "; "); err != nil || joined != test.want {
-			t.Errorf("%s\n got %s, %v\nwant %s", test.text, joined, err, test.want)
-		}
-	}
-}
-
-func TestEmptyVariableIsNamed(t *testing.T) {
-	var got script.Word
-	err := Walk(`rd "%GONE%\*"`, scope(), func(call script.Call) { got = call.Argv[1] })
-	if err != nil || got.Text != `\*` || got.Glob != `\\*` || got.Source != `"%GONE%\*"` || !slices.Equal(got.Empty, []string{"GONE"}) {
-		t.Errorf("got %+v, %v", got, err)
-	}
-}
+func TestEmptyVariableIsNamed(t *testing.T) { walktest.EmptyVariable(t, Walk, "%GONE%") }
 
 func TestCallsBeforeAFaultAreReported(t *testing.T) {
-	for _, fault := range faults {
-		var got []string
-		err := Walk("first\n"+fault, scope(), func(call script.Call) { got = append(got, call.Program()) })
-		if err == nil || !slices.Contains(got, "first") {
-			t.Errorf("%s: got %q, %v", fault, got, err)
-		}
-	}
+	walktest.Faults(t, Walk, "(a", "if a b", "for %i in (a)", "a >")
 }
 
 func TestLimits(t *testing.T) {
-	for _, text := range append(excesses,
-		strings.Repeat(" ", script.MaxSize+1), strings.Repeat("(", 5000), strings.Repeat("a\n", script.MaxCalls+1)) {
-		if err := Walk(text, scope(), func(script.Call) {}); !errors.Is(err, script.ErrTooComplex) {
-			t.Errorf("%.40q: got %v", text, err)
-		}
-	}
+	walktest.Limits(t, Walk,
+		strings.Repeat("call ", 5000),
+		strings.Repeat("for %%i in (1 2 3) do ", 50)+"rem",
+		"set X="+strings.Repeat("x", 8000)+"\n"+strings.Repeat("%X% ", 20_000),
+	)
 }
 
-func FuzzWalk(f *testing.F) {
-	for _, test := range cases {
-		f.Add(test.text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		_ = Walk(text, scope(), func(call script.Call) {
-			winrules.Effects(call)
-			winrules.Inner(call)
-			for _, word := range slices.Concat(call.Argv, []script.Word{call.Dir}) {
-				if word.Unknown != "" && word.Known > len(word.Text) {
-					t.Errorf("more is known than there is: %+v", word)
-				}
-			}
-		})
-	})
-}
+func FuzzWalk(f *testing.F) { walktest.Fuzz(f, Walk, cases) }

@@ -33,7 +33,7 @@ func (w *walker) assigned(a *syntax.Assign) *variable {
 	}
 	e := expansion{w: w, whole: true, assignment: true}
 	if a.Append && old.vague != "" {
-		e.add(unknown("${"+name+"}", old.vague), true)
+		e.add(script.Unknown("${"+name+"}", old.vague), true)
 	} else if a.Append && known && index < len(old.values) {
 		e.add(old.values[index], true)
 	}

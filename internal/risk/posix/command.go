@@ -112,7 +112,7 @@ func (w *walker) target(node *syntax.Word) word {
 	if paths = append(paths, vanished...); len(paths) == 1 {
 		return paths[0]
 	}
-	return unknown(w.source(node), "it is not exactly one file")
+	return script.Unknown(w.source(node), "it is not exactly one file")
 }
 
 // function is a function or an alias.

@@ -99,7 +99,7 @@ func (e *expansion) separate(text string) {
 		ifs = defaultSeparators.values[0]
 	}
 	if ifs.Unknown != "" && text != "" {
-		e.add(unknown(text, "it is split by an unknown IFS"), true)
+		e.add(script.Unknown(text, "it is split by an unknown IFS"), true)
 		return
 	}
 	for text != "" {

@@ -41,7 +41,7 @@ func (w *walker) changeFolder(builtin string, args, vanished []word) outcome {
 	case args[0].Text == "-":
 		target = w.plainValue("OLDPWD")
 	case len(args) > 1:
-		target = unknown(args[0].Text, "cd is given several folders")
+		target = script.Unknown(args[0].Text, "cd is given several folders")
 	default:
 		target = w.searched(args[0])
 	}
@@ -66,7 +66,7 @@ func (w *walker) searched(target word) word {
 		return target
 	}
 	if list := w.lookup("CDPATH"); len(list.values) > 0 && list.values[0].Text != "" {
-		return unknown(target.Text, "the folder is looked up in CDPATH")
+		return script.Unknown(target.Text, "the folder is looked up in CDPATH")
 	}
 	return target
 }
@@ -81,7 +81,7 @@ func (w *walker) rotate(builtin string, args []word) word {
 		return w.searched(args[0])
 	case len(args) > 0 || stack.vague != "" && len(stack.values) == 0:
 		w.pushed = unknownList("the stack of folders cannot be followed")
-		return unknown("${PWD}", w.pushed.vague)
+		return script.Unknown("${PWD}", w.pushed.vague)
 	case len(stack.values) == 0:
 		return *w.dir
 	}
@@ -143,7 +143,7 @@ func (w *walker) tilde(user string) word {
 				return home
 			}
 		}
-		return unknown("~"+user, "it is the home of "+user)
+		return script.Unknown("~"+user, "it is the home of "+user)
 	}
 	if value, set := w.lookup(name).at(0, "~"+user); set {
 		return value
@@ -151,5 +151,5 @@ func (w *walker) tilde(user string) word {
 	if user != "" {
 		return script.Literal("~" + user)
 	}
-	return unknown("~", "HOME is not set")
+	return script.Unknown("~", "HOME is not set")
 }

@@ -4,6 +4,8 @@ import (
 	"strconv"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/parcai/parcai/internal/risk/script"
 )
 
 // maxTurns is the most turns of one loop that are followed one by one.
@@ -62,10 +64,10 @@ func (w *walker) forLoop(c *syntax.ForClause) outcome {
 		items = w.args.list("$@")
 	}
 	if len(items) > maxTurns {
-		items = []word{unknown("$"+name, name+" takes too many values to follow")}
+		items = []word{script.Unknown("$"+name, name+" takes too many values to follow")}
 	}
 	if c.Select {
-		items = []word{unknown("$"+name, name+" is chosen from a menu")}
+		items = []word{script.Unknown("$"+name, name+" is chosen from a menu")}
 		w.store("REPLY", unknownList("REPLY is read from input"))
 	}
 	if len(items) == 0 {

@@ -16,7 +16,7 @@ func (w *walker) outputOf(node syntax.Node, stmts []*syntax.Stmt) word {
 	if len(stmts) > 0 {
 		command = strings.TrimSuffix(w.source(stmts[0]), ";")
 	}
-	return unknown(w.source(node), "it is the output of `"+brief(command)+"`")
+	return script.Unknown(w.source(node), "it is the output of `"+script.Brief(command)+"`")
 }
 
 // substitute walks a command substitution, and returns its value.

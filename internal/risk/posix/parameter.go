@@ -15,9 +15,9 @@ import (
 func (v *variable) at(index int, source string) (word, bool) {
 	switch {
 	case v.vague != "":
-		return unknown(source, v.vague), true
+		return script.Unknown(source, v.vague), true
 	case !allExact(v.values[:min(index, len(v.values))]) && index >= len(v.values):
-		return unknown(source, "the number of values is not known"), true
+		return script.Unknown(source, "the number of values is not known"), true
 	case index >= len(v.values):
 		return word{}, false
 	}
@@ -26,7 +26,7 @@ func (v *variable) at(index int, source string) (word, bool) {
 
 func (v *variable) list(source string) []word {
 	if v.vague != "" {
-		return []word{unknown(source, v.vague)}
+		return []word{script.Unknown(source, v.vague)}
 	}
 	return v.values
 }
@@ -70,7 +70,7 @@ type reference struct {
 }
 
 func (r reference) unknown(why string) reference {
-	r.values, r.all = []word{unknown(r.source, why)}, ""
+	r.values, r.all = []word{script.Unknown(r.source, why)}, ""
 	return r
 }
 
@@ -178,7 +178,7 @@ func (e *expansion) insert(r reference, quoted bool) {
 		if value.Text == "" && value.Unknown == "" {
 			value.Empty = union(value.Empty, []string{r.name})
 			if e.w.doubt > 0 {
-				value = unknown(r.source, guarded(r.name))
+				value = script.Unknown(r.source, guarded(r.name))
 			}
 		}
 		e.add(value, quoted)

@@ -200,20 +200,5 @@ func (w *walker) source(node syntax.Node) string {
 	return w.text[min(int(node.Pos().Offset()), end):end]
 }
 
-func unknown(text, why string) word { return word{Text: text, Source: text, Unknown: why} }
-
 // exact reports whether a word stands for just its text.
 func exact(value word) bool { return value.Unknown == "" && value.Glob == "" }
-
-// brief shortens text for a message.
-func brief(text string) string {
-	const most = 60
-	line, _, cut := strings.Cut(text, "\n")
-	if len(line) > most {
-		line, cut = strings.ToValidUTF8(line[:most], ""), true
-	}
-	if cut {
-		return line + "..."
-	}
-	return line
-}

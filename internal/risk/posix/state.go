@@ -162,10 +162,10 @@ func (w *walker) environment() script.Vars {
 	return func(name string) (word, bool) {
 		switch v := w.lookupIn(&s, name); {
 		case s.doubt > 0 && v.vague == "" && (len(v.values) == 0 || v.values[0].Text == ""):
-			return unknown("$"+name, guarded(name)), true
+			return script.Unknown("$"+name, guarded(name)), true
 		case !v.exported:
 		case v.vague != "":
-			return unknown("$"+name, v.vague), true
+			return script.Unknown("$"+name, v.vague), true
 		case len(v.values) == 1:
 			return s.trusted(v.values[0]), true
 		}

@@ -42,7 +42,7 @@ func (w *walker) fields(nodes []*syntax.Word) (values, vanished []word) {
 		e := expansion{w: w, source: source, done: values}
 		alternatives, complete := w.braces(node)
 		if !complete {
-			e.add(unknown("", "its braces stand for too many words"), true)
+			e.add(script.Unknown("", "its braces stand for too many words"), true)
 		}
 		for _, alternative := range alternatives {
 			e.assignment = looksAssigned(alternative)
@@ -190,13 +190,13 @@ func (e *expansion) parts(parts []syntax.WordPart, q quoting) {
 			w.descend()
 			w.arithmetic(p)
 			w.ascend()
-			e.add(unknown(w.source(p), "it is calculated"), true)
+			e.add(script.Unknown(w.source(p), "it is calculated"), true)
 		default:
 			source := w.source(p)
 			if strings.Contains(source, "$(") || strings.Contains(source, "`") {
 				w.err = cmp.Or(w.err, errHiddenCommand)
 			}
-			e.add(unknown(source, "it is an extended pattern"), true)
+			e.add(script.Unknown(source, "it is an extended pattern"), true)
 		}
 	}
 }
@@ -208,7 +208,7 @@ func (e *expansion) singleQuoted(p *syntax.SglQuoted, q quoting) {
 	if p.Dollar {
 		decoded, _, err := expand.Format(&expand.Config{}, text, nil)
 		if err != nil || strings.Contains(text, `\c`) {
-			e.add(unknown(e.w.source(p), "it has an escape that cannot be read"), true)
+			e.add(script.Unknown(e.w.source(p), "it has an escape that cannot be read"), true)
 			return
 		}
 		text, _, _ = strings.Cut(decoded, "\x00")
@@ -236,7 +236,7 @@ func unescape(text string, q quoting) string {
 // unquoted adds literal text, which may be the first and the last part of its word.
 func (e *expansion) unquoted(text string, q quoting, first, last bool) {
 	if e.w.dialect == script.Zsh && (strings.Contains(text, "(") || first && len(text) > 2 && text[0] == '=') {
-		e.add(unknown(text, "it is a form that only Zsh has"), true)
+		e.add(script.Unknown(text, "it is a form that only Zsh has"), true)
 		return
 	}
 	for home := first; text != ""; {

@@ -33,7 +33,7 @@ func (w *walker) pipeline(stages []*node) (values words) {
 		}
 		w.unseen = w.unseen || stage.text == "."
 		if values = w.follow(call); values == nil {
-			values = words{winword.Unknown("("+stage.source+")", "it is the output of a command")}
+			values = words{script.Unknown("("+stage.source+")", "it is the output of a command")}
 		}
 		upstream = call
 	}
@@ -78,7 +78,7 @@ func (w *walker) follow(call *script.Call) words {
 		}
 		if len(operands) > 0 {
 			if operands[0].Text == "-" || operands[0].Text == "+" {
-				operands[0] = winword.Unknown(operands[0].Text, "it is an earlier folder")
+				operands[0] = script.Unknown(operands[0].Text, "it is an earlier folder")
 			}
 			w.Dir = winword.Resolve(w.Dir, operands[0])
 		}
@@ -92,7 +92,7 @@ func (w *walker) follow(call *script.Call) words {
 		return words{w.Dir}
 	case "set-variable", "sv", "set", "new-variable", "nv", "clear-variable", "clv", "remove-variable", "rv":
 		for _, name := range operands {
-			w.Set(plain(name.Text), winword.Unknown("$"+name.Text, "a command sets it"))
+			w.Set(plain(name.Text), script.Unknown("$"+name.Text, "a command sets it"))
 		}
 	case "join-path":
 		if len(operands) > 1 {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parcai/parcai/internal/risk/winrules/winword"
+	"github.com/parcai/parcai/internal/risk/script"
 )
 
 type definition struct {
@@ -53,7 +53,7 @@ func (w *walker) declare(n *node) {
 	for _, kid := range n.kids {
 		if w.all(kid.kids); kid.kind == variable {
 			declared = append(declared, kid)
-			w.Set(kid.text, winword.Unknown(kid.source, "it is a parameter"))
+			w.Set(kid.text, script.Unknown(kid.source, "it is a parameter"))
 		}
 	}
 	name := ""

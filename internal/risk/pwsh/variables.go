@@ -57,7 +57,7 @@ func (w *walker) home() script.Word {
 			return value
 		}
 	}
-	return winword.Unknown("$HOME", "the home folder is not set")
+	return script.Unknown("$HOME", "the home folder is not set")
 }
 
 func (w *walker) operation(n *node) words {

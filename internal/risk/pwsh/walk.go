@@ -4,9 +4,10 @@
 // follows assignments, Set-Location and its kin, Join-Path, + on strings, arrays,
 // splatted tables and foreach over known values. Any other value is unknown, and so
 // is what a branch or a script block changed. A function is followed where it is
-// called, or else read last with unknown parameters. Files are not read. A method call is reported with "[Type]::Name",
-// or with ".Name" and its object, before its arguments. Each value of a list is a word;
-// -Name:value is one word. Workflows and DSC configurations are not understood.
+// called, or else read last with unknown parameters. Files are not read. A method call
+// is reported with "[Type]::Name", or with ".Name" and its object, before its arguments.
+// Each value of a list is a word; -Name:value is one word. Workflows and DSC
+// configurations are not understood.
 package pwsh
 
 import (
@@ -50,7 +51,7 @@ func Walk(text string, scope script.Scope, visit func(script.Call)) error {
 }
 
 func unknown(n *node) words {
-	return words{winword.Unknown(cmp.Or(n.source, "(...)"), "it is computed when the script runs")}
+	return words{script.Unknown(cmp.Or(n.source, "(...)"), "it is computed when the script runs")}
 }
 
 func (w *walker) all(nodes []*node) (values words) {

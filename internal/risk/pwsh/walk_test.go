@@ -1,99 +1,53 @@
 package pwsh
 
 import (
-	"errors"
-	"slices"
 	"strings"
 	"testing"
 
-	"github.com/parcai/parcai/internal/risk/script"
-	"github.com/parcai/parcai/internal/risk/winrules"
+	"github.com/parcai/parcai/internal/risk/winrules/walktest"
 )
 
-func scope() script.Scope {
-	env := map[string]string{"HOME": "/home/u", "OUT": `C:\out`}
-	return script.Scope{
-		Dir:  script.Literal(`C:\w`),
-		Args: []script.Word{script.Literal(`tools\run.x`), script.Literal("first")},
-		Vars: func(name string) (script.Word, bool) {
-			value, ok := env[name]
-			return script.Literal(value), ok
-		},
-	}
+var cases = []walktest.Case{
+	{Text: "\ufeffa 1 `\r\n 2 # b\r\n<# c #> d", Want: "a|1|2; d"},
+	{Text: `a –Force “x $env:out” ‘it’’s’ b'c d'`, Want: `a|-Force|x C:\out|it’s|bc d`},
+	{Text: "a @\"\n$HOME \"q\"\n\"@ @'\n$x\n'@", Want: `a|/home/u "q"|$x`},
+	{Text: "R`m x,y -Path:z -Confirm:$false", Want: "Rm|x|y|-Path:z|-Confirm:$false"},
+	{Text: `$d = 'x' + "y"; $D += 'z'; a ${d}\k ~/n`, Want: `a|xyz\k|/home/u/n`},
+	{Text: `a "p$(b)" | c && d || e`, Want: "b; a|p?; c; d; e"},
+	{Text: `$c = 'rm'; & $c x; & { b } y`, Want: "rm|x; b; "},
+	{Text: `pushd ..\v; a; popd; a $PWD $PSScriptRoot`, Want: `pushd|..\v; in C:\v|a; in C:\v|popd; a|C:\w|C:\w\tools`},
+	{Text: `a (Join-Path $env:OUT b)`, Want: `Join-Path|C:\out|b; a|C:\out\b`},
+	{Text: `$p = @{Path = 'x'; Recurse = $true}; a @p`, Want: "a|-Path:x|-Recurse:$true"},
+	{Text: `$p = 'x'; if (t) { $p = 'y' } else { a $p }; a $p`, Want: "t; a|?; a|?"},
+	{Text: `foreach ($p in 'x', 'y') { a $p }`, Want: "a|x; a|y"},
+	{Text: `$p = 'x'; for ($i = 0; $i -lt 2; $i++) { a $p; $p = 'y' }`, Want: "a|?"},
+	{Text: `do { a } until (b); try { c } catch [E] { d } finally { e }`, Want: "a; b; c; d; e"},
+	{Text: `switch -Regex (a) { 'x' { b } default { c } }`, Want: "a; b; c"},
+	{Text: `function f([string]$p) { a $p $q }; $q = 'late'; f x; f -p y`, Want: "f|x; a|x|late; f|-p|y; a|y|late"},
+	{Text: `function f { param([Parameter(Mandatory = $true)]$p) a $p }`, Want: "a|?"},
+	{Text: `param($p) a $p`, Want: "a|first"},
+	{Text: `class C : B { [int]$n = 1; [void] M($p) { a $p } }`, Want: "a|?"},
+	{Text: `[IO.Directory]::Delete("x", $true); $d = 'y'; $d.Delete()`, Want: "[IO.Directory]::Delete|x|$true; .Delete|y"},
+	{Text: `a 2>&1 > x *>> y 2>$null; 'v' > z`, Want: "a|>x|>y; >z"},
+	{Text: `a --% $x; b`, Want: "a|$x;|b"},
+	{Text: `. ./vars.ps1; a $p`, Want: "./vars.ps1; a|?"},
 }
 
-// show marks an unknown word with ?, and names a folder that has changed.
-func show(call script.Call) string {
-	var parts []string
-	if call.Dir.Text != `C:\w` {
-		parts = append(parts, "in "+call.Dir.Text)
-	}
-	for _, word := range call.Argv {
-		if word.Unknown != "" {
-			word.Text = word.Certain() + "?"
-		}
-		parts = append(parts, word.Text)
-	}
-	for _, write := range call.Writes {
-		parts = append(parts, ">"+write.Path.Text)
-	}
-	return strings.Join(parts, "|")
-}
+func TestCalls(t *testing.T) { walktest.Calls(t, Walk, cases) }
 
-func TestCalls(t *testing.T) {
-	for _, test := range cases {
-		var got []string
-		err := Walk(test.text, scope(), func(call script.Call) {
-			if len(call.Assigned) == 0 {
-				got = append(got, show(call))
-			}
-		})
-		if joined := strings.Join(got, "; "); err != nil || joined != test.want {
-			t.Errorf("%s\n got %s, %v\nwant %s", test.text, joined, err, test.want)
-		}
-	}
-}
-
-func TestEmptyVariableIsNamed(t *testing.T) {
-	var got script.Word
-	err := Walk(`rd "$env:GONE\*"`, scope(), func(call script.Call) { got = call.Argv[1] })
-	if err != nil || got.Text != `\*` || got.Glob != `\\*` || got.Source != `"$env:GONE\*"` || !slices.Equal(got.Empty, []string{"GONE"}) {
-		t.Errorf("got %+v, %v", got, err)
-	}
-}
+func TestEmptyVariableIsNamed(t *testing.T) { walktest.EmptyVariable(t, Walk, "$env:GONE") }
 
 func TestCallsBeforeAFaultAreReported(t *testing.T) {
-	for _, fault := range faults {
-		var got []string
-		err := Walk("first\n"+fault, scope(), func(call script.Call) { got = append(got, call.Program()) })
-		if err == nil || !slices.Contains(got, "first") {
-			t.Errorf("%s: got %q, %v", fault, got, err)
-		}
-	}
+	walktest.Faults(t, Walk, `a "b`, "a (b", "if (a) b", "}", "a |", "@'\nx")
 }
 
 func TestLimits(t *testing.T) {
-	for _, text := range append(excesses,
-		strings.Repeat(" ", script.MaxSize+1), strings.Repeat("(", 5000), strings.Repeat("a\n", script.MaxCalls+1)) {
-		if err := Walk(text, scope(), func(script.Call) {}); !errors.Is(err, script.ErrTooComplex) {
-			t.Errorf("%.40q: got %v", text, err)
-		}
-	}
+	walktest.Limits(t, Walk,
+		"$a = 'x'\n"+strings.Repeat("$a = $a + $a\n", 60),
+		"$a = 1, 2\n"+strings.Repeat("$a = $a, $a\n", 60),
+		"$a"+strings.Repeat(".b", 5000),
+		strings.Repeat("$a = ", 5000),
+	)
 }
 
-func FuzzWalk(f *testing.F) {
-	for _, test := range cases {
-		f.Add(test.text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		_ = Walk(text, scope(), func(call script.Call) {
-			winrules.Effects(call)
-			winrules.Inner(call)
-			for _, word := range slices.Concat(call.Argv, []script.Word{call.Dir}) {
-				if word.Unknown != "" && word.Known > len(word.Text) {
-					t.Errorf("more is known than there is: %+v", word)
-				}
-			}
-		})
-	})
-}
+func FuzzWalk(f *testing.F) { walktest.Fuzz(f, Walk, cases) }

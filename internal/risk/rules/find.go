@@ -107,7 +107,7 @@ type listing struct {
 }
 
 func unlisted(program string) listing {
-	return listing{items: []script.Word{unknown("{}", "it is filled in by "+program)}}
+	return listing{items: []script.Word{script.Unknown("{}", "it is filled in by "+program)}}
 }
 
 func (l listing) inner() script.Inner { return script.Inner{Partial: l.partial, Below: l.below} }

@@ -72,13 +72,18 @@ func refName(ref string) string {
 
 // withoutCredentials drops a URL's user, password and query.
 func withoutCredentials(url string) string {
-	url, _, _ = strings.Cut(url, "?")
+	url, query, _ := strings.Cut(url, "?")
 	scheme, rest, found := strings.Cut(url, "://")
 	if !found {
 		return url
 	}
-	authority, _, _ := strings.Cut(rest, "/")
-	return scheme + "://" + rest[strings.LastIndex(authority, "@")+1:]
+	authority, _, hasPath := strings.Cut(rest, "/")
+	rest = rest[strings.LastIndex(authority, "@")+1:]
+	if !hasPath && strings.Contains(query, "@") {
+		// The ? may stand in a password, which then begins at the colon.
+		rest, _, _ = strings.Cut(rest, ":")
+	}
+	return scheme + "://" + rest
 }
 
 func gitInner(call script.Call) (found []script.Inner) {

@@ -4,13 +4,14 @@ package rules
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/parcai/parcai/internal/risk/script"
 )
 
 // Effects returns what the call itself would destroy. What it runs is left to Inner.
 func Effects(call script.Call) []script.Effect {
-	if rule := effectRules[family(call)]; rule != nil {
+	if rule := effectRules()[family(call)]; rule != nil {
 		return rule(call)
 	}
 	return nil
@@ -22,7 +23,7 @@ func Inner(call script.Call) []script.Inner {
 		return nil
 	}
 	var found []script.Inner
-	first, rule := call.Argv[0], innerRules[family(call)]
+	first, rule := call.Argv[0], innerRules()[family(call)]
 	if rule != nil {
 		found = rule(call)
 	}
@@ -47,83 +48,87 @@ func family(call script.Call) string {
 	return name
 }
 
-var effectRules = map[string]func(script.Call) []script.Effect{
-	"rm": rm, "grm": rm, "rmdir": rm, "unlink": rm, "rimraf": rimraf, "del-cli": rimraf,
-	"find": findEffects, "gfind": findEffects, "shred": shred, "truncate": truncate, "dd": dd,
-	"chmod": chmod, "chown": chown, "chgrp": chown, "rsync": rsync, "tar": tar, "gtar": tar,
-	"mv": mv, "cp": cp, "tee": tee,
+var effectRules = sync.OnceValue(func() map[string]func(script.Call) []script.Effect {
+	return map[string]func(script.Call) []script.Effect{
+		"rm": rm, "grm": rm, "rmdir": rm, "unlink": rm, "rimraf": rimraf, "del-cli": rimraf,
+		"find": findEffects, "gfind": findEffects, "shred": shred, "truncate": truncate, "dd": dd,
+		"chmod": chmod, "chown": chown, "chgrp": chown, "rsync": rsync, "tar": tar, "gtar": tar,
+		"mv": mv, "cp": cp, "tee": tee,
 
-	"mkfs": mkfs, "mke2fs": mkfs, "mkswap": mkfs, "mkdosfs": mkfs, "mkntfs": mkfs, "newfs": mkfs,
-	"wipefs": wipefs, "blkdiscard": blkdiscard, "parted": parted, "sgdisk": sgdisk, "diskutil": diskutil,
-	"fdisk": fdisk, "sfdisk": fdisk, "gdisk": fdisk, "cfdisk": fdisk,
-	"cryptsetup": cryptsetup.effects, "zfs": zfs.effects, "zpool": zfs.effects,
-	"lvremove": lvm.effects, "vgremove": lvm.effects, "pvremove": lvm.effects,
+		"mkfs": mkfs, "mke2fs": mkfs, "mkswap": mkfs, "mkdosfs": mkfs, "mkntfs": mkfs, "newfs": mkfs,
+		"wipefs": wipefs, "blkdiscard": blkdiscard, "parted": parted, "sgdisk": sgdisk, "diskutil": diskutil,
+		"fdisk": fdisk, "sfdisk": fdisk, "gdisk": fdisk, "cfdisk": fdisk,
+		"cryptsetup": cryptsetup.effects, "zfs": zfs.effects, "zpool": zfs.effects,
+		"lvremove": lvm.effects, "vgremove": lvm.effects, "pvremove": lvm.effects,
 
-	"git": gitEffects, "git-filter-repo": filterRepo, "gh": gh, "glab": gh,
+		"git": gitEffects, "git-filter-repo": filterRepo, "gh": gh, "glab": gh,
 
-	"npm": npm.effects, "pnpm": npm.effects, "yarn": npm.effects, "bun": npm.effects,
-	"lerna": publisher.effects, "changeset": publisher.effects, "deno": publisher.effects, "jsr": publisher.effects,
-	"poetry": publisher.effects, "uv": publisher.effects, "hatch": publisher.effects, "flit": publisher.effects,
-	"pdm": publisher.effects, "maturin": publisher.effects, "vsce": publisher.effects, "ovsx": publisher.effects,
-	"twine": twine.effects, "cargo": cargo.effects, "gem": gem.effects, "nuget": gem.effects, "pod": pod.effects,
-	"dart": pub.effects, "flutter": pub.effects, "dotnet": dotnet.effects, "goreleaser": goreleaser,
-	"mvn": maven.effects, "mvnw": maven.effects, "gradle": gradle.effects, "gradlew": gradle.effects,
+		"npm": npm.effects, "pnpm": npm.effects, "yarn": npm.effects, "bun": npm.effects,
+		"lerna": publisher.effects, "changeset": publisher.effects, "deno": publisher.effects, "jsr": publisher.effects,
+		"poetry": publisher.effects, "uv": publisher.effects, "hatch": publisher.effects, "flit": publisher.effects,
+		"pdm": publisher.effects, "maturin": publisher.effects, "vsce": publisher.effects, "ovsx": publisher.effects,
+		"twine": twine.effects, "cargo": cargo.effects, "gem": gem.effects, "nuget": gem.effects, "pod": pod.effects,
+		"dart": pub.effects, "flutter": pub.effects, "dotnet": dotnet.effects, "goreleaser": goreleaser,
+		"mvn": maven.effects, "mvnw": maven.effects, "gradle": gradle.effects, "gradlew": gradle.effects,
 
-	"terraform": terraform.effects, "tofu": terraform.effects, "terragrunt": terraform.effects,
-	"pulumi": pulumi.effects, "cdk": stack.effects, "cdktf": stack.effects, "sam": stack.effects,
-	"serverless": stack.effects, "sls": stack.effects, "sst": stack.effects, "vagrant": vagrant.effects,
-	"docker": docker.effects, "podman": docker.effects, "nerdctl": docker.effects,
-	"docker-compose": compose.effects, "podman-compose": compose.effects,
-	"kubectl": kubectl.effects, "oc": kubectl.effects, "helm": helm.effects, "helmfile": helm.effects,
-	"aws": aws.effects, "gsutil": bucket.effects, "s3cmd": s3cmd.effects, "azcopy": bucket.effects, "rclone": rclone,
-	"gcloud": cloud, "az": cloud, "doctl": cloud, "hcloud": cloud, "linode-cli": cloud, "oci": cloud, "bq": bq,
-	"scw": cloud, "openstack": cloud, "eksctl": cloud, "kops": cloud, "kind": cloud, "minikube": cloud,
-	"k3d": cloud, "argocd": cloud, "flux": cloud, "pscale": cloud, "neonctl": cloud, "turso": cloud,
-	"heroku": heroku.effects, "fly": fly.effects, "flyctl": fly.effects, "vercel": vercel.effects,
-	"netlify": netlify.effects, "wrangler": wrangler.effects, "firebase": firebase.effects,
-	"supabase": supabase.effects, "railway": railway.effects,
-	"curl": curl, "wget": wget, "http": httpie, "https": httpie, "xh": httpie,
+		"terraform": terraform.effects, "tofu": terraform.effects, "terragrunt": terraform.effects,
+		"pulumi": pulumi.effects, "cdk": stack.effects, "cdktf": stack.effects, "sam": stack.effects,
+		"serverless": stack.effects, "sls": stack.effects, "sst": stack.effects, "vagrant": vagrant.effects,
+		"docker": docker.effects, "podman": docker.effects, "nerdctl": docker.effects,
+		"docker-compose": compose.effects, "podman-compose": compose.effects,
+		"kubectl": kubectl.effects, "oc": kubectl.effects, "helm": helm.effects, "helmfile": helm.effects,
+		"aws": aws.effects, "gsutil": bucket.effects, "s3cmd": s3cmd.effects, "azcopy": bucket.effects, "rclone": rclone,
+		"gcloud": cloud, "az": cloud, "doctl": cloud, "hcloud": cloud, "linode-cli": cloud, "oci": cloud, "bq": bq,
+		"scw": cloud, "openstack": cloud, "eksctl": cloud, "kops": cloud, "kind": cloud, "minikube": cloud,
+		"k3d": cloud, "argocd": cloud, "flux": cloud, "pscale": cloud, "neonctl": cloud, "turso": cloud,
+		"heroku": heroku.effects, "fly": fly.effects, "flyctl": fly.effects, "vercel": vercel.effects,
+		"netlify": netlify.effects, "wrangler": wrangler.effects, "firebase": firebase.effects,
+		"supabase": supabase.effects, "railway": railway.effects,
+		"curl": curl, "wget": wget, "http": httpie, "https": httpie, "xh": httpie,
 
-	"psql": psql.effects, "pgcli": psql.effects, "mysql": mysql.effects, "mariadb": mysql.effects,
-	"mycli": mysql.effects, "clickhouse": clickhouse.effects, "clickhouse-client": clickhouse.effects,
-	"sqlcmd": sqlcmd.effects, "cqlsh": cqlsh.effects, "cockroach": cqlsh.effects,
-	"sqlite3": sqlite, "duckdb": sqlite, "mongosh": mongo, "mongo": mongo, "redis-cli": redis, "valkey-cli": redis,
-	"dropdb": dropdb.effects, "mysqladmin": mysqladmin.effects,
-	"pg_restore": pgRestore.effects, "mongorestore": mongoRestore.effects,
+		"psql": psql.effects, "pgcli": psql.effects, "mysql": mysql.effects, "mariadb": mysql.effects,
+		"mycli": mysql.effects, "clickhouse": clickhouse.effects, "clickhouse-client": clickhouse.effects,
+		"sqlcmd": sqlcmd.effects, "cqlsh": cqlsh.effects, "cockroach": cqlsh.effects,
+		"sqlite3": sqlite, "duckdb": sqlite, "mongosh": mongo, "mongo": mongo, "redis-cli": redis, "valkey-cli": redis,
+		"dropdb": dropdb.effects, "mysqladmin": mysqladmin.effects,
+		"pg_restore": pgRestore.effects, "mongorestore": mongoRestore.effects,
 
-	"rails": rails.effects, "rake": rails.effects, "prisma": prisma.effects, "mix": mix.effects,
-	"django-admin": django.effects, "django": django.effects, "manage.py": django.effects,
-	"artisan": artisan.effects, "console": doctrine.effects, "alembic": alembic.effects, "flask": flask.effects,
-	"sequelize": sequelize.effects, "sequelize-cli": sequelize.effects, "knex": knex.effects,
-	"typeorm": typeorm.effects, "typeorm-ts-node-commonjs": typeorm.effects, "typeorm-ts-node-esm": typeorm.effects,
-	"mikro-orm": typeorm.effects, "drizzle-kit": drizzle.effects, "flyway": flyway.effects, "liquibase": flyway.effects,
-	"diesel": migrator.effects, "sqlx": migrator.effects, "dbmate": migrator.effects, "migrate": migrator.effects,
-	"wp": migrator.effects, "python": interpreted, "php": interpreted,
+		"rails": rails.effects, "rake": rails.effects, "prisma": prisma.effects, "mix": mix.effects,
+		"django-admin": django.effects, "django": django.effects, "manage.py": django.effects,
+		"artisan": artisan.effects, "console": doctrine.effects, "alembic": alembic.effects, "flask": flask.effects,
+		"sequelize": sequelize.effects, "sequelize-cli": sequelize.effects, "knex": knex.effects,
+		"typeorm": typeorm.effects, "typeorm-ts-node-commonjs": typeorm.effects, "typeorm-ts-node-esm": typeorm.effects,
+		"mikro-orm": typeorm.effects, "drizzle-kit": drizzle.effects, "flyway": flyway.effects, "liquibase": flyway.effects,
+		"diesel": migrator.effects, "sqlx": migrator.effects, "dbmate": migrator.effects, "migrate": migrator.effects,
+		"wp": migrator.effects, "python": interpreted, "php": interpreted,
 
-	"sh": opaque, "bash": opaque, "dash": opaque, "ash": opaque, "ksh": opaque, "mksh": opaque, "zsh": opaque,
-}
+		"sh": opaque, "bash": opaque, "dash": opaque, "ash": opaque, "ksh": opaque, "mksh": opaque, "zsh": opaque,
+	}
+})
 
-var innerRules = map[string]func(script.Call) []script.Inner{
-	"sh": shell, "bash": shell, "dash": shell, "ash": shell, "ksh": shell, "mksh": shell, "zsh": shell,
-	"sudo": sudo, "doas": doas.inner, "su": su, "runuser": su, "env": env, "script": typescript,
-	"busybox": plain.inner, "toybox": plain.inner, "builtin": plain.inner, "nohup": plain.inner,
-	"setsid": plain.inner, "unbuffer": plain.inner, "fakeroot": plain.inner, "chronic": plain.inner,
-	"noglob": plain.inner, "valgrind": plain.inner, "shx": plain.inner, "cross-env": env,
-	"command": command.inner, "exec": execute.inner, "nice": nice.inner, "ionice": ionice.inner,
-	"time": timer.inner, "timeout": timeout.inner, "gtimeout": timeout.inner, "stdbuf": stdbuf.inner,
-	"taskset": taskset.inner, "chrt": taskset.inner, "gosu": gosu.inner, "su-exec": gosu.inner,
-	"strace": strace.inner, "ltrace": strace.inner, "xvfb-run": xvfb.inner, "sshpass": sshpass.inner,
-	"caffeinate": caffeinate.inner, "unshare": unshare.inner, "dotenv": dotenv.inner,
-	"flock": flock, "chroot": chroot, "watch": watch,
+var innerRules = sync.OnceValue(func() map[string]func(script.Call) []script.Inner {
+	return map[string]func(script.Call) []script.Inner{
+		"sh": shell, "bash": shell, "dash": shell, "ash": shell, "ksh": shell, "mksh": shell, "zsh": shell,
+		"sudo": sudo, "doas": doas.inner, "su": su, "runuser": su, "env": env, "script": typescript,
+		"busybox": plain.inner, "toybox": plain.inner, "builtin": plain.inner, "nohup": plain.inner,
+		"setsid": plain.inner, "unbuffer": plain.inner, "fakeroot": plain.inner, "chronic": plain.inner,
+		"noglob": plain.inner, "valgrind": plain.inner, "shx": plain.inner, "cross-env": env,
+		"command": command.inner, "exec": execute.inner, "nice": nice.inner, "ionice": ionice.inner,
+		"time": timer.inner, "timeout": timeout.inner, "gtimeout": timeout.inner, "stdbuf": stdbuf.inner,
+		"taskset": taskset.inner, "chrt": taskset.inner, "gosu": gosu.inner, "su-exec": gosu.inner,
+		"strace": strace.inner, "ltrace": strace.inner, "xvfb-run": xvfb.inner, "sshpass": sshpass.inner,
+		"caffeinate": caffeinate.inner, "unshare": unshare.inner, "dotenv": dotenv.inner,
+		"flock": flock, "chroot": chroot, "watch": watch,
 
-	"npx": npx, "bunx": npx, "pnpx": npx, "npm": nodeRun, "pnpm": nodeRun, "yarn": nodeRun, "bun": nodeRun,
-	"uv": environment.inner, "poetry": environment.inner, "pipenv": environment.inner, "pdm": environment.inner,
-	"hatch": environment.inner, "pipx": environment.inner, "pixi": environment.inner, "rye": environment.inner,
-	"conda": environment.inner, "mamba": environment.inner, "micromamba": environment.inner,
-	"bundle": environment.inner, "rbenv": environment.inner, "pyenv": environment.inner, "uvx": uvx.inner,
-	"python": pythonModule,
+		"npx": npx, "bunx": npx, "pnpx": npx, "npm": nodeRun, "pnpm": nodeRun, "yarn": nodeRun, "bun": nodeRun,
+		"uv": environment.inner, "poetry": environment.inner, "pipenv": environment.inner, "pdm": environment.inner,
+		"hatch": environment.inner, "pipx": environment.inner, "pixi": environment.inner, "rye": environment.inner,
+		"conda": environment.inner, "mamba": environment.inner, "micromamba": environment.inner,
+		"bundle": environment.inner, "rbenv": environment.inner, "pyenv": environment.inner, "uvx": uvx.inner,
+		"python": pythonModule,
 
-	"xargs": xargs, "gxargs": xargs, "parallel": parallel, "find": findInner, "gfind": findInner, "git": gitInner,
-	"ssh": ssh, "docker": container, "podman": container, "nerdctl": container,
-	"docker-compose": container, "podman-compose": container, "kubectl": kubectlExec, "oc": kubectlExec,
-}
+		"xargs": xargs, "gxargs": xargs, "parallel": parallel, "find": findInner, "gfind": findInner, "git": gitInner,
+		"ssh": ssh, "docker": container, "podman": container, "nerdctl": container,
+		"docker-compose": container, "podman-compose": container, "kubectl": kubectlExec, "oc": kubectlExec,
+	}
+})

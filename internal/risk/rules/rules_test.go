@@ -109,7 +109,7 @@ func TestFunctionsAndWindowsBuiltinsAreLeftAlone(t *testing.T) {
 }
 
 func TestAnyArgumentsGiveWellFormedResults(t *testing.T) {
-	programs := slices.AppendSeq(slices.Collect(maps.Keys(effectRules)), maps.Keys(innerRules))
+	programs := slices.AppendSeq(slices.Collect(maps.Keys(effectRules())), maps.Keys(innerRules()))
 	programs = append(programs, "echo", "printf", "cat", "grep", "ls", "git", "git", "git", "xargs", "find")
 	slices.Sort(programs)
 	pieces := append(strings.Fields(`- -- --= --- -c -e -f -I -i -m -S -n -R -C -X -0 -d -exec -delete --delete --force + ; {} ::: :

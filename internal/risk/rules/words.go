@@ -39,10 +39,6 @@ func join(words []script.Word, separator string) script.Word {
 	return joined
 }
 
-func unknown(text, why string) script.Word {
-	return script.Word{Text: text, Source: text, Unknown: why}
-}
-
 // here is the current folder, as a list of targets.
 func here() []script.Word { return []script.Word{script.Literal(".")} }
 

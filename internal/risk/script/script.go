@@ -20,6 +20,9 @@ const (
 	CMD        Dialect = "cmd"
 )
 
+// IsWindows reports whether the dialect is that of a shell of Windows.
+func (d Dialect) IsWindows() bool { return d == PowerShell || d == CMD }
+
 // The limits of one analysis. Past them a Walker stops with ErrTooComplex.
 const (
 	// MaxSize is the most bytes in one script.
@@ -75,6 +78,9 @@ type Word struct {
 // Literal is a word that is what it says.
 func Literal(text string) Word { return Word{Text: text, Source: text} }
 
+// Unknown is a word of which nothing is certain.
+func Unknown(text, why string) Word { return Word{Text: text, Source: text, Unknown: why} }
+
 // Certain is the part of the word that is known.
 func (w Word) Certain() string {
 	if w.Unknown != "" {
@@ -119,7 +125,7 @@ func (c Call) Program() string {
 		return ""
 	}
 	first, separators := c.Argv[0], "/"
-	windows := c.Dialect == PowerShell || c.Dialect == CMD
+	windows := c.Dialect.IsWindows()
 	if windows {
 		separators = `/\`
 	}

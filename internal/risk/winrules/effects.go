@@ -6,12 +6,11 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/risk/script"
-	"github.com/parcai/parcai/internal/risk/winrules/winword"
 )
 
 // Effects is what a call of a Windows dialect would destroy.
 func Effects(call script.Call) []script.Effect {
-	if call.Dialect != script.PowerShell && call.Dialect != script.CMD || len(call.Argv) == 0 {
+	if !call.Dialect.IsWindows() || len(call.Argv) == 0 {
 		return nil
 	}
 	if call.Dialect == script.PowerShell {
@@ -184,5 +183,5 @@ func resolve(call script.Call, paths []script.Word, effect *script.Effect, depth
 		effect.Partial = effect.Partial || !strings.HasPrefix(name, "sort")
 		return append(targets, resolve(from, nil, effect, depth+1)...)
 	}
-	return append(targets, winword.Unknown("$_", "it is piped from another command"))
+	return append(targets, script.Unknown("$_", "it is piped from another command"))
 }

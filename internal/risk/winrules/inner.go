@@ -137,7 +137,7 @@ func fromInput(call script.Call) []script.Inner {
 	case call.InputFile != nil:
 		return []script.Inner{{File: call.InputFile, Dialect: script.PowerShell}}
 	case call.Upstream != nil:
-		return run(script.PowerShell, winword.Unknown("$input", "it is piped from another command"))
+		return run(script.PowerShell, script.Unknown("$input", "it is piped from another command"))
 	}
 	return nil
 }
@@ -148,7 +148,7 @@ func decode(word script.Word) script.Word {
 		data, err = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder().Bytes(data)
 	}
 	if err != nil || word.Unknown != "" {
-		return winword.Unknown(word.Text, "it is not known to be base64")
+		return script.Unknown(word.Text, "it is not known to be base64")
 	}
 	return script.Literal(string(data))
 }

@@ -1,14 +1,14 @@
 package winrules
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/lazy"
 	"github.com/parcai/parcai/internal/risk/script"
 )
 
-var drivePath = regexp.MustCompile("[A-Za-z]:(\\\\[^\\\\\\s\"'$`]+)+")
+var drivePath = lazy.Regexp("[A-Za-z]:(\\\\[^\\\\\\s\"'$`]+)+")
 
 // asWritten is what a Windows shell would run, had a POSIX shell not eaten the backslashes of its paths.
 func asWritten(call script.Call) []script.Inner {
@@ -22,7 +22,7 @@ func asWritten(call script.Call) []script.Inner {
 		word := &call.Argv[i]
 		sources = append(sources, word.Source)
 		const mostPaths = 100
-		for _, written := range drivePath.FindAllString(word.Source, mostPaths) {
+		for _, written := range drivePath().FindAllString(word.Source, mostPaths) {
 			if bare := strings.ReplaceAll(written, `\`, ""); strings.Contains(word.Text, bare) {
 				word.Text, word.Glob, eaten = strings.Replace(word.Text, bare, written, 1), "", true
 			}

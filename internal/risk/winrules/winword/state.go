@@ -92,11 +92,11 @@ func (s *State) Maybe(walk func()) {
 		now := s.values[name]
 		s.values[name] = old
 		if !slices.EqualFunc(old, now, func(a, b script.Word) bool { return a.Text == b.Text && a.Unknown == b.Unknown }) {
-			s.Set(name, Unknown("$"+name, "it depends on which commands ran before"))
+			s.Set(name, script.Unknown("$"+name, "it depends on which commands ran before"))
 		}
 	}
 	if s.Dir.Text != dir.Text {
-		s.Dir = Unknown(s.Dir.Text, "the folder depends on which commands ran before")
+		s.Dir = script.Unknown(s.Dir.Text, "the folder depends on which commands ran before")
 	}
 }
 

@@ -9,11 +9,6 @@ import (
 	"github.com/parcai/parcai/internal/risk/script"
 )
 
-// Unknown is a word of which nothing is certain.
-func Unknown(text, why string) script.Word {
-	return script.Word{Text: text, Source: text, Unknown: why}
-}
-
 // Concat makes one word of several.
 func Concat(parts ...script.Word) script.Word {
 	var word script.Word
@@ -68,7 +63,7 @@ func Resolve(dir, target script.Word) script.Word {
 		target = Concat(dir, script.Literal("/"), target)
 	}
 	if len(target.Text) > 4096 {
-		return Unknown(".", "the folder's path is too long")
+		return script.Unknown(".", "the folder's path is too long")
 	}
 	to = strings.ReplaceAll(target.Text, `\`, "/")
 	switch {
