@@ -2,9 +2,10 @@ package review
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/parcai/parcai/internal/lazy"
 )
 
 const (
@@ -21,7 +22,7 @@ type pathGroup struct {
 
 func (g *pathGroup) add(name string) {
 	if g.count++; g.count <= namesShown {
-		g.names = append(g.names, strconv.Quote(shorten(name, maxName)))
+		g.names = append(g.names, strconv.Quote(shortName(name)))
 	}
 }
 
@@ -85,7 +86,15 @@ func DescribeGit(porcelain []byte) string {
 	return strings.Join(sentences, " ")
 }
 
-var ahead = regexp.MustCompile(`\[ahead (\d+)`)
+// shortName cuts only after a slash or a space, since half of a secret would escape redaction.
+func shortName(name string) string {
+	if len(name) <= maxName {
+		return name
+	}
+	return name[:strings.LastIndexAny(name[:maxName], "/ ")+1] + "…"
+}
+
+var ahead = lazy.Regexp(`\[ahead (\d+)`)
 
 func describeBranch(header string) string {
 	switch {
@@ -96,11 +105,11 @@ func describeBranch(header string) string {
 	}
 	branch, upstream, tracks := strings.Cut(header, "...")
 	pushed := "whose commits are all pushed"
-	if match := ahead.FindStringSubmatch(upstream); match != nil {
+	if match := ahead().FindStringSubmatch(upstream); match != nil {
 		count, _ := strconv.Atoi(match[1])
 		pushed = "with " + counted(count, "unpushed commit")
 	} else if !tracks || strings.HasSuffix(upstream, "[gone]") {
 		pushed = "which has no upstream, so its commits may exist only here"
 	}
-	return fmt.Sprintf("On branch %q, %s.", shorten(branch, maxName), pushed)
+	return fmt.Sprintf("On branch %q, %s.", shortName(branch), pushed)
 }

@@ -11,13 +11,14 @@ import (
 
 func TestDescribeGit(t *testing.T) {
 	for porcelain, want := range map[string]string{
-		"":                                         "not known",
-		"## main...origin/main\x00":                `On branch "main", whose commits are all pushed. There are no uncommitted changes`,
-		"## a...o/a [ahead 2, behind 1]\x00":       "with 2 unpushed commits",
-		"## a...o/a [gone]\x00":                    "no upstream",
-		"## No commits yet on a\x00":               "no commits yet",
-		"## a\x00UU x\ny\x00":                      `1 path with unresolved conflicts: "x\ny".`,
-		"## a\x00" + strings.Repeat("?? n\x00", 7): `7 paths untracked, which git cannot restore: "n", "n", "n", "n", "n" and 2 more.`,
+		"":                                   "not known",
+		"## main...origin/main\x00":          `On branch "main", whose commits are all pushed. There are no uncommitted changes`,
+		"## a...o/a [ahead 2, behind 1]\x00": "with 2 unpushed commits",
+		"## a...o/a [gone]\x00":              "no upstream",
+		"## No commits yet on a\x00":         "no commits yet",
+		"## a\x00UU x\ny\x00":                `1 path with unresolved conflicts: "x\ny".`,
+		"## a\x00?? d/" + strings.Repeat("k", maxName): `restore: "d/…".`,
+		"## a\x00" + strings.Repeat("?? n\x00", 7):     `7 paths untracked, which git cannot restore: "n", "n", "n", "n", "n" and 2 more.`,
 	} {
 		if got := DescribeGit([]byte(porcelain)); !strings.Contains(got, want) {
 			t.Errorf("%q: %s", porcelain, got)

@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// MaxCommand is the longest command that is sent, in bytes. None is ever cut.
-	MaxCommand = 32 << 10
-	// MaxQuestion bounds a command together with its scripts and findings, in bytes of JSON.
-	MaxQuestion = 128 << 10
+	// maxCommand is the longest command that is sent, in bytes. None is ever cut.
+	maxCommand = 32 << 10
+	// maxQuestion bounds a command together with its scripts and findings, in bytes of JSON.
+	maxQuestion = 128 << 10
 	maxIntent   = 2 << 10
 )
 
@@ -58,8 +58,8 @@ func (q Question) messages() ([]openai.ChatCompletionMessage, error) {
 	if !ok {
 		return nil, fmt.Errorf("there is no gate %q", q.Gate)
 	}
-	if len(q.Command) > MaxCommand {
-		return nil, fmt.Errorf("the command is longer than the %d KiB that a model is shown", MaxCommand>>10)
+	if len(q.Command) > maxCommand {
+		return nil, fmt.Errorf("the command is longer than the %d KiB that a model is shown", maxCommand>>10)
 	}
 	var data strings.Builder
 	encoder := json.NewEncoder(&data)
@@ -67,8 +67,8 @@ func (q Question) messages() ([]openai.ChatCompletionMessage, error) {
 	if err := encoder.Encode(evidence{q.Command, q.Dir, q.Project, q.Findings, q.Scripts, q.Git, shorten(q.Intent, maxIntent)}); err != nil {
 		return nil, err
 	}
-	if data.Len() > MaxQuestion {
-		return nil, fmt.Errorf("the command with its scripts is longer than the %d KiB that a model is shown", MaxQuestion>>10)
+	if data.Len() > maxQuestion {
+		return nil, fmt.Errorf("the command with its scripts is longer than the %d KiB that a model is shown", maxQuestion>>10)
 	}
 	return []openai.ChatCompletionMessage{
 		{Role: openai.ChatMessageRoleSystem, Content: briefing + asked + answerFormat},

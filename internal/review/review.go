@@ -62,7 +62,7 @@ type Question struct {
 	Gate                  Gate
 	Command, Dir, Project string
 	Findings              []string
-	// Scripts are the texts of those that the command runs, by path.
+	// Scripts are the texts of those that the command runs, each under a title.
 	Scripts map[string]string
 	// Git is the status in plain words; see DescribeGit.
 	Git string
@@ -108,7 +108,13 @@ func askBothWays(ctx context.Context, config Config, question Question) Answer {
 	return told
 }
 
-func askPatiently(ctx context.Context, client *openai.Client, model string, question Question) Answer {
+func askPatiently(ctx context.Context, client *openai.Client, model string, question Question) (answer Answer) {
+	// It may run in a goroutine of its own, where a panic would end the daemon.
+	defer func() {
+		if cause := recover(); cause != nil {
+			answer = Answer{Unreachable, fmt.Sprint("the review failed: ", cause)}
+		}
+	}()
 	messages, err := question.messages()
 	if err != nil {
 		return Answer{Unreachable, err.Error()}

@@ -152,8 +152,8 @@ func TestWhatCannotBeAskedIsNotSent(t *testing.T) {
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
 	for i, got := range []Answer{
-		Ask(t.Context(), config, Question{Gate: Entry, Command: strings.Repeat("x", MaxCommand+1)}),
-		Ask(t.Context(), config, Question{Gate: Entry, Scripts: map[string]string{"a": strings.Repeat("x", MaxQuestion)}}),
+		Ask(t.Context(), config, Question{Gate: Entry, Command: strings.Repeat("x", maxCommand+1)}),
+		Ask(t.Context(), config, Question{Gate: Entry, Scripts: map[string]string{"a": strings.Repeat("x", maxQuestion)}}),
 		Ask(t.Context(), config, Question{}),
 		Ask(t.Context(), Config{}, plain),
 		Ask(cancelled, config, plain),
@@ -198,5 +198,11 @@ func TestProxyAndExtraRoots(t *testing.T) {
 	config.ExtraRoots = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 	if trusted := Ask(t.Context(), config, plain); untrusted.Result != Unreachable || trusted.Result != Safe {
 		t.Errorf("without the root %+v, with it %+v", untrusted, trusted)
+	}
+}
+
+func TestAPanicIsUnreachable(t *testing.T) {
+	if answer := askPatiently(t.Context(), nil, "m", plain); answer.Result != Unreachable || !strings.Contains(answer.Reason, "nil pointer") {
+		t.Errorf("got %+v", answer)
 	}
 }
