@@ -39,6 +39,13 @@ func ParseConfig(data []byte) ([]Setting, error) {
 	return settings, nil
 }
 
+// ReadConfig returns the settings in a file, or none if it cannot be read or parsed.
+func ReadConfig(path string) []Setting {
+	data, _ := readRegular(path, maxConfigSize)
+	settings, _ := ParseConfig(data)
+	return settings
+}
+
 type configParser struct {
 	text string
 	at   int

@@ -126,10 +126,7 @@ func pointsBack(gitDir, project string) bool {
 
 func configuredWorkTree(gitDir string) (workTree string) {
 	for _, name := range []string{"config", "config.worktree"} {
-		// A file that cannot be read names no project.
-		data, _ := readRegular(filepath.Join(gitDir, name), maxConfigSize)
-		settings, _ := ParseConfig(data)
-		for _, s := range settings {
+		for _, s := range ReadConfig(filepath.Join(gitDir, name)) {
 			if s.Section == "core" && s.Subsection == "" && s.Key == "worktree" {
 				workTree = s.Value
 			}

@@ -5,10 +5,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
-var topPatterns = func() (patterns [][]glob) {
-	for _, rules := range rulesByInitial {
+var topPatterns = sync.OnceValue(func() (patterns [][]glob) {
+	for _, rules := range rulesByInitial() {
 		for _, r := range rules {
 			patterns = append(patterns, r.pattern)
 		}
@@ -17,7 +18,7 @@ var topPatterns = func() (patterns [][]glob) {
 		patterns = append(patterns, []glob{newGlob(".git"), newGlob(name)})
 	}
 	return patterns
-}()
+})
 
 // Existing returns the held files and folders at the top of the project, sorted.
 // They are real paths inside it, so mounting them opens nothing else: a link
@@ -28,7 +29,7 @@ func Existing(project string) []string {
 		return nil
 	}
 	var paths []string
-	for _, found := range find(project, topPatterns) {
+	for _, found := range find(project, topPatterns()) {
 		if path, err := filepath.EvalSymlinks(found); err == nil && strings.HasPrefix(path, project+"/") {
 			paths = append(paths, path)
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/lazy"
 )
 
 // harmlessKeys may have any value. Here and below, * stands for a subsection or a key.
@@ -39,13 +40,13 @@ var harmlessValues = map[string]func(value string) bool{
 	"branch.*.remote":     isPlainURL,
 	"branch.*.pushremote": isPlainURL,
 	"submodule.*.url":     isPlainURL,
-	"submodule.*.update":  regexp.MustCompile(`^(checkout|rebase|merge|none)$`).MatchString,
-	"options.strategy":    ownStrategy().MatchString, // options are those of an unfinished cherry-pick
+	"submodule.*.update":  matching(lazy.Regexp(`^(checkout|rebase|merge|none)$`)),
+	"options.strategy":    matching(ownStrategy), // options are those of an unfinished cherry-pick
 	"core.fsmonitor":      isOff,
 	"commit.gpgsign":      isOff,
 	"tag.gpgsign":         isOff,
 	// An alias needs no ! to start a program: "-c" and "rebase -x" do too.
-	"alias.*": regexp.MustCompile(`^(add|blame|branch|checkout|commit|diff|log|reset|restore|show|stash|status|switch|tag)( [-\w]+)*$`).MatchString,
+	"alias.*": matching(lazy.Regexp(`^(add|blame|branch|checkout|commit|diff|log|reset|restore|show|stash|status|switch|tag)( [-\w]+)*$`)),
 }
 
 // programKeys only word the reason: whatever is not known to be harmless is held.
@@ -57,14 +58,18 @@ var programKeys = strings.Fields(`
 	remote.*.pushurl submodule.*.url submodule.*.update`)
 
 var (
-	isOff = regexp.MustCompile(`^(?i:false|no|off|0)$`).MatchString
+	isOff = matching(lazy.Regexp(`^(?i:false|no|off|0)$`))
 	// Git hands any transport that is not its own to a program of that name.
-	anyTransport = regexp.MustCompile(`^[A-Za-z0-9+.-]*:(:|//)`)
-	ownTransport = regexp.MustCompile(`^(https?|ssh|git|file|git\+ssh|ssh\+git)://[^-]`)
+	anyTransport = lazy.Regexp(`^[A-Za-z0-9+.-]*:(:|//)`)
+	ownTransport = lazy.Regexp(`^(https?|ssh|git|file|git\+ssh|ssh\+git)://[^-]`)
 )
 
+func matching(pattern func() *regexp.Regexp) func(string) bool {
+	return func(value string) bool { return pattern().MatchString(value) }
+}
+
 func isPlainURL(url string) bool {
-	return !strings.HasPrefix(url, "-") && (!anyTransport.MatchString(url) || ownTransport.MatchString(url))
+	return !strings.HasPrefix(url, "-") && (!anyTransport().MatchString(url) || ownTransport().MatchString(url))
 }
 
 // configReason holds a config in which a key with a doubtful value has changed.

@@ -51,7 +51,7 @@ func Reason(c Change) string {
 // ruleReason tries the rules that start at the first of parts.
 func ruleReason(c Change, parts []string) string {
 	for _, initial := range [...]byte{parts[0][0], '*'} {
-		for _, r := range rulesByInitial[initial] {
+		for _, r := range rulesByInitial()[initial] {
 			if r.matches(parts) {
 				if reason := r.judge(c, len(parts) < len(r.pattern)); reason != "" {
 					return reason

@@ -1,12 +1,9 @@
 package held
 
 import (
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/relpath"
@@ -30,14 +27,14 @@ func FindIndirect(project, gitDir string) Indirect {
 			found[inside] = reason
 		}
 	}
-	for _, path := range find(project, topPatterns) {
+	for _, path := range find(project, topPatterns()) {
 		add(path, "the target of a link that the host runs or loads")
 	}
 	if gitDir == "" {
 		return found
 	}
 	hookFolders := []string{filepath.Join(gitDir, "hooks")}
-	for _, s := range readSettings(filepath.Join(gitDir, "config")) {
+	for _, s := range gitfile.ReadConfig(filepath.Join(gitDir, "config")) {
 		switch {
 		case s.Name() == "core.hookspath":
 			hookFolders = append(hookFolders, from(project, s.Value))
@@ -65,18 +62,6 @@ func from(folder, path string) string {
 		return path
 	}
 	return filepath.Join(folder, path)
-}
-
-func readSettings(path string) []gitfile.Setting {
-	const limit = 4 << 20
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	content, _ := io.ReadAll(io.LimitReader(file, limit))
-	settings, _ := gitfile.ParseConfig(content)
-	return settings
 }
 
 // Reason says why the change is held, or returns "".

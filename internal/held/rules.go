@@ -1,6 +1,9 @@
 package held
 
-import "strings"
+import (
+	"strings"
+	"sync"
+)
 
 // table lists what is held outside git's own folders. A path is in lower case,
 // may start at any depth, covers all below it, and may have one * in each name.
@@ -50,7 +53,8 @@ type rule struct {
 
 // rulesByInitial files the table's paths by their first byte, so that most names
 // meet hardly any rule.
-var rulesByInitial = func() (index [256][]rule) {
+var rulesByInitial = sync.OnceValue(func() *[256][]rule {
+	var index [256][]rule
 	for _, row := range table {
 		for path := range strings.FieldsSeq(row.paths) {
 			r := rule{what: row.what, restricts: row.restricts}
@@ -60,8 +64,8 @@ var rulesByInitial = func() (index [256][]rule) {
 			index[path[0]] = append(index[path[0]], r)
 		}
 	}
-	return index
-}()
+	return &index
+})
 
 // glob is a name with at most one *.
 type glob struct {
