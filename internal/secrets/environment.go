@@ -32,6 +32,7 @@ type variable struct {
 	*source
 	edits    []edit
 	lastCall uint64
+	stale    bool // it was learned under other bindings
 }
 
 // MaskEnv learns the secrets of an environment, and returns it with every known value faked.
@@ -63,7 +64,10 @@ func (v *Vault) learnVariables(environ []string) error {
 	var fakes []string
 	for _, assignment := range environ {
 		if known := v.variables[assignment]; known != nil {
-			known.lastCall = v.calls
+			// To learn it again would drop the index, and with it all that was judged.
+			if known.lastCall = v.calls; !known.stale {
+				continue
+			}
 		}
 		name, _, ok := strings.Cut(assignment, "=")
 		if _, done := v.judged[assignment]; done || !ok {
@@ -75,7 +79,7 @@ func (v *Vault) learnVariables(environ []string) error {
 			return problem.New("cannot mask the variable %s: %w", termsafe.Name(name), err).Hint("write the character itself, or unset the variable")
 		}
 		if len(edits) > 0 {
-			fresh[assignment], fakes = &variable{s, edits, v.calls}, append(fakes, s.fakes()...)
+			fresh[assignment], fakes = &variable{source: s, edits: edits, lastCall: v.calls}, append(fakes, s.fakes()...)
 		}
 	}
 	if len(fresh) == 0 {
@@ -114,7 +118,7 @@ func (v *Vault) maskVariable(x *index, assignment string) string {
 	}
 	name, _, _ := strings.Cut(assignment, "=")
 	edits := x.conceal.around(assignment, own)
-	if places[name] && own == nil {
+	if places.has(name) && own == nil {
 		// A password may be the project's or the user's name, which the file system shows anyway.
 		edits = slices.DeleteFunc(edits, func(e edit) bool { return !looksRandom(assignment[e.start:e.end]) })
 	}

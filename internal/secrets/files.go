@@ -9,14 +9,6 @@ import (
 // MaxFileSize is the largest file that is masked.
 const MaxFileSize = 1 << 20
 
-func set(words string) map[string]bool {
-	members := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		members[word] = true
-	}
-	return members
-}
-
 var (
 	skippedFolders = set(`.git .hg .svn .jj node_modules bower_components .pnpm-store site-packages dist-packages __pycache__
 		.venv .tox .nox .mypy_cache .pytest_cache .ruff_cache`)
@@ -31,24 +23,24 @@ var (
 
 // SkipsFolder reports whether IsSecretFile is false for everything in a folder of this name.
 func SkipsFolder(name string) bool {
-	return skippedFolders[strings.ToLower(name)]
+	return skippedFolders.has(strings.ToLower(name))
 }
 
 // IsSecretFile reports whether a project's file is one that holds secrets, by its relative name.
 func IsSecretFile(path string) bool {
 	slash := strings.LastIndexByte(path, '/')
 	name := strings.ToLower(path[slash+1:])
-	if !isSecretFileName(name) || slices.ContainsFunc(fileWords(name), func(word string) bool { return templateWords[word] }) {
+	if !isSecretFileName(name) || slices.ContainsFunc(fileWords(name), templateWords.has) {
 		return false
 	}
 	return !slices.ContainsFunc(strings.Split(path[:slash+1], "/"), func(folder string) bool {
-		return SkipsFolder(folder) || sampleFolders[strings.ToLower(folder)] && isStoreFileName(name)
+		return SkipsFolder(folder) || sampleFolders.has(strings.ToLower(folder)) && isStoreFileName(name)
 	})
 }
 
 func isStoreFileName(name string) bool {
 	ending := path.Ext(name)
-	return storeEndings[ending] && isStoreName(strings.TrimSuffix(name, ending))
+	return storeEndings.has(ending) && isStoreName(strings.TrimSuffix(name, ending))
 }
 
 func isSecretFileName(name string) bool {
@@ -62,7 +54,7 @@ func isSecretFileName(name string) bool {
 	}
 	for _, stem := range [...]string{".env", ".envrc", ".dev.vars"} {
 		if rest, ok := strings.CutPrefix(name, stem); ok && (rest == "" || strings.IndexByte(".-_~", rest[0]) >= 0) {
-			return !otherEndings[ending]
+			return !otherEndings.has(ending)
 		}
 	}
 	return false
@@ -74,7 +66,7 @@ func isStoreName(stem string) bool {
 	}
 	words := fileWords(stem)
 	for i, word := range words {
-		if storeWords[word] || word == "account" && i > 0 && words[i-1] == "service" {
+		if storeWords.has(word) || word == "account" && i > 0 && words[i-1] == "service" {
 			return true
 		}
 	}

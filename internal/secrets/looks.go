@@ -65,9 +65,9 @@ func isUnlabelledKey(e entry) bool {
 		return false
 	}
 	words := nameWords(e.key)
-	return (len(words) == 0 || !settingWords[words[len(words)-1]]) &&
-		!slices.ContainsFunc(words, func(word string) bool { return labelWords[word] }) &&
-		!slices.ContainsFunc(nameWords(e.name), func(word string) bool { return publicWords[word] })
+	return (len(words) == 0 || !settingWords.has(words[len(words)-1])) &&
+		!slices.ContainsFunc(words, labelWords.has) &&
+		!slices.ContainsFunc(nameWords(e.name), publicWords.has)
 }
 
 // webhookPath finds the random parts of a webhook's address, which are all that guards it.

@@ -244,15 +244,42 @@ func TestValuesThatComeAndGoAreBounded(t *testing.T) {
 	}
 }
 
-func BenchmarkMaskEnv(b *testing.B) {
-	v := open(b, b.TempDir())
-	environ := []string{"GH_TOKEN=" + github, "ANTHROPIC_API_KEY=" + anthropic}
-	for i := range 80 {
-		environ = append(environ, fmt.Sprintf("SETTING_%d=/usr/local/share/%d", i, i))
-	}
-	for b.Loop() {
-		if _, err := v.MaskEnv(environ); err != nil {
-			b.Fatal(err)
+func TestCallersThatTakeTurnsAreLearnedOnce(t *testing.T) {
+	v := open(t, t.TempDir())
+	turns := func() (masked []string) {
+		for _, assignment := range []string{"A_TOKEN=" + github, "B_TOKEN=" + anthropic, "NOTE=" + plain + " " + github} {
+			got, err := v.MaskEnv([]string{assignment})
+			if err != nil {
+				t.Fatal(err)
+			}
+			masked = append(masked, got...)
 		}
+		return masked
+	}
+	first, learned := turns(), v.snapshot()
+	if again := turns(); !slices.Equal(again, first) || v.snapshot() != learned {
+		t.Errorf("the index was built anew, or %q became %q", first, again)
+	}
+	v.Bind(map[string]Binding{"NOTE": {}})
+	if bound := turns(); !strings.Contains(first[2], plain) || strings.Contains(bound[2], plain) {
+		t.Errorf("a binding made %q into %q", first[2], bound[2])
+	}
+}
+
+func BenchmarkMaskEnv(b *testing.B) {
+	for _, callers := range []int{1, 2} {
+		b.Run(fmt.Sprint(callers, " callers"), func(b *testing.B) {
+			v := open(b, b.TempDir())
+			environ := []string{"", "ANTHROPIC_API_KEY=" + anthropic}
+			for i := len(environ); i < 60; i++ {
+				environ = append(environ, fmt.Sprintf("SETTING_%d=/usr/local/share/%d", i, i))
+			}
+			for turn := 0; b.Loop(); turn++ {
+				environ[0] = fmt.Sprint("GH_TOKEN=", github, turn%callers)
+				if _, err := v.MaskEnv(environ); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }

@@ -50,7 +50,7 @@ func nameWords(name string) []string {
 // IsSecretName reports whether a variable or key of this name usually holds a secret.
 func IsSecretName(name string) bool {
 	upper := strings.ToUpper(name)
-	if secretNames[upper] || strings.HasPrefix(upper, "OP_SESSION_") {
+	if secretNames.has(upper) || strings.HasPrefix(upper, "OP_SESSION_") {
 		return true
 	}
 	words := nameWords(name)
@@ -58,13 +58,13 @@ func IsSecretName(name string) bool {
 		return false
 	}
 	last := words[len(words)-1]
-	if secretLastWords[last] && name != "PWD" || last == "SK" && len(words) > 1 {
+	if secretLastWords.has(last) && name != "PWD" || last == "SK" && len(words) > 1 {
 		return true
 	}
 	for i, word := range words {
-		key := (word == "KEY" || word == "KEYS") && (i == 0 || !plainKeys[words[i-1]]) && !slices.Contains(words[:i], "PUBLIC")
-		if key || secretWords[word] || slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(word, ending) }) {
-			return !settingWords[last]
+		key := (word == "KEY" || word == "KEYS") && (i == 0 || !plainKeys.has(words[i-1])) && !slices.Contains(words[:i], "PUBLIC")
+		if key || secretWords.has(word) || slices.ContainsFunc(secretEndings, func(ending string) bool { return strings.HasSuffix(word, ending) }) {
+			return !settingWords.has(last)
 		}
 	}
 	return false
@@ -73,7 +73,7 @@ func IsSecretName(name string) bool {
 // isSettingName reports a key that is no secret even in a mapping of credentials.
 func isSettingName(name string) bool {
 	words := nameWords(name)
-	return len(words) > 0 && (settingWords[words[len(words)-1]] || neutralWords[words[len(words)-1]] || words[0] == "PUBLIC")
+	return len(words) > 0 && (settingWords.has(words[len(words)-1]) || neutralWords.has(words[len(words)-1]) || words[0] == "PUBLIC")
 }
 
 var (
@@ -92,7 +92,7 @@ var (
 
 // isBlankValue reports what stands in for a secret, and is none.
 func isBlankValue(value string) bool {
-	return value == "" || commonValues[strings.ToLower(value)] || reference().MatchString(value) || placeholder().MatchString(value)
+	return value == "" || commonValues.has(strings.ToLower(value)) || reference().MatchString(value) || placeholder().MatchString(value)
 }
 
 // isSetting reports a value that is no secret, though its name suggests one.

@@ -81,7 +81,7 @@ func BenchmarkRedact(b *testing.B) {
 	for i := len(environ); i < 60; i++ {
 		environ = append(environ, fmt.Sprintf("SOME_SETTING_%d=/usr/local/share/%d", i, i))
 	}
-	texts := map[string]string{"short": "go test ./... -run TestThing --count=1 && git status --short"}
+	texts := map[string]string{"true": "true", "short": "go test ./... -run TestThing --count=1 && git status --short"}
 	for _, unit := range []string{"token=", `token="`, "a://b:", "-----BEGIN PRIVATE KEY-----", "curl -u "} {
 		texts["64KiB of "+unit], texts["1MiB of "+unit] = strings.Repeat(unit, 64<<10/len(unit)), strings.Repeat(unit, 1<<20/len(unit))
 	}

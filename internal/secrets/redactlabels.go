@@ -31,7 +31,7 @@ func (r *redactor) hideLabelled() {
 			continue
 		}
 		word := span{at, end}
-		if flagOwners[r.text[at:end]] {
+		if flagOwners.has(r.text[at:end]) {
 			program = r.text[at:end]
 		}
 		if at = r.afterShortOption(program, word); at == end {
@@ -48,7 +48,7 @@ func (r *redactor) afterShortOption(program string, word span) int {
 	next := runEnd(r.text, word.end, func(c byte) bool { return isSpace(c) || c == '=' })
 	var value span
 	switch {
-	case program == "curl" && userFlags[option]:
+	case program == "curl" && userFlags.has(option):
 		value = r.valueAt(next)
 		user, _, ok := strings.Cut(r.text[value.start:value.end], ":")
 		if !ok {
@@ -116,7 +116,7 @@ func (r *redactor) valueStart(name string, end int) (start int, certain bool) {
 	case strings.HasPrefix(rest, ":"), strings.HasPrefix(rest, " = "):
 		return runEnd(r.text, end+strings.IndexAny(rest, ":=")+1, isSpace), false
 	case strings.HasPrefix(name, "--"), name == "Bearer":
-		return runEnd(r.text, end, isSpace), passwordFlags[name]
+		return runEnd(r.text, end, isSpace), passwordFlags.has(name)
 	}
 	return end, false
 }
@@ -130,7 +130,7 @@ func (r *redactor) schemeEnd(at int) int {
 		return at // After A=token comes a command.
 	}
 	end := runEnd(r.text, start, isAlnum)
-	if next := runEnd(r.text, end, isSpace); next > end && authSchemes[strings.ToLower(r.text[start:end])] {
+	if next := runEnd(r.text, end, isSpace); next > end && authSchemes.has(strings.ToLower(r.text[start:end])) {
 		return next
 	}
 	return at

@@ -55,6 +55,9 @@ func (v *Vault) Bind(bindings map[string]Binding) {
 	for name, binding := range bindings {
 		v.bindings[name] = Binding{slices.Clone(binding.Hosts), binding.Bodies}
 	}
+	for _, known := range v.variables {
+		known.stale = true
+	}
 	v.judged = nil
 	v.index.Store(nil)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/parcai/parcai/internal/hostrule"
 )
@@ -102,9 +103,8 @@ type tokenPrefix struct {
 	route
 }
 
-var prefixesByInitial, routesByName = indexVendors()
-
-func indexVendors() (*[256][]tokenPrefix, map[string]route) {
+// vendorIndex has the prefixes by their first byte, and the routes by name.
+var vendorIndex = sync.OnceValues(func() (*[256][]tokenPrefix, map[string]route) {
 	var prefixes [256][]tokenPrefix
 	names := map[string]route{}
 	for _, v := range vendors {
@@ -123,12 +123,13 @@ func indexVendors() (*[256][]tokenPrefix, map[string]route) {
 		slices.SortFunc(list, func(a, b tokenPrefix) int { return cmp.Compare(len(b.prefix), len(a.prefix)) })
 	}
 	return &prefixes, names
-}
+})
 
 // prefixOf returns the longest vendor's prefix that leaves enough to fake.
 func prefixOf(value string) tokenPrefix {
-	if value != "" {
-		for _, p := range prefixesByInitial[value[0]] {
+	if len(value) > shortest {
+		prefixes, _ := vendorIndex()
+		for _, p := range prefixes[value[0]] {
 			if len(value) >= len(p.prefix)+shortest && strings.HasPrefix(value, p.prefix) {
 				return p
 			}
@@ -141,13 +142,14 @@ var databaseWords = set("DB DATABASE PG POSTGRES POSTGRESQL MYSQL MARIADB MONGO 
 
 // routeByName also reads openai.api_key, from nested keys, as OPENAI_API_KEY.
 func routeByName(name string) route {
+	_, routes := vendorIndex()
 	parts := strings.Split(name, ".")
 	for count := 1; count <= min(2, len(parts)); count++ {
-		if r, ok := routesByName[strings.Join(nameWords(strings.Join(parts[len(parts)-count:], ".")), "")]; ok {
+		if r, ok := routes[strings.Join(nameWords(strings.Join(parts[len(parts)-count:], ".")), "")]; ok {
 			return r
 		}
 	}
-	if slices.ContainsFunc(nameWords(name), func(word string) bool { return databaseWords[word] }) {
+	if slices.ContainsFunc(nameWords(name), databaseWords.has) {
 		return route{unswappable: isDatabase}
 	}
 	return route{}
