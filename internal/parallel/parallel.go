@@ -1,4 +1,5 @@
-// Package parallel spreads file work over a few goroutines.
+// Package parallel spreads work over a few goroutines, and keeps a panic on any
+// goroutine from ending the daemon.
 package parallel
 
 import (
@@ -6,8 +7,8 @@ import (
 	"sync"
 )
 
-// Each calls work for 0 to count-1, and stops at the first error. Before each call
-// it tells announce, which is never called twice at once and may stop the work too.
+// Each calls work for 0 to count-1, and stops at the first error or panic. Before each
+// call it tells announce, which is never called twice at once and may stop the work too.
 func Each(count int, announce func(done int) error, work func(i int) error) error {
 	var mu sync.Mutex
 	var next int
@@ -19,7 +20,7 @@ func Each(count int, announce func(done int) error, work func(i int) error) erro
 			failure = last
 		}
 		if failure == nil && next < count {
-			failure = announce(next)
+			failure = attempt(announce, next)
 		}
 		next++
 		return next - 1, failure == nil && next <= count
@@ -28,10 +29,15 @@ func Each(count int, announce func(done int) error, work func(i int) error) erro
 	for range min(count, runtime.GOMAXPROCS(0), 8) {
 		workers.Go(func() {
 			for i, ok := claim(nil); ok; {
-				i, ok = claim(work(i))
+				i, ok = claim(attempt(work, i))
 			}
 		})
 	}
 	workers.Wait()
 	return failure
+}
+
+func attempt(call func(int) error, i int) (err error) {
+	defer Contain(&err)
+	return call(i)
 }

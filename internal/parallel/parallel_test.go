@@ -3,6 +3,7 @@ package parallel
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -19,5 +20,19 @@ func TestEach(t *testing.T) {
 	}
 	if err := Each(1, func(int) error { return nil }, func(int) error { return stop }); !errors.Is(err, stop) {
 		t.Errorf("the last call's failure became %v", err)
+	}
+}
+
+func TestAPanicIsAFailure(t *testing.T) {
+	fine := func(int) error { return nil }
+	for want, broken := range map[string]func(int) error{
+		"a panic with string": func(int) error { panic("hunter2") },
+		"index out of range":  func(i int) error { return []error{}[i] },
+	} {
+		for _, err := range []error{Each(100, fine, broken), Each(100, broken, fine)} {
+			if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+				t.Errorf("got %v, want %q", err, want)
+			}
+		}
 	}
 }
