@@ -8,23 +8,28 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/proxy/internal/httpkit"
 )
 
 // badRequest is a request that names no target.
 type badRequest struct{ error }
 
+// crowded is a connection past maxClients.
+type crowded struct{}
+
+func (crowded) Error() string { return fmt.Sprintf("the sandbox has %d connections open", maxClients) }
+
 // explain returns the HTTP status and text for a failure.
 func explain(err error) (int, string) {
-	status, hint := http.StatusBadGateway, problem.HintOf(err)
+	status := http.StatusBadGateway
 	if refused, ok := errors.AsType[*refusal](err); ok {
-		status, hint, err = http.StatusForbidden, refused.Hint, refused
+		status, err = http.StatusForbidden, problem.New("%w", refused).Hint("%s", refused.Hint)
 	} else if _, ok := errors.AsType[badRequest](err); ok {
 		status = http.StatusBadRequest
+	} else if _, ok := errors.AsType[crowded](err); ok {
+		status = http.StatusServiceUnavailable
 	}
-	if hint == "" {
-		return status, fmt.Sprintf("parcai: %v", err)
-	}
-	return status, fmt.Sprintf("parcai: %v\nhint: %s", err, hint)
+	return status, httpkit.Explain(err)
 }
 
 func respond(w http.ResponseWriter, err error) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/internal/parallel"
 )
 
 const (
@@ -154,11 +155,8 @@ func (c *client) watch(parent context.Context) (ctx context.Context, stop func()
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		for len(c.unread) < maxHead/2 {
-			if c.fill(firstRead) != nil {
-				cancel()
-				return
-			}
+		if c.readAhead() != nil {
+			cancel()
 		}
 	}()
 	return ctx, func() {
@@ -167,4 +165,12 @@ func (c *client) watch(parent context.Context) (ctx context.Context, stop func()
 		lift()
 		cancel()
 	}
+}
+
+func (c *client) readAhead() (err error) {
+	defer parallel.Contain(&err)
+	for err == nil && len(c.unread) < maxHead/2 {
+		err = c.fill(firstRead)
+	}
+	return err
 }

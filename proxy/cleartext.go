@@ -20,7 +20,10 @@ func (p *Proxy) screenRequest(c *client, server net.Conn, t target) error {
 	request, err := http.ReadRequest(reader)
 	lift()
 	if err != nil {
-		return t.refuseUnreadable()
+		if peek.seen >= maxHead {
+			err = errLongHead // The parser may have stumbled over the cut line first.
+		}
+		return t.refuseRequest(err)
 	}
 	head := peek.seen - reader.Buffered()
 	for _, claimed := range hostsOf(request, c.unread[start:head]) {
@@ -43,8 +46,8 @@ func (p *Proxy) screenRequest(c *client, server net.Conn, t target) error {
 	return err
 }
 
-func (t target) refuseUnreadable() *refusal {
-	return t.refuse("its HTTP request cannot be read", "send a well-formed header of at most 64 KiB")
+func (t target) refuseRequest(cause error) *refusal {
+	return t.refuse(unreadable("HTTP request", cause), "send a well-formed header of at most 64 KiB")
 }
 
 // hostsOf returns every host that a request names. Beside a whole URL, net/http

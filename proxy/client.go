@@ -1,24 +1,36 @@
 package proxy
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"slices"
-	"sync"
 	"time"
+
+	"github.com/parcai/parcai/proxy/internal/httpkit"
 )
 
 const (
-	maxClients  = 4096     // open connections of one sandbox
 	maxHead     = 64 << 10 // bytes of a request's header or a TLS greeting
 	headTimeout = 30 * time.Second
-	retryPause  = 50 * time.Millisecond
 )
 
 var errLongHead = fmt.Errorf("it is longer than %d KiB", maxHead>>10)
+
+// unreadable names the limit that a client's first message passed, if any. Other
+// causes may quote the message.
+func unreadable(what string, cause error) string {
+	reason := "its " + what + " cannot be read"
+	switch {
+	case errors.Is(cause, errLongHead):
+		return fmt.Sprintf("%s: %v", reason, errLongHead)
+	case errors.Is(cause, os.ErrDeadlineExceeded):
+		return fmt.Sprintf("%s: it did not arrive within %s", reason, headTimeout)
+	}
+	return reason
+}
 
 // client is a connection from the sandbox whose bytes can be looked at before
 // they are passed on. Bulk copies use Conn itself, which the kernel can splice.
@@ -30,75 +42,6 @@ type client struct {
 	approved approval
 	release  func()
 	closed   chan struct{}
-}
-
-// accept returns the next client. It outlasts a shortage of descriptors.
-func (p *Proxy) accept(listener net.Listener) (*client, error) {
-	for {
-		conn, err := listener.Accept()
-		if err != nil {
-			if !retry(p.ctx, err) {
-				return nil, net.ErrClosed
-			}
-		} else if c := p.admit(conn); c != nil {
-			return c, nil
-		}
-	}
-}
-
-// retry pauses after a listener's error, unless the listener is gone.
-func retry(ctx context.Context, err error) bool {
-	if errors.Is(err, net.ErrClosed) {
-		return false
-	}
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(retryPause):
-		return true
-	}
-}
-
-func (p *Proxy) admit(conn net.Conn) *client {
-	c := &client{Conn: conn, closed: make(chan struct{})}
-	c.release = sync.OnceFunc(func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		delete(p.clients, c)
-		close(c.closed)
-	})
-	p.mu.Lock()
-	open, full := p.clients != nil, len(p.clients) >= maxClients
-	if open && !full {
-		p.clients[c] = struct{}{}
-	}
-	p.mu.Unlock()
-	if open && !full {
-		return c
-	}
-	if full {
-		p.record(Decision{
-			Host: "a new connection",
-			Rule: fmt.Sprintf("the sandbox has %d connections open", maxClients),
-			Hint: "open fewer at a time",
-		})
-	}
-	reset(conn)
-	return nil
-}
-
-// door hands a listener's clients to an HTTP server.
-type door struct {
-	net.Listener
-	proxy *Proxy
-}
-
-func (d door) Accept() (net.Conn, error) {
-	c, err := d.proxy.accept(d.Listener)
-	if err != nil {
-		return nil, err
-	}
-	return c, nil
 }
 
 func (c *client) Read(b []byte) (int, error) {
@@ -167,7 +110,7 @@ func (p *peeker) Read(b []byte) (int, error) {
 			if err := p.client.pass(p.spill, p.seen); err != nil {
 				return 0, err
 			}
-			p.seen, room = 0, chunkSize
+			p.seen, room = 0, httpkit.ChunkSize
 		}
 		if err := p.client.fill(room); err != nil {
 			return 0, err

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 
 	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/internal/parallel"
 )
 
 const (
@@ -76,6 +77,7 @@ func (t *nameTable) nameOf(host string) string {
 
 // answer returns the reply to a query, or nil if it deserves none.
 func (t *nameTable) answer(query []byte) []byte {
+	defer parallel.Contain(nil) // One goroutine answers every packet.
 	var parser dnsmessage.Parser
 	header, err := parser.Start(query)
 	if err != nil || header.Response {

@@ -10,6 +10,9 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/parcai/parcai/internal/parallel"
+	"github.com/parcai/parcai/proxy/internal/httpkit"
 )
 
 // forward judges one request and streams it to t. The name is judged here,
@@ -38,8 +41,8 @@ func (w *web) forward(response http.ResponseWriter, request *http.Request, c *cl
 	forwarder := httputil.ReverseProxy{
 		Transport:     transport,
 		FlushInterval: -1,
-		BufferPool:    chunks{},
-		ErrorLog:      quiet,
+		BufferPool:    httpkit.Chunks{},
+		ErrorLog:      httpkit.Silent,
 		Rewrite:       func(r *httputil.ProxyRequest) { aim(r, scheme, t) },
 		ModifyResponse: func(answer *http.Response) error {
 			if transport == w.relayed && answer.StatusCode == http.StatusProxyAuthRequired {
@@ -72,20 +75,16 @@ func (w *web) forward(response http.ResponseWriter, request *http.Request, c *cl
 	whole = true
 }
 
-// aim points a request at the target that was checked, and restores what
-// ReverseProxy drops for the sake of a server behind it.
+// aim points a request at the target that was checked.
 func aim(r *httputil.ProxyRequest, scheme string, t target) {
-	r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.RawQuery = scheme, t.String(), r.In.URL.RawQuery
+	httpkit.KeepAsSent(r)
+	r.Out.URL.Scheme, r.Out.URL.Host = scheme, t.String()
 	r.Out.Host = strings.TrimSuffix(t.String(), ":"+defaultPorts[scheme])
-	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
-		if values, ok := r.In.Header[name]; ok {
-			r.Out.Header[name] = values
-		}
-	}
 }
 
 // dial takes back an address that aim wrote.
-func (w *web) dial(ctx context.Context, _, address string) (net.Conn, error) {
+func (w *web) dial(ctx context.Context, _, address string) (_ net.Conn, err error) {
+	defer parallel.Contain(&err)
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, err
@@ -98,7 +97,8 @@ func (w *web) dial(ctx context.Context, _, address string) (net.Conn, error) {
 }
 
 // dialTLS serves clients that send an https URL in place of a CONNECT.
-func (w *web) dialTLS(ctx context.Context, network, address string) (net.Conn, error) {
+func (w *web) dialTLS(ctx context.Context, network, address string) (_ net.Conn, err error) {
+	defer parallel.Contain(&err)
 	conn, err := w.dial(ctx, network, address)
 	if err != nil {
 		return nil, err

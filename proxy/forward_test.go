@@ -148,4 +148,8 @@ func TestStartRefusesBadConfig(t *testing.T) {
 			t.Error("the listener was left open")
 		}
 	}
+	other := listen(t)
+	if _, err := Start(Config{}, Listeners{DNSStream: other}); err == nil || other.Close() == nil {
+		t.Errorf("without its main listener: %v, or another was left open", err)
+	}
 }

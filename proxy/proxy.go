@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/proxy/internal/intercept"
 )
@@ -37,15 +38,14 @@ type Proxy struct {
 	mu      sync.Mutex // guards clients, and orders work.Add before stop
 	clients map[*client]struct{}
 	work    sync.WaitGroup
+
+	turningAway chan struct{} // holds a token for each connection past maxClients that is being told so
 }
 
 type lookupFunc func(ctx context.Context, network, host string) ([]netip.Addr, error)
 
 // Start serves the listeners until Close. It takes them over, also when it fails.
 func Start(config Config, listeners Listeners) (*Proxy, error) {
-	if listeners.Proxy == nil {
-		return nil, errors.New("there is no socket to serve on")
-	}
 	return start(config, listeners, net.DefaultResolver.LookupNetIP)
 }
 
@@ -58,6 +58,8 @@ func start(config Config, listeners Listeners, lookup lookupFunc) (*Proxy, error
 		questions: questions{open: map[target]*question{}},
 		lookup:    lookup,
 		clients:   map[*client]struct{}{},
+
+		turningAway: make(chan struct{}, maxTurningAway),
 	}
 	if err := p.configure(); err != nil {
 		listeners.close()
@@ -161,16 +163,17 @@ func (p *Proxy) begin() bool {
 	return true
 }
 
-// spawn runs a task whose panic ends that task alone.
-func (p *Proxy) spawn(task func()) {
+// spawn runs a task whose panic ends that task alone. It reports false once Close has begun.
+func (p *Proxy) spawn(task func()) bool {
 	if !p.begin() {
-		return
+		return false
 	}
 	go func() {
 		defer p.work.Done()
-		defer func() { _ = recover() }()
+		defer parallel.Contain(nil)
 		task()
 	}()
+	return true
 }
 
 func (p *Proxy) serve(listener net.Listener, handle func(*client)) {

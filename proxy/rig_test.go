@@ -43,7 +43,7 @@ func contains(t *testing.T, got string, wants ...string) {
 }
 
 // rig is a proxy on loopback. Its hosts lines name the loopback, and so does
-// its DNS, for every name.
+// its DNS, for every name but broken.test.
 type rig struct {
 	*Proxy
 	t testing.TB
@@ -68,6 +68,9 @@ func newRig(t testing.TB, config Config, loopback ...net.Listener) *rig {
 		Proxy: listen(t), Redirect: listen(t), DNSStream: listen(t), DNS: must(net.ListenPacket("udp", "127.0.0.1:0")), Loopback: loopback,
 		OriginalDestination: func(net.Conn) (netip.AddrPort, error) { return <-r.destinations, nil },
 	}, func(_ context.Context, _, host string) ([]netip.Addr, error) {
+		if host == "broken.test" {
+			panic("in the lookup")
+		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.lookups = append(r.lookups, host)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/internal/parallel"
 )
 
 const (
@@ -185,8 +186,10 @@ func dialFirst(ctx context.Context, addrs []netip.Addr, dial func(context.Contex
 		var next <-chan time.Time
 		if len(addrs) > 0 {
 			go func(addr netip.Addr) {
-				conn, err := dial(ctx, addr)
-				attempts <- attempt{conn, err}
+				var result attempt
+				defer func() { attempts <- result }()
+				defer parallel.Contain(&result.err)
+				result.conn, result.err = dial(ctx, addr)
 			}(addrs[0])
 			addrs, next = addrs[1:], time.After(headStart)
 			pending++

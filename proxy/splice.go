@@ -4,27 +4,19 @@ import (
 	"errors"
 	"io"
 	"net"
-	"sync"
+
+	"github.com/parcai/parcai/internal/parallel"
+	"github.com/parcai/parcai/proxy/internal/httpkit"
 )
 
-const (
-	chunkSize  = 32 << 10
-	spliceSize = 16 << 20
-)
-
-// chunks lends copy buffers.
-type chunks struct{}
-
-var chunkPool = sync.Pool{New: func() any { return new([chunkSize]byte) }}
-
-func (chunks) Get() []byte  { return chunkPool.Get().(*[chunkSize]byte)[:] }
-func (chunks) Put(b []byte) { chunkPool.Put((*[chunkSize]byte)(b)) }
+const spliceSize = 16 << 20
 
 // pump copies src to dst until src ends. Only bulk is spliced: a splice holds a
 // large pipe while it waits, and the kernel rations those per user.
-func pump(dst, src net.Conn) error {
-	chunk := chunks{}.Get()
-	defer chunks{}.Put(chunk)
+func pump(dst, src net.Conn) (err error) {
+	defer parallel.Contain(&err)
+	chunk := httpkit.Chunks{}.Get()
+	defer httpkit.Chunks{}.Put(chunk)
 	for {
 		n, err := src.Read(chunk)
 		if n > 0 {

@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/proxy/internal/intercept"
 )
 
@@ -124,6 +125,7 @@ func (p *Proxy) relay(c *client, server net.Conn, screen func() error) error {
 	received := make(chan struct{})
 	go func() {
 		defer close(received)
+		defer parallel.Contain(nil)
 		if err := pump(c.Conn, server); !errors.Is(err, net.ErrClosed) {
 			passEnd(c.Conn, server, err)
 		}
@@ -157,7 +159,7 @@ func (p *Proxy) screen(c *client, server net.Conn, t target) error {
 			return err
 		}
 		if isHTTP, err := c.startsRequest(server); errors.Is(err, errLongHead) {
-			return t.refuseUnreadable()
+			return t.refuseRequest(err)
 		} else if !isHTTP || err != nil {
 			return err
 		}
@@ -178,7 +180,7 @@ func (p *Proxy) screenTLS(c *client, t target) (bool, error) {
 		name, err = c.serverName()
 	}
 	if err != nil {
-		return true, t.refuse("its TLS greeting cannot be read", "use a client that speaks standard TLS")
+		return true, t.refuse(unreadable("TLS greeting", err), "use a client that speaks standard TLS")
 	}
 	if refused := p.judgeClaim(c, t, "TLS server name", name); refused != nil {
 		return true, refused

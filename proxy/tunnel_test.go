@@ -142,7 +142,7 @@ func TestEveryHostHeaderInATunnelMustAgree(t *testing.T) {
 		"GET http://b.test/ HTTP/1.1\r\nHost: a.test\r\n\r\n":    "names another host, b.test",
 		"GET http://a.test/ HTTP/1.1\r\nHost: b.test\r\n\r\n":    "names another host, b.test",
 		"GET / HTTP/1.1\r\nHost: a.test\r\nHost: b.test\r\n\r\n": "cannot be read",
-		"GET / HTTP/1.1\r\nA: " + strings.Repeat("a", 4*maxHead): "cannot be read",
+		"GET / HTTP/1.1\r\nA: " + strings.Repeat("a", 4*maxHead): "longer than 64 KiB",
 	} {
 		conn, _ := r.connect(at("a.test", server), "")
 		contains(t, finish(conn, good+bad), "403 Forbidden", want)
@@ -235,38 +235,6 @@ func TestTLSIsOpenedOnlyTowardBoundHosts(t *testing.T) {
 	time.Sleep(2 * firstWord)
 	if err := tls.Client(slow, trusting(config.CA.PEM())).Handshake(); err != nil {
 		t.Errorf("a late greeting was not opened: %v", err)
-	}
-}
-
-func TestPanicEndsOneConnection(t *testing.T) {
-	server := serveTCP(t, echo)
-	r := newRig(t, Config{Record: func(decision Decision) {
-		if decision.Host == "b.test" {
-			panic("broken")
-		}
-	}})
-	got := finish(r.redirected("b.test", portNumber(server)), "1") +
-		finish(dialTo(t, r.listeners.Proxy), "CONNECT "+at("b.test", server)+" HTTP/1.1\r\n\r\n2") +
-		finish(r.redirected("a.test", portNumber(server)), "3")
-	if got != "3" {
-		t.Errorf("got %q", got)
-	}
-}
-
-func TestClientsAreBounded(t *testing.T) {
-	r := newRig(t, Config{})
-	var last *client
-	for range maxClients {
-		conn, _ := net.Pipe()
-		last = r.admit(conn)
-	}
-	conn, _ := net.Pipe()
-	if last == nil || r.admit(conn) != nil {
-		t.Fatal("the limit is not maxClients")
-	}
-	last.Close()
-	if r.admit(conn) == nil {
-		t.Error("a closed client kept its place")
 	}
 }
 

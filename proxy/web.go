@@ -5,18 +5,15 @@ import (
 	"context"
 	"errors"
 	"io"
-	"log"
 	"net"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/elazarl/goproxy"
+
+	"github.com/parcai/parcai/internal/parallel"
+	"github.com/parcai/parcai/proxy/internal/httpkit"
 )
-
-const idleTimeout = 90 * time.Second
-
-var quiet = log.New(io.Discard, "", 0)
 
 // web is the proxy's HTTP side.
 type web struct {
@@ -30,13 +27,13 @@ type web struct {
 type clientKey struct{}
 
 func newWeb(p *Proxy) *web {
-	w := &web{proxy: p, direct: newTransport(), relayed: newTransport()}
+	w := &web{proxy: p, direct: httpkit.NewTransport(), relayed: httpkit.NewTransport()}
 	w.server = &http.Server{
 		Handler:           w,
 		MaxHeaderBytes:    maxHead,
 		ReadHeaderTimeout: headTimeout,
-		IdleTimeout:       idleTimeout,
-		ErrorLog:          quiet,
+		IdleTimeout:       httpkit.IdleTimeout,
+		ErrorLog:          httpkit.Silent,
 		BaseContext:       func(net.Listener) context.Context { return p.ctx },
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
 			return context.WithValue(ctx, clientKey{}, conn)
@@ -45,7 +42,7 @@ func newWeb(p *Proxy) *web {
 
 	// goproxy's constructor would give it a dialer of its own, taken from the
 	// environment. It gets none, and every CONNECT is claimed.
-	w.tunnels = &goproxy.ProxyHttpServer{Logger: quiet}
+	w.tunnels = &goproxy.ProxyHttpServer{Logger: httpkit.Silent}
 	w.tunnels.OnRequest().HijackConnect(func(request *http.Request, conn net.Conn, _ *goproxy.ProxyCtx) {
 		p.serveConnect(conn.(*client), request)
 	})
@@ -55,7 +52,8 @@ func newWeb(p *Proxy) *web {
 	if p.upstream != nil {
 		// The scheme stays http because the dialer adds any TLS.
 		w.relayed.Proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: p.upstream.address, User: p.upstream.user})
-		w.relayed.DialContext = func(context.Context, string, string) (net.Conn, error) {
+		w.relayed.DialContext = func(context.Context, string, string) (_ net.Conn, err error) {
+			defer parallel.Contain(&err)
 			ctx, cancel := context.WithTimeout(p.ctx, dialTimeout)
 			defer cancel()
 			return p.upstream.dial(ctx)
@@ -64,23 +62,13 @@ func newWeb(p *Proxy) *web {
 	return w
 }
 
-func newTransport() *http.Transport {
-	return &http.Transport{
-		DisableCompression:     true,
-		MaxIdleConns:           128,
-		MaxIdleConnsPerHost:    32,
-		IdleConnTimeout:        idleTimeout,
-		ExpectContinueTimeout:  time.Second,
-		MaxResponseHeaderBytes: 1 << 20,
-	}
-}
-
 func (w *web) closeIdle() {
 	w.direct.CloseIdleConnections()
 	w.relayed.CloseIdleConnections()
 }
 
 func (w *web) ServeHTTP(response http.ResponseWriter, request *http.Request) {
+	defer httpkit.AbortOnPanic()
 	if !w.proxy.begin() {
 		panic(http.ErrAbortHandler)
 	}

@@ -11,13 +11,10 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/parallel"
+	"github.com/parcai/parcai/proxy/internal/httpkit"
 )
-
-// continueTimeout is how long a body waits for a server that ignores Expect.
-const continueTimeout = time.Second
 
 // exchange is one request and its response.
 type exchange struct {
@@ -33,8 +30,9 @@ type exchange struct {
 }
 
 func (i *Interceptor) handle(w http.ResponseWriter, r *http.Request, to target, serverName string) {
+	defer httpkit.AbortOnPanic()
 	if err := to.checkNames(serverName, r.Host); err != nil {
-		refuse(w, http.StatusMisdirectedRequest, explain(err))
+		refuse(w, http.StatusMisdirectedRequest, httpkit.Explain(err))
 		return
 	}
 	if r.Method == http.MethodConnect || r.URL.Opaque != "" {
@@ -49,8 +47,8 @@ func (i *Interceptor) handle(w http.ResponseWriter, r *http.Request, to target, 
 		Transport:      e,
 		ModifyResponse: e.respond,
 		ErrorHandler:   e.fail,
-		ErrorLog:       silent,
-		BufferPool:     buffers{},
+		ErrorLog:       httpkit.Silent,
+		BufferPool:     httpkit.Chunks{},
 	}
 	e.proxy.ServeHTTP(w, r)
 }
@@ -58,13 +56,8 @@ func (i *Interceptor) handle(w http.ResponseWriter, r *http.Request, to target, 
 func (e *exchange) rewrite(r *httputil.ProxyRequest) {
 	out := r.Out
 	out.URL.Scheme, out.URL.Host, out.URL.User = "https", e.to.String(), nil
-	// ReverseProxy tidies these, but they are the client's business.
-	out.URL.RawQuery, out.Trailer = r.In.URL.RawQuery, r.In.Trailer
-	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
-		if values, ok := r.In.Header[name]; ok {
-			out.Header[name] = slices.Clone(values)
-		}
-	}
+	httpkit.KeepAsSent(r)
+	out.Trailer = r.In.Trailer
 	out.Header.Del(extensionsHeader)
 	limitCodings(out.Header)
 
@@ -108,7 +101,8 @@ func (e *exchange) RoundTrip(r *http.Request) (*http.Response, error) {
 	// The newer hook runs first, so ReverseProxy's own copies a masked header.
 	r = r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{
 		GotConn: func(httptrace.GotConnInfo) { report() },
-		Got1xxResponse: func(_ int, header textproto.MIMEHeader) error {
+		Got1xxResponse: func(_ int, header textproto.MIMEHeader) (err error) {
+			defer parallel.Contain(&err)
 			e.masker.header(http.Header(header))
 			return nil
 		},
@@ -142,7 +136,7 @@ func (e *exchange) respond(res *http.Response) error {
 
 func (e *exchange) fail(w http.ResponseWriter, _ *http.Request, err error) {
 	e.closeIfUploading()
-	refuse(w, http.StatusBadGateway, e.masker.text(explain(fmt.Errorf("%s: %w", e.to, err))))
+	refuse(w, http.StatusBadGateway, e.masker.text(httpkit.Explain(fmt.Errorf("%s: %w", e.to, err))))
 }
 
 // closeIfUploading retires an HTTP/1 connection whose answer overtook its
@@ -151,13 +145,6 @@ func (e *exchange) closeIfUploading() {
 	if e.http1 && e.uploading.Load() {
 		e.w.Header().Set("Connection", "close")
 	}
-}
-
-func explain(err error) string {
-	if hint := problem.HintOf(err); hint != "" {
-		return fmt.Sprintf("parcai: %v\nhint: %s", err, hint)
-	}
-	return fmt.Sprintf("parcai: %v", err)
 }
 
 func refuse(w http.ResponseWriter, status int, message string) {
@@ -182,10 +169,3 @@ func (w endWatcher) Read(into []byte) (int, error) {
 	}
 	return n, err
 }
-
-var bufferPool = sync.Pool{New: func() any { return new([chunkSize]byte) }}
-
-type buffers struct{}
-
-func (buffers) Get() []byte  { return bufferPool.Get().(*[chunkSize]byte)[:] }
-func (buffers) Put(b []byte) { bufferPool.Put((*[chunkSize]byte)(b)) }

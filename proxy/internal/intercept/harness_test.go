@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/proxy/internal/httpkit"
 )
 
 const (
@@ -77,7 +78,7 @@ func protocolsOf(h2 bool) []string {
 func newRig(t testing.TB, clientH2, serverH2 bool, handler http.HandlerFunc, changes ...func(*Options)) *rig {
 	publicCA := must(LoadCA(t.TempDir()))
 	server := httptest.NewUnstartedServer(handler)
-	server.Config.ErrorLog = silent
+	server.Config.ErrorLog = httpkit.Silent
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{*must(publicCA.leaf(host, time.Now()))}, NextProtos: protocolsOf(serverH2)}
 	server.StartTLS()
 

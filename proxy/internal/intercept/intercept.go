@@ -9,7 +9,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"io"
-	"log"
 	"net"
 	"net/http"
 	"slices"
@@ -18,17 +17,15 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/internal/parallel"
+	"github.com/parcai/parcai/proxy/internal/httpkit"
 )
 
 const (
 	maxHeaderBytes = 1 << 20
 	connectTimeout = 30 * time.Second
 	headerTimeout  = time.Minute
-	idleTimeout    = 90 * time.Second
 )
-
-// silent replaces net/http's log, whose lines can quote a real value.
-var silent = log.New(io.Discard, "", 0)
 
 // Secret is a real value and its stand-in, of equal length and at least 8 bytes.
 type Secret struct {
@@ -91,7 +88,7 @@ func (i *Interceptor) Close() {
 // Serve stands in for the normalised host toward a client that is about to send
 // its ClientHello. It blocks until the connection is over, and closes it.
 func (i *Interceptor) Serve(client net.Conn, host string, port uint16) {
-	defer func() { _ = recover() }() // costs this connection alone
+	defer parallel.Contain(nil)
 	ctx, cancel := context.WithCancel(i.ctx)
 	defer cancel()
 	defer client.Close()
@@ -118,7 +115,7 @@ func (i *Interceptor) Serve(client net.Conn, host string, port uint16) {
 		MaxHeaderBytes:               maxHeaderBytes,
 		ReadHeaderTimeout:            headerTimeout,
 		DisableGeneralOptionsHandler: true,
-		ErrorLog:                     silent,
+		ErrorLog:                     httpkit.Silent,
 	}
 	_ = server.Serve(&oneConn{conn: conn, address: client.LocalAddr(), over: ctx.Done()})
 }

@@ -4,10 +4,13 @@ import (
 	"encoding/binary"
 	"io"
 	"slices"
+
+	"github.com/parcai/parcai/internal/parallel"
+	"github.com/parcai/parcai/proxy/internal/httpkit"
 )
 
 const (
-	chunkSize = 32 << 10
+	chunkSize = httpkit.ChunkSize
 	gramSize  = 4
 	gramBits  = 16
 	maxStride = 24
@@ -134,7 +137,7 @@ type pump struct {
 }
 
 func (p *pump) Read(into []byte) (n int, err error) {
-	defer contain(&err)
+	defer parallel.Contain(&err)
 	for len(p.ready) == 0 && p.err == nil && len(into) > 0 {
 		p.buffer, p.err = p.fill(p.buffer[:0], into)
 		p.ready = p.buffer

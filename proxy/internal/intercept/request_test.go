@@ -153,6 +153,24 @@ func TestFailuresNameTheCauseAndNoRealValue(t *testing.T) {
 	}
 }
 
+func TestHeadersAreBounded(t *testing.T) {
+	long := strings.Repeat("a", 2*maxHeaderBytes)
+	r := newRig(t, false, false, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/long" {
+			w.Header().Set("A", long)
+		}
+	})
+	conn := r.dialTLS()
+	go put(conn, "GET / HTTP/1.1\r\nA: "+long)
+	expect(t, conn, "HTTP/1.1 431 Request Header Fields Too Large")
+
+	res, body := r.fetch(request("GET", "/long", nil))
+	same(t, "a long response header", res.StatusCode, http.StatusBadGateway)
+	mentions(t, body, "headers exceeded 1048576 bytes")
+	res, _ = r.fetch(request("GET", "/", nil, "A", long[:maxHeaderBytes/2]))
+	same(t, "a header within the limit", res.StatusCode, http.StatusOK)
+}
+
 func TestPanicCostsOneRequest(t *testing.T) {
 	for _, h2 := range []bool{false, true} {
 		r := newRig(t, h2, h2, func(w http.ResponseWriter, r *http.Request) {

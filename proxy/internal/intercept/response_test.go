@@ -165,6 +165,7 @@ func TestCodings(t *testing.T) {
 		{"/twice", "text/plain", "gzip, identity, gzip", 200, zipped(zipped(token.Real)), token.Fake},
 		{"/empty", "text/plain", "gzip", 200, "", ""},
 		{"/br", "text/plain", "br", 502, "bytes", `"br"`},
+		{"/deep", "text/plain", "gzip, gzip, gzip, gzip", 502, zipped(zipped(zipped(file))), "have the server send gzip"},
 		{"/part", "text/plain", "gzip", 502, file, "without Range"},
 	} {
 		r := newRig(t, false, false, func(w http.ResponseWriter, _ *http.Request) {

@@ -13,7 +13,9 @@ import (
 	"strconv"
 
 	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/proxy/internal/httpkit"
 )
 
 // target is the host and port that the filter checked.
@@ -49,23 +51,17 @@ func (t target) checkNames(serverName, hostHeader string) error {
 }
 
 func (i *Interceptor) newTransport(protocols ...string) *http.Transport {
-	return &http.Transport{
-		DialTLSContext: func(ctx context.Context, _, address string) (net.Conn, error) {
-			return i.dial(ctx, address, protocols)
-		},
-		ForceAttemptHTTP2:      slices.Contains(protocols, "h2"),
-		DisableCompression:     true,
-		MaxResponseHeaderBytes: maxHeaderBytes,
-		MaxIdleConns:           128,
-		MaxIdleConnsPerHost:    32,
-		IdleConnTimeout:        idleTimeout,
-		ExpectContinueTimeout:  continueTimeout,
+	transport := httpkit.NewTransport()
+	transport.ForceAttemptHTTP2 = slices.Contains(protocols, "h2")
+	transport.DialTLSContext = func(ctx context.Context, _, address string) (net.Conn, error) {
+		return i.dial(ctx, address, protocols)
 	}
+	return transport
 }
 
 // dial opens verified TLS that lasts no longer than the Interceptor.
 func (i *Interceptor) dial(ctx context.Context, address string, protocols []string) (_ net.Conn, err error) {
-	defer contain(&err)
+	defer parallel.Contain(&err)
 	to, err := parseTarget(address)
 	if err != nil {
 		return nil, err
@@ -109,12 +105,4 @@ func certificateFault(err error) string {
 		return "its certificate has expired or is not valid yet"
 	}
 	return "its certificate is not trusted"
-}
-
-// contain turns a panic into an error, for code that net/http runs on
-// goroutines where nothing recovers. The value may hold a secret, so only its type is told.
-func contain(err *error) {
-	if value := recover(); value != nil {
-		*err = fmt.Errorf("internal error: a panic with %T", value)
-	}
 }
