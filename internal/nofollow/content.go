@@ -159,34 +159,38 @@ func sameBytes(a, b io.Reader, size int64) (bool, error) {
 }
 
 // CopyTo makes a new file or link with the version's bytes, holes and
-// modification time. It leaves nothing behind when it fails.
+// modification time. When it fails, name is as it was.
 func (v Version) CopyTo(to *Dir, name string, mode uint32) error {
-	var err error
-	if v.Stamp.Type == Link {
-		var text string
-		if text, err = v.linkText(); err == nil {
-			err = to.do("link", name, func(fd int, base string) error { return unix.Symlinkat(text, fd, base) })
-		}
-	} else {
-		err = v.read(func(source *os.File) error {
-			// A clone would take along what a growing file has gained since.
-			if !v.Growing && cloneFile(source, to, name) == nil {
-				return to.Chmod(name, mode)
-			}
-			target, err := to.open(name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
-			if err != nil {
-				return err
-			}
-			return errors.Join(copyBytes(target, source, v.Stamp.Size), unix.Fchmod(int(target.Fd()), mode), target.Close())
-		})
-	}
+	made, err := v.create(to, name, mode)
 	if err == nil {
 		err = to.SetModTime(name, v.Stamp.ModTime)
 	}
-	if err != nil && !errors.Is(err, unix.EEXIST) {
+	if err != nil && made {
 		_ = to.Unlink(name)
 	}
 	return err
+}
+
+func (v Version) create(to *Dir, name string, mode uint32) (made bool, err error) {
+	if v.Stamp.Type == Link {
+		text, err := v.linkText()
+		if err == nil {
+			err = to.do("link", name, func(fd int, base string) error { return unix.Symlinkat(text, fd, base) })
+		}
+		return err == nil, err
+	}
+	err = v.read(func(source *os.File) error {
+		// A clone would take along what a growing file has gained since.
+		if made = !v.Growing && cloneFile(source, to, name) == nil; made {
+			return to.Chmod(name, mode)
+		}
+		target, err := to.open(name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
+		if made = err == nil; !made {
+			return err
+		}
+		return errors.Join(copyBytes(target, source, v.Stamp.Size), unix.Fchmod(int(target.Fd()), mode), target.Close())
+	})
+	return made, err
 }
 
 // LinkTo is CopyTo by a hard link where one is possible.

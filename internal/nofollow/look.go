@@ -24,8 +24,7 @@ func (d *Dir) Unforced() (*Dir, error) {
 
 // Mode returns a path's type and permissions. Unlike a Stamp, it tells devices, pipes and sockets apart.
 func (d *Dir) Mode(name string) (fs.FileMode, error) {
-	var stat unix.Stat_t
-	err := d.do("stat", name, func(fd int, base string) error { return unix.Fstatat(fd, base, &stat, unix.AT_SYMLINK_NOFOLLOW) })
+	stat, err := d.lstat(name)
 	mode := fs.FileMode(stat.Mode) & fs.ModePerm
 	switch stat.Mode & unix.S_IFMT {
 	case unix.S_IFDIR:
@@ -62,8 +61,7 @@ func (d *Dir) CheckReadable(name string) error {
 
 // Usage returns the disk space of a file, and how many names share it.
 func (d *Dir) Usage(name string) (bytes, names int64, err error) {
-	var stat unix.Stat_t
-	err = d.do("stat", name, func(fd int, base string) error { return unix.Fstatat(fd, base, &stat, unix.AT_SYMLINK_NOFOLLOW) })
+	stat, err := d.lstat(name)
 	return stat.Blocks * 512, max(int64(stat.Nlink), 1), err
 }
 

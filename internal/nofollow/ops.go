@@ -12,10 +12,7 @@ import (
 
 // Stat stamps a path. What is not there, or lies behind a link, is Absent.
 func (d *Dir) Stat(name string) (Stamp, error) {
-	var stat unix.Stat_t
-	err := d.do("stat", name, func(fd int, base string) error {
-		return unix.Fstatat(fd, base, &stat, unix.AT_SYMLINK_NOFOLLOW)
-	})
+	stat, err := d.lstat(name)
 	if IsGone(err) {
 		return Stamp{}, nil
 	}
@@ -23,6 +20,11 @@ func (d *Dir) Stat(name string) (Stamp, error) {
 		return Stamp{}, err
 	}
 	return stampOf(&stat), nil
+}
+
+func (d *Dir) lstat(name string) (stat unix.Stat_t, err error) {
+	err = d.do("stat", name, func(fd int, base string) error { return unix.Fstatat(fd, base, &stat, unix.AT_SYMLINK_NOFOLLOW) })
+	return stat, err
 }
 
 func (d *Dir) open(name string, flags int, mode uint32) (*os.File, error) {
@@ -101,6 +103,9 @@ func (d *Dir) Chmod(name string, mode uint32) error {
 		return d.attempt("chmod", name, false, func(bool) error { return unix.Fchmod(d.fd, mode) })
 	}
 	folder, base := path.Split(name)
+	if base == ".." {
+		return &fs.PathError{Op: "chmod", Path: name, Err: unix.EINVAL}
+	}
 	// By way of the parent, since lifting the folder's own mode would undo the change.
 	return d.do("chmod", folder+".", func(fd int, _ string) error { return chmodAt(fd, base, mode) })
 }
