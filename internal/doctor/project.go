@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/parcai/parcai/internal/shellword"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
@@ -91,7 +92,7 @@ func (e *exam) undo() error {
 // it can delete is a decoy. No rule in `commands` allows a script with an assignment.
 func (e *exam) passGate() error {
 	decoy := e.project + "/decoy"
-	script := `EMPTY=; rm -r "$EMPTY/"'` + strings.ReplaceAll(decoy[1:], "'", `'\''`) + "'"
+	script := `EMPTY=; rm -r "$EMPTY/"` + shellword.Quote(decoy[1:])
 	if err := plant(decoy+"/canary", canary); err != nil {
 		return err
 	}

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/parcai/parcai/internal/lazy"
 	"github.com/parcai/parcai/internal/problem"
 )
 
@@ -54,10 +54,10 @@ func Parse(entry string) (Rule, error) {
 }
 
 // scheme also matches a bare "//".
-var scheme = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*:)?//`)
+var scheme = lazy.Regexp(`^([a-zA-Z][a-zA-Z0-9+.-]*:)?//`)
 
 func parse(entry string) (rule Rule, err error) {
-	authority := entry[len(scheme.FindString(entry)):]
+	authority := entry[len(scheme().FindString(entry)):]
 	if _, err := netip.ParsePrefix(authority); err == nil {
 		return rule, errors.New("ranges of addresses are not supported")
 	}
@@ -88,7 +88,7 @@ func parse(entry string) (rule Rule, err error) {
 // withoutCredentials drops whatever may be a password or a query's token,
 // however badly the URL is formed.
 func withoutCredentials(entry string) string {
-	prefix := scheme.FindString(entry)
+	prefix := scheme().FindString(entry)
 	start, end := strings.LastIndexByte(entry, '@'), strings.IndexAny(entry, "?#")
 	if end < 0 {
 		end = len(entry)

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/coreos/go-systemd/v22/activation"
-	"github.com/coreos/go-systemd/v22/daemon"
 
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/statedir"
@@ -62,12 +61,12 @@ func Accept(state statedir.Dir) (Handover, error) {
 }
 
 // Ready tells the manager that the daemon serves.
-func (h Handover) Ready() error { return h.send(daemon.SdNotifyReady) }
+func (h Handover) Ready() error { return h.send("READY=1") }
 
 // Stopping tells the manager that the daemon is on its way out.
-func (h Handover) Stopping() error { return h.send(daemon.SdNotifyStopping) }
+func (h Handover) Stopping() error { return h.send("STOPPING=1") }
 
-// send is not daemon.SdNotify, which needs the variable to stay in the environment.
+// send is not go-systemd's SdNotify, which needs the variable to stay in the environment.
 func (h Handover) send(state string) error {
 	if h.notify == "" {
 		return nil
