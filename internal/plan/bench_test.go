@@ -3,6 +3,8 @@ package plan
 import (
 	"fmt"
 	"testing"
+
+	"github.com/parcai/parcai/internal/hostrule"
 )
 
 func typicalInput(b *testing.B) Input {
@@ -12,7 +14,11 @@ func typicalInput(b *testing.B) Input {
 		".rustup/toolchains/", ".nvm/versions/node/v22/bin/", ".npm/_cacache/", ".local/bin/tool -> ../share/pipx/venvs/t/bin/tool",
 		".local/share/pipx/venvs/t/bin/tool*", ".pyenv/shims/", ".pyenv/versions/", ".pyenv/bin/")
 	in.OtherHomes = []string{in.Home}
-	in.Environ = []string{fmt.Sprintf("PATH=%[1]s/go/bin:%[1]s/.cargo/bin:%[1]s/.local/bin:%[1]s/.pyenv/shims:%[1]s/.nvm/versions/node/v22/bin:/usr/local/bin:/usr/bin:/bin", in.Home)}
+	in.Environ = []string{fmt.Sprintf("PATH=%[1]s/go/bin:%[1]s/.cargo/bin:%[1]s/.local/bin:%[1]s/.pyenv/shims:%[1]s/.nvm/versions/node/v22/bin:"+
+		"%[1]s/bin:/usr/local/go/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/games:/snap/bin", in.Home)}
+	for i := range 50 {
+		plant(b, in.Home, fmt.Sprintf(".unrelated-%d", i))
+	}
 	for i := range 60 {
 		in.Environ = append(in.Environ, fmt.Sprintf("SOME_VARIABLE_%d=/a/value/of/an/ordinary/length", i))
 	}
@@ -36,8 +42,12 @@ func BenchmarkPerCommand(b *testing.B) {
 	}
 	masked := in
 	masked.Policy.Secrets, masked.CAPEM = true, []byte(pemBlock("CERTIFICATE", "own"))
-	for i, in := range []Input{in, masked} {
-		b.Run([]string{"all", "all-masked"}[i], func(b *testing.B) {
+	listed := in
+	listed.Policy.Allowlists = []hostrule.List{{From: "config.json", Rules: []hostrule.Rule{{Host: "example.com"}, {Host: "localhost", Port: 5432}}}}
+	for i, in := range []Input{realInput(b), in, listed, masked} {
+		b.Run([]string{"all-bare", "all", "all-allowlist", "all-masked"}[i], func(b *testing.B) {
+			b.ReportAllocs()
+			p = mustBuild(b, in)
 			for b.Loop() {
 				in := in.ForOneCommand()
 				for _, step := range steps {
@@ -46,6 +56,7 @@ func BenchmarkPerCommand(b *testing.B) {
 			}
 		})
 	}
+	p = mustBuild(b, in)
 	for _, step := range steps {
 		b.Run(step.name, func(b *testing.B) {
 			for b.Loop() {

@@ -17,6 +17,8 @@ const (
 
 	// spareHome is where the private home goes when it cannot be at HOME.
 	spareHome = "/run/parcai-home"
+
+	typicalMounts = 56
 )
 
 var systemPaths = []string{
@@ -48,7 +50,11 @@ func (v view) above(target string) (Mount, bool) {
 	return v.at(parent(target))
 }
 
-func (v view) targets() []string { return slices.Sorted(maps.Keys(v)) }
+func (v view) targets() []string {
+	targets := slices.AppendSeq(make([]string, 0, len(v)), maps.Keys(v))
+	slices.Sort(targets)
+	return targets
+}
 
 func (v view) sorted() []Mount {
 	mounts := make([]Mount, 0, len(v))
@@ -88,7 +94,7 @@ func build(in Input, h *host) (Plan, []problem.Notice, error) {
 	h = in.named(h)
 	project := in.Project
 	in.Project = in.spelled(h, project)
-	b := &builder{in: in, host: h, secrets: findSecrets(h, in), home: usableHome(h, in.Home), mounts: make(view, 64), grants: view{}}
+	b := &builder{in: in, host: h, secrets: findSecrets(h, in), home: usableHome(h, in.Home), mounts: make(view, typicalMounts), grants: view{}}
 	if err := b.checkDenials(); err != nil {
 		return Plan{}, nil, err
 	}

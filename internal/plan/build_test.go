@@ -211,7 +211,7 @@ func TestFoldersAboveACoverArePinned(t *testing.T) {
 	in.Policy.RW, in.Policy.Deny = flagged("--rw", "/data"), flagged("--deny", "/data/a/b/secret")
 	p, _, err := build(in, newHost(root))
 	for _, folder := range []string{"/data/a", "/data/a/b"} {
-		if p.inside(nil).mounts[folder].Kind != Writable {
+		if mountOn(p, folder).Kind != Writable {
 			t.Errorf("%s can be renamed (%v):\n%s", folder, err, p.Text())
 		}
 	}
@@ -269,5 +269,21 @@ func TestKeyTextAndWritesHost(t *testing.T) {
 	}
 	if in.UID = 0; len(mustBuild(t, in).HidePrivate) == 0 || len(plain.HidePrivate) != 0 {
 		t.Error("root's files are hidden from the wrong user")
+	}
+}
+
+func TestOneCommandsInputsDoNotShareTheirRules(t *testing.T) {
+	in := realInput(t).ForOneCommand()
+	denying, otherHome, otherState := in, in, in
+	denying.Policy.Deny = flagged("--deny", in.Project+"/key")
+	otherHome.OtherHomes = []string{in.Project}
+	otherState.StateDir = in.Project + "/state"
+	for want, each := range map[string]Input{"key": denying, ".ssh": otherHome, "state": otherState} {
+		if hidden := HiddenIn(each, in.Project); !slices.Contains(hidden, want) {
+			t.Errorf("%s is not among %q", want, hidden)
+		}
+		if hidden := HiddenIn(in, in.Project); len(hidden) > 0 {
+			t.Errorf("after %s: %q is hidden", want, hidden)
+		}
 	}
 }

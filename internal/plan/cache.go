@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/parcai/parcai/internal/policy"
@@ -11,13 +12,15 @@ import (
 // Without overlays, a cache of the table is one of two things. What holds installed
 // programs is read-only. The rest can be fetched or built again, and starts empty.
 var (
-	programParts = set(`bin lib shims install/global shared venvs virtualenvs gems ruby specs build_info extensions specifications
-		jdks tools global_packages ms-playwright puppeteer`)
-	programFolders = set("GOBIN PNPM_HOME UV_PYTHON_INSTALL_DIR UV_TOOL_DIR .local/share/virtualenvs")
+	programParts = []string{
+		"bin", "lib", "shims", "install/global", "shared", "venvs", "virtualenvs", "gems", "ruby", "specs", "build_info", "extensions",
+		"specifications", "jdks", "tools", "global_packages", "ms-playwright", "puppeteer",
+	}
+	programFolders = []string{"GOBIN", "PNPM_HOME", "UV_PYTHON_INSTALL_DIR", "UV_TOOL_DIR", ".local/share/virtualenvs"}
 )
 
 func (tool toolchain) holdsPrograms(part string) bool {
-	return programParts[part] || programFolders[cmp.Or(tool.variable, tool.folder)]
+	return slices.Contains(programParts, part) || slices.Contains(programFolders, cmp.Or(tool.variable, tool.folder))
 }
 
 // redirects are the variables that move what a build must write, with its usual

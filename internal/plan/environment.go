@@ -8,21 +8,18 @@ import (
 
 var systemPATH = []string{"/usr/bin", "/bin", "/usr/sbin", "/sbin", "/usr/local/bin"}
 
-// placeVariables name a place that tools would fail on, if it were out of their
-// reach. Without the variable they fall back on the private home.
-var placeVariables = func() map[string]bool {
-	names := map[string]bool{}
-	for _, tool := range toolchains {
-		// A certificate file that is missing should be an error, not a silent default.
-		if tool.variable != "" && (tool.folder != "" || tool.caches != "") {
-			names[tool.variable] = true
+// isPlaceVariable reports a variable for a place that tools would fail on, if it were
+// out of their reach. Without the variable they fall back on the private home.
+func isPlaceVariable(name string) bool {
+	for _, xdg := range xdgFolders {
+		if xdg.variable == name {
+			return true
 		}
 	}
-	for _, xdg := range xdgFolders {
-		names[xdg.variable] = true
-	}
-	return names
-}()
+	at := slices.IndexFunc(toolchains, func(tool toolchain) bool { return tool.variable == name })
+	// A certificate file that is missing should be an error, not a silent default.
+	return at >= 0 && (toolchains[at].folder != "" || toolchains[at].caches != "")
+}
 
 // Environment returns a command's environment, and the sorted names of the
 // handles and credentials that it leaves out.
@@ -82,20 +79,22 @@ func (in Input) withholds(name, value string) bool {
 		return isCredential(name, value)
 	}
 	// With masking on, no kind of credential is let through for being needed.
-	return !in.Faked[name] && (isCredential(name, value) || providerKeys[name] && value != "" || isProxySetting(name) && strings.Contains(value, "@"))
+	return !in.Faked[name] && (isCredential(name, value) || slices.Contains(providerKeys, name) && value != "" || isProxySetting(name) && strings.Contains(value, "@"))
 }
 
 // MergeEnv returns env with settings laid over it, each name once.
 func MergeEnv(env, settings []string) []string {
 	merged := make([]string, 0, len(env)+len(settings))
 	index := make(map[string]int, cap(merged))
-	for _, entry := range slices.Concat(env, settings) {
-		name, _, _ := strings.Cut(entry, "=")
-		if at, ok := index[name]; ok {
-			merged[at] = entry
-		} else {
-			index[name] = len(merged)
-			merged = append(merged, entry)
+	for _, entries := range [][]string{env, settings} {
+		for _, entry := range entries {
+			name, _, _ := strings.Cut(entry, "=")
+			if at, ok := index[name]; ok {
+				merged[at] = entry
+			} else {
+				index[name] = len(merged)
+				merged = append(merged, entry)
+			}
 		}
 	}
 	return merged
@@ -103,16 +102,17 @@ func MergeEnv(env, settings []string) []string {
 
 // isAstray reports a variable that names a place of the host's which is no use here.
 func (s sandbox) isAstray(name, value string) bool {
-	if first, _, _ := strings.Cut(value, ":"); placeVariables[name] {
-		return filepath.IsAbs(first) && !s.shows(first) && !s.canWrite(first)
+	if !filepath.IsAbs(value) {
+		return false
 	}
 	switch name {
 	case "TMPDIR", "TMP", "TEMP":
-		return filepath.IsAbs(value) && (!s.shows(value) || !s.canWrite(value))
+		return !s.shows(value) || !s.canWrite(value)
 	case "SHELL", "ZDOTDIR", "GIT_CONFIG_GLOBAL":
-		return filepath.IsAbs(value) && !s.shows(value)
+		return !s.shows(value)
 	}
-	return false
+	first, _, _ := strings.Cut(value, ":")
+	return isPlaceVariable(name) && !s.shows(first) && !s.canWrite(first)
 }
 
 // searchPath is the caller's visible PATH entries, then the system's.
@@ -120,7 +120,7 @@ func (s sandbox) searchPath(in Input) []string {
 	if !in.Policy.Toolchains {
 		return systemPATH
 	}
-	var folders []string
+	folders := make([]string, 0, 32)
 	add := func(folder string) {
 		if folder != "" && !strings.Contains(folder, ":") && !slices.Contains(folders, folder) {
 			folders = append(folders, folder)

@@ -72,3 +72,11 @@ func TestEnvironmentSettings(t *testing.T) {
 		t.Errorf("without toolchains: %q", env)
 	}
 }
+
+func TestNamesThatMaskingJudgesOtherwise(t *testing.T) {
+	for name, want := range map[string]bool{"MAX_TOKENS": false, "GPIO_PIN": false, "TOKEN_FILE": true, "AWS_ACCESS_KEY_ID": true} {
+		if got := isCredential(name, "x"); got != want {
+			t.Errorf("%s: withheld is %v", name, got)
+		}
+	}
+}

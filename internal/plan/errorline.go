@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/shellword"
 	"github.com/parcai/parcai/internal/termsafe"
 )
 
@@ -77,10 +78,4 @@ func missingProgram(line string) string {
 }
 
 // shellWord is a path as it can be pasted into a command line, and printed safely.
-func shellWord(path string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+@"
-	if strings.Trim(path, plain) == "" {
-		return path
-	}
-	return "'" + strings.ReplaceAll(termsafe.Line(path), "'", `'\''`) + "'"
-}
+func shellWord(path string) string { return shellword.QuoteIfNeeded(termsafe.Line(path)) }

@@ -22,6 +22,7 @@ var (
 	missingWords      = []string{"no such file or directory", "enoent", "not found", "directory nonexistent", "can't cd", "cannot open", "cannot find module"}
 	refusedWords      = []string{"permission denied", "eacces"}
 	noForkWords       = []string{"fork: retry: resource temporarily", "fork: resource temporarily", "cannot fork"}
+	noSpaceWords      = []string{"no space left on device", "disk quota exceeded"}
 	notPermittedWords = []string{"operation not permitted", "eperm"}
 	offlineWords      = []string{
 		"network is unreachable", "could not resolve host", "temporary failure in name resolution", "temporary failure resolving",
@@ -65,6 +66,11 @@ func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, 
 			return problem.Notice{Message: "in the sandbox not even root can give files to other users", Hint: "for tar, add --no-same-owner"}, true
 		case says(noForkWords):
 			return problem.Notice{Message: fmt.Sprintf("a session may have %d processes and threads", MaxProcesses), Hint: "`parcaictl session stop` ends them all"}, true
+		case says(noSpaceWords):
+			return problem.Notice{
+				Message: "what a command writes to the clone, the home or /tmp takes room in " + termsafe.Name(in.StateDir) + ", and keeps it after a discard",
+				Hint:    "if that disk is full, " + problem.FreeSpace,
+			}, true
 		case says(readOnlyWords):
 			explain = e.readOnly
 		case says(missingWords):
@@ -154,7 +160,7 @@ func (e explainer) missing(name string) problem.Notice {
 		}
 		return problem.Notice{}
 	}
-	if m, _ := e.mounts.at(path); m.Kind == CopyOnWrite && within(name, m.Target) {
+	if m, _ := e.mountAt(path); m.Kind == CopyOnWrite && within(name, m.Target) {
 		return problem.Notice{} // A command removed it.
 	}
 	notice := problem.Notice{Message: termsafe.Name(name) + " exists on the host, but is not shown in the sandbox"}
@@ -169,7 +175,7 @@ func (e explainer) missing(name string) problem.Notice {
 
 func (e explainer) readOnly(name string) problem.Notice {
 	inside, _ := e.resolve(name)
-	m, _ := e.mounts.at(inside)
+	m, _ := e.mountAt(inside)
 	path, f := e.host.resolve(name)
 	switch s, hidden := e.secrets.covering(path); {
 	case e.canWrite(name) || isMachinery(path):

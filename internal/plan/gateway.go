@@ -3,8 +3,6 @@ package plan
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"maps"
 	"net/url"
 	"slices"
@@ -92,12 +90,12 @@ func (b *builder) addGateway() (*Gateway, error) {
 		}
 		g.covered = append(g.covered, inode)
 	}
-	digest := sha256.New()
+	var digest fingerprint
 	for _, rule := range g.rules {
-		fmt.Fprintf(digest, "%q %q %q\n", rule.kind, rule.subject, rule.why)
+		digest.add(0, rule.kind, rule.subject, rule.why)
 	}
-	fmt.Fprintf(digest, "%q %q %s", upstream.address, upstream.except, roots.bundleName())
-	g.Policy = hex.EncodeToString(digest.Sum(nil))
+	digest.add(0, upstream.address, upstream.except, roots.bundleName())
+	g.Policy = digest.hex(sha256.Size)
 	return g, nil
 }
 

@@ -102,7 +102,7 @@ func TestTheResolverLeadsToTheStub(t *testing.T) {
 		s := p.inside(newHost(rooted(root)))
 		for file, want := range map[string]string{"/etc/resolv.conf": "nameserver 127.0.77.1\n", "/etc/nsswitch.conf": "passwd: files\nhosts: files dns\n"} {
 			path, _ := s.resolve(file)
-			if got := s.host.read(s.mounts[path].Source); string(got) != want || s.access(file) != "ro" || s.access("/etc/passwd") != "ro" {
+			if got := s.host.read(mountOn(s.plan, path).Source); string(got) != want || s.access(file) != "ro" || s.access("/etc/passwd") != "ro" {
 				t.Errorf("%s: %s holds %q\n%s", name, file, got, p.Text())
 			}
 		}
@@ -139,7 +139,7 @@ func TestWithMaskingOnlyFakesPass(t *testing.T) {
 	in := realInput(t)
 	in.Policy.Secrets, in.Policy.NoNetwork = true, true
 	in.Environ = []string{"GH_TOKEN=x", "OPENAI_API_KEY=x", "NPM_TOKEN=x", "ANTHROPIC_API_KEY=x", "SSH_AUTH_SOCK=x", "http_proxy=u:p@h", "PORT=1"}
-	in.Faked = set("GH_TOKEN OPENAI_API_KEY SSH_AUTH_SOCK")
+	in.Faked = map[string]bool{"GH_TOKEN": true, "OPENAI_API_KEY": true, "SSH_AUTH_SOCK": true}
 	if _, withheld := environment(t, in); strings.Join(withheld, " ") != "ANTHROPIC_API_KEY NPM_TOKEN SSH_AUTH_SOCK http_proxy" {
 		t.Errorf("withheld %q", withheld)
 	}
@@ -171,7 +171,7 @@ func TestTheBundle(t *testing.T) {
 		env, _ := environment(t, in)
 		name, _ := lookup(env, "NODE_EXTRA_CA_CERTS")
 		s := p.inside(newHost(disk{}))
-		path := rebase(name, bundleFolder, s.mounts[bundleFolder].Source)
+		path := rebase(name, bundleFolder, mountOn(s.plan, bundleFolder).Source)
 		info, err := os.Stat(path)
 		if err != nil || s.access(name) != "ro" {
 			t.Fatalf("%s is %s: %v", name, s.access(name), err)

@@ -10,11 +10,7 @@ import (
 
 // holds reports whether an includeIf condition is true of the project.
 func (r *gitReader) holds(condition, configPath string) bool {
-	layout, err := gitfile.Locate(r.in.Project)
-	if err != nil || layout.GitDir == "" {
-		layout.GitDir = r.in.Project + "/.git" // where `git init` will put it
-		layout.CommonDir = layout.GitDir
-	}
+	layout := r.projectLayout()
 	kind, pattern, _ := strings.Cut(condition, ":")
 	switch kind {
 	case "gitdir":
@@ -29,6 +25,19 @@ func (r *gitReader) holds(condition, configPath string) bool {
 		})
 	}
 	return false
+}
+
+// projectLayout looks once, however many conditions there are.
+func (r *gitReader) projectLayout() gitfile.Layout {
+	if r.layout.GitDir != "" {
+		return r.layout
+	}
+	var err error
+	if r.layout, err = gitfile.Locate(r.in.Project); err != nil || r.layout.GitDir == "" {
+		r.layout.GitDir = r.in.Project + "/.git" // where `git init` will put it
+		r.layout.CommonDir = r.layout.GitDir
+	}
+	return r.layout
 }
 
 func (r *gitReader) gitDirPattern(pattern, configPath string) string {

@@ -15,11 +15,16 @@ const maxGitConfigFiles = 32
 // Only sections known to hold no credential are copied, less the keys that sign,
 // or that need something which is not in the sandbox.
 var (
-	gitSections = set(`add advice alias am apply author blame branch checkout clean clone color column commit committer core delta diff
-		difftool feature fetch filter format gc grep help i18n index init interactive log merge mergetool pack pager pretty protocol
-		pull push rebase rerere revert safe sequence stash status submodule tag url user versionsort worktree`)
-	gitKeysLeftOut = set(`askpass forcesignannotated fsmonitor gitproxy gpgsign pushoption showsignature signingkey sshcommand
-		templatedir verifysignatures headers`)
+	gitSections = []string{
+		"add", "advice", "alias", "am", "apply", "author", "blame", "branch", "checkout", "clean", "clone", "color", "column", "commit",
+		"committer", "core", "delta", "diff", "difftool", "feature", "fetch", "filter", "format", "gc", "grep", "help", "i18n", "index",
+		"init", "interactive", "log", "merge", "mergetool", "pack", "pager", "pretty", "protocol", "pull", "push", "rebase", "rerere",
+		"revert", "safe", "sequence", "stash", "status", "submodule", "tag", "url", "user", "versionsort", "worktree",
+	}
+	gitKeysLeftOut = []string{
+		"askpass", "forcesignannotated", "fsmonitor", "gitproxy", "gpgsign", "pushoption", "showsignature", "signingkey", "sshcommand",
+		"templatedir", "verifysignatures", "headers",
+	}
 )
 
 // gitFiles are the settings that name a file, which is copied along.
@@ -35,6 +40,7 @@ type gitReader struct {
 	in       Input
 	host     *host
 	secrets  secrets
+	layout   gitfile.Layout
 	settings []gitfile.Setting
 	// named is the path that a setting gave for each of gitFiles, by its copy.
 	named     map[string]string
@@ -147,7 +153,7 @@ func (r *gitReader) expand(path string) string {
 }
 
 func isHarmless(s gitfile.Setting) bool {
-	if !gitSections[s.Section] || gitKeysLeftOut[s.Key] || holdsCredential(s.Value) || holdsCredential(s.Subsection) {
+	if !slices.Contains(gitSections, s.Section) || slices.Contains(gitKeysLeftOut, s.Key) || holdsCredential(s.Value) || holdsCredential(s.Subsection) {
 		return false
 	}
 	if s.Section == "url" {

@@ -64,6 +64,23 @@ func (all secrets) protectedBelow(folder string) bool {
 }
 
 func findSecrets(h *host, in Input) secrets {
+	key := in.StateDir + "\x00" + in.Home + "\x00" + strings.Join(in.OtherHomes, "\x00")
+	all := slices.Clone(remember(h.protected, key, func(string) secrets { return findProtected(h, in) }))
+	for _, denial := range in.Policy.Deny {
+		for _, path := range h.placesOf(denial.Path) {
+			if !all.hide(path) {
+				all = append(all, secret{path: path, name: denial.Path, deniedBy: denial.From})
+			}
+		}
+	}
+	// Only now: a volume may tell letter case apart, and then each spelling needs its rule.
+	for i := 0; in.ownPaths() && i < len(all); i++ {
+		all[i].folded = foldPath(all[i].path)
+	}
+	return all
+}
+
+func findProtected(h *host, in Input) secrets {
 	var homes []string
 	for _, home := range append([]string{in.Home}, in.OtherHomes...) {
 		if !filepath.IsAbs(home) {
@@ -89,17 +106,6 @@ func findSecrets(h *host, in Input) secrets {
 	}
 	if in.StateDir != "" {
 		all = all.protect(h, in.StateDir, homes)
-	}
-	for _, denial := range in.Policy.Deny {
-		for _, path := range h.placesOf(denial.Path) {
-			if !all.hide(path) {
-				all = append(all, secret{path: path, name: denial.Path, deniedBy: denial.From})
-			}
-		}
-	}
-	// Only now: a volume may tell letter case apart, and then each spelling needs its rule.
-	for i := 0; in.ownPaths() && i < len(all); i++ {
-		all[i].folded = foldPath(all[i].path)
 	}
 	return all
 }

@@ -2,11 +2,11 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -28,11 +28,11 @@ type filesystem interface {
 // file describes a path. The zero file does not exist, or is out of the user's reach.
 type file struct {
 	exists bool
-	mode   fs.FileMode
-	inode  uint64
-	link   string
 	// respelled marks a link that only stands for another spelling of a name.
 	respelled bool
+	mode      fs.FileMode
+	inode     uint64
+	link      string
 }
 
 func (f file) isDir() bool  { return f.mode.IsDir() }
@@ -78,7 +78,7 @@ func (disk) version(path string) string {
 	if err != nil {
 		return ""
 	}
-	return fmt.Sprint(info.Size(), info.ModTime().UnixNano(), info.Mode())
+	return strconv.FormatInt(info.Size(), 10) + " " + strconv.FormatInt(info.ModTime().UnixNano(), 10) + " " + info.Mode().String()
 }
 
 // host remembers each answer for the length of one command's start, and no longer.
@@ -88,11 +88,13 @@ type host struct {
 	listed   map[string][]fs.DirEntry
 	contents map[string][]byte
 	versions map[string]string
-	mac      *host
+	// protected is by the homes and the state folder.
+	protected map[string]secrets
+	mac       *host
 }
 
 func newHost(files filesystem) *host {
-	return &host{files, map[string]file{}, map[string][]fs.DirEntry{}, map[string][]byte{}, map[string]string{}, nil}
+	return &host{files, map[string]file{}, map[string][]fs.DirEntry{}, map[string][]byte{}, map[string]string{}, map[string]secrets{}, nil}
 }
 
 func (h *host) lstat(path string) file { return remember(h.seen, path, h.filesystem.lstat) }

@@ -88,8 +88,8 @@ func (in Input) getenv(name string) string {
 // lookup returns the last value that env gives to name.
 func lookup(env []string, name string) (string, bool) {
 	for _, entry := range slices.Backward(env) {
-		if rest, ok := strings.CutPrefix(entry, name); ok && strings.HasPrefix(rest, "=") {
-			return rest[1:], true
+		if len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name) {
+			return entry[len(name)+1:], true
 		}
 	}
 	return "", false

@@ -2,11 +2,11 @@ package plan
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/internal/lazy"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/termsafe"
@@ -15,11 +15,11 @@ import (
 var unansweredWords = []string{"connection refused", "econnrefused", "couldn't connect to server", "could not connect to server", "connect call failed"}
 
 // localPort matches `[::1]:80`, `localhost port 80`, `(::1), port 80`, `'localhost', port=80` and `('::1', 80)`.
-var localPort = regexp.MustCompile(`(?:^|[^\w.:-])(?:localhost|127\.0\.0\.1|::1)[\]"')|]*(?:[:/]|,? port[ =]|, )(\d+)\b`)
+var localPort = lazy.Regexp(`(?:^|[^\w.:-])(?:localhost|127\.0\.0\.1|::1)[\]"')|]*(?:[:/]|,? port[ =]|, )(\d+)\b`)
 
 // localPortIn returns the loopback port that a line in lower case names, or 0.
 func localPortIn(line string) uint16 {
-	match := localPort.FindStringSubmatch(line)
+	match := localPort().FindStringSubmatch(line)
 	if match == nil {
 		return 0
 	}

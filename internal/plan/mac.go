@@ -186,7 +186,7 @@ func (s sandbox) sessionSettings(in Input, env []string) []string {
 // notPermitted explains the one error that Seatbelt gives, for reads and writes alike.
 func (e explainer) notPermitted(name string) problem.Notice {
 	path, f := e.host.resolve(name)
-	m, shown := e.mounts.at(path)
+	m, shown := e.mountAt(path)
 	switch {
 	case m.Kind == Writable:
 		return problem.Notice{}

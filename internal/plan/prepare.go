@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -50,7 +50,8 @@ func writeGitIdentity(in Input) error {
 	names := slices.Sorted(maps.Keys(files))
 	var stamp []byte
 	for _, name := range names {
-		stamp = fmt.Appendf(stamp, "%s %x\n", name, sha256.Sum256(files[name]))
+		digest := sha256.Sum256(files[name])
+		stamp = append(stamp, name+" "+hex.EncodeToString(digest[:])+"\n"...)
 	}
 	stampPath := filepath.Join(in.SessionDir, "git-identity")
 	written := readRegular(stampPath)
@@ -74,7 +75,10 @@ func writeGitIdentity(in Input) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(stampPath, stamp, 0o600)
+	if err := os.WriteFile(stampPath, stamp, 0o600); err != nil {
+		return problem.New("cannot record the session's git identity: %s", termsafe.Line(err.Error())).Hint("free some disk space")
+	}
+	return nil
 }
 
 // inPrivateHome lets write change the private home, where commands may have

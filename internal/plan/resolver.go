@@ -3,8 +3,8 @@ package plan
 import (
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/netip"
 	"os"
@@ -32,7 +32,7 @@ func resolverFiles(h *host) []resolverFile {
 	path, _ := h.resolve("/etc/nsswitch.conf")
 	if content, changed := reachDNS(string(h.read(path))); changed {
 		digest := sha256.Sum256([]byte(content))
-		files = append(files, resolverFile{fmt.Sprintf("nsswitch-%x.conf", digest[:8]), "/etc/nsswitch.conf", []byte(content)})
+		files = append(files, resolverFile{"nsswitch-" + hex.EncodeToString(digest[:8]) + ".conf", "/etc/nsswitch.conf", []byte(content)})
 	}
 	return files
 }

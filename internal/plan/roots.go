@@ -1,9 +1,7 @@
 package plan
 
 import (
-	"crypto/sha256"
 	"encoding/pem"
-	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -92,12 +90,13 @@ func (r roots) needBundle() bool { return len(r.own) > 0 || len(r.company) > 0 }
 // bundleName changes with the bundle's inputs, so that commands with different
 // ones can run side by side, and a bundle that exists is up to date.
 func (r roots) bundleName() string {
-	digest := sha256.New()
+	var digest fingerprint
 	for _, file := range append([]rootFile{{path: r.system}}, r.company...) {
-		fmt.Fprintf(digest, "%q %d %s %t\n", file.path, r.host.lstat(file.path).inode, r.host.version(file.path), file.changeable)
+		digest.add(r.host.lstat(file.path).inode, file.path, r.host.version(file.path))
+		digest.add(bit(file.changeable))
 	}
-	digest.Write(r.own)
-	return fmt.Sprintf("%x.pem", digest.Sum(nil)[:12])
+	digest.add(0, string(r.own))
+	return digest.hex(12) + ".pem"
 }
 
 func (r roots) bundle() ([]byte, error) {

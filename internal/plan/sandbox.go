@@ -1,0 +1,109 @@
+package plan
+
+import (
+	"io/fs"
+	"path/filepath"
+	"slices"
+)
+
+// Shows reports whether an absolute path exists in the sandbox, following links as
+// they lead there. A plan cannot look into the project's overlay, so any path in
+// that counts.
+func (p Plan) Shows(path string) bool { return p.inside(newHost(disk{})).shows(path) }
+
+// sandbox answers questions about the tree that a plan makes.
+type sandbox struct {
+	plan Plan
+	host *host
+}
+
+func (p Plan) inside(h *host) sandbox {
+	if p.OwnPaths && h != nil {
+		h = h.asMac()
+	}
+	return sandbox{p, h}
+}
+
+// mountAt returns the mount that shows a path: the deepest at or above it.
+func (s sandbox) mountAt(path string) (Mount, bool) {
+	for i := len(s.plan.Mounts) - 1; i >= 0; i-- {
+		if within(path, s.plan.Mounts[i].Target) {
+			return s.plan.Mounts[i], true
+		}
+	}
+	return Mount{}, false
+}
+
+func (s sandbox) shows(path string) bool {
+	_, f := s.resolve(path)
+	return f.exists
+}
+
+func (s sandbox) resolve(path string) (string, file) {
+	if !filepath.IsAbs(path) {
+		return "/", file{}
+	}
+	if !s.plan.OwnPaths {
+		return walk(path, 0, s.lstat, nil)
+	}
+	path, f := s.host.resolve(path)
+	if m, shown := s.mountAt(path); !shown || m.Kind == Hidden {
+		return path, file{}
+	}
+	return path, f
+}
+
+var someFolder = file{exists: true, mode: fs.ModeDir}
+
+func (s sandbox) lstat(path string) file {
+	m, _ := s.mountAt(path)
+	switch {
+	case m.Kind == Link:
+		return file{exists: true, mode: fs.ModeSymlink, link: m.Source}
+	case m.Kind == Hidden:
+		return file{}
+	case m.Kind == Skeleton && m.Target == path, path == "/", within(path, "/proc"), within(path, "/dev"):
+		return someFolder
+	case m.Target != path && slices.ContainsFunc(s.plan.Mounts, func(other Mount) bool { return other.Kind != Hidden && below(other.Target, path) }):
+		return someFolder
+	case m.Kind == ReadOnly, m.Kind == Writable:
+		return s.host.lstat(rebase(path, m.Target, m.Source))
+	case m.Kind == CopyOnWrite:
+		return s.lstatOverlay(m, path)
+	}
+	return file{}
+}
+
+func (s sandbox) lstatOverlay(m Mount, path string) file {
+	at := slices.IndexFunc(s.plan.Overlays, func(o Overlay) bool { return o.Name == m.Source })
+	if at < 0 || path == m.Target {
+		return someFolder
+	}
+	overlay := s.plan.Overlays[at]
+	for _, layer := range append([]string{overlay.Upper}, overlay.Lower...) {
+		if f := s.host.lstat(rebase(path, m.Target, layer)); f.exists {
+			if f.isOrdinary() || f.isLink() {
+				return f
+			}
+			break // a deletion
+		}
+	}
+	return file{}
+}
+
+// canWrite reports whether a command could write at a path, or make it.
+func (s sandbox) canWrite(path string) bool {
+	path, _ = s.resolve(path)
+	m, _ := s.mountAt(path)
+	return m.Kind == Writable || m.Kind == CopyOnWrite || !s.plan.OwnPaths && within(path, "/dev/shm")
+}
+
+// privateHome returns where the session's home is mounted.
+func (s sandbox) privateHome() string {
+	for _, m := range s.plan.Mounts {
+		if m.Why == whyHome {
+			return m.Target
+		}
+	}
+	return spareHome
+}
