@@ -27,17 +27,18 @@ const (
 // readFile returns a file's bytes, or none if it is absent. A repository chooses
 // what its file links to, so that one is never followed.
 func readFile(path string, followLink bool) ([]byte, error) {
-	flags := os.O_RDONLY | syscall.O_NONBLOCK | syscall.O_NOCTTY
-	if !followLink {
-		flags |= syscall.O_NOFOLLOW
+	const flags = os.O_RDONLY | syscall.O_NONBLOCK | syscall.O_NOCTTY
+	file, err := os.OpenFile(path, flags|syscall.O_NOFOLLOW, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if errors.Is(err, syscall.ELOOP) && followLink {
+		file, err = os.OpenFile(path, flags, 0)
 	}
 	name := termsafe.Name(path)
-	file, err := os.OpenFile(path, flags, 0)
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && exists(path):
-		return nil, problem.New("%s is a link to a missing file", name).Hint("correct the link, or remove it")
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, nil
+		return nil, problem.New("%s is a link to a missing file", name).Hint("correct the link, or remove it")
 	case errors.Is(err, syscall.ELOOP) && !followLink:
 		return nil, problem.New("%s is a link", name).Hint("replace it with a regular file")
 	case err != nil:

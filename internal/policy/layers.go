@@ -6,11 +6,12 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/projectdir"
 	"github.com/parcai/parcai/internal/termsafe"
 )
 
 // Sources says where the files are, and what their paths are read against. A
-// file that is absent or not named is empty.
+// file that is absent or not named is empty. Project is a real path.
 type Sources struct{ AdminFile, UserFile, Project, Home, Cwd string }
 
 // Layers is the files as read.
@@ -33,8 +34,8 @@ func Load(s Sources) (*Layers, error) {
 	}
 	if s.Project != "" {
 		l.project.file = filepath.Join(s.Project, ProjectFile)
-		homes := []string{realPath(s.Home)}
-		for folder := filepath.Dir(s.Project); unfit(folder, homes) == ""; folder = filepath.Dir(folder) {
+		homes := []string{realHome(s.Home, s.Project)}
+		for folder := filepath.Dir(s.Project); projectdir.Unfit(folder, homes) == ""; folder = filepath.Dir(folder) {
 			l.enclosing = append(l.enclosing, &layer{file: filepath.Join(folder, ProjectFile), origin: origin{base: folder, home: s.Home}, isProject: true})
 		}
 	}

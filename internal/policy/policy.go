@@ -6,13 +6,14 @@ import (
 	"net/netip"
 
 	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/internal/projectdir"
 )
 
 // AdminFile is the administrator's file, which no other layer loosens.
 const AdminFile = "/etc/parcai/policy.json"
 
 // ProjectFile is the name of a project's own file.
-const ProjectFile = ".parcai.json"
+const ProjectFile = projectdir.ConfigFile
 
 // Policy is what one command may do. It shares no memory with its sources, and
 // nothing changes it after Resolve.
