@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -71,9 +72,7 @@ func (k *Keys) take(buffer []byte) (int, error) {
 	if k.paused || !Foreground(k.fd) {
 		return 0, ErrBackground
 	}
-	var readable unix.FdSet
-	readable.Set(k.fd)
-	if ready, err := unix.Select(k.fd+1, &readable, nil, nil, &unix.Timeval{}); err != nil || ready == 0 {
+	if ready, err := selectReadable(&unix.Timeval{}, k.fd); err != nil || ready == 0 {
 		return 0, syscall.EAGAIN
 	}
 	return syscall.Read(k.fd, buffer)
@@ -86,15 +85,23 @@ func (k *Keys) wait() error {
 	if k.closed.Load() {
 		return io.EOF
 	}
-	// On macOS, poll does not work on terminals.
-	var readable unix.FdSet
-	readable.Set(k.fd)
-	readable.Set(k.wokenFD)
-	_, err := unix.Select(max(k.fd, k.wokenFD)+1, &readable, nil, nil, nil)
+	_, err := selectReadable(nil, k.fd, k.wokenFD)
 	if k.closed.Load() {
 		return io.EOF
 	}
 	return err
+}
+
+// selectReadable counts the descriptors that can be read, and without a timeout waits
+// for one. On macOS, poll does not work on terminals.
+func selectReadable(timeout *unix.Timeval, fds ...int) (int, error) {
+	// The kernel reads as many bits as it is told, so sets in a row serve as a longer one.
+	highest := slices.Max(fds)
+	sets := make([]unix.FdSet, highest/unix.FD_SETSIZE+1)
+	for _, fd := range fds {
+		sets[fd/unix.FD_SETSIZE].Set(fd % unix.FD_SETSIZE)
+	}
+	return unix.Select(highest+1, &sets[0], nil, nil, timeout)
 }
 
 // Pause leaves the keys to someone else, until it is called with false.
