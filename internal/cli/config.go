@@ -58,15 +58,15 @@ func writeNew(path, content string) error {
 	if errors.Is(err, fs.ErrExist) {
 		return problem.New("%s already exists", termsafe.Name(path)).Hint("edit it, or move it away and run `parcaictl init` again")
 	}
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(content)
-	if err = errors.Join(err, file.Close()); err != nil {
+	if err == nil {
+		_, err = file.WriteString(content)
+		if err = errors.Join(err, file.Close()); err == nil {
+			return nil
+		}
 		// Half a file would stop every command in the project.
 		os.Remove(path)
 	}
-	return err
+	return problem.New("cannot write the project's settings: %w", err).Hint("make the project's folder writable, or free some disk space")
 }
 
 func (a *app) trustCommand() *cobra.Command {

@@ -51,7 +51,7 @@ func (a *app) applyCommand() *cobra.Command {
 	flags.BoolVar(&request.IncludeHeld, "include-held", false, "also apply files that the host could run, such as git hooks")
 	flags.Var(&textFlag{value: &request.Revision, kind: "REVISION", utf8: true}, "revision", "apply only if status --json would still show this revision")
 	flags.BoolVar(&noPrompt, "no-prompt", false, "do not offer held files")
-	_ = command.RegisterFlagCompletionFunc("prefer", cobra.FixedCompletions([]string{"clone", "host"}, cobra.ShellCompDirectiveNoFileComp))
+	completeWith(command, "prefer", "clone", "host")
 	return command
 }
 
