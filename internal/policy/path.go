@@ -39,12 +39,16 @@ func (o origin) grant(text string) ([]string, error) {
 func (o origin) denial(text string) ([]string, error) {
 	text = o.trimmed(text)
 	path, err := o.absolute(text)
-	if err != nil || exists(path) {
-		return []string{path}, err
+	if err != nil {
+		return nil, err
+	}
+	known := existingPart(path)
+	if known == path {
+		return []string{path}, nil
 	}
 	literal, _ := cutHome(text)
 	// A folder that exists may have any name; only the missing part is in doubt.
-	missing := strings.TrimPrefix(path, existingPart(path))
+	missing := path[len(known):]
 	if at := strings.IndexAny(missing, `*?[{$\,"'`); at >= 0 || strings.HasPrefix(literal, "!") {
 		return nil, problem.New("%q does not exist, and looks like a pattern, a list or a variable", text).
 			Hint("name each file or folder in full, with / between its parts; a folder covers all that is in it")
@@ -53,7 +57,7 @@ func (o origin) denial(text string) ([]string, error) {
 		return nil, problem.New("%q does not exist, but %s does", text, termsafe.Name(filepath.Join(o.base, text))).
 			Hint("a leading / starts at the filesystem's root; write %q", strings.TrimLeft(text, "/"))
 	}
-	return append([]string{path}, otherCases(path)...), nil
+	return append([]string{path}, otherCases(known, missing)...), nil
 }
 
 // trimmed drops stray spaces, unless a file really has them in its name.
@@ -110,11 +114,10 @@ func clean(path string) string {
 	return filepath.Clean(path)
 }
 
-// otherCases returns the existing paths that differ from path only in letter case.
-func otherCases(path string) []string {
-	known := existingPart(path)
+// otherCases returns the existing paths below known that differ from missing only in letter case.
+func otherCases(known, missing string) []string {
 	found := []string{known}
-	for name := range strings.SplitSeq(strings.TrimPrefix(path[len(known):], "/"), "/") {
+	for name := range strings.SplitSeq(strings.TrimPrefix(missing, "/"), "/") {
 		var next []string
 		for _, folder := range found {
 			entries, _ := os.ReadDir(folder)
