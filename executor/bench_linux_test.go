@@ -5,6 +5,8 @@ import (
 	"io"
 	"strconv"
 	"testing"
+
+	"github.com/parcai/parcai/internal/plan"
 )
 
 func BenchmarkWarmStart(b *testing.B) {
@@ -66,6 +68,22 @@ func BenchmarkFileRename(b *testing.B) {
 			s.file("tmp/"+strconv.Itoa(b.N%2), "")
 			b.ResetTimer()
 			box.probes("ok", "rename-often", strconv.Itoa(b.N), "/tmp/0", "/tmp/1")
+		})
+	}
+}
+
+func BenchmarkFurtherSandbox(b *testing.B) {
+	for name, gateway := range map[string]*plan.Gateway{"open": nil, "filtered": {}} {
+		b.Run(name, func(b *testing.B) {
+			s := newSession(b)
+			p := s.plan(s.project())
+			p.Gateway = gateway
+			for b.Loop() {
+				sandbox := must(s.Launch(p))
+				b.StopTimer()
+				check(sandbox.Close(0))
+				b.StartTimer()
+			}
 		})
 	}
 }

@@ -94,6 +94,18 @@ func TestUnconfinedSignalsAndTerminals(t *testing.T) {
 	}
 }
 
+// Outside a PID namespace's first process, the kernel shields nobody from a signal.
+func TestSupervisorAndKeeperSurviveSignals(t *testing.T) {
+	// 32 to 34 belong to the C library and the Go runtime.
+	const script = `for s in $(seq 1 8) $(seq 10 18) $(seq 20 31) $(seq 35 64); do kill -$s $PPID; done; sleep 0.1; printf alive`
+	b := unconfined(t)
+	for _, c := range []Command{shell(script), onTerminal("sh", "-c", script)} {
+		if got := b.run(c); got != "alive" {
+			t.Errorf("got %q", got)
+		}
+	}
+}
+
 func unconfinedDaemon([]string) error {
 	command := shell("test -e /proc/$$/fd/5 && echo leaked || { " + stubbornOrphan + "; }")
 	command.Env, command.Stdout = testEnv, os.Stdout

@@ -56,9 +56,15 @@ func newSupervisor(system system, children *children, watcher *ports.Watcher) *s
 // serve returns when the daemon is gone.
 func (s *supervisor) serve(conn *wire.Conn) { wire.Serve(conn, s.handle) }
 
-// surviveSignals handles every signal, so that no `kill` or `pkill` ends the
-// process. Ignoring them instead would be inherited.
-func surviveSignals() { signal.Notify(make(chan os.Signal, 1)) }
+// surviveSignals handles the signals that would end or stop a Go program, so that
+// no `kill` or `pkill` does. Ignoring them instead would be inherited. The runtime
+// discards the rest by itself, and to name one costs two switches of threads.
+func surviveSignals() {
+	signal.Notify(make(chan os.Signal, 1),
+		syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGABRT, syscall.SIGPIPE,
+		syscall.SIGILL, syscall.SIGTRAP, syscall.SIGBUS, syscall.SIGFPE, syscall.SIGSEGV, syscall.SIGSYS, systemFault,
+		syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU, syscall.SIGCONT)
+}
 
 func (s *supervisor) handle(c *call) {
 	var reply protocol.Reply

@@ -21,6 +21,8 @@ const (
 	maxPID = 99999
 	// lookInterval is how long a daemon has to leave its session and parent unseen.
 	lookInterval = 250 * time.Millisecond
+	// systemFault is the fatal signal that not every system has.
+	systemFault = syscall.SIGEMT
 
 	daemonGap = "a process that makes itself a daemon may outlive the sandbox, still confined"
 )

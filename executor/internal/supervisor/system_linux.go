@@ -19,6 +19,9 @@ import (
 	"github.com/parcai/parcai/internal/termsafe"
 )
 
+// systemFault is the fatal signal that not every system has.
+const systemFault = syscall.SIGSTKFLT
+
 // Run is the supervisor. It must be the first process of a PID namespace.
 func Run() error {
 	if os.Getpid() != 1 {
