@@ -4,10 +4,8 @@ import (
 	"io"
 	"net"
 	"net/netip"
-	"os"
 
 	"github.com/parcai/parcai/executor/internal/protocol"
-	"github.com/parcai/parcai/executor/internal/wire"
 )
 
 // Gateway is the sockets at which a filtered sandbox's traffic arrives. They were
@@ -50,7 +48,7 @@ func (g Gateway) Close() {
 
 // adopt takes over the descriptor that came with a greeting.
 func (g *Gateway) adopt(socket protocol.Socket, fds []int) error {
-	file, err := onlyFile(fds)
+	file, err := onlyFile(fds, "socket")
 	if err != nil {
 		return err
 	}
@@ -74,12 +72,4 @@ func (g *Gateway) adopt(socket protocol.Socket, fds []int) error {
 		g.Loopback = append(g.Loopback, listener)
 	}
 	return nil
-}
-
-func onlyFile(fds []int) (*os.File, error) {
-	if len(fds) != 1 {
-		wire.CloseAll(fds)
-		return nil, protocol.ErrDescriptors
-	}
-	return os.NewFile(uintptr(fds[0]), "socket"), nil
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/wire"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/termsafe"
@@ -47,6 +48,15 @@ func (l link) closeFar() {
 func (l link) closeNear() {
 	l.conn.Close()
 	l.stderr.Close()
+}
+
+// onlyFile takes over the one descriptor that a helper's message should carry.
+func onlyFile(fds []int, name string) (*os.File, error) {
+	if len(fds) != 1 {
+		wire.CloseAll(fds)
+		return nil, protocol.ErrDescriptors
+	}
+	return os.NewFile(uintptr(fds[0]), name), nil
 }
 
 // readLastWords returns when the helper has exited.

@@ -86,11 +86,10 @@ func (h *Holder) Mount(o plan.Overlay) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(fds) != 1 {
-		wire.CloseAll(fds)
-		return nil, protocol.ErrDescriptors
+	root, err := onlyFile(fds, o.Name)
+	if err != nil {
+		return nil, err
 	}
-	root := os.NewFile(uintptr(fds[0]), o.Name)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.roots[o.Name] = append(slices.DeleteFunc(h.roots[o.Name], isClosed), root)

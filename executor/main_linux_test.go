@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/parcai/parcai/executor/internal/plantest"
+	"github.com/parcai/parcai/executor/internal/rootfs"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/testkit"
 )
@@ -106,7 +106,7 @@ func (s *session) project() plan.Mount {
 // plan adds mounts to the system's folders, a /tmp, and this binary as /probe.
 func (s *session) plan(mounts ...plan.Mount) plan.Plan {
 	probe := plan.Mount{Kind: plan.ReadOnly, Target: "/probe", Source: must(os.Executable())}
-	return plan.Plan{Mounts: slices.Concat(plantest.System(), []plan.Mount{probe, s.private("/tmp", "tmp")}, mounts)}
+	return plan.Plan{Mounts: slices.Concat(rootfs.System(), []plan.Mount{probe, s.private("/tmp", "tmp")}, mounts)}
 }
 
 type box struct {

@@ -15,7 +15,7 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
-	"github.com/parcai/parcai/executor/internal/plantest"
+	"github.com/parcai/parcai/executor/internal/rootfs"
 	"github.com/parcai/parcai/internal/plan"
 )
 
@@ -132,7 +132,7 @@ func renameUnderSignals(names []string) error {
 // resists polite signals and holds the FIFO "alive" open.
 func actAsDaemon(args []string) error {
 	holder := must(StartHolder(args[0]))
-	sandbox := must(holder.Launch(plan.Plan{Mounts: append(plantest.System(), plan.Mount{Kind: plan.Writable, Target: "/tmp", Source: args[1]})}))
+	sandbox := must(holder.Launch(plan.Plan{Mounts: append(rootfs.System(), plan.Mount{Kind: plan.Writable, Target: "/tmp", Source: args[1]})}))
 	c := shell(`trap '' TERM HUP; ls /proc/$$/fd; echo ready; exec sleep 600 >/tmp/alive`)
 	c.Env, c.Stdout = testEnv, os.Stdout
 	_, err := must(sandbox.Start(c)).Wait()

@@ -48,7 +48,7 @@ func (s *Sandbox) connect(port uint16) (*net.TCPConn, error) {
 	if err = errors.Join(err, reply.Body.Failure.Err()); err != nil {
 		return nil, err
 	}
-	file, err := onlyFile(reply.FDs)
+	file, err := onlyFile(reply.FDs, "socket")
 	if err != nil {
 		return nil, err
 	}

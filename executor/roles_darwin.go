@@ -2,7 +2,6 @@ package executor
 
 import (
 	"errors"
-	"fmt"
 	"net"
 	"net/netip"
 	"os"
@@ -11,13 +10,11 @@ import (
 	"syscall"
 
 	"github.com/parcai/parcai/executor/internal/protocol"
-	"github.com/parcai/parcai/executor/internal/supervisor"
 	"github.com/parcai/parcai/internal/problem"
 )
 
-// Main must be the first call in main and in TestMain. In a helper process it
-// does the helper's work and never returns.
-func Main() {
+// takeRole readies the process for its role, which is nil unless it is a helper.
+func takeRole() (name string, role func() error) {
 	// Whatever this process inherited is not for the commands.
 	inherited, _ := os.ReadDir("/dev/fd")
 	for _, entry := range inherited {
@@ -25,28 +22,12 @@ func Main() {
 			syscall.CloseOnExec(fd)
 		}
 	}
-	name := os.Args[0]
+	name = os.Args[0]
 	// sandbox-exec cannot set argv[0].
 	if len(os.Args) == 2 && os.Args[1] == protocol.RoleSupervisor {
 		name = os.Args[1]
 	}
-	var role func() error
-	switch name {
-	case protocol.RoleSupervisor:
-		role = supervisor.Run
-	case protocol.RoleUnconfined:
-		role = supervisor.RunUnconfined
-	case protocol.RoleKeeper:
-		role = supervisor.RunKeeper
-	default:
-		return
-	}
-	if err := role(); err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
-		syscall.Exit(1)
-	}
-	// Not os.Exit, which lingers for a second under the race detector.
-	syscall.Exit(0)
+	return name, commonRole(name)
 }
 
 func spawnHolder(_, _ *os.File) (*os.Process, error) {

@@ -98,7 +98,7 @@ func (s *Sandbox) Listen(path string) (net.Listener, error) {
 	if err != nil {
 		return nil, s.explain(err)
 	}
-	file, err := onlyFile(reply.FDs)
+	file, err := onlyFile(reply.FDs, "socket")
 	if err != nil {
 		return nil, cmp.Or(reply.Body.Failure.Err(), err)
 	}

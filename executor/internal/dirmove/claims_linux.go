@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/internal/relpath"
 )
 
 // claims makes renames of folders take turns, but only within one tree.
@@ -19,7 +19,7 @@ type claim struct {
 	released chan struct{}
 }
 
-func overlap(a, b string) bool { return protocol.Within(a, b) || protocol.Within(b, a) }
+func overlap(a, b string) bool { return relpath.Holds(b, a) || relpath.Holds(a, b) }
 
 func (c *claims) any() bool {
 	c.mu.Lock()

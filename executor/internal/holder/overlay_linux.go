@@ -58,7 +58,7 @@ func mountOverlay(o plan.Overlay, at string) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", termsafe.Name(path), err)
 		}
-		fds, lower = append(fds, fd), append(lower, fdPath(fd))
+		fds, lower = append(fds, fd), append(lower, rootfs.DescriptorPath(fd))
 	}
 	for _, path := range []string{o.Upper, o.Work} {
 		if err := os.MkdirAll(path, 0o700); err != nil {
@@ -70,7 +70,7 @@ func mountOverlay(o plan.Overlay, at string) error {
 		}
 		fds = append(fds, fd)
 	}
-	upper, work := fdPath(fds[len(lower)]), fdPath(fds[len(lower)+1])
+	upper, work := rootfs.DescriptorPath(fds[len(lower)]), rootfs.DescriptorPath(fds[len(lower)+1])
 	// The kernel would mount it all the same, and fail when a folder is replaced.
 	if _, err := unix.Getxattr(upper, "user.overlay.opaque", nil); errors.Is(err, unix.ENOTSUP) {
 		return fmt.Errorf("the filesystem of %s has no extended attributes", termsafe.Name(o.Upper))

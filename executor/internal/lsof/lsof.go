@@ -12,7 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/internal/lazy"
+	"github.com/parcai/parcai/internal/relpath"
 )
 
 const timeout = 10 * time.Second
@@ -53,8 +54,8 @@ func parse(output string, below []string) map[string]bool {
 			writing = true
 		case strings.HasPrefix(line, "n/"):
 			// A caret, and in some versions a backslash, may also stand for itself.
-			for _, name := range []string{line[1:], unescape(backslashed, line[1:]), unescape(escaped, line[1:])} {
-				if slices.ContainsFunc(below, func(folder string) bool { return protocol.Within(name, folder) }) {
+			for _, name := range []string{line[1:], unescape(backslashed(), line[1:]), unescape(escaped(), line[1:])} {
+				if slices.ContainsFunc(below, func(folder string) bool { return relpath.Holds(folder, name) }) {
 					open[name] = open[name] || writing
 				}
 			}
@@ -63,9 +64,11 @@ func parse(output string, below []string) map[string]bool {
 	return open
 }
 
+const backslashEscape = `\\(x[0-9a-f]{2}|[bfnrt\\])`
+
 var (
-	backslashed = regexp.MustCompile(`\\(x[0-9a-f]{2}|[bfnrt\\])`)
-	escaped     = regexp.MustCompile(backslashed.String() + `|\^[?-_]`)
+	backslashed = lazy.Regexp(backslashEscape)
+	escaped     = lazy.Regexp(backslashEscape + `|\^[?-_]`)
 )
 
 func unescape(escapes *regexp.Regexp, name string) string {

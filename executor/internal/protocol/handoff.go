@@ -1,10 +1,6 @@
 package protocol
 
-import (
-	"strings"
-
-	"github.com/parcai/parcai/internal/plan"
-)
+import "github.com/parcai/parcai/internal/plan"
 
 // Handoff is what the stage that built a sandbox tells its supervisor, as one
 // gob on standard input.
@@ -22,10 +18,4 @@ type Watch struct {
 	Path string
 	// Absent says that nothing may exist there. Otherwise a mount must.
 	Absent bool
-}
-
-// Within reports whether the clean, absolute path is folder or lies below it.
-func Within(path, folder string) bool {
-	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(folder, "/"))
-	return ok && (rest == "" || rest[0] == '/')
 }

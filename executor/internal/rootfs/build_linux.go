@@ -50,10 +50,8 @@ func Enter(spec Spec) ([]protocol.Watch, error) {
 			return nil, fmt.Errorf("cannot set up %s in the sandbox: %w", termsafe.Name(m.Target), err)
 		}
 	}
-	for _, folder := range spec.Plan.HidePrivate {
-		if err := b.hidePrivate(folder); err != nil {
-			return nil, fmt.Errorf("cannot hide the private files of %s: %w", termsafe.Name(folder), err)
-		}
+	if err := b.hidePrivate(b, spec.Plan.HidePrivate); err != nil {
+		return nil, err
 	}
 	for r, folders := range b.pins() {
 		if err := b.pin(r, folders); err != nil {

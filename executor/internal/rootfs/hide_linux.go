@@ -8,6 +8,8 @@ import (
 	"path"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/parcai/parcai/internal/termsafe"
 )
 
 // hide covers target. If it does not exist, that is recorded, to be watched.
@@ -34,23 +36,36 @@ func (b *builder) hide(target string) error {
 	return bind(b.masks, mask, point, readOnly)
 }
 
-// hidePrivate hides, below folder, whatever the world may not read.
-func (b *builder) hidePrivate(folder string) error {
-	if !isCleanAbsolute(folder) {
-		return fmt.Errorf("%q is not a clean, absolute path", folder)
-	}
-	return b.eachEntry(folder, func(target string, stat *unix.Stat_t) error {
-		switch r := b.topmost[target]; {
+// view is what a builder and a Recipe can both do.
+type view interface {
+	eachEntry(folder string, visit func(target string, stat *unix.Stat_t) error) error
+	hide(target string) error
+}
+
+// hidePrivate hides, below the folders, whatever the world may not read.
+func (l *layout) hidePrivate(v view, folders []string) error {
+	var visit func(target string, stat *unix.Stat_t) error
+	visit = func(target string, stat *unix.Stat_t) error {
+		switch r := l.topmost[target]; {
 		case r != nil && r.writable:
 			// The project, or a grant, that happens to lie here.
 			return nil
 		case !worldReadable(stat):
-			return b.hide(target)
+			return v.hide(target)
 		case isFolder(stat):
-			return b.hidePrivate(target)
+			return v.eachEntry(target, visit)
 		}
 		return nil
-	})
+	}
+	for _, folder := range folders {
+		if !isCleanAbsolute(folder) {
+			return fmt.Errorf("%q is not a clean, absolute path", folder)
+		}
+		if err := v.eachEntry(folder, visit); err != nil {
+			return fmt.Errorf("cannot hide the private files of %s: %w", termsafe.Name(folder), err)
+		}
+	}
+	return nil
 }
 
 func worldReadable(stat *unix.Stat_t) bool {

@@ -10,6 +10,7 @@ import (
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/termsafe"
 )
 
@@ -89,7 +90,7 @@ func (l *layout) watches() (watches []protocol.Watch) {
 		}
 	}
 	for _, r := range l.regions {
-		if r.parent == nil || r.parent.owner == skeleton || protocol.Within(r.target, "/proc") {
+		if r.parent == nil || r.parent.owner == skeleton || relpath.Holds("/proc", r.target) {
 			continue
 		}
 		if shown := l.enclosing(r.target); shown == r || r.absent && shown == r.parent && !made[r.target] {
@@ -131,7 +132,7 @@ func validate(m plan.Mount) error {
 		return fmt.Errorf("the plan's target %q is not a clean, absolute path", m.Target)
 	case (m.Kind == plan.ReadOnly || m.Kind == plan.Writable) && !isCleanAbsolute(m.Source):
 		return fmt.Errorf("the plan's source %q is not a clean, absolute path", m.Source)
-	case m.Target == "/" || m.Target == "/dev" || m.Target == "/proc" || m.Kind != plan.Hidden && protocol.Within(m.Target, "/proc"):
+	case m.Target == "/" || m.Target == "/dev" || m.Target == "/proc" || m.Kind != plan.Hidden && relpath.Holds("/proc", m.Target):
 		return problem.New("%s is the sandbox's own, and cannot be replaced", termsafe.Name(m.Target)).Hint("name a narrower path")
 	}
 	return nil

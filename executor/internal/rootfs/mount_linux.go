@@ -3,6 +3,7 @@ package rootfs
 import (
 	"errors"
 	"os"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -23,6 +24,9 @@ func OpenWithoutLinks(dir int, path string, flags uint64) (int, error) {
 	}
 	return fd, err
 }
+
+// DescriptorPath names an open file to a call that takes only paths.
+func DescriptorPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 
 // IsAbsent reports whether OpenWithoutLinks found nothing at the path itself.
 func IsAbsent(err error) bool {

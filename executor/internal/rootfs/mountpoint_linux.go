@@ -66,8 +66,8 @@ func checkKind(fd int, folder bool, owner owner) error {
 	if err := unix.Fstat(fd, &stat); err != nil {
 		return err
 	}
-	switch link := stat.Mode&unix.S_IFMT == unix.S_IFLNK; {
-	case link && (folder || owner == private):
+	switch {
+	case isLink(&stat) && (folder || owner == private):
 		return errLink
 	case folder && !isFolder(&stat):
 		return unix.ENOTDIR

@@ -98,13 +98,8 @@ func (c *Recipe) write(p plan.Plan, scratch string) error {
 			return fmt.Errorf("cannot set up %s in the sandbox: %w", termsafe.Name(m.Target), err)
 		}
 	}
-	for _, folder := range p.HidePrivate {
-		if !isCleanAbsolute(folder) {
-			return fmt.Errorf("%q is not a clean, absolute path", folder)
-		}
-		if err := c.hidePrivate(folder); err != nil {
-			return fmt.Errorf("cannot hide the private files of %s: %w", termsafe.Name(folder), err)
-		}
+	if err := c.hidePrivate(c, p.HidePrivate); err != nil {
+		return err
 	}
 	c.finish()
 	return nil
@@ -122,7 +117,7 @@ func (c *Recipe) hold(name string) (source, error) {
 }
 
 func (c *Recipe) keep(fd int) (source, error) {
-	s := source{fd: fd, name: "/proc/self/fd/" + strconv.Itoa(c.firstFD+len(c.Files))}
+	s := source{fd: fd, name: DescriptorPath(c.firstFD + len(c.Files))}
 	c.Files = append(c.Files, os.NewFile(uintptr(fd), s.name))
 	err := unix.Fstat(fd, &s.stat)
 	c.sources[fd] = s

@@ -7,20 +7,16 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/termsafe"
 )
 
 // maxLinks is how many links the kernel follows.
 const maxLinks = 40
-
-func descriptorPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 
 func isLink(stat *unix.Stat_t) bool { return stat.Mode&unix.S_IFMT == unix.S_IFLNK }
 
@@ -114,7 +110,7 @@ func (r *region) prepare(target string, folder bool) (link string, _ error) {
 	for _, at := range r.steps(target) {
 		next, err := ensure(fd, path.Base(at), folder || at != target, r.owner)
 		// With no capability to pass a folder that a command has closed, open it again.
-		if errors.Is(err, unix.EACCES) && r.owner == private && os.Chmod(descriptorPath(fd), 0o700) == nil {
+		if errors.Is(err, unix.EACCES) && r.owner == private && os.Chmod(DescriptorPath(fd), 0o700) == nil {
 			next, err = ensure(fd, path.Base(at), folder || at != target, r.owner)
 		}
 		unix.Close(fd)
@@ -169,21 +165,6 @@ func (c *Recipe) hide(target string) error {
 	return nil
 }
 
-// hidePrivate hides, below folder, whatever the world may not read.
-func (c *Recipe) hidePrivate(folder string) error {
-	return c.eachEntry(folder, func(target string, stat *unix.Stat_t) error {
-		switch r := c.topmost[target]; {
-		case r != nil && r.writable:
-			return nil
-		case !worldReadable(stat):
-			return c.hide(target)
-		case isFolder(stat):
-			return c.hidePrivate(target)
-		}
-		return nil
-	})
-}
-
 // eachEntry visits what a folder of the view will hold, links aside.
 func (c *Recipe) eachEntry(folder string, visit func(target string, stat *unix.Stat_t) error) error {
 	targets, err := c.list(folder)
@@ -231,40 +212,4 @@ func (c *Recipe) list(folder string) (targets []string, _ error) {
 		}
 	}
 	return targets, err
-}
-
-// Expected is a mount that a Recipe asks for.
-type Expected struct {
-	Target        string
-	Device, Inode uint64
-	Writable      bool
-}
-
-// Verify checks, from inside, that no path changed between a Recipe and bwrap's use of it.
-func Verify(mounts []Expected) error {
-	for _, want := range mounts {
-		if !want.holds() {
-			return stale(want.Target)
-		}
-	}
-	return nil
-}
-
-func (e Expected) holds() bool {
-	fd, err := OpenWithoutLinks(unix.AT_FDCWD, e.Target, 0)
-	if err != nil {
-		return false
-	}
-	defer unix.Close(fd)
-	var stat unix.Statx_t
-	var filesystem unix.Statfs_t
-	if errors.Join(unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_INO, &stat), unix.Fstatfs(fd, &filesystem)) != nil {
-		return false
-	}
-	return unix.Mkdev(stat.Dev_major, stat.Dev_minor) == e.Device && stat.Ino == e.Inode &&
-		stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 && (e.Writable || filesystem.Flags&unix.ST_RDONLY != 0)
-}
-
-func stale(name string) error {
-	return problem.New("%s %w", termsafe.Name(name), protocol.ErrStale).Hint("run the command again")
 }

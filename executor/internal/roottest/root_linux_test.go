@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/parcai/parcai/executor"
-	"github.com/parcai/parcai/executor/internal/plantest"
+	"github.com/parcai/parcai/executor/internal/rootfs"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/testkit"
 )
@@ -38,7 +38,7 @@ func TestRootGainsNothing(t *testing.T) {
 	check(t, err)
 	defer holder.Close()
 	sandbox, err := holder.Launch(plan.Plan{
-		Mounts:      append(plantest.System(), plan.Mount{Kind: plan.ReadOnly, Target: decoys, Source: decoys}),
+		Mounts:      append(rootfs.System(), plan.Mount{Kind: plan.ReadOnly, Target: decoys, Source: decoys}),
 		HidePrivate: []string{"/etc", decoys},
 	})
 	check(t, err)
@@ -97,7 +97,7 @@ func TestRootCannotRewireAFilteredNetwork(t *testing.T) {
 	holder, err := executor.StartHolder(testkit.TempDir(t))
 	check(t, err)
 	defer holder.Close()
-	sandbox, err := holder.Launch(plan.Plan{Mounts: plantest.System(), Gateway: &plan.Gateway{LoopbackPorts: []uint16{80}}})
+	sandbox, err := holder.Launch(plan.Plan{Mounts: rootfs.System(), Gateway: &plan.Gateway{LoopbackPorts: []uint16{80}}})
 	check(t, err)
 	gateway := sandbox.TakeGateway()
 	defer gateway.Close()

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"errors"
 	"net"
+	"syscall"
 
 	"github.com/parcai/parcai/executor/internal/protocol"
 )
@@ -15,7 +16,12 @@ func listen(c *call) error {
 	}
 	listener.SetUnlinkOnClose(false)
 	defer listener.Close()
-	raw, err := listener.SyscallConn()
+	return finishWithSocket(c, listener)
+}
+
+// finishWithSocket answers a call with a copy of the socket.
+func finishWithSocket(c *call, socket syscall.Conn) error {
+	raw, err := socket.SyscallConn()
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/internal/relpath"
 )
 
 // usage gathers the paths in use below some folders.
@@ -44,7 +45,7 @@ func (u usage) addLink(link string, writing bool) {
 }
 
 func (u usage) add(name string, writing bool) {
-	if !path.IsAbs(name) && name != protocol.FileWatcher || !slices.ContainsFunc(u.below, func(folder string) bool { return protocol.Within(name, folder) }) {
+	if !path.IsAbs(name) && name != protocol.FileWatcher || !slices.ContainsFunc(u.below, func(folder string) bool { return relpath.Holds(folder, name) }) {
 		return
 	}
 	// The kernel marks a deleted file so, but a real name may end that way too.

@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"errors"
-	"syscall"
 
 	"github.com/parcai/parcai/executor/internal/protocol"
 )
@@ -28,10 +27,5 @@ func (s *supervisor) connect(c *call) error {
 		return err
 	}
 	defer conn.Close()
-	var raw syscall.RawConn
-	if raw, err = conn.SyscallConn(); err != nil {
-		return err
-	}
-	failure := raw.Control(func(fd uintptr) { err = c.Finish(protocol.Reply{}, int(fd)) })
-	return errors.Join(failure, err)
+	return finishWithSocket(c, conn)
 }
