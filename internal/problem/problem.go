@@ -26,12 +26,16 @@ func (e *Error) Error() string { return e.cause.Error() }
 
 func (e *Error) Unwrap() error { return e.cause }
 
-// HintOf returns the outermost next step in err's chain, or "".
+// HintOf returns the outermost next step in err's chain, or "". Any write may
+// meet a full disk, so that has a next step without being given one.
 func HintOf(err error) string {
 	for e := (*Error)(nil); errors.As(err, &e); err = e.cause {
 		if e.hint != "" {
 			return e.hint
 		}
+	}
+	if IsNoSpace(err) {
+		return FreeSpace
 	}
 	return ""
 }
