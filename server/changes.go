@@ -19,7 +19,7 @@ const chunkSize = 32<<10 - 64
 func (s *service) withClone(ctx context.Context, t target, progress session.Progress, work func(*clone.Clone) error) ([]problem.Notice, error) {
 	found := s.sessions.Find(t.project, t.name)
 	if found == nil {
-		return nil, nil
+		return s.sessions.LeftBehind(t.project), nil
 	}
 	return found.WithClone(ctx, nil, progress, work)
 }

@@ -109,6 +109,6 @@ func sessionMessage(info session.Info) *parcaiv1.Session {
 	return &parcaiv1.Session{
 		Id: info.ID, Project: info.Project, Name: info.Name, Folder: []byte(info.Dir),
 		CreatedUnixMs: info.Created.UnixMilli(), UsedUnixMs: info.Used.UnixMilli(),
-		Sandboxes: uint32(info.Sandboxes), Commands: uint32(info.Commands),
+		Sandboxes: uint32(info.Sandboxes), Commands: uint32(info.Commands), ProjectGone: info.ProjectGone(),
 	}
 }

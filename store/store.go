@@ -97,6 +97,8 @@ type Session struct {
 	ForReview bool `json:"for_review"`
 	// Secrets says that masking is on. Once on, it stays on.
 	Secrets bool `json:"secrets"`
+	// Identity recognises the project's folder after a move. It may be empty.
+	Identity string `json:"identity,omitempty"`
 }
 
 // Sessions returns every session, in the order of their ids.

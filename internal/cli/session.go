@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -42,7 +43,12 @@ func (a *app) listSessions(*cobra.Command, []string) error {
 	if len(sessions) == 0 {
 		return a.summary("no sessions", render.SessionsJSON(sessions))
 	}
-	return a.result(render.Sessions(sessions), render.SessionsJSON(sessions))
+	err = a.result(render.Sessions(sessions), render.SessionsJSON(sessions))
+	if !a.json && slices.ContainsFunc(sessions, (*parcaiv1.Session).GetProjectGone) {
+		a.say("a session whose project was moved or deleted keeps its staged changes",
+			"move the project back, or make an empty folder there, to reach them; `parcaictl session rm --force ID` deletes them")
+	}
+	return err
 }
 
 func (a *app) commandOnSession(verb, short, done string, call func(r remote, name string) (*parcaiv1.Session, error)) *cobra.Command {

@@ -144,7 +144,7 @@ func SessionJSON(session *parcaiv1.Session) Object {
 	return Object{
 		"id": session.GetId(), "name": session.GetName(),
 		"created": jsonTime(session.GetCreatedUnixMs()), "used": jsonTime(session.GetUsedUnixMs()),
-		"sandboxes": session.GetSandboxes(), "commands": session.GetCommands(),
+		"sandboxes": session.GetSandboxes(), "commands": session.GetCommands(), "project_gone": session.GetProjectGone(),
 	}.With("project", session.GetProject()).With("folder", session.GetFolder())
 }
 

@@ -100,6 +100,9 @@ func Sessions(sessions []*parcaiv1.Session) string {
 		} else if session.GetSandboxes() > 0 {
 			state = "warm"
 		}
+		if session.GetProjectGone() {
+			state += ", project gone"
+		}
 		rows = append(rows, []string{
 			termsafe.Line(session.GetId()), termsafe.Name(session.GetName()), state,
 			localTime(session.GetUsedUnixMs()), Name(session.GetProject()),

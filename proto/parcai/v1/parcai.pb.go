@@ -5291,7 +5291,10 @@ type Session struct {
 	// Warm sandboxes.
 	Sandboxes uint32 `protobuf:"varint,7,opt,name=sandboxes,proto3" json:"sandboxes,omitempty"`
 	// Foreground commands.
-	Commands      uint32 `protobuf:"varint,8,opt,name=commands,proto3" json:"commands,omitempty"`
+	Commands uint32 `protobuf:"varint,8,opt,name=commands,proto3" json:"commands,omitempty"`
+	// The project was moved or deleted. What is staged is kept, and shows again
+	// once a folder has that path.
+	ProjectGone   bool `protobuf:"varint,9,opt,name=project_gone,json=projectGone,proto3" json:"project_gone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -5380,6 +5383,13 @@ func (x *Session) GetCommands() uint32 {
 		return x.Commands
 	}
 	return 0
+}
+
+func (x *Session) GetProjectGone() bool {
+	if x != nil {
+		return x.ProjectGone
+	}
+	return false
 }
 
 type ListSessionsRequest struct {
@@ -6251,7 +6261,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x04port\x18\x02 \x01(\rR\x04port\x12\x18\n" +
 	"\aallowed\x18\x03 \x01(\bR\aallowed\x12\x12\n" +
 	"\x04rule\x18\x04 \x01(\tR\x04rule\x12\x18\n" +
-	"\asecrets\x18\x05 \x03(\tR\asecrets\"\xe3\x01\n" +
+	"\asecrets\x18\x05 \x03(\tR\asecrets\"\x86\x02\n" +
 	"\aSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\fR\aproject\x12\x12\n" +
@@ -6261,7 +6271,8 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\fused_unix_ms\x18\x06 \x01(\x03R\n" +
 	"usedUnixMs\x12\x1c\n" +
 	"\tsandboxes\x18\a \x01(\rR\tsandboxes\x12\x1a\n" +
-	"\bcommands\x18\b \x01(\rR\bcommands\"\x15\n" +
+	"\bcommands\x18\b \x01(\rR\bcommands\x12!\n" +
+	"\fproject_gone\x18\t \x01(\bR\vprojectGone\"\x15\n" +
 	"\x13ListSessionsRequest\"F\n" +
 	"\x14ListSessionsResponse\x12.\n" +
 	"\bsessions\x18\x01 \x03(\v2\x12.parcai.v1.SessionR\bsessions\"Y\n" +

@@ -94,6 +94,7 @@ func (s *Session) armIdleTimer() {
 			s.stopSandboxes(func(box *sandbox) bool { return time.Since(box.used) >= s.manager.idleTime && !s.occupied(box) })
 			if len(s.sandboxes) == 0 {
 				s.shutDown("idle")
+				s.manager.tidySoon()
 			}
 			s.armIdleTimer()
 			return nil

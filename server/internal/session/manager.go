@@ -21,6 +21,7 @@ import (
 
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/proxy"
 	"github.com/parcai/parcai/server/internal/inbox"
@@ -54,6 +55,9 @@ type Manager struct {
 	sessions map[string]*Session
 	stopping bool
 	ca       *proxy.CA
+	// tidied is when tidyTimer was last set.
+	tidied    time.Time
+	tidyTimer *time.Timer
 }
 
 // NewManager loads the sessions kept in dir, a real path, and ends whatever a
@@ -77,6 +81,7 @@ func NewManager(dir string, records *store.Store, log *zap.Logger, idleTime time
 			_ = nofollow.RemoveTree(filepath.Join(dir, entry.Name()))
 		}
 	}
+	m.tidySoon()
 	return m, nil
 }
 
@@ -84,7 +89,7 @@ func (m *Manager) add(record store.Session, stored bool) *Session {
 	s := &Session{
 		Dir: filepath.Join(m.dir, record.ID), Project: string(record.Project), Name: record.Name,
 		manager: m, log: m.log.With(zap.String("session", record.ID)),
-		turn: make(chan struct{}, 1), record: record, stored: stored, runs: map[*Run]bool{},
+		turn: make(chan struct{}, 1), record: record, stored: stored, wanted: time.Now(), runs: map[*Run]bool{},
 	}
 	s.publish()
 	m.sessions[record.ID] = s
@@ -120,6 +125,7 @@ func (m *Manager) Ensure(project, name string) *Session {
 	defer m.mu.Unlock()
 	id := idOf(project, name)
 	if s := m.sessions[id]; s != nil {
+		s.wanted = time.Now()
 		return s
 	}
 	// Files without a record may hold staged changes that nobody has looked at.
@@ -171,11 +177,13 @@ func (m *Manager) isStopping() bool {
 func (m *Manager) Stop() {
 	m.mu.Lock()
 	m.stopping = true
+	m.tidyTimer.Stop()
 	m.mu.Unlock()
 	m.Inbox.Close()
 	var stopped sync.WaitGroup
 	for _, s := range m.all() {
 		stopped.Go(func() {
+			defer parallel.Contain(nil)
 			s.turn <- struct{}{}
 			defer s.release()
 			s.shutDown("parcaid was stopped")
@@ -218,6 +226,10 @@ func (s *Session) requireUnused() error {
 	}
 	if !clone.Exists(s.Dir) {
 		return nil
+	}
+	if s.Info().ProjectGone() {
+		return problem.New("%s was moved or deleted, and its session may have staged changes", s.Project).
+			Hint("move the project back, or make an empty folder there, to reach them; " + hint)
 	}
 	err := s.openClone(clone.Shape{})
 	staged := false

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,8 @@ type Session struct {
 	Dir, Project, Name string
 	manager            *Manager
 	log                *zap.Logger
+	// wanted is when Ensure last returned it. The manager's lock guards it.
+	wanted time.Time
 
 	info    atomic.Pointer[Info]
 	waiting atomic.Int32
@@ -138,10 +141,12 @@ func (s *Session) materialise() error {
 		s.reclaimLogins()
 		return nil
 	}
+	s.notices = append(s.notices, s.manager.LeftBehind(s.Project)...)
 	return s.save()
 }
 
 func (s *Session) save() error {
+	s.record.Identity = cmp.Or(identityOf(s.Project), s.record.Identity)
 	if err := s.manager.store.PutSession(s.record); err != nil {
 		return fmt.Errorf("cannot record the session: %w", err)
 	}

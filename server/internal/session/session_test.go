@@ -2,6 +2,7 @@ package session
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -65,11 +66,7 @@ func finish(t *testing.T, run *Run) Result {
 
 func awaitSandboxes(t *testing.T, s *Session, want int) {
 	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); s.Info().Sandboxes != want; time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("%d sandboxes, want %d", s.Info().Sandboxes, want)
-		}
-	}
+	await(t, fmt.Sprint(want, " sandboxes"), func() bool { return s.Info().Sandboxes == want })
 }
 
 func TestOnlyAnEmptySandboxStopsWhenIdle(t *testing.T) {
