@@ -173,8 +173,10 @@ func (s *service) runCommand(call *execCall, t target, p *passage, start *parcai
 	request.Notify = events.add
 	run, err := startCommand(call, p, request)
 	if err != nil {
-		return startFailure(call, err)
+		// If the call was cut short, its cause says more than that.
+		return startFailure(call, cmp.Or(context.Cause(call.ctx), err))
 	}
+	defer run.Abandon()
 	call.begin(run.Process)
 	dismiss := func() {}
 	if socket := run.GuestSocket(); socket != nil {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/parcai/parcai/executor"
+	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/problem"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/inbox"
@@ -57,6 +58,13 @@ func (c *execCall) close() {
 	c.over = true
 }
 
+// contain is deferred on each goroutine that works for the call, so that a panic there ends the call alone.
+func (c *execCall) contain() {
+	if cause := recover(); cause != nil {
+		c.cancel(parallel.Bug(cause))
+	}
+}
+
 // send blocks while the client does not read, which holds back this command alone.
 func (c *execCall) send(response *parcaiv1.ExecResponse) error {
 	c.sending.Lock()
@@ -101,6 +109,7 @@ func (c *execCall) relayPrompts() {
 }
 
 func (c *execCall) followPrompts() {
+	defer c.contain()
 	for {
 		select {
 		case <-c.party.News:
@@ -115,6 +124,7 @@ func (c *execCall) receive() {
 	if c.party != nil {
 		defer c.party.Leave()
 	}
+	defer c.contain()
 	for {
 		request, err := c.stream.Recv()
 		if errors.Is(err, io.EOF) {
@@ -175,6 +185,7 @@ func (c *execCall) withProcess(act func(*executor.Process)) error {
 func (c *execCall) connectOutput(command *executor.Command, merge bool) *tail {
 	errorTail := &tail{}
 	afterBegin := func(response *parcaiv1.ExecResponse) error {
+		defer c.contain()
 		select {
 		case <-c.begun:
 			return c.send(response)
@@ -211,9 +222,12 @@ func (c *execCall) begin(process *executor.Process) {
 	c.control.Unlock()
 	_ = c.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Started{Started: &parcaiv1.Started{StdinWindow: stdinWindow}}})
 	close(c.begun)
-	go c.stdin.feed(process.Stdin(), func(consumed int) {
-		_ = c.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_StdinAck{StdinAck: uint32(consumed)}})
-	})
+	go func() {
+		defer c.contain()
+		c.stdin.feed(process.Stdin(), func(consumed int) {
+			_ = c.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_StdinAck{StdinAck: uint32(consumed)}})
+		})
+	}()
 }
 
 // tail keeps the end of a stream, where the reason for a failure stands.

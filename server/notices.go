@@ -3,6 +3,7 @@ package server
 import (
 	"sync"
 
+	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/problem"
 )
 
@@ -29,6 +30,7 @@ func (q *noticeQueue) add(notice problem.Notice) {
 	if q.pending == nil {
 		q.seen, q.pending = map[problem.Notice]bool{}, make(chan problem.Notice, maxNotices)
 		q.sent.Go(func() {
+			defer parallel.Contain(nil)
 			for notice := range q.pending {
 				q.send(notice)
 			}

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/parcai/parcai/internal/parallel"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
@@ -30,6 +31,7 @@ func (p *progressSender) report(action string, done, total int) {
 	}
 	p.last = time.Now()
 	p.sent.Go(func() {
+		defer parallel.Contain(nil)
 		defer p.sending.Store(false)
 		p.send(&parcaiv1.Progress{Action: action, Done: uint64(done), Total: uint64(total)})
 	})

@@ -23,6 +23,7 @@ type Result struct {
 // the caller has left.
 func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notices []problem.Notice, err error) {
 	s := r.session
+	r.finished = true
 	result.Contacts = r.box.audience.leave(r)
 	notices, err = s.do(context.Background(), progress, func() error {
 		delete(s.runs, r)
@@ -49,6 +50,20 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 		return err
 	})
 	return result, notices, err
+}
+
+// Abandon ends a command that a panic kept from Finish, and leaves its changes staged.
+func (r *Run) Abandon() {
+	if r.finished {
+		return
+	}
+	r.Kill()
+	r.box.audience.leave(r)
+	_, _ = r.session.do(context.Background(), nil, func() error {
+		delete(r.session.runs, r)
+		r.dismissGuest()
+		return r.session.setForReview(true)
+	})
 }
 
 // dropIdleCheckpoint keeps a command that destroyed nothing from leaving a step that undoes nothing.

@@ -55,7 +55,8 @@ type Run struct {
 	label   string
 	started time.Time
 	// cwdFile is where the host finds the script's last folder, if that was asked.
-	cwdFile string
+	cwdFile  string
+	finished bool
 
 	// These are guarded by the session's turn.
 	// mixed says that a command with another mode wrote to the clone at the same time.

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/parcai/parcai/executor"
+	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
@@ -89,6 +90,7 @@ func (s *Session) stopSandboxes(which func(*sandbox) bool) {
 			return false
 		}
 		stopped.Go(func() {
+			defer parallel.Contain(nil)
 			err := box.Close(stopGrace)
 			if box.proxy != nil {
 				err = errors.Join(err, box.proxy.Close())
