@@ -103,6 +103,9 @@ func (c *Client) cause(ctx context.Context, failure *status.Status) error {
 	case codes.Unimplemented:
 		return problem.New("the running parcaid does not know this request: %s", failure.Message()).
 			Hint("run `parcaictl daemon stop`, then try again")
+	case codes.ResourceExhausted:
+		return problem.New("a request or its answer is larger than the limit of 4 MiB (%s)", failure.Message()).
+			Hint("pass long text in a file or on standard input, and name fewer paths")
 	default:
 		return errors.New(failure.Message())
 	}

@@ -110,6 +110,10 @@ func bind(dir statedir.Dir) (listener *net.UnixListener, err error) {
 	if err := os.Remove(dir.Socket()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, problem.New("cannot replace the old socket: %w", err).Hint("remove it")
 	}
+	// A spare file gives its inode to the socket, so that a daemon can start and free a full disk.
+	spare := dir.Join("run", "spare")
+	_ = os.Remove(spare)
+	defer func() { _ = os.WriteFile(spare, nil, 0o600) }()
 	err = dir.WithSocketAddress(func(address string) (err error) {
 		listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address})
 		return err

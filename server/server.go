@@ -4,6 +4,7 @@ package server
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"os/user"
@@ -37,6 +38,9 @@ const (
 
 	logMegabytes = 5
 	logBackups   = 2
+
+	maxRequestBytes = 4 << 20
+	maxHeaderBytes  = 64 << 10
 )
 
 // service implements the gRPC API.
@@ -89,7 +93,11 @@ func Serve(ctx context.Context, stateDir string) error {
 	defer logFile.Close()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	s := &service{dir: dir, homes: ownHomes(), store: records, log: newLog(logFile), started: time.Now(), stop: stop, stopping: ctx.Done()}
+	s := &service{dir: dir, homes: ownHomes(), store: records, started: time.Now(), stop: stop, stopping: ctx.Done()}
+	s.log = newLog(notedWriter{logFile, &outage{consequence: "parcaid has lost lines of its own log", news: &s.news}})
+	// That is where a stopped panic leaves its stack.
+	defer zap.RedirectStdLog(s.log)()
+	records.ObserveLog((&outage{consequence: "new entries of the audit trail could only be kept in memory", news: &s.news}).note)
 	if s.news.Store(news); news != nil {
 		s.log.Warn(news.Message)
 	}
@@ -111,7 +119,7 @@ func Serve(ctx context.Context, stateDir string) error {
 	})
 }
 
-func newLog(file *lumberjack.Logger) *zap.Logger {
+func newLog(file io.Writer) *zap.Logger {
 	config := zap.NewProductionEncoderConfig()
 	config.EncodeTime = zapcore.RFC3339NanoTimeEncoder
 	return zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(config), zapcore.AddSync(file), zap.InfoLevel))
@@ -125,12 +133,18 @@ func ownHomes() []string {
 	return slices.Compact(slices.DeleteFunc(homes, func(home string) bool { return !filepath.IsAbs(home) }))
 }
 
-func (s *service) serve(ctx context.Context, listener net.Listener, leaving func()) error {
-	rpc := grpc.NewServer(
+func (s *service) newRPC(options ...grpc.ServerOption) *grpc.Server {
+	rpc := grpc.NewServer(append(options,
 		grpc.Creds(ownerOnly{uid: os.Geteuid(), log: s.log}),
+		grpc.MaxRecvMsgSize(maxRequestBytes), grpc.MaxHeaderListSize(maxHeaderBytes),
 		grpc.UnaryInterceptor(s.interceptUnary), grpc.StreamInterceptor(s.interceptStream),
-	)
+	)...)
 	parcaiv1.RegisterParcaiServer(rpc, s)
+	return rpc
+}
+
+func (s *service) serve(ctx context.Context, listener net.Listener, leaving func()) error {
+	rpc := s.newRPC()
 	checks := health.NewServer()
 	checks.SetServingStatus(parcaiv1.Parcai_ServiceDesc.ServiceName, grpc_health_v1.HealthCheckResponse_SERVING)
 	grpc_health_v1.RegisterHealthServer(rpc, checks)

@@ -46,6 +46,7 @@ type NetworkDecision struct {
 type logQueue struct {
 	// writing is held from take until the write ends, which keeps batches in order.
 	writing sync.Mutex
+	observe func(error)
 
 	mu      sync.Mutex
 	waiting batch
@@ -144,6 +145,14 @@ func (s *Store) Commit(entry Entry) error {
 	return s.flush(entry.fitted())
 }
 
+// ObserveLog has observe told how each write of the log went, since Append cannot
+// say. It must not block, or use the store.
+func (s *Store) ObserveLog(observe func(error)) {
+	s.log.writing.Lock()
+	defer s.log.writing.Unlock()
+	s.log.observe = observe
+}
+
 func (s *Store) flush(last ...Entry) error {
 	s.log.writing.Lock()
 	defer s.log.writing.Unlock()
@@ -153,7 +162,11 @@ func (s *Store) flush(last ...Entry) error {
 	}
 	all := batch{entries: slices.Concat(taken.entries, last), dropped: taken.dropped}
 	// No request's handler stands behind a timer's flush, so a panic would end the daemon.
-	if err := unharmed(func() error { return s.db.Update(all.write) }); err != nil {
+	err := unharmed(func() error { return s.db.Update(all.write) })
+	if s.log.observe != nil {
+		s.log.observe(err)
+	}
+	if err != nil {
 		s.log.putBack(taken)
 		return fmt.Errorf("cannot write the log: %w", err)
 	}
