@@ -173,6 +173,10 @@ func startFailure(dir statedir.Dir, exit string) error {
 		hint = "read " + stderrPath(dir) + " and " + dir.Log()
 	}
 	if words == "" {
+		// On a full disk it could not say so.
+		if err := os.WriteFile(stderrPath(dir), []byte(exit+"\n"), 0o600); err != nil {
+			return problem.New("parcaid did not start: %w", err)
+		}
 		words = exit
 	}
 	words = strings.ReplaceAll(strings.TrimPrefix(words, daemonName+": "), "\n", "; ")

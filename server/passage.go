@@ -45,6 +45,8 @@ type passage struct {
 	meaning       string
 	// grave says that what is lost is worth a word even to a script: the files are real, or git names none of them.
 	grave bool
+	// noRoom says that a full disk is why there is no checkpoint.
+	noRoom bool
 
 	// cleared is the meaning that may start, and waived says that it may without a whole checkpoint.
 	cleared string
@@ -93,7 +95,7 @@ func (p *passage) judge(scene *session.Scene) error {
 		}
 		p.circumstances.Real = nil
 	}
-	if unsaved != nil {
+	if p.noRoom = problem.IsNoSpace(unsaved); unsaved != nil {
 		p.circumstances.Unsaved, p.ruling.Person, p.ruling.Verdict = unsaved.Error(), true, risk.Ask
 	}
 	if p.ruling.Model != "" {
@@ -160,7 +162,11 @@ func (p *passage) decide(ctx context.Context) error {
 		return err
 	}
 	if p.record.AnsweredBy = answer.By; !answer.Yes {
-		return refusal(gate.Refusal(told, answer.By))
+		words := gate.Refusal(told, answer.By)
+		if p.noRoom {
+			words = append(words, problem.Notice{Message: "the disk has no room for a checkpoint", Hint: problem.FreeSpace})
+		}
+		return refusal(words)
 	}
 	if given != "" {
 		for _, notice := range told.Notices("approved by " + given + ": ") {

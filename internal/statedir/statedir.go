@@ -2,6 +2,7 @@
 package statedir
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -36,7 +37,7 @@ func (d Dir) Create() error {
 	const hint = "set " + Variable + " to a folder of your own"
 	for _, path := range []string{string(d), d.Join("run")} {
 		if err := os.MkdirAll(path, 0o700); err != nil {
-			return problem.New("cannot make the state folder: %w", err).Hint(hint)
+			return problem.New("cannot make the state folder: %w", err).Hint("%s", cmp.Or(problem.HintOf(err), hint))
 		}
 		var stat syscall.Stat_t
 		if err := syscall.Stat(path, &stat); err != nil {
