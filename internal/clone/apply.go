@@ -48,9 +48,14 @@ type Outcome struct {
 }
 
 // Apply brings changes to the host, all of them or none, as one step of the timeline.
-func (c *Clone) Apply(options ApplyOptions) (Outcome, error) {
+func (c *Clone) Apply(options ApplyOptions) (_ Outcome, err error) {
 	const attempts = 5
 	var discarded *timeline.Step
+	defer func() {
+		if err != nil && discarded != nil {
+			err = problem.New("%w; before that, --prefer host discarded the clone's side of each conflict, which `parcaictl undo %d` brings back", err, discarded.ID)
+		}
+	}()
 	// Paths that changed under an earlier attempt, and how often.
 	restless := map[string]int{}
 	for attempt := 1; ; attempt++ {

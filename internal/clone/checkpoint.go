@@ -15,8 +15,8 @@ import (
 
 // The most that one checkpoint saves of real folders.
 const (
-	MaxRealBytes = 1 << 30
-	MaxRealFiles = 200_000
+	maxRealBytes = 1 << 30
+	maxRealFiles = 200_000
 )
 
 // CheckpointOptions says what to save. Each list may be empty, and no path need exist.

@@ -212,7 +212,7 @@ func (c *Clone) openAreas() error {
 		}
 	}
 	if c.setup.Kind == Overlay && c.setup.Unfit == "" {
-		c.survey = startSurvey(c.areas)
+		c.survey = startSurvey(c.areas, surveyDelay)
 	}
 	return nil
 }

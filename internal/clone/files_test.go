@@ -1,6 +1,10 @@
 package clone
 
-import "testing"
+import (
+	"errors"
+	"strings"
+	"testing"
+)
 
 func TestFiles(t *testing.T) {
 	const files = "mkdir -p d/private; echo secret >d/private/key; echo 1 >d/f; echo 1 >g"
@@ -42,6 +46,52 @@ func TestFiles(t *testing.T) {
 			p.is(p.apply(), "")
 			p.is(p.host("test ! -e pipe; stat -c %Y g; stat -c %a s closed"), "1000 755 0")
 			p.lists("")
+		}},
+		{"a conflict that the clone won is one again after an undo", files, func(p play) {
+			p.run("echo 2 >g; echo 2 >d/f")
+			p.host("rm g; mkdir g; echo 3 >d/f")
+			must(p.Apply(ApplyOptions{Prefer: CloneSide}))
+			p.undo()
+			p.lists("~d/f! ~g!")
+		}},
+		{"a folder that was made again follows the host after a crash", "mkdir d", func(p play) {
+			p.run("echo 1 >d/f")
+			p.lists("+d/f")
+			p.run("rm -r d; mkdir d")
+			p.lists("")
+			p.crash()
+			p.host("echo 2 >d/new")
+			p.start()
+			p.lists("")
+			p.is(p.run("cat d/new"), "2")
+		}},
+		{"a failed apply tells of its discard", files, func(p play) {
+			p.run("echo 2 >g; echo 2 >d/f")
+			p.host("echo 3 >g")
+			p.config.Progress = func(action string, _, total int) error {
+				if action == "applying" && total > 0 {
+					return errors.New("stopped")
+				}
+				return nil
+			}
+			_, err := p.Apply(ApplyOptions{Prefer: HostSide})
+			p.refuses(err, "nothing was applied: stopped; before that, --prefer host discarded")
+			p.refuses(err, "`parcaictl undo 1`")
+			must(p.Undo(UndoOptions{Step: 1}))
+			p.lists("~d/f ~g!")
+		}},
+		{"a deletion is witness enough", files, func(p play) {
+			for _, c := range [][2]string{{"rm g", "cp -p ../g g"}, {"rm -r d", "cp -pr ../d d"}} {
+				p.host("cp -pr d g ..")
+				p.run(c[0])
+				if !must(p.HasChanges()) || !p.witness.stillStands() {
+					p.t.Fatalf("%s has no witness", c[0])
+				}
+				p.command(func(view string) { p.shell(view, strings.ReplaceAll(c[1], "..", p.top)) })
+				if must(p.HasChanges()) {
+					p.t.Fatalf("%s is still staged", c[0])
+				}
+			}
 		}},
 		{"a restaged file contests what the host added", files, func(p play) {
 			p.run("rm -r d/private; echo 2 >d/private")

@@ -6,6 +6,7 @@ import (
 	"path"
 
 	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/relpath"
 )
 
@@ -94,6 +95,7 @@ func (a *area) retire(items []*item) (bool, error) {
 	err = errors.Join(err, a.sandboxes.Refresh(a.name))
 	// What cannot be removed now goes when the area is next opened.
 	sweep := func() {
+		defer parallel.Contain(nil)
 		for _, name := range moved {
 			_ = a.scratch.RemoveAll(name)
 		}

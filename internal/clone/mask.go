@@ -90,6 +90,9 @@ func (a *area) scratchFile(content []byte, like stamp) (nofollow.Version, error)
 	if err == nil {
 		version.Stamp, err = a.scratch.Stat(version.Name)
 	}
+	if err != nil {
+		_ = a.scratch.Unlink(version.Name)
+	}
 	return version, err
 }
 

@@ -72,6 +72,22 @@ func TestMasking(t *testing.T) {
 			p.undo()
 			p.lists("-.env? -sub/.env?")
 		}},
+		{"real values that only a step has outlast its undo", "echo 1 >f", func(p play) {
+			p.run("echo " + first + " >.env; echo 2 >f")
+			p.discard()
+			check(p.mask())
+			p.undo()
+			p.hasNothingToUndo()
+			for range 2 {
+				p.masked("cat .env")
+				p.stop()
+				p.start()
+				must(p.Undo(UndoOptions{Step: p.Timeline()[0].ID}))
+			}
+			p.is(p.host("ls -A "+p.areas[0].scratch.Path()), "")
+			must(p.Apply(ApplyOptions{IncludeHeld: true}))
+			p.is(p.host("cat .env f"), first+" 2")
+		}},
 		{"an old fake never replaces a new value", "echo " + first + " >.env", func(p play) {
 			check(p.mask())
 			p.run("echo PORT=1 >>.env")

@@ -60,10 +60,6 @@ func (w *world) predictUndo(step timeline.Step) (free []string) {
 		w.view.set(name, past.before.view[name])
 		w.base.set(name, past.before.base[name])
 		w.doubtful[name] = past.before.doubtful[name]
-		if step.Kind == timeline.Apply {
-			w.base.set(name, w.host[name])
-			w.doubtful[name] = false
-		}
 		if step.Automatic {
 			w.view.set(name, w.host[name])
 		}

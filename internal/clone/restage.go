@@ -44,17 +44,31 @@ func (a *area) stageAgain(dir *nofollow.Dir, changes []keptChange, newer []*item
 		}
 	}
 	writes, host, view := map[string]write{}, a.host.Speller(), a.view.Speller()
+	var masked []string
+	defer func() {
+		for _, name := range masked {
+			_ = a.scratch.Unlink(name)
+		}
+	}()
 	for _, change := range changes {
 		if it := newerAt[change.Path]; it == nil || it.state != conflict {
 			a.restoreBase(change, host)
 		}
 		if newerAt[change.Path] != nil || newerLeaves.Covers(change.Path) {
 			superseded = superseded || change.Own.HasContent()
-		} else if err := a.planWrite(dir, change, view, writes); err != nil {
+			continue
+		}
+		source, err := a.keptSource(dir, change)
+		if err != nil {
 			return false, err
 		}
-		// The step is all that remembers a real value which the host no longer has.
-		superseded = superseded || a.needsMasking(change)
+		if a.needsMasking(change) {
+			// The step is all that remembers a real value which the host no longer has.
+			superseded, masked = true, append(masked, source.Name)
+		}
+		if err := a.planWrite(source, change, view, writes); err != nil {
+			return false, err
+		}
 	}
 	return superseded, a.rewrite(a.withParents(writes))
 }
@@ -73,21 +87,22 @@ func (a *area) restoreBase(change keptChange, hostNames *nofollow.Speller) {
 	e.Index, e.Covers, a.dirty = change.Index, e.Covers || !change.Own.IsFolder(), true
 }
 
-func (a *area) planWrite(dir *nofollow.Dir, change keptChange, view *nofollow.Speller, writes map[string]write) (err error) {
-	w := write{path: change.Path, to: change.Own, forced: true}
+// keptSource returns a kept change's content, if it has any, as commands may see it.
+func (a *area) keptSource(dir *nofollow.Dir, change keptChange) (nofollow.Version, error) {
+	if !change.Own.HasContent() {
+		return nofollow.Version{Stamp: change.Own}, nil
+	}
+	source, err := blobVersion(dir, change.Blob)
+	if err != nil || !a.needsMasking(change) {
+		return source, err
+	}
+	return a.maskKept(change.Path, source)
+}
+
+func (a *area) planWrite(source nofollow.Version, change keptChange, view *nofollow.Speller, writes map[string]write) (err error) {
+	w := write{path: change.Path, to: source.Stamp, source: source, forced: true}
 	if w.from, err = view.Stat(change.Path); err != nil {
 		return err
-	}
-	if change.Own.HasContent() {
-		if w.source, err = blobVersion(dir, change.Blob); err != nil {
-			return err
-		}
-		if a.needsMasking(change) {
-			if w.source, err = a.maskKept(change.Path, w.source); err != nil {
-				return err
-			}
-		}
-		w.to = w.source.Stamp
 	}
 	if w.from.IsFolder() && w.to.HasContent() {
 		if err := a.contestContents(w.path); err != nil {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/parallel"
@@ -131,12 +132,21 @@ func (a *area) closeFolder(w *write) (err error) {
 	return err
 }
 
+const temporaryPrefix = ".parcai-"
+
+// isTemporary reports whether a name is one that placeFile gives.
+func isTemporary(name string) bool {
+	const alphabet, length = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", 26 // Those of rand.Text.
+	random, found := strings.CutPrefix(name, temporaryPrefix)
+	return found && len(random) >= length && strings.Trim(random, alphabet) == ""
+}
+
 func (a *area) placeFile(w *write) error {
 	if !w.to.HasContent() {
 		return nil
 	}
-	// An overlay takes renames only from within itself.
-	dir, temporary := a.scratch, ".parcai-"+rand.Text()
+	// An overlay takes renames only from within itself. A scan removes what a crash leaves there.
+	dir, temporary := a.scratch, temporaryPrefix+rand.Text()
 	if a.kind == Overlay {
 		dir, temporary = a.view, path.Join(path.Dir(w.path), temporary)
 	}

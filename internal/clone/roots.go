@@ -95,12 +95,12 @@ func (r *roots) walkReal(paths []string, visit func(keptFile) error) error {
 	const narrower = "name only the paths that the command will change"
 	files, bytes := 0, int64(0)
 	for _, name := range paths {
-		tooLarge := problem.New("%s is too large for a checkpoint, which saves up to %d MiB and %d files of real folders", name, MaxRealBytes>>20, MaxRealFiles).Hint(narrower)
+		tooLarge := problem.New("%s is too large for a checkpoint, which saves up to %d MiB and %d files of real folders", name, maxRealBytes>>20, maxRealFiles).Hint(narrower)
 		if name == "/" {
 			return tooLarge
 		}
 		err := r.walk(path.Dir(name), path.Base(name), func(file keptFile) error {
-			if files, bytes = files+1, bytes+contentSize(file.Stamp); bytes > MaxRealBytes || files > MaxRealFiles {
+			if files, bytes = files+1, bytes+contentSize(file.Stamp); bytes > maxRealBytes || files > maxRealFiles {
 				return tooLarge
 			}
 			return visit(file)

@@ -85,8 +85,12 @@ func (s *scanner) scanFolder(f frame, part scope) (content, error) {
 			return sum, err
 		}
 	}
-	f.entry.Covers = f.hides
+	s.setCovers(f.entry, f.hides)
 	return sum, nil
+}
+
+func (s *scanner) setCovers(e *entry, covers bool) {
+	s.dirty, e.Covers = s.dirty || e.Covers != covers, covers
 }
 
 func (f frame) names(part scope) ([]string, error) {
@@ -161,6 +165,9 @@ func (s *scanner) look(f frame, name string) (it *item, hostHasIt bool, err erro
 	if err != nil || !own.Exists() && !it.host.Exists() {
 		return nil, host.Exists(), err
 	}
+	if s.kind == Overlay && own.HasContent() && !host.Exists() && isTemporary(name) {
+		return nil, false, ignoreOutOfReach(s.view.Unlink(it.path))
+	}
 	if own.Type == nofollow.Whiteout && s.kind == Overlay {
 		it.own = stamp{}
 	}
@@ -169,7 +176,8 @@ func (s *scanner) look(f frame, name string) (it *item, hostHasIt bool, err erro
 
 func (s *scanner) descend(parent frame, name string, it *item, part scope) error {
 	if !it.own.IsFolder() && !it.host.IsFolder() {
-		it.entry.Kids, it.entry.Covers = nil, true
+		it.entry.Kids = nil
+		s.setCovers(it.entry, true)
 		return nil
 	}
 	isNew := it.state == changed && !it.host.Exists()

@@ -7,8 +7,6 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/parcai/parcai/internal/nofollow"
@@ -229,38 +227,4 @@ func findUnfit(a *area, enough func() bool) (why string) {
 		return nil
 	})
 	return why
-}
-
-// survey is findUnfit for the whole project, in the background.
-type survey struct {
-	found   atomic.Pointer[string]
-	stopped atomic.Bool
-	running sync.WaitGroup
-}
-
-func startSurvey(areas []*area) *survey {
-	s := &survey{}
-	s.running.Go(func() {
-		for _, a := range areas {
-			if why := findUnfit(a, s.stopped.Load); why != "" {
-				s.found.Store(&why)
-				return
-			}
-		}
-	})
-	return s
-}
-
-func (s *survey) finding() string {
-	if s == nil || s.found.Load() == nil {
-		return ""
-	}
-	return *s.found.Load()
-}
-
-func (s *survey) stop() {
-	if s != nil {
-		s.stopped.Store(true)
-		s.running.Wait()
-	}
 }

@@ -101,19 +101,38 @@ func describe(it *item) Change {
 
 // HasChanges is quick while a change that it found before is still there.
 func (c *Clone) HasChanges() (bool, error) {
-	if it := c.witness; it != nil {
-		own, _ := it.area.own.Stat(it.path)
-		host, _ := it.area.host.Stat(it.path)
-		if it.own.Exists() && own.Same(it.own) && host.Same(it.host) {
-			return true, nil
-		}
+	if c.witness != nil && c.witness.stillStands() {
+		return true, nil
 	}
 	items, err := c.sync(whole)
-	c.witness = nil
-	if i := slices.IndexFunc(items, (*item).staged); i >= 0 {
-		c.witness = items[i]
-	}
+	c.witness = newStaging(items).witness()
 	return c.witness != nil, err
+}
+
+// witness returns a change that its own stamps vouch for, or nil. A deleted folder
+// is a change only for the sake of what it holds.
+func (s staging) witness() *item {
+	for i, it := range s.items {
+		if it.own.Exists() || !s.implied(i) {
+			return it
+		}
+	}
+	return nil
+}
+
+// stillStands reports whether neither side of the item has changed since the scan.
+func (it *item) stillStands() bool {
+	host, err := it.area.host.Stat(it.path)
+	if err != nil || !host.Same(it.host) {
+		return false
+	}
+	if it.own.Exists() {
+		own, _ := it.area.own.Stat(it.path)
+		return own.Same(it.own)
+	}
+	// Only the view tells what is deleted from what an overlay leaves to the host.
+	shown, err := it.area.view.Stat(it.path)
+	return err == nil && !shown.Exists() && host.ChangeTime == it.host.ChangeTime
 }
 
 // revision leaves out the growth of a file that is being written, such as a server's log.

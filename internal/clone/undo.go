@@ -211,8 +211,10 @@ func (u *undoing) restore(edits []journal.Edit) (aside *timeline.Step, err error
 	if err := u.revert(u.items, displaced); err != nil {
 		return nil, err
 	}
-	_, err = u.stageAgain(u.dir, u.kept.Changes, nil)
-	return aside, err
+	if superseded, err := u.stageAgain(u.dir, u.kept.Changes, nil); err != nil || !superseded {
+		return aside, err
+	}
+	return aside, u.keepRealValues()
 }
 
 // inTheWay returns a test for the staged changes that must make room.

@@ -3,6 +3,7 @@ package clone
 import (
 	"bytes"
 	"errors"
+	"fmt"
 
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/nofollow"
@@ -45,7 +46,8 @@ func (it *item) unmaskObstacle() string {
 }
 
 // maskKept masks a version that was kept with its real values. They are learned
-// under a name of their own, beside those of the host's present file.
+// under a name of their own, beside those of the host's present file. The caller
+// removes the result.
 func (a *area) maskKept(name string, kept nofollow.Version) (nofollow.Version, error) {
 	content, err := kept.Bytes(secrets.MaxFileSize)
 	if err == nil {
@@ -55,6 +57,34 @@ func (a *area) maskKept(name string, kept nofollow.Version) (nofollow.Version, e
 		return kept, problem.New("cannot mask the kept version of %s: %w", name, err)
 	}
 	return a.scratchFile(content, kept.Stamp)
+}
+
+// keepRealValues sets aside the files that a step kept before they were masked. The
+// view gets only fakes of them, and the vault forgets what those stand for when it closes.
+func (u *undoing) keepRealValues() error {
+	var names []string
+	aside, err := u.record(u.asideStep(), nil, func(dir *nofollow.Dir, kept *contents) error {
+		for _, change := range u.kept.Changes {
+			if a := u.areas[0]; change.Root != a.path || !a.needsMasking(change) {
+				continue
+			}
+			blob, err := blobVersion(u.dir, change.Blob)
+			if err == nil {
+				err = blob.LinkTo(dir, change.Blob)
+			}
+			if err != nil {
+				return err
+			}
+			kept.Changes, names = append(kept.Changes, change), append(names, change.Path)
+		}
+		return nil
+	})
+	if err != nil {
+		return problem.New("step %d stays, since the real values in it could not be set aside: %w", u.step.ID, err)
+	}
+	u.notify(fmt.Sprintf("apply that now; once the session has stopped, `parcaictl undo %d` must come first", aside.ID),
+		"%s came back with fakes, and only step %d has the real values", listSome(names), aside.ID)
+	return nil
 }
 
 // removesSecrets reports a change that takes a secret file away from the host. What

@@ -221,6 +221,7 @@ func flush(dir *nofollow.Dir, names []string) error {
 	var group sync.WaitGroup
 	for i, name := range names {
 		group.Go(func() {
+			defer parallel.Contain(&failures[i])
 			// A link has nothing to flush but its folder.
 			if err := dir.Sync(name); !nofollow.IsGone(err) {
 				failures[i] = err

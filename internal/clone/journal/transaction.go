@@ -55,13 +55,7 @@ func open(dir string) (*Transaction, error) {
 
 func (t *Transaction) root(name string) (*nofollow.Dir, error) {
 	if t.roots[name] == nil {
-		// From the top, since the root itself may have been swapped for a link.
-		top, err := nofollow.Open("/")
-		if err != nil {
-			return nil, err
-		}
-		defer top.Close()
-		root, err := top.Sub(path.Clean("./" + name))
+		root, err := nofollow.OpenReal(name) // It may have been swapped for a link.
 		if err != nil {
 			return nil, err
 		}

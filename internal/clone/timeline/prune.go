@@ -12,9 +12,9 @@ import (
 
 // The limits of each pool of one session's timeline.
 const (
-	MaxAge   = 14 * 24 * time.Hour
-	MaxBytes = 2 << 30
-	MaxSteps = 500
+	maxAge   = 14 * 24 * time.Hour
+	maxBytes = 2 << 30
+	maxSteps = 500
 )
 
 // pool is the steps that share the limits. So the clone's own versions never push out
@@ -35,6 +35,13 @@ func (t *Timeline) Prune(now time.Time) error {
 	for _, steps := range pools(t.steps) {
 		for _, step := range expired(steps, now) {
 			err = errors.Join(err, t.Remove(step.ID))
+		}
+	}
+	for id, found := range t.damaged {
+		if now.Sub(found) > maxAge {
+			t.markLastID()
+			delete(t.damaged, id)
+			err = errors.Join(err, nofollow.RemoveTree(t.Dir(id)+damagedSuffix))
 		}
 	}
 	return err
@@ -101,7 +108,7 @@ func expired(steps []Step, now time.Time) []Step {
 		}
 	}
 	count := 0
-	for count < spared && (bytes > MaxBytes || len(steps)-count > MaxSteps || now.Sub(steps[count].Time) > MaxAge) {
+	for count < spared && (bytes > maxBytes || len(steps)-count > maxSteps || now.Sub(steps[count].Time) > maxAge) {
 		bytes -= steps[count].Bytes
 		count++
 	}

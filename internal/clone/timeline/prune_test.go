@@ -8,8 +8,8 @@ import (
 
 func TestExpired(t *testing.T) {
 	now := time.Now()
-	fresh, old := Step{Kind: Apply, Time: now}, Step{Kind: Apply, Time: now.Add(-MaxAge - time.Second)}
-	large, aside := Step{Kind: Discard, Time: now, Bytes: MaxBytes}, Step{Kind: SetAside, Time: old.Time}
+	fresh, old := Step{Kind: Apply, Time: now}, Step{Kind: Apply, Time: now.Add(-maxAge - time.Second)}
+	large, aside := Step{Kind: Discard, Time: now, Bytes: maxBytes}, Step{Kind: SetAside, Time: old.Time}
 	for name, test := range map[string]struct {
 		steps []Step
 		want  int
@@ -19,7 +19,7 @@ func TestExpired(t *testing.T) {
 		"never the newest":    {[]Step{old, old}, 1},
 		"nor the next undone": {[]Step{old, old, aside}, 1},
 		"by size":             {[]Step{fresh, large, fresh, large}, 2},
-		"by count":            {slices.Repeat([]Step{fresh}, MaxSteps+3), 3},
+		"by count":            {slices.Repeat([]Step{fresh}, maxSteps+3), 3},
 	} {
 		if got := len(expired(test.steps, now)); got != test.want {
 			t.Errorf("%s: %d expired, want %d", name, got, test.want)
@@ -36,7 +36,7 @@ func TestAutomaticCheckpointsPushOutOnlyTheirLike(t *testing.T) {
 		{ID: 4, Kind: Checkpoint, Automatic: true, HasRealFiles: true},
 		{ID: 5, Kind: Discard},
 	}
-	for id := range uint64(MaxSteps + 2) {
+	for id := range uint64(maxSteps + 2) {
 		steps = append(steps, Step{ID: 6 + id, Kind: Checkpoint, Automatic: true})
 	}
 	for i := range steps {

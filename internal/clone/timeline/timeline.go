@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,6 +56,9 @@ const (
 	draftSuffix    = ".draft"
 	removedSuffix  = ".removed"
 	strandedSuffix = ".stranded"
+	damagedSuffix  = ".damaged"
+	// lastSuffix marks an empty file that remembers the highest id, so that none is given twice.
+	lastSuffix = ".last"
 )
 
 // Timeline is the steps in one folder.
@@ -62,6 +66,10 @@ type Timeline struct {
 	dir    string
 	steps  []Step // oldest first
 	lastID uint64
+	// markedID names the file with lastSuffix, if there is one.
+	markedID uint64
+	// damaged is when each folder with damagedSuffix was found to be so.
+	damaged map[uint64]time.Time
 }
 
 // Open reads a timeline, after ending whatever a crash interrupted.
@@ -77,26 +85,51 @@ func Open(dir string) (*Timeline, []problem.Notice, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	t := &Timeline{dir: dir}
+	t := &Timeline{dir: dir, damaged: map[uint64]time.Time{}}
 	for _, entry := range entries {
-		number, suffix, _ := strings.Cut(entry.Name(), ".")
-		id, _ := strconv.ParseUint(number, 10, 64)
-		t.lastID = max(t.lastID, id)
-		if suffix != "" {
+		suffix := filepath.Ext(entry.Name())
+		id, err := strconv.ParseUint(strings.TrimSuffix(entry.Name(), suffix), 10, 64)
+		if err != nil {
 			continue
 		}
-		var step Step
-		switch err := statefile.Read(filepath.Join(dir, entry.Name(), stepFile), &step); {
-		case errors.Is(err, statefile.ErrNewer):
-			return nil, nil, err
-		case err != nil:
-			notices = append(notices, problem.Notice{Message: fmt.Sprintf("step %d cannot be undone: %v", id, err)})
-		default:
-			t.steps = append(t.steps, step)
+		switch t.lastID = max(t.lastID, id); suffix {
+		case lastSuffix:
+			t.markedID = id
+		case damagedSuffix:
+			if info, err := entry.Info(); err == nil {
+				t.damaged[id] = info.ModTime()
+			}
+		case "":
+			if err := t.load(id); errors.Is(err, statefile.ErrNewer) {
+				return nil, nil, err
+			} else if err != nil {
+				notices = append(notices, problem.Notice{Message: fmt.Sprintf("step %d cannot be undone: %v", id, err), Hint: problem.HintOf(err)})
+			}
 		}
 	}
 	slices.SortFunc(t.steps, func(a, b Step) int { return cmp.Compare(a.ID, b.ID) })
 	return t, notices, nil
+}
+
+// load reads a step. A damaged one is put aside, so that it fails only once.
+func (t *Timeline) load(id uint64) error {
+	var step Step
+	err := statefile.Read(filepath.Join(t.Dir(id), stepFile), &step)
+	if err == nil {
+		t.steps = append(t.steps, step)
+		return nil
+	}
+	// A want of descriptors or of permission may pass.
+	_, ofSystem := errors.AsType[*fs.PathError](err)
+	if errors.Is(err, statefile.ErrNewer) || ofSystem && !nofollow.IsGone(err) {
+		return err
+	}
+	now, aside := time.Now(), t.Dir(id)+damagedSuffix
+	if os.Chtimes(t.Dir(id), now, now) != nil || os.Rename(t.Dir(id), aside) != nil {
+		return err
+	}
+	t.damaged[id] = now
+	return problem.New("%w", err).Hint("the files that it kept stay in %s for %d days", aside, maxAge/(24*time.Hour))
 }
 
 // recoverDrafts finishes or rolls back the steps that a crash interrupted.
@@ -149,11 +182,20 @@ func (t *Timeline) Stranded() (folders []string) {
 
 // Remove deletes a step and what it keeps.
 func (t *Timeline) Remove(id uint64) error {
+	t.markLastID()
 	if err := os.Rename(t.Dir(id), t.Dir(id)+removedSuffix); err != nil {
 		return err
 	}
 	t.steps = slices.DeleteFunc(t.steps, func(step Step) bool { return step.ID == id })
 	return nofollow.RemoveTree(t.Dir(id) + removedSuffix)
+}
+
+// markLastID may fail, since a full disk must not keep a step from being removed.
+func (t *Timeline) markLastID() {
+	mark := t.Dir(t.lastID) + lastSuffix
+	if t.markedID != t.lastID && (os.Rename(t.Dir(t.markedID)+lastSuffix, mark) == nil || os.WriteFile(mark, nil, 0o600) == nil) {
+		t.markedID = t.lastID
+	}
 }
 
 // Draft is a step in the making. It must be published or dropped.

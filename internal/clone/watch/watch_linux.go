@@ -9,9 +9,11 @@ import (
 	"path"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/relpath"
 )
 
@@ -29,6 +31,7 @@ type Watcher struct {
 	skip    func(folder string) bool
 	changed func()
 	stopped sync.WaitGroup
+	closed  atomic.Bool
 
 	mu      sync.Mutex
 	inotify *os.File // nil when blind
@@ -46,8 +49,8 @@ type folder struct {
 }
 
 // Start watches root, but for the folders that skip names. It calls changed,
-// which must not block, when there is something to Take. A large tree is covered
-// in the background; reports are incomplete until then.
+// which must not block, when there is something to Take and when it goes blind. A
+// large tree is covered in the background; reports are incomplete until then.
 func Start(root string, skip func(folder string) bool, changed func()) *Watcher {
 	w := &Watcher{root: root, skip: skip, changed: changed, folders: map[int]*folder{}, buffer: make([]byte, 64<<10)}
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
@@ -56,9 +59,11 @@ func Start(root string, skip func(folder string) bool, changed func()) *Watcher 
 	}
 	inotify := os.NewFile(uintptr(fd), "inotify")
 	w.inotify, w.fd = inotify, fd
-	w.add(nil, ".")
-	w.list(firstEntries)
-	w.report.Incomplete = len(w.unread) > 0
+	w.locked(func() {
+		w.add(nil, ".")
+		w.list(firstEntries)
+		w.report.Incomplete = len(w.unread) > 0
+	})
 	w.stopped.Go(func() { w.run(inotify) })
 	return w
 }
@@ -75,26 +80,41 @@ func (w *Watcher) IsBlind() bool {
 
 // Take returns what happened between the last call and now.
 func (w *Watcher) Take() Report {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.drain()
-	report := w.report
-	report.Incomplete = report.Incomplete || w.inotify == nil
-	w.report = Report{Incomplete: len(w.unread) > 0}
+	report := Report{Incomplete: true}
+	w.locked(func() {
+		w.drain()
+		report = w.report
+		report.Incomplete = report.Incomplete || w.inotify == nil
+		w.report = Report{Incomplete: len(w.unread) > 0}
+	})
 	return report
 }
 
 // Close stops watching.
 func (w *Watcher) Close() {
-	w.mu.Lock()
-	w.giveUp()
-	w.mu.Unlock()
+	w.closed.Store(true)
+	w.locked(w.giveUp)
 	w.stopped.Wait()
+}
+
+// locked does work under the lock. A panic may have lost events, so it blinds the watcher.
+func (w *Watcher) locked(work func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var bug error
+	defer func() {
+		if bug != nil {
+			w.giveUp()
+		}
+	}()
+	defer parallel.Contain(&bug)
+	work()
 }
 
 // giveUp frees the watches, which the user's editors need too.
 func (w *Watcher) giveUp() {
 	if inotify := w.inotify; inotify != nil {
+		watches.Add(-int64(len(w.folders)))
 		w.inotify, w.folders, w.unread = nil, nil, nil
 		// Closing waits for run, which may be waiting for the lock that is held here.
 		w.stopped.Go(func() { inotify.Close() })
@@ -103,18 +123,27 @@ func (w *Watcher) giveUp() {
 
 func (w *Watcher) run(inotify *os.File) {
 	const entriesPerTurn = 200
+	defer parallel.Contain(nil)
+	// However this ends, the watcher is blind, and its user has to begin polling.
+	defer func() {
+		if w.locked(w.giveUp); !w.closed.Load() {
+			w.changed()
+		}
+	}()
 	for more := true; more; {
-		w.mu.Lock()
-		w.list(entriesPerTurn)
-		more = len(w.unread) > 0
-		w.mu.Unlock()
+		more = false
+		w.locked(func() {
+			w.list(entriesPerTurn)
+			more = len(w.unread) > 0
+		})
 	}
 	if raw, err := inotify.SyscallConn(); err == nil {
 		_ = raw.Read(func(uintptr) bool {
-			w.mu.Lock()
-			w.drain()
-			news := !w.report.Empty() || w.inotify == nil
-			w.mu.Unlock()
+			news := false
+			w.locked(func() {
+				w.drain()
+				news = !w.report.Empty()
+			})
 			if news {
 				w.changed()
 			}
@@ -123,10 +152,13 @@ func (w *Watcher) run(inotify *os.File) {
 	}
 }
 
-// maxFolders leaves half of the user's watches to other programs.
-var maxFolders = sync.OnceValue(func() int {
+// watches counts those of every Watcher in the process.
+var watches atomic.Int64
+
+// maxWatches leaves half of the user's watches to other programs.
+var maxWatches = sync.OnceValue(func() int64 {
 	text, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
-	limit, _ := strconv.Atoi(string(bytes.TrimSpace(text)))
+	limit, _ := strconv.ParseInt(string(bytes.TrimSpace(text)), 10, 64)
 	return max(limit/2, 4096)
 })
 
@@ -143,9 +175,11 @@ func (w *Watcher) add(parent *folder, name string) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, fs.ErrPermission):
 		// The parent reports it when that changes.
-	case err != nil || len(w.folders) >= maxFolders():
+	case err != nil || w.folders[added.watch] == nil && watches.Load() >= maxWatches():
 		w.giveUp()
 	default:
+		w.uncount(added.watch) // A folder that is covered again keeps its watch.
+		watches.Add(1)
 		w.folders[added.watch] = added
 		w.unread = append(w.unread, added)
 		if parent != nil {
@@ -178,12 +212,19 @@ func (w *Watcher) listOne(parent *folder) int {
 	return len(children)
 }
 
+func (w *Watcher) uncount(watch int) {
+	if w.folders[watch] != nil {
+		delete(w.folders, watch)
+		watches.Add(-1)
+	}
+}
+
 func (w *Watcher) forget(gone *folder) {
 	for _, child := range gone.children {
 		w.forget(child)
 	}
 	if w.folders[gone.watch] == gone {
-		delete(w.folders, gone.watch)
+		w.uncount(gone.watch)
 		_, _ = unix.InotifyRmWatch(w.fd, uint32(gone.watch))
 	}
 }
@@ -212,7 +253,7 @@ func (w *Watcher) handle(watch int, bits uint32, name string) {
 	}
 	parent := w.folders[watch]
 	if bits&unix.IN_IGNORED != 0 {
-		delete(w.folders, watch)
+		w.uncount(watch)
 	}
 	if parent == nil || name == "" {
 		return

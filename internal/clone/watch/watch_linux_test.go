@@ -60,3 +60,54 @@ func TestOverflowIsReportedAndHealed(t *testing.T) {
 	do(t, err, os.Mkdir("a/unseen/d", 0o755))
 	expect(t, w, map[string]Event{"a/unseen/d": Came})
 }
+
+func limitWatches(t *testing.T, limit int64) {
+	usual := maxWatches
+	maxWatches = func() int64 { return limit }
+	t.Cleanup(func() { maxWatches = usual })
+}
+
+func TestWatchersShareOneLimit(t *testing.T) {
+	limitWatches(t, 5)
+	first, second := start(t), start(t)
+	if first.IsBlind() || !second.IsBlind() {
+		t.Fatalf("blind: %t and %t", first.IsBlind(), second.IsBlind())
+	}
+	first.Close()
+	third := start(t)
+	do(t, os.Rename("a", "c"), os.Remove("c/b"))
+	if third.Take(); third.IsBlind() || watches.Load() != 2 {
+		t.Errorf("%d watches are counted, want 2", watches.Load())
+	}
+}
+
+func TestGoingBlindInTheBackgroundIsAnnounced(t *testing.T) {
+	root := t.TempDir()
+	do(t, os.MkdirAll(root+"/a/b", 0o755))
+	for i := range firstEntries {
+		do(t, os.Symlink("a", root+"/"+strconv.Itoa(i)))
+	}
+	for name, c := range map[string]struct {
+		limit int64
+		skip  func(string) bool
+	}{
+		"past the limit": {2, func(string) bool { return false }},
+		"by a panic": {10, func(folder string) bool {
+			if folder == "a/b" {
+				panic("bug")
+			}
+			return false
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			limitWatches(t, c.limit)
+			changed := make(chan struct{}, 8)
+			w := Start(root, c.skip, func() { changed <- struct{}{} })
+			<-changed
+			if !w.IsBlind() || !w.Take().Incomplete || watches.Load() != 0 {
+				t.Errorf("blind is %t, with %d watches", w.IsBlind(), watches.Load())
+			}
+			w.Close()
+		})
+	}
+}

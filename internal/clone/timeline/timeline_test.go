@@ -1,0 +1,67 @@
+package timeline
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+func do(t *testing.T, results ...error) {
+	t.Helper()
+	if err := errors.Join(results...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func reopen(t *testing.T, dir string, wantNotices int) *Timeline {
+	t.Helper()
+	timeline, notices, err := Open(dir)
+	if err != nil || len(notices) != wantNotices {
+		t.Fatalf("got %v and %v, want %d notices", err, notices, wantNotices)
+	}
+	return timeline
+}
+
+func add(t *testing.T, timeline *Timeline) uint64 {
+	t.Helper()
+	draft, err := timeline.Begin(Step{Kind: Apply})
+	do(t, err, draft.Save(), draft.Publish())
+	return draft.Step.ID
+}
+
+func TestNoIDIsGivenTwice(t *testing.T) {
+	dir := t.TempDir()
+	for want := uint64(1); want <= 11; want++ {
+		timeline := reopen(t, dir, 0)
+		if id := add(t, timeline); id != want {
+			t.Fatalf("got step %d, want %d", id, want)
+		}
+		do(t, timeline.Remove(want))
+	}
+	if left, _ := os.ReadDir(dir); len(left) != 1 {
+		t.Errorf("left: %v", left)
+	}
+}
+
+func TestDamagedStepIsReportedOnceAndPruned(t *testing.T) {
+	for name, damage := range map[string]func(string) error{"empty": func(file string) error { return os.Truncate(file, 0) }, "missing": os.Remove} {
+		dir, longAgo := t.TempDir(), time.Now().Add(-2*maxAge)
+		timeline := reopen(t, dir, 0)
+		folder := timeline.Dir(add(t, timeline))
+		do(t, damage(filepath.Join(folder, stepFile)), os.Chtimes(folder, longAgo, longAgo))
+		reopen(t, dir, 1)
+		do(t, reopen(t, dir, 0).Prune(time.Now()))
+		if _, err := os.Stat(folder + damagedSuffix); err != nil {
+			t.Errorf("%s: it went at once: %v", name, err)
+		}
+		do(t, reopen(t, dir, 0).Prune(time.Now().Add(maxAge+time.Hour)))
+		if _, err := os.Stat(folder + damagedSuffix); err == nil {
+			t.Errorf("%s: it was never pruned", name)
+		}
+		if id := add(t, reopen(t, dir, 0)); id != 2 {
+			t.Errorf("%s: the next step is %d", name, id)
+		}
+	}
+}
