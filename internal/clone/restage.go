@@ -24,6 +24,8 @@ func (c *Clone) stageAgain(dir *nofollow.Dir, changes []keptChange, newer []*ite
 			continue
 		}
 		spared, err := a.stageAgain(dir, own, filter(newer, func(it *item) bool { return it.area == a }))
+		// Before the step goes, which is the only other record of the bases.
+		a.saveLedger(true)
 		if superseded = superseded || spared; err != nil {
 			return false, err
 		}

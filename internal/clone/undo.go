@@ -156,7 +156,13 @@ func (u *undoing) unapply(edits []journal.Edit, restage bool) (*timeline.Step, e
 	if len(edits) == 0 {
 		return nil, u.timeline.Remove(u.step.ID)
 	}
-	aside, err := u.record(u.asideStep(), edits, func(_ *nofollow.Dir, kept *contents) error {
+	step := u.asideStep()
+	if restage {
+		// Until they are staged they count as discarded. So if this is cut short, the
+		// next undo finishes it, and does not reverse the step before.
+		step.Kind = timeline.Discard
+	}
+	aside, err := u.record(step, edits, func(_ *nofollow.Dir, kept *contents) error {
 		contested := map[[2]string]bool{}
 		for _, file := range u.kept.Files {
 			contested[[2]string{file.Root, file.Path}] = file.Contested
@@ -181,8 +187,12 @@ func (u *undoing) unapply(edits []journal.Edit, restage bool) (*timeline.Step, e
 	}
 	defer dir.Close()
 	superseded, err := u.stageAgain(dir, kept.Changes, filter(u.items, (*item).staged))
-	if err != nil || superseded {
-		return aside, err
+	if err != nil {
+		return nil, problem.New("the host has its files back, but the applied changes are not staged again until the next undo: %w", err)
+	}
+	if superseded {
+		aside.Kind = timeline.SetAside
+		return aside, u.timeline.Revise(*aside)
 	}
 	return nil, u.timeline.Remove(aside.ID)
 }

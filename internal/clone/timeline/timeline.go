@@ -180,6 +180,14 @@ func (t *Timeline) Stranded() (folders []string) {
 	return folders
 }
 
+// Revise replaces a step's description.
+func (t *Timeline) Revise(step Step) error {
+	if i := slices.IndexFunc(t.steps, func(old Step) bool { return old.ID == step.ID }); i >= 0 {
+		t.steps[i] = step
+	}
+	return statefile.WriteDurably(filepath.Join(t.Dir(step.ID), stepFile), step)
+}
+
 // Remove deletes a step and what it keeps.
 func (t *Timeline) Remove(id uint64) error {
 	t.markLastID()
