@@ -100,11 +100,8 @@ func (it *item) contested() bool {
 }
 
 func explainFailure(verb string, err error) error {
-	switch {
-	case errors.Is(err, journal.ErrStranded):
+	if errors.Is(err, journal.ErrStranded) {
 		return err
-	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT):
-		return problem.New("nothing was %s: %w", verb, err).Hint("free some disk space and try again")
 	}
 	return problem.New("nothing was %s: %w", verb, err)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/parcai/parcai/internal/held"
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/statefile"
 )
@@ -149,6 +150,8 @@ func (a *area) mount() error {
 	root, err := a.sandboxes.Mount(overlay)
 	if err == nil {
 		a.view = nofollow.FromFile(root).Force()
+	} else if cause := os.MkdirAll(a.file("scratch/room/for/a/few"), 0o700); problem.IsNoSpace(cause) {
+		return cause // The kernel does not say why it could not make its work files.
 	}
 	return err
 }

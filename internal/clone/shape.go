@@ -54,6 +54,8 @@ func (c *Clone) create(shape Shape) error {
 		return err
 	}
 	switch err := c.openAreas(); {
+	case problem.IsNoSpace(err): // That passes, and a copy would stay for good.
+		return err
 	case err != nil && c.setup.Kind == Overlay && shape.Kind == Auto:
 		c.setup.Unfit = err.Error()
 		return c.create(shape)

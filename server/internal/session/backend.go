@@ -54,10 +54,15 @@ func (p *prober) find(scratch string) (string, error) {
 	switch {
 	case err == nil:
 		p.found = policy.Namespaces
-	case executor.Refused(err) && executor.Probe(policy.Bubblewrap, scratch) == nil:
-		p.found = policy.Bubblewrap
-	default:
+	case !executor.Refused(err):
 		return policy.Namespaces, err
+	default:
+		if second := executor.Probe(policy.Bubblewrap, scratch); problem.IsNoSpace(second) && !executor.Refused(second) {
+			return policy.Bubblewrap, second
+		} else if second != nil {
+			return policy.Namespaces, err
+		}
+		p.found = policy.Bubblewrap
 	}
 	return p.found, nil
 }
