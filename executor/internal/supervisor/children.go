@@ -15,6 +15,8 @@ type children struct {
 	born chan struct{}
 	// started, if set before the first start, hears of each child.
 	started func(pid int)
+	// through carries out each fork. It may be replaced before the first start.
+	through func(fork func() (int, error)) (int, error)
 
 	mu     sync.Mutex
 	ended  map[int]chan syscall.WaitStatus
@@ -28,6 +30,7 @@ type child struct {
 
 func newChildren() *children {
 	c := &children{jobs: make(chan func()), born: make(chan struct{}, 1), ended: map[int]chan syscall.WaitStatus{}}
+	c.through = func(fork func() (int, error)) (int, error) { return fork() }
 	go func() {
 		runtime.LockOSThread()
 		for job := range c.jobs {
@@ -64,7 +67,7 @@ func (c *children) start(fork func() (int, error)) (started child, err error) {
 		// The reaper must not look the child up before it is listed.
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if started.pid, err = fork(); err == nil {
+		if started.pid, err = c.through(fork); err == nil {
 			c.ended[started.pid], started.ended = ended, ended
 			if c.started != nil {
 				c.started(started.pid)

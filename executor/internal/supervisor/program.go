@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/termsafe"
 )
@@ -115,7 +116,10 @@ func (p program) explain(err error) error {
 	case errors.Is(err, syscall.ENOENT):
 		return problem.New("%s: %w: its interpreter is not in the sandbox", name, protocol.ErrNotFound).
 			Hint("check the #! line, which must not end in a carriage return, or pass the interpreter's folder to --allow")
-	case errors.Is(err, syscall.EAGAIN), errors.Is(err, syscall.ENOMEM), errors.Is(err, syscall.EMFILE):
+	case errors.Is(err, syscall.EAGAIN):
+		return problem.New("cannot start %s: there are too many processes (%w); on Linux a session may have %d, threads included", name, err, plan.MaxProcesses).
+			Hint("end some processes, for example with `parcaictl session stop`")
+	case errors.Is(err, syscall.ENOMEM), errors.Is(err, syscall.EMFILE):
 		return problem.New("cannot start %s: %w", name, err).Hint("end some processes, for example with `parcaictl session stop`")
 	}
 	return fmt.Errorf("%s: %w (%w)", name, protocol.ErrNotExecutable, err)

@@ -36,6 +36,7 @@ func Run() error {
 		return err
 	}
 	system, children := linux{watches: handoff.Watches}, newChildren()
+	children.through = withHeadroom
 	var watcher *ports.Watcher
 	var gaps []string
 	children.onThread(func() {
