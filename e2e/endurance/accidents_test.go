@@ -3,6 +3,8 @@
 package endurance
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -13,6 +15,14 @@ import (
 
 	"github.com/parcai/parcai/e2e/internal/rig"
 )
+
+func kill(t *testing.T, victim int) {
+	_ = syscall.Kill(victim, syscall.SIGKILL)
+	rig.Eventually(t, "the victim's end", func() bool {
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", victim))
+		return err != nil || strings.Contains(string(status), "zombie")
+	})
+}
 
 func TestKillsAtRandomMomentsLoseNothing(t *testing.T) {
 	w, random := rig.New(t), rand.New(rand.NewPCG(1, 2))
@@ -32,12 +42,8 @@ func TestKillsAtRandomMomentsLoseNothing(t *testing.T) {
 		// The client, the daemon, the holder or the supervisor.
 		victims := append([]int{command.Process.Pid}, processes...)
 		victim := victims[round%len(victims)]
-		_ = syscall.Kill(victim, syscall.SIGKILL)
+		kill(t, victim)
 		_ = command.Wait()
-		rig.Eventually(t, "the victim's end", func() bool {
-			status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", victim))
-			return err != nil || strings.Contains(string(status), "zombie")
-		})
 		if got := w.Run("exec", "-c", "cat work/* host/*"); got != strings.Repeat(want, files)+strings.Repeat("the host's\n", files) {
 			t.Fatalf("round %d: the sandbox has\n%s", round, got)
 		}
@@ -61,6 +67,18 @@ func TestAProjectThatMovesOrGoesLosesNothing(t *testing.T) {
 
 	w.Project = home + "-moved"
 	rig.Check(t, os.Rename(home, w.Project))
+	says := func(words string, args ...string) {
+		t.Helper()
+		if said, _ := try(w, args...); !strings.Contains(said, words) || !strings.Contains(said, " back") {
+			t.Errorf("%q: %s", args, said)
+		}
+	}
+	says("this project was at "+home+",", "status")
+	says("project gone", "session", "list")
+	var list struct{ Sessions []struct{ ID string } }
+	rig.Check(t, json.Unmarshal([]byte(w.Run("session", "list", "--json")), &list))
+	says("was moved or deleted", "session", "rm", list.Sessions[0].ID)
+	says("this project was at "+home+",", "exec", "--", "true")
 	if got := w.Run("exec", "-c", "cat *"); got != "the host's\n" {
 		t.Errorf("in the new place: %q", got)
 	}
@@ -74,5 +92,10 @@ func TestAProjectThatMovesOrGoesLosesNothing(t *testing.T) {
 	w.Write("fresh", "a new project\n")
 	if got := w.Run("exec", "-c", "cat *"); got != "staged\na new project\n" {
 		t.Errorf("deleted and made anew: %q", got)
+	}
+
+	rig.Check(t, errors.Join(os.RemoveAll(home), os.Mkdir(home, 0o755)))
+	if w.Run("apply"); w.Read("draft") != "staged\n" {
+		t.Error("an empty folder did not get the staged file")
 	}
 }

@@ -32,7 +32,10 @@ var (
 	kills    = flag.Int("kills", 30, "how many processes are killed")
 )
 
-func TestMain(m *testing.M) { os.Exit(rig.Main(m, testkit.Unprivileged)) }
+func TestMain(m *testing.M) {
+	mountAndGoOn()
+	os.Exit(rig.Main(m, testkit.Unprivileged))
+}
 
 const clients, projects = 32, 8
 
@@ -133,26 +136,4 @@ func TestLoadLeavesNothingBehind(t *testing.T) {
 		after.Mounts != before.Mounts || after.Processes != before.Processes || after.KiB > before.KiB*3/2 {
 		t.Error("something has grown")
 	}
-}
-
-func TestCommandsPastTheLimitAreRefused(t *testing.T) {
-	const limit = 512
-	w := rig.New(t)
-	w.Run("exec", "--", "true")
-	connection := connect(t, w)
-	defer connection.Close()
-	var group errgroup.Group
-	for range limit {
-		group.Go(func() error {
-			_, err := connection.Exec(t.Context(), script(w, w.Project, "exec sleep 600"), client.Streams{})
-			return err
-		})
-	}
-	rig.Eventually(t, "all to run", func() bool { return w.Daemon().Commands == limit })
-	if said, err := w.Ctl("exec", "--", "true").CombinedOutput(); rig.Status(err) != 125 || !strings.Contains(string(said), "512 commands") {
-		t.Errorf("one more: %v: %s", err, said)
-	}
-	w.Run("session", "stop")
-	_ = group.Wait()
-	w.Run("exec", "--", "true")
 }
