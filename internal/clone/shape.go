@@ -54,15 +54,14 @@ func (c *Clone) create(shape Shape) error {
 		return err
 	}
 	switch err := c.openAreas(); {
-	case problem.IsNoSpace(err): // That passes, and a copy would stay for good.
+	case err == nil:
+	case c.setup.Kind == Copy, problem.IsNoSpace(err): // A full disk passes, and a copy would stay for good.
 		return err
-	case err != nil && c.setup.Kind == Overlay && shape.Kind == Auto:
+	case shape.Kind == Auto:
 		c.setup.Unfit = err.Error()
 		return c.create(shape)
-	case err != nil && c.setup.Kind == Overlay:
+	default:
 		return problem.New("cannot clone the project with an overlay: %w", err).Hint(`set "clone" to "auto" or "copy"`)
-	case err != nil:
-		return err
 	}
 	if c.setup.Kind == Copy && shape.Kind == Auto && c.setup.Unfit != noOverlays {
 		c.notify("", "the clone is a copy, since an overlay cannot serve: %s", c.setup.Unfit)
