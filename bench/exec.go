@@ -4,6 +4,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strconv"
+	"strings"
+
+	"github.com/parcai/parcai/client"
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
 func warmExec(name string, files int) setUp {
@@ -58,5 +63,84 @@ func execOverStaged(files int) setUp {
 			return side{}, err
 		}
 		return s, l.expectStaged(project, files)
+	}
+}
+
+// overOpenConnection is a client that stays, as an editor does.
+func overOpenConnection(l *lab) (side, error) {
+	if _, err := warmExec("project", 0)(l); err != nil {
+		return side{}, err
+	}
+	project, err := l.project("project", 0)
+	if err != nil {
+		return side{}, err
+	}
+	connection, err := client.Connect(l.ctx, client.Options{StateDir: l.stateDir(), NoStart: true})
+	if err != nil {
+		return side{}, err
+	}
+	start := &parcaiv1.ExecStart{Target: &parcaiv1.Target{Cwd: []byte(project), Home: []byte(l.home)}, Argv: [][]byte{[]byte("true")}}
+	for _, entry := range l.command(project, "true").Env {
+		start.Environ = append(start.Environ, []byte(entry))
+	}
+	return side{close: connection.Close, call: func() error {
+		exit, err := connection.Exec(l.ctx, start, client.Streams{})
+		if err == nil && exit.GetCode() != 0 {
+			err = fmt.Errorf("true exited with %d", exit.GetCode())
+		}
+		return err
+	}}, nil
+}
+
+func firstOfASession(files int) setUp {
+	return func(l *lab) (side, error) {
+		project, err := l.project("project", files)
+		if err != nil {
+			return side{}, err
+		}
+		first := func() *exec.Cmd { return l.parcai(project, "exec", "--session", "new", "--", "true") }
+		_, err = output(first())
+		return side{command: first, before: func() error {
+			_, err := output(l.parcai(project, "session", "rm", "new"))
+			return err
+		}}, err
+	}
+}
+
+func applyOfOne(l *lab) (side, error) {
+	project, err := l.project("applying", tinyProject)
+	round := 0
+	return side{
+		command: func() *exec.Cmd {
+			round++
+			return l.parcai(project, "exec", "--apply", "-c", fmt.Sprintf("echo %d >%s", round, projectFile(0)))
+		},
+		check: func(string) error { return expect(l.command(project, "cat", projectFile(0)), fmt.Sprintln(round)) },
+	}, err
+}
+
+// flood counts bytes that come through a pipe, from a sandbox or not.
+func flood(mebibytes int, confined bool) setUp {
+	return func(l *lab) (side, error) {
+		project, err := l.project("project", 0)
+		source := []string{"head", "-c", strconv.Itoa(mebibytes << 20), "/dev/zero"}
+		s := side{check: func(count string) error {
+			if strings.TrimSpace(count) != source[2] {
+				return fmt.Errorf("%s bytes came, not %s", count, source[2])
+			}
+			return nil
+		}}
+		argv := source
+		if confined {
+			argv = l.parcai(project, append([]string{"exec", "--"}, source...)...).Args
+			s.remark = func() (string, error) {
+				peak, err := l.daemonPeakMiB()
+				return fmt.Sprintf("the daemon's peak memory was %.1f MiB", peak), err
+			}
+		}
+		s.command = func() *exec.Cmd {
+			return l.command(project, append([]string{"sh", "-c", `"$@" | wc -c`, "sh"}, argv...)...)
+		}
+		return s, err
 	}
 }

@@ -26,7 +26,7 @@ type lab struct {
 	server *origin
 }
 
-func openLab(ctx context.Context) (*lab, error) {
+func openLab(ctx context.Context, withPeers bool) (*lab, error) {
 	settings, err := exec.CommandContext(ctx, "go", "env", "GOROOT", "GOMOD").Output()
 	if err != nil {
 		return nil, fmt.Errorf("go env: %w", err)
@@ -40,7 +40,10 @@ func openLab(ctx context.Context) (*lab, error) {
 	syscall.Umask(0o022)
 	build := exec.CommandContext(ctx, "go", "build", "-o", filepath.Join(dir, "bin")+"/", "./cmd/...")
 	build.Dir = filepath.Dir(goMod)
-	if _, err = output(build); err == nil {
+	if _, err = output(build); err == nil && withPeers {
+		err = l.installPeers()
+	}
+	if err == nil {
 		err = l.dropRoot()
 	}
 	if err != nil {

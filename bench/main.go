@@ -44,7 +44,7 @@ func run(only string, quick bool) (err error) {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	l, err := openLab(ctx)
+	l, err := openLab(ctx, slices.ContainsFunc(chosen, func(s scenario) bool { return s.needsPeers }))
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,8 @@ type side struct {
 	// before, if set, prepares each run.
 	before  func() error
 	command func() *exec.Cmd
+	// call, if set, is timed in place of a command, and close ends what it uses.
+	call, close func() error
 	// check, if set, confirms each run beyond its exit status.
 	check func(stdout string) error
 	// remark, if the subject sets it, reports what else the runs showed.
@@ -25,6 +27,11 @@ func (s side) time() (time.Duration, error) {
 		if err := s.before(); err != nil {
 			return 0, err
 		}
+	}
+	if s.call != nil {
+		start := time.Now()
+		err := s.call()
+		return time.Since(start), err
 	}
 	cmd := s.command()
 	start := time.Now()
@@ -48,6 +55,9 @@ func (l *lab) measure(s scenario) (r row, err error) {
 	for i, setUp := range []setUp{s.subject, s.baseline} {
 		if sides[i], err = setUp(l); err != nil {
 			return row{}, err
+		}
+		if sides[i].close != nil {
+			defer func() { _ = sides[i].close() }()
 		}
 	}
 	// Writing back the new projects would otherwise compete with the runs.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -98,15 +97,11 @@ func (t transfer) side(l *lab, curl, proxyStatus string, wrap func(project, scri
 }
 
 func (l *lab) daemonPeakMiB() (float64, error) {
-	text, err := output(l.parcai(l.dir, "daemon", "status", "--json"))
+	pid, err := l.daemonPID()
 	if err != nil {
 		return 0, err
 	}
-	var daemon struct{ PID int }
-	if err := json.Unmarshal([]byte(text), &daemon); err != nil {
-		return 0, fmt.Errorf("daemon status --json: %w", err)
-	}
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", daemon.PID))
+	status, err := os.ReadFile("/proc/" + pid + "/status")
 	match := regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)
 	if match == nil {
 		return 0, fmt.Errorf("the daemon's peak memory is unknown: %w", err)

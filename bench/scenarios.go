@@ -9,7 +9,8 @@ type scenario struct {
 	measured, against string
 	subject, baseline setUp
 	// target is the highest acceptable ratio of the subject's time to the baseline's. Zero: none.
-	target float64
+	target     float64
+	needsPeers bool
 	pace
 }
 
@@ -38,11 +39,36 @@ func scenarios(n size) []scenario {
 	return []scenario{
 		{
 			name: "exec-empty", measured: "Warm `exec -- true`, empty project", against: "raw bubblewrap",
-			subject: warmExec("project", 0), baseline: bubblewrap(0), target: 2, pace: fast,
+			subject: withIdleCost(warmExec("project", 0)), baseline: bubblewrap(0), target: 1.25, pace: fast,
 		},
 		{
 			name: "exec-large", measured: "Warm `exec -- true`, " + large, against: "raw bubblewrap",
-			subject: warmExec("project", n.project), baseline: bubblewrap(n.project), target: 2, pace: fast,
+			subject: warmExec("project", n.project), baseline: bubblewrap(n.project), target: 1.25, pace: fast,
+		},
+		{
+			name: "exec-codex", measured: "Warm `exec -- true`, " + large, against: "Codex's native binary",
+			subject: warmExec("project", n.project), baseline: codex(n.project), target: 1.0 / 7, pace: medium, needsPeers: true,
+		},
+		{
+			name: "exec-srt", measured: "Warm `exec -- true`, empty project", against: "sandbox-runtime",
+			subject: warmExec("project", 0), baseline: sandboxRuntime, pace: pace{warmUps: 1, rounds: 9}, needsPeers: true,
+		},
+		{
+			name: "exec-connected", measured: "`true` over an open gRPC connection", against: "raw bubblewrap",
+			subject: overOpenConnection, baseline: bubblewrap(0), target: 0.5, pace: fast,
+		},
+		{
+			name: "exec-first", measured: "The first command of a new session, " + large, against: "one Codex command",
+			subject: firstOfASession(n.project), baseline: codex(n.project), target: 1, pace: pace{warmUps: 2, rounds: 25}, needsPeers: true,
+		},
+		{
+			name: "exec-apply", measured: "`exec --apply` that changes one file", against: "a warm `exec`",
+			subject: applyOfOne, baseline: warmExec("project", tinyProject), target: 3, pace: medium,
+		},
+		{
+			// Five times the time is a fifth of the rate.
+			name: "stdout", measured: fmt.Sprintf("%d MiB of stdout", n.mebibytes), against: "a bare pipe",
+			subject: flood(n.mebibytes, true), baseline: flood(n.mebibytes, false), target: 5, pace: pace{rounds: 5},
 		},
 		{
 			name: "exec-staged", measured: fmt.Sprintf("Warm `exec -- true`, %d staged files", n.staged), against: "the same with none",
@@ -62,7 +88,7 @@ func scenarios(n size) []scenario {
 		},
 		{
 			name: "exec-filtered", measured: "Warm `exec -- true`, with an allowlist", against: "raw bubblewrap",
-			subject: filteredExec, baseline: bubblewrap(0), target: 2, pace: pace{warmUps: 50, rounds: 250},
+			subject: filteredExec, baseline: bubblewrap(0), target: 1.25, pace: pace{warmUps: 50, rounds: 250},
 		},
 		{
 			// Twice the time is half the throughput.

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+)
+
+// peerPackages are pinned, so that figures can be compared.
+var peerPackages = []string{"@openai/codex@0.177.3", "@anthropic-ai/sandbox-runtime@0.0.78"}
+
+// installPeers comes before root is dropped, while npm has the caller's settings.
+func (l *lab) installPeers() error {
+	args := append([]string{"install", "--prefix", l.peers(), "--ignore-scripts", "--no-audit", "--no-fund"}, peerPackages...)
+	_, err := output(exec.CommandContext(l.ctx, "npm", args...))
+	return err
+}
+
+func (l *lab) peers() string { return filepath.Join(l.dir, "peers") }
+
+// codex is its native binary, without the launcher in Node.
+func codex(files int) setUp {
+	return func(l *lab) (side, error) {
+		found, _ := filepath.Glob(l.peers() + "/node_modules/@openai/codex-*/vendor/*/bin/codex")
+		if len(found) != 1 {
+			return side{}, fmt.Errorf("want one native binary of Codex, found %q", found)
+		}
+		return l.peer(files, found[0], "sandbox", "-P", ":workspace", "--")
+	}
+}
+
+// sandboxRuntime needs socat and ripgrep.
+func sandboxRuntime(l *lab) (side, error) {
+	const settings = `{"network":{"allowedDomains":[],"deniedDomains":[]},"filesystem":{"denyRead":[],"allowWrite":["."],"denyWrite":[]}}`
+	file := filepath.Join(l.home, "srt.json")
+	if err := os.WriteFile(file, []byte(settings), 0o600); err != nil {
+		return side{}, err
+	}
+	return l.peer(0, l.peers()+"/node_modules/.bin/srt", "-s", file, "-c")
+}
+
+// peer times `true`, once a script has shown that the same wrapper confines it.
+func (l *lab) peer(files int, wrapper ...string) (side, error) {
+	project, err := l.project("project", files)
+	if err != nil {
+		return side{}, err
+	}
+	ours, err := os.Readlink("/proc/self/ns/pid")
+	if err != nil {
+		return side{}, err
+	}
+	probe := filepath.Join(l.home, "probe")
+	if err := os.WriteFile(probe, fmt.Appendf(nil, "#!/bin/sh\ntest \"$(readlink /proc/self/ns/pid)\" != '%s' && pwd\n", ours), 0o755); err != nil {
+		return side{}, err
+	}
+	wrap := func(program string) *exec.Cmd { return l.command(project, append(slices.Clone(wrapper), program)...) }
+	return side{command: func() *exec.Cmd { return wrap("true") }}, expect(wrap(probe), project+"\n")
+}
