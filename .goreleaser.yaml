@@ -15,6 +15,7 @@ builds:
     goos: [linux, darwin]
     goarch: [amd64, arm64]
     flags: [-trimpath]
+    tags: [grpcnotrace] # Leaves out the web pages of gRPC's tracing, which slow every start.
     ldflags: ["-s -w -X github.com/parcai/parcai/internal/version.release={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
   - <<: *program

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"strconv"
-	"strings"
 
 	"github.com/parcai/parcai/client"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
@@ -99,11 +97,11 @@ func firstOfASession(files int) setUp {
 			return side{}, err
 		}
 		first := func() *exec.Cmd { return l.parcai(project, "exec", "--session", "new", "--", "true") }
-		_, err = output(first())
-		return side{command: first, before: func() error {
+		// At once, or the new session's walk of the project would slow the other side.
+		return side{command: first, check: func(string) error {
 			_, err := output(l.parcai(project, "session", "rm", "new"))
 			return err
-		}}, err
+		}}, nil
 	}
 }
 
@@ -117,30 +115,4 @@ func applyOfOne(l *lab) (side, error) {
 		},
 		check: func(string) error { return expect(l.command(project, "cat", projectFile(0)), fmt.Sprintln(round)) },
 	}, err
-}
-
-// flood counts bytes that come through a pipe, from a sandbox or not.
-func flood(mebibytes int, confined bool) setUp {
-	return func(l *lab) (side, error) {
-		project, err := l.project("project", 0)
-		source := []string{"head", "-c", strconv.Itoa(mebibytes << 20), "/dev/zero"}
-		s := side{check: func(count string) error {
-			if strings.TrimSpace(count) != source[2] {
-				return fmt.Errorf("%s bytes came, not %s", count, source[2])
-			}
-			return nil
-		}}
-		argv := source
-		if confined {
-			argv = l.parcai(project, append([]string{"exec", "--"}, source...)...).Args
-			s.remark = func() (string, error) {
-				peak, err := l.daemonPeakMiB()
-				return fmt.Sprintf("the daemon's peak memory was %.1f MiB", peak), err
-			}
-		}
-		s.command = func() *exec.Cmd {
-			return l.command(project, append([]string{"sh", "-c", `"$@" | wc -c`, "sh"}, argv...)...)
-		}
-		return s, err
-	}
 }

@@ -38,8 +38,9 @@ func openLab(ctx context.Context, withPeers bool) (*lab, error) {
 	}
 	l := &lab{ctx: ctx, dir: dir, goRoot: goRoot, home: dir}
 	syscall.Umask(0o022)
-	build := exec.CommandContext(ctx, "go", "build", "-o", filepath.Join(dir, "bin")+"/", "./cmd/...")
-	build.Dir = filepath.Dir(goMod)
+	// As a release is built.
+	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-tags=grpcnotrace", "-ldflags=-s -w", "-o", filepath.Join(dir, "bin")+"/", "./cmd/...")
+	build.Dir, build.Env = filepath.Dir(goMod), append(os.Environ(), "CGO_ENABLED=0")
 	if _, err = output(build); err == nil && withPeers {
 		err = l.installPeers()
 	}

@@ -3,6 +3,7 @@
 //
 //	go run ./bench [-only REGEXP] [-quick]
 //
+// The row `tenfold`, which makes 1,000,000 files, runs only when -only matches it.
 // A missed target is reported in the table. Only a run that fails to do its work
 // makes the exit status 1.
 package main
@@ -77,7 +78,7 @@ func choose(all []scenario, only string) ([]scenario, error) {
 	var names []string
 	chosen := slices.DeleteFunc(all, func(s scenario) bool {
 		names = append(names, s.name)
-		return !pattern.MatchString(s.name)
+		return !pattern.MatchString(s.name) || s.onRequest && only == ""
 	})
 	if len(chosen) == 0 {
 		return nil, fmt.Errorf("-only matches none of %q", names)

@@ -2,10 +2,7 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
-	"regexp"
-	"strconv"
 	"strings"
 )
 
@@ -96,24 +93,19 @@ func (t transfer) side(l *lab, curl, proxyStatus string, wrap func(project, scri
 	}, nil
 }
 
-func (l *lab) daemonPeakMiB() (float64, error) {
-	pid, err := l.daemonPID()
-	if err != nil {
-		return 0, err
+func filteredExec(files int) setUp {
+	return func(l *lab) (side, error) {
+		// This turns the filter on for every project, and shows that it works.
+		if err := (transfer{downloads: 1}).once(l); err != nil {
+			return side{}, err
+		}
+		project, err := l.project("project", files)
+		if err == nil {
+			err = expect(l.parcai(project, "exec", "-c", `echo "${HTTPS_PROXY:+filtered}"`), "filtered\n")
+		}
+		if err != nil {
+			return side{}, err
+		}
+		return warmExec("project", files)(l)
 	}
-	status, err := os.ReadFile("/proc/" + pid + "/status")
-	match := regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)
-	if match == nil {
-		return 0, fmt.Errorf("the daemon's peak memory is unknown: %w", err)
-	}
-	kibibytes, err := strconv.ParseFloat(string(match[1]), 64)
-	return kibibytes / 1024, err
-}
-
-func filteredExec(l *lab) (side, error) {
-	// This turns the filter on, and shows that it works.
-	if err := (transfer{downloads: 1}).once(l); err != nil {
-		return side{}, err
-	}
-	return warmExec("network", 0)(l)
 }

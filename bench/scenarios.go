@@ -11,6 +11,8 @@ type scenario struct {
 	// target is the highest acceptable ratio of the subject's time to the baseline's. Zero: none.
 	target     float64
 	needsPeers bool
+	// onRequest keeps it out of a run without -only.
+	onRequest bool
 	pace
 }
 
@@ -46,6 +48,14 @@ func scenarios(n size) []scenario {
 			subject: warmExec("project", n.project), baseline: bubblewrap(n.project), target: 1.25, pace: fast,
 		},
 		{
+			name: "exec-filtered", measured: "Warm `exec -- true`, empty project, with an allowlist", against: "raw bubblewrap",
+			subject: filteredExec(0), baseline: bubblewrap(0), target: 1.25, pace: fast,
+		},
+		{
+			name: "exec-filtered-large", measured: "Warm `exec -- true`, " + large + ", with an allowlist", against: "raw bubblewrap",
+			subject: filteredExec(n.project), baseline: bubblewrap(n.project), target: 1.25, pace: fast,
+		},
+		{
 			name: "exec-codex", measured: "Warm `exec -- true`, " + large, against: "Codex's native binary",
 			subject: warmExec("project", n.project), baseline: codex(n.project), target: 1.0 / 7, pace: medium, needsPeers: true,
 		},
@@ -68,11 +78,16 @@ func scenarios(n size) []scenario {
 		{
 			// Five times the time is a fifth of the rate.
 			name: "stdout", measured: fmt.Sprintf("%d MiB of stdout", n.mebibytes), against: "a bare pipe",
-			subject: flood(n.mebibytes, true), baseline: flood(n.mebibytes, false), target: 5, pace: pace{rounds: 5},
+			subject: confinedFlood(n.mebibytes), baseline: bareFlood(n.mebibytes), target: 5, pace: pace{warmUps: 1, rounds: 9},
 		},
 		{
 			name: "exec-staged", measured: fmt.Sprintf("Warm `exec -- true`, %d staged files", n.staged), against: "the same with none",
 			subject: execOverStaged(n.staged), baseline: warmExec("project", tinyProject), target: 1, pace: fast,
+		},
+		{
+			name: "tenfold", measured: fmt.Sprintf("Warm `exec -- true`, %d files and a full audit trail", 10*n.project), against: large + " and a new trail",
+			subject: withFullTrail(n.project, warmExec("project", 10*n.project)), baseline: withOwnDaemon(warmExec("project", n.project)),
+			target: 1, pace: pace{warmUps: 500, rounds: 1000}, onRequest: true,
 		},
 		{
 			name: "status", measured: "`status` of 10 changes among " + large, against: tiny,
@@ -85,10 +100,6 @@ func scenarios(n size) []scenario {
 		{
 			name: "build", measured: "`go build`, cold cache", against: "the same, bare",
 			subject: confinedBuild, baseline: bareBuild, target: 1.05, pace: slow,
-		},
-		{
-			name: "exec-filtered", measured: "Warm `exec -- true`, with an allowlist", against: "raw bubblewrap",
-			subject: filteredExec, baseline: bubblewrap(0), target: 1.25, pace: pace{warmUps: 50, rounds: 250},
 		},
 		{
 			// Twice the time is half the throughput.

@@ -139,7 +139,7 @@ func (h host) handle(ctx context.Context, request agent.Request) error {
 	case agent.OpCheckpoint:
 		_, err := h.run.Judge(ctx, "", nil, func(scene *session.Scene) error {
 			scope, unsaved := scene.Scope([]string{"/"})
-			return errors.Join(unsaved, scene.Save(scope, cmp.Or(request.Label, "by the agent")))
+			return errors.Join(unsaved, scene.Save(scope, cmp.Or(redactedLabel(h.in, request.Label), "by the agent")))
 		})
 		return err
 	}

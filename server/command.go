@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/executor"
-	"github.com/parcai/parcai/internal/lazy"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/risk"
 	"github.com/parcai/parcai/internal/risk/script"
 	"github.com/parcai/parcai/internal/secrets"
+	"github.com/parcai/parcai/internal/shellword"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/gate"
 	"github.com/parcai/parcai/server/internal/session"
@@ -110,17 +110,8 @@ func commandOf(t target, start *parcaiv1.ExecStart) command {
 		c.Command.Terminal = new(sizeOf(size))
 	}
 	c.Label = cmp.Or(strings.Join(c.Command.Argv, " "), string(start.GetScript()), "shell")
-	c.text = cmp.Or(strings.Join(each(c.Command.Argv, quoted), " "), c.Label)
+	c.text = cmp.Or(strings.Join(each(c.Command.Argv, shellword.QuoteIfNeeded), " "), c.Label)
 	return c
-}
-
-var needsNoQuotes = lazy.Regexp(`^[\w@%+=:,./-]+$`)
-
-func quoted(argument string) string {
-	if needsNoQuotes().MatchString(argument) {
-		return argument
-	}
-	return "'" + strings.ReplaceAll(argument, "'", `'\''`) + "'"
 }
 
 func sizeOf(size *parcaiv1.TerminalSize) executor.Size {
@@ -203,7 +194,7 @@ func (c command) redactedArgv(argv []string) string {
 		if strings.Contains(argument, "'") {
 			argument = c.redact(argument)
 		}
-		return quoted(argument)
+		return shellword.QuoteIfNeeded(argument)
 	}), " "))
 }
 

@@ -13,11 +13,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/parcai/parcai/executor"
-	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/gate"
-	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/server/internal/session"
 )
 
@@ -91,50 +89,6 @@ func (s *service) dryRun(call *execCall, c command, err error) error {
 	call.notify(notices...)
 	_ = call.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Profile{Profile: profileMessage(c.Input.Project, profile)}})
 	return call.exit(&parcaiv1.Exit{})
-}
-
-// resolveCommand gives a command its policy. It asks for trust if the project needs it and there is a caller.
-func (s *service) resolveCommand(ctx context.Context, t target, start *parcaiv1.ExecStart, caller *inbox.Party) (c command, notices []problem.Notice, err error) {
-	c = commandOf(t, start)
-	environ := toStrings(start.GetEnviron())
-	c.Caller, c.Input.Environ = caller, environ
-	layers, err := s.loadLayers(t)
-	if err != nil {
-		return c, nil, err
-	}
-	grants, flags := layers.Grants(), flagsOf(start.GetFlags())
-	flags.Secrets, flags.Escalate = flags.Secrets || s.isMasking(t), c.Escalate
-	if layers.HasCommands() {
-		flags = c.withCommands(flags, t, environ)
-	}
-	var shown []policy.Path
-	if start.GetAgent() {
-		if shown, err = c.withPreset(t, &flags); err != nil {
-			return c, nil, err
-		}
-	}
-	trusted, err := s.isTrusted(t, grants)
-	if err != nil {
-		return c, nil, err
-	}
-	resolved, err := layers.Resolve(flags, trusted)
-	if err == nil && resolved.AwaitsTrust {
-		if trusted, err = s.acceptGrants(ctx, t, grants, session.Approval{Callers: []*inbox.Party{caller}}); trusted {
-			resolved, err = layers.Resolve(flags, true)
-		} else {
-			notices = append(notices, problem.Notice{
-				Message: fmt.Sprintf("%s is not trusted, so these do not hold: %s", grants.File, strings.Join(grants.Lines, "; ")),
-				Hint:    "run `parcaictl trust` to accept them",
-			})
-		}
-	}
-	if resolved.Allow = append(resolved.Allow, shown...); err == nil {
-		if resolved.Backend, c.unconfinable = s.sessions.ChooseBackend(resolved); c.Escalate {
-			c.unconfinable = nil
-		}
-	}
-	c.Input = s.planInput(t, resolved, environ)
-	return c, notices, cmp.Or(err, ctx.Err())
 }
 
 // startCommand takes a command through the gate, and starts it.

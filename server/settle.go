@@ -40,8 +40,13 @@ func (s *service) settle(t target, action string, stream settleStream, work func
 
 func recordStep(in *session.Session, action string, outcome clone.Outcome) {
 	if step := outcome.Step; step != nil {
-		in.Record(store.Entry{Step: &store.StepRecord{Action: action, Step: step.ID, Count: uint64(step.Count), Label: secrets.Redact(step.Label, nil, in.KnownSecrets())}})
+		in.Record(store.Entry{Step: &store.StepRecord{Action: action, Step: step.ID, Count: uint64(step.Count), Label: redactedLabel(in, step.Label)}})
 	}
+}
+
+// redactedLabel comes before the timeline shortens a label, which could leave half a secret.
+func redactedLabel(in *session.Session, label string) string {
+	return secrets.Redact(label, nil, in.KnownSecrets())
 }
 
 func (s *service) Apply(request *parcaiv1.ApplyRequest, stream settleStream) error {
@@ -105,10 +110,10 @@ func (s *service) Checkpoint(request *parcaiv1.CheckpointRequest, stream settleS
 	if options.Real, err = realTargets(t, request.GetRealPaths(), plan.Protected(input)); err != nil {
 		return err
 	}
-	options.Label = request.GetLabel()
-	shape := session.ShapeOf(input)
+	in, shape := s.sessions.Ensure(t.project, t.name), session.ShapeOf(input)
 	return s.settle(t, "checkpoint", stream, func(progress session.Progress, outcome *clone.Outcome) ([]problem.Notice, error) {
-		return s.sessions.Ensure(t.project, t.name).WithClone(stream.Context(), &shape, progress, func(c *clone.Clone) (err error) {
+		return in.WithClone(stream.Context(), &shape, progress, func(c *clone.Clone) (err error) {
+			options.Label = redactedLabel(in, request.GetLabel())
 			*outcome, err = c.Checkpoint(options)
 			return err
 		})

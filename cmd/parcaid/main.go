@@ -24,7 +24,7 @@ import (
 func main() {
 	executor.Main()
 	if len(os.Args) == 4 && os.Args[1] == "guest" {
-		os.Exit(agent.Guest(os.Args[2], os.Args[3], os.Stdin, os.Stdout, os.Stderr))
+		os.Exit(agent.Guest(os.Args[2], os.Args[3], os.Stdin, os.Stderr))
 	}
 	showVersion := flag.Bool("version", false, "print the version")
 	detached := flag.Bool("detached", false, "say nothing on starting, as when a client starts the daemon")

@@ -44,7 +44,7 @@ const (
 
 // Guest is the agent's pre-tool hook. It reads the tool call from stdin, asks the
 // gate, and returns the exit status. The agent shows a refusal's stderr to the model.
-func Guest(socket, name string, stdin io.Reader, _, stderr io.Writer) int {
+func Guest(socket, name string, stdin io.Reader, stderr io.Writer) int {
 	preset, _ := Find(name)
 	request, err := preset.requestOf(stdin)
 	reply := Reply{Allowed: true}

@@ -7,12 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/shellword"
 	"github.com/parcai/parcai/internal/termsafe"
 )
 
@@ -33,20 +33,20 @@ func (r *Run) frame(script *string, frame Frame) (*string, error) {
 	}
 	shown := r.view.plan
 	// The blank keeps the script from being an option.
-	text := "eval " + singleQuoted(" "+*script)
+	text := "eval " + shellword.Quote(" "+*script)
 	if frame.StartupFile != "" {
 		file, err := filepath.EvalSymlinks(frame.StartupFile)
 		if err != nil || mountOf(shown, file).Kind != plan.ReadOnly {
 			return nil, problem.New("the sandbox does not show the start-up file %s read-only", termsafe.Name(frame.StartupFile)).
 				Hint("keep it out of the project, and out of `rw` and `deny`")
 		}
-		text = ". " + singleQuoted(file) + " >/dev/null 2>&1 </dev/null; " + text
+		text = ". " + shellword.Quote(file) + " >/dev/null 2>&1 </dev/null; " + text
 	}
 	for _, mount := range shown.Mounts {
 		if frame.ReportCwd && mount.IsTemporary() && mountOf(shown, mount.Target).IsTemporary() {
 			name := ".parcai-cwd-" + rand.Text()
 			r.cwdFile = filepath.Join(mount.Source, name)
-			text += " && { { command pwd -P >| " + singleQuoted(filepath.Join(mount.Target, name)) + "; } 2>/dev/null || :; }"
+			text += " && { { command pwd -P >| " + shellword.Quote(filepath.Join(mount.Target, name)) + "; } 2>/dev/null || :; }"
 			break
 		}
 	}
@@ -62,8 +62,6 @@ func mountOf(shown plan.Plan, path string) plan.Mount {
 	}
 	return plan.Mount{Kind: plan.Hidden}
 }
-
-func singleQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'"'"'`) + "'" }
 
 // TakeCwd returns the folder in which the script ended, if it told.
 func (r *Run) TakeCwd() []byte {

@@ -37,8 +37,7 @@ func (s *Session) connect(box *sandbox, input plan.Input) (err error) {
 		if decision.Allowed {
 			box.audience.contacted(decision.Host, decision.Secrets)
 		} else {
-			address := net.JoinHostPort(decision.Host, strconv.Itoa(int(decision.Port)))
-			box.audience.tell(problem.Notice{Message: fmt.Sprintf("refused %s: %s", address, decision.Rule), Hint: decision.Hint})
+			box.audience.tell(problem.Notice{Message: fmt.Sprintf("refused %s: %s", addressOf(decision.Host, decision.Port), decision.Rule), Hint: decision.Hint})
 		}
 	}
 	if config.Upstream, config.NoProxy, config.ExtraRoots, err = plan.Upstream(input); err != nil {
@@ -63,11 +62,19 @@ func (s *Session) connect(box *sandbox, input plan.Input) (err error) {
 	return nil
 }
 
+// addressOf leaves out the port of a connection that was refused before it named one.
+func addressOf(host string, port uint16) string {
+	if port == 0 {
+		return host
+	}
+	return net.JoinHostPort(host, strconv.Itoa(int(port)))
+}
+
 // askAboutHost returns whether a connection may go ahead, and the rule behind that.
 func (s *Session) askAboutHost(ctx context.Context, box *sandbox, host string, port uint16) (bool, string) {
 	named := proxy.Decision{Host: host}
 	concealInName(s.KnownSecrets(), &named)
-	address := net.JoinHostPort(named.Host, strconv.Itoa(int(port)))
+	address := addressOf(named.Host, port)
 	title := "a command connects to " + address + ", which is not listed"
 	callers, commands := box.audience.callers()
 	answer, err := s.Approve(ctx, Approval{Key: address, Subject: address, Title: title, Callers: callers, Prompt: inbox.Prompt{

@@ -135,7 +135,7 @@ func (s *Session) prepareProject(input plan.Input, shape clone.Shape) error {
 			return err
 		}
 	}
-	if err := s.openClone(shape); err != nil {
+	if err := s.openLocatedClone(shape); err != nil {
 		return err
 	}
 	if err := s.clone.Reshape(shape, s.makeWayFor); err != nil {

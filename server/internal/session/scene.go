@@ -57,7 +57,7 @@ func (sc *Scene) show(dir string, env []string, judge func(*Scene) error) error 
 	}
 	files := sight.Host()
 	if v := sc.view; v != nil {
-		files = sight.Confined(v.plan, s.cloneOf(v), s.home(), s.Project)
+		files = sight.Confined(v.plan, s.cloneOf(v), s.home())
 		sc.Project, sc.NoNetwork, sc.Real = v.plan.Project, v.plan.NoNetwork, sight.RealPaths(v.plan)
 	}
 	defer files.Close()
@@ -86,7 +86,7 @@ func (s *Session) Examine(ctx context.Context, request Request, judge func(*Scen
 		shape := ShapeOf(request.Input)
 		var kind clone.Kind
 		if s.git, _ = LocateGit(s.Project); request.Input.Policy.Mode != policy.InPlace {
-			if err := s.openClone(shape); err != nil {
+			if err := s.openLocatedClone(shape); err != nil {
 				return err
 			}
 			if err := s.clone.Refresh(); err != nil {

@@ -197,6 +197,11 @@ func (s *Session) cloneConfig(shape clone.Shape) clone.Config {
 // openClone opens the clone, or makes it with the given shape.
 func (s *Session) openClone(shape clone.Shape) error {
 	s.git, _ = LocateGit(s.Project)
+	return s.openLocatedClone(shape)
+}
+
+// openLocatedClone is openClone for a caller that has just set s.git.
+func (s *Session) openLocatedClone(shape clone.Shape) error {
 	if s.clone != nil && s.clone.Outdated(s.git) {
 		if s.busy(everySandbox) {
 			s.notify("", "the project's folder or git folder was replaced, so the session's processes were ended")

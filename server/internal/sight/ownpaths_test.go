@@ -31,7 +31,7 @@ func TestPlanWithoutMounts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	view := Confined(p, nil, session+"/home", project)
+	view := Confined(p, nil, session+"/home")
 	defer view.Close()
 	for name, place := range map[string]risk.Place{
 		p.Project + "/src/f": risk.Clone, session + "/home/f": risk.PrivateHome, session + "/tmp/f": risk.Scratch, home + "/out/f": risk.Real, home + "/OUT/F": risk.Real,

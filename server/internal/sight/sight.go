@@ -31,7 +31,7 @@ type View struct {
 
 // Confined is the view of a sandbox; c is nil in place. Nothing else may use c
 // while the View is being asked, and the View must be closed before c.
-func Confined(shown plan.Plan, c *clone.Clone, sessionHome, _ string) *View {
+func Confined(shown plan.Plan, c *clone.Clone, sessionHome string) *View {
 	return &View{
 		mounts:      sync.OnceValue(func() mounts { return newMounts(shown, sessionHome) }),
 		hidePrivate: shown.HidePrivate, clone: c, open: map[string]*nofollow.Dir{},

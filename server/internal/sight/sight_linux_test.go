@@ -116,7 +116,7 @@ func TestAViewShowsWhatACommandFinds(t *testing.T) {
 		t.Run(string(kind), func(t *testing.T) {
 			w := newWorld(t, kind)
 			w.run(`rm g; echo new >new; echo note >~/note; echo t >/tmp/t; mkfifo pipe; ln -s ~/.ssh keys; ln -s ~/.ssh ~/out/keys; ln -s src inner`)
-			v := Confined(w.plan, w.clone, w.private, w.project)
+			v := Confined(w.plan, w.clone, w.private)
 			defer v.Close()
 			found := w.run(`find ~ /dev \( -name denied -o -name mqueue -o -path /dev/pts/ptmx \) -prune -o -type c -printf '%p c \n' -o -printf '%p %y %l\n' | sed -E 's,^(/dev/[a-z]+) f,\1 c,'`)
 			want := strings.Split(strings.TrimSuffix(found, "\n"), "\n")
@@ -158,7 +158,7 @@ func TestHostAndWhatOnlyRootMayRead(t *testing.T) {
 	top := testkit.TempDir(t)
 	check(cmp.Or(os.WriteFile(top+"/shadow", []byte("x"), 0o600), os.WriteFile(top+"/open", []byte("x"), 0o600), os.Chmod(top+"/open", 0o644)))
 	host := Host()
-	confined := Confined(plan.Plan{Mounts: []plan.Mount{{Kind: plan.ReadOnly, Target: "/etc", Source: top}}, HidePrivate: []string{"/etc"}}, nil, "", "")
+	confined := Confined(plan.Plan{Mounts: []plan.Mount{{Kind: plan.ReadOnly, Target: "/etc", Source: top}}, HidePrivate: []string{"/etc"}}, nil, "")
 	defer confined.Close()
 	if _, ok := host.Read(top+"/shadow", 9); !ok || host.Place("/") != risk.Real {
 		t.Error("the host's view is confined")

@@ -76,3 +76,19 @@ func sumOver(pids []string, files, pattern string) (sum int) {
 	}
 	return sum
 }
+
+func (l *lab) daemonPeakMiB() (float64, error) {
+	pid, err := l.daemonPID()
+	if err != nil {
+		return 0, err
+	}
+	return peakMiB(pid)
+}
+
+func peakMiB(pid string) (float64, error) {
+	kibibytes := sumOver([]string{pid}, "status", `VmHWM:\s*(\d+) kB`)
+	if kibibytes == 0 {
+		return 0, fmt.Errorf("the peak memory of process %s is unknown", pid)
+	}
+	return float64(kibibytes) / 1024, nil
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/parcai/parcai/internal/hostrule"
-	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
@@ -22,19 +21,6 @@ func (s *service) Secrets(_ context.Context, request *parcaiv1.SecretsRequest) (
 	input := s.planInput(t, resolved, toStrings(request.GetEnviron()))
 	found, notices, err := s.sessions.Secrets(input)
 	return &parcaiv1.SecretsResponse{Masking: input.Policy.Secrets, Secrets: each(found, secretMessage), Notices: each(notices, noticeMessage)}, err
-}
-
-// plainPolicy is that of a command with no flags.
-func (s *service) plainPolicy(t target) (policy.Policy, error) {
-	layers, err := s.loadLayers(t)
-	if err != nil {
-		return policy.Policy{}, err
-	}
-	trusted, err := s.isTrusted(t, layers.Grants())
-	if err != nil {
-		return policy.Policy{}, err
-	}
-	return layers.Resolve(policy.Flags{Secrets: s.isMasking(t)}, trusted)
 }
 
 func secretMessage(secret secrets.Secret) *parcaiv1.Secret {
