@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/grpc"
+
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
@@ -52,7 +54,7 @@ func (c *Client) Exec(ctx context.Context, start *parcaiv1.ExecStart, streams St
 	defer call.forwarding.Wait()
 	defer cancel(nil)
 	var err error
-	if call.stream, err = c.api.Exec(ctx); err != nil {
+	if call.stream, err = c.api.Exec(ctx, grpc.ForceCodecV2(newExecCodec())); err != nil {
 		return nil, err
 	}
 	// On io.EOF the daemon has already ended the call, and Recv says why.
