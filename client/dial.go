@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -56,9 +57,9 @@ func awaitGreeting(ctx context.Context, socket *net.UnixConn, dir statedir.Dir) 
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, noAnswer(dir))
+	patient, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	stop := context.AfterFunc(ctx, func() { socket.Close() })
+	stop := context.AfterFunc(patient, func() { socket.Close() })
 	var length int
 	err = raw.Read(func(fd uintptr) bool {
 		var readErr error
@@ -66,7 +67,7 @@ func awaitGreeting(ctx context.Context, socket *net.UnixConn, dir statedir.Dir) 
 		return !errors.Is(readErr, syscall.EAGAIN)
 	})
 	if !stop() {
-		return context.Cause(ctx)
+		return cmp.Or(context.Cause(ctx), noAnswer(dir))
 	}
 	if err == nil && length <= 0 {
 		return ErrNoDaemon

@@ -62,6 +62,9 @@ func (c *Client) Exec(ctx context.Context, start *parcaiv1.ExecStart, streams St
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
+	if streams.Stdin == nil {
+		call.endStdin()
+	}
 	for {
 		response, err := call.stream.Recv()
 		if errors.Is(err, io.EOF) {
@@ -135,9 +138,7 @@ func (c *execCall) begin(ctx context.Context, started *parcaiv1.Started) error {
 			return err
 		}
 	}
-	if c.Stdin == nil {
-		c.endStdin()
-	} else {
+	if c.Stdin != nil {
 		c.window = newWindow(int64(started.GetStdinWindow()))
 		go c.pumpStdin(ctx)
 	}

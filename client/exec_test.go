@@ -68,6 +68,9 @@ func TestPromptIsNoUnlessAnswered(t *testing.T) {
 	c, _ := connectTo(t, &fakeDaemon{exec: func(stream parcaiv1.Parcai_ExecServer) error {
 		_ = reply(stream, &parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Prompt{Prompt: &parcaiv1.Prompt{Id: "p"}}})
 		request, _ := stream.Recv()
+		if request.GetStdinEnd() != nil {
+			request, _ = stream.Recv()
+		}
 		answer := request.GetAnswer()
 		return reply(stream, started(1), stdout(fmt.Append(nil, answer.GetId(), answer.GetYes())), exited(0))
 	}}, Options{})

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"net"
 	"os"
@@ -19,6 +20,9 @@ import (
 // TestMain lets the test binary play parcaid, in the way that FAKE_DAEMON says.
 func TestMain(m *testing.M) {
 	if len(os.Args) != 2 || os.Args[1] != "--detached" {
+		_ = flag.Set("rapid.seed", "1")
+		_ = flag.Set("rapid.checks", "1000")
+		_ = flag.Set("rapid.nofailfile", "true")
 		os.Exit(m.Run())
 	}
 	dir, _ := statedir.FromEnv()

@@ -6,6 +6,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/wire"
 )
@@ -15,7 +17,7 @@ type streams struct {
 	stdin    io.WriteCloser
 	outputs  []*output
 	terminal *terminal
-	farEnds  []*os.File
+	farEnds  []int
 }
 
 // openPipes returns the command's three descriptors, good until closeFarEnds.
@@ -25,7 +27,7 @@ func (s *streams) openPipes(stdout, stderr io.Writer) (fds []int, err error) {
 			s.closeFarEnds()
 		}
 	}()
-	far, stdin, err := os.Pipe()
+	stdin, far, err := openPipe(writeEnd)
 	if err != nil {
 		return nil, err
 	}
@@ -35,20 +37,33 @@ func (s *streams) openPipes(stdout, stderr io.Writer) (fds []int, err error) {
 		writers = append(writers, stderr)
 	}
 	for _, writer := range writers {
-		near, far, err := os.Pipe()
+		near, far, err := openPipe(readEnd)
 		if err != nil {
 			return nil, err
 		}
 		s.outputs, s.farEnds = append(s.outputs, newOutput(near, writer, pipeBacklog)), append(s.farEnds, far)
 	}
-	// Fd also makes each end blocking, as programs expect.
-	return []int{int(s.farEnds[0].Fd()), int(s.farEnds[1].Fd()), int(s.farEnds[len(writers)].Fd())}, nil
+	return []int{s.farEnds[0], s.farEnds[1], s.farEnds[len(writers)]}, nil
+}
+
+const readEnd, writeEnd = 0, 1
+
+// openPipe leaves the far end blocking, as programs expect, and out of the poller.
+func openPipe(nearEnd int) (near *os.File, far int, err error) {
+	ends, err := pipe()
+	if err == nil {
+		if _, err = unix.FcntlInt(uintptr(ends[nearEnd]), unix.F_SETFL, unix.O_NONBLOCK); err != nil {
+			wire.CloseAll(ends[:])
+		}
+	}
+	if err != nil {
+		return nil, 0, os.NewSyscallError("pipe", err)
+	}
+	return os.NewFile(uintptr(ends[nearEnd]), "pipe"), ends[1-nearEnd], nil
 }
 
 func (s *streams) closeFarEnds() {
-	for _, end := range s.farEnds {
-		end.Close()
-	}
+	wire.CloseAll(s.farEnds)
 	s.farEnds = nil
 }
 

@@ -112,8 +112,10 @@ func startCommand(call *execCall, p *passage, request session.Request) (run *ses
 		for _, notice := range notices {
 			p.tell(notice)
 		}
-		// The host may change while someone is asked.
-		request.Input = request.Input.ForOneCommand()
+		if err != nil {
+			// The host may change while someone is asked.
+			request.Input = request.Input.ForOneCommand()
+		}
 		return err
 	})
 	return run, err

@@ -36,7 +36,7 @@ type app struct {
 // Main runs the command line, program name included, and returns the exit status.
 func Main(args []string) int {
 	a := &app{ctx: context.Background()}
-	root := a.root(filepath.Base(args[0]))
+	root := a.root(args)
 	root.SetArgs(args[1:])
 	command, err := root.ExecuteC()
 	if err == nil {
@@ -52,13 +52,18 @@ func Main(args []string) int {
 	return status
 }
 
-func (a *app) root(program string) *cobra.Command {
+func (a *app) root(args []string) *cobra.Command {
+	const summary = "Run commands in a sandbox, on a clone of the project"
 	var root *cobra.Command
-	if strings.TrimPrefix(program, "-") == linkName {
+	switch {
+	case strings.TrimPrefix(filepath.Base(args[0]), "-") == linkName:
 		root = a.shellCommand()
 		root.Use = linkName + " [flags]"
-	} else {
-		root = a.group("parcaictl", "Run commands in a sandbox, on a clone of the project",
+	case len(args) > 1 && args[1] == "exec":
+		// Every command of an agent comes this way, and should not pay for the others' flags.
+		root = a.group("parcaictl", summary, a.execCommand())
+	default:
+		root = a.group("parcaictl", summary,
 			a.execCommand(), a.shellCommand(), a.runCommand(), a.checkCommand(), a.statusCommand(), a.diffCommand(),
 			a.applyCommand(), a.discardCommand(), a.undoCommand(), a.checkpointCommand(),
 			a.secretsCommand(), a.logCommand(), a.reportCommand(), a.watchCommand(),

@@ -10,6 +10,9 @@ import (
 // Line escapes whatever could move the cursor, end the line or reorder it, and
 // any byte that is not UTF-8. Escaping twice changes nothing more.
 func Line(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var out strings.Builder
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)

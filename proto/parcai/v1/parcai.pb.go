@@ -774,7 +774,7 @@ type ExecRequest_Stdin struct {
 }
 
 type ExecRequest_StdinEnd struct {
-	// The end of the input.
+	// The end of the input. A client that has none may send it right after `start`.
 	StdinEnd *StdinEnd `protobuf:"bytes,3,opt,name=stdin_end,json=stdinEnd,proto3,oneof"`
 }
 
