@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"strconv"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -118,17 +117,4 @@ func (d *Dir) WasCopiedUp(name string) bool {
 // MakeWhiteout records a deletion in an overlay's layer.
 func (d *Dir) MakeWhiteout(name string) error {
 	return d.do("hide", name, func(fd int, base string) error { return unix.Mknodat(fd, base, unix.S_IFCHR, 0) })
-}
-
-// Outwait returns once the clock that stamps files, which ticks only every few
-// milliseconds, has passed a recent moment. Later writes then get later stamps.
-func Outwait(nanos int64) {
-	const longestTick = int64(20 * time.Millisecond)
-	for {
-		var now unix.Timespec
-		if unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) != nil || now.Nano() > nanos || nanos-now.Nano() > longestTick {
-			return
-		}
-		time.Sleep(250 * time.Microsecond)
-	}
 }

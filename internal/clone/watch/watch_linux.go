@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -22,6 +23,8 @@ const (
 		unix.IN_ONLYDIR | unix.IN_DONT_FOLLOW | unix.IN_EXCL_UNLINK
 	// firstEntries is how much of the tree Start lists itself, so that a small tree is covered from the first moment.
 	firstEntries = 2000
+	// listingDelay leaves the processors to the launch of the first command.
+	listingDelay = 100 * time.Millisecond
 )
 
 // Watcher watches one tree. It uses inotify directly because Take must see every
@@ -31,7 +34,9 @@ type Watcher struct {
 	skip    func(folder string) bool
 	changed func()
 	stopped sync.WaitGroup
-	closed  atomic.Bool
+	// closed is closed by Close.
+	closed  chan struct{}
+	closing sync.Once
 
 	mu      sync.Mutex
 	inotify *os.File // nil when blind
@@ -52,7 +57,7 @@ type folder struct {
 // which must not block, when there is something to Take and when it goes blind. A
 // large tree is covered in the background; reports are incomplete until then.
 func Start(root string, skip func(folder string) bool, changed func()) *Watcher {
-	w := &Watcher{root: root, skip: skip, changed: changed, folders: map[int]*folder{}, buffer: make([]byte, 64<<10)}
+	w := &Watcher{root: root, skip: skip, changed: changed, closed: make(chan struct{}), folders: map[int]*folder{}, buffer: make([]byte, 64<<10)}
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
 		return w
@@ -64,12 +69,13 @@ func Start(root string, skip func(folder string) bool, changed func()) *Watcher 
 		w.list(firstEntries)
 		w.report.Incomplete = len(w.unread) > 0
 	})
-	w.stopped.Go(func() { w.run(inotify) })
+	backlog := w.report.Incomplete
+	w.stopped.Go(func() { w.run(inotify, backlog) })
 	return w
 }
 
 // Blind returns a Watcher whose every report is incomplete.
-func Blind() *Watcher { return &Watcher{} }
+func Blind() *Watcher { return &Watcher{closed: make(chan struct{})} }
 
 // IsBlind reports whether the watcher sees nothing, so that its user has to poll.
 func (w *Watcher) IsBlind() bool {
@@ -92,7 +98,7 @@ func (w *Watcher) Take() Report {
 
 // Close stops watching.
 func (w *Watcher) Close() {
-	w.closed.Store(true)
+	w.closing.Do(func() { close(w.closed) })
 	w.locked(w.giveUp)
 	w.stopped.Wait()
 }
@@ -121,16 +127,25 @@ func (w *Watcher) giveUp() {
 	}
 }
 
-func (w *Watcher) run(inotify *os.File) {
+func (w *Watcher) run(inotify *os.File, backlog bool) {
 	const entriesPerTurn = 200
 	defer parallel.Contain(nil)
 	// However this ends, the watcher is blind, and its user has to begin polling.
 	defer func() {
-		if w.locked(w.giveUp); !w.closed.Load() {
+		w.locked(w.giveUp)
+		select {
+		case <-w.closed:
+		default:
 			w.changed()
 		}
 	}()
-	for more := true; more; {
+	if backlog {
+		select {
+		case <-w.closed:
+		case <-time.After(listingDelay):
+		}
+	}
+	for more := backlog; more; {
 		more = false
 		w.locked(func() {
 			w.list(entriesPerTurn)
