@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 
 	"github.com/parcai/parcai/client"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
@@ -19,6 +20,27 @@ func warmExec(name string, files int) setUp {
 			return l.parcai(project, append([]string{"exec", "--"}, argv...)...)
 		})
 	}
+}
+
+// afterEviction is warmExec with a parcaictl that its own runs brought into memory, as after a
+// reboot. Linux may cache a file that was written or read in larger pieces, which map faster.
+func afterEviction(l *lab) (side, error) {
+	project, err := l.project("project", 0)
+	if err == nil {
+		const evict = `cp bin/parcaictl bin/evicted && sync bin/evicted && dd if=bin/evicted iflag=nocache count=0`
+		_, err = output(l.command(l.dir, "sh", "-c", evict))
+	}
+	if err != nil {
+		return side{}, err
+	}
+	return runTrue(project, func(argv ...string) *exec.Cmd {
+		return l.command(project, append([]string{filepath.Join(l.dir, "bin", "evicted"), "exec", "--"}, argv...)...)
+	})
+}
+
+// startOnly is the part of every command that comes before parcaictl does anything.
+func startOnly(l *lab) (side, error) {
+	return side{command: func() *exec.Cmd { return l.parcai(l.dir, "exec", "--version") }}, nil
 }
 
 func bubblewrap(files int) setUp {

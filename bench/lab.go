@@ -38,10 +38,7 @@ func openLab(ctx context.Context, withPeers bool) (*lab, error) {
 	}
 	l := &lab{ctx: ctx, dir: dir, goRoot: goRoot, home: dir}
 	syscall.Umask(0o022)
-	// As a release is built.
-	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-tags=grpcnotrace", "-ldflags=-s -w", "-o", filepath.Join(dir, "bin")+"/", "./cmd/...")
-	build.Dir, build.Env = filepath.Dir(goMod), append(os.Environ(), "CGO_ENABLED=0")
-	if _, err = output(build); err == nil && withPeers {
+	if err = l.install(filepath.Dir(goMod)); err == nil && withPeers {
 		err = l.installPeers()
 	}
 	if err == nil {
@@ -52,6 +49,18 @@ func openLab(ctx context.Context, withPeers bool) (*lab, error) {
 		return nil, err
 	}
 	return l, nil
+}
+
+// install builds the programs as a release does, and copies them into place as its archive's user does.
+func (l *lab) install(checkout string) error {
+	built := filepath.Join(l.dir, "built")
+	build := exec.CommandContext(l.ctx, "go", "build", "-trimpath", "-tags=grpcnotrace", "-ldflags=-s -w", "-o", built+"/", "./cmd/...")
+	build.Dir, build.Env = checkout, append(os.Environ(), "CGO_ENABLED=0")
+	_, err := output(build)
+	if err == nil {
+		_, err = output(l.command(l.dir, "cp", "-R", built, "bin"))
+	}
+	return errors.Join(err, os.RemoveAll(built))
 }
 
 // dropRoot makes the scenarios, which delete files, run as an ordinary user.

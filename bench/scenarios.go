@@ -56,6 +56,14 @@ func scenarios(n size) []scenario {
 			subject: filteredExec(n.project), baseline: bubblewrap(n.project), target: 1.25, pace: fast,
 		},
 		{
+			name: "exec-evicted", measured: "Warm `exec -- true`, empty project, parcaictl paged in as after a reboot", against: "raw bubblewrap",
+			subject: afterEviction, baseline: bubblewrap(0), target: 1.25, pace: fast,
+		},
+		{
+			name: "start", measured: "`exec --version`, which only starts parcaictl", against: "raw bubblewrap",
+			subject: startOnly, baseline: bubblewrap(0), pace: fast,
+		},
+		{
 			name: "exec-codex", measured: "Warm `exec -- true`, " + large, against: "Codex's native binary",
 			subject: warmExec("project", n.project), baseline: codex(n.project), target: 1.0 / 7, pace: medium, needsPeers: true,
 		},
