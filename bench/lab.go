@@ -27,6 +27,9 @@ type lab struct {
 }
 
 func openLab(ctx context.Context, withPeers bool) (*lab, error) {
+	if err := findTools(withPeers); err != nil {
+		return nil, err
+	}
 	settings, err := exec.CommandContext(ctx, "go", "env", "GOROOT", "GOMOD").Output()
 	if err != nil {
 		return nil, fmt.Errorf("go env: %w", err)

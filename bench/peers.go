@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // peerPackages are pinned, so that figures can be compared.
@@ -57,4 +58,20 @@ func (l *lab) peer(files int, wrapper ...string) (side, error) {
 	}
 	wrap := func(program string) *exec.Cmd { return l.command(project, append(slices.Clone(wrapper), program)...) }
 	return side{command: func() *exec.Cmd { return wrap("true") }}, expect(wrap(probe), project+"\n")
+}
+
+// findTools names what the host lacks before anything is built.
+func findTools(withPeers bool) error {
+	needed := []string{"bwrap", "curl", "git"}
+	if withPeers {
+		needed = append(needed, "node", "npm", "rg", "socat")
+	}
+	missing := slices.DeleteFunc(needed, func(name string) bool {
+		_, err := exec.LookPath(name)
+		return err == nil
+	})
+	if len(missing) > 0 {
+		return fmt.Errorf("these programs are missing: %s; on Debian, `.ci/run tools` installs them", strings.Join(missing, ", "))
+	}
+	return nil
 }
