@@ -2,8 +2,6 @@ package session
 
 import (
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,35 +17,12 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func TestOnlyWhatIsLongUnusedIsTidiedAway(t *testing.T) {
-	s, outside := newSession(t, time.Hour), testkit.TempDir(t)
-	must(t, os.WriteFile(outside+"/file", nil, 0o600))
-	must(t, os.MkdirAll(s.Dir+"/caches/one/upper/module", 0o700))
-	finish(t, start(t, s, policy.Policy{}, `echo staged >draft; touch ~/note /var/tmp/old; cd /tmp
-		mkdir -p old/shut read; touch old/shut/file read/fresh read/sibling; chmod 0 old/shut old; ln -s `+outside+` link`))
-	names := []string{"tmp/old", "tmp/link", "var-tmp/old", "tmp/read/sibling", "caches/one", "home/note"}
-	now := time.Now()
-	must(t, os.Chtimes(s.Dir+"/tmp/read/fresh", now.Add(20*day), now))
-	leaves := func(after time.Duration, want []string) {
-		t.Helper()
-		s.manager.tidy(now.Add(after))
-		got := slices.DeleteFunc(slices.Clone(names), func(name string) bool { _, err := os.Lstat(filepath.Join(s.Dir, name)); return err != nil })
-		if !slices.Equal(got, want) {
-			t.Errorf("after %d days there is %v, want %v", after/day, got, want)
-		}
-	}
-	leaves(365*day, names) // It has a sandbox.
+func TestTidyingKeepsWhatCommandsWrote(t *testing.T) {
+	s := newSession(t, time.Hour)
+	finish(t, start(t, s, policy.Policy{}, `echo kept | tee draft ~/note /tmp/note /var/tmp/note`))
 	must(t, s.Stop(t.Context()))
-	leaves(29*day, names)
-	leaves(31*day, names[3:])
-	leaves(89*day, names[4:])
-	leaves(91*day, names[5:])
-	if left, _ := os.ReadDir(s.manager.dir); len(left) != 1 {
-		t.Errorf("the sessions' folder has %v", left)
-	}
-	_, err := os.Stat(outside + "/file")
-	must(t, err)
-	finish(t, start(t, s, policy.Policy{}, `test $(cat draft) = staged && touch /tmp/new /var/tmp/new`))
+	s.manager.tidy(time.Now().Add(365 * day))
+	finish(t, start(t, s, policy.Policy{}, `test "$(cat draft ~/note /tmp/note /var/tmp/note | grep -c kept)" = 4`))
 }
 
 func TestASessionThatNeverStartedIsForgotten(t *testing.T) {
