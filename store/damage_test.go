@@ -9,6 +9,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"go.etcd.io/bbolt"
 )
 
 func TestDamageIsFoundOnOpeningAndNeverPanics(t *testing.T) {
@@ -55,5 +57,32 @@ func TestDamageIsFoundOnOpeningAndNeverPanics(t *testing.T) {
 	}
 	if found < 10 {
 		t.Errorf("only %d of %d versions were found damaged", found, len(versions))
+	}
+}
+
+func TestDamageInsideAValue(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "db")
+	s, err := Open(path, time.Second)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 3 {
+		err = errors.Join(err, s.Commit(Entry{Command: &CommandRecord{}}))
+	}
+	err = errors.Join(err, s.db.Update(func(tx *bbolt.Tx) error {
+		return errors.Join(tx.Bucket(trailBucket).Put(keyOf(2), []byte{0}), tx.Bucket(metaBucket).Put(schemaKey, []byte{0}))
+	}))
+	var ids []uint64
+	err = errors.Join(err, s.Read(t.Context(), Query{}, func(page []Entry) error {
+		for _, entry := range page {
+			ids = append(ids, entry.ID)
+		}
+		return nil
+	}), s.Close())
+	if err != nil || !slices.Equal(ids, []uint64{1, 3}) {
+		t.Errorf("read %v, %v", ids, err)
+	}
+	if _, err := Open(path, time.Second); !errors.Is(err, ErrDamaged) {
+		t.Errorf("with a damaged schema: %v", err)
 	}
 }

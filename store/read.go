@@ -133,11 +133,10 @@ func (s *Store) page(ctx context.Context, from uint64, way direction) (page []En
 			if next.key == nil {
 				break
 			}
-			entry, err := decode(next.id(), next.value)
-			if err != nil {
-				return err
+			// A damaged entry leaves a gap in the ids, and the others stay readable.
+			if entry, err := decode(next.id(), next.value); err == nil {
+				page, size = append(page, entry), size+len(next.value)
 			}
-			page, size = append(page, entry), size+len(next.value)
 			next.key, next.value = next.step()
 		}
 		return nil

@@ -95,7 +95,7 @@ func trim(bucket *bbolt.Bucket, held *amount, quota amount) error {
 	cursor := bucket.Cursor()
 	for key, value := cursor.First(); key != nil; key, value = cursor.Next() {
 		if held.Entries <= quota.Entries && held.Bytes <= quota.Bytes {
-			if entry, err := decode(0, value); err != nil || !entry.isExpired() {
+			if entry, err := decode(0, value); err == nil && !entry.isExpired() {
 				break
 			}
 		}

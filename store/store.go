@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -65,6 +66,8 @@ func checkSchema(db *bbolt.DB) error {
 	switch current := strconv.Itoa(schemaVersion); {
 	case err != nil || found == current:
 		return err
+	case strings.Trim(found, "0123456789") != "":
+		return fmt.Errorf("cannot open the database %s: %w: its schema is %q", db.Path(), ErrDamaged, found)
 	case found != "":
 		return problem.New("the database %s has schema %s, and this parcaid knows only %s", db.Path(), found, current).Hint("upgrade parcai")
 	}

@@ -120,6 +120,13 @@ func Exists(sessionDir string) bool {
 	return err == nil
 }
 
+// IsMasked reports whether the session has a clone that masks secrets, or may do so.
+func IsMasked(sessionDir string) bool {
+	var stored setup
+	err := statefile.Read(setupFile(sessionDir), &stored)
+	return stored.Masking || err != nil && !nofollow.IsGone(err)
+}
+
 // Recover ends the work that a crash interrupted in a session that is not open,
 // and prunes its timeline.
 func Recover(sessionDir string) ([]problem.Notice, error) {

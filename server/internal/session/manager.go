@@ -128,9 +128,11 @@ func (m *Manager) Ensure(project, name string) *Session {
 		s.wanted = time.Now()
 		return s
 	}
-	// Files without a record may hold staged changes that nobody has looked at.
-	now, orphaned := time.Now(), clone.Exists(m.Dir(project, name))
-	return m.add(store.Session{ID: id, Project: []byte(project), Name: name, Created: now, Used: now, ForReview: orphaned}, false)
+	// Files without a record may hold staged changes that nobody has looked at, and masking stays on.
+	now, dir := time.Now(), m.Dir(project, name)
+	return m.add(store.Session{
+		ID: id, Project: []byte(project), Name: name, Created: now, Used: now, ForReview: clone.Exists(dir), Secrets: clone.IsMasked(dir),
+	}, false)
 }
 
 // Find returns a project's session, or nil if it has never been used.
