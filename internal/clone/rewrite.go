@@ -132,7 +132,8 @@ func (a *area) closeFolder(w *write) (err error) {
 	return err
 }
 
-const temporaryPrefix = ".parcai-"
+// temporaryPrefix is none that a command would choose, since a scan deletes such files.
+const temporaryPrefix = ".parcai-unfinished-copy-"
 
 // isTemporary reports whether a name is one that placeFile gives.
 func isTemporary(name string) bool {

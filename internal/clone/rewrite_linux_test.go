@@ -9,12 +9,12 @@ func TestCrashLeavesNoTemporaryFileStaged(t *testing.T) {
 	for _, busy := range []bool{false, true} {
 		hosts := temporaryPrefix + rand.Text()
 		scenario{"", "mkdir d; echo 1 >d/f; echo 1 >" + hosts, func(p play) {
-			p.run("mkdir n; touch n/f .parcai-notes; echo 2 >" + hosts)
+			p.run("mkdir n; touch n/f .parcai-NOTESFORTHENEXTRELEASEOFTHETOOL; echo 2 >" + hosts)
 			p.run("echo half >d/" + temporaryPrefix + rand.Text() + "; ln -s half n/" + temporaryPrefix + rand.Text())
 			p.crash()
 			p.start()
 			p.is(p.run("ls -A d; ls -A n"), "f f")
-			p.lists("~" + hosts + " +.parcai-notes +n/f")
+			p.lists("+.parcai-NOTESFORTHENEXTRELEASEOFTHETOOL ~" + hosts + " +n/f")
 		}}.play(t, variant{kind: Overlay, busy: busy})
 	}
 }

@@ -37,13 +37,6 @@ func (t *Timeline) Prune(now time.Time) error {
 			err = errors.Join(err, t.Remove(step.ID))
 		}
 	}
-	for id, found := range t.damaged {
-		if now.Sub(found) > maxAge {
-			t.markLastID()
-			delete(t.damaged, id)
-			err = errors.Join(err, nofollow.RemoveTree(t.Dir(id)+damagedSuffix))
-		}
-	}
 	return err
 }
 

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -56,7 +55,6 @@ const (
 	draftSuffix    = ".draft"
 	removedSuffix  = ".removed"
 	strandedSuffix = ".stranded"
-	damagedSuffix  = ".damaged"
 	// lastSuffix marks an empty file that remembers the highest id, so that none is given twice.
 	lastSuffix = ".last"
 )
@@ -68,8 +66,6 @@ type Timeline struct {
 	lastID uint64
 	// markedID names the file with lastSuffix, if there is one.
 	markedID uint64
-	// damaged is when each folder with damagedSuffix was found to be so.
-	damaged map[uint64]time.Time
 }
 
 // Open reads a timeline, after ending whatever a crash interrupted.
@@ -85,7 +81,7 @@ func Open(dir string) (*Timeline, []problem.Notice, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	t := &Timeline{dir: dir, damaged: map[uint64]time.Time{}}
+	t := &Timeline{dir: dir}
 	for _, entry := range entries {
 		suffix := filepath.Ext(entry.Name())
 		id, err := strconv.ParseUint(strings.TrimSuffix(entry.Name(), suffix), 10, 64)
@@ -95,41 +91,24 @@ func Open(dir string) (*Timeline, []problem.Notice, error) {
 		switch t.lastID = max(t.lastID, id); suffix {
 		case lastSuffix:
 			t.markedID = id
-		case damagedSuffix:
-			if info, err := entry.Info(); err == nil {
-				t.damaged[id] = info.ModTime()
-			}
 		case "":
-			if err := t.load(id); errors.Is(err, statefile.ErrNewer) {
+			var step Step
+			switch err := statefile.Read(filepath.Join(t.Dir(id), stepFile), &step); {
+			case errors.Is(err, statefile.ErrNewer):
 				return nil, nil, err
-			} else if err != nil {
-				notices = append(notices, problem.Notice{Message: fmt.Sprintf("step %d cannot be undone: %v", id, err), Hint: problem.HintOf(err)})
+			case err != nil:
+				// It may hold the only copy of a file, so it is never pruned.
+				notices = append(notices, problem.Notice{
+					Message: fmt.Sprintf("step %d cannot be undone: %v", id, err),
+					Hint:    fmt.Sprintf("the files that it kept are in %s; delete that folder once you need none of them", t.Dir(id)),
+				})
+			default:
+				t.steps = append(t.steps, step)
 			}
 		}
 	}
 	slices.SortFunc(t.steps, func(a, b Step) int { return cmp.Compare(a.ID, b.ID) })
 	return t, notices, nil
-}
-
-// load reads a step. A damaged one is put aside, so that it fails only once.
-func (t *Timeline) load(id uint64) error {
-	var step Step
-	err := statefile.Read(filepath.Join(t.Dir(id), stepFile), &step)
-	if err == nil {
-		t.steps = append(t.steps, step)
-		return nil
-	}
-	// A want of descriptors or of permission may pass.
-	_, ofSystem := errors.AsType[*fs.PathError](err)
-	if errors.Is(err, statefile.ErrNewer) || ofSystem && !nofollow.IsGone(err) {
-		return err
-	}
-	now, aside := time.Now(), t.Dir(id)+damagedSuffix
-	if os.Chtimes(t.Dir(id), now, now) != nil || os.Rename(t.Dir(id), aside) != nil {
-		return err
-	}
-	t.damaged[id] = now
-	return problem.New("%w", err).Hint("the files that it kept stay in %s for %d days", aside, maxAge/(24*time.Hour))
 }
 
 // recoverDrafts finishes or rolls back the steps that a crash interrupted.

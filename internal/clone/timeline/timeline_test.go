@@ -45,22 +45,17 @@ func TestNoIDIsGivenTwice(t *testing.T) {
 	}
 }
 
-func TestDamagedStepIsReportedOnceAndPruned(t *testing.T) {
+func TestDamagedStepIsReportedAndKept(t *testing.T) {
 	for name, damage := range map[string]func(string) error{"empty": func(file string) error { return os.Truncate(file, 0) }, "missing": os.Remove} {
 		dir, longAgo := t.TempDir(), time.Now().Add(-2*maxAge)
 		timeline := reopen(t, dir, 0)
 		folder := timeline.Dir(add(t, timeline))
 		do(t, damage(filepath.Join(folder, stepFile)), os.Chtimes(folder, longAgo, longAgo))
-		reopen(t, dir, 1)
-		do(t, reopen(t, dir, 0).Prune(time.Now()))
-		if _, err := os.Stat(folder + damagedSuffix); err != nil {
-			t.Errorf("%s: it went at once: %v", name, err)
+		do(t, reopen(t, dir, 1).Prune(time.Now().Add(2*maxAge)))
+		if _, err := os.Stat(folder); err != nil {
+			t.Errorf("%s: %v", name, err)
 		}
-		do(t, reopen(t, dir, 0).Prune(time.Now().Add(maxAge+time.Hour)))
-		if _, err := os.Stat(folder + damagedSuffix); err == nil {
-			t.Errorf("%s: it was never pruned", name)
-		}
-		if id := add(t, reopen(t, dir, 0)); id != 2 {
+		if id := add(t, reopen(t, dir, 1)); id != 2 {
 			t.Errorf("%s: the next step is %d", name, id)
 		}
 	}
