@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/parcai/parcai/internal/parallel"
 )
 
 const (
@@ -86,12 +88,16 @@ func (o *output) copyChunk(limit int, wait bool) (n int, err error) {
 		return 0, io.EOF
 	}
 	defer chunks.Put(chunk)
-	if o.writer != nil {
-		if _, err := o.writer.Write(chunk[:n]); err != nil {
-			o.writer = nil
-		}
+	if o.writer != nil && o.write(chunk[:n]) != nil {
+		o.writer = nil
 	}
 	return n, nil
+}
+
+func (o *output) write(data []byte) (err error) {
+	defer parallel.Contain(&err)
+	_, err = o.writer.Write(data)
+	return err
 }
 
 func pipeBacklog(pipe *os.File) (n int) {

@@ -132,14 +132,17 @@ func TestSlowWriterGetsEverythingAndSlowsNobodyElse(t *testing.T) {
 }
 
 func TestFailedWriterIsLeftAlone(t *testing.T) {
-	writes := 0
-	c := shell("head -c 1000000 /dev/zero")
-	c.Stdout = writerFunc(func([]byte) (int, error) {
-		writes++
-		return 0, io.ErrClosedPipe
-	})
-	if newSession(t).box().run(c); writes != 1 {
-		t.Errorf("%d writes", writes)
+	b := newSession(t).box()
+	for name, fail := range map[string]func() error{"error": func() error { return io.ErrClosedPipe }, "panic": func() error { panic("in a writer") }} {
+		writes := 0
+		c := shell("head -c 1000000 /dev/zero")
+		c.Stdout = writerFunc(func([]byte) (int, error) {
+			writes++
+			return 0, fail()
+		})
+		if b.run(c); writes != 1 {
+			t.Errorf("%s: %d writes", name, writes)
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/publish"
+	"github.com/parcai/parcai/internal/parallel"
 )
 
 // Publish offers each TCP port that a filtered sandbox's processes listen on at
@@ -25,11 +26,12 @@ func (s *Sandbox) Publish(told func(port uint16, err error)) {
 }
 
 func (s *Sandbox) followPorts(publisher *publish.Publisher, told func(uint16, error)) {
+	defer parallel.Contain(nil)
+	defer publisher.Close()
 	seen := map[uint16]bool{}
 	for ports := []uint16(nil); ; {
 		reply, err := s.call(protocol.Request{Op: protocol.Ports, Ports: ports})
 		if err != nil {
-			publisher.Close()
 			return
 		}
 		ports = reply.Ports

@@ -65,7 +65,7 @@ func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, 
 		case e.in.UID == 0 && strings.Contains(lower, "cannot change ownership"):
 			return problem.Notice{Message: "in the sandbox not even root can give files to other users", Hint: "for tar, add --no-same-owner"}, true
 		case says(noForkWords):
-			return problem.Notice{Message: fmt.Sprintf("a session may have %d processes and threads", MaxProcesses), Hint: "`parcaictl session stop` ends them all"}, true
+			return problem.Notice{Message: fmt.Sprintf("a session may have %d processes and threads at most", MaxProcesses), Hint: "`parcaictl session stop` ends them all"}, true
 		case says(noSpaceWords):
 			return problem.Notice{
 				Message: "what a command writes to the clone, the home or /tmp takes room in " + termsafe.Name(in.StateDir) + ", and keeps it after a discard",

@@ -51,14 +51,15 @@ func restrict(hostNetwork bool) (gaps []string, err error) {
 	return landlockGaps(abi, hostNetwork), nil
 }
 
-// limitProcesses keeps a fork bomb from taking all of the user's. The kernel
-// counts threads too, and since Linux 5.14 those of each user namespace apart.
+// limitProcesses keeps a fork bomb from taking all of the user's. The kernel counts threads
+// too, and since Linux 5.14 those of each user namespace both apart and in the user's sum.
 func limitProcesses() error {
 	var limit unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_NPROC, &limit); err != nil {
 		return err
 	}
-	return unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: min(limit.Cur, plan.MaxProcesses), Max: min(limit.Max, plan.MaxProcesses)})
+	share := min(limit.Cur/2, plan.MaxProcesses)
+	return unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: share, Max: share})
 }
 
 // Securebits, from linux/securebits.h. Each is locked by the bit above it.

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/problem"
 )
 
@@ -140,8 +141,9 @@ func (p *Publisher) accept(listener *net.TCPListener, port uint16) {
 		select {
 		case p.slots <- struct{}{}:
 			p.running.Go(func() {
+				defer func() { <-p.slots }()
+				defer parallel.Contain(nil)
 				p.carry(outer, port)
-				<-p.slots
 			})
 		case <-p.open.Done():
 			reset(outer)
@@ -150,12 +152,12 @@ func (p *Publisher) accept(listener *net.TCPListener, port uint16) {
 }
 
 func (p *Publisher) carry(outer *net.TCPConn, port uint16) {
+	defer outer.Close()
 	inner, err := p.connect(port)
 	if err != nil {
 		reset(outer)
 		return
 	}
-	defer outer.Close()
 	defer inner.Close()
 	abort := sync.OnceFunc(func() {
 		reset(outer)

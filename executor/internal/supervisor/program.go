@@ -117,7 +117,7 @@ func (p program) explain(err error) error {
 		return problem.New("%s: %w: its interpreter is not in the sandbox", name, protocol.ErrNotFound).
 			Hint("check the #! line, which must not end in a carriage return, or pass the interpreter's folder to --allow")
 	case errors.Is(err, syscall.EAGAIN):
-		return problem.New("cannot start %s: there are too many processes (%w); on Linux a session may have %d, threads included", name, err, plan.MaxProcesses).
+		return problem.New("cannot start %s: there are too many processes (%w); on Linux a session may have %d at most, threads included", name, err, plan.MaxProcesses).
 			Hint("end some processes, for example with `parcaictl session stop`")
 	case errors.Is(err, syscall.ENOMEM), errors.Is(err, syscall.EMFILE):
 		return problem.New("cannot start %s: %w", name, err).Hint("end some processes, for example with `parcaictl session stop`")
