@@ -9,11 +9,15 @@ import (
 	"github.com/parcai/parcai/internal/parallel"
 )
 
+// ErrCrowded says that a published port refused a connection, and stays published.
+var ErrCrowded = publish.ErrCrowded
+
 // Publish offers each TCP port that a filtered sandbox's processes listen on at
 // the host's 127.0.0.1 and ::1, under the same number, for as long as they do.
 //
-// told is called the first time that each port is seen, from one goroutine, with
-// an error if it could not be published. Until it returns, no other port is.
+// told is called the first time that each port is seen, with an error if it could
+// not be published. Until it returns, no other port is. It may also be called, from
+// any goroutine, with ErrCrowded.
 // Publish does nothing in other sandboxes, or when called again.
 func (s *Sandbox) Publish(told func(port uint16, err error)) {
 	s.mu.Lock()
@@ -21,7 +25,7 @@ func (s *Sandbox) Publish(told func(port uint16, err error)) {
 	if !s.publishable || s.publisher != nil {
 		return
 	}
-	s.publisher = publish.New(s.connect)
+	s.publisher = publish.New(s.connect, func(port uint16) { told(port, ErrCrowded) })
 	go s.followPorts(s.publisher, told)
 }
 

@@ -19,15 +19,19 @@ import (
 const (
 	// MaxPorts is how many ports one sandbox may have published at once.
 	MaxPorts = 128
-	// MaxConnections is how many it may have carried at once. Others wait their turn.
+	// MaxConnections is how many it may have carried at once. Others are reset.
 	MaxConnections = 512
 	// acceptPause lets a shortage of descriptors pass.
 	acceptPause = 100 * time.Millisecond
 )
 
+// ErrCrowded is why a connection past MaxConnections was reset.
+var ErrCrowded = problem.New("the sandbox's published ports already have %d connections", MaxConnections).Hint("close some, or use fewer at once")
+
 // Publisher holds the host's listeners for one sandbox.
 type Publisher struct {
 	connect func(port uint16) (*net.TCPConn, error)
+	crowded func(port uint16)
 	slots   chan struct{}
 	open    context.Context
 	cancel  func()
@@ -45,9 +49,10 @@ type Outcome struct {
 	Err  error
 }
 
-// New publishes nothing yet. connect reaches a port in the sandbox.
-func New(connect func(port uint16) (*net.TCPConn, error)) *Publisher {
-	p := &Publisher{connect: connect, slots: make(chan struct{}, MaxConnections), ports: map[uint16][]*net.TCPListener{}}
+// New publishes nothing yet. connect reaches a port in the sandbox, and crowded
+// hears of the first connection that each listener had to refuse.
+func New(connect func(port uint16) (*net.TCPConn, error), crowded func(port uint16)) *Publisher {
+	p := &Publisher{connect: connect, crowded: crowded, slots: make(chan struct{}, MaxConnections), ports: map[uint16][]*net.TCPListener{}}
 	p.open, p.cancel = context.WithCancel(context.Background())
 	return p
 }
@@ -129,6 +134,8 @@ func listen(port uint16) ([]*net.TCPListener, error) {
 }
 
 func (p *Publisher) accept(listener *net.TCPListener, port uint16) {
+	defer parallel.Contain(nil)
+	tell := sync.OnceFunc(func() { p.crowded(port) })
 	for {
 		outer, err := listener.AcceptTCP()
 		if errors.Is(err, net.ErrClosed) {
@@ -145,8 +152,9 @@ func (p *Publisher) accept(listener *net.TCPListener, port uint16) {
 				defer parallel.Contain(nil)
 				p.carry(outer, port)
 			})
-		case <-p.open.Done():
+		default:
 			reset(outer)
+			tell()
 		}
 	}
 }

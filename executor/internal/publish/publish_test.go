@@ -24,7 +24,7 @@ func freePorts(t *testing.T, n int) (ports []uint16) {
 }
 
 func TestPortsAreBounded(t *testing.T) {
-	p := New(nil)
+	p := New(nil, nil)
 	defer p.Close()
 	for range 2 {
 		// A few to spare, for those that another program takes meanwhile.
@@ -41,14 +41,13 @@ func TestPortsAreBounded(t *testing.T) {
 	}
 }
 
-func TestRefusalInsideResetsTheClient(t *testing.T) {
-	p := New(func(uint16) (*net.TCPConn, error) { return nil, syscall.ECONNREFUSED })
-	defer p.Close()
-	outcome := p.Set(freePorts(t, 1))[0]
-	if outcome.Err != nil {
-		t.Fatal(outcome.Err)
-	}
-	conn, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(outcome.Port)})
+func dial(port uint16) (*net.TCPConn, error) {
+	return net.DialTCP("tcp", nil, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)})
+}
+
+func wantReset(t *testing.T, port uint16) {
+	t.Helper()
+	conn, err := dial(port)
 	if err == nil {
 		defer conn.Close()
 		_, err = conn.Read(make([]byte, 1))
@@ -58,30 +57,39 @@ func TestRefusalInsideResetsTheClient(t *testing.T) {
 	}
 }
 
-func TestConnectionsPastTheLimitWaitTheirTurn(t *testing.T) {
-	var carried atomic.Int32
-	turn := make(chan struct{})
-	p := New(func(uint16) (*net.TCPConn, error) {
-		if carried.Add(1) > 2 {
-			t.Error("more connections than slots")
-		}
-		defer carried.Add(-1)
-		<-turn
-		return nil, syscall.ECONNREFUSED
-	})
-	p.slots = make(chan struct{}, 2)
+func TestRefusalInsideResetsTheClient(t *testing.T) {
+	p := New(func(uint16) (*net.TCPConn, error) { return nil, syscall.ECONNREFUSED }, nil)
 	defer p.Close()
-	defer close(turn)
+	outcome := p.Set(freePorts(t, 1))[0]
+	if outcome.Err != nil {
+		t.Fatal(outcome.Err)
+	}
+	wantReset(t, outcome.Port)
+}
+
+func TestConnectionsPastTheLimitAreResetAndToldOfOnce(t *testing.T) {
+	var told atomic.Int32
+	carried, done := make(chan struct{}), make(chan struct{})
+	p := New(func(uint16) (*net.TCPConn, error) {
+		carried <- struct{}{}
+		<-done
+		return nil, syscall.ECONNREFUSED
+	}, func(uint16) { told.Add(1) })
+	p.slots = make(chan struct{}, 2)
 	port := p.Set(freePorts(t, 1))[0].Port
-	const clients = 20
-	for range clients {
-		conn, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)})
+	for range cap(p.slots) {
+		conn, err := dial(port)
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer conn.Close()
+		<-carried
 	}
-	for range clients {
-		turn <- struct{}{}
+	for range 5 {
+		wantReset(t, port)
+	}
+	close(done)
+	if p.Close(); told.Load() != 1 {
+		t.Errorf("told %d times", told.Load())
 	}
 }

@@ -1,12 +1,15 @@
 package session
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"strconv"
 	"strings"
 
+	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/secrets"
@@ -52,14 +55,19 @@ func (s *Session) connect(box *sandbox, input plan.Input) (err error) {
 	if box.proxy, err = proxy.Start(config, proxy.Listeners(box.TakeGateway())); err != nil {
 		return problem.New("cannot start the network filter: %w", err)
 	}
-	box.Publish(func(port uint16, err error) {
-		notice := problem.Notice{Message: fmt.Sprintf("the sandbox's port %d is published at http://localhost:%[1]d", port)}
-		if err != nil {
-			notice = problem.Notice{Message: fmt.Sprintf("the sandbox's port %d cannot be published: %v", port, err), Hint: "listen on a port that is free on the host"}
-		}
-		box.audience.tell(notice)
-	})
+	box.Publish(func(port uint16, err error) { box.audience.tell(portNotice(port, err)) })
 	return nil
+}
+
+func portNotice(port uint16, err error) problem.Notice {
+	hint := cmp.Or(problem.HintOf(err), "listen on a port that is free on the host")
+	switch {
+	case errors.Is(err, executor.ErrCrowded):
+		return problem.Notice{Message: fmt.Sprintf("a connection to port %d was refused: %v", port, err), Hint: hint}
+	case err != nil:
+		return problem.Notice{Message: fmt.Sprintf("the sandbox's port %d cannot be published: %v", port, err), Hint: hint}
+	}
+	return problem.Notice{Message: fmt.Sprintf("the sandbox's port %d is published at http://localhost:%[1]d", port)}
 }
 
 // addressOf leaves out the port of a connection that was refused before it named one.
