@@ -168,7 +168,7 @@ func (s *service) runCommand(call *execCall, t target, p *passage, start *parcai
 	call.notify(notices...)
 	if exit.Staged = result.Staged; result.Outcome != nil {
 		exit.Outcome = outcomeMessage(*result.Outcome)
-		recordStep(p.session, request.Input.Policy.Mode.String(), *result.Outcome)
+		recordSteps(p.session, request.Input.Policy.Mode.String(), *result.Outcome)
 	}
 	if lost != nil {
 		return nil, problem.New("the sandbox ended under the command: %w", lost).Hint("its changes are kept, and the next command starts a new sandbox")

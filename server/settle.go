@@ -7,6 +7,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/clone/timeline"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/relpath"
@@ -29,17 +30,24 @@ func (s *service) settle(t target, action string, stream settleStream, work func
 	for _, notice := range notices {
 		_ = stream.Send(&parcaiv1.SettleResponse{Message: &parcaiv1.SettleResponse_Notice{Notice: noticeMessage(notice)}})
 	}
+	// Work that failed in the end may still have taken a step.
+	if found := s.sessions.Find(t.project, t.name); found != nil {
+		recordSteps(found, action, outcome)
+	}
 	if err != nil {
 		return err
-	}
-	if found := s.sessions.Find(t.project, t.name); found != nil {
-		recordStep(found, action, outcome)
 	}
 	return stream.Send(&parcaiv1.SettleResponse{Message: &parcaiv1.SettleResponse_Outcome{Outcome: outcomeMessage(outcome)}})
 }
 
-func recordStep(in *session.Session, action string, outcome clone.Outcome) {
-	if step := outcome.Step; step != nil {
+func recordSteps(in *session.Session, action string, outcome clone.Outcome) {
+	if recordStep(in, "discard", outcome.Discarded); outcome.Step != outcome.Discarded {
+		recordStep(in, action, outcome.Step)
+	}
+}
+
+func recordStep(in *session.Session, action string, step *timeline.Step) {
+	if step != nil {
 		in.Record(store.Entry{Step: &store.StepRecord{Action: action, Step: step.ID, Count: uint64(step.Count), Label: redactedLabel(in, step.Label)}})
 	}
 }

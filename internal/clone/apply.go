@@ -40,7 +40,9 @@ type ApplyOptions struct {
 type Outcome struct {
 	// Step was recorded or undone; nil if there was nothing to do.
 	Step *timeline.Step
-	Left []Left
+	// Discarded came first, under an apply that prefers the host. It stands even if that failed.
+	Discarded *timeline.Step
+	Left      []Left
 	// SetAside keeps what an undo displaced, if anything.
 	SetAside *timeline.Step
 	// Checkpoint is the one that an undo returned to, if any: Step, or the one that it came after.
@@ -48,11 +50,11 @@ type Outcome struct {
 }
 
 // Apply brings changes to the host, all of them or none, as one step of the timeline.
-func (c *Clone) Apply(options ApplyOptions) (_ Outcome, err error) {
+func (c *Clone) Apply(options ApplyOptions) (result Outcome, err error) {
 	const attempts = 5
 	var discarded *timeline.Step
 	defer func() {
-		if err != nil && discarded != nil {
+		if result.Discarded = discarded; err != nil && discarded != nil {
 			err = problem.New("%w; before that, --prefer host discarded the clone's side of each conflict, which `parcaictl undo %d` brings back", err, discarded.ID)
 		}
 	}()
