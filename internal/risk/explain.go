@@ -65,10 +65,18 @@ func emptyCause(word script.Word) (cause, hint string) {
 		verb = "are"
 	}
 	cause = fmt.Sprintf(", because %s %s not set", list, verb)
-	if source := strings.ReplaceAll(word.Source, `"`, ""); source != "" {
-		cause += ` in "` + script.Brief(source) + `"`
+	if source := unquoted(script.Brief(word.Source)); source != "" {
+		cause += ` in "` + source + `"`
 	}
 	return cause, strings.Join(steps, " and ")
+}
+
+// unquoted keeps the quotes within a substitution, by which redaction knows where a value ends.
+func unquoted(source string) string {
+	if strings.Contains(source, "$(") || strings.Contains(source, "`") {
+		return strings.Trim(source, `"`)
+	}
+	return strings.ReplaceAll(source, `"`, "")
 }
 
 // pointToLookAlike notes a file that is named as the home is written, which is likelier to be meant.

@@ -24,3 +24,21 @@ func TestFindingsHoldAValueWholeOrNotAtAll(t *testing.T) {
 		}
 	}
 }
+
+func TestNestedQuotesKeepAValueWhole(t *testing.T) {
+	const value = `"Zq8vN2mX 7cL4pR9t"`
+	for _, form := range []string{`rm -rf $(echo "$(pick %s %s y)")`, `rm -rf "$UNSET/$(pick %s %s y)"`, `sh -c "$(pick %s %s y)"`} {
+		shown := false
+		for padding := range 220 {
+			request, _ := fixture(fmt.Sprintf(form, strings.Repeat("x", padding), value))
+			text := fmt.Sprint(Analyze(request).Findings)
+			if strings.Count(text, "Zq8v") != strings.Count(text, value) {
+				t.Fatalf("a part of %s is in %s", value, text)
+			}
+			shown = shown || strings.Contains(text, value)
+		}
+		if !shown {
+			t.Errorf("%s never showed the value", form)
+		}
+	}
+}

@@ -111,7 +111,10 @@ func TestConsequencesAreSpelledOut(t *testing.T) {
 		"kubectl delete namespace x":              "deletes from the Kubernetes cluster (namespace x)",
 		"gem push a.gem --key secret":             "publishes a package to its registry (a.gem)",
 		`psql -c "update t set p = 'secret'"`:     "runs update t set p = '...', for every row, on a database",
-		"git push https://u:sec?ret@h/r":          "pushes the current branch to https://u",
+		"git push https://u:sec?ret@h/r":          "pushes the current branch to https://...",
+		"git push https://u:s/ec?r=et@h/r":        "pushes the current branch to https://...",
+		"git push https://u:s@ec?ret@h/r":         "pushes the current branch to https://...",
+		"curl -X DELETE https://h:8443?to=a@b.c":  "sends DELETE to https://h:8443",
 		"curl -X DELETE https://h/a?token=secret": "sends DELETE to https://h/a",
 	} {
 		if got := strings.Join(follow(t, command).does, "; "); got != want {

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"net/url"
 	"slices"
 	"strings"
 
@@ -71,19 +72,20 @@ func refName(ref string) string {
 }
 
 // withoutCredentials drops a URL's user, password and query.
-func withoutCredentials(url string) string {
-	url, query, _ := strings.Cut(url, "?")
-	scheme, rest, found := strings.Cut(url, "://")
+func withoutCredentials(address string) string {
+	address, query, _ := strings.Cut(address, "?")
+	scheme, rest, found := strings.Cut(address, "://")
 	if !found {
-		return url
+		return address
 	}
-	authority, _, hasPath := strings.Cut(rest, "/")
-	rest = rest[strings.LastIndex(authority, "@")+1:]
-	if !hasPath && strings.Contains(query, "@") {
-		// The ? may stand in a password, which then begins at the colon.
-		rest, _, _ = strings.Cut(rest, ":")
+	// Unless an @ is in a parameter's value, the ? before it may stand in a password.
+	if before, _, hasAt := strings.Cut(query, "@"); hasAt {
+		if _, err := url.Parse(address); err != nil || !strings.Contains(before, "=") {
+			return scheme + "://..."
+		}
 	}
-	return scheme + "://" + rest
+	authority, _, _ := strings.Cut(rest, "/")
+	return scheme + "://" + rest[strings.LastIndex(authority, "@")+1:]
 }
 
 func gitInner(call script.Call) (found []script.Inner) {

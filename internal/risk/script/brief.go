@@ -1,5 +1,7 @@
 package script
 
+import "strings"
+
 // Brief shortens, for a message, text that may be as long as a script. It cuts only
 // at a blank that no quote protects, since half of a secret would escape redaction.
 func Brief(text string) string {
@@ -13,6 +15,9 @@ func Brief(text string) string {
 		switch c := text[i]; {
 		case c == '\\' && quote != '\'':
 			i++
+		case quote == '"' && (c == '`' || strings.HasPrefix(text[i:], "$(") || strings.HasPrefix(text[i:], "${")):
+			// Quotes may nest from here on, so no later blank is known to be bare.
+			return text[:end] + "..."
 		case quote != 0:
 			if c == quote {
 				quote = 0
