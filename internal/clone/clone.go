@@ -140,7 +140,7 @@ func Recover(sessionDir string) ([]problem.Notice, error) {
 	return notices, steps.Prune(time.Now())
 }
 
-// Stranded returns the folders that hold what a rollback could not put back.
+// Stranded returns the folders whose files no undo can reach.
 func (c *Clone) Stranded() []string { return c.timeline.Stranded() }
 
 // Open opens the session's clone, or makes it. Call Refresh before the first command.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -66,6 +67,9 @@ type Timeline struct {
 	lastID uint64
 	// markedID names the file with lastSuffix, if there is one.
 	markedID uint64
+	// unreadable are the folders of steps without a description. Each may hold the
+	// only copy of a file, so none is pruned.
+	unreadable []string
 }
 
 // Open reads a timeline, after ending whatever a crash interrupted.
@@ -97,11 +101,8 @@ func Open(dir string) (*Timeline, []problem.Notice, error) {
 			case errors.Is(err, statefile.ErrNewer):
 				return nil, nil, err
 			case err != nil:
-				// It may hold the only copy of a file, so it is never pruned.
-				notices = append(notices, problem.Notice{
-					Message: fmt.Sprintf("step %d cannot be undone: %v", id, err),
-					Hint:    fmt.Sprintf("the files that it kept are in %s; delete that folder once you need none of them", t.Dir(id)),
-				})
+				t.unreadable = append(t.unreadable, t.Dir(id))
+				notices = append(notices, unreadableNotice(id, t.Dir(id), err))
 			default:
 				t.steps = append(t.steps, step)
 			}
@@ -109,6 +110,14 @@ func Open(dir string) (*Timeline, []problem.Notice, error) {
 	}
 	slices.SortFunc(t.steps, func(a, b Step) int { return cmp.Compare(a.ID, b.ID) })
 	return t, notices, nil
+}
+
+func unreadableNotice(id uint64, folder string, cause error) problem.Notice {
+	hint := fmt.Sprintf("the files that it kept are in %s; delete that folder once you need none of them", folder)
+	if refusal := (*fs.PathError)(nil); errors.As(cause, &refusal) && !errors.Is(cause, fs.ErrNotExist) {
+		hint = "the step may be whole; mend the cause, then run `parcaictl session stop`"
+	}
+	return problem.Notice{Message: fmt.Sprintf("step %d cannot be undone: %v", id, cause), Hint: hint}
 }
 
 // recoverDrafts finishes or rolls back the steps that a crash interrupted.
@@ -148,12 +157,13 @@ func (t *Timeline) Steps() []Step {
 // Dir is the folder that holds a step's files.
 func (t *Timeline) Dir(id uint64) string { return filepath.Join(t.dir, strconv.FormatUint(id, 10)) }
 
-// Stranded returns the folders that hold what a rollback could not put back.
+// Stranded returns the folders whose files no undo can reach: what a rollback could
+// not put back, and unreadable steps.
 func (t *Timeline) Stranded() (folders []string) {
 	entries, _ := os.ReadDir(t.dir)
 	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), strandedSuffix) {
-			folders = append(folders, filepath.Join(t.dir, entry.Name()))
+		if folder := filepath.Join(t.dir, entry.Name()); strings.HasSuffix(folder, strandedSuffix) || slices.Contains(t.unreadable, folder) {
+			folders = append(folders, folder)
 		}
 	}
 	return folders

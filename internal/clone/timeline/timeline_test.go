@@ -2,8 +2,12 @@ package timeline
 
 import (
 	"errors"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -57,6 +61,19 @@ func TestDamagedStepIsReportedAndKept(t *testing.T) {
 		}
 		if id := add(t, reopen(t, dir, 1)); id != 2 {
 			t.Errorf("%s: the next step is %d", name, id)
+		}
+	}
+}
+
+func TestOnlyALostStepIsCalledFitToDelete(t *testing.T) {
+	for cause, lost := range map[error]bool{
+		io.ErrUnexpectedEOF:                true,
+		&fs.PathError{Err: syscall.ENOENT}: true,
+		&fs.PathError{Err: syscall.EACCES}: false,
+		&fs.PathError{Err: syscall.EMFILE}: false,
+	} {
+		if hint := unreadableNotice(1, "folder", cause).Hint; strings.Contains(hint, "delete") != lost {
+			t.Errorf("%v: %s", cause, hint)
 		}
 	}
 }

@@ -242,7 +242,7 @@ func (s *Session) requireUnused() error {
 	case err != nil:
 		return problem.New("cannot tell whether the session has staged changes: %w", err).Hint(hint)
 	case len(s.clone.Stranded()) > 0:
-		return problem.New("%s holds files that a rollback could not put back", s.clone.Stranded()[0]).Hint(hint)
+		return problem.New("%s holds files that could not be put back", s.clone.Stranded()[0]).Hint(hint)
 	case staged:
 		return problem.New("the session has staged changes").Hint("apply or discard them, or add --force to delete them for good")
 	}

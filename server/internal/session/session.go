@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -117,8 +118,15 @@ func (s *Session) notify(hint, format string, args ...any) {
 }
 
 func (s *Session) collectNotices() {
-	if s.clone != nil {
-		s.notices = append(s.notices, s.clone.TakeNotices()...)
+	if s.clone == nil {
+		return
+	}
+	// Opening a clone finds again what its recovery at the daemon's start found.
+	recovered := s.notices
+	for _, notice := range s.clone.TakeNotices() {
+		if !slices.Contains(recovered, notice) {
+			s.notices = append(s.notices, notice)
+		}
 	}
 }
 
