@@ -14,8 +14,8 @@ import (
 
 const (
 	maxCall = 4 << 20
-	// maxwrapped leaves the agent room within the 128 KiB that Linux allows an argument.
-	maxwrapped = 120 << 10
+	// maxWrapped leaves the agent room within the 128 KiB that Linux allows an argument.
+	maxWrapped = 120 << 10
 )
 
 // Route is the way from one agent into the sandbox. It is fixed at install, since
@@ -65,8 +65,8 @@ func (r Route) Answer(stdin io.Reader) (string, error) {
 		return "", err
 	}
 	wrapped := r.wrap(project, c.command)
-	if len(wrapped) > maxwrapped {
-		return "", problem.New("the command is longer than %d KiB, so it is blocked", maxwrapped>>10).Hint("write it to a file, and run that")
+	if len(wrapped) > maxWrapped {
+		return "", problem.New("the command is longer than %d KiB, so it is blocked", maxWrapped>>10).Hint("write it to a file, and run that")
 	}
 	c.input["command"] = json.RawMessage(encode(wrapped, "", ""))
 	output := map[string]any{"tool_input": c.input}

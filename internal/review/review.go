@@ -11,6 +11,7 @@ import (
 
 	openai "github.com/sashabaranov/go-openai"
 
+	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/termsafe"
 )
 
@@ -112,7 +113,7 @@ func askPatiently(ctx context.Context, client *openai.Client, model string, ques
 	// It may run in a goroutine of its own, where a panic would end the daemon.
 	defer func() {
 		if cause := recover(); cause != nil {
-			answer = Answer{Unreachable, fmt.Sprint("the review failed: ", cause)}
+			answer = Answer{Unreachable, parallel.Bug(cause).Error()}
 		}
 	}()
 	messages, err := question.messages()

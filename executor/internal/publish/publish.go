@@ -173,6 +173,7 @@ func (p *Publisher) carry(outer *net.TCPConn, port uint16) {
 	})
 	defer context.AfterFunc(p.open, abort)()
 	pass := func(to, from *net.TCPConn) {
+		defer parallel.Contain(nil)
 		switch _, err := io.Copy(to, from); {
 		case err == nil:
 			_ = to.CloseWrite()
