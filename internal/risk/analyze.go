@@ -92,6 +92,9 @@ func present(all []judgement, c *counter) []Finding {
 	if len(all) > maxFindings {
 		shown = all[:maxFindings-1]
 	}
+	for _, j := range shown {
+		c.atStake = append(c.atStake, j.loss.paths...)
+	}
 	var findings []Finding
 	for _, j := range shown {
 		details, names := c.describe(j.loss)

@@ -31,11 +31,10 @@ type counter struct {
 	files    *files
 	left     int
 	deadline time.Time
-	answers  map[string]listing
+	// atStake is the paths of all the losses that will be described.
+	atStake []string
+	answers map[string]listing
 }
-
-// listing is the paths that git printed, relative to the repository. It is nil if git failed.
-type listing map[string]bool
 
 func newCounter(request Request) *counter {
 	return &counter{Request: request, files: newFiles(request.View), left: maxCounted, deadline: time.Now().Add(maxCountTime), answers: map[string]listing{}}
@@ -174,50 +173,12 @@ func (c *counter) countFile(s sighting, name, repository string, t *tally) {
 	}
 }
 
-func (c *counter) restorable(name, repository string, t *tally) bool {
-	if repository == "" {
-		return false
-	}
-	unsaved := c.git(repository, "ls-files", "-z", "--others", "--directory", "--modified")
-	if unsaved == nil {
-		t.unsure = true
-		return true
-	}
-	for name = relative(name, repository); name != "." && name != "/"; name = path.Dir(name) {
-		if unsaved[name] || unsaved[name+"/"] {
-			return false
-		}
-	}
-	return true
-}
-
-// countDiscarded asks git for just the files that one of its own commands would drop.
 func (c *counter) countDiscarded(s sighting, name, repository string, t *tally) {
-	query := []string{"ls-files", "-z", "--modified"}
-	switch {
-	case s.Harm == script.DiscardUntracked:
-		query = []string{"ls-files", "-z", "--others"}
-		if !s.Ignored {
-			query = append(query, "--exclude-standard")
-		} else if s.hasLetter("X") {
-			query = append(query, "--exclude-standard", "--ignored")
-		}
-		// Untracked folders are left alone without -d, unless a path is named.
-		if last := s.call.Argv[len(s.call.Argv)-1].Text; !s.hasLetter("d") && strings.HasPrefix(last, "-") {
-			query = append(query, "--directory")
-		}
-	case s.WholeTree || s.has("HEAD"):
-		query = []string{"diff", "-z", "--name-only", "--no-renames", "HEAD", "--"}
-	}
-	var dropped listing
-	if repository != "" {
-		dropped = c.git(repository, query...)
-	}
-	t.unsure = t.unsure || dropped == nil
+	dropped, known := c.dropped(s, repository)
+	t.unsure = t.unsure || !known
 	var names []string
-	for file := range dropped {
-		// A folder is listed where git clean would leave it alone.
-		if full := path.Join(repository, file); within(full, name) && !strings.HasSuffix(file, "/") {
+	for _, file := range dropped {
+		if full := path.Join(repository, file); within(full, name) {
 			names = append(names, c.shorten(full))
 		}
 	}
@@ -226,35 +187,6 @@ func (c *counter) countDiscarded(s sighting, name, repository string, t *tally) 
 		t.files++
 		t.lose(file)
 	}
-}
-
-// hasLetter reports whether the command has a one-letter option, alone or among others.
-func (s sighting) hasLetter(letter string) bool {
-	return slices.ContainsFunc(s.call.Argv, func(word script.Word) bool {
-		return strings.HasPrefix(word.Text, "-") && !strings.HasPrefix(word.Text, "--") && strings.Contains(word.Text, letter)
-	})
-}
-
-func (c *counter) git(repository string, args ...string) listing {
-	const maxQueries = 4
-	key := repository + "\x00" + strings.Join(args, " ")
-	if answer, asked := c.answers[key]; asked || len(c.answers) >= maxQueries {
-		return answer
-	}
-	start := time.Now()
-	output, err := c.View.Git(repository, args...)
-	c.deadline = c.deadline.Add(time.Since(start)) // The View bounds git's time.
-	var answer listing
-	if err == nil {
-		answer = listing{}
-		for name := range strings.SplitSeq(string(output), "\x00") {
-			if name != "" {
-				answer[name] = true
-			}
-		}
-	}
-	c.answers[key] = answer
-	return answer
 }
 
 // repository returns the nearest folder at or above a path that has a .git, or "".

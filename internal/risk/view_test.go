@@ -11,7 +11,7 @@ import (
 type memory struct {
 	files map[string]string
 	own   []string
-	// git has the output for each list of arguments.
+	// git has the output for each list of arguments before the pathspecs.
 	git     map[string]string
 	touched int
 }
@@ -75,7 +75,11 @@ func (m *memory) Read(name string, limit int) ([]byte, bool) {
 
 func (m *memory) Git(_ string, args ...string) ([]byte, error) {
 	m.touched++
-	output, found := m.git[strings.Join(args, " ")]
+	query, _, _ := strings.Cut(strings.Join(args, " ")+" ", " -- ")
+	if args[0] == "status" {
+		query = "status"
+	}
+	output, found := m.git[query]
 	if !found {
 		return nil, errors.New("git failed")
 	}
@@ -97,10 +101,9 @@ func fixture(command string, own ...string) (Request, *memory) {
 			home + "/notes":       "", "/data/keep": "", "/etc/passwd": "",
 		},
 		git: map[string]string{
-			"ls-files -z --others --directory --modified": ".env\x00src/b.go\x00src/new.go\x00d/\x00",
-			"diff -z --name-only --no-renames HEAD --":    "src/b.go\x00",
-			"ls-files -z --others":                        ".env\x00src/new.go\x00",
-			"ls-files -z --others --exclude-standard":     "src/new.go\x00",
+			"status":               " M src/b.go\x00?? d/\x00?? src/new.go\x00!! .env\x00",
+			"ls-files -z --others": ".env\x00src/new.go\x00",
+			"ls-files -z --others --exclude-standard": "src/new.go\x00",
 		},
 	}
 	return Request{Script: &command, Env: []string{"HOME=" + home}, Dir: project, Project: project, Home: home, Real: own, View: view}, view
