@@ -24,6 +24,11 @@ func (s *service) withClone(ctx context.Context, t target, progress session.Prog
 	return found.WithClone(ctx, nil, progress, work)
 }
 
+// deliver sends the notices that a call about the target's session returned.
+func (s *service) deliver(t target, notices []problem.Notice, send func(*parcaiv1.Notice) error) {
+	s.sessions.Deliver(t.project, t.name, notices, func(notice problem.Notice) error { return send(noticeMessage(notice)) })
+}
+
 func (s *service) resolveWithPaths(request *parcaiv1.Target, names [][]byte) (target, []string, error) {
 	t, err := s.resolve(request)
 	if err != nil {

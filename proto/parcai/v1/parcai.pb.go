@@ -2617,7 +2617,9 @@ type Change struct {
 	// A deletion whose content git could not restore.
 	Unrecoverable bool `protobuf:"varint,6,opt,name=unrecoverable,proto3" json:"unrecoverable,omitempty"`
 	// The git folder that this path belongs to, which is settled as a whole.
-	GitFolder     []byte `protobuf:"bytes,7,opt,name=git_folder,json=gitFolder,proto3" json:"git_folder,omitempty"`
+	GitFolder []byte `protobuf:"bytes,7,opt,name=git_folder,json=gitFolder,proto3" json:"git_folder,omitempty"`
+	// Identifies this change alone, so that two listings can be compared path by path.
+	Revision      string `protobuf:"bytes,8,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2699,6 +2701,13 @@ func (x *Change) GetGitFolder() []byte {
 		return x.GitFolder
 	}
 	return nil
+}
+
+func (x *Change) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
 }
 
 // GitFolder sums up the changes in one git folder.
@@ -2942,7 +2951,9 @@ func (x *DiffRequest) GetPaths() [][]byte {
 type DiffResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The next bytes of the patch. They are file content, so not safe for a terminal.
-	Patch         []byte `protobuf:"bytes,1,opt,name=patch,proto3" json:"patch,omitempty"`
+	Patch []byte `protobuf:"bytes,1,opt,name=patch,proto3" json:"patch,omitempty"`
+	// They come in messages of their own, before the patch.
+	Notices       []*Notice `protobuf:"bytes,2,rep,name=notices,proto3" json:"notices,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2980,6 +2991,13 @@ func (*DiffResponse) Descriptor() ([]byte, []int) {
 func (x *DiffResponse) GetPatch() []byte {
 	if x != nil {
 		return x.Patch
+	}
+	return nil
+}
+
+func (x *DiffResponse) GetNotices() []*Notice {
+	if x != nil {
+		return x.Notices
 	}
 	return nil
 }
@@ -3172,7 +3190,9 @@ type DiscardRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
 	// Only changes at or below these. Empty: all.
-	Paths         [][]byte `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
+	Paths [][]byte `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
+	// If set, nothing is discarded unless Status of `paths` still has this revision.
+	Revision      string `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3219,6 +3239,13 @@ func (x *DiscardRequest) GetPaths() [][]byte {
 		return x.Paths
 	}
 	return nil
+}
+
+func (x *DiscardRequest) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
 }
 
 type UndoRequest struct {
@@ -3743,7 +3770,8 @@ func (x *TimelineRequest) GetPaths() bool {
 type TimelineResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Newest first.
-	Steps         []*Step `protobuf:"bytes,1,rep,name=steps,proto3" json:"steps,omitempty"`
+	Steps         []*Step   `protobuf:"bytes,1,rep,name=steps,proto3" json:"steps,omitempty"`
+	Notices       []*Notice `protobuf:"bytes,2,rep,name=notices,proto3" json:"notices,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3781,6 +3809,13 @@ func (*TimelineResponse) Descriptor() ([]byte, []int) {
 func (x *TimelineResponse) GetSteps() []*Step {
 	if x != nil {
 		return x.Steps
+	}
+	return nil
+}
+
+func (x *TimelineResponse) GetNotices() []*Notice {
+	if x != nil {
+		return x.Notices
 	}
 	return nil
 }
@@ -4440,21 +4475,23 @@ func (*LogEntry_Approval) isLogEntry_Event() {}
 
 func (*LogEntry_Step) isLogEntry_Event() {}
 
-// CommandRecord is a command that has ended or was refused.
+// CommandRecord is a command that has ended, or that never started.
 type CommandRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its text, without secrets; a long one is cut.
 	Command string `protobuf:"bytes,1,opt,name=command,proto3" json:"command,omitempty"`
 	Cwd     []byte `protobuf:"bytes,2,opt,name=cwd,proto3" json:"cwd,omitempty"`
-	// Unspecified for an interactive shell, whose lines are not judged.
+	// Unspecified for an interactive shell, whose lines are not judged, and for a
+	// command that failed before it came to the gate.
 	Verdict Verdict `protobuf:"varint,3,opt,name=verdict,proto3,enum=parcai.v1.Verdict" json:"verdict,omitempty"`
 	// The consequences that were found.
 	Findings []string       `protobuf:"bytes,4,rep,name=findings,proto3" json:"findings,omitempty"`
 	Reviews  []*ModelReview `protobuf:"bytes,5,rep,name=reviews,proto3" json:"reviews,omitempty"`
 	// As ApprovalRecord.by. Empty: nobody had to answer.
 	AnsweredBy string `protobuf:"bytes,6,opt,name=answered_by,json=answeredBy,proto3" json:"answered_by,omitempty"`
-	Refused    bool   `protobuf:"varint,7,opt,name=refused,proto3" json:"refused,omitempty"`
-	// It was to run on the host.
+	// The gate said no, or nobody said yes: the caller left, the prompt lapsed or the daemon stopped.
+	Refused bool `protobuf:"varint,7,opt,name=refused,proto3" json:"refused,omitempty"`
+	// It was to run on the host. It did so only if `started` is set.
 	Escalated bool `protobuf:"varint,8,opt,name=escalated,proto3" json:"escalated,omitempty"`
 	// As Exit.code, or 125 if parcai failed.
 	ExitCode   int32  `protobuf:"varint,9,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
@@ -4469,7 +4506,11 @@ type CommandRecord struct {
 	Intent     string `protobuf:"bytes,15,opt,name=intent,proto3" json:"intent,omitempty"`
 	// An agent in the sandbox asked about it and ran it itself. Unless it was
 	// refused, its exit code and duration are not known.
-	ByAgent       bool `protobuf:"varint,16,opt,name=by_agent,json=byAgent,proto3" json:"by_agent,omitempty"`
+	ByAgent bool `protobuf:"varint,16,opt,name=by_agent,json=byAgent,proto3" json:"by_agent,omitempty"`
+	// False if it was refused, was not found or could not be started.
+	Started bool `protobuf:"varint,17,opt,name=started,proto3" json:"started,omitempty"`
+	// In a report: `command`, a line each.
+	Lines         []string `protobuf:"bytes,18,rep,name=lines,proto3" json:"lines,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4614,6 +4655,20 @@ func (x *CommandRecord) GetByAgent() bool {
 		return x.ByAgent
 	}
 	return false
+}
+
+func (x *CommandRecord) GetStarted() bool {
+	if x != nil {
+		return x.Started
+	}
+	return false
+}
+
+func (x *CommandRecord) GetLines() []string {
+	if x != nil {
+		return x.Lines
+	}
+	return nil
 }
 
 // ModelReview is the model's answer at one gate.
@@ -4935,20 +4990,27 @@ func (x *ReportRequest) GetHtml() bool {
 	return false
 }
 
-// ReportResponse sums up a period. Each list of counts has the greatest 20.
+// ReportResponse sums up a period. Each list of counts has the greatest 100.
 type ReportResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The times of the first and last entries. Zero: there were none.
 	FirstUnixMs int64  `protobuf:"varint,1,opt,name=first_unix_ms,json=firstUnixMs,proto3" json:"first_unix_ms,omitempty"`
 	LastUnixMs  int64  `protobuf:"varint,2,opt,name=last_unix_ms,json=lastUnixMs,proto3" json:"last_unix_ms,omitempty"`
 	Commands    uint64 `protobuf:"varint,3,opt,name=commands,proto3" json:"commands,omitempty"`
-	// Commands by verdict.
-	Run    uint64 `protobuf:"varint,4,opt,name=run,proto3" json:"run,omitempty"`
-	Review uint64 `protobuf:"varint,5,opt,name=review,proto3" json:"review,omitempty"`
-	Ask    uint64 `protobuf:"varint,6,opt,name=ask,proto3" json:"ask,omitempty"`
-	// Commands that were refused; that ran and failed; that ran on the host.
-	Refused   uint64 `protobuf:"varint,7,opt,name=refused,proto3" json:"refused,omitempty"`
-	Failed    uint64 `protobuf:"varint,8,opt,name=failed,proto3" json:"failed,omitempty"`
+	// Commands by verdict, whether or not they started. With `unjudged` they add up to `commands`.
+	Run      uint64 `protobuf:"varint,4,opt,name=run,proto3" json:"run,omitempty"`
+	Review   uint64 `protobuf:"varint,5,opt,name=review,proto3" json:"review,omitempty"`
+	Ask      uint64 `protobuf:"varint,6,opt,name=ask,proto3" json:"ask,omitempty"`
+	Unjudged uint64 `protobuf:"varint,22,opt,name=unjudged,proto3" json:"unjudged,omitempty"`
+	// Commands by outcome, which add up to `commands` too: those that ended with
+	// status 0; that ran and failed; that an agent ran itself, so that their status
+	// is not known; that were refused; and that did not start for another reason.
+	Succeeded  uint64 `protobuf:"varint,23,opt,name=succeeded,proto3" json:"succeeded,omitempty"`
+	Failed     uint64 `protobuf:"varint,8,opt,name=failed,proto3" json:"failed,omitempty"`
+	ByAgent    uint64 `protobuf:"varint,24,opt,name=by_agent,json=byAgent,proto3" json:"by_agent,omitempty"`
+	Refused    uint64 `protobuf:"varint,7,opt,name=refused,proto3" json:"refused,omitempty"`
+	NotStarted uint64 `protobuf:"varint,25,opt,name=not_started,json=notStarted,proto3" json:"not_started,omitempty"`
+	// Of the commands that started, those that ran on the host.
 	Escalated uint64 `protobuf:"varint,9,opt,name=escalated,proto3" json:"escalated,omitempty"`
 	// Prompts by their answer.
 	Approved uint64 `protobuf:"varint,10,opt,name=approved,proto3" json:"approved,omitempty"`
@@ -4963,10 +5025,13 @@ type ReportResponse struct {
 	AllowedHosts []*Count `protobuf:"bytes,17,rep,name=allowed_hosts,json=allowedHosts,proto3" json:"allowed_hosts,omitempty"`
 	RefusedHosts []*Count `protobuf:"bytes,18,rep,name=refused_hosts,json=refusedHosts,proto3" json:"refused_hosts,omitempty"`
 	Secrets      []*Count `protobuf:"bytes,19,rep,name=secrets,proto3" json:"secrets,omitempty"`
-	// The newest 100 commands that were asked about, refused or escalated, oldest first.
+	// The newest 100 refused commands, and the newest 100 others that were asked
+	// about or escalated, oldest first.
 	Notable []*LogEntry `protobuf:"bytes,20,rep,name=notable,proto3" json:"notable,omitempty"`
 	// One page that needs no other file.
-	Html          []byte `protobuf:"bytes,21,opt,name=html,proto3" json:"html,omitempty"`
+	Html []byte `protobuf:"bytes,21,opt,name=html,proto3" json:"html,omitempty"`
+	// What was left out for length.
+	Cut           []*Cut `protobuf:"bytes,26,rep,name=cut,proto3" json:"cut,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -5043,9 +5108,16 @@ func (x *ReportResponse) GetAsk() uint64 {
 	return 0
 }
 
-func (x *ReportResponse) GetRefused() uint64 {
+func (x *ReportResponse) GetUnjudged() uint64 {
 	if x != nil {
-		return x.Refused
+		return x.Unjudged
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetSucceeded() uint64 {
+	if x != nil {
+		return x.Succeeded
 	}
 	return 0
 }
@@ -5053,6 +5125,27 @@ func (x *ReportResponse) GetRefused() uint64 {
 func (x *ReportResponse) GetFailed() uint64 {
 	if x != nil {
 		return x.Failed
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetByAgent() uint64 {
+	if x != nil {
+		return x.ByAgent
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetRefused() uint64 {
+	if x != nil {
+		return x.Refused
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetNotStarted() uint64 {
+	if x != nil {
+		return x.NotStarted
 	}
 	return 0
 }
@@ -5148,6 +5241,76 @@ func (x *ReportResponse) GetHtml() []byte {
 	return nil
 }
 
+func (x *ReportResponse) GetCut() []*Cut {
+	if x != nil {
+		return x.Cut
+	}
+	return nil
+}
+
+// Cut is the part of a list that was left out.
+type Cut struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name of the list's field. The refused commands of `notable` count as "refused".
+	List    string `protobuf:"bytes,1,opt,name=list,proto3" json:"list,omitempty"`
+	Entries uint64 `protobuf:"varint,2,opt,name=entries,proto3" json:"entries,omitempty"`
+	// The sum of their counts; for commands, the same as `entries`.
+	Count         uint64 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Cut) Reset() {
+	*x = Cut{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Cut) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Cut) ProtoMessage() {}
+
+func (x *Cut) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Cut.ProtoReflect.Descriptor instead.
+func (*Cut) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{57}
+}
+
+func (x *Cut) GetList() string {
+	if x != nil {
+		return x.List
+	}
+	return ""
+}
+
+func (x *Cut) GetEntries() uint64 {
+	if x != nil {
+		return x.Entries
+	}
+	return 0
+}
+
+func (x *Cut) GetCount() uint64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
 type Count struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -5158,7 +5321,7 @@ type Count struct {
 
 func (x *Count) Reset() {
 	*x = Count{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5170,7 +5333,7 @@ func (x *Count) String() string {
 func (*Count) ProtoMessage() {}
 
 func (x *Count) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5183,7 +5346,7 @@ func (x *Count) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Count.ProtoReflect.Descriptor instead.
 func (*Count) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{57}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *Count) GetName() string {
@@ -5216,7 +5379,7 @@ type NetworkDecision struct {
 
 func (x *NetworkDecision) Reset() {
 	*x = NetworkDecision{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5228,7 +5391,7 @@ func (x *NetworkDecision) String() string {
 func (*NetworkDecision) ProtoMessage() {}
 
 func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5241,7 +5404,7 @@ func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NetworkDecision.ProtoReflect.Descriptor instead.
 func (*NetworkDecision) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{58}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *NetworkDecision) GetHost() string {
@@ -5301,7 +5464,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5313,7 +5476,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5326,7 +5489,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{59}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *Session) GetId() string {
@@ -5400,7 +5563,7 @@ type ListSessionsRequest struct {
 
 func (x *ListSessionsRequest) Reset() {
 	*x = ListSessionsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5412,7 +5575,7 @@ func (x *ListSessionsRequest) String() string {
 func (*ListSessionsRequest) ProtoMessage() {}
 
 func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5425,7 +5588,7 @@ func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsRequest.ProtoReflect.Descriptor instead.
 func (*ListSessionsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{60}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{61}
 }
 
 type ListSessionsResponse struct {
@@ -5437,7 +5600,7 @@ type ListSessionsResponse struct {
 
 func (x *ListSessionsResponse) Reset() {
 	*x = ListSessionsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5449,7 +5612,7 @@ func (x *ListSessionsResponse) String() string {
 func (*ListSessionsResponse) ProtoMessage() {}
 
 func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5462,7 +5625,7 @@ func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsResponse.ProtoReflect.Descriptor instead.
 func (*ListSessionsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{61}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *ListSessionsResponse) GetSessions() []*Session {
@@ -5483,7 +5646,7 @@ type StopSessionRequest struct {
 
 func (x *StopSessionRequest) Reset() {
 	*x = StopSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5495,7 +5658,7 @@ func (x *StopSessionRequest) String() string {
 func (*StopSessionRequest) ProtoMessage() {}
 
 func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5508,7 +5671,7 @@ func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionRequest.ProtoReflect.Descriptor instead.
 func (*StopSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{62}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *StopSessionRequest) GetTarget() *Target {
@@ -5534,7 +5697,7 @@ type StopSessionResponse struct {
 
 func (x *StopSessionResponse) Reset() {
 	*x = StopSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5546,7 +5709,7 @@ func (x *StopSessionResponse) String() string {
 func (*StopSessionResponse) ProtoMessage() {}
 
 func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5559,7 +5722,7 @@ func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionResponse.ProtoReflect.Descriptor instead.
 func (*StopSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{63}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *StopSessionResponse) GetSession() *Session {
@@ -5582,7 +5745,7 @@ type RemoveSessionRequest struct {
 
 func (x *RemoveSessionRequest) Reset() {
 	*x = RemoveSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5594,7 +5757,7 @@ func (x *RemoveSessionRequest) String() string {
 func (*RemoveSessionRequest) ProtoMessage() {}
 
 func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5607,7 +5770,7 @@ func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionRequest.ProtoReflect.Descriptor instead.
 func (*RemoveSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{64}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *RemoveSessionRequest) GetTarget() *Target {
@@ -5640,7 +5803,7 @@ type RemoveSessionResponse struct {
 
 func (x *RemoveSessionResponse) Reset() {
 	*x = RemoveSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5652,7 +5815,7 @@ func (x *RemoveSessionResponse) String() string {
 func (*RemoveSessionResponse) ProtoMessage() {}
 
 func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5665,7 +5828,7 @@ func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionResponse.ProtoReflect.Descriptor instead.
 func (*RemoveSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{65}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *RemoveSessionResponse) GetSession() *Session {
@@ -5683,7 +5846,7 @@ type GetDaemonRequest struct {
 
 func (x *GetDaemonRequest) Reset() {
 	*x = GetDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5695,7 +5858,7 @@ func (x *GetDaemonRequest) String() string {
 func (*GetDaemonRequest) ProtoMessage() {}
 
 func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5708,7 +5871,7 @@ func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonRequest.ProtoReflect.Descriptor instead.
 func (*GetDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{66}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{67}
 }
 
 type GetDaemonResponse struct {
@@ -5730,7 +5893,7 @@ type GetDaemonResponse struct {
 
 func (x *GetDaemonResponse) Reset() {
 	*x = GetDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5742,7 +5905,7 @@ func (x *GetDaemonResponse) String() string {
 func (*GetDaemonResponse) ProtoMessage() {}
 
 func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5755,7 +5918,7 @@ func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonResponse.ProtoReflect.Descriptor instead.
 func (*GetDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{67}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *GetDaemonResponse) GetVersion() string {
@@ -5822,7 +5985,7 @@ type StopDaemonRequest struct {
 
 func (x *StopDaemonRequest) Reset() {
 	*x = StopDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5834,7 +5997,7 @@ func (x *StopDaemonRequest) String() string {
 func (*StopDaemonRequest) ProtoMessage() {}
 
 func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5847,7 +6010,7 @@ func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonRequest.ProtoReflect.Descriptor instead.
 func (*StopDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{68}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{69}
 }
 
 type StopDaemonResponse struct {
@@ -5860,7 +6023,7 @@ type StopDaemonResponse struct {
 
 func (x *StopDaemonResponse) Reset() {
 	*x = StopDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5872,7 +6035,7 @@ func (x *StopDaemonResponse) String() string {
 func (*StopDaemonResponse) ProtoMessage() {}
 
 func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5885,7 +6048,7 @@ func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonResponse.ProtoReflect.Descriptor instead.
 func (*StopDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{69}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{70}
 }
 
 func (x *StopDaemonResponse) GetPid() int32 {
@@ -6050,7 +6213,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x06staged\x18\x04 \x01(\bR\x06staged\x12,\n" +
 	"\aoutcome\x18\x05 \x01(\v2\x12.parcai.v1.OutcomeR\aoutcome\x12\x18\n" +
 	"\arefused\x18\x06 \x01(\bR\arefused\x12\x10\n" +
-	"\x03cwd\x18\a \x01(\fR\x03cwd\"\xe5\x01\n" +
+	"\x03cwd\x18\a \x01(\fR\x03cwd\"\x81\x02\n" +
 	"\x06Change\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12)\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x15.parcai.v1.ChangeKindR\x04kind\x12'\n" +
@@ -6059,7 +6222,8 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x04held\x18\x05 \x01(\tR\x04held\x12$\n" +
 	"\runrecoverable\x18\x06 \x01(\bR\runrecoverable\x12\x1d\n" +
 	"\n" +
-	"git_folder\x18\a \x01(\fR\tgitFolder\"9\n" +
+	"git_folder\x18\a \x01(\fR\tgitFolder\x12\x1a\n" +
+	"\brevision\x18\b \x01(\tR\brevision\"9\n" +
 	"\tGitFolder\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\"P\n" +
@@ -6075,9 +6239,10 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\anotices\x18\x05 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"N\n" +
 	"\vDiffRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
-	"\x05paths\x18\x02 \x03(\fR\x05paths\"$\n" +
+	"\x05paths\x18\x02 \x03(\fR\x05paths\"Q\n" +
 	"\fDiffResponse\x12\x14\n" +
-	"\x05patch\x18\x01 \x01(\fR\x05patch\"t\n" +
+	"\x05patch\x18\x01 \x01(\fR\x05patch\x12+\n" +
+	"\anotices\x18\x02 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"t\n" +
 	"\x0eGetFileRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\fR\x04path\x12#\n" +
@@ -6089,10 +6254,11 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12'\n" +
 	"\x06prefer\x18\x03 \x01(\x0e2\x0f.parcai.v1.SideR\x06prefer\x12!\n" +
 	"\finclude_held\x18\x04 \x01(\bR\vincludeHeld\x12\x1a\n" +
-	"\brevision\x18\x05 \x01(\tR\brevision\"Q\n" +
+	"\brevision\x18\x05 \x01(\tR\brevision\"m\n" +
 	"\x0eDiscardRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
-	"\x05paths\x18\x02 \x03(\fR\x05paths\"b\n" +
+	"\x05paths\x18\x02 \x03(\fR\x05paths\x12\x1a\n" +
+	"\brevision\x18\x03 \x01(\tR\brevision\"b\n" +
 	"\vUndoRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\x04R\x04step\x12\x14\n" +
@@ -6129,9 +6295,10 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x05paths\x18\a \x03(\fR\x05paths\"R\n" +
 	"\x0fTimelineRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
-	"\x05paths\x18\x02 \x01(\bR\x05paths\"9\n" +
+	"\x05paths\x18\x02 \x01(\bR\x05paths\"f\n" +
 	"\x10TimelineResponse\x12%\n" +
-	"\x05steps\x18\x01 \x03(\v2\x0f.parcai.v1.StepR\x05steps\"v\n" +
+	"\x05steps\x18\x01 \x03(\v2\x0f.parcai.v1.StepR\x05steps\x12+\n" +
+	"\anotices\x18\x02 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"v\n" +
 	"\fTrustRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12#\n" +
 	"\raccept_digest\x18\x02 \x01(\tR\facceptDigest\x12\x16\n" +
@@ -6179,7 +6346,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\acommand\x18\x06 \x01(\v2\x18.parcai.v1.CommandRecordH\x00R\acommand\x127\n" +
 	"\bapproval\x18\a \x01(\v2\x19.parcai.v1.ApprovalRecordH\x00R\bapproval\x12+\n" +
 	"\x04step\x18\b \x01(\v2\x15.parcai.v1.StepRecordH\x00R\x04stepB\a\n" +
-	"\x05event\"\xf6\x03\n" +
+	"\x05event\"\xa6\x04\n" +
 	"\rCommandRecord\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x10\n" +
 	"\x03cwd\x18\x02 \x01(\fR\x03cwd\x12,\n" +
@@ -6201,7 +6368,9 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"checkpoint\x12#\n" +
 	"\x04risk\x18\x0e \x01(\x0e2\x0f.parcai.v1.RiskR\x04risk\x12\x16\n" +
 	"\x06intent\x18\x0f \x01(\tR\x06intent\x12\x19\n" +
-	"\bby_agent\x18\x10 \x01(\bR\abyAgent\"g\n" +
+	"\bby_agent\x18\x10 \x01(\bR\abyAgent\x12\x18\n" +
+	"\astarted\x18\x11 \x01(\bR\astarted\x12\x14\n" +
+	"\x05lines\x18\x12 \x03(\tR\x05lines\"g\n" +
 	"\vModelReview\x12\x12\n" +
 	"\x04gate\x18\x01 \x01(\tR\x04gate\x12\x16\n" +
 	"\x06result\x18\x02 \x01(\tR\x06result\x12\x16\n" +
@@ -6228,7 +6397,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\fall_projects\x18\x02 \x01(\bR\vallProjects\x12\"\n" +
 	"\rsince_unix_ms\x18\x03 \x01(\x03R\vsinceUnixMs\x12\"\n" +
 	"\runtil_unix_ms\x18\x04 \x01(\x03R\vuntilUnixMs\x12\x12\n" +
-	"\x04html\x18\x05 \x01(\bR\x04html\"\xb5\x05\n" +
+	"\x04html\x18\x05 \x01(\bR\x04html\"\xcd\x06\n" +
 	"\x0eReportResponse\x12\"\n" +
 	"\rfirst_unix_ms\x18\x01 \x01(\x03R\vfirstUnixMs\x12 \n" +
 	"\flast_unix_ms\x18\x02 \x01(\x03R\n" +
@@ -6236,9 +6405,14 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\bcommands\x18\x03 \x01(\x04R\bcommands\x12\x10\n" +
 	"\x03run\x18\x04 \x01(\x04R\x03run\x12\x16\n" +
 	"\x06review\x18\x05 \x01(\x04R\x06review\x12\x10\n" +
-	"\x03ask\x18\x06 \x01(\x04R\x03ask\x12\x18\n" +
-	"\arefused\x18\a \x01(\x04R\arefused\x12\x16\n" +
-	"\x06failed\x18\b \x01(\x04R\x06failed\x12\x1c\n" +
+	"\x03ask\x18\x06 \x01(\x04R\x03ask\x12\x1a\n" +
+	"\bunjudged\x18\x16 \x01(\x04R\bunjudged\x12\x1c\n" +
+	"\tsucceeded\x18\x17 \x01(\x04R\tsucceeded\x12\x16\n" +
+	"\x06failed\x18\b \x01(\x04R\x06failed\x12\x19\n" +
+	"\bby_agent\x18\x18 \x01(\x04R\abyAgent\x12\x18\n" +
+	"\arefused\x18\a \x01(\x04R\arefused\x12\x1f\n" +
+	"\vnot_started\x18\x19 \x01(\x04R\n" +
+	"notStarted\x12\x1c\n" +
 	"\tescalated\x18\t \x01(\x04R\tescalated\x12\x1a\n" +
 	"\bapproved\x18\n" +
 	" \x01(\x04R\bapproved\x12\x16\n" +
@@ -6252,7 +6426,12 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\rrefused_hosts\x18\x12 \x03(\v2\x10.parcai.v1.CountR\frefusedHosts\x12*\n" +
 	"\asecrets\x18\x13 \x03(\v2\x10.parcai.v1.CountR\asecrets\x12-\n" +
 	"\anotable\x18\x14 \x03(\v2\x13.parcai.v1.LogEntryR\anotable\x12\x12\n" +
-	"\x04html\x18\x15 \x01(\fR\x04html\"1\n" +
+	"\x04html\x18\x15 \x01(\fR\x04html\x12 \n" +
+	"\x03cut\x18\x1a \x03(\v2\x0e.parcai.v1.CutR\x03cut\"I\n" +
+	"\x03Cut\x12\x12\n" +
+	"\x04list\x18\x01 \x01(\tR\x04list\x12\x18\n" +
+	"\aentries\x18\x02 \x01(\x04R\aentries\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x04R\x05count\"1\n" +
 	"\x05Count\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x04R\x05count\"\x81\x01\n" +
@@ -6392,7 +6571,7 @@ func file_parcai_v1_parcai_proto_rawDescGZIP() []byte {
 }
 
 var file_parcai_v1_parcai_proto_enumTypes = make([]protoimpl.EnumInfo, 9)
-var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 70)
+var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 71)
 var file_parcai_v1_parcai_proto_goTypes = []any{
 	(Risk)(0),                     // 0: parcai.v1.Risk
 	(Verdict)(0),                  // 1: parcai.v1.Verdict
@@ -6460,19 +6639,20 @@ var file_parcai_v1_parcai_proto_goTypes = []any{
 	(*StepRecord)(nil),            // 63: parcai.v1.StepRecord
 	(*ReportRequest)(nil),         // 64: parcai.v1.ReportRequest
 	(*ReportResponse)(nil),        // 65: parcai.v1.ReportResponse
-	(*Count)(nil),                 // 66: parcai.v1.Count
-	(*NetworkDecision)(nil),       // 67: parcai.v1.NetworkDecision
-	(*Session)(nil),               // 68: parcai.v1.Session
-	(*ListSessionsRequest)(nil),   // 69: parcai.v1.ListSessionsRequest
-	(*ListSessionsResponse)(nil),  // 70: parcai.v1.ListSessionsResponse
-	(*StopSessionRequest)(nil),    // 71: parcai.v1.StopSessionRequest
-	(*StopSessionResponse)(nil),   // 72: parcai.v1.StopSessionResponse
-	(*RemoveSessionRequest)(nil),  // 73: parcai.v1.RemoveSessionRequest
-	(*RemoveSessionResponse)(nil), // 74: parcai.v1.RemoveSessionResponse
-	(*GetDaemonRequest)(nil),      // 75: parcai.v1.GetDaemonRequest
-	(*GetDaemonResponse)(nil),     // 76: parcai.v1.GetDaemonResponse
-	(*StopDaemonRequest)(nil),     // 77: parcai.v1.StopDaemonRequest
-	(*StopDaemonResponse)(nil),    // 78: parcai.v1.StopDaemonResponse
+	(*Cut)(nil),                   // 66: parcai.v1.Cut
+	(*Count)(nil),                 // 67: parcai.v1.Count
+	(*NetworkDecision)(nil),       // 68: parcai.v1.NetworkDecision
+	(*Session)(nil),               // 69: parcai.v1.Session
+	(*ListSessionsRequest)(nil),   // 70: parcai.v1.ListSessionsRequest
+	(*ListSessionsResponse)(nil),  // 71: parcai.v1.ListSessionsResponse
+	(*StopSessionRequest)(nil),    // 72: parcai.v1.StopSessionRequest
+	(*StopSessionResponse)(nil),   // 73: parcai.v1.StopSessionResponse
+	(*RemoveSessionRequest)(nil),  // 74: parcai.v1.RemoveSessionRequest
+	(*RemoveSessionResponse)(nil), // 75: parcai.v1.RemoveSessionResponse
+	(*GetDaemonRequest)(nil),      // 76: parcai.v1.GetDaemonRequest
+	(*GetDaemonResponse)(nil),     // 77: parcai.v1.GetDaemonResponse
+	(*StopDaemonRequest)(nil),     // 78: parcai.v1.StopDaemonRequest
+	(*StopDaemonResponse)(nil),    // 79: parcai.v1.StopDaemonResponse
 }
 var file_parcai_v1_parcai_proto_depIdxs = []int32{
 	12,  // 0: parcai.v1.ExecRequest.start:type_name -> parcai.v1.ExecStart
@@ -6511,97 +6691,100 @@ var file_parcai_v1_parcai_proto_depIdxs = []int32{
 	35,  // 33: parcai.v1.StatusResponse.git_folders:type_name -> parcai.v1.GitFolder
 	22,  // 34: parcai.v1.StatusResponse.notices:type_name -> parcai.v1.Notice
 	10,  // 35: parcai.v1.DiffRequest.target:type_name -> parcai.v1.Target
-	10,  // 36: parcai.v1.GetFileRequest.target:type_name -> parcai.v1.Target
-	6,   // 37: parcai.v1.GetFileRequest.side:type_name -> parcai.v1.Side
-	10,  // 38: parcai.v1.ApplyRequest.target:type_name -> parcai.v1.Target
-	6,   // 39: parcai.v1.ApplyRequest.prefer:type_name -> parcai.v1.Side
-	10,  // 40: parcai.v1.DiscardRequest.target:type_name -> parcai.v1.Target
-	10,  // 41: parcai.v1.UndoRequest.target:type_name -> parcai.v1.Target
-	10,  // 42: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
-	23,  // 43: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
-	22,  // 44: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
-	47,  // 45: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
-	49,  // 46: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
-	48,  // 47: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
-	49,  // 48: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
-	7,   // 49: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
-	8,   // 50: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
-	10,  // 51: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
-	49,  // 52: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
-	10,  // 53: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
-	10,  // 54: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
-	56,  // 55: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
-	22,  // 56: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 57: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
-	1,   // 58: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
-	59,  // 59: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
-	67,  // 60: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
-	60,  // 61: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
-	62,  // 62: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
-	63,  // 63: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
-	1,   // 64: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
-	61,  // 65: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
-	0,   // 66: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
-	3,   // 67: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
-	10,  // 68: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
-	66,  // 69: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
-	66,  // 70: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
-	66,  // 71: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
-	66,  // 72: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
-	66,  // 73: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
-	59,  // 74: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
-	68,  // 75: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
-	10,  // 76: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
-	68,  // 77: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
-	10,  // 78: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
-	68,  // 79: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
-	11,  // 80: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
-	13,  // 81: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
-	26,  // 82: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
-	29,  // 83: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
-	36,  // 84: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
-	38,  // 85: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
-	40,  // 86: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
-	42,  // 87: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
-	43,  // 88: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
-	44,  // 89: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
-	45,  // 90: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
-	50,  // 91: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
-	52,  // 92: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
-	54,  // 93: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
-	57,  // 94: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
-	64,  // 95: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
-	69,  // 96: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
-	71,  // 97: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
-	73,  // 98: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
-	75,  // 99: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
-	77,  // 100: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
-	19,  // 101: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
-	14,  // 102: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
-	27,  // 103: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
-	30,  // 104: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
-	37,  // 105: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
-	39,  // 106: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
-	41,  // 107: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
-	46,  // 108: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
-	46,  // 109: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
-	46,  // 110: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
-	46,  // 111: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
-	51,  // 112: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
-	53,  // 113: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
-	55,  // 114: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
-	58,  // 115: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
-	65,  // 116: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
-	70,  // 117: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
-	72,  // 118: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
-	74,  // 119: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
-	76,  // 120: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
-	78,  // 121: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
-	101, // [101:122] is the sub-list for method output_type
-	80,  // [80:101] is the sub-list for method input_type
-	80,  // [80:80] is the sub-list for extension type_name
-	80,  // [80:80] is the sub-list for extension extendee
-	0,   // [0:80] is the sub-list for field type_name
+	22,  // 36: parcai.v1.DiffResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 37: parcai.v1.GetFileRequest.target:type_name -> parcai.v1.Target
+	6,   // 38: parcai.v1.GetFileRequest.side:type_name -> parcai.v1.Side
+	10,  // 39: parcai.v1.ApplyRequest.target:type_name -> parcai.v1.Target
+	6,   // 40: parcai.v1.ApplyRequest.prefer:type_name -> parcai.v1.Side
+	10,  // 41: parcai.v1.DiscardRequest.target:type_name -> parcai.v1.Target
+	10,  // 42: parcai.v1.UndoRequest.target:type_name -> parcai.v1.Target
+	10,  // 43: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
+	23,  // 44: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
+	22,  // 45: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
+	47,  // 46: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
+	49,  // 47: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
+	48,  // 48: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
+	49,  // 49: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
+	7,   // 50: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
+	8,   // 51: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
+	10,  // 52: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
+	49,  // 53: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
+	22,  // 54: parcai.v1.TimelineResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 55: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
+	10,  // 56: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
+	56,  // 57: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
+	22,  // 58: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 59: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
+	1,   // 60: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
+	59,  // 61: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
+	68,  // 62: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
+	60,  // 63: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
+	62,  // 64: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
+	63,  // 65: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
+	1,   // 66: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
+	61,  // 67: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
+	0,   // 68: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
+	3,   // 69: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
+	10,  // 70: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
+	67,  // 71: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
+	67,  // 72: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
+	67,  // 73: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
+	67,  // 74: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
+	67,  // 75: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
+	59,  // 76: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
+	66,  // 77: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
+	69,  // 78: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
+	10,  // 79: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
+	69,  // 80: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
+	10,  // 81: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
+	69,  // 82: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
+	11,  // 83: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
+	13,  // 84: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
+	26,  // 85: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
+	29,  // 86: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
+	36,  // 87: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
+	38,  // 88: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
+	40,  // 89: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
+	42,  // 90: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
+	43,  // 91: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
+	44,  // 92: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
+	45,  // 93: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
+	50,  // 94: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
+	52,  // 95: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
+	54,  // 96: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
+	57,  // 97: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
+	64,  // 98: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
+	70,  // 99: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
+	72,  // 100: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
+	74,  // 101: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
+	76,  // 102: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
+	78,  // 103: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
+	19,  // 104: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
+	14,  // 105: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
+	27,  // 106: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
+	30,  // 107: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
+	37,  // 108: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
+	39,  // 109: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
+	41,  // 110: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
+	46,  // 111: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
+	46,  // 112: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
+	46,  // 113: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
+	46,  // 114: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
+	51,  // 115: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
+	53,  // 116: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
+	55,  // 117: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
+	58,  // 118: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
+	65,  // 119: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
+	71,  // 120: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
+	73,  // 121: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
+	75,  // 122: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
+	77,  // 123: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
+	79,  // 124: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
+	104, // [104:125] is the sub-list for method output_type
+	83,  // [83:104] is the sub-list for method input_type
+	83,  // [83:83] is the sub-list for extension type_name
+	83,  // [83:83] is the sub-list for extension extendee
+	0,   // [0:83] is the sub-list for field type_name
 }
 
 func init() { file_parcai_v1_parcai_proto_init() }
@@ -6653,7 +6836,7 @@ func file_parcai_v1_parcai_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parcai_v1_parcai_proto_rawDesc), len(file_parcai_v1_parcai_proto_rawDesc)),
 			NumEnums:      9,
-			NumMessages:   70,
+			NumMessages:   71,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,0 +1,47 @@
+package clone
+
+// Snapshot tells the changes that were staged at one moment from later ones.
+// The zero value has none.
+type Snapshot struct {
+	versions map[string]stamp
+	// open are the files that a process inside was writing.
+	open map[string]bool
+}
+
+// Snapshot notes what is staged now.
+func (c *Clone) Snapshot() (Snapshot, error) {
+	items, err := c.sync(whole)
+	snapshot, open := Snapshot{versions: map[string]stamp{}, open: map[string]bool{}}, c.openFiles()
+	for _, it := range newStaging(items).items {
+		snapshot.versions[it.shown()], snapshot.open[it.shown()] = it.own, open[it.area][it.path]
+	}
+	return snapshot, err
+}
+
+// Adds reports whether the snapshot has a path that an earlier one lacks.
+func (s Snapshot) Adds(earlier Snapshot) bool {
+	for name := range s.versions {
+		if _, had := earlier.versions[name]; !had {
+			return true
+		}
+	}
+	return false
+}
+
+// StagedSince reports whether an automatic apply could take a change that the
+// snapshot lacks. The growth of a file that was being written then, and still is, does not count.
+func (c *Clone) StagedSince(earlier Snapshot) (bool, error) {
+	items, err := c.sync(whole)
+	staging, open := newStaging(items), c.openFiles()
+	for i, it := range staging.items {
+		if staging.implied(i) || it.state == conflict || it.denied || it.heldReason() != "" {
+			continue
+		}
+		version, had := earlier.versions[it.shown()]
+		grew := earlier.open[it.shown()] && open[it.area][it.path] && version.Inode == it.own.Inode
+		if !had || !version.Same(it.own) && !grew {
+			return true, err
+		}
+	}
+	return false, err
+}
