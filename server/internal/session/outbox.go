@@ -59,3 +59,10 @@ func (m *Manager) Deliver(project, name string, notices []problem.Notice, send f
 		_ = send(notice)
 	}
 }
+
+// lendNotices returns what the user has not been told yet, for Deliver.
+func (s *Session) lendNotices(context.Context) []problem.Notice {
+	fresh := s.notices
+	s.notices = nil
+	return fresh
+}
