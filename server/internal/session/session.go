@@ -43,6 +43,8 @@ type Session struct {
 	remembered  remembered
 	// vault is nil until masking is on.
 	vault atomic.Pointer[secrets.Vault]
+	// outbox has the notices that a turn ended with, until they are sent.
+	outbox outbox
 
 	// turn is a lock that a request can give up waiting for. It guards all below.
 	turn            chan struct{}
@@ -58,6 +60,8 @@ type Session struct {
 	runs       map[*Run]bool
 	// spare is what was staged before the running --discard commands began.
 	spare clone.Leftovers
+	// unreviewed is staged, but was meant for --apply. It counts only while record.ForReview is set.
+	unreviewed clone.Snapshot
 	// mayLinger says that a process whose writes are not meant for --apply may still live.
 	mayLinger bool
 	notices   []problem.Notice
@@ -108,9 +112,7 @@ func (s *Session) do(ctx context.Context, progress Progress, work func() error) 
 	err := work()
 	s.collectNotices()
 	s.armIdleTimer()
-	notices := s.notices
-	s.notices = nil
-	return notices, err
+	return s.lendNotices(ctx), err
 }
 
 func (s *Session) notify(hint, format string, args ...any) {
