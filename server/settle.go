@@ -27,9 +27,9 @@ func (s *service) settle(t target, action string, stream settleStream, work func
 	var outcome clone.Outcome
 	notices, err := work(progress.report, &outcome)
 	progress.wait()
-	for _, notice := range notices {
-		_ = stream.Send(&parcaiv1.SettleResponse{Message: &parcaiv1.SettleResponse_Notice{Notice: noticeMessage(notice)}})
-	}
+	s.deliver(t, notices, func(notice *parcaiv1.Notice) error {
+		return stream.Send(&parcaiv1.SettleResponse{Message: &parcaiv1.SettleResponse_Notice{Notice: notice}})
+	})
 	// Work that failed in the end may still have taken a step.
 	if found := s.sessions.Find(t.project, t.name); found != nil {
 		recordSteps(found, action, outcome)
@@ -78,7 +78,7 @@ func (s *service) Discard(request *parcaiv1.DiscardRequest, stream settleStream)
 	}
 	return s.settle(t, "discard", stream, func(progress session.Progress, outcome *clone.Outcome) ([]problem.Notice, error) {
 		return s.withClone(stream.Context(), t, progress, func(c *clone.Clone) (err error) {
-			*outcome, err = c.Discard(clone.DiscardOptions{Paths: paths})
+			*outcome, err = c.Discard(clone.DiscardOptions{Paths: paths, Revision: request.GetRevision()})
 			return err
 		})
 	})

@@ -5,12 +5,15 @@ import (
 
 	"github.com/parcai/parcai/internal/clone/timeline"
 	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/problem"
 )
 
 // DiscardOptions says what to discard.
 type DiscardOptions struct {
 	// Paths are absolute; none means all.
 	Paths []string
+	// Revision, if set, must still be that of the changes at Paths.
+	Revision string
 	// Spare is left staged where it has not changed since.
 	Spare     Leftovers
 	Automatic bool
@@ -49,7 +52,11 @@ func (c *Clone) Discard(options DiscardOptions) (Outcome, error) {
 	if err := c.checkNamed(options.Paths); err != nil {
 		return Outcome{}, err
 	}
-	chosen := newStaging(items).chooseToDiscard(func(it *item) bool {
+	staging := newStaging(items)
+	if options.Revision != "" && options.Revision != c.revision(filter(staging.items, picked.has)) {
+		return Outcome{}, problem.New("the changes are no longer those that were shown; nothing was discarded").Hint("look at `parcaictl status` again")
+	}
+	chosen := staging.chooseToDiscard(func(it *item) bool {
 		earlier, spared := options.Spare.versions[it.shown()]
 		return picked.has(it) && (!spared || !earlier.Same(it.own))
 	})

@@ -34,6 +34,8 @@ type Change struct {
 	Unrecoverable bool
 	// GitFolder is the git folder that is settled as a whole with it, or "".
 	GitFolder string
+	// Revision identifies this change alone.
+	Revision string
 }
 
 // GitFolder sums up the changes in one git folder.
@@ -68,10 +70,12 @@ func (c *Clone) Status(paths []string) (Status, error) {
 	staging := newStaging(items)
 	wanted := filter(staging.items, picked.has)
 	restorable := c.restorableByGit(staging.items)
-	status := Status{Revision: c.revision(wanted)}
+	open := c.openFiles()
+	status := Status{Revision: revisionOf(wanted, open)}
 	for i, it := range staging.items {
 		if picked.has(it) && !staging.implied(i) {
 			change := describe(it)
+			change.Revision = revisionOf(staging.items[i:i+1], open)
 			change.Unrecoverable = change.Kind == Deleted && (it.host.HasContent() || it.gitFolder != "") && !restorable(it)
 			status.Changes = append(status.Changes, change)
 		}
@@ -135,9 +139,11 @@ func (it *item) stillStands() bool {
 	return err == nil && !shown.Exists() && host.ChangeTime == it.host.ChangeTime
 }
 
-// revision leaves out the growth of a file that is being written, such as a server's log.
-func (c *Clone) revision(items []*item) string {
-	open, digest := c.openFiles(), sha256.New()
+func (c *Clone) revision(items []*item) string { return revisionOf(items, c.openFiles()) }
+
+// revisionOf leaves out the growth of a file that is being written, such as a server's log.
+func revisionOf(items []*item, open map[*area]map[string]bool) string {
+	digest := sha256.New()
 	for _, it := range items {
 		own, host := it.own, it.host
 		if own.IsFolder() || open[it.area][it.path] && it.heldReason() == "" {

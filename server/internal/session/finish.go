@@ -59,7 +59,7 @@ func (r *Run) Abandon() {
 	}
 	r.Kill()
 	r.box.audience.leave(r)
-	_, _ = r.session.do(context.Background(), nil, func() error {
+	r.session.inBackground("end an abandoned command", func() error {
 		delete(r.session.runs, r)
 		r.dismissGuest()
 		return r.session.setForReview(true)
@@ -101,6 +101,9 @@ func (r *Run) settle() (*clone.Outcome, error) {
 	switch r.mode {
 	case policy.Apply:
 		outcome, err := s.clone.Apply(clone.ApplyOptions{Automatic: true, Label: r.label, After: r.Checkpoint})
+		if err == nil && len(outcome.Left) > 0 {
+			err = s.noteLeftByApply()
+		}
 		return &outcome, err
 	case policy.Discard:
 		for other := range s.runs {
