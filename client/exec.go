@@ -23,9 +23,10 @@ type Streams struct {
 	Stdin io.Reader
 	// A failed write ends the command, and Exec returns that error.
 	Stdout, Stderr io.Writer
-	// Signals takes names without SIG: "INT". It is read once the command runs.
+	// Signals takes names without SIG: "INT". One that would end a process, and
+	// comes before the command has started, keeps it from starting.
 	Signals <-chan string
-	// Resize takes the terminal's new sizes. It is read once the command runs.
+	// Resize takes the terminal's new sizes.
 	Resize <-chan *parcaiv1.TerminalSize
 
 	// OnStarted comes before any output. An error ends the command.
@@ -64,6 +65,10 @@ func (c *Client) Exec(ctx context.Context, start *parcaiv1.ExecStart, streams St
 	}
 	if streams.Stdin == nil {
 		call.endStdin()
+	}
+	// Only the daemon can tell whether the command has started.
+	if streams.Signals != nil || streams.Resize != nil {
+		call.forwarding.Go(func() { call.forward(ctx) })
 	}
 	for {
 		response, err := call.stream.Recv()
@@ -141,9 +146,6 @@ func (c *execCall) begin(ctx context.Context, started *parcaiv1.Started) error {
 	if c.Stdin != nil {
 		c.window = newWindow(int64(started.GetStdinWindow()))
 		go c.pumpStdin(ctx)
-	}
-	if c.Signals != nil || c.Resize != nil {
-		c.forwarding.Go(func() { c.forward(ctx) })
 	}
 	return nil
 }

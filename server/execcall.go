@@ -20,7 +20,10 @@ type execCall struct {
 	// ctx ends when the client leaves or breaks the protocol, or the call is over.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	inbox  *inbox.Inbox
+	// starting is ctx for all that leads up to the start. An interruption ends it too.
+	starting  context.Context
+	interrupt context.CancelCauseFunc
+	inbox     *inbox.Inbox
 	// party is nil if the client cannot answer.
 	party *inbox.Party
 	// relaying keeps prompts in order.
@@ -42,6 +45,7 @@ type execCall struct {
 func newExecCall(stream parcaiv1.Parcai_ExecServer, prompts *inbox.Inbox, canPrompt bool) *execCall {
 	c := &execCall{stream: stream, inbox: prompts, stdin: newInputQueue(), begun: make(chan struct{})}
 	c.ctx, c.cancel = context.WithCancelCause(stream.Context())
+	c.starting, c.interrupt = context.WithCancelCause(c.ctx)
 	if canPrompt {
 		c.party = prompts.Caller()
 		go c.followPrompts()
@@ -154,7 +158,12 @@ func (c *execCall) handle(request *parcaiv1.ExecRequest) error {
 		if signal == 0 {
 			return misuse{problem.New("there is no signal %q", message.Signal).Hint(`name it without SIG, as in "INT"`)}
 		}
-		return c.withProcess(func(process *executor.Process) { _ = process.Signal(signal) })
+		// A start that is too far on to be given up gets the signal at once.
+		err := c.withProcess(func(process *executor.Process) { _ = process.Signal(signal) })
+		if endsProcess(signal) {
+			c.interrupt(interruption(signal))
+		}
+		return err
 	case *parcaiv1.ExecRequest_Answer:
 		if c.party != nil {
 			// Someone else may have been first.
@@ -164,6 +173,27 @@ func (c *execCall) handle(request *parcaiv1.ExecRequest) error {
 		return misuse{problem.New("a message is empty, or a second `start`")}
 	}
 	return nil
+}
+
+// interruption is a signal that kept a command from starting.
+type interruption unix.Signal
+
+func (i interruption) Error() string {
+	return unix.SignalName(unix.Signal(i)) + " came before the command started"
+}
+
+// exit is what the command would have ended with.
+func (i interruption) exit() *parcaiv1.Exit {
+	return exitMessage(executor.Exit{Signal: unix.Signal(i)}, false)
+}
+
+// endsProcess reports whether a signal ends a process that has no handler for it yet.
+func endsProcess(signal unix.Signal) bool {
+	switch signal {
+	case unix.SIGSTOP, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU, unix.SIGCONT, unix.SIGCHLD, unix.SIGURG, unix.SIGWINCH:
+		return false
+	}
+	return true
 }
 
 func (c *execCall) withProcess(act func(*executor.Process)) error {

@@ -30,8 +30,9 @@ type job struct {
 	stdout, stderr output
 	profile        *parcaiv1.Profile
 
-	// listening is closed once signals are caught, so that none leaves the terminal raw.
-	listening chan struct{}
+	// calling lets the call begin. It is read only once signals are caught, so
+	// that none is lost on the command, or leaves the terminal raw.
+	calling   chan struct{}
 	started   atomic.Bool
 	caught    chan os.Signal
 	suspended chan struct{}
@@ -51,7 +52,7 @@ func newJob(a *app, start *parcaiv1.ExecStart, streams stdio, asker *console.Ask
 	const backlog = 16
 	j := &job{
 		app: a, start: start, stdio: streams, asker: asker,
-		listening: make(chan struct{}), caught: make(chan os.Signal, backlog), suspended: make(chan struct{}, 1),
+		calling: make(chan struct{}), caught: make(chan os.Signal, backlog), suspended: make(chan struct{}, 1),
 		signals: make(chan string, backlog), sizes: make(chan *parcaiv1.TerminalSize, 1),
 	}
 	j.stdout.file, j.stderr.file, j.stderr.reporter = os.Stdout, os.Stderr, &a.reporter
@@ -96,18 +97,17 @@ func (j *job) run() (*parcaiv1.Exit, error) {
 	go func() {
 		var result callResult
 		if _, result.err = j.connect(); result.err == nil {
+			j.calling <- struct{}{}
 			result.exit, result.err = j.client.Exec(j.ctx, j.start, streams)
 		}
 		done <- result
 	}()
-	// Catching signals takes a thread and a while, so the call does not wait for it.
+	// Catching signals takes a thread and a while, so connecting does not wait for it.
 	signal.Notify(j.caught, j.signalsToCatch()...)
-	close(j.listening)
 	return j.supervise(done)
 }
 
 func (j *job) onStarted() error {
-	<-j.listening
 	j.clearProgress()
 	j.started.Store(true)
 	if j.raw == nil {

@@ -81,16 +81,25 @@ func TestSignalsAreForwarded(t *testing.T) {
 	p.expect(0, "")
 }
 
+// The command may have started by the time that a signal reaches the daemon.
+func TestSignalThatCrossesTheStartIsForwarded(t *testing.T) {
+	s := newStage(t)
+	p := s.parcaictl("exec", "sleep").begin()
+	c := s.accept()
+	_ = p.Process.Signal(syscall.SIGTERM)
+	c.awaitSignal("TERM")
+	c.begin()
+	c.exit(&parcaiv1.Exit{Code: 9})
+	p.expect(9, "")
+}
+
 func TestSignalBeforeTheStartCancels(t *testing.T) {
 	s := newStage(t)
 	p := s.parcaictl("exec", "sleep").begin()
 	c := s.accept()
 	_ = p.Process.Signal(syscall.SIGTERM)
 	<-c.stream.Context().Done()
-	// It may come even before parcaictl catches signals. A shell shows 143 either way.
-	if _ = p.Wait(); p.ProcessState.ExitCode() != 143 && p.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGTERM {
-		t.Errorf("got %v", p.ProcessState)
-	}
+	p.expect(143, "")
 }
 
 func TestReaderThatLeavesOrStalls(t *testing.T) {

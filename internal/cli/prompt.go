@@ -29,7 +29,6 @@ func (j *job) ask(ctx context.Context, prompt *parcaiv1.Prompt) (yes, remember b
 	if j.asker == nil || prompt.GetKind() == parcaiv1.PromptKind_PROMPT_KIND_TRUST && !j.stdio.stderrTerminal {
 		return false, false
 	}
-	<-j.listening
 	ctx, refuse := context.WithCancelCause(ctx)
 	defer refuse(nil)
 	// Without trust the command would still run, so there Ctrl-C keeps its meaning.

@@ -43,10 +43,13 @@ func (j *job) signalsToCatch() []os.Signal {
 
 // supervise relays signals until the call ends.
 func (j *job) supervise(done <-chan callResult) (*parcaiv1.Exit, error) {
-	var ending syscall.Signal
-	var graceOver, terminalRetry <-chan time.Time
+	var called bool
+	var ending, early syscall.Signal
+	var graceOver, answerDue, terminalRetry <-chan time.Time
 	for {
 		select {
+		case <-j.calling:
+			called = true
 		case result := <-done:
 			return result.exit, result.err
 		case <-j.suspended:
@@ -55,6 +58,11 @@ func (j *job) supervise(done <-chan callResult) (*parcaiv1.Exit, error) {
 			offer(j.signals, "CONT")
 		case <-terminalRetry:
 			terminalRetry = j.reclaimTerminal()
+		case <-answerDue:
+			// The daemon has neither started the command nor given it up.
+			if !j.started.Load() {
+				return nil, signalStatus(early)
+			}
 		case <-graceOver:
 			// In raw mode a signal is no key: it was meant for this process, and a
 			// shell would ignore it. And the command's exit cannot get past output
@@ -71,13 +79,16 @@ func (j *job) supervise(done <-chan callResult) (*parcaiv1.Exit, error) {
 			case syscall.SIGCONT:
 				terminalRetry = j.reclaimTerminal()
 			case syscall.SIGTSTP:
-				j.suspend()
+				j.suspend(called)
 			default:
 				if j.refuseBy(s) {
 					continue
 				}
-				if !j.started.Load() {
+				if !called {
 					return nil, signalStatus(s)
+				}
+				if !j.started.Load() && answerDue == nil {
+					early, answerDue = s, time.After(grace)
 				}
 				offer(j.signals, strings.TrimPrefix(unix.SignalName(s), "SIG"))
 				j.dismissed = j.dismissed || s == syscall.SIGTERM || s == syscall.SIGHUP
@@ -102,8 +113,8 @@ func (j *job) refuseBy(s syscall.Signal) bool {
 func (j *job) outputStuck() bool { return j.stdout.stuck(grace/2) || j.stderr.stuck(grace/2) }
 
 // suspend stops the command. This process follows when that has been done.
-func (j *job) suspend() {
-	if j.started.Load() {
+func (j *job) suspend(called bool) {
+	if called {
 		offer(j.signals, "STOP")
 	} else {
 		j.stop()
