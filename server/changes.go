@@ -29,6 +29,15 @@ func (s *service) deliver(t target, notices []problem.Notice, send func(*parcaiv
 	s.sessions.Deliver(t.project, t.name, notices, func(notice problem.Notice) error { return send(noticeMessage(notice)) })
 }
 
+// enclose is deliver for a call whose one answer is about to be sent.
+func (s *service) enclose(ctx context.Context, t target, notices []problem.Notice) (messages []*parcaiv1.Notice) {
+	s.deliver(t, notices, func(notice *parcaiv1.Notice) error {
+		messages = append(messages, notice)
+		return ctx.Err()
+	})
+	return messages
+}
+
 func (s *service) resolveWithPaths(request *parcaiv1.Target, names [][]byte) (target, []string, error) {
 	t, err := s.resolve(request)
 	if err != nil {
@@ -52,7 +61,7 @@ func (s *service) Status(request *parcaiv1.StatusRequest, stream parcaiv1.Parcai
 		return err
 	}
 	page := &parcaiv1.StatusResponse{
-		Project: []byte(t.project), Revision: status.Revision, Notices: each(notices, noticeMessage),
+		Project: []byte(t.project), Revision: status.Revision, Notices: s.enclose(stream.Context(), t, notices),
 		GitFolders: each(status.GitFolders, func(folder clone.GitFolder) *parcaiv1.GitFolder {
 			return &parcaiv1.GitFolder{Path: []byte(folder.Path), Summary: folder.Summary}
 		}),
@@ -77,9 +86,12 @@ func (s *service) Diff(request *parcaiv1.DiffRequest, stream parcaiv1.Parcai_Dif
 		return err
 	}
 	var diff *clone.Diff
-	_, err = s.withClone(stream.Context(), t, nil, func(c *clone.Clone) (err error) {
+	notices, err := s.withClone(stream.Context(), t, nil, func(c *clone.Clone) (err error) {
 		diff, err = c.Diff(paths)
 		return err
+	})
+	s.deliver(t, notices, func(notice *parcaiv1.Notice) error {
+		return stream.Send(&parcaiv1.DiffResponse{Notices: []*parcaiv1.Notice{notice}})
 	})
 	if diff == nil {
 		return err
@@ -134,7 +146,7 @@ func (s *service) Timeline(ctx context.Context, request *parcaiv1.TimelineReques
 		return nil, err
 	}
 	response := &parcaiv1.TimelineResponse{}
-	_, err = s.withClone(ctx, t, nil, func(c *clone.Clone) error {
+	notices, err := s.withClone(ctx, t, nil, func(c *clone.Clone) error {
 		const maxListed, maxPaths = 20, 200
 		for i, step := range c.Timeline() {
 			response.Steps = append(response.Steps, stepMessage(&step))
@@ -144,5 +156,9 @@ func (s *service) Timeline(ctx context.Context, request *parcaiv1.TimelineReques
 		}
 		return nil
 	})
-	return response, err
+	if err != nil {
+		return nil, err
+	}
+	response.Notices = s.enclose(ctx, t, notices)
+	return response, nil
 }

@@ -43,7 +43,7 @@ func (s *service) Check(ctx context.Context, request *parcaiv1.CheckRequest) (*p
 	}
 	response := &parcaiv1.CheckResponse{
 		Verdict: verdictMessages[ruling.Verdict], Denied: ruling.Denied, Findings: each(ruling.Findings, findingMessage),
-		Notices: each(append(notices, more...), noticeMessage),
+		Notices: append(each(notices, noticeMessage), s.enclose(ctx, t, more)...),
 	}
 	for _, found := range report.Commands {
 		if found.Program != "" {

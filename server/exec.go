@@ -59,17 +59,27 @@ func (s *service) Exec(stream parcaiv1.Parcai_ExecServer) error {
 		return s.dryRun(call, c, err)
 	}
 	p := s.newPassage(s.sessions.Ensure(t.project, t.name), c)
+	p.record.NotStarted = true
 	var exit *parcaiv1.Exit
 	if err = cmp.Or(err, c.unconfinable); err == nil {
 		exit, err = s.runCommand(call, t, p, start)
-	} else if exit, err = startFailure(call, err); err != nil {
-		return err
+	} else {
+		// A caller can leave here only at the prompt for trust.
+		p.record.Refused = call.ctx.Err() != nil
+		exit, err = startFailure(call, err)
+	}
+	p.record.Refused = p.record.Refused || exit.GetRefused()
+	switch {
+	case p.record.Refused:
+		p.record.ExitCode, p.record.NotStarted = exitRefused, false
+	case exit == nil:
+		p.record.ExitCode = exitFailed
+	default:
+		p.record.ExitCode = int(exit.GetCode())
 	}
 	// Before the exit is sent, so that the caller's next look at the log finds it.
-	if p.record.ExitCode, p.record.Refused = int(exit.GetCode()), exit.GetRefused(); exit == nil {
-		p.record.ExitCode = exitFailed
-	}
-	if p.conclude(); err != nil {
+	p.conclude()
+	if err != nil {
 		return err
 	}
 	return call.exit(exit)
@@ -94,12 +104,14 @@ func (s *service) dryRun(call *execCall, c command, err error) error {
 // startCommand takes a command through the gate, and starts it.
 func startCommand(call *execCall, p *passage, request session.Request) (run *session.Run, err error) {
 	var told []problem.Notice
-	p.tell = func(notice problem.Notice) {
-		if !slices.Contains(told, notice) {
-			told = append(told, notice)
-			call.notify(notice)
+	tellOnce := func(notice problem.Notice) error {
+		if slices.Contains(told, notice) {
+			return nil
 		}
+		told = append(told, notice)
+		return sendNotice(call, notice)
 	}
+	p.tell = func(notice problem.Notice) { _ = tellOnce(notice) }
 	if !p.command.interactive() {
 		request.Gate = p.judge
 	}
@@ -109,9 +121,7 @@ func startCommand(call *execCall, p *passage, request session.Request) (run *ses
 		progress := call.newProgress()
 		run, notices, err = p.session.Start(call.ctx, request, progress.report)
 		progress.wait()
-		for _, notice := range notices {
-			p.tell(notice)
-		}
+		p.sessions.Deliver(p.session.Project, p.session.Name, notices, tellOnce)
 		if err != nil {
 			// The host may change while someone is asked.
 			request.Input = request.Input.ForOneCommand()
@@ -133,6 +143,7 @@ func (s *service) runCommand(call *execCall, t target, p *passage, start *parcai
 		return startFailure(call, cmp.Or(context.Cause(call.ctx), err))
 	}
 	defer run.Abandon()
+	p.record.NotStarted = false
 	call.begin(run.Process)
 	dismiss := func() {}
 	if socket := run.GuestSocket(); socket != nil {
@@ -165,7 +176,7 @@ func (s *service) runCommand(call *execCall, t target, p *passage, start *parcai
 	if losses, found := gate.Losses(p.ruling.Findings); found && run.Checkpoint != 0 && (start.GetReportStaged() || p.grave) {
 		call.notify(losses)
 	}
-	call.notify(notices...)
+	s.sessions.Deliver(t.project, t.name, notices, func(notice problem.Notice) error { return sendNotice(call, notice) })
 	if exit.Staged = result.Staged; result.Outcome != nil {
 		exit.Outcome = outcomeMessage(*result.Outcome)
 		recordSteps(p.session, request.Input.Policy.Mode.String(), *result.Outcome)
@@ -174,6 +185,14 @@ func (s *service) runCommand(call *execCall, t target, p *passage, start *parcai
 		return nil, problem.New("the sandbox ended under the command: %w", lost).Hint("its changes are kept, and the next command starts a new sandbox")
 	}
 	return exit, cmp.Or(context.Cause(call.ctx), err)
+}
+
+// sendNotice fails if the client has left.
+func sendNotice(call *execCall, notice problem.Notice) error {
+	if err := call.ctx.Err(); err != nil {
+		return err
+	}
+	return call.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Notice{Notice: noticeMessage(notice)}})
 }
 
 // startFailure gives a program that cannot be run the exit code that a shell would.

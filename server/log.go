@@ -119,7 +119,8 @@ func commandRecordMessage(command *store.CommandRecord) *parcaiv1.CommandRecord 
 			return &parcaiv1.ModelReview{Gate: line(review.Gate), Result: line(review.Result), Reason: line(review.Reason), Model: line(review.Model)}
 		}),
 		AnsweredBy: line(command.AnsweredBy), Refused: command.Refused, Escalated: command.Escalated, ByAgent: command.ByAgent,
-		ExitCode: int32(command.ExitCode), DurationMs: uint64(max(0, command.Duration.Milliseconds())),
+		NotStarted: !command.Started(),
+		ExitCode:   int32(command.ExitCode), DurationMs: uint64(max(0, command.Duration.Milliseconds())),
 		Hosts: each(command.Hosts, line), Secrets: each(command.Secrets, line), Checkpoint: command.Checkpoint,
 		Risk: parcaiv1.Risk(parcaiv1.Risk_value["RISK_"+strings.ToUpper(command.Risk)]), Intent: line(command.Intent),
 	}

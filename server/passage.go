@@ -37,6 +37,8 @@ type passage struct {
 	tell     func(problem.Notice)
 	record   store.CommandRecord
 
+	// judged says that there has been an analysis.
+	judged bool
 	// These are from the last analysis. meaning is a digest of what an answer is about.
 	ruling        gate.Ruling
 	circumstances gate.Circumstances
@@ -67,6 +69,8 @@ func (p *passage) pass(ctx context.Context, start func() error) error {
 			return err
 		}
 		if err := p.decide(ctx); err != nil {
+			// Anything but a yes is a no, also when the caller has left and hears of none.
+			p.record.Refused = true
 			return err
 		}
 	}
@@ -76,7 +80,7 @@ func (p *passage) pass(ctx context.Context, start func() error) error {
 func (p *passage) judge(scene *session.Scene) error {
 	c := p.command
 	report := risk.Analyze(c.in(scene.Request))
-	p.ruling = c.rule(report)
+	p.ruling, p.judged = c.rule(report), true
 	if p.ruling.Verdict == risk.Run {
 		return nil
 	}
@@ -182,7 +186,7 @@ func (p *passage) conclude() {
 	c, record := p.command, p.record
 	record.Command, record.Cwd, record.Escalated = c.redactedText(), cmp.Or(c.Cwd, c.HostCwd), c.Escalate
 	record.Risk, record.Intent = string(c.declared), c.redact(c.intent)
-	if !c.interactive() {
+	if p.judged {
 		record.Verdict = p.ruling.Verdict.String()
 	}
 	for _, finding := range p.ruling.Findings {

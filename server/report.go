@@ -1,7 +1,10 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strings"
 
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/audit"
@@ -36,17 +39,35 @@ func (s *service) Report(ctx context.Context, request *parcaiv1.ReportRequest) (
 }
 
 func reportMessage(sum audit.Summary) *parcaiv1.ReportResponse {
-	count := func(c audit.Count) *parcaiv1.Count { return &parcaiv1.Count{Name: c.Name, Count: c.Count} }
 	message := &parcaiv1.ReportResponse{
-		Commands: sum.Commands, Run: sum.Run, Review: sum.Review, Ask: sum.Ask,
-		Refused: sum.Refused, Failed: sum.Failed, Escalated: sum.Escalated,
+		Commands: sum.Commands, Run: sum.Run, Review: sum.Review, Ask: sum.Ask, Unjudged: sum.Unjudged,
+		Succeeded: sum.Succeeded, Failed: sum.Failed, ByAgent: sum.ByAgent, Refused: sum.Refused, NotStarted: sum.NotStarted, Escalated: sum.Escalated,
 		Approved: sum.Approved, Denied: sum.Denied, Applies: sum.Applies, Discards: sum.Discards, Undos: sum.Undos,
-		Projects: each(sum.Projects, count), Reviews: each(sum.Reviews, count), Secrets: each(sum.Secrets, count),
-		AllowedHosts: each(sum.AllowedHosts, count), RefusedHosts: each(sum.RefusedHosts, count),
-		Notable: each(sum.Notable, entryMessage),
 	}
+	noteCut := func(list string, entries, count uint64) {
+		if entries > 0 {
+			message.Cut = append(message.Cut, &parcaiv1.Cut{List: list, Entries: entries, Count: count})
+		}
+	}
+	counts := func(list string, top audit.Ranking) []*parcaiv1.Count {
+		noteCut(list, top.Cut, top.CutSum)
+		return each(top.Counts, func(c audit.Count) *parcaiv1.Count { return &parcaiv1.Count{Name: c.Name, Count: c.Count} })
+	}
+	message.Projects, message.Reviews, message.Secrets = counts("projects", sum.Projects), counts("reviews", sum.Reviews), counts("secrets", sum.Secrets)
+	message.AllowedHosts, message.RefusedHosts = counts("allowed_hosts", sum.AllowedHosts), counts("refused_hosts", sum.RefusedHosts)
+	noteCut("refused", sum.Refusals.Cut, sum.Refusals.Cut)
+	noteCut("notable", sum.Notable.Cut, sum.Notable.Cut)
+	notable := slices.Concat(sum.Refusals.Entries, sum.Notable.Entries)
+	slices.SortFunc(notable, func(a, b store.Entry) int { return cmp.Compare(a.ID, b.ID) })
+	message.Notable = each(notable, notableMessage)
 	if !sum.First.IsZero() {
 		message.FirstUnixMs, message.LastUnixMs = sum.First.UnixMilli(), sum.Last.UnixMilli()
 	}
+	return message
+}
+
+func notableMessage(entry store.Entry) *parcaiv1.LogEntry {
+	message := entryMessage(entry)
+	message.GetCommand().Lines = strings.Split(entry.Command.Command, "\n")
 	return message
 }

@@ -7,13 +7,16 @@ type CommandRecord struct {
 	// Command and Cwd may hold any bytes.
 	Command string `json:"-"`
 	Cwd     string `json:"-"`
-	// Verdict is "run", "review" or "ask"; "" for a shell, whose lines are not judged.
+	// Verdict is "run", "review" or "ask"; "" for a shell, and for a command that failed before the gate.
 	Verdict    string        `json:"verdict,omitempty"`
 	Findings   []string      `json:"findings,omitempty"`
 	Reviews    []ModelReview `json:"reviews,omitempty"`
 	AnsweredBy string        `json:"answered_by,omitempty"`
 	Refused    bool          `json:"refused,omitempty"`
-	Escalated  bool          `json:"escalated,omitempty"`
+	// NotStarted says that it was not found or could not be started, though nobody refused it.
+	NotStarted bool `json:"not_started,omitempty"`
+	// Escalated says that it was to run on the host.
+	Escalated bool `json:"escalated,omitempty"`
 	// ByAgent says that an agent in the sandbox ran it itself, so its exit is not known.
 	ByAgent  bool          `json:"by_agent,omitempty"`
 	ExitCode int           `json:"exit_code,omitempty"`
@@ -26,6 +29,9 @@ type CommandRecord struct {
 	Risk   string `json:"risk,omitempty"`
 	Intent string `json:"intent,omitempty"`
 }
+
+// Started reports whether the command ran at all.
+func (c *CommandRecord) Started() bool { return !c.Refused && !c.NotStarted }
 
 // ModelReview is a model's answer at one gate.
 type ModelReview struct {

@@ -7,13 +7,18 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"google.golang.org/grpc"
 
 	"github.com/parcai/parcai/internal/cli/render"
 	"github.com/parcai/parcai/internal/problem"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
-const defaultLogLimit = 100
+const (
+	defaultLogLimit = 100
+	// maxReportBytes leaves room for a page whose every character is escaped.
+	maxReportBytes = 16 << 20
+)
 
 func (a *app) logCommand() *cobra.Command {
 	var request parcaiv1.LogRequest
@@ -105,7 +110,7 @@ func (a *app) report(request *parcaiv1.ReportRequest, file string) error {
 		return err
 	}
 	request.Target = r.target
-	report, err := r.api.Report(a.ctx, request)
+	report, err := r.api.Report(a.ctx, request, grpc.MaxCallRecvMsgSize(maxReportBytes))
 	if err != nil {
 		return err
 	}

@@ -62,6 +62,12 @@ func (r *reporter) say(message, hint string) {
 
 func (r *reporter) notice(notice *parcaiv1.Notice) { r.say(notice.GetMessage(), notice.GetHint()) }
 
+func (r *reporter) notices(notices []*parcaiv1.Notice) {
+	for _, notice := range notices {
+		r.notice(notice)
+	}
+}
+
 func (r *reporter) fail(err error, status int) {
 	r.event(render.Object{"type": "error", "code": status}, termsafe.Line(err.Error()), problem.HintOf(err))
 }

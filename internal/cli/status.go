@@ -28,9 +28,6 @@ func (a *app) statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		for _, notice := range status.GetNotices() {
-			a.notice(notice)
-		}
 		switch {
 		case a.json:
 			return a.result("", render.StatusJSON(status))
@@ -43,7 +40,7 @@ func (a *app) statusCommand() *cobra.Command {
 	return command
 }
 
-// status joins the pages of a Status call.
+// status joins the pages of a Status call. It shows the notices itself, so that no caller can drop them.
 func (r remote) status(paths [][]byte) (*parcaiv1.StatusResponse, error) {
 	stream, err := r.api.Status(r.ctx, &parcaiv1.StatusRequest{Target: r.target, Paths: paths})
 	if err != nil {
@@ -51,6 +48,8 @@ func (r remote) status(paths [][]byte) (*parcaiv1.StatusResponse, error) {
 	}
 	var whole *parcaiv1.StatusResponse
 	err = receive(stream, func(page *parcaiv1.StatusResponse) error {
+		r.notices(page.GetNotices())
+		page.Notices = nil
 		if whole == nil {
 			whole = page
 		} else {
@@ -89,6 +88,10 @@ func (r remote) diff(paths [][]byte, to io.Writer) error {
 		return err
 	}
 	return receive(stream, func(part *parcaiv1.DiffResponse) error {
+		r.notices(part.GetNotices())
+		if len(part.GetPatch()) == 0 {
+			return nil
+		}
 		_, err := to.Write(part.GetPatch())
 		return err
 	})

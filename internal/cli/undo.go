@@ -67,6 +67,7 @@ func (r remote) timeline() error {
 	if err != nil {
 		return err
 	}
+	r.notices(timeline.GetNotices())
 	steps := timeline.GetSteps()
 	if len(steps) == 0 {
 		return r.summary(nothingToUndo, render.TimelineJSON(steps))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"google.golang.org/grpc"
@@ -73,10 +74,23 @@ func (l *listing) fits(share *int, size int) bool {
 	return true
 }
 
-func (l *listing) add(page *parcaiv1.StatusResponse) {
-	for _, notice := range page.GetNotices() {
-		fmt.Fprintln(&l.notices, worded(notice.GetMessage(), notice.GetHint()))
+func writeNotices(to io.Writer, notices []*parcaiv1.Notice) {
+	for _, notice := range notices {
+		fmt.Fprintln(to, worded(notice.GetMessage(), forTheModel(notice.GetHint())))
 	}
+}
+
+// withNotices adds to a failure the notices that came before it, since a tool's error has no other field.
+func withNotices(err error, notices *excerpt) error {
+	text := strings.TrimSuffix(notices.output().Text, "\n")
+	if err == nil || text == "" {
+		return err
+	}
+	return fmt.Errorf("%s\n%w", text, err)
+}
+
+func (l *listing) add(page *parcaiv1.StatusResponse) {
+	writeNotices(&l.notices, page.GetNotices())
 	for _, folder := range page.GetGitFolders() {
 		if path := termsafe.Name(string(folder.GetPath())); l.fits(&l.gitBytes, len(path)+len(folder.GetSummary())) {
 			l.result.GitFolders = append(l.result.GitFolders, gitFolder{path, folder.GetSummary()})
@@ -117,11 +131,12 @@ func (s *server) status(ctx context.Context, _ *mcp.CallToolRequest, in pathsInp
 	if err == nil {
 		err = receive(stream, list.add)
 	}
-	return nil, list.finish(), err
+	return nil, list.finish(), withNotices(err, &list.notices)
 }
 
 type diffResult struct {
-	Patch output `json:"patch"`
+	Patch   output `json:"patch"`
+	Notices string `json:"notices"`
 }
 
 func (s *server) diff(ctx context.Context, _ *mcp.CallToolRequest, in pathsInput) (*mcp.CallToolResult, diffResult, error) {
@@ -129,13 +144,20 @@ func (s *server) diff(ctx context.Context, _ *mcp.CallToolRequest, in pathsInput
 	if err != nil {
 		return nil, diffResult{}, err
 	}
-	patch := &excerpt{limit: maxPatch}
+	patch, notices := &excerpt{limit: maxPatch}, &excerpt{limit: maxNotices}
 	stream, err := s.daemon.API().Diff(ctx, &parcaiv1.DiffRequest{Target: s.start.GetTarget(), Paths: paths})
 	if err == nil {
-		err = receive(stream, func(part *parcaiv1.DiffResponse) { _, _ = patch.Write(part.GetPatch()) })
+		err = receive(stream, func(part *parcaiv1.DiffResponse) {
+			writeNotices(notices, part.GetNotices())
+			_, _ = patch.Write(part.GetPatch())
+		})
 	}
-	result := diffResult{patch.output()}
-	return &mcp.CallToolResult{Content: asText(cmp.Or(result.Patch.Text, "no staged changes"))}, result, err
+	result := diffResult{patch.output(), notices.output().Text}
+	content := asText(cmp.Or(result.Patch.Text, "no staged changes"))
+	if result.Notices != "" {
+		content = append(content, asText("[parcai]\n"+result.Notices)...)
+	}
+	return &mcp.CallToolResult{Content: content}, result, withNotices(err, notices)
 }
 
 func receive[T any](stream grpc.ServerStreamingClient[T], use func(*T)) error {

@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"context"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -74,19 +75,19 @@ func (s *server) run(ctx context.Context, request *mcp.CallToolRequest, in runIn
 		Stdout: stdout, Stderr: stderr,
 		OnStarted: func() error { started = true; return nil },
 		OnNotice: func(notice *parcaiv1.Notice) {
-			fmt.Fprintln(notices, worded(notice.GetMessage(), forTheModel(notice.GetHint())))
+			writeNotices(notices, []*parcaiv1.Notice{notice})
 			progress.say(notice.GetMessage())
 		},
 	})
 	if err != nil {
 		if !started {
-			return nil, runResult{}, problem.New("%w", err).Hint("%s", forTheModel(problem.HintOf(err)))
+			return nil, runResult{}, problem.New("%w", withNotices(err, notices)).Hint("%s", forTheModel(problem.HintOf(err)))
 		}
 		exit = &parcaiv1.Exit{Code: parcaiFailed}
 		fmt.Fprintf(notices, "%v\nthe command had started, so check what it did before you run it again\n", withHint(err))
 	}
 	if exit.GetRefused() || in.Escalate {
-		exit.Staged = s.hasStaged(ctx) // The daemon looks only after a command in the sandbox.
+		exit.Staged = s.hasStaged(ctx, notices) // The daemon looks only after a command in the sandbox.
 	}
 	for _, line := range conclusion(exit) {
 		fmt.Fprintln(notices, line)
@@ -110,13 +111,15 @@ func forTheModel(hint string) string {
 	return hint
 }
 
-func (s *server) hasStaged(ctx context.Context) bool {
+func (s *server) hasStaged(ctx context.Context, notices io.Writer) bool {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream, err := s.daemon.API().Status(ctx, &parcaiv1.StatusRequest{Target: s.start.GetTarget()})
 	for err == nil {
 		var page *parcaiv1.StatusResponse
-		if page, err = stream.Recv(); len(page.GetChanges()) > 0 {
+		page, err = stream.Recv()
+		writeNotices(notices, page.GetNotices())
+		if len(page.GetChanges()) > 0 {
 			return true
 		}
 	}

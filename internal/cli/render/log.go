@@ -73,18 +73,30 @@ func networkJSON(decision *parcaiv1.NetworkDecision) Object {
 	}
 }
 
+func started(command *parcaiv1.CommandRecord) bool {
+	return !command.GetRefused() && !command.GetNotStarted()
+}
+
+func ranOnHost(command *parcaiv1.CommandRecord) bool {
+	return command.GetEscalated() && started(command)
+}
+
 // commandEvent ends with the command, so that its text cannot pass for a field.
 func commandEvent(command *parcaiv1.CommandRecord) string {
 	facts := []string{cmp.Or(verdictWord(command.GetVerdict()), "not judged"), "refused"}
 	switch {
 	case command.GetRefused():
+	case command.GetNotStarted():
+		facts[1] = "did not start"
 	case command.GetByAgent():
 		facts[1] = "run by the agent"
 	default:
 		facts[1] = fmt.Sprintf("exit %d in %s", command.GetExitCode(), time.Duration(command.GetDurationMs())*time.Millisecond)
 	}
-	if command.GetEscalated() {
+	if ranOnHost(command) {
 		facts = append(facts, "escalated")
+	} else if command.GetEscalated() {
+		facts = append(facts, "asked to leave the sandbox")
 	}
 	for _, review := range command.GetReviews() {
 		facts = append(facts, review.GetGate()+" review "+review.GetResult())
@@ -127,7 +139,8 @@ func commandJSON(command *parcaiv1.CommandRecord) Object {
 	return Object{
 		"kind": "command", "command": command.GetCommand(), "verdict": verdictWord(command.GetVerdict()),
 		"findings": each(command.GetFindings(), text), "reviews": reviews, "answered_by": command.GetAnsweredBy(),
-		"refused": command.GetRefused(), "escalated": command.GetEscalated(), "exit_code": command.GetExitCode(),
+		"refused": command.GetRefused(), "started": started(command), "exit_code": command.GetExitCode(),
+		"escalated": ranOnHost(command), "asked_to_escalate": command.GetEscalated(),
 		"duration_ms": command.GetDurationMs(), "hosts": each(command.GetHosts(), text), "secrets": each(command.GetSecrets(), text),
 		"checkpoint": command.GetCheckpoint(), "risk": risk, "intent": command.GetIntent(), "by_agent": command.GetByAgent(),
 	}.With("cwd", command.GetCwd())

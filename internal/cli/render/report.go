@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/parcai/parcai/internal/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
@@ -16,29 +18,73 @@ func Report(report *parcaiv1.ReportResponse, withProjects bool) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "From %s to %s\n\n", localTime(report.GetFirstUnixMs()), localTime(report.GetLastUnixMs()))
 	out.WriteString(table([][]string{
-		{"Commands", fmt.Sprintf("%d: %d run, %d review, %d ask", report.GetCommands(), report.GetRun(), report.GetReview(), report.GetAsk()) + shells(report)},
-		{"Outcomes", fmt.Sprintf("%d refused, %d failed, %d escalated", report.GetRefused(), report.GetFailed(), report.GetEscalated())},
+		{"Commands", fmt.Sprintf("%d: %d succeeded, %d failed, %d run by an agent, %d refused, %d did not start",
+			report.GetCommands(), report.GetSucceeded(), report.GetFailed(), report.GetByAgent(), report.GetRefused(), report.GetNotStarted())},
+		{"Verdicts", fmt.Sprintf("%d run, %d review, %d ask, %d not judged", report.GetRun(), report.GetReview(), report.GetAsk(), report.GetUnjudged())},
+		{"On the host", fmt.Sprintf("%d escalated", report.GetEscalated())},
 		{"Prompts", fmt.Sprintf("%d approved, %d denied", report.GetApproved(), report.GetDenied())},
 		{"Steps", fmt.Sprintf("%d apply, %d discard, %d undo", report.GetApplies(), report.GetDiscards(), report.GetUndos())},
 	}))
-	section := func(title string, counts []*parcaiv1.Count) {
+	cuts := map[string]*parcaiv1.Cut{}
+	for _, cut := range report.GetCut() {
+		cuts[cut.GetList()] = cut
+	}
+	counts := func(title string, counts []*parcaiv1.Count, cut *parcaiv1.Cut) {
 		if len(counts) > 0 {
 			fmt.Fprintf(&out, "\n%s:\n", title)
 		}
 		for _, count := range counts {
 			fmt.Fprintf(&out, "%8s  %s\n", number(count.GetCount()), termsafe.Line(count.GetName()))
 		}
+		if cut != nil {
+			fmt.Fprintf(&out, "%8s  and %s more\n", number(cut.GetCount()), number(cut.GetEntries()))
+		}
 	}
-	section("Commands by project", report.GetProjects())
-	section("Model reviews", report.GetReviews())
-	section("Allowed hosts", report.GetAllowedHosts())
-	section("Refused hosts", report.GetRefusedHosts())
-	section("Secrets sent", report.GetSecrets())
-	if len(report.GetNotable()) > 0 {
-		out.WriteString("\nAsked about, refused or escalated:\n")
+	commands := func(title string, entries []*parcaiv1.LogEntry, cut *parcaiv1.Cut, flags string) {
+		if len(entries) > 0 {
+			fmt.Fprintf(&out, "\n%s:\n", title)
+		}
+		if cut != nil {
+			fmt.Fprintf(&out, "  %s left out; `parcaictl log %s -n 0` lists them all\n", Count(cut.GetEntries(), "older one"), flags)
+		}
+		for _, entry := range entries {
+			out.WriteString(reportedCommand(entry, withProjects))
+		}
 	}
-	for _, entry := range report.GetNotable() {
-		out.WriteString("  " + LogEntry(entry, withProjects))
+	refused, others := splitRefused(report.GetNotable())
+	commands("Refused commands", refused, cuts["refused"], "--refused")
+	counts("Commands by project", report.GetProjects(), cuts["projects"])
+	counts("Model reviews", report.GetReviews(), cuts["reviews"])
+	counts("Allowed hosts", report.GetAllowedHosts(), cuts["allowed_hosts"])
+	counts("Refused hosts", report.GetRefusedHosts(), cuts["refused_hosts"])
+	counts("Secrets sent", report.GetSecrets(), cuts["secrets"])
+	commands("Other commands that were asked about or escalated", others, cuts["notable"], "--kind command")
+	return out.String()
+}
+
+func splitRefused(entries []*parcaiv1.LogEntry) (refused, others []*parcaiv1.LogEntry) {
+	for _, entry := range entries {
+		if entry.GetCommand().GetRefused() {
+			refused = append(refused, entry)
+		} else {
+			others = append(others, entry)
+		}
+	}
+	return refused, others
+}
+
+// reportedCommand puts a command of several lines below its entry, behind a mark, so that no line can pass for an entry.
+func reportedCommand(entry *parcaiv1.LogEntry, withProject bool) string {
+	lines := entry.GetCommand().GetLines()
+	if len(lines) < 2 {
+		return "  " + LogEntry(entry, withProject)
+	}
+	head := proto.CloneOf(entry)
+	head.GetCommand().Command = ""
+	var out strings.Builder
+	out.WriteString("  " + strings.TrimSpace(LogEntry(head, withProject)) + "\n")
+	for _, line := range lines {
+		out.WriteString("    | " + termsafe.Line(line) + "\n")
 	}
 	return out.String()
 }
@@ -46,23 +92,24 @@ func Report(report *parcaiv1.ReportResponse, withProjects bool) string {
 // ReportJSON is the summary of a period.
 func ReportJSON(report *parcaiv1.ReportResponse) Object {
 	count := func(count *parcaiv1.Count) Object { return Object{"name": count.GetName(), "count": count.GetCount()} }
+	command := func(entry *parcaiv1.LogEntry) Object {
+		object := LogEntryJSON(entry)
+		object["lines"] = each(entry.GetCommand().GetLines(), text)
+		return object
+	}
+	cuts := Object{}
+	for _, cut := range report.GetCut() {
+		cuts[cut.GetList()] = Object{"entries": cut.GetEntries(), "count": cut.GetCount()}
+	}
 	return Object{
-		"first": optionalTime(report.GetFirstUnixMs()), "last": optionalTime(report.GetLastUnixMs()),
-		"commands": report.GetCommands(), "run": report.GetRun(), "review": report.GetReview(), "ask": report.GetAsk(),
-		"refused": report.GetRefused(), "failed": report.GetFailed(), "escalated": report.GetEscalated(),
+		"first": optionalTime(report.GetFirstUnixMs()), "last": optionalTime(report.GetLastUnixMs()), "commands": report.GetCommands(),
+		"run": report.GetRun(), "review": report.GetReview(), "ask": report.GetAsk(), "unjudged": report.GetUnjudged(),
+		"succeeded": report.GetSucceeded(), "failed": report.GetFailed(), "by_agent": report.GetByAgent(),
+		"refused": report.GetRefused(), "not_started": report.GetNotStarted(), "escalated": report.GetEscalated(),
 		"approved": report.GetApproved(), "denied": report.GetDenied(),
 		"applies": report.GetApplies(), "discards": report.GetDiscards(), "undos": report.GetUndos(),
 		"projects": each(report.GetProjects(), count), "reviews": each(report.GetReviews(), count),
 		"allowed_hosts": each(report.GetAllowedHosts(), count), "refused_hosts": each(report.GetRefusedHosts(), count),
-		"secrets": each(report.GetSecrets(), count), "notable": each(report.GetNotable(), LogEntryJSON),
+		"secrets": each(report.GetSecrets(), count), "notable": each(report.GetNotable(), command), "cut": cuts,
 	}
-}
-
-// shells accounts for the commands that have no verdict.
-func shells(report *parcaiv1.ReportResponse) string {
-	judged := report.GetRun() + report.GetReview() + report.GetAsk()
-	if judged >= report.GetCommands() {
-		return ""
-	}
-	return ", " + Count(report.GetCommands()-judged, "shell")
 }

@@ -4491,7 +4491,7 @@ type CommandRecord struct {
 	AnsweredBy string `protobuf:"bytes,6,opt,name=answered_by,json=answeredBy,proto3" json:"answered_by,omitempty"`
 	// The gate said no, or nobody said yes: the caller left, the prompt lapsed or the daemon stopped.
 	Refused bool `protobuf:"varint,7,opt,name=refused,proto3" json:"refused,omitempty"`
-	// It was to run on the host. It did so only if `started` is set.
+	// It was to run on the host. It did so unless `not_started` is set.
 	Escalated bool `protobuf:"varint,8,opt,name=escalated,proto3" json:"escalated,omitempty"`
 	// As Exit.code, or 125 if parcai failed.
 	ExitCode   int32  `protobuf:"varint,9,opt,name=exit_code,json=exitCode,proto3" json:"exit_code,omitempty"`
@@ -4507,8 +4507,8 @@ type CommandRecord struct {
 	// An agent in the sandbox asked about it and ran it itself. Unless it was
 	// refused, its exit code and duration are not known.
 	ByAgent bool `protobuf:"varint,16,opt,name=by_agent,json=byAgent,proto3" json:"by_agent,omitempty"`
-	// False if it was refused, was not found or could not be started.
-	Started bool `protobuf:"varint,17,opt,name=started,proto3" json:"started,omitempty"`
+	// It was refused, was not found or could not be started.
+	NotStarted bool `protobuf:"varint,17,opt,name=not_started,json=notStarted,proto3" json:"not_started,omitempty"`
 	// In a report: `command`, a line each.
 	Lines         []string `protobuf:"bytes,18,rep,name=lines,proto3" json:"lines,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -4657,9 +4657,9 @@ func (x *CommandRecord) GetByAgent() bool {
 	return false
 }
 
-func (x *CommandRecord) GetStarted() bool {
+func (x *CommandRecord) GetNotStarted() bool {
 	if x != nil {
-		return x.Started
+		return x.NotStarted
 	}
 	return false
 }
@@ -6346,7 +6346,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\acommand\x18\x06 \x01(\v2\x18.parcai.v1.CommandRecordH\x00R\acommand\x127\n" +
 	"\bapproval\x18\a \x01(\v2\x19.parcai.v1.ApprovalRecordH\x00R\bapproval\x12+\n" +
 	"\x04step\x18\b \x01(\v2\x15.parcai.v1.StepRecordH\x00R\x04stepB\a\n" +
-	"\x05event\"\xa6\x04\n" +
+	"\x05event\"\xad\x04\n" +
 	"\rCommandRecord\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x10\n" +
 	"\x03cwd\x18\x02 \x01(\fR\x03cwd\x12,\n" +
@@ -6368,8 +6368,9 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"checkpoint\x12#\n" +
 	"\x04risk\x18\x0e \x01(\x0e2\x0f.parcai.v1.RiskR\x04risk\x12\x16\n" +
 	"\x06intent\x18\x0f \x01(\tR\x06intent\x12\x19\n" +
-	"\bby_agent\x18\x10 \x01(\bR\abyAgent\x12\x18\n" +
-	"\astarted\x18\x11 \x01(\bR\astarted\x12\x14\n" +
+	"\bby_agent\x18\x10 \x01(\bR\abyAgent\x12\x1f\n" +
+	"\vnot_started\x18\x11 \x01(\bR\n" +
+	"notStarted\x12\x14\n" +
 	"\x05lines\x18\x12 \x03(\tR\x05lines\"g\n" +
 	"\vModelReview\x12\x12\n" +
 	"\x04gate\x18\x01 \x01(\tR\x04gate\x12\x16\n" +

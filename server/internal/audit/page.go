@@ -23,8 +23,8 @@ var pageTemplate = sync.OnceValues(func() (*template.Template, error) {
 })
 
 type countTable struct {
-	Title  string
-	Counts []Count
+	Title string
+	Ranking
 }
 
 // Page shows a summary as one HTML page that needs no other file. The project "" means all.

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	mostCounts  = 20
+	mostCounts  = 100
 	mostNotable = 100
 	// These keep a whole report, with its page, inside one message.
 	maxCommand = 1000
@@ -21,19 +21,52 @@ const (
 	mostListed = 5
 )
 
-// Summary is a period in figures. Its texts are short and safe for a terminal, but for the paths in Notable.
+// Summary is a period in figures. Its texts are short and safe for a terminal, but
+// for the paths of entries and the line breaks of their commands.
 type Summary struct {
 	// First and Last are zero if there were no entries.
-	First, Last                time.Time
-	Commands, Run, Review, Ask uint64
-	// Failed and Escalated count only commands that ran.
-	Refused, Failed, Escalated uint64
-	Approved, Denied           uint64
-	Applies, Discards, Undos   uint64
-	// Each has the greatest counts, the greatest first.
-	Projects, Reviews, AllowedHosts, RefusedHosts, Secrets []Count
-	// Notable are the newest commands that were asked about, refused or escalated, oldest first.
-	Notable []store.Entry
+	First, Last time.Time
+	Commands    uint64
+	// Each of these two groups adds up to Commands.
+	Run, Review, Ask, Unjudged                      uint64
+	Succeeded, Failed, ByAgent, Refused, NotStarted uint64
+	// Escalated counts the commands that did run on the host.
+	Escalated                                              uint64
+	Approved, Denied                                       uint64
+	Applies, Discards, Undos                               uint64
+	Projects, Reviews, AllowedHosts, RefusedHosts, Secrets Ranking
+	// Notable are the commands that were asked about or escalated, and not refused.
+	// Refusals are kept apart, so that they cannot be crowded out.
+	Refusals, Notable Latest
+}
+
+// Ranking has the greatest counts, the greatest first.
+type Ranking struct {
+	Counts []Count
+	// Cut is how many names are left out, and CutSum is the sum of their counts.
+	Cut, CutSum uint64
+}
+
+// Latest has the newest commands of some kind, oldest first.
+type Latest struct {
+	Entries []store.Entry
+	// Cut is how many older ones are left out.
+	Cut uint64
+}
+
+func (l *Latest) add(entry store.Entry) {
+	if len(l.Entries) == mostNotable {
+		l.Entries, l.Cut = l.Entries[1:], l.Cut+1
+	}
+	l.Entries = append(l.Entries, entry)
+}
+
+func (l Latest) abridged() Latest {
+	l.Entries = slices.Clone(l.Entries)
+	for i, entry := range l.Entries {
+		l.Entries[i].Command = abridged(*entry.Command)
+	}
+	return l
 }
 
 // Count is how often something happened.
@@ -77,18 +110,37 @@ func (t *Tally) Add(entry store.Entry) {
 func (t *Tally) addCommand(entry store.Entry) {
 	command, sum := entry.Command, &t.sum
 	sum.Commands++
-	sum.Run += one(command.Verdict == "run")
-	sum.Review += one(command.Verdict == "review")
-	sum.Ask += one(command.Verdict == "ask")
-	sum.Refused += one(command.Refused)
-	sum.Failed += one(!command.Refused && command.ExitCode != 0)
-	sum.Escalated += one(!command.Refused && command.Escalated)
+	switch command.Verdict {
+	case "run":
+		sum.Run++
+	case "review":
+		sum.Review++
+	case "ask":
+		sum.Ask++
+	default:
+		sum.Unjudged++
+	}
+	switch {
+	case command.Refused:
+		sum.Refused++
+	case command.NotStarted:
+		sum.NotStarted++
+	case command.ByAgent:
+		sum.ByAgent++
+	case command.ExitCode != 0:
+		sum.Failed++
+	default:
+		sum.Succeeded++
+	}
+	sum.Escalated += one(command.Started() && command.Escalated)
 	t.projects.add(string(entry.Project))
 	for _, review := range command.Reviews {
 		t.reviews.add(review.Result)
 	}
-	if command.Verdict == "ask" || command.AnsweredBy != "" || command.Refused || command.Escalated {
-		sum.Notable = append(sum.Notable[max(0, len(sum.Notable)-mostNotable+1):], entry)
+	if command.Refused {
+		sum.Refusals.add(entry)
+	} else if command.Verdict == "ask" || command.AnsweredBy != "" || command.Escalated {
+		sum.Notable.add(entry)
 	}
 }
 
@@ -104,11 +156,7 @@ func (t *Tally) Summary() Summary {
 	sum := t.sum
 	sum.Projects, sum.Reviews, sum.Secrets = t.projects.greatest(), t.reviews.greatest(), t.secrets.greatest()
 	sum.AllowedHosts, sum.RefusedHosts = t.allowedHosts.greatest(), t.refusedHosts.greatest()
-	sum.Notable = nil
-	for _, entry := range t.sum.Notable {
-		entry.Command = abridged(*entry.Command)
-		sum.Notable = append(sum.Notable, entry)
-	}
+	sum.Refusals, sum.Notable = sum.Refusals.abridged(), sum.Notable.abridged()
 	return sum
 }
 
@@ -123,20 +171,24 @@ func (c *counter) add(names ...string) {
 	}
 }
 
-func (c counter) greatest() []Count {
-	var all, top []Count
+func (c counter) greatest() (top Ranking) {
+	var all []Count
 	for name, count := range c {
 		all = append(all, Count{name, count})
 	}
 	slices.SortFunc(all, func(a, b Count) int { return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Name, b.Name)) })
-	for _, count := range all[:min(len(all), mostCounts)] {
-		top = append(top, Count{shown(count.Name, maxCommand), count.Count})
+	for i, count := range all {
+		if i < mostCounts {
+			top.Counts = append(top.Counts, Count{shown(count.Name, maxText), count.Count})
+		} else {
+			top.Cut, top.CutSum = top.Cut+1, top.CutSum+count.Count
+		}
 	}
 	return top
 }
 
 func abridged(command store.CommandRecord) *store.CommandRecord {
-	command.Command, command.Intent = shown(command.Command, maxCommand), shown(command.Intent, maxText)
+	command.Command, command.Intent = shownInLines(command.Command), shown(command.Intent, maxText)
 	command.Findings, command.Hosts, command.Secrets = listed(command.Findings), listed(command.Hosts), listed(command.Secrets)
 	command.Reviews = slices.Clone(command.Reviews[:min(len(command.Reviews), mostListed)])
 	for i := range command.Reviews {
@@ -156,9 +208,19 @@ func listed(texts []string) (kept []string) {
 	return kept
 }
 
-func shown(text string, limit int) string {
-	if text = termsafe.Line(text); len(text) > limit {
-		return strings.ToValidUTF8(text[:limit], "") + "… [cut]"
+func shown(text string, limit int) string { return shortened(termsafe.Line(text), limit) }
+
+func shownInLines(command string) string {
+	lines := strings.Split(strings.TrimSuffix(command, "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = termsafe.Line(line)
+	}
+	return shortened(strings.Join(lines, "\n"), maxCommand)
+}
+
+func shortened(text string, limit int) string {
+	if len(text) > limit {
+		return strings.ToValidUTF8(text[:limit], "") + "… [cut; more in the log]"
 	}
 	return text
 }
