@@ -33,6 +33,7 @@ type toolOutput struct {
 type toolResult struct {
 	failed                bool
 	text                  string
+	Notices               string
 	ExitCode              int  `json:"exit_code"`
 	TimedOut              bool `json:"timed_out"`
 	Refused, Staged       bool

@@ -60,6 +60,9 @@ func (s *service) Status(request *parcaiv1.StatusRequest, stream parcaiv1.Parcai
 	if err != nil {
 		return err
 	}
+	if request.GetLeaveNotices() {
+		notices = nil
+	}
 	page := &parcaiv1.StatusResponse{
 		Project: []byte(t.project), Revision: status.Revision, Notices: s.enclose(stream.Context(), t, notices),
 		GitFolders: each(status.GitFolders, func(folder clone.GitFolder) *parcaiv1.GitFolder {

@@ -49,7 +49,7 @@ func (s *service) Exec(stream parcaiv1.Parcai_ExecServer) error {
 	}
 	call := newExecCall(stream, s.inbox, start.GetCanPrompt() && !start.GetDryRun())
 	defer call.close()
-	c, notices, err := s.resolveCommand(call.ctx, t, start, call.party)
+	c, notices, err := s.resolveCommand(call.starting, t, start, call.party)
 	if news := s.news.Swap(nil); news != nil {
 		notices = append(notices, *news)
 	}
@@ -58,6 +58,10 @@ func (s *service) Exec(stream parcaiv1.Parcai_ExecServer) error {
 	if start.GetDryRun() {
 		return s.dryRun(call, c, err)
 	}
+	if err != nil {
+		// The log keeps these values out, although no policy has them.
+		c.Input.Policy.Env = append(c.Input.Policy.Env, toStrings(start.GetFlags().GetEnv())...)
+	}
 	p := s.newPassage(s.sessions.Ensure(t.project, t.name), c)
 	p.record.NotStarted = true
 	var exit *parcaiv1.Exit
@@ -65,7 +69,7 @@ func (s *service) Exec(stream parcaiv1.Parcai_ExecServer) error {
 		exit, err = s.runCommand(call, t, p, start)
 	} else {
 		// A caller can leave here only at the prompt for trust.
-		p.record.Refused = call.ctx.Err() != nil
+		p.record.Refused = call.starting.Err() != nil
 		exit, err = startFailure(call, err)
 	}
 	p.record.Refused = p.record.Refused || exit.GetRefused()
@@ -116,10 +120,10 @@ func startCommand(call *execCall, p *passage, request session.Request) (run *ses
 		request.Gate = p.judge
 	}
 	defer call.relayPrompts()
-	err = p.pass(call.ctx, func() (err error) {
+	err = p.pass(call.starting, func() (err error) {
 		var notices []problem.Notice
 		progress := call.newProgress()
-		run, notices, err = p.session.Start(call.ctx, request, progress.report)
+		run, notices, err = p.session.Start(call.starting, request, progress.report)
 		progress.wait()
 		p.sessions.Deliver(p.session.Project, p.session.Name, notices, tellOnce)
 		if err != nil {
@@ -139,8 +143,7 @@ func (s *service) runCommand(call *execCall, t target, p *passage, start *parcai
 	request.Notify = events.add
 	run, err := startCommand(call, p, request)
 	if err != nil {
-		// If the call was cut short, its cause says more than that.
-		return startFailure(call, cmp.Or(context.Cause(call.ctx), err))
+		return startFailure(call, err)
 	}
 	defer run.Abandon()
 	p.record.NotStarted = false
@@ -197,6 +200,11 @@ func sendNotice(call *execCall, notice problem.Notice) error {
 
 // startFailure gives a program that cannot be run the exit code that a shell would.
 func startFailure(call *execCall, err error) (*parcaiv1.Exit, error) {
+	// If the start was cut short, the cause says more than the failure.
+	err = cmp.Or(context.Cause(call.starting), err)
+	if signalled := interruption(0); errors.As(err, &signalled) {
+		return signalled.exit(), nil
+	}
 	if words, refused := isRefusal(err); refused {
 		call.notify(words...)
 		return &parcaiv1.Exit{Code: exitRefused, Refused: true}, nil

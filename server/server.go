@@ -109,6 +109,8 @@ func Serve(ctx context.Context, stateDir string) error {
 	if s.sessions, err = session.NewManager(dir.Join("sessions"), records, s.log, idleTime); err != nil {
 		return err
 	}
+	s.sessions.LoadNotices()
+	defer s.sessions.SaveNotices()
 	s.inbox = &s.sessions.Inbox
 	if err := handover.Ready(); err != nil {
 		s.log.Warn("cannot report readiness", zap.Error(err))

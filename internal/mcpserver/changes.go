@@ -86,7 +86,7 @@ func withNotices(err error, notices *excerpt) error {
 	if err == nil || text == "" {
 		return err
 	}
-	return fmt.Errorf("%s\n%w", text, err)
+	return fmt.Errorf("%s; %w", strings.ReplaceAll(text, "\n", "; "), err)
 }
 
 func (l *listing) add(page *parcaiv1.StatusResponse) {

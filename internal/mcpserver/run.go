@@ -3,7 +3,6 @@ package mcpserver
 import (
 	"context"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -87,7 +86,7 @@ func (s *server) run(ctx context.Context, request *mcp.CallToolRequest, in runIn
 		fmt.Fprintf(notices, "%v\nthe command had started, so check what it did before you run it again\n", withHint(err))
 	}
 	if exit.GetRefused() || in.Escalate {
-		exit.Staged = s.hasStaged(ctx, notices) // The daemon looks only after a command in the sandbox.
+		exit.Staged = s.hasStaged(ctx) // The daemon looks only after a command in the sandbox.
 	}
 	for _, line := range conclusion(exit) {
 		fmt.Fprintln(notices, line)
@@ -111,14 +110,13 @@ func forTheModel(hint string) string {
 	return hint
 }
 
-func (s *server) hasStaged(ctx context.Context, notices io.Writer) bool {
+func (s *server) hasStaged(ctx context.Context) bool {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := s.daemon.API().Status(ctx, &parcaiv1.StatusRequest{Target: s.start.GetTarget()})
+	stream, err := s.daemon.API().Status(ctx, &parcaiv1.StatusRequest{Target: s.start.GetTarget(), LeaveNotices: true})
 	for err == nil {
 		var page *parcaiv1.StatusResponse
 		page, err = stream.Recv()
-		writeNotices(notices, page.GetNotices())
 		if len(page.GetChanges()) > 0 {
 			return true
 		}

@@ -70,7 +70,7 @@ func warnOfVersion(daemon, ours string) {
 func findProject(ctx context.Context, api parcaiv1.ParcaiClient, target *parcaiv1.Target) ([]byte, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := api.Status(ctx, &parcaiv1.StatusRequest{Target: target})
+	stream, err := api.Status(ctx, &parcaiv1.StatusRequest{Target: target, LeaveNotices: true})
 	if err != nil {
 		return nil, err
 	}

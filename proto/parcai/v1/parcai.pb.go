@@ -784,7 +784,9 @@ type ExecRequest_Resize struct {
 }
 
 type ExecRequest_Signal struct {
-	// A signal for the command's process group, by name without SIG: "INT".
+	// A signal for the command's process group, by name without SIG: "INT". One that
+	// would end a process, and comes before the command has started, keeps it from
+	// starting: `exit` has 128+n, and no `started` comes. Any other is delivered at the start.
 	Signal string `protobuf:"bytes,5,opt,name=signal,proto3,oneof"`
 }
 
@@ -2768,7 +2770,9 @@ type StatusRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
 	// Only changes at or below these. Empty: all.
-	Paths         [][]byte `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
+	Paths [][]byte `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
+	// For a caller that cannot show notices: they wait for the next call.
+	LeaveNotices  bool `protobuf:"varint,3,opt,name=leave_notices,json=leaveNotices,proto3" json:"leave_notices,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2815,6 +2819,13 @@ func (x *StatusRequest) GetPaths() [][]byte {
 		return x.Paths
 	}
 	return nil
+}
+
+func (x *StatusRequest) GetLeaveNotices() bool {
+	if x != nil {
+		return x.LeaveNotices
+	}
+	return false
 }
 
 // StatusResponse is a page of changes. The first also has the other fields.
@@ -6226,10 +6237,11 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\brevision\x18\b \x01(\tR\brevision\"9\n" +
 	"\tGitFolder\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x18\n" +
-	"\asummary\x18\x02 \x01(\tR\asummary\"P\n" +
+	"\asummary\x18\x02 \x01(\tR\asummary\"u\n" +
 	"\rStatusRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
-	"\x05paths\x18\x02 \x03(\fR\x05paths\"\xd7\x01\n" +
+	"\x05paths\x18\x02 \x03(\fR\x05paths\x12#\n" +
+	"\rleave_notices\x18\x03 \x01(\bR\fleaveNotices\"\xd7\x01\n" +
 	"\x0eStatusResponse\x12+\n" +
 	"\achanges\x18\x01 \x03(\v2\x11.parcai.v1.ChangeR\achanges\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\fR\aproject\x12\x1a\n" +

@@ -33,14 +33,19 @@ func TestSummary(t *testing.T) {
 		store.Entry{Step: &store.StepRecord{Action: "undo"}},
 		store.Entry{Network: &store.NetworkDecision{Host: "a.test", Allowed: true, Secrets: []string{"S"}}},
 		store.Entry{Network: &store.NetworkDecision{Host: "b.test"}},
+		store.Entry{Project: []byte("/b"), Command: &store.CommandRecord{NotStarted: true, Escalated: true, ExitCode: 127}},
+		store.Entry{Project: []byte("/b"), Command: &store.CommandRecord{Verdict: "run", ByAgent: true}},
 	)
-	if len(got.Notable) != 2 || got.Notable[0].ID != 2 || got.Notable[1].ID != 3 {
-		t.Errorf("notable: %+v", got.Notable)
+	if refused, others := got.Refusals.Entries, got.Notable.Entries; len(refused) != 1 || refused[0].ID != 2 || len(others) != 2 || others[0].ID != 3 {
+		t.Errorf("refused: %+v, and notable: %+v", refused, others)
 	}
+	top := func(counts ...Count) Ranking { return Ranking{Counts: counts} }
 	want := Summary{
-		First: time.Unix(1, 0), Last: time.Unix(10, 0), Commands: 3, Run: 1, Review: 1, Ask: 1, Refused: 1, Failed: 1, Escalated: 1,
-		Approved: 1, Denied: 1, Applies: 1, Undos: 1, Projects: []Count{{"/b", 2}, {`/a\xff`, 1}}, Reviews: []Count{{"safe", 1}},
-		AllowedHosts: []Count{{"a.test", 1}}, RefusedHosts: []Count{{"b.test", 1}}, Secrets: []Count{{"S", 1}}, Notable: got.Notable,
+		First: time.Unix(1, 0), Last: time.Unix(12, 0), Commands: 5, Run: 2, Review: 1, Ask: 1, Unjudged: 1,
+		Succeeded: 1, Failed: 1, ByAgent: 1, Refused: 1, NotStarted: 1, Escalated: 1,
+		Approved: 1, Denied: 1, Applies: 1, Undos: 1, Projects: top(Count{"/b", 4}, Count{`/a\xff`, 1}), Reviews: top(Count{"safe", 1}),
+		AllowedHosts: top(Count{"a.test", 1}), RefusedHosts: top(Count{"b.test", 1}), Secrets: top(Count{"S", 1}),
+		Refusals: got.Refusals, Notable: got.Notable,
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
@@ -50,11 +55,18 @@ func TestSummary(t *testing.T) {
 func TestListsKeepTheGreatestAndNewest(t *testing.T) {
 	var entries []store.Entry
 	for i := range 150 {
-		entries = append(entries, store.Entry{Project: fmt.Append(nil, min(i, 99)), Command: &store.CommandRecord{Refused: true}})
+		entries = append(entries, store.Entry{Project: fmt.Append(nil, min(i, 104)), Command: &store.CommandRecord{Refused: true}})
 	}
 	got := summarise(entries...)
-	if len(got.Projects) != mostCounts || got.Projects[0] != (Count{"99", 51}) || len(got.Notable) != mostNotable || got.Notable[0].ID != 51 {
-		t.Errorf("%+v, and %d notable", got.Projects, len(got.Notable))
+	if top := got.Projects; len(top.Counts) != mostCounts || top.Counts[0] != (Count{"104", 46}) || top.Cut != 5 || top.CutSum != 5 {
+		t.Errorf("projects: %+v", top)
+	}
+	if latest := got.Refusals; len(latest.Entries) != mostNotable || latest.Entries[0].ID != 51 || latest.Cut != 50 {
+		t.Errorf("%d refusals, and %d cut", len(latest.Entries), latest.Cut)
+	}
+	page, err := Page(got, "")
+	if err != nil || !strings.Contains(string(page), "and 5 more") || !strings.Contains(string(page), "Older ones left out: 50.") {
+		t.Errorf("the page does not say what it cut: %v, %s", err, page)
 	}
 }
 

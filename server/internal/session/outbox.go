@@ -2,10 +2,16 @@ package session
 
 import (
 	"context"
+	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 
+	"go.uber.org/zap"
+
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/statefile"
 )
 
 // outbox keeps a session's notices until they have been sent. A call only borrows
@@ -52,17 +58,56 @@ func (o *outbox) giveBack(notice problem.Notice, sent bool) {
 	}
 }
 
+// lendNotices returns what the user has not been told yet, for Deliver.
+func (s *Session) lendNotices(ctx context.Context) []problem.Notice {
+	fresh := s.notices
+	s.notices = nil
+	return s.outbox.lend(ctx, fresh)
+}
+
 // Deliver sends notices that a call of a project's session returned. Those that are not
 // delivered before that call's context ends come again with the next call.
 func (m *Manager) Deliver(project, name string, notices []problem.Notice, send func(problem.Notice) error) {
+	if len(notices) == 0 {
+		return
+	}
+	s := m.ByID(idOf(project, name))
 	for _, notice := range notices {
-		_ = send(notice)
+		err := send(notice)
+		if s != nil {
+			s.outbox.giveBack(notice, err == nil)
+		}
 	}
 }
 
-// lendNotices returns what the user has not been told yet, for Deliver.
-func (s *Session) lendNotices(context.Context) []problem.Notice {
-	fresh := s.notices
-	s.notices = nil
-	return fresh
+func (s *Session) noticesFile() string { return filepath.Join(s.Dir, "notices") }
+
+// SaveNotices leaves what was never delivered to the next daemon. No call may be running.
+func (m *Manager) SaveNotices() {
+	for _, s := range m.all() {
+		s.inBackground("keep the notices", func() error {
+			notices := s.lendNotices(context.Background())
+			if len(notices) == 0 || !s.stored {
+				return nil
+			}
+			return statefile.Write(s.noticesFile(), notices)
+		})
+	}
+}
+
+// LoadNotices takes over what SaveNotices left.
+func (m *Manager) LoadNotices() {
+	for _, s := range m.all() {
+		var notices []problem.Notice
+		err := statefile.Read(s.noticesFile(), &notices)
+		if errors.Is(err, os.ErrNotExist) {
+			continue
+		}
+		for _, notice := range notices {
+			s.outbox.giveBack(notice, false)
+		}
+		if err := errors.Join(err, os.Remove(s.noticesFile())); err != nil {
+			s.log.Warn("cannot take over the notices", zap.Error(err))
+		}
+	}
 }

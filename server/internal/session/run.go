@@ -68,13 +68,18 @@ type Run struct {
 // Start runs a command in the session.
 func (s *Session) Start(ctx context.Context, request Request, progress Progress) (run *Run, notices []problem.Notice, err error) {
 	notices, err = s.do(ctx, progress, func() error {
+		forReview := s.record.ForReview
 		// A holder that was killed a moment ago is found dead only by using it.
 		if run, err = s.start(request); err != nil && s.holder != nil && isClosed(s.holder.Done()) {
 			s.forgetTheDead()
 			request.Input = request.Input.ForOneCommand()
 			run, err = s.start(request)
 		}
-		return err
+		if err != nil {
+			// A command that never ran has no claim on what is staged.
+			return errors.Join(err, s.setForReview(forReview))
+		}
+		return nil
 	})
 	return run, notices, err
 }
@@ -130,7 +135,8 @@ func (s *Session) prepareProject(input plan.Input, shape clone.Shape) error {
 	if mode == policy.InPlace {
 		return s.materialise()
 	}
-	if mode == policy.Stage {
+	// Now, so that a new session's record is written once.
+	if mode == policy.Stage && !s.stored {
 		if err := s.setForReview(true); err != nil {
 			return err
 		}
@@ -146,33 +152,10 @@ func (s *Session) prepareProject(input plan.Input, shape clone.Shape) error {
 			return err
 		}
 	}
-	if err := s.clone.Refresh(); err != nil || mode == policy.Stage {
+	if err := s.clone.Refresh(); err != nil {
 		return err
 	}
 	return s.claimClone(mode)
-}
-
-// claimClone keeps --apply and --discard from settling what someone else has staged.
-func (s *Session) claimClone(mode policy.Mode) error {
-	for run := range s.runs {
-		if run.mode == mode && !run.mixed {
-			return nil
-		}
-	}
-	if !s.record.ForReview && mode == policy.Apply {
-		return nil
-	}
-	leftovers, err := s.clone.Leftovers()
-	if err != nil {
-		return err
-	}
-	if s.record.ForReview && leftovers.Plain > 0 {
-		return problem.New("%w: --%s would also %[2]s the changes that are already staged for review", ErrRefused, mode).
-			Hint("run `parcaictl apply` or `parcaictl discard` first, or use another --session")
-	}
-	s.spare, s.mayLinger = leftovers, s.mayLinger && s.busy(onClone)
-	// If a --discard is cut short, what it leaves must not be applied by the next command.
-	return s.setForReview(mode == policy.Discard || s.mayLinger)
 }
 
 func (s *Session) launch(run *Run, request Request, unmasked plan.Input, shape clone.Shape) (err error) {
