@@ -158,7 +158,7 @@ func sameBytes(a, b io.Reader, size int64) (bool, error) {
 	return true, nil
 }
 
-// CopyTo makes a new file or link with the version's bytes, holes and
+// CopyTo makes a new file or link with the version's bytes, holes, attributes and
 // modification time. When it fails, name is as it was.
 func (v Version) CopyTo(to *Dir, name string, mode uint32) error {
 	made, err := v.create(to, name, mode)
@@ -188,7 +188,9 @@ func (v Version) create(to *Dir, name string, mode uint32) (made bool, err error
 		if made = err == nil; !made {
 			return err
 		}
-		return errors.Join(copyBytes(target, source, v.Stamp.Size), unix.Fchmod(int(target.Fd()), mode), target.Close())
+		err = copyBytes(target, source, v.Stamp.Size)
+		_ = setAttributes(target, attributesOf(source)) // Whoever puts a copy among the user's files sees to its ACL.
+		return errors.Join(err, unix.Fchmod(int(target.Fd()), mode), target.Close())
 	})
 	return made, err
 }

@@ -12,6 +12,11 @@ import (
 // searchOnly is not O_SEARCH, which older systems lack, so a folder on the way must be readable.
 const searchOnly = unix.O_RDONLY
 
+// isUsersAttribute leaves out those that say how the content is stored.
+func isUsersAttribute(name string) bool {
+	return name != "" && name != "com.apple.decmpfs" && name != "com.apple.ResourceFork"
+}
+
 // chmodAt changes a link itself if one is swapped in, which is harmless.
 func chmodAt(fd int, base string, mode uint32) error {
 	var stat unix.Stat_t

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,6 +14,11 @@ const (
 	opaqueAttribute = "user.overlay.opaque"
 	originAttribute = "user.overlay.origin"
 )
+
+// isUsersAttribute leaves out an overlay's own, and a program's capabilities, which a write drops too.
+func isUsersAttribute(name string) bool {
+	return name == AccessACL || name == DefaultACL || strings.HasPrefix(name, "user.") && !strings.HasPrefix(name, "user.overlay.")
+}
 
 // chmodAt goes by descriptor, since fchmodat follows links before Linux 6.6.
 func chmodAt(fd int, base string, mode uint32) error {

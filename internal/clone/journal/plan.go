@@ -20,10 +20,12 @@ type Edit struct {
 	// Root is an absolute folder, and Path lies below it.
 	Root, Path    string
 	Before, After nofollow.Stamp
-	// Source holds the new file or link.
+	// Source holds the new file or link, which gets the mode and time of After.
 	Source nofollow.Version
 	// Share lets the new version be a hard link to Source.
 	Share bool
+	// AfterAttributes are those of a new folder. Prepare fills in BeforeAttributes for one that goes.
+	BeforeAttributes, AfterAttributes nofollow.Attributes
 }
 
 // action values are stored, so they never change.
@@ -42,6 +44,7 @@ type step struct {
 	Root, Path string
 	Stamp      nofollow.Stamp
 	Mode       uint32
+	Attributes nofollow.Attributes
 	// Edit names the staged file, and Stage is the stage that holds it.
 	Edit, Stage int
 }
@@ -71,14 +74,14 @@ func planSteps(edits []Edit, above map[place]nofollow.Stamp) []step {
 		if edit.Before.IsFolder() && edit.After.IsFolder() {
 			continue
 		}
-		switch old := base.of(edit.Before, take, rmdir); {
+		switch old := base.of(edit.Before, edit.BeforeAttributes, take, rmdir); {
 		case old.Action == take && edit.Before.Exists() && edit.After.Exists():
 			creations = append(creations, old) // Last of all, so that the path is hardly ever missing.
 		case edit.Before.Exists():
 			removals = append(removals, old)
 		}
 		if edit.After.Exists() {
-			creations = append(creations, base.of(edit.After, put, mkdir))
+			creations = append(creations, base.of(edit.After, edit.AfterAttributes, put, mkdir))
 		}
 	}
 	var openings, closings []step
@@ -97,10 +100,10 @@ func planSteps(edits []Edit, above map[place]nofollow.Stamp) []step {
 	return slices.Concat(topDown(openings), bottomUp(removals), topDown(creations), bottomUp(closings))
 }
 
-func (s step) of(stamp nofollow.Stamp, forFile, forFolder action) step {
+func (s step) of(stamp nofollow.Stamp, attributes nofollow.Attributes, forFile, forFolder action) step {
 	s.Action, s.Stamp = forFile, stamp
 	if stamp.IsFolder() {
-		s.Action, s.Stamp = forFolder, opened(stamp)
+		s.Action, s.Stamp, s.Attributes = forFolder, opened(stamp), attributes
 	}
 	return s
 }

@@ -4,14 +4,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/parallel"
@@ -58,10 +55,11 @@ func (t *Transaction) prepare(edits []Edit) error {
 	if err := t.makeStages(); err != nil {
 		return err
 	}
+	parents := t.describeParents(edits, above)
 	var mu sync.Mutex
 	var changed SourcesChanged
 	err = parallel.Each(len(edits), func(done int) error { return t.progress("copying", done, len(edits)) }, func(i int) error {
-		err := t.stageEdit(i, &edits[i], t.stageDirs[stages[i]], nearest(above, edits[i]))
+		err := t.stageEdit(i, &edits[i], t.stageDirs[stages[i]], parents[nearestPlace(above, edits[i])])
 		if errors.Is(err, nofollow.ErrChanged) {
 			mu.Lock()
 			defer mu.Unlock()
@@ -115,10 +113,6 @@ func nearestPlace(above map[place]nofollow.Stamp, edit Edit) place {
 	return at
 }
 
-func nearest(above map[place]nofollow.Stamp, edit Edit) nofollow.Stamp {
-	return above[nearestPlace(above, edit)]
-}
-
 // chooseStages gives each edit a stage that a rename can reach: the transaction's
 // own folder, or else a new one at the top of the edit's filesystem.
 func (t *Transaction) chooseStages(edits []Edit, above map[place]nofollow.Stamp) ([]int, error) {
@@ -167,21 +161,27 @@ func (t *Transaction) makeStages() error {
 	return t.openStages()
 }
 
-func (t *Transaction) stageEdit(i int, edit *Edit, stage *nofollow.Dir, parent nofollow.Stamp) (err error) {
+func (t *Transaction) stageEdit(i int, edit *Edit, stage *nofollow.Dir, parent parent) (err error) {
+	root := t.roots[edit.Root]
 	if stage != t.dir && edit.Before.HasContent() {
 		// Now, while a full disk can still stop everything.
-		old := nofollow.Version{Dir: t.roots[edit.Root], Name: edit.Path, Stamp: edit.Before}
+		old := nofollow.Version{Dir: root, Name: edit.Path, Stamp: edit.Before}
 		if err := old.CopyTo(t.dir, Kept(i), edit.Before.Mode); err != nil {
 			return hostChanged(*edit, err)
 		}
 	}
+	if edit.Before.IsFolder() && !edit.After.IsFolder() {
+		edit.BeforeAttributes = root.Attributes(edit.Path)
+	}
 	if !edit.After.HasContent() {
 		return nil
 	}
-	if edit.Share {
-		err = edit.Source.LinkTo(stage, staged(i))
-	} else if err = edit.Source.CopyTo(stage, staged(i), edit.After.Mode); err == nil {
-		inheritOwner(stage, staged(i), edit.Before, parent)
+	if !edit.Share || edit.Source.Dir.HardLink(edit.Source.Name, stage, staged(i)) != nil {
+		err = t.stageCopy(*edit, stage, staged(i), parent)
+	}
+	if err == nil && edit.After.ModTime != edit.Source.Stamp.ModTime {
+		// Another user's file keeps its time.
+		err = unless(fs.ErrPermission, stage.SetModTime(staged(i), edit.After.ModTime))
 	}
 	if err == nil {
 		edit.After, err = stage.Stat(staged(i))
@@ -194,19 +194,6 @@ func hostChanged(edit Edit, err error) error {
 		return &fs.PathError{Op: "replace", Path: path.Join(edit.Root, edit.Path), Err: ErrTargetChanged}
 	}
 	return err
-}
-
-// inheritOwner gives a file the owner that it would have had if written in place,
-// as far as this user may.
-func inheritOwner(stage *nofollow.Dir, name string, replaced, parent nofollow.Stamp) {
-	switch {
-	case replaced.HasContent() && (int(replaced.UID) != os.Geteuid() || int(replaced.GID) != os.Getegid()):
-		if stage.Chown(name, int(replaced.UID), int(replaced.GID)) != nil {
-			_ = stage.Chown(name, -1, int(replaced.GID))
-		}
-	case !replaced.HasContent() && parent.Mode&unix.S_ISGID != 0:
-		_ = stage.Chown(name, -1, int(parent.GID))
-	}
 }
 
 // syncEach is the number of files past which one flush of the filesystem is quicker.

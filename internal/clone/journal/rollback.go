@@ -96,8 +96,12 @@ func (t *Transaction) reverse(s step) error {
 			return unless(fs.ErrExist, root.Rmdir(s.Path))
 		}
 	case rmdir:
-		if !now.Exists() {
-			return remake(root, s)
+		if now.Exists() {
+			return nil
+		}
+		// Someone may have removed the parent too.
+		if err := makeFolder(root, s); !nofollow.IsGone(err) {
+			return err
 		}
 	case chmod:
 		if now.IsFolder() && now.Mode == s.Mode {
@@ -105,17 +109,6 @@ func (t *Transaction) reverse(s step) error {
 		}
 	}
 	return nil
-}
-
-func remake(root *nofollow.Dir, s step) error {
-	err := root.Mkdir(s.Path, s.Stamp.Mode)
-	if err == nil {
-		_ = root.Chown(s.Path, int(s.Stamp.UID), int(s.Stamp.GID))
-	}
-	if nofollow.IsGone(err) {
-		return nil // Someone removed the parent too.
-	}
-	return err
 }
 
 func unless(harmless, err error) error {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/parcai/parcai/internal/inuse"
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/statefile"
 )
@@ -121,6 +122,9 @@ func (t *Transaction) run() error {
 	if err := t.progress("applying", len(t.Steps), len(t.Steps)); err != nil {
 		return err
 	}
+	if err := t.checkTaken(); err != nil {
+		return err
+	}
 	if err := t.flushTargets(); err != nil {
 		return err
 	}
@@ -148,7 +152,7 @@ func (t *Transaction) perform(s step) error {
 	case put:
 		err = stage.Move(staged(s.Edit), root, s.Path)
 	case mkdir:
-		err = root.Mkdir(s.Path, s.Stamp.Mode)
+		err = makeFolder(root, s)
 	case rmdir:
 		err = root.Rmdir(s.Path)
 	case chmod:
@@ -165,6 +169,22 @@ func (t *Transaction) perform(s step) error {
 			err = inner.Err
 		}
 		return &fs.PathError{Op: "change", Path: path.Join(s.Root, s.Path), Err: err}
+	}
+	return nil
+}
+
+// checkTaken fails if a process had opened a file for writing by the time that it
+// was moved away, since those writes would be lost.
+func (t *Transaction) checkTaken() error {
+	var writers inuse.Writers
+	for _, s := range t.Steps {
+		if s.Action != take {
+			continue
+		}
+		stage := t.stageDirs[s.Stage]
+		if writers.Of(stage, Kept(s.Edit)) != "" || expect(stage, Kept(s.Edit), s.Stamp) != nil {
+			return &fs.PathError{Op: "change", Path: path.Join(s.Root, s.Path), Err: ErrTargetChanged}
+		}
 	}
 	return nil
 }
