@@ -16,12 +16,28 @@ const (
 	Attributes
 )
 
+// Detail is a set of circumstances of what happened to a path.
+type Detail uint8
+
+// The circumstances.
+const (
+	// Closed: a process that had it open for writing has closed it. That alone is no Event.
+	Closed Detail = 1 << iota
+	// Renamed: it came by a rename.
+	Renamed
+	// Folder: what came or went is a folder.
+	Folder
+	// Overwritten: it was written, and not by SQLite moving a log's pages into a database.
+	Overwritten
+)
+
 // maxPaths bounds the memory of a Report; past it the report is incomplete.
 const maxPaths = 20_000
 
 // Report is what happened since the last one.
 type Report struct {
-	Paths map[string]Event
+	Paths   map[string]Event
+	Details map[string]Detail
 	// Incomplete says that anything else may have happened too.
 	Incomplete bool
 }
@@ -39,4 +55,26 @@ func (r *Report) Add(path string, event Event) {
 		r.Paths = map[string]Event{}
 	}
 	r.Paths[path] |= event
+}
+
+// AddDetail notes a circumstance.
+func (r *Report) AddDetail(path string, detail Detail) {
+	if _, known := r.Details[path]; !known && len(r.Details) >= 2*maxPaths {
+		r.Incomplete = true
+		return
+	}
+	if r.Details == nil {
+		r.Details = map[string]Detail{}
+	}
+	r.Details[path] |= detail
+}
+
+// Merge adds what another report says of a path.
+func (r *Report) Merge(other Report, path string) {
+	if event := other.Paths[path]; event != 0 {
+		r.Add(path, event)
+	}
+	if detail := other.Details[path]; detail != 0 {
+		r.AddDetail(path, detail)
+	}
 }

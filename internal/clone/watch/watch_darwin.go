@@ -16,5 +16,8 @@ func (*Watcher) IsBlind() bool { return true }
 // Take says that anything may have happened.
 func (*Watcher) Take() Report { return Report{Incomplete: true} }
 
+// Peek says that anything may have happened.
+func (*Watcher) Peek([]string) Report { return Report{Incomplete: true} }
+
 // Close has nothing to free.
 func (*Watcher) Close() {}

@@ -20,7 +20,7 @@ import (
 
 const (
 	mask = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVED_FROM | unix.IN_MOVED_TO | unix.IN_MODIFY | unix.IN_ATTRIB |
-		unix.IN_ONLYDIR | unix.IN_DONT_FOLLOW | unix.IN_EXCL_UNLINK
+		unix.IN_CLOSE_WRITE | unix.IN_ONLYDIR | unix.IN_DONT_FOLLOW | unix.IN_EXCL_UNLINK
 	// firstEntries is how much of the tree Start lists itself, so that a small tree is covered from the first moment.
 	firstEntries = 2000
 	// listingDelay leaves the processors to the launch of the first command.
@@ -44,6 +44,7 @@ type Watcher struct {
 	folders map[int]*folder
 	unread  []*folder // watched, but not yet listed
 	report  Report
+	writes  writes
 	buffer  []byte
 }
 
@@ -57,7 +58,7 @@ type folder struct {
 // which must not block, when there is something to Take and when it goes blind. A
 // large tree is covered in the background; reports are incomplete until then.
 func Start(root string, skip func(folder string) bool, changed func()) *Watcher {
-	w := &Watcher{root: root, skip: skip, changed: changed, closed: make(chan struct{}), folders: map[int]*folder{}, buffer: make([]byte, 64<<10)}
+	w := &Watcher{root: root, skip: skip, changed: changed, closed: make(chan struct{}), folders: map[int]*folder{}, writes: writes{}, buffer: make([]byte, 64<<10)}
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
 		return w
@@ -92,6 +93,23 @@ func (w *Watcher) Take() Report {
 		report = w.report
 		report.Incomplete = report.Incomplete || w.inotify == nil
 		w.report = Report{Incomplete: len(w.unread) > 0}
+	})
+	return report
+}
+
+// Peek is Take for some paths, and leaves the report for it. A file that is still being
+// written counts as overwritten.
+func (w *Watcher) Peek(paths []string) Report {
+	report := Report{Incomplete: true}
+	w.locked(func() {
+		w.drain()
+		report.Incomplete = w.report.Incomplete || w.inotify == nil
+		for _, path := range paths {
+			report.Merge(w.report, path)
+			if w.writes[path] {
+				report.AddDetail(path, Overwritten)
+			}
+		}
 	})
 	return report
 }
@@ -157,7 +175,7 @@ func (w *Watcher) run(inotify *os.File, backlog bool) {
 			news := false
 			w.locked(func() {
 				w.drain()
-				news = !w.report.Empty()
+				news = !w.report.Empty() || len(w.report.Details) > 0
 			})
 			if news {
 				w.changed()
@@ -273,8 +291,13 @@ func (w *Watcher) handle(watch int, bits uint32, name string) {
 	if parent == nil || name == "" {
 		return
 	}
-	event := eventOf(bits)
-	w.report.Add(relpath.Join(parent.path, name), event)
+	path, event := relpath.Join(parent.path, name), eventOf(bits)
+	if event != 0 {
+		w.report.Add(path, event)
+	}
+	if detail := detailOf(bits) | w.writes.note(path, bits); detail != 0 {
+		w.report.AddDetail(path, detail)
+	}
 	if bits&unix.IN_ISDIR == 0 {
 		return
 	}
@@ -304,7 +327,21 @@ func eventOf(bits uint32) Event {
 		return Gone
 	case bits&unix.IN_MODIFY != 0:
 		return Written
-	default:
+	case bits&unix.IN_ATTRIB != 0:
 		return Attributes
 	}
+	return 0
+}
+
+func detailOf(bits uint32) (detail Detail) {
+	if bits&unix.IN_CLOSE_WRITE != 0 {
+		detail |= Closed
+	}
+	if bits&unix.IN_MOVED_TO != 0 {
+		detail |= Renamed
+	}
+	if bits&unix.IN_ISDIR != 0 {
+		detail |= Folder
+	}
+	return detail
 }
