@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/parcai/parcai/internal/cli/console"
 	"github.com/parcai/parcai/internal/cli/render"
+	"github.com/parcai/parcai/internal/outside"
+	"github.com/parcai/parcai/internal/relpath"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
@@ -34,7 +38,7 @@ func (r remote) offerHeld(asker *console.Asker, applied *parcaiv1.ApplyRequest, 
 		return err
 	}
 	anyApplied := false
-	for _, paths := range heldGroups(status, applied.GetPrefer() != parcaiv1.Side_SIDE_UNSPECIFIED) {
+	for _, paths := range heldGroups(status, outcome, applied.GetPrefer() != parcaiv1.Side_SIDE_UNSPECIFIED) {
 		yes, err := r.offerGroup(asker, paths, applied.GetPrefer())
 		if err != nil {
 			return err
@@ -47,9 +51,10 @@ func (r remote) offerHeld(asker *console.Asker, applied *parcaiv1.ApplyRequest, 
 	if status, err = r.status(applied.GetPaths()); err != nil {
 		return err
 	}
-	staged := map[string]bool{}
+	staged := relpath.Set{}
 	for _, change := range status.GetChanges() {
-		staged[string(change.GetPath())], staged[string(change.GetGitFolder())] = true, true
+		staged[string(change.GetPath())] = true
+		staged.AddAbove(string(change.GetPath()))
 	}
 	outcome.Left = slices.DeleteFunc(outcome.Left, func(left *parcaiv1.Left) bool { return !staged[string(left.GetPath())] })
 	outcome.LeftCount = min(outcome.GetLeftCount(), uint64(len(status.GetChanges())))
@@ -82,21 +87,34 @@ func (r remote) offerGroup(asker *console.Asker, paths [][]byte, prefer parcaiv1
 }
 
 // heldGroups returns the absolute paths that each question is about. A git
-// folder applies as a whole, so its held files share a question.
-func heldGroups(status *parcaiv1.StatusResponse, withConflicts bool) [][][]byte {
+// folder applies as a whole, so its held files share a question. So does a tree
+// outside the project, which brings along what waits for it.
+func heldGroups(status *parcaiv1.StatusResponse, outcome *parcaiv1.Outcome, withConflicts bool) [][][]byte {
 	var paths [][]byte
 	seen := map[string]bool{}
-	for _, change := range status.GetChanges() {
-		if change.GetHeld() == "" || change.GetConflict() && !withConflicts {
-			continue
-		}
-		path := string(change.GetPath())
-		if len(change.GetGitFolder()) > 0 {
-			path = string(change.GetGitFolder())
-		}
+	add := func(path string) {
 		if !seen[path] {
 			seen[path] = true
 			paths = append(paths, []byte(filepath.Join(string(status.GetProject()), path)))
+		}
+	}
+	var trees, tied []string
+	for _, left := range outcome.GetLeft() {
+		if left.GetDetail() == outside.Reason {
+			trees = append(trees, string(left.GetPath()))
+		} else if strings.HasSuffix(left.GetDetail(), outside.Reason) && left.GetReason() == parcaiv1.LeftReason_LEFT_REASON_HELD {
+			tied = append(tied, string(left.GetPath()))
+		}
+	}
+	if trees == nil {
+		trees = tied
+	}
+	for _, path := range trees {
+		add(path)
+	}
+	for _, change := range status.GetChanges() {
+		if change.GetHeld() != "" && !strings.HasSuffix(change.GetHeld(), outside.Reason) && (withConflicts || !change.GetConflict()) {
+			add(cmp.Or(string(change.GetGitFolder()), string(change.GetPath())))
 		}
 	}
 	if len(paths) > maxHeldQuestions {

@@ -48,7 +48,7 @@ func (a *app) applyCommand() *cobra.Command {
 	})
 	flags := command.Flags()
 	flags.Var(&textFlag{value: &prefer, kind: "clone|host"}, "prefer", "the side that wins a conflict")
-	flags.BoolVar(&request.IncludeHeld, "include-held", false, "also apply files that the host could run, such as git hooks")
+	flags.BoolVar(&request.IncludeHeld, "include-held", false, "also apply files outside the project, and those that the host could run, such as git hooks")
 	flags.Var(&textFlag{value: &request.Revision, kind: "REVISION", utf8: true}, "revision", "apply only if status --json would still show this revision")
 	flags.BoolVar(&noPrompt, "no-prompt", false, "do not offer held files")
 	completeWith(command, "prefer", "clone", "host")

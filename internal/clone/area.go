@@ -21,13 +21,15 @@ import (
 	"github.com/parcai/parcai/internal/statefile"
 )
 
-// area is the clone of one host folder: the project, or a git folder outside it.
+// area is the clone of one host folder: the project, its git folder if that lies
+// elsewhere, or a folder outside both.
 type area struct {
 	name string
 	// path is the host's folder, and prefix that folder seen from the project.
 	path, prefix string
 	project      string
 	isGit        bool
+	outside      *outsideArea
 	// gitDir is this checkout's git folder, and commonDir the repository's.
 	gitDir, commonDir string
 	kind              Kind
@@ -57,6 +59,8 @@ type area struct {
 	written scope
 	// indirect is what the host's held files name; each sync looks anew.
 	indirect func() held.Indirect
+	// worktrees has the ties that the scan found, by the path of git's record.
+	worktrees map[string]*tie
 	// live says that a process may be using the view.
 	live bool
 }
@@ -64,6 +68,9 @@ type area struct {
 func (a *area) file(name string) string { return filepath.Join(a.dir, name) }
 
 func (a *area) ownPath() string {
+	if a.outside != nil {
+		return filepath.Join(a.outside.sessionDir, a.outside.folder.Own)
+	}
 	if a.kind == Copy {
 		return a.file("copy")
 	}
@@ -71,6 +78,10 @@ func (a *area) ownPath() string {
 }
 
 func (a *area) shown(name string) string {
+	if a.outside != nil {
+		shown, _ := filepath.Rel(a.project, path.Join(a.path, name))
+		return shown
+	}
 	if a.prefix == "." {
 		return name
 	}
@@ -85,11 +96,8 @@ func (a *area) open(changed func()) (err error) {
 	if err := a.openFolders(); err != nil {
 		return err
 	}
-	// A damaged ledger is as good as none: every change becomes doubtful.
-	if err := statefile.Read(a.file("ledger"), &a.ledger); errors.Is(err, statefile.ErrNewer) {
+	if err := a.readLedger(); err != nil {
 		return err
-	} else if err != nil || a.ledger.Root == nil {
-		a.ledger = ledger{Root: &entry{}}
 	}
 	a.unhandled.Incomplete = true
 	a.hostWatcher, a.ownWatcher = watch.Blind(), watch.Blind()
@@ -107,14 +115,34 @@ func (a *area) open(changed func()) (err error) {
 	return a.mount()
 }
 
+// readLedger takes a damaged ledger for none, so that every change becomes doubtful.
+func (a *area) readLedger() error {
+	if err := statefile.Read(a.file("ledger"), &a.ledger); errors.Is(err, statefile.ErrNewer) {
+		return err
+	} else if err != nil || a.ledger.Root == nil {
+		a.ledger = ledger{Root: &entry{}}
+	}
+	return nil
+}
+
 // needsNoBase reports a folder in which a command's writes cannot meet the host's.
 func (a *area) needsNoBase(folder string) bool {
 	host, _ := a.host.Stat(folder)
 	return !host.IsFolder() || a.isObject(folder)
 }
 
-func (a *area) openFolders() error {
+func (a *area) openScratch() (err error) {
 	if err := errors.Join(nofollow.RemoveTree(a.file("scratch")), os.MkdirAll(a.file("scratch"), 0o700)); err != nil {
+		return err
+	}
+	if a.scratch, err = nofollow.Open(a.file("scratch")); err == nil {
+		a.scratch.Force()
+	}
+	return err
+}
+
+func (a *area) openFolders() error {
+	if err := a.openScratch(); err != nil {
 		return err
 	}
 	dir, err := nofollow.Open(a.dir)
@@ -130,9 +158,7 @@ func (a *area) openFolders() error {
 	if err := dir.Mkdir(ownName, top.Mode|0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	if a.scratch, err = dir.Sub("scratch"); err == nil {
-		a.own, err = dir.Sub(ownName)
-	}
+	a.own, err = dir.Sub(ownName)
 	return err
 }
 
@@ -189,6 +215,7 @@ func (a *area) writeMasks() error {
 
 func (a *area) close() {
 	a.sweeping.Wait()
+	a.outside.stopWatching()
 	for _, watcher := range []*watch.Watcher{a.hostWatcher, a.ownWatcher} {
 		if watcher != nil {
 			watcher.Close()

@@ -96,12 +96,14 @@ type setup struct {
 
 // Clone is not safe for concurrent use, and no command may start during a call.
 type Clone struct {
-	config   Config
-	setup    setup
-	areas    []*area
-	timeline *timeline.Timeline
-	survey   *survey
-	notices  []problem.Notice
+	config Config
+	setup  setup
+	// areas begins with the project's, and ends with those in outside.
+	areas, outside []*area
+	around         surroundings
+	timeline       *timeline.Timeline
+	survey         *survey
+	notices        []problem.Notice
 	// witness is a change that the last scan found.
 	witness *item
 	// unpruned is the steps that were recorded since the last pruning.
@@ -221,16 +223,22 @@ func (c *Clone) openAreas() error {
 	if c.setup.Kind == Overlay && c.setup.Unfit == "" {
 		c.survey = startSurvey(c.areas, surveyDelay)
 	}
+	if err := c.openOutside(); err != nil {
+		return errors.Join(err, c.unmountAreas())
+	}
 	return nil
 }
 
 func (c *Clone) closeAreas() {
 	c.survey.stop()
+	if len(c.outside) > 0 {
+		_ = c.saveSurroundings() // All that is unsaved only spares a search.
+	}
 	for _, a := range c.areas {
 		a.saveLedger(true)
 		a.close()
 	}
-	c.areas, c.survey = nil, nil
+	c.areas, c.outside, c.survey = nil, nil, nil
 }
 
 func (c *Clone) unmountAreas() (err error) {
@@ -264,10 +272,10 @@ func (c *Clone) OpenView(overlay string) (*nofollow.Dir, error) {
 func (c *Clone) Outdated(git gitfile.Layout) bool {
 	config := c.config
 	config.Git = git
-	same := slices.EqualFunc(c.areas, layAreas(config, c.setup), func(a, b *area) bool { return a.path == b.path && !a.replaced() })
+	same := slices.EqualFunc(c.inside(), layAreas(config, c.setup), func(a, b *area) bool { return a.path == b.path && !a.replaced() })
 	if same {
 		c.config.Git = git
-		for _, a := range c.areas {
+		for _, a := range c.inside() {
 			a.gitDir, a.commonDir = git.GitDir, git.CommonDir
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/patch"
@@ -30,7 +31,7 @@ type diffFile struct {
 
 // Diff prepares the patch of the changes at or below absolute paths; none means
 // all. `git apply` refuses a git folder's files, so they appear only when named, and
-// held ones as comments.
+// held ones as comments. So do those outside the project.
 func (c *Clone) Diff(paths []string) (*Diff, error) {
 	items, picked, err := c.find(paths)
 	if err != nil {
@@ -52,13 +53,24 @@ func (c *Clone) Diff(paths []string) (*Diff, error) {
 		if !it.staged() || !picked.has(it) {
 			continue
 		}
-		if plain := it.gitFolder == "" || c.namesGitFolder(paths, it); plain || it.heldReason() != "" {
+		if plain := c.isPlain(paths, it); plain || it.heldReason() != "" {
+			it.concealHost()
 			before, after := it.hostVersion(), it.ownVersion()
 			before.Dir, after.Dir = diff.dirs[before.Dir], diff.dirs[after.Dir]
 			diff.files = append(diff.files, diffFile{it.shown(), before, after, !plain})
 		}
 	}
 	return diff, nil
+}
+
+// isPlain reports whether an item is one that `git apply` takes, or was named all the same.
+func (c *Clone) isPlain(paths []string, it *item) bool {
+	if it.area.outside != nil {
+		return slices.ContainsFunc(paths, func(name string) bool {
+			return !relpath.Holds(name, c.config.Project) && !relpath.Holds(c.config.Project, name)
+		})
+	}
+	return it.gitFolder == "" || c.namesGitFolder(paths, it)
 }
 
 func (c *Clone) namesGitFolder(paths []string, it *item) bool {

@@ -31,7 +31,7 @@ type Leftovers struct {
 
 // Leftovers returns what is staged now.
 func (c *Clone) Leftovers() (Leftovers, error) {
-	items, err := c.sync(whole)
+	items, err := c.syncAll()
 	staging := newStaging(items)
 	leftovers := Leftovers{versions: map[string]stamp{}}
 	for i, it := range staging.items {
@@ -41,6 +41,15 @@ func (c *Clone) Leftovers() (Leftovers, error) {
 		}
 	}
 	return leftovers, err
+}
+
+// spares keeps an edited file outside the project, or tied to one, since that is the only copy of earlier work.
+func (l Leftovers) spares(it *item) bool {
+	earlier, had := l.versions[it.shown()]
+	if !had && it.tie != nil && it.tie.isWorktree && it.area.outside == nil {
+		_, had = l.versions[it.line()] // One new file would take all of git's record with it.
+	}
+	return had && (earlier.Same(it.own) || it.tie != nil || it.area.outside != nil)
 }
 
 // Discard makes the view follow the host again, and keeps what it drops as one step.
@@ -57,8 +66,7 @@ func (c *Clone) Discard(options DiscardOptions) (Outcome, error) {
 		return Outcome{}, problem.New("the changes are no longer those that were shown; nothing was discarded").Hint("look at `parcaictl status` again")
 	}
 	chosen := staging.chooseToDiscard(func(it *item) bool {
-		earlier, spared := options.Spare.versions[it.shown()]
-		return picked.has(it) && (!spared || !earlier.Same(it.own))
+		return picked.has(it) && !options.Spare.spares(it)
 	})
 	open := c.openFiles()
 	for _, it := range items {
@@ -72,8 +80,8 @@ func (c *Clone) Discard(options DiscardOptions) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	for a, paths := range picked {
-		if top, err := a.host.Stat("."); err == nil && paths["."] {
+	for _, a := range c.inside() {
+		if top, err := a.host.Stat("."); err == nil && picked[a]["."] {
 			_ = a.view.Chmod(".", top.Mode|0o700) // The top folder's mode is never listed as a change.
 		}
 	}
@@ -147,6 +155,7 @@ func (c *Clone) revert(items, chosen []*item) error {
 	for _, it := range chosen {
 		// A folder that stayed only for its sake can follow the host now.
 		it.area.written.add(it.path)
+		it.concealHost()
 		if it.state = behind; open[it.area][it.path] {
 			cutOff = append(cutOff, it.shown())
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/parcai/parcai/internal/held"
 	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/outside"
 )
 
 // state is how the clone's version of a path stands to the host's.
@@ -32,6 +33,9 @@ type item struct {
 	gitStaged bool
 	// denied says that the policy hides the host's version, or something below it.
 	denied bool
+	tie    *tie
+	// whole is the path, this or one above, that stands in messages for a tied item or one outside the project.
+	whole string
 
 	held                 string
 	heldKnown, heldReads bool
@@ -55,11 +59,21 @@ func (it *item) hostVersion() nofollow.Version {
 	return it.area.shownVersion(it.path, it.host)
 }
 
+// concealHost forgets a version outside the project that no command has ever seen.
+func (it *item) concealHost() {
+	if it.area.outside != nil && it.state == conflict {
+		it.host = stamp{}
+	}
+}
+
 // shown is the item's path relative to the project.
 func (it *item) shown() string { return it.area.shown(it.path) }
 
 // line is the path that stands for the item in a message.
 func (it *item) line() string {
+	if it.whole != "" {
+		return it.area.shown(it.whole)
+	}
 	if it.gitFolder != "" && it.heldReason() == "" {
 		return it.area.shown(it.gitFolder)
 	}
@@ -68,6 +82,19 @@ func (it *item) line() string {
 
 // heldReason says why the change waits for the user's consent, or "".
 func (it *item) heldReason() string {
+	switch {
+	case it.area.outside != nil:
+		return outside.Reason
+	case it.tie == nil:
+		return it.ownHeldReason()
+	case it.ownHeldReason() == "":
+		return it.tie.reason
+	}
+	return it.ownHeldReason() + "; " + it.tie.reason
+}
+
+// ownHeldReason is heldReason for the sake of the item alone.
+func (it *item) ownHeldReason() string {
 	if !it.heldKnown {
 		const limit = 4 << 20
 		reader := func(version nofollow.Version) func() ([]byte, error) {

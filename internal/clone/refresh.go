@@ -5,14 +5,23 @@ import (
 	"slices"
 )
 
+// sync leaves out the areas outside the project, whose changes are settled only on request.
 func (c *Clone) sync(depth depth) ([]*item, error) {
 	var items []*item
-	for _, a := range c.areas {
+	for _, a := range c.outside {
+		a.live = false
+	}
+	for _, a := range c.inside() {
 		found, err := a.sync(depth)
 		if err != nil {
 			return nil, fmt.Errorf("cannot compare the clone with %s: %w", a.path, err)
 		}
 		items = append(items, found...)
+	}
+	if depth >= whole {
+		if err := c.tieInside(items); err != nil {
+			return nil, err
+		}
 	}
 	return items, c.rememberSecretFiles()
 }
@@ -52,12 +61,12 @@ func (c *Clone) Refresh() error {
 
 // NeedsPolling reports whether Config.Changed cannot be relied on.
 func (c *Clone) NeedsPolling() bool {
-	return slices.ContainsFunc(c.areas, func(a *area) bool { return a.hostWatcher.IsBlind() })
+	return slices.ContainsFunc(c.inside(), func(a *area) bool { return a.hostWatcher.IsBlind() })
 }
 
 // AfterCommand does what cannot wait for the host's next move.
 func (c *Clone) AfterCommand() error {
-	for _, a := range c.areas {
+	for _, a := range c.inside() {
 		a.takeNews()
 		if _, unsealed := a.unsealed(); unsealed || len(a.written) > 0 || a.ownWatcher.IsBlind() {
 			return c.Refresh()
@@ -86,8 +95,11 @@ func (c *Clone) Settle(final bool) error {
 func (c *Clone) afterSettling() error {
 	defer c.prune()
 	c.witness = nil
+	if err := c.afterSettlingOutside(); err != nil {
+		return err
+	}
 	if c.setup.Kind == Copy {
-		for _, a := range c.areas {
+		for _, a := range c.inside() {
 			defer a.saveLedger(false) // A sync that finds no news saves nothing.
 		}
 		return c.Refresh()

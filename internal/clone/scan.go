@@ -60,6 +60,7 @@ func (s *scanner) scanRoot(part scope) error {
 	if s.isGit {
 		root.gitFolder, part = ".", nil
 	}
+	s.worktrees = map[string]*tie{}
 	_, err := s.scanFolder(root, part)
 	return err
 }
@@ -126,6 +127,9 @@ func (s *scanner) visit(f frame, name string, part scope, sum *content) error {
 	}
 	if it.gitFolder == "" && name == gitName && (it.own.IsFolder() || it.host.IsFolder()) {
 		it.gitFolder, part = it.path, nil
+	}
+	if it.gitFolder != "" && it.staged() {
+		it.tieToWorktree()
 	}
 	if it.state != inSync || it.gitFolder != "" {
 		s.items = append(s.items, it)

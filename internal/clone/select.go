@@ -13,10 +13,12 @@ type picker map[*area]relpath.Set
 
 func (p picker) has(it *item) bool { return p[it.area].Covers(it.path) }
 
-// pick takes absolute paths; none means everything.
-func (c *Clone) pick(paths []string) (picker, error) {
+// pick takes absolute paths, and picks in the project alone; none means everything.
+func (c *Clone) pick(paths []string) (picker, error) { return c.pickIn(c.inside(), paths) }
+
+func (c *Clone) pickIn(areas []*area, paths []string) (picker, error) {
 	picked := picker{}
-	for _, a := range c.areas {
+	for _, a := range areas {
 		picked[a] = relpath.Set{}
 	}
 	if len(paths) == 0 {
@@ -24,17 +26,17 @@ func (c *Clone) pick(paths []string) (picker, error) {
 	}
 	for _, name := range paths {
 		found := false
-		for _, a := range c.areas {
+		for _, a := range areas {
 			inside, ok := relpath.Within(a.path, name)
 			// A linked worktree's .git stands for its git folder.
 			if relpath.Holds(name, a.path) || a.isGit && relpath.Holds(name, filepath.Join(c.config.Project, gitName)) {
 				inside, ok = ".", true
 			}
 			if ok {
-				picked[a][inside], found = true, true
+				picked[a][inside], found = true, found || a.outside == nil
 			}
 		}
-		if !found {
+		if !found && !c.writtenOutside(name).Exists() && !c.lastStepHas(name) {
 			return nil, problem.New("%s is outside the project %s", name, c.config.Project).Hint("`parcaictl status` lists the staged paths")
 		}
 	}
@@ -52,7 +54,7 @@ func (c *Clone) checkNamed(paths []string) error {
 			}
 			shown, _ := a.view.Stat(inside)
 			host, _ := a.host.Stat(inside)
-			return shown.Exists() || host.Exists()
+			return shown.Exists() || host.Exists() && a.outside == nil
 		}
 		if !slices.ContainsFunc(c.areas, exists) && !c.lastStepHas(name) {
 			return problem.New("there is no %s, in the clone or on the host", name).
@@ -112,6 +114,7 @@ func (s staging) choose(wanted func(*item) bool, needsParent func(it, parent *it
 		}
 	}
 	shareAmongTwins(s, chosen)
+	shareAmongTied(s, chosen)
 	// Children come after their folder, so going backwards sees them first.
 	partial := make([]bool, len(s.items))
 	for i, it := range slices.Backward(s.items) {
@@ -181,7 +184,9 @@ type Left struct {
 // chooseToApply splits the wanted items, and all that must go with them, into
 // those to apply and those that obstacle or a neighbour holds back.
 func (s staging) chooseToApply(wanted func(*item) bool, obstacle func(*item) Left) (apply []*item, left []Left) {
-	chosen := s.choose(wanted, func(it, parent *item) bool { return it.own.Exists() && parent.addsFolder() })
+	worktrees := s.worktreesGoing(wanted, obstacle)
+	needed := func(it *item) bool { return wanted(it) || slices.ContainsFunc(worktrees, it.carries) }
+	chosen := s.choose(needed, func(it, parent *item) bool { return it.own.Exists() && parent.addsFolder() })
 	stops := make([]Left, len(s.items))
 	for i, it := range s.items {
 		if chosen[i] && (!s.implied(i) || it.denied) {
@@ -192,6 +197,8 @@ func (s staging) chooseToApply(wanted func(*item) bool, obstacle func(*item) Lef
 	stays, goes := make([]bool, len(s.items)), make([]bool, len(s.items))
 	s.spreadStops(chosen, stops)
 	shareAmongTwins(s, stops)
+	s.stopWorktrees(worktrees, stops)
+	shareAmongTied(s, stops)
 	for i, it := range slices.Backward(s.items) {
 		going := chosen[i] && stops[i].Reason == 0
 		if s.implied(i) && (it.addsFolder() && !goes[i] || it.removesFolder() && stays[i]) {

@@ -53,7 +53,21 @@ const deniedDetail = "the policy denies this path"
 
 // find scans the clone, and resolves the paths that the user named.
 func (c *Clone) find(paths []string) ([]*item, picker, error) {
-	picked, err := c.pick(paths)
+	picked, err := c.pickIn(c.areas, paths)
+	if err != nil {
+		return nil, nil, err
+	}
+	items, err := c.syncAll()
+	picked.addTied(items)
+	return items, picked, err
+}
+
+// findToApply spares an automatic apply the changes outside the project, which it never takes.
+func (c *Clone) findToApply(options ApplyOptions) ([]*item, picker, error) {
+	if !options.Automatic {
+		return c.find(options.Paths)
+	}
+	picked, err := c.pick(options.Paths)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -76,7 +90,7 @@ func (c *Clone) Status(paths []string) (Status, error) {
 		if picked.has(it) && !staging.implied(i) {
 			change := describe(it)
 			change.Revision = revisionOf(staging.items[i:i+1], open)
-			change.Unrecoverable = change.Kind == Deleted && (it.host.HasContent() || it.gitFolder != "") && !restorable(it)
+			change.Unrecoverable = change.Kind == Deleted && it.tie == nil && (it.host.HasContent() || it.gitFolder != "") && !restorable(it)
 			status.Changes = append(status.Changes, change)
 		}
 	}
@@ -91,7 +105,7 @@ func describe(it *item) Change {
 	switch {
 	case !it.own.Exists():
 		change.Kind, change.Type = Deleted, it.host.Type
-	case !it.host.Exists() && (it.own.IsFolder() || !it.entry.Base.Exists()):
+	case !it.host.Exists() && (it.own.IsFolder() || it.area.outside != nil || !it.entry.Base.Exists()):
 		change.Kind = Added
 	}
 	if it.gitFolder != "" {

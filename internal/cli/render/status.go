@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/outside"
 	"github.com/parcai/parcai/internal/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
@@ -14,6 +15,7 @@ const (
 	unrecoverable = iota
 	conflicts
 	held
+	heldOutside
 	ordinary
 )
 
@@ -21,6 +23,7 @@ var headings = [...]string{
 	unrecoverable: "Deletions that git could not restore",
 	conflicts:     "Conflicts, changed on the host too",
 	held:          "Held, because the host could run them",
+	heldOutside:   "Held, because they reach outside the project",
 	ordinary:      "Staged changes",
 }
 
@@ -30,6 +33,8 @@ func sectionOf(change *parcaiv1.Change) int {
 		return unrecoverable
 	case change.GetConflict():
 		return conflicts
+	case strings.HasSuffix(change.GetHeld(), outside.Reason):
+		return heldOutside
 	case change.GetHeld() != "":
 		return held
 	default:
@@ -56,6 +61,10 @@ func Status(status *parcaiv1.StatusResponse, all bool) string {
 		heading := headings[section]
 		if section == ordinary && len(blocks) > 0 {
 			heading = "Other staged changes"
+		}
+		if section == heldOutside {
+			blocks = append(blocks, heading+":\n"+outsideText(changes, all))
+			continue
 		}
 		blocks = append(blocks, heading+":\n"+sectionText(changes, summaries, all))
 	}
@@ -90,20 +99,14 @@ func sectionText(changes []*parcaiv1.Change, summaries map[string]string, all bo
 	for _, row := range rows {
 		row.write(&text)
 	}
-	if omitted > 0 {
-		fmt.Fprintf(&text, "  ... and %s more; `parcaictl status --all` lists them\n", number(omitted))
-	}
+	writeOmitted(&text, omitted)
 	return text.String()
 }
 
 func (r row) write(text *strings.Builder) {
 	first := r.changes[0]
 	if r.folder != "" {
-		kind := kindWord(first.GetKind())
-		if slices.ContainsFunc(r.changes, func(c *parcaiv1.Change) bool { return c.GetKind() != first.GetKind() }) {
-			kind = "changed"
-		}
-		writeRow(text, kind, termsafe.Name(r.folder), tally(r.changes))
+		writeRow(text, kindOfAll(r.changes), termsafe.Name(r.folder), tally(r.changes))
 		return
 	}
 	path := string(first.GetPath())
@@ -121,6 +124,13 @@ func (r row) write(text *strings.Builder) {
 		notes = append(notes, "held: "+reason)
 	}
 	writeRow(text, kindWord(first.GetKind()), termsafe.Name(path), strings.Join(notes, "; "))
+}
+
+func kindOfAll(changes []*parcaiv1.Change) string {
+	if slices.ContainsFunc(changes, func(c *parcaiv1.Change) bool { return c.GetKind() != changes[0].GetKind() }) {
+		return "changed"
+	}
+	return kindWord(changes[0].GetKind())
 }
 
 func writeRow(text *strings.Builder, kind, name, note string) {

@@ -37,13 +37,24 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 			return err
 		}
 		if r.dropIdleCheckpoint(); r.mode == policy.InPlace {
-			return nil
+			return r.noticeOutside()
 		}
 		if s.clone == nil {
 			return errNoHolder
 		}
 		defer s.armSettleTimer()
-		if result.Outcome, err = r.settle(); err != nil || !reportStaged {
+		if err := r.surround(); err != nil {
+			return err
+		}
+		if result.Outcome, err = r.settle(); err != nil {
+			return err
+		}
+		if result.Outcome != nil && r.mode == policy.Apply {
+			result.Outcome.Left, err = s.clone.LeftOutside(result.Outcome.Left)
+		} else if r.mode != policy.Discard {
+			err = r.noticeOutside()
+		}
+		if err != nil || !reportStaged {
 			return err
 		}
 		result.Staged, err = s.clone.HasChanges()

@@ -23,6 +23,7 @@ import (
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/termsafe"
 	"github.com/parcai/parcai/proxy"
 	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/store"
@@ -234,15 +235,21 @@ func (s *Session) requireUnused() error {
 			Hint("move the project back, or make an empty folder there, to reach them; " + hint)
 	}
 	err := s.openClone(clone.Shape{})
-	staged := false
+	staged, outside := false, ""
 	if err == nil {
 		staged, err = s.clone.HasChanges()
+	}
+	if err == nil {
+		outside, err = s.clone.StagedOutside()
 	}
 	switch {
 	case err != nil:
 		return problem.New("cannot tell whether the session has staged changes: %w", err).Hint(hint)
 	case len(s.clone.Stranded()) > 0:
 		return problem.New("%s holds files that could not be put back", s.clone.Stranded()[0]).Hint(hint)
+	case outside != "":
+		return problem.New("the session has staged changes outside the project: %s", termsafe.Line(outside)).
+			Hint("see `parcaictl status`, then `apply --include-held` or `discard`; --force deletes them for good")
 	case staged:
 		return problem.New("the session has staged changes").Hint("apply or discard them, or add --force to delete them for good")
 	}

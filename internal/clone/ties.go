@@ -1,0 +1,168 @@
+package clone
+
+import (
+	"cmp"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/outside"
+	"github.com/parcai/parcai/internal/relpath"
+)
+
+// tie joins changes in the project with those outside it that they make no sense
+// without: the halves of a move, or a worktree and git's record of it. They are held,
+// and settled together.
+type tie struct {
+	reason string
+	// outside is the real paths of the members outside the project.
+	outside    []string
+	isWorktree bool
+}
+
+// tieToWorktree holds an item in git's record of a new worktree outside the project.
+// Applied alone, that record would only block the branch.
+func (it *item) tieToWorktree() {
+	a, worktrees := it.area, path.Join(it.gitFolder, "worktrees")
+	inside, ok := relpath.Within(worktrees, it.path)
+	if !ok || inside == "." || !it.own.Exists() {
+		return
+	}
+	name, _, _ := strings.Cut(inside, "/")
+	record := path.Join(worktrees, name)
+	if _, known := a.worktrees[record]; !known {
+		a.worktrees[record] = a.newWorktree(record)
+	}
+	if it.tie = a.worktrees[record]; it.tie != nil {
+		it.whole = record
+	}
+}
+
+func (a *area) newWorktree(record string) *tie {
+	pointer, onHost := path.Join(record, "gitdir"), path.Join(a.path, record)
+	dotGit := strings.TrimSpace(string(readSmall(a.own, pointer)))
+	if dotGit == "" || dotGit == strings.TrimSpace(string(readSmall(a.host, pointer))) {
+		return nil
+	}
+	if dotGit = seenFrom(onHost, dotGit); relpath.Holds(a.project, dotGit) || leadsTo(dotGit, onHost) {
+		return nil
+	}
+	shown, _ := filepath.Rel(a.project, path.Dir(dotGit))
+	return &tie{reason: "records the worktree " + shown + ", " + outside.Reason, outside: []string{dotGit}, isWorktree: true}
+}
+
+func seenFrom(folder, name string) string {
+	if path.IsAbs(name) {
+		return path.Clean(name)
+	}
+	return path.Join(folder, name)
+}
+
+// leadsTo reports whether the host has the worktree already, as in a --rw folder.
+func leadsTo(dotGit, record string) bool {
+	folder, err := nofollow.Open(path.Dir(dotGit))
+	if err != nil {
+		return false
+	}
+	defer folder.Close()
+	gitDir, ok := gitfile.GitDirOf(readSmall(folder, path.Base(dotGit)))
+	return ok && seenFrom(path.Dir(dotGit), gitDir) == record
+}
+
+// tieInside finds the ties among the items of a whole scan, and has what they lead
+// to listed, even where writes are otherwise quiet.
+func (c *Clone) tieInside(items []*item) error {
+	news := c.tieMoves(items)
+	for _, it := range items {
+		if it.tie == nil || !it.tie.isWorktree {
+			continue
+		}
+		if folder := path.Dir(it.tie.outside[0]); !c.around.Worktrees[folder] && c.writtenOutside(folder).IsFolder() {
+			if c.around.Worktrees == nil {
+				c.around.Worktrees = map[string]bool{}
+			}
+			c.around.Worktrees[folder], news = true, true
+		}
+	}
+	if !news {
+		return nil
+	}
+	c.renewRules()
+	return c.saveSurroundings()
+}
+
+// tieOutside gives the items outside the project the ties that name them.
+func tieOutside(inner, outer []*item) {
+	byPath, seen := map[string]*tie{}, map[*tie]bool{nil: true}
+	for _, it := range inner {
+		if !seen[it.tie] {
+			seen[it.tie] = true
+			for _, name := range it.tie.outside {
+				byPath[name] = it.tie
+			}
+		}
+	}
+	for _, it := range outer {
+		it.tie = byPath[path.Join(it.area.path, it.path)]
+	}
+}
+
+// addTied also picks what is tied to a picked item, and all of a worktree.
+func (p picker) addTied(items []*item) {
+	tied := filter(items, func(it *item) bool { return it.tie != nil && it.staged() })
+	picked := map[*tie]bool{}
+	for _, it := range tied {
+		picked[it.tie] = picked[it.tie] || p.has(it)
+	}
+	for _, it := range tied {
+		if name := it.path; picked[it.tie] {
+			if it.tie.isWorktree && it.area.outside != nil {
+				name = path.Dir(name)
+			}
+			p[it.area][name] = true
+		}
+	}
+}
+
+// shareAmongTied gives the first value in each tie that is not zero to the members that have none.
+func shareAmongTied[T comparable](s staging, values []T) {
+	first := map[*tie]T{}
+	for i, it := range s.items {
+		if it.tie != nil {
+			first[it.tie] = cmp.Or(first[it.tie], values[i])
+		}
+	}
+	for i, it := range s.items {
+		if it.tie != nil {
+			values[i] = cmp.Or(values[i], first[it.tie])
+		}
+	}
+}
+
+// worktreesGoing returns an item of git's record for each worktree that is to be applied.
+func (s staging) worktreesGoing(wanted func(*item) bool, obstacle func(*item) Left) []*item {
+	records := filter(s.items, func(it *item) bool {
+		return it.tie != nil && it.tie.isWorktree && it.gitFolder != "" && wanted(it) && obstacle(it).Reason == 0
+	})
+	return slices.CompactFunc(records, func(a, b *item) bool { return a.tie == b.tie })
+}
+
+// carries reports whether an item may be the branch or the commits of a worktree's record.
+func (it *item) carries(record *item) bool {
+	return it.area == record.area && it.gitFolder == record.gitFolder && it.heldReason() == ""
+}
+
+// stopWorktrees keeps a worktree back while its git folder stays.
+func (s staging) stopWorktrees(records []*item, stops []Left) {
+	for _, record := range records {
+		at := slices.Index(s.items, record)
+		for i, it := range s.items {
+			if it.carries(record) {
+				stops[at] = cmp.Or(stops[at], stops[i])
+			}
+		}
+	}
+}

@@ -1,0 +1,67 @@
+package plan
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/parcai/parcai/internal/outside"
+)
+
+// Outside says where the plan puts what a command writes outside the project.
+func (p Plan) Outside(in Input) outside.Layout {
+	h := in.host()
+	b := &builder{in: in, host: h, home: usableHome(h, in.Home)}
+	layout := outside.Layout{
+		Folders: []outside.Folder{{Kind: outside.Home, Own: "home", Host: cmp.Or(b.home, spareHome)}},
+		Closed:  findSecrets(h, in).outermostBelow("/"),
+	}
+	if !p.OwnPaths {
+		layout.Folders = append(layout.Folders,
+			outside.Folder{Kind: outside.Temporary, Own: "tmp", Host: "/tmp"},
+			outside.Folder{Kind: outside.Temporary, Own: "var-tmp", Host: "/var/tmp"})
+	}
+	for _, cache := range p.Overlays {
+		layout.Folders = append(layout.Folders, outside.Folder{Kind: outside.Cache, Own: "caches/" + cache.Name + "/upper", Host: cache.Lower[0]})
+	}
+	if b.home != "" {
+		layout.Tools = b.toolFolders()
+	}
+	return layout
+}
+
+// toolFolders returns the tools' folders in the home that no leading dot gives away.
+func (b *builder) toolFolders() (folders []string) {
+	add := func(folder string) {
+		if folder != "" && folder[0] != '.' {
+			folders = append(folders, folder)
+		}
+	}
+	var moved [len(xdgFolders)]string
+	for i, xdg := range xdgFolders {
+		moved[i] = b.in.getenv(xdg.variable)
+		add(b.inHome(moved[i]))
+	}
+	for _, cache := range redirects {
+		add(b.inHome(b.in.getenv(cache.variable)))
+	}
+	for _, tool := range toolchains {
+		folder := b.folderOf(tool, moved[:])
+		if add(folder); folder != "" && folder[0] != '.' {
+			// By name too, for a tool whose folder also holds the project.
+			for part := range strings.FieldsSeq(tool.caches) {
+				add(filepath.Join(folder, part))
+			}
+		}
+	}
+	return folders
+}
+
+// Provided reports whether a file of the private home is as Prepare wrote it.
+func Provided(sessionDir, name string, content []byte) bool {
+	line := fmt.Appendf(nil, "%s %x\n", name, sha256.Sum256(content))
+	return bytes.Contains(readRegular(filepath.Join(sessionDir, "git-identity")), line)
+}
