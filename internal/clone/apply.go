@@ -3,6 +3,7 @@ package clone
 import (
 	"crypto/sha256"
 	"errors"
+	"path"
 	"slices"
 	"syscall"
 
@@ -61,7 +62,7 @@ func (c *Clone) Apply(options ApplyOptions) (result Outcome, err error) {
 	// Paths that changed under an earlier attempt, and how often.
 	restless := map[string]int{}
 	for attempt := 1; ; attempt++ {
-		items, picked, err := c.find(options.Paths)
+		items, picked, err := c.findToApply(options)
 		if err != nil {
 			return Outcome{}, err
 		}
@@ -192,7 +193,7 @@ func describeSuccessors(files []keptFile, applied []*item, edits []journal.Edit)
 	budget := int64(32 << 20)
 	for i, it := range applied {
 		files[i].Contested = it.state == conflict && it.entry.hostChanged(it.host)
-		if budget -= fileCost; isIndex(it) && it.own.HasContent() {
+		if budget -= fileCost; it.gitFolder != "" && path.Base(it.path) == "index" && it.own.HasContent() {
 			files[i].Index = indexDigest(it.ownVersion())
 		} else if it.own.HasContent() && it.own.Size <= budget {
 			files[i].Sum = sum(edits[i].Source)

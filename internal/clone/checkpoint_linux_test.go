@@ -10,8 +10,8 @@ import (
 	"github.com/parcai/parcai/internal/testkit"
 )
 
-// outside makes a real folder and fills the private home. Scripts reach them as ../real and ../state/home.
-const outside = "mkdir -p ../real/a/b; echo r >../real/a/b/r; echo h >../state/home/h; mkdir d; echo 1 >d/f; echo 1 >g"
+// outsideFiles makes a real folder and fills the private home. Scripts reach them as ../real and ../state/home.
+const outsideFiles = "mkdir -p ../real/a/b; echo r >../real/a/b/r; echo h >../state/home/h; mkdir d; echo 1 >d/f; echo 1 >g"
 
 func (p play) real(name string) []string { return []string{filepath.Join(p.top, "real", name)} }
 
@@ -49,18 +49,18 @@ func TestAutomaticCheckpoints(t *testing.T) {
 		p.hasNothingToUndo()
 	}
 	playAll(t, []scenario{
-		{"with an apply", outside, func(p play) {
+		{"with an apply", outsideFiles, func(p play) {
 			must(p.Apply(ApplyOptions{Automatic: true, After: destroy(p)}))
 			p.is(p.host("ls"), "g")
 			p.undo()
 			allIsBack(p)
 		}},
-		{"with a discard", outside, func(p play) {
+		{"with a discard", outsideFiles, func(p play) {
 			must(p.Discard(DiscardOptions{Automatic: true, After: destroy(p)}))
 			p.undo()
 			allIsBack(p)
 		}},
-		{"a later host edit stops both", outside, func(p play) {
+		{"a later host edit stops both", outsideFiles, func(p play) {
 			must(p.Apply(ApplyOptions{Automatic: true, After: destroy(p)}))
 			p.host("mkdir -p ../real/a/b; echo later >../real/a/b/r")
 			_, err := p.Undo(UndoOptions{})
@@ -69,7 +69,7 @@ func TestAutomaticCheckpoints(t *testing.T) {
 			must(p.Undo(UndoOptions{Force: true}))
 			allIsBack(p)
 		}},
-		{"in a new folder", outside, func(p play) {
+		{"in a new folder", outsideFiles, func(p play) {
 			p.run("mkdir -p n/m; echo x >n/m/x; echo y >n/y; echo 2 >g")
 			step := p.guard(CheckpointOptions{Clone: p.abs("n/m/x")})
 			p.run("rm n/m/x; echo z >n/z")
@@ -77,7 +77,7 @@ func TestAutomaticCheckpoints(t *testing.T) {
 			p.undo()
 			p.lists("~g +n/m/x +n/y +n/z")
 		}},
-		{"missing paths", outside, func(p play) {
+		{"missing paths", outsideFiles, func(p play) {
 			p.run("mkdir n; echo x >n/x")
 			long := fmt.Sprintf("%0300d", 0)
 			step := p.guard(CheckpointOptions{Clone: p.abs("no/such", "n/x/y", "n/"+long), Home: []string{"no/such", "h/x"}, Real: append(p.real("no/such/path"), p.real(long)...)})
@@ -85,7 +85,7 @@ func TestAutomaticCheckpoints(t *testing.T) {
 			p.is(fmt.Sprint(must(p.DropIfUnchanged(step))), "true")
 			p.hasNothingToUndo()
 		}},
-		{"dropped only when nothing changed", outside, func(p play) {
+		{"dropped only when nothing changed", outsideFiles, func(p play) {
 			p.run("echo 2 >d/new")
 			for _, c := range []struct {
 				change  func()
@@ -105,7 +105,7 @@ func TestAutomaticCheckpoints(t *testing.T) {
 			own := must(p.Checkpoint(CheckpointOptions{Clone: p.abs("nothing")})).Step.ID
 			p.is(fmt.Sprint(must(p.DropIfUnchanged(own))), "false")
 		}},
-		{"incremental across others", outside + "; for i in $(seq 200); do echo $i >../real/a/$i; done", func(p play) {
+		{"incremental across others", outsideFiles + "; for i in $(seq 200); do echo $i >../real/a/$i; done", func(p play) {
 			first := p.guard(CheckpointOptions{Real: p.real(".")})
 			for i := range 40 {
 				p.guard(CheckpointOptions{Clone: p.abs("d"), Real: p.real(fmt.Sprint("a/", i))})

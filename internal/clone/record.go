@@ -74,7 +74,7 @@ func (c *Clone) record(step timeline.Step, edits []journal.Edit, keep func(dir *
 		_ = transaction.Abandon() // Nothing has been changed yet.
 		return nil, draft.Drop(err)
 	}
-	for _, a := range c.areas {
+	for _, a := range c.inside() {
 		if slices.ContainsFunc(edits, func(edit journal.Edit) bool { return relpath.Holds(a.path, filepath.Join(edit.Root, edit.Path)) }) {
 			a.ledger.Moving, a.dirty = true, true
 			a.saveLedger(true)

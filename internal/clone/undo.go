@@ -70,7 +70,7 @@ func (c *Clone) undo(step timeline.Step, force bool) (Outcome, error) {
 	u := undoing{Clone: c, step: step, roots: c.newRoots()}
 	defer u.close()
 	var err error
-	if u.items, err = c.sync(whole); err != nil {
+	if u.items, err = c.syncAll(); err != nil {
 		return Outcome{}, err
 	}
 	edits, overrides, err := u.prepare(force)
@@ -168,6 +168,11 @@ func (u *undoing) unapply(edits []journal.Edit, restage bool) (*timeline.Step, e
 			contested[[2]string{file.Root, file.Path}] = file.Contested
 		}
 		for _, file := range replacedBy(edits) {
+			if !restage && u.isOutside(file.Root) {
+				// The host may have edited it, so it must never be staged for commands to see.
+				kept.Files = append(kept.Files, file)
+				continue
+			}
 			kept.Changes = append(kept.Changes, keptChange{
 				Root: file.Root, Path: file.Path, Own: file.Stamp, Base: file.Successor, Blob: file.Blob, Doubt: contested[[2]string{file.Root, file.Path}],
 			})
