@@ -51,7 +51,7 @@ func TestGateCommands(t *testing.T) {
 		"watch --once --json":    `"event":"prompt"`,
 		"approve one --remember": "Remembered for the session: this host",
 		"deny one":               "denied prompt one",
-		"report":                 "3: 0 run",
+		"report":                 "3: 0 succeeded",
 		"report --format json":   `"notable":[]`,
 		"report --html":          "<html>",
 	} {
