@@ -93,7 +93,8 @@ func (c *Clone) Apply(options ApplyOptions) (result Outcome, err error) {
 		if outcome.Step == nil {
 			outcome.Step = discarded
 		}
-		return outcome, c.afterSettling()
+		c.afterSettling()
+		return outcome, nil
 	}
 }
 

@@ -63,6 +63,7 @@ type area struct {
 	worktrees map[string]*tie
 	// live says that a process may be using the view.
 	live bool
+	activity
 }
 
 func (a *area) file(name string) string { return filepath.Join(a.dir, name) }
@@ -163,15 +164,12 @@ func (a *area) openFolders() error {
 }
 
 func (a *area) mount() error {
-	overlay := plan.Overlay{Name: a.name, Lower: []string{a.path}, Upper: a.ownPath(), Work: a.file("work")}
+	overlay := plan.Overlay{Name: a.name, Lower: []string{a.file("masks"), a.path}, Upper: a.ownPath(), Work: a.file("work")}
 	if err := errors.Join(os.MkdirAll(overlay.Work, 0o700), a.probeAttributes()); err != nil {
 		return err
 	}
-	if len(a.hidden) > 0 {
-		if err := a.writeMasks(); err != nil {
-			return err
-		}
-		overlay.Lower = slices.Insert(overlay.Lower, 0, a.file("masks"))
+	if err := a.writeMasks(); err != nil {
+		return err
 	}
 	root, err := a.sandboxes.Mount(overlay)
 	if err == nil {

@@ -85,7 +85,8 @@ func (c *Clone) Discard(options DiscardOptions) (Outcome, error) {
 			_ = a.view.Chmod(".", top.Mode|0o700) // The top folder's mode is never listed as a change.
 		}
 	}
-	return Outcome{Step: step}, c.afterSettling()
+	c.afterSettling()
+	return Outcome{Step: step}, nil
 }
 
 // discard keeps the chosen items of a whole scan as a step, and reverts them.

@@ -15,7 +15,7 @@ const (
 	inSync   state = iota
 	touched        // differs only in what status does not list: a time, a socket, a lock
 	behind         // only the host changed it
-	frozen         // behind, in a git folder that has stopped following
+	frozen         // kept as it is for now: part of a git folder or database that has stopped following
 	changed        // only the clone changed it
 	conflict       // both did, or may have
 )
@@ -29,6 +29,8 @@ type item struct {
 	state     state
 	// gitFolder is the git folder that the path is or lies in, if any.
 	gitFolder string
+	// database is the SQLite database that the path is, or is a side file of, if that is staged.
+	database string
 	// gitStaged says that this git folder has staged changes.
 	gitStaged bool
 	// denied says that the policy hides the host's version, or something below it.
@@ -43,6 +45,9 @@ type item struct {
 
 // staged reports whether the item is a change that waits to be settled.
 func (it *item) staged() bool { return it.state == changed || it.state == conflict }
+
+// isSideFile reports a file that goes with a database, and is not listed by itself.
+func (it *item) isSideFile() bool { return it.database != "" && it.database != it.path }
 
 // removesFolder reports whether applying the item takes a folder away from the host.
 func (it *item) removesFolder() bool { return it.host.IsFolder() && !it.own.IsFolder() }
@@ -76,6 +81,9 @@ func (it *item) line() string {
 	}
 	if it.gitFolder != "" && it.heldReason() == "" {
 		return it.area.shown(it.gitFolder)
+	}
+	if it.database != "" {
+		return it.area.shown(it.database)
 	}
 	return it.shown()
 }

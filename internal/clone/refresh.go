@@ -91,9 +91,19 @@ func (c *Clone) Settle(final bool) error {
 	return err
 }
 
-// afterSettling takes in what an apply, discard or undo did to either side.
-func (c *Clone) afterSettling() error {
+// afterSettling takes in what an apply, discard or undo did to either side. That
+// work is done by now, so a failure here is not its failure.
+func (c *Clone) afterSettling() {
 	defer c.prune()
+	if err := c.catchUpAfterSettling(); err != nil {
+		c.notify("", "that is done, but the sandbox's view could not catch up: %v", err)
+		for _, a := range c.areas {
+			a.saveLedger(true)
+		}
+	}
+}
+
+func (c *Clone) catchUpAfterSettling() error {
 	c.witness = nil
 	if err := c.afterSettlingOutside(); err != nil {
 		return err

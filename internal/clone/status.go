@@ -87,10 +87,10 @@ func (c *Clone) Status(paths []string) (Status, error) {
 	open := c.openFiles()
 	status := Status{Revision: revisionOf(wanted, open)}
 	for i, it := range staging.items {
-		if picked.has(it) && !staging.implied(i) {
+		if picked.has(it) && !staging.implied(i) && !it.isSideFile() {
 			change := describe(it)
-			change.Revision = revisionOf(staging.items[i:i+1], open)
 			change.Unrecoverable = change.Kind == Deleted && it.tie == nil && (it.host.HasContent() || it.gitFolder != "") && !restorable(it)
+			change.Revision = revisionOf(staging.withSideFiles(i), open)
 			status.Changes = append(status.Changes, change)
 		}
 	}
@@ -98,6 +98,14 @@ func (c *Clone) Status(paths []string) (Status, error) {
 		status.GitFolders = append(status.GitFolders, summarise(members))
 	}
 	return status, nil
+}
+
+// withSideFiles returns an item and, if it is a database, the files that go with it.
+func (s staging) withSideFiles(i int) []*item {
+	if one := s.items[i]; one.database != "" {
+		return filter(s.items, func(it *item) bool { return it.area == one.area && it.database == one.database })
+	}
+	return s.items[i : i+1]
 }
 
 func describe(it *item) Change {
