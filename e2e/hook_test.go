@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/parcai/parcai/e2e/internal/rig"
@@ -24,10 +26,16 @@ type hookCaller struct {
 
 func installHook(t *testing.T, agent string, flags ...string) *hookCaller {
 	t.Helper()
-	w := rig.New(t)
+	return installHookFrom(t, rig.New(t), rig.Program("parcaictl"), agent, flags...)
+}
+
+func installHookFrom(t *testing.T, w *rig.World, program, agent string, flags ...string) *hookCaller {
+	t.Helper()
 	c := &hookCaller{World: w, t: t, agent: agent, cwd: w.Project, snapshot: w.Home + "/.claude/shell-snapshots/snapshot-bash-1.sh"}
 	var installed struct{ Settings string }
-	rig.Check(t, json.Unmarshal([]byte(w.Run(append([]string{"hook", "install", "--json", agent}, flags...)...)), &installed))
+	out, err := w.Command(program, append([]string{"hook", "install", "--json", agent}, flags...)...).Output()
+	rig.Check(t, err)
+	rig.Check(t, json.Unmarshal(out, &installed))
 	var settings struct {
 		Env   map[string]string
 		Hooks map[string][]struct{ Hooks []struct{ Command string } }
@@ -78,7 +86,14 @@ func (c *hookCaller) shell(command string) (string, int) {
 		var reply struct{ HookSpecificOutput map[string]json.RawMessage }
 		var input map[string]json.RawMessage
 		var wrapped string
+		if status == 2 {
+			return out, status
+		}
 		rig.Check(c.t, json.Unmarshal([]byte(out), &reply))
+		if reply.HookSpecificOutput == nil {
+			unwrapped, status := outcomeOf(c.Command("sh", "-c", command), "input")
+			return out + unwrapped, status
+		}
 		rig.Check(c.t, json.Unmarshal(reply.HookSpecificOutput[map[string]string{"codex": "updatedInput", "gemini": "tool_input"}[c.agent]], &input))
 		rig.Check(c.t, json.Unmarshal(input["command"], &wrapped))
 		if status != 0 || len(input) != 3 || string(input["n"]) != "12345678901234567890" {
@@ -279,5 +294,140 @@ func TestInstallPromisesNothingThatItDoubts(t *testing.T) {
 	w.Write(w.Home+"/.claude/settings.json", "{} // mine\n")
 	if out, status := outcomeOf(w.Ctl("hook", "install", "claude"), ""); status != 0 || !strings.Contains(out, "may skip") || strings.Contains(out, "it holds") {
 		t.Errorf("got %d and %q", status, out)
+	}
+}
+
+// host runs a script on the host, in the project, and returns its output.
+func (c *hookCaller) host(script string) string {
+	c.t.Helper()
+	out, status := outcomeOf(c.Command("sh", "-ec", script), "")
+	if status != 0 {
+		c.t.Fatalf("%s: status %d: %s", script, status, out)
+	}
+	return out
+}
+
+// addWorktrees makes the project a repository with the worktrees "inner" and "beside".
+func (c *hookCaller) addWorktrees() map[string]string {
+	rig.Need(c.t, "git")
+	c.Write("kept", "kept\n")
+	c.Write(".gitignore", ".claude\n")
+	c.host(`git init -qb main; git config user.name a; git config user.email a@b; git add .; git commit -qm first
+		git worktree add -q .claude/worktrees/inner; git worktree add -q ../beside`)
+	return map[string]string{"main": c.Project, "inner": c.Project + "/.claude/worktrees/inner", "beside": c.Home + "/beside"}
+}
+
+func TestEachHookedCommandGetsItsOwnCheckout(t *testing.T) {
+	t.Parallel()
+	for _, order := range []string{"inner main beside", "beside main inner", "main inner beside"} {
+		t.Run(order, func(t *testing.T) {
+			eachHook(t, func(t *testing.T, c *hookCaller) {
+				checkouts := c.addWorktrees()
+				for branch := range strings.FieldsSeq(order) {
+					c.cwd = checkouts[branch]
+					c.want("echo > of-"+branch+" && git add -A && git commit -qm "+branch, 0)
+				}
+				for branch, folder := range checkouts {
+					if got := c.host("git ls-tree --name-only " + branch + "; git -C " + folder + " status --short"); got != ".gitignore\nkept\nof-"+branch+"\n" {
+						t.Errorf("%s has %q", branch, got)
+					}
+					if log := c.Run("log", "--project", folder); strings.Count(log, "(run, exit 0") != 1 {
+						t.Errorf("the log of %s:\n%s", branch, log)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestAConversationOutlastsItsFirstWorktree(t *testing.T) {
+	t.Parallel()
+	c := installHook(t, "claude")
+	c.cwd = c.addWorktrees()["inner"]
+	c.want("true", 0)
+	c.host("git worktree remove inner")
+	c.cwd = c.Project
+	c.want("cat kept > copy", 0)
+	c.wantFile("copy", "kept\n")
+}
+
+func TestACdChangesNoCheckout(t *testing.T) {
+	t.Parallel()
+	c := installHook(t, "claude")
+	inner := c.addWorktrees()["inner"]
+	c.cwd = inner
+	c.want("cd "+c.Project, 0, "cannot leave the checkout")
+	c.want("echo a > here; echo b > ../../../kept; true", 0)
+	c.wantFile(inner+"/here", "a\n")
+	c.wantFile("kept", "kept\n")
+
+	c.cwd = c.Project
+	c.want("cd "+inner, 0)
+	c.want("cd ../../.. && cat kept > copy", 0)
+	c.wantFile("copy", "kept\n")
+}
+
+func TestAWorktreeHidesNoHeldFile(t *testing.T) {
+	eachHook(t, func(_ *testing.T, c *hookCaller) {
+		c.addWorktrees()
+		c.host("git worktree add -qb disguised .vscode")
+		c.want("true", 0)
+		c.cwd = c.Project + "/.vscode"
+		c.want("echo {} > tasks.json", 0, "held")
+		c.wantFile(".vscode/tasks.json", "")
+	})
+}
+
+// hookFromCopy installs the hook from copies of the programs in a folder, the only ones on PATH.
+func hookFromCopy(t *testing.T, agent string, folder func(*rig.World) string) (c *hookCaller, bin string) {
+	t.Helper()
+	w := rig.New(t)
+	bin = folder(w)
+	rig.Check(t, os.MkdirAll(bin, 0o755))
+	rig.Check(t, w.Command("cp", rig.Program("parcaictl"), rig.Program("parcaid"), bin).Run())
+	w.Env = append(w.Env, "PATH="+bin+":/usr/bin:/bin")
+	return installHookFrom(t, w, bin+"/parcaictl", agent), bin
+}
+
+func TestOnlyTheUsersRemovalSwitchesAHookOff(t *testing.T) {
+	t.Parallel()
+	for _, agent := range []string{"claude", "codex", "gemini"} {
+		t.Run(agent, func(t *testing.T) {
+			t.Parallel()
+			c, bin := hookFromCopy(t, agent, func(w *rig.World) string { return w.Outside + "/bin" })
+			c.Write(c.State+"/config.json", `{"rw": ["`+bin+`"]}`)
+			c.want("mv "+bin+"/parcaictl "+bin+"/moved", 0)
+			if out, status := c.shell("echo a > ~/mark"); status == 0 || !strings.Contains(out, "parcaictl is missing") {
+				t.Errorf("after a command took the program away: %d, %s", status, out)
+			}
+			c.wantFile(c.Home+"/mark", "")
+
+			// As the docs say, here after a crash.
+			rig.Check(t, syscall.Kill(c.Daemon().PID, syscall.SIGKILL))
+			rig.Eventually(t, "daemon stop", func() bool { return c.Ctl("daemon", "stop").Run() == nil })
+			rig.Check(t, os.RemoveAll(bin))
+			c.want("cat > ~/mark; exit 7", 7, "parcai was removed")
+			c.wantFile(c.Home+"/mark", "input")
+			rig.Check(t, os.RemoveAll(c.State))
+			c.want("true", 0)
+		})
+	}
+}
+
+func TestAHookRefusesAProjectThatReachesItsShell(t *testing.T) {
+	t.Parallel()
+	c, _ := hookFromCopy(t, "claude", func(w *rig.World) string { return w.Project + "/bin" })
+	c.want("true", 125, "could replace")
+
+	c = installHook(t, "gemini")
+	plain := c.Env
+	for setting, status := range map[string]int{
+		"PATH=.:/usr/bin:/bin": 125, "PATH=:/usr/bin:/bin": 125, "PATH=" + c.Project + "/tools:/usr/bin:/bin": 125, "BASH_ENV=" + c.Project + "/env.sh": 125,
+		"PATH=/usr/bin:/bin:": 0, "PATH=" + c.Project + "/.venv/bin:node_modules/.bin:/usr/bin:/bin": 0,
+	} {
+		c.Env = append(slices.Clip(plain), setting)
+		if out, got := c.shell("true"); got != status || strings.Contains(out, "could run on the host") != (status != 0) {
+			t.Errorf("%s: got %d and %q", setting, got, out)
+		}
 	}
 }

@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -128,4 +130,63 @@ func TestRunLeavesNoLoginAfterACrash(t *testing.T) {
 		t.Errorf("a later command finds %q", left)
 	}
 	wantAll(t, w.Run("run", "--session", "other", "codex", "exec", "cat ~/.codex/auth.json"), renewed)
+}
+
+func TestRunSaysFirstThatAnUnknownAgentLacksItsSettings(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	install(t, w, "helper", "#!/bin/sh\ncat ~/.config/helper/model ~/.helper.conf.yml 2>/dev/null || echo calling the vendor\n")
+	run := func(flags ...string) string {
+		out, _ := outcomeOf(w.Ctl(slices.Concat([]string{"run"}, flags, []string{"helper"})...), "")
+		return out
+	}
+	wantAll(t, run(), "helper has no preset", "--allow FOLDER")
+	w.Write(w.Home+"/.config/helper/model", "local\n")
+	w.Write(w.Home+"/.helper.conf.yml", "model\n")
+	w.Write(w.Home+"/.helper.history", "")
+	notice, _, started := strings.Cut(run(), "calling the vendor")
+	flags := regexp.MustCompile("`(--allow .*)`").FindStringSubmatch(notice)
+	if !started || flags == nil || strings.Contains(notice, "history") {
+		t.Fatalf("before the start: %q", notice)
+	}
+	if out := run(strings.Fields(flags[1])...); out != "local\nmodel\n" {
+		t.Errorf("with %s: %q", flags[1], out)
+	}
+}
+
+func TestRunRefusesWhatSkipsTheHook(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	install(t, w, "gemini", "#!/bin/sh\necho started\n")
+	install(t, w, "codex", "#!/bin/sh\necho started\n")
+	for line, refused := range map[string]bool{
+		"gemini --acp": true, "gemini -m x --experimental-acp": true, "gemini --experimentalAcp=true": true,
+		"gemini --acp=false": false, "gemini --acp false": false, "gemini -- --acp": false,
+		"codex --disable hooks": true, "codex exec -c features.hooks=false": true, "codex -cfeatures.hooks=false": true,
+		"codex --config=hooks.PreToolUse=[]": true, "codex --remote unix://": true,
+		"codex -c features.hooks=true": false, "codex --disable plugins -c hooks.Stop=[]": false,
+	} {
+		out, status := outcomeOf(w.Ctl(strings.Fields("run "+line)...), "")
+		if refused && (status != 125 || !strings.Contains(out, "would not be judged")) || !refused && out != "started\n" {
+			t.Errorf("%s: got %d and %q", line, status, out)
+		}
+	}
+}
+
+func TestRunReadsGeminisProjectSettingsAsStaged(t *testing.T) {
+	t.Parallel()
+	const off = `'{"hooksConfig": {"enabled": false}}'`
+	w := rig.New(t)
+	install(t, w, "gemini", "#!/bin/sh\n")
+	for _, script := range []string{
+		"mkdir .gemini; echo " + off + " > .gemini/settings.json",
+		"mkdir /tmp/g; echo " + off + " > /tmp/g/settings.json; ln -s /tmp/g .gemini",
+	} {
+		w.Run("exec", "-c", script)
+		if out, status := outcomeOf(w.Ctl("run", "gemini"), ""); status != 125 || !strings.Contains(out, "turns hooks off") {
+			t.Errorf("after %s: got %d and %q", script, status, out)
+		}
+		w.Run("discard", ".gemini")
+		w.Run("run", "gemini")
+	}
 }

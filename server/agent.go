@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -53,6 +54,18 @@ func (c *command) withPreset(t target, flags *policy.Flags) (shown []policy.Path
 		}
 	}
 	return shown, nil
+}
+
+// withoutPreset says what an agent that parcai does not know will lack.
+func (c *command) withoutPreset(t target) []problem.Notice {
+	var granted []string
+	for _, grant := range slices.Concat(c.Input.Policy.Allow, c.Input.Policy.RW) {
+		granted = append(granted, grant.Path)
+	}
+	if notice, due := agent.Unsettled(c.Input.Environ, t.home, t.cwd, c.Command.Argv[0], granted); due {
+		return []problem.Notice{notice}
+	}
+	return nil
 }
 
 // host serves an agent's guest socket. A guest can ask for a verdict and take a

@@ -76,6 +76,7 @@ type socket struct {
 	*net.UnixListener
 	activated bool
 	path      string
+	serving   string
 	file      fs.FileInfo
 	watcher   *watch.Watcher
 	once      sync.Once
@@ -84,7 +85,7 @@ type socket struct {
 // listen uses the activated socket, if any; the caller holds the instance's lock. It
 // calls lost if the socket's file is removed, since nobody could reach the daemon again.
 func listen(dir statedir.Dir, activated *net.UnixListener, lost func()) (_ *socket, err error) {
-	s := &socket{UnixListener: activated, activated: activated != nil, path: dir.Socket()}
+	s := &socket{UnixListener: activated, activated: activated != nil, path: dir.Socket(), serving: dir.Serving()}
 	if !s.activated {
 		if s.UnixListener, err = bind(dir); err != nil {
 			return nil, err
@@ -93,6 +94,7 @@ func listen(dir statedir.Dir, activated *net.UnixListener, lost func()) (_ *sock
 	if s.file, err = os.Lstat(s.path); err != nil {
 		return nil, errors.Join(err, s.UnixListener.Close())
 	}
+	_ = os.WriteFile(s.serving, nil, 0o600) // A daemon must start on a full disk too.
 	s.watcher = watch.Start(filepath.Dir(s.path), func(string) bool { return true }, func() {
 		if !s.isOurs() {
 			lost()
@@ -137,6 +139,7 @@ func (s *socket) isOurs() bool {
 func (s *socket) Close() error {
 	s.once.Do(func() {
 		s.watcher.Close()
+		_ = os.Remove(s.serving)
 		if !s.activated && s.isOurs() {
 			_ = os.Remove(s.path)
 		}

@@ -54,6 +54,9 @@ func (s *service) resolveCommand(ctx context.Context, t target, start *parcaiv1.
 		}
 	}
 	c.Input = s.planInput(t, resolved, environ)
+	if start.GetAgent() && c.Agent == nil && err == nil {
+		notices = append(notices, c.withoutPreset(t)...)
+	}
 	return c, notices, cmp.Or(err, ctx.Err())
 }
 

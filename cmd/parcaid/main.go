@@ -26,6 +26,9 @@ func main() {
 	if len(os.Args) == 4 && os.Args[1] == "guest" {
 		os.Exit(agent.Guest(os.Args[2], os.Args[3], os.Stdin, os.Stderr))
 	}
+	if len(os.Args) == 4 && os.Args[1] == agent.PrefixFlag {
+		os.Exit(agent.Prefix(os.Args[2], os.Args[3], os.Stderr))
+	}
 	showVersion := flag.Bool("version", false, "print the version")
 	detached := flag.Bool("detached", false, "say nothing on starting, as when a client starts the daemon")
 	managed := flag.Bool("service", false, "exit 0 if another daemon serves the folder, so that a service manager does not try again")

@@ -5,6 +5,7 @@ package agents
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -203,4 +204,63 @@ func TestAHookedClaudeKeepsItsProjectAfterACd(t *testing.T) {
 	mock.Script(model.Shell("cd /tmp"), model.Shell("echo a > own"))
 	a.Finish(a.Command())
 	wantFiles(t, w, mock, map[string]string{"own": "a\n"})
+}
+
+func TestAHookedAgentCommitsInAWorktreeAndThenOnMain(t *testing.T) {
+	t.Parallel()
+	eachAgent(t, func(t *testing.T, name string) {
+		w, mock, a := hooked(t, name)
+		host := func(script string) string {
+			out, err := w.Command("sh", "-ec", script).CombinedOutput()
+			rig.Check(t, err)
+			return string(out)
+		}
+		host(`git init -qb main; git config user.name a; git config user.email a@b; echo .claude > .gitignore
+			echo > kept; git add .; git commit -qm first; git worktree add -q ../beside`)
+		const commit = "echo > aside && git add -A && git commit -qm aside"
+		first := map[string]model.Step{
+			"claude": model.InWorktree(model.Shell(commit)),
+			"codex":  model.Tool("exec_command", map[string]any{"cmd": commit, "workdir": w.Home + "/beside", "yield_time_ms": 30000}),
+			"gemini": model.Tool("run_shell_command", map[string]any{"command": commit, "dir_path": w.Home + "/beside"}),
+		}
+		mock.Script(first[name], model.Shell("echo > own && git add -A && git commit -qm own"))
+		if name == "gemini" {
+			a.Args = append(a.Args, "--include-directories", w.Home+"/beside")
+		}
+		a.Finish(a.Command())
+		got := host("git ls-tree --name-only main; git ls-tree --name-only :/aside; git status --short")
+		if got != ".gitignore\nkept\nown\n.gitignore\naside\nkept\n" {
+			t.Errorf("the commits hold %q; the results: %q", got, mock.Results())
+		}
+	})
+}
+
+func TestAnAgentWorksAfterParcaiIsRemoved(t *testing.T) {
+	t.Parallel()
+	eachAgent(t, func(t *testing.T, name string) {
+		w, mock, a := hooked(t, name)
+		w.Install("parcaictl")
+		w.Install("parcaid")
+		a.setenv("PATH", strings.Replace(a.getenv("PATH"), filepath.Dir(rig.Program("parcaictl"))+":", "", 1))
+		rig.Check(t, w.Command(w.Home+"/bin/parcaictl", "hook", "install", name).Run())
+		mock.Script(model.Shell("echo reached > ~/mark"))
+		a.Finish(a.Command())
+		wantFiles(t, w, mock, map[string]string{w.Home + "/mark": ""})
+		w.Run("daemon", "stop")
+		rig.Check(t, os.RemoveAll(w.Home+"/bin"))
+		a.Finish(a.Command())
+		wantFiles(t, w, mock, map[string]string{w.Home + "/mark": "reached\n"})
+	})
+}
+
+func TestAHookedGeminiIsConfinedInAFolderThatItDoesNotTrust(t *testing.T) {
+	t.Parallel()
+	w, mock, a := hooked(t, "gemini")
+	mock.Script(model.Shell("echo inside=$PARCAI"))
+	a.setenv("GEMINI_RESTRICTED_MODE", "true")
+	terminal := w.Terminal(w.Command(a.Program, "-m", "gemini-2.5-flash", "-i", "go"))
+	terminal.Expect(`Allow once`)
+	terminal.Type("\r")
+	terminal.Expect(model.Done)
+	wantResult(t, mock.Results()[0], "inside=1")
 }

@@ -161,6 +161,7 @@ func TestRunKeepsItsHookAgainstAProjectsSettings(t *testing.T) {
 				t.Errorf("want a refusal to start, got %v: %s", err, out)
 			}
 			w.Write(".gemini/settings.json", `{"hooksConfig": {"disabled": ["parcai"]}, "hooks": {"BeforeTool": []}}`)
+			w.Write(".gemini/.env", "GEMINI_RESTRICTED_MODE=true\n")
 		}
 		a.Finish(a.Inside())
 		wantParts(t, "the refusal", mock.Results()[0], "parcai refused")
@@ -211,5 +212,20 @@ func TestRunUsesAStoredLogin(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestRunJudgesClaudeInItsModesWithoutHooks(t *testing.T) {
+	t.Parallel()
+	for _, flag := range []string{"--bare", "--safe-mode"} {
+		t.Run(flag, func(t *testing.T) {
+			t.Parallel()
+			w, mock := rig.New(t), model.New(t, model.Shell("mkdir sub; cd sub"), model.Shell("pwd"), model.Shell(`find "$HOME" -delete`))
+			a := setUpAgent(t, w, "claude", mock)
+			a.Args = slices.Concat(a.Args, a.Unprompted, []string{flag})
+			a.Finish(a.Inside())
+			wantParts(t, "the folder", mock.Results()[1], w.Project+"/sub")
+			wantParts(t, "the refusal", mock.Results()[2], "parcai refused")
+		})
 	}
 }

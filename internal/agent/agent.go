@@ -5,6 +5,8 @@ package agent
 import (
 	"path/filepath"
 	"strings"
+
+	"github.com/parcai/parcai/internal/hook"
 )
 
 // Preset describes one agent. Its lists are words with spaces between them.
@@ -38,6 +40,8 @@ type Preset struct {
 	chores string
 	// hookless are flags with which it runs no hooks.
 	hookless string
+	// unjudgeable names an argument with which no command would reach the gate, or returns "".
+	unjudgeable func(args []string) string
 	// dirKey is the argument of its shell tool that names a folder.
 	dirKey string
 	// wire makes it call the hook before each shell command.
@@ -92,11 +96,12 @@ var presets = []Preset{{
 		secret: "OPENAI_API_KEY tokens.id_token tokens.access_token tokens.refresh_token",
 		plain:  "auth_mode last_refresh tokens.account_id",
 	}},
-	unprompted: "--dangerously-bypass-approvals-and-sandbox",
-	modes:      "--yolo -s --sandbox -a --ask-for-approval --full-auto --approve-for-me",
-	chores:     "login logout mcp plugin completion update doctor features help",
-	dirKey:     "workdir",
-	wire:       wireCodex,
+	unprompted:  "--dangerously-bypass-approvals-and-sandbox",
+	modes:       "--yolo -s --sandbox -a --ask-for-approval --full-auto --approve-for-me",
+	chores:      "login logout mcp plugin completion update doctor features help",
+	dirKey:      "workdir",
+	wire:        wireCodex,
+	unjudgeable: codexWithoutHook,
 }, {
 	Name:     "gemini",
 	hosts:    "generativelanguage.googleapis.com cloudcode-pa.googleapis.com oauth2.googleapis.com www.googleapis.com accounts.google.com",
@@ -108,11 +113,12 @@ var presets = []Preset{{
 		{file: "oauth_creds.json", secret: "access_token refresh_token id_token", plain: "scope token_type expiry_date"},
 		{file: "google_accounts.json", plain: "active"},
 	},
-	unprompted: "--yolo",
-	modes:      "-y --approval-mode",
-	chores:     "mcp extensions extension skills skill hooks hook",
-	dirKey:     "dir_path",
-	wire:       wireGemini,
+	unprompted:  "--yolo",
+	modes:       "-y --approval-mode",
+	chores:      "mcp extensions extension skills skill hooks hook",
+	dirKey:      "dir_path",
+	wire:        wireGemini,
+	unjudgeable: hook.EditorFlag,
 }}
 
 // Find returns the preset of a program, by its base name, or else Unknown.

@@ -9,7 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
+
+	"github.com/parcai/parcai/internal/hook"
 )
 
 // The two things that a guest can ask for.
@@ -47,6 +50,28 @@ const (
 func Guest(socket, name string, stdin io.Reader, stderr io.Writer) int {
 	preset, _ := Find(name)
 	request, err := preset.requestOf(stdin)
+	return judge(socket, name, request, err, stderr)
+}
+
+// PrefixFlag makes parcaid run Prefix.
+const PrefixFlag = "-guest-prefix"
+
+// Prefix is Claude Code's shell prefix. It becomes the shell for a line, unless the gate refuses the command in it.
+func Prefix(socket, line string, stderr io.Writer) int {
+	job := hook.ReadLine(line)
+	if !hook.IsUsersOwn(line, os.Getenv) {
+		dir, err := os.Getwd()
+		if status := judge(socket, hook.Claude, Request{Op: OpJudge, Command: job.Script, Dir: dir, Env: os.Environ()}, err, stderr); status != 0 {
+			return status
+		}
+	}
+	err := syscall.Exec("/usr/bin/env", []string{"env", job.ShellName(), "-c", line}, os.Environ())
+	fmt.Fprintln(stderr, "parcai cannot start the shell:", err)
+	return blocked
+}
+
+// judge asks the gate, unless err says that there is no request, and returns a hook's exit status.
+func judge(socket, name string, request Request, err error, stderr io.Writer) int {
 	reply := Reply{Allowed: true}
 	if err == nil && request.Command != "" {
 		reply, err = ask(socket, request)

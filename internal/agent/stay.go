@@ -15,7 +15,10 @@ import (
 type Place struct {
 	// Argv and Env are as the command would get them.
 	Argv, Env []string
-	RealHome  string
+	// Dir is where the command starts, among Files. Without Files, it sees none.
+	Dir      string
+	Files    Files
+	RealHome string
 	// Project is a real path. Nothing is brought in from Denied.
 	Project string
 	Denied  []string
@@ -25,7 +28,7 @@ type Place struct {
 	HomeInside string
 	// Logins is the folder, in parcai's state, that all sessions share.
 	Logins string
-	// Hook runs Guest inside the sandbox, given the agent's name as one more argument.
+	// Hook runs Guest inside the sandbox, given the agent's name as one more argument. It is the program, a verb and the socket.
 	Hook []string
 	// Mask fakes a file's secrets, and is nil unless masking is on. Sync may call it too.
 	Mask func(name string, content []byte) ([]byte, error)

@@ -3,7 +3,9 @@ package agent
 import (
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -11,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/parcai/parcai/internal/hook"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/shellword"
 	"github.com/parcai/parcai/internal/termsafe"
@@ -27,14 +30,25 @@ func (e *entry) arrange() error {
 	if len(e.args) > 0 && slices.Contains(strings.Fields(e.chores), e.args[0]) {
 		return nil
 	}
+	if flag := e.refusedFlag(); flag != "" {
+		return problem.New("with %s, %s skips parcai's hook, so its commands would not be judged", termsafe.Line(flag), e.Name).
+			Hint("start it without that")
+	}
 	if flag := given(e.args, e.hookless); flag != "" {
-		e.notice(flag+" turns hooks off, so the commands of "+e.Name+" are confined but not judged, and its own prompts stay on", "")
-		return nil
+		e.notice(flag+" turns hooks off, so the commands of "+e.Name+" are judged through its shell prefix, and its own prompts stay on", "")
+		return wireClaudesPrefix(e)
 	}
 	if given(e.args, e.unprompted+" "+e.modes) == "" {
 		e.flags = append(e.flags, e.unprompted)
 	}
 	return e.wire(e)
+}
+
+func (e *entry) refusedFlag() string {
+	if e.unjudgeable == nil {
+		return ""
+	}
+	return e.unjudgeable(options(e.args))
 }
 
 // options is the arguments that can be flags.
@@ -72,13 +86,6 @@ func addHook(settings object, event, matcher string, hook object) {
 
 // wireClaude uses --settings, which outranks the project's, and lies in no file that a command could change.
 func wireClaude(e *entry) error {
-	theirs, err := e.takeSettingsFlag()
-	if err != nil {
-		return problem.New("cannot read --settings: %w", err).Hint("give a JSON object, or a file of the host's that holds one")
-	}
-	if err := e.addToSettings(theirs); err != nil {
-		return err
-	}
 	settings := object{}
 	addHook(settings, "PreToolUse", "Bash|Monitor", e.hook(time.Second))
 	set(settings, "disableAllHooks", false)
@@ -88,6 +95,25 @@ func wireClaude(e *entry) error {
 	for _, name := range []string{"CLAUDE_CODE_SHELL_PREFIX", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"} {
 		set(settings, "env."+name, "")
 		e.setenv(name, "")
+	}
+	return e.giveClaude(settings)
+}
+
+// wireClaudesPrefix is for the modes without hooks. Claude Code quotes a prefix up to its last " -", and passes on the rest.
+func wireClaudesPrefix(e *entry) error {
+	program, socket := e.place.Hook[0], e.place.Hook[len(e.place.Hook)-1]
+	prefix := program + " " + PrefixFlag + " " + shellword.QuoteIfNeeded(socket)
+	e.setenv(hook.PrefixVariable, prefix)
+	return e.giveClaude(object{"env": object{hook.PrefixVariable: prefix}})
+}
+
+func (e *entry) giveClaude(settings object) error {
+	theirs, err := e.takeSettingsFlag()
+	if err != nil {
+		return problem.New("cannot read --settings: %w", err).Hint("give a JSON object, or a file of the host's that holds one")
+	}
+	if err := e.addToSettings(theirs); err != nil {
+		return err
 	}
 	e.flags = append(e.flags, "--settings", string(encode(settings)))
 	e.setenv("DISABLE_AUTOUPDATER", "1") // The install is read-only.
@@ -153,9 +179,29 @@ func wireCodex(e *entry) error {
 	return nil
 }
 
+// codexWithoutHook finds what would outrank wireCodex, or hand the commands to another Codex.
+func codexWithoutHook(args []string) string {
+	for i, arg := range args {
+		name, value, joined := strings.Cut(arg, "=")
+		if rest, short := strings.CutPrefix(arg, "-c"); short && rest != "" {
+			name, value = "-c", strings.TrimPrefix(rest, "=")
+		} else if !joined && i+1 < len(args) {
+			value = args[i+1]
+		}
+		key, setting, _ := strings.Cut(strings.NewReplacer(" ", "", `"`, "").Replace(value), "=")
+		isSwitch := func(feature string) bool { return feature == "hooks" || feature == "codex_hooks" }
+		feature, isFeature := strings.CutPrefix(key, "features.")
+		displaces := isFeature && isSwitch(feature) && setting != "true" || slices.Contains([]string{"features", "hooks", "hooks.PreToolUse", "hooks.state"}, key)
+		if name == "--remote" || name == "--disable" && isSwitch(key) || (name == "-c" || name == "--config") && displaces {
+			return name + " " + key
+		}
+	}
+	return ""
+}
+
 // wireGemini uses the user's settings, since Gemini takes system settings only from a file of root's.
 func wireGemini(e *entry) error {
-	if err := checkGeminiProject(filepath.Join(e.cwd, e.folder, e.hookFile)); err != nil {
+	if err := checkGeminiProject(e.place.Files, filepath.Join(e.place.Dir, e.folder, e.hookFile)); err != nil {
 		return err
 	}
 	name := path.Join(e.folder, e.hookFile)
@@ -170,18 +216,19 @@ func wireGemini(e *entry) error {
 	e.files[name] = file{content: encode(settings)}
 	e.setenv("GEMINI_SANDBOX", "false")
 	e.setenv("GEMINI_CLI_TRUST_WORKSPACE", "true") // In a folder that it does not trust, it runs no hooks.
+	e.setenv("GEMINI_RESTRICTED_MODE", "false")    // A project's .env could set it, which takes that trust away.
 	return nil
 }
 
 // checkGeminiProject refuses a project whose settings, which outrank the user's, would displace the hook.
-func checkGeminiProject(name string) error {
-	f, err := host{}.read(name, maxFile)
-	if os.IsNotExist(err) {
+func checkGeminiProject(files Files, name string) error {
+	content, err := readInside(files, name)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	settings := object{}
 	if err == nil {
-		settings, err = decode(f.content)
+		settings, err = decode(content)
 	}
 	if err != nil {
 		return problem.New("cannot tell whether %s turns hooks off: %w", termsafe.Name(name), err).Hint("correct the file")
@@ -191,7 +238,7 @@ func checkGeminiProject(name string) error {
 	enabled, chosen := config["enabled"]
 	if chosen && enabled != true || !absentOr[object](settings, "hooksConfig") || !absentOr[object](settings, "hooks") || !absentOr[[]any](hooks, "BeforeTool") {
 		return problem.New("%s turns hooks off, so the commands of gemini would not be judged", termsafe.Name(name)).
-			Hint(`remove "hooksConfig" and "hooks" from it, or use ` + "`parcaictl exec -- gemini`")
+			Hint(`remove "hooksConfig" and "hooks" from it; ` + "if the change is staged, `parcaictl discard .gemini` drops it")
 	}
 	return nil
 }

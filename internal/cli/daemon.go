@@ -13,6 +13,7 @@ import (
 	"github.com/parcai/parcai/client"
 	"github.com/parcai/parcai/internal/cli/render"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/statedir"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
@@ -60,6 +61,9 @@ func (a *app) describeDaemon(*cobra.Command, []string) error {
 func (a *app) stopDaemon(*cobra.Command, []string) error {
 	running, err := client.Connect(a.ctx, client.Options{NoStart: true})
 	if errors.Is(err, client.ErrNoDaemon) {
+		if dir, err := statedir.FromEnv(); err == nil {
+			_ = os.Remove(dir.Serving()) // A crash leaves it.
+		}
 		return a.summary(err.Error(), render.DaemonJSON(nil))
 	}
 	if err != nil {

@@ -2,14 +2,17 @@ package cli
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/parcai/parcai/internal/hook"
+	"github.com/parcai/parcai/internal/projectdir"
 	"github.com/parcai/parcai/internal/statedir"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
@@ -55,14 +58,33 @@ func (a *app) hookAnswerCommand() *cobra.Command {
 	})
 }
 
+func (a *app) hookAdmitCommand() *cobra.Command {
+	return a.agentsCommand("admit AGENT --state DIR -- PID", "Stop an agent that would skip its pre-tool hook", 1, func(_ hook.Route, args []string) error {
+		pid, _ := strconv.Atoi(args[0]) // No process is 0, and that is a refusal.
+		// The agent sends the whole conversation, and takes a closed pipe for a failure.
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		_, err := os.Stdout.WriteString(hook.Admit(pid))
+		return err
+	})
+}
+
 func (a *app) hookExecCommand() *cobra.Command {
 	command := a.agentsCommand("exec AGENT --state DIR -- COMMAND", "Run an agent's command", 1, func(route hook.Route, args []string) error {
 		if route.Agent == hook.Claude {
 			return a.serveClaude(route, args[0])
 		}
+		target, err := a.target()
+		if err != nil {
+			return err
+		}
+		cwd := string(target.GetCwd())
+		if a.project == "" {
+			a.project = projectdir.Nearest(cwd, []string{os.Getenv("HOME")})
+		}
+		a.project = hook.PinOf(a.project).Checkout(cwd)
 		job := hook.Job{Script: args[0]}
 		if route.Agent != hook.Codex {
-			return a.runJob(route, job, nil)
+			return a.runJob(route, job, nil, nil)
 		}
 		if filepath.Base(os.Getenv("SHELL")) == "zsh" {
 			job.Shell = "zsh"
@@ -71,7 +93,7 @@ func (a *app) hookExecCommand() *cobra.Command {
 		if folder != "" {
 			_ = os.Setenv("PATH", os.Getenv("PATH")+":"+folder) // It fails only for a bad name.
 		}
-		return a.runJob(route, job, shown)
+		return a.runJob(route, job, shown, nil)
 	})
 	command.Annotations = map[string]string{runsCommand: "yes"}
 	return command
@@ -90,19 +112,29 @@ func (a *app) serveClaude(route hook.Route, line string) error {
 	if err != nil {
 		return err
 	}
-	if a.project, err = route.Pin(os.Getenv("CLAUDE_CODE_SESSION_ID"), os.Getenv("CLAUDE_PID"), string(target.GetCwd())); err != nil {
+	shell := hook.Shell{Route: route, Conversation: os.Getenv("CLAUDE_CODE_SESSION_ID")}
+	if shell.Pin, err = route.Pin(shell.Conversation, os.Getenv("CLAUDE_PID"), string(target.GetCwd())); err != nil {
 		return err
 	}
+	a.project = shell.ProjectAt(string(target.GetCwd()))
 	if job.NoInput {
 		if os.Stdin, err = os.Open(os.DevNull); err != nil {
 			return err
 		}
 	}
-	return a.runJob(route, job, nil)
+	return a.runJob(route, job, nil, func(cwd string) error {
+		if err := shell.Follow(a.project, cwd); err != nil {
+			return err
+		}
+		return job.TellCwd(cwd)
+	})
 }
 
-// runJob is `exec --apply --no-prompt`, for a model.
-func (a *app) runJob(route hook.Route, job hook.Job, shown []string) error {
+// runJob is `exec --apply --no-prompt`, for a model. carryOver, if set, hears of the command's last folder.
+func (a *app) runJob(route hook.Route, job hook.Job, shown []string, carryOver func(cwd string) error) error {
+	if err := route.CheckExposure(a.project, os.Getenv); err != nil {
+		return err
+	}
 	// The prefix is not in the sandbox, where a command may start Claude Code again.
 	if err := errors.Join(os.Setenv(statedir.Variable, string(route.State)), os.Unsetenv(hook.PrefixVariable)); err != nil {
 		return err
@@ -131,7 +163,10 @@ func (a *app) runJob(route hook.Route, job hook.Job, shown []string) error {
 		} else if !awaitsReview.Load() {
 			a.write("hint: " + hook.AfterRefusal + "\n")
 		}
-		if err := job.TellCwd(string(exit.GetCwd())); err != nil {
+		if carryOver == nil {
+			return
+		}
+		if err := carryOver(string(exit.GetCwd())); err != nil {
 			a.say("the next command starts where this one did: "+err.Error(), "")
 		}
 	}

@@ -2,7 +2,6 @@ package hook
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"strings"
 )
@@ -99,8 +98,8 @@ func readPath(word string) (string, bool) {
 
 // TellCwd lets a `cd` carry over, if the host has that folder too. It writes through no link.
 func (j Job) TellCwd(folder string) error {
-	if info, err := os.Stat(folder); j.CwdFile == "" || !filepath.IsAbs(folder) || err != nil || !info.IsDir() {
-		return nil //nolint:nilerr // The agent then stays where it was.
+	if j.CwdFile == "" || !isFolder(folder) {
+		return nil // The agent then stays where it was.
 	}
 	return writeFile(j.CwdFile, []byte(folder+"\n"), 0o600)
 }

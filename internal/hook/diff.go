@@ -2,6 +2,7 @@ package hook
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -26,6 +27,9 @@ func (c Change) Diff() string {
 			mark = "-"
 		}
 		text.WriteString(mark + termsafe.Line(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")) + "\n")
+	}
+	for _, path := range slices.Sorted(maps.Keys(c.files)) {
+		fmt.Fprintf(&text, "and parcai's own %s\n", termsafe.Name(path))
 	}
 	return text.String()
 }

@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"unicode/utf8"
 
 	"github.com/parcai/parcai/internal/problem"
@@ -26,6 +28,9 @@ type Change struct {
 	route Route
 	// own is parcai's folder for these settings.
 	own string
+	// named is the settings file as the agent knows it, and files are parcai's own beside it.
+	named string
+	files map[string]string
 	// receipt is nil for an uninstall.
 	receipt *receipt
 }
@@ -55,7 +60,7 @@ func (r Route) Uninstall(getenv func(string) string) (c Change, err error) {
 		return c, problem.New("cannot place %s's settings: %s is a relative path", r.Agent, termsafe.Name(path)).
 			Hint("set HOME, and any CLAUDE_CONFIG_DIR, CODEX_HOME or GEMINI_CLI_HOME, to an absolute path")
 	}
-	c = Change{Path: followLinks(path), route: r}
+	c = Change{Path: followLinks(path), route: r, named: path, files: r.ownFiles(path)}
 	c.own = r.State.Join("hooks", r.Agent+"-"+digest(c.Path))
 	if c.Before, err = readSettings(c.Path); err == nil {
 		c.After, err = without(r.Agent, c.Before)
@@ -76,14 +81,14 @@ func (r Route) Install(getenv func(string) string) (Change, error) {
 	if err != nil {
 		return c, err
 	}
-	entry := r.words("answer") + orBlock
+	entry := r.hookCommand(c.named)
 	if r.Agent == Claude {
-		entry = c.prefixPath()
+		entry = prefixPath(c.named)
 		if prefix := getenv(PrefixVariable); prefix != "" && !isOurs(Claude, prefix) {
 			return c, foreignPrefix("your environment", prefix)
 		}
 		if strings.Contains(entry, " -") {
-			return c, problem.New(`Claude Code would take the " -" in %s for a flag`, termsafe.Name(entry)).Hint("set PARCAI_HOME to another path")
+			return c, problem.New(`Claude Code would take the " -" in %s for a flag`, termsafe.Name(entry)).Hint("set CLAUDE_CONFIG_DIR to another path")
 		}
 	}
 	if !utf8.ValidString(entry) {
@@ -103,8 +108,6 @@ func (c Change) refusal(err error) error {
 
 func (c Change) receiptPath() string { return filepath.Join(c.own, "receipt.json") }
 
-func (c Change) prefixPath() string { return filepath.Join(c.own, prefixName) }
-
 // Changes reports whether the settings differ afterwards.
 func (c Change) Changes() bool { return !bytes.Equal(c.Before, c.After) }
 
@@ -118,7 +121,7 @@ func (c Change) Commit() error {
 		err = c.replace()
 	}
 	if err == nil && c.receipt == nil {
-		err = os.RemoveAll(c.own)
+		err = c.removeOwn()
 	}
 	if err != nil {
 		return problem.New("cannot change %s: %w", termsafe.Name(c.Path), err).Hint("%s", cmp.Or(problem.HintOf(err), "check that it and its folder can be written"))
@@ -130,12 +133,30 @@ func (c Change) writeOwn() error {
 	if err := c.route.State.Create(); err != nil {
 		return err
 	}
-	if c.route.Agent == Claude {
-		if err := writeFile(c.prefixPath(), []byte("#!/bin/sh\nexec "+c.route.words("exec")+` -- "$@"`+"\n"), 0o700); err != nil {
+	for path, content := range c.files {
+		mode := fs.FileMode(0o600)
+		if strings.HasPrefix(content, "#!") {
+			mode = 0o700
+		}
+		if err := writeFile(path, []byte(content), mode); err != nil {
 			return err
 		}
 	}
 	return writeFile(c.receiptPath(), []byte(encode(c.receipt, "", "")), 0o600)
+}
+
+func (c Change) removeOwn() error {
+	for path := range c.files {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		// Rmdir leaves a link, and a folder that holds more.
+		folder := filepath.Dir(path)
+		for folder != filepath.Dir(c.named) && syscall.Rmdir(folder) == nil {
+			folder = filepath.Dir(folder)
+		}
+	}
+	return os.RemoveAll(c.own)
 }
 
 func (c Change) replace() error {

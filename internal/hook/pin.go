@@ -21,32 +21,36 @@ func digest(parts ...string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// Pin returns the project in which a conversation ran its first command, so that no
-// `cd`, `git init` or `rm .git` moves it. origin tells apart two runs of one conversation.
+// Pin returns what a conversation ran its first command on, so that no `cd`, `git init`
+// or `rm .git` moves it. origin tells apart two runs of one conversation.
 // cwd counts only the first time, and must then be no choice of the model's.
-func (r Route) Pin(conversation, origin, cwd string) (string, error) {
+func (r Route) Pin(conversation, origin, cwd string) (Pin, error) {
 	if conversation == "" {
-		return "", problem.New("%s does not name its conversation, so the command has no sure project and is blocked", r.Agent).
+		return Pin{}, problem.New("%s does not name its conversation, so the command has no sure project and is blocked", r.Agent).
 			Hint("tell the user: this version of %s may not suit this parcai", r.Agent)
 	}
-	pin := r.State.Join("hooks", "pins", digest(r.Agent, conversation, origin))
-	if project, err := os.ReadFile(pin); err == nil && len(project) > 0 {
-		_ = os.Chtimes(pin, time.Time{}, time.Now())
-		return string(project), nil
+	file := r.State.Join("hooks", "pins", digest(r.Agent, conversation, origin))
+	if text, err := os.ReadFile(file); err == nil && len(text) > 0 {
+		_ = os.Chtimes(file, time.Time{}, time.Now())
+		if project, repository, whole := strings.Cut(string(text), "\x00"); whole {
+			return Pin{project, repository}, nil
+		}
+		return PinOf(string(text)), nil
 	}
 	project, err := projectOf(cwd, os.Getenv("HOME"))
 	if err != nil {
-		return "", problem.New("%w", err).Hint("no command can run here: ask the user to start you in a project's folder")
+		return Pin{}, problem.New("%w", err).Hint("no command can run here: ask the user to start you in a project's folder")
 	}
-	dropOldPins(filepath.Dir(pin))
+	dropOldPins(filepath.Dir(file))
+	pin := PinOf(project)
 	if err = r.State.Create(); err == nil {
-		err = writeFile(pin, []byte(project), 0o600)
+		err = writeFile(file, []byte(pin.Project+"\x00"+pin.Repository), 0o600)
 	}
 	if err != nil {
-		return "", problem.New("cannot note the conversation's project, so the command is blocked: %w", err).
+		return Pin{}, problem.New("cannot note the conversation's project, so the command is blocked: %w", err).
 			Hint("ask the user to check that %s can be written", termsafe.Name(string(r.State)))
 	}
-	return project, nil
+	return pin, nil
 }
 
 // projectOf finds a project as the daemon does, which has the last word on whether it is fit.

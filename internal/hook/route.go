@@ -60,11 +60,11 @@ func (r Route) Answer(stdin io.Reader) (string, error) {
 				Hint("ask the user to start you again in the project's folder")
 		}
 	}
-	project, err := r.Pin(c.session, "", start)
+	pin, err := r.Pin(c.session, "", start)
 	if err != nil {
 		return "", err
 	}
-	wrapped := r.wrap(project, c.command)
+	wrapped := r.wrap(pin.Project, c.command)
 	if len(wrapped) > maxWrapped {
 		return "", problem.New("the command is longer than %d KiB, so it is blocked", maxWrapped>>10).Hint("write it to a file, and run that")
 	}

@@ -58,6 +58,9 @@ func (d Dir) Join(names ...string) string {
 	return filepath.Join(string(d), filepath.Join(names...))
 }
 
+// Serving is a file that stands from a daemon's start until it is stopped, for a shell to test.
+func (d Dir) Serving() string { return d.Join("run", "serving") }
+
 // Socket is where the daemon listens.
 func (d Dir) Socket() string { return d.Join("run", "parcaid.sock") }
 

@@ -30,7 +30,11 @@ func (m *Mock) anthropic(w http.ResponseWriter, r *http.Request) {
 	id, stop := "done", "end_turn"
 	block, delta := object{"type": "text", "text": ""}, object{"type": "text_delta", "text": Done}
 	if len(request.Tools) > 0 {
-		if next := m.next(results, func(s Step) []call { return s.anthropic }); next != nil {
+		advance := m.next
+		if strings.Contains(text(request.Messages[0].Content), errandPrompt) {
+			advance = m.nextOfErrand
+		}
+		if next := advance(results, func(s Step) []call { return s.anthropic }); next != nil {
 			id, stop = next.id, "tool_use"
 			block = object{"type": "tool_use", "id": next.id, "name": next.tool, "input": object{}}
 			delta = object{"type": "input_json_delta", "partial_json": encode(next.input)}

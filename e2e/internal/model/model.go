@@ -100,19 +100,34 @@ func (m *Mock) receive(w http.ResponseWriter, r *http.Request, request any) bool
 func (m *Mock) next(results []string, callsOf func(Step) []call) *call {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.results = nil
+	var next *call
+	next, m.results = follow(m.script, results, callsOf)
+	return next
+}
+
+// nextOfErrand is next for a subagent's conversation.
+func (m *Mock) nextOfErrand(results []string, callsOf func(Step) []call) *call {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	at := slices.IndexFunc(m.script, func(s Step) bool { return s.errand != nil })
+	next, _ := follow(m.script[at].errand, results, callsOf)
+	return next
+}
+
+// follow returns a script's next call, and the result of each step that is done.
+func follow(script []Step, results []string, callsOf func(Step) []call) (next *call, done []string) {
 	id := fmt.Sprint("call_", len(results))
-	for _, step := range m.script {
+	for _, step := range script {
 		calls := callsOf(step)
 		if len(results) < len(calls) {
 			next := calls[len(results)]
 			next.id = id
-			return &next
+			return &next, done
 		}
-		m.results = append(m.results, results[len(calls)-1])
+		done = append(done, results[len(calls)-1])
 		results = results[len(calls):]
 	}
-	return nil
+	return nil, done
 }
 
 type object = map[string]any

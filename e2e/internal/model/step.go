@@ -3,7 +3,11 @@ package model
 import "strings"
 
 // Step is one thing that the model has the agent do, in each API's terms.
-type Step struct{ anthropic, openAI, gemini []call }
+type Step struct {
+	anthropic, openAI, gemini []call
+	// errand is the script of the subagent that the step starts.
+	errand []Step
+}
 
 type call struct {
 	id, tool string
@@ -47,7 +51,17 @@ func Edit(path, before, after string) Step {
 // Tool calls any tool that the agent under test has.
 func Tool(name string, input map[string]any) Step {
 	calls := one(name, input)
-	return Step{calls, calls, calls}
+	return Step{anthropic: calls, openAI: calls, gemini: calls}
+}
+
+// errandPrompt opens a subagent's conversation.
+const errandPrompt = "Do the scripted errand."
+
+// InWorktree has Claude Code start a subagent in a worktree of its own, and wait for
+// it. A script may have one such step.
+func InWorktree(errand ...Step) Step {
+	input := object{"description": "An errand", "prompt": errandPrompt, "isolation": "worktree", "run_in_background": false}
+	return Step{anthropic: one("Agent", input), errand: errand}
 }
 
 func patch(body string) []call {

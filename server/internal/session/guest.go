@@ -12,6 +12,7 @@ import (
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/agent"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/server/internal/sight"
 )
 
 var errAgentGone = errors.New("the agent has ended")
@@ -51,7 +52,10 @@ func (s *Session) receive(run *Run, with *Agent, command *executor.Command) (err
 	if g.listener, err = run.box.Listen(socket); err != nil {
 		return problem.New("cannot make the agent's socket: %w", err)
 	}
+	files := sight.Confined(run.view.plan, s.cloneOf(run.view), s.home())
+	defer files.Close()
 	place := agent.Place{
+		Dir: command.Dir, Files: files,
 		Argv: command.Argv, Env: command.Env, RealHome: run.view.input.Home, PrivateHome: s.home(), HomeInside: home,
 		Project: s.Project, Logins: filepath.Join(run.view.input.StateDir, "logins"), Hook: []string{with.Program, "guest", socket},
 	}
