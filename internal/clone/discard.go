@@ -25,20 +25,14 @@ type DiscardOptions struct {
 // Leftovers is the changes that were staged at one moment.
 type Leftovers struct {
 	versions map[string]stamp
-	// Plain counts those that are neither held nor in conflict.
-	Plain int
 }
 
 // Leftovers returns what is staged now.
 func (c *Clone) Leftovers() (Leftovers, error) {
 	items, err := c.syncAll()
-	staging := newStaging(items)
 	leftovers := Leftovers{versions: map[string]stamp{}}
-	for i, it := range staging.items {
+	for _, it := range filter(items, (*item).staged) {
 		leftovers.versions[it.shown()] = it.own
-		if !staging.implied(i) && it.state != conflict && !it.denied && it.heldReason() == "" {
-			leftovers.Plain++
-		}
 	}
 	return leftovers, err
 }

@@ -141,6 +141,7 @@ func (m *moveSearch) walk(a *area) {
 		inCheckout bool
 	}
 	rules := a.outside.rules
+	a.outside.readProvided()
 	// Work and tools' state each have their own.
 	budgets := map[bool]int{true: quickEntries, false: quickEntries}
 	for queue := []folder{{path: "."}}; len(queue) > 0; queue = queue[1:] {

@@ -39,6 +39,8 @@ type outsideArea struct {
 	folder     outside.Folder
 	sessionDir string
 	rules      *outside.Rules
+	// provided has the digests of the files that parcai itself put there.
+	provided map[string]string
 	// hostless says that the host has no such folder, so that nothing can be applied.
 	hostless bool
 	// watcher is nil while the area is small enough to be walked after each command.

@@ -1,12 +1,12 @@
 package clone
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/outside"
@@ -40,6 +40,7 @@ func (s *outsideScanner) scan(part scope) error {
 	if !s.outside.rules.Enters(".") {
 		return nil
 	}
+	s.outside.readProvided()
 	if err := s.scanFolder(outsideFrame{path: ".", own: s.own, entry: s.ledger.Root}, part); err != nil {
 		return fmt.Errorf("cannot look at what commands wrote to %s: %w", s.path, err)
 	}
@@ -144,10 +145,16 @@ func (o *outsideArea) isWork(own *nofollow.Dir, name string, found stamp) bool {
 		return o.rules.Enters(name)
 	case !found.HasContent() || isMountPoint(found) || !o.rules.Lists(name, false):
 		return false
-	case o.folder.Kind == outside.Home && !strings.Contains(name, "/") && name[0] == '.':
-		return !plan.Provided(o.sessionDir, name, readSmall(own, name))
 	}
-	return true
+	digest, provided := o.provided[name]
+	return !provided || digest != fmt.Sprintf("%x", sha256.Sum256(readSmall(own, name)))
+}
+
+// readProvided comes before each look, since every command may renew those files.
+func (o *outsideArea) readProvided() {
+	if o.folder.Kind == outside.Home {
+		o.provided = plan.Provided(o.sessionDir)
+	}
 }
 
 func isMountPoint(found stamp) bool {
@@ -155,6 +162,7 @@ func isMountPoint(found stamp) bool {
 }
 
 func (o *outsideArea) holdsWork(own *nofollow.Dir) (found bool) {
+	o.readProvided()
 	_ = own.Walk(".", func(name string, version stamp) error {
 		if !o.isWork(own, name, version) {
 			return fs.SkipDir

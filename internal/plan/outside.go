@@ -1,10 +1,7 @@
 package plan
 
 import (
-	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -60,8 +57,12 @@ func (b *builder) toolFolders() (folders []string) {
 	return folders
 }
 
-// Provided reports whether a file of the private home is as Prepare wrote it.
-func Provided(sessionDir, name string, content []byte) bool {
-	line := fmt.Appendf(nil, "%s %x\n", name, sha256.Sum256(content))
-	return bytes.Contains(readRegular(filepath.Join(sessionDir, "git-identity")), line)
+// Provided returns the SHA-256 digests, in hex, of the files that Prepare wrote to the private home, by name.
+func Provided(sessionDir string) map[string]string {
+	digests := map[string]string{}
+	for line := range strings.Lines(string(readRegular(filepath.Join(sessionDir, "git-identity")))) {
+		name, digest, _ := strings.Cut(strings.TrimSpace(line), " ")
+		digests[name] = digest
+	}
+	return digests
 }
