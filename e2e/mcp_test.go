@@ -163,6 +163,44 @@ func TestMCPShowsNoMaskedSecret(t *testing.T) {
 	}
 }
 
+func TestMCPShowsNothingThatOthersStagedPastItsFlags(t *testing.T) {
+	t.Parallel()
+	const secret = "k7Qw2zR9vLx4Tn8bYp3Hs6Jd"
+	w := rig.New(t)
+	w.Write(".env", "API_TOKEN="+secret+"\n")
+	w.Run("exec", "-c", "echo MORE=1 >>.env; echo plain >open")
+	c := serveMCP(t, w)
+	r := c.call("diff", nil)
+	c.want(strings.Contains(r.text, secret), r)
+	for _, flags := range [][]string{{"--secrets"}, {"--deny", ".env"}} {
+		c = serveMCP(t, w, flags...)
+		r = c.call("diff", nil)
+		c.want(r.failed && !strings.Contains(r.text, secret), r)
+	}
+	r = c.call("diff", toolArgs{"paths": []string{"open"}})
+	c.want(strings.Contains(r.text, "+plain"), r)
+}
+
+func TestMCPShowsHeldChangesOutsideTheProject(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	w.Write("notes", "mine\n")
+	c := serveMCP(t, w, "--apply")
+	r := c.run("mkdir ../archive && mv notes ../archive/")
+	c.want(!r.failed && r.Staged && strings.Contains(r.Notices, "../archive") && w.Read("notes") == "mine\n", r)
+	r = c.call("status", toolArgs{"paths": []string{"../archive/notes"}})
+	c.want(len(r.Changes) == 2 && r.Changes[1].Path == "../archive/notes" && r.Changes[1].Held != "", r)
+	r = c.call("diff", toolArgs{"paths": []string{r.Changes[1].Path}})
+	c.want(strings.Contains(r.Patch.Text, "+mine"), r)
+	// Writing over a file of the host's is no way to read it.
+	w.Write("../private", "hidden words\n")
+	c.run("echo guess >../private")
+	r = c.call("diff", nil)
+	c.want(strings.Contains(r.text, "+guess") && !strings.Contains(r.text, "hidden words"), r)
+	r = c.run("echo next >next")
+	c.want(!r.failed && w.Read("next") == "next\n", r)
+}
+
 func TestMCPLeavesPromptsToWatchers(t *testing.T) {
 	t.Parallel()
 	w := rig.New(t)

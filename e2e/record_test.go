@@ -120,6 +120,20 @@ func TestApprovalsDoNotCrowdRefusalsOutOfTheReport(t *testing.T) {
 	started(t, w.Ctl("report", "--html"))().says(`(?s)Refused commands.*\n  echo refused-0</pre>.*refused-2.*Other commands.*Older ones left out: 5\.`)
 }
 
+func TestTheReportAccountsForEveryHost(t *testing.T) {
+	t.Parallel()
+	o := goOnline(t)
+	o.inside("for i in $(seq 25); do curl -s http://h$i.test/; done").succeeds()
+	for _, format := range []string{"text", "json", "html"} {
+		if report := o.Run("report", "--format", format); strings.Count(report, ".test") != 25 {
+			t.Errorf("want 25 hosts in %s", report)
+		}
+	}
+	o.inside("curl -s 'http://h[26-107].test/'").succeeds()
+	o.ctl("report").says(`\n +7  and 7 more\n`)
+	o.ctl("report", "--json").says(`"cut":\{"refused_hosts":\{"count":7,"entries":7\}\}`)
+}
+
 func TestNoCallSwallowsAWarning(t *testing.T) {
 	t.Parallel()
 	w := rig.New(t)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/session"
@@ -88,10 +89,18 @@ func (s *service) Diff(request *parcaiv1.DiffRequest, stream parcaiv1.Parcai_Dif
 	if err != nil {
 		return err
 	}
+	var reader *plan.Input
+	if request.GetFlags() != nil {
+		if reader, err = s.readerInput(t, request.GetFlags()); err != nil {
+			return err
+		}
+	}
 	var diff *clone.Diff
 	notices, err := s.withClone(stream.Context(), t, nil, func(c *clone.Clone) (err error) {
-		diff, err = c.Diff(paths)
-		return err
+		if diff, err = c.Diff(paths); err != nil || reader == nil {
+			return err
+		}
+		return checkReader(*reader, diff.Paths(), c.Masking())
 	})
 	s.deliver(t, notices, func(notice *parcaiv1.Notice) error {
 		return stream.Send(&parcaiv1.DiffResponse{Notices: []*parcaiv1.Notice{notice}})
@@ -100,6 +109,9 @@ func (s *service) Diff(request *parcaiv1.DiffRequest, stream parcaiv1.Parcai_Dif
 		return err
 	}
 	defer diff.Close()
+	if err != nil {
+		return err
+	}
 	patch := bufio.NewWriterSize(chunkWriter(func(chunk []byte) error { return stream.Send(&parcaiv1.DiffResponse{Patch: chunk}) }), chunkSize)
 	if err := diff.Stream(patch); err != nil {
 		return err

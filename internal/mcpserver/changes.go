@@ -29,7 +29,7 @@ type pathsInput struct {
 }
 
 type change struct {
-	Path          string `json:"path" jsonschema:"relative to the project; quoted with escapes if it is not plain text"`
+	Path          string `json:"path" jsonschema:"relative to the project, so it starts with ../ if it lies outside; quoted with escapes if it is not plain text"`
 	Kind          string `json:"kind" jsonschema:"added, modified or deleted"`
 	Type          string `json:"type" jsonschema:"file, folder or link"`
 	Conflict      bool   `json:"conflict,omitempty" jsonschema:"the real project changed it too"`
@@ -145,7 +145,7 @@ func (s *server) diff(ctx context.Context, _ *mcp.CallToolRequest, in pathsInput
 		return nil, diffResult{}, err
 	}
 	patch, notices := &excerpt{limit: maxPatch}, &excerpt{limit: maxNotices}
-	stream, err := s.daemon.API().Diff(ctx, &parcaiv1.DiffRequest{Target: s.start.GetTarget(), Paths: paths})
+	stream, err := s.daemon.API().Diff(ctx, &parcaiv1.DiffRequest{Target: s.start.GetTarget(), Paths: paths, Flags: s.start.GetFlags()})
 	if err == nil {
 		err = receive(stream, func(part *parcaiv1.DiffResponse) {
 			writeNotices(notices, part.GetNotices())

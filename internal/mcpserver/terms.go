@@ -85,32 +85,26 @@ func (t terms) timeoutMs(asked float64) (uint64, error) {
 	return min(uint64(math.Ceil(asked*1000)), t.longestMs()), nil
 }
 
-// inProject makes a path absolute. It need not exist, as it may be staged.
-func (t terms) inProject(name string) (string, error) {
+// absolute reads a path from the project's root. It need not exist, as it may be staged.
+func (t terms) absolute(name string) string {
 	path := filepath.Clean(name)
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(t.project(), path)
-	} else if !relpath.Holds(t.project(), path) {
+		return filepath.Join(t.project(), path)
+	}
+	if !relpath.Holds(t.project(), path) && relpath.Holds(t.project(), followLinks(path)) {
 		// The model may know the project by a link to it.
-		path = followLinks(path)
+		return followLinks(path)
 	}
-	if !relpath.Holds(t.project(), path) {
-		return "", t.outside(name)
-	}
-	return path, nil
+	return path
 }
 
 func (t terms) folder(name string) ([]byte, error) {
-	path, err := t.inProject(name)
-	if err == nil && !relpath.Holds(t.project(), followLinks(path)) {
-		return nil, t.outside(name)
+	path := t.absolute(name)
+	if !relpath.Holds(t.project(), path) || !relpath.Holds(t.project(), followLinks(path)) {
+		return nil, problem.New("%s is outside the project", termsafe.Name(name)).
+			Hint("give a path in %s, or one relative to it", termsafe.Name(t.project()))
 	}
-	return []byte(path), err
-}
-
-func (t terms) outside(name string) error {
-	return problem.New("%s is outside the project", termsafe.Name(name)).
-		Hint("give a path in %s, or one relative to it", termsafe.Name(t.project()))
+	return []byte(path), nil
 }
 
 // followLinks resolves the longest start of a clean, absolute path that exists.
@@ -127,16 +121,13 @@ func followLinks(path string) string {
 	return resolved
 }
 
+// paths may lie outside the project, as a held change can. The daemon refuses any other there.
 func (t terms) paths(names []string) (paths [][]byte, err error) {
 	for _, name := range names {
 		if name == "" {
 			return nil, problem.New("a path is empty").Hint("name a path, or none for all")
 		}
-		path, err := t.inProject(name)
-		if err != nil {
-			return nil, err
-		}
-		paths = append(paths, []byte(path))
+		paths = append(paths, []byte(t.absolute(name)))
 	}
 	return paths, nil
 }

@@ -2910,7 +2910,10 @@ type DiffRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
 	// Only changes at or below these. Empty: all.
-	Paths         [][]byte `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
+	Paths [][]byte `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
+	// For a reader that stands where a command with these flags would. The call fails
+	// if the patch has a path that they deny, or if they mask and the session does not yet.
+	Flags         *Flags `protobuf:"bytes,3,opt,name=flags,proto3" json:"flags,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2955,6 +2958,13 @@ func (x *DiffRequest) GetTarget() *Target {
 func (x *DiffRequest) GetPaths() [][]byte {
 	if x != nil {
 		return x.Paths
+	}
+	return nil
+}
+
+func (x *DiffRequest) GetFlags() *Flags {
+	if x != nil {
+		return x.Flags
 	}
 	return nil
 }
@@ -6248,10 +6258,11 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\brevision\x18\x03 \x01(\tR\brevision\x125\n" +
 	"\vgit_folders\x18\x04 \x03(\v2\x14.parcai.v1.GitFolderR\n" +
 	"gitFolders\x12+\n" +
-	"\anotices\x18\x05 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"N\n" +
+	"\anotices\x18\x05 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"v\n" +
 	"\vDiffRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
-	"\x05paths\x18\x02 \x03(\fR\x05paths\"Q\n" +
+	"\x05paths\x18\x02 \x03(\fR\x05paths\x12&\n" +
+	"\x05flags\x18\x03 \x01(\v2\x10.parcai.v1.FlagsR\x05flags\"Q\n" +
 	"\fDiffResponse\x12\x14\n" +
 	"\x05patch\x18\x01 \x01(\fR\x05patch\x12+\n" +
 	"\anotices\x18\x02 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"t\n" +
@@ -6704,100 +6715,101 @@ var file_parcai_v1_parcai_proto_depIdxs = []int32{
 	35,  // 33: parcai.v1.StatusResponse.git_folders:type_name -> parcai.v1.GitFolder
 	22,  // 34: parcai.v1.StatusResponse.notices:type_name -> parcai.v1.Notice
 	10,  // 35: parcai.v1.DiffRequest.target:type_name -> parcai.v1.Target
-	22,  // 36: parcai.v1.DiffResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 37: parcai.v1.GetFileRequest.target:type_name -> parcai.v1.Target
-	6,   // 38: parcai.v1.GetFileRequest.side:type_name -> parcai.v1.Side
-	10,  // 39: parcai.v1.ApplyRequest.target:type_name -> parcai.v1.Target
-	6,   // 40: parcai.v1.ApplyRequest.prefer:type_name -> parcai.v1.Side
-	10,  // 41: parcai.v1.DiscardRequest.target:type_name -> parcai.v1.Target
-	10,  // 42: parcai.v1.UndoRequest.target:type_name -> parcai.v1.Target
-	10,  // 43: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
-	23,  // 44: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
-	22,  // 45: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
-	47,  // 46: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
-	49,  // 47: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
-	48,  // 48: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
-	49,  // 49: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
-	7,   // 50: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
-	8,   // 51: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
-	10,  // 52: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
-	49,  // 53: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
-	22,  // 54: parcai.v1.TimelineResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 55: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
-	10,  // 56: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
-	56,  // 57: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
-	22,  // 58: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 59: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
-	1,   // 60: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
-	59,  // 61: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
-	68,  // 62: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
-	60,  // 63: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
-	62,  // 64: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
-	63,  // 65: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
-	1,   // 66: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
-	61,  // 67: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
-	0,   // 68: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
-	3,   // 69: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
-	10,  // 70: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
-	67,  // 71: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
-	67,  // 72: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
-	67,  // 73: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
-	67,  // 74: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
-	67,  // 75: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
-	59,  // 76: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
-	66,  // 77: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
-	69,  // 78: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
-	10,  // 79: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
-	69,  // 80: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
-	10,  // 81: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
-	69,  // 82: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
-	11,  // 83: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
-	13,  // 84: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
-	26,  // 85: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
-	29,  // 86: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
-	36,  // 87: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
-	38,  // 88: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
-	40,  // 89: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
-	42,  // 90: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
-	43,  // 91: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
-	44,  // 92: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
-	45,  // 93: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
-	50,  // 94: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
-	52,  // 95: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
-	54,  // 96: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
-	57,  // 97: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
-	64,  // 98: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
-	70,  // 99: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
-	72,  // 100: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
-	74,  // 101: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
-	76,  // 102: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
-	78,  // 103: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
-	19,  // 104: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
-	14,  // 105: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
-	27,  // 106: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
-	30,  // 107: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
-	37,  // 108: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
-	39,  // 109: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
-	41,  // 110: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
-	46,  // 111: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
-	46,  // 112: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
-	46,  // 113: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
-	46,  // 114: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
-	51,  // 115: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
-	53,  // 116: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
-	55,  // 117: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
-	58,  // 118: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
-	65,  // 119: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
-	71,  // 120: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
-	73,  // 121: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
-	75,  // 122: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
-	77,  // 123: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
-	79,  // 124: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
-	104, // [104:125] is the sub-list for method output_type
-	83,  // [83:104] is the sub-list for method input_type
-	83,  // [83:83] is the sub-list for extension type_name
-	83,  // [83:83] is the sub-list for extension extendee
-	0,   // [0:83] is the sub-list for field type_name
+	16,  // 36: parcai.v1.DiffRequest.flags:type_name -> parcai.v1.Flags
+	22,  // 37: parcai.v1.DiffResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 38: parcai.v1.GetFileRequest.target:type_name -> parcai.v1.Target
+	6,   // 39: parcai.v1.GetFileRequest.side:type_name -> parcai.v1.Side
+	10,  // 40: parcai.v1.ApplyRequest.target:type_name -> parcai.v1.Target
+	6,   // 41: parcai.v1.ApplyRequest.prefer:type_name -> parcai.v1.Side
+	10,  // 42: parcai.v1.DiscardRequest.target:type_name -> parcai.v1.Target
+	10,  // 43: parcai.v1.UndoRequest.target:type_name -> parcai.v1.Target
+	10,  // 44: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
+	23,  // 45: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
+	22,  // 46: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
+	47,  // 47: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
+	49,  // 48: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
+	48,  // 49: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
+	49,  // 50: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
+	7,   // 51: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
+	8,   // 52: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
+	10,  // 53: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
+	49,  // 54: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
+	22,  // 55: parcai.v1.TimelineResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 56: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
+	10,  // 57: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
+	56,  // 58: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
+	22,  // 59: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 60: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
+	1,   // 61: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
+	59,  // 62: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
+	68,  // 63: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
+	60,  // 64: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
+	62,  // 65: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
+	63,  // 66: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
+	1,   // 67: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
+	61,  // 68: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
+	0,   // 69: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
+	3,   // 70: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
+	10,  // 71: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
+	67,  // 72: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
+	67,  // 73: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
+	67,  // 74: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
+	67,  // 75: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
+	67,  // 76: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
+	59,  // 77: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
+	66,  // 78: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
+	69,  // 79: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
+	10,  // 80: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
+	69,  // 81: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
+	10,  // 82: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
+	69,  // 83: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
+	11,  // 84: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
+	13,  // 85: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
+	26,  // 86: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
+	29,  // 87: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
+	36,  // 88: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
+	38,  // 89: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
+	40,  // 90: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
+	42,  // 91: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
+	43,  // 92: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
+	44,  // 93: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
+	45,  // 94: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
+	50,  // 95: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
+	52,  // 96: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
+	54,  // 97: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
+	57,  // 98: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
+	64,  // 99: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
+	70,  // 100: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
+	72,  // 101: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
+	74,  // 102: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
+	76,  // 103: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
+	78,  // 104: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
+	19,  // 105: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
+	14,  // 106: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
+	27,  // 107: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
+	30,  // 108: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
+	37,  // 109: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
+	39,  // 110: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
+	41,  // 111: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
+	46,  // 112: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
+	46,  // 113: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
+	46,  // 114: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
+	46,  // 115: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
+	51,  // 116: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
+	53,  // 117: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
+	55,  // 118: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
+	58,  // 119: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
+	65,  // 120: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
+	71,  // 121: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
+	73,  // 122: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
+	75,  // 123: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
+	77,  // 124: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
+	79,  // 125: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
+	105, // [105:126] is the sub-list for method output_type
+	84,  // [84:105] is the sub-list for method input_type
+	84,  // [84:84] is the sub-list for extension type_name
+	84,  // [84:84] is the sub-list for extension extendee
+	0,   // [0:84] is the sub-list for field type_name
 }
 
 func init() { file_parcai_v1_parcai_proto_init() }
