@@ -43,9 +43,6 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 			return errNoHolder
 		}
 		defer s.armSettleTimer()
-		if err := r.surround(); err != nil {
-			return err
-		}
 		if result.Outcome, err = r.settle(); err != nil {
 			return err
 		}

@@ -185,6 +185,9 @@ func (s *Session) launch(run *Run, request Request, unmasked plan.Input, shape c
 	if run.box, err = s.sandboxFor(run.view.plan, unmasked); err != nil {
 		return err
 	}
+	if err := run.surround(); err != nil {
+		return err
+	}
 	if url := run.box.ProxyURL(); url != "" {
 		command.Env = plan.MergeEnv(command.Env, plan.ProxySettings(url))
 	}
