@@ -431,3 +431,30 @@ func TestAHookRefusesAProjectThatReachesItsShell(t *testing.T) {
 		}
 	}
 }
+
+func TestAHooksGrantIsNarrowAndCanBeRevoked(t *testing.T) {
+	t.Parallel()
+	c := installHook(t, "codex")
+	c.Write("live", "")
+	c.Write(".envrc", "mine\n")
+	for path, cause := range map[string]string{"missing": "cannot grant", ".": "whole project", c.Outside: "not in the project"} {
+		if out, status := outcomeOf(c.Ctl("hook", "grant", "--rw", path), ""); status == 0 || !strings.Contains(out, cause) {
+			t.Errorf("%s: got %d and %q", path, status, out)
+		}
+	}
+	c.Run("hook", "grant", "--rw", "live")
+	c.want("echo a >> live", 0)
+	c.wantFile("live", "a\n")
+	if steps := c.Run("undo", "--list"); strings.Contains(steps, "apply") {
+		t.Errorf("it went through the clone: %s", steps)
+	}
+	c.host("rm live")
+	c.want("true", 0)
+	c.host("ln -s .envrc live")
+	c.want("echo planted > .envrc", 0, "held")
+	c.wantFile(".envrc", "mine\n")
+	c.Run("hook", "grant", "--revoke")
+	if out := c.Run("hook", "grant", "--json"); !strings.Contains(out, `"rw":[]`) {
+		t.Errorf("after --revoke: %s", out)
+	}
+}

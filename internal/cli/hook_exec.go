@@ -150,8 +150,14 @@ func (a *app) runJob(route hook.Route, job hook.Job, shown []string, carryOver f
 		start.StartupFile, shown = []byte(job.Snapshot), append(shown, filepath.Dir(job.Snapshot))
 	}
 	flags.policy.Allow = toBytes(shown)
+	if !route.InPlace {
+		flags.policy.Rw = toBytes(hook.Grants{State: route.State, Project: a.project}.Present())
+	}
 	var awaitsReview atomic.Bool
 	a.reword = func(hint string) string {
+		if grant, found := hook.HintToGrant(hint, a.project); found {
+			return grant
+		}
 		if hint = hook.HintForModel(hint); hint == hook.SettleFirst {
 			awaitsReview.Store(true)
 		}

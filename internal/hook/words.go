@@ -1,6 +1,10 @@
 package hook
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/parcai/parcai/internal/termsafe"
+)
 
 // AfterRefusal is the next step for a model whose command did not start.
 const AfterRefusal = "nothing was run, and you cannot approve it. Do not seek the same effect another way. " +
@@ -10,6 +14,13 @@ const AfterRefusal = "nothing was run, and you cannot approve it. Do not seek th
 const SettleFirst = "the user has to run `parcaictl apply` or `parcaictl discard` first"
 
 const passOn = "only the user can do this, so pass it on if you cannot do without: "
+
+// HintToGrant rewords the next step for a file that a host process has open, since a hook takes no flags.
+func HintToGrant(hint, project string) (reworded string, found bool) {
+	_, paths, found := strings.Cut(hint, "run the command again with --rw ")
+	return "the real file is unchanged. To work on it, ask the user to run `parcaictl hook grant --rw " + paths + "` in a terminal in " +
+		termsafe.Name(project) + ", and then run the command again", found
+}
 
 // HintForModel rewords a person's next step. A model can reach neither parcaictl nor its flags.
 func HintForModel(hint string) string {
