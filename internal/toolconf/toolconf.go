@@ -1,0 +1,121 @@
+// Package toolconf makes copies of tools' settings that hold no credential.
+//
+// A copy is written anew from what was understood, so comments never reach it. A
+// login is left out. Any other value with a secret in it is replaced, never removed:
+// without its registry, a tool would ask the public one.
+package toolconf
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/parcai/parcai/internal/lazy"
+	"github.com/parcai/parcai/internal/secrets"
+)
+
+// Withheld stands where a secret was, and is part of every other stand-in.
+const Withheld = "withheld-by-parcai"
+
+// Cleaner cleans settings for one kind of sandbox. The errors of its methods
+// quote nothing of a file.
+type Cleaner struct {
+	// NoProxy leaves proxies out, where the sandbox has its own.
+	NoProxy bool
+	// CanWrite, if set, reports whether a cache at this absolute path would work.
+	// One that would not is left out: the tool's usual cache gives the same results.
+	CanWrite func(path string) bool
+	// Logins counts the settings that lost a credential.
+	Logins int
+	// Certificates gathers the files of certificate authorities that settings name.
+	Certificates []string
+}
+
+// Keys are listed as plainKey spells them.
+var (
+	loginKeys = []string{
+		"username", "npmauthident", "login", "otp", "tokenhelper", "clientcert", "certfile", "keyfile", "httpscertfilepath", "httpskeyfilepath",
+		"sslkey", "sslcert", "proxysslkey", "proxysslcert", "cookiefile", "extraheader", "credentialprovider", "globalcredentialproviders",
+		"credentialprocess", "smtppass",
+	}
+	// loginTables are left out with all that is in them.
+	loginTables = []string{"credentialalias", "auth", "httpheaders"}
+	proxyKeys   = []string{"proxy", "httpproxy", "httpsproxy", "noproxy", "proxies"}
+	cacheKeys   = []string{"cache", "cachedir", "cachefolder", "globalfolder", "storedir", "statedir", "logsdir", "localrepository"}
+	caKeys      = []string{"cafile", "cert", "cainfo", "sslcainfo", "cafilepath", "httpscafilepath"}
+	switches    = []string{"true", "false", "yes", "no", "on", "off", "0", "1"}
+
+	keySpeller = strings.NewReplacer("-", "", "_", "")
+	reference  = lazy.Regexp(`^\$\{[\w.]+\??\}$`)
+)
+
+func plainKey(key string) string { return keySpeller.Replace(strings.ToLower(key)) }
+
+// IsSwitch reports a value that only turns something on or off, whatever its name suggests.
+func IsSwitch(value string) bool {
+	return slices.ContainsFunc(switches, func(word string) bool { return strings.EqualFold(word, value) })
+}
+
+// isLogin spares a reference to a variable, so that passing the variable makes the login work.
+func isLogin(key, value string) bool {
+	return (slices.Contains(loginKeys, plainKey(key)) || secrets.IsSecretName(key)) &&
+		value != "" && !IsSwitch(value) && !reference().MatchString(value)
+}
+
+func (c *Cleaner) leavesOutTable(key string) bool {
+	key = plainKey(key)
+	return slices.Contains(loginTables, key) || c.NoProxy && slices.Contains(proxyKeys, key)
+}
+
+// Setting returns a setting's value for the copy, or false if it is left out.
+func (c *Cleaner) Setting(key, value string) (string, bool) {
+	switch plain := plainKey(key); {
+	case isLogin(key, value):
+		c.Logins++
+		return "", false
+	case c.NoProxy && slices.Contains(proxyKeys, plain):
+		return "", false
+	case slices.Contains(cacheKeys, plain) && strings.HasPrefix(value, "/") && c.CanWrite != nil && !c.CanWrite(value):
+		return "", false
+	case slices.Contains(caKeys, plain) && (strings.HasPrefix(value, "/") || strings.HasPrefix(value, "~/")):
+		c.Certificates = append(c.Certificates, value)
+	}
+	cleaned := Value(key, value)
+	if cleaned != value {
+		c.Logins++
+	}
+	return cleaned, true
+}
+
+// variable is Setting for a name of the user's own. A build that missed it would use its default.
+func variable(name, value string) string {
+	if isLogin(name, value) {
+		return Withheld
+	}
+	return Value(name, value)
+}
+
+var secretLabel = lazy.Regexp(`(?i)(?:authorization|token|api-?key)["']?: *[^\s$]|(?:token|password|secret)=["']?[^\s$"']|(?:^|\s)(?:-u|--user)[ =]["']?[^\s:$]+:[^\s$]|--(?:password|token) +["']?[^\s$"']`)
+
+// Value returns a value without the credentials in its URLs, or Withheld if it holds another.
+func Value(key, value string) string {
+	value = CleanURLs(value)
+	if secrets.InValue(key, value) || secretLabel().MatchString(value) {
+		return Withheld
+	}
+	return value
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// decode returns a file's text, however an editor saved it.
+func decode(data []byte) (string, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || slices.Contains(data, 0) {
+		return "", errors.New("it is not text")
+	}
+	return lineEnds.Replace(string(data)), nil
+}

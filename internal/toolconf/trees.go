@@ -1,0 +1,115 @@
+package toolconf
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+	"go.yaml.in/yaml/v3"
+)
+
+// TOML cleans a file of cargo or uv.
+func (c *Cleaner) TOML(data []byte) ([]byte, error) {
+	text, err := decode(data)
+	if err != nil {
+		return nil, err
+	}
+	var tree map[string]any
+	if _, err := toml.Decode(text, &tree); err != nil {
+		syntax, _ := errors.AsType[toml.ParseError](err)
+		return nil, errLine(syntax.Position.Line - 1)
+	}
+	c.table(tree)
+	var out strings.Builder
+	encoder := toml.NewEncoder(&out)
+	encoder.Indent = ""
+	if encoder.Encode(tree) != nil {
+		return nil, errors.New("it cannot be written as TOML again")
+	}
+	return []byte(out.String()), nil
+}
+
+// YAML cleans a file of Yarn 2 and later, or of pnpm.
+func (c *Cleaner) YAML(data []byte) ([]byte, error) {
+	text, err := decode(data)
+	if err != nil {
+		return nil, err
+	}
+	var tree map[string]any
+	if yaml.Unmarshal([]byte(text), &tree) != nil {
+		return nil, errors.New("it is not a YAML mapping")
+	}
+	c.table(tree)
+	if len(tree) == 0 {
+		return nil, nil
+	}
+	return yaml.Marshal(tree)
+}
+
+func (c *Cleaner) table(tree map[string]any) {
+	for _, key := range slices.Sorted(maps.Keys(tree)) {
+		value := tree[key]
+		if variables, ok := value.(map[string]any); ok && key == "env" {
+			cleanVariables(variables)
+			continue
+		}
+		delete(tree, key)
+		if value, kept := c.node(key, value); kept {
+			tree[cleanKey(key)] = value
+		}
+	}
+}
+
+// cleanKey takes a key that may be a registry's URL, with or without its scheme.
+func cleanKey(key string) string {
+	if strings.HasPrefix(key, "//") {
+		return CleanURLs("x:" + key)[2:]
+	}
+	return CleanURLs(key)
+}
+
+func (c *Cleaner) node(key string, node any) (any, bool) {
+	switch node := node.(type) {
+	case nil, bool:
+		return node, true
+	case string:
+		return c.Setting(key[strings.LastIndexByte(key, ':')+1:], node)
+	case map[string]any:
+		c.table(node)
+		return node, !c.leavesOutTable(key)
+	case map[any]any:
+		named := map[string]any{}
+		for name, value := range node {
+			named[fmt.Sprint(name)] = value
+		}
+		return c.node(key, named)
+	case []map[string]any:
+		for _, table := range node {
+			c.table(table)
+		}
+		return node, true
+	case []any:
+		for i := range node {
+			var kept bool
+			if node[i], kept = c.node(key, node[i]); !kept {
+				return nil, false
+			}
+		}
+		return node, true
+	}
+	return node, !isLogin(key, fmt.Sprint(node))
+}
+
+// cleanVariables takes cargo's [env], whose entries are a text or a table with a value.
+func cleanVariables(variables map[string]any) {
+	for name, entry := range variables {
+		if table, ok := entry.(map[string]any); ok {
+			table["value"] = variable(name, fmt.Sprint(table["value"]))
+		} else {
+			variables[name] = variable(name, fmt.Sprint(entry))
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package toolconf
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/lazy"
+	"github.com/parcai/parcai/internal/secrets"
+)
+
+var (
+	// urlStart ends one URL where a list goes on with the next.
+	urlStart = lazy.Regexp(`(?i)(?:^|[\s,|="'\[])[a-z][a-z0-9+.:-]*://`)
+	// A password may hold any character unescaped, but a port and then a path with an @ is none.
+	userInfo  = lazy.Regexp(`^(?:[^/\s]*@|[^/\s:@\[]+:(?:\d*[^\d/\s]\S*?)?/\S*?@)`)
+	longWord  = lazy.Regexp(`[\w-]{16,}`)
+	uuid      = lazy.Regexp(`^[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
+	parameter = lazy.Regexp(`[?&;][\w.-]+=[^&;#\s"']*`)
+)
+
+// CleanURLs returns text in which no URL has a credential, and each still leads to its host.
+func CleanURLs(text string) string {
+	if !strings.Contains(text, "://") {
+		return text
+	}
+	var out strings.Builder
+	done, starts := 0, urlStart().FindAllStringIndex(text, -1)
+	for i, start := range starts {
+		end := len(text)
+		if i+1 < len(starts) {
+			end = starts[i+1][0]
+		}
+		if space := strings.IndexAny(text[start[1]:end], " \t\n"); space >= 0 {
+			end = start[1] + space
+		}
+		out.WriteString(text[done:start[1]])
+		out.WriteString(cleanAddress(text[start[0]:start[1]], text[start[1]:end]))
+		done = end
+	}
+	return out.String() + text[done:]
+}
+
+// cleanAddress takes what follows a URL's scheme.
+func cleanAddress(scheme, address string) string {
+	user := userInfo().FindString(address)
+	address = address[len(user):]
+	// On the web, a user without a password is often a token. With ssh it is "git".
+	if strings.Contains(user, ":") || !strings.Contains(strings.ToLower(scheme), "ssh") {
+		user = ""
+	}
+	host := strings.IndexAny(address, "/?;")
+	if host < 0 {
+		return user + address
+	}
+	rest := parameter().ReplaceAllStringFunc(address[host:], func(pair string) string {
+		name, _, _ := strings.Cut(pair[1:], "=")
+		if secrets.IsSecretName(name) || slices.Contains([]string{"sig", "signature", "pwd"}, strings.ToLower(name)) {
+			return pair[:1]
+		}
+		return pair
+	})
+	if host > 0 {
+		rest = withoutTokens(rest)
+	}
+	return user + address[:host] + rest
+}
+
+// withoutTokens replaces what some registries put in the path. A UUID there is a feed's name.
+func withoutTokens(path string) string {
+	return longWord().ReplaceAllStringFunc(path, func(word string) string {
+		if secrets.IsGenerated(word) && !uuid().MatchString(word) {
+			return Withheld
+		}
+		return word
+	})
+}
