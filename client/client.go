@@ -119,6 +119,11 @@ func (c *Client) reach(ctx context.Context) (net.Conn, error) {
 		return nil, ErrNoDaemon
 	}
 	socket, err := dial(ctx, c.dir)
+	if err != nil && c.dir.OutOfReach(c.options.StateDir != "") {
+		// A daemon started here would know nothing of the session, and say so as a fact.
+		return nil, problem.New("this runs inside a parcai sandbox, from where parcaid is out of reach").
+			Hint("run this on the host; for a separate daemon in here, set %s to another folder", statedir.Variable)
+	}
 	if errors.Is(err, ErrNoDaemon) && !c.options.NoStart {
 		return startAndDial(ctx, c.dir, c.options.Daemon)
 	}
