@@ -109,6 +109,7 @@ func build(in Input, h *host) (Plan, []problem.Notice, error) {
 	b.addProject()
 	if in.Policy.Toolchains && b.home != "" {
 		b.addToolchains()
+		b.addNamedBySettings()
 	}
 	if err := b.carve(); err != nil {
 		return Plan{}, nil, err
@@ -127,6 +128,7 @@ func build(in Input, h *host) (Plan, []problem.Notice, error) {
 	if in.UID == 0 {
 		p.HidePrivate = b.viewsOfEtc(p.Mounts)
 	}
+	b.noticeUnseen(p)
 	return p, b.notices, nil
 }
 

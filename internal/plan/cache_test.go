@@ -79,7 +79,7 @@ func TestGitAndGoFollowTheRedirection(t *testing.T) {
 	env, _ := environment(t, in)
 	home, git := in.SessionDir+"/home", testkit.Need(t, "git")
 	for want, argv := range map[string][]string{
-		"user.name=Ada\ncore.excludesfile=" + home + "/.sandbox/gitignore\n": {git, "config", "--global", "--list"},
+		"core.excludesfile=" + home + "/.sandbox/gitignore\nuser.name=Ada\n": {git, "config", "--global", "--list"},
 		home + "/.cache/go-build\n" + home + "/go/pkg/mod\n":                 {testkit.Need(t, "go"), "env", "GOCACHE", "GOMODCACHE"},
 	} {
 		command := exec.Command(argv[0], argv[1:]...)

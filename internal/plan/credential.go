@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 	"strings"
+
+	"github.com/parcai/parcai/internal/toolconf"
 )
 
 // handles lead to a service of the host's, which would act outside the sandbox.
@@ -69,7 +71,8 @@ func isHandle(name string) bool {
 
 func isCredential(name, value string) bool {
 	upper := strings.ToUpper(name)
-	return !slices.Contains(providerKeys, name) && !slices.Contains(proxyVariables, upper) && value != "" && (isCredentialName(upper) || holdsCredential(value))
+	return !slices.Contains(providerKeys, name) && !slices.Contains(proxyVariables, upper) && value != "" && !toolconf.IsSwitch(value) &&
+		(isCredentialName(upper) || holdsCredential(value))
 }
 
 func isCredentialName(upper string) bool {
@@ -107,19 +110,4 @@ func holdsCredential(value string) bool {
 		const body = shortestToken - 4
 		return len(rest) >= body && !strings.ContainsAny(rest[:body], "/:. ")
 	}))
-}
-
-// isGitSetting reports the numbered settings that git reads from the environment.
-// It dies if one is missing, so they stay or go together.
-func isGitSetting(name string) bool {
-	return name == "GIT_CONFIG_COUNT" || strings.HasPrefix(name, "GIT_CONFIG_KEY_") || strings.HasPrefix(name, "GIT_CONFIG_VALUE_")
-}
-
-func isSecretGitSetting(entry string) bool {
-	name, value, _ := strings.Cut(entry, "=")
-	if !isGitSetting(name) {
-		return false
-	}
-	lower := strings.ToLower(value)
-	return holdsCredential(value) || strings.HasPrefix(lower, "credential.") || strings.HasSuffix(lower, ".extraheader")
 }

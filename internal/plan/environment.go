@@ -22,22 +22,25 @@ func isPlaceVariable(name string) bool {
 }
 
 // Environment returns a command's environment, and the sorted names of the
-// handles and credentials that it leaves out.
+// handles and credentials that it withholds.
 func Environment(in Input, p Plan, hostCwd, cwd string) (env, withheldNames []string) {
 	s := p.inside(in.host())
 	env = make([]string, 0, len(in.Environ)+len(in.Policy.Env)+8)
-	gitSettingsHoldSecret := slices.ContainsFunc(in.Environ, isSecretGitSetting)
 	for _, entry := range in.Environ {
 		name, value, ok := strings.Cut(entry, "=")
 		if moved := p.Relocate(in.Project, value); moved != value && !strings.Contains(value, ":") {
 			value, entry = moved, name+"="+moved
 		}
-		switch {
-		case !ok || name == "" || s.isAstray(name, value):
-		case isGitSetting(name) && gitSettingsHoldSecret, !isGitSetting(name) && in.withholds(name, value):
-			withheldNames = append(withheldNames, name)
-		default:
+		if !ok || name == "" || s.isAstray(name, value) {
+			continue
+		}
+		if !in.withholds(name, value) {
 			env = append(env, entry)
+			continue
+		}
+		withheldNames = append(withheldNames, name)
+		if standIn, set := in.standIn(name, value); set {
+			env = append(env, name+"="+standIn)
 		}
 	}
 
@@ -67,19 +70,11 @@ func Environment(in Input, p Plan, hostCwd, cwd string) (env, withheldNames []st
 
 	withheldNames = slices.DeleteFunc(withheldNames, func(name string) bool { _, ok := lookup(settings, name); return ok })
 	slices.Sort(withheldNames)
-	return MergeEnv(env, settings), slices.Compact(withheldNames)
-}
-
-// withholds reports whether one of the caller's variables stays outside.
-func (in Input) withholds(name, value string) bool {
-	switch {
-	case isHandle(name), in.Policy.Filtered() && isProxySetting(name):
-		return true
-	case !in.Policy.Secrets:
-		return isCredential(name, value)
+	env = MergeEnv(env, settings)
+	if pointers := s.pointAtCopies(in, env, home); pointers != nil {
+		env = MergeEnv(env, pointers)
 	}
-	// With masking on, no kind of credential is let through for being needed.
-	return !in.Faked[name] && (isCredential(name, value) || slices.Contains(providerKeys, name) && value != "" || isProxySetting(name) && strings.Contains(value, "@"))
+	return env, slices.Compact(withheldNames)
 }
 
 // MergeEnv returns env with settings laid over it, each name once.

@@ -1,9 +1,12 @@
 package plan
 
 import (
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/parcai/parcai/internal/testkit"
 )
 
 func environment(t *testing.T, in Input) (env, withheld []string) {
@@ -41,11 +44,49 @@ func TestEnvironmentWithholdsHandlesAndCredentials(t *testing.T) {
 	}
 }
 
-func TestGitSettingsGoTogether(t *testing.T) {
+func TestStandIns(t *testing.T) {
+	const unset = "(unset)"
+	for _, c := range []struct{ entry, command, want string }{
+		{"API_TOKEN=real", "", "withheld-by-parcai--pass-it-with--env-API_TOKEN"},
+		{"a b;*_TOKEN=real", "", "withheld-by-parcai--pass-it-with--env-A_B_TOKEN"},
+		{"DATABASE_URL=postgres://u:real@h/db", "", "postgres://withheld@database-url.withheld-by-parcai.invalid/0"},
+		{"PIP_EXTRA_INDEX_URL=https://a/simple https://u:real@b/simple", "", "https://a/simple https://b/simple"},
+		{"GOPROXY=https://u:real@a,https://u:real@b|direct", "", "https://a,https://b|direct"},
+		{"GITHUB_TOKEN=real", "npm install", ""},
+		{"GITHUB_TOKEN=real", "echo ${GITHUB_TOKEN:-other}", "withheld-by-parcai--pass-it-with--env-GITHUB_TOKEN"},
+		{"SKIP_AUTH=false", "", "false"},
+		{"DOCKER_HOST=tcp://h:2375", "", "unix:///dev/null/withheld-by-parcai-DOCKER_HOST"},
+		{"KUBECONFIG=/a/b", "", "/dev/null/withheld-by-parcai-KUBECONFIG"},
+		{"DOCKER_HOST=", "", unset},
+		{"SSH_AUTH_SOCK=/a", "", unset},
+		{"DISPLAY=:0", "", unset},
+	} {
+		in := realInput(t)
+		in.Environ, in.Command = []string{c.entry}, c.command
+		env, _ := environment(t, in)
+		name, _, _ := strings.Cut(c.entry, "=")
+		got, set := lookup(env, name)
+		if !set {
+			got = unset
+		}
+		if got != c.want {
+			t.Errorf("%s: got %q, want %q", c.entry, got, c.want)
+		}
+	}
+}
+
+func TestGitsVariablesLoseOnlyTheirCredentials(t *testing.T) {
 	in := realInput(t)
-	in.Environ = []string{"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=http.https://h/.extraheader", "GIT_CONFIG_VALUE_0=Authorization: x"}
-	if _, withheld := environment(t, in); len(withheld) != 3 {
-		t.Errorf("withheld %q", withheld)
+	in.Environ = []string{
+		"GIT_CONFIG_COUNT=3", "GIT_CONFIG_KEY_0=http.https://h/.extraHeader", "GIT_CONFIG_VALUE_0=Authorization: SECRET",
+		"GIT_CONFIG_KEY_1=url.https://u:SECRET@h/.insteadOf", "GIT_CONFIG_VALUE_1=h:", "GIT_CONFIG_KEY_2=pull.ff", "GIT_CONFIG_VALUE_2=only",
+	}
+	git := exec.Command(testkit.Need(t, "git"), "config", "--list")
+	git.Env, _ = environment(t, in)
+	git.Dir, git.Env = in.Project, append(git.Env, "GIT_CONFIG_NOSYSTEM=1")
+	out, err := git.CombinedOutput()
+	if got := string(out); err != nil || strings.Contains(got, "SECRET") || !strings.HasSuffix(got, "url.https://h/.insteadof=h:\npull.ff=only\n") {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 
@@ -61,7 +102,7 @@ func TestEnvironmentSettings(t *testing.T) {
 	want := []string{
 		"PATH=" + strings.Join([]string{in.Home + "/bin", "/usr/bin", ".", in.Home + "/go/bin", in.Home + "/real/bin", in.Project + "/.venv/bin"}, ":") +
 			":/bin:/usr/sbin:/sbin:/usr/local/bin",
-		"CARGO_HOME=" + in.Home + "/c", "PWD=" + in.Project, "PARCAI=1", "HOME=" + in.Home, "GIT_OPTIONAL_LOCKS=0", "A_TOKEN=a", "B=2",
+		"CARGO_HOME=" + in.Home + "/c", "A_TOKEN=a", "PWD=" + in.Project, "PARCAI=1", "HOME=" + in.Home, "GIT_OPTIONAL_LOCKS=0", "B=2",
 		"PARCAI_BACKEND=namespaces", "PARCAI_HOST_CWD=/from",
 	}
 	if !slices.Equal(env, want) || len(withheld) != 0 {

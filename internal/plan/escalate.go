@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,6 +15,8 @@ type hostOnly struct {
 	program string
 	words   []string
 	rule    string
+	// hint is escalationHint if empty.
+	hint string
 	// signs are variables, absolute paths and paths in the home. If there are any,
 	// the host must have one, or the command would fail there too.
 	signs []string
@@ -29,6 +32,11 @@ var hostOnlyKinds = []hostOnly{
 	{
 		program: "sudo: ", rule: noPrivileges,
 		words: []string{"must be owned by uid 0", "is owned by uid 65534", "effective uid is not 0", "setresuid", "unable to change to root gid", "unable to open /etc/sudoers", "unable to set supplementary group"},
+	},
+	{
+		program: "bwrap: ", rule: "no sandbox can be started inside this one, since a command may not mount or map other users",
+		words: []string{"operation not permitted", "permission denied", "no permissions to creat", "setting up uid map"},
+		hint:  "turn that program's own sandbox off, as parcai confines it already; else " + escalationHint,
 	},
 	{
 		words: []string{"cannot connect to the docker daemon at unix:", "failed to connect to the docker api at unix:", "docker.sock: connect: "},
@@ -54,7 +62,7 @@ func (e explainer) needsHost(line string) (problem.Notice, bool) {
 	for _, kind := range hostOnlyKinds {
 		said := strings.HasPrefix(line, kind.program) && slices.ContainsFunc(kind.words, func(word string) bool { return strings.Contains(line, word) })
 		if said && (kind.signs == nil || slices.ContainsFunc(kind.signs, e.hostHas)) {
-			return problem.Notice{Message: kind.rule, Hint: escalationHint}, true
+			return problem.Notice{Message: kind.rule, Hint: cmp.Or(kind.hint, escalationHint)}, true
 		}
 	}
 	return problem.Notice{}, false

@@ -32,18 +32,33 @@ var (
 
 type explainer struct {
 	sandbox
-	in      Input
-	secrets secrets
+	in            Input
+	secrets       secrets
+	withheldNames []string
 }
 
 // Explain looks at the end of a failed command's output for an error that the
 // sandbox caused. It names the rule, and the narrowest flag that would allow it.
 func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, bool) {
 	h := in.named(newHost(disk{})) // The command has run since anything was learned.
-	e := explainer{p.inside(h), in, findSecrets(h, in)}
-	budget := maxExplainedPaths
-	lines := strings.Split(string(outputTail[max(0, len(outputTail)-maxExplainedBytes):]), "\n")
-	for _, line := range slices.Backward(lines) {
+	e := explainer{sandbox: p.inside(h), in: in, secrets: findSecrets(h, in)}
+	output := string(outputTail[max(0, len(outputTail)-maxExplainedBytes):])
+	_, e.withheldNames = Environment(in, p, "", "")
+	notice, found := e.shownStandIn(output)
+	if !found {
+		notice, found = e.lines(output, cwd)
+	}
+	if !found {
+		notice, found = e.withheld(output)
+	}
+	toldAtStart := slices.Contains(NoticeWithheld(in, e.withheldNames), notice)
+	return notice, found && !toldAtStart
+}
+
+// lines explains the last line that it can.
+func (e explainer) lines(output, cwd string) (problem.Notice, bool) {
+	p, in, budget := e.plan, e.in, maxExplainedPaths
+	for _, line := range slices.Backward(strings.Split(output, "\n")) {
 		lower := strings.ToLower(line)
 		says := func(words []string) bool {
 			return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(lower, word) })
@@ -52,6 +67,9 @@ func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, 
 			return notice, true
 		}
 		if notice := e.network(says, lower); notice.Message != "" {
+			return notice, true
+		}
+		if notice, ok := e.borrowedObjects(says); ok {
 			return notice, true
 		}
 		var explain func(path string) problem.Notice

@@ -2,42 +2,44 @@ package plan
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/lazy"
 )
 
-// holds reports whether an includeIf condition is true of the project.
-func (r *gitReader) holds(condition, configPath string) bool {
-	layout := r.projectLayout()
+// condition returns an includeIf's condition for the copy, or "" if it always holds. Git judges
+// it there, since a command can switch branches, add a remote or make another repository.
+func (r *gitReader) condition(condition, configPath string) string {
 	kind, pattern, _ := strings.Cut(condition, ":")
-	switch kind {
-	case "gitdir":
-		return matchGlob(r.gitDirPattern(pattern, configPath), layout.GitDir)
-	case "gitdir/i":
-		return matchGlob(strings.ToLower(r.gitDirPattern(pattern, configPath)), strings.ToLower(layout.GitDir))
-	case "hasconfig":
-		pattern, ok := strings.CutPrefix(pattern, "remote.*.url:")
-		settings, _ := gitfile.ParseConfig(readRegular(layout.CommonDir + "/config"))
-		return ok && slices.ContainsFunc(settings, func(s gitfile.Setting) bool {
-			return s.Section == "remote" && s.Key == "url" && matchGlob(pattern, s.Value)
-		})
+	if kind != "gitdir" && kind != "gitdir/i" {
+		return urlUser().ReplaceAllString(condition, "://*@")
 	}
-	return false
+	pattern = r.gitDirPattern(pattern, configPath)
+	// With sandbox-exec the clone has another path than the one that the user meant.
+	if r.in.ownPaths() {
+		glob, gitDir := pattern, r.in.gitLayout(r.host).GitDir
+		if kind == "gitdir/i" {
+			glob, gitDir = strings.ToLower(glob), strings.ToLower(gitDir)
+		}
+		if matchGlob(glob, gitDir) {
+			return ""
+		}
+	}
+	return kind + ":" + pattern
 }
 
-// projectLayout looks once, however many conditions there are.
-func (r *gitReader) projectLayout() gitfile.Layout {
-	if r.layout.GitDir != "" {
-		return r.layout
+var urlUser = lazy.Regexp(`://[^/]*:[^/]*@|://[^/]{16,}@`)
+
+// gitLayout is the project's git folder, or where `git init` will put it.
+func (in Input) gitLayout(h *host) gitfile.Layout {
+	dotGit := in.Project + "/.git"
+	if f := h.lstat(dotGit); f.exists && !f.isDir() {
+		if layout, err := gitfile.Locate(in.Project); err == nil {
+			return layout
+		}
 	}
-	var err error
-	if r.layout, err = gitfile.Locate(r.in.Project); err != nil || r.layout.GitDir == "" {
-		r.layout.GitDir = r.in.Project + "/.git" // where `git init` will put it
-		r.layout.CommonDir = r.layout.GitDir
-	}
-	return r.layout
+	return gitfile.Layout{GitDir: dotGit, CommonDir: dotGit}
 }
 
 func (r *gitReader) gitDirPattern(pattern, configPath string) string {

@@ -90,11 +90,13 @@ type host struct {
 	versions map[string]string
 	// protected is by the homes and the state folder.
 	protected map[string]secrets
-	mac       *host
+	// settings is by whether tools' own proxies are left out.
+	settings map[string]*settings
+	mac      *host
 }
 
 func newHost(files filesystem) *host {
-	return &host{files, map[string]file{}, map[string][]fs.DirEntry{}, map[string][]byte{}, map[string]string{}, map[string]secrets{}, nil}
+	return &host{files, map[string]file{}, map[string][]fs.DirEntry{}, map[string][]byte{}, map[string]string{}, map[string]secrets{}, map[string]*settings{}, nil}
 }
 
 func (h *host) lstat(path string) file { return remember(h.seen, path, h.filesystem.lstat) }

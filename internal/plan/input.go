@@ -18,7 +18,7 @@ type Input struct {
 	// OtherHomes have their credential paths protected too.
 	OtherHomes []string
 	// StateDir is parcai's own. SessionDir holds home/ and tmp/; the plan adds
-	// caches/NAME/{upper,work} and, through Prepare, var-tmp/, network/ and git-identity.
+	// caches/NAME/{upper,work} and, through Prepare, var-tmp/, network/ and copies.
 	StateDir, SessionDir string
 	// Clone is how the project and a linked worktree's git folder appear. It is
 	// unused with policy.InPlace.
@@ -27,6 +27,8 @@ type Input struct {
 	InPlaceReadOnly []string
 	// Environ is the caller's environment.
 	Environ []string
+	// Command is the command's text, if it is known.
+	Command string
 	// Faked names the variables of Environ whose secrets are fakes already.
 	Faked map[string]bool
 	// CAPEM is parcai's CA certificate, set when secrets are on.

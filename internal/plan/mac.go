@@ -67,6 +67,7 @@ func (b *builder) buildAtOwnPaths(project string) (Plan, []problem.Notice, error
 	}
 	if b.in.Policy.Toolchains && b.home != "" {
 		b.addToolchains()
+		b.addNamedBySettings()
 	}
 	b.dropRedundant()
 	for _, path := range b.secrets.outermostBelow("/") {
@@ -78,6 +79,7 @@ func (b *builder) buildAtOwnPaths(project string) (Plan, []problem.Notice, error
 	}
 	b.openLinks()
 	p.Mounts = b.mounts.sorted()
+	b.noticeUnseen(p)
 	return p, b.notices, nil
 }
 
@@ -178,7 +180,7 @@ func (s sandbox) sessionSettings(in Input, env []string) []string {
 	}
 	// Maven's script splits its options at spaces.
 	if options, _ := lookup(env, "MAVEN_OPTS"); !strings.ContainsAny(home, " \t\n") {
-		settings = append(settings, "MAVEN_OPTS="+strings.TrimSpace(options+" -Dmaven.repo.local="+home+"/.m2/repository"))
+		settings = append(settings, "MAVEN_OPTS="+strings.TrimSpace(options+" -Duser.home="+home))
 	}
 	return settings
 }

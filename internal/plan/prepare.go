@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"bytes"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -16,13 +15,15 @@ import (
 	"syscall"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/statedir"
 	"github.com/parcai/parcai/internal/termsafe"
 )
 
 const (
-	// ownFolder, in the private home, holds the shell's files and those that
-	// git's identity refers to.
+	// ownFolder, in the private home, holds the shell's files, and the copies of
+	// settings that cannot have their usual name.
 	ownFolder   = ".sandbox"
+	stampFile   = "copies"
 	maxCopySize = 1 << 20
 )
 
@@ -37,35 +38,48 @@ func Prepare(in Input) error {
 			return err
 		}
 	}
-	return writeGitIdentity(in)
+	files := maps.Clone(in.settings(in.host()).files)
+	files[statedir.InsideMarker] = []byte(in.StateDir)
+	return writeCopies(in, files)
 }
 
-// writeGitIdentity writes only when the host's has changed or a file is missing.
+// Copies returns the files that Prepare last put in a session's private home, relative to it.
+func Copies(sessionDir string) []string { return slices.Sorted(maps.Keys(readStamps(sessionDir))) }
+
+// readStamps returns the digest of each copy as it was written, by name.
+func readStamps(sessionDir string) map[string]string {
+	stamps := map[string]string{}
+	for entry := range strings.SplitSeq(string(readRegular(child(sessionDir, stampFile))), "\x00") {
+		if digest, name, ok := strings.Cut(entry, " "); ok {
+			stamps[name] = digest
+		}
+	}
+	return stamps
+}
+
+// writeCopies writes a file only when the host's has changed or the copy is missing.
 // Until then a command's own edits to it last.
-func writeGitIdentity(in Input) error {
-	var files map[string][]byte
-	if in.Policy.Toolchains {
-		files = gitIdentity(in)
+func writeCopies(in Input, files map[string][]byte) error {
+	written := readStamps(in.SessionDir)
+	var stamps []byte
+	var stale []string
+	for name, content := range files {
+		sum := sha256.Sum256(content)
+		digest := hex.EncodeToString(sum[:])
+		if written[name] != digest || !(disk{}).lstat(child(in.privateHome(), name)).exists {
+			stale = append(stale, name)
+		}
+		stamps = append(stamps, digest+" "+name+"\x00"...)
+		delete(written, name)
 	}
-	names := slices.Sorted(maps.Keys(files))
-	var stamp []byte
-	for _, name := range names {
-		digest := sha256.Sum256(files[name])
-		stamp = append(stamp, name+" "+hex.EncodeToString(digest[:])+"\n"...)
-	}
-	stampPath := filepath.Join(in.SessionDir, "git-identity")
-	written := readRegular(stampPath)
-	missing := func(name string) bool { return !disk{}.lstat(filepath.Join(in.privateHome(), name)).exists }
-	if bytes.Equal(stamp, written) && !slices.ContainsFunc(names, missing) {
+	if len(stale)+len(written) == 0 {
 		return nil
 	}
 	err := inPrivateHome(in, func(home *os.Root) error {
-		for line := range strings.Lines(string(written)) {
-			if name, _, _ := strings.Cut(line, " "); files[name] == nil {
-				_ = home.Remove(name) // The command may have put something else there.
-			}
+		for name := range written {
+			_ = home.Remove(name) // The command may have put something else there.
 		}
-		for _, name := range names {
+		for _, name := range stale {
 			if err := replaceFile(home, name, files[name]); err != nil {
 				return err
 			}
@@ -75,8 +89,8 @@ func writeGitIdentity(in Input) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(stampPath, stamp, 0o600); err != nil {
-		return problem.New("cannot record the session's git identity: %s", termsafe.Line(err.Error())).Hint("free some disk space")
+	if err := os.WriteFile(child(in.SessionDir, stampFile), stamps, 0o600); err != nil {
+		return problem.New("cannot record the session's copies of your settings: %s", termsafe.Line(err.Error())).Hint("free some disk space")
 	}
 	return nil
 }
@@ -123,8 +137,13 @@ func replaceFile(home *os.Root, name string, content []byte) error {
 }
 
 func makeFolder(home *os.Root, name string) error {
+	if above := filepath.Dir(name); above != "." {
+		if err := makeFolder(home, above); err != nil {
+			return err
+		}
+	}
 	if info, err := home.Lstat(name); err == nil && info.IsDir() {
-		return home.Chmod(name, 0o700)
+		return home.Chmod(name, info.Mode().Perm()|0o700)
 	} else if err == nil {
 		// Set aside, not removed: it is a command's work.
 		if err := home.Rename(name, name+"."+rand.Text()); err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -35,7 +35,7 @@ func TestGitSeesTheIdentityAndNoSecret(t *testing.T) {
 	extraheader = SECRET
 [url "https://SECRET@h/"]
 	insteadOf = https://h/
-[url "git@SECRET:"]
+[url "git@g:SECRET/"]
 	insteadOf = https://g/
 [github]
 	token = SECRET
@@ -50,7 +50,7 @@ func TestGitSeesTheIdentityAndNoSecret(t *testing.T) {
 	path = other
 [includeIf "hasconfig:remote.*.url:https://corp/**"]
 	path = corp
-`, "work = [user]\nemail = work@example.com\n", "other = [user]\nemail = SECRET\n", "corp = [init]\ndefaultBranch = trunk\n",
+`, "work = [user]\nemail = work@example.com\n", "other = [user]\nemail = other@example.com\n", "corp = [init]\ndefaultBranch = trunk\n",
 		".ssh/git = [alias]\nx = SECRET\n", "pipe|")
 	git := func(home string, args ...string) string {
 		cmd := exec.Command(program, args...)
@@ -95,7 +95,7 @@ func TestPrepareWritesOnlyOnChange(t *testing.T) {
 	plant(t, in.Home, ".gitconfig = [user]\nname = B\n[include]\npath = .gitconfig\npath = .gitconfig\n")
 	expect("after the host's edit, which includes itself", `"B"`)
 	plant(t, in.Home, ".gitconfig = [user")
-	expect("when it is broken", "# Left out")
+	expect("when it is broken", "")
 	in.Policy.Toolchains = false
 	expect("without toolchains", "")
 }

@@ -71,10 +71,12 @@ func (b *builder) folderOf(tool toolchain, moved []string) string {
 }
 
 // inHome returns a path relative to the home, by either of the home's names, or "".
-func (b *builder) inHome(path string) string {
+func (b *builder) inHome(path string) string { return relativeToHome(path, b.home, b.in.Home) }
+
+func relativeToHome(path string, homes ...string) string {
 	path = filepath.Clean(path)
-	for _, home := range []string{b.home, filepath.Clean(b.in.Home)} {
-		if below(path, home) {
+	for _, home := range homes {
+		if home = filepath.Clean(home); below(path, home) {
 			return path[len(home)+1:]
 		}
 	}

@@ -48,7 +48,7 @@ var toolchains = []toolchain{
 	{"PNPM_HOME", ".local/share/pnpm", "", "."},
 	{"", ".cache/pnpm", "", "."},
 	{"YARN_CACHE_FOLDER", ".cache/yarn", "", "."},
-	{"", ".yarn", "bin lib", "berry/cache berry/metadata"},
+	{"", ".yarn", "bin lib plugins releases", "berry/cache berry/metadata"},
 	{"", ".config/yarn/global", "node_modules", ""},
 	{"BUN_INSTALL", ".bun", "", "bin install/cache install/global"},
 	{"DENO_INSTALL", ".deno", "", "bin"},

@@ -46,7 +46,7 @@ func ShapeOf(input plan.Input) clone.Shape {
 		kind = clone.Copy
 	}
 	return clone.Shape{
-		Kind: kind, Hidden: plan.HiddenIn(input, input.Project),
+		Kind: kind, Hidden: plan.AbsentFromClone(input),
 		Masking: input.Policy.Secrets, SecretFiles: input.Policy.SecretFiles,
 	}
 }
@@ -86,6 +86,10 @@ func readOnlyInPlace(project string, git gitfile.Layout) []string {
 // planView decides what a command sees of a clone of this kind. It changes nothing.
 func planView(request Request, config clone.Config, kind clone.Kind) (*view, error) {
 	v := &view{input: request.Input, config: config, kind: kind}
+	v.input.Command = strings.Join(request.Command.Argv, " ")
+	if request.Script != nil {
+		v.input.Command = *request.Script
+	}
 	if err := checkGitFolder(v.input, config.Git); err != nil {
 		return nil, err
 	}
@@ -100,10 +104,7 @@ func planView(request Request, config clone.Config, kind clone.Kind) (*view, err
 	}
 	v.cwd = v.plan.Relocate(config.Project, cmp.Or(request.Cwd, startFolder(v.plan, config.Project, request.HostCwd)))
 	v.env, v.withheld = plan.Environment(v.input, v.plan, request.HostCwd, v.cwd)
-	if kind == clone.Copy && !v.inPlace() {
-		// Copies have other inodes, so git would read every file again each time.
-		v.env = plan.MergeEnv([]string{"GIT_CONFIG_PARAMETERS='core.checkStat=minimal' 'core.trustCtime=false'"}, v.env)
-	}
+	v.notices = append(v.notices, plan.NoticeWithheld(v.input, v.withheld)...)
 	return v, nil
 }
 
