@@ -167,6 +167,7 @@ func editsOf(chosen []*item) (edits []journal.Edit, release func(), err error) {
 		if err != nil {
 			return edits, release, err
 		}
+		after.Size = source.Stamp.Size
 		if after.Mode = permissions(it.own); it.own.IsFolder() && it.host.IsFolder() {
 			after.Mode |= it.host.Mode & syscall.S_ISGID
 		}
@@ -195,7 +196,7 @@ func describeSuccessors(files []keptFile, applied []*item, edits []journal.Edit)
 	for i, it := range applied {
 		files[i].Contested = it.state == conflict && it.entry.hostChanged(it.host)
 		if budget -= fileCost; it.gitFolder != "" && path.Base(it.path) == "index" && it.own.HasContent() {
-			files[i].Index = indexDigest(it.ownVersion())
+			files[i].Index = it.ownIndexDigest()
 		} else if it.own.HasContent() && it.own.Size <= budget {
 			files[i].Sum = sum(edits[i].Source)
 			budget -= it.own.Size

@@ -37,6 +37,7 @@ type area struct {
 	dir       string
 	hidden    relpath.Set
 	masks     *masks
+	indexes   indexes
 	sandboxes Sandboxes
 	progress  journal.Progress
 

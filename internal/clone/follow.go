@@ -32,6 +32,7 @@ func (a *area) catchUp(items []*item, retire bool, open func() map[string]bool) 
 	for i, it := range items {
 		writes[i] = write{path: it.path, from: it.own, to: it.host, source: it.hostVersion()}
 		newest = max(newest, it.host.ChangeTime)
+		a.indexes.noteCopy(it.host)
 	}
 	nofollow.Outwait(newest)
 	err := a.rewrite(writes)

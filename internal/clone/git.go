@@ -28,38 +28,6 @@ func isIndex(it *item) bool {
 
 func isLock(name string) bool { return strings.HasSuffix(name, ".lock") }
 
-// inObjectStore reports whether a path, relative to its git folder, is or lies in a
-// store of files that are named by their content, and so never conflict.
-func inObjectStore(name string) bool {
-	for element := range strings.SplitSeq(name, "/") {
-		switch element {
-		case "objects", "lfs":
-			return true
-		case "refs", "logs", "hooks":
-			return false
-		}
-	}
-	return false
-}
-
-// isObject is inObjectStore for a path relative to the area.
-func (a *area) isObject(name string) bool {
-	if a.isGit {
-		return inObjectStore(name)
-	}
-	_, inside, found := strings.Cut("/"+name, "/"+gitName+"/")
-	return found && inObjectStore(inside)
-}
-
-func indexDigest(version nofollow.Version) string {
-	data, err := version.Bytes(maxIndexSize)
-	if err != nil {
-		return ""
-	}
-	digest, _ := gitfile.IndexDigest(data)
-	return digest
-}
-
 func (s *scanner) hostIndexDigest(it *item) string {
 	if it.entry.Index != "" && it.host.Same(it.entry.Base) {
 		return it.entry.Index
@@ -80,19 +48,21 @@ func (s *scanner) forgiveIndexRefresh(it *item) {
 	}
 	// The host's index has moved on, so only the digest can tell that the clone's has not.
 	if e.Index != "" && e.hostChanged(it.host) && e.cloneChanged(it.own) && it.own.Type == nofollow.File {
-		if s.outwait(it.own.ChangeTime); indexDigest(it.ownVersion()) == e.Index {
+		if s.outwait(it.own.ChangeTime); it.ownIndexDigest() == e.Index {
 			e.Synced, e.Own, s.dirty = true, it.own, true
 		}
 	}
 }
 
 // readSmall returns a file's content, or nil.
-func readSmall(dir *nofollow.Dir, name string) []byte {
+func readSmall(dir *nofollow.Dir, name string) []byte { return readUpTo(dir, name, maxSmallFile) }
+
+func readUpTo(dir *nofollow.Dir, name string, limit int64) []byte {
 	version, _ := dir.Stat(name)
 	if version.Type != nofollow.File {
 		return nil
 	}
-	data, err := nofollow.Version{Dir: dir, Name: name, Stamp: version, Growing: true}.Bytes(maxSmallFile)
+	data, err := nofollow.Version{Dir: dir, Name: name, Stamp: version, Growing: true}.Bytes(limit)
 	if err != nil {
 		return nil
 	}

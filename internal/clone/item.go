@@ -120,7 +120,7 @@ func (it *item) ownHeldReason() string {
 		}
 		change := held.Change{
 			Path: name, Deleted: !it.own.Exists(), Folder: it.own.IsFolder(), Link: it.own.Type == nofollow.Link,
-			Old: reader(it.hostVersion()), New: reader(it.ownVersion()),
+			Old: reader(it.hostVersion()), New: reader(it.ownVersion()), InGitDir: it.inGitDir,
 		}
 		if it.heldKnown, it.held = true, held.Reason(change); it.held == "" && it.gitFolder == "" {
 			it.held = it.area.indirect().Reason(change)

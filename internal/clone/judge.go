@@ -126,7 +126,7 @@ func (s *scanner) sameContent(it *item) bool {
 	// What cannot be read, or is being written, counts as different.
 	equal, _ := it.ownVersion().Equal(it.hostVersion())
 	if !equal && index {
-		digest := indexDigest(it.ownVersion())
+		digest := it.ownIndexDigest()
 		equal = digest != "" && digest == s.hostIndexDigest(it)
 	}
 	if !equal {

@@ -44,6 +44,11 @@ func (m *masks) covers(name string) bool {
 	return m != nil && (m.files[name] != nil || m.isSecret(name))
 }
 
+// alters reports a file that commands see otherwise than the host has it.
+func (m *masks) alters(name string) bool {
+	return m != nil && m.files[name] != nil && (m.files[name].hasSecrets || m.files[name].failure != nil)
+}
+
 // shownVersion is the host's version of a path as commands may see it.
 func (a *area) shownVersion(name string, host stamp) nofollow.Version {
 	if host.Type != nofollow.File || !a.masks.covers(name) {
@@ -220,7 +225,7 @@ func (c *Clone) rememberSecretFiles() error {
 func (c *Clone) warnOfSecretFiles() {
 	files := setOf(FindSecretFiles(c.config.Project, Shape{Hidden: c.setup.Hidden, SecretFiles: c.setup.SecretFiles}))
 	if tracked := readIndex(c.config.Git.GitDir, func(path []byte) bool { return files[string(path)] }); len(tracked) > 0 {
-		c.notify("keep secrets out of git: `git rm --cached FILE`", "git tracks %s: commands can read what is committed, and git sees any fakes as changes",
+		c.notify("keep secrets out of git: `git rm --cached FILE`", "git tracks %s: commands can read what is committed",
 			listSome(slices.Sorted(maps.Keys(tracked))))
 	}
 	for _, name := range c.setup.SecretFiles {

@@ -150,17 +150,17 @@ func TestMaskingWhatGitTracks(t *testing.T) {
 	testkit.Need(t, "git")
 	const setUp = "git init -q --template=; echo A_TOKEN=aaaa1111" + realMark + "bbbb >.env; echo 1 >f; git add .; git commit -qm first"
 	playAll(t, []scenario{
-		{"a commit of fakes is held", setUp, func(p play) {
+		{"a commit leaves fakes out, or is held", setUp, func(p play) {
 			check(p.mask())
 			p.is(p.TakeNotices()[0].Message[:15], "git tracks .env")
-			p.run("echo 2 >f; git commit -qm only f")
+			p.run("echo 2 >f; git commit -qam all")
 			p.is(p.apply(), "")
-			p.run("git commit -qam all")
+			p.run("git update-index --cacheinfo 100644,$(git hash-object -w .env),.env; git commit -qm fakes")
 			p.is(p.apply(), ".git")
 		}},
 		{"diff shows nothing from git's history", setUp, func(p play) {
 			check(p.mask())
-			p.run("git checkout -q .env; cp .env copy")
+			p.run("git show :.env >.env; cp .env copy")
 			if patch := p.diff(); strings.Contains(patch, realMark) || !strings.Contains(patch, "+A_TOKEN=") {
 				p.t.Fatal(patch)
 			}

@@ -1,7 +1,5 @@
 package clone
 
-import "path"
-
 // patience is how often a file may change under an apply before it is left.
 const patience = 2
 
@@ -37,15 +35,14 @@ func (c *Clone) obstacles(items []*item, options ApplyOptions, open map[*area]ma
 
 // gitObstacle returns what keeps a whole git folder from being applied.
 func (c *Clone) gitObstacle(members []*item, options ApplyOptions, open map[*area]map[string]bool, restless map[string]int) Left {
-	index := path.Join(c.config.Git.GitDir, "index")
 	for _, it := range members {
 		if it.area.live && (isLock(it.path) && it.own.Exists() || open[it.area][it.path]) || restless[it.shown()] >= patience {
 			return Left{Reason: Busy, Detail: "git is still at work"}
 		}
-		if it.staged() && !options.IncludeHeld && path.Join(it.area.path, it.path) == index {
-			if name := c.areas[0].indexedFake(it); name != "" {
-				return Left{Reason: Held, Detail: "git has recorded " + name + " with fakes in it"}
-			}
+	}
+	if !options.IncludeHeld {
+		if why := c.unfitForHistory(members); why != "" {
+			return Left{Reason: Held, Detail: why}
 		}
 	}
 	return Left{}

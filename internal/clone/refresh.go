@@ -1,6 +1,7 @@
 package clone
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -23,7 +24,7 @@ func (c *Clone) sync(depth depth) ([]*item, error) {
 			return nil, err
 		}
 	}
-	return items, c.rememberSecretFiles()
+	return items, errors.Join(c.rememberSecretFiles(), c.adaptIndexes(items))
 }
 
 // findWithin is find at a cost that does not grow with what is staged elsewhere. It

@@ -69,19 +69,10 @@ func (c *Clone) create(shape Shape) error {
 	if err := c.saveSetup(); err != nil {
 		return errors.Join(err, c.unmountAreas())
 	}
-	if c.warnOfTracked(shape.Hidden); c.setup.Masking {
+	if c.setup.Masking {
 		c.warnOfSecretFiles()
 	}
 	return nil
-}
-
-// warnOfTracked tells of hidden paths that git will miss.
-func (c *Clone) warnOfTracked(hidden []string) {
-	for _, name := range hidden {
-		if len(readIndex(c.config.Git.GitDir, func(path []byte) bool { return relpath.Holds(name, string(path)) })) > 0 {
-			c.notify("do not let `git commit -a` or `git add -A` record that", "git tracks %s, so while it is denied git sees it as deleted", name)
-		}
-	}
 }
 
 // saveSetup waits for the disk, since a clone without its setup would be made anew.
@@ -130,7 +121,7 @@ func (c *Clone) Reshape(shape Shape, stop func(why string) error) error {
 		c.setup = previous
 		return err
 	}
-	if c.warnOfTracked(added); masksMore {
+	if masksMore {
 		c.warnOfSecretFiles()
 	}
 	return errors.Join(c.areas[0].dropOwn(added), c.unmountAreas(), c.openAreas())

@@ -1,19 +1,20 @@
 package clone
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
-	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/secrets"
 )
 
-// unmasked returns what the host gets of a staged file. For a secret file that is
-// a scratch file, which the caller removes.
+// unmasked returns what the host gets of a staged file. For a secret file or a git
+// index that may be a scratch file, which the caller removes.
 func (it *item) unmasked() (nofollow.Version, error) {
+	if index := it.indexForHost(true); index != nil {
+		return it.area.scratchIndex(index, it.own)
+	}
 	if it.own.Type != nofollow.File || !it.area.masks.covers(it.path) {
 		return it.ownVersion(), nil
 	}
@@ -87,43 +88,18 @@ func (u *undoing) keepRealValues() error {
 	return nil
 }
 
-// removesSecrets reports a change that takes a secret file away from the host. What
-// a command has moved or stashed of it holds only fakes.
+// removesSecrets reports a change that takes a real value out of a secret file of the
+// host's. What a command has moved or stashed of it holds only fakes.
 func (it *item) removesSecrets() bool {
 	m := it.area.masks
-	if m == nil || it.own.Type == nofollow.File && it.host.Type == nofollow.File || !it.host.HasContent() || !m.covers(it.path) {
+	if !it.host.HasContent() || !m.covers(it.path) {
 		return false
 	}
-	file := m.files[it.path]
-	return file == nil || file.hasSecrets || file.failure != nil
-}
-
-// indexedFake returns a secret file whose masked form a command has added to git's index, or "".
-func (a *area) indexedFake(index *item) (name string) {
-	if a.masks == nil {
-		return ""
+	if it.own.Type != nofollow.File || it.host.Type != nofollow.File {
+		return m.files[it.path] == nil || m.alters(it.path)
 	}
-	read := func(dir *nofollow.Dir) (entries map[string]gitfile.IndexEntry) {
-		_ = dir.Map(index.path, func(content []byte) {
-			entries, _ = gitfile.IndexEntries(content, func(path []byte) bool { return a.masks.files[string(path)] != nil })
-		})
-		return entries
-	}
-	before := read(index.area.host)
-	for name, entry := range read(index.area.own) {
-		file := a.masks.files[name]
-		if !file.hasSecrets || bytes.Equal(entry.ID, before[name].ID) {
-			continue
-		}
-		own, _ := a.own.Stat(name)
-		for _, version := range []nofollow.Version{file.shown, {Dir: a.own, Name: name, Stamp: own}} {
-			content, _ := version.Bytes(secrets.MaxFileSize)
-			// A checkout brings back the committed values, which are no fakes.
-			unmasked, err := a.masks.vault.UnmaskFile(name, content)
-			if indexed, _ := entry.Holds(bytes.NewReader(content), int64(len(content))); indexed && (err != nil || !bytes.Equal(unmasked, content)) {
-				return name
-			}
-		}
-	}
-	return ""
+	it.heldReads = true
+	// A file that cannot be unmasked is not applied at all.
+	restored, err := it.unmaskedBytes()
+	return err == nil && m.vault.Loses(it.path, restored)
 }

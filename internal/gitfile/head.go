@@ -26,6 +26,35 @@ func HeadRef(head []byte) string {
 	return ref
 }
 
+// HeadCommit returns the commit that a HEAD file leads to, or "" if there is none or the
+// refs are in a reftable. read gives a file of the repository's git folder.
+func HeadCommit(head []byte, read func(name string) []byte) ObjectID {
+	ref := HeadRef(head)
+	if ref == "" {
+		return ParseID(string(bytes.TrimSpace(head)))
+	}
+	if loose := read(ref); loose != nil {
+		return ParseID(string(bytes.TrimSpace(loose)))
+	}
+	for line := range strings.Lines(string(read("packed-refs"))) {
+		if id, name, _ := strings.Cut(strings.TrimSpace(line), " "); name == ref {
+			return ParseID(id)
+		}
+	}
+	return ""
+}
+
+// FetchedTips lists what a FETCH_HEAD file says came from other repositories.
+func FetchedTips(fetchHead []byte) (tips []ObjectID) {
+	for line := range strings.Lines(string(fetchHead)) {
+		fields := strings.Fields(line)
+		if len(fields) > 1 && fields[len(fields)-1] != "." {
+			tips = append(tips, ParseID(fields[0]))
+		}
+	}
+	return tips
+}
+
 func isRefByte(c byte) bool { return c > ' ' && strings.IndexByte("~^:?*[\\\x7f", c) < 0 }
 
 // NewCommits counts the commits that were made, going by the lines that the reflog

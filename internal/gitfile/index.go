@@ -4,39 +4,11 @@ import (
 	"bytes"
 	"crypto/sha1"
 	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"hash"
 	"io"
 )
-
-// IndexDigest identifies what an index stages. It ignores stat data, caches and
-// the file's version, so a refresh leaves it alone. A split index is the
-// exception: there a refresh moves entries between two files.
-func IndexDigest(index []byte) (string, error) {
-	return readIndex(index, func(r *indexReader) (string, error) {
-		sum := sha256.New()
-		var record []byte
-		for r.next() {
-			record = binary.BigEndian.AppendUint32(record[:0], r.mode())
-			record = binary.BigEndian.AppendUint32(record, r.flags&stagedFlags)
-			record = append(append(append(record, r.id...), r.path...), 0)
-			sum.Write(record)
-		}
-		err := r.extensions(func(extension []byte) {
-			// Optional extensions, the caches, start with a capital letter.
-			if (extension[0] < 'A' || extension[0] > 'Z') && !bytes.HasPrefix(extension, []byte("sdir")) {
-				sum.Write(extension)
-			}
-		})
-		if err != nil {
-			return "", err
-		}
-		return hex.EncodeToString(sum.Sum(nil)), nil
-	})
-}
 
 // IndexEntry is a staged file, with its size and time when git last looked.
 type IndexEntry struct {

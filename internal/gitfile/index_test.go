@@ -14,14 +14,16 @@ import (
 
 func everything([]byte) bool { return true }
 
-func digestOf(t *testing.T, index []byte) string {
+func parsed(t *testing.T, dir string, index []byte) *Index {
 	t.Helper()
-	digest, err := IndexDigest(index)
+	x, err := ParseIndex(index, func(name string) []byte { return read(t, dir, ".git/"+name) })
 	if err != nil {
 		t.Fatal(err)
 	}
-	return digest
+	return x
 }
+
+func noSibling(string) []byte { return nil }
 
 func eachIndexFormat(t *testing.T, test func(t *testing.T, dir string, idSize int)) {
 	for format, idSize := range map[string]int{"sha1": 20, "sha256": 32} {
@@ -41,11 +43,11 @@ const stageConflict = `printf "0 $(git rev-parse :e | tr 1-9a-f 0)\te\n100644 $(
 func TestIndexDigest(t *testing.T) {
 	eachIndexFormat(t, func(t *testing.T, dir string, idSize int) {
 		index := read(t, dir, ".git/index")
-		first := digestOf(t, index)
+		first := parsed(t, dir, index).Digest()
 		skipHash := append(bytes.Clone(index[:len(index)-idSize]), make([]byte, idSize)...)
-		sh(t, dir, "touch -t 200101010000 a; git update-index --refresh --untracked-cache; git status")
+		sh(t, dir, "touch -t 200101010000 a; git update-index --refresh --untracked-cache; git status; git update-index --split-index")
 		refreshed := read(t, dir, ".git/index")
-		if bytes.Equal(index, refreshed) || digestOf(t, refreshed) != first || digestOf(t, skipHash) != first {
+		if bytes.Equal(index, refreshed) || parsed(t, dir, refreshed).Digest() != first || parsed(t, dir, skipHash).Digest() != first {
 			t.Error("a refresh or a missing checksum must change the file, but not its digest")
 		}
 		seen := map[string]string{first: "the first commit"}
@@ -53,14 +55,40 @@ func TestIndexDigest(t *testing.T) {
 			"echo more >>a; git add a", "git update-index --chmod=+x a", "git mv a b", ": >n; git add -N n", "git add n",
 			"git update-index --skip-worktree b", "git update-index --assume-unchanged n", stageConflict,
 			`git update-index --add --cacheinfo 100644,$(git rev-parse :b),$(printf %05000d 0)`,
-			"git update-index --split-index", "git rm -qf --cached d/b", "git update-index --no-split-index; git read-tree --empty",
+			"git update-index --split-index; git rm -qf --cached d/b", "git update-index --no-split-index; git read-tree --empty",
 		} {
 			sh(t, dir, change)
-			digest := digestOf(t, read(t, dir, ".git/index"))
+			digest := parsed(t, dir, read(t, dir, ".git/index")).Digest()
 			if earlier, ok := seen[digest]; ok {
 				t.Errorf("the digest after %q is that after %q", change, earlier)
 			}
 			seen[digest] = change
+		}
+	})
+}
+
+func TestGitReadsAnEncodedIndex(t *testing.T) {
+	eachIndexFormat(t, func(t *testing.T, dir string, _ int) {
+		const list = "git ls-files --stage --debug --sparse -v; git write-tree 2>&1 || true"
+		for _, change := range []string{
+			"true", "git sparse-checkout set --sparse-index none", "git sparse-checkout disable; : >n; git add -N n",
+			"for i in $(seq 300); do echo $i >f$i; done; git add f*; git config splitIndex.maxPercentChange 100; git update-index --split-index",
+			"git rm -qf f1?? f7; for f in f2?? f9 added; do echo more >>$f; done; git add f* added", stageConflict,
+		} {
+			sh(t, dir, change)
+			index := read(t, dir, ".git/index")
+			// Git also prints flags that it keeps in memory alone.
+			listing := func() string { return sh(t, dir, "("+list+") | sed 's/flags: .*//'") }
+			want := listing()
+			for _, content := range [][]byte{parsed(t, dir, index).Encode(), index} {
+				if err := os.WriteFile(filepath.Join(dir, ".git/index"), content, 0o644); err != nil {
+					t.Fatal(err)
+				}
+				if got := listing(); got != want {
+					t.Fatalf("after %q: got %s, want %s", change, got, want)
+				}
+				sh(t, dir, "git fsck")
+			}
 		}
 	})
 }
@@ -125,7 +153,8 @@ func BenchmarkIndex100000(b *testing.B) {
 	})
 	b.Run("digest", func(b *testing.B) {
 		for b.Loop() {
-			_, _ = IndexDigest(index)
+			x, _ := ParseIndex(index, noSibling)
+			x.Digest()
 		}
 	})
 }
@@ -140,10 +169,13 @@ func FuzzIndex(f *testing.F) {
 		f.Add(slices.Concat(index[:len(index)-20], []byte("link\xff\xff\xff\xff"), make([]byte, 20)))
 	}
 	f.Fuzz(func(t *testing.T, index []byte) {
-		_, digestErr := IndexDigest(index)
+		x, parseErr := ParseIndex(index, noSibling)
 		entries, err := IndexEntries(index, everything)
-		if (err == nil) != (digestErr == nil) || len(entries) > len(index)/64 {
-			t.Errorf("%d entries and %v, but the digest gave %v", len(entries), err, digestErr)
+		if err != nil && parseErr == nil || len(entries) > len(index)/64 {
+			t.Errorf("%d entries and %v, but parsing gave %v", len(entries), err, parseErr)
+		}
+		if parseErr == nil {
+			x.Encode()
 		}
 	})
 }

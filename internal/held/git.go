@@ -9,9 +9,7 @@ import (
 )
 
 var (
-	// What git keeps in a git folder and never runs.
-	gitDataName = lazy.Regexp(`^(.*head|.*_editmsg|merge_.*|auto_merge|objects|refs|reftable|logs|info|index|branches|description|packed-refs|shallow|lfs|hooks|modules|worktrees|config|config\.worktree|commondir|gitdir|locked)$`)
-	hookName    = lazy.Regexp(`^((pre|post|p4|fsmonitor|sendemail)-.*|.*-msg|update|proc-receive|push-to-checkout|reference-transaction)$`)
+	hookName = lazy.Regexp(`^((pre|post|p4|fsmonitor|sendemail)-.*|.*-msg|update|proc-receive|push-to-checkout|reference-transaction)$`)
 	// A ref or a reflog. Read as a config, it is malformed or sets nothing.
 	refContent   = lazy.Regexp(`^([0-9a-f]{40,64}( [0-9a-f]|\n$)|ref: refs/)`)
 	todoExec     = lazy.Regexp(`(?m)^\s*(x|exec)\s`)
@@ -28,7 +26,7 @@ func gitReason(c Change, parts []string) string {
 		return "a link in place of a git folder"
 	case len(parts) == 0:
 		return inspect(c, dotGitFileReason)
-	case isHook(parts):
+	case isHook(c, parts):
 		return "a git hook"
 	case c.Link:
 		return "a link inside a git folder"
@@ -64,24 +62,21 @@ func gitReason(c Change, parts []string) string {
 	return ""
 }
 
-func isHook(parts []string) bool {
-	if strings.HasSuffix(parts[len(parts)-1], ".sample") {
+func isHook(c Change, parts []string) bool {
+	last := len(parts) - 1
+	switch {
+	case strings.HasSuffix(parts[last], ".sample"):
 		return false
-	}
-	if parts[0] != "modules" && parts[0] != "worktrees" {
+	case parts[0] != "modules" && parts[0] != "worktrees":
 		return parts[0] == "hooks"
+	case !slices.Contains(parts[:last], "hooks"):
+		return false
+	case c.InGitDir == nil, parts[last-1] == "hooks" && hookName().MatchString(parts[last]):
+		return true // Whatever the folder is now, it may yet become a git folder.
 	}
 	// Here "hooks" may also be in the name of a submodule, a worktree or a branch.
-	for i, part := range parts[:len(parts)-1] {
-		if part != "hooks" {
-			continue
-		}
-		next := parts[i+1]
-		if hookName().MatchString(next) || !gitDataName().MatchString(next) && !slices.Contains(parts[:i], "refs") {
-			return true
-		}
-	}
-	return false
+	inside := fold(c.InGitDir())
+	return inside == "" || strings.HasPrefix(inside, "hooks/")
 }
 
 // dotGitFileReason accepts only folders whose hooks and settings are held in turn.

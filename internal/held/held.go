@@ -20,12 +20,18 @@ type Change struct {
 	// Old and New read the content, or a link's text, on the host and in the clone.
 	// Each is nil where there is none, and is called only when the path cannot decide.
 	Old, New func() ([]byte, error)
+	// InGitDir gives the path within the innermost git folder, which may be a submodule's, as
+	// gitfile.InGitDir does. If it is nil, any folder named hooks there may hold hooks.
+	InGitDir func() string
 }
 
 // Reason says in a few words, safe to print, why the change is held, or returns "".
 func Reason(c Change) string {
 	var room [16]string
 	parts := slices.AppendSeq(room[:0], strings.SplitSeq(fold(c.Path), "/"))
+	if n := len(parts); n > 1 && !c.Deleted && !c.Folder && (parts[n-2] == "bin" || parts[n-2] == ".bin") && slices.Contains(startedByName, parts[n-1]) {
+		return "a program that shells and agents start by themselves"
+	}
 	// Nobody opens an editor or a shell in a dependency, but git does enter one.
 	opened := true
 	for i, part := range parts {

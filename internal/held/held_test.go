@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/termsafe"
 	"github.com/parcai/parcai/internal/testkit"
 )
@@ -19,13 +20,18 @@ func text(content string) func() ([]byte, error) {
 }
 
 func TestPathDecides(t *testing.T) {
+	gitDirs := []string{"modules/a", "modules/b/c", "modules/hooks", "modules/src/hooks/lib", "modules/refs", "worktrees/w"}
 	for name, test := range map[string]struct {
 		change     Change
 		held, free string
 	}{
 		"file": {
 			held: `.git/hooks/pre-commit .git/hooks/lib/x.sh a/.GIT/Hooks/x node_modules/x/.git/hooks/post-merge
-				.git/modules/a/b/hooks/helper.sh .git/worktrees/w/modules/a/hooks/pre-push .git/modules/refs/hooks/pre-commit
+				.git/modules/b/c/hooks/helper.sh .git/modules/new/hooks/helper.sh .git/modules/refs/hooks/helper.sh
+				.git/modules/a/b/hooks/pre-push .venv/bin/bash node_modules/.bin/git bin/sh
+				.pi/extensions/x.ts .pi/settings.json .pi/npm/node_modules/x/index.js .qwen/commands/a.toml .qwen/.env .lsp.json
+				.github/copilot/settings.json .github/extensions/a/extension.mjs .github/mcp.json .opencode/plugins/a.ts
+				 .git/worktrees/w/modules/a/hooks/pre-push .git/modules/refs/hooks/pre-commit
 				.husky/pre-commit .githooks/x .pre-commit-config.yaml .config/lefthook.yml .parcai.json a/b/.ENVRC
 				mise.local.toml .config/mise/conf.d/a.toml .vscode/tasks.json x.code-workspace .idea/runConfigurations/a.xml
 				.zed/tasks.json .nvim.lua .dir-locals.el .devcontainer/devcontainer.json .claude/settings.local.json
@@ -35,7 +41,8 @@ func TestPathDecides(t *testing.T) {
 				src/hooks/use.ts config lefthook.go promise.toml .vscode/extensions.json .claude/worktrees/w/main.go
 				node_modules/x/.vscode/tasks.json vendor/x/.envrc lib/site-packages/x/.mcp.json
 				.git/index .git/hooks/pre-commit.sample .git/refs/heads/config .git/refs/heads/hooks/pre-commit
-				.git/refs/heads/mise.toml .git/modules/hooks/HEAD .git/modules/a/refs/heads/hooks/fix`,
+				.git/refs/heads/mise.toml .git/modules/hooks/HEAD .git/modules/src/hooks/lib/index .venv/bin/python src/git
+				.github/copilot-instructions.md .qwen/worktrees/w/main.go .qwen/PROJECT_SUMMARY.md .git/modules/a/refs/heads/hooks/fix`,
 		},
 		"link": {
 			change: Change{Link: true},
@@ -51,6 +58,9 @@ func TestPathDecides(t *testing.T) {
 		},
 	} {
 		c := test.change
+		c.InGitDir = func() string {
+			return gitfile.InGitDir(strings.TrimPrefix(c.Path, ".git/"), func(folder string) bool { return slices.Contains(gitDirs, folder) })
+		}
 		c.New = func() ([]byte, error) { t.Errorf("%s %q was read", name, c.Path); return nil, nil }
 		for want, paths := range map[bool]string{true: test.held, false: test.free} {
 			for _, c.Path = range strings.Fields(paths) {

@@ -35,13 +35,20 @@ var table = []struct {
 	{what: "an agent's settings", restricts: true, paths: `
 		.claude/settings.json .claude/settings.local.json .claude/hooks .codex .gemini
 		.cursor/hooks.json .cursor/hooks .cursor/cli.json .cursor/sandbox.json
-		.windsurf/hooks.json .qwen/settings.json .kiro/settings .kiro/hooks
-		opencode.json opencode.jsonc .opencode .aider.conf.yml`},
+		.windsurf/hooks.json .kiro/settings .kiro/hooks .pi
+		.qwen/settings.json .qwen/settings.local.json .qwen/hooks .qwen/.env .qwen/sandbox*
+		.factory/settings.json .factory/settings.local.json .factory/hooks.json .factory/hooks
+		opencode.json opencode.jsonc .opencode kilo.json kilo.jsonc .aider.conf.yml`},
 	{what: "an agent's commands or tools", paths: `
 		.claude/commands .claude/agents .claude/skills .agents/skills .cursor/commands .cursor/environment.json
-		.github/hooks .clinerules/hooks
-		.mcp.json .cursor/mcp.json .vscode/mcp.json .roo/mcp.json .continue/mcpservers`},
+		.github/hooks .github/copilot .github/extensions .github/agents .github/skills .github/lsp.json .lsp.json
+		.qwen/commands .qwen/agents .qwen/skills .qwen/extensions .clinerules/hooks .factory/commands .factory/droids
+		.mcp.json .cursor/mcp.json .vscode/mcp.json .roo/mcp.json .continue/mcpservers .github/mcp.json
+		.cline/mcp.json .kilo/mcp.json .kilocode/mcp.json .factory/mcp.json .junie/mcp`},
 }
+
+// startedByName run on the host without being asked for, also from a project's folder that is on PATH.
+var startedByName = strings.Fields("bash sh dash zsh fish env git rg grep sed id uname which ps pgrep locale dircolors")
 
 var dependencyFolders = []string{"node_modules", "site-packages", "dist-packages", "vendor"}
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/testkit"
 )
 
@@ -34,7 +35,13 @@ func heldIn(t *testing.T, dir string) (held []string) {
 			return err
 		}
 		content := func() ([]byte, error) { return fs.ReadFile(tree, path) }
-		if Reason(Change{Path: path, Folder: entry.IsDir(), Link: entry.Type() == fs.ModeSymlink, New: content}) != "" {
+		inGitDir := func() string {
+			return gitfile.InGitDir(strings.TrimPrefix(path, ".git/"), func(folder string) bool {
+				_, err := fs.ReadFile(tree, ".git/"+folder+"/HEAD")
+				return err == nil
+			})
+		}
+		if Reason(Change{Path: path, Folder: entry.IsDir(), Link: entry.Type() == fs.ModeSymlink, New: content, InGitDir: inGitDir}) != "" {
 			held = append(held, path)
 		}
 		return nil

@@ -138,7 +138,7 @@ func (sc *Scene) git(dir string, args []string) (_ []byte, err error) {
 	output, started := &boundedBuffer{}, time.Now()
 	defer func() { sc.gitTime += time.Since(started) }()
 	process, err := sc.box.Start(executor.Command{
-		Argv: append([]string{"git", "-c", "core.fsmonitor=false", "-c", "core.checkStat=minimal", "-c", "core.trustCtime=false"}, args...),
+		Argv: append([]string{"git", "-c", "core.fsmonitor=false"}, args...),
 		Env:  []string{"PATH=/usr/bin:/bin:/usr/local/bin:/opt/homebrew/bin", "HOME=" + sc.Home, "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C"},
 		Dir:  dir, Umask: 0o022, Stdout: output, Stderr: &boundedBuffer{},
 	})
