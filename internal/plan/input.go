@@ -18,7 +18,7 @@ type Input struct {
 	// OtherHomes have their credential paths protected too.
 	OtherHomes []string
 	// StateDir is parcai's own. SessionDir holds home/ and tmp/; the plan adds
-	// caches/NAME/{upper,work} and, through Prepare, var-tmp/, network/ and copies.
+	// caches/NAME/{upper,work} and, through Prepare, var-tmp/, network/ and stampFile.
 	StateDir, SessionDir string
 	// Clone is how the project and a linked worktree's git folder appear. It is
 	// unused with policy.InPlace.

@@ -56,13 +56,3 @@ func (b *builder) toolFolders() (folders []string) {
 	}
 	return folders
 }
-
-// Provided returns the SHA-256 digests, in hex, of the files that Prepare wrote to the private home, by name.
-func Provided(sessionDir string) map[string]string {
-	digests := map[string]string{}
-	for line := range strings.Lines(string(readRegular(filepath.Join(sessionDir, "git-identity")))) {
-		name, digest, _ := strings.Cut(strings.TrimSpace(line), " ")
-		digests[name] = digest
-	}
-	return digests
-}

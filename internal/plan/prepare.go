@@ -10,7 +10,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -22,8 +21,9 @@ import (
 const (
 	// ownFolder, in the private home, holds the shell's files, and the copies of
 	// settings that cannot have their usual name.
-	ownFolder   = ".sandbox"
-	stampFile   = "copies"
+	ownFolder = ".sandbox"
+	// stampFile, in the session's folder, lists all copies. Stored sessions have it by this name.
+	stampFile   = "git-identity"
 	maxCopySize = 1 << 20
 )
 
@@ -43,24 +43,21 @@ func Prepare(in Input) error {
 	return writeCopies(in, files)
 }
 
-// Copies returns the files that Prepare last put in a session's private home, relative to it.
-func Copies(sessionDir string) []string { return slices.Sorted(maps.Keys(readStamps(sessionDir))) }
-
-// readStamps returns the digest of each copy as it was written, by name.
-func readStamps(sessionDir string) map[string]string {
-	stamps := map[string]string{}
-	for entry := range strings.SplitSeq(string(readRegular(child(sessionDir, stampFile))), "\x00") {
-		if digest, name, ok := strings.Cut(entry, " "); ok {
-			stamps[name] = digest
+// Provided returns the SHA-256 digests, in hex, of the files that Prepare wrote to the private home, by name.
+func Provided(sessionDir string) map[string]string {
+	digests := map[string]string{}
+	for line := range strings.SplitSeq(string(readRegular(child(sessionDir, stampFile))), "\n") {
+		if at := strings.LastIndexByte(line, ' '); at > 0 {
+			digests[line[:at]] = line[at+1:]
 		}
 	}
-	return stamps
+	return digests
 }
 
 // writeCopies writes a file only when the host's has changed or the copy is missing.
 // Until then a command's own edits to it last.
 func writeCopies(in Input, files map[string][]byte) error {
-	written := readStamps(in.SessionDir)
+	written := Provided(in.SessionDir)
 	var stamps []byte
 	var stale []string
 	for name, content := range files {
@@ -69,7 +66,7 @@ func writeCopies(in Input, files map[string][]byte) error {
 		if written[name] != digest || !(disk{}).lstat(child(in.privateHome(), name)).exists {
 			stale = append(stale, name)
 		}
-		stamps = append(stamps, digest+" "+name+"\x00"...)
+		stamps = append(stamps, name+" "+digest+"\n"...)
 		delete(written, name)
 	}
 	if len(stale)+len(written) == 0 {
