@@ -106,7 +106,7 @@ func TestHeldFilesOfAGitFolderShareAQuestion(t *testing.T) {
 		{Path: []byte(".parcai.json"), Held: "x", Conflict: true},
 		{Path: []byte("plain")},
 	}}
-	if got := fmt.Sprintf("%s", heldGroups(status, false)); got != "[[/p/.envrc] [/p/.git]]" {
+	if got := fmt.Sprintf("%s", heldGroups(status, nil, false)); got != "[[/p/.envrc] [/p/.git]]" {
 		t.Errorf("got %s", got)
 	}
 }
