@@ -140,12 +140,12 @@ func TestRunSaysFirstThatAnUnknownAgentLacksItsSettings(t *testing.T) {
 		out, _ := outcomeOf(w.Ctl(slices.Concat([]string{"run"}, flags, []string{"helper"})...), "")
 		return out
 	}
-	wantAll(t, run(), "helper has no preset", "--allow FOLDER")
+	wantAll(t, run(), "helper has no preset", "--rw FOLDER")
 	w.Write(w.Home+"/.config/helper/model", "local\n")
 	w.Write(w.Home+"/.helper.conf.yml", "model\n")
 	w.Write(w.Home+"/.helper.history", "")
 	notice, _, started := strings.Cut(run(), "calling the vendor")
-	flags := regexp.MustCompile("`(--allow .*)`").FindStringSubmatch(notice)
+	flags := regexp.MustCompile("`(--rw .*)`").FindStringSubmatch(notice)
 	if !started || flags == nil || strings.Contains(notice, "history") {
 		t.Fatalf("before the start: %q", notice)
 	}

@@ -26,7 +26,7 @@ func Unsettled(environ []string, home, cwd, argv0 string, granted []string) (not
 	var flags []string
 	for _, path := range found {
 		if !slices.ContainsFunc(granted, func(grant string) bool { return relpath.Holds(grant, path) || relpath.Holds(grant, realOrSame(path)) }) {
-			flags = append(flags, "--allow "+shellword.QuoteIfNeeded(path))
+			flags = append(flags, "--rw "+shellword.QuoteIfNeeded(path))
 		}
 	}
 	if len(found) > 0 && len(flags) == 0 {
@@ -35,8 +35,9 @@ func Unsettled(environ []string, home, cwd, argv0 string, granted []string) (not
 	return problem.Notice{
 		Message: fmt.Sprintf("%s has no preset, so it starts without your settings and login. "+
 			"If they name a local model, it may call its vendor instead. Its commands are confined, but not judged", termsafe.Name(name)),
-		Hint: fmt.Sprintf("to give it your settings, stop it and put `%s` before its name, with --rw in place of --allow if it must write there; --no-network keeps it from any vendor",
-			termsafe.Line(cmp.Or(strings.Join(flags, " "), "--allow FOLDER"))),
+		Hint: fmt.Sprintf("to give it your settings, stop it and put `%s` before its name. "+
+			"Its commands can then change those files; --allow prevents that, but many agents must write there",
+			termsafe.Line(cmp.Or(strings.Join(flags, " "), "--rw FOLDER"))),
 	}, true
 }
 
