@@ -18,6 +18,7 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
   const sandboxed = (script: string) => parcaictl("exec", "-c", script);
   stage.write(inShop("shop.ini"), before);
   stage.write(inShop("notes.txt"), "old\n");
+  stage.write(inShop("a.txt"), "first\n");
   stage.write(join(stage.blog, "post.txt"), "post\n");
   const page = await stage.open();
 
@@ -141,6 +142,7 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
   await step("undoes one file of an apply", async () => {
     await row("Recent Steps", /apply.*2 files/).click();
     await act(row("Recent Steps", "hello.txt"), "Undo This File");
+    await press(dialog, "Undo");
     await toast("Undid hello.txt").waitFor();
     await stagedAre(2);
     assert.deepEqual([content("shop.ini"), existsSync(inShop("hello.txt"))], [after, false]);
@@ -233,5 +235,124 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
     await stagedAre(3);
     await sandboxed("echo again > again.txt");
     await until("the new change", () => staged("again.txt").isVisible());
+  });
+
+  const editorShows = (text: RegExp) => onScreen(".editor-instance .view-lines", text);
+  const undoLast = async () => {
+    await palette("parcai: Undo Last Step");
+    await pick(stage.shop);
+  };
+
+  await step("an open file follows an apply and its undo", async () => {
+    await parcaictl("discard");
+    await stage.run("parcaictl", ["discard"], stage.blog);
+    await palette("View: Close All Editors");
+    await page.keyboard.press("F1");
+    await page.locator(".quick-input-box input").fill(inShop("a.txt"));
+    await pick("a.txt");
+    await editorShows(/first/);
+    const typeAndSave = async (text: string) => {
+      await page.locator(".editor-instance .view-lines").click();
+      await page.keyboard.press("Control+End");
+      await page.keyboard.type(text);
+      await page.keyboard.press("Control+s");
+      await until("the save", () => content("a.txt").includes(text));
+    };
+    await sandboxed("echo other > a.txt");
+    await stagedAre(1);
+    await act(staged("a.txt"), "Apply");
+    await editorShows(/other/);
+    await stagedAre(0);
+    await undoLast();
+    await editorShows(/first/);
+    await typeAndSave("mine");
+    assert.equal(content("a.txt"), "first\nmine");
+    // The editor remembers only the newest modification time that it saw, and the staged version is now the older one.
+    await act(staged(/a\.txt.*conflict/), "Apply");
+    await press(dialog, "Replace Mine");
+    await editorShows(/other/);
+    await stagedAre(0);
+    await undoLast();
+    await editorShows(/mine/);
+    await typeAndSave(", typed");
+    assert.equal(content("a.txt"), "first\nmine, typed");
+    await parcaictl("discard");
+    await stagedAre(0);
+  });
+
+  await step("a log that keeps growing stands in the way of no other file", async () => {
+    await sandboxed("echo second > a.txt; echo b > b.txt; echo c > c.txt; touch dev.log");
+    await sandboxed("(until test -e /tmp/stop; do echo line >> dev.log; sleep 0.01; done; touch /tmp/stopped) >/dev/null 2>&1 &");
+    await stagedAre(4);
+    await act(staged("a.txt"), "Apply");
+    await editorShows(/second/);
+    await stagedAre(3);
+    await act(staged("b.txt"), "Discard");
+    await stagedAre(2);
+    await palette("parcai: Apply All");
+    await onScreen(".monaco-dialog-box", /changed after the list was shown.*dev\.log/s);
+    await shoot("growing");
+    await press(dialog, "Apply the Others");
+    await stagedAre(1);
+    assert.deepEqual([content("c.txt"), existsSync(inShop("b.txt")), existsSync(inShop("dev.log"))], ["c\n", false, false]);
+  });
+
+  await step("a file that changed after it was shown is neither applied nor discarded", async () => {
+    for (const button of ["Apply", "Discard"]) {
+      await act(staged("dev.log"), button);
+      await toast("dev.log changed after the list was shown").waitFor();
+      await clear();
+    }
+    assert.equal(existsSync(inShop("dev.log")), false);
+    assert.match(await parcaictl("status"), /dev\.log/);
+    await sandboxed("touch /tmp/stop; until test -e /tmp/stopped; do sleep 0.02; done");
+    await parcaictl("discard");
+    await stagedAre(0);
+  });
+
+  await step("asks before it undoes one file, and a no undoes nothing", async () => {
+    await sandboxed("echo third > a.txt; echo 'export A=2' > .envrc");
+    await parcaictl("apply", "--include-held");
+    await editorShows(/third/);
+    const steps = await parcaictl("undo", "--list");
+    await row("Recent Steps", /apply.*2 files/).click();
+    await act(row("Recent Steps", "a.txt"), "Undo This File");
+    await onScreen(".monaco-dialog-box", /\.envrc/);
+    await shoot("undo-file");
+    await press(dialog, "Cancel");
+    assert.deepEqual([content("a.txt"), content(".envrc"), await parcaictl("undo", "--list")], ["third\n", "export A=2\n", steps]);
+    await act(row("Recent Steps", "a.txt"), "Undo This File");
+    await press(dialog, "Undo");
+    await toast("Undid a.txt").waitFor();
+    await editorShows(/second/);
+    assert.equal(content(".envrc"), "export A=2\n");
+    await parcaictl("discard");
+    await stagedAre(0);
+  });
+
+  await step("a change outside the project has a diff, and needs a yes", async () => {
+    await sandboxed("mkdir ../archive && echo kept > ../archive/notes");
+    await staged(/notes.*held.*\.\.\/archive/).click();
+    await onScreen(".editor.modified", /kept/);
+    await act(staged(/notes.*held/), "Apply");
+    await onScreen(".monaco-dialog-box", /\.\.\/archive\/notes/);
+    await shoot("outside");
+    assert.equal(existsSync(inShop("../archive")), false);
+    await press(dialog, "Apply Held Files");
+    await stagedAre(0);
+    assert.equal(content("../archive/notes"), "kept\n");
+    await undoLast();
+    await stagedAre(1);
+    await act(staged(/notes.*held/), "Discard");
+    await stagedAre(0);
+    assert.equal(existsSync(inShop("../archive")), false);
+  });
+
+  await step("shows a warning that its own refresh receives", async () => {
+    await parcaictl("daemon", "stop");
+    await barSays("not connected");
+    await stage.run("sh", ["-c", 'set -- "$HOME"/.parcai/sessions/*/timeline/*/step; : > "$1"']);
+    await parcaictl("daemon", "start");
+    await toast("cannot be undone").waitFor();
   });
 });

@@ -8,7 +8,7 @@ import type { ProtoGrpcType } from "./generated/parcai";
 import type { ParcaiClient } from "./generated/parcai/v1/Parcai";
 import type { SettleResponse__Output } from "./generated/parcai/v1/SettleResponse";
 import schema from "./generated/schema.json";
-import type { Outcome, Side, Status, Target } from "./messages";
+import type { Notice, Outcome, Side, Status, Step, Target } from "./messages";
 
 const definition = fromJSON(schema as INamespace, { longs: Number, enums: String, defaults: true, oneofs: true });
 const { Parcai } = (grpc.loadPackageDefinition(definition) as unknown as ProtoGrpcType).parcai.v1;
@@ -53,21 +53,15 @@ export function unary<T>(call: (done: grpc.requestCallback<T>) => void): Promise
   });
 }
 
-export async function outcomeOf(stream: grpc.ClientReadableStream<SettleResponse__Output>, tell: (notice: string) => void): Promise<Outcome> {
-  let outcome: Outcome | undefined;
-  for await (const message of read(stream)) {
-    if (message.notice) tell([message.notice.message, message.notice.hint].filter(Boolean).join(". Hint: "));
-    outcome = message.outcome ?? outcome;
-  }
-  if (!outcome) throw new Error("parcaid did not say what it did. Look at the recent steps.");
-  return outcome;
-}
-
 export class Daemon {
   readonly api: ParcaiClient;
   private folder: number | undefined;
 
-  constructor(stateFolder: string) {
+  /** The daemon sends a notice once, so every call that can bring one passes it to warn. */
+  constructor(
+    stateFolder: string,
+    private readonly warn: (notice: string) => void,
+  ) {
     let socket = join(stateFolder, "run", "parcaid.sock");
     if (Buffer.byteLength(socket) > maxSocketAddress) {
       this.folder = openSync(join(stateFolder, "run"), "r");
@@ -84,9 +78,32 @@ export class Daemon {
     this.folder = undefined;
   }
 
+  private show(notices: Notice[]): void {
+    for (const { message, hint } of notices) this.warn([message, hint].filter(Boolean).join(". Hint: "));
+  }
+
+  async outcomeOf(stream: grpc.ClientReadableStream<SettleResponse__Output>): Promise<Outcome> {
+    let outcome: Outcome | undefined;
+    for await (const message of read(stream)) {
+      if (message.notice) this.show([message.notice]);
+      outcome = message.outcome ?? outcome;
+    }
+    if (!outcome) throw new Error("parcaid did not say what it did. Look at the recent steps.");
+    return outcome;
+  }
+
+  async steps(target: Target): Promise<Step[]> {
+    const { steps, notices } = await unary<{ steps: Step[]; notices: Notice[] }>((done) => this.api.Timeline({ target, paths: true }, done));
+    this.show(notices);
+    return steps;
+  }
+
   async status(target: Target, paths: Buffer[] = []): Promise<Status> {
     const pages: Status[] = [];
-    for await (const page of read(this.api.Status({ target, paths }))) pages.push(page);
+    for await (const page of read(this.api.Status({ target, paths }))) {
+      this.show(page.notices);
+      pages.push(page);
+    }
     if (!pages[0]) throw new Error("parcaid sent no status.");
     return { ...pages[0], changes: pages.flatMap((page) => page.changes) };
   }

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
 import { Daemon } from "./daemon";
 import { reason } from "./text";
-import { installation } from "./ui";
+import { installation, warn } from "./ui";
 
 const lookEveryMs = 1500;
 /** A daemon touches its files a little before it answers. */
@@ -49,7 +49,7 @@ export class Link implements vscode.Disposable {
       try {
         if (await this.running()) {
           this.hangUp = () => ended.abort();
-          this.daemon = new Daemon(installation().state);
+          this.daemon = new Daemon(installation().state, warn);
           this.changed.fire();
           this.probes = probesPerChange;
           await follow(this.daemon, ended.signal);

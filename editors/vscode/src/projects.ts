@@ -28,7 +28,7 @@ export function targetAt(root: Buffer, session = settings().session): Target {
 async function load(daemon: Daemon, folder: string): Promise<Project> {
   const status = await daemon.status({ ...targetAt(Buffer.from(folder)), project: undefined });
   const target = targetAt(status.project);
-  const { steps } = await unary<{ steps: Step[] }>((done) => daemon.api.Timeline({ target, paths: true }, done));
+  const steps = await daemon.steps(target);
   return { root: status.project, target, status, steps: steps.slice(0, listedSteps) };
 }
 

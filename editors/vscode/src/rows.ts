@@ -1,6 +1,6 @@
 // How staged changes are listed.
 import type { Change, Status } from "./messages";
-import { key } from "./paths";
+import { holds, key } from "./paths";
 
 /** What can be settled alone: a change, or a git folder with all its changes. */
 export interface Row {
@@ -12,7 +12,9 @@ export interface Row {
 
 const kinds: Partial<Record<string, string>> = { CHANGE_KIND_ADDED: "added", CHANGE_KIND_MODIFIED: "modified", CHANGE_KIND_DELETED: "deleted" };
 
-export function rowsOf({ changes, gitFolders }: Pick<Status, "changes" | "gitFolders">): Row[] {
+type Listing = Pick<Status, "changes" | "gitFolders">;
+
+export function rowsOf({ changes, gitFolders }: Listing): Row[] {
   const summaries = new Map(gitFolders.map(({ path, summary }) => [key(path), summary]));
   const rows = new Map<string, Row>();
   for (const change of changes) {
@@ -23,6 +25,20 @@ export function rowsOf({ changes, gitFolders }: Pick<Status, "changes" | "gitFol
     rows.set(key(path), row);
   }
   return [...rows.values()];
+}
+
+/** Sorts the rows at or below paths, or all if there are none, by whether they are now as they were shown. */
+export function compare(shown: Listing, now: Listing, paths: Buffer[]): { same: Buffer[]; changed: Buffer[] } {
+  const versions = (status: Listing) =>
+    new Map(rowsOf(status).map(({ path, changes }) => [key(path), changes.map(({ revision }) => revision).join()]));
+  const [before, after] = [versions(shown), versions(now)];
+  const sorted = { same: [] as Buffer[], changed: [] as Buffer[] };
+  for (const name of new Set([...before.keys(), ...after.keys()])) {
+    const path = Buffer.from(name, "latin1");
+    if (paths.length > 0 && !after.has(name) && !paths.some((chosen) => holds(chosen, path))) continue;
+    (before.get(name) === after.get(name) ? sorted.same : sorted.changed).push(path);
+  }
+  return sorted;
 }
 
 /** The words beside a row's name, the gravest first. */

@@ -2,17 +2,24 @@
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { lstat, readlink } from "node:fs/promises";
-import { outcomeOf, type Daemon } from "./daemon";
+import type { Daemon } from "./daemon";
 import type { Diffs } from "./diffs";
 import type { Change, Outcome, Status, Step } from "./messages";
 import { restOf, stranger } from "./partial";
-import { absolute, key } from "./paths";
+import { absolute, distinct, key, unitOf } from "./paths";
 import type { Project } from "./projects";
+import { compare } from "./rows";
 import { count, firstOf, reason, showPath } from "./text";
 import { confirm, tell, warn } from "./ui";
 import { heldQuestion } from "./wording";
 
 const listed = 15;
+
+/** Paths, of which none means all, and their status. */
+interface Chosen {
+  paths: Buffer[];
+  status: Status;
+}
 
 async function digest(chunks: AsyncIterable<Buffer> | Buffer[]): Promise<string> {
   const hash = createHash("sha256");
@@ -35,13 +42,14 @@ export class Settler {
 
   /** Applies paths, or all if there are none, as they were on the screen. */
   async apply(paths: Buffer[], diffs: Diffs): Promise<void> {
-    const status = await this.asShown(paths);
-    const outdated = await diffs.outdated(this.project, status.changes);
+    const chosen = await this.asShown(paths, "Apply");
+    if (!chosen) return;
+    const outdated = await diffs.outdated(this.project, chosen.status.changes);
     if (outdated.length > 0) {
       const question = `${count(outdated.length, "file")} changed after you opened the diff. Apply what is staged now?`;
       if (!(await confirm(question, firstOf(outdated.map(showPath), listed), "Apply"))) return;
     }
-    const outcome = await this.applyAsking(paths, status);
+    const outcome = await this.applyAsking(chosen);
     if (outcome) report(`Applied ${count(outcome.step?.count ?? 0, "change")}.`, outcome);
   }
 
@@ -51,8 +59,9 @@ export class Settler {
       const question = `Discard ${count(changes.length, "staged change")} in ${showPath(this.project.root)}?`;
       if (!(await confirm(question, ["Undo stages them again."], "Discard"))) return;
     }
-    await this.asShown(paths);
-    const outcome = await this.drop(paths);
+    const chosen = await this.asShown(paths, "Discard");
+    if (!chosen) return;
+    const outcome = await this.drop(chosen);
     report(`Discarded ${count(outcome.step?.count ?? 0, "change")}.`, outcome);
   }
 
@@ -68,7 +77,11 @@ export class Settler {
     const { root, target } = this.project;
     const rest = restOf(step, file, (await this.daemon.status(target)).changes);
     const applied = new Map<string, string>();
-    if (step.kind === "STEP_KIND_APPLY") {
+    if (step.kind === "STEP_KIND_APPLY" && rest.length > 0) {
+      // The only question comes first, since a later no would leave the whole step undone.
+      const others = firstOf(distinct(rest.map(unitOf)).map(showPath), listed);
+      const lines = [`Step ${step.id} is undone, and these are applied again just as they are now, held ones too:`, ...others];
+      if (!(await confirm(`Undo ${showPath(file)}?`, lines, "Undo"))) return;
       for (const path of rest) applied.set(key(path), await realVersion(absolute(root, path)));
     }
     let outcome = await this.reverse(step);
@@ -85,16 +98,15 @@ export class Settler {
     const status = await this.daemon.status(this.project.target, this.inProject(rest));
     const extra = stranger(rest, (await this.daemon.status(this.project.target)).changes);
     if (extra) throw new Error(`that would also take ${showPath(extra.path)}.`);
-    if (step.kind === "STEP_KIND_DISCARD") return this.drop(rest);
+    if (step.kind === "STEP_KIND_DISCARD") return this.drop({ paths: rest, status });
     // A command may have written in the meantime. The revision covers the time from here on.
     for (const change of status.changes) {
       if ((await this.stagedVersion(change)) !== applied.get(key(change.path))) {
         throw new Error(`${showPath(change.path)} is not what had been applied.`);
       }
     }
-    const outcome = await this.applyAsking(rest, status);
-    if (!outcome) throw new Error("you cancelled.");
-    return outcome;
+    // The host had exactly these versions a moment ago, so they need no new consent.
+    return this.applyWith({ paths: rest, status }, true, true);
   }
 
   private async stagedVersion({ kind, type, path }: Change): Promise<string> {
@@ -103,17 +115,26 @@ export class Settler {
     return `${type} ${await digest(this.daemon.file(this.project.target, absolute(this.project.root, path), "SIDE_CLONE"))}`;
   }
 
-  /** A revision is that of given paths. Theirs is what the user saw if the whole is still the same after it was read. */
-  private async asShown(paths: Buffer[]): Promise<Status> {
-    const { target, status: shown } = this.project;
-    const part = await this.daemon.status(target, this.inProject(paths));
-    const whole = paths.length > 0 ? await this.daemon.status(target) : part;
-    if (whole.revision !== shown.revision) throw new Error("The staged changes are no longer those shown, so nothing was done. Look at them again.");
-    return part;
+  /**
+   * The chosen paths, or all if there are none, and their status, which is the one on the screen. What
+   * happened to other paths does not count. Undefined if the user cancelled.
+   */
+  private async asShown(paths: Buffer[], verb: "Apply" | "Discard"): Promise<Chosen | undefined> {
+    const status = await this.daemon.status(this.project.target, this.inProject(paths));
+    const { same, changed } = compare(this.project.status, status, paths);
+    if (changed.length === 0) return { paths, status };
+    const names = changed.map(showPath);
+    if (paths.length > 0 || same.length === 0) {
+      throw new Error(`${firstOf(names, 3).join(", ")} changed after the list was shown, so nothing was done. Look again.`);
+    }
+    // Or a log that never rests would stand in the way for good.
+    const question = `${count(changed.length, "file")} changed after the list was shown. ${verb} only the others?`;
+    return (await confirm(question, firstOf(names, listed), `${verb} the Others`)) && this.asShown(same, verb);
   }
 
   /** Undefined if the user cancelled. */
-  private async applyAsking(paths: Buffer[], { changes, revision }: Status): Promise<Outcome | undefined> {
+  private async applyAsking(chosen: Chosen): Promise<Outcome | undefined> {
+    const { changes } = chosen.status;
     const ask = async (lines: string[], { question, yes }: { question: string; yes: string[] }) => {
       if (lines.length === 0) return false;
       // Enter presses the first button, so the safe one comes first.
@@ -126,17 +147,20 @@ export class Settler {
     const conflicts = changes.filter((change) => change.conflict).map((change) => showPath(change.path));
     const question = `You changed ${count(conflicts.length, "file")} too. Replace your version? Undo brings it back.`;
     const replace = await ask(conflicts, { question, yes: ["Replace Mine"] });
-    if (replace === undefined) return undefined;
-    const prefer = replace ? "SIDE_CLONE" : "SIDE_UNSPECIFIED";
-    return outcomeOf(this.daemon.api.Apply({ target: this.project.target, paths: this.inProject(paths), revision, includeHeld, prefer }), warn);
+    return replace === undefined ? undefined : this.applyWith(chosen, includeHeld, replace);
   }
 
-  private drop(paths: Buffer[]): Promise<Outcome> {
-    return outcomeOf(this.daemon.api.Discard({ target: this.project.target, paths: this.inProject(paths) }), warn);
+  private applyWith({ paths, status: { revision } }: Chosen, includeHeld: boolean, replace: boolean): Promise<Outcome> {
+    const prefer = replace ? "SIDE_CLONE" : "SIDE_UNSPECIFIED";
+    return this.daemon.outcomeOf(this.daemon.api.Apply({ target: this.project.target, paths: this.inProject(paths), revision, includeHeld, prefer }));
+  }
+
+  private drop({ paths, status: { revision } }: Chosen): Promise<Outcome> {
+    return this.daemon.outcomeOf(this.daemon.api.Discard({ target: this.project.target, paths: this.inProject(paths), revision }));
   }
 
   private reverse(step: Step): Promise<Outcome> {
-    return outcomeOf(this.daemon.api.Undo({ target: this.project.target, step: step.id }), warn);
+    return this.daemon.outcomeOf(this.daemon.api.Undo({ target: this.project.target, step: step.id }));
   }
 
   private inProject(paths: Buffer[]): Buffer[] {

@@ -72,7 +72,7 @@ export function wholeText(prompt: Prompt): string {
 export function heldQuestion(held: string[], most: number): { question: string; yes: string[] } {
   const files = count(held.length, "held file");
   if (held.length > most) return { question: `${files} are too many to list. Apply them one at a time, or with parcaictl.`, yes: [] };
-  return { question: `Apply ${files}? Held files can run code outside the sandbox.`, yes: ["Apply Held Files"] };
+  return { question: `Apply ${files}? Held files can run code outside the sandbox, or lie outside the project.`, yes: ["Apply Held Files"] };
 }
 
 export function closing(prompt: Prompt, closed: PromptClosed): string {

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Change, Prompt, Step } from "../src/messages";
 import { restOf } from "../src/partial";
+import { compare } from "../src/rows";
 import { inert, showPath } from "../src/text";
 import { answerFor, choices, heldQuestion, summary } from "../src/wording";
 
@@ -21,6 +22,22 @@ test("undoing one file never settles a newer change", () => {
   const step = { kind: "STEP_KIND_APPLY", label: "", paths: ["a", ".git/HEAD"].map(bytes) } as Step;
   assert.deepEqual(restOf(step, bytes(".git"), []), [bytes("a")]);
   assert.throws(() => restOf(step, bytes("a"), [{ path: bytes(".git/index") } as Change]), /another staged change/);
+});
+
+test("only the chosen paths count as changed, and a git folder is one of them", () => {
+  const listing = (revisions: Record<string, string>) => ({
+    gitFolders: [],
+    changes: Object.entries(revisions).map(
+      ([path, revision]) => ({ path: bytes(path), revision, gitFolder: bytes(path.startsWith(".git/") ? ".git" : "") }) as Change,
+    ),
+  });
+  const shown = listing({ a: "1", log: "2", ".git/HEAD": "3" });
+  const changed = (now: Record<string, string>, ...paths: string[]) => compare(shown, listing(now), paths.map(bytes)).changed.map(String);
+  assert.deepEqual(changed({ a: "1" }, "a"), []);
+  assert.deepEqual(changed({ a: "9" }, "a"), ["a"]);
+  assert.deepEqual(changed({}, "a"), ["a"]);
+  assert.deepEqual(changed({ ".git/HEAD": "3", ".git/index": "4" }, ".git"), [".git"]);
+  assert.deepEqual(changed({ a: "1", log: "9", ".git/HEAD": "3", new: "5" }), ["log", "new"]);
 });
 
 test("a yes is offered unread only beside all of the prompt", () => {
