@@ -37,5 +37,5 @@ func wrap(launcher *bwrap.Launcher, capabilities bool) (*Sandbox, error) {
 		link.closeNear()
 		return nil, err
 	}
-	return attach(link, running.Kill, running.Wait)
+	return attach(link, handle{destroy: running.Kill, resume: running.Resume, gone: running.Wait})
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/wire"
@@ -19,6 +20,38 @@ type helper struct {
 	done chan struct{}
 	// lastWords is the start of its standard error. It is set before done is closed.
 	lastWords string
+	// resume continues it, if something has stopped it.
+	resume func()
+}
+
+const (
+	// resumeInterval is how long a stopped helper can keep anyone waiting.
+	resumeInterval = time.Second
+	// patience is how long a helper may take to answer, as when a debugger holds it.
+	patience = time.Minute
+)
+
+// attend brackets a wait for the helper, so that it ends even after a SIGSTOP, which no
+// process can ward off. giveUp, unless it is nil, must end a helper that still does not answer.
+func (h *helper) attend(giveUp func()) (over func()) {
+	done := make(chan struct{})
+	late := time.AfterFunc(resumeInterval, func() {
+		if giveUp != nil {
+			defer time.AfterFunc(patience, giveUp).Stop()
+		}
+		for {
+			h.resume()
+			select {
+			case <-done:
+				return
+			case <-time.After(resumeInterval):
+			}
+		}
+	})
+	return func() {
+		late.Stop()
+		close(done)
+	}
 }
 
 // link joins the daemon to a helper that is about to start.

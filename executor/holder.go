@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"syscall"
 
 	"github.com/parcai/parcai/executor/internal/diagnose"
 	"github.com/parcai/parcai/executor/internal/protocol"
@@ -19,10 +20,13 @@ import (
 type Holder struct {
 	helper
 	client *wire.Client[protocol.HolderRequest, protocol.HolderReply]
+	kill   func()
 
 	mu sync.Mutex
 	// roots are the folders that Mount gave out. Each keeps its overlay alive.
-	roots     map[string][]*os.File
+	roots map[string][]*os.File
+	// journals outlast the holder's death, to tell of a rename that it cut short.
+	journals  map[string]*os.File
 	sandboxes map[*Sandbox]bool
 }
 
@@ -51,7 +55,13 @@ func StartHolder(scratch string) (*Holder, error) {
 		helper:    helper{name: "session's holder", done: make(chan struct{})},
 		client:    wire.NewClient[protocol.HolderRequest, protocol.HolderReply](link.conn),
 		roots:     map[string][]*os.File{},
+		journals:  map[string]*os.File{},
 		sandboxes: map[*Sandbox]bool{},
+	}
+	h.kill = func() { _ = process.Kill() }
+	h.resume = func() {
+		_ = process.Signal(syscall.SIGCONT)
+		_, _, _ = h.client.Stream(protocol.HolderRequest{Op: protocol.Resume})
 	}
 	go func() {
 		h.readLastWords(link.stderr)
@@ -68,6 +78,7 @@ func StartHolder(scratch string) (*Holder, error) {
 }
 
 func (h *Holder) call(request protocol.HolderRequest) ([]int, error) {
+	defer h.attend(h.kill)()
 	reply, err := h.client.Call(request)
 	if err != nil {
 		return nil, h.explain(err)
@@ -93,6 +104,10 @@ func (h *Holder) Mount(o plan.Overlay) (*os.File, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.roots[o.Name] = append(slices.DeleteFunc(h.roots[o.Name], isClosed), root)
+	if err := h.openJournal(o); err != nil {
+		root.Close()
+		return nil, err
+	}
 	return root, nil
 }
 
@@ -123,12 +138,18 @@ func (h *Holder) Refresh(name string) error {
 func (h *Holder) Unmount(name string) error {
 	h.closeRoots(name)
 	_, err := h.call(protocol.HolderRequest{Op: protocol.Unmount, Overlay: plan.Overlay{Name: name}})
+	if err == nil {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.closeJournal(name)
+	}
 	return err
 }
 
 // Launch mounts the plan's overlays and starts a sandbox that carries it out.
 func (h *Holder) Launch(p plan.Plan) (*Sandbox, error) {
 	notices := h.mountCaches(&p)
+	defer h.attend(h.kill)()
 	link, err := newLink()
 	if err != nil {
 		return nil, err
@@ -145,15 +166,13 @@ func (h *Holder) Launch(p plan.Plan) (*Sandbox, error) {
 		link.closeNear()
 		return nil, diagnose.Explain(h.explain(err), diagnose.ThisHost)
 	}
-	destroy := func() {
-		_, _ = h.client.Call(protocol.HolderRequest{Op: protocol.Destroy, Sandbox: id})
-	}
+	destroy := func() { _, _ = h.call(protocol.HolderRequest{Op: protocol.Destroy, Sandbox: id}) }
 	gone := func() {
 		if _, ok := <-life; !ok {
 			<-h.done
 		}
 	}
-	s, err := attach(link, destroy, gone)
+	s, err := attach(link, handle{destroy: destroy, resume: h.resume, gone: gone})
 	if err != nil {
 		return nil, diagnose.Explain(err, diagnose.ThisHost)
 	}
@@ -200,6 +219,7 @@ func (h *Holder) track(s *Sandbox) {
 // Close kills every sandbox, with no grace. When it returns their processes are
 // gone, and the overlays' upper folders may be mounted again.
 func (h *Holder) Close() error {
+	defer h.attend(h.kill)()
 	h.closeRoots()
 	h.client.Close()
 	<-h.done
@@ -207,6 +227,9 @@ func (h *Holder) Close() error {
 	defer h.mu.Unlock()
 	for s := range h.sandboxes {
 		<-s.done
+	}
+	for name := range h.journals {
+		h.closeJournal(name)
 	}
 	return nil
 }

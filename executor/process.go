@@ -25,6 +25,7 @@ type Process struct {
 
 // Start runs a command as the leader of a new session.
 func (s *Sandbox) Start(c Command) (*Process, error) {
+	defer s.attend(s.client.Close)()
 	p := &Process{sandbox: s, done: make(chan struct{})}
 	replies, err := p.start(c)
 	if err != nil {
@@ -73,6 +74,7 @@ func (p *Process) start(c Command) (<-chan wire.Reply[protocol.Reply], error) {
 
 // follow frees everything by itself, so a caller need not Wait.
 func (p *Process) follow(replies <-chan wire.Reply[protocol.Reply], suspended func()) {
+	defer p.sandbox.attend(nil)()
 	exited := false
 	for reply := range replies {
 		wire.CloseAll(reply.FDs)

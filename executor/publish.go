@@ -6,6 +6,7 @@ import (
 
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/publish"
+	"github.com/parcai/parcai/executor/internal/wire"
 	"github.com/parcai/parcai/internal/parallel"
 )
 
@@ -34,11 +35,12 @@ func (s *Sandbox) followPorts(publisher *publish.Publisher, told func(uint16, er
 	defer publisher.Close()
 	seen := map[uint16]bool{}
 	for ports := []uint16(nil); ; {
-		reply, err := s.call(protocol.Request{Op: protocol.Ports, Ports: ports})
-		if err != nil {
+		reply, err := s.client.Call(protocol.Request{Op: protocol.Ports, Ports: ports})
+		wire.CloseAll(reply.FDs)
+		if err != nil || reply.Body.Failure != nil {
 			return
 		}
-		ports = reply.Ports
+		ports = reply.Body.Ports
 		for _, outcome := range publisher.Set(ports) {
 			if !seen[outcome.Port] {
 				seen[outcome.Port] = true
@@ -50,6 +52,7 @@ func (s *Sandbox) followPorts(publisher *publish.Publisher, told func(uint16, er
 
 // connect reaches a port in the sandbox's network namespace.
 func (s *Sandbox) connect(port uint16) (*net.TCPConn, error) {
+	defer s.attend(nil)()
 	reply, err := s.client.Call(protocol.Request{Op: protocol.Connect, Port: port})
 	if err = errors.Join(err, reply.Body.Failure.Err()); err != nil {
 		return nil, err

@@ -48,12 +48,20 @@ func greet(conn *wire.Conn) (protocol.Greeting, Gateway, error) {
 	}
 }
 
-// attach waits for a supervisor that a backend has launched. destroy kills the
-// sandbox from outside, and gone returns when its last process has ended.
-func attach(link link, destroy, gone func()) (*Sandbox, error) {
+// handle is a backend's hold on a sandbox, from outside.
+type handle struct {
+	destroy, resume func()
+	// gone returns when the sandbox's last process has ended.
+	gone func()
+}
+
+// attach waits for a supervisor that a backend has launched.
+func attach(link link, outside handle) (*Sandbox, error) {
+	launched := helper{name: "sandbox", done: make(chan struct{}), resume: outside.resume}
+	defer launched.attend(outside.destroy)()
 	greeting, gateway, err := greet(link.conn)
 	s := &Sandbox{
-		helper: helper{name: "sandbox", done: make(chan struct{})},
+		helper: launched,
 		client: wire.NewClient[protocol.Request, protocol.Reply](link.conn),
 		gaps:   greeting.Gaps,
 
@@ -62,11 +70,11 @@ func attach(link link, destroy, gone func()) (*Sandbox, error) {
 	}
 	go func() {
 		<-s.client.Done()
-		destroy()
+		outside.destroy()
 	}()
 	go func() {
 		s.readLastWords(link.stderr)
-		gone()
+		outside.gone()
 		<-s.client.Done()
 		s.closeNetwork()
 		close(s.done)
@@ -82,10 +90,17 @@ func attach(link link, destroy, gone func()) (*Sandbox, error) {
 	return nil, greeting.Failure.Err()
 }
 
-func (s *Sandbox) call(request protocol.Request) (protocol.Reply, error) {
+// ask is for a request that is answered at once. The reply's descriptors are the caller's.
+func (s *Sandbox) ask(request protocol.Request) (wire.Reply[protocol.Reply], error) {
+	defer s.attend(s.client.Close)()
 	reply, err := s.client.Call(request)
+	return reply, s.explain(err)
+}
+
+func (s *Sandbox) call(request protocol.Request) (protocol.Reply, error) {
+	reply, err := s.ask(request)
 	if err != nil {
-		return reply.Body, s.explain(err)
+		return reply.Body, err
 	}
 	wire.CloseAll(reply.FDs)
 	return reply.Body, reply.Body.Failure.Err()
@@ -94,9 +109,9 @@ func (s *Sandbox) call(request protocol.Request) (protocol.Reply, error) {
 // Listen makes a unix socket at a path in the sandbox, which its commands can connect to.
 // Closing it leaves its file.
 func (s *Sandbox) Listen(path string) (net.Listener, error) {
-	reply, err := s.client.Call(protocol.Request{Op: protocol.Listen, Path: path})
+	reply, err := s.ask(protocol.Request{Op: protocol.Listen, Path: path})
 	if err != nil {
-		return nil, s.explain(err)
+		return nil, err
 	}
 	file, err := onlyFile(reply.FDs, "socket")
 	if err != nil {
@@ -139,6 +154,7 @@ func (s *Sandbox) WatchesFiles() (bool, error) {
 // Close asks every process to end, kills those left after grace, and returns
 // when all are gone.
 func (s *Sandbox) Close(grace time.Duration) error {
+	defer s.attend(nil)()
 	overdue := time.AfterFunc(grace+stopTimeout, s.client.Close)
 	defer overdue.Stop()
 	// If the supervisor cannot answer, its end takes the processes with it.

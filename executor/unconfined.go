@@ -44,9 +44,10 @@ func launchOnHost(program string, argv []string) (*Sandbox, error) {
 		return nil, fmt.Errorf("cannot start a supervisor on the host: %w", err)
 	}
 	exited := make(chan struct{})
+	resume := func() { _ = process.Signal(syscall.SIGCONT) }
 	// Killing it at once would set its processes free.
 	destroy := func() {
-		_ = process.Signal(syscall.SIGCONT)
+		resume()
 		select {
 		case <-exited:
 		case <-time.After(abandonTimeout):
@@ -57,5 +58,5 @@ func launchOnHost(program string, argv []string) (*Sandbox, error) {
 		_, _ = process.Wait()
 		close(exited)
 	}
-	return attach(link, destroy, gone)
+	return attach(link, handle{destroy: destroy, resume: resume, gone: gone})
 }

@@ -17,11 +17,15 @@ import (
 type Process struct {
 	// first is the sandbox's first process, or bwrap itself if it made none.
 	first  *os.Process
+	bwrap  *os.Process
 	exited chan struct{}
 }
 
 // Kill ends every process of the sandbox.
 func (p *Process) Kill() { _ = p.first.Kill() }
+
+// Resume continues bwrap and the sandbox's first process, if they were stopped.
+func (p *Process) Resume() { _, _ = p.bwrap.Signal(syscall.SIGCONT), p.first.Signal(syscall.SIGCONT) }
 
 // Wait returns when bwrap has exited, which it does after the sandbox's last process.
 func (p *Process) Wait() { <-p.exited }
@@ -82,7 +86,7 @@ func (l *Launcher) spawn(files []*os.File) (*Process, error) {
 		defer runtime.UnlockOSThread()
 		argv := []string{"bwrap", "--args", strconv.Itoa(optionsFD), "--", l.recipe.Program, protocol.RoleWrapped}
 		process, err := os.StartProcess(l.program, argv, &os.ProcAttr{Dir: "/", Env: []string{}, Files: files, Sys: &syscall.SysProcAttr{Setsid: true}})
-		p.first = process
+		p.first, p.bwrap = process, process
 		started <- err
 		if err == nil {
 			_, _ = process.Wait()

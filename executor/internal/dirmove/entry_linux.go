@@ -3,6 +3,7 @@ package dirmove
 import (
 	"os"
 	"path"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -20,6 +21,18 @@ func locate(name string) (entry, error) {
 	folder, base := path.Split(name)
 	dir, err := unix.Open(folder, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	return entry{dir: dir, name: base}, err
+}
+
+// locateBelow is locate for a path that may lead neither out of root nor through a link.
+func locateBelow(root int, name string) (entry, error) {
+	if !filepath.IsLocal(name) {
+		return entry{}, unix.ENOENT
+	}
+	name = path.Clean(name)
+	dir, err := unix.Openat2(root, path.Dir(name), &unix.OpenHow{
+		Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS,
+	})
+	return entry{dir: dir, name: path.Base(name)}, err
 }
 
 // path is where the entry lies in the sandbox.
@@ -68,27 +81,31 @@ func (e entry) copyUp(stat *unix.Stat_t) error {
 	return unix.UtimesNanoAt(e.dir, e.name, []unix.Timespec{stat.Atim, {Nsec: unix.UTIME_OMIT}}, unix.AT_SYMLINK_NOFOLLOW)
 }
 
-// moveTo replaces nothing. A folder must be writable to get a new parent.
+func (e entry) setTimes(stat *unix.Stat_t) {
+	_ = unix.UtimesNanoAt(e.dir, e.name, []unix.Timespec{stat.Atim, stat.Mtim}, unix.AT_SYMLINK_NOFOLLOW)
+}
+
+// moveTo replaces nothing.
 func (e entry) moveTo(to entry) error {
-	stat, err := e.stat()
-	if err != nil {
+	return unix.Renameat2(e.dir, e.name, to.dir, to.name, unix.RENAME_NOREPLACE)
+}
+
+func (e entry) mkdir() error {
+	if err := unix.Mkdirat(e.dir, e.name, 0o700); err != nil {
 		return err
 	}
-	now := e
-	if stat.Mode&unix.S_IFMT == unix.S_IFDIR && stat.Mode&unix.S_IWUSR == 0 {
-		if err := e.chmod(stat.Mode | unix.S_IWUSR); err != nil {
-			return err
-		}
-		defer func() { _ = now.chmod(stat.Mode) }()
-	}
-	if err = unix.Renameat2(e.dir, e.name, to.dir, to.name, unix.RENAME_NOREPLACE); err == nil {
-		now = to
-	}
-	return err
+	// The umask is a command's while that is being started.
+	return e.chmod(0o700)
 }
+
+func (e entry) rmdir() error { return unix.Unlinkat(e.dir, e.name, unix.AT_REMOVEDIR) }
+
+func isFolderStat(stat *unix.Stat_t) bool { return stat.Mode&unix.S_IFMT == unix.S_IFDIR }
 
 // copyAttributes copies a folder's own extended attributes and access lists.
 func copyAttributes(from, to int) error {
+	// A new folder inherits these from the one above.
+	_, _ = unix.Fremovexattr(to, "system.posix_acl_access"), unix.Fremovexattr(to, "system.posix_acl_default")
 	size, err := unix.Flistxattr(from, nil)
 	if err != nil || size == 0 {
 		return err

@@ -4,6 +4,9 @@
 // part in a lower layer. So each rename is held by seccomp, such a folder is
 // rebuilt in the upper layer, and the kernel goes on with the call. Nothing here
 // grants or refuses anything: it has only the rights that the caller has.
+//
+// No single call can replace such a folder, so a rebuild is made whole in another
+// way: see journal.
 package dirmove
 
 import (
@@ -12,17 +15,22 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/parcai/parcai/executor/internal/notify"
+	"github.com/parcai/parcai/executor/internal/protocol"
 )
 
 // Listener answers renames.
 type Listener struct {
-	claims claims
-	buffer [unix.PathMax]byte
+	overlays []*overlay
+	claims   claims
+	buffer   [unix.PathMax]byte
 }
 
 // Assist adds the handlers of renames.
-func Assist(handlers notify.Handlers) *Listener {
+func Assist(handlers notify.Handlers, overlays []protocol.ShownOverlay) *Listener {
 	l := &Listener{}
+	for _, shown := range overlays {
+		l.overlays = append(l.overlays, adopt(shown))
+	}
 	for _, number := range slices.Concat(plainRename, []uint32{unix.SYS_RENAMEAT, unix.SYS_RENAMEAT2}) {
 		handlers[number] = l.handle
 	}
@@ -38,5 +46,5 @@ func (l *Listener) handle(call notify.Call) {
 		call.Answer(0)
 		return
 	}
-	go func() { call.Answer(r.prepare(&l.claims, call.Waiting)) }()
+	go l.assist(r, call)
 }

@@ -46,6 +46,43 @@ func inOwnNamespace(t *testing.T) bool {
 
 func always() bool { return true }
 
+// makeMovable treats the folder "old" of a view, with a journal beside that.
+func makeMovable(t *testing.T, view string, wanted func() bool) error {
+	target, err := filepath.Abs(view)
+	check(t, err)
+	old, err := locate(target + "/old")
+	check(t, err)
+	defer unix.Close(old.dir)
+	_, err = (&overlay{journal: journal{file: openJournal(t)}, target: target}).makeMovable(old, wanted)
+	return err
+}
+
+func openJournal(t *testing.T) *os.File {
+	file, err := os.OpenFile("journal", os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	check(t, err)
+	t.Cleanup(func() { file.Close() })
+	return file
+}
+
+// mountView shows a few folders at "view", one of them read-only.
+func mountView(t *testing.T) {
+	t.Chdir(testkit.TempDir(t))
+	for _, name := range []string{"a", "b", "c", "sub/d", "sub/e", "sub/deep/f"} {
+		check(t, os.MkdirAll(filepath.Dir("lower/old/"+name), 0o750))
+		check(t, os.WriteFile("lower/old/"+name, []byte(name), 0o640))
+	}
+	check(t, errors.Join(os.Chmod("lower/old/sub", 0o550), os.Mkdir("upper", 0o700), os.Mkdir("work", 0o700), os.Mkdir("view", 0o700)))
+	check(t, unix.Mount("view", "view", "overlay", 0, "userxattr,lowerdir=lower,upperdir=upper,workdir=work"))
+	t.Cleanup(func() { check(t, unix.Unmount("view", unix.MNT_DETACH)) })
+}
+
+func expectWhole(t *testing.T, before []string) {
+	t.Helper()
+	if left, _ := os.ReadDir("view"); len(left) != 1 || !slices.Equal(before, describe(t, "view/old")) {
+		t.Errorf("left %v, and\n%q\nbecame\n%q", left, before, describe(t, "view/old"))
+	}
+}
+
 func describe(t *testing.T, tree string) (lines []string) {
 	check(t, filepath.WalkDir(tree, func(path string, entry fs.DirEntry, err error) error {
 		check(t, err)
@@ -83,13 +120,8 @@ func TestRebuildOnAFullDiskChangesNothing(t *testing.T) {
 		check(t, unix.Mount("", "disk", "", unix.MS_REMOUNT, fmt.Sprint("nr_inodes=", disk.Files-disk.Ffree+1+spare)))
 
 		before := describe(t, "view/old")
-		old, err := locate("view/old")
-		check(t, err)
-		err = makeMovable(old, always)
-		unix.Close(old.dir)
-		if after := describe(t, "view/old"); !slices.Equal(before, after) {
-			t.Errorf("with %d spare inodes (%v):\n%q\nbecame\n%q", spare, err, before, after)
-		}
+		err := makeMovable(t, "view", always)
+		expectWhole(t, before)
 		if done = err == nil; done {
 			check(t, unix.Mount("", "disk", "", unix.MS_REMOUNT, "nr_inodes=1000"))
 			check(t, unix.Rename("view/old", "view/new"))
@@ -108,41 +140,54 @@ func TestRebuildRollsBackWhatItMoved(t *testing.T) {
 	if !inOwnNamespace(t) {
 		return
 	}
-	t.Chdir(testkit.TempDir(t))
-	check(t, os.MkdirAll("top/old", 0o750))
-	for i := range 10 {
-		check(t, os.WriteFile(fmt.Sprint("top/old/", i), []byte{byte(i)}, 0o600))
-	}
-	top, err := locate("top/old")
-	check(t, err)
-	names, err := top.list(-1)
-	check(t, err)
-	last := "top/old/" + names[len(names)-1]
-	check(t, unix.Mount(last, last, "", unix.MS_BIND, ""))
-	defer func() { check(t, unix.Unmount(last, 0)) }()
-	before := describe(t, "top/old")
-	stat, err := top.stat()
-	check(t, err)
-	if err := rebuild(top, &stat, always); !errors.Is(err, unix.EBUSY) {
-		t.Errorf("got %v", err)
-	}
-	if left, _ := os.ReadDir("top"); len(left) != 1 || !slices.Equal(before, describe(t, "top/old")) {
-		t.Errorf("left %v and %q", left, describe(t, "top/old"))
+	mountView(t)
+	before := describe(t, "view/old")
+	for _, name := range []string{"view/old/a", "view/old/b", "view/old/c"} {
+		check(t, unix.Mount(name, name, "", unix.MS_BIND, ""))
+		if err := makeMovable(t, "view", always); !errors.Is(err, unix.EBUSY) {
+			t.Errorf("got %v", err)
+		}
+		expectWhole(t, before)
+		check(t, unix.Unmount(name, 0))
 	}
 }
 
 func TestRebuildStopsWhenTheCallerIsGone(t *testing.T) {
-	t.Chdir(testkit.TempDir(t))
-	check(t, os.MkdirAll("top/old/sub", 0o750))
-	check(t, os.Chmod("top/old", 0o550))
-	old, err := locate("top/old")
+	if !inOwnNamespace(t) {
+		return
+	}
+	mountView(t)
+	before := describe(t, "view/old")
+	for steps := 0; ; steps++ {
+		left := steps
+		err := makeMovable(t, "view", func() bool { left--; return left >= 0 })
+		expectWhole(t, before)
+		if err == nil && steps > 0 {
+			return
+		}
+		if !errors.Is(err, unix.ECANCELED) {
+			t.Fatalf("after %d steps: %v", steps, err)
+		}
+	}
+}
+
+func TestRecoveryPutsPiecesBack(t *testing.T) {
+	if !inOwnNamespace(t) {
+		return
+	}
+	mountView(t)
+	const workshop = "view/" + workshopPrefix + "X/"
+	file := openJournal(t)
+	_, err := file.WriteString(workshopPrefix + "X\x0040550 old/sub\x00777 old")
+	check(t, errors.Join(err, os.Chmod("view/old/sub", 0o750), os.MkdirAll(workshop+freshName, 0o700)))
+	check(t, errors.Join(os.Symlink("old/sub", workshop+originName), os.Rename("view/old/sub/d", workshop+freshName+"/d")))
+	root, err := os.Open("view")
 	check(t, err)
-	defer unix.Close(old.dir)
-	before := describe(t, "top/old")
-	stat, err := old.stat()
-	check(t, err)
-	if err := rebuild(old, &stat, func() bool { return false }); !errors.Is(err, unix.ECANCELED) || !slices.Equal(before, describe(t, "top/old")) {
-		t.Errorf("got %v and %q", err, describe(t, "top/old"))
+	defer root.Close()
+	check(t, Recover(int(root.Fd()), file))
+	out, err := exec.Command("sh", "-c", "cd view; ls -A; stat -c %a old old/sub; cat old/sub/d ../journal").CombinedOutput()
+	if string(out) != "old\n750\n550\nsub/d" {
+		t.Errorf("got %q, %v", out, err)
 	}
 }
 

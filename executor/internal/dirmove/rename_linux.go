@@ -2,11 +2,13 @@ package dirmove
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path"
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -43,7 +45,7 @@ func (r rename) exchange() bool { return r.flags&unix.RENAME_EXCHANGE != 0 }
 
 func isFolder(name string) bool {
 	var stat unix.Stat_t
-	return unix.Lstat(name, &stat) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR
+	return unix.Lstat(name, &stat) == nil && isFolderStat(&stat)
 }
 
 // readString returns "" if the caller's memory cannot be read.
@@ -84,40 +86,73 @@ func callerPath(pid int, dir int32, name string) string {
 	return process + "/fd/" + strconv.Itoa(int(dir)) + "/" + name
 }
 
-// prepare makes the folders concerned movable, as far as it can. What it cannot
-// do is left for the kernel to refuse, so it rarely has an error of its own.
-func (r rename) prepare(claims *claims, wanted func() bool) syscall.Errno {
+// assist makes the folders concerned movable, as far as it can, and answers the call.
+// What it cannot do is left for the kernel to refuse, so it rarely has an error of its own.
+func (l *Listener) assist(r rename, call notify.Call) {
 	from, err := locate(r.from)
 	if err != nil {
-		return 0
+		call.Answer(0)
+		return
 	}
 	defer unix.Close(from.dir)
 	to, err := locate(r.to)
 	if err != nil {
-		return 0
+		call.Answer(0)
+		return
 	}
 	defer unix.Close(to.dir)
-	if !onOneOverlay(from.dir, to.dir) {
-		return 0
-	}
 	fromPath, toPath := from.path(), to.path()
-	if overlap(fromPath, toPath) {
-		// That is an error or no change, before the overlay is asked.
-		return 0
+	o := innermost(l.overlays, fromPath)
+	// An overlap is an error or no change, before the overlay is asked.
+	if o == nil || !onOneOverlay(from.dir, to.dir) || overlap(fromPath, toPath) {
+		call.Answer(0)
+		return
 	}
-	defer claims.take(fromPath, toPath)()
-	_, err = to.stat()
+	release := l.claims.take(fromPath, toPath)
+	rebuilt, errno := r.prepare(o, from, to, call.Waiting)
+	if !rebuilt || o.lock() != nil {
+		release()
+		call.Answer(errno)
+		return
+	}
+	// A scan that the rename overtook would see the folder go, and not see it arrive.
+	defer o.unlock()
+	before, _ := from.stat()
+	release()
+	if call.Answer(0) {
+		awaitDeparture(from, before.Ino)
+	}
+}
+
+func (r rename) prepare(o *overlay, from, to entry, wanted func() bool) (rebuilt bool, errno syscall.Errno) {
+	_, err := to.stat()
 	switch exists := err == nil; {
 	case r.exchange() && !exists, !r.exchange() && exists && (r.flags&unix.RENAME_NOREPLACE != 0 || !isFolder(r.to)):
-		return 0
+		return false, 0
 	case r.exchange():
-		_ = makeMovable(to, wanted)
+		rebuilt, _ = o.makeMovable(to, wanted)
 	case exists && to.hasEntries():
 		// The overlay would say EXDEV, and a rebuild would be for nothing.
-		return unix.ENOTEMPTY
+		return false, unix.ENOTEMPTY
 	}
-	_ = makeMovable(from, wanted)
-	return 0
+	done, err := o.makeMovable(from, wanted)
+	// Told EXDEV, mv would copy a part of the folder.
+	if errors.As(err, &errno) && (errno == unix.ENOSPC || errno == unix.EDQUOT) {
+		return false, errno
+	}
+	return rebuilt || done, 0
+}
+
+// awaitDeparture polls, since the kernel does not say when it has carried a call out.
+// It gives up on a rename that the kernel has refused.
+func awaitDeparture(folder entry, inode uint64) {
+	const longestPause = 256 * time.Millisecond
+	for pause := 50 * time.Microsecond; pause < longestPause; pause *= 2 {
+		time.Sleep(pause)
+		if stat, err := folder.stat(); err != nil || stat.Ino != inode {
+			return
+		}
+	}
 }
 
 func onOneOverlay(a, b int) bool {

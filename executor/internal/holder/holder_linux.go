@@ -139,6 +139,12 @@ func (h *holder) handle(c *call) {
 		if s, ok := h.sandboxes[request.Sandbox]; ok {
 			err = s.process.Kill()
 		}
+	case protocol.Recover:
+		err = h.recover(h.overlays[request.Overlay.Name])
+	case protocol.Resume:
+		for _, s := range h.sandboxes {
+			_ = s.process.Signal(unix.SIGCONT)
+		}
 	default:
 		err = fmt.Errorf("unknown request %d", request.Op)
 	}

@@ -47,6 +47,8 @@ func (h *holder) launch(c *call) (*os.Process, error) {
 	defer h.mu.Unlock()
 	var s sandbox
 	spec := rootfs.Spec{Plan: c.Request.Plan, Scratch: h.scratch, Overlays: map[string]string{}}
+	// The set-up gets every overlay that it shows, and the plan names only the caches.
+	spec.Plan.Overlays = nil
 	for _, m := range spec.Plan.Mounts {
 		if m.Kind != plan.CopyOnWrite {
 			continue
@@ -55,6 +57,7 @@ func (h *holder) launch(c *call) (*os.Process, error) {
 			return nil, fmt.Errorf("the plan shows the overlay %q, which is not mounted", m.Source)
 		}
 		spec.Overlays[m.Source], s.overlays = h.overlayPath(m.Source), append(s.overlays, m.Source)
+		spec.Plan.Overlays = append(spec.Plan.Overlays, h.overlays[m.Source])
 	}
 	input, err := pack(spec)
 	if err != nil {

@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/parcai/parcai/executor/internal/dirmove"
+	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/rootfs"
 	"github.com/parcai/parcai/executor/internal/wire"
 	"github.com/parcai/parcai/internal/plan"
@@ -39,6 +41,9 @@ func (h *holder) mount(o plan.Overlay) ([]int, error) {
 		if err := mountOverlay(o, at); err != nil {
 			return nil, fmt.Errorf("cannot mount an overlay of %s: %w", termsafe.Name(o.Lower[len(o.Lower)-1]), err)
 		}
+		if err := h.recover(o); err != nil {
+			return nil, errors.Join(err, unix.Unmount(at, 0))
+		}
 		h.overlays[o.Name] = o
 	}
 	root, err := unix.Open(at, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
@@ -46,6 +51,21 @@ func (h *holder) mount(o plan.Overlay) ([]int, error) {
 		return nil, fmt.Errorf("cannot open the overlay %q: %w", o.Name, err)
 	}
 	return []int{root}, nil
+}
+
+// recover makes whole a folder whose rename a killed supervisor was preparing.
+func (h *holder) recover(o plan.Overlay) error {
+	root, err := unix.Open(h.overlayPath(o.Name), unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return fmt.Errorf("cannot open the overlay %q: %w", o.Name, err)
+	}
+	defer unix.Close(root)
+	journal, err := protocol.OpenJournal(o)
+	if err != nil {
+		return err
+	}
+	defer journal.Close()
+	return dirmove.Recover(root, journal)
 }
 
 func mountOverlay(o plan.Overlay, at string) error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -14,6 +15,7 @@ import (
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/rootfs"
 	"github.com/parcai/parcai/executor/internal/wire"
+	"github.com/parcai/parcai/internal/plan"
 )
 
 // RunSetup builds a sandbox in the namespaces that it was started in, and becomes
@@ -41,6 +43,10 @@ func setUp() error {
 	if err != nil {
 		return err
 	}
+	overlays, err := openJournals(spec.Plan)
+	if err != nil {
+		return err
+	}
 	watches, err := rootfs.Enter(spec)
 	if err != nil {
 		return err
@@ -51,7 +57,27 @@ func setUp() error {
 	if err != nil {
 		return err
 	}
-	return becomeSupervisor(protocol.Handoff{Watches: watches, Gaps: append(gaps, networkGaps...), Gateway: gateway, Overlays: len(spec.Overlays) > 0})
+	return becomeSupervisor(protocol.Handoff{Watches: watches, Gaps: append(gaps, networkGaps...), Gateway: gateway, Overlays: overlays})
+}
+
+// openJournals leaves their descriptors open across the exec.
+func openJournals(p plan.Plan) (shown []protocol.ShownOverlay, _ error) {
+	for _, m := range p.Mounts {
+		if m.Kind != plan.CopyOnWrite {
+			continue
+		}
+		journal, err := protocol.OpenJournal(p.Overlays[slices.IndexFunc(p.Overlays, func(o plan.Overlay) bool { return o.Name == m.Source })])
+		if err != nil {
+			return nil, err
+		}
+		fd, err := unix.Dup(int(journal.Fd()))
+		journal.Close()
+		if err != nil {
+			return nil, os.NewSyscallError("dup", err)
+		}
+		shown = append(shown, protocol.ShownOverlay{Target: m.Target, Journal: fd})
+	}
+	return shown, nil
 }
 
 func becomeSupervisor(h protocol.Handoff) error {

@@ -86,13 +86,13 @@ func (c Call) Waiting() bool {
 }
 
 // Answer fails the call, or with no errno lets the kernel carry it out.
-func (c Call) Answer(errno syscall.Errno) {
+// It reports whether the caller was still there.
+func (c Call) Answer(errno syscall.Errno) bool {
 	r := response{id: c.id, errno: -int32(errno)}
 	if errno == 0 {
 		r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
 	}
-	// This fails only when the caller is gone.
-	_ = ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r))
+	return ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r)) == nil
 }
 
 func ioctl(fd int, request uintptr, argument unsafe.Pointer) error {

@@ -42,6 +42,11 @@ const (
 	Launch
 	// Destroy kills the sandbox whose Launch had the id Sandbox.
 	Destroy
+	// Recover takes Overlay.Name, and undoes a rebuild that its journal tells of.
+	// The daemon must hold that journal's lock.
+	Recover
+	// Resume continues every supervisor that has been stopped.
+	Resume
 )
 
 // HolderRequest goes from the daemon to a holder.

@@ -25,8 +25,8 @@ const (
 func assist(handoff protocol.Handoff) (renames *dirmove.Listener, watcher *ports.Watcher, gaps []string) {
 	handlers := notify.Handlers{}
 	var atStake []string
-	if handoff.Overlays {
-		renames, atStake = dirmove.Assist(handlers), append(atStake, renameGap)
+	if len(handoff.Overlays) > 0 {
+		renames, atStake = dirmove.Assist(handlers, handoff.Overlays), append(atStake, renameGap)
 	}
 	if handoff.Gateway != nil {
 		var err error

@@ -25,7 +25,7 @@ func (s *Session) inBackground(what string, work func() error) {
 			s.log.Error("panic", zap.String("in", what), zap.Any("cause", cause), zap.Stack("stack"))
 		}
 	}()
-	s.forgetTheDead()
+	s.beginTurn()
 	if err := work(); err != nil && !errors.Is(err, errGaveWay) {
 		s.log.Warn("cannot "+what, zap.Error(err))
 	}

@@ -53,6 +53,18 @@ func isClosed(done <-chan struct{}) bool {
 	}
 }
 
+// beginTurn makes sure that the turn's work finds no folder half renamed.
+func (s *Session) beginTurn() {
+	s.forgetTheDead()
+	if s.holder == nil {
+		return
+	}
+	if err := s.holder.HoldRenames(); err != nil {
+		// The next mount puts the folder back, or refuses the clone.
+		s.shutDown("an interrupted rename could not be undone: " + err.Error())
+	}
+}
+
 // forgetTheDead lets the next command start anew what was killed from outside.
 func (s *Session) forgetTheDead() {
 	if s.holder != nil && isClosed(s.holder.Done()) {

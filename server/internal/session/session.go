@@ -86,6 +86,9 @@ func (s *Session) publish() {
 }
 
 func (s *Session) release() {
+	if s.holder != nil {
+		s.holder.ReleaseRenames()
+	}
 	s.progress = nil
 	s.publish()
 	<-s.turn
@@ -108,7 +111,7 @@ func (s *Session) do(ctx context.Context, progress Progress, work func() error) 
 		}
 		return ctx.Err()
 	}
-	s.forgetTheDead()
+	s.beginTurn()
 	err := work()
 	s.collectNotices()
 	s.armIdleTimer()
