@@ -51,6 +51,7 @@ func TestStandIns(t *testing.T) {
 		{"a b;*_TOKEN=real", "", "withheld-by-parcai--pass-it-with--env-A_B_TOKEN"},
 		{"DATABASE_URL=postgres://u:real@h/db", "", "postgres://withheld@database-url.withheld-by-parcai.invalid/0"},
 		{"PIP_EXTRA_INDEX_URL=https://a/simple https://u:real@b/simple", "", "https://a/simple https://b/simple"},
+		{"UV_INDEX=corp=https://u:real@a/simple", "", "corp=https://a/simple"},
 		{"GOPROXY=https://u:real@a,https://u:real@b|direct", "", "https://a,https://b|direct"},
 		{"GITHUB_TOKEN=real", "npm install", ""},
 		{"GITHUB_TOKEN=real", "echo ${GITHUB_TOKEN:-other}", "withheld-by-parcai--pass-it-with--env-GITHUB_TOKEN"},

@@ -24,6 +24,7 @@ var (
 	asNpm   cleanFunc = (*toolconf.Cleaner).Npm
 	asYarn  cleanFunc = (*toolconf.Cleaner).YarnClassic
 	asPip   cleanFunc = (*toolconf.Cleaner).Pip
+	asGoEnv cleanFunc = (*toolconf.Cleaner).GoEnv
 	asTOML  cleanFunc = (*toolconf.Cleaner).TOML
 	asYAML  cleanFunc = (*toolconf.Cleaner).YAML
 	asMaven cleanFunc = (*toolconf.Cleaner).Maven
@@ -57,6 +58,10 @@ var settingsFiles = []settingsFile{
 
 	{variables: cargoHome, usual: ".cargo", name: "config", spare: ownFolder + "/cargo", clean: asTOML},
 	{variables: cargoHome, usual: ".cargo", name: "config.toml", spare: ownFolder + "/cargo", clean: asTOML},
+
+	{variables: xdgConfig, usual: ".config", name: "go/env", spare: ".config", clean: asGoEnv, macPointer: "GOENV"},
+	{usual: "Library/Application Support", name: "go/env", clean: asGoEnv, macPointer: "GOENV", macOnly: true},
+	{variables: []string{"GOENV"}, spare: ownFolder + "/goenv", clean: asGoEnv},
 
 	{usual: ".m2", name: "settings.xml", clean: asMaven},
 	{usual: ".m2", name: "toolchains.xml", clean: asMaven},

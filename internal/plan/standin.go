@@ -61,10 +61,10 @@ func (in Input) standIn(name, value string) (string, bool) {
 		return in.cleanGitVariable(name, value), true
 	case slices.Contains(optionalTokens, name) && !hasWord(in.Command, name):
 		return "", true // No loader of .env replaces an empty variable.
-	case !urlScheme().MatchString(value):
-		return plain, true
 	case registryVariable().MatchString(name) && !isCredentialName(strings.ToUpper(name)):
 		return toolconf.Value(name, value), true
+	case !urlScheme().MatchString(value):
+		return plain, true
 	}
 	// Still a URL, since many clients take what is none for a name on the local server.
 	return urlScheme().FindString(value) + "withheld@" + standInHost(name) + "/0", true

@@ -1,13 +1,13 @@
 package secrets
 
-import "strings"
+// keyLike is neither a path, a URL nor a pattern.
+var keyLike = anchored(`\w[\w+/=.-]*(?::[\w+=.-]+)?$`)
 
 // InValue reports whether a stored setting holds a secret, going by the form of its
 // value. The key can only explain a value that looks random, as "commit" does.
 func InValue(key, value string) bool {
 	e := named(key, literal(value, 0, len(value)))
-	isPlace := strings.HasPrefix(value, "/") || strings.HasPrefix(value, "~/") || strings.Contains(value, "://")
-	return len(shapes(e)) > 0 || len(parameters(e)) > 0 || isAuthorization(value) || !isPlace && isUnlabelledKey(e)
+	return len(shapes(e)) > 0 || len(parameters(e)) > 0 || isAuthorization(value) || keyLike().MatchString(value) && isUnlabelledKey(e)
 }
 
 // IsGenerated reports a word whose letters and digits are mixed as no name mixes them.

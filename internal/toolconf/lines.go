@@ -138,6 +138,20 @@ func (c *Cleaner) Pip(data []byte) ([]byte, error) {
 	return out, err
 }
 
+// GoEnv cleans what `go env -w` writes. Like Go, it passes over a line that sets nothing.
+func (c *Cleaner) GoEnv(data []byte) ([]byte, error) {
+	text, err := decode(data)
+	var out []byte
+	for line := range strings.SplitSeq(text, "\n") {
+		if key, value, assigns := strings.Cut(line, "="); assigns && !isComment(line) {
+			if cleaned, kept := c.scoped(key, value); kept {
+				out = fmt.Appendf(out, "%s=%s\n", key, cleaned)
+			}
+		}
+	}
+	return out, err
+}
+
 // withoutRemark cuts what its author took for a comment, though pip does not.
 func withoutRemark(value string) string {
 	value, _, _ = strings.Cut(value, " #")

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -39,14 +40,16 @@ var (
 	loginKeys = []string{
 		"username", "npmauthident", "login", "otp", "tokenhelper", "clientcert", "certfile", "keyfile", "httpscertfilepath", "httpskeyfilepath",
 		"sslkey", "sslcert", "proxysslkey", "proxysslcert", "cookiefile", "extraheader", "credentialprovider", "globalcredentialproviders",
-		"credentialprocess", "smtppass",
+		"credentialprocess", "smtppass", "goauth",
 	}
 	// loginTables are left out with all that is in them.
-	loginTables = []string{"credentialalias", "auth", "httpheaders"}
+	loginTables = []string{"credentialalias", "auth", "httpheaders", "headers"}
 	proxyKeys   = []string{"proxy", "httpproxy", "httpsproxy", "noproxy", "proxies"}
-	cacheKeys   = []string{"cache", "cachedir", "cachefolder", "globalfolder", "storedir", "statedir", "logsdir", "localrepository"}
-	caKeys      = []string{"cafile", "cert", "cainfo", "sslcainfo", "cafilepath", "httpscafilepath"}
-	switches    = []string{"true", "false", "yes", "no", "on", "off", "0", "1"}
+	cacheKeys   = []string{
+		"cache", "cachedir", "cachefolder", "globalfolder", "storedir", "statedir", "logsdir", "localrepository", "gocache", "gomodcache", "gopath", "gotmpdir",
+	}
+	caKeys   = []string{"cafile", "cert", "cainfo", "sslcainfo", "cafilepath", "httpscafilepath"}
+	switches = []string{"true", "false", "yes", "no", "on", "off", "0", "1"}
 
 	keySpeller = strings.NewReplacer("-", "", "_", "")
 	reference  = lazy.Regexp(`^\$\{[\w.]+\??\}$`)
@@ -100,13 +103,33 @@ func variable(name, value string) string {
 
 var secretLabel = lazy.Regexp(`(?i)(?:authorization|token|api-?key)["']?: *[^\s$]|(?:token|password|secret)=["']?[^\s$"']|(?:^|\s)(?:-u|--user)[ =]["']?[^\s:$]+:[^\s$]|--(?:password|token) +["']?[^\s$"']`)
 
+// judged remembers Value's results, since every command has the same settings cleaned.
+var judged = struct {
+	sync.Mutex
+	values map[[2]string]string
+	bytes  int
+}{}
+
 // Value returns a value without the credentials in its URLs, or Withheld if it holds another.
 func Value(key, value string) string {
-	value = CleanURLs(value)
-	if secrets.InValue(key, value) || secretLabel().MatchString(value) {
-		return Withheld
+	const budget, entryCost = 1 << 20, 64
+	judged.Lock()
+	defer judged.Unlock()
+	if cleaned, ok := judged.values[[2]string{key, value}]; ok {
+		return cleaned
 	}
-	return value
+	if judged.values == nil || judged.bytes > budget {
+		judged.values, judged.bytes = map[[2]string]string{}, 0
+	}
+	// Or the entry would keep the whole file alive.
+	key, value = strings.Clone(key), strings.Clone(value)
+	cleaned := CleanURLs(value)
+	if secrets.InValue(key, cleaned) || secretLabel().MatchString(cleaned) {
+		cleaned = Withheld
+	}
+	judged.values[[2]string{key, value}] = cleaned
+	judged.bytes += len(key) + 2*len(value) + entryCost
+	return cleaned
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")

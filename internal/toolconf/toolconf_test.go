@@ -62,6 +62,7 @@ extra-index-url =
 [install]
 require-virtualenv = true
 `},
+	"go": {(*Cleaner).GoEnv, "#A=hush\nGOPRIVATE=corp.test/*\nGOPROXY=https://me:hush@corp.test,direct\n", "GOPRIVATE=corp.test/*\nGOPROXY=https://corp.test,direct\n"},
 	"toml": {(*Cleaner).TOML, `[env]
 DB_PASSWORD = { value = "hush", force = true }
 [registries]
@@ -175,7 +176,7 @@ func TestValue(t *testing.T) {
 		"ghp_" + strings.Repeat("a1B", 12):    Withheld,
 		"!curl -u me:pw h":                    Withheld,
 		"!curl -H 'Authorization: x' h":       Withheld,
-		"!curl -H \"Authorization: $AUTH\" h": "", "push -u origin HEAD:main": "",
+		"!curl -H \"Authorization: $AUTH\" h": "", "push -u origin HEAD:main": "", "(A3T|B4x)[a-z0-9]{16}x1Y2z3": "",
 	} {
 		if want == "" {
 			want = in
