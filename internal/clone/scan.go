@@ -128,9 +128,7 @@ func (s *scanner) visit(f frame, name string, part scope, sum *content) error {
 	if it.gitFolder == "" && name == gitName && (it.own.IsFolder() || it.host.IsFolder()) {
 		it.gitFolder, part = it.path, nil
 	}
-	if it.gitFolder != "" && it.staged() {
-		it.tieToWorktree()
-	}
+	it.tieToWorktree()
 	if it.state != inSync || it.gitFolder != "" {
 		s.items = append(s.items, it)
 	}

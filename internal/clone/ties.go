@@ -26,6 +26,9 @@ type tie struct {
 // tieToWorktree holds an item in git's record of a new worktree outside the project.
 // Applied alone, that record would only block the branch.
 func (it *item) tieToWorktree() {
+	if it.gitFolder == "" || !it.staged() {
+		return
+	}
 	a, worktrees := it.area, path.Join(it.gitFolder, "worktrees")
 	inside, ok := relpath.Within(worktrees, it.path)
 	if !ok || inside == "." || !it.own.Exists() {
