@@ -50,11 +50,9 @@ func (s *service) Exec(stream parcaiv1.Parcai_ExecServer) error {
 	call := newExecCall(stream, s.inbox, start.GetCanPrompt() && !start.GetDryRun())
 	defer call.close()
 	c, notices, err := s.resolveCommand(call.starting, t, start, call.party)
-	if news := s.news.Swap(nil); news != nil {
-		notices = append(notices, *news)
-	}
 	call.relayPrompts()
 	call.notify(notices...)
+	s.tellNews(call)
 	if start.GetDryRun() {
 		return s.dryRun(call, c, err)
 	}
@@ -188,6 +186,17 @@ func (s *service) runCommand(call *execCall, t target, p *passage, start *parcai
 		return nil, problem.New("the sandbox ended under the command: %w", lost).Hint("its changes are kept, and the next command starts a new sandbox")
 	}
 	return exit, cmp.Or(context.Cause(call.ctx), err)
+}
+
+// tellNews passes on the daemon's own warning, or keeps it for the next command.
+func (s *service) tellNews(call *execCall) {
+	news := s.news.Swap(nil)
+	if news == nil {
+		return
+	}
+	if err := sendNotice(call, *news); err != nil {
+		s.news.CompareAndSwap(nil, news)
+	}
 }
 
 // sendNotice fails if the client has left.

@@ -17,7 +17,7 @@ var pageSource string
 var pageTemplate = sync.OnceValues(func() (*template.Template, error) {
 	return template.New("page").Funcs(template.FuncMap{
 		"line": termsafe.Line,
-		"path": func(path []byte) string { return shown(string(path), maxText) },
+		"path": func(path []byte) string { return shown(string(path)) },
 		"when": func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
 	}).Parse(pageSource)
 })

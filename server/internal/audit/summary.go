@@ -179,7 +179,7 @@ func (c counter) greatest() (top Ranking) {
 	slices.SortFunc(all, func(a, b Count) int { return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Name, b.Name)) })
 	for i, count := range all {
 		if i < mostCounts {
-			top.Counts = append(top.Counts, Count{shown(count.Name, maxText), count.Count})
+			top.Counts = append(top.Counts, Count{shown(count.Name), count.Count})
 		} else {
 			top.Cut, top.CutSum = top.Cut+1, top.CutSum+count.Count
 		}
@@ -188,12 +188,12 @@ func (c counter) greatest() (top Ranking) {
 }
 
 func abridged(command store.CommandRecord) *store.CommandRecord {
-	command.Command, command.Intent = shownInLines(command.Command), shown(command.Intent, maxText)
+	command.Command, command.Intent = shownInLines(command.Command), shown(command.Intent)
 	command.Findings, command.Hosts, command.Secrets = listed(command.Findings), listed(command.Hosts), listed(command.Secrets)
 	command.Reviews = slices.Clone(command.Reviews[:min(len(command.Reviews), mostListed)])
 	for i := range command.Reviews {
 		review := &command.Reviews[i]
-		review.Reason, review.Model = shown(review.Reason, maxText), shown(review.Model, maxText)
+		review.Reason, review.Model = shown(review.Reason), shown(review.Model)
 	}
 	return &command
 }
@@ -203,12 +203,12 @@ func listed(texts []string) (kept []string) {
 		if i == mostListed {
 			return append(kept, "… [more in the log]")
 		}
-		kept = append(kept, shown(text, maxText))
+		kept = append(kept, shown(text))
 	}
 	return kept
 }
 
-func shown(text string, limit int) string { return shortened(termsafe.Line(text), limit) }
+func shown(text string) string { return shortened(termsafe.Line(text), maxText) }
 
 func shownInLines(command string) string {
 	lines := strings.Split(strings.TrimSuffix(command, "\n"), "\n")
