@@ -8,6 +8,7 @@ import (
 
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/relpath"
 )
 
@@ -43,6 +44,17 @@ func (c *Clone) unfitForHistory(members []*item) string {
 		}
 	}
 	return ""
+}
+
+// requireFitHistory comes before a path stops being denied, when apply could no longer tell.
+func (c *Clone) requireFitHistory() error {
+	items, err := c.sync(whole)
+	for _, members := range byGitFolder(items) {
+		if why := c.unfitForHistory(members); why != "" {
+			return problem.New("the denied paths cannot change yet: %s", why).Hint(settleHint)
+		}
+	}
+	return err
 }
 
 // recorded is a change that only the sandbox's view explains.

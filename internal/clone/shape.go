@@ -114,6 +114,11 @@ func (c *Clone) Reshape(shape Shape, stop func(why string) error) error {
 	if err := c.requireUnstaged(closed); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(c.setup.Hidden, func(name string) bool { return !setOf(next.Hidden).MayCover(name) }) {
+		if err := c.requireFitHistory(); err != nil {
+			return err
+		}
+	}
 	// Stored first: without it, dropped files would read as deletions.
 	previous := c.setup
 	c.setup = next
