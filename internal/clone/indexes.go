@@ -128,8 +128,13 @@ func (k checkout) adaptIndex(concealed []string, restat bool, items []*item) err
 	}
 	ofHost := a.parseHostIndex(hostVersion)
 	marked, changed := k.mark(index, ofHost)
+	modTime := current.Stamp.ModTime
 	if a.kind == Copy {
-		changed = k.giveOwnStats(index, ofHost, host.ModTime) || changed
+		// Git may compare change times by the second, so it would miss a write in that of the copying.
+		settled := time.Now().Add(-clockTick).Truncate(time.Second).UnixNano()
+		if k.giveOwnStats(index, ofHost, host.ModTime, settled) {
+			changed, modTime = true, k.trustedUntil(index, ofHost, modTime, settled)
+		}
 	}
 	if len(marked) > 0 {
 		if err := errors.Join(k.project.rememberMarks(formerTops, []string{k.top}), a.rememberMarks(name, marked)); err != nil {
@@ -137,7 +142,7 @@ func (k checkout) adaptIndex(concealed []string, restat bool, items []*item) err
 		}
 	}
 	if changed {
-		if done, err := a.replaceIndex(current, index, items); !done {
+		if done, err := a.replaceIndex(current, index, modTime, items); !done {
 			return err
 		}
 		shown, _ = a.view.Stat(name)
@@ -156,9 +161,8 @@ func (a *area) hasChanged(name string) bool {
 	return e == nil || e.cloneChanged(own)
 }
 
-// replaceIndex keeps the modification time, by which git tells the entries that it cannot trust.
-func (a *area) replaceIndex(current nofollow.Version, index *gitfile.Index, items []*item) (done bool, err error) {
-	source, err := a.scratchIndex(index, current.Stamp)
+func (a *area) replaceIndex(current nofollow.Version, index *gitfile.Index, modTime int64, items []*item) (done bool, err error) {
+	source, err := a.scratchIndex(index, stamp{Mode: current.Stamp.Mode, ModTime: modTime})
 	if err != nil {
 		return false, err
 	}
@@ -217,11 +221,11 @@ func (a *area) skipForHost(indexPath string, e *gitfile.Entry, host *gitfile.Ind
 	return 0
 }
 
-// giveOwnStats vouches for each copy of a file for which the host's index, written at hostTime, does.
-func (k checkout) giveOwnStats(index, host *gitfile.Index, hostTime int64) (changed bool) {
-	// Git may compare change times by the second, so it would miss a write in that of the copy.
-	const clockTick = 20 * time.Millisecond
-	second := time.Now().Add(-clockTick).Truncate(time.Second)
+// clockTick is how far the clock that stamps files may lag.
+const clockTick = 20 * time.Millisecond
+
+// giveOwnStats vouches for a copy made before settled where the host's index, written at hostTime, vouches for the original.
+func (k checkout) giveOwnStats(index, host *gitfile.Index, hostTime, settled int64) (changed bool) {
 	for i := range index.Entries {
 		e := &index.Entries[i]
 		name := k.inProject(e.Path)
@@ -229,13 +233,27 @@ func (k checkout) giveOwnStats(index, host *gitfile.Index, hostTime int64) (chan
 		switch {
 		case !sameFile(e, ofHost) || file == nil || !file.Synced || file.Doubt || k.project.masks.alters(name):
 		case !describes(ofHost.Stat, file.Base) || file.Base.ModTime >= hostTime || describes(e.Stat, file.Own):
-		case file.Own.ChangeTime >= second.UnixNano():
-			k.project.indexes.due = second.Add(time.Second + clockTick).UnixNano()
+		case file.Own.ChangeTime >= settled:
+			k.project.indexes.due = settled + int64(time.Second+clockTick)
 		default:
 			e.Stat, changed = statOf(file.Own, e.Stat.Device), true
 		}
 	}
 	return changed
+}
+
+// trustedUntil returns the time for an index that had modTime. Git reads each file that is as new as
+// its index, as a fresh copy may be. So the time moves on, unless an entry needs that doubt.
+func (k checkout) trustedUntil(index, host *gitfile.Index, modTime, settled int64) int64 {
+	for _, e := range index.Entries {
+		if ofHost := host.Find(e.Path); e.Stat.ModTime.Seconds < gitfile.TimeOf(modTime).Seconds || ofHost != nil && ofHost.Stat == e.Stat {
+			continue
+		}
+		if file, _ := k.project.own.Stat(k.inProject(e.Path)); !describes(e.Stat, file) || file.ChangeTime >= settled {
+			return modTime
+		}
+	}
+	return max(modTime, settled)
 }
 
 func sameFile(a, b *gitfile.Entry) bool {
