@@ -124,7 +124,7 @@ func (k checkout) adaptIndex(concealed []string, restat bool, items []*item) err
 	}
 	index, err := a.parseIndex(current)
 	if err != nil {
-		return nil
+		return nil //nolint:nilerr // Git reports a damaged index itself, and commands must run to mend it.
 	}
 	ofHost := a.parseHostIndex(hostVersion)
 	marked, changed := k.mark(index, ofHost)
