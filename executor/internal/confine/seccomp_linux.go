@@ -81,8 +81,16 @@ func denyFilter() program {
 
 // NotifyOn makes the given calls wait for an answer on the returned listener, for
 // the calling thread, which must be locked and confined, and for all that it starts.
+// A ptrace that begins to trace waits too.
 func NotifyOn(calls []uint32) (listener int, err error) {
-	filter := slices.Concat(program{loadNumber}, ifAny(calls, program{bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF}}), allow)
+	hold := program{bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF}}
+	attaching := []uint32{unix.PTRACE_TRACEME, unix.PTRACE_ATTACH, unix.PTRACE_SEIZE}
+	filter := slices.Concat(
+		program{loadNumber},
+		ifAny(calls, hold),
+		ifAny([]uint32{unix.SYS_PTRACE}, program{loadArgument0}, ifAny(attaching, hold), allow),
+		allow,
+	)
 	// Once a call is being answered, no signal but a fatal one may interrupt it.
 	listener, err = install(filter, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
 	if errors.Is(err, unix.EINVAL) {

@@ -1,8 +1,5 @@
 // Package notify holds commands' system calls until the supervisor has seen them.
 // The kernel gives a process one such listener, so all who need it share this one.
-//
-// In the microseconds before a held call is received, the kernel lets a signal
-// interrupt it. If its handler lacks SA_RESTART, the call fails with EINTR.
 package notify
 
 import (
@@ -52,18 +49,19 @@ type Handlers map[uint32]func(Call)
 
 // Serve handles the calls of every process that the calling thread starts from
 // now on. That thread must be locked for good, and make no such call itself.
-func Serve(handlers Handlers) error {
-	listener, err := confine.NotifyOn(slices.Sorted(maps.Keys(handlers)))
+func Serve(handlers Handlers) (*Restarter, error) {
+	restarter := &Restarter{calls: slices.Sorted(maps.Keys(handlers))}
+	listener, err := confine.NotifyOn(restarter.calls)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// Where the kernel has it, this spares each call two wake-ups of another CPU.
 	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	go receive(listener, handlers)
-	return nil
+	go receive(listener, handlers, restarter)
+	return restarter, nil
 }
 
-func receive(listener int, handlers Handlers) {
+func receive(listener int, handlers Handlers, restarter *Restarter) {
 	for {
 		var n notification
 		err := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n))
@@ -76,7 +74,13 @@ func receive(listener int, handlers Handlers) {
 			fmt.Fprintln(os.Stderr, "cannot receive system calls:", err)
 			syscall.Exit(1)
 		}
-		handlers[n.number](Call{PID: int(n.pid), Number: n.number, Args: n.args, listener: listener, id: n.id})
+		call := Call{PID: int(n.pid), Number: n.number, Args: n.args, listener: listener, id: n.id}
+		if call.Number == unix.SYS_PTRACE {
+			restarter.makeWay(call)
+			continue
+		}
+		restarter.protect(call.PID)
+		handlers[call.Number](call)
 	}
 }
 

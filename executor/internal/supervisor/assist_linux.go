@@ -22,7 +22,7 @@ const (
 
 // assist has the commands' renames and listens reported, where the sandbox needs
 // that. It must run on the thread that starts them.
-func assist(handoff protocol.Handoff) (renames *dirmove.Listener, watcher *ports.Watcher, gaps []string) {
+func assist(handoff protocol.Handoff, children *children) (renames *dirmove.Listener, watcher *ports.Watcher, gaps []string) {
 	handlers := notify.Handlers{}
 	var atStake []string
 	if len(handoff.Overlays) > 0 {
@@ -39,12 +39,14 @@ func assist(handoff protocol.Handoff) (renames *dirmove.Listener, watcher *ports
 	if len(handlers) == 0 {
 		return nil, nil, gaps
 	}
-	if err := notify.Serve(handlers); err != nil {
+	restarter, err := notify.Serve(handlers)
+	if err != nil {
 		for _, gap := range atStake {
 			gaps = append(gaps, fmt.Sprintf("%s: the kernel gives no seccomp listener (%v)", gap, err))
 		}
 		return nil, nil, gaps
 	}
+	children.changed = restarter.Changed
 	return renames, watcher, gaps
 }
 

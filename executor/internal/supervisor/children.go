@@ -15,6 +15,8 @@ type children struct {
 	born chan struct{}
 	// started, if set before the first start, hears of each child.
 	started func(pid int)
+	// changed, if set before the first start, hears of all that wait reports.
+	changed func(pid int, status syscall.WaitStatus)
 	// through carries out each fork. It may be replaced before the first start.
 	through func(fork func() (int, error)) (int, error)
 
@@ -87,6 +89,9 @@ func (c *children) reap() {
 		pid, err := syscall.Wait4(-1, &status, 0, nil)
 		if errors.Is(err, syscall.ECHILD) {
 			<-c.born
+		}
+		if err == nil && c.changed != nil {
+			c.changed(pid, status)
 		}
 		// A child that has asked to be traced is reported when it stops, too.
 		if err != nil || status.Stopped() {

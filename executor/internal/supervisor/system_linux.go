@@ -41,7 +41,7 @@ func Run() error {
 	var gaps []string
 	children.onThread(func() {
 		err = unblockSignals()
-		system.renames, watcher, gaps = assist(handoff)
+		system.renames, watcher, gaps = assist(handoff, children)
 	})
 	if err != nil {
 		return err
