@@ -9,6 +9,10 @@ import (
 )
 
 func launchBubblewrap(p plan.Plan, scratch string) (*Sandbox, error) {
+	sockets, err := hideSockets(&p)
+	if err != nil {
+		return nil, err
+	}
 	launcher, err := bwrap.Prepare(p, scratch)
 	if err != nil {
 		return nil, err
@@ -23,6 +27,7 @@ func launchBubblewrap(p plan.Plan, scratch string) (*Sandbox, error) {
 	if err != nil {
 		return nil, diagnose.ExplainBubblewrap(err, diagnose.ThisHost)
 	}
+	s.sockets = sockets
 	return s, nil
 }
 

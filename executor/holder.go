@@ -149,6 +149,10 @@ func (h *Holder) Unmount(name string) error {
 // Launch mounts the plan's overlays and starts a sandbox that carries it out.
 func (h *Holder) Launch(p plan.Plan) (*Sandbox, error) {
 	notices := h.mountCaches(&p)
+	sockets, err := hideSockets(&p)
+	if err != nil {
+		return nil, err
+	}
 	defer h.attend(h.kill)()
 	link, err := newLink()
 	if err != nil {
@@ -176,7 +180,7 @@ func (h *Holder) Launch(p plan.Plan) (*Sandbox, error) {
 	if err != nil {
 		return nil, diagnose.Explain(err, diagnose.ThisHost)
 	}
-	s.notices = notices
+	s.notices, s.sockets = notices, sockets
 	h.track(s)
 	return s, nil
 }

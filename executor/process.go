@@ -25,6 +25,11 @@ type Process struct {
 
 // Start runs a command as the leader of a new session.
 func (s *Sandbox) Start(c Command) (*Process, error) {
+	if s.sockets != nil {
+		if err := s.sockets.Check(); err != nil {
+			return nil, err
+		}
+	}
 	defer s.attend(s.client.Close)()
 	p := &Process{sandbox: s, done: make(chan struct{})}
 	replies, err := p.start(c)

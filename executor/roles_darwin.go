@@ -9,7 +9,9 @@ import (
 	"strconv"
 	"syscall"
 
+	"github.com/parcai/parcai/executor/internal/hostsockets"
 	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
 )
 
@@ -29,6 +31,9 @@ func takeRole() (name string, role func() error) {
 	}
 	return name, commonRole(name)
 }
+
+// hideSockets has nothing to do: the profile closes the host's sockets.
+func hideSockets(*plan.Plan) (*hostsockets.Guard, error) { return nil, nil }
 
 func spawnHolder(_, _ *os.File) (*os.Process, error) {
 	return nil, problem.New("the namespaces backend does not exist on macOS").Hint(`set "backend" to "auto"`)

@@ -5,9 +5,12 @@ import (
 	"net/netip"
 	"os"
 
+	"github.com/parcai/parcai/executor/internal/confine"
 	"github.com/parcai/parcai/executor/internal/holder"
+	"github.com/parcai/parcai/executor/internal/hostsockets"
 	"github.com/parcai/parcai/executor/internal/netns"
 	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/internal/plan"
 )
 
 // takeRole readies the process for its role, which is nil unless it is a helper.
@@ -27,6 +30,14 @@ func takeRole() (name string, role func() error) {
 		_ = os.WriteFile("/proc/self/comm", []byte(name), 0)
 	}
 	return name, role
+}
+
+// hideSockets returns nil where the kernel closes the host's sockets by itself.
+func hideSockets(p *plan.Plan) (*hostsockets.Guard, error) {
+	if confine.ClosesPathSockets() {
+		return nil, nil
+	}
+	return hostsockets.Hide(p)
 }
 
 func spawnHolder(control, stderr *os.File) (*os.Process, error) {

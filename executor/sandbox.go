@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/parcai/parcai/executor/internal/hostsockets"
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/publish"
 	"github.com/parcai/parcai/executor/internal/wire"
@@ -25,6 +26,8 @@ type Sandbox struct {
 	notices []problem.Notice
 
 	hostProxy hostProxy
+	// sockets is nil unless the host's are closed by hiding each.
+	sockets *hostsockets.Guard
 
 	mu          sync.Mutex
 	gateway     Gateway

@@ -21,12 +21,15 @@ func landlockABI() int {
 	return int(abi)
 }
 
+// ClosesPathSockets reports whether Landlock can close the host's sockets that have a path.
+func ClosesPathSockets() bool { return landlockABI() >= abiResolveUnix }
+
 func landlockGaps(abi int, hostNetwork bool) (gaps []string) {
 	if abi < abiScopes && hostNetwork {
 		gaps = append(gaps, "with the network open, commands can reach the host's abstract unix sockets, such as an X server's: closing them needs Landlock ABI 6 (Linux 6.12)")
 	}
 	if abi < abiResolveUnix {
-		gaps = append(gaps, "commands can connect to a host's unix socket that lies in a folder they are shown: closing those needs Landlock ABI 9")
+		gaps = append(gaps, "commands can connect to a host's unix socket that lies in a real folder they may write, or that is made while they run: closing those needs Landlock ABI 9")
 	}
 	return gaps
 }
