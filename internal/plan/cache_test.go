@@ -79,8 +79,8 @@ func TestGitAndGoFollowTheRedirection(t *testing.T) {
 	env, _ := environment(t, in)
 	home, git := in.SessionDir+"/home", testkit.Need(t, "git")
 	for want, argv := range map[string][]string{
-		"core.excludesfile=" + home + "/.sandbox/gitignore\nuser.name=Ada\n": {git, "config", "--global", "--list"},
-		home + "/.cache/go-build\n" + home + "/go/pkg/mod\n":                 {testkit.Need(t, "go"), "env", "GOCACHE", "GOMODCACHE"},
+		"core.excludesfile=" + home + "/.sandbox/gitignore\nuser.name=Ada\nmaintenance.autodetach=false\ngc.autodetach=false\n": {git, "config", "--global", "--list"},
+		home + "/.cache/go-build\n" + home + "/go/pkg/mod\n":                                                                    {testkit.Need(t, "go"), "env", "GOCACHE", "GOMODCACHE"},
 	} {
 		command := exec.Command(argv[0], argv[1:]...)
 		// Go's telemetry would go on writing while the folder is removed.

@@ -62,9 +62,11 @@ func (r *settingsReader) copyGit() {
 	} else {
 		global = slices.Concat(global, g.include(xdg+"/config", false), g.include(r.in.Home+"/.gitconfig", false))
 	}
-	if len(global) > 0 {
-		r.files[".gitconfig"] = gitfile.FormatConfig(global)
+	// Git would go on with its upkeep after the command has ended, and apply would find its folder busy.
+	for _, section := range []string{"maintenance", "gc"} {
+		global = append(global, gitfile.Setting{Section: section, Key: "autodetach", Value: "false"})
 	}
+	r.files[".gitconfig"] = gitfile.FormatConfig(global)
 	if system := g.include(r.in.getenv("GIT_CONFIG_SYSTEM"), false); len(system) > 0 {
 		const name = ownFolder + "/gitconfig-system"
 		r.files[name] = gitfile.FormatConfig(system)

@@ -95,7 +95,9 @@ func TestPrepareWritesOnlyOnChange(t *testing.T) {
 	plant(t, in.Home, ".gitconfig = [user]\nname = B\n[include]\npath = .gitconfig\npath = .gitconfig\n")
 	expect("after the host's edit, which includes itself", `"B"`)
 	plant(t, in.Home, ".gitconfig = [user")
-	expect("when it is broken", "")
+	if got := mustPrepare(t, in); strings.Contains(got, "[user") {
+		t.Errorf("when it is broken: got %q", got)
+	}
 	in.Policy.Toolchains = false
 	expect("without toolchains", "")
 }
