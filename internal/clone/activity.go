@@ -31,5 +31,5 @@ type databaseUse struct {
 	// written says that they may have changed it, and watched that the watcher hears of such writes.
 	written, watched bool
 	// differs is the clone's files when they last turned out to hold something else than the host's.
-	differs string
+	differs [3]stamp
 }

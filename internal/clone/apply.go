@@ -1,6 +1,7 @@
 package clone
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"path"
@@ -11,6 +12,7 @@ import (
 	"github.com/parcai/parcai/internal/clone/timeline"
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/relpath"
 )
 
 // Side is one of the two versions in a conflict.
@@ -30,8 +32,9 @@ type ApplyOptions struct {
 	IncludeHeld bool
 	// Revision, if set, must still be that of the changes at Paths.
 	Revision string
-	// Automatic marks the apply at the end of a command, which leaves files that are open for writing.
+	// Automatic marks the apply at the end of a command, and Cwd is the folder that its caller named paths from.
 	Automatic bool
+	Cwd       string
 	// After is the checkpoint made before that command. One undo reverses both.
 	After uint64
 	Label string
@@ -111,15 +114,17 @@ func explainFailure(verb string, err error) error {
 }
 
 func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options ApplyOptions, restless map[string]int) (Outcome, error) {
-	open := c.openFiles()
-	chosen, left := staging.chooseToApply(picked.has, c.obstacles(items, options, open, restless))
+	chosen, left := staging.chooseToApply(picked.has, c.obstacles(items, options, c.openFiles(), restless))
 	outcome := Outcome{Left: left}
+	retouched := filter(items, func(it *item) bool { return it.state == touched && it.entry.Touched && picked.has(it) })
+	times := c.timesForHost(slices.Concat(chosen, retouched), options.Automatic)
 	if len(chosen) > 0 {
-		edits, release, err := editsOf(chosen)
+		edits, release, err := editsOf(chosen, times)
 		defer release()
 		if err != nil {
 			return outcome, err
 		}
+		linked := hardLinked(chosen)
 		step := timeline.Step{Kind: timeline.Apply, Label: options.Label, Automatic: options.Automatic, After: options.After, Count: countListed(chosen)}
 		outcome.Step, err = c.record(step, edits, func(_ *nofollow.Dir, kept *contents) error {
 			kept.Files = replacedBy(edits)
@@ -135,7 +140,14 @@ func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options
 			return outcome, err
 		}
 		for i, it := range chosen {
-			it.markApplied(edits[i].After, open[it.area][it.path])
+			it.markApplied(edits[i].After)
+			// The clone's own file has to follow, or a later rename of it would drop the ACL.
+			if it.own.Type == nofollow.File && edits[i].AfterAttributes[nofollow.AccessACL] != "" && it.area.outside == nil {
+				it.entry.Doubt = true
+			}
+		}
+		if len(linked) > 0 {
+			c.notify("`parcaictl undo` joins them again", "%s had other hard links, which keep the earlier content", listSome(linked))
 		}
 		for _, members := range byGitFolder(chosen) {
 			if slices.ContainsFunc(members, func(it *item) bool { return it.state == conflict && it.heldReason() == "" }) {
@@ -143,16 +155,26 @@ func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options
 			}
 		}
 	}
-	for _, it := range items {
-		if it.state == touched && it.entry.Touched && picked.has(it) {
-			it.applyModTime()
-		}
+	for _, it := range retouched {
+		it.applyModTime(cmp.Or(times[it], it.own.ModTime))
 	}
 	return outcome, nil
 }
 
+// hardLinked lists the host's files that an apply parts from their other names.
+func hardLinked(chosen []*item) (names []string) {
+	for _, it := range chosen {
+		if it.host.Type == nofollow.File && it.own.Exists() && it.gitFolder == "" {
+			if _, links, _ := it.area.host.Usage(it.path); links > 1 {
+				names = append(names, it.shown())
+			}
+		}
+	}
+	return names
+}
+
 // editsOf returns the edits that apply the items, and what releases their sources, also after a failure.
-func editsOf(chosen []*item) (edits []journal.Edit, release func(), err error) {
+func editsOf(chosen []*item, times map[*item]int64) (edits []journal.Edit, release func(), err error) {
 	edits = make([]journal.Edit, len(chosen))
 	release = func() {
 		for i, edit := range edits {
@@ -171,10 +193,11 @@ func editsOf(chosen []*item) (edits []journal.Edit, release func(), err error) {
 		if after.Mode = permissions(it.own); it.own.IsFolder() && it.host.IsFolder() {
 			after.Mode |= it.host.Mode & syscall.S_ISGID
 		}
-		// What was judged by its content must be copied exactly.
-		it.heldReason()
-		source.Growing = a.live && it.gitFolder == "" && !it.heldReads
+		after.ModTime = cmp.Or(times[it], after.ModTime)
 		edits[i] = journal.Edit{Root: a.path, Path: it.path, Before: it.host, After: after, Source: source}
+		if it.addsFolder() {
+			edits[i].AfterAttributes = a.folderAttributes(it.path)
+		}
 		a.outwait(it.own.ChangeTime)
 		// A process that holds a new folder will never see the host's under it, and its
 		// deletions would leave no trace. So the folder goes on hiding the host's.
@@ -186,6 +209,20 @@ func editsOf(chosen []*item) (edits []journal.Edit, release func(), err error) {
 		}
 	}
 	return edits, release, nil
+}
+
+func (a *area) folderAttributes(name string) nofollow.Attributes {
+	attributes := a.own.Attributes(name)
+	source, marked := attributes[nofollow.ACLSource]
+	delete(attributes, nofollow.ACLSource)
+	if inside, ok := relpath.Within(a.path, source); marked && ok {
+		for key, value := range a.host.Attributes(inside) {
+			if key == nofollow.AccessACL || key == nofollow.DefaultACL {
+				attributes[key] = value
+			}
+		}
+	}
+	return attributes
 }
 
 // describeSuccessors notes what lets an undo tell a later edit from a mere touch.
@@ -225,15 +262,11 @@ func countListed(items []*item) int {
 	return len(lines)
 }
 
-func (it *item) markApplied(applied stamp, openForWriting bool) {
+func (it *item) markApplied(applied stamp) {
 	it.area.dirty = true
 	// Moving it into place changed its stamp, unless the host has edited it already.
 	if now, err := it.area.host.Stat(it.path); err == nil && (now.Like(applied) || now.IsFolder() && applied.IsFolder()) {
 		applied = now
-	}
-	if openForWriting {
-		it.entry.rebase(applied, false)
-		return
 	}
 	own := it.own
 	// Reading an unreadable file moved its change time.
@@ -241,14 +274,15 @@ func (it *item) markApplied(applied stamp, openForWriting bool) {
 		own = now
 	}
 	it.entry.markSynced(own, applied)
+	it.entry.Content = ""
 }
 
 // applyModTime carries over a `touch`, or a rebuild with the same result, so that builds stay fresh.
-func (it *item) applyModTime() {
+func (it *item) applyModTime(nanos int64) {
 	host := it.area.host
-	if now, _ := host.Stat(it.path); !now.Same(it.host) || host.SetModTime(it.path, it.own.ModTime) != nil {
+	if now, _ := host.Stat(it.path); !now.Same(it.host) || host.SetModTime(it.path, nanos) != nil {
 		return
 	}
-	it.host.ModTime = it.own.ModTime
-	it.markApplied(it.host, false)
+	it.host.ModTime = nanos
+	it.markApplied(it.host)
 }

@@ -2,6 +2,7 @@ package clone
 
 import (
 	"errors"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sqlitefile"
 )
 
 // The most that one checkpoint saves of real folders.
@@ -34,7 +36,7 @@ type CheckpointOptions struct {
 
 // Checkpoint saves a point that Undo returns to.
 func (c *Clone) Checkpoint(options CheckpointOptions) (Outcome, error) {
-	kept := contents{CloneScope: possible(options.Clone), HomeScope: possible(options.Home), RealScope: possible(options.Real)}
+	kept := contents{CloneScope: possible(options.Clone), HomeScope: possible(options.Home), RealScope: possible(withSideFiles(options.Real))}
 	var sources []nofollow.Version
 	if len(kept.CloneScope) > 0 {
 		items, picked, err := c.findWithin(kept.CloneScope)
@@ -57,6 +59,9 @@ func (c *Clone) Checkpoint(options CheckpointOptions) (Outcome, error) {
 		if sources = append(sources, source); file.Root != "" {
 			kept.Files[i].succeed(source)
 		}
+		if file.Stamp.IsFolder() && file.Root != "" {
+			kept.Files[i].Attributes = source.Dir.Attributes(file.Path)
+		}
 	}
 	step := timeline.Step{Kind: timeline.Checkpoint, Label: options.Label, Automatic: options.Automatic, HasRealFiles: len(options.Real) > 0, Tops: c.tops(kept)}
 	recorded, err := c.record(step, nil, func(dir *nofollow.Dir, into *contents) error {
@@ -68,6 +73,20 @@ func (c *Clone) Checkpoint(options CheckpointOptions) (Outcome, error) {
 	}
 	c.prune()
 	return Outcome{Step: recorded}, nil
+}
+
+// withSideFiles adds the logs of the databases among some real paths.
+func withSideFiles(paths []string) []string {
+	all := slices.Clone(paths)
+	for _, name := range paths {
+		if folder, err := nofollow.OpenReal(path.Dir(name)); err == nil {
+			if isDatabase(folder, path.Base(name)) {
+				all = append(all, name+sqlitefile.Journal, name+sqlitefile.WAL)
+			}
+			folder.Close()
+		}
+	}
+	return all
 }
 
 // Outermost sorts paths, and drops those that lie in others.

@@ -92,6 +92,7 @@ func (c *Clone) discard(items, chosen []*item, step timeline.Step) (recorded *ti
 			return nil, explainFailure("discarded", err)
 		}
 	}
+	defer c.retimeView(items, chosen, nil)()
 	return recorded, c.revert(items, chosen)
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sqlitefile"
 )
 
 // catchUp makes the items that are behind follow the host, but for files open for
@@ -31,6 +32,9 @@ func (a *area) catchUp(items []*item, retire bool, open func() map[string]bool) 
 	var newest int64
 	for i, it := range items {
 		writes[i] = write{path: it.path, from: it.own, to: it.host, source: it.hostVersion()}
+		// A WAL that has grown is still whole, and a busy one is never still.
+		_, side := sqlitefile.Split(it.path)
+		writes[i].source.Growing = side == sqlitefile.WAL
 		newest = max(newest, it.host.ChangeTime)
 		a.indexes.noteCopy(it.host)
 	}
@@ -60,6 +64,10 @@ func (a *area) retire(items []*item) (bool, error) {
 			keep.AddAbove(it.path)
 		}
 	}
+	a.ledger.Root.eachRetimed(".", func(name string) {
+		keep[name] = true
+		keep.AddAbove(name)
+	})
 	var moved []string
 	var prune func(name string, e *entry) error
 	prune = func(folder string, e *entry) error {

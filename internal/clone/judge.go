@@ -13,6 +13,7 @@ func (s *scanner) recordBase(it *item, parent frame) {
 	s.dirty = true
 	if s.kind == Overlay && (!parent.hides || !parent.entry.Covers) {
 		it.entry.rebase(it.host, s.mayHaveMissed(it))
+		it.entry.unwatched = s.ownNews.Paths[it.path]&watch.Came == 0 && s.ownWatcher.Peek([]string{it.path}).Paths[it.path]&watch.Came == 0
 		return
 	}
 	// The view never showed the host's version.
@@ -64,7 +65,7 @@ func (s *scanner) judge(it *item) state {
 	if it.own.Exists() && !it.own.IsFolder() && !it.own.HasContent() {
 		return touched
 	}
-	if base := it.entry.Base; s.ledger.Moving && it.host.Like(base) && it.host.Inode == base.Inode {
+	if base := it.entry.Base; s.ledger.Moving && s.ledger.alike(it.host, base) && it.host.Inode == base.Inode {
 		it.entry.Base = it.host
 	}
 	s.forgiveIndexRefresh(it)
@@ -73,12 +74,18 @@ func (s *scanner) judge(it *item) state {
 		s.dirty = true
 		if it.own.Type == nofollow.File && s.open()[it.path] {
 			// A write through a mapping need not move the stamp.
+			earlier := it.entry.Own
 			it.entry.rebase(it.host, false)
+			it.entry.Own = earlier
 			return touched
 		}
-		retimed := it.own.Type == nofollow.File && it.own.ModTime != it.host.ModTime && !hostChanged && it.gitFolder == ""
+		earlier := *it.entry
+		sameTime := earlier.Own.Exists() && it.own.ModTime == earlier.Own.ModTime
 		it.entry.markSynced(it.own, it.host)
-		it.entry.Touched, cloneChanged, hostChanged = retimed, false, false
+		if it.own.Type == nofollow.File && it.own.ModTime != it.host.ModTime && !hostChanged && it.gitFolder == "" {
+			it.entry.Touched, it.entry.Retimed = earlier.Touched || !sameTime, earlier.Retimed && sameTime
+		}
+		cloneChanged, hostChanged = false, false
 		s.forgiveIndexRefresh(it)
 	}
 	return stateOf(cloneChanged, hostChanged, it.entry.Touched)

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/relpath"
 )
 
 type stamp = nofollow.Stamp
@@ -21,6 +22,8 @@ type ledger struct {
 	// Moving says that a transaction may have moved host files away and back, which
 	// alters their change times.
 	Moving bool
+	// Retimed leads from the time that an undo gave a version to the one that it had.
+	Retimed map[int64]int64
 }
 
 // entry is the ledger's record of one path.
@@ -35,21 +38,27 @@ type entry struct {
 	// Touched that a command had given it another modification time.
 	Synced, Touched bool
 	Own             stamp
+	// Retimed says that Own has a later time than Base, so that a build notices it.
+	Retimed bool
 	// Covers says that the view shows nothing below this path but what has an entry.
 	Covers bool
 	// Sealed marks a git folder that the clone holds whole, but for its objects.
 	Sealed bool
 	// Index is the digest of Base, if that is a git index.
 	Index string
-	Kids  map[string]*entry
+	// Content is the digest of what Base and its side files hold, if that is a staged database.
+	Content string
+	Kids    map[string]*entry
 
 	// unequal is the clone's and the host's version when they last differed.
 	unequal *[2]stamp
+	// unwatched says that the watcher missed the arrival of the clone's version.
+	unwatched bool
 }
 
 // rebase records that the clone's version stands on base, and may differ from it.
 func (e *entry) rebase(base stamp, doubt bool) {
-	*e = entry{Known: true, Base: base, Doubt: doubt, Covers: e.Covers, Sealed: e.Sealed, Kids: e.Kids}
+	*e = entry{Known: true, Base: base, Doubt: doubt, Covers: e.Covers, Sealed: e.Sealed, Content: e.Content, Kids: e.Kids, unwatched: e.unwatched}
 }
 
 // markSynced records that own and host have the same content.
@@ -91,6 +100,16 @@ func (e *entry) find(path string) *entry {
 		}
 	}
 	return e
+}
+
+func (e *entry) eachRetimed(path string, visit func(path string)) {
+	for name, kid := range e.Kids {
+		if kid.Retimed {
+			visit(relpath.Join(path, name))
+		} else if len(kid.Kids) > 0 {
+			kid.eachRetimed(relpath.Join(path, name), visit)
+		}
+	}
 }
 
 // isLarge reports whether work on every entry would keep a user waiting.

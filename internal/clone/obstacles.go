@@ -5,18 +5,30 @@ const patience = 2
 
 // obstacles returns what keeps an item from being applied, leaving its neighbours aside.
 func (c *Clone) obstacles(items []*item, options ApplyOptions, open map[*area]map[string]bool, restless map[string]int) func(*item) Left {
-	ofWhole := map[*item]Left{}
+	ofWhole, hostWriter := map[*item]Left{}, c.hostWriters(options)
 	for _, members := range byGitFolder(items) {
 		obstacle := c.gitObstacle(members, options, open, restless)
+		for _, it := range filter(members, (*item).staged) {
+			if process := hostWriter(it); process != "" {
+				obstacle = Left{Reason: Busy, Detail: it.shown() + " is open in " + process}
+			}
+		}
 		for _, it := range members {
 			ofWhole[it] = obstacle
 		}
 	}
 	return func(it *item) Left {
-		switch {
-		case it.denied:
+		if it.denied {
 			return Left{Reason: Denied, Detail: deniedDetail}
-		case it.state == conflict && options.Prefer != CloneSide:
+		}
+		process, contested := "", it.state == conflict && options.Prefer != CloneSide
+		if it.gitFolder == "" {
+			process = hostWriter(it)
+		}
+		switch {
+		case contested && process != "":
+			return Left{Reason: Conflict, Detail: "changed on the host too, and open in " + process}
+		case contested:
 			return Left{Reason: Conflict, Detail: "changed on the host too"}
 		case !options.IncludeHeld && it.heldReason() != "":
 			return Left{Reason: Held, Detail: it.heldReason()}
@@ -26,7 +38,9 @@ func (c *Clone) obstacles(items []*item, options ApplyOptions, open map[*area]ma
 			return Left{Reason: Denied, Detail: unmaskable}
 		case ofWhole[it].Reason != 0:
 			return ofWhole[it]
-		case options.Automatic && open[it.area][it.path] || restless[it.shown()] >= patience:
+		case process != "":
+			return Left{Reason: Busy, Detail: "open in " + process}
+		case open[it.area][it.path] || restless[it.shown()] >= patience:
 			return Left{Reason: Busy, Detail: "still being written"}
 		}
 		return Left{}

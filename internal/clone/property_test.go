@@ -240,8 +240,9 @@ func (w *world) applySome(t *rapid.T) {
 		}
 	}
 	for _, name := range differing(before.host, w.host) {
-		if w.host[name].modTime != before.view[name].modTime {
-			t.Fatalf("%q lost its time", name)
+		old, now := before.host[name], w.host[name]
+		if now.modTime < before.view[name].modTime || old.kind == 'f' && now.kind == 'f' && now.text != old.text && now.modTime <= old.modTime {
+			t.Fatalf("%q does not look changed", name)
 		}
 	}
 	if left := len(outcome.Left) > 0; left != slices.ContainsFunc(w.staged(), picked.Covers) || left && options.Prefer == CloneSide {

@@ -10,6 +10,7 @@ import (
 	"github.com/parcai/parcai/internal/clone/timeline"
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sqlitefile"
 )
 
 // putBack plans the edits that return one real folder, or the private home, to
@@ -84,6 +85,9 @@ func (p *putBack) plan(files []keptFile) error {
 			return err
 		}
 	}
+	if err := p.dropLaterSideFiles(files); err != nil {
+		return err
+	}
 	if p.root == "" {
 		if err := p.removeNewFiles(known); err != nil {
 			return err
@@ -106,27 +110,60 @@ func (p *putBack) planFile(file keptFile) error {
 	}
 	// Two versions can look alike; then only the inode tells the successor.
 	isSuccessor := now.HasContent() && now.Inode == file.Successor.Inode && now.Inode != file.Stamp.Inode
-	if now.Like(file.Stamp) && !isSuccessor || file.Stamp.Exists() && !file.Stamp.IsFolder() && !file.Stamp.HasContent() {
+	if p.alike(now, file.Stamp) && !isSuccessor || file.Stamp.Exists() && !file.Stamp.IsFolder() && !file.Stamp.HasContent() {
 		return nil
 	}
 	if p.hostEdited(file, now) {
 		p.override(file.Path)
 	}
 	p.add(file.Path, now, file.Stamp)
-	if !file.Stamp.HasContent() {
-		return nil
-	}
 	edit := p.edits[file.Path]
-	edit.Source, err = blobVersion(p.undoing.dir, file.Blob)
-	// Checkpoints share their files with each other.
-	edit.After, edit.Share = edit.Source.Stamp, p.step.Kind != timeline.Checkpoint
+	if edit.AfterAttributes = file.Attributes; file.Stamp.HasContent() {
+		edit.Source, err = blobVersion(p.undoing.dir, file.Blob)
+		// Checkpoints share their files with each other.
+		edit.After, edit.Share = edit.Source.Stamp, p.step.Kind != timeline.Checkpoint
+		edit.After.UID, edit.After.GID = file.Stamp.UID, file.Stamp.GID
+	}
 	p.edits[file.Path] = edit
 	return err
 }
 
+func (p *putBack) alike(a, b stamp) bool { return p.areas[0].ledger.alike(a, b) }
+
+// dropLaterSideFiles removes those that a database has got since the step. They would
+// be taken for the earlier database's.
+func (p *putBack) dropLaterSideFiles(files []keptFile) error {
+	known := map[string]keptFile{}
+	for _, file := range files {
+		known[file.Path] = file
+	}
+	for _, name := range p.paths() {
+		database, _ := sqlitefile.Split(name)
+		source := p.edits[name].Source
+		if !isDatabase(p.dir, database) && (source.Dir == nil || name != database || !isDatabase(source.Dir, source.Name)) {
+			continue
+		}
+		for _, side := range sqlitefile.Files(database)[1:] {
+			now, err := p.names.Stat(side)
+			if err != nil {
+				return err
+			}
+			// One that is older than the step belongs to both versions.
+			if _, kept := known[side]; kept || now.Type != nofollow.File || now.ChangeTime < p.step.Time.UnixNano() && side != database+sqlitefile.Index {
+				continue
+			}
+			p.add(side, now, stamp{})
+			if now.Size > 0 && side != database+sqlitefile.Index {
+				p.override(side)
+			}
+		}
+	}
+	return nil
+}
+
 func (p *putBack) hostEdited(file keptFile, now stamp) bool {
 	switch {
-	case now.Like(file.Successor), now.IsFolder() && file.Successor.IsFolder() && permissions(now) == permissions(file.Successor):
+	case p.alike(now, file.Successor), now.IsFolder() && file.Successor.IsFolder() && permissions(now) == permissions(file.Successor):
 		return false
 	case file.Sum != "" && now.Type == file.Successor.Type && now.Size == file.Successor.Size && now.Mode == file.Successor.Mode:
 		return sum(nofollow.Version{Dir: p.dir, Name: file.Path, Stamp: now}) != file.Sum

@@ -32,11 +32,11 @@ type contents struct {
 
 type keptChange struct {
 	// Root is the host folder of the change's area.
-	Root, Path string
-	Own, Base  stamp
-	Doubt      bool
-	Index      string
-	Blob       string
+	Root, Path     string
+	Own, Base      stamp
+	Doubt          bool
+	Index, Content string
+	Blob           string
 	// Masked says that Blob has fakes for the host's secrets.
 	Masked bool
 }
@@ -51,7 +51,9 @@ type keptFile struct {
 	Index, Sum string
 	// Contested says that Successor won a conflict.
 	Contested bool
-	Blob      string
+	// Attributes are those of a folder.
+	Attributes nofollow.Attributes
+	Blob       string
 }
 
 // record carries edits out as one new step. keep fills in the step's contents,
@@ -153,7 +155,7 @@ func contentSize(version stamp) int64 {
 func replacedBy(edits []journal.Edit) []keptFile {
 	files := make([]keptFile, len(edits))
 	for i, edit := range edits {
-		files[i] = keptFile{Root: edit.Root, Path: edit.Path, Stamp: edit.Before, Successor: edit.After, Blob: journal.Kept(i)}
+		files[i] = keptFile{Root: edit.Root, Path: edit.Path, Stamp: edit.Before, Successor: edit.After, Attributes: edit.BeforeAttributes, Blob: journal.Kept(i)}
 	}
 	return files
 }
@@ -161,7 +163,7 @@ func replacedBy(edits []journal.Edit) []keptFile {
 func keptChangeOf(it *item, i int) keptChange {
 	return keptChange{
 		Root: it.area.path, Path: it.path, Own: it.own, Blob: "staged-" + strconv.Itoa(i),
-		Base: it.entry.Base, Doubt: it.entry.Doubt, Index: it.entry.Index, Masked: it.area.masks.covers(it.path),
+		Base: it.entry.Base, Doubt: it.entry.Doubt, Index: it.entry.Index, Content: it.entry.Content, Masked: it.area.masks.covers(it.path),
 	}
 }
 

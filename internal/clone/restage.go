@@ -82,11 +82,11 @@ func (a *area) needsMasking(change keptChange) bool {
 func (a *area) restoreBase(change keptChange, hostNames *nofollow.Speller) {
 	e := a.ledger.Root.ensure(change.Path)
 	// The host's version may have been away and come back by an undo.
-	if host, err := hostNames.Stat(change.Path); err == nil && host.Like(change.Base) {
+	if host, err := hostNames.Stat(change.Path); err == nil && a.ledger.alike(host, change.Base) {
 		change.Base = host
 	}
 	e.rebase(change.Base, change.Doubt)
-	e.Index, e.Covers, a.dirty = change.Index, e.Covers || !change.Own.IsFolder(), true
+	e.Index, e.Content, e.Covers, a.dirty = change.Index, change.Content, e.Covers || !change.Own.IsFolder(), true
 }
 
 // keptSource returns a kept change's content, if it has any, as commands may see it.

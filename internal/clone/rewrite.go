@@ -113,7 +113,18 @@ func (a *area) makeFolder(w *write) error {
 	if errors.Is(err, fs.ErrExist) {
 		return nil // The overlay shows the host's.
 	}
+	if err == nil && w.source.Dir != nil {
+		a.copyAttributes(w.source, w.path, w.to.Mode|0o700)
+	}
 	return err
+}
+
+// copyAttributes goes behind an overlay, which refuses an ACL that names other users.
+// Where it fails, an apply still keeps the host's, unless the path was renamed.
+func (a *area) copyAttributes(source nofollow.Version, name string, mode uint32) {
+	if attributes := source.Dir.Attributes(source.Name); len(attributes) > 0 {
+		_ = a.own.SetAttributes(name, attributes, mode)
+	}
 }
 
 func (a *area) closeFolder(w *write) (err error) {
@@ -159,6 +170,9 @@ func (a *area) placeFile(w *write) error {
 	if err != nil {
 		return err
 	}
+	if a.kind == Overlay && w.to.Type == nofollow.File {
+		a.copyAttributes(w.source, temporary, w.to.Mode)
+	}
 	copied, err := dir.Stat(temporary)
 	if err == nil {
 		err = a.unchanged(w)
@@ -183,8 +197,13 @@ func (a *area) placeFile(w *write) error {
 // that came with it, which must go when the host's do.
 func (a *area) markTakenOver(w write) {
 	a.ledger.Root.ensure(w.path).markSynced(w.result, w.to)
+	a.markFoldersTakenOver(w.path)
+}
+
+// markFoldersTakenOver records the folders above a path.
+func (a *area) markFoldersTakenOver(name string) {
 	a.dirty = true
-	for folder := range relpath.Above(w.path) {
+	for folder := range relpath.Above(name) {
 		own, _ := a.own.Stat(folder)
 		host, _ := a.host.Stat(folder)
 		if e := a.ledger.Root.ensure(folder); !e.Known && own.Same(host) {

@@ -35,7 +35,7 @@ func (a *area) sync(depth depth) ([]*item, error) {
 	started := time.Now().UnixNano()
 	a.takeNews()
 	gitFolder, unsealed := a.unsealed()
-	if depth == news && a.unhandled.Empty() && !unsealed && len(a.ledger.Pinned)+len(a.written) == 0 {
+	if depth == news && a.unhandled.Empty() && !unsealed && len(a.ledger.Pinned)+len(a.written) == 0 && len(a.unhandled.Details) == 0 {
 		return nil, a.coverSecrets()
 	}
 	for _, name := range a.learnSecrets() {
@@ -65,24 +65,34 @@ func (a *area) sync(depth depth) ([]*item, error) {
 		if unsealed {
 			part.add(gitFolder)
 		}
+		a.addDatabases(part)
 	}
 	if err := s.scanAndCatchUp(part, depth == tidy); err != nil {
 		return nil, err
 	}
 	firstEver := a.ledger.Fresh == 0
 	a.dirty = a.dirty || !a.unhandled.Empty() || a.ledger.Moving
-	a.ledger = ledger{Root: a.ledger.Root, Fresh: started, Pinned: s.stillPinned()}
+	a.ledger = ledger{Root: a.ledger.Root, Fresh: started, Pinned: s.stillPinned(), Retimed: a.ledger.Retimed}
 	err := a.coverSecrets()
 	if err == nil {
 		err = s.wakeWatchers()
 	}
-	a.unhandled, a.written = watch.Report{}, scope{}
+	a.unhandled, a.ownNews, a.written = watch.Report{}, watch.Report{}, scope{}
 	a.saveLedger(firstEver)
 	return s.items, err
 }
 
 func (a *area) takeNews() {
-	for name, event := range a.ownWatcher.Take().Paths {
+	own := a.ownWatcher.Take()
+	a.ownNews.Incomplete = a.ownNews.Incomplete || own.Incomplete
+	for name := range own.Details {
+		a.ownNews.Merge(own, name)
+		if a.databases[name] != nil {
+			a.written.add(name) // It may follow the host again.
+		}
+	}
+	for name, event := range own.Paths {
+		a.ownNews.Add(name, event)
 		// A scan that lifts a mode to read must not bring on the next.
 		if event == watch.Attributes {
 			if own, _ := a.own.Stat(name); own.IsFolder() || own.Mode&0o400 == 0 {
@@ -93,10 +103,14 @@ func (a *area) takeNews() {
 	}
 	report := a.hostWatcher.Take()
 	a.unhandled.Incomplete = a.unhandled.Incomplete || report.Incomplete
-	for name, event := range report.Paths {
+	a.noteHostEdits(report)
+	for name := range report.Paths {
 		if !a.hidden.MayCover(name) {
-			a.unhandled.Add(name, event)
+			a.unhandled.Merge(report, name)
 		}
+	}
+	for name := range a.unannounced {
+		a.unhandled.Merge(report, name)
 	}
 }
 
@@ -142,7 +156,10 @@ func (s *scanner) scanAndCatchUp(part scope, retire bool) error {
 		if err != nil {
 			return err
 		}
-		sealed := false
+		sealed, err := s.judgeDatabases(part)
+		if err != nil {
+			return err
+		}
 		for _, members := range byGitFolder(s.items) {
 			worked, err := s.seal(members[0].gitFolder, s.judgeGitFolder(members))
 			if sealed = sealed || worked; err != nil {

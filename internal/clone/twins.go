@@ -35,10 +35,10 @@ func (s staging) twins() (groups [][]int) {
 	return groups
 }
 
-// shareAmongTwins gives the first value in each group that is not zero to the members that have none.
+// shareAmongTwins gives the first value in each group of twins, and in each database, that is not zero to the members that have none.
 func shareAmongTwins[T comparable](s staging, values []T) {
 	var zero T
-	for _, group := range s.twins() {
+	for _, group := range append(s.twins(), s.databases()...) {
 		first := slices.IndexFunc(group, func(i int) bool { return values[i] != zero })
 		for _, i := range group {
 			if first >= 0 && values[i] == zero {

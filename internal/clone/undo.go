@@ -77,6 +77,7 @@ func (c *Clone) undo(step timeline.Step, force bool) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
+	c.retimeRestored(edits)
 	if step.HasRealFiles {
 		c.notify("", "real files that were added since the checkpoint stay where they are")
 	}
@@ -95,8 +96,10 @@ func (c *Clone) undo(step timeline.Step, force bool) (Outcome, error) {
 	}
 	// A whole scan also for a copy, to find where a restaged change equals the host.
 	c.witness = nil
-	_, err = c.sync(tidy)
-	return outcome, err
+	if _, err := c.sync(tidy); err != nil {
+		c.notify("", "that is undone, but the sandbox's view could not catch up: %v", err)
+	}
+	return outcome, nil
 }
 
 // prepare opens the step and plans its edits, or refuses. It changes nothing.
@@ -111,6 +114,9 @@ func (u *undoing) prepare(force bool) (edits []journal.Edit, overrides bool, err
 	edits, overridden, err := u.planFiles()
 	if err != nil {
 		return nil, false, explainFailure("undone", err)
+	}
+	if err := u.refuseOpenFiles(edits); err != nil {
+		return nil, false, err
 	}
 	if len(overridden) > 0 && !force {
 		return nil, false, problem.New("nothing was undone: the host has since changed %s", listSome(overridden)).
@@ -223,6 +229,7 @@ func (u *undoing) restore(edits []journal.Edit) (aside *timeline.Step, err error
 			return nil, explainFailure("undone", err)
 		}
 	}
+	defer u.retimeView(u.items, displaced, u.kept.Changes)()
 	if err := u.revert(u.items, displaced); err != nil {
 		return nil, err
 	}

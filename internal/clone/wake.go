@@ -4,36 +4,51 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
+	"github.com/parcai/parcai/internal/clone/watch"
+	"github.com/parcai/parcai/internal/inuse"
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/relpath"
 )
 
-// wakeWatchers writes the files that the host has just saved through the mount. An
-// overlay tells nobody of a change below it, so a dev server would never reload.
+// An overlay tells nobody of a change below it, so a dev server would never reload.
+// Doing the host's change again through the mount makes the kernel tell.
+
+// wakeWatchers repeats what the host has just done, where the view shows the host's own files.
 func (s *scanner) wakeWatchers() error {
-	const maxFiles, maxSize = 500, 1 << 20
 	if !s.live || s.kind == Copy || s.isGit || s.unhandled.Incomplete {
+		s.unannounced = nil
+		return nil
+	}
+	names := relpath.Set{}
+	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(s.unhandled.Paths)), maps.Keys(s.unhandled.Details)) {
+		if e := s.ledger.Root.find(name); !inGitFolder(name) && (e == nil || !e.Known) {
+			names[name] = true
+		}
+		delete(s.unannounced, name)
+	}
+	if len(names) == 0 || !s.sandboxes.Watching() {
 		return nil
 	}
 	var writes []write
-	for _, name := range slices.SortedFunc(maps.Keys(s.unhandled.Paths), relpath.Compare) {
-		if len(writes) == maxFiles || strings.Contains("/"+name, "/"+gitName+"/") || s.ledger.Root.find(name) != nil {
-			continue
-		}
+	var writers inuse.Writers
+	budget := int64(1 << 30)
+	for _, name := range slices.SortedFunc(maps.Keys(names), relpath.Compare) {
 		host, _ := s.host.Stat(name)
 		shown, _ := s.view.Stat(name)
-		if host.Type == nofollow.File && host.Size <= maxSize && shown.Like(host) && s.host.Writable(path.Dir(name)) {
+		_, held := s.open()[name]
+		switch {
+		case !shown.Like(host) || !s.host.Writable(path.Dir(name)):
+		case !host.Exists():
+			s.announceDeletion(name)
+		case host.IsFolder() && s.unhandled.Paths[name]&watch.Came != 0:
+			// A folder cannot be made again, but any event makes a watcher look at it.
+			s.announceFolder(name, host)
+		case host.HasContent() && !held && host.Size <= budget && s.isWorthCopying(name, host, &writers):
+			budget -= host.Size
+			s.outwait(host.ChangeTime)
 			writes = append(writes, write{path: name, from: host, to: host, unowned: true, source: s.shownVersion(name, host)})
 		}
-	}
-	if len(writes) == 0 || !s.sandboxes.Watching() {
-		return nil
-	}
-	writes = slices.DeleteFunc(writes, func(w write) bool { _, held := s.open()[w.path]; return held })
-	for _, w := range writes {
-		s.outwait(w.to.ChangeTime)
 	}
 	err := s.rewrite(writes)
 	for _, w := range writes {
@@ -42,4 +57,47 @@ func (s *scanner) wakeWatchers() error {
 		}
 	}
 	return ignoreOutOfReach(err)
+}
+
+// isWorthCopying puts a large file off while it is being written, and passes over one in a build's cache.
+func (s *scanner) isWorthCopying(name string, host stamp, writers *inuse.Writers) bool {
+	const large = 1 << 20
+	if host.Size <= large {
+		return true
+	}
+	for folder := range relpath.Above(name) {
+		if tag, _ := s.host.Stat(path.Join(folder, "CACHEDIR.TAG")); tag.Exists() {
+			return false
+		}
+	}
+	if writers.Of(s.host, name) == "" {
+		return true
+	}
+	if s.unannounced == nil {
+		s.unannounced = relpath.Set{}
+	}
+	s.unannounced[name] = true
+	return false
+}
+
+// announceDeletion makes the path for a moment. In a folder that went too, that fails.
+func (s *scanner) announceDeletion(name string) {
+	create, remove := func() error { return s.view.MakeLink(name, "leads/nowhere") }, s.view.Unlink
+	if s.unhandled.Details[name]&watch.Folder != 0 {
+		create, remove = func() error { return s.view.Mkdir(name, 0o700) }, s.view.Rmdir
+	}
+	if create() != nil {
+		return
+	}
+	// A command may have put its own file there since.
+	if made, _ := s.view.Stat(name); made.Type != nofollow.File {
+		_ = remove(name)
+	}
+	s.markFoldersTakenOver(name)
+}
+
+func (s *scanner) announceFolder(name string, host stamp) {
+	if s.view.Chown(name, -1, int(host.GID)) == nil {
+		s.markFoldersTakenOver(path.Join(name, "any"))
+	}
 }

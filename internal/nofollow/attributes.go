@@ -16,6 +16,10 @@ const (
 	DefaultACL = "system.posix_acl_default"
 )
 
+// ACLSource marks a folder that a sandbox has rebuilt without the users of its ACL, whom it
+// cannot name. The value is the absolute path at which the host has that folder.
+const ACLSource = "user.parcai.acl-of"
+
 // Attributes is the extended attributes that belong to a file's or a folder's user.
 type Attributes map[string]string
 

@@ -175,7 +175,7 @@ func (v Version) create(to *Dir, name string, mode uint32) (made bool, err error
 	if v.Stamp.Type == Link {
 		text, err := v.linkText()
 		if err == nil {
-			err = to.do("link", name, func(fd int, base string) error { return unix.Symlinkat(text, fd, base) })
+			err = to.MakeLink(name, text)
 		}
 		return err == nil, err
 	}

@@ -65,6 +65,18 @@ func (d *Dir) OpenFile(name string) (*os.File, Stamp, error) {
 	return file, stamp, nil
 }
 
+// OpenToWrite opens a file that exists for reading and writing.
+func (d *Dir) OpenToWrite(name string) (*os.File, error) { return d.open(name, unix.O_RDWR, 0) }
+
+// Create makes an empty file with exactly this mode.
+func (d *Dir) Create(name string, mode uint32) error {
+	file, err := d.open(name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(unix.Fchmod(int(file.Fd()), mode), file.Close())
+}
+
 func stampFile(file *os.File) (Stamp, error) {
 	var stat unix.Stat_t
 	err := unix.Fstat(int(file.Fd()), &stat)
@@ -80,6 +92,11 @@ func (d *Dir) Readlink(name string) (text string, err error) {
 		return err
 	})
 	return text, err
+}
+
+// MakeLink makes a symbolic link.
+func (d *Dir) MakeLink(name, text string) error {
+	return d.do("link", name, func(fd int, base string) error { return unix.Symlinkat(text, fd, base) })
 }
 
 // Mkdir makes a folder with exactly this mode, whatever the umask.

@@ -73,6 +73,9 @@ func (b *builder) addGrant(kind Kind, grant policy.Path) error {
 	}
 	b.bind(kind, path, grantRule(kind, grant))
 	b.grants[path] = b.mounts[path]
+	if !f.isDir() && (!b.in.inPlace() || !b.inProject(path)) && isDatabase(path) {
+		b.addSideFiles(b.mounts[path])
+	}
 	b.alsoNamed(grant.Path, path)
 	return nil
 }

@@ -9,7 +9,6 @@ import (
 	"io"
 	"maps"
 	"math"
-	"os"
 )
 
 const (
@@ -104,23 +103,3 @@ func Digest(database io.ReaderAt, size int64, wal io.ReaderAt) (string, error) {
 	return string(digest.Sum(nil)), nil
 }
 
-// checkpoint writes a WAL's commits to the database, which must be locked. It can be repeated.
-func checkpoint(database *os.File, wal io.ReaderAt) error {
-	added, err := readCommits(wal)
-	if err != nil || added.size == 0 {
-		return err
-	}
-	page := make([]byte, added.pageSize)
-	for offset, inWAL := range added.pages {
-		if offset >= added.size {
-			continue
-		}
-		if _, err := wal.ReadAt(page, inWAL); err != nil {
-			return err
-		}
-		if _, err := database.WriteAt(page, offset); err != nil {
-			return err
-		}
-	}
-	return errors.Join(database.Truncate(added.size), database.Sync())
-}

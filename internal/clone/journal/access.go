@@ -28,12 +28,12 @@ func (t *Transaction) describeParents(edits []Edit, above map[place]nofollow.Sta
 
 // stageCopy copies a new version, with the owner, attributes and ACL that it would have
 // had if written in place. Where it cannot have those, its group gets no more than others.
-func (t *Transaction) stageCopy(edit Edit, stage *nofollow.Dir, name string, parent parent) error {
+func (t *Transaction) stageCopy(edit *Edit, stage *nofollow.Dir, name string, parent parent) error {
 	mode := edit.After.Mode
 	if err := edit.Source.CopyTo(stage, name, mode); err != nil {
 		return err
 	}
-	wholeAccess := inheritOwner(stage, name, edit, parent)
+	wholeAccess := inheritOwner(stage, name, *edit, parent)
 	if edit.After.Type != nofollow.File {
 		return nil
 	}
@@ -45,8 +45,9 @@ func (t *Transaction) stageCopy(edit Edit, stage *nofollow.Dir, name string, par
 	case parent.acl != "" && wanted[nofollow.AccessACL] == "":
 		wanted = succeeding(nofollow.Attributes{nofollow.AccessACL: parent.acl}, wanted)
 	}
-	if !maps.Equal(stage.Attributes(name), wanted) && stage.SetAttributes(name, wanted, mode) != nil {
-		wholeAccess = false
+	if !maps.Equal(stage.Attributes(name), wanted) {
+		edit.AfterAttributes = wanted
+		wholeAccess = stage.SetAttributes(name, wanted, mode) == nil && wholeAccess
 	}
 	if !wholeAccess {
 		return stage.Chmod(name, mode&^0o070|mode&(mode<<3)&0o070)

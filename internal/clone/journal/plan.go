@@ -24,7 +24,8 @@ type Edit struct {
 	Source nofollow.Version
 	// Share lets the new version be a hard link to Source.
 	Share bool
-	// AfterAttributes are those of a new folder. Prepare fills in BeforeAttributes for one that goes.
+	// AfterAttributes are those of a new folder. Prepare fills in BeforeAttributes for one
+	// that goes, and AfterAttributes for a file that gets others than its Source has.
 	BeforeAttributes, AfterAttributes nofollow.Attributes
 }
 

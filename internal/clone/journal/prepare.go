@@ -177,7 +177,7 @@ func (t *Transaction) stageEdit(i int, edit *Edit, stage *nofollow.Dir, parent p
 		return nil
 	}
 	if !edit.Share || edit.Source.Dir.HardLink(edit.Source.Name, stage, staged(i)) != nil {
-		err = t.stageCopy(*edit, stage, staged(i), parent)
+		err = t.stageCopy(edit, stage, staged(i), parent)
 	}
 	if err == nil && edit.After.ModTime != edit.Source.Stamp.ModTime {
 		// Another user's file keeps its time.

@@ -33,6 +33,7 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 			s.notify("`parcaictl status` shows what it left staged", "the command was ended because %s", r.endedBecause)
 			return nil
 		}
+		s.leaveDatabases()
 		if err := r.noteRealWrites(r.started); err != nil {
 			return err
 		}
@@ -108,7 +109,7 @@ func (r *Run) settle() (*clone.Outcome, error) {
 	}
 	switch r.mode {
 	case policy.Apply:
-		outcome, err := s.clone.Apply(clone.ApplyOptions{Automatic: true, Label: r.label, After: r.Checkpoint})
+		outcome, err := s.clone.Apply(clone.ApplyOptions{Automatic: true, Cwd: r.hostCwd, Label: r.label, After: r.Checkpoint})
 		if err == nil && len(outcome.Left) > 0 {
 			err = s.noteLeftByApply()
 		}

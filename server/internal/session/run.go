@@ -53,6 +53,7 @@ type Run struct {
 	view    *view
 	mode    policy.Mode
 	label   string
+	hostCwd string
 	started time.Time
 	// cwdFile is where the host finds the script's last folder, if that was asked.
 	cwdFile  string
@@ -88,7 +89,7 @@ func (s *Session) start(request Request) (*Run, error) {
 	if request.Escalate {
 		return s.startOnHost(request)
 	}
-	run := &Run{session: s, mode: request.Input.Policy.Mode, label: request.Label}
+	run := &Run{session: s, mode: request.Input.Policy.Mode, label: request.Label, hostCwd: request.HostCwd}
 	request.Input.Policy.Secrets = request.Input.Policy.Secrets || s.record.Secrets
 	shape := ShapeOf(request.Input)
 	if err := s.prepareProject(request.Input, shape); err != nil {

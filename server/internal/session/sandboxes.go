@@ -15,7 +15,6 @@ import (
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/proxy"
 )
 
@@ -32,9 +31,8 @@ type sandbox struct {
 	// key is its plan's, or "" once it takes no more commands.
 	key     string
 	inPlace bool
-	// pinsView says that it has a mount inside the clone, which holds paths as a process does.
-	pinsView bool
-	used     time.Time
+	real    realFiles
+	used    time.Time
 	// proxy is nil unless the network is filtered.
 	proxy    *proxy.Proxy
 	audience audience
@@ -97,10 +95,12 @@ func (s *Session) busy(among func(*sandbox) bool) bool {
 
 func (s *Session) stopSandboxes(which func(*sandbox) bool) {
 	var stopped sync.WaitGroup
+	var released []realFiles
 	s.sandboxes = slices.DeleteFunc(s.sandboxes, func(box *sandbox) bool {
 		if !which(box) {
 			return false
 		}
+		released = append(released, box.real)
 		stopped.Go(func() {
 			defer parallel.Contain(nil)
 			err := box.Close(stopGrace)
@@ -114,6 +114,9 @@ func (s *Session) stopSandboxes(which func(*sandbox) bool) {
 		return true
 	})
 	stopped.Wait()
+	for _, files := range released {
+		s.closeRealFiles(files)
+	}
 }
 
 // makeWayFor ends the sandboxes on the clone, so that its shape can change.
@@ -150,23 +153,28 @@ func (s *Session) sandboxFor(view plan.Plan, unmasked plan.Input) (*sandbox, err
 	if s.busy(func(box *sandbox) bool { return box.proxy != nil || view.Gateway != nil }) {
 		s.notify("`parcaictl session stop` ends them", "processes that began under other lists or flags keep their own network, out of this command's reach")
 	}
-	launched, err := s.launchWith(unmasked.Policy.Backend, view)
-	if err != nil {
+	box := &sandbox{key: key, inPlace: inPlace, used: time.Now()}
+	if err := s.launchBox(box, view, unmasked); err != nil {
+		s.closeRealFiles(box.real)
 		return nil, err
 	}
-	box := &sandbox{Sandbox: launched, key: key, inPlace: inPlace, used: time.Now()}
-	box.pinsView = !inPlace && slices.ContainsFunc(view.Mounts, func(mount plan.Mount) bool {
-		return mount.Target != s.Project && relpath.Holds(s.Project, mount.Target)
-	})
-	if view.Gateway != nil {
-		if err := s.connect(box, unmasked); err != nil {
-			return nil, errors.Join(err, box.Close(0))
-		}
-	}
 	s.sandboxes = append(s.sandboxes, box)
-	s.notices = append(s.notices, launched.Notices()...)
-	s.log.Info("sandbox started", zap.Bool("in_place", inPlace), zap.String("network", networkOf(view)), zap.Strings("gaps", launched.Gaps()))
+	s.notices = append(s.notices, box.Notices()...)
+	s.log.Info("sandbox started", zap.Bool("in_place", inPlace), zap.String("network", networkOf(view)), zap.Strings("gaps", box.Gaps()))
 	return box, nil
+}
+
+func (s *Session) launchBox(box *sandbox, view plan.Plan, unmasked plan.Input) (err error) {
+	if box.real, err = s.openRealFiles(view, box.inPlace); err != nil {
+		return err
+	}
+	if box.Sandbox, err = s.launchWith(unmasked.Policy.Backend, view); err != nil || view.Gateway == nil {
+		return err
+	}
+	if err := s.connect(box, unmasked); err != nil {
+		return errors.Join(err, box.Close(0))
+	}
+	return nil
 }
 
 // cloneHost is the session as its clone sees it. It is used only in the session's turn.
@@ -185,6 +193,7 @@ func (h cloneHost) Refresh(name string) error {
 	if h.holder == nil {
 		return errNoHolder
 	}
+	h.leaveReplacedFiles()
 	return h.holder.Refresh(name)
 }
 
@@ -196,7 +205,8 @@ func (h cloneHost) Unmount(name string) error {
 }
 
 func (h cloneHost) Busy() bool {
-	return slices.ContainsFunc(h.sandboxes, func(box *sandbox) bool { return box.pinsView }) || h.busy(onClone)
+	// A mount inside the clone holds paths as a process does.
+	return slices.ContainsFunc(h.sandboxes, func(box *sandbox) bool { return len(box.real.mounted) > 0 }) || h.busy(onClone)
 }
 
 func (h cloneHost) Watching() bool {
@@ -216,6 +226,11 @@ func (h cloneHost) OpenFiles(folder string) map[string]bool {
 		files, _ := box.OpenFiles([]string{folder})
 		for _, file := range files {
 			open[file.Path] = open[file.Path] || file.Writing
+		}
+		if len(box.real.mounted) > 0 && h.occupied(box) {
+			for path := range box.real.mounted {
+				open[path] = true
+			}
 		}
 	}
 	return open

@@ -113,6 +113,7 @@ func (s *Session) do(ctx context.Context, progress Progress, work func() error) 
 	}
 	s.beginTurn()
 	err := work()
+	s.leaveDatabases()
 	s.collectNotices()
 	s.armIdleTimer()
 	return s.lendNotices(ctx), err

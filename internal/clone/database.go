@@ -1,0 +1,332 @@
+package clone
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/parcai/parcai/internal/clone/watch"
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sqlitefile"
+)
+
+// An SQLite database and its side files mean something only together. One side's WAL over
+// the other's database is a lost table or a malformed file, so they are staged, in conflict,
+// applied and discarded as one. A query rewrites all of them, and is no change.
+
+// database is the files of one, as a scan found them. A member that the clone does not hold has no entry.
+type database struct {
+	main, journal, index, wal *item
+}
+
+func (d database) members() []*item { return []*item{d.main, d.journal, d.index, d.wal} }
+
+// contents is the members that say what the database holds.
+func (d database) contents() []*item { return []*item{d.main, d.journal, d.wal} }
+
+func begins(dir *nofollow.Dir, name string, as func(io.ReaderAt) bool) bool {
+	file, _, err := dir.OpenFile(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return as(file)
+}
+
+func isDatabase(dir *nofollow.Dir, name string) bool {
+	found, _ := dir.Stat(name)
+	return found.Type == nofollow.File && sqlitefile.FitsSize(found.Size) &&
+		(begins(dir, name, sqlitefile.IsDatabase) || begins(dir, name+sqlitefile.WAL, sqlitefile.IsWAL))
+}
+
+// databaseOf returns the database that an item is or belongs to, or "".
+func (a *area) databaseOf(it *item) string {
+	name, side := sqlitefile.Split(it.path)
+	if it.gitFolder != "" || it.denied || side == "" && !sqlitefile.FitsSize(it.own.Size) && !sqlitefile.FitsSize(it.host.Size) ||
+		it.own.Type != nofollow.File && it.host.Type != nofollow.File {
+		return ""
+	}
+	if a.databases[name] != nil || isDatabase(a.own, name) || isDatabase(a.host, name) {
+		return name
+	}
+	return ""
+}
+
+// judgeDatabases turns the states of single files into those of a whole. It reports
+// whether the scan has to be repeated, since it has not seen all of one.
+func (s *scanner) judgeDatabases(part scope) (again bool, err error) {
+	if s.databases == nil {
+		s.databases = map[string]*databaseUse{}
+	}
+	for _, it := range s.items {
+		if it.state == inSync || it.state == behind {
+			continue
+		}
+		if name := s.databaseOf(it); name != "" && s.databases[name] == nil {
+			s.databases[name] = &databaseUse{written: s.unhandled.Incomplete}
+			again = again || part != nil
+		}
+	}
+	if again || len(s.databases)+len(s.shared) == 0 {
+		s.addDatabases(part)
+		return again, nil
+	}
+	scanned := map[string]*item{}
+	for _, it := range s.items {
+		scanned[it.path] = it
+	}
+	for name := range s.shared {
+		// It is the real database's now, until the command hands it over.
+		if journal := scanned[name+sqlitefile.Journal]; journal != nil {
+			journal.state = frozen
+		}
+	}
+	count := len(s.items)
+	for _, name := range slices.Sorted(maps.Keys(s.databases)) {
+		hid, err := s.judgeDatabase(s.gather(name, scanned))
+		if again = again || hid; err != nil {
+			return false, err
+		}
+	}
+	if len(s.items) > count {
+		slices.SortFunc(s.items, func(a, b *item) int { return relpath.Compare(a.path, b.path) })
+	}
+	return again, nil
+}
+
+func (a *area) addDatabases(part scope) {
+	for name := range a.databases {
+		for _, file := range sqlitefile.Files(name) {
+			if part != nil {
+				part.add(file)
+			}
+		}
+	}
+}
+
+// gather adds the members that are in sync to the scan's items.
+func (s *scanner) gather(name string, scanned map[string]*item) database {
+	var members []*item
+	for _, file := range sqlitefile.Files(name) {
+		it := scanned[file]
+		if it == nil {
+			it = &item{area: s.area, path: file}
+			if e := s.ledger.Root.find(file); e != nil && e.Known && e.Synced {
+				it.entry, it.own, it.host = e, e.Own, e.Base
+				s.items = append(s.items, it)
+			} else if !s.hidden.MayCover(file) {
+				it.host, _ = s.host.Stat(file)
+			}
+		}
+		members = append(members, it)
+	}
+	return database{members[0], members[1], members[2], members[3]}
+}
+
+func (s *scanner) judgeDatabase(d database) (hid bool, err error) {
+	name, members := d.main.path, d.members()
+	inUse := slices.ContainsFunc(members, func(it *item) bool { _, open := s.open()[it.path]; return open })
+	isStaged := slices.ContainsFunc(members, (*item).staged)
+	odd := slices.ContainsFunc(members, func(it *item) bool { return it.denied || it.own.IsFolder() || it.host.IsFolder() })
+	if odd || s.shared[name] > 0 || !isStaged && !inUse {
+		if e := d.main.entry; e != nil && e.Content != "" {
+			e.Content, s.dirty = "", true
+		}
+		delete(s.databases, name)
+		return false, nil
+	}
+	use := s.databases[name]
+	use.note(d, s.ownNews)
+	// Also what happened during the scan, which may have seen its effect.
+	use.note(d, s.ownWatcher.Peek(sqlitefile.Files(name)))
+	if isStaged && !use.onlyRead(d) && (inUse || !use.holdsTheHosts(d)) {
+		return s.stageDatabase(d, inUse)
+	}
+	for _, it := range members {
+		switch {
+		case inUse:
+			it.state = frozen
+		case it.state != inSync:
+			it.state = behind
+		}
+	}
+	return false, nil
+}
+
+func (use *databaseUse) note(d database, news watch.Report) {
+	use.written = use.written || news.Incomplete || news.Details[d.main.path]&watch.Overwritten != 0
+	for _, it := range d.contents() {
+		if it.entry == nil {
+			continue
+		}
+		e := it.entry
+		// An empty log is made anew by each connection.
+		replaced := it.own.Size > 0 && it.own.Inode != e.Own.Inode && (e.Own.Exists() || news.Details[it.path]&watch.Renamed != 0)
+		use.written = use.written || replaced || e.unwatched
+		e.unwatched = false
+	}
+	for _, log := range []*item{d.journal, d.wal} {
+		use.written = use.written || news.Paths[log.path]&watch.Written != 0
+	}
+	// Before Linux 6.5 no write through an overlay is heard of in its upper folder.
+	use.watched = use.watched || news.Details[d.main.path]&watch.Closed != 0 || news.Paths[d.index.path]&watch.Written != 0
+}
+
+// onlyRead rests on this: SQLite changes nothing in a database before it has written a log.
+func (use *databaseUse) onlyRead(d database) bool {
+	if use.written || !d.keepsItsFile() {
+		return false
+	}
+	return use.watched || !slices.ContainsFunc(d.contents(), func(it *item) bool { return it.entry != nil && !it.own.Like(it.entry.Base) })
+}
+
+// keepsItsFile reports whether the clone has the database that the host had, whatever is in it.
+func (d database) keepsItsFile() bool {
+	if d.main.entry == nil {
+		return d.main.host.Type == nofollow.File
+	}
+	base := d.main.entry.Base
+	return d.main.own.Type == nofollow.File && base.Type == nofollow.File && permissions(d.main.own) == permissions(base)
+}
+
+// holdsTheHosts compares what the databases hold, once for each version of the clone's.
+func (use *databaseUse) holdsTheHosts(d database) bool {
+	shown := func(it *item) nofollow.Version {
+		if it.entry == nil {
+			return it.hostVersion()
+		}
+		return it.ownVersion()
+	}
+	version := [3]stamp{d.main.own, d.journal.own, d.wal.own}
+	if !d.keepsItsFile() || use.differs == version {
+		return false
+	}
+	if own := d.digest(shown); own != "" {
+		base := ""
+		if d.main.entry != nil {
+			base = d.main.entry.Content
+		}
+		if own == base || (base == "" || d.hostChanged()) && own == d.digest((*item).hostVersion) {
+			return true
+		}
+	}
+	use.differs = version
+	return false
+}
+
+// digest identifies what one side's database holds. It is "" in the middle of a transaction.
+func (d database) digest(side func(*item) nofollow.Version) string {
+	main, journal, log := side(d.main), side(d.journal), side(d.wal)
+	if main.Stamp.Type != nofollow.File || journal.Stamp.Exists() && begins(journal.Dir, journal.Name, sqlitefile.IsLiveJournal) {
+		return ""
+	}
+	var files []*os.File
+	defer func() {
+		for _, file := range files {
+			file.Close()
+		}
+	}()
+	var readers [2]io.ReaderAt
+	for i, version := range []nofollow.Version{main, log} {
+		if version.Stamp.Exists() {
+			file, _, err := version.Dir.OpenFile(version.Name)
+			if err != nil {
+				return ""
+			}
+			files, readers[i] = append(files, file), file
+		}
+	}
+	digest, err := sqlitefile.Digest(readers[0], main.Stamp.Size, readers[1])
+	if now, _ := main.Dir.Stat(main.Name); err != nil || !now.Like(main.Stamp) {
+		return ""
+	}
+	return digest
+}
+
+// hostChanged passes over a log that is empty, as any connection makes it.
+func (d database) hostChanged() bool {
+	return slices.ContainsFunc(d.contents(), func(it *item) bool {
+		return it.entry != nil && it.entry.hostChanged(it.host) && (it == d.main || it.host.Size > 0 || it.entry.Base.Size > 0)
+	})
+}
+
+func (s *scanner) stageDatabase(d database, inUse bool) (hid bool, err error) {
+	if hid, err = s.holdDatabase(d, inUse); hid || err != nil || d.main.entry == nil {
+		return hid, err
+	}
+	state := changed
+	if s.contests(d) {
+		state = conflict
+	}
+	for _, it := range d.members() {
+		if it.database = d.main.path; it == d.main || it.state != inSync && it.state != touched {
+			it.state = state
+		} else {
+			it.state = frozen
+		}
+	}
+	return false, nil
+}
+
+// holdDatabase makes an overlay hold all of a staged database. SQLite has copied the side
+// files that it needs, so any other is the host's later work, or that of a replaced database.
+func (s *scanner) holdDatabase(d database, inUse bool) (worked bool, err error) {
+	for _, it := range d.members() {
+		// A connection may be about to copy its WAL.
+		if s.kind == Copy || it.entry != nil || it.host.Type != nofollow.File || inUse && (it == d.index || it == d.wal) {
+			continue
+		}
+		doubt := s.mayHaveMissed(it) || d.main.entry != nil && d.main.entry.Content != ""
+		if it == d.main {
+			err = s.view.Chown(it.path, -1, -1) // Changing nothing is enough to make the overlay copy it.
+			doubt = true                        // The side files may be older.
+		} else {
+			err = s.own.MakeWhiteout(it.path)
+		}
+		if errors.Is(err, fs.ErrExist) || err != nil && ignoreOutOfReach(err) == nil {
+			continue
+		}
+		if err != nil {
+			return worked, err
+		}
+		s.ledger.Root.ensure(it.path).rebase(it.host, doubt)
+		worked, s.dirty = true, true
+	}
+	if !worked {
+		return false, nil
+	}
+	return true, s.sandboxes.Refresh(s.name)
+}
+
+// contests reports whether the host's database holds something else than the clone's began
+// with. A checkpoint, as when the host's program ends, changes only the files.
+func (s *scanner) contests(d database) bool {
+	e := d.main.entry
+	if !d.hostChanged() {
+		if e.Content == "" {
+			e.Content = d.digest((*item).hostVersion)
+			s.dirty = s.dirty || e.Content != ""
+		}
+		return false
+	}
+	if e.Content == "" || permissions(d.main.host) != permissions(e.Base) {
+		return true
+	}
+	s.dirty = true
+	if now := d.digest((*item).hostVersion); now != e.Content {
+		if now != "" {
+			e.Content, e.Doubt = "", true
+		}
+		return true
+	}
+	for _, it := range d.contents() {
+		if it.entry != nil && it.entry.hostChanged(it.host) {
+			it.entry.rebase(it.host, false)
+		}
+	}
+	return false
+}

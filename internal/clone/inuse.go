@@ -1,0 +1,150 @@
+package clone
+
+import (
+	"cmp"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/clone/journal"
+	"github.com/parcai/parcai/internal/inuse"
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/shellword"
+	"github.com/parcai/parcai/internal/sqlitefile"
+)
+
+// A process goes on writing to a file that was replaced, and those writes are lost. So
+// no apply or undo replaces one that a process of the host has open for writing.
+
+// databaseMarks are the files by which PostgreSQL, MySQL, MongoDB, LevelDB, RocksDB and LMDB know their folders.
+var databaseMarks = [][]string{{"PG_VERSION"}, {"ibdata1"}, {"WiredTiger"}, {"CURRENT", "LOCK"}, {"data.mdb", "lock.mdb"}}
+
+// hostFiles answers for one folder of the host's, during one pass.
+type hostFiles struct {
+	dir     *nofollow.Dir
+	writers *inuse.Writers
+	// databases has the database folder at or above each folder, and folderWriters who works in each of those.
+	databases, folderWriters map[string]string
+}
+
+func newHostFiles(dir *nofollow.Dir, writers *inuse.Writers) *hostFiles {
+	return &hostFiles{dir, writers, map[string]string{".": ""}, map[string]string{}}
+}
+
+// databaseFolder returns the folder at or above another that is one database, or "".
+func (h *hostFiles) databaseFolder(folder string) string {
+	found, known := h.databases[folder]
+	if known {
+		return found
+	}
+	lacks := func(name string) bool { mark, _ := h.dir.Stat(path.Join(folder, name)); return !mark.Exists() }
+	found = h.databaseFolder(path.Dir(folder))
+	if found == "" && !lacks(".") && slices.ContainsFunc(databaseMarks, func(marks []string) bool { return !slices.ContainsFunc(marks, lacks) }) {
+		found = folder
+	}
+	h.databases[folder] = found
+	return found
+}
+
+// unitOf returns the database that a path belongs to, or else the path.
+func (h *hostFiles) unitOf(name string) string {
+	if folder := h.databaseFolder(path.Dir(name)); folder != "" {
+		return folder
+	}
+	// DuckDB's log ends in .wal.
+	database, _ := sqlitefile.Split(strings.TrimSuffix(name, ".wal"))
+	if database != name {
+		if found, _ := h.dir.Stat(database); found.Type == nofollow.File && sqlitefile.FitsSize(found.Size) {
+			return database
+		}
+	}
+	return name
+}
+
+// writer names a process that has a file open for writing, or any other of its database.
+func (h *hostFiles) writer(name string, version stamp) (process, unit string) {
+	if unit = h.unitOf(name); unit == name && version.Type != nofollow.File {
+		return "", unit
+	}
+	if unit == name && !sqlitefile.FitsSize(version.Size) {
+		return h.writers.Of(h.dir, name), unit
+	}
+	process, known := h.folderWriters[unit]
+	if !known {
+		for _, top := range sqlitefile.Files(unit) {
+			_ = h.dir.Walk(top, func(file string, _ stamp) error {
+				process = cmp.Or(process, h.writers.Of(h.dir, file))
+				return nil
+			})
+		}
+		h.folderWriters[unit] = process
+	}
+	return process, unit
+}
+
+// databases groups the staged items by the database that they belong to.
+func (s staging) databases() (groups [][]int) {
+	type unit struct {
+		area *area
+		path string
+	}
+	hosts, members := map[*area]*hostFiles{}, map[unit][]int{}
+	for i, it := range s.items {
+		if it.gitFolder != "" || it.area == nil || it.area.outside != nil {
+			continue
+		}
+		if hosts[it.area] == nil {
+			hosts[it.area] = newHostFiles(it.area.host, nil)
+		}
+		name := hosts[it.area].unitOf(cmp.Or(it.database, it.path))
+		members[unit{it.area, name}] = append(members[unit{it.area, name}], i)
+	}
+	for _, group := range members {
+		if len(group) > 1 {
+			groups = append(groups, group)
+		}
+	}
+	return groups
+}
+
+// hostWriters returns a test of who on the host has an item's file open. For an
+// automatic apply it also says how the command can work on that file.
+func (c *Clone) hostWriters(options ApplyOptions) func(*item) string {
+	const maxNotices = 3
+	writers, hosts, told := &inuse.Writers{}, map[*area]*hostFiles{}, relpath.Set{}
+	return func(it *item) string {
+		if hosts[it.area] == nil {
+			hosts[it.area] = newHostFiles(it.area.host, writers)
+		}
+		process, unit := hosts[it.area].writer(it.path, it.host)
+		if process != "" && options.Automatic && it.gitFolder == "" && !told[unit] && len(told) < maxNotices {
+			told[unit] = true
+			grant, _ := filepath.Rel(cmp.Or(options.Cwd, c.config.Project), path.Join(it.area.path, unit))
+			c.notify("to work on the real file, run the command again with --rw "+shellword.QuoteIfNeeded(grant),
+				"%s has %s open, so the command's version stays staged", process, it.area.shown(unit))
+		}
+		return process
+	}
+}
+
+// refuseOpenFiles holds even under force, which could not set those later writes aside.
+func (u *undoing) refuseOpenFiles(edits []journal.Edit) error {
+	writers, hosts := &inuse.Writers{}, map[string]*hostFiles{}
+	for _, edit := range edits {
+		dir := u.roots.open[edit.Root]
+		if dir == nil {
+			continue // The private home.
+		}
+		if hosts[edit.Root] == nil {
+			hosts[edit.Root] = newHostFiles(dir, writers)
+		}
+		if process, unit := hosts[edit.Root].writer(edit.Path, edit.Before); process != "" {
+			name := strings.TrimPrefix(path.Join(edit.Root, unit), u.config.Project+"/")
+			return problem.New("nothing was undone: %s has %s open for writing", process, name).Hint("stop that, and undo again")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,213 @@
+package clone
+
+import (
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/parcai/parcai/internal/clone/journal"
+	"github.com/parcai/parcai/internal/clone/watch"
+	"github.com/parcai/parcai/internal/inuse"
+	"github.com/parcai/parcai/internal/nofollow"
+)
+
+func inGitFolder(name string) bool { return strings.Contains("/"+name+"/", "/"+gitName+"/") }
+
+// noteHostEdits keeps a bounded list, which spares an apply a walk of the project.
+func (a *area) noteHostEdits(report watch.Report) {
+	const most = 10_000
+	if report.Empty() && a.hostEdits != nil {
+		return
+	}
+	now := time.Now().UnixNano()
+	if report.Incomplete || a.hostEdits == nil || len(a.hostEdits) > most {
+		a.hostEdits, a.heardSince = map[string]hostEdit{}, now
+	}
+	for name, event := range report.Paths {
+		if event != watch.Gone && !inGitFolder(name) {
+			a.hostEdits[name] = hostEdit{now, a.hostEdits[name].whole || event&watch.Came != 0}
+		}
+	}
+}
+
+// writtenOnHost returns the files that the host has written after a moment, but for running programs' own.
+func (a *area) writtenOnHost(since int64) map[string]nofollow.Version {
+	found := map[string]nofollow.Version{}
+	var writers inuse.Writers
+	edits := a.hostEdits
+	if since < a.heardSince {
+		edits = map[string]hostEdit{".": {heard: since, whole: true}}
+	}
+	for top, edit := range edits {
+		if edit.heard < since {
+			continue
+		}
+		// What cannot be listed takes part in no build.
+		_ = a.host.Walk(top, func(name string, host stamp) error {
+			if host.IsFolder() && (!edit.whole || path.Base(name) == gitName || a.host.CheckReadable(name) != nil) {
+				return fs.SkipDir
+			}
+			if host.Type == nofollow.File && host.ModTime > since && !isRecord(name) && writers.Of(a.host, name) == "" {
+				found[name] = nofollow.Version{Dir: a.host, Name: name, Stamp: host}
+			}
+			return nil
+		})
+	}
+	return found
+}
+
+// arrives reports whether applying an item shows the host a write that happened just now.
+// A new or unchanged file whose time a command chose, as tar and `touch -d` do, keeps that.
+func (it *item) arrives() bool {
+	const slack = int64(2 * time.Second)
+	switch {
+	case it.own.Type != nofollow.File || it.gitFolder != "":
+		return false
+	case it.host.Type != nofollow.File || it.state == touched:
+		return it.own.ChangeTime-it.own.ModTime < slack
+	case it.own.ModTime == it.host.ModTime && it.area.outside == nil:
+		same, _ := it.ownVersion().Equal(it.hostVersion())
+		return !same
+	}
+	return true
+}
+
+// timesForHost returns new modification times for some of the items that are to be applied.
+func (c *Clone) timesForHost(items []*item, automatic bool) map[*item]int64 {
+	items = filter(items, (*item).arrives)
+	if len(items) == 0 {
+		return nil
+	}
+	since, versions := items[0].own.ChangeTime, map[string]nofollow.Version{}
+	for _, it := range items {
+		since, versions[it.shown()] = min(since, it.own.ChangeTime), it.ownVersion()
+	}
+	written := c.areas[0].writtenOnHost(since)
+	maps.DeleteFunc(written, func(name string, _ nofollow.Version) bool { _, replaced := versions[name]; return replaced })
+	others := c.newestOf(written)
+	overtaken := slices.ContainsFunc(items, func(it *item) bool {
+		return others.any() >= it.own.ModTime || it.state != touched && it.host.ModTime >= it.own.ModTime && it.host.Type == nofollow.File
+	})
+	// Ninja and Python remember exact times, so those stay where they can. But while
+	// changes waited for review, a build outside the project may have gone unseen.
+	if !overtaken && (automatic || slices.ContainsFunc(items, func(it *item) bool { return roleOf(it.ownVersion()) == product })) {
+		return nil
+	}
+	if others.any() != 0 {
+		roles := c.rolesOf(versions)
+		items = filter(items, func(it *item) bool {
+			return it.host.ModTime >= it.own.ModTime || !arrival{it.own.ModTime, it.host.ModTime, roles[it.shown()]}.mayBeStale(others)
+		})
+	}
+	var old []int64
+	for _, it := range items {
+		old = append(old, it.own.ModTime)
+	}
+	present, times := presentTimes(old), map[*item]int64{}
+	for _, it := range items {
+		times[it] = present[it.own.ModTime]
+	}
+	return times
+}
+
+// retimeRestored gives the present to the text and tracked files that an undo brings back. A
+// product keeps its time, which alone tells whether it is older than its sources.
+func (c *Clone) retimeRestored(edits []journal.Edit) {
+	versions, indexes := map[string]nofollow.Version{}, map[string]int{}
+	for i, edit := range edits {
+		name := path.Join(edit.Root, edit.Path)
+		if edit.After.Type == nofollow.File && !inGitFolder(name) && edit.Root != c.config.Git.CommonDir && edit.Root != c.config.Home {
+			name = strings.TrimPrefix(name, c.config.Project+"/")
+			versions[name], indexes[name] = edit.Source, i
+		}
+	}
+	var old []int64
+	for name, role := range c.rolesOf(versions) {
+		if role == product {
+			delete(indexes, name)
+		} else {
+			old = append(old, versions[name].Stamp.ModTime)
+		}
+	}
+	present := presentTimes(old)
+	for _, i := range indexes {
+		edits[i].After.ModTime = present[edits[i].After.ModTime]
+	}
+	c.areas[0].ledger.noteRetimed(present)
+	c.areas[0].dirty = true
+}
+
+// retimeView comes before the view loses the outgoing items of a whole scan and gets the
+// incoming changes. Its result comes after, and gives the present to the files that changed.
+func (c *Clone) retimeView(items, outgoing []*item, incoming []keptChange) (finish func()) {
+	a, before := c.areas[0], map[string]stamp{}
+	for _, change := range incoming {
+		if change.Root == a.path {
+			before[change.Path], _ = a.view.Stat(change.Path)
+		}
+	}
+	for _, it := range outgoing {
+		if it.area == a && it.database == "" {
+			before[it.path] = it.own
+		}
+	}
+	staying := map[string]nofollow.Version{}
+	for _, it := range items {
+		if _, goes := before[it.path]; it.area == a && it.staged() && !goes && it.own.Type == nofollow.File && it.gitFolder == "" && !isRecord(it.path) {
+			staying[it.path] = it.ownVersion()
+		}
+	}
+	return func() {
+		const few, largest = 1000, 64 << 20 // An overlay has to copy each.
+		arrived := map[string]nofollow.Version{}
+		for name, old := range before {
+			if old.Type != nofollow.File || inGitFolder(name) {
+				continue
+			}
+			if now, _ := a.view.Stat(name); now.Type == nofollow.File && now.ModTime != old.ModTime && now.Size <= largest {
+				arrived[name] = nofollow.Version{Dir: a.view, Name: name, Stamp: now}
+			}
+		}
+		if len(arrived) == 0 {
+			return
+		}
+		others, many := c.newestOf(staying), len(arrived) > few
+		for name, role := range c.rolesOf(arrived) {
+			if role == product || role == text && many || (arrival{arrived[name].Stamp.ModTime, before[name].ModTime, role}).mayBeStale(others) {
+				delete(arrived, name)
+			}
+		}
+		a.retime(arrived)
+	}
+}
+
+func (a *area) retime(files map[string]nofollow.Version) {
+	var old []int64
+	for _, file := range files {
+		old = append(old, file.Stamp.ModTime)
+	}
+	present := presentTimes(old)
+	for name, file := range files {
+		e, host := a.ledger.Root.find(name), stamp{}
+		own, _ := a.own.Stat(name)
+		follows := e != nil && !e.cloneChanged(own)
+		if follows {
+			host = e.Base
+		} else if !own.Exists() {
+			host, _ = a.host.Stat(name)
+			follows = true
+		}
+		// A file that commands cannot change keeps its time.
+		if follows && host.Size != file.Stamp.Size || a.view.SetModTime(name, present[file.Stamp.ModTime]) != nil || !follows {
+			continue
+		}
+		own, _ = a.own.Stat(name)
+		if own.Size == file.Stamp.Size && own.ModTime == present[file.Stamp.ModTime] {
+			a.markTakenOver(write{path: name, result: own, to: host})
+			a.ledger.Root.find(name).Retimed = true
+		}
+	}
+}

@@ -1,0 +1,166 @@
+package clone
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/parcai/parcai/internal/clone/timeline"
+	"github.com/parcai/parcai/internal/inuse"
+	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sqlitefile"
+)
+
+// A sandbox that may write a real database has its WAL mounted too. Its journal cannot
+// be, since a commit deletes it. So each side keeps its own, and must never see the
+// other's: it would take that for a crash, and roll the transaction back.
+
+// MakeWayFor discards the staged versions that the granted real paths take the place of for
+// good: those of databases, and of files that a process of the host has open.
+func (c *Clone) MakeWayFor(granted []string) error {
+	a, names := c.areas[0], relpath.Set{}
+	for _, name := range granted {
+		if inside, ok := relpath.Within(a.path, name); ok {
+			names[inside] = true
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	items, err := c.sync(whole)
+	if err != nil {
+		return err
+	}
+	host := newHostFiles(a.host, &inuse.Writers{})
+	chosen := newStaging(items).chooseToDiscard(func(it *item) bool {
+		if it.area != a || !names.Covers(it.path) {
+			return false
+		}
+		process, _ := host.writer(it.path, it.host)
+		return process != "" || it.database != "" && names[it.database]
+	})
+	if len(chosen) == 0 {
+		return nil
+	}
+	step, err := c.discard(items, chosen, timeline.Step{Kind: timeline.SetAside, Label: "for --rw"})
+	if err != nil {
+		return err
+	}
+	c.notify("", "the staged version of %s is set aside as step %d, since this command works on the real one", chosen[0].line(), step.ID)
+	c.afterSettling()
+	return nil
+}
+
+// Share begins a sandbox's work on a real database in the project. Unshare ends it.
+func (c *Clone) Share(database string) error {
+	a := c.areas[0]
+	name, inside := relpath.Within(a.path, database)
+	if !inside {
+		return nil
+	}
+	if err := c.Refresh(); err != nil {
+		return err
+	}
+	if a.databases[name] != nil && a.shared[name] == 0 {
+		return problem.New("a process of this session has the clone's %s open, so the real one cannot be granted", name).
+			Hint("end it with `parcaictl session stop`, or use another --session")
+	}
+	if a.shared[name] == 0 && !begins(a.host, name, sqlitefile.UsesWAL) {
+		if err := a.hideJournal(name + sqlitefile.Journal); err != nil {
+			return err
+		}
+	}
+	if a.shared == nil {
+		a.shared = map[string]int{}
+	}
+	a.shared[name]++
+	return nil
+}
+
+func (a *area) hideJournal(journal string) error {
+	if a.kind == Overlay {
+		if err := a.maskJournal(journal); err != nil {
+			return err
+		}
+	}
+	if own, _ := a.own.Stat(journal); own.HasContent() {
+		return a.view.Unlink(journal)
+	}
+	return nil
+}
+
+// maskJournal uses the layer of masks, since a command's own journal would replace a deletion in the upper one.
+func (a *area) maskJournal(journal string) error {
+	masks, err := nofollow.Open(a.file("masks"))
+	if err != nil {
+		return err
+	}
+	defer masks.Force().Close()
+	if masked, _ := masks.Stat(journal); masked.Exists() {
+		return nil
+	}
+	if folder := path.Dir(journal); folder != "." && withFoldersAbove(a.openFiles())[folder] {
+		return problem.New("a process of this session is at work in %s, so the real database there cannot be granted", folder).
+			Hint("grant all of that folder, or end the process with `parcaictl session stop`")
+	}
+	for _, folder := range slices.Backward(slices.Collect(relpath.Above(journal))) {
+		host, _ := a.host.Stat(folder)
+		if err := masks.Mkdir(folder, host.Mode); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	if err := masks.MakeWhiteout(journal); err != nil {
+		return err
+	}
+	return a.sandboxes.Refresh(a.name)
+}
+
+// Unshare gives the host the journal of a transaction that the sandbox left unfinished, so
+// that the next connection rolls that back. No process of the sandbox may live.
+func (c *Clone) Unshare(database string) error {
+	a := c.areas[0]
+	name, _ := relpath.Within(a.path, database)
+	if a.shared[name] == 0 {
+		return nil
+	}
+	if a.shared[name]--; a.shared[name] > 0 {
+		return nil
+	}
+	delete(a.shared, name)
+	journal := name + sqlitefile.Journal
+	a.written.add(journal)
+	own, _ := a.own.Stat(journal)
+	if own.Type == nofollow.File {
+		if begins(a.own, journal, sqlitefile.IsLiveJournal) {
+			if err := a.handOver(nofollow.Version{Dir: a.own, Name: journal, Stamp: own}); err != nil {
+				return problem.New("the command left %s half-way through a transaction, and its journal cannot be put beside it: %w", name, err).
+					Hint("copy %s there before anything opens the database", path.Join(a.ownPath(), journal))
+			}
+		}
+		if err := a.view.Unlink(journal); err != nil {
+			return err
+		}
+	}
+	// Whatever the host has there now is no deletion of the clone's.
+	if e := a.ledger.Root.find(journal); e != nil || own.Exists() {
+		a.ledger.Root.ensure(journal).markSynced(stamp{}, stamp{})
+		a.dirty = true
+	}
+	return nil
+}
+
+func (a *area) handOver(journal nofollow.Version) error {
+	if begins(a.host, journal.Name, sqlitefile.IsLiveJournal) {
+		return errors.New("the host has begun another")
+	}
+	if err := a.host.Unlink(journal.Name); err != nil && !nofollow.IsGone(err) {
+		return err
+	}
+	if err := journal.LinkTo(a.host, journal.Name); err != nil {
+		return err
+	}
+	return a.host.Sync(path.Dir(journal.Name))
+}
