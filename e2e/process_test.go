@@ -131,6 +131,39 @@ func TestSignalsReachTheCommand(t *testing.T) {
 	r.ends(128 + int(syscall.SIGTERM))
 }
 
+func TestSignalKeepsAWaitingCommandFromStarting(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	w.Write(w.State+"/config.json", `{"commands": [{"match": "touch", "action": "ask"}]}`)
+	watcher := w.Ctl("watch", "--json")
+	answers, err := watcher.StdinPipe()
+	rig.Check(t, err)
+	defer answers.Close()
+	rig.Check(t, watcher.Start())
+	t.Cleanup(func() { _, _ = watcher.Process.Kill(), watcher.Wait() })
+	// Until the watcher is there, the command is refused at once.
+	rig.Eventually(t, "the command to wait", func() bool {
+		command := w.Ctl("exec", "--json", "--in-place", "touch", "ran")
+		stderr, err := command.StderrPipe()
+		rig.Check(t, err)
+		rig.Check(t, command.Start())
+		events := bufio.NewReader(stderr)
+		first, _ := events.ReadString('\n')
+		waits := strings.Contains(first, "waiting for an answer")
+		if waits {
+			rig.Check(t, command.Process.Signal(syscall.SIGTERM))
+		}
+		rest, _ := io.ReadAll(events)
+		if err := command.Wait(); waits && (rig.Status(err) != 143 || !strings.Contains(string(rest), `"signal":"TERM"`)) {
+			t.Errorf("got %v: %s", err, rest)
+		}
+		return waits
+	})
+	if _, err := os.Stat(w.Project + "/ran"); err == nil {
+		t.Error("it ran")
+	}
+}
+
 func TestStopAndContinueWithoutATerminal(t *testing.T) {
 	t.Parallel()
 	w := rig.New(t)
