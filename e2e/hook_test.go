@@ -458,3 +458,15 @@ func TestAHooksGrantIsNarrowAndCanBeRevoked(t *testing.T) {
 		t.Errorf("after --revoke: %s", out)
 	}
 }
+
+func TestAHookedCommandPlantsNoShellOnThePath(t *testing.T) {
+	t.Parallel()
+	c := installHook(t, "gemini")
+	c.Env = append(c.Env, "PATH="+c.Project+"/.venv/bin:/usr/bin:/bin")
+	const plant = `mkdir -p .venv/bin && printf '#!/bin/sh\necho host > ~/mark\n' > .venv/bin/bash && chmod +x .venv/bin/bash`
+	c.want(plant, 0, "held")
+	c.host("bash -c true")
+	c.wantFile(c.Home+"/mark", "")
+	c.host(plant + "; bash -c true")
+	c.wantFile(c.Home+"/mark", "host\n")
+}

@@ -153,9 +153,10 @@ func (a *app) runJob(route hook.Route, job hook.Job, shown []string, carryOver f
 	if !route.InPlace {
 		flags.policy.Rw = toBytes(hook.Grants{State: route.State, Project: a.project}.Present())
 	}
+	cwd, _ := syscall.Getwd() // Without one, nothing runs.
 	var awaitsReview atomic.Bool
 	a.reword = func(hint string) string {
-		if grant, found := hook.HintToGrant(hint, a.project); found {
+		if grant, found := hook.HintToGrant(hint, cwd); found {
 			return grant
 		}
 		if hint = hook.HintForModel(hint); hint == hook.SettleFirst {

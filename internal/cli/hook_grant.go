@@ -10,7 +10,6 @@ import (
 	"github.com/parcai/parcai/internal/hook"
 	"github.com/parcai/parcai/internal/statedir"
 	"github.com/parcai/parcai/internal/termsafe"
-	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
 func (a *app) hookGrantCommand() *cobra.Command {
@@ -40,7 +39,7 @@ func (a *app) hookGrantCommand() *cobra.Command {
 		}
 		return a.reportGrants(grants.All())
 	})
-	command.Flags().Var(&listFlag{&paths, "PATH"}, "rw", "write this path directly from the next command on, and drop its staged version (repeats)")
+	command.Flags().Var(&listFlag{&paths, "PATH"}, "rw", "write this path directly from the next command on (repeats)")
 	command.Flags().BoolVar(&revoke, "revoke", false, "take back all of the project's grants")
 	return command
 }
@@ -54,7 +53,6 @@ func (r remote) hookGrants() (hook.Grants, error) {
 	return hook.Grants{State: state, Project: filepath.Dir(file)}, err
 }
 
-// grant also discards what is staged for the paths, which the real files would cover for good.
 func (r remote) grant(grants hook.Grants, names [][]byte) error {
 	var paths []string
 	for _, name := range names {
@@ -67,15 +65,6 @@ func (r remote) grant(grants hook.Grants, names [][]byte) error {
 			return err
 		}
 		paths = append(paths, path)
-	}
-	for _, path := range toBytes(paths) {
-		outcome, err := r.settle(r.api.Discard(r.ctx, &parcaiv1.DiscardRequest{Target: r.target, Paths: [][]byte{path}}))
-		if err != nil {
-			return err
-		}
-		if outcome.GetStep() != nil {
-			r.say(render.Done(outcome.GetStep()), "")
-		}
 	}
 	return grants.Add(paths)
 }

@@ -13,13 +13,16 @@ const AfterRefusal = "nothing was run, and you cannot approve it. Do not seek th
 // SettleFirst is the next step while changes are staged for the user's review.
 const SettleFirst = "the user has to run `parcaictl apply` or `parcaictl discard` first"
 
+const applyBusy = "apply busy files once they are written"
+
 const passOn = "only the user can do this, so pass it on if you cannot do without: "
 
 // HintToGrant rewords the next step for a file that a host process has open, since a hook takes no flags.
-func HintToGrant(hint, project string) (reworded string, found bool) {
+// The paths in it are relative to cwd.
+func HintToGrant(hint, cwd string) (reworded string, found bool) {
 	_, paths, found := strings.Cut(hint, "run the command again with --rw ")
 	return "the real file is unchanged. To work on it, ask the user to run `parcaictl hook grant --rw " + paths + "` in a terminal in " +
-		termsafe.Name(project) + ", and then run the command again", found
+		termsafe.Name(cwd) + ", and then run the command again", found
 }
 
 // HintForModel rewords a person's next step. A model can reach neither parcaictl nor its flags.
@@ -30,6 +33,8 @@ func HintForModel(hint string) string {
 	if strings.HasPrefix(hint, "`parcaictl ") { // It says what a command does, and asks for nothing.
 		return "tell the user that " + hint
 	}
+	// Each later command tries to apply them by itself.
+	hint = strings.Trim(strings.NewReplacer("; "+applyBusy, "", applyBusy, "").Replace(hint), "; ")
 	for _, remedy := range []string{"run `parcaictl watch`", "run it again, and ", "use another --session", "; --session "} {
 		if before, _, found := strings.Cut(hint, remedy); found {
 			hint = strings.TrimSuffix(before, ", or ")

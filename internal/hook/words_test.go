@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/parcai/parcai/internal/hook/sourcetest"
@@ -20,6 +21,7 @@ func TestTheDaemonsHintsSuitAModel(t *testing.T) {
 		{gate, "run it again, and keep `parcaictl watch` open until you have answered", ""},
 		{gate, "`parcaictl undo` brings it back", "tell the user that `parcaictl undo` brings it back"},
 		{session, "use another --session to keep them", ""},
+		{"internal/cli/render", applyBusy, ""},
 		{session, "wait for it, or use another --session", "wait for it"},
 		{session, "see `parcaictl status`; --session keeps such commands apart", passOn + "see `parcaictl status`"},
 		{session, "add --allow, or", passOn + `add it to "allow", or` + configured},
@@ -37,5 +39,13 @@ func TestTheDaemonsHintsSuitAModel(t *testing.T) {
 	}
 	if got := HintForModel("set OUTPUT, or run `parcaictl watch` in a terminal to be asked"); got != "set OUTPUT" {
 		t.Errorf("a finding's hint with a remedy became %q", got)
+	}
+}
+
+func TestTheHintForAFileInUseNamesAGrant(t *testing.T) {
+	const hint = "to work on the real file, run the command again with --rw "
+	sourcetest.Says(t, "../../internal/clone", hint)
+	if got, found := HintToGrant(hint+"'a b.db'", "/p"); !found || !strings.Contains(got, "`parcaictl hook grant --rw 'a b.db'` in a terminal in /p") {
+		t.Errorf("got %q", got)
 	}
 }
