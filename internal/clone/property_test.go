@@ -2,6 +2,7 @@ package clone
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -18,6 +19,7 @@ func TestAgainstPlainFolders(t *testing.T) {
 		rapid.Check(t, func(t *rapid.T) {
 			w := &world{session: newSession(v), t: t, steps: map[uint64]pastStep{}}
 			defer w.remove()
+			defer w.closeOnHost(t)
 			for range rapid.IntRange(0, 8).Draw(t, "first edits") {
 				w.edit(t, w.project)
 			}
@@ -29,6 +31,7 @@ func TestAgainstPlainFolders(t *testing.T) {
 				"host": w.editHost, "host again": w.editHost, "status": func(*rapid.T) { w.checkStatus() },
 				"apply": w.applySome, "discard": w.discardSome, "checkpoint": w.saveSome,
 				"undo": w.undoLast, "restart": w.restart,
+				"host opens": w.openOnHost, "host writes": w.writeOnHost, "host closes": w.closeOnHost,
 			})
 			w.checkStatus()
 		})
@@ -44,6 +47,8 @@ type world struct {
 	// unseen is what commands have meddled with since the last whole scan.
 	unseen []string
 	steps  map[uint64]pastStep
+	// writing is the files that a program on the host has open.
+	writing []*os.File
 }
 
 // pastStep is the model before and after a step, and the paths that undoing it concerns.
@@ -138,11 +143,16 @@ func (w *world) editHost(t *rapid.T) { w.hostWorks(t, 1, func() {}) }
 
 // hostWorks makes some edits, and calls then before the clone learns of them.
 func (w *world) hostWorks(t *rapid.T, least int, then func()) {
-	var meddled, free []string
+	var meddled []string
 	for range rapid.IntRange(least, 2).Draw(t, "edits") {
 		meddled = append(meddled, w.edit(t, w.project)...)
 	}
 	then()
+	w.hostMeddled(meddled)
+}
+
+func (w *world) hostMeddled(meddled []string) {
+	var free []string
 	host := readTree(w.project)
 	for _, name := range pathsOf(w.view, w.host, host) {
 		if !slices.ContainsFunc(meddled, func(top string) bool { return relpath.Holds(top, name) }) {
@@ -229,9 +239,20 @@ func (w *world) applySome(t *rapid.T) {
 			}
 		}
 	}
-	before := w.clone()
+	before, open, blocked := w.clone(), w.openPaths(), relpath.Set{}
+	maps.Copy(blocked, conflicts)
+	for name := range open {
+		for _, staged := range w.staged() {
+			blocked[staged] = blocked[staged] || relpath.Holds(name, staged)
+		}
+		// A file cannot take the place of a folder in which one stays.
+		for folder := range relpath.Above(name) {
+			blocked[folder] = blocked[folder] || w.removesFolder(folder) && w.view[folder].exists()
+		}
+	}
 	outcome := must(w.Apply(options))
-	w.apply(picked, conflicts)
+	w.expectOpen(open)
+	w.apply(picked, blocked)
 	w.expect(free)
 	verify()
 	for _, name := range free {
@@ -245,7 +266,7 @@ func (w *world) applySome(t *rapid.T) {
 			t.Fatalf("%q does not look changed", name)
 		}
 	}
-	if left := len(outcome.Left) > 0; left != slices.ContainsFunc(w.staged(), picked.Covers) || left && options.Prefer == CloneSide {
+	if left := len(outcome.Left) > 0; left != slices.ContainsFunc(w.staged(), picked.Covers) || left && options.Prefer == CloneSide && len(open) == 0 {
 		t.Fatalf("left %v, with %q staged", outcome.Left, w.staged())
 	}
 	if len(free) == 0 {

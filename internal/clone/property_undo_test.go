@@ -20,9 +20,10 @@ func (w *world) undoLast(t *rapid.T) {
 	if rapid.IntRange(0, 3).Draw(t, "named") == 3 {
 		options.Step = steps[rapid.IntRange(0, len(steps)-1).Draw(t, "step")].ID
 	}
-	verify := w.losesNothing()
+	verify, open := w.losesNothing(), w.openPaths()
 	outcome, err := w.Undo(options)
-	if err != nil && (options.Force || !strings.Contains(err.Error(), "the host has since changed")) {
+	w.expectOpen(open)
+	if waits := len(open) > 0 && err != nil && strings.Contains(err.Error(), "open for writing"); err != nil && !waits && (options.Force || !strings.Contains(err.Error(), "the host has since changed")) {
 		t.Fatalf("undo: %v", err)
 	}
 	if outcome.Step == nil {
