@@ -34,7 +34,7 @@ func HintForModel(hint string) string {
 		return "tell the user that " + hint
 	}
 	// Each later command tries to apply them by itself.
-	hint = strings.Trim(strings.NewReplacer("; "+applyBusy, "", applyBusy, "").Replace(hint), "; ")
+	hint = strings.NewReplacer("; "+applyBusy, "", applyBusy+"; ", "", applyBusy, "").Replace(hint)
 	for _, remedy := range []string{"run `parcaictl watch`", "run it again, and ", "use another --session", "; --session "} {
 		if before, _, found := strings.Cut(hint, remedy); found {
 			hint = strings.TrimSuffix(before, ", or ")
