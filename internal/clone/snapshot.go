@@ -1,5 +1,10 @@
 package clone
 
+import (
+	"maps"
+	"slices"
+)
+
 // Snapshot tells the changes that were staged at one moment from later ones.
 // The zero value has none.
 type Snapshot struct {
@@ -26,6 +31,16 @@ func (s Snapshot) Adds(earlier Snapshot) bool {
 		}
 	}
 	return false
+}
+
+// Growing returns a file that a process was writing, if there was one.
+func (s Snapshot) Growing() (name string, found bool) {
+	for _, name := range slices.Sorted(maps.Keys(s.open)) {
+		if s.open[name] {
+			return name, true
+		}
+	}
+	return "", false
 }
 
 // StagedSince reports whether an automatic apply could take a change that the

@@ -56,9 +56,26 @@ func (s *Session) claimClone(mode policy.Mode) (err error) {
 	if mode == policy.Apply {
 		return s.setForReview(s.mayLinger)
 	}
+	if err := s.requireNoWriter(); err != nil {
+		return err
+	}
 	if s.spare, err = s.clone.Leftovers(); err != nil {
 		return err
 	}
 	// If a --discard is cut short, what it leaves must not be applied by the next command.
 	return s.claimForReview()
+}
+
+// requireNoWriter keeps --discard from a file that an earlier command's process is
+// writing, since nothing tells that process's writes from the new command's.
+func (s *Session) requireNoWriter() error {
+	if !s.busy(onClone) {
+		return nil
+	}
+	staged, err := s.clone.Snapshot()
+	if name, found := staged.Growing(); found && err == nil {
+		return problem.New("%w: --discard would also discard %s, which a running process is writing", ErrRefused, name).
+			Hint("stop that process, or use another --session")
+	}
+	return err
 }
