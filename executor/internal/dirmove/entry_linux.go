@@ -5,7 +5,6 @@ import (
 	"path"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -101,30 +100,3 @@ func (e entry) mkdir() error {
 func (e entry) rmdir() error { return unix.Unlinkat(e.dir, e.name, unix.AT_REMOVEDIR) }
 
 func isFolderStat(stat *unix.Stat_t) bool { return stat.Mode&unix.S_IFMT == unix.S_IFDIR }
-
-// copyAttributes copies a folder's own extended attributes and access lists.
-func copyAttributes(from, to int) error {
-	// A new folder inherits these from the one above.
-	_, _ = unix.Fremovexattr(to, "system.posix_acl_access"), unix.Fremovexattr(to, "system.posix_acl_default")
-	size, err := unix.Flistxattr(from, nil)
-	if err != nil || size == 0 {
-		return err
-	}
-	// The kernel allows no more for a list or for a value.
-	buffer := make([]byte, 64<<10)
-	if size, err = unix.Flistxattr(from, buffer); err != nil {
-		return err
-	}
-	for name := range strings.SplitSeq(string(buffer[:size]), "\x00") {
-		if !strings.HasPrefix(name, "user.") && !strings.HasPrefix(name, "system.posix_acl_") {
-			continue
-		}
-		if size, err = unix.Fgetxattr(from, name, buffer); err != nil {
-			return err
-		}
-		if err := unix.Fsetxattr(to, name, buffer[:size], 0); err != nil {
-			return err
-		}
-	}
-	return nil
-}

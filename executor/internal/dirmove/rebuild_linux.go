@@ -150,7 +150,7 @@ func (w *workshop) replace(folder place, old int, mode uint32) error {
 		return err
 	}
 	defer unix.Close(fresh)
-	if err := copyAttributes(old, fresh); err != nil {
+	if err := copyAttributes(old, fresh, folder.path()); err != nil {
 		return err
 	}
 	if err := w.fresh().chmod(mode | unix.S_IRWXU); err != nil {

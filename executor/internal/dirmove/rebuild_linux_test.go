@@ -46,9 +46,9 @@ func inOwnNamespace(t *testing.T) bool {
 
 func always() bool { return true }
 
-// makeMovable treats the folder "old" of a view, with a journal beside that.
-func makeMovable(t *testing.T, view string, wanted func() bool) error {
-	target, err := filepath.Abs(view)
+// makeMovable treats the folder "view/old".
+func makeMovable(t *testing.T, wanted func() bool) error {
+	target, err := filepath.Abs("view")
 	check(t, err)
 	old, err := locate(target + "/old")
 	check(t, err)
@@ -78,13 +78,13 @@ func mountView(t *testing.T) {
 
 func expectWhole(t *testing.T, before []string) {
 	t.Helper()
-	if left, _ := os.ReadDir("view"); len(left) != 1 || !slices.Equal(before, describe(t, "view/old")) {
-		t.Errorf("left %v, and\n%q\nbecame\n%q", left, before, describe(t, "view/old"))
+	if left, _ := os.ReadDir("view"); len(left) != 1 || !slices.Equal(before, describe(t)) {
+		t.Errorf("left %v, and\n%q\nbecame\n%q", left, before, describe(t))
 	}
 }
 
-func describe(t *testing.T, tree string) (lines []string) {
-	check(t, filepath.WalkDir(tree, func(path string, entry fs.DirEntry, err error) error {
+func describe(t *testing.T) (lines []string) {
+	check(t, filepath.WalkDir("view/old", func(path string, entry fs.DirEntry, err error) error {
 		check(t, err)
 		info, err := entry.Info()
 		check(t, err)
@@ -119,8 +119,8 @@ func TestRebuildOnAFullDiskChangesNothing(t *testing.T) {
 		check(t, unix.Statfs("disk", &disk))
 		check(t, unix.Mount("", "disk", "", unix.MS_REMOUNT, fmt.Sprint("nr_inodes=", disk.Files-disk.Ffree+1+spare)))
 
-		before := describe(t, "view/old")
-		err := makeMovable(t, "view", always)
+		before := describe(t)
+		err := makeMovable(t, always)
 		expectWhole(t, before)
 		if done = err == nil; done {
 			check(t, unix.Mount("", "disk", "", unix.MS_REMOUNT, "nr_inodes=1000"))
@@ -141,10 +141,10 @@ func TestRebuildRollsBackWhatItMoved(t *testing.T) {
 		return
 	}
 	mountView(t)
-	before := describe(t, "view/old")
+	before := describe(t)
 	for _, name := range []string{"view/old/a", "view/old/b", "view/old/c"} {
 		check(t, unix.Mount(name, name, "", unix.MS_BIND, ""))
-		if err := makeMovable(t, "view", always); !errors.Is(err, unix.EBUSY) {
+		if err := makeMovable(t, always); !errors.Is(err, unix.EBUSY) {
 			t.Errorf("got %v", err)
 		}
 		expectWhole(t, before)
@@ -157,10 +157,10 @@ func TestRebuildStopsWhenTheCallerIsGone(t *testing.T) {
 		return
 	}
 	mountView(t)
-	before := describe(t, "view/old")
+	before := describe(t)
 	for steps := 0; ; steps++ {
 		left := steps
-		err := makeMovable(t, "view", func() bool { left--; return left >= 0 })
+		err := makeMovable(t, func() bool { left--; return left >= 0 })
 		expectWhole(t, before)
 		if err == nil && steps > 0 {
 			return
