@@ -41,11 +41,18 @@ func (j *job) signalsToCatch() []os.Signal {
 	return append(signals, syscall.SIGTSTP)
 }
 
+// deadlines bound the wait for the daemon after a signal. Each runs from the first signal of its kind.
+type deadlines struct {
+	// early came before the start, and ending is one that usually ends a command.
+	early, ending syscall.Signal
+	answer, grace <-chan time.Time
+}
+
 // supervise relays signals until the call ends.
 func (j *job) supervise(done <-chan callResult) (*parcaiv1.Exit, error) {
 	var called bool
-	var ending, early syscall.Signal
-	var graceOver, answerDue, terminalRetry <-chan time.Time
+	var waits deadlines
+	var terminalRetry <-chan time.Time
 	for {
 		select {
 		case <-j.calling:
@@ -58,19 +65,19 @@ func (j *job) supervise(done <-chan callResult) (*parcaiv1.Exit, error) {
 			offer(j.signals, "CONT")
 		case <-terminalRetry:
 			terminalRetry = j.reclaimTerminal()
-		case <-answerDue:
+		case <-waits.answer:
 			// The daemon has neither started the command nor given it up.
 			if !j.started.Load() {
-				return nil, signalStatus(early)
+				return nil, signalStatus(waits.early)
 			}
-		case <-graceOver:
+		case <-waits.grace:
 			// In raw mode a signal is no key: it was meant for this process, and a
 			// shell would ignore it. And the command's exit cannot get past output
 			// that nobody reads.
 			if j.raw != nil || j.outputStuck() {
-				return nil, signalStatus(ending)
+				return nil, signalStatus(waits.ending)
 			}
-			graceOver = nil
+			waits.grace = nil
 		case caught := <-j.caught:
 			switch s := caught.(syscall.Signal); s {
 			case syscall.SIGPIPE:
@@ -87,16 +94,20 @@ func (j *job) supervise(done <-chan callResult) (*parcaiv1.Exit, error) {
 				if !called {
 					return nil, signalStatus(s)
 				}
-				if !j.started.Load() && answerDue == nil {
-					early, answerDue = s, time.After(grace)
-				}
-				offer(j.signals, strings.TrimPrefix(unix.SignalName(s), "SIG"))
-				j.dismissed = j.dismissed || s == syscall.SIGTERM || s == syscall.SIGHUP
-				if s != syscall.SIGUSR1 && s != syscall.SIGUSR2 && graceOver == nil {
-					ending, graceOver = s, time.After(grace)
-				}
+				j.forward(s, &waits)
 			}
 		}
+	}
+}
+
+func (j *job) forward(s syscall.Signal, waits *deadlines) {
+	if !j.started.Load() && waits.answer == nil {
+		waits.early, waits.answer = s, time.After(grace)
+	}
+	offer(j.signals, strings.TrimPrefix(unix.SignalName(s), "SIG"))
+	j.dismissed = j.dismissed || s == syscall.SIGTERM || s == syscall.SIGHUP
+	if s != syscall.SIGUSR1 && s != syscall.SIGUSR2 && waits.grace == nil {
+		waits.ending, waits.grace = s, time.After(grace)
 	}
 }
 
