@@ -58,6 +58,12 @@ func copyUpAll(folder entry, wanted func() bool) error {
 	if stuck, err := mayBeStuck(folder); !stuck {
 		return err
 	}
+	original, err := folder.stat()
+	if err != nil {
+		return err
+	}
+	// The overlay keeps a folder's times only while copies succeed, one at a time.
+	defer folder.setTimes(&original)
 	dir, err := folder.open()
 	if err != nil {
 		return unlessClosed(err)
