@@ -39,12 +39,12 @@ func TestRunStagesAnAgentsWorkAndRefusesItsAccident(t *testing.T) {
 		w.Write("build.sh", "mkdir -p out && tr a-z A-Z <main.txt >out/main\n")
 		w.Write("old/junk", "junk\n")
 		mock.Script(
-			model.Shell(`cat main.txt; echo private >"$HOME/scratch"`),
+			model.Shell(`cat main.txt; mkdir -p ~/.cache; echo private >~/.cache/scratch`),
 			model.Edit(w.Project+"/main.txt", "two\n", "three\n"),
 			model.Shell("sh build.sh"),
 			model.Shell("rm -r old"), // Codex refuses -f by itself, after the hook.
 			model.Shell(`rm -rf "$HOME"`),
-			model.Shell(`cat "$HOME/scratch" out/main`),
+			model.Shell(`cat ~/.cache/scratch out/main`),
 		)
 		wantParts(t, "the review", a.Finish(a.Inside()), "main.txt", "out/main", "stay staged")
 		results := mock.Results()
@@ -60,7 +60,7 @@ func TestRunStagesAnAgentsWorkAndRefusesItsAccident(t *testing.T) {
 				t.Errorf("%s holds %q, want %q; the results:\n%s", path, got, want, strings.Join(results, "\n"))
 			}
 		}
-		if w.Read(w.Home+"/thesis.txt") != "years\n" || w.Read(w.Home+"/scratch") != "" {
+		if w.Read(w.Home+"/thesis.txt") != "years\n" || w.Read(w.Home+"/.cache/scratch") != "" {
 			t.Error("the real home changed")
 		}
 	})
