@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        steps: [generated lint workflows darwin, tests bench, bubblewrap endurance, agents mcp editor, packages]
+        steps: [generated lint workflows darwin, tests bench, race, bubblewrap endurance, agents mcp editor, packages]
     steps:
       - uses: actions/checkout@v5
         with:

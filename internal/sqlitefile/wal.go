@@ -102,4 +102,3 @@ func Digest(database io.ReaderAt, size int64, wal io.ReaderAt) (string, error) {
 	}
 	return string(digest.Sum(nil)), nil
 }
-

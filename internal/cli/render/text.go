@@ -35,7 +35,7 @@ func Left(outcome *parcaiv1.Outcome) problem.Notice {
 	for reason, hint := range [...]string{
 		parcaiv1.LeftReason_LEFT_REASON_CONFLICT: "settle conflicts with `parcaictl apply --prefer clone|host`",
 		parcaiv1.LeftReason_LEFT_REASON_HELD:     "read held files with `parcaictl diff`, then `parcaictl apply --include-held`",
-		parcaiv1.LeftReason_LEFT_REASON_BUSY:     "apply busy files once they are written",
+		parcaiv1.LeftReason_LEFT_REASON_BUSY:     "apply busy files once they are closed",
 		parcaiv1.LeftReason_LEFT_REASON_DENIED:   "drop denied paths with `parcaictl discard PATH`",
 	} {
 		if hint != "" && reasons[parcaiv1.LeftReason(reason)] {
