@@ -13,7 +13,7 @@ const AfterRefusal = "nothing was run, and you cannot approve it. Do not seek th
 // SettleFirst is the next step while changes are staged for the user's review.
 const SettleFirst = "the user has to run `parcaictl apply` or `parcaictl discard` first"
 
-const applyBusy = "apply busy files once they are written"
+const applyBusy = "apply busy files once they are closed"
 
 const passOn = "only the user can do this, so pass it on if you cannot do without: "
 
