@@ -52,7 +52,9 @@ var (
 	switches = []string{"true", "false", "yes", "no", "on", "off", "0", "1"}
 
 	keySpeller = strings.NewReplacer("-", "", "_", "")
-	reference  = lazy.Regexp(`^\$\{[\w.]+\??\}$`)
+	// keyStoreKey is what Java's signing tools call their passwords.
+	keyStoreKey = lazy.Regexp(`(?i)(?:store|key)pass$`)
+	reference   = lazy.Regexp(`^\$\{[\w.]+\??\}$`)
 )
 
 func plainKey(key string) string { return keySpeller.Replace(strings.ToLower(key)) }
@@ -64,7 +66,7 @@ func IsSwitch(value string) bool {
 
 // isLogin spares a reference to a variable, so that passing the variable makes the login work.
 func isLogin(key, value string) bool {
-	return (slices.Contains(loginKeys, plainKey(key)) || secrets.IsSecretName(key)) &&
+	return (slices.Contains(loginKeys, plainKey(key)) || secrets.IsSecretName(key) || keyStoreKey().MatchString(key)) &&
 		value != "" && !IsSwitch(value) && !reference().MatchString(value)
 }
 
@@ -101,7 +103,7 @@ func variable(name, value string) string {
 	return Value(name, value)
 }
 
-var secretLabel = lazy.Regexp(`(?i)(?:authorization|token|api-?key)["']?: *[^\s$]|(?:token|password|secret)=["']?[^\s$"']|(?:^|\s)(?:-u|--user)[ =]["']?[^\s:$]+:[^\s$]|--(?:password|token) +["']?[^\s$"']`)
+var secretLabel = lazy.Regexp(`(?i)(?:authorization|token|api-?key)["']?: *[^\s$]|(?:token|password|secret)=["']?[^\s$"']|(?:^|\s)(?:-u|--user)[ =]["']?[^\s:$]+:[^\s$]|--(?:password|token) +["']?[^\s$"']|jdbc:oracle:\w+:[^/@\s]+/[^\s$]\S*@`)
 
 // judged remembers Value's results, since every command has the same settings cleaned.
 var judged = struct {
@@ -124,6 +126,9 @@ func Value(key, value string) string {
 	// Or the entry would keep the whole file alive.
 	key, value = strings.Clone(key), strings.Clone(value)
 	cleaned := CleanURLs(value)
+	if strings.HasSuffix(plainKey(key), "proxy") {
+		cleaned = bareLogin().ReplaceAllString(cleaned, "$1")
+	}
 	if secrets.InValue(key, cleaned) || secretLabel().MatchString(cleaned) {
 		cleaned = Withheld
 	}

@@ -187,6 +187,26 @@ func TestValue(t *testing.T) {
 	}
 }
 
+func TestCredentialsInOtherForms(t *testing.T) {
+	for _, sample := range []struct{ kind, in, want string }{
+		{"pip", "[global]\nproxy = me:hush@proxy.test:8080", "proxy = proxy.test:8080\n"},
+		{"npm", `https-proxy=CORP\me:hush@proxy.test`, "https-proxy=proxy.test\n"},
+		{"go", "GOPROXY=a.test,me:hush@b.test,direct", "=a.test,b.test,direct\n"},
+		{"npm", "registry=https://h.test/F/a/auth/1b4e28ba-2fa1-11d2-883f-0016d3cca427/npm/", "/auth/" + Withheld + "/npm/"},
+		{"toml", "[alias]\np = ['publish', '--token', 'hush']\nb = ['build', '-r']", `b = ["build", "-r"]`},
+		{"maven", "<s><properties><jarsigner.storepass>hush</jarsigner.storepass></properties></s>", Withheld},
+		{"maven", "<s><properties><db>jdbc:oracle:thin:me/hush@h:1521/a</db></properties></s>", Withheld},
+	} {
+		got, err := samples[sample.kind].clean(&Cleaner{}, []byte(sample.in))
+		if err != nil || strings.Contains(string(got), "hush") || !strings.Contains(string(got), sample.want) {
+			t.Errorf("%s: %v, got\n%s", sample.in, err, got)
+		}
+	}
+	if s, _ := new(Cleaner).Git(gitfile.Setting{Section: "http", Key: "proxy", Value: "me:hush@proxy.test:80"}); s.Value != "proxy.test:80" {
+		t.Errorf("git's proxy is %s", s.Value)
+	}
+}
+
 func TestWhatCannotWorkInsideIsLeftOut(t *testing.T) {
 	c := Cleaner{NoProxy: true, CanWrite: func(path string) bool { return path == "/home/store" }}
 	got, _ := c.Npm([]byte("https-proxy=http://p\ncache=/far\nstore-dir=/home/store\ncafile=/ca.pem\n"))

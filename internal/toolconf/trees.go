@@ -92,6 +92,11 @@ func (c *Cleaner) node(key string, node any) (any, bool) {
 		}
 		return node, true
 	case []any:
+		// In a command's words, a secret's label is the word before it.
+		if words := fmt.Sprintln(node...); secretLabel().MatchString(CleanURLs(words)) && !slices.ContainsFunc(node, isTable) {
+			c.Logins++
+			return []any{Withheld}, true
+		}
 		for i := range node {
 			var kept bool
 			if node[i], kept = c.node(key, node[i]); !kept {
@@ -101,6 +106,11 @@ func (c *Cleaner) node(key string, node any) (any, bool) {
 		return node, true
 	}
 	return node, !isLogin(key, fmt.Sprint(node))
+}
+
+func isTable(node any) bool {
+	_, is := node.(map[string]any)
+	return is
 }
 
 // cleanVariables takes cargo's [env], whose entries are a text or a table with a value.

@@ -12,9 +12,11 @@ var (
 	// urlStart ends one URL where a list goes on with the next.
 	urlStart = lazy.Regexp(`(?i)(?:^|[\s,|="'\[])[a-z][a-z0-9+.:-]*://`)
 	// A password may hold any character unescaped, but a port and then a path with an @ is none.
-	userInfo  = lazy.Regexp(`^(?:[^/\s]*@|[^/\s:@\[]+:(?:\d*[^\d/\s]\S*?)?/\S*?@)`)
-	longWord  = lazy.Regexp(`[\w-]{16,}`)
-	uuid      = lazy.Regexp(`^[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
+	userInfo = lazy.Regexp(`^(?:[^/\s]*@|[^/\s:@\[]+:(?:\d*[^\d/\s]\S*?)?/\S*?@)`)
+	longWord = lazy.Regexp(`[\w-]{16,}`)
+	uuid     = lazy.Regexp(`^[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
+	// bareLogin begins an address with no scheme, which is how pip and git are told of a proxy.
+	bareLogin = lazy.Regexp(`(^|[,|])[\w.%@\\-]+:[^/\s,|]\S*@`)
 	parameter = lazy.Regexp(`[?&;][\w.-]+=[^&;#\s"']*`)
 )
 
@@ -65,10 +67,12 @@ func cleanAddress(scheme, address string) string {
 	return user + address[:host] + rest
 }
 
-// withoutTokens replaces what some registries put in the path. A UUID there is a feed's name.
+// withoutTokens replaces what some registries put in the path. A UUID there is a
+// name only with Azure's feeds. MyGet's keys, for one, have that form too.
 func withoutTokens(path string) string {
+	isAzure := strings.Contains(path, "/_packaging/")
 	return longWord().ReplaceAllStringFunc(path, func(word string) string {
-		if secrets.IsGenerated(word) && !uuid().MatchString(word) {
+		if isUUID := uuid().MatchString(word); isUUID && !isAzure || !isUUID && secrets.IsGenerated(word) {
 			return Withheld
 		}
 		return word
