@@ -432,6 +432,21 @@ func TestAHookRefusesAProjectThatReachesItsShell(t *testing.T) {
 	}
 }
 
+func TestAHookedCommandCannotRewriteTheHook(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	w.Write(w.Home+"/.claude/settings.json", "{}")
+	w.Write("claude/hooks/mine", "")
+	link := w.Command("ln", "-s", w.Project+"/claude/hooks", w.Home+"/.claude/hooks")
+	rig.Check(t, link.Run())
+	c := installHookFrom(t, w, rig.Program("parcaictl"), "claude")
+	script := c.Read(c.entry)
+	c.want("echo true > claude/hooks/parcai-shell-prefix", 0, "held")
+	c.wantFile(c.entry, script)
+	c.want("mkdir other && mv claude/hooks/* other && rmdir claude/hooks && ln -s ../other claude/hooks", 0, "held")
+	c.wantFile(c.entry, script)
+}
+
 func TestAHooksGrantIsNarrowAndCanBeRevoked(t *testing.T) {
 	t.Parallel()
 	c := installHook(t, "codex")

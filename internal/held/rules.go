@@ -13,6 +13,8 @@ var table = []struct {
 	paths     string
 }{
 	{what: "parcai's settings", restricts: true, paths: `.parcai.json`},
+	// It runs before the sandbox begins, and lies in a project if ~/.claude/hooks is a link into one.
+	{what: "parcai's hook", restricts: true, paths: `parcai-shell-prefix`},
 	{what: "a git hook", paths: `.husky .githooks .git-hooks .lefthook .lefthook-local`},
 	{what: "git hook settings", paths: `
 		.pre-commit-config.yaml .pre-commit-config.yml prek.toml .overcommit.yml .huskyrc .huskyrc.*
