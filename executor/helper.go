@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -32,7 +33,7 @@ const (
 )
 
 // attend brackets a wait for the helper, so that it ends even after a SIGSTOP, which no
-// process can ward off. giveUp, unless it is nil, must end a helper that still does not answer.
+// process can ward off. giveUp, unless it is nil, is for a helper that still does not answer.
 func (h *helper) attend(giveUp func()) (over func()) {
 	done := make(chan struct{})
 	late := time.AfterFunc(resumeInterval, func() {
@@ -52,6 +53,12 @@ func (h *helper) attend(giveUp func()) (over func()) {
 		late.Stop()
 		close(done)
 	}
+}
+
+// isStopped reports whether a signal or a debugger holds a process. Only Linux tells.
+func isStopped(pid int) bool {
+	status, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status")
+	return strings.Contains(strings.ToLower(string(status)), "\nstate:\tt")
 }
 
 // link joins the daemon to a helper that is about to start.

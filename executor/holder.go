@@ -20,7 +20,7 @@ import (
 type Holder struct {
 	helper
 	client *wire.Client[protocol.HolderRequest, protocol.HolderReply]
-	kill   func()
+	giveUp func()
 
 	mu sync.Mutex
 	// roots are the folders that Mount gave out. Each keeps its overlay alive.
@@ -58,7 +58,12 @@ func StartHolder(scratch string) (*Holder, error) {
 		journals:  map[string]*os.File{},
 		sandboxes: map[*Sandbox]bool{},
 	}
-	h.kill = func() { _ = process.Kill() }
+	h.giveUp = func() {
+		// A remount waits for all that anyone has written to the disk. That must not cost the running commands.
+		if isStopped(process.Pid) {
+			_ = process.Kill()
+		}
+	}
 	h.resume = func() {
 		_ = process.Signal(syscall.SIGCONT)
 		_, _, _ = h.client.Stream(protocol.HolderRequest{Op: protocol.Resume})
@@ -78,7 +83,7 @@ func StartHolder(scratch string) (*Holder, error) {
 }
 
 func (h *Holder) call(request protocol.HolderRequest) ([]int, error) {
-	defer h.attend(h.kill)()
+	defer h.attend(h.giveUp)()
 	reply, err := h.client.Call(request)
 	if err != nil {
 		return nil, h.explain(err)
@@ -153,7 +158,7 @@ func (h *Holder) Launch(p plan.Plan) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer h.attend(h.kill)()
+	defer h.attend(h.giveUp)()
 	link, err := newLink()
 	if err != nil {
 		return nil, err
@@ -223,7 +228,7 @@ func (h *Holder) track(s *Sandbox) {
 // Close kills every sandbox, with no grace. When it returns their processes are
 // gone, and the overlays' upper folders may be mounted again.
 func (h *Holder) Close() error {
-	defer h.attend(h.kill)()
+	defer h.attend(h.giveUp)()
 	h.closeRoots()
 	h.client.Close()
 	<-h.done
