@@ -59,7 +59,7 @@ type area struct {
 	// The sooner a scan sees a write, the fewer host edits come in doubt.
 	written scope
 	// indirect is what the host's held files name; each sync looks anew.
-	indirect func() held.Indirect
+	indirect func() *held.Indirect
 	// worktrees has the ties that the scan found, by the path of git's record.
 	worktrees map[string]*tie
 	// live says that a process may be using the view.

@@ -3,6 +3,7 @@ package clone
 import (
 	"path"
 
+	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/held"
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/outside"
@@ -99,6 +100,10 @@ func (it *item) heldReason() string {
 		return it.tie.reason
 	}
 	return it.ownHeldReason() + "; " + it.tie.reason
+}
+
+func (a *area) findIndirect() *held.Indirect {
+	return held.FindIndirect(a.path, gitfile.Layout{GitDir: a.gitDir, CommonDir: a.commonDir})
 }
 
 // ownHeldReason is heldReason for the sake of the item alone.

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/clone/watch"
-	"github.com/parcai/parcai/internal/held"
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/relpath"
 )
@@ -42,7 +41,7 @@ func (a *area) sync(depth depth) ([]*item, error) {
 		a.written.add(name)
 	}
 	a.live = a.sandboxes.Busy()
-	a.indirect = sync.OnceValue(func() held.Indirect { return held.FindIndirect(a.path, a.commonDir) })
+	a.indirect = sync.OnceValue(a.findIndirect)
 	s := &scanner{area: a, suspectAfter: started, open: sync.OnceValue(a.openFiles), narrow: depth == named}
 	s.shallow = (depth == news || depth == bases) && a.unhandled.Empty()
 	if a.unhandled.Incomplete {

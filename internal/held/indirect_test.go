@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/testkit"
 )
 
@@ -20,7 +21,7 @@ func TestWhatHeldFilesNameIsHeld(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	indirect := FindIndirect(project, project+"/.git")
+	indirect := FindIndirect(project, gitfile.Layout{GitDir: project + "/.git", CommonDir: project + "/.git"})
 	for want, paths := range map[bool]string{
 		true:  "scripts/check env.sh shared.gitconfig tools/hooks/pre-push",
 		false: "scripts/build tools/hooks/README.md tools/x .git/config",
