@@ -124,7 +124,12 @@ func ParseIndex(index []byte, sibling func(name string) []byte) (*Index, error) 
 
 func parseEntries(r *indexReader) (*Index, error) {
 	x := &Index{version: r.version, idSize: r.idSize, Entries: make([]Entry, 0, min(int(r.unread), len(r.rest)/entryStatSize))}
+	// A path is stored as an edit of the last, so a small file could fill the memory.
+	room := 16*len(r.rest) + 1<<20
 	for r.next() {
+		if room -= len(r.path); room < 0 {
+			return nil, errDamagedIndex
+		}
 		word := func(i int) uint32 { return binary.BigEndian.Uint32(r.stat[4*i:]) }
 		x.Entries = append(x.Entries, Entry{
 			Path: string(r.path), ID: ObjectID(r.id), Mode: r.mode(), flags: r.flags &^ (flagPathLength | flagExtended),

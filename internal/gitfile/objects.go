@@ -45,6 +45,24 @@ const maxObjectSize = 64 << 20
 type Objects struct {
 	folders []*nofollow.Dir
 	packs   []*pack
+	effort  effort
+}
+
+// effort counts the bytes that were unpacked. A few small trees can spell out billions of paths.
+type effort uint64
+
+var errTooMuch = errors.New("there are too many git objects to read")
+
+func (e *effort) spend(size uint64) error {
+	const most, costOfObject = 4 << 30, 16 << 10
+	if size > maxObjectSize {
+		return ErrTooLarge
+	}
+	*e += effort(size + costOfObject)
+	if *e > most {
+		return errTooMuch
+	}
+	return nil
 }
 
 // Add takes in one more folder, which Close closes.
@@ -112,13 +130,13 @@ func IDsIn(folder *nofollow.Dir, name string) ([]ObjectID, error) {
 func (o *Objects) read(id ObjectID, wanted string) ([]byte, error) {
 	for _, p := range o.packs {
 		if offset, found := p.find(id); found {
-			return p.read(offset, wanted)
+			return p.read(offset, wanted, &o.effort)
 		}
 	}
 	for _, folder := range o.folders {
 		file, _, err := folder.OpenFile(looseName(id))
 		if err == nil {
-			return readLoose(file, wanted)
+			return readLoose(file, wanted, &o.effort)
 		} else if !nofollow.IsGone(err) {
 			return nil, err
 		}
@@ -126,7 +144,7 @@ func (o *Objects) read(id ObjectID, wanted string) ([]byte, error) {
 	return nil, ErrNoObject
 }
 
-func readLoose(file *os.File, wanted string) ([]byte, error) {
+func readLoose(file *os.File, wanted string, spent *effort) ([]byte, error) {
 	defer file.Close()
 	inflated, err := zlib.NewReader(file)
 	if err != nil {
@@ -142,12 +160,12 @@ func readLoose(file *os.File, wanted string) ([]byte, error) {
 	if kind != wanted {
 		return nil, nil
 	}
-	return readExactly(content, size)
+	return readExactly(content, size, spent)
 }
 
-func readExactly(from io.Reader, size uint64) ([]byte, error) {
-	if size > maxObjectSize {
-		return nil, ErrTooLarge
+func readExactly(from io.Reader, size uint64, spent *effort) ([]byte, error) {
+	if err := spent.spend(size); err != nil {
+		return nil, err
 	}
 	content := make([]byte, size)
 	if _, err := io.ReadFull(from, content); err != nil {

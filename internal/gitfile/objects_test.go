@@ -63,6 +63,21 @@ func checkCommit(t *testing.T, dir string, objects *Objects, hash string) {
 	}
 }
 
+func TestTreesThatRepeatThemselvesAreGivenUp(t *testing.T) {
+	eachIndexFormat(t, func(t *testing.T, dir string, _ int) {
+		tree := sh(t, dir, `id=$(git write-tree); for level in $(seq 12); do
+			id=$(for i in $(seq 10); do printf '040000 tree %s\t%s\n' $id $i; done | git mktree); done; printf $id`)
+		objects := Objects{effort: 4<<30 - 10<<20}
+		defer objects.Close()
+		if err := objects.Add(must(nofollow.Open(filepath.Join(dir, ".git/objects")))); err != nil {
+			t.Fatal(err)
+		}
+		if err := objects.Changes(ParseID(tree), nil, func(string, ObjectID) error { return nil }); !errors.Is(err, errTooMuch) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
 func TestInGitDir(t *testing.T) {
 	gitDirs := []string{"modules/lfs", "modules/src/objects", "worktrees/objects", "worktrees/objects/modules/a"}
 	for path, want := range map[string]string{

@@ -85,6 +85,10 @@ func (p *pack) at(offset, size int64) []byte {
 }
 
 func (p *pack) ids() (ids []ObjectID, err error) {
+	const most = 1 << 24 // A file with a hole can claim billions.
+	if p.count > most {
+		return nil, errTooMuch
+	}
 	table := make([]byte, p.count*p.idSize)
 	_, err = p.index.ReadAt(table, int64(packIndexHeader))
 	for id := range slices.Chunk(table, int(p.idSize)) {
@@ -147,7 +151,7 @@ func (p *pack) headerAt(offset int64) (packed, error) {
 }
 
 // read is Objects.read for the object at an offset.
-func (p *pack) read(offset int64, wanted string) (content []byte, err error) {
+func (p *pack) read(offset int64, wanted string, spent *effort) (content []byte, err error) {
 	const deepest = 4095 // as git allows
 	var chain []packed
 	for {
@@ -167,9 +171,9 @@ func (p *pack) read(offset int64, wanted string) (content []byte, err error) {
 		if err != nil {
 			return nil, errDamagedObject
 		}
-		part, err := readExactly(inflated, object.size)
+		part, err := readExactly(inflated, object.size, spent)
 		if err == nil && i < len(chain)-1 {
-			part, err = applyDelta(content, part)
+			part, err = applyDelta(content, part, spent)
 		}
 		if err != nil {
 			return nil, err
@@ -180,12 +184,12 @@ func (p *pack) read(offset int64, wanted string) (content []byte, err error) {
 }
 
 // applyDelta carries out instructions that each copy from base or insert their own bytes.
-func applyDelta(base, delta []byte) ([]byte, error) {
+func applyDelta(base, delta []byte, spent *effort) ([]byte, error) {
 	r := bytes.NewBuffer(delta)
 	baseSize, _ := binary.ReadUvarint(r)
 	size, _ := binary.ReadUvarint(r)
-	if size > maxObjectSize {
-		return nil, ErrTooLarge
+	if err := spent.spend(size); err != nil {
+		return nil, err
 	}
 	out := make([]byte, 0, size)
 	for r.Len() > 0 && uint64(len(out)) < size {
