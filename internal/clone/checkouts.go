@@ -37,7 +37,7 @@ func (c *Clone) checkoutsAt(tops relpath.Set) (found []checkout) {
 		} else if named, ok := gitfile.GitDirOf(readSmall(project.view, path.Join(top, gitName))); ok {
 			gitDir = pathFrom(folder, named)
 		}
-		for _, a := range c.areas {
+		for _, a := range c.inside() {
 			inside, ok := relpath.Within(a.path, gitDir)
 			if !ok {
 				continue

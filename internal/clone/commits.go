@@ -23,10 +23,11 @@ func (c *Clone) unfitForHistory(members []*item) string {
 		return ""
 	}
 	a := staged[0].area
-	wayOut := fmt.Sprintf("`parcaictl discard %s` drops git's changes and keeps the files", a.shown(staged[0].gitFolder))
+	named := a.shown(staged[0].gitFolder)
 	if a.isGit {
-		wayOut = "`parcaictl discard .git` drops git's changes and keeps the files"
+		named = gitName
 	}
+	wayOut := fmt.Sprintf("`parcaictl discard %s` drops git's changes and keeps the files", named)
 	for _, it := range staged {
 		if a.isGit && a.gitDir != a.commonDir && it.path == "index" {
 			return "git has worked in the main checkout, whose files the sandbox does not show; " + wayOut

@@ -107,8 +107,8 @@ func (a *area) servesAnotherWorktree(it *item) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
 		admin := path.Join(worktrees, name)
 		dotGit := strings.TrimSpace(string(readSmall(a.host, path.Join(admin, "gitdir"))))
-		if dotGit != "" && !path.IsAbs(dotGit) {
-			dotGit = path.Join(a.path, admin, dotGit)
+		if dotGit != "" {
+			dotGit = pathFrom(path.Join(a.path, admin), dotGit)
 		}
 		_, err := os.Lstat(dotGit)
 		return err == nil && !relpath.Holds(a.project, dotGit)

@@ -52,7 +52,7 @@ func (c *Clone) adaptIndexes(items []*item) error {
 	const tolerable = 4 << 20
 	project, news := c.areas[0], false
 	x := &project.indexes
-	for _, a := range c.areas {
+	for _, a := range c.inside() {
 		news = news || a.indexes.synced != a.ledger.Fresh
 		a.indexes.synced = a.ledger.Fresh
 	}

@@ -17,13 +17,16 @@ import (
 // folder waits as a whole. It reports whether the surroundings changed.
 func (c *Clone) tieMoves(items []*item) (news bool) {
 	removed := removedTrees(items)
-	search := moveSearch{since: c.around.Searched, found: map[string]string{}}
+	search := moveSearch{since: c.around.Searched, workSince: c.around.Searched + int64(clockTick), found: map[string]string{}}
+	if began := c.around.began; began != 0 {
+		search.since, search.workSince = min(search.since, began), min(search.workSince, began)
+	}
 	// File times lag a little, and a live process may be between its copy and its deletion.
-	margin := 20 * time.Millisecond
+	margin := clockTick
 	if c.areas[0].live {
 		margin = time.Minute
 	}
-	c.around.Searched = max(search.since, time.Now().Add(-margin).UnixNano())
+	c.around.Searched = max(c.around.Searched, time.Now().Add(-margin).UnixNano())
 	for _, it := range slices.Concat(removed...) {
 		to, known := c.around.Moves[it.path]
 		if known && !c.writtenOutside(to).HasContent() {
@@ -48,7 +51,8 @@ func (c *Clone) tieMoves(items []*item) (news bool) {
 			c.holdMoved(tree, tree[i])
 		}
 	}
-	return news
+	untied := slices.DeleteFunc(removed, func(tree []*item) bool { return tree[0].tie != nil })
+	return c.tieArchives(items, untied, c.likeliestArchive(search.work)) || news
 }
 
 func (c *Clone) holdMoved(tree []*item, moved *item) {
@@ -101,6 +105,9 @@ type moveSearch struct {
 	byName     map[string][]*item
 	// namesakes is the real paths of new files that have only a deleted file's name, as after an edit.
 	namesakes []string
+	// work is the sizes of the listed files that were written from workSince on, by their real paths.
+	work      map[string]int64
+	workSince int64
 	// found has real paths by paths of the project.
 	found map[string]string
 }
@@ -109,7 +116,7 @@ type sign struct{ size, modTime int64 }
 
 func (m *moveSearch) want(it *item) {
 	if m.byName == nil {
-		m.bySign, m.byName = map[sign][]*item{}, map[string][]*item{}
+		m.bySign, m.byName, m.work = map[sign][]*item{}, map[string][]*item{}, map[string]int64{}
 	}
 	for _, modTime := range slices.Compact([]int64{it.host.ModTime, it.entry.Own.ModTime}) {
 		key := sign{it.hostVersion().Stamp.Size, modTime}
@@ -163,7 +170,7 @@ func (m *moveSearch) walk(a *area) {
 		for _, e := range entries {
 			if name := relpath.Join(f.path, e.Name()); e.IsDir() {
 				queue = append(queue, folder{name, f.inCheckout})
-			} else if fresh {
+			} else if fresh || entered {
 				m.consider(a, name, f.inCheckout)
 			}
 		}
@@ -187,8 +194,14 @@ func (m *moveSearch) consider(a *area, name string, inCheckout bool) {
 			return
 		}
 	}
-	// Another checkout has the project's names in any case.
-	if fresh && !inCheckout && m.byName[base] != nil && a.outside.isWork(a.own, name, own) {
+	if !a.outside.isWork(a.own, name, own) {
+		return
+	}
+	if own.ChangeTime >= m.workSince {
+		m.work[onHost] = own.Size
+	}
+	// An undo gives new times, so what was moved on may have only its name left. Another checkout has the project's names in any case.
+	if !inCheckout && m.byName[base] != nil {
 		m.namesakes = append(m.namesakes, onHost)
 	}
 }

@@ -25,6 +25,8 @@ type surroundings struct {
 	Layout outside.Layout
 	// Moves has, for a path of the project, the real path that a command moved it to.
 	Moves map[string]string
+	// Archives has, for a deleted tree that git cannot restore, the real path of a file that was written along with that.
+	Archives map[string]string
 	// Worktrees is the real paths of those that commands added.
 	Worktrees map[string]bool
 	// Searched is the time, in nanoseconds, up to which moves have been looked for.
@@ -32,6 +34,9 @@ type surroundings struct {
 	// Told is the lines outside the project that a command's end has named already,
 	// and Waiting those in it that are tied to one.
 	Told, Waiting map[string]bool
+
+	// began is when the latest command did, or 0.
+	began int64
 }
 
 // outsideArea is what only an area outside the project has.
@@ -55,8 +60,9 @@ func (c *Clone) surroundingsFile() string { return filepath.Join(outsideDir(c.co
 // inside returns the project's area, and its git folder's if it has one.
 func (c *Clone) inside() []*area { return c.areas[:len(c.areas)-len(c.outside)] }
 
-// Surround says where a command writes outside the project. It costs nothing while that stays the same.
+// Surround says where the next command writes outside the project. It costs nothing while that stays the same.
 func (c *Clone) Surround(layout outside.Layout) error {
+	defer func() { c.around.began = nofollow.StampClock() }()
 	layout = c.around.Layout.With(layout)
 	if layout.Equal(c.around.Layout) {
 		return nil

@@ -135,10 +135,14 @@ func (s *scanner) visit(f frame, name string, part scope, sum *content) error {
 	if err := s.descend(f, name, it, part); err != nil {
 		return err
 	}
-	sum.ownStays = sum.ownStays || it.own.Exists() && it.state != behind
-	sum.hostStays = sum.hostStays || hostHasIt && (!it.staged() || it.denied)
-	sum.contested = sum.contested || it.state == conflict
+	sum.add(it, hostHasIt)
 	return nil
+}
+
+func (sum *content) add(child *item, hostHasIt bool) {
+	sum.ownStays = sum.ownStays || child.own.Exists() && child.state != behind
+	sum.hostStays = sum.hostStays || hostHasIt && (!child.staged() || child.denied)
+	sum.contested = sum.contested || child.state == conflict
 }
 
 // look stamps both sides of a path. It returns no item where the clone holds nothing itself.

@@ -198,6 +198,7 @@ func (s staging) chooseToApply(wanted func(*item) bool, obstacle func(*item) Lef
 	s.spreadStops(chosen, stops)
 	shareAmongTwins(s, stops)
 	s.stopWorktrees(worktrees, stops)
+	s.stopForArchives(chosen, stops)
 	shareAmongTied(s, stops)
 	for i, it := range slices.Backward(s.items) {
 		going := chosen[i] && stops[i].Reason == 0

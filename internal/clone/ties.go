@@ -19,7 +19,9 @@ import (
 type tie struct {
 	reason string
 	// outside is the real paths of the members outside the project.
-	outside    []string
+	outside []string
+	// awaited is the real path of a file that is no member, but has to reach the host first.
+	awaited    string
 	isWorktree bool
 }
 
@@ -50,18 +52,11 @@ func (a *area) newWorktree(record string) *tie {
 	if dotGit == "" || dotGit == strings.TrimSpace(string(readSmall(a.host, pointer))) {
 		return nil
 	}
-	if dotGit = seenFrom(onHost, dotGit); relpath.Holds(a.project, dotGit) || leadsTo(dotGit, onHost) {
+	if dotGit = pathFrom(onHost, dotGit); relpath.Holds(a.project, dotGit) || leadsTo(dotGit, onHost) {
 		return nil
 	}
 	shown, _ := filepath.Rel(a.project, path.Dir(dotGit))
 	return &tie{reason: "records the worktree " + shown + ", " + outside.Reason, outside: []string{dotGit}, isWorktree: true}
-}
-
-func seenFrom(folder, name string) string {
-	if path.IsAbs(name) {
-		return path.Clean(name)
-	}
-	return path.Join(folder, name)
 }
 
 // leadsTo reports whether the host has the worktree already, as in a --rw folder.
@@ -72,7 +67,7 @@ func leadsTo(dotGit, record string) bool {
 	}
 	defer folder.Close()
 	gitDir, ok := gitfile.GitDirOf(readSmall(folder, path.Base(dotGit)))
-	return ok && seenFrom(path.Dir(dotGit), gitDir) == record
+	return ok && pathFrom(path.Dir(dotGit), gitDir) == record
 }
 
 // tieInside finds the ties among the items of a whole scan, and has what they lead

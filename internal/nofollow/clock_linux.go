@@ -33,3 +33,10 @@ func newStamp() int64 {
 	}
 	return stat.Ctim.Nano()
 }
+
+// StampClock returns a time that no later write's stamp comes before.
+func StampClock() int64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) // 0 is such a time too.
+	return now.Nano()
+}

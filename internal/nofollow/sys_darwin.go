@@ -118,3 +118,6 @@ func Outwait(nanos int64) {
 		time.Sleep(left)
 	}
 }
+
+// StampClock returns a time that no later write's stamp comes before.
+func StampClock() int64 { return time.Now().Add(-time.Microsecond).UnixNano() }
