@@ -2,10 +2,12 @@ package sqlitefile
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -27,6 +29,11 @@ type Hold struct {
 	folder   *nofollow.Dir
 	name     string
 	database *os.File
+	// wal has a lock by which the holds on one database know of each other.
+	wal *os.File
+	// changes tells of writes to a database that is not in WAL mode yet.
+	changes  *os.File
+	watching sync.WaitGroup
 }
 
 // Open makes the WAL and the index of a database, at a path without links, if they are missing.
@@ -37,8 +44,7 @@ func Open(path string) (*Hold, error) {
 	}
 	h := &Hold{folder: folder, name: filepath.Base(path)}
 	if err := h.open(); err != nil {
-		h.database.Close()
-		folder.Close()
+		h.release()
 		return nil, problem.New("cannot share the database %s: %w", path, err)
 	}
 	return h, nil
@@ -53,6 +59,8 @@ func (h *Hold) open() (err error) {
 		err = h.awaitLock()
 	} else if h.wasCutShort() {
 		err = problem.New("a program left it half-way through a transaction").Hint("open it once on the host, which rolls that back")
+	} else {
+		err = h.lockOnceInWAL()
 	}
 	if err != nil {
 		return err
@@ -66,7 +74,52 @@ func (h *Hold) open() (err error) {
 			return err
 		}
 	}
+	if h.wal, err = h.folder.OpenToWrite(h.name + WAL); err != nil {
+		return err
+	}
+	return unix.Flock(int(h.wal.Fd()), unix.LOCK_SH|unix.LOCK_NB)
+}
+
+// lockOnceInWAL sees to a database that either side puts into WAL mode later, as a first migration does.
+func (h *Hold) lockOnceInWAL() error {
+	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	if err != nil {
+		return os.NewSyscallError("inotify", err)
+	}
+	h.changes = os.NewFile(uintptr(fd), "inotify")
+	if _, err := unix.InotifyAddWatch(fd, fmt.Sprintf("/proc/self/fd/%d", h.database.Fd()), unix.IN_MODIFY); err != nil {
+		return os.NewSyscallError("inotify", err)
+	}
+	h.watching.Go(func() {
+		for events := make([]byte, 4096); ; {
+			var retry time.Time
+			if UsesWAL(h.database) {
+				// The change of mode counts only once its transaction is over.
+				if h.lock(sharedLock, unix.F_RDLCK) == nil && UsesWAL(h.database) {
+					return
+				}
+				_ = h.lock(sharedLock, unix.F_UNLCK)
+				retry = time.Now().Add(time.Millisecond)
+			}
+			_ = h.changes.SetReadDeadline(retry)
+			if _, err := h.changes.Read(events); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+				return
+			}
+		}
+	})
 	return nil
+}
+
+func (h *Hold) stopWatching() {
+	h.changes.Close()
+	h.watching.Wait()
+}
+
+func (h *Hold) release() {
+	h.stopWatching()
+	h.wal.Close()
+	h.database.Close()
+	h.folder.Close()
 }
 
 func (h *Hold) lock(bytes unix.Flock_t, kind int16) error {
@@ -105,8 +158,11 @@ func (h *Hold) wasCutShort() bool {
 // Close does what the last connection would have, if there is no other: it moves the WAL's
 // commits to the database and deletes the side files. Where it fails, the next one does that.
 func (h *Hold) Close() error {
-	defer h.folder.Close()
-	defer h.database.Close()
+	defer h.release()
+	h.stopWatching()
+	if unix.Flock(int(h.wal.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
+		return nil // Another sandbox has them mounted.
+	}
 	wal, found, err := h.folder.OpenFile(h.name + WAL)
 	if err == nil {
 		defer wal.Close()
