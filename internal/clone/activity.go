@@ -30,6 +30,8 @@ type hostEdit struct {
 type databaseUse struct {
 	// written says that they may have changed it, and watched that the watcher hears of such writes.
 	written, watched bool
+	// checkpointed says that the watcher heard of a write to the database's own file.
+	checkpointed bool
 	// differs is the clone's files when they last turned out to hold something else than the host's.
 	differs [3]stamp
 }

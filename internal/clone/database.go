@@ -99,11 +99,12 @@ func (s *scanner) judgeDatabases(part scope) (again bool, err error) {
 }
 
 func (a *area) addDatabases(part scope) {
+	if part == nil {
+		return
+	}
 	for name := range a.databases {
 		for _, file := range sqlitefile.Files(name) {
-			if part != nil {
-				part.add(file)
-			}
+			part.add(file)
 		}
 	}
 }
@@ -144,6 +145,7 @@ func (s *scanner) judgeDatabase(d database) (hid bool, err error) {
 	// Also what happened during the scan, which may have seen its effect.
 	use.note(d, s.ownWatcher.Peek(sqlitefile.Files(name)))
 	if isStaged && !use.onlyRead(d) && (inUse || !use.holdsTheHosts(d)) {
+		use.written = use.written || !inUse // No later query makes it any less of a change.
 		return s.stageDatabase(d, inUse)
 	}
 	for _, it := range members {
@@ -159,6 +161,11 @@ func (s *scanner) judgeDatabase(d database) (hid bool, err error) {
 
 func (use *databaseUse) note(d database, news watch.Report) {
 	use.written = use.written || news.Incomplete || news.Details[d.main.path]&watch.Overwritten != 0
+	use.checkpointed = use.checkpointed || news.Paths[d.main.path]&watch.Written != 0
+	for folder := range relpath.Above(d.main.path) {
+		// The writes in a new folder can come before its watch, and its files can have the old ones' inodes.
+		use.written = use.written || news.Paths[folder]&watch.Gone != 0 && d.main.entry != nil && d.main.entry.Own.Exists()
+	}
 	for _, it := range d.contents() {
 		if it.entry == nil {
 			continue
@@ -178,10 +185,19 @@ func (use *databaseUse) note(d database, news watch.Report) {
 
 // onlyRead rests on this: SQLite changes nothing in a database before it has written a log.
 func (use *databaseUse) onlyRead(d database) bool {
-	if use.written || !d.keepsItsFile() {
+	if use.written || !d.keepsItsFile() || d.hasNewTime() && !use.checkpointed {
 		return false
 	}
 	return use.watched || !slices.ContainsFunc(d.contents(), func(it *item) bool { return it.entry != nil && !it.own.Like(it.entry.Base) })
+}
+
+// hasNewTime is the only trace of a write through a mapping.
+func (d database) hasNewTime() bool {
+	e := d.main.entry
+	if e != nil && e.Own.Exists() {
+		return d.main.own.ModTime != e.Own.ModTime
+	}
+	return e != nil && d.main.own.ModTime > e.Base.ModTime // The host may have written since the overlay copied it.
 }
 
 // keepsItsFile reports whether the clone has the database that the host had, whatever is in it.

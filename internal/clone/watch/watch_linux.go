@@ -106,7 +106,7 @@ func (w *Watcher) Peek(paths []string) Report {
 		report.Incomplete = w.report.Incomplete || w.inotify == nil
 		for _, path := range paths {
 			report.Merge(w.report, path)
-			if w.writes[path] {
+			if _, written := w.writes[path]; written {
 				report.AddDetail(path, Overwritten)
 			}
 		}
