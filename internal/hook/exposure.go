@@ -26,17 +26,25 @@ func (r Route) CheckExposure(project string, getenv func(string) string) error {
 		return nil
 	}
 	for _, folder := range filepath.SplitList(getenv("PATH")) {
-		// Apply holds a shell in a folder of either name, such as a venv's or npm's.
-		guarded := filepath.Base(folder) == "bin" || filepath.Base(folder) == ".bin"
 		if !reaches(project, folder) {
 			if _, err := os.Stat(filepath.Join(folder, "bash")); err == nil {
 				break
 			}
-		} else if !guarded {
+		} else if !holdsShells(project, folder) {
 			return r.exposedBy("PATH", filepath.Clean(folder))
 		}
 	}
 	return nil
+}
+
+// holdsShells reports whether apply holds a new shell in a folder of the project, as in
+// a venv's or npm's. It goes by the folder's real name below the project's top.
+func holdsShells(project, folder string) bool {
+	if filepath.IsAbs(folder) {
+		folder = followLinks(filepath.Clean(folder))
+	}
+	name := filepath.Base(folder)
+	return folder != project && (name == "bin" || name == ".bin")
 }
 
 // reaches reports whether a path lies in the project, for a shell that starts there.
