@@ -54,7 +54,7 @@ type effort uint64
 var errTooMuch = errors.New("there are too many git objects to read")
 
 func (e *effort) spend(size uint64) error {
-	const most, costOfObject = 4 << 30, 16 << 10
+	const most, costOfObject = 4 << 30, 4 << 10
 	if size > maxObjectSize {
 		return ErrTooLarge
 	}
