@@ -20,13 +20,7 @@ func (s *scanner) wakeWatchers() error {
 		s.unannounced = nil
 		return nil
 	}
-	names := relpath.Set{}
-	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(s.unhandled.Paths)), maps.Keys(s.unhandled.Details)) {
-		if e := s.ledger.Root.find(name); !inGitFolder(name) && (e == nil || !e.Known) {
-			names[name] = true
-		}
-		delete(s.unannounced, name)
-	}
+	names := s.takeUnheard()
 	if len(names) == 0 || !s.sandboxes.Watching() {
 		return nil
 	}
@@ -57,6 +51,18 @@ func (s *scanner) wakeWatchers() error {
 		}
 	}
 	return ignoreOutOfReach(err)
+}
+
+// takeUnheard returns the paths in the host's news that the clone does not hold itself.
+func (s *scanner) takeUnheard() relpath.Set {
+	names := relpath.Set{}
+	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(s.unhandled.Paths)), maps.Keys(s.unhandled.Details)) {
+		if e := s.ledger.Root.find(name); !inGitFolder(name) && (e == nil || !e.Known) {
+			names[name] = true
+		}
+		delete(s.unannounced, name)
+	}
+	return names
 }
 
 // isWorthCopying puts a large file off while it is being written, and passes over one in a build's cache.

@@ -55,11 +55,12 @@ func (h *Hold) open() (err error) {
 		return err
 	}
 	// Outside WAL mode the lock would stop every writer, and nobody deletes those files.
-	if UsesWAL(h.database) {
+	switch {
+	case UsesWAL(h.database):
 		err = h.awaitLock()
-	} else if h.wasCutShort() {
+	case h.wasCutShort():
 		err = problem.New("a program left it half-way through a transaction").Hint("open it once on the host, which rolls that back")
-	} else {
+	default:
 		err = h.lockOnceInWAL()
 	}
 	if err != nil {
