@@ -62,6 +62,8 @@ func (s sandbox) lstat(path string) file {
 		return file{exists: true, mode: fs.ModeSymlink, link: m.Source}
 	case m.Kind == Hidden:
 		return file{}
+	case m.Target == path && (m.IsPrivateHome() || m.IsTemporary()):
+		return someFolder // A session's first plan comes before these are made.
 	case m.Kind == Skeleton && m.Target == path, path == "/", within(path, "/proc"), within(path, "/dev"):
 		return someFolder
 	case m.Target != path && slices.ContainsFunc(s.plan.Mounts, func(other Mount) bool { return other.Kind != Hidden && below(other.Target, path) }):
