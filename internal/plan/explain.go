@@ -24,6 +24,7 @@ var (
 	noForkWords       = []string{"fork: retry: resource temporarily", "fork: resource temporarily", "cannot fork"}
 	noSpaceWords      = []string{"no space left on device", "disk quota exceeded"}
 	notPermittedWords = []string{"operation not permitted", "eperm"}
+	aclWords          = []string{"preserving permissions", "setting permissions", "setfacl: ", "set_acl", "posix_acl"}
 	offlineWords      = []string{
 		"network is unreachable", "could not resolve host", "temporary failure in name resolution", "temporary failure resolving",
 		"name or service not known", "unable to resolve host", "eai_again", "enotfound", "enetunreach", "dial tcp: lookup",
@@ -82,6 +83,11 @@ func (e explainer) lines(output, cwd string) (problem.Notice, bool) {
 			return problem.Notice{Message: "a hard link to one of the project's files is a copy in the sandbox", Hint: "use `git clone --no-hardlinks`"}, true
 		case e.in.UID == 0 && strings.Contains(lower, "cannot change ownership"):
 			return problem.Notice{Message: "in the sandbox not even root can give files to other users", Hint: "for tar, add --no-same-owner"}, true
+		case says(aclWords) && strings.Contains(lower, "invalid argument"):
+			return problem.Notice{
+				Message: "the sandbox cannot name other users or groups, so an ACL that names one cannot be set or copied",
+				Hint:    "leave the ACL out, as `cp --preserve=timestamps` does; else " + escalationHint,
+			}, true
 		case says(noForkWords):
 			return problem.Notice{Message: fmt.Sprintf("a session may have %d processes and threads at most", MaxProcesses), Hint: "`parcaictl session stop` ends them all"}, true
 		case says(noSpaceWords):
@@ -154,9 +160,12 @@ func (e explainer) hidden(name string) problem.Notice {
 	if !ok || !e.host.lstat(s.path).exists {
 		return problem.Notice{}
 	}
-	notice := problem.Notice{Message: termsafe.Name(name) + " is hidden: it is " + s.rule(), Hint: "remove that denial; no grant overrides it"}
+	notice := problem.Notice{Message: termsafe.Name(name) + " is hidden: it is " + s.ruleFor(name), Hint: "remove that denial; no grant overrides it"}
 	if s.protected() {
 		notice.Hint = escalationHint
+	}
+	if s.protected() && filepath.Base(name) == ".npmrc" && slices.Contains(e.in.settings(e.host).copied, path) {
+		notice.Message = termsafe.Name(name) + " is hidden, since it can hold tokens; npm still gets its settings, without them"
 	}
 	return notice
 }
@@ -199,7 +208,7 @@ func (e explainer) readOnly(name string) problem.Notice {
 	case e.canWrite(name) || isMachinery(path):
 		return problem.Notice{}
 	case hidden && s.protected():
-		return problem.Notice{Message: termsafe.Name(name) + " cannot be written: it is " + s.rule(), Hint: escalationHint}
+		return problem.Notice{Message: termsafe.Name(name) + " cannot be written: it is " + s.ruleFor(name), Hint: escalationHint}
 	case hidden:
 		return problem.Notice{Message: termsafe.Name(name) + " cannot be written: it is " + s.rule()}
 	case m.Why == whyInPlace && (!within(path, e.in.Project) || within(path, e.in.Project+"/.git")):

@@ -37,6 +37,14 @@ func (s secret) rule() string {
 	return "denied by " + termsafe.Name(s.deniedBy)
 }
 
+// ruleFor is rule in a sentence about a path, which is no part of itself.
+func (s secret) ruleFor(name string) string {
+	if s.protected() && name == s.name {
+		return "protected"
+	}
+	return s.rule()
+}
+
 // secrets has the protected paths first, so that theirs is the rule that is named.
 type secrets []secret
 

@@ -30,6 +30,8 @@ type settings struct {
 	// unusable are files that no tool would find with sandbox-exec.
 	unusable []need
 	notices  []problem.Notice
+	// copied are the real paths of the files that have a copy.
+	copied []string
 	// hadLogin names the files whose copy lacks a credential.
 	hadLogin []string
 }
@@ -147,7 +149,7 @@ func (r *settingsReader) copy(name, to string, clean cleanFunc) bool {
 	if within(name, r.in.Project) {
 		return false
 	}
-	data, _ := r.read(name)
+	data, path := r.read(name)
 	if data == nil {
 		return false
 	}
@@ -160,7 +162,7 @@ func (r *settingsReader) copy(name, to string, clean cleanFunc) bool {
 	if r.cleaner.Logins > logins && !slices.Contains(r.hadLogin, name) {
 		r.hadLogin = append(r.hadLogin, name)
 	}
-	r.files[to] = cleaned
+	r.files[to], r.copied = cleaned, append(r.copied, path)
 	return true
 }
 
