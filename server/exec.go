@@ -163,6 +163,7 @@ func (s *service) runCommand(call *execCall, t target, p *passage, start *parcai
 	p.record.Duration, exit.Cwd = time.Since(began), run.TakeCwd()
 
 	progress := call.newProgress()
+	run.AtStake = gate.AtStake(p.ruling.Findings)
 	result, notices, err := run.Finish(start.GetReportStaged(), progress.report)
 	progress.wait()
 	events.close()
@@ -174,7 +175,7 @@ func (s *service) runCommand(call *execCall, t target, p *passage, start *parcai
 			call.notify(denial)
 		}
 	}
-	if losses, found := gate.Losses(p.ruling.Findings); found && run.Checkpoint != 0 && (start.GetReportStaged() || p.grave) {
+	if losses, found := gate.Losses(p.ruling.Findings, result.Survivors); found && run.Checkpoint != 0 && (start.GetReportStaged() || p.grave) {
 		call.notify(losses)
 	}
 	s.sessions.Deliver(t.project, t.name, notices, func(notice problem.Notice) error { return sendNotice(call, notice) })

@@ -8,6 +8,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/parcai/parcai/internal/risk/script"
 )
 
 const (
@@ -99,6 +101,7 @@ func present(all []judgement, c *counter) []Finding {
 	for _, j := range shown {
 		details, names := c.describe(j.loss)
 		j.Details, j.Unrestorable = append(j.Details, details...), names
+		j.Removes = j.loss.Harm == script.Delete || j.loss.Harm == script.DiscardUntracked
 		findings = append(findings, j.Finding)
 	}
 	if rest := all[len(shown):]; len(rest) > 0 {

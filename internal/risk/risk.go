@@ -127,4 +127,6 @@ type Finding struct {
 	Targets []string
 	// Unrestorable names the first few of the files that git cannot restore.
 	Unrestorable []string
+	// Removes says that those files would be gone, and not just changed.
+	Removes bool
 }

@@ -110,11 +110,26 @@ func (c Consequence) Notices(prefix string) []problem.Notice {
 	return notices
 }
 
+// AtStake names the files that a command may remove, and that git cannot restore.
+func AtStake(findings []risk.Finding) (names []string) {
+	for _, finding := range findings {
+		if finding.Removes {
+			names = append(names, finding.Unrestorable...)
+		}
+	}
+	return names
+}
+
 // Losses tells, after a command has run, of what only its checkpoint can bring back.
-func Losses(findings []risk.Finding) (problem.Notice, bool) {
+// The survivors are those at stake that are still there.
+func Losses(findings []risk.Finding, survivors []string) (problem.Notice, bool) {
 	var names []string
 	for _, finding := range findings {
-		names = append(names, finding.Unrestorable...)
+		for _, name := range finding.Unrestorable {
+			if !finding.Removes || !slices.Contains(survivors, name) {
+				names = append(names, name)
+			}
+		}
 	}
 	slices.Sort(names)
 	return problem.Notice{

@@ -3,11 +3,13 @@ package session
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"time"
 
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/server/internal/sight"
 )
 
 // Result is what followed a command's exit.
@@ -17,6 +19,8 @@ type Result struct {
 	// Staged says that changes are staged, if that was asked.
 	Staged   bool
 	Contacts Contacts
+	// Survivors are the files at stake that the command left in their places.
+	Survivors []string
 }
 
 // Finish settles the command's changes as its mode says. That is done even when
@@ -34,6 +38,7 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 			return nil
 		}
 		s.leaveDatabases()
+		result.Survivors = r.survivors()
 		if err := r.noteRealWrites(r.started); err != nil {
 			return err
 		}
@@ -73,6 +78,28 @@ func (r *Run) Abandon() {
 		r.dismissGuest()
 		return r.session.setForReview(true)
 	})
+}
+
+func (r *Run) survivors() (names []string) {
+	if len(r.AtStake) == 0 {
+		return nil
+	}
+	s := r.session
+	files, project := sight.Host(), s.Project
+	if v := r.view; v != nil {
+		files, project = sight.Confined(v.plan, s.cloneOf(v), s.home()), v.plan.Project
+	}
+	defer files.Close()
+	for _, name := range r.AtStake {
+		path := name
+		if !filepath.IsAbs(name) {
+			path = filepath.Join(project, name)
+		}
+		if _, exists := files.Type(path); exists {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // dropIdleCheckpoint keeps a command that destroyed nothing from leaving a step that undoes nothing.

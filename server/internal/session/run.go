@@ -46,6 +46,8 @@ type Run struct {
 	*executor.Process
 	// Checkpoint is the step that was saved for it, or 0. Finish drops one that was not needed.
 	Checkpoint uint64
+	// AtStake are files that Finish looks for. A relative name starts at the project.
+	AtStake []string
 
 	session *Session
 	box     *sandbox
