@@ -163,6 +163,7 @@ func (s *service) Timeline(ctx context.Context, request *parcaiv1.TimelineReques
 	response := &parcaiv1.TimelineResponse{}
 	notices, err := s.withClone(ctx, t, nil, func(c *clone.Clone) error {
 		const maxListed, maxPaths = 20, 200
+		c.NoticeDamagedSteps()
 		for i, step := range c.Timeline() {
 			response.Steps = append(response.Steps, stepMessage(&step))
 			if request.GetPaths() && i < maxListed {

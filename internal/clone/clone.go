@@ -145,6 +145,15 @@ func Recover(sessionDir string) ([]problem.Notice, error) {
 // Stranded returns the folders whose files no undo can reach.
 func (c *Clone) Stranded() []string { return c.timeline.Stranded() }
 
+// NoticeDamagedSteps tells again of the steps that the timeline leaves out.
+func (c *Clone) NoticeDamagedSteps() {
+	for _, notice := range c.timeline.Damage() {
+		if !slices.Contains(c.notices, notice) {
+			c.notices = append(c.notices, notice)
+		}
+	}
+}
+
 // Open opens the session's clone, or makes it. Call Refresh before the first command.
 func Open(config Config) (*Clone, error) {
 	c := &Clone{config: config}

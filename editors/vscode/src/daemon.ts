@@ -56,6 +56,8 @@ export function unary<T>(call: (done: grpc.requestCallback<T>) => void): Promise
 export class Daemon {
   readonly api: ParcaiClient;
   private folder: number | undefined;
+  /** A damaged step is told of with every list of the steps, which is fetched again and again. */
+  private readonly toldWithSteps = new Set<string>();
 
   /** The daemon sends a notice once, so every call that can bring one passes it to warn. */
   constructor(
@@ -94,7 +96,9 @@ export class Daemon {
 
   async steps(target: Target): Promise<Step[]> {
     const { steps, notices } = await unary<{ steps: Step[]; notices: Notice[] }>((done) => this.api.Timeline({ target, paths: true }, done));
-    this.show(notices);
+    const key = ({ message, hint }: Notice) => `${message}\n${hint}`;
+    this.show(notices.filter((notice) => !this.toldWithSteps.has(key(notice))));
+    for (const notice of notices) this.toldWithSteps.add(key(notice));
     return steps;
   }
 

@@ -67,9 +67,9 @@ type Timeline struct {
 	lastID uint64
 	// markedID names the file with lastSuffix, if there is one.
 	markedID uint64
-	// unreadable are the folders of steps without a description. Each may hold the
+	// unreadable says, by folder, why a step has no description. Each may hold the
 	// only copy of a file, so none is pruned.
-	unreadable []string
+	unreadable map[string]problem.Notice
 }
 
 // Open reads a timeline, after ending whatever a crash interrupted.
@@ -85,7 +85,7 @@ func Open(dir string) (*Timeline, []problem.Notice, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	t := &Timeline{dir: dir}
+	t := &Timeline{dir: dir, unreadable: map[string]problem.Notice{}}
 	for _, entry := range entries {
 		suffix := filepath.Ext(entry.Name())
 		id, err := strconv.ParseUint(strings.TrimSuffix(entry.Name(), suffix), 10, 64)
@@ -101,8 +101,8 @@ func Open(dir string) (*Timeline, []problem.Notice, error) {
 			case errors.Is(err, statefile.ErrNewer):
 				return nil, nil, err
 			case err != nil:
-				t.unreadable = append(t.unreadable, t.Dir(id))
-				notices = append(notices, unreadableNotice(id, t.Dir(id), err))
+				t.unreadable[t.Dir(id)] = unreadableNotice(id, t.Dir(id), err)
+				notices = append(notices, t.unreadable[t.Dir(id)])
 			default:
 				t.steps = append(t.steps, step)
 			}
@@ -162,11 +162,22 @@ func (t *Timeline) Dir(id uint64) string { return filepath.Join(t.dir, strconv.F
 func (t *Timeline) Stranded() (folders []string) {
 	entries, _ := os.ReadDir(t.dir)
 	for _, entry := range entries {
-		if folder := filepath.Join(t.dir, entry.Name()); strings.HasSuffix(folder, strandedSuffix) || slices.Contains(t.unreadable, folder) {
+		folder := filepath.Join(t.dir, entry.Name())
+		if _, unreadable := t.unreadable[folder]; unreadable || strings.HasSuffix(folder, strandedSuffix) {
 			folders = append(folders, folder)
 		}
 	}
 	return folders
+}
+
+// Damage tells of the unreadable steps whose folders still stand.
+func (t *Timeline) Damage() (notices []problem.Notice) {
+	for _, folder := range t.Stranded() {
+		if notice, unreadable := t.unreadable[folder]; unreadable {
+			notices = append(notices, notice)
+		}
+	}
+	return notices
 }
 
 // Revise replaces a step's description.

@@ -12,6 +12,7 @@ import (
 // Undo reverses a step of the session's timeline.
 func (s *Session) Undo(ctx context.Context, progress Progress, options clone.UndoOptions) (outcome clone.Outcome, notices []problem.Notice, err error) {
 	notices, err = s.WithClone(ctx, nil, progress, func(c *clone.Clone) error {
+		c.NoticeDamagedSteps()
 		forReview, steps := s.record.ForReview, len(c.Timeline())
 		// What it stages again is not for the next --apply to pick up.
 		if err := s.claimForReview(); err != nil {
