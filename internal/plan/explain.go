@@ -58,7 +58,7 @@ func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, 
 
 // lines explains the last line that it can.
 func (e explainer) lines(output, cwd string) (problem.Notice, bool) {
-	p, in, budget := e.plan, e.in, maxExplainedPaths
+	p, budget := e.plan, maxExplainedPaths
 	for _, line := range slices.Backward(strings.Split(output, "\n")) {
 		lower := strings.ToLower(line)
 		says := func(words []string) bool {
@@ -74,27 +74,13 @@ func (e explainer) lines(output, cwd string) (problem.Notice, bool) {
 			return notice, true
 		}
 		var explain func(path string) problem.Notice
-		switch {
+		switch limit := e.limit(says, lower); {
 		case p.OwnPaths && says(notPermittedWords):
 			explain = e.notPermitted
 		case p.OwnPaths, p.Gateway != nil && says(unansweredWords):
 			continue
-		case strings.Contains(lower, "hardlink different from source"):
-			return problem.Notice{Message: "a hard link to one of the project's files is a copy in the sandbox", Hint: "use `git clone --no-hardlinks`"}, true
-		case e.in.UID == 0 && strings.Contains(lower, "cannot change ownership"):
-			return problem.Notice{Message: "in the sandbox not even root can give files to other users", Hint: "for tar, add --no-same-owner"}, true
-		case says(aclWords) && strings.Contains(lower, "invalid argument"):
-			return problem.Notice{
-				Message: "the sandbox cannot name other users or groups, so an ACL that names one cannot be set or copied",
-				Hint:    "leave the ACL out, as `cp --preserve=timestamps` does; else " + escalationHint,
-			}, true
-		case says(noForkWords):
-			return problem.Notice{Message: fmt.Sprintf("a session may have %d processes and threads at most", MaxProcesses), Hint: "`parcaictl session stop` ends them all"}, true
-		case says(noSpaceWords):
-			return problem.Notice{
-				Message: "what a command writes to the clone, the home or /tmp takes room in " + termsafe.Name(in.StateDir) + ", and keeps it after a discard",
-				Hint:    "if that disk is full, " + problem.FreeSpace,
-			}, true
+		case limit.Message != "":
+			return limit, true
 		case says(readOnlyWords):
 			explain = e.readOnly
 		case says(missingWords):
@@ -116,6 +102,29 @@ func (e explainer) lines(output, cwd string) (problem.Notice, bool) {
 		}
 	}
 	return problem.Notice{}, false
+}
+
+// limit explains a line, in lower case, that tells of something no sandbox on Linux can do.
+func (e explainer) limit(says func(words []string) bool, lower string) problem.Notice {
+	switch {
+	case strings.Contains(lower, "hardlink different from source"):
+		return problem.Notice{Message: "a hard link to one of the project's files is a copy in the sandbox", Hint: "use `git clone --no-hardlinks`"}
+	case e.in.UID == 0 && strings.Contains(lower, "cannot change ownership"):
+		return problem.Notice{Message: "in the sandbox not even root can give files to other users", Hint: "for tar, add --no-same-owner"}
+	case says(aclWords) && strings.Contains(lower, "invalid argument"):
+		return problem.Notice{
+			Message: "the sandbox cannot name other users or groups, so an ACL that names one cannot be set or copied",
+			Hint:    "leave the ACL out, as `cp --preserve=timestamps` does; else " + escalationHint,
+		}
+	case says(noForkWords):
+		return problem.Notice{Message: fmt.Sprintf("a session may have %d processes and threads at most", MaxProcesses), Hint: "`parcaictl session stop` ends them all"}
+	case says(noSpaceWords):
+		return problem.Notice{
+			Message: "what a command writes to the clone, the home or /tmp takes room in " + termsafe.Name(e.in.StateDir) + ", and keeps it after a discard",
+			Hint:    "if that disk is full, " + problem.FreeSpace,
+		}
+	}
+	return problem.Notice{}
 }
 
 // network explains a line, in lower case, that tells of a failed connection.
