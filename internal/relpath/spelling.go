@@ -6,9 +6,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -24,10 +24,28 @@ func Key(path string) string {
 	}
 	for i := range len(path) {
 		if path[i] >= utf8.RuneSelf {
-			return norm.NFD.String(cases.Fold().String(norm.NFD.String(path)))
+			return norm.NFD.String(fold(norm.NFD.String(path)))
 		}
 	}
 	return strings.ToLower(path)
+}
+
+// fold is Unicode's full case folding of decomposed text. Package cases has it too, but slows the start of parcaictl.
+func fold(text string) string {
+	var folded strings.Builder
+	for _, r := range text {
+		switch {
+		case r == 'ß', r == 'ẞ':
+			folded.WriteString("ss")
+		case r == 'ŉ', r == 'և', r == 'ẚ', 'ﬀ' <= r && r <= 'ﬗ': // Ligatures.
+			folded.WriteString(norm.NFKD.String(string(r)))
+		case r == 'ı':
+			folded.WriteRune(r)
+		default:
+			folded.WriteRune(unicode.ToLower(unicode.ToUpper(r)))
+		}
+	}
+	return folded.String()
 }
 
 // MayHold is Holds in any spelling. It is for what refuses, never for what grants.
