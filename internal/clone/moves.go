@@ -194,7 +194,7 @@ func (m *moveSearch) consider(a *area, name string, inCheckout bool) {
 			return
 		}
 	}
-	if !a.outside.isWork(a.own, name, own) {
+	if !a.outside.isWork(name, own) {
 		return
 	}
 	if own.ChangeTime >= m.workSince {

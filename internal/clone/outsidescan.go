@@ -1,7 +1,6 @@
 package clone
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -79,7 +78,7 @@ func (s *outsideScanner) visit(f outsideFrame, name string, part scope) (err err
 	if len(s.passOver) > 0 && f.item == nil && s.passOver[it.shown()] {
 		return nil
 	}
-	if it.own, err = f.own.Stat(name); err != nil || !s.outside.isWork(s.own, it.path, it.own) {
+	if it.own, err = f.own.Stat(name); err != nil || !s.outside.isWork(it.path, it.own) {
 		return err
 	}
 	if relpath.Holds(s.project, path.Join(s.path, it.path)) {
@@ -139,15 +138,16 @@ func (s *outsideScanner) descend(parent outsideFrame, name string, it *item, par
 }
 
 // isWork reports whether a file is to be listed, or a folder may hold one that is.
-func (o *outsideArea) isWork(own *nofollow.Dir, name string, found stamp) bool {
+func (o *outsideArea) isWork(name string, found stamp) bool {
 	switch {
 	case found.IsFolder():
 		return o.rules.Enters(name)
 	case !found.HasContent() || isMountPoint(found) || !o.rules.Lists(name, false):
 		return false
 	}
-	digest, provided := o.provided[name]
-	return !provided || digest != fmt.Sprintf("%x", sha256.Sum256(readSmall(own, name)))
+	// Even after an edit, such a file is a cleaned copy that must not replace the real one.
+	_, provided := o.provided[name]
+	return !provided
 }
 
 // readProvided comes before each look, since every command may renew those files.
@@ -164,7 +164,7 @@ func isMountPoint(found stamp) bool {
 func (o *outsideArea) holdsWork(own *nofollow.Dir) (found bool) {
 	o.readProvided()
 	_ = own.Walk(".", func(name string, version stamp) error {
-		if !o.isWork(own, name, version) {
+		if !o.isWork(name, version) {
 			return fs.SkipDir
 		}
 		if found = !version.IsFolder(); found {
