@@ -6,6 +6,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/parcai/parcai/internal/nofollow"
@@ -38,6 +39,7 @@ func (c *Clone) tieMoves(items []*item) (news bool) {
 		}
 	}
 	if search.byName != nil {
+		search.restorable = sync.OnceValue(func() func(*item) bool { return c.restorableByGit(filter(items, (*item).staged)) })
 		search.run(c.outside)
 	}
 	for from, to := range search.found {
@@ -62,12 +64,26 @@ func (c *Clone) holdMoved(tree []*item, moved *item) {
 	}
 	shown, _ := filepath.Rel(c.config.Project, to)
 	move := &tie{reason: "moved to " + shown + ", " + outside.Reason}
+	if from != moved.path && c.hostHasUnseenFolder(to) {
+		move.unseenFolder = to
+	}
 	for _, it := range tree {
 		it.tie, it.whole = move, tree[0].path
 		if to := c.around.Moves[it.path]; to != "" {
 			move.outside = append(move.outside, to)
 		}
 	}
+}
+
+// hostHasUnseenFolder reports whether the host has a folder of its own at a real path outside the project.
+func (c *Clone) hostHasUnseenFolder(name string) bool {
+	a, inside := c.locateOutside(name)
+	if a == nil || inside == "." || relpath.Holds(name, c.config.Project) {
+		return false
+	}
+	host, _ := a.host.Stat(inside)
+	e := a.ledger.Root.find(inside)
+	return host.IsFolder() && (e == nil || !e.Synced)
 }
 
 // awaitsApply reports whether commands have a file at a real path that no apply has brought to the host.
@@ -103,6 +119,8 @@ type moveSearch struct {
 	everywhere bool
 	bySign     map[sign][]*item
 	byName     map[string][]*item
+	// restorable reads git's index when it is first needed.
+	restorable func() func(*item) bool
 	// namesakes is the real paths of new files that have only a deleted file's name, as after an edit.
 	namesakes []string
 	// work is the sizes of the listed files that were written from workSince on, by their real paths.
@@ -154,9 +172,6 @@ func (m *moveSearch) walk(a *area) {
 	for queue := []folder{{path: "."}}; len(queue) > 0; queue = queue[1:] {
 		f := queue[0]
 		entered := rules.Enters(f.path)
-		if !entered && !rules.TakesMoves {
-			continue
-		}
 		own, _ := a.own.Stat(f.path)
 		fresh := m.everywhere || own.ChangeTime >= m.since
 		if !fresh && budgets[entered] <= 0 {
@@ -181,11 +196,14 @@ func (m *moveSearch) consider(a *area, name string, inCheckout bool) {
 	const mostComparisons = 8
 	own, _ := a.own.Stat(name)
 	fresh, listed := own.ChangeTime >= m.since, a.outside.rules.Lists(name, false)
-	if !own.HasContent() || !fresh && !m.everywhere || !listed && (own.Size == 0 || !a.outside.rules.TakesMoves) {
+	if !own.HasContent() || !fresh && !m.everywhere || !listed && own.Size == 0 {
 		return
 	}
 	base, onHost := path.Base(name), path.Join(a.path, name)
 	alike := m.bySign[sign{own.Size, own.ModTime}]
+	if !listed && !a.outside.rules.TakesMoves {
+		alike = filter(alike, func(it *item) bool { return !m.restorable()(it) })
+	}
 	suspects := filter(alike, func(it *item) bool { return m.isMissing(it) && path.Base(it.path) == base })
 	suspects = append(suspects, filter(alike, func(it *item) bool { return m.isMissing(it) && path.Base(it.path) != base })...)
 	for _, it := range suspects[:min(len(suspects), mostComparisons)] {

@@ -216,7 +216,12 @@ func (c *Clone) afterSettlingOutside() error {
 	for _, a := range c.outside {
 		a.saveLedger(true)
 	}
-	return err
+	if err != nil || len(c.around.Waiting) == 0 {
+		return err
+	}
+	// What waits from now on may do so for a new reason.
+	c.around.Waiting = nil
+	return c.saveSurroundings()
 }
 
 // StagedOutside names the changes outside the project in a few words, or returns "".

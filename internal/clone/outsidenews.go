@@ -81,7 +81,9 @@ func leftOutside(it *item) Left {
 	case it.denied:
 		return Left{Path: it.line(), Reason: Denied, Detail: deniedDetail}
 	case it.state == conflict:
-		return Left{Path: it.line(), Reason: Conflict, Detail: "the host has its own, " + outside.Reason}
+		left := it.outsideObstacle(Left{Reason: Conflict})
+		left.Path = it.line()
+		return left
 	}
 	return Left{Path: it.line(), Reason: Held, Detail: outside.Reason}
 }

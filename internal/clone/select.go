@@ -190,7 +190,7 @@ func (s staging) chooseToApply(wanted func(*item) bool, obstacle func(*item) Lef
 	stops := make([]Left, len(s.items))
 	for i, it := range s.items {
 		if chosen[i] && (!s.implied(i) || it.denied) {
-			stops[i] = obstacle(it)
+			stops[i] = it.outsideObstacle(obstacle(it))
 		}
 	}
 	// stays: something at or below the item is not applied. goes: something is.

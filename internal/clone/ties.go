@@ -21,8 +21,10 @@ type tie struct {
 	// outside is the real paths of the members outside the project.
 	outside []string
 	// awaited is the real path of a file that is no member, but has to reach the host first.
-	awaited    string
-	isWorktree bool
+	awaited string
+	// unseenFolder is the real path that a folder was renamed to, if the host has one there. On the host, mv would have moved into it.
+	unseenFolder string
+	isWorktree   bool
 }
 
 // tieToWorktree holds an item in git's record of a new worktree outside the project.
@@ -105,7 +107,27 @@ func tieOutside(inner, outer []*item) {
 	}
 	for _, it := range outer {
 		it.tie = byPath[path.Join(it.area.path, it.path)]
+		if it.tie == nil || it.tie.unseenFolder == "" {
+			continue
+		}
+		if folder, ok := relpath.Within(it.area.path, it.tie.unseenFolder); ok && relpath.Holds(folder, it.path) {
+			it.state, it.whole = conflict, folder
+		}
 	}
+}
+
+// outsideObstacle corrects what keeps an item outside the project back. The host did
+// not change such a path: it has its own. No flag puts a file in place of its folder.
+func (it *item) outsideObstacle(found Left) Left {
+	switch {
+	case it.area.outside == nil || it.denied:
+		return found
+	case it.removesFolder(), found.Reason == Conflict && it.tie != nil && it.tie.unseenFolder == path.Join(it.area.path, it.whole):
+		return Left{Reason: Conflict, Detail: it.line() + outside.UnseenFolder}
+	case found.Reason == Conflict:
+		found.Detail = "the host has its own, " + outside.Reason
+	}
+	return found
 }
 
 // addTied also picks what is tied to a picked item, and all of a worktree.

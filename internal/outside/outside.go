@@ -13,6 +13,9 @@ import (
 // Reason ends the reason of every change that is held for the sake of such a write.
 const Reason = "outside the project"
 
+// UnseenFolder follows the path of a folder that a command would have written into, had it seen it.
+const UnseenFolder = " is a folder on the host, which commands do not see"
+
 // Kind says what a Folder is to commands. The values are stored, so they never change.
 type Kind uint8
 
@@ -67,7 +70,7 @@ type Rules struct {
 	above       relpath.Set
 	closed      relpath.Set
 	aboveClosed relpath.Set
-	// TakesMoves is false where moving a file is a way to throw it away, as in /tmp.
+	// TakesMoves is false where a move counts only for what git cannot restore, as in /tmp.
 	TakesMoves bool
 }
 

@@ -14,23 +14,27 @@ import (
 const (
 	unrecoverable = iota
 	conflicts
+	conflictsOutside
 	held
 	heldOutside
 	ordinary
 )
 
 var headings = [...]string{
-	unrecoverable: "Deletions that git could not restore",
-	conflicts:     "Conflicts, changed on the host too",
-	held:          "Held, because the host could run them",
-	heldOutside:   "Held, because they reach outside the project",
-	ordinary:      "Staged changes",
+	unrecoverable:    "Deletions that git could not restore",
+	conflicts:        "Conflicts, changed on the host too",
+	conflictsOutside: "Conflicts, because the host has its own outside the project",
+	held:             "Held, because the host could run them",
+	heldOutside:      "Held, because they reach outside the project",
+	ordinary:         "Staged changes",
 }
 
 func sectionOf(change *parcaiv1.Change) int {
 	switch {
 	case change.GetUnrecoverable():
 		return unrecoverable
+	case change.GetConflict() && change.GetHeld() == outside.Reason:
+		return conflictsOutside
 	case change.GetConflict():
 		return conflicts
 	case strings.HasSuffix(change.GetHeld(), outside.Reason):

@@ -5,7 +5,9 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/parcai/parcai/internal/outside"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/shellword"
 	"github.com/parcai/parcai/internal/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
@@ -18,8 +20,13 @@ func Left(outcome *parcaiv1.Outcome) problem.Notice {
 	var text strings.Builder
 	fmt.Fprintf(&text, "left %s staged:", Count(outcome.GetLeftCount(), "change"))
 	reasons := map[parcaiv1.LeftReason]bool{}
+	unseen := ""
 	for i, left := range outcome.GetLeft() {
-		reasons[left.GetReason()] = true
+		if folder, ok := strings.CutSuffix(left.GetDetail(), outside.UnseenFolder); ok {
+			unseen = termsafe.Name(shellword.QuoteIfNeeded(folder))
+		} else {
+			reasons[left.GetReason()] = true
+		}
 		if i >= maxLeft {
 			continue
 		}
@@ -32,6 +39,9 @@ func Left(outcome *parcaiv1.Outcome) problem.Notice {
 		fmt.Fprintf(&text, "\n  ... and %s more", number(outcome.GetLeftCount()-named))
 	}
 	var hints []string
+	if unseen != "" {
+		hints = append(hints, fmt.Sprintf("to write into that folder, run `parcaictl discard %[1]s`, and run the command again with --rw %[1]s", unseen))
+	}
 	for reason, hint := range [...]string{
 		parcaiv1.LeftReason_LEFT_REASON_CONFLICT: "settle conflicts with `parcaictl apply --prefer clone|host`",
 		parcaiv1.LeftReason_LEFT_REASON_HELD:     "read held files with `parcaictl diff`, then `parcaictl apply --include-held`",
