@@ -19,7 +19,7 @@ func TestAnEditorGetsBothVersionsAndTheStepsPaths(t *testing.T) {
 	w.Write("edited", "before")
 	w.Write("deleted", "gone")
 	w.Write("calm", "the same")
-	w.Run("exec", "-c", `printf after >edited; mv deleted /tmp; mkdir new; ln -s "$HOME/.ssh/id" new/link`)
+	w.Run("exec", "-c", `printf after >edited; rm deleted; mkdir new; ln -s "$HOME/.ssh/id" new/link`)
 	connected, err := client.Connect(t.Context(), client.Options{StateDir: w.State, NoStart: true})
 	rig.Check(t, err)
 	defer connected.Close()
