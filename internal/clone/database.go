@@ -6,9 +6,11 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"slices"
 
 	"github.com/parcai/parcai/internal/clone/watch"
+	"github.com/parcai/parcai/internal/inuse"
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/sqlitefile"
@@ -109,6 +111,26 @@ func (a *area) addDatabases(part scope) {
 	}
 }
 
+// watchLiveDatabases copies up the folder of each database that the host writes. Were a
+// command to do that, the watcher could miss its first writes there, and so tell no query from a change.
+func (a *area) watchLiveDatabases() {
+	if a.kind == Copy {
+		return
+	}
+	for name := range a.unhandled.Paths {
+		database, side := sqlitefile.Split(name)
+		folder := path.Dir(database)
+		if e := a.ledger.Root.find(folder); side == "" || folder == "." || inGitFolder(name) || e != nil && (e.Kept || e.Covers) {
+			continue
+		}
+		if isDatabase(a.host, database) && a.view.Chown(folder, -1, -1) == nil {
+			a.markFoldersTakenOver(database)
+			a.ledger.Root.find(folder).Kept = true
+			a.ownWatcher.Peek(nil)
+		}
+	}
+}
+
 // gather adds the members that are in sync to the scan's items.
 func (s *scanner) gather(name string, scanned map[string]*item) database {
 	var members []*item
@@ -143,7 +165,11 @@ func (s *scanner) judgeDatabase(d database) (hid bool, err error) {
 	use := s.databases[name]
 	use.note(d, s.ownNews)
 	// Also what happened during the scan, which may have seen its effect.
-	use.note(d, s.ownWatcher.Peek(sqlitefile.Files(name)))
+	latest := s.ownWatcher.Peek(sqlitefile.Files(name))
+	use.note(d, latest)
+	// A connection may have come since the processes were listed.
+	inUse = inUse || s.live && slices.ContainsFunc(members, func(it *item) bool { return inuse.Certainly(s.own, it.path) })
+	use.written = use.written || !inUse && latest.Details[name]&watch.Writing != 0
 	if isStaged && !use.onlyRead(d) && (inUse || !use.holdsTheHosts(d)) {
 		use.written = use.written || !inUse // No later query makes it any less of a change.
 		return s.stageDatabase(d, inUse)
@@ -173,7 +199,10 @@ func (use *databaseUse) note(d database, news watch.Report) {
 		e := it.entry
 		// An empty log is made anew by each connection.
 		replaced := it.own.Size > 0 && it.own.Inode != e.Own.Inode && (e.Own.Exists() || news.Details[it.path]&watch.Renamed != 0)
-		use.written = use.written || replaced || e.unwatched
+		// The news may be of what has happened to it since the scan.
+		if now, _ := it.area.own.Stat(it.path); replaced && now.Inode == it.own.Inode || e.unwatched {
+			use.written = true
+		}
 		e.unwatched = false
 	}
 	for _, log := range []*item{d.journal, d.wal} {

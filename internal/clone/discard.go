@@ -152,6 +152,7 @@ func (c *Clone) revert(items, chosen []*item) error {
 		// A folder that stayed only for its sake can follow the host now.
 		it.area.written.add(it.path)
 		it.concealHost()
+		it.markDiscarded()
 		if it.state = behind; open[it.area][it.path] {
 			cutOff = append(cutOff, it.shown())
 		}
@@ -166,4 +167,21 @@ func (c *Clone) revert(items, chosen []*item) error {
 		}
 	}
 	return nil
+}
+
+// markDiscarded makes sure that a file follows the host later, if the host keeps writing it
+// and it cannot be copied now.
+func (it *item) markDiscarded() {
+	it.discarded = true
+	if it.area.outside != nil || it.own.IsFolder() || it.host.IsFolder() {
+		return
+	}
+	own := it.own
+	// Keeping it has moved its change time.
+	if now, _ := it.area.own.Stat(it.path); now.Like(own) && now.Inode == own.Inode {
+		own = now
+	}
+	it.entry.markSynced(own, stamp{})
+	it.entry.Doubt, it.area.dirty = true, true
+	delete(it.area.databases, it.path)
 }

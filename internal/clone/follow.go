@@ -31,7 +31,7 @@ func (a *area) catchUp(items []*item, retire bool, open func() map[string]bool) 
 	writes := make([]write, len(items))
 	var newest int64
 	for i, it := range items {
-		writes[i] = write{path: it.path, from: it.own, to: it.host, source: it.hostVersion()}
+		writes[i] = write{path: it.path, from: it.own, to: it.host, source: it.hostVersion(), yields: !it.discarded}
 		// A WAL that has grown is still whole, and a busy one is never still.
 		_, side := sqlitefile.Split(it.path)
 		writes[i].source.Growing = side == sqlitefile.WAL
@@ -64,7 +64,7 @@ func (a *area) retire(items []*item) (bool, error) {
 			keep.AddAbove(it.path)
 		}
 	}
-	a.ledger.Root.eachRetimed(".", func(name string) {
+	a.ledger.Root.eachKept(".", func(name string) {
 		keep[name] = true
 		keep.AddAbove(name)
 	})

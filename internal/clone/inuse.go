@@ -120,11 +120,16 @@ func (c *Clone) hostWriters(options ApplyOptions) func(*item) string {
 			hosts[it.area] = newHostFiles(it.area.host, writers)
 		}
 		process, unit := hosts[it.area].writer(it.path, it.host)
-		if process != "" && options.Automatic && it.gitFolder == "" && !told[unit] && len(told) < maxNotices {
+		// A granted file can be written, but not deleted.
+		isNew := it.own.Exists() && (it.entry.advised == nil || !it.own.Same(*it.entry.advised))
+		if process != "" && options.Automatic && it.gitFolder == "" && isNew && !told[unit] && len(told) < maxNotices {
 			told[unit] = true
 			grant, _ := filepath.Rel(cmp.Or(options.Cwd, c.config.Project), path.Join(it.area.path, unit))
 			c.notify("to work on the real file, run the command again with --rw "+shellword.QuoteIfNeeded(grant),
 				"%s has %s open, so the command's version stays staged", process, it.area.shown(unit))
+		}
+		if process != "" {
+			it.entry.advised = new(it.own)
 		}
 		return process
 	}

@@ -34,6 +34,8 @@ type item struct {
 	database string
 	// gitStaged says that this git folder has staged changes.
 	gitStaged bool
+	// discarded says that the clone's version goes, whoever has it open.
+	discarded bool
 	// denied says that the policy hides the host's version, or something below it.
 	denied bool
 	tie    *tie

@@ -83,7 +83,7 @@ func (s *scanner) judge(it *item) state {
 		sameTime := earlier.Own.Exists() && it.own.ModTime == earlier.Own.ModTime
 		it.entry.markSynced(it.own, it.host)
 		if it.own.Type == nofollow.File && it.own.ModTime != it.host.ModTime && !hostChanged && it.gitFolder == "" {
-			it.entry.Touched, it.entry.Retimed = earlier.Touched || !sameTime, earlier.Retimed && sameTime
+			it.entry.Touched, it.entry.Kept = earlier.Touched || !sameTime, earlier.Kept && sameTime
 		}
 		cloneChanged, hostChanged = false, false
 		s.forgiveIndexRefresh(it)

@@ -38,8 +38,9 @@ type entry struct {
 	// Touched that a command had given it another modification time.
 	Synced, Touched bool
 	Own             stamp
-	// Retimed says that Own has a later time than Base, so that a build notices it.
-	Retimed bool
+	// Kept says that an idle overlay keeps Own though it is in sync: a file with a later time
+	// than Base, so that a build notices it, or the folder of a live database.
+	Kept bool
 	// Covers says that the view shows nothing below this path but what has an entry.
 	Covers bool
 	// Sealed marks a git folder that the clone holds whole, but for its objects.
@@ -52,6 +53,8 @@ type entry struct {
 
 	// unequal is the clone's and the host's version when they last differed.
 	unequal *[2]stamp
+	// advised is the clone's version that an apply last left for a process of the host.
+	advised *stamp
 	// unwatched says that the watcher missed the arrival of the clone's version.
 	unwatched bool
 }
@@ -102,12 +105,13 @@ func (e *entry) find(path string) *entry {
 	return e
 }
 
-func (e *entry) eachRetimed(path string, visit func(path string)) {
+func (e *entry) eachKept(path string, visit func(path string)) {
 	for name, kid := range e.Kids {
-		if kid.Retimed {
+		if kid.Kept {
 			visit(relpath.Join(path, name))
-		} else if len(kid.Kids) > 0 {
-			kid.eachRetimed(relpath.Join(path, name), visit)
+		}
+		if len(kid.Kids) > 0 {
+			kid.eachKept(relpath.Join(path, name), visit)
 		}
 	}
 }

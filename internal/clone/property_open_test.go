@@ -60,3 +60,19 @@ func (w *world) expectOpen(before relpath.Set) {
 		w.t.Fatalf("the open files were at %v, and are now at %v", before, after)
 	}
 }
+
+// blockedBy adds to the conflicts what an apply leaves for the sake of the open files.
+func (m model) blockedBy(open, conflicts relpath.Set) relpath.Set {
+	blocked := relpath.Set{}
+	maps.Copy(blocked, conflicts)
+	for name := range open {
+		for _, staged := range m.staged() {
+			blocked[staged] = blocked[staged] || relpath.Holds(name, staged)
+		}
+		// A file cannot take the place of a folder in which one stays.
+		for folder := range relpath.Above(name) {
+			blocked[folder] = blocked[folder] || m.removesFolder(folder) && m.view[folder].exists()
+		}
+	}
+	return blocked
+}

@@ -239,17 +239,8 @@ func (w *world) applySome(t *rapid.T) {
 			}
 		}
 	}
-	before, open, blocked := w.clone(), w.openPaths(), relpath.Set{}
-	maps.Copy(blocked, conflicts)
-	for name := range open {
-		for _, staged := range w.staged() {
-			blocked[staged] = blocked[staged] || relpath.Holds(name, staged)
-		}
-		// A file cannot take the place of a folder in which one stays.
-		for folder := range relpath.Above(name) {
-			blocked[folder] = blocked[folder] || w.removesFolder(folder) && w.view[folder].exists()
-		}
-	}
+	before, open := w.clone(), w.openPaths()
+	blocked := w.blockedBy(open, conflicts)
 	outcome := must(w.Apply(options))
 	w.expectOpen(open)
 	w.apply(picked, blocked)
@@ -260,17 +251,21 @@ func (w *world) applySome(t *rapid.T) {
 			t.Fatalf("the host's %q did not win", name)
 		}
 	}
-	for _, name := range differing(before.host, w.host) {
-		old, now := before.host[name], w.host[name]
-		if now.modTime < before.view[name].modTime || old.kind == 'f' && now.kind == 'f' && now.text != old.text && now.modTime <= old.modTime {
-			t.Fatalf("%q does not look changed", name)
-		}
-	}
+	w.expectLaterTimes(before)
 	if left := len(outcome.Left) > 0; left != slices.ContainsFunc(w.staged(), picked.Covers) || left && options.Prefer == CloneSide && len(open) == 0 {
 		t.Fatalf("left %v, with %q staged", outcome.Left, w.staged())
 	}
 	if len(free) == 0 {
 		w.remember(outcome.Step, before)
+	}
+}
+
+func (w *world) expectLaterTimes(before model) {
+	for _, name := range differing(before.host, w.host) {
+		old, now := before.host[name], w.host[name]
+		if now.modTime < before.view[name].modTime || old.kind == 'f' && now.kind == 'f' && now.text != old.text && now.modTime <= old.modTime {
+			w.t.Fatalf("%q does not look changed", name)
+		}
 	}
 }
 

@@ -161,27 +161,35 @@ func (c *Clone) retimeView(items, outgoing []*item, incoming []keptChange) (fini
 		}
 	}
 	return func() {
-		const few, largest = 1000, 64 << 20 // An overlay has to copy each.
-		arrived := map[string]nofollow.Version{}
-		for name, old := range before {
-			if old.Type != nofollow.File || inGitFolder(name) {
-				continue
-			}
-			if now, _ := a.view.Stat(name); now.Type == nofollow.File && now.ModTime != old.ModTime && now.Size <= largest {
-				arrived[name] = nofollow.Version{Dir: a.view, Name: name, Stamp: now}
-			}
+		// First, or the overlay would copy a real secret file.
+		if a.coverSecrets() == nil {
+			a.retime(c.changedSources(before, staying))
 		}
-		if len(arrived) == 0 {
-			return
-		}
-		others, many := c.newestOf(staying), len(arrived) > few
-		for name, role := range c.rolesOf(arrived) {
-			if role == product || role == text && many || (arrival{arrived[name].Stamp.ModTime, before[name].ModTime, role}).mayBeStale(others) {
-				delete(arrived, name)
-			}
-		}
-		a.retime(arrived)
 	}
+}
+
+// changedSources returns the view's files that are no longer as before, and are safe to make new.
+func (c *Clone) changedSources(before map[string]stamp, staying map[string]nofollow.Version) map[string]nofollow.Version {
+	const few, largest = 1000, 64 << 20 // An overlay has to copy each.
+	view, arrived := c.areas[0].view, map[string]nofollow.Version{}
+	for name, old := range before {
+		if old.Type != nofollow.File || inGitFolder(name) {
+			continue
+		}
+		if now, _ := view.Stat(name); now.Type == nofollow.File && now.ModTime != old.ModTime && now.Size <= largest {
+			arrived[name] = nofollow.Version{Dir: view, Name: name, Stamp: now}
+		}
+	}
+	if len(arrived) == 0 {
+		return nil
+	}
+	others, many := c.newestOf(staying), len(arrived) > few
+	for name, role := range c.rolesOf(arrived) {
+		if role == product || role == text && many || (arrival{arrived[name].Stamp.ModTime, before[name].ModTime, role}).mayBeStale(others) {
+			delete(arrived, name)
+		}
+	}
+	return arrived
 }
 
 func (a *area) retime(files map[string]nofollow.Version) {
@@ -207,7 +215,7 @@ func (a *area) retime(files map[string]nofollow.Version) {
 		own, _ = a.own.Stat(name)
 		if own.Size == file.Stamp.Size && own.ModTime == present[file.Stamp.ModTime] {
 			a.markTakenOver(write{path: name, result: own, to: host})
-			a.ledger.Root.find(name).Retimed = true
+			a.ledger.Root.find(name).Kept = true
 		}
 	}
 }

@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/inuse"
 	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sqlitefile"
 )
 
 // write makes one path of the view another version.
@@ -21,6 +23,8 @@ type write struct {
 	source   nofollow.Version
 	// forced goes ahead even if a command has changed the path since from was stamped.
 	forced bool
+	// yields leaves a file that a command has opened for writing since the processes were listed.
+	yields bool
 	// unowned says that from is the host's own file, seen through the overlay.
 	unowned bool
 
@@ -37,7 +41,7 @@ func (a *area) rewrite(writes []write) error {
 		if skipped[i] {
 			return nil
 		}
-		err := step(&writes[i])
+		err := a.excluding(&writes[i], step)
 		if skipped[i] = err != nil; nofollow.IsGone(err) || errors.Is(err, nofollow.ErrChanged) || errors.Is(err, fs.ErrExist) {
 			return nil
 		}
@@ -71,10 +75,26 @@ func (a *area) rewrite(writes []write) error {
 	return failure
 }
 
+// excluding keeps connections from a database while one of its side files is replaced.
+func (a *area) excluding(w *write, step func(*write) error) error {
+	database, side := sqlitefile.Split(w.path)
+	if w.yields && a.live && side != "" {
+		release, ok := inuse.Exclude(a.own, database)
+		defer release()
+		if !ok {
+			return nofollow.ErrChanged
+		}
+	}
+	return step(w)
+}
+
 // unchanged fails if a command has written the path since it was stamped.
 func (a *area) unchanged(w *write) error {
 	if w.forced || !a.live || !w.from.HasContent() {
 		return nil
+	}
+	if w.yields && inuse.Certainly(a.own, w.path) {
+		return nofollow.ErrChanged
 	}
 	now, err := a.own.Stat(w.path)
 	if untouched := now.Like(w.from) && now.Inode == w.from.Inode; err == nil && !untouched && (!w.unowned || now.Exists()) {

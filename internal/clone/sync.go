@@ -72,6 +72,7 @@ func (a *area) sync(depth depth) ([]*item, error) {
 	firstEver := a.ledger.Fresh == 0
 	a.dirty = a.dirty || !a.unhandled.Empty() || a.ledger.Moving
 	a.ledger = ledger{Root: a.ledger.Root, Fresh: started, Pinned: s.stillPinned(), Retimed: a.ledger.Retimed}
+	a.watchLiveDatabases()
 	err := a.coverSecrets()
 	if err == nil {
 		err = s.wakeWatchers()

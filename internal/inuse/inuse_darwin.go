@@ -7,8 +7,10 @@ import (
 	"time"
 )
 
-// probe cannot tell, as macOS has no leases.
-func probe(*os.File) (written, certain bool) { return false, false }
+// lease cannot tell, as macOS has no leases.
+func lease(*os.File) (written, certain bool) { return false, false }
+
+func unlease(file *os.File) { file.Close() }
 
 func listWriters() map[identity]string {
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)

@@ -10,12 +10,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// probe asks for a read lease, which the kernel refuses exactly while the file has a
+// lease asks for a read lease, which the kernel refuses exactly while the file has a
 // writer. Only the owner may ask, and a network filesystem refuses for its own reasons too.
-func probe(file *os.File) (written, certain bool) {
+func lease(file *os.File) (written, certain bool) {
 	_, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_RDLCK)
 	if err == nil {
-		_, _ = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_UNLCK)
 		return false, true
 	}
 	var filesystem unix.Statfs_t
@@ -27,6 +26,12 @@ func probe(file *os.File) (written, certain bool) {
 		return false, false
 	}
 	return true, true
+}
+
+// unlease also closes the file. That alone would leave the lease to a child that is being started.
+func unlease(file *os.File) {
+	_, _ = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_UNLCK)
+	file.Close()
 }
 
 func listWriters() map[identity]string {

@@ -29,6 +29,8 @@ const (
 	Folder
 	// Overwritten: it was written, and not by SQLite moving a log's pages into a database.
 	Overwritten
+	// Writing: it has been written and not closed, so that is not known yet. Only Peek tells of it.
+	Writing
 )
 
 // maxPaths bounds the memory of a Report; past it the report is incomplete.

@@ -97,8 +97,7 @@ func (w *Watcher) Take() Report {
 	return report
 }
 
-// Peek is Take for some paths, and leaves the report for it. A file that is still being
-// written counts as overwritten.
+// Peek is Take for some paths, and leaves the report for it.
 func (w *Watcher) Peek(paths []string) Report {
 	report := Report{Incomplete: true}
 	w.locked(func() {
@@ -107,7 +106,7 @@ func (w *Watcher) Peek(paths []string) Report {
 		for _, path := range paths {
 			report.Merge(w.report, path)
 			if _, written := w.writes[path]; written {
-				report.AddDetail(path, Overwritten)
+				report.AddDetail(path, Writing)
 			}
 		}
 	})
