@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/parcai/parcai/internal/service"
-	"github.com/parcai/parcai/internal/statedir"
+	"github.com/parcai/parcai/internal/sys/service"
+	"github.com/parcai/parcai/internal/sys/statedir"
 	"github.com/parcai/parcai/store"
 )
 

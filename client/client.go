@@ -13,8 +13,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/service"
-	"github.com/parcai/parcai/internal/statedir"
+	"github.com/parcai/parcai/internal/sys/service"
+	"github.com/parcai/parcai/internal/sys/statedir"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 

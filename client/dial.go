@@ -9,9 +9,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/parcai/parcai/internal/peer"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/statedir"
+	"github.com/parcai/parcai/internal/sys/peer"
+	"github.com/parcai/parcai/internal/sys/statedir"
 )
 
 // retryInterval is far below gRPC's own backoff, which is a second.

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
 
-	"github.com/parcai/parcai/internal/statedir"
+	"github.com/parcai/parcai/internal/sys/statedir"
 	"github.com/parcai/parcai/internal/version"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/service"
-	"github.com/parcai/parcai/internal/statedir"
+	"github.com/parcai/parcai/internal/sys/service"
+	"github.com/parcai/parcai/internal/sys/statedir"
 )
 
 const (

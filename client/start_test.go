@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/parcai/parcai/internal/statedir"
+	"github.com/parcai/parcai/internal/sys/statedir"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/wire"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // helper is the daemon's side of a holder or a supervisor.

@@ -13,7 +13,7 @@ import (
 	"github.com/parcai/parcai/executor/internal/wire"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // Holder is the process that owns a session's user namespace and overlays.

@@ -14,7 +14,7 @@ import (
 	"github.com/parcai/parcai/internal/risk"
 	"github.com/parcai/parcai/internal/risk/script"
 	"github.com/parcai/parcai/internal/secrets"
-	"github.com/parcai/parcai/internal/shellword"
+	"github.com/parcai/parcai/internal/text/shellword"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/gate"
 	"github.com/parcai/parcai/server/internal/session"

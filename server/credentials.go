@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	grpcpeer "google.golang.org/grpc/peer"
 
-	"github.com/parcai/parcai/internal/peer"
+	"github.com/parcai/parcai/internal/sys/peer"
 )
 
 // ownerOnly lets in only peers with the daemon's own uid, whatever the socket's mode.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/problem"
-	managed "github.com/parcai/parcai/internal/service"
-	"github.com/parcai/parcai/internal/statedir"
+	managed "github.com/parcai/parcai/internal/sys/service"
+	"github.com/parcai/parcai/internal/sys/statedir"
 	"github.com/parcai/parcai/store"
 )
 

@@ -14,7 +14,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 	"github.com/parcai/parcai/internal/version"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )

@@ -12,10 +12,10 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/parcai/parcai/internal/plan"
-	"github.com/parcai/parcai/internal/review"
 	"github.com/parcai/parcai/internal/risk"
 	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/server/internal/gate"
+	"github.com/parcai/parcai/server/internal/review"
 	"github.com/parcai/parcai/store"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/parcai/parcai/client"
 	"github.com/parcai/parcai/executor"
-	"github.com/parcai/parcai/internal/statedir"
+	"github.com/parcai/parcai/internal/sys/statedir"
 	"github.com/parcai/parcai/internal/testkit"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/session"

@@ -11,10 +11,10 @@ import (
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/review"
 	"github.com/parcai/parcai/internal/risk"
 	"github.com/parcai/parcai/server/internal/gate"
 	"github.com/parcai/parcai/server/internal/inbox"
+	"github.com/parcai/parcai/server/internal/review"
 	"github.com/parcai/parcai/server/internal/session"
 	"github.com/parcai/parcai/store"
 )

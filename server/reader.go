@@ -5,7 +5,7 @@ import (
 
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 

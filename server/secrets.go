@@ -5,7 +5,7 @@ import (
 
 	"github.com/parcai/parcai/internal/hostrule"
 	"github.com/parcai/parcai/internal/secrets"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 

@@ -22,8 +22,8 @@ import (
 	"gopkg.in/natefinch/lumberjack.v2"
 
 	"github.com/parcai/parcai/internal/problem"
-	managed "github.com/parcai/parcai/internal/service"
-	"github.com/parcai/parcai/internal/statedir"
+	managed "github.com/parcai/parcai/internal/sys/service"
+	"github.com/parcai/parcai/internal/sys/statedir"
 	"github.com/parcai/parcai/internal/version"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/inbox"

@@ -7,11 +7,11 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/parcai/parcai/internal/clone"
-	"github.com/parcai/parcai/internal/clone/timeline"
+	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/secrets"
+	"github.com/parcai/parcai/internal/sys/relpath"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/session"
 	"github.com/parcai/parcai/store"

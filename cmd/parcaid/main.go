@@ -12,11 +12,11 @@ import (
 
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/agent"
-	"github.com/parcai/parcai/internal/mcpserver"
+	"github.com/parcai/parcai/internal/agent/mcpserver"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/service"
-	"github.com/parcai/parcai/internal/statedir"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/sys/service"
+	"github.com/parcai/parcai/internal/sys/statedir"
+	"github.com/parcai/parcai/internal/text/termsafe"
 	"github.com/parcai/parcai/internal/version"
 	"github.com/parcai/parcai/server"
 )

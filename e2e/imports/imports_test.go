@@ -35,7 +35,7 @@ func forbidden(path string) []string {
 		return []string{"testing"}
 	case within(path, "server"):
 		return []string{"client", "internal/cli"}
-	case within(path, "internal/mcpserver"):
+	case within(path, "internal/agent/mcpserver"):
 		return append([]string{"server"}, engines...)
 	case within(path, engines...):
 		others := slices.DeleteFunc(slices.Clone(engines), func(engine string) bool { return within(path, engine) })
@@ -63,7 +63,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	rig.DependOnSources(t)
 	for _, system := range []string{"linux", "darwin"} {
 		links := linksOn(t, system)
-		for _, tree := range slices.Concat(engines, []string{"server", "client", "proto", "internal/cli", "internal/mcpserver", grpc, mcpSDK}) {
+		for _, tree := range slices.Concat(engines, []string{"server", "client", "proto", "internal/cli", "internal/agent/mcpserver", grpc, mcpSDK}) {
 			if !slices.ContainsFunc(links["cmd/parcaid"], func(path string) bool { return within(path, tree) }) {
 				t.Errorf("on %s parcaid does not link %s, so the rules about that name check nothing", system, tree)
 			}

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/parcai/parcai/internal/hook"
+	"github.com/parcai/parcai/internal/agent/hook"
 )
 
 // Preset describes one agent. Its lists are words with spaces between them.

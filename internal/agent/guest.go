@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/parcai/parcai/internal/hook"
+	"github.com/parcai/parcai/internal/agent/hook"
 )
 
 // The two things that a guest can ask for.

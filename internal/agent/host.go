@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/plan"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 const maxLinks = 40

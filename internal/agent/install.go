@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/hostrule"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/parcai/parcai/internal/statefile"
+	"github.com/parcai/parcai/internal/sys/statefile"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"path"
 	"path/filepath"
 
-	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 // privateHome is the host's path of a session's home. Commands change it at any

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parcai/parcai/internal/hook"
-	"github.com/parcai/parcai/internal/statefile"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/agent/hook"
+	"github.com/parcai/parcai/internal/sys/statefile"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // The limits of what is brought in.

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/statefile"
+	"github.com/parcai/parcai/internal/sys/statefile"
 )
 
 // receipt is what a later daemon needs to collect an unmasked loan.

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
-	"github.com/parcai/parcai/internal/shellword"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/internal/text/shellword"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // Unsettled says that a program without a preset is about to start without the user's

@@ -13,10 +13,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/parcai/parcai/internal/hook"
+	"github.com/parcai/parcai/internal/agent/hook"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/shellword"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/shellword"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // An agent runs the command when its hook times out, so the hook gives up first.

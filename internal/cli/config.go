@@ -9,7 +9,7 @@ import (
 
 	"github.com/parcai/parcai/internal/cli/render"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/parcai/parcai/client"
 	"github.com/parcai/parcai/internal/cli/render"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/statedir"
+	"github.com/parcai/parcai/internal/sys/statedir"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parcai/parcai/internal/cli/doctor"
 	"github.com/parcai/parcai/internal/cli/render"
-	"github.com/parcai/parcai/internal/doctor"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 
 	"google.golang.org/grpc"
 
-	"github.com/parcai/parcai/internal/statedir"
+	"github.com/parcai/parcai/internal/sys/statedir"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 

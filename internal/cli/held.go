@@ -9,7 +9,7 @@ import (
 	"github.com/parcai/parcai/internal/cli/console"
 	"github.com/parcai/parcai/internal/cli/render"
 	"github.com/parcai/parcai/internal/outside"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parcai/parcai/internal/agent/hook"
 	"github.com/parcai/parcai/internal/cli/render"
-	"github.com/parcai/parcai/internal/hook"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/statedir"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/sys/statedir"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 var hookAgents = []string{hook.Claude, hook.Codex, hook.Gemini}

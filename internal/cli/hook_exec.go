@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/parcai/parcai/internal/hook"
-	"github.com/parcai/parcai/internal/projectdir"
-	"github.com/parcai/parcai/internal/statedir"
+	"github.com/parcai/parcai/internal/agent/hook"
+	"github.com/parcai/parcai/internal/sys/projectdir"
+	"github.com/parcai/parcai/internal/sys/statedir"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/service"
+	"github.com/parcai/parcai/internal/sys/service"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 

@@ -11,9 +11,9 @@ import (
 	"github.com/parcai/parcai/client"
 	"github.com/parcai/parcai/internal/cli/render"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/service"
-	"github.com/parcai/parcai/internal/statedir"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/sys/service"
+	"github.com/parcai/parcai/internal/sys/statedir"
+	"github.com/parcai/parcai/internal/text/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 

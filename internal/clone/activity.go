@@ -2,7 +2,7 @@ package clone
 
 import (
 	"github.com/parcai/parcai/internal/clone/watch"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // activity is what an area knows of the processes on either side. None of it is stored.

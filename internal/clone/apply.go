@@ -8,11 +8,11 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/parcai/parcai/internal/clone/journal"
-	"github.com/parcai/parcai/internal/clone/timeline"
-	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/history/journal"
+	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // Side is one of the two versions in a conflict.

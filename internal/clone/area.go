@@ -11,14 +11,14 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/parcai/parcai/internal/clone/journal"
+	"github.com/parcai/parcai/internal/clone/held"
 	"github.com/parcai/parcai/internal/clone/watch"
-	"github.com/parcai/parcai/internal/held"
-	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
-	"github.com/parcai/parcai/internal/statefile"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/internal/sys/statefile"
 )
 
 // area is the clone of one host folder: the project, its git folder if that lies

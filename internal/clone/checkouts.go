@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/gitfile"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // checkout is a work tree in the project: its own, a submodule, or another repository's.

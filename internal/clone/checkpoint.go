@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/parcai/parcai/internal/clone/timeline"
-	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/parallel"
-	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/sqlitefile"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // The most that one checkpoint saves of real folders.

@@ -16,15 +16,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/parcai/parcai/internal/clone/journal"
-	"github.com/parcai/parcai/internal/clone/timeline"
 	"github.com/parcai/parcai/internal/gitfile"
-	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/history/journal"
+	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/secrets"
-	"github.com/parcai/parcai/internal/statefile"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/internal/sys/statefile"
 )
 
 // Kind is how a clone is made. The values are stored, so they never change.

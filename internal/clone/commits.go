@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/gitfile"
-	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // What the sandbox conceals must not reach the host's history as a change. The marks in the

@@ -10,10 +10,10 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/clone/watch"
-	"github.com/parcai/parcai/internal/inuse"
-	"github.com/parcai/parcai/internal/nofollow"
-	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/sqlitefile"
+	"github.com/parcai/parcai/internal/sys/inuse"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // An SQLite database and its side files mean something only together. One side's WAL over

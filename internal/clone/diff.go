@@ -7,10 +7,10 @@ import (
 	"path"
 	"slices"
 
-	"github.com/parcai/parcai/internal/nofollow"
-	"github.com/parcai/parcai/internal/patch"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/diff/patch"
 	"github.com/parcai/parcai/internal/secrets"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // Diff is a patch that can be written while the clone goes on, since a pager may

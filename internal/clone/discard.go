@@ -3,9 +3,9 @@ package clone
 import (
 	"slices"
 
-	"github.com/parcai/parcai/internal/clone/timeline"
-	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 // DiscardOptions says what to discard.

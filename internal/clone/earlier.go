@@ -4,9 +4,9 @@ import (
 	"path"
 	"slices"
 
-	"github.com/parcai/parcai/internal/clone/timeline"
-	"github.com/parcai/parcai/internal/nofollow"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/history/timeline"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // earlierCopy is a version that a checkpoint has saved.

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/secrets"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // secretFinder finds a project's secret files.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/gitfile"
-	"github.com/parcai/parcai/internal/nofollow"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // A git folder is one database. Mixing the clone's index with the host's newer

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/gitfile"
-	"github.com/parcai/parcai/internal/nofollow"
-	"github.com/parcai/parcai/internal/relpath"
-	"github.com/parcai/parcai/internal/statefile"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/internal/sys/statefile"
 )
 
 // The clone's version of a git index differs from the host's in two ways. Denied and

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parcai/parcai/internal/clone/journal"
-	"github.com/parcai/parcai/internal/inuse"
-	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
-	"github.com/parcai/parcai/internal/shellword"
 	"github.com/parcai/parcai/internal/sqlitefile"
+	"github.com/parcai/parcai/internal/sys/inuse"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/internal/text/shellword"
 )
 
 // A process goes on writing to a file that was replaced, and those writes are lost. So

@@ -3,10 +3,10 @@ package clone
 import (
 	"path"
 
+	"github.com/parcai/parcai/internal/clone/held"
 	"github.com/parcai/parcai/internal/gitfile"
-	"github.com/parcai/parcai/internal/held"
-	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/outside"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 // state is how the clone's version of a path stands to the host's.

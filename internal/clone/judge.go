@@ -4,8 +4,8 @@ import (
 	"path"
 
 	"github.com/parcai/parcai/internal/clone/watch"
-	"github.com/parcai/parcai/internal/nofollow"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // recordBase starts the entry of a path that the clone is first seen to hold.

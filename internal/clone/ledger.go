@@ -3,8 +3,8 @@ package clone
 import (
 	"strings"
 
-	"github.com/parcai/parcai/internal/nofollow"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 type stamp = nofollow.Stamp

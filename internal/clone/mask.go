@@ -10,10 +10,10 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/clone/watch"
-	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/secrets"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // With masking on, the clone takes a secret file's masked form for the host's

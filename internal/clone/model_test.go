@@ -5,7 +5,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // model is the clone as two plain folders. A path is staged where they differ.

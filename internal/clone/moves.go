@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/outside"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // tieMoves holds the deletions of what commands moved out of the project. A deleted

@@ -10,10 +10,10 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/clone/watch"
-	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/outside"
-	"github.com/parcai/parcai/internal/relpath"
-	"github.com/parcai/parcai/internal/statefile"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/internal/sys/statefile"
 )
 
 // What a command writes outside the project lands in a folder of the session's, such

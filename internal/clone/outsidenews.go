@@ -8,7 +8,7 @@ import (
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/outside"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // LeftOutside completes what an automatic apply left: it adds the new changes

@@ -7,10 +7,10 @@ import (
 	"path"
 	"slices"
 
-	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/outside"
 	"github.com/parcai/parcai/internal/plan"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // outsideScanner walks an area outside the project. It reads no file of the host's,

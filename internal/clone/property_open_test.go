@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // openOnHost has the test play a program that keeps a log open.

@@ -9,8 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/parcai/parcai/internal/clone/timeline"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/history/timeline"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // TestAgainstPlainFolders runs longer with -rapid.checks=N -rapid.seed=N.

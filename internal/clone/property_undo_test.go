@@ -6,8 +6,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/parcai/parcai/internal/clone/timeline"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/history/timeline"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // undoLast is exact where nothing has come between, and else checks that all other paths stay.

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parcai/parcai/internal/clone/journal"
-	"github.com/parcai/parcai/internal/clone/timeline"
-	"github.com/parcai/parcai/internal/nofollow"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/history/journal"
+	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/sqlitefile"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // putBack plans the edits that return one real folder, or the private home, to

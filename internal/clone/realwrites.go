@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/parcai/parcai/internal/nofollow"
-	"github.com/parcai/parcai/internal/statefile"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/statefile"
 )
 
 // gitStores are the parts of a git folder in which what a command added may stay,

@@ -8,11 +8,11 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/parcai/parcai/internal/clone/journal"
-	"github.com/parcai/parcai/internal/clone/timeline"
-	"github.com/parcai/parcai/internal/nofollow"
-	"github.com/parcai/parcai/internal/relpath"
-	"github.com/parcai/parcai/internal/statefile"
+	"github.com/parcai/parcai/internal/history/journal"
+	"github.com/parcai/parcai/internal/history/timeline"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/internal/sys/statefile"
 )
 
 const contentsFile = "contents"

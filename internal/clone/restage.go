@@ -5,9 +5,9 @@ import (
 	"path"
 	"slices"
 
-	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // stageAgain writes kept changes into the view. It spares newer staged changes, and

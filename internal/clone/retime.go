@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/parcai/parcai/internal/clone/journal"
 	"github.com/parcai/parcai/internal/clone/watch"
-	"github.com/parcai/parcai/internal/inuse"
-	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/history/journal"
+	"github.com/parcai/parcai/internal/sys/inuse"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 func inGitFolder(name string) bool { return strings.Contains("/"+name+"/", "/"+gitName+"/") }

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parcai/parcai/internal/inuse"
-	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/sqlitefile"
+	"github.com/parcai/parcai/internal/sys/inuse"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // write makes one path of the view another version.

@@ -5,8 +5,8 @@ import (
 	"io/fs"
 	"path"
 
-	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 // roots opens the folders that kept files name.

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 // seal makes an overlay hold the whole of a git folder, and reports whether that took any work.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // picker says which paths the user named.

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/gitfile"
-	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 // ChangeKind says what happened to a path.

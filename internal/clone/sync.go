@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/clone/watch"
-	"github.com/parcai/parcai/internal/nofollow"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // depth says how much a sync looks at.

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/gitfile"
-	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/outside"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // tie joins changes in the project with those outside it that they make no sense

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/sqlitefile"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 // Make and editors tell a change by a later modification time, so content that arrives

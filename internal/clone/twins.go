@@ -3,7 +3,7 @@ package clone
 import (
 	"slices"
 
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // twins groups the staged items that are, or lie below, spellings of one path. A

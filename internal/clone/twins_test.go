@@ -3,7 +3,7 @@ package clone
 import (
 	"testing"
 
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // These hold whether or not the temporary folder's filesystem ignores letter case.

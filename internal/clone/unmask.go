@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/secrets"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 // unmasked returns what the host gets of a staged file. For a secret file or a git

@@ -12,7 +12,7 @@ import (
 	"syscall"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 const maxPointerSize = 8192

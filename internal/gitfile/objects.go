@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 // ObjectID is an object's hash, as bytes. "" is no object.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 func must[T any](value T, err error) T {

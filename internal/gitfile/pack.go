@@ -14,7 +14,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 // A pack's index is a header with counts by first byte, then tables of the ids, their

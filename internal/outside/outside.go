@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // Reason ends the reason of every change that is held for the sake of such a write.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // maxMounts bounds the time that a sandbox takes to start.

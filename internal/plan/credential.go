@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parcai/parcai/internal/toolconf"
+	"github.com/parcai/parcai/internal/plan/toolconf"
 )
 
 // handles lead to a service of the host's, which would act outside the sandbox.

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 const (

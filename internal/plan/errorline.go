@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parcai/parcai/internal/shellword"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/shellword"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 const maxPathLength = 4096

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/plan/toolconf"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/statedir"
-	"github.com/parcai/parcai/internal/termsafe"
-	"github.com/parcai/parcai/internal/toolconf"
+	"github.com/parcai/parcai/internal/sys/statedir"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 const maxNamedVariables = 8

@@ -11,7 +11,7 @@ import (
 	"github.com/parcai/parcai/internal/hostrule"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 var proxySettings = settingsFor("http://"+ProxyAddress, "localhost,127.0.0.1,::1")

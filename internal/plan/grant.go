@@ -5,7 +5,7 @@ import (
 
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 var kernelFolders = []string{"/proc", "/dev", "/sys"}

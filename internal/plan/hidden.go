@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // credentialPaths, in any home, are never shown.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // filesystem is all that deciding needs to know of the host.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 var kindWords = [...]string{

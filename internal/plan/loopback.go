@@ -9,7 +9,7 @@ import (
 	"github.com/parcai/parcai/internal/lazy"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 var unansweredWords = []string{"connection refused", "econnrefused", "couldn't connect to server", "could not connect to server", "connect call failed"}

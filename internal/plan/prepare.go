@@ -14,8 +14,8 @@ import (
 	"syscall"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/statedir"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/sys/statedir"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 const (

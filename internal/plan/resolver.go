@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 const whyResolver = "leads to the DNS stub"

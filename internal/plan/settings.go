@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/parcai/parcai/internal/plan/toolconf"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
-	"github.com/parcai/parcai/internal/toolconf"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 const whySettings = "named by your settings"

@@ -1,6 +1,6 @@
 package plan
 
-import "github.com/parcai/parcai/internal/toolconf"
+import "github.com/parcai/parcai/internal/plan/toolconf"
 
 type cleanFunc func(*toolconf.Cleaner, []byte) ([]byte, error)
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/lazy"
-	"github.com/parcai/parcai/internal/toolconf"
+	"github.com/parcai/parcai/internal/plan/toolconf"
 )
 
 // nowhere can be neither read nor made.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // need is a path of the host's without which a tool says nothing, and acts otherwise.

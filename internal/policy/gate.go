@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // ErrForbidden is wrapped by the error for a flag that a file forbids.

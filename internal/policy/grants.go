@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // Grants is what a project's file asks for that needs the user's trust.

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/projectdir"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/sys/projectdir"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // Sources says where the files are, and what their paths are read against. A

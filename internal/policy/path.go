@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // origin is what the paths of one layer are read against.

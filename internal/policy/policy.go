@@ -6,7 +6,7 @@ import (
 	"net/netip"
 
 	"github.com/parcai/parcai/internal/hostrule"
-	"github.com/parcai/parcai/internal/projectdir"
+	"github.com/parcai/parcai/internal/sys/projectdir"
 )
 
 // AdminFile is the administrator's file, which no other layer loosens.

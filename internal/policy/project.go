@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/projectdir"
-	"github.com/parcai/parcai/internal/relpath"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/sys/projectdir"
+	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // FindProject returns the real path of the project: explicit if given, else the

@@ -7,7 +7,7 @@ import (
 
 	"github.com/parcai/parcai/internal/hostrule"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 type secrets struct {

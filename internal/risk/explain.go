@@ -8,7 +8,7 @@ import (
 
 	"github.com/parcai/parcai/internal/lazy"
 	"github.com/parcai/parcai/internal/risk/script"
-	"github.com/parcai/parcai/internal/shellword"
+	"github.com/parcai/parcai/internal/text/shellword"
 )
 
 // wording completes "this ..." with the targets as they are written.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/risk/script"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 const (

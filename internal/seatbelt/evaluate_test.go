@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // form is an atom, or a list of forms.

@@ -11,7 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/parcai/parcai/internal/plan"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // A rule for one operation outranks a later one for its wildcard. So these name

@@ -12,7 +12,7 @@ import (
 
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/internal/testkit"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 // The bytes of a database that SQLite locks.

@@ -8,7 +8,7 @@ import (
 	"syscall"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // Step is something that every sandbox needs from the host.

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/parcai/parcai/internal/nofollow"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 // copyAttributes copies a folder's own extended attributes and access lists. source is its path.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // claims makes renames of folders take turns, but only within one tree.

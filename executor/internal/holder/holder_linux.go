@@ -19,7 +19,7 @@ import (
 	"github.com/parcai/parcai/executor/internal/wire"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"github.com/parcai/parcai/executor/internal/rootfs"
 	"github.com/parcai/parcai/executor/internal/wire"
 	"github.com/parcai/parcai/internal/plan"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 const (

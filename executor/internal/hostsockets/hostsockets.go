@@ -14,8 +14,8 @@ import (
 
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/internal/plan"
-	"github.com/parcai/parcai/internal/relpath"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // Guard knows which sockets one sandbox has been checked for.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/lazy"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 const timeout = 10 * time.Second

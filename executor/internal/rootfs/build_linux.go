@@ -13,7 +13,7 @@ import (
 	"github.com/parcai/parcai/executor/internal/diagnose"
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/internal/plan"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // builder leaves its few lasting descriptors to the exec that follows it.

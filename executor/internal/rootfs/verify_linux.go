@@ -7,7 +7,7 @@ import (
 
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // Expected is a mount that a Recipe asks for.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/executor/internal/protocol"
-	"github.com/parcai/parcai/internal/relpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // usage gathers the paths in use below some folders.

@@ -15,7 +15,7 @@ import (
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // defaultPath is searched when a command has no PATH.

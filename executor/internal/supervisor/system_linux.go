@@ -16,7 +16,7 @@ import (
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/rootfs"
 	"github.com/parcai/parcai/executor/internal/wire"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // systemFault is the fatal signal that not every system has.

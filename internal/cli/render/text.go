@@ -7,8 +7,8 @@ import (
 
 	"github.com/parcai/parcai/internal/outside"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/shellword"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/shellword"
+	"github.com/parcai/parcai/internal/text/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 

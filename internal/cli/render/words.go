@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // Count returns "1 change" or "1,200 changes".

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/text/termsafe"
 	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/store"
 )

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/policy"
-	"github.com/parcai/parcai/internal/review"
 	"github.com/parcai/parcai/internal/risk"
+	"github.com/parcai/parcai/server/internal/review"
 )
 
 // Declared is a caller's own assessment of its command. The values are stored in the log.

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/parcai/parcai/internal/policy"
-	"github.com/parcai/parcai/internal/review"
 	"github.com/parcai/parcai/internal/risk"
+	"github.com/parcai/parcai/server/internal/review"
 )
 
 const (

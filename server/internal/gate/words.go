@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/review"
 	"github.com/parcai/parcai/internal/risk"
 	"github.com/parcai/parcai/server/internal/inbox"
+	"github.com/parcai/parcai/server/internal/review"
 )
 
 // Circumstances is what a prompt says beyond the findings.

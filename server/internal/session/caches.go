@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 // refreshCaches shows what the host has newly put at the top of a copy-on-write

@@ -9,7 +9,7 @@ import (
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/server/internal/sight"
+	"github.com/parcai/parcai/server/internal/sandboxfs"
 )
 
 // Result is what followed a command's exit.
@@ -85,9 +85,9 @@ func (r *Run) survivors() (names []string) {
 		return nil
 	}
 	s := r.session
-	files, project := sight.Host(), s.Project
+	files, project := sandboxfs.Host(), s.Project
 	if v := r.view; v != nil {
-		files, project = sight.Confined(v.plan, s.cloneOf(v), s.home()), v.plan.Project
+		files, project = sandboxfs.Confined(v.plan, s.cloneOf(v), s.home()), v.plan.Project
 	}
 	defer files.Close()
 	for _, name := range r.AtStake {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
-	"github.com/parcai/parcai/internal/shellword"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/internal/text/shellword"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 const maxCwd = 4096

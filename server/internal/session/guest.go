@@ -12,7 +12,7 @@ import (
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/agent"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/server/internal/sight"
+	"github.com/parcai/parcai/server/internal/sandboxfs"
 )
 
 var errAgentGone = errors.New("the agent has ended")
@@ -52,7 +52,7 @@ func (s *Session) receive(run *Run, with *Agent, command *executor.Command) (err
 	if g.listener, err = run.box.Listen(socket); err != nil {
 		return problem.New("cannot make the agent's socket: %w", err)
 	}
-	files := sight.Confined(run.view.plan, s.cloneOf(run.view), s.home())
+	files := sandboxfs.Confined(run.view.plan, s.cloneOf(run.view), s.home())
 	defer files.Close()
 	place := agent.Place{
 		Dir: command.Dir, Files: files,

@@ -20,10 +20,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/parcai/parcai/internal/clone"
-	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/text/termsafe"
 	"github.com/parcai/parcai/proxy"
 	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/store"

@@ -12,13 +12,13 @@ import (
 
 	"github.com/parcai/parcai/internal/agent"
 	"github.com/parcai/parcai/internal/clone"
-	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/secrets"
-	"github.com/parcai/parcai/internal/statefile"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/internal/sys/statefile"
 	"github.com/parcai/parcai/proxy"
 )
 

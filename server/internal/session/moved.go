@@ -5,8 +5,8 @@ import (
 	"os"
 
 	"github.com/parcai/parcai/internal/clone"
-	"github.com/parcai/parcai/internal/nofollow"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 // ProjectGone reports whether the session's project was moved or deleted.

@@ -11,7 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/statefile"
+	"github.com/parcai/parcai/internal/sys/statefile"
 )
 
 // outbox keeps a session's notices until they have been sent. A call only borrows

@@ -6,8 +6,8 @@ import (
 
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/sqlitefile"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // realFiles is what a sandbox's grants need from the session while it lives.

@@ -15,9 +15,9 @@ import (
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/risk"
-	"github.com/parcai/parcai/server/internal/sight"
+	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/server/internal/sandboxfs"
 )
 
 const (
@@ -42,7 +42,7 @@ type Scene struct {
 }
 
 type viewWithGit struct {
-	*sight.View
+	*sandboxfs.View
 	scene *Scene
 }
 
@@ -55,10 +55,10 @@ func (sc *Scene) show(dir string, env []string, judge func(*Scene) error) error 
 	if home, err := filepath.EvalSymlinks(sc.Home); err == nil {
 		sc.Home = home
 	}
-	files := sight.Host()
+	files := sandboxfs.Host()
 	if v := sc.view; v != nil {
-		files = sight.Confined(v.plan, s.cloneOf(v), s.home())
-		sc.Project, sc.NoNetwork, sc.Real = v.plan.Project, v.plan.NoNetwork, sight.RealPaths(v.plan)
+		files = sandboxfs.Confined(v.plan, s.cloneOf(v), s.home())
+		sc.Project, sc.NoNetwork, sc.Real = v.plan.Project, v.plan.NoNetwork, sandboxfs.RealPaths(v.plan)
 	}
 	defer files.Close()
 	sc.View = viewWithGit{files, sc}
@@ -171,7 +171,7 @@ func (b *boundedBuffer) Write(data []byte) (int, error) {
 func (sc *Scene) Scope(targets []string) (scope clone.CheckpointOptions, unsaved error) {
 	s := sc.session
 	if sc.view != nil {
-		scope = sight.Scope(sc.view.plan, s.home(), s.Project, targets)
+		scope = sandboxfs.Scope(sc.view.plan, s.home(), s.Project, targets)
 		if unsaved = clone.CheckReal(scope.Real); unsaved != nil {
 			scope.Real = nil
 		}

@@ -17,8 +17,8 @@ import (
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/secrets"
+	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/store"
 )
 

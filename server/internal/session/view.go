@@ -9,15 +9,15 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/clone/held"
 	"github.com/parcai/parcai/internal/gitfile"
-	"github.com/parcai/parcai/internal/held"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/relpath"
 	"github.com/parcai/parcai/internal/seatbelt"
 	"github.com/parcai/parcai/internal/secrets"
-	"github.com/parcai/parcai/internal/termsafe"
+	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // Profile is what a command sees.

@@ -1,0 +1,174 @@
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"google.golang.org/grpc"
+
+	"github.com/parcai/parcai/internal/cli/render"
+	"github.com/parcai/parcai/internal/text/termsafe"
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+)
+
+const (
+	maxPatch = 48 << 10
+	// maxListing is about how many bytes each of a status's lists may take.
+	maxListing = 12 << 10
+	// entrySize is what an entry takes besides its texts.
+	entrySize = 48
+)
+
+type pathsInput struct {
+	Paths []string `json:"paths,omitempty" jsonschema:"only changes at or below these, relative to the project's root or absolute. Default: all"`
+}
+
+type change struct {
+	Path          string `json:"path" jsonschema:"relative to the project, so it starts with ../ if it lies outside; quoted with escapes if it is not plain text"`
+	Kind          string `json:"kind" jsonschema:"added, modified or deleted"`
+	Type          string `json:"type" jsonschema:"file, folder or link"`
+	Conflict      bool   `json:"conflict,omitempty" jsonschema:"the real project changed it too"`
+	Held          string `json:"held,omitempty" jsonschema:"why the user must apply it separately"`
+	Unrecoverable bool   `json:"unrecoverable,omitempty" jsonschema:"a deletion that git could not restore"`
+}
+
+type gitFolder struct {
+	Path    string `json:"path"`
+	Summary string `json:"summary"`
+}
+
+type statusResult struct {
+	Project    string      `json:"project"`
+	Total      int         `json:"total" jsonschema:"how many changes are staged"`
+	Cut        int         `json:"cut" jsonschema:"how many entries were left out for length"`
+	Changes    []change    `json:"changes"`
+	GitFolders []gitFolder `json:"git_folders" jsonschema:"each stands for the ordinary changes inside it"`
+	Notices    string      `json:"notices"`
+}
+
+// listing gathers a status of any length in bounded memory.
+type listing struct {
+	result  statusResult
+	notices excerpt
+	// Each has its own share, so that a node_modules cannot crowd out a held hook.
+	urgentBytes, ordinaryBytes, gitBytes int
+}
+
+func newListing(project string) *listing {
+	return &listing{
+		result:  statusResult{Project: termsafe.Name(project), Changes: []change{}, GitFolders: []gitFolder{}},
+		notices: excerpt{limit: maxNotices},
+	}
+}
+
+func (l *listing) fits(share *int, size int) bool {
+	if *share += entrySize + size; *share > maxListing {
+		l.result.Cut++
+		return false
+	}
+	return true
+}
+
+func writeNotices(to io.Writer, notices []*parcaiv1.Notice) {
+	for _, notice := range notices {
+		fmt.Fprintln(to, worded(notice.GetMessage(), forTheModel(notice.GetHint())))
+	}
+}
+
+// withNotices adds to a failure the notices that came before it, since a tool's error has no other field.
+func withNotices(err error, notices *excerpt) error {
+	text := strings.TrimSuffix(notices.output().Text, "\n")
+	if err == nil || text == "" {
+		return err
+	}
+	return fmt.Errorf("%s; %w", strings.ReplaceAll(text, "\n", "; "), err)
+}
+
+func (l *listing) add(page *parcaiv1.StatusResponse) {
+	writeNotices(&l.notices, page.GetNotices())
+	for _, folder := range page.GetGitFolders() {
+		if path := termsafe.Name(string(folder.GetPath())); l.fits(&l.gitBytes, len(path)+len(folder.GetSummary())) {
+			l.result.GitFolders = append(l.result.GitFolders, gitFolder{path, folder.GetSummary()})
+		}
+	}
+	for _, c := range page.GetChanges() {
+		l.result.Total++
+		share := &l.ordinaryBytes
+		if c.GetConflict() || c.GetUnrecoverable() || c.GetHeld() != "" {
+			share = &l.urgentBytes
+		} else if len(c.GetGitFolder()) > 0 {
+			continue
+		}
+		if path := termsafe.Name(string(c.GetPath())); l.fits(share, len(path)+len(c.GetHeld())) {
+			l.result.Changes = append(l.result.Changes, change{
+				Path: path, Kind: render.Word(c.GetKind(), "CHANGE_KIND_"), Type: render.Word(c.GetType(), "FILE_TYPE_"),
+				Conflict: c.GetConflict(), Held: c.GetHeld(), Unrecoverable: c.GetUnrecoverable(),
+			})
+		}
+	}
+}
+
+func (l *listing) finish() statusResult {
+	if l.result.Cut > 0 {
+		fmt.Fprintf(&l.notices, "the list is cut, by %d entries; name paths to see them\n", l.result.Cut)
+	}
+	l.result.Notices = l.notices.output().Text
+	return l.result
+}
+
+func (s *server) status(ctx context.Context, _ *mcp.CallToolRequest, in pathsInput) (*mcp.CallToolResult, statusResult, error) {
+	paths, err := s.paths(in.Paths)
+	if err != nil {
+		return nil, statusResult{}, err
+	}
+	list := newListing(s.project())
+	stream, err := s.daemon.API().Status(ctx, &parcaiv1.StatusRequest{Target: s.start.GetTarget(), Paths: paths})
+	if err == nil {
+		err = receive(stream, list.add)
+	}
+	return nil, list.finish(), withNotices(err, &list.notices)
+}
+
+type diffResult struct {
+	Patch   output `json:"patch"`
+	Notices string `json:"notices"`
+}
+
+func (s *server) diff(ctx context.Context, _ *mcp.CallToolRequest, in pathsInput) (*mcp.CallToolResult, diffResult, error) {
+	paths, err := s.paths(in.Paths)
+	if err != nil {
+		return nil, diffResult{}, err
+	}
+	patch, notices := &excerpt{limit: maxPatch}, &excerpt{limit: maxNotices}
+	stream, err := s.daemon.API().Diff(ctx, &parcaiv1.DiffRequest{Target: s.start.GetTarget(), Paths: paths, Flags: s.start.GetFlags()})
+	if err == nil {
+		err = receive(stream, func(part *parcaiv1.DiffResponse) {
+			writeNotices(notices, part.GetNotices())
+			_, _ = patch.Write(part.GetPatch())
+		})
+	}
+	result := diffResult{patch.output(), notices.output().Text}
+	content := asText(cmp.Or(result.Patch.Text, "no staged changes"))
+	if result.Notices != "" {
+		content = append(content, asText("[parcai]\n"+result.Notices)...)
+	}
+	return &mcp.CallToolResult{Content: content}, result, withNotices(err, notices)
+}
+
+func receive[T any](stream grpc.ServerStreamingClient[T], use func(*T)) error {
+	for {
+		message, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		use(message)
+	}
+}
