@@ -1,10 +1,15 @@
 package executor
 
-import "github.com/parcai/parcai/internal/plan"
+import (
+	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/policy"
+)
 
-// LaunchBubblewrap starts a sandbox through the system's bwrap, for hosts where only
-// that program may make namespaces. The plan may show nothing copy-on-write. scratch
-// is a folder that no command sees; it is left as it was found.
-func LaunchBubblewrap(p plan.Plan, scratch string) (*Sandbox, error) {
-	return launchBubblewrap(p, scratch)
-}
+// bubblewrap goes through the system's bwrap, for hosts where only that program may make namespaces.
+type bubblewrap struct{}
+
+func (bubblewrap) Info() Info { return Info{Name: policy.Bubblewrap, System: "linux"} }
+
+func (b bubblewrap) Probe(scratch string) error { return probeMounts(b, scratch, nil) }
+
+func (bubblewrap) Describe(_ plan.Plan, words string) string { return words }

@@ -8,7 +8,7 @@ import (
 	"github.com/parcai/parcai/internal/plan"
 )
 
-func launchBubblewrap(p plan.Plan, scratch string) (*Sandbox, error) {
+func (bubblewrap) Launch(p plan.Plan, scratch string, _ *Holder) (*Sandbox, error) {
 	sockets, err := hideSockets(&p)
 	if err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ func newWrapped(t *testing.T) *session {
 
 func (s *session) wrap(p plan.Plan) box {
 	s.t.Helper()
-	sandbox, err := LaunchBubblewrap(p, s.folder("scratch"))
+	sandbox, err := bubblewrap{}.Launch(p, s.folder("scratch"), nil)
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -40,13 +40,13 @@ func (s *session) work() plan.Mount {
 func TestProbe(t *testing.T) {
 	s := newWrapped(t)
 	for _, backend := range []string{"namespaces", "bubblewrap"} {
-		if err := Probe(backend, s.folder("scratch")); err != nil {
+		if err := BackendNamed(backend).Probe(s.folder("scratch")); err != nil {
 			t.Errorf("%s: %v", backend, err)
 		}
 		if left := must(os.ReadDir(s.path("scratch"))); len(left) > 0 {
 			t.Errorf("%s left %v", backend, left)
 		}
-		if err := Probe(backend, s.path("missing")); err == nil || Refused(err) {
+		if err := BackendNamed(backend).Probe(s.path("missing")); err == nil || refused(err) {
 			t.Errorf("%s without its folder: %v", backend, err)
 		}
 	}
@@ -102,7 +102,7 @@ func TestBubblewrapMountPoints(t *testing.T) {
 		"changed since":           {Kind: plan.ReadOnly, Target: "/new", Source: file, Inode: 1},
 		"copy-on-write":           {Kind: plan.CopyOnWrite, Target: "/new", Source: "cache"},
 	} {
-		if _, err := LaunchBubblewrap(s.plan(s.work(), m), s.folder("scratch")); err == nil || !strings.Contains(err.Error(), reason) {
+		if _, err := (bubblewrap{}).Launch(s.plan(s.work(), m), s.folder("scratch"), nil); err == nil || !strings.Contains(err.Error(), reason) {
 			t.Errorf("got %v, want %q", err, reason)
 		}
 	}

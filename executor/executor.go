@@ -1,7 +1,7 @@
 // Package executor runs commands confined.
 //
-// A [Holder] owns one session's namespaces and overlays. It launches a [Sandbox]
-// for each plan, and a Sandbox starts any number of commands. Their helper
+// A [Backend] launches a [Sandbox] for each plan, and a Sandbox starts any number
+// of commands. A [Holder] owns one session's namespaces and overlays. Their helper
 // processes are the calling program run again, so it must call [Main] first.
 // All of them end when the calling program does, however it ends.
 //

@@ -35,8 +35,10 @@ func takeRole() (name string, role func() error) {
 // hideSockets has nothing to do: the profile closes the host's sockets.
 func hideSockets(*plan.Plan) (*hostsockets.Guard, error) { return nil, nil }
 
-func spawnHolder(_, _ *os.File) (*os.Process, error) {
-	return nil, problem.New("the namespaces backend does not exist on macOS").Hint(`set "backend" to "auto"`)
+func spawnHolder(_, _ *os.File) (*os.Process, error) { return nil, errors.ErrUnsupported }
+
+func (bubblewrap) Launch(plan.Plan, string, *Holder) (*Sandbox, error) {
+	return nil, errors.ErrUnsupported
 }
 
 // ownProgram is this binary's real path, which is what a profile must name.

@@ -7,30 +7,41 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"runtime"
+	"strings"
 
 	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/executor/internal/seatbelt"
 	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/seatbelt"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
-// sandboxExec is never looked up in PATH, which a project may have added to.
-const sandboxExec = "/usr/bin/sandbox-exec"
-
-var errNoSeatbelt = problem.New("the sandbox-exec backend exists only on macOS").Hint("choose another backend, or add --dry-run to print its profile")
-
-// LaunchSeatbelt starts a supervisor under macOS's sandbox-exec. A filtered
-// sandbox's gateway has only its Proxy, which listens on the host's loopback and
-// must demand [Sandbox.ProxyToken].
+// sandboxExec is the backend on macOS. A filtered sandbox's gateway has only its
+// Proxy, which listens on the host's loopback and must demand [Sandbox.ProxyToken].
 //
 // Its processes end with Close or the caller's death. If the supervisor itself
 // gets SIGKILL they live on, still confined.
-func LaunchSeatbelt(p plan.Plan) (*Sandbox, error) {
-	if runtime.GOOS != "darwin" {
-		return nil, errNoSeatbelt
+type sandboxExec struct{}
+
+func (sandboxExec) Info() Info {
+	return Info{Name: policy.SandboxExec, System: "darwin", Capabilities: plan.Capabilities{OwnPaths: true}}
+}
+
+func (sandboxExec) Describe(p plan.Plan, words string) string {
+	// The real port is chosen at launch.
+	const examplePort = 3128
+	program, _ := os.Executable()
+	profile, err := seatbelt.Profile(p, seatbelt.Options{Program: program, ProxyPort: examplePort})
+	if err != nil {
+		return "no profile can be made: " + termsafe.Line(err.Error()) + "\n"
 	}
-	return launchSeatbelt(sandboxExec, p)
+	return profile.String() + "\n; The plan behind it\n; " + strings.ReplaceAll(strings.TrimSuffix(words, "\n"), "\n", "\n; ") + "\n"
+}
+
+func (sandboxExec) Launch(p plan.Plan, _ string, _ *Holder) (*Sandbox, error) {
+	// It is never looked up in PATH, which a project may have added to.
+	return launchSeatbelt("/usr/bin/sandbox-exec", p)
 }
 
 func launchSeatbelt(tool string, p plan.Plan) (_ *Sandbox, err error) {
@@ -73,14 +84,13 @@ func launchSeatbelt(tool string, p plan.Plan) (_ *Sandbox, err error) {
 	return s, nil
 }
 
-// ProbeSeatbelt returns why sandbox-exec cannot confine commands on this host, if so.
-// It starts a real sandbox, and has a command try to write outside it.
-func ProbeSeatbelt() error {
+// Probe also has a command try to write outside its sandbox.
+func (b sandboxExec) Probe(scratch string) error {
 	p := plan.Plan{OwnPaths: true, NoNetwork: true}
 	for _, folder := range []string{"/System", "/bin", "/usr"} {
 		p.Mounts = append(p.Mounts, plan.Mount{Kind: plan.ReadOnly, Target: folder, Source: folder})
 	}
-	s, err := LaunchSeatbelt(p)
+	s, err := b.Launch(p, scratch, nil)
 	if err != nil {
 		return err
 	}

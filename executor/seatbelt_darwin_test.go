@@ -17,14 +17,15 @@ func TestMain(m *testing.M) {
 }
 
 func TestProbeSeatbelt(t *testing.T) {
-	if err := ProbeSeatbelt(); err != nil {
+	if err := (sandboxExec{}).Probe(""); err != nil {
 		t.Fatal(err)
 	}
 }
 
 func eachSupervisor(t *testing.T, test func(t *testing.T, s *Sandbox, dir string)) {
 	for name, launch := range map[string]func(plan.Plan) (*Sandbox, error){
-		"confined": LaunchSeatbelt, "unconfined": func(plan.Plan) (*Sandbox, error) { return LaunchUnconfined() },
+		"confined":   func(p plan.Plan) (*Sandbox, error) { return sandboxExec{}.Launch(p, "", nil) },
+		"unconfined": func(plan.Plan) (*Sandbox, error) { return LaunchUnconfined() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := testkit.TempDir(t)

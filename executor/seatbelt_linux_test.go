@@ -5,20 +5,12 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/parcai/parcai/internal/plan"
-	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/testkit"
 )
-
-func TestSeatbeltElsewhereNamesDryRun(t *testing.T) {
-	if err := ProbeSeatbelt(); !strings.Contains(problem.HintOf(err), "--dry-run") {
-		t.Errorf("on %s: got %v", runtime.GOOS, err)
-	}
-}
 
 // A script takes the place of sandbox-exec. It notes its arguments, and confines nothing.
 func TestSeatbeltLaunch(t *testing.T) {

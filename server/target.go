@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
@@ -107,6 +108,7 @@ func (s *service) planInput(t target, resolved policy.Policy, environ []string) 
 	return plan.Input{
 		Policy: resolved, Project: t.project, Home: t.home, OtherHomes: s.homes, Environ: environ, UID: os.Geteuid(),
 		StateDir: string(s.dir), SessionDir: s.sessions.Dir(t.project, t.name),
+		Capabilities: executor.BackendNamed(resolved.Backend).Info().Capabilities,
 	}.ForOneCommand()
 }
 

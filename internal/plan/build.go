@@ -98,7 +98,7 @@ func build(in Input, h *host) (Plan, []problem.Notice, error) {
 	if err := b.checkDenials(); err != nil {
 		return Plan{}, nil, err
 	}
-	if in.ownPaths() {
+	if in.Capabilities.OwnPaths {
 		return b.buildAtOwnPaths(project)
 	}
 	b.addSystem()
@@ -197,7 +197,7 @@ func (b *builder) addPrivateFolders() {
 // addPrivate shows a folder of the session's, and returns where.
 func (b *builder) addPrivate(target, source, why string) string {
 	source, _ = b.host.resolve(source)
-	if b.in.ownPaths() {
+	if b.in.Capabilities.OwnPaths {
 		target = source
 	}
 	b.mounts[target] = Mount{Kind: Writable, Target: target, Source: source, Private: true, Why: why}

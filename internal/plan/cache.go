@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/parcai/parcai/internal/policy"
 )
 
 // Without overlays, a cache of the table is one of two things. What holds installed
@@ -36,18 +34,9 @@ var redirects = []struct{ variable, folder string }{
 	{"HEX_HOME", ".hex"}, {"PUB_CACHE", ".pub-cache"},
 }
 
-func (in Input) backend() string {
-	if name := in.Policy.Backend; name == policy.Bubblewrap || name == policy.SandboxExec {
-		return name
-	}
-	return policy.Namespaces
-}
-
-func (in Input) hasOverlays() bool { return in.backend() == policy.Namespaces }
-
 // redirectCaches leads each cache that a command could not write into the private home.
 func (s sandbox) redirectCaches(in Input, env []string, home string) (settings []string) {
-	if in.hasOverlays() {
+	if in.Capabilities.Overlays {
 		return nil
 	}
 	value := func(variable string) string {
@@ -58,7 +47,7 @@ func (s sandbox) redirectCaches(in Input, env []string, home string) (settings [
 	usable := func(place string) bool { return !filepath.IsAbs(place) || s.canWrite(place) }
 	for _, cache := range redirects {
 		place := value(cache.variable)
-		if place == "" && !in.ownPaths() {
+		if place == "" && !in.Capabilities.OwnPaths {
 			place = filepath.Join(home, cache.folder)
 		}
 		if place == "" || !usable(place) {
@@ -69,7 +58,7 @@ func (s sandbox) redirectCaches(in Input, env []string, home string) (settings [
 		settings = append(settings, "NPM_CONFIG_CACHE="+child(s.privateHome(), ".npm"))
 	}
 	// pnpm keeps its store among its programs. Only where it is installed, since npm warns of the name.
-	if pnpm := cmp.Or(value("PNPM_HOME"), home+"/.local/share/pnpm"); s.shows(pnpm) && !usable(pnpm) || in.ownPaths() && s.hasPnpm(in) {
+	if pnpm := cmp.Or(value("PNPM_HOME"), home+"/.local/share/pnpm"); s.shows(pnpm) && !usable(pnpm) || in.Capabilities.OwnPaths && s.hasPnpm(in) {
 		store := child(s.privateHome(), ".cache/pnpm-store")
 		settings = append(settings, "npm_config_store_dir="+store, "pnpm_config_store_dir="+store)
 	}

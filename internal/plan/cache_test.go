@@ -27,7 +27,8 @@ func TestBubblewrapShowsProgramsAndKeepsCachesPrivate(t *testing.T) {
 	for name := range want {
 		plant(t, in.Home, name)
 	}
-	in.Policy.Backend, in.Clone[0] = policy.Bubblewrap, Mount{Kind: Writable, Target: in.Project, Source: in.SessionDir + "/clone", Private: true}
+	in.Policy.Backend, in.Capabilities = policy.Bubblewrap, Capabilities{}
+	in.Clone[0] = Mount{Kind: Writable, Target: in.Project, Source: in.SessionDir + "/clone", Private: true}
 	p := mustBuild(t, in)
 	checkContract(t, p, disk{})
 	if len(p.Overlays) > 0 || strings.Contains(p.Text(), "copy-on-write") || p.WritesHost() || p.Project != in.Project {
@@ -44,7 +45,7 @@ func TestBubblewrapShowsProgramsAndKeepsCachesPrivate(t *testing.T) {
 
 func TestBubblewrapRedirectsCachesThatCannotBeWritten(t *testing.T) {
 	in := realInput(t, "shared/build/", "out/", ".local/share/pnpm/pnpm*")
-	in.Policy.Backend = policy.Bubblewrap
+	in.Capabilities = Capabilities{}
 	in.Policy.Allow, in.Policy.RW = flagged("--allow", in.Home+"/shared"), flagged("--rw", in.Home+"/out")
 	in.Environ = []string{"GOCACHE=" + in.Home + "/shared/build", "PIP_CACHE_DIR=" + in.Home + "/out", "UV_CACHE_DIR=" + in.Home + "/moved"}
 	env, _ := environment(t, in)
@@ -56,18 +57,6 @@ func TestBubblewrapRedirectsCachesThatCannotBeWritten(t *testing.T) {
 	in.Policy.Allow, in.Environ = flagged("--allow", in.Home), nil
 	env, _ = environment(t, in)
 	wantEnv(t, env, map[string]string{"GOMODCACHE": spareHome + "/go/pkg/mod", "npm_config_cache": spareHome + "/.npm"})
-}
-
-func TestOtherBackendNamesMeanNamespaces(t *testing.T) {
-	for _, name := range []string{"", "auto", policy.Namespaces} {
-		in := realInput(t, "go/pkg/mod/x")
-		in.Policy.Backend = name
-		env, _ := environment(t, in)
-		wantEnv(t, env, map[string]string{"PARCAI_BACKEND": "namespaces"})
-		if len(mustBuild(t, in).Overlays) != 1 {
-			t.Errorf("%q has no overlay", name)
-		}
-	}
 }
 
 func TestGitAndGoFollowTheRedirection(t *testing.T) {

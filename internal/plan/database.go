@@ -31,7 +31,7 @@ func (b *builder) addSideFiles(database Mount) {
 			continue
 		}
 		switch f := b.host.lstat(path); {
-		case side == sqlitefile.Journal && !b.in.ownPaths(): // A commit deletes it, which a mount forbids.
+		case side == sqlitefile.Journal && !b.in.Capabilities.OwnPaths: // A commit deletes it, which a mount forbids.
 		case database.Kind == Writable:
 			// They are made before the launch.
 			b.mounts[path] = Mount{Kind: Writable, Target: path, Source: path, Why: database.Why}

@@ -66,7 +66,7 @@ func Environment(in Input, p Plan, hostCwd, cwd string) (env, withheldNames []st
 			settings = append(settings, entry+"="+value)
 		}
 	}
-	settings = append(settings, "PWD="+cwd, "PARCAI=1", "PARCAI_BACKEND="+in.backend(), "PARCAI_HOST_CWD="+hostCwd)
+	settings = append(settings, "PWD="+cwd, "PARCAI=1", "PARCAI_BACKEND="+in.Policy.Backend, "PARCAI_HOST_CWD="+hostCwd)
 
 	withheldNames = slices.DeleteFunc(withheldNames, func(name string) bool { _, ok := lookup(settings, name); return ok })
 	slices.Sort(withheldNames)

@@ -36,7 +36,7 @@ func networkSettings(in Input, h *host) []string {
 		return nil
 	}
 	settings, folder := slices.Clone(proxySettings), bundleFolder
-	if in.ownPaths() {
+	if in.Capabilities.OwnPaths {
 		settings = nil // The proxy's port is chosen at launch.
 		folder, _ = h.resolve(child(in.networkFolder(), bundles))
 	}
@@ -73,14 +73,14 @@ func (b *builder) addGateway() (*Gateway, error) {
 	folder, _ := b.host.resolve(b.in.networkFolder())
 	if roots.needBundle() {
 		m := Mount{Kind: ReadOnly, Target: bundleFolder, Source: child(folder, bundles), Why: "certificates to trust"}
-		if b.in.ownPaths() {
+		if b.in.Capabilities.OwnPaths {
 			m.Target = m.Source
 		}
 		b.mounts[m.Target] = m
 	}
 	g := &Gateway{rules: describeFilter(p, upstream, roots)}
 	var files []resolverFile
-	if !b.in.ownPaths() {
+	if !b.in.Capabilities.OwnPaths {
 		g.LoopbackPorts, files = loopbackPorts(p), resolverFiles(b.host)
 	}
 	for _, file := range files {

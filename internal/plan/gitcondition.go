@@ -17,7 +17,7 @@ func (r *gitReader) condition(condition, configPath string) string {
 	}
 	pattern = r.gitDirPattern(pattern, configPath)
 	// With sandbox-exec the clone has another path than the one that the user meant.
-	if r.in.ownPaths() {
+	if r.in.Capabilities.OwnPaths {
 		glob, gitDir := pattern, r.in.gitLayout(r.host).GitDir
 		if kind == "gitdir/i" {
 			glob, gitDir = strings.ToLower(glob), strings.ToLower(gitDir)

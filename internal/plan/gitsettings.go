@@ -44,7 +44,7 @@ type gitReader struct {
 
 func (r *settingsReader) copyGit() {
 	g := gitReader{settingsReader: r, homeInside: "~"}
-	if r.in.ownPaths() {
+	if r.in.Capabilities.OwnPaths {
 		g.homeInside, _ = r.host.resolve(r.in.privateHome())
 	}
 	xdg := r.in.gitFolderOfUser()

@@ -86,7 +86,7 @@ func (b *builder) checkGrantable(grant policy.Path, path, subject string) error 
 	case hidden && s.protected():
 		return problem.New("%s cannot be granted: it is %s", subject, s.rule()).
 			Hint("no flag shows credentials or parcai's state; only --escalate runs a command where they are")
-	case b.in.ownPaths() && below(path, "/System") && within(dataVolume, path):
+	case b.in.Capabilities.OwnPaths && below(path, "/System") && within(dataVolume, path):
 		return problem.New("%s cannot be granted: it holds a second name for every user's files", subject).Hint("grant a folder by its usual path")
 	case isMachinery(path) || withinAny(grant.Path, kernelFolders):
 		return problem.New("%s cannot be granted: it reaches the host's processes, devices or services", subject).

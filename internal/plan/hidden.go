@@ -82,7 +82,7 @@ func findSecrets(h *host, in Input) secrets {
 		}
 	}
 	// Only now: a volume may tell letter case apart, and then each spelling needs its rule.
-	for i := 0; in.ownPaths() && i < len(all); i++ {
+	for i := 0; in.Capabilities.OwnPaths && i < len(all); i++ {
 		all[i].folded = foldPath(all[i].path)
 	}
 	return all
@@ -100,7 +100,7 @@ func findProtected(h *host, in Input) secrets {
 	}
 	all := make(secrets, 0, 16*len(homes))
 	names := credentialPaths
-	if in.ownPaths() {
+	if in.Capabilities.OwnPaths {
 		names = slices.Concat(names, macCredentialPaths)
 		for _, path := range macSystemCredentials {
 			all = append(all, secret{path: path, name: path})

@@ -8,9 +8,19 @@ import (
 	"github.com/parcai/parcai/internal/policy"
 )
 
+// Capabilities is what a backend can do, as far as a plan depends on it.
+type Capabilities struct {
+	// Overlays says that it can show a folder copy-on-write.
+	Overlays bool
+	// OwnPaths says that it has no mounts, and can only open and close the host's paths.
+	OwnPaths bool
+}
+
 // Input is everything that a command's view depends on, besides the host's files.
 type Input struct {
 	Policy policy.Policy
+	// Capabilities are those of the policy's backend.
+	Capabilities Capabilities
 	// Project is a real path.
 	Project string
 	// Home is HOME's value, which may lead through a link, or not exist.
@@ -56,7 +66,7 @@ func (in Input) host() *host {
 
 // named returns h with paths as the backend's filesystem names them.
 func (in Input) named(h *host) *host {
-	if in.ownPaths() {
+	if in.Capabilities.OwnPaths {
 		return h.asMac()
 	}
 	return h
@@ -64,7 +74,7 @@ func (in Input) named(h *host) *host {
 
 // spelled returns a real path as it is spelled on disk.
 func (in Input) spelled(h *host, path string) string {
-	if in.ownPaths() {
+	if in.Capabilities.OwnPaths {
 		path, _ = h.resolve(path)
 	}
 	return path

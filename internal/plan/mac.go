@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
@@ -46,9 +45,6 @@ var macToolchains = []toolchain{
 	{"", "Library", "Python pnpm Java/JavaVirtualMachines Caches/ms-playwright Developer/Toolchains", ""},
 	{"", "Library/Application Support", "fnm/aliases fnm/fnm fnm/node-versions pipx/shared pipx/venvs", ""},
 }
-
-// ownPaths reports a backend without mounts.
-func (in Input) ownPaths() bool { return in.Policy.Backend == policy.SandboxExec }
 
 // buildAtOwnPaths plans for a backend that can only open and close the host's paths.
 func (b *builder) buildAtOwnPaths(project string) (Plan, []problem.Notice, error) {

@@ -10,7 +10,7 @@ import (
 )
 
 func onMac(in Input) Input {
-	in.Policy.Backend = policy.SandboxExec
+	in.Policy.Backend, in.Capabilities = policy.SandboxExec, Capabilities{OwnPaths: true}
 	in.Clone = []Mount{{Kind: Writable, Target: in.Project, Source: in.SessionDir + "/clone", Private: true}}
 	return in
 }

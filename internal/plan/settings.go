@@ -66,7 +66,7 @@ func (in Input) settings(h *host) *settings {
 		r.secrets, r.cleaner = findSecrets(h, in), toolconf.Cleaner{NoProxy: noProxy, CanWrite: r.canCache}
 		r.copyAboveProject()
 		for _, file := range settingsFiles {
-			if in.ownPaths() || !file.macOnly {
+			if in.Capabilities.OwnPaths || !file.macOnly {
 				r.copyFile(file)
 			}
 		}
@@ -79,7 +79,7 @@ func (in Input) settings(h *host) *settings {
 }
 
 func (r *settingsReader) canCache(path string) bool {
-	return !r.in.ownPaths() && (within(path, r.in.Home) || within(path, r.home)) ||
+	return !r.in.Capabilities.OwnPaths && (within(path, r.in.Home) || within(path, r.home)) ||
 		slices.ContainsFunc(r.in.Policy.RW, func(grant policy.Path) bool { return within(path, grant.Path) })
 }
 
@@ -109,12 +109,12 @@ func (r *settingsReader) copyFile(file settingsFile) {
 		return
 	}
 	p := pointer{file.variables, file.usual, file.name, to}
-	if r.in.ownPaths() && file.macPointer != "" {
+	if r.in.Capabilities.OwnPaths && file.macPointer != "" {
 		p = pointer{variables: []string{file.macPointer}, copy: filepath.Join(to, file.name)}
 	}
 	if p.variables != nil {
 		r.pointers = append(r.pointers, p)
-	} else if r.in.ownPaths() && file.tool != "" {
+	} else if r.in.Capabilities.OwnPaths && file.tool != "" {
 		r.unusable = append(r.unusable, need{name, file.tool})
 	}
 }
@@ -132,8 +132,8 @@ func (r *settingsReader) copyAboveProject() {
 				continue
 			}
 			switch {
-			case r.in.ownPaths() && folder == r.home:
-			case r.in.ownPaths():
+			case r.in.Capabilities.OwnPaths && folder == r.home:
+			case r.in.Capabilities.OwnPaths:
 				r.unusable = append(r.unusable, need{name, file.tool})
 			case within(folder, r.home):
 				r.copy(name, name[len(r.home)+1:], file.clean)

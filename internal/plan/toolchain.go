@@ -23,7 +23,7 @@ func (b *builder) addToolchains() {
 		moved[i] = b.in.getenv(xdg.variable)
 	}
 	tools := toolchains
-	if b.in.ownPaths() {
+	if b.in.Capabilities.OwnPaths {
 		tools = slices.Concat(tools, macToolchains)
 	}
 	for _, tool := range tools {
@@ -38,7 +38,7 @@ func (b *builder) addToolchains() {
 			b.addTool(ReadOnly, filepath.Join(b.home, folder, name), whyInstall)
 		}
 		for name := range strings.FieldsSeq(tool.caches) {
-			if b.in.hasOverlays() {
+			if b.in.Capabilities.Overlays {
 				b.addTool(CopyOnWrite, filepath.Join(b.home, folder, name), whyCache)
 			} else if tool.holdsPrograms(name) {
 				b.addTool(ReadOnly, filepath.Join(b.home, folder, name), whyPrograms)
@@ -116,7 +116,7 @@ func (b *builder) isShared(path string) bool {
 		return false
 	}
 	name := path[len(b.home)+1:]
-	if b.in.ownPaths() && (name == "Library/Caches" || name == "Library/Preferences") {
+	if b.in.Capabilities.OwnPaths && (name == "Library/Caches" || name == "Library/Preferences") {
 		return true
 	}
 	for _, xdg := range xdgFolders {

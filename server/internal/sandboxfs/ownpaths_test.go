@@ -22,7 +22,7 @@ func TestPlanWithoutMounts(t *testing.T) {
 	}
 	project, session := home+"/app", home+"/.parcai/s"
 	p, _, err := plan.Build(plan.Input{
-		Project: project, Home: home, StateDir: home + "/.parcai", SessionDir: session,
+		Project: project, Home: home, StateDir: home + "/.parcai", SessionDir: session, Capabilities: plan.Capabilities{OwnPaths: true},
 		Clone: []plan.Mount{{Kind: plan.Writable, Target: project, Source: session + "/clone", Private: true}},
 		Policy: policy.Policy{
 			Backend: policy.SandboxExec, RW: []policy.Path{{Path: home + "/out", From: "--rw"}}, Deny: []policy.Path{{Path: home + "/out/denied", From: "--deny"}},

@@ -60,7 +60,7 @@ func newWorld(t *testing.T, kind clone.Kind) world {
 	setUp.Dir = top
 	check(setUp.Run())
 	w := world{home: top + "/home", project: top + "/home/code/app", private: top + "/state/home"}
-	in := plan.Input{Project: w.project, Home: w.home, StateDir: top + "/state", SessionDir: top + "/state", UID: os.Getuid(), Policy: policy.Policy{
+	in := plan.Input{Project: w.project, Home: w.home, StateDir: top + "/state", SessionDir: top + "/state", UID: os.Getuid(), Capabilities: plan.Capabilities{Overlays: true}, Policy: policy.Policy{
 		Toolchains: true, NoNetwork: true,
 		RW:    []policy.Path{{Path: w.home + "/out", From: "--rw"}},
 		Allow: []policy.Path{{Path: w.home + "/data", From: "--allow"}},

@@ -19,6 +19,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/problem"
@@ -50,7 +51,7 @@ type Manager struct {
 	log   *zap.Logger
 	// idleTime is how long an empty sandbox stays warm.
 	idleTime time.Duration
-	prober   prober
+	prober   executor.Prober
 
 	mu       sync.Mutex
 	sessions map[string]*Session

@@ -43,7 +43,7 @@ func start(t *testing.T, s *Session, with policy.Policy, script string) *Run {
 	with.Clone = "auto"
 	input := plan.Input{
 		Policy: with, Project: s.Project, Home: os.Getenv("HOME"), UID: os.Geteuid(),
-		StateDir: filepath.Dir(filepath.Dir(s.Dir)), SessionDir: s.Dir,
+		StateDir: filepath.Dir(filepath.Dir(s.Dir)), SessionDir: s.Dir, Capabilities: plan.Capabilities{Overlays: true},
 	}
 	command := executor.Command{Argv: []string{"sh", "-c", script}, Stdout: io.Discard, Umask: 0o022}
 	run, _, err := s.Start(t.Context(), Request{Input: input, Command: command, HostCwd: s.Project}, nil)

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/clone/held"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/seatbelt"
 	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
@@ -42,7 +42,7 @@ type view struct {
 // ShapeOf is the part of a command's policy that belongs to its whole session.
 func ShapeOf(input plan.Input) clone.Shape {
 	kind := clone.Kind(input.Policy.Clone)
-	if !hasOverlays(input.Policy) {
+	if !input.Capabilities.Overlays {
 		kind = clone.Copy
 	}
 	return clone.Shape{
@@ -144,17 +144,7 @@ func (v *view) rules() string {
 			words += fmt.Sprintf("absent from the clone: %s\n", termsafe.Name(filepath.Join(v.config.Project, name)))
 		}
 	}
-	if !v.plan.OwnPaths {
-		return words
-	}
-	// The real port is chosen at launch.
-	const examplePort = 3128
-	program, _ := os.Executable()
-	profile, err := seatbelt.Profile(v.plan, seatbelt.Options{Program: program, ProxyPort: examplePort})
-	if err != nil {
-		return "no profile can be made: " + termsafe.Line(err.Error()) + "\n"
-	}
-	return profile.String() + "\n; The plan behind it\n; " + strings.ReplaceAll(strings.TrimSuffix(words, "\n"), "\n", "\n; ") + "\n"
+	return executor.BackendNamed(v.input.Policy.Backend).Describe(v.plan, words)
 }
 
 func (v *view) profile() Profile {

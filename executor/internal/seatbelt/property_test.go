@@ -69,8 +69,9 @@ func TestProfileAllowsWhatThePlanShows(t *testing.T) {
 		}
 		home := top + "/u"
 		in := plan.Input{
-			Policy:  policy.Policy{Backend: policy.SandboxExec, Toolchains: true, Allow: draw("allow"), RW: draw("rw"), Deny: draw("deny")},
-			Project: home + "/code/app", Home: home, StateDir: home + "/.parcai", SessionDir: home + "/.parcai/s", InPlaceReadOnly: []string{home + "/code/app/.git"},
+			Capabilities: plan.Capabilities{OwnPaths: true},
+			Policy:       policy.Policy{Backend: policy.SandboxExec, Toolchains: true, Allow: draw("allow"), RW: draw("rw"), Deny: draw("deny")},
+			Project:      home + "/code/app", Home: home, StateDir: home + "/.parcai", SessionDir: home + "/.parcai/s", InPlaceReadOnly: []string{home + "/code/app/.git"},
 			Clone: []plan.Mount{{Kind: plan.Writable, Target: home + "/code/app", Source: home + "/.parcai/s/clone", Private: true}},
 		}
 		if rapid.Bool().Draw(t, "in place") {
