@@ -61,7 +61,8 @@ func encodeFields(message reflect.Value) (wire []byte, plain bool) {
 			return nil, false
 		}
 		number, _ := strconv.Atoi(tag[1])
-		if wire, plain = appendField(wire, protowire.Number(number), tag[0], value); !plain {
+		wire, plain = appendField(wire, protowire.Number(number), tag[0], value)
+		if !plain {
 			return nil, false
 		}
 	}

@@ -36,7 +36,8 @@ func (c *execCall) prompt(ctx context.Context, prompt *parcaiv1.Prompt) {
 		return
 	}
 	var previous *question
-	if c.forgetFinished(); len(c.questions) > 0 {
+	c.forgetFinished()
+	if len(c.questions) > 0 {
 		previous = c.questions[len(c.questions)-1]
 	}
 	ctx, cancel := context.WithCancelCause(ctx)

@@ -135,7 +135,8 @@ func (p *Proxy) leave(t target, q *question) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.held--
-	if q.waiting--; q.waiting == 0 {
+	q.waiting--
+	if q.waiting == 0 {
 		all.forget(t, q)
 		q.withdraw()
 	}

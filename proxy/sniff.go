@@ -74,7 +74,8 @@ func (c *client) speaksTLS() (bool, error) {
 
 // scanLine feeds line the unread bytes, and those that come in the given time, until it is decided.
 func (c *client) scanLine(line *requestLine, limit time.Duration) error {
-	if line.feed(c.unread); line.decided() {
+	line.feed(c.unread)
+	if line.decided() {
 		return nil
 	}
 	defer c.within(limit)()

@@ -110,7 +110,8 @@ func (p Preset) requestOf(stdin io.Reader) (Request, error) {
 	}
 	var dir string
 	if named := input[p.dirKey]; p.dirKey != "" && named != nil {
-		if dir, isText = named.(string); !isText {
+		dir, isText = named.(string)
+		if !isText {
 			return Request{}, errors.New("the tool call cannot be read: its folder is not text")
 		}
 	}

@@ -94,7 +94,8 @@ func (s *survey) addLinks(link string) {
 		if !s.isCommons(folder) {
 			s.add(filepath.Dir(link))
 		}
-		if link = text; !filepath.IsAbs(text) {
+		link = text
+		if !filepath.IsAbs(text) {
 			link = filepath.Join(folder, text)
 		}
 	}

@@ -179,7 +179,8 @@ func (l *loan) put(login []byte) error {
 		delete(whole, name)
 	}
 	fields, _ := decode(login)
-	if maps.Copy(whole, fields); len(whole) == 0 {
+	maps.Copy(whole, fields)
+	if len(whole) == 0 {
 		return l.home.remove(l.name)
 	}
 	return l.home.write(l.name, file{content: encode(whole)})

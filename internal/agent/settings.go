@@ -67,7 +67,8 @@ func (e *entry) gather() {
 // add reads a file or a tree. above is the real folders on the way to it.
 func (g *gatherer) add(source, name string, above []string) {
 	if err := g.read(source, name, above); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		if g.leftOut++; g.leftOut <= maxNotices {
+		g.leftOut++
+		if g.leftOut <= maxNotices {
 			g.notice(termsafe.Name(source)+" is not brought in: "+err.Error(), "")
 		}
 	}
@@ -82,7 +83,8 @@ func (g *gatherer) read(source, name string, above []string) error {
 	if err != nil {
 		return err
 	}
-	if g.entries++; g.isFull() {
+	g.entries++
+	if g.isFull() {
 		return fmt.Errorf("it and what follows are past %d files or %d MiB", maxEntries, maxBytes>>20)
 	}
 	if info, err := os.Stat(resolved); err != nil || !info.IsDir() {

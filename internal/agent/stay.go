@@ -118,11 +118,13 @@ func (p Preset) newEntry(place Place) *entry {
 		args: slices.Clone(place.Argv[1:]), env: slices.Clone(place.Env)}
 	e.host = newHost(place.RealHome, place.Project, append(slices.Clone(place.Denied), filepath.Dir(place.Logins))...)
 	chosen, inside := getenv(place.Env, p.variable), filepath.Join(place.HomeInside, p.folder)
-	if e.moved = chosen != ""; e.moved {
+	e.moved = chosen != ""
+	if e.moved {
 		e.source = e.absolute(chosen)
 	}
 	if p.movesHome {
-		if inside = place.HomeInside; e.moved {
+		inside = place.HomeInside
+		if e.moved {
 			e.source = filepath.Join(e.source, p.folder)
 		}
 	}
@@ -190,7 +192,8 @@ func (t *tenancy) collect() (err error) {
 func (e *entry) vacate(key string) error {
 	t := tenancies[key]
 	err := t.collect()
-	if t.stays--; t.stays > 0 {
+	t.stays--
+	if t.stays > 0 {
 		return err
 	}
 	t.loans = nil

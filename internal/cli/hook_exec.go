@@ -159,7 +159,8 @@ func (a *app) runJob(route hook.Route, job hook.Job, shown []string, carryOver f
 		if grant, found := hook.HintToGrant(hint, cwd); found {
 			return grant
 		}
-		if hint = hook.HintForModel(hint); hint == hook.SettleFirst {
+		hint = hook.HintForModel(hint)
+		if hint == hook.SettleFirst {
 			awaitsReview.Store(true)
 		}
 		return hint

@@ -96,7 +96,8 @@ func (j *job) run() (*parcaiv1.Exit, error) {
 	done := make(chan callResult, 1)
 	go func() {
 		var result callResult
-		if _, result.err = j.connect(); result.err == nil {
+		_, result.err = j.connect()
+		if result.err == nil {
 			j.calling <- struct{}{}
 			result.exit, result.err = j.client.Exec(j.ctx, j.start, streams)
 		}

@@ -46,7 +46,8 @@ func parseMoment(text string, now time.Time) (int64, error) {
 	}
 	if days := regexp.MustCompile(`^(\d{1,5})d(.*)$`).FindStringSubmatch(text); days != nil {
 		count, _ := strconv.Atoi(days[1])
-		if now, text = now.AddDate(0, 0, -count), days[2]; text == "" {
+		now, text = now.AddDate(0, 0, -count), days[2]
+		if text == "" {
 			return bound(now)
 		}
 	}

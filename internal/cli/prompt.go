@@ -101,7 +101,8 @@ func (c *curtain) write(to *output, data []byte) (int, error) {
 		return to.write(data)
 	}
 	c.held = append(c.held, heldOutput{to, append([]byte(nil), data...)})
-	if c.size += len(data); c.size > maxHeldOutput {
+	c.size += len(data)
+	if c.size > maxHeldOutput {
 		c.refuse(errFlooded)
 	}
 	return len(data), nil

@@ -152,7 +152,8 @@ func (i *installer) Stop() error {
 	}
 	var pid int
 	err := i.withDaemon(func(api parcaiv1.ParcaiClient, daemon *parcaiv1.GetDaemonResponse) error {
-		if pid = int(daemon.GetPid()); daemon.GetSandboxes() > 0 {
+		pid = int(daemon.GetPid())
+		if daemon.GetSandboxes() > 0 {
 			i.say("stopping parcaid, and with it whatever was left in the background; staged changes are kept", "")
 		}
 		_, err := api.StopDaemon(i.ctx, &parcaiv1.StopDaemonRequest{})

@@ -143,7 +143,8 @@ func (w *watcher) follow() error {
 		case answer := <-w.askNext():
 			prompt := w.open.prompt
 			w.open.cancel()
-			if w.open = nil; answer == nil {
+			w.open = nil
+			if answer == nil {
 				err = w.list(prompt)
 			} else {
 				w.send(answer)
@@ -172,7 +173,8 @@ func (w *watcher) handle(event *parcaiv1.WatchResponse) error {
 		w.dropQuestion()
 		return w.result(render.PromptClosed(closed)+"\n", render.PromptClosedJSON(closed))
 	case event.GetCaughtUp() != nil:
-		switch w.caughtUp = true; {
+		w.caughtUp = true
+		switch {
 		case w.once && w.listed == 0 && !w.json:
 			w.say("no prompt is waiting", "")
 		case !w.once && w.open == nil:

@@ -117,7 +117,8 @@ func covered(all []judgement) []string {
 	}
 	for {
 		slices.Sort(paths)
-		if paths = slices.Compact(paths); len(paths) <= maxTargets {
+		paths = slices.Compact(paths)
+		if len(paths) <= maxTargets {
 			return paths
 		}
 		// The deepest give way to their folders.

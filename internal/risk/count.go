@@ -54,7 +54,8 @@ func (c *counter) describe(l loss) (details, names []string) {
 		own = append(own, c.realAt(name)...)
 		roots := []string{name}
 		if c.View.Place(name) == Closed {
-			if roots = c.writableBelow(name); len(roots) == 0 {
+			roots = c.writableBelow(name)
+			if len(roots) == 0 {
 				closed++
 			}
 		}

@@ -57,7 +57,8 @@ func (j judge) remote(s sighting) judgement {
 	}
 	for _, target := range s.Targets {
 		found.Targets = append(found.Targets, target.Text)
-		if target = s.blame(target); len(target.Empty) > 0 && found.Hint == "" {
+		target = s.blame(target)
+		if len(target.Empty) > 0 && found.Hint == "" {
 			cause, hint := emptyCause(target)
 			found.Message, found.Hint = found.Message+cause, hint
 		}

@@ -161,7 +161,8 @@ func (w *walker) extend(name string, more script.Word) {
 	if !known {
 		before.Text, _ = w.read(name, script.MaxSize+1)
 	}
-	if w.textCopied += len(before.Text); w.textCopied > maxText {
+	w.textCopied += len(before.Text)
+	if w.textCopied > maxText {
 		before, more = script.Word{}, script.Word{Unknown: "too much is written to it"}
 	}
 	w.written[name] = concat(before, more)

@@ -194,7 +194,8 @@ func (w *walker) unknownText(text script.Word, from origin) {
 func summarize(call script.Call, from origin) Command {
 	command := Command{Program: call.Program(), InFile: from.file != "", Plain: !call.Function && len(call.Assigned) == 0}
 	for i, word := range call.Argv {
-		if command.Argv = append(command.Argv, word.Text); word.Unknown != "" && command.Unsure == 0 {
+		command.Argv = append(command.Argv, word.Text)
+		if word.Unknown != "" && command.Unsure == 0 {
 			command.Unsure, command.Plain = len(call.Argv)-i, false
 		}
 	}

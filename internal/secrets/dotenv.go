@@ -158,7 +158,8 @@ func shellWord(content string, at int) (value text, next int, closed bool) {
 			continue
 		}
 		var piece text
-		if piece, at, closed = quoted(content, at); !closed {
+		piece, at, closed = quoted(content, at)
+		if !closed {
 			return text{}, 0, false
 		}
 		for i := range len(piece.value) {

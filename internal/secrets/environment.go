@@ -50,7 +50,8 @@ func (v *Vault) MaskEnv(environ []string) ([]string, error) {
 	masked := make([]string, len(environ))
 	for i, assignment := range environ {
 		var done bool
-		if masked[i], done = v.judged[assignment]; !done {
+		masked[i], done = v.judged[assignment]
+		if !done {
 			masked[i] = v.maskVariable(x, assignment)
 			v.judged[assignment] = masked[i]
 			v.judgedSize += 2*len(assignment) + ledgerEntryCost
@@ -65,7 +66,8 @@ func (v *Vault) learnVariables(environ []string) error {
 	for _, assignment := range environ {
 		if known := v.variables[assignment]; known != nil {
 			// To learn it again would drop the index, and with it all that was judged.
-			if known.lastCall = v.calls; !known.stale {
+			known.lastCall = v.calls
+			if !known.stale {
 				continue
 			}
 		}

@@ -113,7 +113,8 @@ func (b bindings) inEntry(e entry) []finding {
 		return parts
 	}
 	if match := authScheme().FindStringSubmatchIndex(e.value); match != nil {
-		if e.text = e.slice(match[2], match[3]); isBlankValue(e.value) {
+		e.text = e.slice(match[2], match[3])
+		if isBlankValue(e.value) {
 			return nil
 		}
 	}

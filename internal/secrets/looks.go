@@ -47,7 +47,8 @@ func isGenerated(value string) bool {
 		if c <= ' ' || c > '~' {
 			return false
 		}
-		if run++; !isAlnum(c) {
+		run++
+		if !isAlnum(c) {
 			run = 0
 		}
 		longest = max(longest, run)

@@ -40,7 +40,8 @@ func nameWords(name string) []string {
 		if i > start {
 			words = append(words, strings.ToUpper(name[start:i]))
 		}
-		if start = i; !letter {
+		start = i
+		if !letter {
 			start++
 		}
 	}
@@ -115,7 +116,8 @@ func looksRandom(body string) bool {
 	for i := range len(body) {
 		c := body[i]
 		lower, upper, digit = lower || isLower(c), upper || isUpper(c), digit || isDigit(c)
-		if run++; !isAlnum(c) {
+		run++
+		if !isAlnum(c) {
 			run = 0
 		}
 		if run >= longWord {

@@ -21,7 +21,8 @@ func Redact(text string, environ []string, known []Secret) string {
 	}
 	for _, assignment := range environ {
 		name, value, _ := strings.Cut(assignment, "=")
-		if value = strings.TrimSpace(value); r.holds(value) && IsSecretName(name) && !isSetting(name, value) {
+		value = strings.TrimSpace(value)
+		if r.holds(value) && IsSecretName(name) && !isSetting(name, value) {
 			r.hideValue(name, value)
 		}
 		if _, rest, ok := strings.Cut(value, "://"); ok {

@@ -34,7 +34,8 @@ func (r *redactor) hideLabelled() {
 		if flagOwners.has(r.text[at:end]) {
 			program = r.text[at:end]
 		}
-		if at = r.afterShortOption(program, word); at == end {
+		at = r.afterShortOption(program, word)
+		if at == end {
 			at = r.afterLabel(word)
 		} else if program == "sshpass" {
 			program = "" // A later -p is ssh's port.

@@ -60,7 +60,8 @@ type tree struct {
 
 func (t *tree) add(e entry, start int, value string, quote byte) error {
 	var ok bool
-	if e.text, ok = align(t.content, start, value, quote); !ok {
+	e.text, ok = align(t.content, start, value, quote)
+	if !ok {
 		return errorAt(t.content, start, "a value has bytes that are not UTF-8 text")
 	}
 	t.entries = append(t.entries, e)

@@ -50,7 +50,8 @@ func ReadLine(line string) Job {
 	var isPath, isCommand bool
 	job.CwdFile, isPath = readPath(line[at+len(beforeCwdFile):])
 	setup, redirected := strings.CutSuffix(line[:at], noInput)
-	if setup, job.Script, isCommand = cutCommand(setup); !isPath || !isCommand || !strings.HasSuffix(job.CwdFile, "-cwd") {
+	setup, job.Script, isCommand = cutCommand(setup)
+	if !isPath || !isCommand || !strings.HasSuffix(job.CwdFile, "-cwd") {
 		return Job{Script: line}
 	}
 	job.NoInput = redirected

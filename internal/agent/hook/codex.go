@@ -36,7 +36,8 @@ func PatchTool(project string, getenv func(string) string) (folder string, shown
 		if _, err := os.Stat(program); err != nil {
 			continue
 		}
-		if shown = []string{own}; !strings.HasPrefix(program, project+"/") {
+		shown = []string{own}
+		if !strings.HasPrefix(program, project+"/") {
 			shown = append(shown, program)
 		}
 		return filepath.Dir(link), shown

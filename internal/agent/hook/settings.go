@@ -81,7 +81,8 @@ func without(agent string, settings []byte) ([]byte, error) {
 // findOurs returns the way down to what goes when parcai's entry is removed, and the entry's text in it.
 func (d *document) findOurs(agent string) (chain []*hujson.Value, entry *hujson.Value, err error) {
 	keys := keysOf(agent)
-	if chain, err = d.descend(keys...); len(chain) <= len(keys) {
+	chain, err = d.descend(keys...)
+	if len(chain) <= len(keys) {
 		return nil, nil, err
 	}
 	found := chain[len(keys)]
@@ -101,7 +102,8 @@ func (d *document) findOurs(agent string) (chain []*hujson.Value, entry *hujson.
 		}
 		siblings := itemsOf(hooks)
 		for _, hook := range siblings {
-			if entry, _ = member(hook.value, "command"); entry == nil || !isOurs(agent, textOf(entry)) {
+			entry, _ = member(hook.value, "command")
+			if entry == nil || !isOurs(agent, textOf(entry)) {
 				continue
 			}
 			if len(siblings) == 1 {

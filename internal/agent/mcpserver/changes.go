@@ -67,7 +67,8 @@ func newListing(project string) *listing {
 }
 
 func (l *listing) fits(share *int, size int) bool {
-	if *share += entrySize + size; *share > maxListing {
+	*share += entrySize + size
+	if *share > maxListing {
 		l.result.Cut++
 		return false
 	}

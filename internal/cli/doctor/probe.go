@@ -102,7 +102,8 @@ func fetch(address, target, header string) (string, error) {
 	}
 	head, body, _ := strings.Cut(string(reply), "\r\n\r\n")
 	status, _, _ := strings.Cut(head, "\r\n")
-	if _, status, _ = strings.Cut(status, " "); !strings.HasPrefix(status, "200") {
+	_, status, _ = strings.Cut(status, " ")
+	if !strings.HasPrefix(status, "200") {
 		body, _, _ = strings.Cut(body, "\n")
 		return "", fmt.Errorf("%s: %s", status, body)
 	}

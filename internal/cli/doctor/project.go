@@ -69,7 +69,8 @@ func (e *exam) apply() error {
 	if err := settled(e.client.API().Apply(e.ctx, &parcaiv1.ApplyRequest{Target: e.target()})); err != nil {
 		return err
 	}
-	if e.applied = e.projectHas(written); !e.applied {
+	e.applied = e.projectHas(written)
+	if !e.applied {
 		return breach("the project lacks the change after apply")
 	}
 	return nil

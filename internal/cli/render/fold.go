@@ -30,7 +30,8 @@ func fold(changes []*parcaiv1.Change, all bool) (rows []row, omitted int) {
 		return rows, 0
 	}
 	for _, rowsPerFolder := range []int{20, 5, 1} {
-		if rows = foldBelow(changes, 0, rowsPerFolder); len(rows) <= maxRows {
+		rows = foldBelow(changes, 0, rowsPerFolder)
+		if len(rows) <= maxRows {
 			return rows, 0
 		}
 	}

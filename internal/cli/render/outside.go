@@ -24,7 +24,8 @@ func outsideText(changes []*parcaiv1.Change, all bool) string {
 			size = 1
 		}
 		for part := range slices.Chunk(group, size) {
-			if rows++; rows > maxRows && !all {
+			rows++
+			if rows > maxRows && !all {
 				omitted += len(part)
 				continue
 			}

@@ -17,7 +17,8 @@ var (
 // name cuts the command's name off text. A switch may be glued to it, and to some a path.
 func (w *walker) name(text string) (name, rest string) {
 	for {
-		if name, rest = field(text, delimiters, false); name == "" || w.word(name).Text != "" {
+		name, rest = field(text, delimiters, false)
+		if name == "" || w.word(name).Text != "" {
 			break
 		}
 		text = rest
@@ -61,7 +62,8 @@ func (w *walker) simple(text string, redirects []redirect, upstream *script.Call
 	if builtin && program == "set" {
 		call.Assigned = w.set(rest)
 	}
-	if w.Report(call); builtin {
+	w.Report(call)
+	if builtin {
 		w.follow(program, call.Argv[1:], rest)
 	}
 	return call
@@ -74,7 +76,8 @@ func (w *walker) follow(program string, args []script.Word, rest string) {
 			w.Push()
 		}
 		// The folder is the rest of the line, spaces and all.
-		if rest = strings.Trim(rest, blanks); len(args) > 0 && strings.EqualFold(args[0].Text, "/d") {
+		rest = strings.Trim(rest, blanks)
+		if len(args) > 0 && strings.EqualFold(args[0].Text, "/d") {
 			_, rest = field(rest, delimiters, false)
 		}
 		if dir := w.unquoted(strings.Trim(rest, blanks), false); dir.Text != "" {
@@ -141,7 +144,8 @@ func (w *walker) set(text string) []string {
 	if value.Text == "" {
 		value.Empty = nil
 	}
-	if w.Set("env:"+name, value); w.jumped {
+	w.Set("env:"+name, value)
+	if w.jumped {
 		w.skippable = append(w.skippable, name)
 	}
 	w.local = append(w.local, name)

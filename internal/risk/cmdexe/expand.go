@@ -56,7 +56,8 @@ func (w *walker) percents(line string) string {
 	var out strings.Builder
 	for {
 		before, rest, found := strings.Cut(line, "%")
-		if out.WriteString(before); !found {
+		out.WriteString(before)
+		if !found {
 			return out.String()
 		}
 		inside, after, closed := strings.Cut(rest, "%")

@@ -85,7 +85,8 @@ func (p *parser) scan(stops string) string {
 			quoted = !quoted
 		case quoted:
 		case c == '^':
-			if p.rest = p.rest[1:]; p.rest == "" && (!p.load() || p.rest == "") {
+			p.rest = p.rest[1:]
+			if p.rest == "" && (!p.load() || p.rest == "") {
 				return out.String()
 			}
 		case strings.IndexByte(stops, c) >= 0, c == ')' && p.blocks > 0:
@@ -128,11 +129,13 @@ func (p *parser) pipeline() *node {
 
 func (p *parser) command() *node {
 	defer func() { p.depth-- }()
-	if p.depth++; p.depth > script.MaxNesting {
+	p.depth++
+	if p.depth > script.MaxNesting {
 		p.stop(script.ErrTooComplex)
 	}
 	n := &node{}
-	switch p.rest = strings.TrimLeft(p.rest, delimiters+"@"); {
+	p.rest = strings.TrimLeft(p.rest, delimiters+"@")
+	switch {
 	case p.eat(":"):
 		n.kind, n.text, p.rest = label, p.rest, ""
 	case p.keyword("rem"):
@@ -163,7 +166,8 @@ func (p *parser) simple(n *node) {
 		}
 		text.WriteString(piece)
 		operator := p.rest[:1]
-		if p.rest = p.rest[1:]; p.eat(">") {
+		p.rest = p.rest[1:]
+		if p.eat(">") {
 			operator = ">>"
 		}
 		duplicates := p.eat("&")
@@ -186,7 +190,8 @@ func (p *parser) block() *node {
 		}
 	}
 	p.blocks--
-	if p.eat(""); strings.IndexAny(strings.TrimLeft(p.rest, "0123456789"), "<>") == 0 {
+	p.eat("")
+	if strings.IndexAny(strings.TrimLeft(p.rest, "0123456789"), "<>") == 0 {
 		redirects := &node{}
 		p.simple(redirects)
 		n.kids = append([]*node{redirects}, n.kids...)
@@ -203,7 +208,8 @@ func (p *parser) conditional() *node {
 			p.fail("a comparison")
 		}
 	}
-	if p.token(delimiters); p.eat("") && p.rest == "" {
+	p.token(delimiters)
+	if p.eat("") && p.rest == "" {
 		p.fail("a command after the condition")
 	}
 	n := &node{kind: sequence, kids: []*node{{kind: maybe, kids: []*node{p.statement()}}}}

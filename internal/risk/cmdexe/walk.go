@@ -67,10 +67,12 @@ func labelName(line string) string {
 func (w *walker) run(p *parser, subroutine bool) {
 	for w.Err == nil && (!subroutine || !w.returned) && p.load() && w.Spend(byteCost*len(p.rest)) {
 		n := p.statement()
-		if p.eat(""); p.rest != "" && !p.eat(")") {
+		p.eat("")
+		if p.rest != "" && !p.eat(")") {
 			p.fail("the end of the line")
 		}
-		if w.exec(n, nil); w.Err == nil {
+		w.exec(n, nil)
+		if w.Err == nil {
 			w.Err = p.err
 		}
 	}
@@ -80,7 +82,8 @@ func (w *walker) run(p *parser, subroutine bool) {
 func (w *walker) exec(n *node, upstream *script.Call) (last *script.Call) {
 	defer func() { w.depth-- }()
 	// One level of the text is up to four of the tree.
-	if w.depth++; w.depth > 4*script.MaxNesting {
+	w.depth++
+	if w.depth > 4*script.MaxNesting {
 		w.Err = script.ErrTooComplex
 	}
 	if !w.Spend(stepCost + byteCost*len(n.text)) {

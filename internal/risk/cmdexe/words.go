@@ -31,7 +31,8 @@ func (w *walker) word(text string) script.Word {
 		}
 		value := w.marks[index].value
 		source.WriteString(w.marks[index].source)
-		if expanded = 0; value.Unknown == "" {
+		expanded = 0
+		if value.Unknown == "" {
 			expanded, value.Text = len(value.Text), ""
 		}
 		if w.Spend(len(value.Text)) {
@@ -75,7 +76,8 @@ func field(text, separators string, escapes bool) (first, rest string) {
 func (w *walker) split(call *script.Call, text, separators string, escapes bool) {
 	for {
 		var first string
-		if first, text = field(text, separators, escapes); first == "" || !w.Spend(len(first)) {
+		first, text = field(text, separators, escapes)
+		if first == "" || !w.Spend(len(first)) {
 			return
 		}
 		if word := w.unquoted(first, escapes); word.Text == "" && !strings.Contains(first, `"`) {

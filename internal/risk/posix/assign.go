@@ -176,7 +176,8 @@ func (w *walker) arithmetic(root syntax.Node) {
 				w.calculate(n.X)
 			}
 		}
-		if depth++; depth > maxOperators {
+		depth++
+		if depth > maxOperators {
 			panic(tooComplex{})
 		}
 		return true
@@ -191,7 +192,8 @@ func (w *walker) calculate(target syntax.ArithmExpr) {
 
 // forget makes a variable unknown. The name may have a subscript.
 func (w *walker) forget(name, because string) {
-	if name, _, _ = strings.Cut(name, "["); syntax.ValidName(name) {
+	name, _, _ = strings.Cut(name, "[")
+	if syntax.ValidName(name) {
 		w.store(name, unknownList(name+" "+because))
 	}
 }

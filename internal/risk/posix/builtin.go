@@ -53,7 +53,8 @@ func (w *walker) update(name string, args []word) {
 			w.forget(args[1].Text, "is set by printf")
 		}
 	case "trap":
-		if args = withoutDashes(args); len(args) > 1 && !strings.HasPrefix(args[0].Text, "-") {
+		args = withoutDashes(args)
+		if len(args) > 1 && !strings.HasPrefix(args[0].Text, "-") {
 			w.shell.traps = append(w.shell.traps, args[0])
 		}
 	case "alias":

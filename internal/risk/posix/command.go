@@ -109,7 +109,8 @@ func (w *walker) redirect(call *script.Call, redirects []*syntax.Redirect) input
 
 func (w *walker) target(node *syntax.Word) word {
 	paths, vanished := w.fields([]*syntax.Word{node})
-	if paths = append(paths, vanished...); len(paths) == 1 {
+	paths = append(paths, vanished...)
+	if len(paths) == 1 {
 		return paths[0]
 	}
 	return script.Unknown(w.source(node), "it is not exactly one file")
@@ -139,7 +140,8 @@ func (f *function) meanings() []*function {
 // or returns f if it covers other.
 func (f *function) or(w *walker, other *function) *function {
 	if f == nil || other == nil {
-		if f = cmp.Or(f, other); f == nil || f.optional {
+		f = cmp.Or(f, other)
+		if f == nil || f.optional {
 			return f
 		}
 		return &function{choices: f.meanings(), optional: true}
@@ -198,7 +200,8 @@ func (w *walker) dispatch(call *script.Call) outcome {
 		w.state = before
 	}
 	if f := w.functions.get(name.Text); f != nil {
-		if end.add(w, w.invoke(f, args)); !f.optional {
+		end.add(w, w.invoke(f, args))
+		if !f.optional {
 			call.Function = true
 			return end.outcome
 		}

@@ -51,7 +51,8 @@ func (w *walker) changeFolder(builtin string, args, vanished []word) outcome {
 		dir.Unknown, dir.Known, dir.Glob = "the folder is chosen by a wildcard", known, ""
 	}
 	w.store("OLDPWD", scalar(*w.dir))
-	if w.dir = &dir; w.vars.get("PWD") != nil {
+	w.dir = &dir
+	if w.vars.get("PWD") != nil {
 		w.bind("PWD", nil)
 	}
 	if w.missing(dir) {

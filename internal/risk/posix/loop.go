@@ -28,7 +28,8 @@ func (w *walker) repeat(turn func()) {
 	for {
 		start, calls, traps := w.state, len(w.calls), len(w.shell.traps)
 		turn()
-		if w.state = w.merge(start, w.state); w.state == start {
+		w.state = w.merge(start, w.state)
+		if w.state == start {
 			return
 		}
 		w.calls, w.shell.traps = w.calls[:calls], w.shell.traps[:traps]
@@ -39,7 +40,8 @@ func (w *walker) while(c *syntax.WhileClause) outcome {
 	var l loop
 	var test outcome
 	w.repeat(func() {
-		if test = w.condition(c.Cond...); c.Until {
+		test = w.condition(c.Cond...)
+		if c.Until {
 			test = test.negated()
 		}
 		w.state = test.ok

@@ -41,7 +41,8 @@ func (w *walker) trimmer(glob string, prefix, longest bool) func(string) string 
 			if prefix {
 				removed, kept = kept, removed
 			}
-			if w.spend(len(removed) * (1 + len(glob)/4)); matcher.MatchString(removed) {
+			w.spend(len(removed) * (1 + len(glob)/4))
+			if matcher.MatchString(removed) {
 				return kept
 			}
 		}

@@ -222,7 +222,8 @@ func (e *expansion) conditional(r reference, x *syntax.Expansion, q quoting) {
 		before := w.state
 		w.doubt++
 		w.single(x.Word)
-		if w.state = before; present {
+		w.state = before
+		if present {
 			e.insert(r, quoted)
 		}
 	case op == "?":
@@ -282,7 +283,8 @@ func cut[T any](items []T, offset, count int) []T {
 	if offset < 0 || offset > len(items) {
 		return nil
 	}
-	if items = items[offset:]; count < 0 {
+	items = items[offset:]
+	if count < 0 {
 		count = max(count+len(items), 0)
 	}
 	return items[:min(count, len(items))]

@@ -152,7 +152,8 @@ func parse(dialect script.Dialect, text string) (stmts []*syntax.Stmt, fault err
 	}
 	parser := pool.Get().(*syntax.Parser)
 	for stmt, err := range parser.StmtsSeq(&shallowReader{rest: text}) {
-		if fault = cmp.Or(fault, err); fault == nil {
+		fault = cmp.Or(fault, err)
+		if fault == nil {
 			stmts = append(stmts, stmt)
 		}
 	}
@@ -180,14 +181,16 @@ func (r *shallowReader) Read(buffer []byte) (int, error) {
 }
 
 func (w *walker) spend(work int) {
-	if w.work += work; w.work > maxWork {
+	w.work += work
+	if w.work > maxWork {
 		panic(tooComplex{})
 	}
 }
 
 func (w *walker) descend() {
 	// The script's own list of statements is not nested in anything.
-	if w.depth++; w.depth > script.MaxNesting+1 {
+	w.depth++
+	if w.depth > script.MaxNesting+1 {
 		panic(tooComplex{})
 	}
 }

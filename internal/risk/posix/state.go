@@ -140,7 +140,8 @@ func (w *walker) store(name string, value *variable) {
 		value = unknownList(name + " has an attribute that changes what is assigned to it")
 	}
 	next.values, next.vague = value.values, value.vague
-	if next.exported = next.exported || w.allexport; next.exported && name != "OLDPWD" {
+	next.exported = next.exported || w.allexport
+	if next.exported && name != "OLDPWD" {
 		w.reassigned = name
 	}
 	w.bind(name, &next)

@@ -28,11 +28,13 @@ func (w *walker) pipeline(stages []*node) (values words) {
 			defined = w.functions[strings.ToLower(call.Argv[0].Text)]
 		}
 		call.Function = defined != nil
-		if w.Report(call); call.Function {
+		w.Report(call)
+		if call.Function {
 			w.invoke(defined, call.Argv[1:])
 		}
 		w.unseen = w.unseen || stage.text == "."
-		if values = w.follow(call); values == nil {
+		values = w.follow(call)
+		if values == nil {
 			values = words{script.Unknown("("+stage.source+")", "it is the output of a command")}
 		}
 		upstream = call

@@ -11,7 +11,8 @@ func (p *parser) operator(commas bool) string {
 	switch {
 	case p.at("+="), p.at("-="), p.at("*="), p.at("/="), p.at("%="), p.at("??="), p.at("*>"):
 	case p.in(dashes):
-		if p.next(); unicode.IsLetter(p.peek()) {
+		p.next()
+		if unicode.IsLetter(p.peek()) {
 			p.name("")
 		}
 	case commas && p.eat(","):
@@ -53,14 +54,16 @@ func (p *parser) unary() *node {
 	p.enter()
 	defer p.leave()
 	if !p.at("[") {
-		if p.next(); unicode.IsLetter(p.peek()) {
+		p.next()
+		if unicode.IsLetter(p.peek()) {
 			p.name("")
 		}
 		p.lines()
 		return p.done(tree(opaque, p.unary()), start)
 	}
 	n := p.typeName()
-	if p.space(); !p.in("$@([{0123456789" + singleQuotes + doubleQuotes) {
+	p.space()
+	if !p.in("$@([{0123456789" + singleQuotes + doubleQuotes) {
 		return p.postfix(n, start)
 	}
 	operand := p.unary()
@@ -74,14 +77,16 @@ func (p *parser) typeName() *node {
 	n, start := tree(typeName), p.pos
 	p.next()
 	for open := 1; open > 0 && p.err == nil; {
-		switch p.until("[]("); p.next() {
+		p.until("[](")
+		switch p.next() {
 		case "[":
 			open++
 		case "]":
 			open--
 		case "(":
 			for p.more(")") {
-				if p.name(""); !p.in(",)") {
+				p.name("")
+				if !p.in(",)") {
 					p.space()
 					p.eat("=")
 					p.lines()
@@ -117,10 +122,12 @@ func (p *parser) primary() *node {
 	case p.eat("@"):
 		n = &node{kind: splat, text: p.name(":")}
 	case p.in(".0123456789"):
-		if p.name(""); !p.at("..") && p.eat(".") {
+		p.name("")
+		if !p.at("..") && p.eat(".") {
 			p.name("")
 		}
-		if n = (&node{text: p.text[start:p.pos]}); p.pos == start {
+		n = (&node{text: p.text[start:p.pos]})
+		if p.pos == start {
 			p.fail("a number")
 		}
 	default:

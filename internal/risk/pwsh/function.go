@@ -51,7 +51,8 @@ func (w *walker) declare(n *node) {
 	w.given = nil
 	var declared []*node
 	for _, kid := range n.kids {
-		if w.all(kid.kids); kid.kind == variable {
+		w.all(kid.kids)
+		if kid.kind == variable {
 			declared = append(declared, kid)
 			w.Set(kid.text, script.Unknown(kid.source, "it is a parameter"))
 		}

@@ -33,7 +33,8 @@ func (p *parser) fail(what string) {
 }
 
 func (p *parser) enter() {
-	if p.depth++; p.depth > script.MaxNesting {
+	p.depth++
+	if p.depth > script.MaxNesting {
 		p.err, p.pos = script.ErrTooComplex, len(p.text)
 	}
 }
@@ -132,7 +133,8 @@ func (p *parser) dollar() *node {
 	case p.in("$?^"):
 		n.text = p.next()
 	default:
-		if n.text = p.name(":"); n.text == "" {
+		n.text = p.name(":")
+		if n.text == "" {
 			n = &node{kind: literal, text: "$"}
 		}
 	}
@@ -168,7 +170,8 @@ func (p *parser) pieces(n *node, expands bool, stop func() bool) {
 			p.next()
 			continue
 		}
-		if flush(); p.eat("`") {
+		flush()
+		if p.eat("`") {
 			n.add(&node{kind: literal, text: p.escape()})
 		} else {
 			n.add(p.dollar())
@@ -187,7 +190,8 @@ func (p *parser) quoted() *node {
 	p.next()
 	if here {
 		closer := "\n" + string(quotes[0]) + "@"
-		if p.space(); !p.at(closer) {
+		p.space()
+		if !p.at(closer) {
 			p.need("\n")
 		}
 		p.pieces(n, expands, func() bool { return p.at(closer) })
@@ -195,7 +199,8 @@ func (p *parser) quoted() *node {
 		return n
 	}
 	for {
-		if p.pieces(n, expands, func() bool { return p.in(quotes) }); p.next() == "" {
+		p.pieces(n, expands, func() bool { return p.in(quotes) })
+		if p.next() == "" {
 			p.fail("a closing quote")
 		}
 		if !p.in(quotes) {

@@ -69,7 +69,8 @@ func (p *parser) statement() *node {
 	n := tree(group, p.pipeline())
 	for p.space(); p.at("&&") || p.at("||"); p.space() {
 		sure := p.next()+p.next() == "&&"
-		if p.lines(); sure {
+		p.lines()
+		if sure {
 			n.add(p.pipeline())
 		} else {
 			n.add(tree(scriptBlock, p.pipeline()))
@@ -94,7 +95,8 @@ func (p *parser) compound(word string) *node {
 			n.add(p.body())
 		}
 	case "do":
-		if n.add(p.body()); !p.keyword("while until") {
+		n.add(p.body())
+		if !p.keyword("while until") {
 			p.fail("while or until")
 		}
 		n.kind = loop
@@ -103,12 +105,14 @@ func (p *parser) compound(word string) *node {
 		p.lines()
 		p.need("(")
 		p.lines()
-		if n = tree(forEach, p.unary()); !p.keyword("in") {
+		n = tree(forEach, p.unary())
+		if !p.keyword("in") {
 			p.fail("in")
 		}
 		n.add(p.block(group, ")"), p.body())
 	case "try", "trap", "begin", "process", "end", "clean", "dynamicparam", "data":
-		if p.lines(); !p.in("{[") {
+		p.lines()
+		if !p.in("{[") {
 			return nil
 		}
 		for ok := true; ok; ok = p.keyword("catch finally") {
@@ -120,7 +124,8 @@ func (p *parser) compound(word string) *node {
 	case "function", "filter":
 		p.lines()
 		n = &node{kind: function, text: p.name("-:.")}
-		if p.lines(); p.at("(") {
+		p.lines()
+		if p.at("(") {
 			n.add(p.parameters())
 		}
 		n.add(p.body())
@@ -129,7 +134,8 @@ func (p *parser) compound(word string) *node {
 	case "class", "enum":
 		return p.class()
 	case "return", "throw", "exit", "break", "continue":
-		if p.space(); p.peek() != end && !p.in("\n;})") {
+		p.space()
+		if p.peek() != end && !p.in("\n;})") {
 			n.add(p.pipeline())
 		}
 	default:
@@ -165,7 +171,8 @@ func (p *parser) parameters() *node {
 		}
 		declared := p.primary()
 		n.add(declared)
-		if p.lines(); p.eat("=") {
+		p.lines()
+		if p.eat("=") {
 			p.lines()
 			declared.add(p.expression(false))
 			p.lines()

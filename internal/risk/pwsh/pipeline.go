@@ -11,7 +11,8 @@ func (p *parser) pipeline() *node {
 	for {
 		n.add(p.stage())
 		start := p.pos
-		if p.lines(); p.at("||") || !p.eat("|") {
+		p.lines()
+		if p.at("||") || !p.eat("|") {
 			if p.err == nil {
 				p.pos = start
 			}

@@ -118,7 +118,8 @@ func (w *walker) assign(n *node) {
 
 // forget makes unknown the variables in the target of an assignment that is not followed.
 func (w *walker) forget(n *node) {
-	if w.Spend(0); n.kind == variable {
+	w.Spend(0)
+	if n.kind == variable {
 		w.Set(plain(n.text), unknown(n)...)
 		w.Set("@" + plain(n.text))
 	}

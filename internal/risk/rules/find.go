@@ -66,7 +66,8 @@ func readSearch(words []script.Word) (s search) {
 func (s *search) readCommand(words []script.Word) int {
 	end, batch := 0, false
 	for ; end < len(words) && words[end].Text != ";"; end++ {
-		if batch = end > 0 && words[end].Text == "+" && words[end-1].Text == "{}"; batch {
+		batch = end > 0 && words[end].Text == "+" && words[end-1].Text == "{}"
+		if batch {
 			break
 		}
 	}

@@ -60,7 +60,8 @@ func refName(ref string) string {
 	if tag, ok := strings.CutPrefix(ref, "refs/tags/"); ok {
 		return "the tag " + tag
 	}
-	switch ref = strings.TrimPrefix(ref, "refs/heads/"); {
+	ref = strings.TrimPrefix(ref, "refs/heads/")
+	switch {
 	case ref == "HEAD":
 		return "the current branch"
 	case ref == "":

@@ -51,7 +51,8 @@ func opaque(call script.Call) []script.Effect {
 	from := ""
 	switch {
 	case source == nil && piped:
-		if from = producer(call).Program(); from == "" {
+		from = producer(call).Program()
+		if from == "" {
 			from = "another command"
 		}
 	case source != nil && source.Unknown != "":

@@ -50,7 +50,8 @@ func (w wrapper) inner(call script.Call) []script.Inner {
 		if !w.verbs.has(args.operand(0)) || args.idle() {
 			return nil
 		}
-		if args = reader.read(args.operands[1:]); args.has(w.dir) {
+		args = reader.read(args.operands[1:])
+		if args.has(w.dir) {
 			dir = args.value(w.dir)
 		}
 	}

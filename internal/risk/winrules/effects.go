@@ -123,7 +123,8 @@ func cmdletEffects(call script.Call) ([]script.Effect, bool) {
 func onItems(call script.Call, effect script.Effect) []script.Effect {
 	given := bind(call)
 	effect.Recursive, effect.Partial = given.on("recurse"), given.filters()
-	if effect.Targets = resolve(call, given.paths(), &effect, 0); len(effect.Targets) == 0 {
+	effect.Targets = resolve(call, given.paths(), &effect, 0)
+	if len(effect.Targets) == 0 {
 		return nil
 	}
 	// Env:, Alias: and the like are drives that hold no files.
@@ -134,7 +135,8 @@ func onItems(call script.Call, effect script.Effect) []script.Effect {
 	var effects []script.Effect
 	effect.Targets = slices.DeleteFunc(effect.Targets, func(target script.Word) bool {
 		drive, _, found := strings.Cut(strings.ToLower(target.Certain()), ":")
-		if found = found && slices.Contains([]string{"hklm", "hkcu", "registry"}, drive); found {
+		found = found && slices.Contains([]string{"hklm", "hkcu", "registry"}, drive)
+		if found {
 			effects = append(effects, fromRegistry(target)...)
 		}
 		return found

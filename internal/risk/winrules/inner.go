@@ -98,7 +98,8 @@ func powerShell(call script.Call) []script.Inner {
 			return slices.ContainsFunc(strings.Fields(names), func(full string) bool { return strings.HasPrefix(full, name) })
 		}
 		if name == flag || strings.ContainsAny(name, "/.") {
-			if name, rest = "file", args[i:]; call.Program() == "powershell" {
+			name, rest = "file", args[i:]
+			if call.Program() == "powershell" {
 				name = "command"
 			}
 		}
@@ -171,7 +172,8 @@ func startProcess(program string, given bound) []script.Inner {
 	argv := slices.Concat(given["filepath"], given[""], given["argumentlist"], given["args"])
 	if program[0] == 'i' {
 		// A script block has been reported where it stands.
-		if argv = given["filepath"]; len(argv) > 0 {
+		argv = given["filepath"]
+		if len(argv) > 0 {
 			return []script.Inner{{File: &argv[0], Dialect: script.PowerShell, Elsewhere: line(given["computername"], false).Text}}
 		}
 	}

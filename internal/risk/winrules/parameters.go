@@ -36,13 +36,15 @@ func bind(call script.Call) bound {
 			value = winword.From(arg, strings.IndexByte(arg.Text, ':')+1)
 		}
 		s, v := slices.IndexFunc(switchNames, fits), slices.IndexFunc(valueNames, fits)
-		switch pending = ""; {
+		pending = ""
+		switch {
 		case short == "fr", short == "rf":
 			name = "recurse"
 		case short == "wi":
 			name = "whatif"
 		case v >= 0 && short != "f" && short != "file" && short != "v" && short != "d":
-			if name = valueNames[v]; !colon {
+			name = valueNames[v]
+			if !colon {
 				pending = name
 				continue
 			}

@@ -25,7 +25,8 @@ var decoders = map[string]func(*bufio.Reader) (io.Reader, error){
 // listItems returns the items of a comma-separated header, in lower case.
 func listItems(header http.Header, name string) (items []string) {
 	for item := range strings.SplitSeq(strings.Join(header[name], ","), ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, strings.ToLower(item))
 		}
 	}

@@ -143,7 +143,8 @@ func (p *pump) Read(into []byte) (n int, err error) {
 		p.ready = p.buffer
 	}
 	n = copy(into, p.ready)
-	if p.ready = p.ready[n:]; len(p.ready) > 0 {
+	p.ready = p.ready[n:]
+	if len(p.ready) > 0 {
 		return n, nil
 	}
 	return n, p.err

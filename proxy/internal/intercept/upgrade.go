@@ -138,7 +138,8 @@ func readFrameHeader(source io.Reader) (first byte, length uint64, err error) {
 	default:
 		return first, length, nil
 	}
-	if length = binary.BigEndian.Uint64(long[:]); length > math.MaxInt64 {
+	length = binary.BigEndian.Uint64(long[:])
+	if length > math.MaxInt64 {
 		return 0, 0, errUnreadableFrame
 	}
 	return first, length, unexpected(err)

@@ -31,7 +31,8 @@ func NewState(scope script.Scope, visit func(script.Call)) *State {
 
 // Spend counts work, and reports whether the walk may go on.
 func (s *State) Spend(bytes int) bool {
-	if s.work += bytes + 16; s.work > maxWork {
+	s.work += bytes + 16
+	if s.work > maxWork {
 		s.Err = script.ErrTooComplex
 	}
 	return s.Err == nil
@@ -39,7 +40,8 @@ func (s *State) Spend(bytes int) bool {
 
 // Report visits a call.
 func (s *State) Report(call *script.Call) {
-	if s.calls++; s.calls > script.MaxCalls {
+	s.calls++
+	if s.calls > script.MaxCalls {
 		s.Err = script.ErrTooComplex
 	}
 	// The rules look back along a pipeline, which is work too.
