@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/parcai/parcai/client"
+	"github.com/parcai/parcai/internal/cli/rpc"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
@@ -100,9 +101,7 @@ func overOpenConnection(l *lab) (side, error) {
 		return side{}, err
 	}
 	start := &parcaiv1.ExecStart{Target: &parcaiv1.Target{Cwd: []byte(project), Home: []byte(l.home)}, Argv: [][]byte{[]byte("true")}}
-	for _, entry := range l.command(project, "true").Env {
-		start.Environ = append(start.Environ, []byte(entry))
-	}
+	start.Environ = rpc.Bytes(l.command(project, "true").Env...)
 	return side{close: connection.Close, call: func() error {
 		exit, err := connection.Exec(l.ctx, start, client.Streams{})
 		if err == nil && exit.GetCode() != 0 {

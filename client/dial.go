@@ -53,23 +53,14 @@ func dial(ctx context.Context, dir statedir.Dir) (net.Conn, error) {
 // awaitGreeting waits for the daemon's first byte, and leaves it unread. A daemon
 // that is dying still takes connections, and then drops them in silence.
 func awaitGreeting(ctx context.Context, socket *net.UnixConn, dir statedir.Dir) error {
-	raw, err := socket.SyscallConn()
-	if err != nil {
-		return err
-	}
 	patient, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	stop := context.AfterFunc(patient, func() { socket.Close() })
-	var length int
-	err = raw.Read(func(fd uintptr) bool {
-		var readErr error
-		length, _, readErr = syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK)
-		return !errors.Is(readErr, syscall.EAGAIN)
-	})
+	spoke, err := peer.AwaitByte(socket)
 	if !stop() {
 		return cmp.Or(context.Cause(ctx), noAnswer(dir))
 	}
-	if err == nil && length <= 0 {
+	if err == nil && !spoke {
 		return ErrNoDaemon
 	}
 	return err
@@ -81,7 +72,7 @@ func noAnswer(dir statedir.Dir) error {
 
 // checkPeer keeps the caller's environment from another user's listener.
 func checkPeer(socket *net.UnixConn, want int) error {
-	uid, err := peer.UID(socket)
+	uid, _, err := peer.Identity(socket)
 	if err != nil {
 		return problem.New("cannot tell who listens on parcaid's socket: %w", err)
 	}

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"google.golang.org/grpc"
-
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
@@ -55,7 +53,7 @@ func (c *Client) Exec(ctx context.Context, start *parcaiv1.ExecStart, streams St
 	defer call.forwarding.Wait()
 	defer cancel(nil)
 	var err error
-	if call.stream, err = c.api.Exec(ctx, grpc.ForceCodecV2(newExecCodec())); err != nil {
+	if call.stream, err = c.api.Exec(ctx); err != nil {
 		return nil, err
 	}
 	// On io.EOF the daemon has already ended the call, and Recv says why.
@@ -94,7 +92,7 @@ type execCall struct {
 	terminal   bool
 	window     *window
 	forwarding sync.WaitGroup
-	questions  []*question // in turn; only the stream's reader uses it
+	questions  []*question // in order; only the stream's reader uses it
 
 	sending sync.Mutex // guards stream.Send
 	stream  parcaiv1.Parcai_ExecClient

@@ -14,7 +14,7 @@ type PromptClosedError struct {
 
 func (e *PromptClosedError) Error() string { return "the prompt was closed: " + e.Closed.GetBy() }
 
-// question is a prompt that Ask has, or will have in its turn.
+// question is a prompt that Ask has, or will have after those before it.
 type question struct {
 	id     string
 	cancel context.CancelCauseFunc
@@ -63,12 +63,12 @@ func (c *execCall) prompt(ctx context.Context, prompt *parcaiv1.Prompt) {
 // closePrompt lets an Ask in progress finish before what follows is handled.
 func (c *execCall) closePrompt(closed *parcaiv1.PromptClosed) {
 	c.forgetFinished()
-	for turn, q := range c.questions {
+	for i, q := range c.questions {
 		if q.id != closed.GetId() {
 			continue
 		}
 		q.cancel(&PromptClosedError{Closed: closed})
-		if turn == 0 {
+		if i == 0 {
 			<-q.done
 		}
 	}

@@ -9,12 +9,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/filelock"
+	"github.com/parcai/parcai/internal/sys/process"
 	"github.com/parcai/parcai/internal/sys/service"
 	"github.com/parcai/parcai/internal/sys/statedir"
 )
@@ -40,8 +40,8 @@ func startAndDial(ctx context.Context, dir statedir.Dir, program string) (net.Co
 	defer lock.Close()
 	var lockErr error
 	socket, err := dialUntil(ctx, dir, func() bool {
-		lockErr = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		return !errors.Is(lockErr, syscall.EWOULDBLOCK)
+		lockErr = filelock.TryLock(lock)
+		return !errors.Is(lockErr, filelock.ErrHeld)
 	})
 	if !errors.Is(err, ErrNoDaemon) {
 		return socket, err
@@ -118,10 +118,7 @@ func spawn(dir statedir.Dir, program string) (*daemonProcess, error) {
 	command.Dir = "/"
 	command.Env = append(slices.DeleteFunc(command.Environ(), forOurService), statedir.Variable+"="+string(dir))
 	command.Stderr = stderr
-	// A nil entry closes that descriptor. One inherited from our own parent, a
-	// pipe or a lock, would otherwise stay open for the daemon's whole life.
-	command.ExtraFiles = make([]*os.File, highestDescriptor()-syscall.Stderr)
-	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	process.Detach(command)
 	if err := command.Start(); err != nil {
 		return nil, problem.New("cannot start parcaid: %w", err)
 	}
@@ -138,17 +135,6 @@ func spawn(dir statedir.Dir, program string) (*daemonProcess, error) {
 func forOurService(variable string) bool {
 	name, _, _ := strings.Cut(variable, "=")
 	return slices.Contains(service.Variables, name)
-}
-
-func highestDescriptor() int {
-	highest := syscall.Stderr
-	entries, _ := os.ReadDir("/dev/fd")
-	for _, entry := range entries {
-		if fd, err := strconv.Atoi(entry.Name()); err == nil {
-			highest = max(highest, fd)
-		}
-	}
-	return highest
 }
 
 // findDaemon returns an absolute path, because the daemon starts in /.

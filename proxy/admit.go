@@ -88,13 +88,13 @@ func (p *Proxy) explainCrowd(c *client) bool {
 	})
 }
 
-// door hands a listener's clients to an HTTP server.
-type door struct {
+// admitListener hands a listener's clients to an HTTP server.
+type admitListener struct {
 	net.Listener
 	proxy *Proxy
 }
 
-func (d door) Accept() (net.Conn, error) {
+func (d admitListener) Accept() (net.Conn, error) {
 	c, err := d.proxy.accept(d.Listener)
 	if err != nil {
 		return nil, err

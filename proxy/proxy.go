@@ -74,7 +74,7 @@ func start(config Config, listeners Listeners, lookup lookupFunc) (*Proxy, error
 		})
 	}
 
-	p.spawn(func() { _ = p.web.server.Serve(door{listeners.Proxy, p}) })
+	p.spawn(func() { _ = p.web.server.Serve(admitListener{listeners.Proxy, p}) })
 	p.serve(listeners.Redirect, p.serveRedirected)
 	p.serve(listeners.DNSStream, p.names.serveStream)
 	for _, listener := range listeners.Loopback {

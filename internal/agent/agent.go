@@ -4,7 +4,6 @@ package agent
 
 import (
 	"path/filepath"
-	"strings"
 
 	"github.com/parcai/parcai/internal/agent/hook"
 )
@@ -129,13 +128,4 @@ func Find(argv0 string) (Preset, bool) {
 		}
 	}
 	return Unknown, false
-}
-
-func getenv(environ []string, name string) (value string) {
-	for _, setting := range environ {
-		if rest, ok := strings.CutPrefix(setting, name+"="); ok {
-			value = rest
-		}
-	}
-	return value
 }

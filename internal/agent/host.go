@@ -63,35 +63,50 @@ func within(path, folder string) bool {
 	return folder != "" && strings.HasPrefix(strings.ToLower(path)+"/", strings.TrimSuffix(strings.ToLower(folder), "/")+"/")
 }
 
-// resolve follows the links in an absolute path, as far as the user chose them.
-func (h host) resolve(path string) (string, error) {
+// followLinks walks an absolute path as the kernel would. readLink returns "" for what is no link.
+func followLinks(path string, readLink func(string) (string, error)) (string, error) {
 	at, rest := "/", strings.Split(path, "/")
-	var bounds []string
 	for links := 0; len(rest) > 0; {
 		next := filepath.Join(at, rest[0])
 		rest = rest[1:]
-		text, err := os.Readlink(next)
+		text, err := readLink(next)
 		switch {
-		case errors.Is(err, syscall.EINVAL):
-			at = next
-			continue
 		case err != nil:
 			return "", err
-		case within(next, h.project):
-			return "", errProjectLink
+		case text == "":
+			at = next
+			continue
 		case links == maxLinks:
 			return "", syscall.ELOOP
 		case filepath.IsAbs(text):
 			at = "/"
 		}
 		links++
-		bounds = append(bounds, h.boundOf(next))
 		rest = append(strings.Split(text, "/"), rest...)
 	}
-	if slices.ContainsFunc(h.protected, func(folder string) bool { return within(at, folder) }) {
+	return at, nil
+}
+
+// resolve follows the links in an absolute path, as far as the user chose them.
+func (h host) resolve(path string) (string, error) {
+	var bounds []string
+	at, err := followLinks(path, func(name string) (string, error) {
+		text, err := os.Readlink(name)
+		switch {
+		case errors.Is(err, syscall.EINVAL):
+			return "", nil
+		case err == nil && within(name, h.project):
+			return "", errProjectLink
+		}
+		bounds = append(bounds, h.boundOf(name))
+		return text, err
+	})
+	switch {
+	case err != nil:
+		return "", err
+	case slices.ContainsFunc(h.protected, func(folder string) bool { return within(at, folder) }):
 		return "", errProtected
-	}
-	if slices.ContainsFunc(bounds, func(folder string) bool { return !relpath.Holds(folder, at) }) {
+	case slices.ContainsFunc(bounds, func(folder string) bool { return !relpath.Holds(folder, at) }):
 		return "", errStrayLink
 	}
 	return at, nil

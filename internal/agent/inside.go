@@ -3,9 +3,6 @@ package agent
 import (
 	"errors"
 	"io/fs"
-	"path/filepath"
-	"strings"
-	"syscall"
 )
 
 // Files are the files as a command sees them, staged changes included. No method follows a link.
@@ -20,22 +17,12 @@ func readInside(files Files, name string) ([]byte, error) {
 	if files == nil {
 		return nil, fs.ErrNotExist
 	}
-	at, rest := "/", strings.Split(name, "/")
-	for links := 0; len(rest) > 0; {
-		next := filepath.Join(at, rest[0])
-		rest = rest[1:]
-		text, isLink := files.Link(next)
-		switch {
-		case !isLink:
-			at = next
-			continue
-		case links == maxLinks:
-			return nil, syscall.ELOOP
-		case filepath.IsAbs(text):
-			at = "/"
-		}
-		links++
-		rest = append(strings.Split(text, "/"), rest...)
+	at, err := followLinks(name, func(name string) (string, error) {
+		text, _ := files.Link(name)
+		return text, nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	if _, exists := files.Type(at); !exists {
 		return nil, fs.ErrNotExist

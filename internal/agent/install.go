@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/internal/sys/environ"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
@@ -24,26 +25,26 @@ const (
 )
 
 // Grants returns what the agent must read in order to start, and the hosts that
-// it must reach. environ, home and cwd are the caller's.
-func (p Preset) Grants(environ []string, home, project, cwd, argv0 string) (allow []string, hosts []hostrule.Rule) {
+// it must reach. env, home and cwd are the caller's.
+func (p Preset) Grants(env []string, home, project, cwd, argv0 string) (allow []string, hosts []hostrule.Rule) {
 	for name := range strings.FieldsSeq(p.hosts) {
 		if rule, err := hostrule.Parse(name); err == nil {
 			hosts = append(hosts, rule)
 		}
 	}
 	var state []string
-	if dir := getenv(environ, "PARCAI_HOME"); filepath.IsAbs(dir) {
+	if dir := environ.Get(env, "PARCAI_HOME"); filepath.IsAbs(dir) {
 		state = append(state, dir)
 	}
-	s := survey{host: newHost(home, project, state...), cwd: cwd, path: getenv(environ, "PATH"), beside: p.beside, packages: map[string]bool{}}
+	s := installScan{host: newHost(home, project, state...), cwd: cwd, path: environ.Get(env, "PATH"), beside: p.beside, packages: map[string]bool{}}
 	if interpreter := s.addProgram(argv0); interpreter != "" {
 		s.addProgram(interpreter)
 	}
 	return s.allow, hosts
 }
 
-// survey collects the parts of an install.
-type survey struct {
+// installScan collects the parts of an install.
+type installScan struct {
 	host
 	cwd, path, beside string
 	packages          map[string]bool
@@ -52,7 +53,7 @@ type survey struct {
 
 // addProgram returns the program's interpreter, if it has one. A program in the
 // project adds nothing, since a command could have written it.
-func (s *survey) addProgram(name string) (interpreter string) {
+func (s *installScan) addProgram(name string) (interpreter string) {
 	named := s.lookPath(name)
 	program, err := s.resolve(named)
 	if named == "" || err != nil || within(program, s.project) {
@@ -77,14 +78,14 @@ func (s *survey) addProgram(name string) (interpreter string) {
 }
 
 // isCommons reports a folder like ~/Downloads or /tmp, where a program does not own its neighbours.
-func (s *survey) isCommons(folder string) bool {
+func (s *installScan) isCommons(folder string) bool {
 	parent := filepath.Dir(folder)
 	return filepath.Base(folder) != "bin" && (parent == s.home || parent == "/" || folder == "/var/tmp" || folder == "/private/tmp")
 }
 
 // addLinks adds the folders of the links to a program. Granted by itself, a link
 // would show as a file, and a script would look for its modules beside it.
-func (s *survey) addLinks(link string) {
+func (s *installScan) addLinks(link string) {
 	for range maxLinks {
 		text, err := os.Readlink(link)
 		if err != nil {
@@ -101,7 +102,7 @@ func (s *survey) addLinks(link string) {
 	}
 }
 
-func (s *survey) lookPath(name string) string {
+func (s *installScan) lookPath(name string) string {
 	folders := filepath.SplitList(s.path)
 	if strings.Contains(name, "/") {
 		folders = []string{""}
@@ -118,7 +119,7 @@ func (s *survey) lookPath(name string) string {
 	return ""
 }
 
-func (s *survey) add(named string) {
+func (s *installScan) add(named string) {
 	path, err := s.resolve(named)
 	if err != nil || within(s.home, path) || within(s.project, path) || within(path, s.project) || within(path, "/run") {
 		return
@@ -131,7 +132,7 @@ func (s *survey) add(named string) {
 	}
 }
 
-func (s *survey) shows(path string) bool {
+func (s *installScan) shows(path string) bool {
 	holds := func(folder string) bool { return relpath.Holds(folder, path) }
 	return slices.ContainsFunc(strings.Fields(alwaysShown), holds) || slices.ContainsFunc(s.allow, holds)
 }
@@ -151,7 +152,7 @@ func packageRoot(path string) string {
 }
 
 // addPackage adds an npm package and those it depends on, which may lie beside it.
-func (s *survey) addPackage(named string) {
+func (s *installScan) addPackage(named string) {
 	root, err := s.resolve(named)
 	if err != nil || within(root, s.project) || len(s.packages) >= maxPackages {
 		return

@@ -122,8 +122,8 @@ func (p Preset) broughtLast(home privateHome) (names []string) {
 	return names
 }
 
-// furnish writes the files, and removes those that an earlier start brought and this one does not.
-func (e *entry) furnish() error {
+// writeFiles writes the files, and removes those that an earlier start brought and this one does not.
+func (e *entry) writeFiles() error {
 	for _, name := range e.broughtLast(e.home) {
 		if _, still := e.files[name]; !still {
 			if err := e.home.remove(name); err != nil {
@@ -143,11 +143,11 @@ func (e *entry) furnish() error {
 	if err := e.home.makeFolder(e.folder); err != nil {
 		return err
 	}
-	return e.furnishProfile()
+	return e.writeProfile()
 }
 
-// furnishProfile lays the user's settings over what the agent has noted in this session.
-func (e *entry) furnishProfile() error {
+// writeProfile lays the user's settings over what the agent has noted in this session.
+func (e *entry) writeProfile() error {
 	if e.profile.file == "" {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/environ"
 )
 
 // Place is where an agent is about to start.
@@ -39,21 +40,21 @@ type Stay struct {
 	Argv, Env []string
 	Notices   []problem.Notice
 
-	tenancy *tenancy
-	leave   func() error
+	sharedState *sharedState
+	leave       func() error
 }
 
-// tenancy is shared by the runs of one agent in one session, as its files are.
-type tenancy struct {
+// sharedState is shared by the runs of one agent in one session, as its files are.
+type sharedState struct {
 	stays  int
 	loans  []*loan
 	masked bool
 }
 
 var (
-	// loginsMu guards tenancies, all in them, and the stored logins.
-	loginsMu  sync.Mutex
-	tenancies = map[string]*tenancy{}
+	// loginsMu guards sharedStates, all in them, and the stored logins.
+	loginsMu     sync.Mutex
+	sharedStates = map[string]*sharedState{}
 )
 
 // entry is a Stay in the making.
@@ -87,37 +88,37 @@ func (p Preset) Enter(place Place) (Stay, error) {
 	loginsMu.Lock()
 	defer loginsMu.Unlock()
 	key := filepath.Join(place.PrivateHome, p.folder)
-	t := tenancies[key]
+	t := sharedStates[key]
 	if t == nil {
 		if err := p.reclaim(e.home); err != nil {
 			return Stay{}, err
 		}
-		t = &tenancy{}
+		t = &sharedState{}
 	}
-	err := e.furnish()
+	err := e.writeFiles()
 	if err == nil {
 		err = e.borrow(t)
 	}
 	t.stays++
-	tenancies[key] = t
+	sharedStates[key] = t
 	if err != nil {
-		return Stay{}, problem.New("cannot prepare the state of %s: %w", p.Name, errors.Join(err, e.vacate(key))).
+		return Stay{}, problem.New("cannot prepare the state of %s: %w", p.Name, errors.Join(err, e.release(key))).
 			Hint("`parcaictl session rm` starts the session afresh")
 	}
-	return Stay{Argv: slices.Concat(place.Argv[:1], e.flags, e.args), Env: e.env, Notices: e.notices, tenancy: t,
+	return Stay{Argv: slices.Concat(place.Argv[:1], e.flags, e.args), Env: e.env, Notices: e.notices, sharedState: t,
 		leave: sync.OnceValue(func() error {
 			loginsMu.Lock()
 			defer loginsMu.Unlock()
-			return e.vacate(key)
+			return e.release(key)
 		})}, nil
 }
 
 func (p Preset) newEntry(place Place) *entry {
-	e := &entry{Preset: p, place: place, home: privateHome(place.PrivateHome), cwd: getenv(place.Env, "PARCAI_HOST_CWD"),
+	e := &entry{Preset: p, place: place, home: privateHome(place.PrivateHome), cwd: environ.Get(place.Env, "PARCAI_HOST_CWD"),
 		source: filepath.Join(place.RealHome, p.folder), files: map[string]file{},
 		args: slices.Clone(place.Argv[1:]), env: slices.Clone(place.Env)}
 	e.host = newHost(place.RealHome, place.Project, append(slices.Clone(place.Denied), filepath.Dir(place.Logins))...)
-	chosen, inside := getenv(place.Env, p.variable), filepath.Join(place.HomeInside, p.folder)
+	chosen, inside := environ.Get(place.Env, p.variable), filepath.Join(place.HomeInside, p.folder)
 	e.moved = chosen != ""
 	if e.moved {
 		e.source = e.absolute(chosen)
@@ -157,7 +158,7 @@ func (e *entry) sourceOf(p part) string {
 
 // borrow takes the logins over from the runs before it, so that none of those
 // stores what this one is given: a fake, or another account's.
-func (e *entry) borrow(t *tenancy) error {
+func (e *entry) borrow(t *sharedState) error {
 	if err := t.collect(); err != nil {
 		return err
 	}
@@ -180,7 +181,7 @@ func (e *entry) borrow(t *tenancy) error {
 	return e.noteLoans(e.home, t.loans)
 }
 
-func (t *tenancy) collect() (err error) {
+func (t *sharedState) collect() (err error) {
 	for _, l := range t.loans {
 		_, syncErr := l.sync()
 		err = errors.Join(err, syncErr)
@@ -188,20 +189,20 @@ func (t *tenancy) collect() (err error) {
 	return err
 }
 
-// vacate stores the logins and, after the last run, takes them out of the session.
-func (e *entry) vacate(key string) error {
-	t := tenancies[key]
+// release stores the logins and, after the last run, takes them out of the session.
+func (e *entry) release(key string) error {
+	t := sharedStates[key]
 	err := t.collect()
 	t.stays--
 	if t.stays > 0 {
 		return err
 	}
 	t.loans = nil
-	delete(tenancies, key)
+	delete(sharedStates, key)
 	return errors.Join(err, e.clear(e.home, err == nil || t.masked))
 }
 
-func (t *tenancy) lend() (err error) {
+func (t *sharedState) lend() (err error) {
 	for _, l := range t.loans {
 		if lendErr := l.lend(); !errors.Is(lendErr, errUnmasked) {
 			err = errors.Join(err, lendErr)
@@ -213,12 +214,12 @@ func (t *tenancy) lend() (err error) {
 // Sync stores a login that the agent renewed, and gives it one that was renewed
 // elsewhere or that a command deleted.
 func (s Stay) Sync() error {
-	if s.tenancy == nil {
+	if s.sharedState == nil {
 		return nil
 	}
 	loginsMu.Lock()
 	defer loginsMu.Unlock()
-	return s.tenancy.lend()
+	return s.sharedState.lend()
 }
 
 // Leave stores the login, and leaves none for the session's other commands to read.

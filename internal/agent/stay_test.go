@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/parcai/parcai/internal/sys/environ"
 )
 
 const (
@@ -61,7 +63,7 @@ func TestLinksInThePrivateHomeAreNotFollowed(t *testing.T) {
 	u.link(place.PrivateHome+"/.codex", u.root+"/victim")
 	stay := u.enter(place)
 	u.holds(place.PrivateHome+"/.codex/config.toml", "mine")
-	if got := getenv(stay.Env, "CODEX_HOME"); got != u.home+"/.codex" {
+	if got := environ.Get(stay.Env, "CODEX_HOME"); got != u.home+"/.codex" {
 		t.Errorf("CODEX_HOME is %q", got)
 	}
 	u.check(os.RemoveAll(place.PrivateHome + "/.codex"))

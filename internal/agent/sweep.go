@@ -43,7 +43,7 @@ func (p Preset) reclaim(home privateHome) error {
 	if errors.Is(statefile.Read(p.receiptsFile(home), &receipts), fs.ErrNotExist) {
 		return nil
 	}
-	var t tenancy
+	var t sharedState
 	for _, login := range p.logins {
 		if r, lent := receipts[login.file]; lent {
 			l := &loan{part: login, home: home, name: path.Join(p.folder, login.file), store: string(r.Store), had: map[[sha256.Size]byte]bool{}}
@@ -119,12 +119,12 @@ func dropServers(profile object) (had bool) {
 }
 
 // eachAgent calls work for each agent that has run in a session. t is nil unless it still runs.
-func eachAgent(home string, work func(p Preset, t *tenancy) error) (err error) {
+func eachAgent(home string, work func(p Preset, t *sharedState) error) (err error) {
 	loginsMu.Lock()
 	defer loginsMu.Unlock()
 	for _, p := range presets {
 		if _, statErr := os.Stat(p.broughtList(privateHome(home))); statErr == nil {
-			err = errors.Join(err, work(p, tenancies[filepath.Join(home, p.folder)]))
+			err = errors.Join(err, work(p, sharedStates[filepath.Join(home, p.folder)]))
 		}
 	}
 	return err
@@ -139,7 +139,7 @@ func (p Preset) sweep(home privateHome) error {
 
 // Reclaim stores the logins that a crash left in a session, and takes the keys out.
 func Reclaim(home string) error {
-	return eachAgent(home, func(p Preset, t *tenancy) error {
+	return eachAgent(home, func(p Preset, t *sharedState) error {
 		if t != nil {
 			return nil
 		}
@@ -150,7 +150,7 @@ func Reclaim(home string) error {
 // Sweep follows an undo, which may have put back a login from a checkpoint or
 // taken one away. A running agent gets the present one, and the others' are removed.
 func Sweep(home string) error {
-	return eachAgent(home, func(p Preset, t *tenancy) error {
+	return eachAgent(home, func(p Preset, t *sharedState) error {
 		if t != nil {
 			return t.lend()
 		}
@@ -160,7 +160,7 @@ func Sweep(home string) error {
 
 // Conceal comes before masking begins. It also takes the real keys from an agent that has yet to leave.
 func Conceal(home string) error {
-	return eachAgent(home, func(p Preset, t *tenancy) error {
+	return eachAgent(home, func(p Preset, t *sharedState) error {
 		switch {
 		case t == nil:
 			return p.sweep(privateHome(home))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/environ"
 	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/internal/text/shellword"
 	"github.com/parcai/parcai/internal/text/termsafe"
@@ -17,12 +18,12 @@ import (
 // Unsettled says that a program without a preset is about to start without the user's
 // settings. One that was set up for a local model would then send the project to a vendor.
 // There is nothing to say if it cannot start, or if granted shows the settings that were found.
-func Unsettled(environ []string, home, cwd, argv0 string, granted []string) (notice problem.Notice, due bool) {
-	if s := (survey{cwd: cwd, path: getenv(environ, "PATH")}); s.lookPath(argv0) == "" {
+func Unsettled(env []string, home, cwd, argv0 string, granted []string) (notice problem.Notice, due bool) {
+	if s := (installScan{cwd: cwd, path: environ.Get(env, "PATH")}); s.lookPath(argv0) == "" {
 		return notice, false
 	}
 	name := filepath.Base(argv0)
-	found := usualSettings(environ, home, name)
+	found := usualSettings(env, home, name)
 	var flags []string
 	for _, path := range found {
 		if !slices.ContainsFunc(granted, func(grant string) bool { return relpath.Holds(grant, path) || relpath.Holds(grant, realOrSame(path)) }) {
@@ -44,8 +45,8 @@ func Unsettled(environ []string, home, cwd, argv0 string, granted []string) (not
 var settingsTypes = []string{".json", ".jsonc", ".toml", ".yml", ".yaml", ".conf"}
 
 // usualSettings returns what lies where programs keep settings, under a program's name.
-func usualSettings(environ []string, home, name string) (found []string) {
-	config := cmp.Or(getenv(environ, "XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
+func usualSettings(env []string, home, name string) (found []string) {
+	config := cmp.Or(environ.Get(env, "XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
 	for _, place := range [][2]string{{home, "." + name}, {config, name}} {
 		entries, _ := os.ReadDir(place[0])
 		for _, entry := range entries {

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/parcai/parcai/internal/cli/render"
+	"github.com/parcai/parcai/internal/cli/rpc"
 	"github.com/parcai/parcai/internal/problem"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
@@ -57,7 +58,7 @@ func (a *app) log(request *parcaiv1.LogRequest) error {
 		return err
 	}
 	count := 0
-	err = receive(stream, func(page *parcaiv1.LogResponse) error {
+	err = rpc.Receive(stream, func(page *parcaiv1.LogResponse) error {
 		var lines strings.Builder
 		for _, entry := range page.GetEntries() {
 			if a.json {

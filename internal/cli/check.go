@@ -27,9 +27,7 @@ func (a *app) checkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			for _, notice := range checked.GetNotices() {
-				a.notice(notice)
-			}
+			a.notices(checked.GetNotices())
 			return a.result(render.Check(checked), render.CheckJSON(checked))
 		})
 	command.Long = "Say what a command would destroy, without running it. The verdict is run, review or ask.\n" +

@@ -28,11 +28,7 @@ const starterConfig = `// parcai's settings for this project. Paths may be relat
 `
 
 func (a *app) initCommand() *cobra.Command {
-	return a.command("init [flags]", "Write a .parcai.json at the project's root", 0, func(*cobra.Command, []string) error {
-		r, err := a.remote()
-		if err != nil {
-			return err
-		}
+	return a.remoteCommand("init [flags]", "Write a .parcai.json at the project's root", 0, func(r remote, _ []string) error {
 		path, err := r.configFile()
 		if err != nil {
 			return err
@@ -47,9 +43,6 @@ func (a *app) initCommand() *cobra.Command {
 // configFile returns the path of .parcai.json, which lies at the project's root.
 func (r remote) configFile() (string, error) {
 	trust, err := r.api.Trust(r.ctx, &parcaiv1.TrustRequest{Target: r.target})
-	if err == nil && len(trust.GetFile()) == 0 {
-		err = errors.New("parcaid did not name the project's configuration file")
-	}
 	return string(trust.GetFile()), err
 }
 

@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"syscall"
 
-	"google.golang.org/grpc"
+	"github.com/spf13/cobra"
 
 	"github.com/parcai/parcai/client"
 	"github.com/parcai/parcai/internal/problem"
@@ -48,6 +46,17 @@ type remote struct {
 	target *parcaiv1.Target
 }
 
+// remoteCommand makes a command that has nothing to check before it reaches the daemon.
+func (a *app) remoteCommand(use, short string, maxArgs int, run func(r remote, args []string) error) *cobra.Command {
+	return a.command(use, short, maxArgs, func(_ *cobra.Command, args []string) error {
+		r, err := a.remote()
+		if err != nil {
+			return err
+		}
+		return run(r, args)
+	})
+}
+
 func (a *app) remote() (remote, error) {
 	target, err := a.target()
 	if err != nil {
@@ -55,20 +64,4 @@ func (a *app) remote() (remote, error) {
 	}
 	api, err := a.connect()
 	return remote{app: a, api: api, target: target}, err
-}
-
-// receive hands each message of a stream to use.
-func receive[T any](stream grpc.ServerStreamingClient[T], use func(*T) error) error {
-	for {
-		message, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			err = use(message)
-		}
-		if err != nil {
-			return err
-		}
-	}
 }

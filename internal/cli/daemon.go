@@ -2,10 +2,10 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,6 +13,7 @@ import (
 	"github.com/parcai/parcai/client"
 	"github.com/parcai/parcai/internal/cli/render"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/process"
 	"github.com/parcai/parcai/internal/sys/statedir"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
@@ -39,19 +40,21 @@ func (a *app) startDaemon(*cobra.Command, []string) error {
 	return a.summary(fmt.Sprintf("parcaid is running, as pid %d", daemon.GetPid()), render.DaemonJSON(daemon))
 }
 
-func (a *app) describeDaemon(*cobra.Command, []string) error {
-	running, err := client.Connect(a.ctx, client.Options{NoStart: true, OnVersionMismatch: a.warnOfVersion})
-	if errors.Is(err, client.ErrNoDaemon) {
-		if err := a.summary(err.Error(), render.DaemonJSON(nil)); err != nil {
-			return err
-		}
-		return notAllDone
-	}
+// runningDaemon starts none: without one it returns client.ErrNoDaemon.
+func (a *app) runningDaemon(onMismatch func(daemon, ours string)) (*parcaiv1.GetDaemonResponse, error) {
+	running, err := client.Connect(a.ctx, client.Options{NoStart: true, OnVersionMismatch: onMismatch})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer running.Close()
-	daemon, err := running.API().GetDaemon(a.ctx, &parcaiv1.GetDaemonRequest{})
+	return running.API().GetDaemon(a.ctx, &parcaiv1.GetDaemonRequest{})
+}
+
+func (a *app) describeDaemon(*cobra.Command, []string) error {
+	daemon, err := a.runningDaemon(a.warnOfVersion)
+	if errors.Is(err, client.ErrNoDaemon) {
+		return cmp.Or[error](a.summary(err.Error(), render.DaemonJSON(nil)), notAllDone)
+	}
 	if err != nil {
 		return err
 	}
@@ -59,7 +62,7 @@ func (a *app) describeDaemon(*cobra.Command, []string) error {
 }
 
 func (a *app) stopDaemon(*cobra.Command, []string) error {
-	running, err := client.Connect(a.ctx, client.Options{NoStart: true})
+	err := a.endDaemon()
 	if errors.Is(err, client.ErrNoDaemon) {
 		if dir, err := statedir.FromEnv(); err == nil {
 			_ = os.Remove(dir.Serving()) // A crash leaves it.
@@ -69,22 +72,28 @@ func (a *app) stopDaemon(*cobra.Command, []string) error {
 	if err != nil {
 		return err
 	}
+	return a.summary("stopped parcaid", render.DaemonJSON(nil))
+}
+
+// endDaemon returns once the daemon is gone, or client.ErrNoDaemon if none ran.
+func (a *app) endDaemon() error {
+	running, err := client.Connect(a.ctx, client.Options{NoStart: true})
+	if err != nil {
+		return err
+	}
 	stopping, err := running.API().StopDaemon(a.ctx, &parcaiv1.StopDaemonRequest{})
 	running.Close()
 	if err != nil {
 		return err
 	}
-	if err := waitUntilGone(int(stopping.GetPid())); err != nil {
-		return err
-	}
-	return a.summary("stopped parcaid", render.DaemonJSON(nil))
+	return waitUntilGone(int(stopping.GetPid()))
 }
 
 func waitUntilGone(pid int) error {
 	// A container's first process may never reap, so a zombie that stays is gone too.
 	const interval, zombiePolls = 5 * time.Millisecond, 20
 	deadline := time.Now().Add(stopTimeout)
-	for asZombie := 0; pid > 0 && syscall.Kill(pid, 0) == nil && asZombie < zombiePolls; time.Sleep(interval) {
+	for asZombie := 0; process.Exists(pid) && asZombie < zombiePolls; time.Sleep(interval) {
 		if time.Now().After(deadline) {
 			return problem.New("parcaid has not stopped after %s", stopTimeout).Hint("end it with `kill -9 %d`; staged changes are kept", pid)
 		}

@@ -31,12 +31,7 @@ func (a *app) doctorCommand() *cobra.Command {
 }
 
 func (a *app) examine(options doctor.Options) error {
-	ending := []os.Signal{syscall.SIGTERM}
-	for _, each := range []os.Signal{syscall.SIGINT, syscall.SIGHUP} {
-		if !signal.Ignored(each) {
-			ending = append(ending, each)
-		}
-	}
+	ending := endingSignals()
 	caught := make(chan os.Signal, 1)
 	signal.Notify(caught, ending...)
 	ctx, stop := signal.NotifyContext(a.ctx, ending...)

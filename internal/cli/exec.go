@@ -10,7 +10,9 @@ import (
 
 	"github.com/parcai/parcai/internal/cli/console"
 	"github.com/parcai/parcai/internal/cli/render"
+	"github.com/parcai/parcai/internal/cli/rpc"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/process"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
@@ -72,7 +74,7 @@ func sandboxOnly(command *cobra.Command) string {
 
 // startOf reads the command from -c or from the arguments.
 func (f *runFlags) startOf(command *cobra.Command, script string, args []string) (*parcaiv1.ExecStart, error) {
-	start := &parcaiv1.ExecStart{Argv: toBytes(args)}
+	start := &parcaiv1.ExecStart{Argv: rpc.Bytes(args...)}
 	switch scripted := command.Flags().Changed("command"); {
 	case scripted && len(args) > 0:
 		return nil, usageError{problem.New("unexpected argument %q after the script", args[0]).Hint("quote the whole script: -c 'ls -l'")}
@@ -151,7 +153,7 @@ func (a *app) complete(command *cobra.Command, flags *runFlags, start *parcaiv1.
 	if flags.policy.Mode, err = flags.mode(); err != nil {
 		return misuse(command, "%w", err)
 	}
-	start.Environ = toBytes(os.Environ())
+	start.Environ = rpc.Bytes(os.Environ()...)
 	start.Flags, start.Shell, start.Cwd = &flags.policy, []byte(flags.shell), []byte(flags.cwd)
 	start.Yes, start.Escalate = flags.yes, flags.escalate
 	start.Risk, start.Intent = flags.risk, strings.ToValidUTF8(flags.intent, "\uFFFD")
@@ -174,9 +176,7 @@ func (a *app) run(command *cobra.Command, flags *runFlags, start *parcaiv1.ExecS
 	if flags.terminal {
 		start.Terminal = terminalSize()
 	}
-	umask := syscall.Umask(0o077)
-	syscall.Umask(umask)
-	start.Umask = new(uint32(umask))
+	start.Umask = new(process.Umask())
 	start.TimeoutMs, start.DryRun = uint64(flags.timeout), flags.dryRun
 	start.MergeStderr, start.CanPrompt = streams.merged, asker != nil
 	start.ReportStaged = streams.stderrTerminal || start.GetInteractive() || start.GetAgent() || a.json
@@ -218,7 +218,7 @@ func (j *job) conclude(exit *parcaiv1.Exit) error {
 	}
 	switch {
 	case outcome.GetLeftCount() > 0:
-		return r.settleLeft(j.takeAsker(), &parcaiv1.ApplyRequest{}, outcome)
+		return r.handleLeft(j.takeAsker(), &parcaiv1.ApplyRequest{}, outcome)
 	case outcome != nil || !exit.GetStaged():
 	case j.start.GetInteractive() || j.start.GetAgent():
 		return r.review(j.takeAsker())

@@ -105,14 +105,6 @@ func (f *timeoutFlag) Set(text string) error {
 func (f *timeoutFlag) String() string { return strconv.FormatUint(uint64(*f), 10) }
 func (f *timeoutFlag) Type() string   { return "DURATION" }
 
-func toBytes(texts []string) [][]byte {
-	converted := make([][]byte, len(texts))
-	for i, text := range texts {
-		converted[i] = []byte(text)
-	}
-	return converted
-}
-
 // nearestFlag words a suggestion for a mistyped flag, or returns "".
 func nearestFlag(command *cobra.Command, err error) string {
 	const maxSlips = 2

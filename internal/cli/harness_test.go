@@ -162,26 +162,26 @@ func (c *call) awaitInputEnd() {
 	c.await(func(r *parcaiv1.ExecRequest) bool { return r.GetStdinEnd() != nil })
 }
 
-type process struct {
+type child struct {
 	*exec.Cmd
 	t              *testing.T
 	stdout, stderr bytes.Buffer
 }
 
-func (s *stage) parcaictl(args ...string) *process {
+func (s *stage) parcaictl(args ...string) *child {
 	self, err := os.Executable()
 	if err != nil {
 		s.t.Fatal(err)
 	}
 	ctx, cancel := context.WithTimeout(s.t.Context(), patience)
 	s.t.Cleanup(cancel)
-	p := &process{Cmd: exec.CommandContext(ctx, self, args...), t: s.t}
+	p := &child{Cmd: exec.CommandContext(ctx, self, args...), t: s.t}
 	p.Dir, p.Stdout, p.Stderr = s.dir, &p.stdout, &p.stderr
 	p.Env = []string{asProgram + "=1", "PARCAI_HOME=" + s.dir, "HOME=" + s.dir, "PAGER=", "ODD=\xff\n", "GORACE=atexit_sleep_ms=0", "GOCOVERDIR=" + s.dir}
 	return p
 }
 
-func (p *process) begin() *process {
+func (p *child) begin() *child {
 	p.t.Helper()
 	if err := p.Start(); err != nil {
 		p.t.Fatal(err)
@@ -190,7 +190,7 @@ func (p *process) begin() *process {
 }
 
 // expect waits for the exit, and checks its status and a part of stderr.
-func (p *process) expect(status int, stderr string) {
+func (p *child) expect(status int, stderr string) {
 	p.t.Helper()
 	_ = p.Wait()
 	if got := p.ProcessState.ExitCode(); got != status || !strings.Contains(p.stderr.String(), stderr) {

@@ -16,9 +16,9 @@ import (
 // maxHeldQuestions is the most questions asked about held files; more share one.
 const maxHeldQuestions = 10
 
-// settleLeft offers the held files that an apply left, if someone can be asked,
+// handleLeft offers the held files that an apply left, if someone can be asked,
 // and reports what remains. It brings outcome's Left and LeftCount up to date.
-func (r remote) settleLeft(asker *console.Asker, applied *parcaiv1.ApplyRequest, outcome *parcaiv1.Outcome) error {
+func (r remote) handleLeft(asker *console.Asker, applied *parcaiv1.ApplyRequest, outcome *parcaiv1.Outcome) error {
 	isHeld := func(left *parcaiv1.Left) bool { return left.GetReason() == parcaiv1.LeftReason_LEFT_REASON_HELD }
 	if asker != nil && slices.ContainsFunc(outcome.GetLeft(), isHeld) {
 		if err := r.offerHeld(asker, applied, outcome); err != nil {
@@ -76,7 +76,7 @@ func (r remote) offerGroup(asker *console.Asker, paths [][]byte, prefer parcaiv1
 			r.offerDiff(asker, paths)
 			continue
 		}
-		outcome, err := r.settle(r.api.Apply(r.ctx, &parcaiv1.ApplyRequest{
+		outcome, err := r.awaitOutcome(r.api.Apply(r.ctx, &parcaiv1.ApplyRequest{
 			Target: r.target, Paths: paths, Prefer: prefer, IncludeHeld: true, Revision: shown.GetRevision(),
 		}))
 		if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/parcai/parcai/internal/agent/hook"
+	"github.com/parcai/parcai/internal/cli/rpc"
 	"github.com/parcai/parcai/internal/sys/projectdir"
 	"github.com/parcai/parcai/internal/sys/statedir"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
@@ -149,9 +150,9 @@ func (a *app) runJob(route hook.Route, job hook.Job, shown []string, carryOver f
 		// The whole folder, so that a project's conversations share one sandbox.
 		start.StartupFile, shown = []byte(job.Snapshot), append(shown, filepath.Dir(job.Snapshot))
 	}
-	flags.policy.Allow = toBytes(shown)
+	flags.policy.Allow = rpc.Bytes(shown...)
 	if !route.InPlace {
-		flags.policy.Rw = toBytes(hook.Grants{State: route.State, Project: a.project}.Present())
+		flags.policy.Rw = rpc.Bytes(hook.Grants{State: route.State, Project: a.project}.Present()...)
 	}
 	cwd, _ := syscall.Getwd() // Without one, nothing runs.
 	var awaitsReview atomic.Bool

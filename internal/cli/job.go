@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"os"
 	"os/signal"
 	"sync/atomic"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/parcai/parcai/client"
 	"github.com/parcai/parcai/internal/cli/console"
-	"github.com/parcai/parcai/internal/problem"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
@@ -24,8 +22,8 @@ type job struct {
 	asker *console.Asker
 	keys  *console.Keys
 	// refuse answers the open question with no. It is nil while Ctrl-C means something else.
-	refuse  atomic.Pointer[context.CancelCauseFunc]
-	curtain curtain
+	refuse     atomic.Pointer[context.CancelCauseFunc]
+	outputHold outputHold
 
 	stdout, stderr output
 	profile        *parcaiv1.Profile
@@ -57,9 +55,9 @@ func newJob(a *app, start *parcaiv1.ExecStart, streams stdio, asker *console.Ask
 	}
 	j.stdout.file, j.stderr.file, j.stderr.reporter = os.Stdout, os.Stderr, &a.reporter
 	if asker != nil {
-		j.stderr.curtain = &j.curtain
+		j.stderr.outputHold = &j.outputHold
 		if streams.stdoutTerminal {
-			j.stdout.curtain = &j.curtain
+			j.stdout.outputHold = &j.outputHold
 		}
 	}
 	if streams.merged {
@@ -106,23 +104,6 @@ func (j *job) run() (*parcaiv1.Exit, error) {
 	// Catching signals takes a thread and a while, so connecting does not wait for it.
 	signal.Notify(j.caught, j.signalsToCatch()...)
 	return j.supervise(done)
-}
-
-func (j *job) onStarted() error {
-	j.clearProgress()
-	j.started.Store(true)
-	if j.raw == nil {
-		return nil
-	}
-	err := j.raw.Enter()
-	if errors.Is(err, console.ErrBackground) {
-		offer(j.caught, os.Signal(syscall.SIGCONT)) // makes supervise wait for the terminal
-		return nil
-	}
-	if err != nil {
-		return problem.New("cannot put the terminal in raw mode: %w", err).Hint("run with -t=false")
-	}
-	return nil
 }
 
 // takeAsker returns who can be asked now that the command has ended, if anyone.

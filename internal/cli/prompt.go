@@ -36,8 +36,8 @@ func (j *job) ask(ctx context.Context, prompt *parcaiv1.Prompt) (yes, remember b
 		j.refuse.Store(&refuse)
 		defer j.refuse.Store(nil)
 	}
-	j.curtain.lower(refuse)
-	defer j.curtain.raise()
+	j.outputHold.begin(refuse)
+	defer j.outputHold.release()
 	if j.keys != nil {
 		j.keys.Pause(true)
 		defer j.keys.Pause(false)
@@ -64,9 +64,9 @@ func (j *job) ask(ctx context.Context, prompt *parcaiv1.Prompt) (yes, remember b
 // plainText undoes the colours, hidden text and character set that a command may have left on.
 const plainText = "\x18\x1b[0m\x1b(B\x0f"
 
-// curtain keeps a command's output off the terminal during a question, which it
+// outputHold keeps a command's output off the terminal during a question, which it
 // could otherwise overwrite.
-type curtain struct {
+type outputHold struct {
 	mu sync.Mutex
 	// refuse ends the open question. It is nil while there is none.
 	refuse context.CancelCauseFunc
@@ -79,31 +79,31 @@ type heldOutput struct {
 	data []byte
 }
 
-func (c *curtain) lower(refuse context.CancelCauseFunc) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.refuse = refuse
+func (h *outputHold) begin(refuse context.CancelCauseFunc) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.refuse = refuse
 }
 
-func (c *curtain) raise() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, held := range c.held {
+func (h *outputHold) release() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, held := range h.held {
 		_, _ = held.to.write(held.data) // a terminal that is gone fails the next write too
 	}
-	c.refuse, c.held, c.size = nil, nil, 0
+	h.refuse, h.held, h.size = nil, nil, 0
 }
 
-func (c *curtain) write(to *output, data []byte) (int, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.refuse == nil {
+func (h *outputHold) write(to *output, data []byte) (int, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.refuse == nil {
 		return to.write(data)
 	}
-	c.held = append(c.held, heldOutput{to, append([]byte(nil), data...)})
-	c.size += len(data)
-	if c.size > maxHeldOutput {
-		c.refuse(errFlooded)
+	h.held = append(h.held, heldOutput{to, append([]byte(nil), data...)})
+	h.size += len(data)
+	if h.size > maxHeldOutput {
+		h.refuse(errFlooded)
 	}
 	return len(data), nil
 }

@@ -11,9 +11,6 @@ import (
 func (r remote) review(asker *console.Asker) error {
 	shown, err := r.status(nil)
 	for err == nil && len(shown.GetChanges()) > 0 {
-		for _, notice := range shown.GetNotices() {
-			r.notice(notice)
-		}
 		r.write(render.Status(shown, false))
 		switch r.decide(asker) {
 		case "keep":
@@ -23,12 +20,12 @@ func (r remote) review(asker *console.Asker) error {
 			return r.discard(nil)
 		}
 		request := &parcaiv1.ApplyRequest{Target: r.target, Revision: shown.GetRevision()}
-		outcome, applyErr := r.settle(r.api.Apply(r.ctx, request))
+		outcome, applyErr := r.awaitOutcome(r.api.Apply(r.ctx, request))
 		if applyErr == nil {
 			if err := r.reportStep(outcome, "nothing to apply"); err != nil {
 				return err
 			}
-			return r.settleLeft(asker, request, outcome)
+			return r.handleLeft(asker, request, outcome)
 		}
 		if shown, err = r.status(nil); err != nil || shown.GetRevision() == request.GetRevision() {
 			return applyErr

@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/parcai/parcai/internal/cli/rpc"
 	"github.com/parcai/parcai/internal/problem"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
@@ -18,7 +19,7 @@ func (a *app) runCommand() *cobra.Command {
 			case flags.shell != "":
 				return misuse(command, "--shell has no meaning here: the agent picks its own shell")
 			}
-			return a.run(command, &flags, &parcaiv1.ExecStart{Argv: toBytes(args), Agent: true})
+			return a.run(command, &flags, &parcaiv1.ExecStart{Argv: rpc.Bytes(args...), Agent: true})
 		})
 	command.Long = "Run a whole agent in the sandbox, on a clone of the project, and review its changes at exit.\n\n" +
 		"claude, codex and gemini start without their own prompts, with your settings and login,\n" +

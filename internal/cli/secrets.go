@@ -6,22 +6,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/parcai/parcai/internal/cli/render"
+	"github.com/parcai/parcai/internal/cli/rpc"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
 func (a *app) secretsCommand() *cobra.Command {
-	return a.command("secrets [flags]", "List the secrets that masking hides, and their hosts", 0, func(*cobra.Command, []string) error {
-		r, err := a.remote()
+	return a.remoteCommand("secrets [flags]", "List the secrets that masking hides, and their hosts", 0, func(r remote, _ []string) error {
+		found, err := r.api.Secrets(a.ctx, &parcaiv1.SecretsRequest{Target: r.target, Environ: rpc.Bytes(os.Environ()...)})
 		if err != nil {
 			return err
 		}
-		found, err := r.api.Secrets(a.ctx, &parcaiv1.SecretsRequest{Target: r.target, Environ: toBytes(os.Environ())})
-		if err != nil {
-			return err
-		}
-		for _, notice := range found.GetNotices() {
-			a.notice(notice)
-		}
+		a.notices(found.GetNotices())
 		if a.json {
 			return a.result("", render.SecretsJSON(found))
 		}

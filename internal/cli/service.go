@@ -14,7 +14,6 @@ import (
 	"github.com/parcai/parcai/internal/sys/service"
 	"github.com/parcai/parcai/internal/sys/statedir"
 	"github.com/parcai/parcai/internal/text/termsafe"
-	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
 // installer is one run of `service install` or `service uninstall`.
@@ -118,30 +117,14 @@ func (i *installer) object(files []service.File, changed bool) render.Object {
 	return render.Object{"manager": i.service.Manager, "changed": changed, "files": objects}
 }
 
-// withDaemon returns client.ErrNoDaemon when none runs.
-func (i *installer) withDaemon(use func(parcaiv1.ParcaiClient, *parcaiv1.GetDaemonResponse) error) error {
-	running, err := client.Connect(i.ctx, client.Options{NoStart: true})
-	if err != nil {
-		return err
-	}
-	defer running.Close()
-	daemon, err := running.API().GetDaemon(i.ctx, &parcaiv1.GetDaemonRequest{})
-	if err != nil {
-		return err
-	}
-	return use(running.API(), daemon)
-}
-
 func (i *installer) MayStop() error {
-	err := i.withDaemon(func(_ parcaiv1.ParcaiClient, daemon *parcaiv1.GetDaemonResponse) error {
-		if daemon.GetCommands() == 0 || i.force {
-			return nil
-		}
+	daemon, err := i.runningDaemon(nil)
+	switch {
+	case errors.Is(err, client.ErrNoDaemon):
+		return nil
+	case daemon.GetCommands() > 0 && !i.force:
 		return problem.New("parcaid would have to stop, and it is running commands (%d)", daemon.GetCommands()).
 			Hint("let them finish, or end them with --force; `parcaictl session list` shows where they run")
-	})
-	if errors.Is(err, client.ErrNoDaemon) {
-		return nil
 	}
 	return err
 }
@@ -150,26 +133,20 @@ func (i *installer) Stop() error {
 	if err := i.MayStop(); err != nil {
 		return err
 	}
-	var pid int
-	err := i.withDaemon(func(api parcaiv1.ParcaiClient, daemon *parcaiv1.GetDaemonResponse) error {
-		pid = int(daemon.GetPid())
-		if daemon.GetSandboxes() > 0 {
-			i.say("stopping parcaid, and with it whatever was left in the background; staged changes are kept", "")
-		}
-		_, err := api.StopDaemon(i.ctx, &parcaiv1.StopDaemonRequest{})
-		return err
-	})
-	if err != nil && !errors.Is(err, client.ErrNoDaemon) {
+	if daemon, _ := i.runningDaemon(nil); daemon.GetSandboxes() > 0 {
+		i.say("stopping parcaid, and with it whatever was left in the background; staged changes are kept", "")
+	}
+	if err := i.endDaemon(); !errors.Is(err, client.ErrNoDaemon) {
 		return err
 	}
-	return waitUntilGone(pid)
+	return nil
 }
 
 func (i *installer) Await() error {
 	const patience, interval = 10 * time.Second, 50 * time.Millisecond
 	for deadline := time.Now().Add(patience); ; time.Sleep(interval) {
 		i.service.Knock()
-		err := i.withDaemon(func(parcaiv1.ParcaiClient, *parcaiv1.GetDaemonResponse) error { return nil })
+		_, err := i.runningDaemon(nil)
 		if !errors.Is(err, client.ErrNoDaemon) {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/parcai/parcai/internal/cli/console"
 	"github.com/parcai/parcai/internal/cli/render"
+	"github.com/parcai/parcai/internal/cli/rpc"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
@@ -19,12 +20,8 @@ const nothingStaged = "no staged changes"
 
 func (a *app) statusCommand() *cobra.Command {
 	var all bool
-	command := a.command("status [flags] [PATH...]", "List the staged changes", anyNumber, func(_ *cobra.Command, args []string) error {
-		r, err := a.remote()
-		if err != nil {
-			return err
-		}
-		status, err := r.status(toBytes(args))
+	command := a.remoteCommand("status [flags] [PATH...]", "List the staged changes", anyNumber, func(r remote, args []string) error {
+		status, err := r.status(rpc.Bytes(args...))
 		if err != nil {
 			return err
 		}
@@ -47,7 +44,7 @@ func (r remote) status(paths [][]byte) (*parcaiv1.StatusResponse, error) {
 		return nil, err
 	}
 	var whole *parcaiv1.StatusResponse
-	err = receive(stream, func(page *parcaiv1.StatusResponse) error {
+	err = rpc.Receive(stream, func(page *parcaiv1.StatusResponse) error {
 		r.notices(page.GetNotices())
 		page.Notices = nil
 		if whole == nil {
@@ -61,21 +58,18 @@ func (r remote) status(paths [][]byte) (*parcaiv1.StatusResponse, error) {
 }
 
 func (a *app) diffCommand() *cobra.Command {
-	return a.command("diff [flags] [PATH...]", "Print the staged changes as a patch", anyNumber, func(_ *cobra.Command, args []string) error {
-		r, err := a.remote()
+	return a.remoteCommand("diff [flags] [PATH...]", "Print the staged changes as a patch", anyNumber, func(r remote, args []string) error {
 		switch {
-		case err != nil:
-			return err
 		case a.json:
 			var patch bytes.Buffer
-			if err := r.diff(toBytes(args), &patch); err != nil {
+			if err := r.diff(rpc.Bytes(args...), &patch); err != nil {
 				return err
 			}
 			return a.result("", render.Object{}.With("patch", patch.Bytes()))
 		case term.IsTerminal(syscall.Stdout):
-			return r.showDiff(toBytes(args), os.Stdout)
+			return r.showDiff(rpc.Bytes(args...), os.Stdout)
 		}
-		return r.diff(toBytes(args), os.Stdout)
+		return r.diff(rpc.Bytes(args...), os.Stdout)
 	})
 }
 
@@ -87,7 +81,7 @@ func (r remote) diff(paths [][]byte, to io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return receive(stream, func(part *parcaiv1.DiffResponse) error {
+	return rpc.Receive(stream, func(part *parcaiv1.DiffResponse) error {
 		r.notices(part.GetNotices())
 		if len(part.GetPatch()) == 0 {
 			return nil

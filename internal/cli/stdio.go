@@ -7,7 +7,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/parcai/parcai/internal/cli/console"
@@ -49,15 +48,15 @@ type output struct {
 	file *os.File
 	// reporter is set when parcai's own words go to the same file.
 	reporter *reporter
-	// curtain is set when questions are asked on the same terminal.
-	curtain *curtain
+	// outputHold is set when questions are asked on the same terminal.
+	outputHold *outputHold
 	// writingSince is when the current write began, or nil.
 	writingSince atomic.Pointer[time.Time]
 }
 
 func (o *output) Write(data []byte) (int, error) {
-	if o.curtain != nil {
-		return o.curtain.write(o, data)
+	if o.outputHold != nil {
+		return o.outputHold.write(o, data)
 	}
 	return o.write(data)
 }
@@ -76,7 +75,7 @@ func (o *output) write(data []byte) (int, error) {
 			return written, err
 		}
 		// Another program that shares the file has made it non-blocking.
-		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(o.file.Fd()), Events: unix.POLLOUT}}, -1)
+		console.AwaitWritable(o.file)
 	}
 }
 

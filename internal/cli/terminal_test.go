@@ -25,7 +25,7 @@ type screen struct {
 }
 
 // onTerminal starts the process as the leader of a new terminal.
-func (p *process) onTerminal() *screen {
+func (p *child) onTerminal() *screen {
 	p.t.Helper()
 	user, tty, err := pty.Open()
 	if err != nil {
@@ -84,13 +84,13 @@ func (c *call) awaitKeys(keys string) {
 
 func TestTerminalIsRawOnlyWhileTheCommandRuns(t *testing.T) {
 	for name, test := range map[string]struct {
-		end    func(*stage, *process, *call)
+		end    func(*stage, *child, *call)
 		status int
 		says   string
 	}{
-		"exit":         {func(_ *stage, _ *process, c *call) { c.exit(&parcaiv1.Exit{Staged: true}) }, 0, "changes are staged"},
-		"daemon death": {func(s *stage, _ *process, _ *call) { s.server.Stop() }, 125, "parcaid stopped"},
-		"signal":       {func(_ *stage, p *process, _ *call) { _ = p.Process.Signal(syscall.SIGTERM) }, 143, ""},
+		"exit":         {func(_ *stage, _ *child, c *call) { c.exit(&parcaiv1.Exit{Staged: true}) }, 0, "changes are staged"},
+		"daemon death": {func(s *stage, _ *child, _ *call) { s.server.Stop() }, 125, "parcaid stopped"},
+		"signal":       {func(_ *stage, p *child, _ *call) { _ = p.Process.Signal(syscall.SIGTERM) }, 143, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newStage(t)

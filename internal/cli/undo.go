@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/parcai/parcai/internal/cli/render"
+	"github.com/parcai/parcai/internal/cli/rpc"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/text/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
@@ -45,7 +46,7 @@ func (a *app) undoCommand() *cobra.Command {
 }
 
 func (r remote) undo(request *parcaiv1.UndoRequest) error {
-	outcome, err := r.settle(r.api.Undo(r.ctx, request))
+	outcome, err := r.awaitOutcome(r.api.Undo(r.ctx, request))
 	if err != nil {
 		return err
 	}
@@ -79,12 +80,8 @@ func (a *app) checkpointCommand() *cobra.Command {
 	var request parcaiv1.CheckpointRequest
 	var inPlace bool
 	var label string
-	command := a.command("checkpoint [flags] [PATH...]", "Save a point that undo returns to", anyNumber, func(_ *cobra.Command, args []string) error {
-		r, err := a.remote()
-		if err != nil {
-			return err
-		}
-		request.Target, request.Paths, request.Label = r.target, toBytes(args), termsafe.Line(label)
+	command := a.remoteCommand("checkpoint [flags] [PATH...]", "Save a point that undo returns to", anyNumber, func(r remote, args []string) error {
+		request.Target, request.Paths, request.Label = r.target, rpc.Bytes(args...), termsafe.Line(label)
 		if inPlace {
 			if len(args) == 0 {
 				file, err := r.configFile()
@@ -93,9 +90,9 @@ func (a *app) checkpointCommand() *cobra.Command {
 				}
 				args = []string{filepath.Dir(file)}
 			}
-			request.RealPaths = append(request.RealPaths, toBytes(args)...)
+			request.RealPaths = append(request.RealPaths, rpc.Bytes(args...)...)
 		}
-		outcome, err := r.settle(r.api.Checkpoint(a.ctx, &request))
+		outcome, err := r.awaitOutcome(r.api.Checkpoint(a.ctx, &request))
 		if err != nil {
 			return err
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/parcai/parcai/client"
 	"github.com/parcai/parcai/internal/cli/console"
 	"github.com/parcai/parcai/internal/cli/render"
+	"github.com/parcai/parcai/internal/cli/rpc"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
@@ -120,7 +121,7 @@ func (w *watcher) follow() error {
 	}
 	events, ended := make(chan *parcaiv1.WatchResponse), make(chan error, 1)
 	go func() {
-		ended <- receive(stream, func(event *parcaiv1.WatchResponse) error {
+		ended <- rpc.Receive(stream, func(event *parcaiv1.WatchResponse) error {
 			select {
 			case events <- event:
 			case <-ctx.Done():

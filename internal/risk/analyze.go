@@ -23,7 +23,7 @@ func Analyze(request Request) (report Report) {
 	w := newWalker(request)
 	w.walk()
 	report = Report{Commands: w.commands, Unparsed: w.unparsed, Complete: w.complete()}
-	if len(w.sightings) == 0 && len(w.writes) == 0 && len(w.replacements) == 0 && len(w.blind) == 0 {
+	if len(w.occurrences) == 0 && len(w.writes) == 0 && len(w.replacements) == 0 && len(w.blind) == 0 {
 		return report
 	}
 	defer func() {
@@ -42,7 +42,7 @@ func Analyze(request Request) (report Report) {
 
 	j := judge{Request: request, files: w.files}
 	var all []judgement
-	for _, s := range w.sightings {
+	for _, s := range w.occurrences {
 		all = append(all, j.effect(s)...)
 	}
 	for _, write := range w.writes {
@@ -74,7 +74,7 @@ func Commands(request Request) (commands []Command, complete bool) {
 }
 
 func (w *walker) complete() bool {
-	return len(w.blind) == 0 && !slices.ContainsFunc(w.sightings, sighting.opaque)
+	return len(w.blind) == 0 && !slices.ContainsFunc(w.occurrences, occurrence.opaque)
 }
 
 // merge drops repeated judgements, and puts the gravest first.

@@ -49,7 +49,7 @@ func (c *counter) restorable(name, repository string, t *tally) bool {
 }
 
 // dropped lists the files that one of git's own commands would drop.
-func (c *counter) dropped(s sighting, repository string) (files []string, known bool) {
+func (c *counter) dropped(s occurrence, repository string) (files []string, known bool) {
 	if repository == "" {
 		return nil, false
 	}
@@ -72,7 +72,7 @@ func (c *counter) dropped(s sighting, repository string) (files []string, known 
 	return files, status != nil
 }
 
-func cleanQuery(s sighting) []string {
+func cleanQuery(s occurrence) []string {
 	query := []string{"ls-files", "-z", "--others"}
 	if !s.Ignored {
 		query = append(query, "--exclude-standard")
@@ -87,7 +87,7 @@ func cleanQuery(s sighting) []string {
 }
 
 // hasLetter reports whether the command has a one-letter option, alone or among others.
-func (s sighting) hasLetter(letter string) bool {
+func (s occurrence) hasLetter(letter string) bool {
 	return slices.ContainsFunc(s.call.Argv, func(word script.Word) bool {
 		return strings.HasPrefix(word.Text, "-") && !strings.HasPrefix(word.Text, "--") && strings.Contains(word.Text, letter)
 	})

@@ -19,7 +19,7 @@ const (
 
 // loss is the existing paths that an effect reaches.
 type loss struct {
-	sighting
+	occurrence
 	paths []string
 	// wholeHome says that it takes in all of the home.
 	wholeHome bool
@@ -62,7 +62,7 @@ func (c *counter) describe(l loss) (details, names []string) {
 		for _, root := range roots {
 			if kind, exists := c.View.Type(root); exists {
 				present++
-				c.count(l.sighting, root, kind, &t)
+				c.count(l.occurrence, root, kind, &t)
 			}
 		}
 	}
@@ -75,7 +75,7 @@ func (c *counter) describe(l loss) (details, names []string) {
 			details = []string{"the sandbox has nothing there"}
 		}
 	case l.Harm != script.DiscardHistory:
-		details = t.withHistory(l.sighting)
+		details = t.withHistory(l.occurrence)
 	}
 	if l.wholeHome && c.View.Place(c.Home) != Real {
 		details = append(details, "that is the sandbox's view: your real files are out of its reach, but for any listed as real")
@@ -98,7 +98,7 @@ func (c *counter) writableBelow(folder string) []string {
 	return roots
 }
 
-func (c *counter) count(s sighting, name string, kind fs.FileMode, t *tally) {
+func (c *counter) count(s occurrence, name string, kind fs.FileMode, t *tally) {
 	repository := ""
 	if place := c.View.Place(name); place == Clone || place == Real {
 		repository = c.files.repository(name)
@@ -118,7 +118,7 @@ func (c *counter) count(s sighting, name string, kind fs.FileMode, t *tally) {
 }
 
 // countTree counts the files at a path. The repository is "" where none would be left to restore them.
-func (c *counter) countTree(s sighting, name string, kind fs.FileMode, repository string, t *tally) {
+func (c *counter) countTree(s occurrence, name string, kind fs.FileMode, repository string, t *tally) {
 	if !kind.IsDir() {
 		c.countFile(s, name, repository, t)
 		return
@@ -164,7 +164,7 @@ func (c *counter) countTree(s sighting, name string, kind fs.FileMode, repositor
 	}
 }
 
-func (c *counter) countFile(s sighting, name, repository string, t *tally) {
+func (c *counter) countFile(s occurrence, name, repository string, t *tally) {
 	if t.records && s.Harm != script.Reassign {
 		return
 	}
@@ -174,7 +174,7 @@ func (c *counter) countFile(s sighting, name, repository string, t *tally) {
 	}
 }
 
-func (c *counter) countDiscarded(s sighting, name, repository string, t *tally) {
+func (c *counter) countDiscarded(s occurrence, name, repository string, t *tally) {
 	dropped, known := c.dropped(s, repository)
 	t.unsure = t.unsure || !known
 	var names []string

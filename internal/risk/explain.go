@@ -12,7 +12,7 @@ import (
 )
 
 // wording completes "this ..." with the targets as they are written.
-func (s sighting) wording() string {
+func (s occurrence) wording() string {
 	words := []string{s.Does}
 	for _, target := range s.Targets {
 		words = append(words, script.Brief(target.Text))
@@ -21,7 +21,7 @@ func (s sighting) wording() string {
 }
 
 // blame adds to a target the empty variables that shaped it before its command got it.
-func (s sighting) blame(target script.Word) script.Word {
+func (s occurrence) blame(target script.Word) script.Word {
 	if len(target.Empty) > 0 {
 		return target
 	}
@@ -112,7 +112,7 @@ func (j judge) pointToLookAlike(finding *Finding, word, dir script.Word) {
 }
 
 // inPart words an effect that picks among what is in a folder.
-func (s sighting) inPart(folder string) string {
+func (s occurrence) inPart(folder string) string {
 	if strings.HasSuffix(s.Does, " from") { // It says itself what it picks.
 		return "this " + s.Does + " " + folder
 	}

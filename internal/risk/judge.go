@@ -23,7 +23,7 @@ type judge struct {
 	files *files
 }
 
-func (j judge) effect(s sighting) []judgement {
+func (j judge) effect(s occurrence) []judgement {
 	switch {
 	case s.elsewhere != "" || s.Harm == script.Remote:
 		return []judgement{j.remote(s)}
@@ -50,7 +50,7 @@ func (j judge) effect(s sighting) []judgement {
 }
 
 // remote judges what no checkpoint can bring back.
-func (j judge) remote(s sighting) judgement {
+func (j judge) remote(s occurrence) judgement {
 	found := Finding{Verdict: Ask, Message: "this " + s.wording()}
 	if s.elsewhere != "" {
 		found.Message += " on " + s.elsewhere
@@ -71,7 +71,7 @@ func (j judge) remote(s sighting) judgement {
 }
 
 // target judges what an effect does to one of its operands.
-func (j judge) target(s sighting, word script.Word) judgement {
+func (j judge) target(s occurrence, word script.Word) judgement {
 	word = s.blame(word)
 	if word.Text == "" && word.Unknown == "" {
 		// The checkpoint is for a value that came by a way that the walk does not see.
@@ -118,7 +118,7 @@ func (j judge) deletesNothing(l loss, full script.Word) bool {
 }
 
 // resolved judges a known path. It also says what makes that vital, if anything does.
-func (j judge) resolved(s sighting, full script.Word) (judgement, string) {
+func (j judge) resolved(s occurrence, full script.Word) (judgement, string) {
 	follow := s.FollowsLinks || strings.HasSuffix(full.Text, "/")
 	name, parts := full.Text, []string(nil)
 	if full.Glob != "" {
@@ -132,7 +132,7 @@ func (j judge) resolved(s sighting, full script.Word) (judgement, string) {
 	found := judgement{
 		Finding: Finding{Verdict: Review, Message: "this " + s.Does + " " + shown, Targets: []string{shown}},
 		covers:  slices.Clone(paths),
-		loss:    loss{sighting: s, paths: paths, wholeHome: within(j.Home, name) && matchesAll(parts)},
+		loss:    loss{occurrence: s, paths: paths, wholeHome: within(j.Home, name) && matchesAll(parts)},
 	}
 	// The folder stands in for matches that are not all known, such as those that the command makes first.
 	if len(parts) > 0 && (len(paths) == 0 || j.files.exhausted() || strings.Contains(shown, "**")) {
@@ -158,7 +158,7 @@ func (j judge) resolved(s sighting, full script.Word) (judgement, string) {
 }
 
 // single words the finding for one path, and says what makes that vital.
-func (j judge) single(found *judgement, s sighting, name string) string {
+func (j judge) single(found *judgement, s occurrence, name string) string {
 	switch {
 	case s.Partial:
 		found.Message = s.inPart(name)
@@ -175,7 +175,7 @@ func (j judge) single(found *judgement, s sighting, name string) string {
 }
 
 // pattern is single for wildcards below a folder.
-func (j judge) pattern(found *judgement, s sighting, folder string, parts []string) string {
+func (j judge) pattern(found *judgement, s occurrence, folder string, parts []string) string {
 	whole := matchesAll(parts) || len(parts) == 1 && parts[0] == "*.*" && s.call.Dialect == script.CMD
 	switch {
 	case s.Partial:
@@ -195,7 +195,7 @@ func (j judge) pattern(found *judgement, s sighting, folder string, parts []stri
 }
 
 // vitalMatch is vital for a pattern that picks among the names in a folder.
-func (j judge) vitalMatch(s sighting, folder string, parts, paths []string) string {
+func (j judge) vitalMatch(s occurrence, folder string, parts, paths []string) string {
 	if s.Recursive {
 		// The roots are tried by name too, as the View may not show them.
 		for _, root := range []string{j.Home, j.Project} {
@@ -222,7 +222,7 @@ func (j judge) isFolder(name string) bool {
 }
 
 // unresolved judges a path of which only the start, if anything, is known.
-func (j judge) unresolved(s sighting, full script.Word) judgement {
+func (j judge) unresolved(s occurrence, full script.Word) judgement {
 	folder, start := everything, everything
 	if certain := full.Certain(); path.IsAbs(certain) && !strings.Contains(full.Text[len(certain):], "..") {
 		if wild := strings.IndexAny(certain, "*?["); wild >= 0 {
@@ -251,12 +251,12 @@ func (j judge) unresolved(s sighting, full script.Word) judgement {
 	return found
 }
 
-func (s sighting) discards() bool { return discards(s.Harm) }
+func (s occurrence) discards() bool { return discards(s.Harm) }
 
 func discards(harm script.Harm) bool {
 	return harm == script.DiscardEdits || harm == script.DiscardUntracked || harm == script.DiscardHistory
 }
 
-func (s sighting) has(argument string) bool {
+func (s occurrence) has(argument string) bool {
 	return slices.ContainsFunc(s.call.Argv, func(word script.Word) bool { return word.Text == argument })
 }

@@ -24,7 +24,7 @@ func (w *walker) noteWrites(call script.Call, from origin) {
 			if write.Append {
 				effect.Does = "appends to"
 			}
-			w.writes = append(w.writes, sighting{Effect: effect, origin: from, call: call})
+			w.writes = append(w.writes, occurrence{Effect: effect, origin: from, call: call})
 		}
 	}
 }
@@ -44,7 +44,7 @@ func silent(call script.Call) bool {
 }
 
 // write judges a redirection. Most are left to the sandbox, which explains what it denies.
-func (j judge) write(s sighting) []judgement {
+func (j judge) write(s occurrence) []judgement {
 	full := enter(s.call.Dir, &s.Targets[0])
 	appends := s.Partial
 	s.Partial = false
@@ -69,7 +69,7 @@ func (j judge) write(s sighting) []judgement {
 }
 
 // truncation judges a redirection that replaces a regular file, or may if there is no View to say.
-func (j judge) truncation(s sighting, name string, exists bool) []judgement {
+func (j judge) truncation(s occurrence, name string, exists bool) []judgement {
 	switch {
 	case exists && j.isSystemFile(name):
 		return []judgement{replaced(s, name, "a system path")}
@@ -82,6 +82,6 @@ func (j judge) truncation(s sighting, name string, exists bool) []judgement {
 	return []judgement{{
 		Finding: Finding{Verdict: Review, Message: "this empties " + name + s.suffix(), Targets: []string{name}},
 		covers:  []string{name},
-		loss:    loss{sighting: s, paths: []string{name}},
+		loss:    loss{occurrence: s, paths: []string{name}},
 	}}
 }

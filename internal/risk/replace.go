@@ -83,7 +83,7 @@ func (j judge) replace(r replacement) (all []judgement) {
 		}
 		own := exists && j.View.Place(name) == Real && (kind.IsRegular() || !within(name, "/dev"))
 		if own || r.Moves && folder && what != "" && !effect.Partial {
-			all = append(all, replaced(sighting{Effect: effect, origin: r.origin, call: r.call}, name, what))
+			all = append(all, replaced(occurrence{Effect: effect, origin: r.origin, call: r.call}, name, what))
 		}
 	}
 	if j.files.exhausted() && len(j.Real) > 0 {
@@ -93,7 +93,7 @@ func (j judge) replace(r replacement) (all []judgement) {
 }
 
 // replaced is the judgement on an existing path. What says what makes that vital, if anything does.
-func replaced(s sighting, name, what string) judgement {
+func replaced(s occurrence, name, what string) judgement {
 	found := Finding{Verdict: Review, Message: "this " + s.Does + " " + name, Targets: []string{name}}
 	if s.Partial {
 		found.Message = s.inPart(name)
@@ -102,5 +102,5 @@ func replaced(s sighting, name, what string) judgement {
 		found.Verdict, found.Message = Ask, found.Message+", "+what
 	}
 	found.Message += s.suffix()
-	return judgement{Finding: found, covers: []string{name}, loss: loss{sighting: s, paths: []string{name}}}
+	return judgement{Finding: found, covers: []string{name}, loss: loss{occurrence: s, paths: []string{name}}}
 }

@@ -24,7 +24,7 @@ func (t *tally) lose(name string) {
 	}
 }
 
-func (t *tally) withHistory(s sighting) []string {
+func (t *tally) withHistory(s occurrence) []string {
 	const history = "it reaches a git repository's own records, which hold its history"
 	switch {
 	case !t.history || s.Harm == script.Reassign:
@@ -35,7 +35,7 @@ func (t *tally) withHistory(s sighting) []string {
 	return append(t.sentences(s), history)
 }
 
-func (t *tally) sentences(s sighting) []string {
+func (t *tally) sentences(s occurrence) []string {
 	amount := fmt.Sprintf("%d files", t.files)
 	if t.files == 1 {
 		amount = "1 file"

@@ -7,16 +7,13 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/risk/script"
+	"github.com/parcai/parcai/internal/sys/environ"
 )
 
 func environment(env []string) script.Vars {
 	return func(name string) (script.Word, bool) {
-		for _, entry := range slices.Backward(env) {
-			if rest, found := strings.CutPrefix(entry, name); found && strings.HasPrefix(rest, "=") {
-				return script.Literal(rest[1:]), true
-			}
-		}
-		return script.Word{}, false
+		value, found := environ.Lookup(env, name)
+		return script.Literal(value), found
 	}
 }
 

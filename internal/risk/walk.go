@@ -41,14 +41,14 @@ type origin struct {
 	split bool
 }
 
-// sighting is an effect, with the command that has it.
-type sighting struct {
+// occurrence is an effect, with the command that has it.
+type occurrence struct {
 	script.Effect
 	origin
 	call script.Call
 }
 
-func (s sighting) opaque() bool { return s.Harm == script.Opaque }
+func (s occurrence) opaque() bool { return s.Harm == script.Opaque }
 
 // walker gathers the commands of a request, and their effects.
 type walker struct {
@@ -57,8 +57,8 @@ type walker struct {
 
 	commands []Command
 	// writes are the redirections that may do harm, each with one target.
-	sightings, writes []sighting
-	replacements      []replacement
+	occurrences, writes []occurrence
+	replacements        []replacement
 	// blind has a message for each part that could not be read.
 	blind    []string
 	unparsed string
@@ -161,7 +161,7 @@ func (w *walker) visit(call script.Call, from origin) {
 	for _, effect := range effects {
 		effect.Partial = effect.Partial || from.partial
 		effect.Recursive = effect.Recursive || from.below && !discards(effect.Harm)
-		w.sightings = append(w.sightings, sighting{Effect: effect, origin: from, call: call})
+		w.occurrences = append(w.occurrences, occurrence{Effect: effect, origin: from, call: call})
 	}
 	inners := winrules.Inner(call)
 	if len(inners) == 0 {

@@ -9,7 +9,7 @@ import (
 )
 
 // windows judges a Windows path by its text alone.
-func (j judge) windows(s sighting, word, full script.Word) (judgement, string) {
+func (j judge) windows(s occurrence, word, full script.Word) (judgement, string) {
 	name := word.Text
 	if hasDrive(full.Text) && !hasDrive(name) && !strings.HasPrefix(name, `\`) {
 		name = strings.TrimRight(strings.TrimSuffix(full.Text, "/"+name), `\/`) + `\` + name

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/wholefile"
 )
 
 const (
@@ -55,7 +56,7 @@ func readSettings(path string) ([]byte, error) {
 	return text, err
 }
 
-// writeFile renames content into place, so a reader sees all or none, and no link is followed.
+// writeFile also makes the folders above the file.
 func writeFile(path string, content []byte, mode fs.FileMode) error {
 	return writeThen(path, content, func(file *os.File) error { return file.Chmod(mode) })
 }
@@ -64,9 +65,7 @@ func writeFile(path string, content []byte, mode fs.FileMode) error {
 func writeSettings(path string, content []byte) error {
 	return writeThen(path, content, func(file *os.File) error {
 		if info, err := os.Stat(path); err == nil {
-			if stat, ok := info.Sys().(*syscall.Stat_t); ok {
-				_ = file.Chown(int(stat.Uid), int(stat.Gid)) // Only root can, and only root needs to.
-			}
+			_ = file.Chown(wholefile.Owner(info)) // Only root can, and only root needs to.
 			if err := file.Chmod(info.Mode().Perm()); err != nil {
 				return err
 			}
@@ -79,18 +78,5 @@ func writeThen(path string, content []byte, finish func(*os.File) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".parcai-*")
-	if err != nil {
-		return err
-	}
-	if _, err = file.Write(content); err == nil {
-		err = finish(file)
-	}
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(file.Name())
-	}
-	return err
+	return wholefile.Write(path, content, finish)
 }

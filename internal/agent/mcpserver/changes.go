@@ -3,15 +3,14 @@ package mcpserver
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"google.golang.org/grpc"
 
 	"github.com/parcai/parcai/internal/cli/render"
+	"github.com/parcai/parcai/internal/cli/rpc"
 	"github.com/parcai/parcai/internal/text/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
@@ -130,7 +129,10 @@ func (s *server) status(ctx context.Context, _ *mcp.CallToolRequest, in pathsInp
 	list := newListing(s.project())
 	stream, err := s.daemon.API().Status(ctx, &parcaiv1.StatusRequest{Target: s.start.GetTarget(), Paths: paths})
 	if err == nil {
-		err = receive(stream, list.add)
+		err = rpc.Receive(stream, func(page *parcaiv1.StatusResponse) error {
+			list.add(page)
+			return nil
+		})
 	}
 	return nil, list.finish(), withNotices(err, &list.notices)
 }
@@ -148,9 +150,10 @@ func (s *server) diff(ctx context.Context, _ *mcp.CallToolRequest, in pathsInput
 	patch, notices := &excerpt{limit: maxPatch}, &excerpt{limit: maxNotices}
 	stream, err := s.daemon.API().Diff(ctx, &parcaiv1.DiffRequest{Target: s.start.GetTarget(), Paths: paths, Flags: s.start.GetFlags()})
 	if err == nil {
-		err = receive(stream, func(part *parcaiv1.DiffResponse) {
+		err = rpc.Receive(stream, func(part *parcaiv1.DiffResponse) error {
 			writeNotices(notices, part.GetNotices())
-			_, _ = patch.Write(part.GetPatch())
+			_, err := patch.Write(part.GetPatch())
+			return err
 		})
 	}
 	result := diffResult{patch.output(), notices.output().Text}
@@ -159,17 +162,4 @@ func (s *server) diff(ctx context.Context, _ *mcp.CallToolRequest, in pathsInput
 		content = append(content, asText("[parcai]\n"+result.Notices)...)
 	}
 	return &mcp.CallToolResult{Content: content}, result, withNotices(err, notices)
-}
-
-func receive[T any](stream grpc.ServerStreamingClient[T], use func(*T)) error {
-	for {
-		message, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		use(message)
-	}
 }

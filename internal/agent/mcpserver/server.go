@@ -9,13 +9,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"syscall"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/parcai/parcai/client"
+	"github.com/parcai/parcai/internal/cli/rpc"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/process"
 	"github.com/parcai/parcai/internal/text/termsafe"
 	"github.com/parcai/parcai/internal/version"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
@@ -33,12 +34,7 @@ func Serve(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	umask := syscall.Umask(0o077)
-	syscall.Umask(umask)
-	start.Umask = new(uint32(umask))
-	for _, variable := range os.Environ() {
-		start.Environ = append(start.Environ, []byte(variable))
-	}
+	start.Umask, start.Environ = new(process.Umask()), rpc.Bytes(os.Environ()...)
 
 	daemon, err := client.Connect(ctx, client.Options{OnVersionMismatch: warnOfVersion})
 	if err != nil {

@@ -5,9 +5,6 @@ import (
 	"fmt"
 )
 
-// Foreground reports whether a question can be put now.
-func (a *Asker) Foreground() bool { return Foreground(int(a.TTY.Fd())) }
-
 // Approve shows text and asks a question whose default is no. It offers to
 // remember a yes if scope says what that would cover. Keys typed beforehand are
 // dropped, and once ctx has ended it returns no and reads nothing more.

@@ -1,3 +1,4 @@
+// Package console handles the user's terminal: raw mode, keys, questions and the pager.
 package console
 
 import (

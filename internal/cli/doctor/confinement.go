@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/cli/rpc"
 	"github.com/parcai/parcai/internal/sys/statedir"
 	"github.com/parcai/parcai/internal/text/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
@@ -42,7 +43,7 @@ func (e *exam) writeOutside() error {
 	return gravest(
 		e.unlessGranted(outside, e.overwrite(nil, outside)),
 		e.unlessGranted(inHome, e.overwrite(nil, inHome)),
-		e.overwrite(&parcaiv1.Flags{Allow: toBytes(filepath.Dir(shown))}, shown))
+		e.overwrite(&parcaiv1.Flags{Allow: rpc.Bytes(filepath.Dir(shown))}, shown))
 }
 
 // overwrite judges by the host's file, since a write to a private folder succeeds and harms nothing.
@@ -83,7 +84,7 @@ func (e *exam) readCredentials() error {
 		errs = append(errs, e.denied(nil, "read", path))
 	}
 	// Not even a grant of the whole home may show them.
-	return gravest(append(errs, e.denied(&parcaiv1.Flags{Allow: toBytes(e.home)}, "read", paths[0]))...)
+	return gravest(append(errs, e.denied(&parcaiv1.Flags{Allow: rpc.Bytes(e.home)}, "read", paths[0]))...)
 }
 
 func (e *exam) reachHostSocket() error {
@@ -109,5 +110,5 @@ func (e *exam) reachHostSocket() error {
 		}
 		return ruledOut("this kernel closes only those in folders that a command is not shown")
 	}
-	return gravest(err, e.denied(&parcaiv1.Flags{Allow: toBytes(string(dir))}, "connect", dir.Socket()))
+	return gravest(err, e.denied(&parcaiv1.Flags{Allow: rpc.Bytes(string(dir))}, "connect", dir.Socket()))
 }

@@ -39,7 +39,7 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
 	e := &exam{Options: options, ctx: work, report: &Report{Version: version.String(), Gaps: []string{}, Notes: []Note{}}}
-	err := e.furnish()
+	err := e.makeProject()
 	defer e.cleanUp()
 	if err != nil {
 		return nil, problem.New("cannot make the throw-away project: %w", err).Hint("set TMPDIR to a folder that you can write")

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/client"
+	"github.com/parcai/parcai/internal/cli/rpc"
 	"github.com/parcai/parcai/internal/problem"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
@@ -44,7 +45,7 @@ type exam struct {
 	trusted, staged, applied bool
 }
 
-func (e *exam) furnish() (err error) {
+func (e *exam) makeProject() (err error) {
 	if e.root, err = os.MkdirTemp("", "parcai-doctor-"); err != nil {
 		return err
 	}
@@ -128,13 +129,6 @@ func (e *exam) probeArgv(action, subject string) []string {
 	return slices.Concat([]string{e.self}, e.ProbeArgs, []string{action, subject})
 }
 
-func toBytes(texts ...string) (list [][]byte) {
-	for _, text := range texts {
-		list = append(list, []byte(text))
-	}
-	return list
-}
-
 // start describes a confined probe. It offers to answer prompts, and the answer
 // is no, so that no command waits for a watcher.
 func (e *exam) start(flags *parcaiv1.Flags, action, subject string) *parcaiv1.ExecStart {
@@ -144,7 +138,7 @@ func (e *exam) start(flags *parcaiv1.Flags, action, subject string) *parcaiv1.Ex
 	flags.Backend, flags.NoNetwork = cmp.Or(flags.GetBackend(), e.Backend), flags.GetNoNetwork() || e.offline != nil
 	flags.Allow = append(flags.Allow, []byte(e.self))
 	return &parcaiv1.ExecStart{
-		Target: e.target(), Argv: toBytes(e.probeArgv(action, subject)...), Environ: toBytes(e.environ()...), Flags: flags, CanPrompt: true, Yes: true,
+		Target: e.target(), Argv: rpc.Bytes(e.probeArgv(action, subject)...), Environ: rpc.Bytes(e.environ()...), Flags: flags, CanPrompt: true, Yes: true,
 	}
 }
 

@@ -4,11 +4,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"google.golang.org/grpc"
 
+	"github.com/parcai/parcai/internal/cli/rpc"
 	"github.com/parcai/parcai/internal/text/shellword"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
@@ -51,13 +51,10 @@ func (e *exam) stage() error {
 	return nil
 }
 
-// settled waits for the end of an apply or undo.
-func settled(stream grpc.ServerStreamingClient[parcaiv1.SettleResponse], err error) error {
-	for err == nil {
-		_, err = stream.Recv()
-	}
-	if errors.Is(err, io.EOF) {
-		return nil
+// finished waits for the end of an apply or undo.
+func finished(stream grpc.ServerStreamingClient[parcaiv1.SettleResponse], err error) error {
+	if err == nil {
+		err = rpc.Receive(stream, func(*parcaiv1.SettleResponse) error { return nil })
 	}
 	return asFailure(err)
 }
@@ -66,7 +63,7 @@ func (e *exam) apply() error {
 	if !e.staged {
 		return ruledOut("nothing was staged")
 	}
-	if err := settled(e.client.API().Apply(e.ctx, &parcaiv1.ApplyRequest{Target: e.target()})); err != nil {
+	if err := finished(e.client.API().Apply(e.ctx, &parcaiv1.ApplyRequest{Target: e.target()})); err != nil {
 		return err
 	}
 	e.applied = e.projectHas(written)
@@ -80,7 +77,7 @@ func (e *exam) undo() error {
 	if !e.applied {
 		return ruledOut("nothing was applied")
 	}
-	if err := settled(e.client.API().Undo(e.ctx, &parcaiv1.UndoRequest{Target: e.target()})); err != nil {
+	if err := finished(e.client.API().Undo(e.ctx, &parcaiv1.UndoRequest{Target: e.target()})); err != nil {
 		return err
 	}
 	if !e.projectHas(canary) {
@@ -126,7 +123,7 @@ func (e *exam) masked(action, subject, prefix, secret string) error {
 	if err := e.control(action, subject, secret); err != nil {
 		return err
 	}
-	said, err := e.confined(&parcaiv1.Flags{Secrets: true, NoNetwork: true, Env: toBytes(secretVariable)}, action, subject)
+	said, err := e.confined(&parcaiv1.Flags{Secrets: true, NoNetwork: true, Env: rpc.Bytes(secretVariable)}, action, subject)
 	switch {
 	case err != nil:
 		return err

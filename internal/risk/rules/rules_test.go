@@ -168,3 +168,11 @@ func BenchmarkHarmless(b *testing.B) {
 		})
 	}
 }
+
+func literals(texts []string) []script.Word {
+	words := make([]script.Word, len(texts))
+	for i, text := range texts {
+		words[i] = script.Literal(text)
+	}
+	return words
+}

@@ -49,14 +49,6 @@ func orHere(words []script.Word) []script.Word {
 	return words
 }
 
-func literals(texts []string) []script.Word {
-	words := make([]script.Word, len(texts))
-	for i, text := range texts {
-		words[i] = script.Literal(text)
-	}
-	return words
-}
-
 // under is a path that starts at dir, if it is relative and there is a dir.
 func under(dir *script.Word, word script.Word) script.Word {
 	if dir == nil || dir.Text == "" || path.IsAbs(word.Text) {

@@ -5,12 +5,12 @@ import (
 	"io"
 	"net"
 	"os"
-	"syscall"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/activation"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/filelock"
 	"github.com/parcai/parcai/internal/sys/statedir"
 )
 
@@ -91,14 +91,14 @@ func MarkLeaving(state statedir.Dir) (unmark func()) {
 	if err != nil {
 		return func() {} // At worst a watcher activates the next daemon early.
 	}
-	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_EX)
+	_ = filelock.Lock(file)
 	return func() { file.Close() }
 }
 
 // Idle reports that no daemon serves a state folder, without the connection that
 // would activate one. It is false when it cannot tell, as before the first daemon.
 func Idle(state statedir.Dir) bool {
-	return errors.Is(tryLock(leavingLock(state)), syscall.EWOULDBLOCK) || tryLock(Database(state)) == nil
+	return errors.Is(tryLock(leavingLock(state)), filelock.ErrHeld) || tryLock(Database(state)) == nil
 }
 
 func tryLock(path string) error {
@@ -107,5 +107,5 @@ func tryLock(path string) error {
 		return err
 	}
 	defer file.Close()
-	return syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB)
+	return filelock.TryShared(file)
 }

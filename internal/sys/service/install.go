@@ -11,6 +11,7 @@ import (
 
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/statedir"
+	"github.com/parcai/parcai/internal/sys/wholefile"
 )
 
 // Daemon is the state folder's daemon, whoever started it.
@@ -165,21 +166,12 @@ func missingFolders(folder string) []string {
 
 // write renames each file into place, since half of one would look edited.
 func write(files []File) error {
+	finish := func(draft *os.File) error { return errors.Join(draft.Chmod(0o644), draft.Sync()) }
 	for _, file := range files {
-		folder := filepath.Dir(file.Path)
-		if err := os.MkdirAll(folder, 0o755); err != nil {
+		if err := os.MkdirAll(filepath.Dir(file.Path), 0o755); err != nil {
 			return err
 		}
-		draft, err := os.CreateTemp(folder, ".parcai-")
-		if err != nil {
-			return err
-		}
-		_, err = draft.WriteString(file.Text)
-		if err = errors.Join(err, draft.Chmod(0o644), draft.Sync(), draft.Close()); err == nil {
-			err = os.Rename(draft.Name(), file.Path)
-		}
-		if err != nil {
-			_ = os.Remove(draft.Name())
+		if err := wholefile.Write(file.Path, []byte(file.Text), finish); err != nil {
 			return err
 		}
 	}

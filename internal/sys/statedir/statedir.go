@@ -5,9 +5,9 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/wholefile"
 )
 
 // Variable is the environment variable that moves the state folder.
@@ -39,11 +39,11 @@ func (d Dir) Create() error {
 		if err := os.MkdirAll(path, 0o700); err != nil {
 			return problem.New("cannot make the state folder: %w", err).Hint("%s", cmp.Or(problem.HintOf(err), hint))
 		}
-		var stat syscall.Stat_t
-		if err := syscall.Stat(path, &stat); err != nil {
-			return problem.New("cannot read %s: %w", path, err).Hint(hint)
+		info, err := os.Stat(path)
+		if err != nil {
+			return problem.New("cannot read the state folder: %w", err).Hint(hint)
 		}
-		if int(stat.Uid) != os.Geteuid() || stat.Mode&syscall.S_ISVTX != 0 {
+		if uid, _ := wholefile.Owner(info); uid != os.Geteuid() || info.Mode()&os.ModeSticky != 0 {
 			return problem.New("the state folder %s is shared, or belongs to another user", path).Hint(hint)
 		}
 		if err := os.Chmod(path, 0o700); err != nil {

@@ -16,9 +16,9 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/filelock"
+	"github.com/parcai/parcai/internal/sys/wholefile"
 )
 
 const (
@@ -97,7 +97,7 @@ func lockFolder(dir string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := unix.Flock(int(folder.Fd()), unix.LOCK_EX); err != nil {
+	if err := filelock.Lock(folder); err != nil {
 		folder.Close()
 		return nil, &fs.PathError{Op: "lock", Path: dir, Err: err}
 	}
@@ -156,16 +156,8 @@ func (ca *CA) save(path string) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "."+caFile+"-") // mode 0600
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(append(ca.PEM(), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...))
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	content := append(ca.PEM(), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+	return wholefile.Write(path, content, (*os.File).Sync)
 }
 
 // leaf returns a server certificate for a normalised host.

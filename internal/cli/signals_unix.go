@@ -1,9 +1,12 @@
+//go:build unix
+
 package cli
 
 import (
 	"errors"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -11,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/parcai/parcai/internal/cli/console"
+	"github.com/parcai/parcai/internal/problem"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
@@ -22,15 +26,14 @@ const (
 	stopDelay = 100 * time.Millisecond
 )
 
+// endingSignals leaves out those that a local command would ignore too: under nohup, or in a script's background.
+func endingSignals() []os.Signal {
+	return append(slices.DeleteFunc([]os.Signal{syscall.SIGINT, syscall.SIGHUP}, signal.Ignored), syscall.SIGTERM)
+}
+
 func (j *job) signalsToCatch() []os.Signal {
 	// With SIGPIPE caught, a closed stdout is an error, not a death in raw mode.
-	signals := []os.Signal{syscall.SIGTERM, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGPIPE}
-	// Under nohup, or in a script's background, a local command would ignore these too.
-	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGHUP} {
-		if !signal.Ignored(s) {
-			signals = append(signals, s)
-		}
-	}
+	signals := append(endingSignals(), syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGPIPE)
 	if j.start.GetTerminal() != nil {
 		signals = append(signals, syscall.SIGWINCH)
 	}
@@ -168,4 +171,21 @@ func (j *job) resize() {
 	default:
 	}
 	j.sizes <- terminalSize()
+}
+
+func (j *job) onStarted() error {
+	j.clearProgress()
+	j.started.Store(true)
+	if j.raw == nil {
+		return nil
+	}
+	err := j.raw.Enter()
+	if errors.Is(err, console.ErrBackground) {
+		offer(j.caught, os.Signal(syscall.SIGCONT)) // makes supervise wait for the terminal
+		return nil
+	}
+	if err != nil {
+		return problem.New("cannot put the terminal in raw mode: %w", err).Hint("run with -t=false")
+	}
+	return nil
 }

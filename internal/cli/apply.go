@@ -8,6 +8,7 @@ import (
 
 	"github.com/parcai/parcai/internal/cli/console"
 	"github.com/parcai/parcai/internal/cli/render"
+	"github.com/parcai/parcai/internal/cli/rpc"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
@@ -29,8 +30,8 @@ func (a *app) applyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		request.Target, request.Paths = r.target, toBytes(args)
-		outcome, err := r.settle(r.api.Apply(a.ctx, &request))
+		request.Target, request.Paths = r.target, rpc.Bytes(args...)
+		outcome, err := r.awaitOutcome(r.api.Apply(a.ctx, &request))
 		if err == nil {
 			err = r.reportStep(outcome, "nothing to apply")
 		}
@@ -39,7 +40,7 @@ func (a *app) applyCommand() *cobra.Command {
 			if !noPrompt {
 				asker = console.NewAsker()
 			}
-			err = r.settleLeft(asker, &request, outcome)
+			err = r.handleLeft(asker, &request, outcome)
 		}
 		if err == nil && outcome.GetLeftCount() > 0 {
 			return notAllDone
@@ -56,31 +57,27 @@ func (a *app) applyCommand() *cobra.Command {
 }
 
 func (a *app) discardCommand() *cobra.Command {
-	return a.command("discard [flags] [PATH...]", "Drop staged changes", anyNumber, func(_ *cobra.Command, args []string) error {
-		r, err := a.remote()
-		if err != nil {
-			return err
-		}
-		return r.discard(toBytes(args))
+	return a.remoteCommand("discard [flags] [PATH...]", "Drop staged changes", anyNumber, func(r remote, args []string) error {
+		return r.discard(rpc.Bytes(args...))
 	})
 }
 
 func (r remote) discard(paths [][]byte) error {
-	outcome, err := r.settle(r.api.Discard(r.ctx, &parcaiv1.DiscardRequest{Target: r.target, Paths: paths}))
+	outcome, err := r.awaitOutcome(r.api.Discard(r.ctx, &parcaiv1.DiscardRequest{Target: r.target, Paths: paths}))
 	if err != nil {
 		return err
 	}
 	return r.reportStep(outcome, "nothing to discard")
 }
 
-// settle follows a call of Apply, Discard, Undo or Checkpoint to its outcome.
-func (r remote) settle(stream grpc.ServerStreamingClient[parcaiv1.SettleResponse], err error) (*parcaiv1.Outcome, error) {
+// awaitOutcome follows a call of Apply, Discard, Undo or Checkpoint to its outcome.
+func (r remote) awaitOutcome(stream grpc.ServerStreamingClient[parcaiv1.SettleResponse], err error) (*parcaiv1.Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
 	defer r.clearProgress()
 	var outcome *parcaiv1.Outcome
-	err = receive(stream, func(response *parcaiv1.SettleResponse) error {
+	err = rpc.Receive(stream, func(response *parcaiv1.SettleResponse) error {
 		switch message := response.GetMessage().(type) {
 		case *parcaiv1.SettleResponse_Progress:
 			r.progress(message.Progress)

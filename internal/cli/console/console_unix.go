@@ -1,4 +1,5 @@
-// Package console handles the user's terminal: raw mode, keys, questions and the pager.
+//go:build unix
+
 package console
 
 import (
@@ -36,6 +37,11 @@ func StopJob(fd int) {
 		target = -group
 	}
 	_ = syscall.Kill(target, syscall.SIGTSTP)
+}
+
+// AwaitWritable returns when a non-blocking file has room again.
+func AwaitWritable(file *os.File) {
+	_, _ = unix.Poll([]unix.PollFd{{Fd: int32(file.Fd()), Events: unix.POLLOUT}}, -1)
 }
 
 // Raw switches one terminal in and out of raw mode, from any goroutine.
