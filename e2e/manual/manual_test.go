@@ -133,10 +133,15 @@ func replay(t *testing.T, steps []step) {
 	}
 	for i, step := range steps {
 		got := outputs[i+1]
-		if varying.ReplaceAllString(got, "*") != varying.ReplaceAllString(step.output, "*") {
+		if steady(got) != steady(step.output) {
 			t.Errorf("$ %s\n%s-- but the page shows --\n%s", step.command, got, step.output)
 		}
 	}
+}
+
+// steady leaves out of an output what varies, and the blank lines at its end.
+func steady(output string) string {
+	return varying.ReplaceAllString(strings.TrimRight(output, "\n"), "*")
 }
 
 func freePort(t *testing.T) string {
