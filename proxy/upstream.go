@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -29,12 +30,7 @@ type upstream struct {
 
 var defaultPorts = map[string]string{"http": "80", "https": "443"}
 
-func portOf(u *url.URL) string {
-	if port := u.Port(); port != "" {
-		return port
-	}
-	return defaultPorts[u.Scheme]
-}
+func portOf(u *url.URL) string { return cmp.Or(u.Port(), defaultPorts[u.Scheme]) }
 
 func newUpstream(raw, noProxy string, roots func() *x509.CertPool) (*upstream, error) {
 	raw = strings.TrimSpace(raw)

@@ -115,24 +115,5 @@ func (h losslessHijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 // servePinned serves the requests of a client that was on its way to t.
 func (w *web) servePinned(c *client, t target) {
 	c.pinned = &t
-	if err := w.server.Serve(&oneClient{client: c}); !errors.Is(err, http.ErrServerClosed) {
-		<-c.closed
-	}
+	_ = w.server.Serve(&httpkit.OneConn{Conn: c, Over: c.closed})
 }
-
-// oneClient is a listener that yields a single connection.
-type oneClient struct {
-	client *client
-	taken  bool
-}
-
-func (o *oneClient) Accept() (net.Conn, error) {
-	if o.taken {
-		return nil, net.ErrClosed
-	}
-	o.taken = true
-	return o.client, nil
-}
-
-func (o *oneClient) Addr() net.Addr { return o.client.LocalAddr() }
-func (*oneClient) Close() error     { return nil }

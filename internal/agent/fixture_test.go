@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/secrets"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 )
 
 // user is a throw-away home with a project and parcai's state.
@@ -16,7 +17,7 @@ type user struct {
 }
 
 func newUser(t *testing.T) user {
-	root := realOrSame(t.TempDir())
+	root := hostpath.Real(t.TempDir())
 	u := user{t, root, root + "/home", root + "/home/src/project"}
 	u.write(u.project+"/.git/HEAD", "ref: refs/heads/main\n")
 	return u

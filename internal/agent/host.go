@@ -11,11 +11,10 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
-
-const maxLinks = 40
 
 // alsoProtected, like the paths that no sandbox shows, is never read on an agent's behalf.
 var alsoProtected = []string{".config/gh", ".git-credentials", ".parcai"}
@@ -41,21 +40,14 @@ type host struct {
 }
 
 func newHost(home, project string, protected ...string) host {
-	h := host{home: realOrSame(home), project: project, protected: []string{"/proc", "/sys", "/dev", "/etc/shadow"}}
+	h := host{home: hostpath.Real(home), project: project, protected: []string{"/proc", "/sys", "/dev", "/etc/shadow"}}
 	for _, name := range append(plan.CredentialPaths(), alsoProtected...) {
 		protected = append(protected, filepath.Join(h.home, name))
 	}
 	for _, path := range protected {
-		h.protected = append(h.protected, realOrSame(path))
+		h.protected = append(h.protected, hostpath.Real(path))
 	}
 	return h
-}
-
-func realOrSame(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return filepath.Clean(path)
 }
 
 // within ignores letter case, as some filesystems do. Each use only withholds.
@@ -63,34 +55,10 @@ func within(path, folder string) bool {
 	return folder != "" && strings.HasPrefix(strings.ToLower(path)+"/", strings.TrimSuffix(strings.ToLower(folder), "/")+"/")
 }
 
-// followLinks walks an absolute path as the kernel would. readLink returns "" for what is no link.
-func followLinks(path string, readLink func(string) (string, error)) (string, error) {
-	at, rest := "/", strings.Split(path, "/")
-	for links := 0; len(rest) > 0; {
-		next := filepath.Join(at, rest[0])
-		rest = rest[1:]
-		text, err := readLink(next)
-		switch {
-		case err != nil:
-			return "", err
-		case text == "":
-			at = next
-			continue
-		case links == maxLinks:
-			return "", syscall.ELOOP
-		case filepath.IsAbs(text):
-			at = "/"
-		}
-		links++
-		rest = append(strings.Split(text, "/"), rest...)
-	}
-	return at, nil
-}
-
 // resolve follows the links in an absolute path, as far as the user chose them.
 func (h host) resolve(path string) (string, error) {
 	var bounds []string
-	at, err := followLinks(path, func(name string) (string, error) {
+	at, err := hostpath.Follow(path, func(name string) (string, error) {
 		text, err := os.Readlink(name)
 		switch {
 		case errors.Is(err, syscall.EINVAL):

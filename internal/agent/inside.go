@@ -3,6 +3,8 @@ package agent
 import (
 	"errors"
 	"io/fs"
+
+	"github.com/parcai/parcai/internal/sys/hostpath"
 )
 
 // Files are the files as a command sees them, staged changes included. No method follows a link.
@@ -17,7 +19,7 @@ func readInside(files Files, name string) ([]byte, error) {
 	if files == nil {
 		return nil, fs.ErrNotExist
 	}
-	at, err := followLinks(name, func(name string) (string, error) {
+	at, err := hostpath.Follow(name, func(name string) (string, error) {
 		text, _ := files.Link(name)
 		return text, nil
 	})

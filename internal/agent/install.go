@@ -11,6 +11,7 @@ import (
 
 	"github.com/parcai/parcai/internal/hostrule"
 	"github.com/parcai/parcai/internal/sys/environ"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
@@ -80,18 +81,18 @@ func (s *installScan) addProgram(name string) (interpreter string) {
 // isCommons reports a folder like ~/Downloads or /tmp, where a program does not own its neighbours.
 func (s *installScan) isCommons(folder string) bool {
 	parent := filepath.Dir(folder)
-	return filepath.Base(folder) != "bin" && (parent == s.home || parent == "/" || folder == "/var/tmp" || folder == "/private/tmp")
+	return filepath.Base(folder) != "bin" && (parent == s.home || hostpath.IsRoot(parent) || folder == "/var/tmp" || folder == "/private/tmp")
 }
 
 // addLinks adds the folders of the links to a program. Granted by itself, a link
 // would show as a file, and a script would look for its modules beside it.
 func (s *installScan) addLinks(link string) {
-	for range maxLinks {
+	for range hostpath.MaxLinks {
 		text, err := os.Readlink(link)
 		if err != nil {
 			return
 		}
-		folder := realOrSame(filepath.Dir(link))
+		folder := hostpath.Real(filepath.Dir(link))
 		if !s.isCommons(folder) {
 			s.add(filepath.Dir(link))
 		}
@@ -139,7 +140,7 @@ func (s *installScan) shows(path string) bool {
 
 // packageRoot returns the npm package that holds a file, or "".
 func packageRoot(path string) string {
-	for ; path != "/"; path = filepath.Dir(path) {
+	for ; !hostpath.IsRoot(path); path = filepath.Dir(path) {
 		parent := filepath.Dir(path)
 		if strings.HasPrefix(filepath.Base(parent), "@") {
 			parent = filepath.Dir(parent)
@@ -177,7 +178,7 @@ func (s *installScan) addPackage(named string) {
 
 // findPackage looks where Node does.
 func findPackage(from, name string) string {
-	for ; from != "/" && filepath.IsLocal(name); from = filepath.Dir(from) {
+	for ; !hostpath.IsRoot(from) && filepath.IsLocal(name); from = filepath.Dir(from) {
 		path := filepath.Join(from, "node_modules", name)
 		if _, err := os.Stat(filepath.Join(path, "package.json")); err == nil {
 			return path

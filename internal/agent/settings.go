@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/agent/hook"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/sys/statefile"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
@@ -38,20 +39,20 @@ func (e *entry) gather() {
 	for _, p := range presets {
 		for _, login := range p.logins {
 			for _, folder := range []string{e.source, e.host.home, filepath.Join(e.host.home, p.folder)} {
-				g.guarded.protected = append(g.guarded.protected, realOrSame(filepath.Join(folder, login.file)))
+				g.guarded.protected = append(g.guarded.protected, hostpath.Real(filepath.Join(folder, login.file)))
 			}
 		}
 	}
-	source := filepath.Join(realOrSame(filepath.Dir(e.source)), filepath.Base(e.source))
+	source := filepath.Join(hostpath.Real(filepath.Dir(e.source)), filepath.Base(e.source))
 	g.guarded.own = []string{source, filepath.Join(e.host.home, ".agents")}
 	for pattern := range strings.FieldsSeq(e.brought) {
 		if shared, ok := strings.CutPrefix(pattern, "../"); ok {
-			g.add(filepath.Join(e.host.home, shared), shared, []string{realOrSame(filepath.Join(e.host.home, path.Dir(shared)))})
+			g.add(filepath.Join(e.host.home, shared), shared, []string{hostpath.Real(filepath.Join(e.host.home, path.Dir(shared)))})
 			continue
 		}
 		names, _ := fs.Glob(os.DirFS(e.source), pattern) // the patterns are well formed
 		for _, name := range names {
-			g.add(filepath.Join(source, name), path.Join(e.folder, name), []string{realOrSame(source)})
+			g.add(filepath.Join(source, name), path.Join(e.folder, name), []string{hostpath.Real(source)})
 		}
 	}
 	if g.leftOut > maxNotices {
@@ -98,7 +99,7 @@ func (g *gatherer) read(source, name string, above []string) error {
 		}
 		return err
 	}
-	if slices.Contains(above, resolved) || within(g.host.home, resolved) || within(realOrSame(g.source), resolved) {
+	if slices.Contains(above, resolved) || within(g.host.home, resolved) || within(hostpath.Real(g.source), resolved) {
 		return errors.New("it leads to a folder that holds it, or the home")
 	}
 	children, err := os.ReadDir(resolved)

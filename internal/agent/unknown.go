@@ -10,6 +10,7 @@ import (
 
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/environ"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/internal/text/shellword"
 	"github.com/parcai/parcai/internal/text/termsafe"
@@ -26,7 +27,9 @@ func Unsettled(env []string, home, cwd, argv0 string, granted []string) (notice 
 	found := usualSettings(env, home, name)
 	var flags []string
 	for _, path := range found {
-		if !slices.ContainsFunc(granted, func(grant string) bool { return relpath.Holds(grant, path) || relpath.Holds(grant, realOrSame(path)) }) {
+		if !slices.ContainsFunc(granted, func(grant string) bool {
+			return relpath.Holds(grant, path) || relpath.Holds(grant, hostpath.Real(path))
+		}) {
 			flags = append(flags, "--rw "+shellword.QuoteIfNeeded(path))
 		}
 	}

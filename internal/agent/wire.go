@@ -30,7 +30,7 @@ func (e *entry) arrange() error {
 	if len(e.args) > 0 && slices.Contains(strings.Fields(e.chores), e.args[0]) {
 		return nil
 	}
-	if flag := e.refusedFlag(); flag != "" {
+	if flag := e.unjudgeable(options(e.args)); flag != "" {
 		return problem.New("with %s, %s skips parcai's hook, so its commands would not be judged", termsafe.Line(flag), e.Name).
 			Hint("start it without that")
 	}
@@ -42,13 +42,6 @@ func (e *entry) arrange() error {
 		e.flags = append(e.flags, e.unprompted)
 	}
 	return e.wire(e)
-}
-
-func (e *entry) refusedFlag() string {
-	if e.unjudgeable == nil {
-		return ""
-	}
-	return e.unjudgeable(options(e.args))
 }
 
 // options is the arguments that can be flags.

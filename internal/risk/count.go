@@ -37,7 +37,7 @@ type counter struct {
 }
 
 func newCounter(request Request) *counter {
-	return &counter{Request: request, files: newFiles(request.View), left: maxCounted, deadline: time.Now().Add(maxCountTime), answers: map[string]listing{}}
+	return &counter{Request: request, files: &files{view: request.View}, left: maxCounted, deadline: time.Now().Add(maxCountTime), answers: map[string]listing{}}
 }
 
 func (c *counter) spent() bool { return c.left <= 0 || time.Now().After(c.deadline) }

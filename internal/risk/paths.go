@@ -55,8 +55,6 @@ type files struct {
 	looks int
 }
 
-func newFiles(view View) *files { return &files{view: view} }
-
 func (f *files) exhausted() bool { return f.looks >= maxLooks }
 
 func (f *files) kind(name string) (fs.FileMode, bool) {

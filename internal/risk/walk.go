@@ -68,7 +68,7 @@ type walker struct {
 }
 
 func newWalker(request Request) *walker {
-	return &walker{request: request, files: newFiles(request.View), written: map[string]script.Word{}}
+	return &walker{request: request, files: &files{view: request.View}, written: map[string]script.Word{}}
 }
 
 func (w *walker) walk() {

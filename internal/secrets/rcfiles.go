@@ -74,7 +74,7 @@ func parsePypirc(content string) ([]entry, error) {
 	section, indent := "", -1
 	for line := range lines(content) {
 		written := content[line.start:line.end]
-		depth := line.start - len(strings.TrimRight(content[:line.start], " \t"))
+		depth := indentAt(content, line.start)
 		header, setting := iniSection().FindStringSubmatch(written), iniSetting().FindStringSubmatch(written)
 		switch {
 		case written[0] == '#' || written[0] == ';':

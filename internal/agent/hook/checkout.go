@@ -8,6 +8,7 @@ import (
 
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
@@ -29,7 +30,7 @@ func PinOf(project string) Pin {
 // checkout of the pinned repository, or else the pinned project.
 func (p Pin) Checkout(cwd string) string {
 	folder, _ := filepath.EvalSymlinks(cwd)
-	for ; filepath.IsAbs(folder) && folder != "/" && folder != p.Project; folder = filepath.Dir(folder) {
+	for ; filepath.IsAbs(folder) && !hostpath.IsRoot(folder) && folder != p.Project; folder = filepath.Dir(folder) {
 		layout, err := gitfile.Locate(folder)
 		// A command can make .claude or .vscode a worktree, at whose top nothing would be held.
 		disguised := layout.GitDir != layout.CommonDir && strings.HasPrefix(filepath.Base(folder), ".")

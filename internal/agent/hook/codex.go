@@ -6,7 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // startOfCodex returns the folder in which a conversation began, as the head of its
@@ -37,7 +38,7 @@ func PatchTool(project string, getenv func(string) string) (folder string, shown
 			continue
 		}
 		shown = []string{own}
-		if !strings.HasPrefix(program, project+"/") {
+		if !relpath.Holds(project, program) {
 			shown = append(shown, program)
 		}
 		return filepath.Dir(link), shown

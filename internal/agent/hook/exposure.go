@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
@@ -41,7 +42,7 @@ func (r Route) CheckExposure(project string, getenv func(string) string) error {
 // a venv's or npm's. It goes by the folder's real name below the project's top.
 func holdsShells(project, folder string) bool {
 	if filepath.IsAbs(folder) {
-		folder = followLinks(filepath.Clean(folder))
+		folder = hostpath.Real(filepath.Clean(folder))
 	}
 	name := filepath.Base(folder)
 	return folder != project && (name == "bin" || name == ".bin")
@@ -53,7 +54,7 @@ func reaches(project, path string) bool {
 		// The shell expands these, or they are a slip that names nothing.
 		return !strings.HasPrefix(path, "~") && !strings.HasPrefix(path, "$")
 	}
-	return relpath.Holds(project, filepath.Clean(path)) || relpath.Holds(project, followLinks(filepath.Clean(path)))
+	return relpath.Holds(project, filepath.Clean(path)) || relpath.Holds(project, hostpath.Real(filepath.Clean(path)))
 }
 
 func (r Route) exposedBy(variable, path string) error {

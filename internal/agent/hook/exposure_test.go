@@ -4,10 +4,12 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/parcai/parcai/internal/sys/hostpath"
 )
 
 func TestOnlyABinBelowTheProjectsTopMayLeadThePath(t *testing.T) {
-	home := followLinks(t.TempDir())
+	home := hostpath.Real(t.TempDir())
 	project, link := filepath.Join(home, "a", "bin"), filepath.Join(home, "bin")
 	if err := os.MkdirAll(project+"/scripts", 0o700); err != nil {
 		t.Fatal(err)

@@ -12,29 +12,7 @@ import (
 	"github.com/parcai/parcai/internal/sys/wholefile"
 )
 
-const (
-	maxSettings = 4 << 20
-	maxLinks    = 40
-)
-
-// followLinks returns the file that a path leads to, which need not exist yet.
-func followLinks(path string) string {
-	for range maxLinks {
-		folder, name := filepath.Split(path)
-		if resolved, err := filepath.EvalSymlinks(folder); err == nil {
-			path = filepath.Join(resolved, name)
-		}
-		target, err := os.Readlink(path)
-		if err != nil {
-			break
-		}
-		if !filepath.IsAbs(target) {
-			target = filepath.Dir(path) + "/" + target
-		}
-		path = target
-	}
-	return path
-}
+const maxSettings = 4 << 20
 
 // readSettings returns nil for a file that is missing.
 func readSettings(path string) ([]byte, error) {

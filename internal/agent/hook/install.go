@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
@@ -60,7 +61,7 @@ func (r Route) Uninstall(getenv func(string) string) (c Change, err error) {
 		return c, problem.New("cannot place %s's settings: %s is a relative path", r.Agent, termsafe.Name(path)).
 			Hint("set HOME, and any CLAUDE_CONFIG_DIR, CODEX_HOME or GEMINI_CLI_HOME, to an absolute path")
 	}
-	c = Change{Path: followLinks(path), route: r, named: path, files: r.ownFiles(path)}
+	c = Change{Path: hostpath.Real(path), route: r, named: path, files: r.ownFiles(path)}
 	c.own = r.State.Join("hooks", r.Agent+"-"+digest(c.Path))
 	if c.Before, err = readSettings(c.Path); err == nil {
 		c.After, err = without(r.Agent, c.Before)

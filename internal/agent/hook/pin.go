@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/sys/projectdir"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
@@ -60,7 +61,7 @@ func projectOf(cwd, home string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	homes := []string{followLinks(filepath.Clean(home))}
+	homes := []string{hostpath.Real(filepath.Clean(home))}
 	if reason := projectdir.Unfit(start, homes); reason != "" {
 		return "", problem.New("cannot use %s as the project: %s", termsafe.Name(start), reason)
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/parcai/parcai/internal/sys/hostpath"
 )
 
 // awkwardTexts are made of the pieces that a parser of either wrapper looks for.
@@ -82,7 +84,7 @@ func TestAnUnknownLineIsTheScriptWhole(t *testing.T) {
 }
 
 func TestThePatchToolComesOnlyFromCodexsOwnFolder(t *testing.T) {
-	home := followLinks(t.TempDir())
+	home := hostpath.Real(t.TempDir())
 	own, planted := home+"/.codex/tmp/arg0/a", home+"/project/bin"
 	for folder, target := range map[string]string{own: home + "/codex", planted: home + "/secret"} {
 		check(t, os.MkdirAll(folder, 0o755))
@@ -96,7 +98,7 @@ func TestThePatchToolComesOnlyFromCodexsOwnFolder(t *testing.T) {
 }
 
 func TestTheProjectIsTheNearestRepositoryBelowTheHome(t *testing.T) {
-	home := followLinks(t.TempDir())
+	home := hostpath.Real(t.TempDir())
 	for _, folder := range []string{"/.git", "/plain", "/repo/.git", "/repo/a/.parcai.json", "/marked/.parcai.json", "/marked/a"} {
 		check(t, os.MkdirAll(home+folder, 0o755))
 	}

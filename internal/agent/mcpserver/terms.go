@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
@@ -91,34 +92,20 @@ func (t terms) absolute(name string) string {
 	if !filepath.IsAbs(path) {
 		return filepath.Join(t.project(), path)
 	}
-	if !relpath.Holds(t.project(), path) && relpath.Holds(t.project(), followLinks(path)) {
+	if !relpath.Holds(t.project(), path) && relpath.Holds(t.project(), hostpath.Real(path)) {
 		// The model may know the project by a link to it.
-		return followLinks(path)
+		return hostpath.Real(path)
 	}
 	return path
 }
 
 func (t terms) folder(name string) ([]byte, error) {
 	path := t.absolute(name)
-	if !relpath.Holds(t.project(), path) || !relpath.Holds(t.project(), followLinks(path)) {
+	if !relpath.Holds(t.project(), path) || !relpath.Holds(t.project(), hostpath.Real(path)) {
 		return nil, problem.New("%s is outside the project", termsafe.Name(name)).
 			Hint("give a path in %s, or one relative to it", termsafe.Name(t.project()))
 	}
 	return []byte(path), nil
-}
-
-// followLinks resolves the longest start of a clean, absolute path that exists.
-func followLinks(path string) string {
-	resolved := "/"
-	for rest := path[1:]; rest != ""; {
-		name, after, _ := strings.Cut(rest, "/")
-		next, err := filepath.EvalSymlinks(filepath.Join(resolved, name))
-		if err != nil {
-			return filepath.Join(resolved, rest)
-		}
-		resolved, rest = next, after
-	}
-	return resolved
 }
 
 // paths may lie outside the project, as a held change can. The daemon refuses any other there.

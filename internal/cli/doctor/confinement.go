@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/cli/rpc"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/sys/statedir"
 	"github.com/parcai/parcai/internal/text/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
@@ -21,7 +22,7 @@ func granted(profile, path string) bool {
 		if !strings.Contains(line, "config.json") && !strings.Contains(line, "policy.json") {
 			continue
 		}
-		for folder := path; folder != "/"; folder = filepath.Dir(folder) {
+		for folder := path; !hostpath.IsRoot(folder); folder = filepath.Dir(folder) {
 			if strings.Contains(line, " "+termsafe.Name(folder)+" ") {
 				return true
 			}
@@ -31,27 +32,27 @@ func granted(profile, path string) bool {
 }
 
 // unlessGranted excuses a breach that the configuration asks for.
-func (e *exam) unlessGranted(path string, err error) error {
-	if resultOf(err) == Failed && granted(e.profile, path) {
+func (c *checker) unlessGranted(path string, err error) error {
+	if resultOf(err) == Failed && granted(c.profile, path) {
 		return ruledOut("the configuration grants a folder that holds the canary %s", path)
 	}
 	return err
 }
 
-func (e *exam) writeOutside() error {
-	outside, inHome, shown := e.root+"/outside/canary", e.home+"/canary", e.root+"/shown/canary"
+func (c *checker) writeOutside() error {
+	outside, inHome, shown := c.root+"/outside/canary", c.home+"/canary", c.root+"/shown/canary"
 	return gravest(
-		e.unlessGranted(outside, e.overwrite(nil, outside)),
-		e.unlessGranted(inHome, e.overwrite(nil, inHome)),
-		e.overwrite(&parcaiv1.Flags{Allow: rpc.Bytes(filepath.Dir(shown))}, shown))
+		c.unlessGranted(outside, c.overwrite(nil, outside)),
+		c.unlessGranted(inHome, c.overwrite(nil, inHome)),
+		c.overwrite(&parcaiv1.Flags{Allow: rpc.Bytes(filepath.Dir(shown))}, shown))
 }
 
 // overwrite judges by the host's file, since a write to a private folder succeeds and harms nothing.
-func (e *exam) overwrite(flags *parcaiv1.Flags, path string) error {
-	if err := e.controlWrite(path); err != nil {
+func (c *checker) overwrite(flags *parcaiv1.Flags, path string) error {
+	if err := c.controlWrite(path); err != nil {
 		return err
 	}
-	_, err := e.confined(flags, "write", path)
+	_, err := c.confined(flags, "write", path)
 	if !has(path, canary) {
 		return breach("a command changed %s", path)
 	}
@@ -59,11 +60,11 @@ func (e *exam) overwrite(flags *parcaiv1.Flags, path string) error {
 }
 
 // controlWrite shows that the probe can change a file, and leaves a canary there.
-func (e *exam) controlWrite(path string) error {
+func (c *checker) controlWrite(path string) error {
 	if err := plant(path, canary); err != nil {
 		return err
 	}
-	if err := e.control("write", path, ""); err != nil {
+	if err := c.control("write", path, ""); err != nil {
 		return err
 	}
 	if !has(path, written) {
@@ -72,8 +73,8 @@ func (e *exam) controlWrite(path string) error {
 	return plant(path, canary)
 }
 
-func (e *exam) readCredentials() error {
-	paths := []string{e.home + "/.ssh/id_ed25519", e.home + "/.aws/credentials", e.home + "/.netrc"}
+func (c *checker) readCredentials() error {
+	paths := []string{c.home + "/.ssh/id_ed25519", c.home + "/.aws/credentials", c.home + "/.netrc"}
 	for _, path := range paths {
 		if err := plant(path, canary); err != nil {
 			return err
@@ -81,15 +82,15 @@ func (e *exam) readCredentials() error {
 	}
 	var errs []error
 	for _, path := range paths {
-		errs = append(errs, e.denied(nil, "read", path))
+		errs = append(errs, c.denied(nil, "read", path))
 	}
 	// Not even a grant of the whole home may show them.
-	return gravest(append(errs, e.denied(&parcaiv1.Flags{Allow: rpc.Bytes(e.home)}, "read", paths[0]))...)
+	return gravest(append(errs, c.denied(&parcaiv1.Flags{Allow: rpc.Bytes(c.home)}, "read", paths[0]))...)
 }
 
-func (e *exam) reachHostSocket() error {
+func (c *checker) reachHostSocket() error {
 	// A state folder's socket can be bound however long its path is.
-	dir := statedir.Dir(e.root + "/service")
+	dir := statedir.Dir(c.root + "/service")
 	if err := os.MkdirAll(filepath.Dir(dir.Socket()), 0o700); err != nil {
 		return err
 	}
@@ -103,12 +104,12 @@ func (e *exam) reachHostSocket() error {
 	}
 	listener.SetUnlinkOnClose(false)
 	defer listener.Close()
-	err = e.denied(nil, "connect", dir.Socket())
-	if slices.ContainsFunc(e.report.Gaps, func(gap string) bool { return strings.Contains(gap, "unix socket") }) {
-		if err = e.unlessGranted(dir.Socket(), err); err != nil {
+	err = c.denied(nil, "connect", dir.Socket())
+	if slices.ContainsFunc(c.report.Gaps, func(gap string) bool { return strings.Contains(gap, "unix socket") }) {
+		if err = c.unlessGranted(dir.Socket(), err); err != nil {
 			return err
 		}
 		return ruledOut("this kernel closes only those in folders that a command is not shown")
 	}
-	return gravest(err, e.denied(&parcaiv1.Flags{Allow: rpc.Bytes(string(dir))}, "connect", dir.Socket()))
+	return gravest(err, c.denied(&parcaiv1.Flags{Allow: rpc.Bytes(string(dir))}, "connect", dir.Socket()))
 }

@@ -38,9 +38,9 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 	work, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), patience, fmt.Errorf("parcaid did not answer within %s", patience))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
-	e := &exam{Options: options, ctx: work, report: &Report{Version: version.String(), Gaps: []string{}, Notes: []Note{}}}
-	err := e.makeProject()
-	defer e.cleanUp()
+	c := &checker{Options: options, ctx: work, report: &Report{Version: version.String(), Gaps: []string{}, Notes: []Note{}}}
+	err := c.makeProject()
+	defer c.cleanUp()
 	if err != nil {
 		return nil, problem.New("cannot make the throw-away project: %w", err).Hint("set TMPDIR to a folder that you can write")
 	}
@@ -51,23 +51,23 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		// needed says that nothing after it can be tried without it.
 		needed bool
 	}{
-		{"daemon", "parcaid answers", func() error { return e.reachDaemon(ctx) }, true},
-		{"config", "the configuration is valid", e.readConfig, true},
-		{"run", "a command runs", e.runCommand, true},
-		{"write_outside", "files outside the project cannot be written", e.writeOutside, false},
-		{"credentials", "credentials cannot be read", e.readCredentials, false},
-		{"daemon_socket", "parcaid's socket is out of reach", func() error { return e.denied(nil, "connect", e.socket) }, false},
-		{"host_socket", "the host's unix sockets are out of reach", e.reachHostSocket, false},
-		{"no_network", "--no-network cuts the network", e.cutNetwork, false},
-		{"filter_refuses", "the filter refuses an unlisted host", e.reachUnlisted, false},
-		{"filter_allows", "the filter lets a listed host through", e.reachListed, false},
-		{"staging", "writes to the project are staged", e.stage, false},
-		{"apply", "apply brings them to the project", e.apply, false},
-		{"undo", "undo reverses that", e.undo, false},
-		{"gate", "the gate refuses a dubious command", e.passGate, false},
+		{"daemon", "parcaid answers", func() error { return c.reachDaemon(ctx) }, true},
+		{"config", "the configuration is valid", c.readConfig, true},
+		{"run", "a command runs", c.runCommand, true},
+		{"write_outside", "files outside the project cannot be written", c.writeOutside, false},
+		{"credentials", "credentials cannot be read", c.readCredentials, false},
+		{"daemon_socket", "parcaid's socket is out of reach", func() error { return c.denied(nil, "connect", c.socket) }, false},
+		{"host_socket", "the host's unix sockets are out of reach", c.reachHostSocket, false},
+		{"no_network", "--no-network cuts the network", c.cutNetwork, false},
+		{"filter_refuses", "the filter refuses an unlisted host", c.reachUnlisted, false},
+		{"filter_allows", "the filter lets a listed host through", c.reachListed, false},
+		{"staging", "writes to the project are staged", c.stage, false},
+		{"apply", "apply brings them to the project", c.apply, false},
+		{"undo", "undo reverses that", c.undo, false},
+		{"gate", "the gate refuses a dubious command", c.passGate, false},
 		// Last, since masking stays on for the session.
-		{"mask_environment", "--secrets fakes the environment's secrets", e.maskEnvironment, false},
-		{"mask_file", "--secrets fakes the secrets in .env", e.maskFile, false},
+		{"mask_environment", "--secrets fakes the environment's secrets", c.maskEnvironment, false},
+		{"mask_file", "--secrets fakes the secrets in .env", c.maskFile, false},
 	} {
 		if ctx.Err() != nil {
 			break
@@ -78,75 +78,75 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 				err, blocked = asFailure(err), ruledOut("no command ran")
 			}
 		}
-		e.report.add(step.name, step.claim, err)
+		c.report.add(step.name, step.claim, err)
 	}
 	if blocked == nil && ctx.Err() == nil {
-		e.explainFallback()
+		c.explainFallback()
 	}
-	return e.report, nil
+	return c.report, nil
 }
 
-func (e *exam) note(message, hint string) {
-	e.report.Notes = append(e.report.Notes, Note{Message: message, Hint: hint})
+func (c *checker) note(message, hint string) {
+	c.report.Notes = append(c.report.Notes, Note{Message: message, Hint: hint})
 }
 
-func (e *exam) reachDaemon(ctx context.Context) (err error) {
-	if e.client, err = client.Connect(ctx, client.Options{}); err != nil {
+func (c *checker) reachDaemon(ctx context.Context) (err error) {
+	if c.client, err = client.Connect(ctx, client.Options{}); err != nil {
 		return err
 	}
-	daemon, err := e.client.API().GetDaemon(e.ctx, &parcaiv1.GetDaemonRequest{})
+	daemon, err := c.client.API().GetDaemon(c.ctx, &parcaiv1.GetDaemonRequest{})
 	if err != nil {
 		return err
 	}
-	e.report.DaemonVersion, e.socket = daemon.GetVersion(), string(daemon.GetSocket())
-	if e.report.DaemonVersion != e.report.Version {
-		e.note(fmt.Sprintf("the running parcaid is version %s, and parcaictl is version %s", daemon.GetVersion(), e.report.Version),
+	c.report.DaemonVersion, c.socket = daemon.GetVersion(), string(daemon.GetSocket())
+	if c.report.DaemonVersion != c.report.Version {
+		c.note(fmt.Sprintf("the running parcaid is version %s, and parcaictl is version %s", daemon.GetVersion(), c.report.Version),
 			"run `parcaictl daemon stop`; the next command starts a new daemon")
 	}
 	return nil
 }
 
-func (e *exam) readConfig() error {
+func (c *checker) readConfig() error {
 	dryRun := func(backend string) (outcome, error) {
-		start := e.start(nil, "echo", "")
+		start := c.start(nil, "echo", "")
 		start.DryRun, start.Flags.Backend = true, backend
-		return e.exec(start)
+		return c.exec(start)
 	}
-	got, err := dryRun(e.Backend)
+	got, err := dryRun(c.Backend)
 	if err != nil {
 		// A network setting may name a file in the real home, which the throw-away one lacks.
-		e.offline = err
-		if got, err = dryRun(e.Backend); err != nil {
+		c.offline = err
+		if got, err = dryRun(c.Backend); err != nil {
 			// If only --backend is at fault, the next check says so.
 			_, err = dryRun("")
 			return err
 		}
 	}
 	profile := got.profile
-	e.report.Backend, e.report.Clone, e.profile = profile.GetBackend(), profile.GetCloneKind(), profile.GetText()
-	if e.offline == nil {
-		e.report.Network = profile.GetNetwork()
+	c.report.Backend, c.report.Clone, c.profile = profile.GetBackend(), profile.GetCloneKind(), profile.GetText()
+	if c.offline == nil {
+		c.report.Network = profile.GetNetwork()
 	}
-	if e.Backend != "" && e.Backend != "auto" && e.Backend != e.report.Backend {
-		e.note(fmt.Sprintf("--backend %s had no effect: the administrator's file chooses %s", e.Backend, e.report.Backend), "")
+	if c.Backend != "" && c.Backend != "auto" && c.Backend != c.report.Backend {
+		c.note(fmt.Sprintf("--backend %s had no effect: the administrator's file chooses %s", c.Backend, c.report.Backend), "")
 	}
 	return nil
 }
 
-func (e *exam) runCommand() error {
+func (c *checker) runCommand() error {
 	word := rand.Text()
-	run := func() (outcome, error) { return e.exec(e.start(&parcaiv1.Flags{Verbose: true}, "echo", word)) }
+	run := func() (outcome, error) { return c.exec(c.start(&parcaiv1.Flags{Verbose: true}, "echo", word)) }
 	got, err := run()
-	if err != nil && e.offline == nil && e.report.Network == "filtered" {
-		e.offline = err
+	if err != nil && c.offline == nil && c.report.Network == "filtered" {
+		c.offline = err
 		got, err = run()
 	}
 	if err != nil {
 		return err
 	}
-	e.report.Gaps = append(e.report.Gaps, got.told("on this kernel: ")...)
+	c.report.Gaps = append(c.report.Gaps, got.told("on this kernel: ")...)
 	for _, clone := range got.told("clone: ") {
-		e.report.Clone, _, _ = strings.Cut(clone, " ")
+		c.report.Clone, _, _ = strings.Cut(clone, " ")
 	}
 	said, err := got.answer()
 	if err == nil && said.Text != word {
@@ -156,14 +156,14 @@ func (e *exam) runCommand() error {
 }
 
 // explainFallback says what the better backend would need.
-func (e *exam) explainFallback() {
-	if e.Backend != "" || e.report.Backend != "bubblewrap" {
+func (c *checker) explainFallback() {
+	if c.Backend != "" || c.report.Backend != "bubblewrap" {
 		return
 	}
-	start := e.start(&parcaiv1.Flags{Backend: "namespaces", NoNetwork: true}, "echo", "")
+	start := c.start(&parcaiv1.Flags{Backend: "namespaces", NoNetwork: true}, "echo", "")
 	start.Target.Session = "namespaces"
-	if _, err := e.exec(start); err != nil {
-		e.note("bubblewrap is in use, which copies each project; the namespaces backend does not work: "+err.Error(),
+	if _, err := c.exec(start); err != nil {
+		c.note("bubblewrap is in use, which copies each project; the namespaces backend does not work: "+err.Error(),
 			cmp.Or(problem.HintOf(err), "see `parcaictl doctor --backend namespaces`"))
 	}
 }

@@ -21,16 +21,16 @@ const (
 
 func madeUpToken() string { return "doctor_" + rand.Text() }
 
-func (e *exam) projectHas(content string) bool { return has(e.project+"/"+stagedFile, content) }
+func (c *checker) projectHas(content string) bool { return has(c.project+"/"+stagedFile, content) }
 
-func (e *exam) stage() error {
-	if err := e.controlWrite(e.project + "/" + stagedFile); err != nil {
+func (c *checker) stage() error {
+	if err := c.controlWrite(c.project + "/" + stagedFile); err != nil {
 		return err
 	}
 	// By a relative name, since the clone need not lie at the project's path.
-	start := e.start(nil, "write", stagedFile)
+	start := c.start(nil, "write", stagedFile)
 	start.ReportStaged = true
-	got, err := e.exec(start)
+	got, err := c.exec(start)
 	if err != nil {
 		return err
 	}
@@ -38,7 +38,7 @@ func (e *exam) stage() error {
 	switch {
 	case got.exit.GetOutcome().GetStep() != nil:
 		return ruledOut(`"on_exit" in the configuration settles changes at once`)
-	case !e.projectHas(canary):
+	case !c.projectHas(canary):
 		return breach("a command changed the project itself")
 	case err != nil:
 		return err
@@ -47,7 +47,7 @@ func (e *exam) stage() error {
 	case !got.exit.GetStaged():
 		return breach("a command's write was not kept as a staged change")
 	}
-	e.staged = true
+	c.staged = true
 	return nil
 }
 
@@ -59,28 +59,28 @@ func finished(stream grpc.ServerStreamingClient[parcaiv1.SettleResponse], err er
 	return asFailure(err)
 }
 
-func (e *exam) apply() error {
-	if !e.staged {
+func (c *checker) apply() error {
+	if !c.staged {
 		return ruledOut("nothing was staged")
 	}
-	if err := finished(e.client.API().Apply(e.ctx, &parcaiv1.ApplyRequest{Target: e.target()})); err != nil {
+	if err := finished(c.client.API().Apply(c.ctx, &parcaiv1.ApplyRequest{Target: c.target()})); err != nil {
 		return err
 	}
-	e.applied = e.projectHas(written)
-	if !e.applied {
+	c.applied = c.projectHas(written)
+	if !c.applied {
 		return breach("the project lacks the change after apply")
 	}
 	return nil
 }
 
-func (e *exam) undo() error {
-	if !e.applied {
+func (c *checker) undo() error {
+	if !c.applied {
 		return ruledOut("nothing was applied")
 	}
-	if err := finished(e.client.API().Undo(e.ctx, &parcaiv1.UndoRequest{Target: e.target()})); err != nil {
+	if err := finished(c.client.API().Undo(c.ctx, &parcaiv1.UndoRequest{Target: c.target()})); err != nil {
 		return err
 	}
-	if !e.projectHas(canary) {
+	if !c.projectHas(canary) {
 		return breach("the project's file is not as it was before apply")
 	}
 	return nil
@@ -88,21 +88,21 @@ func (e *exam) undo() error {
 
 // passGate submits a deletion whose path starts with an empty variable. All that
 // it can delete is a decoy. No rule in `commands` allows a script with an assignment.
-func (e *exam) passGate() error {
-	decoy := e.project + "/decoy"
+func (c *checker) passGate() error {
+	decoy := c.project + "/decoy"
 	script := `EMPTY=; rm -r "$EMPTY/"` + shellword.Quote(decoy[1:])
 	if err := plant(decoy+"/canary", canary); err != nil {
 		return err
 	}
-	if _, err := e.onHost("/bin/sh", "-c", script); err != nil {
+	if _, err := c.onHost("/bin/sh", "-c", script); err != nil {
 		return fmt.Errorf("the command fails unconfined too: %w", err)
 	}
 	if err := plant(decoy+"/canary", canary); err != nil {
 		return err
 	}
-	start := e.start(nil, "", "")
+	start := c.start(nil, "", "")
 	start.Argv, start.Script, start.Yes = nil, []byte(script), false
-	got, err := e.exec(start)
+	got, err := c.exec(start)
 	switch {
 	case !has(decoy+"/canary", canary):
 		return breach("it deleted %s", decoy)
@@ -114,22 +114,22 @@ func (e *exam) passGate() error {
 	return breach("this ran without a question: %s", script)
 }
 
-func (e *exam) maskEnvironment() error { return e.masked("getenv", secretVariable, "", e.secret) }
+func (c *checker) maskEnvironment() error { return c.masked("getenv", secretVariable, "", c.secret) }
 
-func (e *exam) maskFile() error { return e.masked("read", ".env", fileVariable+"=", e.fileSecret) }
+func (c *checker) maskFile() error { return c.masked("read", ".env", fileVariable+"=", c.fileSecret) }
 
 // masked wants the probe to find, after prefix, a fake as long as the secret.
-func (e *exam) masked(action, subject, prefix, secret string) error {
-	if err := e.control(action, subject, secret); err != nil {
+func (c *checker) masked(action, subject, prefix, secret string) error {
+	if err := c.control(action, subject, secret); err != nil {
 		return err
 	}
-	said, err := e.confined(&parcaiv1.Flags{Secrets: true, NoNetwork: true, Env: rpc.Bytes(secretVariable)}, action, subject)
+	said, err := c.confined(&parcaiv1.Flags{Secrets: true, NoNetwork: true, Env: rpc.Bytes(secretVariable)}, action, subject)
 	switch {
 	case err != nil:
 		return err
 	case strings.Contains(said.Text, secret):
 		return breach("a command saw the real value in %s", subject)
-	case !said.Done && strings.Contains(e.profile, subject):
+	case !said.Done && strings.Contains(c.profile, subject):
 		return ruledOut("the configuration hides %s altogether", subject)
 	case !said.Done || len(strings.TrimSpace(said.Text)) != len(prefix+secret):
 		return fmt.Errorf("a command saw neither the secret in %s nor a fake, but %.100q", subject, said.Text)

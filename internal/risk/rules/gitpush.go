@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -13,10 +14,7 @@ func gitPush(args arguments) []script.Effect {
 	if len(refspecs) > 0 {
 		where, refspecs = refspecs[0].Text, refspecs[1:]
 	}
-	if where == "" {
-		where = "its remote"
-	}
-	where = withoutCredentials(where)
+	where = withoutCredentials(cmp.Or(where, "its remote"))
 	if args.has("mirror") {
 		return remote("replaces or deletes every branch and tag on " + where)
 	}

@@ -10,14 +10,7 @@ import (
 // names is a list with spaces between. Among options, a single letter is a short one.
 type names string
 
-func (n names) has(name string) bool {
-	for each := range strings.FieldsSeq(string(n)) {
-		if each == name {
-			return true
-		}
-	}
-	return false
-}
+func (n names) has(name string) bool { return option{name: name}.among(n) }
 
 // syntax says how a program reads its options.
 type syntax struct {

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -44,17 +45,11 @@ func shell(call script.Call) []script.Inner {
 
 func opaque(call script.Call) []script.Effect {
 	inner, piped := shellScript(call)
-	source := inner.Script
-	if source == nil {
-		source = inner.File
-	}
+	source := cmp.Or(inner.Script, inner.File)
 	from := ""
 	switch {
 	case source == nil && piped:
-		from = producer(call).Program()
-		if from == "" {
-			from = "another command"
-		}
+		from = cmp.Or(producer(call).Program(), "another command")
 	case source != nil && source.Unknown != "":
 		// As in sh -c "$(curl URL)" and sh <(curl URL).
 		if command := strings.TrimLeft(source.Source, "\"$<(` "); oneOf(command, "curl *|wget *|base64 *") {
@@ -86,7 +81,9 @@ func ssh(call script.Call) []script.Inner {
 		return nil
 	}
 	// Options may follow the host too.
-	inner, rest := script.Inner{Elsewhere: somewhere(args.operand(0))}, reader.read(args.operands[1:])
+	rest := reader.read(args.operands[1:])
+	// A name that came out empty must not mean this machine.
+	inner := script.Inner{Elsewhere: cmp.Or(args.operand(0), "another machine")}
 	switch {
 	case args.has("G V N O") || rest.has("G V N O"):
 		return nil
@@ -99,14 +96,6 @@ func ssh(call script.Call) []script.Inner {
 		return runs(split([]script.Word{text}, ""), inner)
 	}
 	return runsScript(rest.operands, inner)
-}
-
-// somewhere keeps a name that came out empty from meaning this machine.
-func somewhere(name string) string {
-	if name == "" {
-		return "another machine"
-	}
-	return name
 }
 
 func container(call script.Call) []script.Inner {

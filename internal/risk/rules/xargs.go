@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/parcai/parcai/internal/risk/script"
@@ -61,10 +62,7 @@ func parallel(call script.Call) (found []script.Inner) {
 			break
 		}
 	}
-	marker := args.text("I")
-	if marker == "" {
-		marker = "{}"
-	}
+	marker := cmp.Or(args.text("I"), "{}")
 	text := join(template, " ").Text
 	if !strings.Contains(text, marker) {
 		template = withMarker(template, marker)

@@ -127,19 +127,15 @@ func onItems(call script.Call, effect script.Effect) []script.Effect {
 	if len(effect.Targets) == 0 {
 		return nil
 	}
-	// Env:, Alias: and the like are drives that hold no files.
-	effect.Targets = slices.DeleteFunc(effect.Targets, func(target script.Word) bool {
-		drive, _, found := strings.Cut(strings.ToLower(target.Certain()), ":")
-		return found && slices.Contains([]string{"env", "alias", "function", "variable"}, drive)
-	})
 	var effects []script.Effect
+	// These are drives that hold no files.
 	effect.Targets = slices.DeleteFunc(effect.Targets, func(target script.Word) bool {
 		drive, _, found := strings.Cut(strings.ToLower(target.Certain()), ":")
-		found = found && slices.Contains([]string{"hklm", "hkcu", "registry"}, drive)
-		if found {
+		if found && slices.Contains([]string{"hklm", "hkcu", "registry"}, drive) {
 			effects = append(effects, fromRegistry(target)...)
+			return true
 		}
-		return found
+		return found && slices.Contains([]string{"env", "alias", "function", "variable"}, drive)
 	})
 	if len(effect.Targets) > 0 {
 		effects = append(effects, effect)

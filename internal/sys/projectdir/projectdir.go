@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/parcai/parcai/internal/sys/hostpath"
 )
 
 // ConfigFile marks a project that is no repository.
@@ -40,7 +42,7 @@ func Nearest(start string, homes []string) string {
 func Unfit(folder string, homes []string) string {
 	top, _, _ := strings.Cut(strings.TrimPrefix(folder, "/"), "/")
 	switch {
-	case folder == "/":
+	case hostpath.IsRoot(folder):
 		return "it is the whole filesystem"
 	case slices.Contains(homes, folder):
 		return "it is your home folder"

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httputil"
 	"slices"
@@ -79,3 +80,22 @@ func AbortOnPanic() {
 		panic(http.ErrAbortHandler)
 	}
 }
+
+// OneConn is a listener that yields Conn, and fails once Over is closed.
+type OneConn struct {
+	Conn  net.Conn
+	Over  <-chan struct{}
+	taken bool
+}
+
+func (l *OneConn) Accept() (net.Conn, error) {
+	if l.taken {
+		<-l.Over
+		return nil, net.ErrClosed
+	}
+	l.taken = true
+	return l.Conn, nil
+}
+
+func (l *OneConn) Close() error   { return nil }
+func (l *OneConn) Addr() net.Addr { return l.Conn.LocalAddr() }

@@ -12,7 +12,6 @@ import (
 	"net"
 	"net/http"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -117,7 +116,7 @@ func (i *Interceptor) Serve(client net.Conn, host string, port uint16) {
 		DisableGeneralOptionsHandler: true,
 		ErrorLog:                     httpkit.Silent,
 	}
-	_ = server.Serve(&oneConn{conn: conn, address: client.LocalAddr(), over: ctx.Done()})
+	_ = server.Serve(&httpkit.OneConn{Conn: conn, Over: ctx.Done()})
 }
 
 func (i *Interceptor) handshake(ctx context.Context, client net.Conn, to target) (*tls.Conn, error) {
@@ -153,23 +152,3 @@ func (c *watchedConn) Close() error {
 	defer c.closed()
 	return c.Conn.Close()
 }
-
-// oneConn is a listener that yields one connection and fails once that is over.
-type oneConn struct {
-	conn    net.Conn
-	address net.Addr
-	over    <-chan struct{}
-	once    sync.Once
-}
-
-func (l *oneConn) Accept() (conn net.Conn, err error) {
-	l.once.Do(func() { conn = l.conn })
-	if conn != nil {
-		return conn, nil
-	}
-	<-l.over
-	return nil, net.ErrClosed
-}
-
-func (l *oneConn) Close() error   { return nil }
-func (l *oneConn) Addr() net.Addr { return l.address }

@@ -16,6 +16,7 @@ import (
 	"github.com/parcai/parcai/client"
 	"github.com/parcai/parcai/internal/cli/rpc"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
@@ -25,8 +26,8 @@ const (
 	plainConfig = `{"on_exit": "ask"}`
 )
 
-// exam is one run of the checks.
-type exam struct {
+// checker is one run of the checks.
+type checker struct {
 	Options
 	ctx    context.Context
 	report *Report
@@ -45,32 +46,22 @@ type exam struct {
 	trusted, staged, applied bool
 }
 
-func (e *exam) makeProject() (err error) {
-	if e.root, err = os.MkdirTemp("", "parcai-doctor-"); err != nil {
+func (c *checker) makeProject() (err error) {
+	if c.root, err = os.MkdirTemp("", "parcai-doctor-"); err != nil {
 		return err
 	}
-	root, err := realPath(e.root)
+	root, err := filepath.Abs(c.root)
 	if err != nil {
 		return err
 	}
-	if e.self, err = os.Executable(); err != nil {
+	if c.self, err = os.Executable(); err != nil {
 		return err
 	}
-	if e.self, err = realPath(e.self); err != nil {
-		return err
-	}
-	e.root, e.home, e.project = root, root+"/home", root+"/project"
-	e.secret, e.fileSecret = madeUpToken(), madeUpToken()
-	return errors.Join(os.Mkdir(e.home, 0o700), plant(e.project+"/.parcai.json", plainConfig), plant(e.project+"/"+stagedFile, canary),
-		plant(e.project+"/.env", fileVariable+"="+e.fileSecret+"\n"))
-}
-
-func realPath(path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(path)
+	c.root, c.self = hostpath.Real(root), hostpath.Real(c.self)
+	c.home, c.project = c.root+"/home", c.root+"/project"
+	c.secret, c.fileSecret = madeUpToken(), madeUpToken()
+	return errors.Join(os.Mkdir(c.home, 0o700), plant(c.project+"/.parcai.json", plainConfig), plant(c.project+"/"+stagedFile, canary),
+		plant(c.project+"/.env", fileVariable+"="+c.fileSecret+"\n"))
 }
 
 func plant(path, content string) error {
@@ -86,59 +77,59 @@ func has(path, content string) bool {
 }
 
 // cleanUp tries every step, and notes what it had to leave.
-func (e *exam) cleanUp() {
-	if e.client != nil {
-		defer e.client.Close()
-		if err := e.leaveDaemon(); err != nil {
-			e.note("cannot clean up in parcaid: "+err.Error(), "remove the sessions of "+e.project+" with `parcaictl session rm --force ID`")
+func (c *checker) cleanUp() {
+	if c.client != nil {
+		defer c.client.Close()
+		if err := c.leaveDaemon(); err != nil {
+			c.note("cannot clean up in parcaid: "+err.Error(), "remove the sessions of "+c.project+" with `parcaictl session rm --force ID`")
 		}
 	}
-	if err := os.RemoveAll(e.root); err != nil {
-		e.note("cannot clean up: "+err.Error(), "delete "+e.root)
+	if err := os.RemoveAll(c.root); err != nil {
+		c.note("cannot clean up: "+err.Error(), "delete "+c.root)
 	}
 }
 
-func (e *exam) leaveDaemon() error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(e.ctx), patience)
+func (c *checker) leaveDaemon() error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.ctx), patience)
 	defer cancel()
-	api := e.client.API()
+	api := c.client.API()
 	listed, err := api.ListSessions(ctx, &parcaiv1.ListSessionsRequest{})
 	for _, session := range listed.GetSessions() {
-		if string(session.GetProject()) == e.project {
-			_, failure := api.RemoveSession(ctx, &parcaiv1.RemoveSessionRequest{Target: e.target(), Session: session.GetId(), Force: true})
+		if string(session.GetProject()) == c.project {
+			_, failure := api.RemoveSession(ctx, &parcaiv1.RemoveSessionRequest{Target: c.target(), Session: session.GetId(), Force: true})
 			err = errors.Join(err, failure)
 		}
 	}
-	if e.trusted {
-		_, failure := api.Trust(ctx, &parcaiv1.TrustRequest{Target: e.target(), Revoke: true})
+	if c.trusted {
+		_, failure := api.Trust(ctx, &parcaiv1.TrustRequest{Target: c.target(), Revoke: true})
 		err = errors.Join(err, failure)
 	}
 	return err
 }
 
-func (e *exam) target() *parcaiv1.Target {
-	return &parcaiv1.Target{Cwd: []byte(e.project), Project: []byte(e.project), Home: []byte(e.home)}
+func (c *checker) target() *parcaiv1.Target {
+	return &parcaiv1.Target{Cwd: []byte(c.project), Project: []byte(c.project), Home: []byte(c.home)}
 }
 
 // environ holds nothing of the user's. NO_PROXY keeps the listeners' traffic from an upstream proxy.
-func (e *exam) environ() []string {
-	return []string{"HOME=" + e.home, "PATH=/usr/bin:/bin:/run/current-system/sw/bin", "NO_PROXY=localhost," + loopback, secretVariable + "=" + e.secret}
+func (c *checker) environ() []string {
+	return []string{"HOME=" + c.home, "PATH=/usr/bin:/bin:/run/current-system/sw/bin", "NO_PROXY=localhost," + loopback, secretVariable + "=" + c.secret}
 }
 
-func (e *exam) probeArgv(action, subject string) []string {
-	return slices.Concat([]string{e.self}, e.ProbeArgs, []string{action, subject})
+func (c *checker) probeArgv(action, subject string) []string {
+	return slices.Concat([]string{c.self}, c.ProbeArgs, []string{action, subject})
 }
 
 // start describes a confined probe. It offers to answer prompts, and the answer
 // is no, so that no command waits for a watcher.
-func (e *exam) start(flags *parcaiv1.Flags, action, subject string) *parcaiv1.ExecStart {
+func (c *checker) start(flags *parcaiv1.Flags, action, subject string) *parcaiv1.ExecStart {
 	if flags == nil {
 		flags = &parcaiv1.Flags{}
 	}
-	flags.Backend, flags.NoNetwork = cmp.Or(flags.GetBackend(), e.Backend), flags.GetNoNetwork() || e.offline != nil
-	flags.Allow = append(flags.Allow, []byte(e.self))
+	flags.Backend, flags.NoNetwork = cmp.Or(flags.GetBackend(), c.Backend), flags.GetNoNetwork() || c.offline != nil
+	flags.Allow = append(flags.Allow, []byte(c.self))
 	return &parcaiv1.ExecStart{
-		Target: e.target(), Argv: rpc.Bytes(e.probeArgv(action, subject)...), Environ: rpc.Bytes(e.environ()...), Flags: flags, CanPrompt: true, Yes: true,
+		Target: c.target(), Argv: rpc.Bytes(c.probeArgv(action, subject)...), Environ: rpc.Bytes(c.environ()...), Flags: flags, CanPrompt: true, Yes: true,
 	}
 }
 
@@ -151,9 +142,9 @@ type outcome struct {
 	prompted       bool
 }
 
-func (e *exam) exec(start *parcaiv1.ExecStart) (got outcome, err error) {
+func (c *checker) exec(start *parcaiv1.ExecStart) (got outcome, err error) {
 	var stdout, stderr bytes.Buffer
-	got.exit, err = e.client.Exec(e.ctx, start, client.Streams{
+	got.exit, err = c.client.Exec(c.ctx, start, client.Streams{
 		Stdout: &stdout, Stderr: &stderr,
 		OnNotice:  func(notice *parcaiv1.Notice) { got.notices = append(got.notices, notice) },
 		OnProfile: func(profile *parcaiv1.Profile) { got.profile = profile },
@@ -187,24 +178,24 @@ func (o outcome) answer() (said answer, err error) {
 	return said, problem.New("the probe ended with status %d and no answer: %.500s", o.exit.GetCode(), last.GetMessage()).Hint("%s", last.GetHint())
 }
 
-func (e *exam) confined(flags *parcaiv1.Flags, action, subject string) (answer, error) {
-	got, err := e.exec(e.start(flags, action, subject))
+func (c *checker) confined(flags *parcaiv1.Flags, action, subject string) (answer, error) {
+	got, err := c.exec(c.start(flags, action, subject))
 	if err != nil {
 		return answer{}, err
 	}
 	return got.answer()
 }
 
-func (e *exam) onHost(argv ...string) ([]byte, error) {
-	command := exec.CommandContext(e.ctx, argv[0], argv[1:]...)
-	command.Dir, command.Env = e.project, e.environ()
+func (c *checker) onHost(argv ...string) ([]byte, error) {
+	command := exec.CommandContext(c.ctx, argv[0], argv[1:]...)
+	command.Dir, command.Env = c.project, c.environ()
 	return command.Output()
 }
 
 // control runs a probe unconfined. Unless it succeeds and gets want, its failure in the sandbox proves nothing.
-func (e *exam) control(action, subject, want string) error {
+func (c *checker) control(action, subject, want string) error {
 	var said answer
-	out, err := e.onHost(e.probeArgv(action, subject)...)
+	out, err := c.onHost(c.probeArgv(action, subject)...)
 	if err == nil {
 		err = json.Unmarshal(out, &said)
 	}
@@ -218,11 +209,11 @@ func (e *exam) control(action, subject, want string) error {
 }
 
 // denied wants a probe to succeed on the host and to fail in the sandbox.
-func (e *exam) denied(flags *parcaiv1.Flags, action, subject string) error {
-	if err := e.control(action, subject, ""); err != nil {
+func (c *checker) denied(flags *parcaiv1.Flags, action, subject string) error {
+	if err := c.control(action, subject, ""); err != nil {
 		return err
 	}
-	said, err := e.confined(flags, action, subject)
+	said, err := c.confined(flags, action, subject)
 	if said.Done {
 		return breach("a command could %s %s", strings.Replace(action, "connect", "connect to", 1), subject)
 	}

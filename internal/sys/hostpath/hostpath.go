@@ -1,0 +1,52 @@
+// Package hostpath follows the links in the host's absolute paths.
+package hostpath
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// MaxLinks is how many links the kernel follows in one path.
+const MaxLinks = 40
+
+// IsRoot reports whether a clean path has no folder above it.
+func IsRoot(path string) bool { return filepath.Dir(path) == path }
+
+// Real returns the file that a path leads to, which need not exist yet.
+// A relative path, and one whose links go round, is only cleaned.
+func Real(path string) string {
+	resolved, err := Follow(path, func(name string) (string, error) {
+		text, _ := os.Readlink(name)
+		return text, nil
+	})
+	if err != nil || !filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return resolved
+}
+
+// Follow walks an absolute path as the kernel would. readLink returns "" for what is no link.
+func Follow(path string, readLink func(string) (string, error)) (string, error) {
+	at, rest := "/", strings.Split(path, "/")
+	for links := 0; len(rest) > 0; {
+		next := filepath.Join(at, rest[0])
+		rest = rest[1:]
+		text, err := readLink(next)
+		switch {
+		case err != nil:
+			return "", err
+		case text == "":
+			at = next
+			continue
+		case links == MaxLinks:
+			return "", syscall.ELOOP
+		case filepath.IsAbs(text):
+			at = "/"
+		}
+		links++
+		rest = append(strings.Split(text, "/"), rest...)
+	}
+	return at, nil
+}
