@@ -201,7 +201,7 @@ func (h *Holder) mountCaches(p *plan.Plan) (notices []problem.Notice) {
 		}
 		for i, m := range p.Mounts {
 			if m.Kind == plan.CopyOnWrite && m.Source == o.Name {
-				p.Mounts[i] = plan.Mount{Kind: plan.ReadOnly, Target: m.Target, Source: o.Lower[len(o.Lower)-1], Why: m.Why}
+				p.Mounts[i] = plan.Mount{Kind: plan.ReadOnly, Target: m.Target, Source: o.Lower[len(o.Lower)-1], Role: m.Role}
 				notices = append(notices, problem.Notice{
 					Message: fmt.Sprintf("%s is read-only: %v", termsafe.Name(m.Target), err),
 					Hint:    "to let commands write the real folder, pass it to --rw",

@@ -35,7 +35,7 @@ func (b *builder) alias(name string) {
 			return
 		case !ok:
 			b.mounts[hop.link] = Mount{Kind: Link, Target: hop.link, Source: b.host.lstat(hop.link).link, Why: "link"}
-		case outer.Why == whyHome || outer.Why == whyTmp:
+		case outer.Role == RoleHome || outer.Role == RoleTemporary:
 			// A link made there would outlive this plan, so the mounts are repeated.
 			if target := filepath.Join(hop.link, hop.rest); within(target, hop.link) {
 				path, _ := b.host.resolve(name)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -10,10 +11,7 @@ import (
 )
 
 const (
-	whySystem  = "system folder"
-	whyHome    = "private home"
-	whyTmp     = "private temporary folder"
-	whyInPlace = "read-only with --in-place"
+	whySystem = "system folder"
 
 	// spareHome is where the private home goes when it cannot be at HOME.
 	spareHome = "/run/parcai-home"
@@ -185,23 +183,20 @@ func (b *builder) addSystem() {
 }
 
 func (b *builder) addPrivateFolders() {
-	b.addPrivate("/tmp", b.in.privateTmp(), whyTmp)
-	b.addPrivate("/var/tmp", b.in.privateVarTmp(), whyTmp)
-	if b.home == "" {
-		b.addPrivate(spareHome, b.in.privateHome(), whyHome)
-	} else {
-		b.addPrivate(b.home, b.in.privateHome(), whyHome)
-	}
+	b.addPrivate(Mount{Target: "/tmp", Source: b.in.privateTmp(), Role: RoleTemporary})
+	b.addPrivate(Mount{Target: "/var/tmp", Source: b.in.privateVarTmp(), Role: RoleTemporary})
+	b.addPrivate(Mount{Target: cmp.Or(b.home, spareHome), Source: b.in.privateHome(), Role: RoleHome})
 }
 
-// addPrivate shows a folder of the session's, and returns where.
-func (b *builder) addPrivate(target, source, why string) string {
-	source, _ = b.host.resolve(source)
+// addPrivate shows the session's folder m.Source, and returns where.
+func (b *builder) addPrivate(m Mount) string {
+	m.Kind, m.Private = Writable, true
+	m.Source, _ = b.host.resolve(m.Source)
 	if b.in.Capabilities.OwnPaths {
-		target = source
+		m.Target = m.Source
 	}
-	b.mounts[target] = Mount{Kind: Writable, Target: target, Source: source, Private: true, Why: why}
-	return target
+	b.mounts[m.Target] = m
+	return m.Target
 }
 
 func (b *builder) addProject() {
@@ -211,27 +206,25 @@ func (b *builder) addProject() {
 				b.notice("git will not work: its folder "+termsafe.Name(m.Target)+" is "+s.rule(), "")
 				continue
 			}
-			if m.Why == "" {
-				m.Why = "clone"
-			}
+			m.Why = cmp.Or(m.Why, "clone")
 			b.mounts[m.Target] = m
 		}
 		return
 	}
-	b.bind(Writable, b.in.Project, "the project, with --in-place")
+	b.bind(b.in.Project, Mount{Kind: Writable, Why: "the project, with --in-place"})
 	for _, name := range b.in.InPlaceReadOnly {
 		path, f := b.host.resolve(name)
 		// A link in a repository must not show what it leads to outside.
 		ledOutside := path != name && !within(path, b.in.Project) && b.host.followsLink(name)
 		if f.isOrdinary() && !ledOutside && !b.secrets.hide(path) && b.grants[path].Kind != Writable {
-			b.bind(ReadOnly, path, whyInPlace)
+			b.bind(path, Mount{Kind: ReadOnly, Role: RoleInPlaceGuard})
 		}
 	}
 }
 
-// bind shows a real path at its own name.
-func (b *builder) bind(kind Kind, path, why string) {
-	b.mounts[path] = Mount{Kind: kind, Target: path, Source: path, Inode: b.host.lstat(path).inode, Why: why}
+// bind shows a real path at its own name, with the kind and the reason of another mount.
+func (b *builder) bind(path string, like Mount) {
+	b.mounts[path] = Mount{Kind: like.Kind, Target: path, Source: path, Inode: b.host.lstat(path).inode, Role: like.Role, Why: like.Why}
 }
 
 // inProject reports whether a real path belongs to the project or its clone.

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/parcai/parcai/internal/sys/environ"
 )
 
 // Without overlays, a cache of the table is one of two things. What holds installed
@@ -40,7 +42,7 @@ func (s sandbox) redirectCaches(in Input, env []string, home string) (settings [
 		return nil
 	}
 	value := func(variable string) string {
-		value, _ := lookup(env, variable)
+		value := environ.Get(env, variable)
 		first, _, _ := strings.Cut(value, ":")
 		return first
 	}

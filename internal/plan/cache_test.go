@@ -6,13 +6,14 @@ import (
 	"testing"
 
 	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/sys/environ"
 	"github.com/parcai/parcai/internal/testkit"
 )
 
 func wantEnv(t *testing.T, env []string, want map[string]string) {
 	t.Helper()
 	for name, value := range want {
-		if got, _ := lookup(env, name); got != value {
+		if got := environ.Get(env, name); got != value {
 			t.Errorf("%s is %q, want %q", name, got, value)
 		}
 	}

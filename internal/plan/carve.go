@@ -65,7 +65,7 @@ func (b *builder) split(m Mount, obstacles []string) error {
 	if !b.host.lstat(m.Target).isDir() {
 		return nil
 	}
-	b.mounts[m.Target] = Mount{Kind: Skeleton, Target: m.Target, Why: m.Why}
+	b.mounts[m.Target] = Mount{Kind: Skeleton, Target: m.Target, Role: m.Role, Why: m.Why}
 	entries := b.host.list(m.Target)
 	if len(b.mounts)+len(entries) > maxMounts {
 		return problem.New("cannot show %s entry by entry, as a hidden path in it requires: that takes more than %d mounts",
@@ -80,13 +80,13 @@ func (b *builder) split(m Mount, obstacles []string) error {
 		blocked := slices.ContainsFunc(obstacles, func(obstacle string) bool { return below(obstacle, path) })
 		switch {
 		case blocked && f.isDir():
-			if err := b.split(Mount{Kind: m.Kind, Target: path, Why: m.Why}, obstacles); err != nil {
+			if err := b.split(Mount{Kind: m.Kind, Target: path, Role: m.Role, Why: m.Why}, obstacles); err != nil {
 				return err
 			}
 		case f.isLink() && !blocked:
-			b.mounts[path] = Mount{Kind: Link, Target: path, Source: f.link, Why: m.Why}
+			b.mounts[path] = Mount{Kind: Link, Target: path, Source: f.link, Role: m.Role, Why: m.Why}
 		case f.isOrdinary():
-			b.bind(m.Kind, path, m.Why)
+			b.bind(path, m)
 		}
 	}
 	return nil
@@ -103,7 +103,7 @@ func (b *builder) noticeSplit(folder string) {
 func (b *builder) dropRedundant() {
 	for target, m := range b.mounts {
 		outer, ok := b.mounts.above(target)
-		if !ok || !m.showsHost() || m.Why == whyInPlace || target == b.in.Project {
+		if !ok || !m.showsHost() || m.Role == RoleInPlaceGuard || target == b.in.Project {
 			continue
 		}
 		if outer.showsHost() && outer.Kind == m.Kind || m.Kind == ReadOnly && b.isCache(outer) {
@@ -135,7 +135,7 @@ func (b *builder) pinFolders() {
 		}
 		for folder := parent(target); folder != outer.Target; folder = parent(folder) {
 			if b.host.lstat(folder).isDir() {
-				b.bind(Writable, folder, outer.Why)
+				b.bind(folder, outer)
 			}
 		}
 	}

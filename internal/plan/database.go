@@ -36,7 +36,7 @@ func (b *builder) addSideFiles(database Mount) {
 			// They are made before the launch.
 			b.mounts[path] = Mount{Kind: Writable, Target: path, Source: path, Why: database.Why}
 		case f.exists && f.isOrdinary():
-			b.bind(ReadOnly, path, database.Why)
+			b.bind(path, database)
 		}
 	}
 }

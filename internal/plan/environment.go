@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/parcai/parcai/internal/sys/environ"
 )
 
 var systemPATH = []string{"/usr/bin", "/bin", "/usr/sbin", "/sbin", "/usr/local/bin"}
@@ -49,7 +51,7 @@ func Environment(in Input, p Plan, hostCwd, cwd string) (env, withheldNames []st
 		home = s.privateHome()
 	}
 	settings := []string{"HOME=" + home, "PATH=" + strings.Join(s.searchPath(in), ":"), "GIT_OPTIONAL_LOCKS=0"}
-	if _, ok := lookup(env, "TMPDIR"); !ok && !s.canWrite("/tmp") && s.canWrite("/var/tmp") {
+	if _, ok := environ.Lookup(env, "TMPDIR"); !ok && !s.canWrite("/tmp") && s.canWrite("/var/tmp") {
 		settings = append(settings, "TMPDIR=/var/tmp")
 	}
 	settings = append(settings, s.redirectCaches(in, env, home)...)
@@ -57,18 +59,18 @@ func Environment(in Input, p Plan, hostCwd, cwd string) (env, withheldNames []st
 	network := networkSettings(in, s.host)
 	settings = append(settings, network...)
 	for _, entry := range in.Policy.Env {
-		if _, ours := lookup(network, entry); ours {
+		if _, ours := environ.Lookup(network, entry); ours {
 			continue // The caller's value names what the sandbox cannot reach.
 		}
 		if strings.Contains(entry, "=") {
 			settings = append(settings, entry)
-		} else if value, ok := lookup(in.Environ, entry); ok {
+		} else if value, ok := environ.Lookup(in.Environ, entry); ok {
 			settings = append(settings, entry+"="+value)
 		}
 	}
 	settings = append(settings, "PWD="+cwd, "PARCAI=1", "PARCAI_BACKEND="+in.Policy.Backend, "PARCAI_HOST_CWD="+hostCwd)
 
-	withheldNames = slices.DeleteFunc(withheldNames, func(name string) bool { _, ok := lookup(settings, name); return ok })
+	withheldNames = slices.DeleteFunc(withheldNames, func(name string) bool { _, ok := environ.Lookup(settings, name); return ok })
 	slices.Sort(withheldNames)
 	env = MergeEnv(env, settings)
 	if pointers := s.pointAtCopies(in, env, home); pointers != nil {
@@ -121,7 +123,7 @@ func (s sandbox) searchPath(in Input) []string {
 			folders = append(folders, folder)
 		}
 	}
-	for folder := range strings.SplitSeq(in.getenv("PATH"), ":") {
+	for folder := range strings.SplitSeq(in.Getenv("PATH"), ":") {
 		if moved := s.plan.Relocate(in.Project, folder); moved != folder || !filepath.IsAbs(folder) || s.shows(folder) {
 			add(moved)
 			continue

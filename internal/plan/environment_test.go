@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parcai/parcai/internal/sys/environ"
 	"github.com/parcai/parcai/internal/testkit"
 )
 
@@ -66,7 +67,7 @@ func TestStandIns(t *testing.T) {
 		in.Environ, in.Command = []string{c.entry}, c.command
 		env, _ := environment(t, in)
 		name, _, _ := strings.Cut(c.entry, "=")
-		got, set := lookup(env, name)
+		got, set := environ.Lookup(env, name)
 		if !set {
 			got = unset
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/environ"
 )
 
 // hostOnly is something that no grant gives a sandbox, and whose errors name no hidden path.
@@ -70,7 +71,7 @@ func (e explainer) needsHost(line string) (problem.Notice, bool) {
 
 func (e explainer) hostHas(sign string) bool {
 	if variable, ok := strings.CutPrefix(sign, "$"); ok {
-		value, _ := lookup(e.in.Environ, variable)
+		value := environ.Get(e.in.Environ, variable)
 		return value != ""
 	}
 	if !filepath.IsAbs(sign) {

@@ -196,7 +196,7 @@ func (e explainer) missing(name string) problem.Notice {
 		}
 		return problem.Notice{}
 	}
-	if m, _ := e.mountAt(path); m.Kind == CopyOnWrite && within(name, m.Target) {
+	if m := e.plan.MountAt(path); m.Kind == CopyOnWrite && within(name, m.Target) {
 		return problem.Notice{} // A command removed it.
 	}
 	notice := problem.Notice{Message: termsafe.Name(name) + " exists on the host, but is not shown in the sandbox"}
@@ -211,7 +211,7 @@ func (e explainer) missing(name string) problem.Notice {
 
 func (e explainer) readOnly(name string) problem.Notice {
 	inside, _ := e.resolve(name)
-	m, _ := e.mountAt(inside)
+	m := e.plan.MountAt(inside)
 	path, f := e.host.resolve(name)
 	switch s, hidden := e.secrets.covering(path); {
 	case e.canWrite(name) || isMachinery(path):
@@ -220,20 +220,20 @@ func (e explainer) readOnly(name string) problem.Notice {
 		return problem.Notice{Message: termsafe.Name(name) + " cannot be written: it is " + s.ruleFor(name), Hint: escalationHint}
 	case hidden:
 		return problem.Notice{Message: termsafe.Name(name) + " cannot be written: it is " + s.rule()}
-	case m.Why == whyInPlace && (!within(path, e.in.Project) || within(path, e.in.Project+"/.git")):
+	case m.Role == RoleInPlaceGuard && (!within(path, e.in.Project) || within(path, e.in.Project+"/.git")):
 		return problem.Notice{
 			Message: "git's own folder is read-only with --in-place, so git cannot stage or commit",
 			Hint:    "run without --in-place and apply the commit; with --in-place, " + escalationHint,
 		}
-	case m.Why == whyInPlace:
+	case m.Role == RoleInPlaceGuard:
 		return problem.Notice{
 			Message: termsafe.Name(name) + " is read-only with --in-place, because it can make the host run code",
 			Hint:    "run without --in-place, and apply the change with --include-held",
 		}
 	}
 	notice := problem.Notice{Message: termsafe.Name(name) + " cannot be written: it is outside the project and every --rw path"}
-	if m.Why != "" && m.Kind == ReadOnly {
-		notice.Message = fmt.Sprintf("%s is read-only in the sandbox (%s)", termsafe.Name(name), termsafe.Line(m.Why))
+	if m.reason() != "" && m.Kind == ReadOnly {
+		notice.Message = fmt.Sprintf("%s is read-only in the sandbox (%s)", termsafe.Name(name), termsafe.Line(m.reason()))
 	}
 	narrowest := path
 	for !f.exists && narrowest != "/" {
@@ -253,7 +253,7 @@ func (e explainer) readOnly(name string) problem.Notice {
 
 // onCallersPATH returns where the caller would have found a program.
 func (e explainer) onCallersPATH(program string) []string {
-	for folder := range strings.SplitSeq(e.in.getenv("PATH"), ":") {
+	for folder := range strings.SplitSeq(e.in.Getenv("PATH"), ":") {
 		if path := filepath.Join(folder, program); filepath.IsAbs(path) {
 			if _, f := e.host.resolve(path); f.isOrdinary() {
 				return []string{path}

@@ -96,7 +96,7 @@ func mustBuild(t testing.TB, in Input) Plan {
 // access says what a command finds at a path: absent, ro, rw, cow, private or skeleton.
 func (s sandbox) access(name string) string {
 	path, f := s.resolve(name)
-	m, _ := s.mountAt(path)
+	m := s.plan.MountAt(path)
 	switch {
 	case !f.exists:
 		return "absent"
@@ -135,7 +135,7 @@ func checkContract(t interface{ Fatalf(string, ...any) }, p Plan, files filesyst
 
 // mountOn returns the mount whose target is exactly this one, or the zero Mount.
 func mountOn(p Plan, target string) Mount {
-	if m, _ := p.inside(nil).mountAt(target); m.Target == target {
+	if m := p.MountAt(target); m.Target == target {
 		return m
 	}
 	return Mount{}

@@ -11,6 +11,7 @@ import (
 	"github.com/parcai/parcai/internal/hostrule"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/environ"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
@@ -170,7 +171,7 @@ type upstream struct{ address, except, from string }
 func findUpstream(in Input) upstream {
 	first := func(names ...string) (value, name string) {
 		for _, name := range names {
-			if value, _ := lookup(in.Environ, name); strings.TrimSpace(value) != "" {
+			if value := environ.Get(in.Environ, name); strings.TrimSpace(value) != "" {
 				return strings.TrimSpace(value), name
 			}
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/parcai/parcai/internal/hostrule"
 	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/sys/environ"
 	"github.com/parcai/parcai/internal/testkit"
 )
 
@@ -169,7 +170,7 @@ func TestTheBundle(t *testing.T) {
 		p := mustBuild(t, in)
 		checkContract(t, p, disk{})
 		env, _ := environment(t, in)
-		name, _ := lookup(env, "NODE_EXTRA_CA_CERTS")
+		name := environ.Get(env, "NODE_EXTRA_CA_CERTS")
 		s := p.inside(newHost(disk{}))
 		path := rebase(name, bundleFolder, mountOn(s.plan, bundleFolder).Source)
 		info, err := os.Stat(path)

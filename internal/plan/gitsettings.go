@@ -57,7 +57,7 @@ func (r *settingsReader) copyGit() {
 			global = append(global, gitfile.Setting{Section: file.section, Key: file.key, Value: path})
 		}
 	}
-	if only := r.in.getenv("GIT_CONFIG_GLOBAL"); only != "" {
+	if only := r.in.Getenv("GIT_CONFIG_GLOBAL"); only != "" {
 		global = append(global, g.include(only, false)...)
 	} else {
 		global = slices.Concat(global, g.include(xdg+"/config", false), g.include(r.in.Home+"/.gitconfig", false))
@@ -67,7 +67,7 @@ func (r *settingsReader) copyGit() {
 		global = append(global, gitfile.Setting{Section: section, Key: "autodetach", Value: "false"})
 	}
 	r.files[".gitconfig"] = gitfile.FormatConfig(global)
-	if system := g.include(r.in.getenv("GIT_CONFIG_SYSTEM"), false); len(system) > 0 {
+	if system := g.include(r.in.Getenv("GIT_CONFIG_SYSTEM"), false); len(system) > 0 {
 		const name = ownFolder + "/gitconfig-system"
 		r.files[name] = gitfile.FormatConfig(system)
 		r.pointers = append(r.pointers, pointer{variables: []string{"GIT_CONFIG_SYSTEM"}, copy: name})
@@ -75,7 +75,7 @@ func (r *settingsReader) copyGit() {
 }
 
 func (in Input) gitFolderOfUser() string {
-	if xdg := in.getenv("XDG_CONFIG_HOME"); filepath.IsAbs(xdg) {
+	if xdg := in.Getenv("XDG_CONFIG_HOME"); filepath.IsAbs(xdg) {
 		return xdg + "/git"
 	}
 	return in.Home + "/.config/git"
@@ -197,12 +197,12 @@ func (b *builder) addHooks(folder string) {
 	path, _ := b.host.resolve(folder)
 	own, _ := b.host.resolve(b.in.gitFolderOfUser())
 	// Git's own folder can hold credentials. Of that, as of a shared one, only the programs show.
-	whole := path != own && b.addTool(ReadOnly, folder, whySettings)
+	whole := path != own && b.addTool(ReadOnly, folder, RoleSettings)
 	for _, entry := range b.host.list(path) {
 		_, f := b.host.resolveIn(path, entry.Name())
 		isLink := b.host.lstat(child(path, entry.Name())).isLink()
 		if f.mode.IsRegular() && f.mode&0o111 != 0 && (isLink || !whole) && !strings.HasPrefix(entry.Name(), ".") {
-			b.addTool(ReadOnly, child(folder, entry.Name()), whySettings)
+			b.addTool(ReadOnly, child(folder, entry.Name()), RoleSettings)
 		}
 	}
 }

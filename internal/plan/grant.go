@@ -36,8 +36,8 @@ func (b *builder) addGrants() error {
 		return nil
 	}
 	if grant, ok := b.grants.at(b.home); ok {
-		b.bind(grant.Kind, b.home, grant.Why)
-		b.addPrivate(spareHome, b.in.privateHome(), whyHome)
+		b.bind(b.home, grant)
+		b.addPrivate(Mount{Target: spareHome, Source: b.in.privateHome(), Role: RoleHome})
 	}
 	return nil
 }
@@ -71,7 +71,7 @@ func (b *builder) addGrant(kind Kind, grant policy.Path) error {
 	if err := b.checkProjectLink(kind, grant, path, subject); err != nil {
 		return err
 	}
-	b.bind(kind, path, grantRule(kind, grant))
+	b.bind(path, Mount{Kind: kind, Why: grantRule(kind, grant)})
 	b.grants[path] = b.mounts[path]
 	if !f.isDir() && (!b.in.inPlace() || !b.inProject(path)) && isDatabase(path) {
 		b.addSideFiles(b.mounts[path])

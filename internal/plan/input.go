@@ -2,10 +2,9 @@ package plan
 
 import (
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/sys/environ"
 )
 
 // Capabilities is what a backend can do, as far as a plan depends on it.
@@ -88,21 +87,10 @@ func (in Input) privateHome() string { return filepath.Join(in.SessionDir, "home
 
 func (in Input) privateVarTmp() string { return filepath.Join(in.SessionDir, "var-tmp") }
 
-// getenv returns a variable as the policy sets it, else as the caller has it.
-func (in Input) getenv(name string) string {
-	if value, ok := lookup(in.Policy.Env, name); ok {
+// Getenv returns a variable as the policy sets it, else as the caller has it.
+func (in Input) Getenv(name string) string {
+	if value, ok := environ.Lookup(in.Policy.Env, name); ok {
 		return value
 	}
-	value, _ := lookup(in.Environ, name)
-	return value
-}
-
-// lookup returns the last value that env gives to name.
-func lookup(env []string, name string) (string, bool) {
-	for _, entry := range slices.Backward(env) {
-		if len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name) {
-			return entry[len(name)+1:], true
-		}
-	}
-	return "", false
+	return environ.Get(in.Environ, name)
 }

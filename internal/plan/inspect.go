@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,16 @@ import (
 var kindWords = [...]string{
 	ReadOnly: "read-only", Writable: "writable", CopyOnWrite: "copy-on-write", Skeleton: "listed only", Link: "link", Hidden: "hidden",
 }
+
+var roleWords = [...]string{
+	RoleHome: "private home", RoleTemporary: "private temporary folder", RoleInPlaceGuard: "read-only with --in-place",
+	RoleRealProject: "the real project; commands work in its clone", RoleOnlyLink: "only the link",
+	RoleInstall: "toolchain", RoleCache: "toolchain cache", RolePrograms: "installed programs",
+	RoleOnPATH: "on PATH", RoleSettings: "named by your settings",
+}
+
+// reason is why the mount is there, for --dry-run and denials.
+func (m Mount) reason() string { return cmp.Or(m.Why, roleWords[m.Role]) }
 
 type textLine struct{ kind, subject, why string }
 
@@ -24,7 +35,7 @@ func (p Plan) Text() string {
 		fmt.Fprintf(&out, "%-14s %s\n", kind, subject)
 	}
 	for _, m := range p.Mounts {
-		kind, subject, why := kindWords[m.Kind], termsafe.Name(m.Target), m.Why
+		kind, subject, why := kindWords[m.Kind], termsafe.Name(m.Target), m.reason()
 		switch {
 		case m.Kind == Link:
 			subject, why = subject+" -> "+termsafe.Name(m.Source), ""
@@ -66,8 +77,19 @@ func (p Plan) WritesHost() bool {
 	return slices.ContainsFunc(p.Mounts, func(m Mount) bool { return m.Kind == Writable && !m.Private })
 }
 
+// MountAt returns the mount that shows a clean, absolute path: the deepest at or
+// above it. Where there is none, its Kind is NotShown.
+func (p Plan) MountAt(path string) Mount {
+	for i := len(p.Mounts) - 1; i >= 0; i-- {
+		if within(path, p.Mounts[i].Target) {
+			return p.Mounts[i]
+		}
+	}
+	return Mount{}
+}
+
 // IsPrivateHome reports whether the mount shows the session's home.
-func (m Mount) IsPrivateHome() bool { return m.Private && m.Why == whyHome }
+func (m Mount) IsPrivateHome() bool { return m.Role == RoleHome }
 
 // IsTemporary reports whether the mount shows the session's /tmp or /var/tmp.
-func (m Mount) IsTemporary() bool { return m.Private && m.Why == whyTmp }
+func (m Mount) IsTemporary() bool { return m.Role == RoleTemporary }

@@ -7,12 +7,8 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/environ"
 	"github.com/parcai/parcai/internal/text/termsafe"
-)
-
-const (
-	whyRealProject = "the real project; commands work in its clone"
-	whyLink        = "only the link"
 )
 
 // macSystemPaths are listed whether or not they exist, so that any host makes the same plan.
@@ -49,8 +45,8 @@ var macToolchains = []toolchain{
 // buildAtOwnPaths plans for a backend that can only open and close the host's paths.
 func (b *builder) buildAtOwnPaths(project string) (Plan, []problem.Notice, error) {
 	b.addMacSystem()
-	b.addPrivate("", b.in.privateTmp(), whyTmp)
-	b.addPrivate("", b.in.privateHome(), whyHome)
+	b.addPrivate(Mount{Source: b.in.privateTmp(), Role: RoleTemporary})
+	b.addPrivate(Mount{Source: b.in.privateHome(), Role: RoleHome})
 	if err := b.addGrants(); err != nil {
 		return Plan{}, nil, err
 	}
@@ -116,8 +112,8 @@ func (b *builder) addCloneAtOwnPath(project string) (string, error) {
 	if len(b.in.Clone) != 1 || b.in.Clone[0].Kind != Writable {
 		return "", problem.New("the sandbox-exec backend has no overlay clone").Hint(`set "clone" to "auto" or "copy"`)
 	}
-	path := b.addPrivate("", b.in.Clone[0].Source, cmp.Or(b.in.Clone[0].Why, "clone"))
-	b.close(b.in.Project, whyRealProject)
+	path := b.addPrivate(Mount{Source: b.in.Clone[0].Source, Why: cmp.Or(b.in.Clone[0].Why, "clone")})
+	b.mounts[b.in.Project] = Mount{Kind: Hidden, Target: b.in.Project, Source: b.in.Project, Role: RoleRealProject}
 	for _, target := range b.grants.targets() {
 		if within(target, b.in.Project) {
 			b.notice(termsafe.Name(target)+" is writable only by that full path: the same name in the clone is the clone's own",
@@ -126,9 +122,6 @@ func (b *builder) addCloneAtOwnPath(project string) (string, error) {
 	}
 	return path, nil
 }
-
-// IsOnlyLink reports whether the mount shows a link of the host's, and nothing behind it.
-func (m Mount) IsOnlyLink() bool { return m.Kind == ReadOnly && m.Why == whyLink }
 
 // openLinks lets the links be followed that lead to what is shown.
 func (b *builder) openLinks() {
@@ -140,7 +133,7 @@ func (b *builder) openLinks() {
 		for _, hop := range b.host.hops(name) {
 			outer, shown := b.mounts.at(hop.link)
 			if (!shown || outer.Kind == Hidden) && !b.host.lstat(hop.link).respelled && !b.secrets.hide(hop.link) {
-				b.mounts[hop.link] = Mount{Kind: ReadOnly, Target: hop.link, Source: hop.link, Why: whyLink}
+				b.mounts[hop.link] = Mount{Kind: ReadOnly, Target: hop.link, Source: hop.link, Role: RoleOnlyLink}
 			}
 		}
 	}
@@ -175,7 +168,7 @@ func (s sandbox) sessionSettings(in Input, env []string) []string {
 		"XDG_CONFIG_HOME=" + home + "/.config", "npm_config_userconfig=" + home + "/.npmrc", "MAVEN_USER_HOME=" + home + "/.m2",
 	}
 	// Maven's script splits its options at spaces.
-	if options, _ := lookup(env, "MAVEN_OPTS"); !strings.ContainsAny(home, " \t\n") {
+	if options := environ.Get(env, "MAVEN_OPTS"); !strings.ContainsAny(home, " \t\n") {
 		settings = append(settings, "MAVEN_OPTS="+strings.TrimSpace(options+" -Duser.home="+home))
 	}
 	return settings
@@ -184,18 +177,18 @@ func (s sandbox) sessionSettings(in Input, env []string) []string {
 // notPermitted explains the one error that Seatbelt gives, for reads and writes alike.
 func (e explainer) notPermitted(name string) problem.Notice {
 	path, f := e.host.resolve(name)
-	m, shown := e.mountAt(path)
+	m := e.plan.MountAt(path)
 	switch {
 	case m.Kind == Writable:
 		return problem.Notice{}
-	case m.Why == whyRealProject:
+	case m.Role == RoleRealProject:
 		return problem.Notice{
 			Message: termsafe.Name(name) + " is in the real project, which is closed: commands work in its clone at " + termsafe.Name(e.plan.Project),
 			Hint:    "use a relative path, or --in-place",
 		}
 	case m.Kind == ReadOnly:
 		return e.readOnly(name)
-	case shown && e.secrets.hide(path):
+	case m.Kind != NotShown && e.secrets.hide(path):
 		return e.hidden(name)
 	case withinAny(foldPath(path), []string{"/private/tmp", "/private/var/tmp", "/private/var/folders"}) && !f.exists:
 		return problem.Notice{Message: termsafe.Name(name) + " is among the host's temporary files, which are closed", Hint: "use $TMPDIR"}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/sys/environ"
 	"github.com/parcai/parcai/internal/testkit"
 )
 
@@ -142,7 +143,7 @@ func TestMacFilteredNetwork(t *testing.T) {
 		t.Fatal(err, p.Text())
 	}
 	env, _ := environment(t, in)
-	if bundle, _ := lookup(env, "SSL_CERT_FILE"); !p.Shows(bundle) || !below(bundle, in.SessionDir) {
+	if bundle := environ.Get(env, "SSL_CERT_FILE"); !p.inside(newHost(disk{})).shows(bundle) || !below(bundle, in.SessionDir) {
 		t.Errorf("%q is not shown", bundle)
 	}
 	wantEnv(t, env, map[string]string{"HTTPS_PROXY": ""})

@@ -39,11 +39,11 @@ func (b *builder) toolFolders() (folders []string) {
 	}
 	var moved [len(xdgFolders)]string
 	for i, xdg := range xdgFolders {
-		moved[i] = b.in.getenv(xdg.variable)
+		moved[i] = b.in.Getenv(xdg.variable)
 		add(b.inHome(moved[i]))
 	}
 	for _, cache := range redirects {
-		add(b.inHome(b.in.getenv(cache.variable)))
+		add(b.inHome(b.in.Getenv(cache.variable)))
 	}
 	for _, tool := range toolchains {
 		folder := b.folderOf(tool, moved[:])

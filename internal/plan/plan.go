@@ -55,8 +55,10 @@ type Kind uint8
 
 // The kinds of Mount.
 const (
+	// NotShown is the Kind of the zero Mount. No plan lists one.
+	NotShown Kind = iota
 	// ReadOnly shows the host's Source and what is mounted below it.
-	ReadOnly Kind = iota + 1
+	ReadOnly
 	// Writable does too, and writes reach Source.
 	Writable
 	// CopyOnWrite shows the overlay named Source.
@@ -68,6 +70,24 @@ const (
 	// Hidden covers an existing file or folder with one that cannot be opened.
 	// Where nothing exists, nothing is made.
 	Hidden
+)
+
+// Role says what a Mount is for. Most have none.
+type Role uint8
+
+// The roles of a Mount. roleWords describes each.
+const (
+	RoleHome Role = iota + 1
+	RoleTemporary
+	RoleInPlaceGuard
+	RoleRealProject
+	RoleOnlyLink
+	RoleInstall
+	RoleCache
+	// RolePrograms is for what would be a cache, if the backend had overlays.
+	RolePrograms
+	RoleOnPATH
+	RoleSettings
 )
 
 // Mount is one path in the sandbox.
@@ -84,7 +104,8 @@ type Mount struct {
 	// Inode identifies Source when the plan was made, so that a replaced source
 	// makes another plan. Zero where it does not matter.
 	Inode uint64
-	// Why names the rule behind the mount, for --dry-run and denials.
+	Role  Role
+	// Why names the rule behind a mount that has no Role. It is only ever printed.
 	Why string
 }
 

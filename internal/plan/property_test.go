@@ -57,7 +57,7 @@ func TestNoGrantOrLinkShowsASecret(t *testing.T) {
 
 // leak finds a mount through which a hidden path, or the real project, can be reached.
 func leak(in Input, p Plan, files filesystem) error {
-	h, inside := newHost(files), p.inside(nil)
+	h := newHost(files)
 	var hidden []string
 	for _, name := range append([]string{".parcai"}, credentialPaths...) {
 		hidden = append(hidden, filepath.Join(in.Home, name))
@@ -79,7 +79,7 @@ func leak(in Input, p Plan, files filesystem) error {
 			if !below(path, source) {
 				return false
 			}
-			cover, _ := inside.mountAt(rebase(path, source, m.Target))
+			cover := p.MountAt(rebase(path, source, m.Target))
 			return cover.Target == m.Target
 		}
 		for _, name := range hidden {

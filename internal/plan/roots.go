@@ -10,6 +10,7 @@ import (
 
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/environ"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
@@ -61,7 +62,7 @@ func findRoots(in Input, h *host) roots {
 		r.company = append(r.company, rootFile{path, caFileKey, commandsCanChange(in, h, name)})
 	}
 	for _, variable := range caVariables {
-		name, _ := lookup(in.Environ, variable)
+		name := environ.Get(in.Environ, variable)
 		if !filepath.IsAbs(name) {
 			continue
 		}

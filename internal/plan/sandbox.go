@@ -6,11 +6,6 @@ import (
 	"slices"
 )
 
-// Shows reports whether an absolute path exists in the sandbox, following links as
-// they lead there. A plan cannot look into the project's overlay, so any path in
-// that counts.
-func (p Plan) Shows(path string) bool { return p.inside(newHost(disk{})).shows(path) }
-
 // sandbox answers questions about the tree that a plan makes.
 type sandbox struct {
 	plan Plan
@@ -18,20 +13,10 @@ type sandbox struct {
 }
 
 func (p Plan) inside(h *host) sandbox {
-	if p.OwnPaths && h != nil {
+	if p.OwnPaths {
 		h = h.asMac()
 	}
 	return sandbox{p, h}
-}
-
-// mountAt returns the mount that shows a path: the deepest at or above it.
-func (s sandbox) mountAt(path string) (Mount, bool) {
-	for i := len(s.plan.Mounts) - 1; i >= 0; i-- {
-		if within(path, s.plan.Mounts[i].Target) {
-			return s.plan.Mounts[i], true
-		}
-	}
-	return Mount{}, false
 }
 
 func (s sandbox) shows(path string) bool {
@@ -47,7 +32,7 @@ func (s sandbox) resolve(path string) (string, file) {
 		return walk(path, 0, s.lstat, nil)
 	}
 	path, f := s.host.resolve(path)
-	if m, shown := s.mountAt(path); !shown || m.Kind == Hidden {
+	if m := s.plan.MountAt(path); m.Kind == NotShown || m.Kind == Hidden {
 		return path, file{}
 	}
 	return path, f
@@ -56,13 +41,13 @@ func (s sandbox) resolve(path string) (string, file) {
 var someFolder = file{exists: true, mode: fs.ModeDir}
 
 func (s sandbox) lstat(path string) file {
-	m, _ := s.mountAt(path)
+	m := s.plan.MountAt(path)
 	switch {
 	case m.Kind == Link:
 		return file{exists: true, mode: fs.ModeSymlink, link: m.Source}
 	case m.Kind == Hidden:
 		return file{}
-	case m.Target == path && (m.IsPrivateHome() || m.IsTemporary()):
+	case m.Target == path && (m.Role == RoleHome || m.Role == RoleTemporary):
 		return someFolder // A session's first plan comes before these are made.
 	case m.Kind == Skeleton && m.Target == path, path == "/", within(path, "/proc"), within(path, "/dev"):
 		return someFolder
@@ -96,14 +81,14 @@ func (s sandbox) lstatOverlay(m Mount, path string) file {
 // canWrite reports whether a command could write at a path, or make it.
 func (s sandbox) canWrite(path string) bool {
 	path, _ = s.resolve(path)
-	m, _ := s.mountAt(path)
+	m := s.plan.MountAt(path)
 	return m.Kind == Writable || m.Kind == CopyOnWrite || !s.plan.OwnPaths && within(path, "/dev/shm")
 }
 
 // privateHome returns where the session's home is mounted.
 func (s sandbox) privateHome() string {
 	for _, m := range s.plan.Mounts {
-		if m.Why == whyHome {
+		if m.Role == RoleHome {
 			return m.Target
 		}
 	}

@@ -12,10 +12,9 @@ import (
 	"github.com/parcai/parcai/internal/plan/toolconf"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/environ"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
-
-const whySettings = "named by your settings"
 
 // settings is the user's settings as a sandbox gets them. The real files are
 // never shown, because they can hold tokens.
@@ -94,7 +93,7 @@ func (r *settingsReader) expand(path string) string {
 func (r *settingsReader) copyFile(file settingsFile) {
 	var moved string
 	for _, variable := range file.variables {
-		moved = cmp.Or(moved, r.expand(r.in.getenv(variable)))
+		moved = cmp.Or(moved, r.expand(r.in.Getenv(variable)))
 	}
 	place := cmp.Or(moved, filepath.Join(r.home, file.usual))
 	if !filepath.IsAbs(place) || moved == "" && file.usual == "" {
@@ -122,7 +121,7 @@ func (r *settingsReader) copyFile(file settingsFile) {
 // copyAboveProject copies what tools look for in every folder on the way up from the project.
 func (r *settingsReader) copyAboveProject() {
 	files := inheritedFiles
-	if name := r.in.getenv("YARN_RC_FILENAME"); name != "" && filepath.Base(name) == name {
+	if name := r.in.Getenv("YARN_RC_FILENAME"); name != "" && filepath.Base(name) == name {
 		files = append(slices.Clip(files), settingsFile{name: name, tool: "yarn", clean: asYAML})
 	}
 	for folder := parent(r.in.Project); folder != "/"; folder = parent(folder) {
@@ -211,7 +210,7 @@ func (b *builder) addNamedBySettings() {
 	for _, name := range all.certificates {
 		path, _ := b.host.resolve(name)
 		if pem := b.host.read(path); bytes.Contains(pem, []byte("CERTIFICATE-----")) && !bytes.Contains(pem, []byte("PRIVATE KEY-----")) {
-			b.addTool(ReadOnly, name, whySettings)
+			b.addTool(ReadOnly, name, RoleSettings)
 		}
 	}
 	for _, folder := range all.hooks {
@@ -225,7 +224,7 @@ func (s sandbox) pointAtCopies(in Input, env []string, home string) (variables [
 	for _, p := range in.settings(s.host).pointers {
 		var place string
 		for _, variable := range p.variables {
-			value, _ := lookup(env, variable)
+			value := environ.Get(env, variable)
 			place = cmp.Or(place, value)
 		}
 		if place == "" && p.usual != "" {
@@ -233,7 +232,7 @@ func (s sandbox) pointAtCopies(in Input, env []string, home string) (variables [
 		}
 		copied := filepath.Join(s.privateHome(), p.copy)
 		path, f := s.resolve(filepath.Join(place, p.name))
-		if m, _ := s.mountAt(path); f.exists && m.showsHost() || path == filepath.Join(copied, p.name) {
+		if m := s.plan.MountAt(path); f.exists && m.showsHost() || path == filepath.Join(copied, p.name) {
 			continue
 		}
 		for _, variable := range p.variables {

@@ -39,7 +39,7 @@ func Shell(in Input, p Plan, name string, script *string) (argv, extraEnv []stri
 	s := p.inside(in.host())
 	if name == "" {
 		candidates := []string{"bash", "sh"}
-		if own := in.getenv("SHELL"); script == nil && filepath.IsAbs(own) && !slices.Contains([]string{"nologin", "false"}, filepath.Base(own)) {
+		if own := in.Getenv("SHELL"); script == nil && filepath.IsAbs(own) && !slices.Contains([]string{"nologin", "false"}, filepath.Base(own)) {
 			candidates = slices.Insert(candidates, 0, own)
 		}
 		if name = s.firstProgram(in, candidates); name == "" {
@@ -92,7 +92,7 @@ func (s sandbox) firstProgram(in Input, names []string) string {
 		return f.mode.IsRegular() && f.mode&0o111 != 0
 	}
 	// The system's comes first: what a command installs must not replace the next one's shell.
-	folders := slices.Concat(systemPATH, filepath.SplitList(in.getenv("PATH")))
+	folders := slices.Concat(systemPATH, filepath.SplitList(in.Getenv("PATH")))
 	for _, name := range names {
 		if isProgram(name) {
 			return name

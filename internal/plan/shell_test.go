@@ -47,7 +47,7 @@ func TestPromptAndHistoryInRealShells(t *testing.T) {
 			program := testkit.Need(t, name)
 			in := realInput(t)
 			// Unconfined, the private home is only at its own path.
-			p := Plan{Mounts: []Mount{{Kind: Writable, Target: in.privateHome(), Source: in.privateHome(), Private: true, Why: whyHome}}}
+			p := Plan{Mounts: []Mount{{Kind: Writable, Target: in.privateHome(), Source: in.privateHome(), Private: true, Role: RoleHome}}}
 			argv, extra, err := Shell(in, p, program, nil)
 			if err != nil {
 				t.Fatal(err)

@@ -7,6 +7,7 @@ import (
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/lazy"
 	"github.com/parcai/parcai/internal/plan/toolconf"
+	"github.com/parcai/parcai/internal/sys/environ"
 )
 
 // nowhere can be neither read nor made.
@@ -90,11 +91,11 @@ func (in Input) cleanGitVariable(name, value string) string {
 	if !isKey && !isValue {
 		return value
 	}
-	key, _ := lookup(in.Environ, "GIT_CONFIG_KEY_"+number)
+	key := environ.Get(in.Environ, "GIT_CONFIG_KEY_"+number)
 	s := gitfile.Setting{Key: strings.ToLower(key[strings.LastIndexByte(key, '.')+1:])}
 	s.Section, s.Subsection, _ = strings.Cut(key[:max(strings.LastIndexByte(key, '.'), 0)], ".")
 	s.Section = strings.ToLower(s.Section)
-	s.Value, _ = lookup(in.Environ, "GIT_CONFIG_VALUE_"+number)
+	s.Value = environ.Get(in.Environ, "GIT_CONFIG_VALUE_"+number)
 	var cleaner toolconf.Cleaner
 	cleaned, kept := cleaner.Git(s)
 	switch {

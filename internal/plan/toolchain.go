@@ -9,18 +9,10 @@ import (
 	"strings"
 )
 
-const (
-	whyInstall = "toolchain"
-	whyCache   = "toolchain cache"
-	whyPATH    = "on PATH"
-	// whyPrograms is for what would be a cache, if the backend had overlays.
-	whyPrograms = "installed programs"
-)
-
 func (b *builder) addToolchains() {
 	var moved [len(xdgFolders)]string
 	for i, xdg := range xdgFolders {
-		moved[i] = b.in.getenv(xdg.variable)
+		moved[i] = b.in.Getenv(xdg.variable)
 	}
 	tools := toolchains
 	if b.in.Capabilities.OwnPaths {
@@ -35,21 +27,21 @@ func (b *builder) addToolchains() {
 			continue
 		}
 		for name := range strings.FieldsSeq(tool.installs) {
-			b.addTool(ReadOnly, filepath.Join(b.home, folder, name), whyInstall)
+			b.addTool(ReadOnly, filepath.Join(b.home, folder, name), RoleInstall)
 		}
 		for name := range strings.FieldsSeq(tool.caches) {
 			if b.in.Capabilities.Overlays {
-				b.addTool(CopyOnWrite, filepath.Join(b.home, folder, name), whyCache)
+				b.addTool(CopyOnWrite, filepath.Join(b.home, folder, name), RoleCache)
 			} else if tool.holdsPrograms(name) {
-				b.addTool(ReadOnly, filepath.Join(b.home, folder, name), whyPrograms)
+				b.addTool(ReadOnly, filepath.Join(b.home, folder, name), RolePrograms)
 			}
 		}
 	}
-	for folder := range strings.SplitSeq(b.in.getenv("PATH"), ":") {
+	for folder := range strings.SplitSeq(b.in.Getenv("PATH"), ":") {
 		b.addPrograms(folder)
 	}
 	for _, variable := range installRoots {
-		if root := b.in.getenv(variable); root != "" {
+		if root := b.in.Getenv(variable); root != "" {
 			b.addPrograms(root + "/bin")
 		}
 	}
@@ -58,7 +50,7 @@ func (b *builder) addToolchains() {
 // folderOf returns a tool's folder relative to the home, or "" if it is elsewhere.
 func (b *builder) folderOf(tool toolchain, moved []string) string {
 	if tool.variable != "" {
-		if first, _, _ := strings.Cut(b.in.getenv(tool.variable), ":"); first != "" {
+		if first, _, _ := strings.Cut(b.in.Getenv(tool.variable), ":"); first != "" {
 			return b.inHome(first)
 		}
 	}
@@ -85,7 +77,7 @@ func relativeToHome(path string, homes ...string) string {
 
 // addTool shows what a name leads to, unless that would show too much or override
 // the policy. It reports whether the name is fit to be shown.
-func (b *builder) addTool(kind Kind, name, why string) bool {
+func (b *builder) addTool(kind Kind, name string, role Role) bool {
 	path, f := b.host.resolve(name)
 	if !f.isOrdinary() || b.secrets.hide(path) || b.secrets.protectedBelow(path) || b.inProject(path) || b.isShared(path) {
 		return false
@@ -101,7 +93,7 @@ func (b *builder) addTool(kind Kind, name, why string) bool {
 	outer, _ := b.mounts.at(path)
 	shownAlready := outer.Kind == CopyOnWrite || kind == ReadOnly && outer.Kind == ReadOnly
 	if !shownAlready && (!granted || grant.Kind != Writable) {
-		b.bind(kind, path, why)
+		b.bind(path, Mount{Kind: kind, Role: role})
 	}
 	return true
 }
@@ -149,7 +141,7 @@ func (b *builder) addPrograms(name string) {
 		return
 	}
 	outer, _ := b.mounts.at(path)
-	if !b.addTool(ReadOnly, name, whyPATH) || outer.Why == whyInstall || b.addInstallOf(path) {
+	if !b.addTool(ReadOnly, name, RoleOnPATH) || outer.Role == RoleInstall || b.addInstallOf(path) {
 		return
 	}
 	for _, entry := range b.host.list(path) {
@@ -169,8 +161,8 @@ func (b *builder) addLinkedProgram(link string) {
 		return
 	}
 	b.alsoNamed(link, path)
-	if outer, shown := b.mounts.at(path); (!shown || outer.Why == whyHome) && !b.addInstallOf(parent(path)) {
-		b.addTool(ReadOnly, path, whyPATH)
+	if outer, shown := b.mounts.at(path); (!shown || outer.Role == RoleHome) && !b.addInstallOf(parent(path)) {
+		b.addTool(ReadOnly, path, RoleOnPATH)
 	}
 }
 
@@ -181,7 +173,7 @@ func (b *builder) addInstallOf(folder string) bool {
 		return false
 	}
 	if at := strings.Index(folder+"/", modules); at >= len(b.home) {
-		return b.addTool(ReadOnly, folder[:at+len(modules)-1], whyPATH)
+		return b.addTool(ReadOnly, folder[:at+len(modules)-1], RoleOnPATH)
 	}
 	root := parent(folder)
 	if filepath.Base(folder) != "bin" || b.isShared(root) {
@@ -194,7 +186,7 @@ func (b *builder) addInstallOf(folder string) bool {
 		for name := range strings.FieldsSeq("bin " + install.siblings) {
 			// Only what really lies in the install: its links may lead anywhere.
 			if path, _ := b.host.resolveIn(root, name); below(path, root) {
-				b.addTool(ReadOnly, child(root, name), whyPATH)
+				b.addTool(ReadOnly, child(root, name), RoleOnPATH)
 			}
 		}
 		return true
@@ -202,7 +194,7 @@ func (b *builder) addInstallOf(folder string) bool {
 	return false
 }
 
-func (b *builder) isCache(m Mount) bool { return m.Kind == CopyOnWrite && m.Why == whyCache }
+func (b *builder) isCache(m Mount) bool { return m.Kind == CopyOnWrite && m.Role == RoleCache }
 
 // nameOverlays gives each cache its overlay, under a name that stays with the folder.
 func (b *builder) nameOverlays() {

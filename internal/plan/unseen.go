@@ -55,7 +55,7 @@ func (s sandbox) unseen(in Input, hidden secrets, n need) (problem.Notice, bool)
 // showsHosts reports that a path leads to the host's file, and not to one of the session's by that name.
 func (s sandbox) showsHosts(name string) bool {
 	path, f := s.resolve(name)
-	m, _ := s.mountAt(path)
+	m := s.plan.MountAt(path)
 	return f.exists && (!m.IsPrivateHome() && !m.IsTemporary() || f.isDir())
 }
 

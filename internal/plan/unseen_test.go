@@ -17,7 +17,7 @@ func TestShownHooksAreNotCalledSkippedInANewSession(t *testing.T) {
 		t.Fatal(err)
 	}
 	p, notices, err := Build(in)
-	if err != nil || len(notices) > 0 || !p.Shows(in.Home+"/gh/pre-commit") {
+	if err != nil || len(notices) > 0 || !p.inside(newHost(disk{})).shows(in.Home+"/gh/pre-commit") {
 		t.Errorf("notices %v, error %v", notices, err)
 	}
 }

@@ -39,7 +39,7 @@ type layout struct {
 func arrange(mounts []plan.Mount) layout {
 	byTarget, onTheWay, pinned := map[string]plan.Mount{}, map[string]bool{}, map[string]bool{}
 	for _, m := range mounts {
-		if m.IsOnlyLink() {
+		if m.Role == plan.RoleOnlyLink {
 			onTheWay[m.Target] = true
 		} else {
 			byTarget[m.Target] = m

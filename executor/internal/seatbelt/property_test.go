@@ -21,11 +21,11 @@ func expected(p plan.Plan, path string) string {
 	var deepest plan.Mount
 	var leadsOn, holdsRule bool
 	for _, m := range p.Mounts {
-		if relpath.Holds(m.Target, path) && !m.IsOnlyLink() {
+		if relpath.Holds(m.Target, path) && m.Role != plan.RoleOnlyLink {
 			deepest = m
 		}
 		if relpath.Holds(path, m.Target) {
-			leadsOn, holdsRule = leadsOn || m.Kind != plan.Hidden, holdsRule || !m.IsOnlyLink()
+			leadsOn, holdsRule = leadsOn || m.Kind != plan.Hidden, holdsRule || m.Role != plan.RoleOnlyLink
 		}
 	}
 	switch {

@@ -3,6 +3,7 @@ package sandboxfs
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/risk"
@@ -44,6 +45,8 @@ type mount struct {
 
 // mounts says which mount shows a path. Building it reads no file.
 type mounts struct {
+	// plan has every mount, the built-in ones too.
+	plan     plan.Plan
 	byTarget map[string]mount
 	// children has, for each folder above a mount, the names that lead to one.
 	children map[string][]string
@@ -57,10 +60,12 @@ func newMounts(shown plan.Plan, sessionHome string) mounts {
 	if shown.OwnPaths {
 		own = builtInAtOwnPaths
 	}
+	all.plan.Mounts = slices.Concat(own, shown.Mounts)
 	for _, name := range devices {
-		all.add(mount{Mount: plan.Mount{Kind: plan.ReadOnly, Target: "/dev/" + name, Source: "/dev/" + name}})
+		all.plan.Mounts = append(all.plan.Mounts, plan.Mount{Kind: plan.ReadOnly, Target: "/dev/" + name, Source: "/dev/" + name})
 	}
-	for _, m := range slices.Concat(own, shown.Mounts) {
+	slices.SortStableFunc(all.plan.Mounts, func(a, b plan.Mount) int { return strings.Compare(a.Target, b.Target) })
+	for _, m := range all.plan.Mounts {
 		all.add(classify(m, shown.Overlays, sessionHome))
 	}
 	return all
@@ -79,9 +84,9 @@ func classify(m plan.Mount, caches []plan.Overlay, sessionHome string) mount {
 		return mount{m, risk.Closed}
 	case m.Kind == plan.Writable && !m.Private:
 		return mount{m, risk.Real}
-	case m.IsPrivateHome() || m.Source == sessionHome:
+	case m.Role == plan.RoleHome || m.Source == sessionHome:
 		return mount{m, risk.PrivateHome}
-	case m.IsTemporary():
+	case m.Role == plan.RoleTemporary:
 		return mount{m, risk.Scratch}
 	}
 	return mount{m, risk.Clone}
@@ -116,10 +121,7 @@ func (all mounts) at(name string) (m mount, inside string) {
 		return mount{Mount: plan.Mount{Kind: plan.Hidden}}, "."
 	}
 	name = all.spell(name)
-	for target := name; ; target = path.Dir(target) {
-		if m, found := all.byTarget[target]; found {
-			inside, _ = relpath.Within(target, name)
-			return m, inside
-		}
-	}
+	m = all.byTarget[all.plan.MountAt(name).Target]
+	inside, _ = relpath.Within(m.Target, name)
+	return m, inside
 }

@@ -40,8 +40,8 @@ func Confined(shown plan.Plan, c *clone.Clone, sessionHome string) *View {
 
 // Host is the view of a command that is not confined.
 func Host() *View {
-	root := mount{plan.Mount{Kind: plan.Writable, Target: "/", Source: "/"}, risk.Real}
-	all := mounts{byTarget: map[string]mount{"/": root}, spell: plan.Plan{}.Speller()}
+	root := plan.Mount{Kind: plan.Writable, Target: "/", Source: "/"}
+	all := mounts{plan: plan.Plan{Mounts: []plan.Mount{root}}, byTarget: map[string]mount{"/": {root, risk.Real}}, spell: plan.Plan{}.Speller()}
 	return &View{mounts: func() mounts { return all }, open: map[string]*nofollow.Dir{}}
 }
 
