@@ -8,14 +8,12 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"sync"
 
 	"github.com/parcai/parcai/internal/clone/held"
+	"github.com/parcai/parcai/internal/clone/layer"
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/history/journal"
-	"github.com/parcai/parcai/internal/plan"
-	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/internal/sys/statefile"
@@ -32,7 +30,7 @@ type area struct {
 	outside      *outsideArea
 	// gitDir is this checkout's git folder, and commonDir the repository's.
 	gitDir, commonDir string
-	kind              Kind
+	layer             layer.Layer
 	// dir holds the area's files.
 	dir       string
 	hidden    relpath.Set
@@ -69,16 +67,6 @@ type area struct {
 
 func (a *area) file(name string) string { return filepath.Join(a.dir, name) }
 
-func (a *area) ownPath() string {
-	if a.outside != nil {
-		return filepath.Join(a.outside.sessionDir, a.outside.folder.Own)
-	}
-	if a.kind == Copy {
-		return a.file("copy")
-	}
-	return a.file("upper")
-}
-
 func (a *area) shown(name string) string {
 	if a.outside != nil {
 		shown, _ := filepath.Rel(a.project, path.Join(a.path, name))
@@ -108,13 +96,10 @@ func (a *area) open(changed func()) (err error) {
 		a.hostWatcher = watch.Start(a.path, func(name string) bool { return hidden[name] || a.isObject(name) }, changed)
 	}
 	if !a.blind {
-		a.ownWatcher = watch.Start(a.ownPath(), a.needsNoBase, changed)
+		a.ownWatcher = watch.Start(a.layer.Path(), a.needsNoBase, changed)
 	}
-	if a.kind == Copy {
-		a.view, err = a.own.Sub(".")
-		return err
-	}
-	return a.mount()
+	a.view, err = a.layer.Open(layer.Dirs{Host: a.host, Own: a.own, Scratch: a.scratch})
+	return err
 }
 
 // readLedger takes a damaged ledger for none, so that every change becomes doubtful.
@@ -156,60 +141,12 @@ func (a *area) openFolders() error {
 	if err != nil {
 		return err
 	}
-	ownName := filepath.Base(a.ownPath())
+	ownName := filepath.Base(a.layer.Path())
 	if err := dir.Mkdir(ownName, top.Mode|0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	a.own, err = dir.Sub(ownName)
 	return err
-}
-
-func (a *area) mount() error {
-	overlay := plan.Overlay{Name: a.name, Lower: []string{a.file("masks"), a.path}, Upper: a.ownPath(), Work: a.file("work")}
-	if err := errors.Join(os.MkdirAll(overlay.Work, 0o700), a.probeAttributes()); err != nil {
-		return err
-	}
-	if err := a.writeMasks(); err != nil {
-		return err
-	}
-	root, err := a.sandboxes.Mount(overlay)
-	if err == nil {
-		a.view = nofollow.FromFile(root).Force()
-	} else if cause := os.MkdirAll(a.file("scratch/room/for/a/few"), 0o700); problem.IsNoSpace(cause) {
-		return cause // The kernel does not say why it could not make its work files.
-	}
-	return err
-}
-
-// probeAttributes is needed because an overlay mounts without them, and fails later.
-func (a *area) probeAttributes() error { return a.scratch.SetOpaque(".") }
-
-// writeMasks makes a layer that deletes the hidden paths. Unlike a mount over
-// them, it holds when the host replaces one, or makes it later.
-func (a *area) writeMasks() error {
-	if err := errors.Join(nofollow.RemoveTree(a.file("masks")), os.Mkdir(a.file("masks"), 0o700)); err != nil {
-		return err
-	}
-	masks, err := nofollow.Open(a.file("masks"))
-	if err != nil {
-		return err
-	}
-	defer masks.Force().Close()
-	for name := range a.hidden {
-		for _, folder := range slices.Backward(slices.Collect(relpath.Above(name))) {
-			mode := uint32(0o755)
-			if host, _ := a.host.Stat(folder); host.IsFolder() {
-				mode = host.Mode
-			}
-			if err := masks.Mkdir(folder, mode); err != nil && !errors.Is(err, fs.ErrExist) {
-				return err
-			}
-		}
-		if err := masks.MakeWhiteout(name); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (a *area) close() {
@@ -247,7 +184,7 @@ func (a *area) saveLedger(force bool) {
 // outwait makes sure that a write after the coming read gets a newer stamp than
 // one from this moment. An idle overlay is spared, as nothing can write to it.
 func (a *area) outwait(nanos int64) {
-	if a.live || a.kind == Copy {
+	if a.live || !a.layer.ShowsHost() {
 		nofollow.Outwait(nanos)
 	}
 }
@@ -279,6 +216,6 @@ func (a *area) seenAt() string {
 	if runtime.GOOS != "darwin" {
 		return a.path
 	}
-	resolved, _ := filepath.EvalSymlinks(a.ownPath())
-	return relpath.OnDisk(cmp.Or(resolved, a.ownPath()))
+	resolved, _ := filepath.EvalSymlinks(a.layer.Path())
+	return relpath.OnDisk(cmp.Or(resolved, a.layer.Path()))
 }

@@ -105,7 +105,7 @@ func (a *area) inGitDir(name string) string {
 	return gitfile.InGitDir(inside, func(folder string) bool {
 		// By path, since the watchers ask from their own goroutines, and a survey has opened nothing.
 		head := path.Join(strings.TrimSuffix(name, inside), folder, "HEAD")
-		return slices.ContainsFunc([]string{a.path, a.ownPath()}, func(side string) bool {
+		return slices.ContainsFunc([]string{a.path, a.layer.Path()}, func(side string) bool {
 			info, err := os.Lstat(path.Join(side, head))
 			return err == nil && info.Mode().IsRegular()
 		})

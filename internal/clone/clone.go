@@ -16,6 +16,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/parcai/parcai/internal/clone/layer"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/history/timeline"
@@ -40,11 +41,7 @@ const (
 
 // Sandboxes is what a clone needs from the session's sandboxes.
 type Sandboxes interface {
-	// Mount mounts an overlay and returns its open root.
-	Mount(overlay plan.Overlay) (*os.File, error)
-	// Refresh makes an overlay forget the lookups that no process holds.
-	Refresh(name string) error
-	Unmount(name string) error
+	layer.Mounter
 	// Busy reports whether anything may be using the view.
 	Busy() bool
 	// OpenFiles returns the paths below folder that processes hold, and whether for writing.
@@ -182,17 +179,23 @@ func layAreas(config Config, shape setup) []*area {
 	for i, folder := range folders {
 		a := &area{
 			name: "project", path: folder, project: config.Project, gitDir: config.Git.GitDir, commonDir: config.Git.CommonDir,
-			kind: shape.Kind, hidden: relpath.Set{}, written: scope{},
+			written:   scope{},
 			sandboxes: config.Sandboxes, progress: config.Progress, blind: config.blind,
 		}
-		if a.isGit = i > 0; a.isGit {
+		if i == 0 {
+			a.hidden = setOf(shape.Hidden)
+		} else {
+			a.isGit = true
 			a.name = fmt.Sprintf("git-%.6x", sha256.Sum256([]byte(folder)))
 		}
 		a.prefix, _ = filepath.Rel(config.Project, folder)
 		a.dir = filepath.Join(cloneDir(config.Dir), a.name)
+		a.layer = layer.Overlay(a.name, folder, a.dir, a.hidden, config.Sandboxes)
+		if shape.Kind == Copy {
+			a.layer = layer.Copy(folder, a.file("copy"))
+		}
 		areas[i] = a
 	}
-	areas[0].hidden = setOf(shape.Hidden)
 	return areas
 }
 
@@ -200,17 +203,17 @@ func layAreas(config Config, shape setup) []*area {
 func Mounts(config Config, kind Kind) []plan.Mount {
 	var mounts []plan.Mount
 	for _, a := range layAreas(config, setup{Kind: kind}) {
-		mount := plan.Mount{Kind: plan.CopyOnWrite, Target: a.path, Source: a.name, Why: "the project's clone"}
-		if kind == Copy {
-			mount.Kind, mount.Source, mount.Private = plan.Writable, a.ownPath(), true
-		}
+		mount := a.layer.Mount()
+		mount.Why = "the project's clone"
 		mounts = append(mounts, mount)
 	}
 	return mounts
 }
 
 // Path is where a clone of this kind keeps the project's files.
-func Path(config Config, kind Kind) string { return layAreas(config, setup{Kind: kind})[0].ownPath() }
+func Path(config Config, kind Kind) string {
+	return layAreas(config, setup{Kind: kind})[0].layer.Path()
+}
 
 func (c *Clone) openAreas() error {
 	var masked *masks
@@ -251,10 +254,10 @@ func (c *Clone) closeAreas() {
 }
 
 func (c *Clone) unmountAreas() (err error) {
-	mounted := slices.DeleteFunc(slices.Clone(c.areas), func(a *area) bool { return a.kind == Copy || a.view == nil })
+	areas := c.areas
 	c.closeAreas()
-	for _, a := range mounted {
-		err = errors.Join(err, c.config.Sandboxes.Unmount(a.name))
+	for _, a := range areas {
+		err = errors.Join(err, a.layer.Close())
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/parcai/parcai/internal/clone/layer"
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/sqlitefile"
 	"github.com/parcai/parcai/internal/sys/inuse"
@@ -114,16 +115,13 @@ func (a *area) addDatabases(part scope) {
 // watchLiveDatabases copies up the folder of each database that the host writes. Were a
 // command to do that, the watcher could miss its first writes there, and so tell no query from a change.
 func (a *area) watchLiveDatabases() {
-	if a.kind == Copy {
-		return
-	}
 	for name := range a.unhandled.Paths {
 		database, side := sqlitefile.Split(name)
 		folder := path.Dir(database)
 		if e := a.ledger.Root.find(folder); side == "" || folder == "." || inGitFolder(name) || e != nil && (e.Kept || e.Covers) {
 			continue
 		}
-		if isDatabase(a.host, database) && a.view.Chown(folder, -1, -1) == nil {
+		if isDatabase(a.host, database) && a.layer.CopyUp(folder) == nil {
 			a.markFoldersTakenOver(database)
 			a.ledger.Root.find(folder).Kept = true
 			a.ownWatcher.Peek(nil)
@@ -322,17 +320,17 @@ func (s *scanner) stageDatabase(d database, inUse bool) (hid bool, err error) {
 func (s *scanner) holdDatabase(d database, inUse bool) (worked bool, err error) {
 	for _, it := range d.members() {
 		// A connection may be about to copy its WAL.
-		if s.kind == Copy || it.entry != nil || it.host.Type != nofollow.File || inUse && (it == d.index || it == d.wal) {
+		if it.entry != nil || it.host.Type != nofollow.File || inUse && (it == d.index || it == d.wal) {
 			continue
 		}
 		doubt := s.mayHaveMissed(it) || d.main.entry != nil && d.main.entry.Content != ""
 		if it == d.main {
-			err = s.view.Chown(it.path, -1, -1) // Changing nothing is enough to make the overlay copy it.
-			doubt = true                        // The side files may be older.
+			err = s.layer.CopyUp(it.path)
+			doubt = true // The side files may be older.
 		} else {
-			err = s.own.MakeWhiteout(it.path)
+			err = s.layer.Delete(it.path)
 		}
-		if errors.Is(err, fs.ErrExist) || err != nil && ignoreOutOfReach(err) == nil {
+		if errors.Is(err, fs.ErrExist) || err != nil && layer.IgnoreOutOfReach(err) == nil {
 			continue
 		}
 		if err != nil {
@@ -344,7 +342,7 @@ func (s *scanner) holdDatabase(d database, inUse bool) (worked bool, err error) 
 	if !worked {
 		return false, nil
 	}
-	return true, s.sandboxes.Refresh(s.name)
+	return true, s.layer.Refresh()
 }
 
 // contests reports whether the host's database holds something else than the clone's began

@@ -16,7 +16,7 @@ import (
 // from a whole scan.
 func (a *area) catchUp(items []*item, retire bool, open func() map[string]bool) (bool, error) {
 	retired := false
-	if retire && a.kind == Overlay && !a.live {
+	if retire && a.layer.ShowsHost() && !a.live {
 		var err error
 		if retired, err = a.retire(items); err != nil {
 			return false, err
@@ -101,7 +101,7 @@ func (a *area) retire(items []*item) (bool, error) {
 	if a.dirty = true; a.masks != nil {
 		a.masks.exposed = true
 	}
-	err = errors.Join(err, a.sandboxes.Refresh(a.name))
+	err = errors.Join(err, a.layer.Refresh())
 	// What cannot be removed now goes when the area is next opened.
 	sweep := func() {
 		defer parallel.Contain(nil)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/parcai/parcai/internal/clone/layer"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -56,7 +57,7 @@ func (c *Clone) adaptIndexes(items []*item) error {
 		news = news || a.indexes.synced != a.ledger.Fresh
 		a.indexes.synced = a.ledger.Fresh
 	}
-	restat := project.kind == Copy && (x.workTrees == nil || x.unknown > tolerable || x.due != 0 && time.Now().UnixNano() > x.due)
+	restat := !project.layer.ShowsHost() && (x.workTrees == nil || x.unknown > tolerable || x.due != 0 && time.Now().UnixNano() > x.due)
 	if !news && !restat {
 		return nil
 	}
@@ -129,7 +130,7 @@ func (k checkout) adaptIndex(concealed []string, restat bool, items []*item) err
 	ofHost := a.parseHostIndex(hostVersion)
 	marked, changed := k.mark(index, ofHost)
 	modTime := current.Stamp.ModTime
-	if a.kind == Copy {
+	if !a.layer.ShowsHost() {
 		// Git may compare change times by the second, so it would miss a write in that of the copying.
 		settled := time.Now().Add(-clockTick).Truncate(time.Second).UnixNano()
 		if k.giveOwnStats(index, ofHost, host.ModTime, settled) {
@@ -168,7 +169,7 @@ func (a *area) replaceIndex(current nofollow.Version, index *gitfile.Index, modT
 	}
 	defer func() { _ = a.scratch.Unlink(source.Name) }()
 	writes := []write{{path: current.Name, from: current.Stamp, to: current.Stamp, source: source, unowned: current.Dir == a.host}}
-	err = ignoreOutOfReach(a.rewrite(writes))
+	err = layer.IgnoreOutOfReach(a.rewrite(writes))
 	w := writes[0]
 	if !w.done {
 		return false, err
@@ -273,7 +274,7 @@ func describes(stat gitfile.Stat, file stamp) bool { return stat == statOf(file,
 // if the item is no index or needs no change. With stats, it also gets the host's stat data back.
 func (it *item) indexForHost(stats bool) *gitfile.Index {
 	a := it.area
-	stats = stats && a.kind == Copy
+	stats = stats && !a.layer.ShowsHost()
 	if it.gitFolder == "" || path.Base(it.path) != "index" || !stats && len(a.marks()) == 0 {
 		return nil
 	}

@@ -11,7 +11,7 @@ import (
 // recordBase starts the entry of a path that the clone is first seen to hold.
 func (s *scanner) recordBase(it *item, parent frame) {
 	s.dirty = true
-	if s.kind == Overlay && (!parent.hides || !parent.entry.Covers) {
+	if s.layer.ShowsHost() && (!parent.hides || !parent.entry.Covers) {
 		it.entry.rebase(it.host, s.mayHaveMissed(it))
 		it.entry.unwatched = s.ownNews.Paths[it.path]&watch.Came == 0 && s.ownWatcher.Peek([]string{it.path}).Paths[it.path]&watch.Came == 0
 		return

@@ -136,7 +136,7 @@ func (s *session) remove() {
 // viewOf is a path by which this process and its children reach an area's view.
 func (s *session) viewOf(a *area) string {
 	if s.Kind() == Copy {
-		return a.ownPath()
+		return a.layer.Path()
 	}
 	return fmt.Sprintf("/proc/%d/fd/%d/.", os.Getpid(), s.boxes.roots[a.name].Fd())
 }

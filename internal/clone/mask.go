@@ -185,7 +185,7 @@ func (a *area) coverSecrets() error {
 func (a *area) shutOutLikelySecrets() error {
 	made := false
 	for _, name := range likelySecretFiles {
-		if host, _ := a.host.Stat(name); a.kind == Overlay && !host.Exists() && !a.hidden[name] && a.own.MakeWhiteout(name) == nil {
+		if host, _ := a.host.Stat(name); !host.Exists() && !a.hidden[name] && a.layer.Delete(name) == nil {
 			a.ledger.Root.ensure(name).markSynced(stamp{}, stamp{})
 			made, a.dirty = true, true
 		}
@@ -193,14 +193,14 @@ func (a *area) shutOutLikelySecrets() error {
 	if !made {
 		return nil
 	}
-	return a.sandboxes.Refresh(a.name)
+	return a.layer.Refresh()
 }
 
 // CheckMasks fails if a secret file could not be masked. Commands see such a file
 // blank, and none should start.
 func (c *Clone) CheckMasks() error {
 	for folder := range c.areas[0].masks.closed {
-		if c.setup.Kind == Overlay {
+		if c.areas[0].layer.ShowsHost() {
 			return problem.New("cannot look for secrets in %s, so nothing runs: it cannot be listed", folder).Hint("make it readable, or hide it with --deny")
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/parcai/parcai/internal/clone/layer"
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/outside"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -92,9 +93,10 @@ func (c *Clone) openOutside() error {
 	for _, folder := range c.around.Layout.Folders {
 		a := &area{
 			name: fmt.Sprintf("%.6x", sha256.Sum256([]byte(folder.Own+"\x00"+folder.Host))), path: folder.Host, project: c.config.Project,
-			kind: Copy, written: scope{}, sandboxes: c.config.Sandboxes, progress: c.config.Progress, blind: c.config.blind,
+			written: scope{}, sandboxes: c.config.Sandboxes, progress: c.config.Progress, blind: c.config.blind,
 			outside: &outsideArea{folder: folder, sessionDir: c.config.Dir},
 		}
+		a.layer = layer.Copy(folder.Host, filepath.Join(c.config.Dir, folder.Own))
 		a.dir = filepath.Join(outsideDir(c.config.Dir), a.name)
 		if err := a.openOutside(); err != nil {
 			a.close()
@@ -118,10 +120,10 @@ func (a *area) openOutside() error {
 	if a.own, err = session.Sub(a.outside.folder.Own); err != nil {
 		return err
 	}
-	if a.view, err = a.own.Sub("."); err != nil {
+	if err := a.openScratch(); err != nil {
 		return err
 	}
-	if err := a.openScratch(); err != nil {
+	if a.view, err = a.layer.Open(layer.Dirs{Own: a.own, Scratch: a.scratch}); err != nil {
 		return err
 	}
 	if a.host, err = nofollow.OpenReal(a.path); err != nil {

@@ -102,7 +102,7 @@ func (a *area) scanNews(told map[string]bool) ([]*item, error) {
 	}
 	if o.large && o.watcher == nil && !a.blind {
 		rules := o.rules
-		o.watcher = watch.Start(a.ownPath(), func(folder string) bool { return !rules.Enters(folder) }, func() {})
+		o.watcher = watch.Start(a.layer.Path(), func(folder string) bool { return !rules.Enters(folder) }, func() {})
 	}
 	s := outsideScanner{area: a, passOver: told}
 	err := s.scan(part)

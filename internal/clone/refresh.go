@@ -82,7 +82,7 @@ func (c *Clone) Settle(final bool) error {
 	depth := bases
 	if final {
 		depth = tidy
-	} else if c.setup.Kind == Copy {
+	} else if !c.areas[0].layer.ShowsHost() {
 		depth = news // It knows every base already.
 	}
 	_, err := c.sync(depth)
@@ -109,7 +109,7 @@ func (c *Clone) catchUpAfterSettling() error {
 	if err := c.afterSettlingOutside(); err != nil {
 		return err
 	}
-	if c.setup.Kind == Copy {
+	if !c.areas[0].layer.ShowsHost() {
 		for _, a := range c.inside() {
 			defer a.saveLedger(false) // A sync that finds no news saves nothing.
 		}

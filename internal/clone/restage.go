@@ -34,10 +34,8 @@ func (c *Clone) stageAgain(dir *nofollow.Dir, changes []keptChange, newer []*ite
 }
 
 func (a *area) stageAgain(dir *nofollow.Dir, changes []keptChange, newer []*item) (superseded bool, err error) {
-	if a.kind == Overlay {
-		if err := a.sandboxes.Refresh(a.name); err != nil {
-			return false, err
-		}
+	if err := a.layer.Refresh(); err != nil {
+		return false, err
 	}
 	newerAt, newerLeaves := map[string]*item{}, relpath.Set{}
 	for _, it := range newer {

@@ -1,12 +1,9 @@
 package clone
 
 import (
-	"crypto/rand"
 	"errors"
 	"io/fs"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/problem"
@@ -163,25 +160,11 @@ func (a *area) closeFolder(w *write) (err error) {
 	return err
 }
 
-// temporaryPrefix is none that a command would choose, since a scan deletes such files.
-const temporaryPrefix = ".parcai-unfinished-copy-"
-
-// isTemporary reports whether a name is one that placeFile gives.
-func isTemporary(name string) bool {
-	const alphabet, length = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", 26 // Those of rand.Text.
-	random, found := strings.CutPrefix(name, temporaryPrefix)
-	return found && len(random) >= length && strings.Trim(random, alphabet) == ""
-}
-
 func (a *area) placeFile(w *write) error {
 	if !w.to.HasContent() {
 		return nil
 	}
-	// An overlay takes renames only from within itself. A scan removes what a crash leaves there.
-	dir, temporary := a.scratch, temporaryPrefix+rand.Text()
-	if a.kind == Overlay {
-		dir, temporary = a.view, path.Join(path.Dir(w.path), temporary)
-	}
+	dir, temporary := a.layer.Temporary(w.path)
 	err := w.source.CopyTo(dir, temporary, w.to.Mode)
 	if errors.Is(err, fs.ErrPermission) && w.source.Dir == a.host && !w.from.HasContent() {
 		w.done = true // Commands could not read it either.
@@ -190,7 +173,7 @@ func (a *area) placeFile(w *write) error {
 	if err != nil {
 		return err
 	}
-	if a.kind == Overlay && w.to.Type == nofollow.File {
+	if dir == a.view && w.to.Type == nofollow.File {
 		a.copyAttributes(w.source, temporary, w.to.Mode)
 	}
 	copied, err := dir.Stat(temporary)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/parcai/parcai/internal/clone/layer"
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -56,7 +57,7 @@ type content struct {
 }
 
 func (s *scanner) scanRoot(part scope) error {
-	root := frame{path: ".", own: s.own, host: s.host, entry: s.ledger.Root, hides: s.kind == Copy}
+	root := frame{path: ".", own: s.own, host: s.host, entry: s.ledger.Root, hides: !s.layer.ShowsHost()}
 	if s.isGit {
 		root.gitFolder, part = ".", nil
 	}
@@ -164,18 +165,15 @@ func (s *scanner) look(f frame, name string) (it *item, hostHasIt bool, err erro
 			host = f.entry.Kids[name].Base
 		}
 	}
-	it = &item{area: s.area, path: relpath.Join(f.path, name), own: own, host: host, gitFolder: f.gitFolder}
+	it = &item{area: s.area, path: relpath.Join(f.path, name), own: s.layer.Decode(own), host: host, gitFolder: f.gitFolder}
 	if it.denied = f.denied || s.hidden.MayHave(it.path); it.denied {
 		it.host = stamp{}
 	}
 	if err != nil || !own.Exists() && !it.host.Exists() {
 		return nil, host.Exists(), err
 	}
-	if s.kind == Overlay && own.HasContent() && !host.Exists() && isTemporary(name) {
-		return nil, false, ignoreOutOfReach(s.view.Unlink(it.path))
-	}
-	if own.Type == nofollow.Whiteout && s.kind == Overlay {
-		it.own = stamp{}
+	if own.HasContent() && !host.Exists() && s.layer.IsLeftover(name) {
+		return nil, false, layer.IgnoreOutOfReach(s.view.Unlink(it.path))
 	}
 	return it, host.Exists(), nil
 }
@@ -227,7 +225,7 @@ func (s *scanner) enter(parent frame, name string, it *item) (frame, error) {
 			return f, errMoved
 		}
 		// An overlay does not show what is mounted below it, so no command has seen that.
-		f.denied = f.denied || err == nil && s.kind == Overlay && f.host.IsMountPoint()
+		f.denied = f.denied || err == nil && s.layer.Omits(f.host)
 	}
 	if f.hostClosed = parent.hostClosed || errors.Is(err, fs.ErrPermission); f.hostClosed {
 		err = nil

@@ -1,16 +1,15 @@
 package clone
 
 import (
-	"errors"
 	"io/fs"
 
-	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/clone/layer"
 )
 
 // seal makes an overlay hold the whole of a git folder, and reports whether that took any work.
 func (s *scanner) seal(gitFolder string, staged bool) (worked bool, err error) {
 	root := s.ledger.Root.find(gitFolder)
-	if s.kind == Copy || root.Covers {
+	if !s.layer.ShowsHost() || root.Covers {
 		root.Sealed = true
 		return false, nil
 	}
@@ -38,16 +37,15 @@ func (s *scanner) hideAddition(name string) error {
 		return err
 	}
 	if err := s.view.Unlink(name); err != nil {
-		return ignoreOutOfReach(err)
+		return layer.IgnoreOutOfReach(err)
 	}
 	s.ledger.Root.ensure(name).markSynced(stamp{}, stamp{})
 	return nil
 }
 
 func (s *scanner) copyUp(name string, host stamp, staged bool) error {
-	// Changing nothing is enough to make the overlay copy it.
-	if err := s.view.Chown(name, -1, -1); err != nil {
-		return ignoreOutOfReach(err)
+	if err := s.layer.CopyUp(name); err != nil {
+		return layer.IgnoreOutOfReach(err)
 	}
 	own, err := s.own.Stat(name)
 	if err == nil && own.Like(host) {
@@ -58,17 +56,9 @@ func (s *scanner) copyUp(name string, host stamp, staged bool) error {
 	return err
 }
 
-// ignoreOutOfReach passes over a file that went away, or that commands cannot use either.
-func ignoreOutOfReach(err error) error {
-	if nofollow.IsGone(err) || errors.Is(err, fs.ErrPermission) || errors.Is(err, errForeignOwner) {
-		return nil
-	}
-	return err
-}
-
 // unsealed returns the project's git folder if a command has just begun to write it.
 func (a *area) unsealed() (gitFolder string, found bool) {
-	if a.kind == Copy {
+	if !a.layer.ShowsHost() {
 		return "", false
 	}
 	if a.isGit {

@@ -7,16 +7,12 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"syscall"
 
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/internal/sys/statefile"
 )
-
-// errForeignOwner is how an overlay refuses to copy a file of another user or group.
-const errForeignOwner = syscall.EOVERFLOW
 
 const noOverlays = "this system has none"
 

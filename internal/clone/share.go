@@ -2,9 +2,7 @@ package clone
 
 import (
 	"errors"
-	"io/fs"
 	"path"
-	"slices"
 
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/problem"
@@ -81,8 +79,13 @@ func (c *Clone) Share(database string) error {
 }
 
 func (a *area) hideJournal(journal string) error {
-	if a.kind == Overlay {
-		if err := a.maskJournal(journal); err != nil {
+	// A deletion would not do, since a command's own journal would replace that.
+	if !a.layer.Excludes(journal) {
+		if folder := path.Dir(journal); folder != "." && withFoldersAbove(a.openFiles())[folder] {
+			return problem.New("a process of this session is at work in %s, so the real database there cannot be granted", folder).
+				Hint("grant all of that folder, or end the process with `parcaictl session stop`")
+		}
+		if err := errors.Join(a.layer.Exclude(journal), a.layer.Refresh()); err != nil {
 			return err
 		}
 	}
@@ -90,32 +93,6 @@ func (a *area) hideJournal(journal string) error {
 		return a.view.Unlink(journal)
 	}
 	return nil
-}
-
-// maskJournal uses the layer of masks, since a command's own journal would replace a deletion in the upper one.
-func (a *area) maskJournal(journal string) error {
-	masks, err := nofollow.Open(a.file("masks"))
-	if err != nil {
-		return err
-	}
-	defer masks.Force().Close()
-	if masked, _ := masks.Stat(journal); masked.Exists() {
-		return nil
-	}
-	if folder := path.Dir(journal); folder != "." && withFoldersAbove(a.openFiles())[folder] {
-		return problem.New("a process of this session is at work in %s, so the real database there cannot be granted", folder).
-			Hint("grant all of that folder, or end the process with `parcaictl session stop`")
-	}
-	for _, folder := range slices.Backward(slices.Collect(relpath.Above(journal))) {
-		host, _ := a.host.Stat(folder)
-		if err := masks.Mkdir(folder, host.Mode); err != nil && !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-	}
-	if err := masks.MakeWhiteout(journal); err != nil {
-		return err
-	}
-	return a.sandboxes.Refresh(a.name)
 }
 
 // Unshare gives the host the journal of a transaction that the sandbox left unfinished, so
@@ -137,7 +114,7 @@ func (c *Clone) Unshare(database string) error {
 		if begins(a.own, journal, sqlitefile.IsLiveJournal) {
 			if err := a.handOver(nofollow.Version{Dir: a.own, Name: journal, Stamp: own}); err != nil {
 				return problem.New("the command left %s half-way through a transaction, and its journal cannot be put beside it: %w", name, err).
-					Hint("copy %s there before anything opens the database", path.Join(a.ownPath(), journal))
+					Hint("copy %s there before anything opens the database", path.Join(a.layer.Path(), journal))
 			}
 		}
 		if err := a.view.Unlink(journal); err != nil {

@@ -117,9 +117,6 @@ func (a *area) takeNews() {
 // dropStaleLookups remounts an overlay, which otherwise goes on showing replaced
 // files. That slows the next walk of the tree, so it is done only when it can help.
 func (a *area) dropStaleLookups(open func() map[string]bool) error {
-	if a.kind == Copy {
-		return nil
-	}
 	needed := a.unhandled.Incomplete
 	for _, event := range a.unhandled.Paths {
 		needed = needed || event != watch.Written
@@ -131,7 +128,7 @@ func (a *area) dropStaleLookups(open func() map[string]bool) error {
 	if !needed {
 		return nil
 	}
-	return a.sandboxes.Refresh(a.name)
+	return a.layer.Refresh()
 }
 
 func withFoldersAbove(open map[string]bool) relpath.Set {
@@ -190,7 +187,7 @@ func (s *scanner) stillPinned() map[string]bool {
 			pinned[it.path] = true
 		}
 	}
-	if s.kind == Copy || s.report.Empty() {
+	if !s.layer.ShowsHost() || s.report.Empty() {
 		return pinned
 	}
 	inUse := withFoldersAbove(s.open())

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/parcai/parcai/internal/clone/layer"
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/sys/inuse"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -16,7 +17,7 @@ import (
 
 // wakeWatchers repeats what the host has just done, where the view shows the host's own files.
 func (s *scanner) wakeWatchers() error {
-	if !s.live || s.kind == Copy || s.isGit || s.unhandled.Incomplete {
+	if !s.live || !s.layer.ShowsHost() || s.isGit || s.unhandled.Incomplete {
 		s.unannounced = nil
 		return nil
 	}
@@ -50,7 +51,7 @@ func (s *scanner) wakeWatchers() error {
 			s.markTakenOver(w)
 		}
 	}
-	return ignoreOutOfReach(err)
+	return layer.IgnoreOutOfReach(err)
 }
 
 // takeUnheard returns the paths in the host's news that the clone does not hold itself.
