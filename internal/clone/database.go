@@ -152,8 +152,7 @@ func (s *scanner) judgeDatabase(d database) (hid bool, err error) {
 	name, members := d.main.path, d.members()
 	inUse := slices.ContainsFunc(members, func(it *item) bool { _, open := s.open()[it.path]; return open })
 	isStaged := slices.ContainsFunc(members, (*item).staged)
-	odd := slices.ContainsFunc(members, func(it *item) bool { return it.denied || it.own.IsFolder() || it.host.IsFolder() })
-	if odd || s.shared[name] > 0 || !isStaged && !inUse {
+	if d.isOdd() || s.shared[name] > 0 || !isStaged && !inUse {
 		if e := d.main.entry; e != nil && e.Content != "" {
 			e.Content, s.dirty = "", true
 		}
@@ -181,6 +180,11 @@ func (s *scanner) judgeDatabase(d database) (hid bool, err error) {
 		}
 	}
 	return false, nil
+}
+
+// isOdd reports a member that cannot be settled with the others.
+func (d database) isOdd() bool {
+	return slices.ContainsFunc(d.members(), func(it *item) bool { return it.denied || it.own.IsFolder() || it.host.IsFolder() })
 }
 
 func (use *databaseUse) note(d database, news watch.Report) {

@@ -38,6 +38,8 @@ type surroundings struct {
 
 	// began is when the latest command did, or 0.
 	began int64
+	// unopened says that the areas are not yet those of Layout, as after a full disk.
+	unopened bool
 }
 
 // outsideArea is what only an area outside the project has.
@@ -65,15 +67,17 @@ func (c *Clone) inside() []*area { return c.areas[:len(c.areas)-len(c.outside)] 
 func (c *Clone) Surround(layout outside.Layout) error {
 	defer func() { c.around.began = nofollow.StampClock() }()
 	layout = c.around.Layout.With(layout)
-	if layout.Equal(c.around.Layout) {
+	if layout.Equal(c.around.Layout) && !c.around.unopened {
 		return nil
 	}
 	c.around.Layout = layout
-	if err := c.saveSurroundings(); err != nil {
-		return err
+	err := c.saveSurroundings()
+	if err == nil {
+		c.closeOutside()
+		err = c.openOutside()
 	}
-	c.closeOutside()
-	return c.openOutside()
+	c.around.unopened = err != nil
+	return err
 }
 
 func (c *Clone) saveSurroundings() error {
@@ -90,6 +94,7 @@ func (c *Clone) openOutside() error {
 	if err := statefile.Read(c.surroundingsFile(), &c.around); errors.Is(err, statefile.ErrNewer) {
 		return err
 	}
+	defer c.renewRules()
 	for _, folder := range c.around.Layout.Folders {
 		a := &area{
 			name: fmt.Sprintf("%.6x", sha256.Sum256([]byte(folder.Own+"\x00"+folder.Host))), path: folder.Host, project: c.config.Project,
@@ -107,7 +112,6 @@ func (c *Clone) openOutside() error {
 		}
 		c.areas, c.outside = append(c.areas, a), append(c.outside, a)
 	}
-	c.renewRules()
 	return nil
 }
 
