@@ -233,11 +233,7 @@ func (w *world) applySome(t *rapid.T) {
 		conflicts = nil
 	case HostSide:
 		// Which folders around a conflict go with it is left open, but the host's files must stay.
-		for name, conflict := range conflicts {
-			if conflict && picked.Covers(name) {
-				free = append(free, name)
-			}
-		}
+		free = w.contested(conflicts, picked)
 	}
 	before, open := w.clone(), w.openPaths()
 	blocked := w.blockedBy(open, conflicts)
@@ -258,6 +254,14 @@ func (w *world) applySome(t *rapid.T) {
 	if len(free) == 0 {
 		w.remember(outcome.Step, before)
 	}
+}
+
+// contested adds the deleted folders whose mode the host has changed, which status does not list.
+func (m model) contested(conflicts, picked relpath.Set) []string {
+	return slices.DeleteFunc(m.staged(), func(name string) bool {
+		remoded := m.removesFolder(name) && (m.base[name] != m.host[name] || m.doubtful[name])
+		return !picked.Covers(name) || !conflicts[name] && !remoded
+	})
 }
 
 func (w *world) expectLaterTimes(before model) {
