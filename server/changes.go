@@ -7,45 +7,37 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/clone"
-	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/relpath"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
-	"github.com/parcai/parcai/server/internal/session"
+	"github.com/parcai/parcai/server/internal/command"
 )
 
 // chunkSize keeps a framed message inside gRPC's pooled 32 KiB buffers.
 const chunkSize = 32<<10 - 64
 
-// withClone runs work on the target's clone. A session that was never used has nothing to work on.
-func (s *service) withClone(ctx context.Context, t target, progress session.Progress, work func(*clone.Clone) error) ([]problem.Notice, error) {
-	found := s.sessions.Find(t.project, t.name)
+// read runs work on the target's clone. A session that was never used has nothing to work on.
+func (s *service) read(ctx context.Context, t command.Target, work func(*clone.Clone) error) ([]problem.Notice, error) {
+	found := s.Sessions.Find(t.Project, t.Session)
 	if found == nil {
-		return s.sessions.LeftBehind(t.project), nil
+		return s.Sessions.LeftBehind(t.Project), nil
 	}
-	return found.WithClone(ctx, nil, progress, work)
+	return found.Read(ctx, work)
 }
 
 // deliver sends the notices that a call about the target's session returned.
-func (s *service) deliver(t target, notices []problem.Notice, send func(*parcaiv1.Notice) error) {
-	s.sessions.Deliver(t.project, t.name, notices, func(notice problem.Notice) error { return send(noticeMessage(notice)) })
+func (s *service) deliver(t command.Target, notices []problem.Notice, send func(*parcaiv1.Notice) error) {
+	s.Sessions.Deliver(t.Project, t.Session, notices, func(notice problem.Notice) error { return send(noticeMessage(notice)) })
 }
 
 // enclose is deliver for a call whose one answer is about to be sent.
-func (s *service) enclose(ctx context.Context, t target, notices []problem.Notice) (messages []*parcaiv1.Notice) {
+func (s *service) enclose(ctx context.Context, t command.Target, notices []problem.Notice) (messages []*parcaiv1.Notice) {
 	s.deliver(t, notices, func(notice *parcaiv1.Notice) error {
 		messages = append(messages, notice)
 		return ctx.Err()
 	})
 	return messages
-}
-
-func (s *service) resolveWithPaths(request *parcaiv1.Target, names [][]byte) (target, []string, error) {
-	t, err := s.resolve(request)
-	if err != nil {
-		return t, nil, err
-	}
-	paths, err := t.paths(names)
-	return t, paths, err
 }
 
 func (s *service) Status(request *parcaiv1.StatusRequest, stream parcaiv1.Parcai_StatusServer) error {
@@ -54,7 +46,7 @@ func (s *service) Status(request *parcaiv1.StatusRequest, stream parcaiv1.Parcai
 		return err
 	}
 	var status clone.Status
-	notices, err := s.withClone(stream.Context(), t, nil, func(c *clone.Clone) (err error) {
+	notices, err := s.read(stream.Context(), t, func(c *clone.Clone) (err error) {
 		status, err = c.Status(paths)
 		return err
 	})
@@ -65,7 +57,7 @@ func (s *service) Status(request *parcaiv1.StatusRequest, stream parcaiv1.Parcai
 		notices = nil
 	}
 	page := &parcaiv1.StatusResponse{
-		Project: []byte(t.project), Revision: status.Revision, Notices: s.enclose(stream.Context(), t, notices),
+		Project: []byte(t.Project), Revision: status.Revision, Notices: s.enclose(stream.Context(), t, notices),
 		GitFolders: each(status.GitFolders, func(folder clone.GitFolder) *parcaiv1.GitFolder {
 			return &parcaiv1.GitFolder{Path: []byte(folder.Path), Summary: folder.Summary}
 		}),
@@ -73,7 +65,8 @@ func (s *service) Status(request *parcaiv1.StatusRequest, stream parcaiv1.Parcai
 	const pageBytes, changeOverhead = 256 << 10, 64
 	size := 0
 	for _, change := range status.Changes {
-		if size += len(change.Path) + len(change.GitFolder) + changeOverhead; size > pageBytes {
+		size += len(change.Path) + len(change.GitFolder) + changeOverhead
+		if size > pageBytes {
 			if err := stream.Send(page); err != nil {
 				return err
 			}
@@ -89,18 +82,18 @@ func (s *service) Diff(request *parcaiv1.DiffRequest, stream parcaiv1.Parcai_Dif
 	if err != nil {
 		return err
 	}
-	var reader *plan.Input
+	var reader policy.Policy
 	if request.GetFlags() != nil {
-		if reader, err = s.readerInput(t, request.GetFlags()); err != nil {
+		if reader, err = s.Policy(t, flagsOf(request.GetFlags())); err != nil {
 			return err
 		}
 	}
 	var diff *clone.Diff
-	notices, err := s.withClone(stream.Context(), t, nil, func(c *clone.Clone) (err error) {
-		if diff, err = c.Diff(paths); err != nil || reader == nil {
+	notices, err := s.read(stream.Context(), t, func(c *clone.Clone) (err error) {
+		if diff, err = c.Diff(paths); err != nil {
 			return err
 		}
-		return checkReader(*reader, diff.Paths(), c.Masking())
+		return checkReader(reader, t.Project, diff.Paths(), c.Masking())
 	})
 	s.deliver(t, notices, func(notice *parcaiv1.Notice) error {
 		return stream.Send(&parcaiv1.DiffResponse{Notices: []*parcaiv1.Notice{notice}})
@@ -129,14 +122,14 @@ func (s *service) GetFile(request *parcaiv1.GetFileRequest, stream parcaiv1.Parc
 		return err
 	}
 	diff := &clone.Diff{}
-	if _, err = s.withClone(stream.Context(), t, nil, func(c *clone.Clone) (err error) {
+	if _, err = s.read(stream.Context(), t, func(c *clone.Clone) (err error) {
 		diff, err = c.Diff(paths)
 		return err
 	}); err != nil {
 		return err
 	}
 	defer diff.Close()
-	path, err := filepath.Rel(t.project, paths[0])
+	path, err := filepath.Rel(t.Project, paths[0])
 	if err != nil {
 		return err
 	}
@@ -161,7 +154,7 @@ func (s *service) Timeline(ctx context.Context, request *parcaiv1.TimelineReques
 		return nil, err
 	}
 	response := &parcaiv1.TimelineResponse{}
-	notices, err := s.withClone(ctx, t, nil, func(c *clone.Clone) error {
+	notices, err := s.read(ctx, t, func(c *clone.Clone) error {
 		const maxListed, maxPaths = 20, 200
 		c.NoticeDamagedSteps()
 		for i, step := range c.Timeline() {
@@ -177,4 +170,22 @@ func (s *service) Timeline(ctx context.Context, request *parcaiv1.TimelineReques
 	}
 	response.Notices = s.enclose(ctx, t, notices)
 	return response, nil
+}
+
+// checkReader refuses a patch of changes that were staged under a wider policy than its
+// reader's. The paths are relative to the project.
+func checkReader(reader policy.Policy, project string, paths []string, masking bool) error {
+	if len(paths) > 0 && reader.Secrets && !masking {
+		return problem.New("these changes were staged without masking, so their patch could show real secrets").
+			Hint("masking begins with the first command; run one, then ask again")
+	}
+	for _, denied := range reader.Deny {
+		resolved := command.ResolveLinks(denied.Path)
+		for _, path := range paths {
+			if full := filepath.Join(project, path); relpath.MayHold(denied.Path, full) || relpath.MayHold(resolved, full) {
+				return problem.New("%s is denied, and has a change that was staged without that denial", path).Hint("name only the other paths")
+			}
+		}
+	}
+	return nil
 }

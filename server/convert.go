@@ -60,10 +60,6 @@ func flagsOf(flags *parcaiv1.Flags) policy.Flags {
 	}
 }
 
-func noticeOf(err error) problem.Notice {
-	return problem.Notice{Message: err.Error(), Hint: problem.HintOf(err)}
-}
-
 func noticeMessage(notice problem.Notice) *parcaiv1.Notice {
 	return &parcaiv1.Notice{Message: termsafe.Line(notice.Message), Hint: termsafe.Line(notice.Hint)}
 }
@@ -90,7 +86,8 @@ func outcomeMessage(outcome clone.Outcome) *parcaiv1.Outcome {
 	message := &parcaiv1.Outcome{Step: stepMessage(outcome.Step), SetAside: stepMessage(outcome.SetAside), LeftCount: uint64(len(outcome.Left))}
 	size := 0
 	for _, left := range outcome.Left[:min(len(outcome.Left), maxLeft)] {
-		if size += len(left.Path); size > maxLeftBytes {
+		size += len(left.Path)
+		if size > maxLeftBytes {
 			break
 		}
 		message.Left = append(message.Left, &parcaiv1.Left{Path: []byte(left.Path), Reason: leftReasons[left.Reason], Detail: termsafe.Line(left.Detail)})

@@ -5,14 +5,14 @@ import (
 	"errors"
 	"io"
 	"sync"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/problem"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/inbox"
+	"github.com/parcai/parcai/server/internal/session"
 )
 
 // execCall is the two directions of one Exec stream.
@@ -84,14 +84,22 @@ func (c *execCall) exit(exit *parcaiv1.Exit) error {
 	return c.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Exit{Exit: exit}})
 }
 
+// tell fails if the client has left.
+func (c *execCall) tell(notice problem.Notice) error {
+	if err := c.ctx.Err(); err != nil {
+		return err
+	}
+	return c.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Notice{Notice: noticeMessage(notice)}})
+}
+
 func (c *execCall) notify(notices ...problem.Notice) {
 	for _, notice := range notices {
-		_ = c.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Notice{Notice: noticeMessage(notice)}})
+		_ = c.tell(notice)
 	}
 }
 
-func (c *execCall) newProgress() *progressSender {
-	return newProgressSender(func(progress *parcaiv1.Progress) {
+func (c *execCall) progress() (report session.Progress, done func()) {
+	return sendProgress(func(progress *parcaiv1.Progress) {
 		_ = c.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Progress{Progress: progress}})
 	})
 }
@@ -154,7 +162,7 @@ func (c *execCall) handle(request *parcaiv1.ExecRequest) error {
 	case *parcaiv1.ExecRequest_Resize:
 		return c.withProcess(func(process *executor.Process) { _ = process.Resize(sizeOf(message.Resize)) })
 	case *parcaiv1.ExecRequest_Signal:
-		signal := unix.SignalNum("SIG" + message.Signal)
+		signal := signalNamed(message.Signal)
 		if signal == 0 {
 			return misuse{problem.New("there is no signal %q", message.Signal).Hint(`name it without SIG, as in "INT"`)}
 		}
@@ -176,24 +184,15 @@ func (c *execCall) handle(request *parcaiv1.ExecRequest) error {
 }
 
 // interruption is a signal that kept a command from starting.
-type interruption unix.Signal
+type interruption syscall.Signal
 
 func (i interruption) Error() string {
-	return unix.SignalName(unix.Signal(i)) + " came before the command started"
+	return "SIG" + signalName(syscall.Signal(i)) + " came before the command started"
 }
 
 // exit is what the command would have ended with.
 func (i interruption) exit() *parcaiv1.Exit {
-	return exitMessage(executor.Exit{Signal: unix.Signal(i)}, false)
-}
-
-// endsProcess reports whether a signal ends a process that has no handler for it yet.
-func endsProcess(signal unix.Signal) bool {
-	switch signal {
-	case unix.SIGSTOP, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU, unix.SIGCONT, unix.SIGCHLD, unix.SIGURG, unix.SIGWINCH:
-		return false
-	}
-	return true
+	return exitMessage(executor.Exit{Signal: syscall.Signal(i)}, false)
 }
 
 func (c *execCall) withProcess(act func(*executor.Process)) error {
@@ -212,7 +211,7 @@ func (c *execCall) withProcess(act func(*executor.Process)) error {
 }
 
 // connectOutput sends the command's output to the client, and returns the end of its error stream.
-func (c *execCall) connectOutput(command *executor.Command, merge bool) *tail {
+func (c *execCall) connectOutput(process *executor.Command, merge bool) *tail {
 	errorTail := &tail{}
 	afterBegin := func(response *parcaiv1.ExecResponse) error {
 		defer c.contain()
@@ -223,17 +222,17 @@ func (c *execCall) connectOutput(command *executor.Command, merge bool) *tail {
 			return c.ctx.Err()
 		}
 	}
-	command.Stdout = chunkWriter(func(chunk []byte) error {
+	process.Stdout = chunkWriter(func(chunk []byte) error {
 		return afterBegin(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Stdout{Stdout: chunk}})
 	})
-	if merge || command.Terminal != nil {
-		command.Stdout = io.MultiWriter(errorTail, command.Stdout)
+	if merge || process.Terminal != nil {
+		process.Stdout = io.MultiWriter(errorTail, process.Stdout)
 	} else {
-		command.Stderr = io.MultiWriter(errorTail, chunkWriter(func(chunk []byte) error {
+		process.Stderr = io.MultiWriter(errorTail, chunkWriter(func(chunk []byte) error {
 			return afterBegin(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Stderr{Stderr: chunk}})
 		}))
 	}
-	command.Suspended = func() {
+	process.Suspended = func() {
 		// Not here, where a slow client would hold up the sandbox's other commands.
 		go func() {
 			_ = afterBegin(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_Suspended{Suspended: &parcaiv1.Suspended{}}})

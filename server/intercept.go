@@ -78,7 +78,7 @@ func hasUnknown(message protoreflect.Message) bool {
 func (s *service) conclude(method string, err *error) {
 	if cause := recover(); cause != nil {
 		s.log.Error("panic", zap.String("method", method), zap.Any("cause", cause), zap.Stack("stack"))
-		*err = problem.New("parcaid has a bug: %v", cause).Hint("please report it, with the end of %s", s.dir.Log())
+		*err = problem.New("parcaid has a bug: %v", cause).Hint("please report it, with the end of %s", s.Dir.Log())
 	}
 	if _, isStatus := status.FromError(*err); isStatus {
 		return

@@ -36,7 +36,7 @@ func (s *service) Log(request *parcaiv1.LogRequest, stream parcaiv1.Parcai_LogSe
 	}()
 	query := store.Query{Match: logFilter(request, project), Limit: int(request.GetLimit()), Follow: request.GetFollow()}
 	// Escaping makes a page at most four times as long, which still fits a message.
-	err = s.store.Read(ctx, query, func(page []store.Entry) error {
+	err = s.Store.Read(ctx, query, func(page []store.Entry) error {
 		return stream.Send(&parcaiv1.LogResponse{Entries: each(page, entryMessage)})
 	})
 	if errors.Is(err, context.Canceled) {
@@ -51,7 +51,7 @@ func (s *service) loggedProject(request *parcaiv1.LogRequest) (string, error) {
 		return "", nil
 	}
 	t, err := s.resolve(request.GetTarget())
-	return t.project, err
+	return t.Project, err
 }
 
 func logFilter(request *parcaiv1.LogRequest, project string) func(store.Entry) bool {

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+	"github.com/parcai/parcai/server/internal/command"
 	"github.com/parcai/parcai/server/internal/session"
 	"github.com/parcai/parcai/store"
 )
@@ -46,7 +47,7 @@ func serviceWithLog(t *testing.T, entries ...store.Entry) *service {
 	for _, entry := range entries {
 		records.Append(entry)
 	}
-	return &service{store: records}
+	return &service{Runner: command.Runner{Store: records}}
 }
 
 func TestLogFilters(t *testing.T) {
@@ -93,7 +94,7 @@ func TestFollowingEndsWithTheDaemon(t *testing.T) {
 	s.stopping = stopping
 	err := s.Log(&parcaiv1.LogRequest{AllProjects: true, Follow: true}, logStream{ctx: t.Context(), each: func(page *parcaiv1.LogResponse) {
 		if page.GetEntries()[0].GetId() == 1 {
-			s.store.Append(store.Entry{})
+			s.Store.Append(store.Entry{})
 		} else {
 			close(stopping)
 		}

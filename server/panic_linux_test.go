@@ -19,6 +19,7 @@ import (
 	"github.com/parcai/parcai/internal/sys/statedir"
 	"github.com/parcai/parcai/internal/testkit"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+	"github.com/parcai/parcai/server/internal/command"
 	"github.com/parcai/parcai/server/internal/session"
 	"github.com/parcai/parcai/store"
 )
@@ -68,24 +69,24 @@ func must(t *testing.T, err error) {
 
 // serveWithTrap is the daemon's own server, sessions and sandboxes.
 func serveWithTrap(t *testing.T, p *trap) (*service, *client.Client) {
-	s := &service{dir: statedir.Dir(testkit.TempDir(t)), homes: ownHomes()}
+	s := &service{Runner: command.Runner{Dir: statedir.Dir(testkit.TempDir(t)), Homes: ownHomes()}}
 	s.log = newLog(io.Discard).WithOptions(zap.Hooks(func(line zapcore.Entry) error { p.pass("log " + line.Message); return nil }))
-	must(t, s.dir.Create())
+	must(t, s.Dir.Create())
 	var err error
-	s.store, err = store.Open(s.dir.Join("db"), time.Second)
+	s.Store, err = store.Open(s.Dir.Join("db"), time.Second)
 	must(t, err)
-	s.sessions, err = session.NewManager(s.dir.Join("sessions"), s.store, s.log, idleTime)
+	s.Sessions, err = session.NewManager(s.Dir.Join("sessions"), s.Store, s.log, idleTime)
 	must(t, err)
-	s.inbox = &s.sessions.Inbox
-	listener, err := bind(s.dir)
+	s.inbox = &s.Sessions.Inbox
+	listener, err := bind(s.Dir)
 	must(t, err)
 	rpc := s.newRPC(grpc.ChainStreamInterceptor(func(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
 		return handle(server, trappedStream{stream, p})
 	}))
 	go func() { _ = rpc.Serve(listener) }()
-	connection, err := client.Connect(t.Context(), client.Options{StateDir: string(s.dir), NoStart: true})
+	connection, err := client.Connect(t.Context(), client.Options{StateDir: string(s.Dir), NoStart: true})
 	must(t, err)
-	t.Cleanup(func() { connection.Close(); s.sessions.Stop(); rpc.Stop(); s.store.Close() })
+	t.Cleanup(func() { connection.Close(); s.Sessions.Stop(); rpc.Stop(); s.Store.Close() })
 	return s, connection
 }
 
@@ -112,7 +113,7 @@ func TestAPanicCostsOnlyItsOwnRequest(t *testing.T) {
 
 	const endless = "read line; echo $line; sleep 600"
 	for _, victim := range []struct{ place, script string }{
-		{"log sandbox started", endless}, // in the session's turn
+		{"log sandbox started", endless}, // under the session's lock
 		{"receive start", endless},       // with a slot taken
 		{"send started", endless},        // with a process running
 		{"send exit", "true"},
@@ -126,7 +127,7 @@ func TestAPanicCostsOnlyItsOwnRequest(t *testing.T) {
 		if err == nil || !strings.Contains(client.Hint(err), "please report") {
 			t.Fatalf("%s: %v", victim.place, err)
 		}
-		if slots, running, prompts := s.calls.Load(), s.sessions.List()[0].Commands, len(s.inbox.Waiting()); slots != 1 || running != 1 || prompts != 0 {
+		if slots, running, prompts := s.calls.Load(), s.Sessions.List()[0].Commands, len(s.inbox.Waiting()); slots != 1 || running != 1 || prompts != 0 {
 			t.Fatalf("%s: %d slots are taken, %d commands run and %d prompts wait", victim.place, slots, running, prompts)
 		}
 		if exit, err := connection.Exec(t.Context(), script("true"), client.Streams{}); err != nil || exit.GetCode() != 0 {

@@ -21,7 +21,7 @@ func (s *service) Report(ctx context.Context, request *parcaiv1.ReportRequest) (
 		return nil, err
 	}
 	var tally audit.Tally
-	err = s.store.Read(ctx, store.Query{Match: logFilter(period, project)}, func(page []store.Entry) error {
+	err = s.Store.Read(ctx, store.Query{Match: logFilter(period, project)}, func(page []store.Entry) error {
 		for _, entry := range page {
 			tally.Add(entry)
 		}

@@ -18,8 +18,8 @@ func (s *service) Secrets(_ context.Context, request *parcaiv1.SecretsRequest) (
 	if err != nil {
 		return nil, err
 	}
-	input := s.planInput(t, resolved, toStrings(request.GetEnviron()))
-	found, notices, err := s.sessions.Secrets(input)
+	input := s.PlanInput(t, resolved, toStrings(request.GetEnviron()))
+	found, notices, err := s.Sessions.Secrets(input)
 	return &parcaiv1.SecretsResponse{Masking: input.Policy.Secrets, Secrets: each(found, secretMessage), Notices: each(notices, noticeMessage)}, err
 }
 

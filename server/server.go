@@ -26,9 +26,9 @@ import (
 	"github.com/parcai/parcai/internal/sys/statedir"
 	"github.com/parcai/parcai/internal/version"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+	"github.com/parcai/parcai/server/internal/command"
 	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/server/internal/session"
-	"github.com/parcai/parcai/store"
 )
 
 const (
@@ -46,14 +46,10 @@ const (
 // service implements the gRPC API.
 type service struct {
 	parcaiv1.UnimplementedParcaiServer
-	dir statedir.Dir
-	// homes is the daemon's home and the user's in the account database.
-	homes    []string
-	store    *store.Store
-	sessions *session.Manager
-	log      *zap.Logger
-	started  time.Time
-	stop     func()
+	command.Runner
+	log     *zap.Logger
+	started time.Time
+	stop    func()
 	// stopping is closed when the daemon begins to stop.
 	stopping <-chan struct{}
 	inbox    *inbox.Inbox
@@ -93,12 +89,13 @@ func Serve(ctx context.Context, stateDir string) error {
 	defer logFile.Close()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	s := &service{dir: dir, homes: ownHomes(), store: records, started: time.Now(), stop: stop, stopping: ctx.Done()}
+	s := &service{Runner: command.Runner{Dir: dir, Homes: ownHomes(), Store: records}, started: time.Now(), stop: stop, stopping: ctx.Done()}
 	s.log = newLog(notedWriter{logFile, &outage{consequence: "parcaid has lost lines of its own log", news: &s.news}})
 	// That is where a stopped panic leaves its stack.
 	defer zap.RedirectStdLog(s.log)()
 	records.ObserveLog((&outage{consequence: "new entries of the audit trail could only be kept in memory", news: &s.news}).note)
-	if s.news.Store(news); news != nil {
+	s.news.Store(news)
+	if news != nil {
 		s.log.Warn(news.Message)
 	}
 	listener, err := listen(dir, handover.Listener, stop)
@@ -106,12 +103,12 @@ func Serve(ctx context.Context, stateDir string) error {
 		return err
 	}
 	defer listener.Close()
-	if s.sessions, err = session.NewManager(dir.Join("sessions"), records, s.log, idleTime); err != nil {
+	if s.Sessions, err = session.NewManager(dir.Join("sessions"), records, s.log, idleTime); err != nil {
 		return err
 	}
-	s.sessions.LoadNotices()
-	defer s.sessions.SaveNotices()
-	s.inbox = &s.sessions.Inbox
+	s.Sessions.LoadNotices()
+	defer s.Sessions.SaveNotices()
+	s.inbox = &s.Sessions.Inbox
 	if err := handover.Ready(); err != nil {
 		s.log.Warn("cannot report readiness", zap.Error(err))
 	}
@@ -167,7 +164,7 @@ func (s *service) serve(ctx context.Context, listener net.Listener, leaving func
 	}
 	checks.Shutdown()
 	s.stop()
-	s.sessions.Stop()
+	s.Sessions.Stop()
 	impatience := time.AfterFunc(drainTime, rpc.Stop)
 	defer impatience.Stop()
 	rpc.GracefulStop()

@@ -7,16 +7,12 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"reflect"
-	"strings"
 	"testing"
 
 	"go.uber.org/zap"
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/testkit"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
@@ -57,41 +53,6 @@ func TestErrorsBecomeOneSafeLine(t *testing.T) {
 	words := statusOf(err).Details()[0].(*parcaiv1.Problem)
 	if words.GetMessage() != `cannot: a\nb\xff; c` || words.GetHint() != `do \x1b[2J` {
 		t.Errorf("got %q, %q", words.GetMessage(), words.GetHint())
-	}
-}
-
-func TestLinksAreResolvedOnlyUpToTheProject(t *testing.T) {
-	top := testkit.TempDir(t)
-	project := filepath.Join(top, "real/project")
-	err := errors.Join(os.MkdirAll(project+"/src", 0o755), os.Symlink("real", top+"/alias"),
-		os.Symlink("real/project", top+"/short"), os.Symlink("/usr", project+"/out"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	at := target{project: project, cwd: project + "/src"}
-	for given, want := range map[string]string{
-		"a": "/src/a", "../out": "/out", "../out/bin": "/out/bin",
-		top + "/alias/project/new/file": "/new/file", top + "/short": "", top + "/short/out/bin": "/out/bin",
-	} {
-		if got := at.abs(given); got != project+want {
-			t.Errorf("%s is %s, want %s", given, got, project+want)
-		}
-	}
-}
-
-func TestCheckpointTargets(t *testing.T) {
-	for paths, want := range map[string]clone.CheckpointOptions{
-		"":            {Clone: []string{"/"}, Home: []string{"."}},
-		"/h/p/src":    {Clone: []string{"/h/p/src"}},
-		"/h":          {Clone: []string{"/h"}, Home: []string{"."}},
-		"/h/.notes/a": {Home: []string{".notes/a"}},
-	} {
-		if got, err := checkpointTargets("/h/p", "/h", strings.Fields(paths)); err != nil || !reflect.DeepEqual(got, want) {
-			t.Errorf("%q: %+v, %v", paths, got, err)
-		}
-	}
-	if _, err := checkpointTargets("/h/p", "/h", []string{"/data"}); err == nil {
-		t.Error("a path that no checkpoint covers was accepted")
 	}
 }
 

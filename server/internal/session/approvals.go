@@ -54,7 +54,7 @@ type Approval struct {
 	Given string
 }
 
-// Approve gets an answer, without taking the session's turn. A yes is on disk when it returns.
+// Approve gets an answer, without taking the session's lock. A yes is on disk when it returns.
 func (s *Session) Approve(ctx context.Context, approval Approval) (answer inbox.Answer, err error) {
 	prompt := approval.Prompt
 	prompt.Project, prompt.Session = s.Project, s.Name

@@ -1,31 +1,43 @@
 package session
 
 import (
+	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
+
+	"github.com/parcai/parcai/server/internal/events"
 )
 
 const (
 	// minFollowDelay gathers the several events of one save.
 	minFollowDelay = 20 * time.Millisecond
 	pollDelay      = time.Second
-	settleDelay    = 2 * time.Second
+	flushDelay     = 2 * time.Second
 )
+
+// follower keeps the clone up with the host.
+type follower struct {
+	// inUse says that a process may live on the clone.
+	inUse, scheduled atomic.Bool
+	// delay is in nanoseconds.
+	delay atomic.Int64
+}
 
 var errGaveWay = errors.New("a request is waiting")
 
-// inBackground runs the session's own work in its turn.
+// inBackground runs the session's own work under its lock.
 func (s *Session) inBackground(what string, work func() error) {
-	s.turn <- struct{}{}
-	defer s.release()
+	s.lock.held <- struct{}{}
+	defer s.unlock()
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.log.Error("panic", zap.String("in", what), zap.Any("cause", cause), zap.Stack("stack"))
 		}
 	}()
-	s.beginTurn()
+	s.begin(context.Background(), nil)
 	if err := work(); err != nil && !errors.Is(err, errGaveWay) {
 		s.log.Warn("cannot "+what, zap.Error(err))
 	}
@@ -34,15 +46,16 @@ func (s *Session) inBackground(what string, work func() error) {
 // scheduleFollow makes the view follow the host soon. With no process to look at
 // it, that can wait for the next command.
 func (s *Session) scheduleFollow() {
-	if s.inUse.Load() && s.following.CompareAndSwap(false, true) {
-		time.AfterFunc(max(time.Duration(s.followDelay.Load()), minFollowDelay), func() { s.inBackground("follow the host", s.follow) })
+	s.publish(events.Event{StagedMoved: true})
+	if s.follower.inUse.Load() && s.follower.scheduled.CompareAndSwap(false, true) {
+		time.AfterFunc(max(time.Duration(s.follower.delay.Load()), minFollowDelay), func() { s.inBackground("follow the host", s.follow) })
 	}
 }
 
 func (s *Session) follow() error {
-	s.following.Store(false)
+	s.follower.scheduled.Store(false)
 	if s.clone == nil || !s.busy(onClone) {
-		s.inUse.Store(false)
+		s.follower.inUse.Store(false)
 		return nil
 	}
 	started := time.Now()
@@ -53,7 +66,8 @@ func (s *Session) follow() error {
 	if polling {
 		delay = max(delay, pollDelay)
 	}
-	if s.followDelay.Store(int64(delay)); polling {
+	s.follower.delay.Store(int64(delay))
+	if polling {
 		s.scheduleFollow()
 	}
 	return err
@@ -67,15 +81,15 @@ func rearm(timer **time.Timer, delay time.Duration, fire func()) {
 	}
 }
 
-// armSettleTimer lets the clone do its bookkeeping in the next quiet moment.
-func (s *Session) armSettleTimer() {
-	rearm(&s.settleTimer, settleDelay, func() {
+// armFlushTimer lets the clone do its bookkeeping in the next quiet moment.
+func (s *Session) armFlushTimer() {
+	rearm(&s.flushTimer, flushDelay, func() {
 		s.inBackground("record the clone's state", func() error {
 			if s.clone == nil {
 				return nil
 			}
-			s.progress = func(string, int, int) error {
-				if s.waiting.Load() > 0 {
+			s.lock.progress = func(string, int, int) error {
+				if s.lock.waiting.Load() > 0 {
 					return errGaveWay
 				}
 				return nil

@@ -11,19 +11,19 @@ import (
 
 // refreshCaches shows what the host has newly put at the top of a copy-on-write
 // folder, such as a program in ~/.local/bin. Deeper changes only cost a download.
-func (s *Session) refreshCaches(overlays []plan.Overlay) {
-	if s.cacheTimes == nil {
-		s.cacheTimes = map[string]time.Time{}
+func (p *pool) refreshCaches(overlays []plan.Overlay) {
+	if p.cacheTimes == nil {
+		p.cacheTimes = map[string]time.Time{}
 	}
 	for _, overlay := range overlays {
 		info, err := os.Stat(overlay.Lower[0])
 		if err != nil {
 			continue
 		}
-		if seen, mounted := s.cacheTimes[overlay.Name]; mounted && s.holder != nil && !seen.Equal(info.ModTime()) {
-			_ = s.holder.Refresh(overlay.Name) // One that fell back to read-only needs none.
+		if seen, mounted := p.cacheTimes[overlay.Name]; mounted && p.holder != nil && !seen.Equal(info.ModTime()) {
+			_ = p.holder.Refresh(overlay.Name) // One that fell back to read-only needs none.
 		}
-		s.cacheTimes[overlay.Name] = info.ModTime()
+		p.cacheTimes[overlay.Name] = info.ModTime()
 	}
 }
 

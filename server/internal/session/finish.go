@@ -2,14 +2,13 @@ package session
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
 	"time"
 
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/server/internal/sandboxfs"
+	"github.com/parcai/parcai/server/internal/events"
 )
 
 // Result is what followed a command's exit.
@@ -28,7 +27,7 @@ type Result struct {
 func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notices []problem.Notice, err error) {
 	s := r.session
 	r.finished = true
-	result.Contacts = r.box.audience.leave(r)
+	result.Contacts = r.box.traffic.leave(r)
 	notices, err = s.do(context.Background(), progress, func() error {
 		delete(s.runs, r)
 		r.dismissGuest()
@@ -42,14 +41,20 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 		if err := r.noteRealWrites(r.started); err != nil {
 			return err
 		}
-		if r.dropIdleCheckpoint(); r.mode == policy.InPlace {
+		r.dropIdleCheckpoint()
+		if r.mode == policy.InPlace {
 			return r.noticeOutside()
 		}
 		if s.clone == nil {
 			return errNoHolder
 		}
-		defer s.armSettleTimer()
-		if result.Outcome, err = r.settle(); err != nil {
+		defer s.armFlushTimer()
+		defer s.publish(events.Event{StagedMoved: true})
+		if r.mixed && r.mode != policy.Stage {
+			s.notify("see `parcaictl status`; --session keeps such commands apart",
+				"the changes stay staged, because a command without --%s ran in this session at the same time", r.mode)
+		}
+		if result.Outcome, err = s.staging.settle(s.clone, r); err != nil {
 			return err
 		}
 		if result.Outcome != nil && r.mode == policy.Apply {
@@ -72,11 +77,11 @@ func (r *Run) Abandon() {
 		return
 	}
 	r.Kill()
-	r.box.audience.leave(r)
+	r.box.traffic.leave(r)
 	r.session.inBackground("end an abandoned command", func() error {
 		delete(r.session.runs, r)
 		r.dismissGuest()
-		return r.session.setForReview(true)
+		return r.session.staging.set(max(r.session.staging.owner, forReview))
 	})
 }
 
@@ -84,11 +89,7 @@ func (r *Run) survivors() (names []string) {
 	if len(r.AtStake) == 0 {
 		return nil
 	}
-	s := r.session
-	files, project := sandboxfs.Host(), s.Project
-	if v := r.view; v != nil {
-		files, project = sandboxfs.Confined(v.plan, s.cloneOf(v), s.home()), v.plan.Project
-	}
+	files, project := r.session.filesOf(r.view)
 	defer files.Close()
 	for _, name := range r.AtStake {
 		path := name
@@ -125,33 +126,4 @@ func (r *Run) noteRealWrites(since time.Time) error {
 		}
 	}
 	return s.clone.NoteRealWrites(since)
-}
-
-func (r *Run) settle() (*clone.Outcome, error) {
-	s := r.session
-	if r.mixed && r.mode != policy.Stage {
-		s.notify("see `parcaictl status`; --session keeps such commands apart",
-			"the changes stay staged, because a command without --%s ran in this session at the same time", r.mode)
-		return nil, errors.Join(s.setForReview(true), s.clone.AfterCommand())
-	}
-	switch r.mode {
-	case policy.Apply:
-		outcome, err := s.clone.Apply(clone.ApplyOptions{Automatic: true, Cwd: r.hostCwd, Label: r.label, After: r.Checkpoint})
-		if err == nil && len(outcome.Left) > 0 {
-			err = s.noteLeftByApply()
-		}
-		return &outcome, err
-	case policy.Discard:
-		for other := range s.runs {
-			if other.mode == policy.Discard {
-				return nil, s.clone.AfterCommand() // The last one discards for all.
-			}
-		}
-		outcome, err := s.clone.Discard(clone.DiscardOptions{Spare: s.spare, Automatic: true, Label: r.label, After: r.Checkpoint})
-		if s.spare = (clone.Leftovers{}); err == nil {
-			err = s.setForReview(s.busy(onClone))
-		}
-		return &outcome, err
-	}
-	return nil, s.clone.AfterCommand()
 }

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"context"
 	"crypto/rand"
 	"errors"
 	"net"
@@ -12,6 +11,7 @@ import (
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/agent"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/server/internal/events"
 	"github.com/parcai/parcai/server/internal/sandboxfs"
 )
 
@@ -24,7 +24,7 @@ type Agent struct {
 	Program string
 }
 
-// guest is an agent's stay in a sandbox. It is guarded by the session's turn.
+// guest is an agent's stay in a sandbox. It is guarded by the session's lock.
 type guest struct {
 	stay     agent.Stay
 	listener net.Listener
@@ -35,7 +35,7 @@ type guest struct {
 }
 
 // receive gives an agent its state and its socket, and adapts its command.
-func (s *Session) receive(run *Run, with *Agent, command *executor.Command) (err error) {
+func (s *Session) receive(run *Run, with *Agent, command *executor.Command, files *sandboxfs.View) (err error) {
 	g := &guest{since: time.Now()}
 	name := ".parcai-" + rand.Text()[:8]
 	// No other sandbox has this folder, and no clean-up of /tmp reaches it.
@@ -52,8 +52,6 @@ func (s *Session) receive(run *Run, with *Agent, command *executor.Command) (err
 	if g.listener, err = run.box.Listen(socket); err != nil {
 		return problem.New("cannot make the agent's socket: %w", err)
 	}
-	files := sandboxfs.Confined(run.view.plan, s.cloneOf(run.view), s.home())
-	defer files.Close()
 	place := agent.Place{
 		Dir: command.Dir, Files: files,
 		Argv: command.Argv, Env: command.Env, RealHome: run.view.input.Home, PrivateHome: s.home(), HomeInside: home,
@@ -63,7 +61,7 @@ func (s *Session) receive(run *Run, with *Agent, command *executor.Command) (err
 		place.Denied = append(place.Denied, denied.Path)
 	}
 	if run.view.input.Policy.Secrets {
-		place.Mask = s.masking.MaskFile
+		place.Mask = s.masking.vault.Load().MaskFile
 	}
 	if g.stay, err = with.Preset.Enter(place); err != nil {
 		return errors.Join(err, g.listener.Close())
@@ -82,9 +80,10 @@ func (s *Session) reclaimLogins() {
 
 func (r *Run) dismissGuest() {
 	g := r.guest
-	if r.guest = nil; g == nil {
+	if g == nil {
 		return
 	}
+	r.guest = nil
 	g.listener.Close()
 	if g.hostPath != "" {
 		_ = os.Remove(g.hostPath)
@@ -102,28 +101,24 @@ func (r *Run) GuestSocket() net.Listener {
 	return r.guest.listener
 }
 
-// Judge shows the scene of a command that the agent is about to run itself, in a
-// folder and with variables that it names. It returns the checkpoint that was saved, or 0.
-func (r *Run) Judge(ctx context.Context, dir string, env []string, judge func(*Scene) error) (checkpoint uint64, err error) {
-	s := r.session
-	_, err = s.do(ctx, nil, func() error {
-		g := r.guest
-		if g == nil || !s.runs[r] {
-			return errAgentGone
-		}
-		_ = g.stay.Sync() // Leave tries again, and reports a failure.
-		// Or an undo would take the last command's work for the host's.
-		if err := r.noteRealWrites(g.since); err != nil {
-			return err
-		}
-		g.since = time.Now()
-		if !filepath.IsAbs(dir) {
-			dir = filepath.Join(r.view.cwd, dir)
-		}
-		scene := &Scene{session: s, view: r.view, input: r.view.input.ForOneCommand(), box: r.box}
-		err := scene.show(filepath.Clean(dir), env, judge)
-		checkpoint = scene.checkpoint
+// PrepareInAgent readies the analysis of a command that an agent is about to run itself,
+// in a folder and with variables that it names.
+func (a *Attempt) PrepareInAgent(r *Run, dir string, env []string) error {
+	g := r.guest
+	if g == nil || !a.session.runs[r] {
+		return errAgentGone
+	}
+	_ = g.stay.Sync() // Leave tries again, and reports a failure.
+	// Or an undo would take the last command's work for the host's.
+	if err := r.noteRealWrites(g.since); err != nil {
 		return err
-	})
-	return checkpoint, err
+	}
+	g.since = time.Now()
+	a.session.publish(events.Event{StagedMoved: true})
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(r.view.cwd, dir)
+	}
+	a.box = r.box
+	a.locate(r.view, r.view.input.ForOneCommand(), filepath.Clean(dir), env)
+	return nil
 }

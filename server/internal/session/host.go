@@ -23,37 +23,24 @@ func (r Request) hostEnv() []string {
 	return plan.MergeEnv(r.Input.Environ, append(settings, "PWD="+r.hostDir()))
 }
 
-// startOnHost runs an escalated command, if its gate lets it.
-func (s *Session) startOnHost(request Request) (run *Run, err error) {
-	if err := s.prepareProject(plan.Input{Policy: policy.Policy{Mode: policy.InPlace}}, clone.Shape{}); err != nil {
-		return nil, err
+func (a *Attempt) prepareOnHost(request Request) (err error) {
+	if err := a.session.materialise(); err != nil {
+		return err
 	}
-	command := request.Command
-	command.Env, command.Dir = request.hostEnv(), request.hostDir()
-	if len(command.Argv) == 0 {
+	a.run.mode = policy.InPlace
+	a.command.Env, a.command.Dir = request.hostEnv(), request.hostDir()
+	if len(a.command.Argv) == 0 {
 		shell := "/bin/bash"
 		if _, err := os.Stat(shell); err != nil {
 			shell = "/bin/sh"
 		}
-		if command.Argv, _, err = plan.Shell(request.Input, plan.Plan{}, cmp.Or(request.Shell, shell), request.Script); err != nil {
-			return nil, err
+		if a.command.Argv, _, err = plan.Shell(request.Input, plan.Plan{}, cmp.Or(request.Shell, shell), request.Script); err != nil {
+			return err
 		}
 	}
-	s.warnOfStaged()
-	scene := &Scene{session: s, input: request.Input}
-	if err := scene.show(command.Dir, command.Env, request.Gate); err != nil {
-		return nil, err
-	}
-	run = &Run{session: s, mode: policy.InPlace, label: request.Label, Checkpoint: scene.checkpoint, started: time.Now()}
-	if run.box, err = s.hostBox(); err == nil {
-		run.Process, err = run.box.Start(command)
-	}
-	if err != nil {
-		run.dropIdleCheckpoint()
-		return nil, err
-	}
-	s.runs[run] = true
-	return run, nil
+	a.session.warnOfStaged()
+	a.locate(nil, request.Input, a.command.Dir, a.command.Env)
+	return nil
 }
 
 func (s *Session) warnOfStaged() {
@@ -65,15 +52,15 @@ func (s *Session) warnOfStaged() {
 	}
 }
 
-func (s *Session) hostBox() (*sandbox, error) {
-	if i := slices.IndexFunc(s.sandboxes, func(box *sandbox) bool { return box.key == hostKey }); i >= 0 {
-		return s.sandboxes[i], nil
+func (p *pool) hostBox() (*sandbox, error) {
+	if i := slices.IndexFunc(p.sandboxes, func(box *sandbox) bool { return box.key == hostKey }); i >= 0 {
+		return p.sandboxes[i], nil
 	}
 	launched, err := executor.LaunchUnconfined()
 	if err != nil {
 		return nil, err
 	}
-	box := &sandbox{Sandbox: launched, key: hostKey, inPlace: true, used: time.Now()}
-	s.sandboxes = append(s.sandboxes, box)
+	box := &sandbox{Sandbox: launched, key: hostKey, inPlace: true, real: realFiles{close: func() {}}, used: time.Now()}
+	p.sandboxes = append(p.sandboxes, box)
 	return box, nil
 }

@@ -26,6 +26,7 @@ import (
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/text/termsafe"
 	"github.com/parcai/parcai/proxy"
+	"github.com/parcai/parcai/server/internal/events"
 	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/store"
 )
@@ -44,7 +45,8 @@ var errRemoved = problem.New("the session was removed meanwhile").Hint("try agai
 // Manager holds every session of one daemon.
 type Manager struct {
 	// Inbox has the prompts of every session.
-	Inbox inbox.Inbox
+	Inbox  inbox.Inbox
+	Events events.Bus
 
 	dir   string
 	store *store.Store
@@ -66,12 +68,12 @@ type Manager struct {
 // crash interrupted in them.
 func NewManager(dir string, records *store.Store, log *zap.Logger, idleTime time.Duration) (*Manager, error) {
 	m := &Manager{dir: dir, store: records, log: log, idleTime: idleTime, sessions: map[string]*Session{}}
-	stored, err := records.Sessions()
+	all, err := records.Sessions()
 	if err != nil {
 		return nil, err
 	}
-	for _, record := range stored {
-		s := m.add(record, true)
+	for _, record := range all {
+		s := m.add(record, stored)
 		// Now, since a half-done apply must not wait for its session's next use.
 		if s.notices, err = clone.Recover(s.Dir); err != nil {
 			s.log.Error("cannot recover", zap.Error(err))
@@ -87,13 +89,19 @@ func NewManager(dir string, records *store.Store, log *zap.Logger, idleTime time
 	return m, nil
 }
 
-func (m *Manager) add(record store.Session, stored bool) *Session {
+func (m *Manager) add(record store.Session, life life) *Session {
 	s := &Session{
 		Dir: filepath.Join(m.dir, record.ID), Project: string(record.Project), Name: record.Name,
-		manager: m, log: m.log.With(zap.String("session", record.ID)),
-		turn: make(chan struct{}, 1), record: record, stored: stored, wanted: time.Now(), runs: map[*Run]bool{},
+		manager: m, record: record, life: life, wanted: time.Now(),
+		lock: lock{held: make(chan struct{}, 1), lent: make(chan struct{}, 1)},
+		pool: pool{log: m.log.With(zap.String("session", record.ID)), runs: map[*Run]bool{}},
 	}
-	s.publish()
+	s.masking.dir = filepath.Join(s.Dir, "masking")
+	s.staging = staging{pool: &s.pool, store: s.storeForReview}
+	if record.ForReview {
+		s.staging.owner = forReview
+	}
+	s.updateInfo()
 	m.sessions[record.ID] = s
 	return s
 }
@@ -134,7 +142,7 @@ func (m *Manager) Ensure(project, name string) *Session {
 	now, dir := time.Now(), m.Dir(project, name)
 	return m.add(store.Session{
 		ID: id, Project: []byte(project), Name: name, Created: now, Used: now, ForReview: clone.Exists(dir), Secrets: clone.IsMasked(dir),
-	}, false)
+	}, named)
 }
 
 // Find returns a project's session, or nil if it has never been used.
@@ -188,8 +196,8 @@ func (m *Manager) Stop() {
 	for _, s := range m.all() {
 		stopped.Go(func() {
 			defer parallel.Contain(nil)
-			s.turn <- struct{}{}
-			defer s.release()
+			s.lock.held <- struct{}{}
+			defer s.unlock()
 			s.shutDown("parcaid was stopped")
 		})
 	}
@@ -214,7 +222,7 @@ func (m *Manager) Remove(ctx context.Context, s *Session, force bool) error {
 		if err := errors.Join(nofollow.RemoveTree(doomed), m.store.DeleteSession(s.record.ID)); err != nil {
 			return err
 		}
-		s.removed = true
+		s.life = removed
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		delete(m.sessions, s.record.ID)

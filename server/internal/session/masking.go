@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/parcai/parcai/internal/agent"
 	"github.com/parcai/parcai/internal/clone"
@@ -27,59 +28,76 @@ const minSearched = 8
 
 // masking is a session's vault, and what it has been told.
 type masking struct {
-	*secrets.Vault
+	dir   string
+	state maskingState
+	// vault needs no lock, and outlasts a stop, so that the log can always be redacted.
+	vault    atomic.Pointer[secrets.Vault]
 	bindings map[string]secrets.Binding
 	// known is its secrets when the files were last masked.
 	known []secrets.Secret
-	// concealed says that no agent's real keys are left in the private home.
-	concealed bool
 }
 
-func (s *Session) bindingsFile() string { return filepath.Join(s.Dir, "masking", "bindings") }
+type maskingState int
 
-// openVault restores the last command's bindings, since a name in them may be all
+const (
+	vaultClosed maskingState = iota
+	vaultOpen
+	// homeConcealed is vaultOpen, with no agent's real keys left in the private home.
+	homeConcealed
+)
+
+// masks is the one decision whether a command is masked. Masking stays on once a command
+// has asked for it, and the clone remembers that even where the session's record is lost.
+func (s *Session) masks(with policy.Policy) bool {
+	return with.Secrets || s.record.Secrets || with.Mode != policy.InPlace && s.clone.Masking()
+}
+
+func (m *masking) bindingsFile() string { return filepath.Join(m.dir, "bindings") }
+
+// open restores the last command's bindings, since a name in them may be all
 // that makes a value a secret, and status or apply may come before any command.
-func (s *Session) openVault() (*secrets.Vault, error) {
-	if s.masking == nil {
-		opened := &masking{}
-		var err error
-		if opened.Vault, err = secrets.Open(filepath.Dir(s.bindingsFile())); err == nil {
-			err = statefile.Read(s.bindingsFile(), &opened.bindings)
-		}
-		if opened.Vault == nil || err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, problem.New("cannot start masking: %w", err)
-		}
-		opened.Bind(opened.bindings)
-		s.masking = opened
-		s.vault.Store(opened.Vault)
+func (m *masking) open() (*secrets.Vault, error) {
+	if m.state != vaultClosed {
+		return m.vault.Load(), nil
 	}
-	return s.masking.Vault, nil
+	m.bindings, m.known = nil, nil
+	vault, err := secrets.Open(m.dir)
+	if err == nil {
+		err = statefile.Read(m.bindingsFile(), &m.bindings)
+	}
+	if vault == nil || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, problem.New("cannot start masking: %w", err)
+	}
+	vault.Bind(m.bindings)
+	m.vault.Store(vault)
+	m.state = vaultOpen
+	return vault, nil
 }
 
-// KnownSecrets lists what the session masks, without waiting for its turn.
+// KnownSecrets lists what the session masks, without waiting for its lock.
 func (s *Session) KnownSecrets() []secrets.Secret {
-	if vault := s.vault.Load(); vault != nil {
+	if vault := s.masking.vault.Load(); vault != nil {
 		return vault.Secrets()
 	}
 	return nil
 }
 
-// teachVault comes before the clone is refreshed, so that its files are masked by
+// teach comes before the clone is refreshed, so that its files are masked by
 // all that this command's policy and variables say is secret.
-func (s *Session) teachVault(input plan.Input) error {
-	m := s.masking
+func (m *masking) teach(c *clone.Clone, input plan.Input) error {
+	vault := m.vault.Load()
 	if bindings := bindingsOf(input.Policy); len(bindings)+len(m.bindings) > 0 && !reflect.DeepEqual(bindings, m.bindings) {
-		if err := statefile.WriteDurably(s.bindingsFile(), bindings); err != nil {
+		if err := statefile.WriteDurably(m.bindingsFile(), bindings); err != nil {
 			return err
 		}
 		m.bindings = bindings
-		m.Bind(bindings)
-		s.clone.Remask()
+		vault.Bind(bindings)
+		c.Remask()
 	}
 	// maskInput reports a failure.
-	_, _ = m.MaskEnv(slices.Concat(input.Environ, input.Policy.Env))
-	if !slices.EqualFunc(m.Secrets(), m.known, func(a, b secrets.Secret) bool { return a.Fake == b.Fake }) {
-		s.clone.Remask()
+	_, _ = vault.MaskEnv(slices.Concat(input.Environ, input.Policy.Env))
+	if !slices.EqualFunc(vault.Secrets(), m.known, func(a, b secrets.Secret) bool { return a.Fake == b.Fake }) {
+		c.Remask()
 	}
 	return nil
 }
@@ -102,12 +120,12 @@ func bindingsOf(with policy.Policy) map[string]secrets.Binding {
 	return bindings
 }
 
-// maskRequest gives a command fakes, once the clone is ready.
-func (s *Session) maskRequest(request *Request) error {
+// maskCommand gives a command fakes, once the clone is ready.
+func (s *Session) maskCommand(input *plan.Input) error {
 	if err := s.clone.CheckMasks(); err != nil {
 		return err
 	}
-	for _, grant := range request.Input.Policy.RW {
+	for _, grant := range input.Policy.RW {
 		path, _ := filepath.EvalSymlinks(grant.Path)
 		inside, inProject := relpath.Within(s.Project, relpath.OnDisk(path))
 		if i := slices.IndexFunc(s.clone.SecretFiles(), func(name string) bool { return inProject && relpath.MayHold(inside, name) }); i >= 0 {
@@ -115,11 +133,11 @@ func (s *Session) maskRequest(request *Request) error {
 				Hint("grant a narrower path")
 		}
 	}
-	if !s.masking.concealed {
+	if s.masking.state != homeConcealed {
 		if err := agent.Conceal(s.home()); err != nil {
 			return err
 		}
-		s.masking.concealed = true
+		s.masking.state = homeConcealed
 	}
 	if !s.record.Secrets {
 		s.record.Secrets = true
@@ -127,8 +145,8 @@ func (s *Session) maskRequest(request *Request) error {
 			return err
 		}
 	}
-	s.masking.known = s.masking.Secrets()
-	return s.manager.maskInput(s.masking.Vault, &request.Input)
+	s.masking.known = s.KnownSecrets()
+	return s.manager.maskInput(s.masking.vault.Load(), input)
 }
 
 // maskInput fakes the secrets in a command's variables, and adds the CA.
@@ -216,4 +234,10 @@ func swappable(vault *secrets.Vault) []proxy.Secret {
 		}
 	}
 	return list
+}
+
+// IsMasking reports whether an earlier command turned masking on, which a policy has to be resolved with.
+func (m *Manager) IsMasking(project, name string) bool {
+	found := m.Find(project, name)
+	return found != nil && found.Info().Secrets
 }

@@ -23,31 +23,31 @@ import (
 func (s *Session) connect(box *sandbox, input plan.Input) (err error) {
 	config := proxy.Config{Allow: input.Policy.Allowlists, Firm: input.Policy.FirmAllowlists(), Block: input.Policy.Blocklists, Hosts: input.Policy.Hosts}
 	config.Token = box.ProxyToken()
-	masking := s.masking
+	vault := s.masking.vault.Load()
 	if input.Policy.AskHosts {
 		config.Ask = func(ctx context.Context, host string, port uint16) (bool, string) {
 			return s.askAboutHost(ctx, box, host, port)
 		}
 	}
 	config.Record = func(decision proxy.Decision) {
-		if masking != nil {
+		if vault != nil {
 			// A command can put a real value that it was given into a name.
-			concealInName(masking.Secrets(), &decision)
+			concealInName(vault.Secrets(), &decision)
 		}
 		s.Record(store.Entry{Network: &store.NetworkDecision{
 			Host: decision.Host, Port: decision.Port, Allowed: decision.Allowed, Rule: decision.Rule, Secrets: decision.Secrets,
 		}})
 		if decision.Allowed {
-			box.audience.contacted(decision.Host, decision.Secrets)
+			box.traffic.contacted(decision.Host, decision.Secrets)
 		} else {
-			box.audience.tell(problem.Notice{Message: fmt.Sprintf("refused %s: %s", addressOf(decision.Host, decision.Port), decision.Rule), Hint: decision.Hint})
+			s.tellCommands(box, problem.Notice{Message: fmt.Sprintf("refused %s: %s", addressOf(decision.Host, decision.Port), decision.Rule), Hint: decision.Hint})
 		}
 	}
 	if config.Upstream, config.NoProxy, config.ExtraRoots, err = plan.Upstream(input); err != nil {
 		return err
 	}
 	if input.Policy.Secrets {
-		config.Secrets = func() []proxy.Secret { return swappable(masking.Vault) }
+		config.Secrets = func() []proxy.Secret { return swappable(vault) }
 		if config.CA, err = s.manager.loadCA(); err != nil {
 			return err
 		}
@@ -55,7 +55,7 @@ func (s *Session) connect(box *sandbox, input plan.Input) (err error) {
 	if box.proxy, err = proxy.Start(config, proxy.Listeners(box.TakeGateway())); err != nil {
 		return problem.New("cannot start the network filter: %w", err)
 	}
-	box.Publish(func(port uint16, err error) { box.audience.tell(portNotice(port, err)) })
+	box.Publish(func(port uint16, err error) { s.tellCommands(box, portNotice(port, err)) })
 	return nil
 }
 
@@ -84,7 +84,7 @@ func (s *Session) askAboutHost(ctx context.Context, box *sandbox, host string, p
 	concealInName(s.KnownSecrets(), &named)
 	address := addressOf(named.Host, port)
 	title := "a command connects to " + address + ", which is not listed"
-	callers, commands := box.audience.callers()
+	callers, commands := box.traffic.callers()
 	answer, err := s.Approve(ctx, Approval{Key: address, Subject: address, Title: title, Callers: callers, Prompt: inbox.Prompt{
 		Kind: inbox.Host, Title: title, Details: []string{"it can send there whatever it can read, and that cannot be undone"},
 		Command: strings.Join(commands, "\n"), Question: "Let it connect?", Remember: "this host and port", Patience: inbox.Patience,

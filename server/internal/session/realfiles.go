@@ -15,12 +15,15 @@ type realFiles struct {
 	// mounted has the host's file for each mount point in the clone. Replacing one would take its mount away.
 	mounted   map[string]os.FileInfo
 	databases map[string]*sqlitefile.Hold
+	// close follows the sandbox's end, or a failure to launch it.
+	close func()
 }
 
-// openRealFiles comes before the launch. closeRealFiles follows the sandbox's end, or a failure.
+// openRealFiles comes before the launch.
 func (s *Session) openRealFiles(view plan.Plan, inPlace bool) (files realFiles, err error) {
 	var granted []string
-	files = realFiles{map[string]os.FileInfo{}, map[string]*sqlitefile.Hold{}}
+	files = realFiles{mounted: map[string]os.FileInfo{}, databases: map[string]*sqlitefile.Hold{}}
+	files.close = func() { s.closeRealFiles(files) }
 	for _, mount := range view.Mounts {
 		if inPlace || mount.Target == s.Project || !relpath.Holds(s.Project, mount.Target) {
 			continue
@@ -65,17 +68,17 @@ func (s *Session) closeRealFiles(files realFiles) {
 
 // leaveDatabases stops the empty sandboxes that have a real database. Kept warm, one
 // would hold side files that the host's last connection has to delete.
-func (s *Session) leaveDatabases() {
-	s.stopSandboxes(func(box *sandbox) bool { return len(box.real.databases) > 0 && !s.occupied(box) })
+func (p *pool) leaveDatabases() {
+	p.stopSandboxes(func(box *sandbox) bool { return len(box.real.databases) > 0 && !p.occupied(box) })
 }
 
 // leaveReplacedFiles stops the empty sandboxes that have a mount on a file which the host
 // has replaced. Through any remount, the overlay would go on showing the earlier one.
-func (s *Session) leaveReplacedFiles() {
-	s.stopSandboxes(func(box *sandbox) bool {
+func (p *pool) leaveReplacedFiles() {
+	p.stopSandboxes(func(box *sandbox) bool {
 		for path, mounted := range box.real.mounted {
 			if now, _ := os.Lstat(path); mounted != nil && !os.SameFile(now, mounted) {
-				return len(box.real.databases) == 0 && !s.occupied(box)
+				return len(box.real.databases) == 0 && !p.occupied(box)
 			}
 		}
 		return false

@@ -34,8 +34,18 @@ type sandbox struct {
 	real    realFiles
 	used    time.Time
 	// proxy is nil unless the network is filtered.
-	proxy    *proxy.Proxy
-	audience audience
+	proxy   *proxy.Proxy
+	traffic traffic
+}
+
+// pool is a session's warm sandboxes, and the commands that run in them.
+type pool struct {
+	log       *zap.Logger
+	holder    *executor.Holder
+	sandboxes []*sandbox
+	runs      map[*Run]bool
+	// cacheTimes is when each cache's host folder had last changed, by overlay.
+	cacheTimes map[string]time.Time
 }
 
 func everySandbox(*sandbox) bool { return true }
@@ -48,18 +58,6 @@ func isClosed(done <-chan struct{}) bool {
 		return true
 	default:
 		return false
-	}
-}
-
-// beginTurn makes sure that the turn's work finds no folder half renamed.
-func (s *Session) beginTurn() {
-	s.forgetTheDead()
-	if s.holder == nil {
-		return
-	}
-	if err := s.holder.HoldRenames(); err != nil {
-		// The next mount puts the folder back, or refuses the clone.
-		s.shutDown("an interrupted rename could not be undone: " + err.Error())
 	}
 }
 
@@ -79,8 +77,8 @@ func (s *Session) startHolder() (err error) {
 }
 
 // occupied reports whether a command or a background process lives in the sandbox.
-func (s *Session) occupied(box *sandbox) bool {
-	for run := range s.runs {
+func (p *pool) occupied(box *sandbox) bool {
+	for run := range p.runs {
 		if run.box == box {
 			return true
 		}
@@ -89,14 +87,14 @@ func (s *Session) occupied(box *sandbox) bool {
 	return busy || err != nil && !isClosed(box.Done())
 }
 
-func (s *Session) busy(among func(*sandbox) bool) bool {
-	return slices.ContainsFunc(s.sandboxes, func(box *sandbox) bool { return among(box) && s.occupied(box) })
+func (p *pool) busy(among func(*sandbox) bool) bool {
+	return slices.ContainsFunc(p.sandboxes, func(box *sandbox) bool { return among(box) && p.occupied(box) })
 }
 
-func (s *Session) stopSandboxes(which func(*sandbox) bool) {
+func (p *pool) stopSandboxes(which func(*sandbox) bool) {
 	var stopped sync.WaitGroup
 	var released []realFiles
-	s.sandboxes = slices.DeleteFunc(s.sandboxes, func(box *sandbox) bool {
+	p.sandboxes = slices.DeleteFunc(p.sandboxes, func(box *sandbox) bool {
 		if !which(box) {
 			return false
 		}
@@ -108,14 +106,14 @@ func (s *Session) stopSandboxes(which func(*sandbox) bool) {
 				err = errors.Join(err, box.proxy.Close())
 			}
 			if err != nil {
-				s.log.Warn("cannot stop a sandbox cleanly", zap.Error(err))
+				p.log.Warn("cannot stop a sandbox cleanly", zap.Error(err))
 			}
 		})
 		return true
 	})
 	stopped.Wait()
 	for _, files := range released {
-		s.closeRealFiles(files)
+		files.close()
 	}
 }
 
@@ -155,7 +153,7 @@ func (s *Session) sandboxFor(view plan.Plan, unmasked plan.Input) (*sandbox, err
 	}
 	box := &sandbox{key: key, inPlace: inPlace, used: time.Now()}
 	if err := s.launchBox(box, view, unmasked); err != nil {
-		s.closeRealFiles(box.real)
+		box.real.close()
 		return nil, err
 	}
 	s.sandboxes = append(s.sandboxes, box)
@@ -177,7 +175,7 @@ func (s *Session) launchBox(box *sandbox, view plan.Plan, unmasked plan.Input) (
 	return nil
 }
 
-// cloneHost is the session as its clone sees it. It is used only in the session's turn.
+// cloneHost is the session as its clone sees it. It is used only under the session's lock.
 type cloneHost struct{ *Session }
 
 var errNoHolder = errors.New("the session is stopped")

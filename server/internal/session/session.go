@@ -7,68 +7,54 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
-	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/server/internal/events"
 	"github.com/parcai/parcai/store"
 )
-
-// Progress hears of long work. It must not block.
-type Progress func(action string, done, total int)
 
 // Session is one project's clone, private home and private /tmp.
 type Session struct {
 	Dir, Project, Name string
 	manager            *Manager
-	log                *zap.Logger
 	// wanted is when Ensure last returned it. The manager's lock guards it.
 	wanted time.Time
 
-	info    atomic.Pointer[Info]
-	waiting atomic.Int32
-	// inUse says that a process may live, so that the view has to follow the host.
-	inUse     atomic.Bool
-	following atomic.Bool
-	// followDelay is in nanoseconds.
-	followDelay atomic.Int64
-	remembered  remembered
-	// vault is nil until masking is on.
-	vault atomic.Pointer[secrets.Vault]
-	// outbox has the notices that a turn ended with, until they are sent.
-	outbox outbox
+	info       atomic.Pointer[Info]
+	follower   follower
+	remembered remembered
+	// outbox has the notices that a request ended with, until they are sent.
+	outbox events.Outbox
 
-	// turn is a lock that a request can give up waiting for. It guards all below.
-	turn            chan struct{}
-	record          store.Session
-	stored, removed bool
-	holder          *executor.Holder
-	clone           *clone.Clone
-	masking         *masking
-	git             gitfile.Layout
-	sandboxes       []*sandbox
-	// cacheTimes is when each cache's host folder had last changed, by overlay.
-	cacheTimes map[string]time.Time
-	runs       map[*Run]bool
-	// spare is what was staged before the running --discard commands began.
-	spare clone.Leftovers
-	// unreviewed is staged, but was meant for --apply. It counts only while record.ForReview is set.
-	unreviewed clone.Snapshot
-	// mayLinger says that a process whose writes are not meant for --apply may still live.
-	mayLinger bool
-	notices   []problem.Notice
-	// progress belongs to whoever has the turn.
-	progress               func(action string, done, total int) error
-	settleTimer, idleTimer *time.Timer
+	// lock guards all below.
+	lock   lock
+	life   life
+	record store.Session
+	clone  *clone.Clone
+	git    gitfile.Layout
+	pool
+	masking               masking
+	staging               staging
+	notices               []problem.Notice
+	flushTimer, idleTimer *time.Timer
 }
+
+// life is how far a session has come.
+type life int
+
+const (
+	// named has been asked for, and has no record yet.
+	named life = iota
+	stored
+	removed
+)
 
 // Info describes a session.
 type Info struct {
@@ -78,62 +64,11 @@ type Info struct {
 	stored              bool
 }
 
-// Info describes the session without waiting for its turn.
+// Info describes the session without waiting for its lock.
 func (s *Session) Info() Info { return *s.info.Load() }
 
-func (s *Session) publish() {
-	s.info.Store(&Info{Session: s.record, Dir: s.Dir, Sandboxes: len(s.sandboxes), Commands: len(s.runs), stored: s.stored})
-}
-
-func (s *Session) release() {
-	if s.holder != nil {
-		s.holder.ReleaseRenames()
-	}
-	s.progress = nil
-	s.publish()
-	<-s.turn
-}
-
-// do runs a request's work in the session's turn, and returns what the user is to be told.
-func (s *Session) do(ctx context.Context, progress Progress, work func() error) ([]problem.Notice, error) {
-	s.waiting.Add(1)
-	select {
-	case s.turn <- struct{}{}:
-		s.waiting.Add(-1)
-	case <-ctx.Done():
-		s.waiting.Add(-1)
-		return nil, ctx.Err()
-	}
-	defer s.release()
-	s.progress = func(action string, done, total int) error {
-		if progress != nil {
-			progress(action, done, total)
-		}
-		return ctx.Err()
-	}
-	s.beginTurn()
-	err := work()
-	s.leaveDatabases()
-	s.collectNotices()
-	s.armIdleTimer()
-	return s.lendNotices(ctx), err
-}
-
-func (s *Session) notify(hint, format string, args ...any) {
-	s.notices = append(s.notices, problem.Notice{Message: fmt.Sprintf(format, args...), Hint: hint})
-}
-
-func (s *Session) collectNotices() {
-	if s.clone == nil {
-		return
-	}
-	// Opening a clone finds again what its recovery at the daemon's start found.
-	recovered := s.notices
-	for _, notice := range s.clone.TakeNotices() {
-		if !slices.Contains(recovered, notice) {
-			s.notices = append(s.notices, notice)
-		}
-	}
+func (s *Session) updateInfo() {
+	s.info.Store(&Info{Session: s.record, Dir: s.Dir, Sandboxes: len(s.sandboxes), Commands: len(s.runs), stored: s.life == stored})
 }
 
 // materialise makes the session's record and folders, unless it is at its end.
@@ -141,9 +76,9 @@ func (s *Session) materialise() error {
 	switch {
 	case s.manager.isStopping():
 		return ErrStopping
-	case s.removed:
+	case s.life == removed:
 		return errRemoved
-	case s.stored && (s.holder != nil || s.clone != nil):
+	case s.life == stored && (s.holder != nil || s.clone != nil):
 		return nil
 	}
 	for _, name := range []string{"home", "tmp", "holder"} {
@@ -151,7 +86,7 @@ func (s *Session) materialise() error {
 			return err
 		}
 	}
-	if s.stored {
+	if s.life == stored {
 		s.reclaimLogins()
 		return nil
 	}
@@ -164,16 +99,17 @@ func (s *Session) save() error {
 	if err := s.manager.store.PutSession(s.record); err != nil {
 		return fmt.Errorf("cannot record the session: %w", err)
 	}
-	s.stored = true
+	s.life = stored
 	return nil
 }
 
-// setForReview writes only a change, which keeps the disk off a command's path.
-func (s *Session) setForReview(forReview bool) error {
+// storeForReview writes only a change, which keeps the disk off a command's path.
+func (s *Session) storeForReview(forReview bool) error {
 	if s.record.ForReview == forReview {
 		return nil
 	}
-	if s.record.ForReview = forReview; !s.stored {
+	s.record.ForReview = forReview
+	if s.life != stored {
 		return nil
 	}
 	err := s.save()
@@ -183,8 +119,8 @@ func (s *Session) setForReview(forReview bool) error {
 	return err
 }
 
-// LocateGit finds a project's git folders. Where they cannot be shown, it says why.
-func LocateGit(project string) (gitfile.Layout, []problem.Notice) {
+// locateGit finds a project's git folders. Where they cannot be shown, it says why.
+func locateGit(project string) (gitfile.Layout, []problem.Notice) {
 	layout, err := gitfile.Locate(project)
 	if err == nil && layout.CommonDir != "" && relpath.Holds(layout.CommonDir, project) {
 		err = problem.New("the project lies inside its git folder %s", layout.CommonDir).Hint("move the worktree out of it with `git worktree move`")
@@ -198,19 +134,19 @@ func LocateGit(project string) (gitfile.Layout, []problem.Notice) {
 func (s *Session) cloneConfig(shape clone.Shape) clone.Config {
 	return clone.Config{
 		Dir: s.Dir, Project: s.Project, Git: s.git, Home: s.home(), Shape: shape,
-		Sandboxes: cloneHost{s}, Vault: s.openVault, Changed: s.scheduleFollow,
+		Sandboxes: cloneHost{s}, Vault: s.masking.open, Changed: s.scheduleFollow,
 		Progress: func(action string, done, total int) error {
-			if s.progress == nil {
+			if s.lock.progress == nil {
 				return nil
 			}
-			return s.progress(action, done, total)
+			return s.lock.progress(action, done, total)
 		},
 	}
 }
 
 // openClone opens the clone, or makes it with the given shape.
 func (s *Session) openClone(shape clone.Shape) error {
-	s.git, _ = LocateGit(s.Project)
+	s.git, _ = locateGit(s.Project)
 	return s.openLocatedClone(shape)
 }
 
@@ -239,22 +175,16 @@ func (s *Session) openLocatedClone(shape clone.Shape) error {
 	return err
 }
 
-// WithClone runs work on the session's clone, while no command can start. If there
-// is no clone, it does nothing, unless shape says how to make one.
-func (s *Session) WithClone(ctx context.Context, shape *clone.Shape, progress Progress, work func(*clone.Clone) error) ([]problem.Notice, error) {
-	return s.do(ctx, progress, func() error {
-		if shape == nil && s.clone == nil && !clone.Exists(s.Dir) {
-			return nil
-		}
-		if shape == nil {
-			shape = &clone.Shape{}
-		}
-		if err := s.openClone(*shape); err != nil {
-			return err
-		}
-		defer s.armSettleTimer()
-		return work(s.clone)
-	})
+// withClone does nothing if there is no clone, unless shape says how to make one.
+func (s *Session) withClone(shape *clone.Shape, work func(*clone.Clone) error) error {
+	if shape == nil && s.clone == nil && !clone.Exists(s.Dir) {
+		return nil
+	}
+	if err := s.openClone(*cmp.Or(shape, &clone.Shape{})); err != nil {
+		return err
+	}
+	defer s.armFlushTimer()
+	return work(s.clone)
 }
 
 // Stop ends the session's processes and keeps its files.
@@ -276,7 +206,7 @@ func (s *Session) shutDown(why string) {
 	if s.holdsNothing() {
 		return
 	}
-	s.progress = nil
+	s.lock.progress = nil
 	for run := range s.runs {
 		run.endedBecause = why
 	}
@@ -291,7 +221,10 @@ func (s *Session) shutDown(why string) {
 	if s.holder != nil {
 		err = errors.Join(err, s.holder.Close())
 	}
-	s.holder, s.clone, s.masking, s.cacheTimes = nil, nil, nil, nil
-	s.inUse.Store(false)
+	s.holder, s.clone, s.cacheTimes = nil, nil, nil
+	s.masking.state = vaultClosed
+	s.follower.inUse.Store(false)
 	s.log.Info("stopped", zap.String("why", why), zap.Error(errors.Join(err, s.save())))
 }
+
+func (s *Session) home() string { return filepath.Join(s.Dir, "home") }

@@ -46,10 +46,12 @@ func start(t *testing.T, s *Session, with policy.Policy, script string) *Run {
 		StateDir: filepath.Dir(filepath.Dir(s.Dir)), SessionDir: s.Dir, Capabilities: plan.Capabilities{Overlays: true},
 	}
 	command := executor.Command{Argv: []string{"sh", "-c", script}, Stdout: io.Discard, Umask: 0o022}
-	run, _, err := s.Start(t.Context(), Request{Input: input, Command: command, HostCwd: s.Project}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	attempt, err := s.Begin(t.Context(), nil)
+	must(t, err)
+	defer attempt.End(t.Context(), nil)
+	must(t, attempt.Prepare(Request{Input: input, Command: command, HostCwd: s.Project}))
+	run, err := attempt.Start(nil)
+	must(t, err)
 	return run
 }
 
@@ -118,7 +120,7 @@ func TestApplyDoesNotTakeTheLateWritesOfABackgroundProcess(t *testing.T) {
 	if _, err := os.ReadFile(filepath.Join(s.Dir, "tmp/done")); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := s.do(t.Context(), nil, func() error { return s.claimClone(policy.Apply) }); !errors.Is(err, ErrRefused) {
+	if _, err := s.do(t.Context(), nil, func() error { return s.staging.claim(s.clone, policy.Apply) }); !errors.Is(err, ErrRefused) {
 		t.Errorf("got %v, want a refusal", err)
 	}
 }

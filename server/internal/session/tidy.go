@@ -28,9 +28,9 @@ func (m *Manager) tidy(now time.Time) {
 	for _, s := range m.all() {
 		s.inBackground("prune the timeline", func() error {
 			switch {
-			case !s.holdsNothing() || s.removed || m.isStopping():
+			case !s.holdsNothing() || s.life == removed || m.isStopping():
 				return nil
-			case !s.stored:
+			case s.life == named:
 				m.forgetUnwanted(s, now)
 				return nil
 			}
@@ -48,7 +48,7 @@ func (m *Manager) forgetUnwanted(s *Session, now time.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if now.Sub(s.wanted) > day {
-		s.removed = true
+		s.life = removed
 		delete(m.sessions, s.record.ID)
 	}
 }

@@ -61,11 +61,9 @@ func checkGitFolder(input plan.Input, git gitfile.Layout) error {
 		resolved, _ := filepath.EvalSymlinks(denied.Path)
 		closed = append(closed, cmp.Or(resolved, denied.Path))
 	}
-	for _, path := range closed {
-		if relpath.MayHold(path, git.CommonDir) || relpath.MayHold(git.CommonDir, path) {
-			return problem.New("the project's git folder %s cannot be shown while %s is hidden", git.CommonDir, path).
-				Hint("deny a narrower path, or work in the main checkout")
-		}
+	if path, found := overlap(git.CommonDir, closed); found {
+		return problem.New("the project's git folder %s cannot be shown while %s is hidden", git.CommonDir, path).
+			Hint("deny a narrower path, or work in the main checkout")
 	}
 	return nil
 }
@@ -164,12 +162,13 @@ func (v *view) profile() Profile {
 
 // Preview says what a command would see. It starts nothing, and changes no session.
 func (m *Manager) Preview(request Request) (Profile, []problem.Notice, error) {
-	git, notices := LocateGit(request.Input.Project)
+	git, notices := locateGit(request.Input.Project)
 	if request.Input.Policy.Secrets {
 		unmaskable, err := m.withTrialVault(request.Input, func(vault *secrets.Vault) error { return m.maskInput(vault, &request.Input) })
-		if notices = append(notices, unmaskable...); err != nil {
+		if err != nil {
 			return Profile{}, nil, err
 		}
+		notices = append(notices, unmaskable...)
 	}
 	config := clone.Config{Dir: request.Input.SessionDir, Project: request.Input.Project, Git: git, Shape: ShapeOf(request.Input)}
 	v, err := planView(request, config, clone.Expected(config))

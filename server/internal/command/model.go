@@ -1,4 +1,4 @@
-package server
+package command
 
 import (
 	"cmp"
@@ -20,8 +20,8 @@ import (
 )
 
 // questionOf still holds secrets, and lacks the command.
-func questionOf(c command, at risk.Request, ruling gate.Ruling) review.Question {
-	question := review.Question{Gate: ruling.Model, Findings: c.setting(at.Dir), Dir: at.Dir, Project: at.Project, Intent: c.intent}
+func questionOf(c *Command, at risk.Request, ruling gate.Ruling) review.Question {
+	question := review.Question{Gate: ruling.Model, Findings: c.setting(at.Dir), Dir: at.Dir, Project: at.Project, Intent: c.Intent}
 	for _, finding := range ruling.Findings {
 		question.Findings = append(question.Findings, strings.Join(append([]string{finding.Message}, finding.Details...), "; "))
 	}
@@ -32,34 +32,36 @@ func questionOf(c command, at risk.Request, ruling gate.Ruling) review.Question 
 	return question
 }
 
-func (p *passage) askModel(ctx context.Context) review.Answer {
-	c, question := p.command, p.question
+func (c *Command) askModel(ctx context.Context) review.Answer {
+	question := c.gate.question
 	config, err := modelConfig(c)
 	var known []secrets.Secret
 	if err == nil {
 		// Those in the project's files too, even where the session does not mask them.
-		known, _, err = p.sessions.Secrets(c.Input.ForOneCommand())
+		known, _, err = c.runner.Sessions.Secrets(c.Input)
 	}
 	answer := review.Answer{Result: review.Unreachable}
 	if err != nil {
 		answer.Reason = err.Error()
 	} else {
-		known = slices.Concat(known, p.session.KnownSecrets(), []secrets.Secret{{Name: "review key", Real: config.APIKey}})
-		p.command.known = func() []secrets.Secret { return known }
-		answer = review.Ask(ctx, config, withoutSecrets(question, p.command, p.found))
+		c.alsoSecret = append(known, secrets.Secret{Name: "review key", Real: config.APIKey})
+		answer = review.Ask(ctx, config, withoutSecrets(question, c, c.gate.found))
 	}
-	p.record.Reviews = append(p.record.Reviews, store.ModelReview{
+	c.record.Reviews = append(c.record.Reviews, store.ModelReview{
 		Gate: string(question.Gate), Result: string(answer.Result), Reason: answer.Reason, Model: config.Model,
 	})
 	return answer
 }
 
 // withoutSecrets completes a question with the commands, and takes the secrets out.
-func withoutSecrets(question review.Question, c command, found []risk.Command) review.Question {
+func withoutSecrets(question review.Question, c *Command, found []risk.Command) review.Question {
 	for _, text := range []*string{&question.Dir, &question.Git, &question.Intent} {
 		*text = c.redact(*text)
 	}
-	question.Command, question.Findings = c.redactedText(), each(question.Findings, c.redact)
+	question.Command = c.redactedText()
+	for i, finding := range question.Findings {
+		question.Findings[i] = c.redact(finding)
+	}
 	var inFiles []string
 	for _, inner := range found {
 		if inner.InFile && len(inner.Argv) > 0 {
@@ -72,11 +74,11 @@ func withoutSecrets(question review.Question, c command, found []risk.Command) r
 	return question
 }
 
-func modelConfig(c command) (review.Config, error) {
+func modelConfig(c *Command) (review.Config, error) {
 	settings := c.Input.Policy.Review
 	config := review.Config{BaseURL: settings.BaseURL, Model: settings.Model}
 	if name := settings.APIKeyEnv; name != "" {
-		config.APIKey = cmp.Or(c.getenv(name), os.Getenv(name))
+		config.APIKey = cmp.Or(getenv(c.Environ, name), os.Getenv(name))
 	}
 	if config.APIKey == "" && settings.APIKeyFile != "" {
 		key, err := os.ReadFile(settings.APIKeyFile)
@@ -85,7 +87,7 @@ func modelConfig(c command) (review.Config, error) {
 		}
 		config.APIKey = strings.TrimSpace(strings.TrimPrefix(string(key), "\ufeff"))
 	}
-	input := c.Input.ForOneCommand()
+	input := c.Input
 	if settings.Forced {
 		input.Environ = nil // Or the caller's own proxy could answer for the model.
 	}
@@ -98,8 +100,18 @@ func modelConfig(c command) (review.Config, error) {
 		return config, err
 	}
 	through, err := (&httpproxy.Config{HTTPProxy: upstream, HTTPSProxy: upstream, NoProxy: noProxy}).ProxyFunc()(address)
-	if config.ExtraRoots = roots; through != nil {
+	config.ExtraRoots = roots
+	if through != nil {
 		config.Proxy = through.String()
 	}
 	return config, err
+}
+
+func getenv(environ []string, name string) string {
+	for _, entry := range slices.Backward(environ) {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value
+		}
+	}
+	return ""
 }

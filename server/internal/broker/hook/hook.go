@@ -1,0 +1,102 @@
+// Package hook serves the socket that an agent's hook calls from inside its sandbox. A guest can
+// ask for a verdict and take a checkpoint. It has no way to answer a prompt, apply or escalate.
+package hook
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/parcai/parcai/internal/agent"
+	"github.com/parcai/parcai/internal/text/termsafe"
+	"github.com/parcai/parcai/server/internal/command"
+)
+
+// The limits of a guest socket, whose clients are not trusted.
+const (
+	maxGuestCalls   = 16
+	maxGuestRequest = 4 << 20
+	guestPatience   = 30 * time.Second
+)
+
+// Serve answers for a running agent. It returns a function that ends every guest's call, and waits for them.
+func Serve(ctx context.Context, listener net.Listener, c *command.Command, log *zap.Logger) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var calls sync.WaitGroup
+	calls.Go(func() {
+		slots := make(chan struct{}, maxGuestCalls)
+		for {
+			slots <- struct{}{}
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			calls.Go(func() {
+				defer func() { <-slots }()
+				answer(ctx, conn, c, log)
+			})
+		}
+	})
+	return func() {
+		cancel()
+		listener.Close()
+		calls.Wait()
+	}
+}
+
+func answer(ctx context.Context, conn net.Conn, c *command.Command, log *zap.Logger) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { conn.Close() })
+	defer func() {
+		if cause := recover(); cause != nil {
+			log.Error("panic", zap.String("in", "a guest's call"), zap.Any("cause", cause), zap.Stack("stack"))
+		}
+	}()
+	var request agent.Request
+	_ = conn.SetDeadline(time.Now().Add(guestPatience))
+	err := json.NewDecoder(io.LimitReader(conn, maxGuestRequest)).Decode(&request)
+	if err == nil {
+		_ = conn.SetDeadline(time.Time{})
+		go func() {
+			// A hook that has left takes its prompt with it, so a guest must not half-close.
+			_, _ = io.Copy(io.Discard, conn)
+			cancel()
+		}()
+		err = handle(ctx, c, request)
+	}
+	_ = conn.SetWriteDeadline(time.Now().Add(guestPatience))
+	_ = json.NewEncoder(conn).Encode(agent.Reply{Allowed: err == nil, Reason: reasonOf(err)})
+}
+
+func handle(ctx context.Context, c *command.Command, request agent.Request) error {
+	switch request.Op {
+	case agent.OpJudge:
+		return c.JudgeForAgent(ctx, request.Command, request.Dir, request.Env)
+	case agent.OpCheckpoint:
+		return c.CheckpointForAgent(ctx, request.Label)
+	}
+	return fmt.Errorf("a guest can only judge and checkpoint, and not %.40q", request.Op)
+}
+
+func reasonOf(err error) string {
+	if err == nil {
+		return ""
+	}
+	notices, _ := command.Explain(err)
+	var lines []string
+	for _, notice := range notices {
+		lines = append(lines, termsafe.Line(notice.Message))
+		if notice.Hint != "" {
+			lines = append(lines, "hint: "+termsafe.Line(notice.Hint))
+		}
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,88 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/parcai/parcai/internal/agent"
+	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/server/internal/session"
+	"github.com/parcai/parcai/store"
+)
+
+// addPreset gives an agent its hosts, and returns the paths that it has to be shown.
+func (c *Command) addPreset(flags *policy.Flags) (shown []policy.Path, err error) {
+	t := c.Target
+	preset, known := agent.Find(c.Command.Argv[0])
+	if !known {
+		preset = agent.Unknown
+	}
+	var folders []string
+	folders, flags.Hosts = preset.Grants(c.Environ, t.Home, t.Project, t.Cwd, c.Command.Argv[0])
+	if known {
+		program, err := os.Executable()
+		if err != nil {
+			return nil, fmt.Errorf("cannot find parcaid, which is the agent's hook: %w", err)
+		}
+		c.agent = &session.Agent{Preset: preset, Program: ResolveLinks(program)}
+		folders = append(folders, c.agent.Program)
+	}
+	for _, folder := range folders {
+		if !relpath.Holds(t.Project, folder) {
+			shown = append(shown, policy.Path{Path: folder, From: "the agent's preset"})
+		}
+	}
+	return shown, nil
+}
+
+// withoutPreset says what an agent that parcai does not know will lack.
+func (c *Command) withoutPreset() []problem.Notice {
+	var granted []string
+	for _, grant := range slices.Concat(c.Input.Policy.Allow, c.Input.Policy.RW) {
+		granted = append(granted, grant.Path)
+	}
+	if notice, due := agent.Unsettled(c.Environ, c.Target.Home, c.Target.Cwd, c.Command.Argv[0], granted); due {
+		return []problem.Notice{notice}
+	}
+	return nil
+}
+
+// JudgeForAgent takes a script that this running agent is about to run itself through
+// the gate, under the agent's own flags. Only watchers are asked.
+func (c *Command) JudgeForAgent(ctx context.Context, script, dir string, env []string) error {
+	request := Request{Target: c.Target, Flags: c.Flags, Environ: c.Environ, Yes: c.Yes}
+	request.Script, request.Shell, request.Cwd = &script, c.Shell, c.Cwd
+	inner, _, err := c.runner.Resolve(ctx, request)
+	if err != nil {
+		return err
+	}
+	inner.Cwd, inner.record = dir, store.CommandRecord{ByAgent: true}
+	err = inner.attempt(ctx, func(at *session.Attempt) error {
+		if err := at.PrepareInAgent(c.Run, dir, env); err != nil {
+			return err
+		}
+		err := inner.judge(at)
+		inner.record.Checkpoint = at.Checkpoint
+		return err
+	})
+	inner.Record(0, err != nil)
+	return err
+}
+
+// CheckpointForAgent saves all that this running agent can write to.
+func (c *Command) CheckpointForAgent(ctx context.Context, label string) error {
+	silent := &Command{session: c.session}
+	return silent.attempt(ctx, func(at *session.Attempt) error {
+		if err := at.PrepareInAgent(c.Run, "", nil); err != nil {
+			return err
+		}
+		scope, unsaved := at.Scope([]string{"/"})
+		return errors.Join(unsaved, at.Save(scope, cmp.Or(label, "by the agent")))
+	})
+}

@@ -1,0 +1,134 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/risk"
+	"github.com/parcai/parcai/server/internal/gate"
+	"github.com/parcai/parcai/server/internal/inbox"
+	"github.com/parcai/parcai/server/internal/review"
+	"github.com/parcai/parcai/server/internal/session"
+)
+
+// judgement is what the gate has made of a command so far.
+type judgement struct {
+	// judged says that there has been an analysis.
+	judged bool
+	// These are from the last analysis. meaning is a digest of what an answer is about.
+	ruling        gate.Ruling
+	circumstances gate.Circumstances
+	question      review.Question
+	found         []risk.Command
+	meaning       string
+	// grave says that what is lost is worth a word even to a script: the files are real, or git names none of them.
+	grave bool
+	// noRoom says that a full disk is why there is no checkpoint.
+	noRoom bool
+
+	// cleared is the meaning that may start, and waived says that it may without a whole checkpoint.
+	cleared string
+	waived  bool
+}
+
+// errHeld stops a start until the model or a person has answered.
+var errHeld = errors.New("the command is held at the gate")
+
+// refusal is the gate's no, in the words for the caller.
+type refusal []problem.Notice
+
+func (r refusal) Error() string { return r[0].Message }
+
+func meaningOf(c *Command, at risk.Request, report risk.Report) string {
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%q %q %q %q %q %t %t %q", c.text, c.Shell, at.Dir, report.Expansion, at.Real, at.NoNetwork, c.Escalate, c.Declared)
+	for _, found := range report.Commands {
+		fmt.Fprintf(digest, "%q", found.Argv)
+	}
+	with := c.Input.Policy
+	fmt.Fprint(digest, with.Mode, with.Allowlists, with.Blocklists, with.AskHosts)
+	if c.Escalate {
+		// A shell changes these by itself.
+		fmt.Fprintf(digest, "%q", slices.Sorted(slices.Values(plan.MergeEnv(at.Env, []string{"_=", "OLDPWD=", "SHLVL="}))))
+	}
+	return string(digest.Sum(nil))
+}
+
+// ask asks the model, and a person unless that is enough.
+func (c *Command) ask(ctx context.Context) error {
+	g, given := &c.gate, ""
+	if g.ruling.Model != "" {
+		answer := c.askModel(ctx)
+		g.circumstances.Review = &answer
+		if answer.Result != review.Safe {
+			g.ruling.Person = true
+		}
+	}
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case !g.ruling.Person && !c.Escalate:
+		g.cleared, g.waived = g.meaning, false
+		return nil
+	case !g.ruling.Person:
+		given = inbox.ByModel
+	case c.Yes && !g.ruling.Firm:
+		given = inbox.ByFlag
+	case c.Yes:
+		c.tell(problem.Notice{Message: "--yes does not answer for an escalation, or where the administrator's file has a say"})
+	}
+	told := gate.Describe(g.ruling, g.circumstances)
+	prompt := inbox.Prompt{
+		Kind: inbox.Command, Title: told.Title, Details: told.Details, Command: c.text,
+		Question: "Run it in the sandbox?", Remember: "this exact command", Patience: min(cmp.Or(c.Timeout, inbox.Patience), inbox.Patience),
+	}
+	if c.Escalate {
+		prompt.Kind, prompt.Question = inbox.Escalation, "Run it on the host, unconfined?"
+	}
+	if c.Caller == nil {
+		prompt.Opened = func(id string) {
+			c.tell(problem.Notice{Message: "waiting for an answer in `parcaictl watch`, to prompt " + id})
+		}
+	}
+	unsaved := g.circumstances.Unsaved != ""
+	answer, err := c.session.Approve(ctx, session.Approval{
+		Prompt: prompt, Key: fmt.Sprint(g.meaning, unsaved), Subject: c.redactedText(), Title: c.redact(told.Title), Callers: []*inbox.Party{c.Caller}, Given: given,
+	})
+	if err != nil {
+		return err
+	}
+	c.record.AnsweredBy = answer.By
+	if !answer.Yes {
+		words := gate.Refusal(told, answer.By)
+		if g.noRoom {
+			words = append(words, problem.Notice{Message: "the disk has no room for a checkpoint", Hint: problem.FreeSpace})
+		}
+		return refusal(words)
+	}
+	if given != "" {
+		for _, notice := range told.Notices("approved by " + given + ": ") {
+			c.tell(notice)
+		}
+	}
+	g.cleared, g.waived = g.meaning, unsaved
+	return nil
+}
+
+// Explain gives the words for a failure to start, and reports whether it is a no.
+func Explain(err error) (notices []problem.Notice, refused bool) {
+	var words refusal
+	switch {
+	case errors.As(err, &words):
+		return words, true
+	case errors.Is(err, policy.ErrForbidden):
+		return []problem.Notice{{Message: "refused: " + err.Error(), Hint: problem.HintOf(err)}}, true
+	}
+	return []problem.Notice{{Message: err.Error(), Hint: problem.HintOf(err)}}, errors.Is(err, session.ErrRefused)
+}

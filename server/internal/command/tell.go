@@ -1,0 +1,48 @@
+package command
+
+import (
+	"slices"
+
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/server/internal/session"
+)
+
+func (c *Command) progress() (report session.Progress, done func()) {
+	if c.Progress == nil {
+		return nil, func() {}
+	}
+	return c.Progress()
+}
+
+// deliver leaves the session's notices to the next call if this one has no way to show them.
+func (c *Command) deliver(notices []problem.Notice, send func(problem.Notice) error) {
+	if c.Tell != nil {
+		c.runner.Sessions.Deliver(c.Target.Project, c.Target.Session, notices, send)
+	}
+}
+
+func (c *Command) tell(notice problem.Notice) {
+	if c.Tell != nil {
+		_ = c.tellOnce(notice)
+	}
+}
+
+// tellOnce keeps a second attempt from repeating what the first has said.
+func (c *Command) tellOnce(notice problem.Notice) error {
+	if slices.Contains(c.told, notice) {
+		return nil
+	}
+	c.told = append(c.told, notice)
+	return c.Tell(notice)
+}
+
+func (c *Command) relayEvents() {
+	// That many different notices are enough; `log` has the rest.
+	const maxRelayed = 50
+	for _, event := range c.Run.Events.Take() {
+		if c.relayed < maxRelayed && !slices.Contains(c.told, event.Notice) {
+			c.relayed++
+			c.tell(event.Notice)
+		}
+	}
+}

@@ -1,0 +1,280 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/parcai/parcai/executor"
+	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/risk"
+	"github.com/parcai/parcai/server/internal/events"
+	"github.com/parcai/parcai/server/internal/sandboxfs"
+)
+
+// Attempt is one try at starting a command. It holds the session's lock from Begin to End, so
+// nothing else starts between the gate's look and the start. Prepare, PrepareInAgent or Inspect comes first.
+type Attempt struct {
+	// Request is the command's circumstances, for analysis. It lacks the command itself.
+	risk.Request
+	// Checkpoint is the step that Save made, or 0.
+	Checkpoint uint64
+
+	session *Session
+	// view is nil on the host.
+	view  *view
+	input plan.Input
+	files *sandboxfs.View
+	// box is where git runs. If it is nil, one is launched when needed.
+	box     *sandbox
+	gitTime time.Duration
+
+	// These are set by Prepare. owner is whose the staged changes were before.
+	run     *Run
+	command executor.Command
+	owner   owner
+}
+
+// Stale is a failure that a new attempt may not meet: its sandbox was out of date, or killed a moment ago.
+type Stale struct{ error }
+
+func (s Stale) Unwrap() error { return s.error }
+
+// Begin waits for the session's lock. End must follow.
+func (s *Session) Begin(ctx context.Context, progress Progress) (*Attempt, error) {
+	if _, err := s.lock.acquire(ctx, nil); err != nil {
+		return nil, err
+	}
+	begun := false
+	defer func() {
+		if !begun {
+			s.unlock() // A panic must not keep the lock.
+		}
+	}()
+	s.begin(ctx, progress)
+	begun = true
+	return &Attempt{session: s}, nil
+}
+
+// Prepare readies the clone, the sandbox and the process of a command.
+func (a *Attempt) Prepare(request Request) error {
+	s := a.session
+	a.run = &Run{session: s, mode: request.Input.Policy.Mode, label: request.Label, caller: request.Caller, hostCwd: request.HostCwd, Events: events.NewQueue()}
+	a.command, a.owner = request.Command, s.staging.owner
+	s.record.Used = time.Now()
+	var notices []problem.Notice
+	s.git, notices = locateGit(s.Project)
+	s.notices = append(s.notices, notices...)
+	if request.Escalate {
+		return a.prepareOnHost(request)
+	}
+	shape, err := s.prepareProject(&request.Input)
+	if err != nil {
+		return err
+	}
+	unmasked := request.Input
+	if with := request.Input.Policy; with.Secrets && with.Mode != policy.InPlace {
+		if err := s.maskCommand(&request.Input); err != nil {
+			return err
+		}
+	}
+	if a.run.view, err = s.planView(request, shape); err != nil {
+		return err
+	}
+	if err := a.prepareSandbox(request, unmasked); err != nil {
+		return err
+	}
+	a.box = a.run.box
+	a.locate(a.run.view, request.Input, a.command.Dir, a.command.Env)
+	return nil
+}
+
+// prepareProject makes the clone current, decides on masking, and checks that the mode may start.
+func (s *Session) prepareProject(input *plan.Input) (shape clone.Shape, err error) {
+	mode, shape := input.Policy.Mode, ShapeOf(*input)
+	// Now, so that a new session's record is written once.
+	if mode == policy.Stage && s.life == named {
+		if err := s.staging.set(forReview); err != nil {
+			return shape, err
+		}
+	}
+	if mode == policy.InPlace {
+		err = s.materialise()
+	} else {
+		err = s.openLocatedClone(shape)
+	}
+	if err != nil {
+		return shape, err
+	}
+	shape.Masking = s.masks(input.Policy)
+	input.Policy.Secrets = shape.Masking
+	if mode == policy.InPlace {
+		return shape, nil
+	}
+	if err := s.clone.Reshape(shape, s.makeWayFor); err != nil {
+		return shape, err
+	}
+	if shape.Masking {
+		if err := s.masking.teach(s.clone, *input); err != nil {
+			return shape, err
+		}
+	}
+	if err := s.clone.Refresh(); err != nil {
+		return shape, err
+	}
+	return shape, s.staging.claim(s.clone, mode)
+}
+
+func (s *Session) planView(request Request, shape clone.Shape) (*view, error) {
+	var kind clone.Kind
+	if request.Input.Policy.Mode != policy.InPlace {
+		kind = s.clone.Kind()
+	}
+	return planView(request, s.cloneConfig(shape), kind)
+}
+
+func (a *Attempt) prepareSandbox(request Request, unmasked plan.Input) (err error) {
+	run, command := a.run, &a.command
+	if err := plan.Prepare(run.view.input); err != nil {
+		return err
+	}
+	command.Env, command.Dir = run.view.env, run.view.cwd
+	if len(command.Argv) == 0 {
+		var settings []string
+		script, err := run.frame(request.Script, request.Frame)
+		if err != nil {
+			return err
+		}
+		if command.Argv, settings, err = plan.Shell(run.view.input, run.view.plan, request.Shell, script); err != nil {
+			return err
+		}
+		command.Env = plan.MergeEnv(command.Env, settings)
+	}
+	if run.box, err = a.session.sandboxFor(run.view.plan, unmasked); err != nil {
+		return err
+	}
+	if url := run.box.ProxyURL(); url != "" {
+		command.Env = plan.MergeEnv(command.Env, plan.ProxySettings(url))
+	}
+	return run.surround()
+}
+
+// Inspect readies only the analysis. It leaves the session's masking, denials and processes as they are.
+func (a *Attempt) Inspect(request Request) error {
+	if request.Escalate {
+		a.locate(nil, request.Input, request.hostDir(), request.hostEnv())
+		return nil
+	}
+	s := a.session
+	request.Input.Policy.Secrets = false
+	shape := ShapeOf(request.Input)
+	s.git, _ = locateGit(s.Project)
+	if request.Input.Policy.Mode != policy.InPlace {
+		if err := s.openLocatedClone(shape); err != nil {
+			return err
+		}
+		if err := s.clone.Refresh(); err != nil {
+			return err
+		}
+	}
+	v, err := s.planView(request, shape)
+	if err == nil {
+		a.locate(v, request.Input, v.cwd, v.env)
+	}
+	return err
+}
+
+// locate fills in the circumstances of a command with this folder and these variables.
+func (a *Attempt) locate(v *view, input plan.Input, dir string, env []string) {
+	a.view, a.input = v, input
+	a.Request = risk.Request{Env: env, Dir: dir, Home: input.Home, Real: []string{"/"}}
+	if home, err := filepath.EvalSymlinks(a.Home); err == nil {
+		a.Home = home
+	}
+	if v != nil {
+		a.NoNetwork, a.Real = v.plan.NoNetwork, sandboxfs.RealPaths(v.plan)
+	}
+	a.files, a.Project = a.session.filesOf(v)
+	a.View = viewWithGit{a.files, a}
+}
+
+// filesOf opens the files as a command finds them, and says where it finds the project.
+func (s *Session) filesOf(v *view) (files *sandboxfs.View, project string) {
+	switch {
+	case v == nil:
+		return sandboxfs.Host(), s.Project
+	case v.inPlace():
+		return sandboxfs.Confined(v.plan, nil, s.home()), v.plan.Project
+	}
+	return sandboxfs.Confined(v.plan, s.clone, s.home()), v.plan.Project
+}
+
+// Start starts what Prepare has readied. With an agent, the command starts that agent.
+func (a *Attempt) Start(with *Agent) (_ *Run, err error) {
+	s, run := a.session, a.run
+	if run.view == nil {
+		run.box, err = s.hostBox()
+	} else if with != nil {
+		err = s.receive(run, with, &a.command, a.files)
+	}
+	if err != nil {
+		return nil, err
+	}
+	run.Checkpoint, run.started = a.Checkpoint, time.Now()
+	run.box.traffic.join(run)
+	if run.Process, err = run.box.Start(a.command); err != nil {
+		run.box.traffic.leave(run)
+		run.dismissGuest()
+		return nil, err
+	}
+	s.runs[run] = true
+	if v := run.view; v != nil {
+		s.notices = append(s.notices, v.notices...)
+		if v.input.Policy.Verbose {
+			s.notices = append(s.notices, v.verboseNotices(run.box.Gaps())...)
+		}
+	}
+	if onClone(run.box) {
+		s.staging.admit(run)
+		s.follower.inUse.Store(true)
+		// For what the host did between the refresh and now.
+		s.scheduleFollow()
+	}
+	return run, nil
+}
+
+// End gives up the lock. It takes the attempt's error and returns it, as a Stale if another try may help.
+func (a *Attempt) End(ctx context.Context, err error) ([]problem.Notice, error) {
+	defer a.session.unlock()
+	if a.files != nil {
+		a.files.Close()
+	}
+	if a.run != nil && a.run.Process == nil {
+		err = a.rollBack(err)
+	}
+	return a.session.end(ctx), err
+}
+
+func (a *Attempt) rollBack(err error) error {
+	s, run := a.session, a.run
+	run.Checkpoint = a.Checkpoint
+	run.dropIdleCheckpoint()
+	if errors.Is(err, executor.ErrNoDir) && run.view != nil {
+		err = problem.New("%w", err).Hint("it is not in the sandbox: see `parcaictl status` for a staged deletion, add --allow, or choose another --cwd")
+	}
+	// A command that never ran has no claim on what is staged.
+	err = errors.Join(err, s.staging.set(a.owner))
+	stale := errors.Is(err, executor.ErrStale)
+	if run.view != nil && run.box != nil && (stale || isClosed(run.box.Done())) {
+		run.box.key, stale = "", true
+	}
+	// A holder that was killed a moment ago is found dead only by using it.
+	if err != nil && (stale || s.holder != nil && isClosed(s.holder.Done())) {
+		return Stale{err}
+	}
+	return err
+}

@@ -1,0 +1,133 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/server/internal/sandboxfs"
+)
+
+// Scope is the writable places under some targets. On the host that is the whole
+// project too, since the second gate asks only about what lies outside it.
+func (a *Attempt) Scope(targets []string) (scope clone.CheckpointOptions, unsaved error) {
+	s := a.session
+	if a.view != nil {
+		scope = sandboxfs.Scope(a.view.plan, s.home(), s.Project, targets)
+		unsaved = clone.CheckReal(scope.Real)
+		if unsaved != nil {
+			scope.Real = nil
+		}
+		return scope, unsaved
+	}
+	protected := plan.Protected(a.input)
+	scope.Real, unsaved = savable(slices.DeleteFunc(slices.Clone(targets), func(target string) bool { return target == "/" }), protected)
+	if slices.Contains(targets, "/") {
+		unsaved = errors.New("what it may destroy outside the project is not known beforehand")
+	}
+	whole, err := savable(append([]string{s.Project, cmp.Or(s.git.CommonDir, s.Project)}, scope.Real...), protected)
+	if err == nil {
+		scope.Real = whole
+	}
+	return scope, cmp.Or(unsaved, err)
+}
+
+// savable returns the outermost of those real paths that a checkpoint can take, and why it cannot take all.
+func savable(paths, protected []string) (kept []string, unsaved error) {
+	for _, path := range paths {
+		if closed, found := overlap(path, protected); found {
+			unsaved = fmt.Errorf("parcai never copies %s, so %s is not saved", closed, path)
+		} else {
+			kept = append(kept, path)
+		}
+	}
+	kept = clone.Outermost(kept)
+	if err := clone.CheckReal(kept); err != nil {
+		return nil, err
+	}
+	return kept, unsaved
+}
+
+// Save makes the command's checkpoint, unless it has one or the scope is empty.
+func (a *Attempt) Save(scope clone.CheckpointOptions, label string) error {
+	s := a.session
+	if a.Checkpoint != 0 || len(scope.Clone)+len(scope.Home)+len(scope.Real) == 0 {
+		return nil
+	}
+	if err := s.openClone(ShapeOf(a.input)); err != nil {
+		return err
+	}
+	// An automatic apply or discard is undone together with its checkpoint, so it needs its own.
+	if mode := a.input.Policy.Mode; mode != policy.Apply && mode != policy.Discard {
+		a.Checkpoint = s.clone.Covering(scope)
+		if a.Checkpoint != 0 {
+			return nil
+		}
+	}
+	scope.Label, scope.Automatic = s.redact(label), true
+	outcome, err := s.clone.Checkpoint(scope)
+	if err == nil {
+		a.Checkpoint = outcome.Step.ID
+	}
+	return err
+}
+
+// overlap returns the closed path that holds a path, or lies in it.
+func overlap(path string, closed []string) (string, bool) {
+	for _, other := range closed {
+		if relpath.MayHold(other, path) || relpath.MayHold(path, other) {
+			return other, true
+		}
+	}
+	return "", false
+}
+
+// NamedScope sorts paths, as a command would name them, into the clone and the private home.
+func NamedScope(project, home string, paths []string) (options clone.CheckpointOptions, err error) {
+	if len(paths) == 0 {
+		paths = []string{"/"}
+	}
+	for _, path := range paths {
+		inProject := relpath.Holds(project, path)
+		if inProject || relpath.Holds(path, project) {
+			options.Clone = append(options.Clone, path)
+		}
+		inHome, isInHome := relpath.Within(home, path)
+		switch {
+		case inProject:
+		case isInHome:
+			options.Home = append(options.Home, inHome)
+		case relpath.Holds(path, home):
+			options.Home = append(options.Home, ".")
+		case !relpath.Holds(path, project):
+			return options, problem.New("%s is neither in the project nor in the home", path).Hint("`checkpoint --rw PATH` saves a real path")
+		}
+	}
+	return options, nil
+}
+
+// Checkpoint saves a NamedScope. A session that has no clone yet gets the one that a command with this input would.
+func (s *Session) Checkpoint(ctx context.Context, progress Progress, input plan.Input, scope clone.CheckpointOptions) (clone.Outcome, []problem.Notice, error) {
+	for i, path := range scope.Real {
+		resolved, err := filepath.EvalSymlinks(path)
+		if err != nil {
+			return clone.Outcome{}, nil, problem.New("cannot save %s: %w", path, err).Hint("name a path that exists")
+		}
+		if closed, found := overlap(resolved, plan.Protected(input)); found {
+			return clone.Outcome{}, nil, problem.New("cannot save %s: parcai never copies %s", path, closed).Hint("name only the paths that the command will change")
+		}
+		scope.Real[i] = resolved
+	}
+	return s.step(ctx, progress, "checkpoint", new(ShapeOf(input)), func(c *clone.Clone) (clone.Outcome, error) {
+		scope.Label = s.redact(scope.Label)
+		return c.Checkpoint(scope)
+	})
+}

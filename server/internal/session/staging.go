@@ -1,0 +1,147 @@
+package session
+
+import (
+	"errors"
+
+	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/problem"
+)
+
+// owner says whose the staged changes are. The record keeps ForReview for all but forApply.
+type owner int
+
+const (
+	// forApply lets the next --apply take whatever is staged.
+	forApply owner = iota
+	// forReview keeps it for a person.
+	forReview
+	// lingering is forReview, while a process whose writes are not meant for --apply may still live.
+	lingering
+)
+
+// staging keeps --apply and --discard from settling what someone else has staged.
+type staging struct {
+	pool  *pool
+	store func(forReview bool) error
+	owner owner
+	// unreviewed is staged, but was meant for --apply. It counts for all owners but forApply.
+	unreviewed clone.Snapshot
+	// spare is what was staged before the running --discard commands began.
+	spare clone.Leftovers
+}
+
+func (st *staging) set(to owner) error {
+	if err := st.store(to != forApply); err != nil {
+		return err
+	}
+	st.owner = to
+	return nil
+}
+
+// keepForReview says that what is staged from now on waits for a person. What an
+// automatic apply has left stays with the next one.
+func (st *staging) keepForReview(c *clone.Clone) (err error) {
+	if st.owner != forApply {
+		return nil
+	}
+	if st.unreviewed, err = c.Snapshot(); err != nil {
+		return err
+	}
+	return st.set(forReview)
+}
+
+// release gives the clone to --apply, unless a process lingers.
+func (st *staging) release() error {
+	if st.owner == lingering && st.pool.busy(onClone) {
+		return nil
+	}
+	return st.set(forApply)
+}
+
+// claim lets a command with this mode start, or refuses it.
+func (st *staging) claim(c *clone.Clone, mode policy.Mode) (err error) {
+	if mode == policy.Stage {
+		return st.keepForReview(c)
+	}
+	for run := range st.pool.runs {
+		if run.mode == mode && !run.mixed {
+			return nil
+		}
+	}
+	if st.owner != forApply {
+		staged, err := c.StagedSince(st.unreviewed)
+		if err != nil {
+			return err
+		}
+		if staged {
+			return problem.New("%w: --%s would also %[2]s the changes that are already staged for review", ErrRefused, mode).
+				Hint("run `parcaictl apply` or `parcaictl discard` first, or use another --session")
+		}
+	}
+	if mode == policy.Apply {
+		return st.release()
+	}
+	if err := st.requireNoWriter(c); err != nil {
+		return err
+	}
+	if st.spare, err = c.Leftovers(); err != nil {
+		return err
+	}
+	// If a --discard is cut short, what it leaves must not be applied by the next command.
+	return st.keepForReview(c)
+}
+
+// requireNoWriter keeps --discard from a file that an earlier command's process is
+// writing, since nothing tells that process's writes from the new command's.
+func (st *staging) requireNoWriter(c *clone.Clone) error {
+	if !st.pool.busy(onClone) {
+		return nil
+	}
+	staged, err := c.Snapshot()
+	if name, found := staged.Growing(); found && err == nil {
+		return problem.New("%w: --discard would also discard %s, which a running process is writing", ErrRefused, name).
+			Hint("stop that process, or use another --session")
+	}
+	return err
+}
+
+// admit notes a command on the clone that has started.
+func (st *staging) admit(run *Run) {
+	for other := range st.pool.runs {
+		if other.mode != run.mode && onClone(other.box) {
+			other.mixed, run.mixed = true, true
+		}
+	}
+	if run.mode != policy.Apply && st.owner == forReview {
+		st.owner = lingering
+	}
+}
+
+// settle applies, discards or keeps the changes of a command that has ended.
+func (st *staging) settle(c *clone.Clone, r *Run) (*clone.Outcome, error) {
+	switch {
+	case r.mode == policy.Stage:
+		return nil, c.AfterCommand()
+	case r.mixed:
+		return nil, errors.Join(st.set(max(st.owner, forReview)), c.AfterCommand())
+	case r.mode == policy.Apply:
+		outcome, err := c.Apply(clone.ApplyOptions{Automatic: true, Cwd: r.hostCwd, Label: r.label, After: r.Checkpoint})
+		if err == nil && len(outcome.Left) > 0 && st.owner != forApply {
+			// What it left must not pass for work that awaits review.
+			st.unreviewed, err = c.Snapshot()
+		}
+		return &outcome, err
+	}
+	for other := range st.pool.runs {
+		if other.mode == policy.Discard {
+			return nil, c.AfterCommand() // The last one discards for all.
+		}
+	}
+	outcome, err := c.Discard(clone.DiscardOptions{Spare: st.spare, Automatic: true, Label: r.label, After: r.Checkpoint})
+	st.spare = clone.Leftovers{}
+	if err == nil {
+		err = st.release()
+	}
+	return &outcome, err
+}

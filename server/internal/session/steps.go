@@ -1,0 +1,79 @@
+package session
+
+import (
+	"context"
+	"errors"
+
+	"github.com/parcai/parcai/internal/agent"
+	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/history/timeline"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/secrets"
+	"github.com/parcai/parcai/server/internal/events"
+	"github.com/parcai/parcai/store"
+)
+
+// Apply brings staged changes to the host.
+func (s *Session) Apply(ctx context.Context, progress Progress, options clone.ApplyOptions) (clone.Outcome, []problem.Notice, error) {
+	return s.step(ctx, progress, "apply", nil, func(c *clone.Clone) (clone.Outcome, error) { return c.Apply(options) })
+}
+
+// Discard drops staged changes.
+func (s *Session) Discard(ctx context.Context, progress Progress, options clone.DiscardOptions) (clone.Outcome, []problem.Notice, error) {
+	return s.step(ctx, progress, "discard", nil, func(c *clone.Clone) (clone.Outcome, error) { return c.Discard(options) })
+}
+
+// Undo reverses a step of the session's timeline.
+func (s *Session) Undo(ctx context.Context, progress Progress, options clone.UndoOptions) (clone.Outcome, []problem.Notice, error) {
+	return s.step(ctx, progress, "undo", nil, func(c *clone.Clone) (outcome clone.Outcome, err error) {
+		c.NoticeDamagedSteps()
+		before, steps := s.staging.owner, len(c.Timeline())
+		// What it stages again is not for the next --apply to pick up.
+		if err := s.staging.keepForReview(c); err != nil {
+			return outcome, err
+		}
+		outcome, err = c.Undo(options)
+		if before == forApply && outcome.Step == nil && len(c.Timeline()) == steps {
+			// An undo that failed half-way may have staged something all the same.
+			if now, unknown := c.Snapshot(); unknown == nil && !now.Adds(s.staging.unreviewed) {
+				err = errors.Join(err, s.staging.set(forApply))
+			}
+		}
+		if err != nil || outcome.Checkpoint == nil {
+			return outcome, err
+		}
+		return outcome, errors.Join(s.undeleteCaches(), agent.Sweep(s.home()))
+	})
+}
+
+// step runs and logs work that moves the timeline.
+func (s *Session) step(
+	ctx context.Context, progress Progress, action string, shape *clone.Shape, work func(*clone.Clone) (clone.Outcome, error),
+) (outcome clone.Outcome, notices []problem.Notice, err error) {
+	notices, err = s.do(ctx, progress, func() error {
+		return s.withClone(shape, func(c *clone.Clone) (err error) {
+			outcome, err = work(c)
+			return err
+		})
+	})
+	// Work that failed in the end may still have taken a step.
+	s.RecordSteps(action, outcome)
+	s.publish(events.Event{StagedMoved: true})
+	return outcome, notices, err
+}
+
+// RecordSteps logs the steps of an outcome.
+func (s *Session) RecordSteps(action string, outcome clone.Outcome) {
+	record := func(action string, step *timeline.Step) {
+		if step != nil {
+			s.Record(store.Entry{Step: &store.StepRecord{Action: action, Step: step.ID, Count: uint64(step.Count), Label: s.redact(step.Label)}})
+		}
+	}
+	record("discard", outcome.Discarded)
+	if outcome.Step != outcome.Discarded {
+		record(action, outcome.Step)
+	}
+}
+
+// redact comes before the timeline shortens a label, which could leave half a secret.
+func (s *Session) redact(label string) string { return secrets.Redact(label, nil, s.KnownSecrets()) }

@@ -1,0 +1,92 @@
+package server
+
+import (
+	"google.golang.org/grpc"
+
+	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/problem"
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+	"github.com/parcai/parcai/server/internal/command"
+	"github.com/parcai/parcai/server/internal/session"
+)
+
+type stepStream = grpc.ServerStreamingServer[parcaiv1.SettleResponse]
+
+// step streams the progress, notices and outcome of work on a session. One that was never used has nothing to work on.
+func (s *service) step(t command.Target, stream stepStream, work func(*session.Session, session.Progress) (clone.Outcome, []problem.Notice, error)) (err error) {
+	var outcome clone.Outcome
+	var notices []problem.Notice
+	if found := s.Sessions.Find(t.Project, t.Session); found != nil {
+		report, done := sendProgress(func(message *parcaiv1.Progress) {
+			_ = stream.Send(&parcaiv1.SettleResponse{Message: &parcaiv1.SettleResponse_Progress{Progress: message}})
+		})
+		outcome, notices, err = work(found, report)
+		done()
+	} else {
+		notices = s.Sessions.LeftBehind(t.Project)
+	}
+	s.deliver(t, notices, func(notice *parcaiv1.Notice) error {
+		return stream.Send(&parcaiv1.SettleResponse{Message: &parcaiv1.SettleResponse_Notice{Notice: notice}})
+	})
+	if err != nil {
+		return err
+	}
+	return stream.Send(&parcaiv1.SettleResponse{Message: &parcaiv1.SettleResponse_Outcome{Outcome: outcomeMessage(outcome)}})
+}
+
+func (s *service) Apply(request *parcaiv1.ApplyRequest, stream stepStream) error {
+	t, paths, err := s.resolveWithPaths(request.GetTarget(), request.GetPaths())
+	if err != nil {
+		return err
+	}
+	options := clone.ApplyOptions{Paths: paths, Prefer: sides[request.GetPrefer()], IncludeHeld: request.GetIncludeHeld(), Revision: request.GetRevision()}
+	return s.step(t, stream, func(in *session.Session, progress session.Progress) (clone.Outcome, []problem.Notice, error) {
+		return in.Apply(stream.Context(), progress, options)
+	})
+}
+
+func (s *service) Discard(request *parcaiv1.DiscardRequest, stream stepStream) error {
+	t, paths, err := s.resolveWithPaths(request.GetTarget(), request.GetPaths())
+	if err != nil {
+		return err
+	}
+	return s.step(t, stream, func(in *session.Session, progress session.Progress) (clone.Outcome, []problem.Notice, error) {
+		return in.Discard(stream.Context(), progress, clone.DiscardOptions{Paths: paths, Revision: request.GetRevision()})
+	})
+}
+
+func (s *service) Undo(request *parcaiv1.UndoRequest, stream stepStream) error {
+	t, err := s.resolve(request.GetTarget())
+	if err != nil {
+		return err
+	}
+	return s.step(t, stream, func(in *session.Session, progress session.Progress) (clone.Outcome, []problem.Notice, error) {
+		return in.Undo(stream.Context(), progress, clone.UndoOptions{Step: request.GetStep(), Force: request.GetForce()})
+	})
+}
+
+func (s *service) Checkpoint(request *parcaiv1.CheckpointRequest, stream stepStream) error {
+	t, paths, err := s.resolveWithPaths(request.GetTarget(), request.GetPaths())
+	if err != nil {
+		return err
+	}
+	scope, err := session.NamedScope(t.Project, command.ResolveLinks(t.Home), paths)
+	if err != nil {
+		return misuse{err}
+	}
+	scope.Label = request.GetLabel()
+	if scope.Real, err = pathsOf(t, request.GetRealPaths()); err != nil {
+		return err
+	}
+	resolved, err := s.plainPolicy(t)
+	if err != nil {
+		return err
+	}
+	if resolved.Backend, err = s.Sessions.ChooseBackend(resolved); err != nil {
+		return err
+	}
+	s.Sessions.Ensure(t.Project, t.Session)
+	return s.step(t, stream, func(in *session.Session, progress session.Progress) (clone.Outcome, []problem.Notice, error) {
+		return in.Checkpoint(stream.Context(), progress, s.PlanInput(t, resolved, nil), scope)
+	})
+}
