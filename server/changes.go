@@ -2,9 +2,12 @@ package server
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/policy"
@@ -12,6 +15,7 @@ import (
 	"github.com/parcai/parcai/internal/sys/relpath"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/command"
+	"github.com/parcai/parcai/server/internal/events"
 )
 
 // chunkSize keeps a framed message inside gRPC's pooled 32 KiB buffers.
@@ -45,11 +49,7 @@ func (s *service) Status(request *parcaiv1.StatusRequest, stream parcaiv1.Parcai
 	if err != nil {
 		return err
 	}
-	var status clone.Status
-	notices, err := s.read(stream.Context(), t, func(c *clone.Clone) (err error) {
-		status, err = c.Status(paths)
-		return err
-	})
+	status, notices, err := s.status(stream.Context(), t, paths)
 	if err != nil {
 		return err
 	}
@@ -188,4 +188,49 @@ func checkReader(reader policy.Policy, project string, paths []string, masking b
 		}
 	}
 	return nil
+}
+
+func (s *service) Subscribe(request *parcaiv1.SubscribeRequest, stream parcaiv1.Parcai_SubscribeServer) error {
+	t, err := s.resolve(request.GetTarget())
+	if err != nil {
+		return err
+	}
+	ctx, cancel := s.untilStopping(stream.Context())
+	defer cancel()
+	queue := s.Sessions.Events.Subscribe(ctx, t.Project, t.Session)
+	queue.Add(events.Event{StagedMoved: true})
+	var last *parcaiv1.StagedChanges
+	for event := range queue.Until(ctx.Done()) {
+		response := &parcaiv1.SubscribeResponse{Message: &parcaiv1.SubscribeResponse_Notice{Notice: noticeMessage(event.Notice)}}
+		if event.StagedMoved {
+			staged, err := s.stagedChanges(ctx, t)
+			if err != nil {
+				return cmp.Or(context.Cause(ctx), err)
+			}
+			if proto.Equal(staged, last) {
+				continue
+			}
+			last, response.Message = staged, &parcaiv1.SubscribeResponse_Staged{Staged: staged}
+		}
+		if err := stream.Send(response); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (s *service) stagedChanges(ctx context.Context, t command.Target) (*parcaiv1.StagedChanges, error) {
+	// Its end leaves the session's notices to the next call.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	status, _, err := s.status(ctx, t, nil)
+	return &parcaiv1.StagedChanges{Revision: status.Revision, Count: uint64(len(status.Changes))}, err
+}
+
+func (s *service) status(ctx context.Context, t command.Target, paths []string) (status clone.Status, notices []problem.Notice, err error) {
+	notices, err = s.read(ctx, t, func(c *clone.Clone) (err error) {
+		status, err = c.Status(paths)
+		return err
+	})
+	return status, notices, err
 }

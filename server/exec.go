@@ -36,7 +36,7 @@ func (s *service) Exec(stream parcaiv1.Parcai_ExecServer) error {
 	if err != nil {
 		return err
 	}
-	call := newExecCall(stream, s.inbox, start.GetCanPrompt() && !start.GetDryRun())
+	call := newExecCall(stream, &s.Sessions.Inbox, start.GetCanPrompt() && !start.GetDryRun())
 	defer call.close()
 	request.Caller, request.Tell, request.Progress = call.party, call.tell, call.progress
 	errorTail := call.connectOutput(&request.Command, start.GetMergeStderr())

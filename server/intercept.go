@@ -17,6 +17,7 @@ import (
 	"github.com/parcai/parcai/internal/text/termsafe"
 	"github.com/parcai/parcai/internal/version"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
+	"github.com/parcai/parcai/server/internal/session"
 )
 
 // misuse marks an error as the caller's mistake.
@@ -118,4 +119,17 @@ func oneLine(err error) string {
 		causes, lines = append(causes, oneLine(cause)), append(lines, cause.Error())
 	}
 	return strings.Replace(err.Error(), strings.Join(lines, "\n"), strings.Join(causes, "; "), 1)
+}
+
+// untilStopping is the context of a call that would otherwise go on for ever.
+func (s *service) untilStopping(call context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(call)
+	go func() {
+		select {
+		case <-s.stopping:
+			cancel(session.ErrStopping)
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil) }
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/text/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
-	"github.com/parcai/parcai/server/internal/session"
 	"github.com/parcai/parcai/store"
 )
 
@@ -25,15 +24,8 @@ func (s *service) Log(request *parcaiv1.LogRequest, stream parcaiv1.Parcai_LogSe
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancelCause(stream.Context())
-	defer cancel(nil)
-	go func() {
-		select {
-		case <-s.stopping:
-			cancel(session.ErrStopping)
-		case <-ctx.Done():
-		}
-	}()
+	ctx, cancel := s.untilStopping(stream.Context())
+	defer cancel()
 	query := store.Query{Match: logFilter(request, project), Limit: int(request.GetLimit()), Follow: request.GetFollow()}
 	// Escaping makes a page at most four times as long, which still fits a message.
 	err = s.Store.Read(ctx, query, func(page []store.Entry) error {
@@ -91,7 +83,8 @@ func loggedVerdict(word string) parcaiv1.Verdict {
 func entryMessage(entry store.Entry) *parcaiv1.LogEntry {
 	line := termsafe.Line
 	message := &parcaiv1.LogEntry{Id: entry.ID, UnixMs: entry.Time.UnixMilli(), Project: entry.Project, Session: line(entry.Session)}
-	switch approval, step, decision := entry.Approval, entry.Step, entry.Network; {
+	approval, step, decision := entry.Approval, entry.Step, entry.Network
+	switch {
 	case entry.Command != nil:
 		message.Event = &parcaiv1.LogEntry_Command{Command: commandRecordMessage(entry.Command)}
 	case approval != nil:

@@ -77,7 +77,6 @@ func serveWithTrap(t *testing.T, p *trap) (*service, *client.Client) {
 	must(t, err)
 	s.Sessions, err = session.NewManager(s.Dir.Join("sessions"), s.Store, s.log, idleTime)
 	must(t, err)
-	s.inbox = &s.Sessions.Inbox
 	listener, err := bind(s.Dir)
 	must(t, err)
 	rpc := s.newRPC(grpc.ChainStreamInterceptor(func(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
@@ -127,7 +126,7 @@ func TestAPanicCostsOnlyItsOwnRequest(t *testing.T) {
 		if err == nil || !strings.Contains(client.Hint(err), "please report") {
 			t.Fatalf("%s: %v", victim.place, err)
 		}
-		if slots, running, prompts := s.calls.Load(), s.Sessions.List()[0].Commands, len(s.inbox.Waiting()); slots != 1 || running != 1 || prompts != 0 {
+		if slots, running, prompts := s.calls.Load(), s.Sessions.List()[0].Commands, len(s.Sessions.Inbox.Waiting()); slots != 1 || running != 1 || prompts != 0 {
 			t.Fatalf("%s: %d slots are taken, %d commands run and %d prompts wait", victim.place, slots, running, prompts)
 		}
 		if exit, err := connection.Exec(t.Context(), script("true"), client.Streams{}); err != nil || exit.GetCode() != 0 {

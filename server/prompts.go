@@ -21,10 +21,10 @@ var promptKindMessages = map[inbox.Kind]parcaiv1.PromptKind{
 func (s *service) Watch(request *parcaiv1.WatchRequest, stream parcaiv1.Parcai_WatchServer) error {
 	caughtUp := &parcaiv1.WatchResponse{Message: &parcaiv1.WatchResponse_CaughtUp{CaughtUp: &parcaiv1.CaughtUp{}}}
 	if request.GetOnce() {
-		waiting := each(s.inbox.Waiting(), func(prompt inbox.Prompt) *parcaiv1.WatchResponse { return watchMessage(inbox.Event{Prompt: prompt}) })
+		waiting := each(s.Sessions.Inbox.Waiting(), func(prompt inbox.Prompt) *parcaiv1.WatchResponse { return watchMessage(inbox.Event{Prompt: prompt}) })
 		return sendAll(stream, append(waiting, caughtUp))
 	}
-	watcher := s.inbox.Watcher()
+	watcher := s.Sessions.Inbox.Watcher()
 	defer watcher.Leave()
 	for news := append(each(watcher.Take(), watchMessage), caughtUp); ; news = each(watcher.Take(), watchMessage) {
 		if err := sendAll(stream, news); err != nil {
@@ -50,7 +50,7 @@ func sendAll(stream parcaiv1.Parcai_WatchServer, messages []*parcaiv1.WatchRespo
 }
 
 func (s *service) AnswerPrompt(ctx context.Context, request *parcaiv1.AnswerPromptRequest) (*parcaiv1.AnswerPromptResponse, error) {
-	prompt, err := s.inbox.Answer(request.GetAnswer().GetId(), answerOf(ctx, request.GetAnswer(), inbox.ByWatcher), nil)
+	prompt, err := s.Sessions.Inbox.Answer(request.GetAnswer().GetId(), answerOf(ctx, request.GetAnswer(), inbox.ByWatcher), nil)
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,6 @@ import (
 	"github.com/parcai/parcai/internal/version"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/command"
-	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/server/internal/session"
 )
 
@@ -52,7 +51,6 @@ type service struct {
 	stop    func()
 	// stopping is closed when the daemon begins to stop.
 	stopping <-chan struct{}
-	inbox    *inbox.Inbox
 	// calls counts the Exec calls that are open.
 	calls atomic.Int32
 	// news is for the first command to hear.
@@ -108,7 +106,6 @@ func Serve(ctx context.Context, stateDir string) error {
 	}
 	s.Sessions.LoadNotices()
 	defer s.Sessions.SaveNotices()
-	s.inbox = &s.Sessions.Inbox
 	if err := handover.Ready(); err != nil {
 		s.log.Warn("cannot report readiness", zap.Error(err))
 	}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"runtime/debug"
 	"strings"
-	"syscall"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -51,7 +50,7 @@ func openWhole(path string, patience time.Duration) (db *bbolt.DB, err error) {
 		_ = db.Close()
 	case file != nil:
 		// After a panic bbolt still has it open, and locked.
-		_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
+		unlock(file)
 		_ = file.Close()
 	}
 	if errors.Is(err, bolterrors.ErrInvalid) || errors.Is(err, bolterrors.ErrChecksum) || strings.Contains(err.Error(), "file size too small") {

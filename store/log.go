@@ -134,7 +134,7 @@ func (s *Store) Append(entry Entry) {
 	}
 	q.waiting.add(entry)
 	if q.timer == nil {
-		// A failed batch is queued again, and Entries or Close reports what lasts.
+		// A failed batch is queued again, and Read or Close reports what lasts.
 		q.timer = time.AfterFunc(flushDelay, func() { _ = s.flush() })
 	}
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"path/filepath"
 	"reflect"
 	"sync"
@@ -12,7 +13,7 @@ import (
 
 func entries(t *testing.T, store *Store, project string, limit int) []Entry {
 	t.Helper()
-	found, err := store.Entries(project, limit)
+	found, err := store.newest(project, limit)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,3 +76,15 @@ func TestAStuckDiskDropsEntriesAndLeavesAGap(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+// newest returns a project's newest entries, oldest first. The project "" means
+// every project, and a limit of 0 all that are kept.
+func (s *Store) newest(project string, limit int) (entries []Entry, err error) {
+	inProject := func(entry Entry) bool { return project == "" || string(entry.Project) == project }
+	err = s.Read(context.Background(), Query{Match: inProject, Limit: limit}, func(page []Entry) error {
+		entries = append(entries, page...)
+		return nil
+	})
+	return entries, err
+}
+

@@ -60,16 +60,6 @@ func (s *Store) Read(ctx context.Context, query Query, visit func(page []Entry) 
 	}
 }
 
-// Entries returns a project's newest entries, oldest first. The project "" means
-// every project, and a limit of 0 all that are kept.
-func (s *Store) Entries(project string, limit int) (entries []Entry, err error) {
-	inProject := func(entry Entry) bool { return project == "" || string(entry.Project) == project }
-	err = s.Read(context.Background(), Query{Match: inProject, Limit: limit}, func(page []Entry) error {
-		entries = append(entries, page...)
-		return nil
-	})
-	return entries, err
-}
 
 func (s *Store) lastID() (id uint64, err error) {
 	err = s.db.View(func(tx *bbolt.Tx) error {
@@ -105,7 +95,8 @@ func (s *Store) readRange(ctx context.Context, query Query, first, last uint64, 
 			return err
 		}
 		first = page[len(page)-1].ID + 1
-		if page = slices.DeleteFunc(page, func(e Entry) bool { return e.ID > last || query.rejects(e) }); len(page) > 0 {
+		page = slices.DeleteFunc(page, func(e Entry) bool { return e.ID > last || query.rejects(e) })
+		if len(page) > 0 {
 			if err := visit(page); err != nil {
 				return err
 			}

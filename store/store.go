@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,7 +14,7 @@ import (
 	"github.com/parcai/parcai/internal/problem"
 )
 
-const schemaVersion = 1
+const schemaVersion = "1"
 
 var (
 	metaBucket     = []byte("meta")
@@ -63,13 +62,13 @@ func checkSchema(db *bbolt.DB) error {
 		}
 		return nil
 	})
-	switch current := strconv.Itoa(schemaVersion); {
-	case err != nil || found == current:
+	switch {
+	case err != nil || found == schemaVersion:
 		return err
 	case strings.Trim(found, "0123456789") != "":
 		return fmt.Errorf("cannot open the database %s: %w: its schema is %q", db.Path(), ErrDamaged, found)
 	case found != "":
-		return problem.New("the database %s has schema %s, and this parcaid knows only %s", db.Path(), found, current).Hint("upgrade parcai")
+		return problem.New("the database %s has schema %s, and this parcaid knows only %s", db.Path(), found, schemaVersion).Hint("upgrade parcai")
 	}
 	return db.Update(func(tx *bbolt.Tx) error {
 		for _, name := range [][]byte{metaBucket, sessionsBucket, trustBucket} {
@@ -77,7 +76,7 @@ func checkSchema(db *bbolt.DB) error {
 				return err
 			}
 		}
-		return tx.Bucket(metaBucket).Put(schemaKey, []byte(strconv.Itoa(schemaVersion)))
+		return tx.Bucket(metaBucket).Put(schemaKey, []byte(schemaVersion))
 	})
 }
 

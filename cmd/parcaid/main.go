@@ -36,7 +36,8 @@ func main() {
 		fmt.Fprintf(flag.CommandLine.Output(), "usage: parcaid [flags]\n\nServes $%s (default ~/.parcai) until stopped. parcaictl starts it when needed.\n\n", statedir.Variable)
 		flag.PrintDefaults()
 	}
-	switch flag.Parse(); {
+	flag.Parse()
+	switch {
 	case flag.Arg(0) == "mcp":
 		if err := mcpserver.Serve(context.Background(), flag.Args()[1:]); err != nil {
 			complain(err)
@@ -72,8 +73,7 @@ func run(detached bool) error {
 	if !detached {
 		fmt.Fprintf(os.Stderr, "parcaid: starting on %s; the log is %s\n", termsafe.Name(dir.Socket()), termsafe.Name(dir.Log()))
 	}
-	// The first client's umask is not the daemon's: each command brings its own.
-	syscall.Umask(0o022)
+	resetUmask()
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
 	return server.Serve(ctx, string(dir))

@@ -27,13 +27,12 @@ const (
 // readFile returns a file's bytes, or none if it is absent. A repository chooses
 // what its file links to, so that one is never followed.
 func readFile(path string, followLink bool) ([]byte, error) {
-	const flags = os.O_RDONLY | syscall.O_NONBLOCK | syscall.O_NOCTTY
-	file, err := os.OpenFile(path, flags|syscall.O_NOFOLLOW, 0)
+	file, err := os.OpenFile(path, readFlags|noFollow, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	if errors.Is(err, syscall.ELOOP) && followLink {
-		file, err = os.OpenFile(path, flags, 0)
+		file, err = os.OpenFile(path, readFlags, 0)
 	}
 	name := termsafe.Name(path)
 	switch {

@@ -71,7 +71,7 @@ func (l *Layers) Grants() Grants {
 func describePaths(words map[string]string, allow, rw []Path) {
 	for verb, paths := range map[string][]Path{"read": allow, "read and change": rw} {
 		for _, path := range paths {
-			resolved := realPath(path.Path)
+			resolved := RealPath(path.Path)
 			line := verb + " " + termsafe.Name(resolved)
 			if resolved != path.Path {
 				line += " (through the link " + termsafe.Name(path.Path) + ")"

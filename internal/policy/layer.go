@@ -128,7 +128,8 @@ func (l *layer) add(list *[]Path, flag string, read func(string) ([]string, erro
 // addEnv takes NAME or NAME=VALUE. Its errors never show the value.
 func (l *layer) addEnv(entry string) error {
 	name, value, sets := strings.Cut(entry, "=")
-	if name = strings.TrimSpace(name); name == "" || strings.ContainsAny(name, " \t\n,$*\x00") {
+	name = strings.TrimSpace(name)
+	if name == "" || strings.ContainsAny(name, " \t\n,$*\x00") {
 		return problem.New("%.40q is not a variable's name", name).Hint("write NAME to pass your value, or NAME=VALUE to set one")
 	}
 	if strings.ContainsRune(value, 0) {
@@ -181,7 +182,8 @@ func optional(setting **bool, n node) error {
 // webAddress never shows the URL in an error, since it may hold a password.
 func webAddress(setting *string, n node) error {
 	text, err := n.str()
-	if *setting = strings.TrimSpace(text); err != nil || *setting == "" {
+	*setting = strings.TrimSpace(text)
+	if err != nil || *setting == "" {
 		return err
 	}
 	if address, err := url.Parse(*setting); err != nil || address.Host == "" {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"net/netip"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -97,7 +98,7 @@ func (l *layer) readFileName(setting *string, n node) error {
 		return err
 	}
 	text = l.origin.trimmed(text)
-	if _, inHome := cutHome(text); !inHome && !strings.HasPrefix(text, "/") {
+	if _, inHome := cutHome(text); !inHome && !filepath.IsAbs(text) {
 		return n.blame(problem.New("%q is a relative path, but this file serves every project", text).Hint("start it with / or ~/"))
 	}
 	if *setting, err = l.origin.absolute(text); err != nil {
@@ -132,7 +133,8 @@ func (l *Layers) resolveNetwork(p *Policy, trusted bool) {
 		lacksTrust := func(rule hostrule.Rule) bool {
 			return isGuarded(rule) && !slices.ContainsFunc(vouched, func(other hostrule.Rule) bool { return other.Matches(rule.Host, rule.Port) })
 		}
-		switch unvouched := only(rules, lacksTrust); {
+		unvouched := only(rules, lacksTrust)
+		switch {
 		case len(unvouched) == 0:
 		case p.Secrets || slices.ContainsFunc(files, func(other *layer) bool { return other != file && other.network.filters() }):
 			// Without this file the filter would keep those hosts out of reach, so to name one widens.

@@ -122,7 +122,8 @@ func (n node) eachMember(normalise func(string) string, visit func(name string, 
 		if err != nil {
 			return err
 		}
-		if name = normalise(name); seen[name] {
+		name = normalise(name)
+		if seen[name] {
 			return at.blame(problem.New("the key %.40q appears twice", name).Hint("merge the two into one"))
 		}
 		seen[name] = true

@@ -138,21 +138,22 @@ func exists(path string) bool {
 }
 
 func existingPart(path string) string {
-	for path != "/" && !exists(path) {
+	for filepath.Dir(path) != path && !exists(path) {
 		path = filepath.Dir(path)
 	}
 	return path
 }
 
-// realPath resolves the links in as much of an absolute path as exists.
-func realPath(path string) string {
+// RealPath resolves the links in as much of an absolute path as exists.
+func RealPath(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved
 	}
-	if path = filepath.Clean(path); path == "/" {
+	path = filepath.Clean(path)
+	if filepath.Dir(path) == path {
 		return path
 	}
-	return filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
+	return filepath.Join(RealPath(filepath.Dir(path)), filepath.Base(path))
 }
 
 // withoutPath drops the unescaped path from a system call's error.

@@ -53,10 +53,10 @@ func FindProject(cwd, explicit string, homes []string) (string, error) {
 	return projectdir.Nearest(folder, realHomes), nil
 }
 
-// realHome is realPath, without a look at the disk for a home that leads to a real folder by name.
+// realHome is RealPath, without a look at the disk for a home that leads to a real folder by name.
 func realHome(home, realFolder string) string {
 	if relpath.Holds(home, realFolder) {
 		return home
 	}
-	return realPath(home)
+	return RealPath(home)
 }

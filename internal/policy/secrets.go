@@ -47,7 +47,7 @@ func (l *layer) addSecretFile(name string) error {
 	}
 	for _, path := range paths {
 		if !relpath.Holds(l.origin.base, path) {
-			path = filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
+			path = filepath.Join(RealPath(filepath.Dir(path)), filepath.Base(path))
 		}
 		if path == l.origin.base || !relpath.Holds(l.origin.base, path) {
 			return problem.New("%q is not a file in the project", name).
@@ -102,7 +102,7 @@ func (l *Layers) resolveSecrets(p *Policy, all []*layer) {
 		p.Secrets = p.Secrets || each.secrets.on
 		for _, path := range each.secrets.files {
 			// An enclosing project's may lie beside this one.
-			if name, ok := strings.CutPrefix(path, project+"/"); ok {
+			if name, ok := strings.CutPrefix(path, project+string(filepath.Separator)); ok {
 				p.SecretFiles = append(p.SecretFiles, name)
 			}
 		}

@@ -2245,6 +2245,189 @@ func (*CaughtUp) Descriptor() ([]byte, []int) {
 	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{19}
 }
 
+type SubscribeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Target        *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SubscribeRequest) Reset() {
+	*x = SubscribeRequest{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SubscribeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SubscribeRequest) ProtoMessage() {}
+
+func (x *SubscribeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SubscribeRequest.ProtoReflect.Descriptor instead.
+func (*SubscribeRequest) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *SubscribeRequest) GetTarget() *Target {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+type SubscribeResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Message:
+	//
+	//	*SubscribeResponse_Notice
+	//	*SubscribeResponse_Staged
+	Message       isSubscribeResponse_Message `protobuf_oneof:"message"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SubscribeResponse) Reset() {
+	*x = SubscribeResponse{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SubscribeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SubscribeResponse) ProtoMessage() {}
+
+func (x *SubscribeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SubscribeResponse.ProtoReflect.Descriptor instead.
+func (*SubscribeResponse) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *SubscribeResponse) GetMessage() isSubscribeResponse_Message {
+	if x != nil {
+		return x.Message
+	}
+	return nil
+}
+
+func (x *SubscribeResponse) GetNotice() *Notice {
+	if x != nil {
+		if x, ok := x.Message.(*SubscribeResponse_Notice); ok {
+			return x.Notice
+		}
+	}
+	return nil
+}
+
+func (x *SubscribeResponse) GetStaged() *StagedChanges {
+	if x != nil {
+		if x, ok := x.Message.(*SubscribeResponse_Staged); ok {
+			return x.Staged
+		}
+	}
+	return nil
+}
+
+type isSubscribeResponse_Message interface {
+	isSubscribeResponse_Message()
+}
+
+type SubscribeResponse_Notice struct {
+	// A copy: the call that it belongs to, or else the next one, still gets it.
+	Notice *Notice `protobuf:"bytes,1,opt,name=notice,proto3,oneof"`
+}
+
+type SubscribeResponse_Staged struct {
+	Staged *StagedChanges `protobuf:"bytes,2,opt,name=staged,proto3,oneof"`
+}
+
+func (*SubscribeResponse_Notice) isSubscribeResponse_Message() {}
+
+func (*SubscribeResponse_Staged) isSubscribeResponse_Message() {}
+
+// StagedChanges says that Status has a new answer. The daemon looks when a command
+// starts or ends, after each step of the timeline, and when the host changes the project.
+type StagedChanges struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in StatusResponse.
+	Revision string `protobuf:"bytes,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// How many changes Status lists.
+	Count         uint64 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StagedChanges) Reset() {
+	*x = StagedChanges{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StagedChanges) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StagedChanges) ProtoMessage() {}
+
+func (x *StagedChanges) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StagedChanges.ProtoReflect.Descriptor instead.
+func (*StagedChanges) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *StagedChanges) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+func (x *StagedChanges) GetCount() uint64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
 type AnswerPromptRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Answer        *Answer                `protobuf:"bytes,1,opt,name=answer,proto3" json:"answer,omitempty"`
@@ -2254,7 +2437,7 @@ type AnswerPromptRequest struct {
 
 func (x *AnswerPromptRequest) Reset() {
 	*x = AnswerPromptRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[20]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2266,7 +2449,7 @@ func (x *AnswerPromptRequest) String() string {
 func (*AnswerPromptRequest) ProtoMessage() {}
 
 func (x *AnswerPromptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[20]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2279,7 +2462,7 @@ func (x *AnswerPromptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerPromptRequest.ProtoReflect.Descriptor instead.
 func (*AnswerPromptRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{20}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *AnswerPromptRequest) GetAnswer() *Answer {
@@ -2299,7 +2482,7 @@ type AnswerPromptResponse struct {
 
 func (x *AnswerPromptResponse) Reset() {
 	*x = AnswerPromptResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[21]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2311,7 +2494,7 @@ func (x *AnswerPromptResponse) String() string {
 func (*AnswerPromptResponse) ProtoMessage() {}
 
 func (x *AnswerPromptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[21]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2324,7 +2507,7 @@ func (x *AnswerPromptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerPromptResponse.ProtoReflect.Descriptor instead.
 func (*AnswerPromptResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{21}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *AnswerPromptResponse) GetPrompt() *Prompt {
@@ -2347,7 +2530,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[22]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2359,7 +2542,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[22]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2372,7 +2555,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{22}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Answer) GetId() string {
@@ -2419,7 +2602,7 @@ type Profile struct {
 
 func (x *Profile) Reset() {
 	*x = Profile{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[23]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2431,7 +2614,7 @@ func (x *Profile) String() string {
 func (*Profile) ProtoMessage() {}
 
 func (x *Profile) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[23]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2444,7 +2627,7 @@ func (x *Profile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Profile.ProtoReflect.Descriptor instead.
 func (*Profile) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{23}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Profile) GetBackend() string {
@@ -2526,7 +2709,7 @@ type Exit struct {
 
 func (x *Exit) Reset() {
 	*x = Exit{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[24]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2538,7 +2721,7 @@ func (x *Exit) String() string {
 func (*Exit) ProtoMessage() {}
 
 func (x *Exit) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[24]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2551,7 +2734,7 @@ func (x *Exit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exit.ProtoReflect.Descriptor instead.
 func (*Exit) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{24}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Exit) GetCode() int32 {
@@ -2628,7 +2811,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[25]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2640,7 +2823,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[25]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2653,7 +2836,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{25}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Change) GetPath() []byte {
@@ -2724,7 +2907,7 @@ type GitFolder struct {
 
 func (x *GitFolder) Reset() {
 	*x = GitFolder{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[26]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2736,7 +2919,7 @@ func (x *GitFolder) String() string {
 func (*GitFolder) ProtoMessage() {}
 
 func (x *GitFolder) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[26]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2749,7 +2932,7 @@ func (x *GitFolder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GitFolder.ProtoReflect.Descriptor instead.
 func (*GitFolder) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{26}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GitFolder) GetPath() []byte {
@@ -2779,7 +2962,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[27]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2791,7 +2974,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[27]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2804,7 +2987,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{27}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *StatusRequest) GetTarget() *Target {
@@ -2843,7 +3026,7 @@ type StatusResponse struct {
 
 func (x *StatusResponse) Reset() {
 	*x = StatusResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[28]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2855,7 +3038,7 @@ func (x *StatusResponse) String() string {
 func (*StatusResponse) ProtoMessage() {}
 
 func (x *StatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[28]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2868,7 +3051,7 @@ func (x *StatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusResponse.ProtoReflect.Descriptor instead.
 func (*StatusResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{28}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *StatusResponse) GetChanges() []*Change {
@@ -2920,7 +3103,7 @@ type DiffRequest struct {
 
 func (x *DiffRequest) Reset() {
 	*x = DiffRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[29]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2932,7 +3115,7 @@ func (x *DiffRequest) String() string {
 func (*DiffRequest) ProtoMessage() {}
 
 func (x *DiffRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[29]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2945,7 +3128,7 @@ func (x *DiffRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffRequest.ProtoReflect.Descriptor instead.
 func (*DiffRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{29}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *DiffRequest) GetTarget() *Target {
@@ -2981,7 +3164,7 @@ type DiffResponse struct {
 
 func (x *DiffResponse) Reset() {
 	*x = DiffResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[30]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2993,7 +3176,7 @@ func (x *DiffResponse) String() string {
 func (*DiffResponse) ProtoMessage() {}
 
 func (x *DiffResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[30]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3006,7 +3189,7 @@ func (x *DiffResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffResponse.ProtoReflect.Descriptor instead.
 func (*DiffResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{30}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *DiffResponse) GetPatch() []byte {
@@ -3034,7 +3217,7 @@ type GetFileRequest struct {
 
 func (x *GetFileRequest) Reset() {
 	*x = GetFileRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3046,7 +3229,7 @@ func (x *GetFileRequest) String() string {
 func (*GetFileRequest) ProtoMessage() {}
 
 func (x *GetFileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3059,7 +3242,7 @@ func (x *GetFileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFileRequest.ProtoReflect.Descriptor instead.
 func (*GetFileRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{31}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *GetFileRequest) GetTarget() *Target {
@@ -3093,7 +3276,7 @@ type GetFileResponse struct {
 
 func (x *GetFileResponse) Reset() {
 	*x = GetFileResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3105,7 +3288,7 @@ func (x *GetFileResponse) String() string {
 func (*GetFileResponse) ProtoMessage() {}
 
 func (x *GetFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3118,7 +3301,7 @@ func (x *GetFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFileResponse.ProtoReflect.Descriptor instead.
 func (*GetFileResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{32}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *GetFileResponse) GetContent() []byte {
@@ -3144,7 +3327,7 @@ type ApplyRequest struct {
 
 func (x *ApplyRequest) Reset() {
 	*x = ApplyRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3156,7 +3339,7 @@ func (x *ApplyRequest) String() string {
 func (*ApplyRequest) ProtoMessage() {}
 
 func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3169,7 +3352,7 @@ func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyRequest.ProtoReflect.Descriptor instead.
 func (*ApplyRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{33}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ApplyRequest) GetTarget() *Target {
@@ -3220,7 +3403,7 @@ type DiscardRequest struct {
 
 func (x *DiscardRequest) Reset() {
 	*x = DiscardRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3232,7 +3415,7 @@ func (x *DiscardRequest) String() string {
 func (*DiscardRequest) ProtoMessage() {}
 
 func (x *DiscardRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3245,7 +3428,7 @@ func (x *DiscardRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiscardRequest.ProtoReflect.Descriptor instead.
 func (*DiscardRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{34}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *DiscardRequest) GetTarget() *Target {
@@ -3282,7 +3465,7 @@ type UndoRequest struct {
 
 func (x *UndoRequest) Reset() {
 	*x = UndoRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3294,7 +3477,7 @@ func (x *UndoRequest) String() string {
 func (*UndoRequest) ProtoMessage() {}
 
 func (x *UndoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3307,7 +3490,7 @@ func (x *UndoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRequest.ProtoReflect.Descriptor instead.
 func (*UndoRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{35}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *UndoRequest) GetTarget() *Target {
@@ -3346,7 +3529,7 @@ type CheckpointRequest struct {
 
 func (x *CheckpointRequest) Reset() {
 	*x = CheckpointRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3358,7 +3541,7 @@ func (x *CheckpointRequest) String() string {
 func (*CheckpointRequest) ProtoMessage() {}
 
 func (x *CheckpointRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3371,7 +3554,7 @@ func (x *CheckpointRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckpointRequest.ProtoReflect.Descriptor instead.
 func (*CheckpointRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{36}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *CheckpointRequest) GetTarget() *Target {
@@ -3417,7 +3600,7 @@ type SettleResponse struct {
 
 func (x *SettleResponse) Reset() {
 	*x = SettleResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3429,7 +3612,7 @@ func (x *SettleResponse) String() string {
 func (*SettleResponse) ProtoMessage() {}
 
 func (x *SettleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3442,7 +3625,7 @@ func (x *SettleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SettleResponse.ProtoReflect.Descriptor instead.
 func (*SettleResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{37}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *SettleResponse) GetMessage() isSettleResponse_Message {
@@ -3519,7 +3702,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3531,7 +3714,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3544,7 +3727,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{38}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Outcome) GetStep() *Step {
@@ -3588,7 +3771,7 @@ type Left struct {
 
 func (x *Left) Reset() {
 	*x = Left{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3600,7 +3783,7 @@ func (x *Left) String() string {
 func (*Left) ProtoMessage() {}
 
 func (x *Left) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3613,7 +3796,7 @@ func (x *Left) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Left.ProtoReflect.Descriptor instead.
 func (*Left) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{39}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Left) GetPath() []byte {
@@ -3658,7 +3841,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3670,7 +3853,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3683,7 +3866,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{40}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Step) GetId() uint64 {
@@ -3746,7 +3929,7 @@ type TimelineRequest struct {
 
 func (x *TimelineRequest) Reset() {
 	*x = TimelineRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3758,7 +3941,7 @@ func (x *TimelineRequest) String() string {
 func (*TimelineRequest) ProtoMessage() {}
 
 func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3771,7 +3954,7 @@ func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineRequest.ProtoReflect.Descriptor instead.
 func (*TimelineRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{41}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *TimelineRequest) GetTarget() *Target {
@@ -3799,7 +3982,7 @@ type TimelineResponse struct {
 
 func (x *TimelineResponse) Reset() {
 	*x = TimelineResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3811,7 +3994,7 @@ func (x *TimelineResponse) String() string {
 func (*TimelineResponse) ProtoMessage() {}
 
 func (x *TimelineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3824,7 +4007,7 @@ func (x *TimelineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineResponse.ProtoReflect.Descriptor instead.
 func (*TimelineResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{42}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *TimelineResponse) GetSteps() []*Step {
@@ -3853,7 +4036,7 @@ type TrustRequest struct {
 
 func (x *TrustRequest) Reset() {
 	*x = TrustRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3865,7 +4048,7 @@ func (x *TrustRequest) String() string {
 func (*TrustRequest) ProtoMessage() {}
 
 func (x *TrustRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3878,7 +4061,7 @@ func (x *TrustRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustRequest.ProtoReflect.Descriptor instead.
 func (*TrustRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{43}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *TrustRequest) GetTarget() *Target {
@@ -3916,7 +4099,7 @@ type TrustResponse struct {
 
 func (x *TrustResponse) Reset() {
 	*x = TrustResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3928,7 +4111,7 @@ func (x *TrustResponse) String() string {
 func (*TrustResponse) ProtoMessage() {}
 
 func (x *TrustResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3941,7 +4124,7 @@ func (x *TrustResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustResponse.ProtoReflect.Descriptor instead.
 func (*TrustResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{44}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *TrustResponse) GetFile() []byte {
@@ -3983,7 +4166,7 @@ type SecretsRequest struct {
 
 func (x *SecretsRequest) Reset() {
 	*x = SecretsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3995,7 +4178,7 @@ func (x *SecretsRequest) String() string {
 func (*SecretsRequest) ProtoMessage() {}
 
 func (x *SecretsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4008,7 +4191,7 @@ func (x *SecretsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretsRequest.ProtoReflect.Descriptor instead.
 func (*SecretsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{45}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *SecretsRequest) GetTarget() *Target {
@@ -4037,7 +4220,7 @@ type SecretsResponse struct {
 
 func (x *SecretsResponse) Reset() {
 	*x = SecretsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4049,7 +4232,7 @@ func (x *SecretsResponse) String() string {
 func (*SecretsResponse) ProtoMessage() {}
 
 func (x *SecretsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4062,7 +4245,7 @@ func (x *SecretsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretsResponse.ProtoReflect.Descriptor instead.
 func (*SecretsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{46}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *SecretsResponse) GetMasking() bool {
@@ -4104,7 +4287,7 @@ type Secret struct {
 
 func (x *Secret) Reset() {
 	*x = Secret{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4116,7 +4299,7 @@ func (x *Secret) String() string {
 func (*Secret) ProtoMessage() {}
 
 func (x *Secret) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4129,7 +4312,7 @@ func (x *Secret) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Secret.ProtoReflect.Descriptor instead.
 func (*Secret) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{47}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *Secret) GetName() string {
@@ -4195,7 +4378,7 @@ type LogRequest struct {
 
 func (x *LogRequest) Reset() {
 	*x = LogRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4207,7 +4390,7 @@ func (x *LogRequest) String() string {
 func (*LogRequest) ProtoMessage() {}
 
 func (x *LogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4220,7 +4403,7 @@ func (x *LogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRequest.ProtoReflect.Descriptor instead.
 func (*LogRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{48}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *LogRequest) GetTarget() *Target {
@@ -4310,7 +4493,7 @@ type LogResponse struct {
 
 func (x *LogResponse) Reset() {
 	*x = LogResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4322,7 +4505,7 @@ func (x *LogResponse) String() string {
 func (*LogResponse) ProtoMessage() {}
 
 func (x *LogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4335,7 +4518,7 @@ func (x *LogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogResponse.ProtoReflect.Descriptor instead.
 func (*LogResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{49}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *LogResponse) GetEntries() []*LogEntry {
@@ -4369,7 +4552,7 @@ type LogEntry struct {
 
 func (x *LogEntry) Reset() {
 	*x = LogEntry{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4381,7 +4564,7 @@ func (x *LogEntry) String() string {
 func (*LogEntry) ProtoMessage() {}
 
 func (x *LogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4394,7 +4577,7 @@ func (x *LogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEntry.ProtoReflect.Descriptor instead.
 func (*LogEntry) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{50}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *LogEntry) GetId() uint64 {
@@ -4538,7 +4721,7 @@ type CommandRecord struct {
 
 func (x *CommandRecord) Reset() {
 	*x = CommandRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4550,7 +4733,7 @@ func (x *CommandRecord) String() string {
 func (*CommandRecord) ProtoMessage() {}
 
 func (x *CommandRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4563,7 +4746,7 @@ func (x *CommandRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandRecord.ProtoReflect.Descriptor instead.
 func (*CommandRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{51}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *CommandRecord) GetCommand() string {
@@ -4707,7 +4890,7 @@ type ModelReview struct {
 
 func (x *ModelReview) Reset() {
 	*x = ModelReview{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4719,7 +4902,7 @@ func (x *ModelReview) String() string {
 func (*ModelReview) ProtoMessage() {}
 
 func (x *ModelReview) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4732,7 +4915,7 @@ func (x *ModelReview) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelReview.ProtoReflect.Descriptor instead.
 func (*ModelReview) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{52}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *ModelReview) GetGate() string {
@@ -4783,7 +4966,7 @@ type ApprovalRecord struct {
 
 func (x *ApprovalRecord) Reset() {
 	*x = ApprovalRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4795,7 +4978,7 @@ func (x *ApprovalRecord) String() string {
 func (*ApprovalRecord) ProtoMessage() {}
 
 func (x *ApprovalRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4808,7 +4991,7 @@ func (x *ApprovalRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovalRecord.ProtoReflect.Descriptor instead.
 func (*ApprovalRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{53}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *ApprovalRecord) GetKind() PromptKind {
@@ -4876,7 +5059,7 @@ type StepRecord struct {
 
 func (x *StepRecord) Reset() {
 	*x = StepRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4888,7 +5071,7 @@ func (x *StepRecord) String() string {
 func (*StepRecord) ProtoMessage() {}
 
 func (x *StepRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4901,7 +5084,7 @@ func (x *StepRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepRecord.ProtoReflect.Descriptor instead.
 func (*StepRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{54}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *StepRecord) GetAction() string {
@@ -4948,7 +5131,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4960,7 +5143,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4973,7 +5156,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{55}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *ReportRequest) GetTarget() *Target {
@@ -5059,7 +5242,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5071,7 +5254,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5084,7 +5267,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{56}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *ReportResponse) GetFirstUnixMs() int64 {
@@ -5283,7 +5466,7 @@ type Cut struct {
 
 func (x *Cut) Reset() {
 	*x = Cut{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5295,7 +5478,7 @@ func (x *Cut) String() string {
 func (*Cut) ProtoMessage() {}
 
 func (x *Cut) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5308,7 +5491,7 @@ func (x *Cut) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cut.ProtoReflect.Descriptor instead.
 func (*Cut) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{57}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *Cut) GetList() string {
@@ -5342,7 +5525,7 @@ type Count struct {
 
 func (x *Count) Reset() {
 	*x = Count{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5354,7 +5537,7 @@ func (x *Count) String() string {
 func (*Count) ProtoMessage() {}
 
 func (x *Count) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5367,7 +5550,7 @@ func (x *Count) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Count.ProtoReflect.Descriptor instead.
 func (*Count) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{58}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *Count) GetName() string {
@@ -5400,7 +5583,7 @@ type NetworkDecision struct {
 
 func (x *NetworkDecision) Reset() {
 	*x = NetworkDecision{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5412,7 +5595,7 @@ func (x *NetworkDecision) String() string {
 func (*NetworkDecision) ProtoMessage() {}
 
 func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5425,7 +5608,7 @@ func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NetworkDecision.ProtoReflect.Descriptor instead.
 func (*NetworkDecision) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{59}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *NetworkDecision) GetHost() string {
@@ -5485,7 +5668,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5497,7 +5680,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5510,7 +5693,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{60}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *Session) GetId() string {
@@ -5584,7 +5767,7 @@ type ListSessionsRequest struct {
 
 func (x *ListSessionsRequest) Reset() {
 	*x = ListSessionsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5596,7 +5779,7 @@ func (x *ListSessionsRequest) String() string {
 func (*ListSessionsRequest) ProtoMessage() {}
 
 func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5609,7 +5792,7 @@ func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsRequest.ProtoReflect.Descriptor instead.
 func (*ListSessionsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{61}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{64}
 }
 
 type ListSessionsResponse struct {
@@ -5621,7 +5804,7 @@ type ListSessionsResponse struct {
 
 func (x *ListSessionsResponse) Reset() {
 	*x = ListSessionsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5633,7 +5816,7 @@ func (x *ListSessionsResponse) String() string {
 func (*ListSessionsResponse) ProtoMessage() {}
 
 func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5646,7 +5829,7 @@ func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsResponse.ProtoReflect.Descriptor instead.
 func (*ListSessionsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{62}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *ListSessionsResponse) GetSessions() []*Session {
@@ -5667,7 +5850,7 @@ type StopSessionRequest struct {
 
 func (x *StopSessionRequest) Reset() {
 	*x = StopSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5679,7 +5862,7 @@ func (x *StopSessionRequest) String() string {
 func (*StopSessionRequest) ProtoMessage() {}
 
 func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5692,7 +5875,7 @@ func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionRequest.ProtoReflect.Descriptor instead.
 func (*StopSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{63}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *StopSessionRequest) GetTarget() *Target {
@@ -5718,7 +5901,7 @@ type StopSessionResponse struct {
 
 func (x *StopSessionResponse) Reset() {
 	*x = StopSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5730,7 +5913,7 @@ func (x *StopSessionResponse) String() string {
 func (*StopSessionResponse) ProtoMessage() {}
 
 func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5743,7 +5926,7 @@ func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionResponse.ProtoReflect.Descriptor instead.
 func (*StopSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{64}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *StopSessionResponse) GetSession() *Session {
@@ -5766,7 +5949,7 @@ type RemoveSessionRequest struct {
 
 func (x *RemoveSessionRequest) Reset() {
 	*x = RemoveSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5778,7 +5961,7 @@ func (x *RemoveSessionRequest) String() string {
 func (*RemoveSessionRequest) ProtoMessage() {}
 
 func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5791,7 +5974,7 @@ func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionRequest.ProtoReflect.Descriptor instead.
 func (*RemoveSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{65}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *RemoveSessionRequest) GetTarget() *Target {
@@ -5824,7 +6007,7 @@ type RemoveSessionResponse struct {
 
 func (x *RemoveSessionResponse) Reset() {
 	*x = RemoveSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5836,7 +6019,7 @@ func (x *RemoveSessionResponse) String() string {
 func (*RemoveSessionResponse) ProtoMessage() {}
 
 func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5849,7 +6032,7 @@ func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionResponse.ProtoReflect.Descriptor instead.
 func (*RemoveSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{66}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *RemoveSessionResponse) GetSession() *Session {
@@ -5867,7 +6050,7 @@ type GetDaemonRequest struct {
 
 func (x *GetDaemonRequest) Reset() {
 	*x = GetDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5879,7 +6062,7 @@ func (x *GetDaemonRequest) String() string {
 func (*GetDaemonRequest) ProtoMessage() {}
 
 func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5892,7 +6075,7 @@ func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonRequest.ProtoReflect.Descriptor instead.
 func (*GetDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{67}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{70}
 }
 
 type GetDaemonResponse struct {
@@ -5914,7 +6097,7 @@ type GetDaemonResponse struct {
 
 func (x *GetDaemonResponse) Reset() {
 	*x = GetDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5926,7 +6109,7 @@ func (x *GetDaemonResponse) String() string {
 func (*GetDaemonResponse) ProtoMessage() {}
 
 func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5939,7 +6122,7 @@ func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonResponse.ProtoReflect.Descriptor instead.
 func (*GetDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{68}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{71}
 }
 
 func (x *GetDaemonResponse) GetVersion() string {
@@ -6006,7 +6189,7 @@ type StopDaemonRequest struct {
 
 func (x *StopDaemonRequest) Reset() {
 	*x = StopDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6018,7 +6201,7 @@ func (x *StopDaemonRequest) String() string {
 func (*StopDaemonRequest) ProtoMessage() {}
 
 func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6031,7 +6214,7 @@ func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonRequest.ProtoReflect.Descriptor instead.
 func (*StopDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{69}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{72}
 }
 
 type StopDaemonResponse struct {
@@ -6044,7 +6227,7 @@ type StopDaemonResponse struct {
 
 func (x *StopDaemonResponse) Reset() {
 	*x = StopDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6056,7 +6239,7 @@ func (x *StopDaemonResponse) String() string {
 func (*StopDaemonResponse) ProtoMessage() {}
 
 func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6069,7 +6252,7 @@ func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonResponse.ProtoReflect.Descriptor instead.
 func (*StopDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{70}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{73}
 }
 
 func (x *StopDaemonResponse) GetPid() int32 {
@@ -6207,7 +6390,16 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\tcaught_up\x18\x03 \x01(\v2\x13.parcai.v1.CaughtUpH\x00R\bcaughtUpB\t\n" +
 	"\amessage\"\n" +
 	"\n" +
-	"\bCaughtUp\"@\n" +
+	"\bCaughtUp\"=\n" +
+	"\x10SubscribeRequest\x12)\n" +
+	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\"\x7f\n" +
+	"\x11SubscribeResponse\x12+\n" +
+	"\x06notice\x18\x01 \x01(\v2\x11.parcai.v1.NoticeH\x00R\x06notice\x122\n" +
+	"\x06staged\x18\x02 \x01(\v2\x18.parcai.v1.StagedChangesH\x00R\x06stagedB\t\n" +
+	"\amessage\"A\n" +
+	"\rStagedChanges\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\tR\brevision\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x04R\x05count\"@\n" +
 	"\x13AnswerPromptRequest\x12)\n" +
 	"\x06answer\x18\x01 \x01(\v2\x11.parcai.v1.AnswerR\x06answer\"A\n" +
 	"\x14AnswerPromptResponse\x12)\n" +
@@ -6556,7 +6748,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x0fSTEP_KIND_APPLY\x10\x01\x12\x15\n" +
 	"\x11STEP_KIND_DISCARD\x10\x02\x12\x18\n" +
 	"\x14STEP_KIND_CHECKPOINT\x10\x03\x12\x17\n" +
-	"\x13STEP_KIND_SET_ASIDE\x10\x042\x98\v\n" +
+	"\x13STEP_KIND_SET_ASIDE\x10\x042\xe2\v\n" +
 	"\x06Parcai\x12;\n" +
 	"\x04Exec\x12\x16.parcai.v1.ExecRequest\x1a\x17.parcai.v1.ExecResponse(\x010\x01\x12:\n" +
 	"\x05Check\x12\x17.parcai.v1.CheckRequest\x1a\x18.parcai.v1.CheckResponse\x12<\n" +
@@ -6570,7 +6762,8 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x04Undo\x12\x16.parcai.v1.UndoRequest\x1a\x19.parcai.v1.SettleResponse0\x01\x12G\n" +
 	"\n" +
 	"Checkpoint\x12\x1c.parcai.v1.CheckpointRequest\x1a\x19.parcai.v1.SettleResponse0\x01\x12C\n" +
-	"\bTimeline\x12\x1a.parcai.v1.TimelineRequest\x1a\x1b.parcai.v1.TimelineResponse\x12:\n" +
+	"\bTimeline\x12\x1a.parcai.v1.TimelineRequest\x1a\x1b.parcai.v1.TimelineResponse\x12H\n" +
+	"\tSubscribe\x12\x1b.parcai.v1.SubscribeRequest\x1a\x1c.parcai.v1.SubscribeResponse0\x01\x12:\n" +
 	"\x05Trust\x12\x17.parcai.v1.TrustRequest\x1a\x18.parcai.v1.TrustResponse\x12@\n" +
 	"\aSecrets\x12\x19.parcai.v1.SecretsRequest\x1a\x1a.parcai.v1.SecretsResponse\x126\n" +
 	"\x03Log\x12\x15.parcai.v1.LogRequest\x1a\x16.parcai.v1.LogResponse0\x01\x12=\n" +
@@ -6595,7 +6788,7 @@ func file_parcai_v1_parcai_proto_rawDescGZIP() []byte {
 }
 
 var file_parcai_v1_parcai_proto_enumTypes = make([]protoimpl.EnumInfo, 9)
-var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 71)
+var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 74)
 var file_parcai_v1_parcai_proto_goTypes = []any{
 	(Risk)(0),                     // 0: parcai.v1.Risk
 	(Verdict)(0),                  // 1: parcai.v1.Verdict
@@ -6626,63 +6819,66 @@ var file_parcai_v1_parcai_proto_goTypes = []any{
 	(*WatchRequest)(nil),          // 26: parcai.v1.WatchRequest
 	(*WatchResponse)(nil),         // 27: parcai.v1.WatchResponse
 	(*CaughtUp)(nil),              // 28: parcai.v1.CaughtUp
-	(*AnswerPromptRequest)(nil),   // 29: parcai.v1.AnswerPromptRequest
-	(*AnswerPromptResponse)(nil),  // 30: parcai.v1.AnswerPromptResponse
-	(*Answer)(nil),                // 31: parcai.v1.Answer
-	(*Profile)(nil),               // 32: parcai.v1.Profile
-	(*Exit)(nil),                  // 33: parcai.v1.Exit
-	(*Change)(nil),                // 34: parcai.v1.Change
-	(*GitFolder)(nil),             // 35: parcai.v1.GitFolder
-	(*StatusRequest)(nil),         // 36: parcai.v1.StatusRequest
-	(*StatusResponse)(nil),        // 37: parcai.v1.StatusResponse
-	(*DiffRequest)(nil),           // 38: parcai.v1.DiffRequest
-	(*DiffResponse)(nil),          // 39: parcai.v1.DiffResponse
-	(*GetFileRequest)(nil),        // 40: parcai.v1.GetFileRequest
-	(*GetFileResponse)(nil),       // 41: parcai.v1.GetFileResponse
-	(*ApplyRequest)(nil),          // 42: parcai.v1.ApplyRequest
-	(*DiscardRequest)(nil),        // 43: parcai.v1.DiscardRequest
-	(*UndoRequest)(nil),           // 44: parcai.v1.UndoRequest
-	(*CheckpointRequest)(nil),     // 45: parcai.v1.CheckpointRequest
-	(*SettleResponse)(nil),        // 46: parcai.v1.SettleResponse
-	(*Outcome)(nil),               // 47: parcai.v1.Outcome
-	(*Left)(nil),                  // 48: parcai.v1.Left
-	(*Step)(nil),                  // 49: parcai.v1.Step
-	(*TimelineRequest)(nil),       // 50: parcai.v1.TimelineRequest
-	(*TimelineResponse)(nil),      // 51: parcai.v1.TimelineResponse
-	(*TrustRequest)(nil),          // 52: parcai.v1.TrustRequest
-	(*TrustResponse)(nil),         // 53: parcai.v1.TrustResponse
-	(*SecretsRequest)(nil),        // 54: parcai.v1.SecretsRequest
-	(*SecretsResponse)(nil),       // 55: parcai.v1.SecretsResponse
-	(*Secret)(nil),                // 56: parcai.v1.Secret
-	(*LogRequest)(nil),            // 57: parcai.v1.LogRequest
-	(*LogResponse)(nil),           // 58: parcai.v1.LogResponse
-	(*LogEntry)(nil),              // 59: parcai.v1.LogEntry
-	(*CommandRecord)(nil),         // 60: parcai.v1.CommandRecord
-	(*ModelReview)(nil),           // 61: parcai.v1.ModelReview
-	(*ApprovalRecord)(nil),        // 62: parcai.v1.ApprovalRecord
-	(*StepRecord)(nil),            // 63: parcai.v1.StepRecord
-	(*ReportRequest)(nil),         // 64: parcai.v1.ReportRequest
-	(*ReportResponse)(nil),        // 65: parcai.v1.ReportResponse
-	(*Cut)(nil),                   // 66: parcai.v1.Cut
-	(*Count)(nil),                 // 67: parcai.v1.Count
-	(*NetworkDecision)(nil),       // 68: parcai.v1.NetworkDecision
-	(*Session)(nil),               // 69: parcai.v1.Session
-	(*ListSessionsRequest)(nil),   // 70: parcai.v1.ListSessionsRequest
-	(*ListSessionsResponse)(nil),  // 71: parcai.v1.ListSessionsResponse
-	(*StopSessionRequest)(nil),    // 72: parcai.v1.StopSessionRequest
-	(*StopSessionResponse)(nil),   // 73: parcai.v1.StopSessionResponse
-	(*RemoveSessionRequest)(nil),  // 74: parcai.v1.RemoveSessionRequest
-	(*RemoveSessionResponse)(nil), // 75: parcai.v1.RemoveSessionResponse
-	(*GetDaemonRequest)(nil),      // 76: parcai.v1.GetDaemonRequest
-	(*GetDaemonResponse)(nil),     // 77: parcai.v1.GetDaemonResponse
-	(*StopDaemonRequest)(nil),     // 78: parcai.v1.StopDaemonRequest
-	(*StopDaemonResponse)(nil),    // 79: parcai.v1.StopDaemonResponse
+	(*SubscribeRequest)(nil),      // 29: parcai.v1.SubscribeRequest
+	(*SubscribeResponse)(nil),     // 30: parcai.v1.SubscribeResponse
+	(*StagedChanges)(nil),         // 31: parcai.v1.StagedChanges
+	(*AnswerPromptRequest)(nil),   // 32: parcai.v1.AnswerPromptRequest
+	(*AnswerPromptResponse)(nil),  // 33: parcai.v1.AnswerPromptResponse
+	(*Answer)(nil),                // 34: parcai.v1.Answer
+	(*Profile)(nil),               // 35: parcai.v1.Profile
+	(*Exit)(nil),                  // 36: parcai.v1.Exit
+	(*Change)(nil),                // 37: parcai.v1.Change
+	(*GitFolder)(nil),             // 38: parcai.v1.GitFolder
+	(*StatusRequest)(nil),         // 39: parcai.v1.StatusRequest
+	(*StatusResponse)(nil),        // 40: parcai.v1.StatusResponse
+	(*DiffRequest)(nil),           // 41: parcai.v1.DiffRequest
+	(*DiffResponse)(nil),          // 42: parcai.v1.DiffResponse
+	(*GetFileRequest)(nil),        // 43: parcai.v1.GetFileRequest
+	(*GetFileResponse)(nil),       // 44: parcai.v1.GetFileResponse
+	(*ApplyRequest)(nil),          // 45: parcai.v1.ApplyRequest
+	(*DiscardRequest)(nil),        // 46: parcai.v1.DiscardRequest
+	(*UndoRequest)(nil),           // 47: parcai.v1.UndoRequest
+	(*CheckpointRequest)(nil),     // 48: parcai.v1.CheckpointRequest
+	(*SettleResponse)(nil),        // 49: parcai.v1.SettleResponse
+	(*Outcome)(nil),               // 50: parcai.v1.Outcome
+	(*Left)(nil),                  // 51: parcai.v1.Left
+	(*Step)(nil),                  // 52: parcai.v1.Step
+	(*TimelineRequest)(nil),       // 53: parcai.v1.TimelineRequest
+	(*TimelineResponse)(nil),      // 54: parcai.v1.TimelineResponse
+	(*TrustRequest)(nil),          // 55: parcai.v1.TrustRequest
+	(*TrustResponse)(nil),         // 56: parcai.v1.TrustResponse
+	(*SecretsRequest)(nil),        // 57: parcai.v1.SecretsRequest
+	(*SecretsResponse)(nil),       // 58: parcai.v1.SecretsResponse
+	(*Secret)(nil),                // 59: parcai.v1.Secret
+	(*LogRequest)(nil),            // 60: parcai.v1.LogRequest
+	(*LogResponse)(nil),           // 61: parcai.v1.LogResponse
+	(*LogEntry)(nil),              // 62: parcai.v1.LogEntry
+	(*CommandRecord)(nil),         // 63: parcai.v1.CommandRecord
+	(*ModelReview)(nil),           // 64: parcai.v1.ModelReview
+	(*ApprovalRecord)(nil),        // 65: parcai.v1.ApprovalRecord
+	(*StepRecord)(nil),            // 66: parcai.v1.StepRecord
+	(*ReportRequest)(nil),         // 67: parcai.v1.ReportRequest
+	(*ReportResponse)(nil),        // 68: parcai.v1.ReportResponse
+	(*Cut)(nil),                   // 69: parcai.v1.Cut
+	(*Count)(nil),                 // 70: parcai.v1.Count
+	(*NetworkDecision)(nil),       // 71: parcai.v1.NetworkDecision
+	(*Session)(nil),               // 72: parcai.v1.Session
+	(*ListSessionsRequest)(nil),   // 73: parcai.v1.ListSessionsRequest
+	(*ListSessionsResponse)(nil),  // 74: parcai.v1.ListSessionsResponse
+	(*StopSessionRequest)(nil),    // 75: parcai.v1.StopSessionRequest
+	(*StopSessionResponse)(nil),   // 76: parcai.v1.StopSessionResponse
+	(*RemoveSessionRequest)(nil),  // 77: parcai.v1.RemoveSessionRequest
+	(*RemoveSessionResponse)(nil), // 78: parcai.v1.RemoveSessionResponse
+	(*GetDaemonRequest)(nil),      // 79: parcai.v1.GetDaemonRequest
+	(*GetDaemonResponse)(nil),     // 80: parcai.v1.GetDaemonResponse
+	(*StopDaemonRequest)(nil),     // 81: parcai.v1.StopDaemonRequest
+	(*StopDaemonResponse)(nil),    // 82: parcai.v1.StopDaemonResponse
 }
 var file_parcai_v1_parcai_proto_depIdxs = []int32{
 	12,  // 0: parcai.v1.ExecRequest.start:type_name -> parcai.v1.ExecStart
 	17,  // 1: parcai.v1.ExecRequest.stdin_end:type_name -> parcai.v1.StdinEnd
 	18,  // 2: parcai.v1.ExecRequest.resize:type_name -> parcai.v1.TerminalSize
-	31,  // 3: parcai.v1.ExecRequest.answer:type_name -> parcai.v1.Answer
+	34,  // 3: parcai.v1.ExecRequest.answer:type_name -> parcai.v1.Answer
 	10,  // 4: parcai.v1.ExecStart.target:type_name -> parcai.v1.Target
 	16,  // 5: parcai.v1.ExecStart.flags:type_name -> parcai.v1.Flags
 	18,  // 6: parcai.v1.ExecStart.terminal:type_name -> parcai.v1.TerminalSize
@@ -6698,118 +6894,123 @@ var file_parcai_v1_parcai_proto_depIdxs = []int32{
 	24,  // 16: parcai.v1.ExecResponse.prompt:type_name -> parcai.v1.Prompt
 	21,  // 17: parcai.v1.ExecResponse.suspended:type_name -> parcai.v1.Suspended
 	23,  // 18: parcai.v1.ExecResponse.progress:type_name -> parcai.v1.Progress
-	32,  // 19: parcai.v1.ExecResponse.profile:type_name -> parcai.v1.Profile
-	33,  // 20: parcai.v1.ExecResponse.exit:type_name -> parcai.v1.Exit
+	35,  // 19: parcai.v1.ExecResponse.profile:type_name -> parcai.v1.Profile
+	36,  // 20: parcai.v1.ExecResponse.exit:type_name -> parcai.v1.Exit
 	25,  // 21: parcai.v1.ExecResponse.prompt_closed:type_name -> parcai.v1.PromptClosed
 	3,   // 22: parcai.v1.Prompt.kind:type_name -> parcai.v1.PromptKind
 	24,  // 23: parcai.v1.WatchResponse.prompt:type_name -> parcai.v1.Prompt
 	25,  // 24: parcai.v1.WatchResponse.prompt_closed:type_name -> parcai.v1.PromptClosed
 	28,  // 25: parcai.v1.WatchResponse.caught_up:type_name -> parcai.v1.CaughtUp
-	31,  // 26: parcai.v1.AnswerPromptRequest.answer:type_name -> parcai.v1.Answer
-	24,  // 27: parcai.v1.AnswerPromptResponse.prompt:type_name -> parcai.v1.Prompt
-	47,  // 28: parcai.v1.Exit.outcome:type_name -> parcai.v1.Outcome
-	4,   // 29: parcai.v1.Change.kind:type_name -> parcai.v1.ChangeKind
-	5,   // 30: parcai.v1.Change.type:type_name -> parcai.v1.FileType
-	10,  // 31: parcai.v1.StatusRequest.target:type_name -> parcai.v1.Target
-	34,  // 32: parcai.v1.StatusResponse.changes:type_name -> parcai.v1.Change
-	35,  // 33: parcai.v1.StatusResponse.git_folders:type_name -> parcai.v1.GitFolder
-	22,  // 34: parcai.v1.StatusResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 35: parcai.v1.DiffRequest.target:type_name -> parcai.v1.Target
-	16,  // 36: parcai.v1.DiffRequest.flags:type_name -> parcai.v1.Flags
-	22,  // 37: parcai.v1.DiffResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 38: parcai.v1.GetFileRequest.target:type_name -> parcai.v1.Target
-	6,   // 39: parcai.v1.GetFileRequest.side:type_name -> parcai.v1.Side
-	10,  // 40: parcai.v1.ApplyRequest.target:type_name -> parcai.v1.Target
-	6,   // 41: parcai.v1.ApplyRequest.prefer:type_name -> parcai.v1.Side
-	10,  // 42: parcai.v1.DiscardRequest.target:type_name -> parcai.v1.Target
-	10,  // 43: parcai.v1.UndoRequest.target:type_name -> parcai.v1.Target
-	10,  // 44: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
-	23,  // 45: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
-	22,  // 46: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
-	47,  // 47: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
-	49,  // 48: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
-	48,  // 49: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
-	49,  // 50: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
-	7,   // 51: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
-	8,   // 52: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
-	10,  // 53: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
-	49,  // 54: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
-	22,  // 55: parcai.v1.TimelineResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 56: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
-	10,  // 57: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
-	56,  // 58: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
-	22,  // 59: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 60: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
-	1,   // 61: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
-	59,  // 62: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
-	68,  // 63: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
-	60,  // 64: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
-	62,  // 65: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
-	63,  // 66: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
-	1,   // 67: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
-	61,  // 68: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
-	0,   // 69: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
-	3,   // 70: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
-	10,  // 71: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
-	67,  // 72: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
-	67,  // 73: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
-	67,  // 74: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
-	67,  // 75: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
-	67,  // 76: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
-	59,  // 77: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
-	66,  // 78: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
-	69,  // 79: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
-	10,  // 80: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
-	69,  // 81: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
-	10,  // 82: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
-	69,  // 83: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
-	11,  // 84: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
-	13,  // 85: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
-	26,  // 86: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
-	29,  // 87: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
-	36,  // 88: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
-	38,  // 89: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
-	40,  // 90: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
-	42,  // 91: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
-	43,  // 92: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
-	44,  // 93: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
-	45,  // 94: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
-	50,  // 95: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
-	52,  // 96: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
-	54,  // 97: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
-	57,  // 98: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
-	64,  // 99: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
-	70,  // 100: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
-	72,  // 101: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
-	74,  // 102: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
-	76,  // 103: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
-	78,  // 104: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
-	19,  // 105: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
-	14,  // 106: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
-	27,  // 107: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
-	30,  // 108: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
-	37,  // 109: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
-	39,  // 110: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
-	41,  // 111: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
-	46,  // 112: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
-	46,  // 113: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
-	46,  // 114: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
-	46,  // 115: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
-	51,  // 116: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
-	53,  // 117: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
-	55,  // 118: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
-	58,  // 119: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
-	65,  // 120: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
-	71,  // 121: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
-	73,  // 122: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
-	75,  // 123: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
-	77,  // 124: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
-	79,  // 125: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
-	105, // [105:126] is the sub-list for method output_type
-	84,  // [84:105] is the sub-list for method input_type
-	84,  // [84:84] is the sub-list for extension type_name
-	84,  // [84:84] is the sub-list for extension extendee
-	0,   // [0:84] is the sub-list for field type_name
+	10,  // 26: parcai.v1.SubscribeRequest.target:type_name -> parcai.v1.Target
+	22,  // 27: parcai.v1.SubscribeResponse.notice:type_name -> parcai.v1.Notice
+	31,  // 28: parcai.v1.SubscribeResponse.staged:type_name -> parcai.v1.StagedChanges
+	34,  // 29: parcai.v1.AnswerPromptRequest.answer:type_name -> parcai.v1.Answer
+	24,  // 30: parcai.v1.AnswerPromptResponse.prompt:type_name -> parcai.v1.Prompt
+	50,  // 31: parcai.v1.Exit.outcome:type_name -> parcai.v1.Outcome
+	4,   // 32: parcai.v1.Change.kind:type_name -> parcai.v1.ChangeKind
+	5,   // 33: parcai.v1.Change.type:type_name -> parcai.v1.FileType
+	10,  // 34: parcai.v1.StatusRequest.target:type_name -> parcai.v1.Target
+	37,  // 35: parcai.v1.StatusResponse.changes:type_name -> parcai.v1.Change
+	38,  // 36: parcai.v1.StatusResponse.git_folders:type_name -> parcai.v1.GitFolder
+	22,  // 37: parcai.v1.StatusResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 38: parcai.v1.DiffRequest.target:type_name -> parcai.v1.Target
+	16,  // 39: parcai.v1.DiffRequest.flags:type_name -> parcai.v1.Flags
+	22,  // 40: parcai.v1.DiffResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 41: parcai.v1.GetFileRequest.target:type_name -> parcai.v1.Target
+	6,   // 42: parcai.v1.GetFileRequest.side:type_name -> parcai.v1.Side
+	10,  // 43: parcai.v1.ApplyRequest.target:type_name -> parcai.v1.Target
+	6,   // 44: parcai.v1.ApplyRequest.prefer:type_name -> parcai.v1.Side
+	10,  // 45: parcai.v1.DiscardRequest.target:type_name -> parcai.v1.Target
+	10,  // 46: parcai.v1.UndoRequest.target:type_name -> parcai.v1.Target
+	10,  // 47: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
+	23,  // 48: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
+	22,  // 49: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
+	50,  // 50: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
+	52,  // 51: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
+	51,  // 52: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
+	52,  // 53: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
+	7,   // 54: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
+	8,   // 55: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
+	10,  // 56: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
+	52,  // 57: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
+	22,  // 58: parcai.v1.TimelineResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 59: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
+	10,  // 60: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
+	59,  // 61: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
+	22,  // 62: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 63: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
+	1,   // 64: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
+	62,  // 65: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
+	71,  // 66: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
+	63,  // 67: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
+	65,  // 68: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
+	66,  // 69: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
+	1,   // 70: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
+	64,  // 71: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
+	0,   // 72: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
+	3,   // 73: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
+	10,  // 74: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
+	70,  // 75: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
+	70,  // 76: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
+	70,  // 77: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
+	70,  // 78: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
+	70,  // 79: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
+	62,  // 80: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
+	69,  // 81: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
+	72,  // 82: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
+	10,  // 83: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
+	72,  // 84: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
+	10,  // 85: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
+	72,  // 86: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
+	11,  // 87: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
+	13,  // 88: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
+	26,  // 89: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
+	32,  // 90: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
+	39,  // 91: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
+	41,  // 92: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
+	43,  // 93: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
+	45,  // 94: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
+	46,  // 95: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
+	47,  // 96: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
+	48,  // 97: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
+	53,  // 98: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
+	29,  // 99: parcai.v1.Parcai.Subscribe:input_type -> parcai.v1.SubscribeRequest
+	55,  // 100: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
+	57,  // 101: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
+	60,  // 102: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
+	67,  // 103: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
+	73,  // 104: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
+	75,  // 105: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
+	77,  // 106: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
+	79,  // 107: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
+	81,  // 108: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
+	19,  // 109: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
+	14,  // 110: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
+	27,  // 111: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
+	33,  // 112: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
+	40,  // 113: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
+	42,  // 114: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
+	44,  // 115: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
+	49,  // 116: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
+	49,  // 117: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
+	49,  // 118: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
+	49,  // 119: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
+	54,  // 120: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
+	30,  // 121: parcai.v1.Parcai.Subscribe:output_type -> parcai.v1.SubscribeResponse
+	56,  // 122: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
+	58,  // 123: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
+	61,  // 124: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
+	68,  // 125: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
+	74,  // 126: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
+	76,  // 127: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
+	78,  // 128: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
+	80,  // 129: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
+	82,  // 130: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
+	109, // [109:131] is the sub-list for method output_type
+	87,  // [87:109] is the sub-list for method input_type
+	87,  // [87:87] is the sub-list for extension type_name
+	87,  // [87:87] is the sub-list for extension extendee
+	0,   // [0:87] is the sub-list for field type_name
 }
 
 func init() { file_parcai_v1_parcai_proto_init() }
@@ -6844,12 +7045,16 @@ func file_parcai_v1_parcai_proto_init() {
 		(*WatchResponse_PromptClosed)(nil),
 		(*WatchResponse_CaughtUp)(nil),
 	}
-	file_parcai_v1_parcai_proto_msgTypes[37].OneofWrappers = []any{
+	file_parcai_v1_parcai_proto_msgTypes[21].OneofWrappers = []any{
+		(*SubscribeResponse_Notice)(nil),
+		(*SubscribeResponse_Staged)(nil),
+	}
+	file_parcai_v1_parcai_proto_msgTypes[40].OneofWrappers = []any{
 		(*SettleResponse_Progress)(nil),
 		(*SettleResponse_Notice)(nil),
 		(*SettleResponse_Outcome)(nil),
 	}
-	file_parcai_v1_parcai_proto_msgTypes[50].OneofWrappers = []any{
+	file_parcai_v1_parcai_proto_msgTypes[53].OneofWrappers = []any{
 		(*LogEntry_Network)(nil),
 		(*LogEntry_Command)(nil),
 		(*LogEntry_Approval)(nil),
@@ -6861,7 +7066,7 @@ func file_parcai_v1_parcai_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parcai_v1_parcai_proto_rawDesc), len(file_parcai_v1_parcai_proto_rawDesc)),
 			NumEnums:      9,
-			NumMessages:   71,
+			NumMessages:   74,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -40,6 +40,7 @@ const (
 	Parcai_Undo_FullMethodName          = "/parcai.v1.Parcai/Undo"
 	Parcai_Checkpoint_FullMethodName    = "/parcai.v1.Parcai/Checkpoint"
 	Parcai_Timeline_FullMethodName      = "/parcai.v1.Parcai/Timeline"
+	Parcai_Subscribe_FullMethodName     = "/parcai.v1.Parcai/Subscribe"
 	Parcai_Trust_FullMethodName         = "/parcai.v1.Parcai/Trust"
 	Parcai_Secrets_FullMethodName       = "/parcai.v1.Parcai/Secrets"
 	Parcai_Log_FullMethodName           = "/parcai.v1.Parcai/Log"
@@ -86,6 +87,9 @@ type ParcaiClient interface {
 	Checkpoint(ctx context.Context, in *CheckpointRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SettleResponse], error)
 	// Timeline lists what Undo can reverse.
 	Timeline(ctx context.Context, in *TimelineRequest, opts ...grpc.CallOption) (*TimelineResponse, error)
+	// Subscribe streams the events of one session, which need not exist yet: first
+	// `staged`, then each event as it happens. A slow subscriber may miss notices.
+	Subscribe(ctx context.Context, in *SubscribeRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SubscribeResponse], error)
 	// Trust shows, accepts or revokes the grants of a project's .parcai.json.
 	Trust(ctx context.Context, in *TrustRequest, opts ...grpc.CallOption) (*TrustResponse, error)
 	// Secrets lists what masking hides, or would hide. It never sends a value.
@@ -309,6 +313,25 @@ func (c *parcaiClient) Timeline(ctx context.Context, in *TimelineRequest, opts .
 	return out, nil
 }
 
+func (c *parcaiClient) Subscribe(ctx context.Context, in *SubscribeRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SubscribeResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[9], Parcai_Subscribe_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[SubscribeRequest, SubscribeResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Parcai_SubscribeClient = grpc.ServerStreamingClient[SubscribeResponse]
+
 func (c *parcaiClient) Trust(ctx context.Context, in *TrustRequest, opts ...grpc.CallOption) (*TrustResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(TrustResponse)
@@ -331,7 +354,7 @@ func (c *parcaiClient) Secrets(ctx context.Context, in *SecretsRequest, opts ...
 
 func (c *parcaiClient) Log(ctx context.Context, in *LogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[LogResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[9], Parcai_Log_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[10], Parcai_Log_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -443,6 +466,9 @@ type ParcaiServer interface {
 	Checkpoint(*CheckpointRequest, grpc.ServerStreamingServer[SettleResponse]) error
 	// Timeline lists what Undo can reverse.
 	Timeline(context.Context, *TimelineRequest) (*TimelineResponse, error)
+	// Subscribe streams the events of one session, which need not exist yet: first
+	// `staged`, then each event as it happens. A slow subscriber may miss notices.
+	Subscribe(*SubscribeRequest, grpc.ServerStreamingServer[SubscribeResponse]) error
 	// Trust shows, accepts or revokes the grants of a project's .parcai.json.
 	Trust(context.Context, *TrustRequest) (*TrustResponse, error)
 	// Secrets lists what masking hides, or would hide. It never sends a value.
@@ -506,6 +532,9 @@ func (UnimplementedParcaiServer) Checkpoint(*CheckpointRequest, grpc.ServerStrea
 }
 func (UnimplementedParcaiServer) Timeline(context.Context, *TimelineRequest) (*TimelineResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Timeline not implemented")
+}
+func (UnimplementedParcaiServer) Subscribe(*SubscribeRequest, grpc.ServerStreamingServer[SubscribeResponse]) error {
+	return status.Error(codes.Unimplemented, "method Subscribe not implemented")
 }
 func (UnimplementedParcaiServer) Trust(context.Context, *TrustRequest) (*TrustResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Trust not implemented")
@@ -703,6 +732,17 @@ func _Parcai_Timeline_Handler(srv interface{}, ctx context.Context, dec func(int
 	}
 	return interceptor(ctx, in, info, handler)
 }
+
+func _Parcai_Subscribe_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(SubscribeRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ParcaiServer).Subscribe(m, &grpc.GenericServerStream[SubscribeRequest, SubscribeResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Parcai_SubscribeServer = grpc.ServerStreamingServer[SubscribeResponse]
 
 func _Parcai_Trust_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(TrustRequest)
@@ -956,6 +996,11 @@ var Parcai_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Checkpoint",
 			Handler:       _Parcai_Checkpoint_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Subscribe",
+			Handler:       _Parcai_Subscribe_Handler,
 			ServerStreams: true,
 		},
 		{

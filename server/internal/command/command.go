@@ -9,12 +9,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/parcai/parcai/executor"
-	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/risk"
 	"github.com/parcai/parcai/internal/secrets"
@@ -51,8 +49,8 @@ type Command struct {
 	gate       judgement
 	record     store.CommandRecord
 	// told has the notices that are shown only once.
-	told    []problem.Notice
-	relayed int
+	told      []problem.Notice
+	stopRelay func()
 }
 
 // Resolve gives a request its policy and its backend. A command that comes with an error is only good for Record.
@@ -190,35 +188,21 @@ type Ended struct {
 	Cwd []byte
 }
 
-// Wait passes the sandbox's notices on until the process ends. The timeout and the end of ctx kill it.
+// Wait waits for the process, which the timeout and the end of ctx kill. Finish must follow.
 func (c *Command) Wait(ctx context.Context) (Ended, error) {
 	var timedOut atomic.Bool
 	if c.Timeout > 0 {
 		defer time.AfterFunc(c.Timeout, func() { timedOut.Store(true); c.Run.Kill() }).Stop()
 	}
 	defer context.AfterFunc(ctx, c.Run.Kill)()
-	began, over := time.Now(), make(chan struct{})
-	var relay sync.WaitGroup
-	relay.Go(func() {
-		defer parallel.Contain(nil)
-		for {
-			select {
-			case <-c.Run.Events.Ready:
-				c.relayEvents()
-			case <-over:
-				return
-			}
-		}
-	})
+	began := time.Now()
+	c.stopRelay = c.relayEvents()
 	exit, err := c.Run.Wait()
 	c.record.Duration = time.Since(began)
-	ended := Ended{Exit: exit, TimedOut: timedOut.Load(), Cwd: c.Run.TakeCwd()}
-	close(over)
-	relay.Wait()
 	if err != nil {
 		err = problem.New("the sandbox ended under the command: %w", err).Hint("its changes are kept, and the next command starts a new sandbox")
 	}
-	return ended, err
+	return Ended{Exit: exit, TimedOut: timedOut.Load(), Cwd: c.Run.TakeCwd()}, err
 }
 
 // Finish settles the command's changes, and explains a failure from the end of its error output.
@@ -228,7 +212,7 @@ func (c *Command) Finish(ended Ended, errorTail []byte) (session.Result, error) 
 	report, done := c.progress()
 	result, notices, err := c.Run.Finish(c.ReportStaged, report)
 	done()
-	c.relayEvents()
+	c.stopRelay()
 	c.record.Hosts, c.record.Secrets, c.record.Checkpoint = result.Contacts.Hosts, result.Contacts.Secrets, c.Run.Checkpoint
 	if ended.TimedOut {
 		c.tell(problem.Notice{Message: fmt.Sprintf("the command was ended after %s", c.Timeout), Hint: "give it a longer --timeout"})

@@ -1,9 +1,9 @@
 package command
 
 import (
-	"cmp"
 	"path/filepath"
 
+	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
@@ -13,14 +13,8 @@ type Target struct {
 	Cwd, Project, Home, Session string
 }
 
-// ResolveLinks resolves as much of an absolute path as exists.
-func ResolveLinks(path string) string {
-	path = filepath.Clean(path)
-	if resolved, err := filepath.EvalSymlinks(path); err == nil || filepath.Dir(path) == path {
-		return relpath.OnDisk(cmp.Or(resolved, path))
-	}
-	return filepath.Join(ResolveLinks(filepath.Dir(path)), filepath.Base(path))
-}
+// ResolveLinks resolves as much of an absolute path as exists, and spells it as the disk does.
+func ResolveLinks(path string) string { return relpath.OnDisk(policy.RealPath(filepath.Clean(path))) }
 
 // Abs reads a path as the caller's shell would. Links on the way to the project
 // are resolved; those in it are not, since the clone may have others.

@@ -2,7 +2,9 @@ package command
 
 import (
 	"slices"
+	"sync"
 
+	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/server/internal/session"
 )
@@ -36,13 +38,21 @@ func (c *Command) tellOnce(notice problem.Notice) error {
 	return c.Tell(notice)
 }
 
-func (c *Command) relayEvents() {
+// relayEvents passes the sandbox's notices on. stop returns when all have been sent.
+func (c *Command) relayEvents() (stop func()) {
 	// That many different notices are enough; `log` has the rest.
-	const maxRelayed = 50
-	for _, event := range c.Run.Events.Take() {
-		if c.relayed < maxRelayed && !slices.Contains(c.told, event.Notice) {
-			c.relayed++
-			c.tell(event.Notice)
+	most, over := len(c.told)+50, make(chan struct{})
+	var relay sync.WaitGroup
+	relay.Go(func() {
+		defer parallel.Contain(nil)
+		for event := range c.Run.Events.Until(over) {
+			if len(c.told) < most {
+				c.tell(event.Notice)
+			}
 		}
+	})
+	return func() {
+		close(over)
+		relay.Wait()
 	}
 }

@@ -2,6 +2,8 @@
 package events
 
 import (
+	"context"
+	"iter"
 	"slices"
 	"sync"
 
@@ -13,23 +15,20 @@ const maxPending = 50
 
 // Event is something that happened in a session.
 type Event struct {
-	Project, Session string
-	Notice           problem.Notice
+	Notice problem.Notice
 	// StagedMoved, in place of a notice, says that the staged changes may be others now.
 	StagedMoved bool
 }
 
 // Queue holds events for one listener. An event that waits already is not added again.
 type Queue struct {
-	// Ready has a value when Take may have events.
-	Ready chan struct{}
-
+	ready   chan struct{}
 	mu      sync.Mutex
 	pending []Event
 }
 
 // NewQueue returns an empty queue.
-func NewQueue() *Queue { return &Queue{Ready: make(chan struct{}, 1)} }
+func NewQueue() *Queue { return &Queue{ready: make(chan struct{}, 1)} }
 
 // Add never blocks.
 func (q *Queue) Add(event Event) {
@@ -40,34 +39,48 @@ func (q *Queue) Add(event Event) {
 	}
 	q.pending = append(q.pending, event)
 	select {
-	case q.Ready <- struct{}{}:
+	case q.ready <- struct{}{}:
 	default:
 	}
 }
 
-// Take returns the events since the last call.
-func (q *Queue) Take() []Event {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	taken := q.pending
-	q.pending = nil
-	return taken
+// Until yields each event as it comes. Once done is closed, it ends after those that wait.
+func (q *Queue) Until(done <-chan struct{}) iter.Seq[Event] {
+	return func(yield func(Event) bool) {
+		for last := false; !last; {
+			select {
+			case <-q.ready:
+			case <-done:
+				last = true
+			}
+			q.mu.Lock()
+			taken := q.pending
+			q.pending = nil
+			q.mu.Unlock()
+			for _, event := range taken {
+				if !yield(event) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Bus passes each event to the subscribers of its session.
 type Bus struct{ subscribers sync.Map }
 
-// Subscribe returns a queue that gets a session's events until cancel is called.
-func (b *Bus) Subscribe(project, session string) (queue *Queue, cancel func()) {
-	queue = NewQueue()
+// Subscribe returns a queue that gets a session's events until ctx ends.
+func (b *Bus) Subscribe(ctx context.Context, project, session string) *Queue {
+	queue := NewQueue()
 	b.subscribers.Store(queue, [2]string{project, session})
-	return queue, func() { b.subscribers.Delete(queue) }
+	context.AfterFunc(ctx, func() { b.subscribers.Delete(queue) })
+	return queue
 }
 
 // Publish never blocks.
-func (b *Bus) Publish(event Event) {
+func (b *Bus) Publish(project, session string, event Event) {
 	for queue, wanted := range b.subscribers.Range {
-		if wanted == [2]string{event.Project, event.Session} {
+		if wanted == [2]string{project, session} {
 			queue.(*Queue).Add(event)
 		}
 	}

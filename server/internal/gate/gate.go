@@ -1,5 +1,5 @@
 // Package gate decides how much scrutiny a command gets, and words it. It is pure:
-// the server asks the model and the person.
+// package command asks the model and the person.
 package gate
 
 import (
@@ -77,7 +77,8 @@ func (r *Ruling) chooseJudges(c Case, allowed bool) {
 	case c.Escalate:
 		// The model judges damage, and not what masking or an administrator hides.
 		r.Person = r.Person || !model.Enabled || c.Declared == High || c.Policy.EscalationNeedsPerson || c.Policy.Secrets
-		if r.Verdict = risk.Ask; !r.Person {
+		r.Verdict = risk.Ask
+		if !r.Person {
 			r.Verdict, r.Model = risk.Review, review.Escalation
 		}
 	case r.Verdict == risk.Review && model.Enabled && (model.Forced || !allowed):

@@ -143,7 +143,7 @@ func (i *Inbox) open(prompt Prompt, callers []*Party) (*pending, error) {
 	}
 	i.pending = append(i.pending, p)
 	for _, party := range p.parties {
-		party.offer(p.Prompt)
+		party.add(Event{Prompt: p.Prompt})
 	}
 	return p, nil
 }

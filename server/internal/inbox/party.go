@@ -31,13 +31,11 @@ func (i *Inbox) Watcher() *Party {
 	for _, p := range i.pending {
 		if p.Kind != Trust {
 			p.parties = append(p.parties, party)
-			party.offer(p.Prompt)
+			party.add(Event{Prompt: p.Prompt})
 		}
 	}
 	return party
 }
-
-func (p *Party) offer(prompt Prompt) { p.add(Event{Prompt: prompt}) }
 
 func (p *Party) withdraw(prompt Prompt, answer Answer) {
 	// A client that is far behind is spared the prompt, which bounds its queue.
@@ -75,7 +73,8 @@ func (p *Party) Leave() {
 	isThis := func(other *Party) bool { return other == p }
 	i.watchers = slices.DeleteFunc(i.watchers, isThis)
 	for _, waiting := range slices.Clone(i.pending) {
-		if waiting.parties = slices.DeleteFunc(waiting.parties, isThis); len(waiting.parties) == 0 {
+		waiting.parties = slices.DeleteFunc(waiting.parties, isThis)
+		if len(waiting.parties) == 0 {
 			i.settle(waiting, Answer{By: ByDisconnection}, nil)
 		}
 	}

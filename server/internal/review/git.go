@@ -21,7 +21,8 @@ type pathGroup struct {
 }
 
 func (g *pathGroup) add(name string) {
-	if g.count++; g.count <= namesShown {
+	g.count++
+	if g.count <= namesShown {
 		g.names = append(g.names, strconv.Quote(shortName(name)))
 	}
 }

@@ -116,7 +116,7 @@ func unwrap(content string) string {
 		content = strings.TrimSpace(content)
 	}
 	if inner, ok := strings.CutPrefix(content, fence); ok {
-		if inner, ok = strings.CutSuffix(inner, fence); ok {
+		if inner, ok := strings.CutSuffix(inner, fence); ok {
 			return strings.TrimLeft(inner, "jsonJSON")
 		}
 	}

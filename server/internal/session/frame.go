@@ -3,14 +3,13 @@ package session
 import (
 	"bytes"
 	"crypto/rand"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/internal/text/shellword"
 	"github.com/parcai/parcai/internal/text/termsafe"
@@ -69,18 +68,24 @@ func (r *Run) TakeCwd() []byte {
 		return nil
 	}
 	defer os.Remove(r.cwdFile)
-	// The command may have put a link or a pipe there.
-	file, err := os.OpenFile(r.cwdFile, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	temporary, err := nofollow.Open(filepath.Dir(r.cwdFile))
 	if err != nil {
 		return nil
 	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	line, _ := io.ReadAll(io.LimitReader(file, maxCwd))
+	defer temporary.Close()
+	// The command may have put a link or a pipe there.
+	line, _ := readPlainFile(temporary, filepath.Base(r.cwdFile), maxCwd)
 	if folder, whole := bytes.CutSuffix(line, []byte("\n")); whole {
 		return folder
 	}
 	return nil
+}
+
+// readPlainFile returns nothing for a name that is no regular file.
+func readPlainFile(dir *nofollow.Dir, name string, limit int64) ([]byte, error) {
+	stamp, _ := dir.Stat(name)
+	if stamp.Type != nofollow.File {
+		return nil, nil
+	}
+	return nofollow.Version{Dir: dir, Name: name, Stamp: stamp}.Bytes(limit)
 }

@@ -191,12 +191,8 @@ func (m *Manager) withTrialVault(input plan.Input, work func(*secrets.Vault) err
 	defer project.Close()
 	var notices []problem.Notice
 	for _, name := range clone.FindSecretFiles(input.Project, ShapeOf(input)) {
-		stamp, _ := project.Stat(name)
-		if stamp.Type != nofollow.File {
-			continue
-		}
-		content, err := nofollow.Version{Dir: project, Name: name, Stamp: stamp}.Bytes(secrets.MaxFileSize)
-		if err == nil {
+		content, err := readPlainFile(project, name, secrets.MaxFileSize)
+		if err == nil && content != nil {
 			_, err = vault.MaskFile(name, content)
 		}
 		if err != nil {

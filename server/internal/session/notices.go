@@ -89,7 +89,4 @@ func (s *Session) collectNotices() {
 	}
 }
 
-func (s *Session) publish(event events.Event) {
-	event.Project, event.Session = s.Project, s.Name
-	s.manager.Events.Publish(event)
-}
+func (s *Session) publish(event events.Event) { s.manager.Events.Publish(s.Project, s.Name, event) }

@@ -166,7 +166,8 @@ func (s *Session) launchBox(box *sandbox, view plan.Plan, unmasked plan.Input) (
 	if box.real, err = s.openRealFiles(view, box.inPlace); err != nil {
 		return err
 	}
-	if box.Sandbox, err = s.launchWith(unmasked.Policy.Backend, view); err != nil || view.Gateway == nil {
+	box.Sandbox, err = s.launchWith(unmasked.Policy.Backend, view)
+	if err != nil || view.Gateway == nil {
 		return err
 	}
 	if err := s.connect(box, unmasked); err != nil {

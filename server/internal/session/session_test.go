@@ -1,6 +1,7 @@
 package session
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/parcai/parcai/executor"
+	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/testkit"
@@ -48,7 +50,7 @@ func start(t *testing.T, s *Session, with policy.Policy, script string) *Run {
 	command := executor.Command{Argv: []string{"sh", "-c", script}, Stdout: io.Discard, Umask: 0o022}
 	attempt, err := s.Begin(t.Context(), nil)
 	must(t, err)
-	defer attempt.End(t.Context(), nil)
+	defer func() { _, _ = attempt.End(t.Context(), nil) }()
 	must(t, attempt.Prepare(Request{Input: input, Command: command, HostCwd: s.Project}))
 	run, err := attempt.Start(nil)
 	must(t, err)
@@ -123,4 +125,41 @@ func TestApplyDoesNotTakeTheLateWritesOfABackgroundProcess(t *testing.T) {
 	if _, err := s.do(t.Context(), nil, func() error { return s.staging.claim(s.clone, policy.Apply) }); !errors.Is(err, ErrRefused) {
 		t.Errorf("got %v, want a refusal", err)
 	}
+}
+
+func TestWhoOwnsTheStagedChanges(t *testing.T) {
+	s := newSession(t, time.Hour)
+	for _, step := range []struct {
+		mode policy.Mode
+		want owner
+	}{{policy.Apply, forApply}, {policy.Stage, lingering}, {policy.InPlace, lingering}, {policy.Apply, forApply}, {policy.Discard, forApply}} {
+		finish(t, start(t, s, policy.Policy{Mode: step.mode}, `true`))
+		if s.staging.owner != step.want || s.Info().ForReview != (step.want != forApply) {
+			t.Errorf("after %s: owner %d, stored as %v", step.mode, s.staging.owner, s.Info().ForReview)
+		}
+	}
+}
+
+func TestOnlyAReadPassesTheGateWhileItWaits(t *testing.T) {
+	s := newSession(t, time.Hour)
+	finish(t, start(t, s, policy.Policy{}, `touch file`))
+	attempt, err := s.Begin(t.Context(), nil)
+	must(t, err)
+	s.lock.lend(func() {
+		staged := false
+		_, err := s.Read(t.Context(), func(c *clone.Clone) (err error) {
+			staged, err = c.HasChanges()
+			return err
+		})
+		if err != nil || !staged {
+			t.Errorf("a read: %v, %v", staged, err)
+		}
+		impatient, cancel := context.WithCancel(t.Context())
+		cancel()
+		if _, _, err := s.Discard(impatient, nil, clone.DiscardOptions{}); !errors.Is(err, context.Canceled) {
+			t.Errorf("a discard: %v", err)
+		}
+	})
+	_, err = attempt.End(t.Context(), nil)
+	must(t, err)
 }
