@@ -62,7 +62,8 @@ func (p pattern) mayCatch(c Command) bool {
 	}
 	known := c.Argv[:max(len(c.Argv)-c.Unsure, 1)]
 	for rest := range p[1:] {
-		if c.Argv = slices.Concat(known, p[1+rest:]); p.catches(c) {
+		c.Argv = slices.Concat(known, p[1+rest:])
+		if p.catches(c) {
 			return true
 		}
 	}

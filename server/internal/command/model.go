@@ -14,6 +14,7 @@ import (
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/risk"
 	"github.com/parcai/parcai/internal/secrets"
+	"github.com/parcai/parcai/internal/sys/environ"
 	"github.com/parcai/parcai/server/internal/gate"
 	"github.com/parcai/parcai/server/internal/review"
 	"github.com/parcai/parcai/store"
@@ -78,7 +79,7 @@ func modelConfig(c *Command) (review.Config, error) {
 	settings := c.Input.Policy.Review
 	config := review.Config{BaseURL: settings.BaseURL, Model: settings.Model}
 	if name := settings.APIKeyEnv; name != "" {
-		config.APIKey = cmp.Or(getenv(c.Environ, name), os.Getenv(name))
+		config.APIKey = cmp.Or(environ.Get(c.Environ, name), os.Getenv(name))
 	}
 	if config.APIKey == "" && settings.APIKeyFile != "" {
 		key, err := os.ReadFile(settings.APIKeyFile)
@@ -105,13 +106,4 @@ func modelConfig(c *Command) (review.Config, error) {
 		config.Proxy = through.String()
 	}
 	return config, err
-}
-
-func getenv(environ []string, name string) string {
-	for _, entry := range slices.Backward(environ) {
-		if value, found := strings.CutPrefix(entry, name+"="); found {
-			return value
-		}
-	}
-	return ""
 }

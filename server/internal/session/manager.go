@@ -226,6 +226,7 @@ func (m *Manager) Remove(ctx context.Context, s *Session, force bool) error {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		delete(m.sessions, s.record.ID)
+		s.publish(events.Event{StagedMoved: true})
 		return nil
 	})
 	return err
