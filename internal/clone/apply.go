@@ -2,12 +2,12 @@ package clone
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"path"
 	"slices"
 	"syscall"
 
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/problem"
@@ -91,7 +91,7 @@ func (c *Clone) Apply(options ApplyOptions) (result Outcome, err error) {
 			continue
 		}
 		if err != nil {
-			return Outcome{}, explainFailure("applied", err)
+			return Outcome{}, history.ExplainFailure("applied", err)
 		}
 		if outcome.Step == nil {
 			outcome.Step = discarded
@@ -104,13 +104,6 @@ func (c *Clone) Apply(options ApplyOptions) (result Outcome, err error) {
 // contested leaves out a deleted folder that is in conflict only for what it holds.
 func (it *item) contested() bool {
 	return it.state == conflict && (!it.removesFolder() || it.entry.hostChanged(it.host))
-}
-
-func explainFailure(verb string, err error) error {
-	if errors.Is(err, journal.ErrStranded) {
-		return err
-	}
-	return problem.New("nothing was %s: %w", verb, err)
 }
 
 func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options ApplyOptions, restless map[string]int) (Outcome, error) {
@@ -126,8 +119,8 @@ func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options
 		}
 		linked := hardLinked(chosen)
 		step := timeline.Step{Kind: timeline.Apply, Label: options.Label, Automatic: options.Automatic, After: options.After, Count: countListed(chosen)}
-		outcome.Step, err = c.record(step, edits, func(_ *nofollow.Dir, kept *contents) error {
-			kept.Files = replacedBy(edits)
+		outcome.Step, err = c.record(step, edits, func(_ *nofollow.Dir, kept *history.Contents) error {
+			kept.Files = history.ReplacedBy(edits)
 			describeSuccessors(kept.Files, chosen, edits)
 			return nil
 		})
@@ -190,7 +183,7 @@ func editsOf(chosen []*item, times map[*item]int64) (edits []journal.Edit, relea
 			return edits, release, err
 		}
 		after.Size = source.Stamp.Size
-		if after.Mode = permissions(it.own); it.own.IsFolder() && it.host.IsFolder() {
+		if after.Mode = it.own.Permissions(); it.own.IsFolder() && it.host.IsFolder() {
 			after.Mode |= it.host.Mode & syscall.S_ISGID
 		}
 		after.ModTime = cmp.Or(times[it], after.ModTime)
@@ -227,7 +220,7 @@ func (a *area) folderAttributes(name string) nofollow.Attributes {
 
 // describeSuccessors notes what lets an undo tell a later edit from a mere touch.
 // A large apply goes without sums, which would double its time.
-func describeSuccessors(files []keptFile, applied []*item, edits []journal.Edit) {
+func describeSuccessors(files []history.File, applied []*item, edits []journal.Edit) {
 	const fileCost = 16 << 10
 	budget := int64(32 << 20)
 	for i, it := range applied {
@@ -235,20 +228,10 @@ func describeSuccessors(files []keptFile, applied []*item, edits []journal.Edit)
 		if budget -= fileCost; it.gitFolder != "" && path.Base(it.path) == "index" && it.own.HasContent() {
 			files[i].Index = it.ownIndexDigest()
 		} else if it.own.HasContent() && it.own.Size <= budget {
-			files[i].Sum = sum(edits[i].Source)
+			files[i].Sum = history.Sum(edits[i].Source)
 			budget -= it.own.Size
 		}
 	}
-}
-
-// sum returns a digest of a file's bytes, or "".
-func sum(version nofollow.Version) string {
-	content, err := version.Bytes(version.Stamp.Size)
-	if err != nil {
-		return ""
-	}
-	digest := sha256.Sum256(content)
-	return string(digest[:])
 }
 
 // countListed counts as status shows them: a git folder is one.

@@ -10,8 +10,10 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/held"
 	"github.com/parcai/parcai/internal/clone/layer"
+	"github.com/parcai/parcai/internal/clone/mask"
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -26,7 +28,7 @@ type area struct {
 	// path is the host's folder, and prefix that folder seen from the project.
 	path, prefix string
 	project      string
-	isGit        bool
+	git          gitdir.Tree
 	outside      *outsideArea
 	// gitDir is this checkout's git folder, and commonDir the repository's.
 	gitDir, commonDir string
@@ -34,7 +36,7 @@ type area struct {
 	// dir holds the area's files.
 	dir       string
 	hidden    relpath.Set
-	masks     *masks
+	masks     *mask.Filter
 	indexes   indexes
 	sandboxes Sandboxes
 	progress  journal.Progress
@@ -60,6 +62,8 @@ type area struct {
 	indirect func() *held.Indirect
 	// worktrees has the ties that the scan found, by the path of git's record.
 	worktrees map[string]*tie
+	// exposed says that an overlay may be showing a real secret file.
+	exposed bool
 	// live says that a process may be using the view.
 	live bool
 	activity
@@ -93,7 +97,7 @@ func (a *area) open(changed func()) (err error) {
 	a.hostWatcher, a.ownWatcher = watch.Blind(), watch.Blind()
 	if !a.blind && !a.host.Remote() {
 		hidden := a.hidden
-		a.hostWatcher = watch.Start(a.path, func(name string) bool { return hidden[name] || a.isObject(name) }, changed)
+		a.hostWatcher = watch.Start(a.path, func(name string) bool { return hidden[name] || a.git.IsObject(name) }, changed)
 	}
 	if !a.blind {
 		a.ownWatcher = watch.Start(a.layer.Path(), a.needsNoBase, changed)
@@ -115,7 +119,7 @@ func (a *area) readLedger() error {
 // needsNoBase reports a folder in which a command's writes cannot meet the host's.
 func (a *area) needsNoBase(folder string) bool {
 	host, _ := a.host.Stat(folder)
-	return !host.IsFolder() || a.isObject(folder)
+	return !host.IsFolder() || a.git.IsObject(folder)
 }
 
 func (a *area) openScratch() (err error) {

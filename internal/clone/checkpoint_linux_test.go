@@ -112,7 +112,7 @@ func TestAutomaticCheckpoints(t *testing.T) {
 			}
 			p.host("echo changed >../real/a/b/r")
 			second := p.guard(CheckpointOptions{Real: p.real(".")})
-			p.is(p.host(fmt.Sprintf("for s in %s %s; do find $s -name 'file-*' -links +1 | wc -l; done", p.timeline.Dir(first), p.timeline.Dir(second))), "200 200")
+			p.is(p.host(fmt.Sprintf("for s in %s %s; do find $s -name 'file-*' -links +1 | wc -l; done", p.history.Dir(first), p.history.Dir(second))), "200 200")
 		}},
 	})
 }

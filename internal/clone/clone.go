@@ -16,8 +16,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/layer"
+	"github.com/parcai/parcai/internal/clone/mask"
 	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/plan"
@@ -98,13 +101,11 @@ type Clone struct {
 	// areas begins with the project's, and ends with those in outside.
 	areas, outside []*area
 	around         surroundings
-	timeline       *timeline.Timeline
+	history        *history.History
 	survey         *survey
 	notices        []problem.Notice
 	// witness is a change that the last scan found.
 	witness *item
-	// unpruned is the steps that were recorded since the last pruning.
-	unpruned []uint64
 }
 
 func cloneDir(sessionDir string) string { return filepath.Join(sessionDir, "clone") }
@@ -140,11 +141,11 @@ func Recover(sessionDir string) ([]problem.Notice, error) {
 }
 
 // Stranded returns the folders whose files no undo can reach.
-func (c *Clone) Stranded() []string { return c.timeline.Stranded() }
+func (c *Clone) Stranded() []string { return c.history.Stranded() }
 
 // NoticeDamagedSteps tells again of the steps that the timeline leaves out.
 func (c *Clone) NoticeDamagedSteps() {
-	for _, notice := range c.timeline.Damage() {
+	for _, notice := range c.history.Damage() {
 		if !slices.Contains(c.notices, notice) {
 			c.notices = append(c.notices, notice)
 		}
@@ -153,11 +154,12 @@ func (c *Clone) NoticeDamagedSteps() {
 
 // Open opens the session's clone, or makes it. Call Refresh before the first command.
 func Open(config Config) (*Clone, error) {
-	c := &Clone{config: config}
-	var err error
-	if c.timeline, c.notices, err = timeline.Open(timelineDir(config.Dir)); err != nil {
+	steps, notices, err := timeline.Open(timelineDir(config.Dir))
+	if err != nil {
 		return nil, err
 	}
+	c := &Clone{config: config, notices: notices}
+	c.history = &history.History{Timeline: steps, Project: config.Project, Home: config.Home, Progress: config.Progress, Notify: c.notify}
 	if err = statefile.Read(setupFile(config.Dir), &c.setup); errors.Is(err, fs.ErrNotExist) {
 		err = c.create(config.Shape)
 	} else if err == nil {
@@ -183,9 +185,8 @@ func layAreas(config Config, shape setup) []*area {
 			sandboxes: config.Sandboxes, progress: config.Progress, blind: config.blind,
 		}
 		if i == 0 {
-			a.hidden = setOf(shape.Hidden)
+			a.hidden = relpath.SetOf(shape.Hidden)
 		} else {
-			a.isGit = true
 			a.name = fmt.Sprintf("git-%.6x", sha256.Sum256([]byte(folder)))
 		}
 		a.prefix, _ = filepath.Rel(config.Project, folder)
@@ -194,6 +195,7 @@ func layAreas(config Config, shape setup) []*area {
 		if shape.Kind == Copy {
 			a.layer = layer.Copy(folder, a.file("copy"))
 		}
+		a.git = gitdir.Tree{Sides: []string{folder, a.layer.Path()}, IsGitDir: i > 0}
 		areas[i] = a
 	}
 	return areas
@@ -215,22 +217,21 @@ func Path(config Config, kind Kind) string {
 	return layAreas(config, setup{Kind: kind})[0].layer.Path()
 }
 
-func (c *Clone) openAreas() error {
-	var masked *masks
+func (c *Clone) openAreas() (err error) {
+	var vault *secrets.Vault
 	if c.setup.Masking {
-		vault, err := c.config.Vault()
-		if err != nil {
+		if vault, err = c.config.Vault(); err != nil {
 			return err
 		}
-		finder := newSecretFinder(c.config.Project, Shape{Hidden: c.setup.Hidden, SecretFiles: c.setup.SecretFiles})
-		masked = &masks{secretFinder: finder, vault: vault, files: map[string]*maskedFile{}}
 	}
 	c.areas, c.witness = layAreas(c.config, c.setup), nil
-	c.areas[0].masks = masked
 	for _, a := range c.areas {
 		if err := a.open(c.config.Changed); err != nil {
 			return errors.Join(err, c.unmountAreas())
 		}
+	}
+	if project := c.areas[0]; c.setup.Masking {
+		project.masks = mask.New(project.path, c.setup.SecretFiles, c.setup.Hidden, vault, project.scratch)
 	}
 	if c.setup.Kind == Overlay && c.setup.Unfit == "" {
 		c.survey = startSurvey(c.areas, surveyDelay)

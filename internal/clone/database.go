@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/layer"
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/sqlitefile"
@@ -31,21 +32,6 @@ func (d database) members() []*item { return []*item{d.main, d.journal, d.index,
 // contents is the members that say what the database holds.
 func (d database) contents() []*item { return []*item{d.main, d.journal, d.wal} }
 
-func begins(dir *nofollow.Dir, name string, as func(io.ReaderAt) bool) bool {
-	file, _, err := dir.OpenFile(name)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	return as(file)
-}
-
-func isDatabase(dir *nofollow.Dir, name string) bool {
-	found, _ := dir.Stat(name)
-	return found.Type == nofollow.File && sqlitefile.FitsSize(found.Size) &&
-		(begins(dir, name, sqlitefile.IsDatabase) || begins(dir, name+sqlitefile.WAL, sqlitefile.IsWAL))
-}
-
 // databaseOf returns the database that an item is or belongs to, or "".
 func (a *area) databaseOf(it *item) string {
 	name, side := sqlitefile.Split(it.path)
@@ -53,7 +39,7 @@ func (a *area) databaseOf(it *item) string {
 		it.own.Type != nofollow.File && it.host.Type != nofollow.File {
 		return ""
 	}
-	if a.databases[name] != nil || isDatabase(a.own, name) || isDatabase(a.host, name) {
+	if a.databases[name] != nil || sqlitefile.IsAt(a.own, name) || sqlitefile.IsAt(a.host, name) {
 		return name
 	}
 	return ""
@@ -118,10 +104,10 @@ func (a *area) watchLiveDatabases() {
 	for name := range a.unhandled.Paths {
 		database, side := sqlitefile.Split(name)
 		folder := path.Dir(database)
-		if e := a.ledger.Root.find(folder); side == "" || folder == "." || inGitFolder(name) || e != nil && (e.Kept || e.Covers) {
+		if e := a.ledger.Root.find(folder); side == "" || folder == "." || gitdir.Holds(name) || e != nil && (e.Kept || e.Covers) {
 			continue
 		}
-		if isDatabase(a.host, database) && a.layer.CopyUp(folder) == nil {
+		if sqlitefile.IsAt(a.host, database) && a.layer.CopyUp(folder) == nil {
 			a.markFoldersTakenOver(database)
 			a.ledger.Root.find(folder).Kept = true
 			a.ownWatcher.Peek(nil)
@@ -237,7 +223,7 @@ func (d database) keepsItsFile() bool {
 		return d.main.host.Type == nofollow.File
 	}
 	base := d.main.entry.Base
-	return d.main.own.Type == nofollow.File && base.Type == nofollow.File && permissions(d.main.own) == permissions(base)
+	return d.main.own.Type == nofollow.File && base.Type == nofollow.File && d.main.own.Permissions() == base.Permissions()
 }
 
 // holdsTheHosts compares what the databases hold, once for each version of the clone's.
@@ -268,7 +254,7 @@ func (use *databaseUse) holdsTheHosts(d database) bool {
 // digest identifies what one side's database holds. It is "" in the middle of a transaction.
 func (d database) digest(side func(*item) nofollow.Version) string {
 	main, journal, log := side(d.main), side(d.journal), side(d.wal)
-	if main.Stamp.Type != nofollow.File || journal.Stamp.Exists() && begins(journal.Dir, journal.Name, sqlitefile.IsLiveJournal) {
+	if main.Stamp.Type != nofollow.File || journal.Stamp.Exists() && sqlitefile.Begins(journal.Dir, journal.Name, sqlitefile.IsLiveJournal) {
 		return ""
 	}
 	var files []*os.File
@@ -360,7 +346,7 @@ func (s *scanner) contests(d database) bool {
 		}
 		return false
 	}
-	if e.Content == "" || permissions(d.main.host) != permissions(e.Base) {
+	if e.Content == "" || d.main.host.Permissions() != e.Base.Permissions() {
 		return true
 	}
 	s.dirty = true

@@ -7,7 +7,9 @@ import (
 	"path"
 	"slices"
 
+	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/diff/patch"
+	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -39,7 +41,7 @@ func (c *Clone) Diff(paths []string) (*Diff, error) {
 	}
 	diff := &Diff{dirs: map[*nofollow.Dir]*nofollow.Dir{}}
 	if c.setup.Masking {
-		diff.vault = c.areas[0].masks.vault
+		diff.vault = c.areas[0].masks.Vault
 	}
 	for _, a := range c.areas {
 		for _, dir := range []*nofollow.Dir{a.host, a.own, a.scratch} {
@@ -75,7 +77,7 @@ func (c *Clone) isPlain(paths []string, it *item) bool {
 
 func (c *Clone) namesGitFolder(paths []string, it *item) bool {
 	for _, name := range paths {
-		if relpath.Holds(path.Join(it.area.path, it.gitFolder), name) || it.area.isGit && name == path.Join(c.config.Project, gitName) {
+		if relpath.Holds(path.Join(it.area.path, it.gitFolder), name) || it.area.git.IsGitDir && name == path.Join(c.config.Project, gitdir.Name) {
 			return true
 		}
 	}
@@ -148,4 +150,36 @@ func patchVersion(version nofollow.Version) patch.Version {
 		side.Mode = 0o100755
 	}
 	return side
+}
+
+// StreamVersion writes one side of the change at a path relative to the project.
+// A side that lacks the file is empty.
+func (d *Diff) StreamVersion(w io.Writer, path string, side Side) error {
+	i := slices.IndexFunc(d.files, func(file diffFile) bool { return file.path == path })
+	if i < 0 {
+		return problem.New("%s has no staged change", path).Hint("`parcaictl status` lists those that have")
+	}
+	version := d.concealed(d.files[i].after)
+	if side == HostSide {
+		version = d.concealed(d.files[i].before)
+	}
+	if version.Mode == 0 {
+		return nil
+	}
+	content, err := version.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	_, err = io.Copy(w, content)
+	return err
+}
+
+// Paths lists what the patch covers, relative to the project.
+func (d *Diff) Paths() []string {
+	paths := make([]string, len(d.files))
+	for i, file := range d.files {
+		paths[i] = file.path
+	}
+	return paths
 }

@@ -3,6 +3,8 @@ package clone
 import (
 	"slices"
 
+	"github.com/parcai/parcai/internal/clone/gitdir"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -87,9 +89,9 @@ func (c *Clone) Discard(options DiscardOptions) (Outcome, error) {
 func (c *Clone) discard(items, chosen []*item, step timeline.Step) (recorded *timeline.Step, err error) {
 	if len(chosen) > 0 {
 		step.Count = countListed(chosen)
-		recorded, err = c.record(step, nil, func(dir *nofollow.Dir, kept *contents) error { return keepOutgoing(dir, kept, items, chosen) })
+		recorded, err = c.record(step, nil, func(dir *nofollow.Dir, kept *history.Contents) error { return keepOutgoing(dir, kept, items, chosen) })
 		if err != nil {
-			return nil, explainFailure("discarded", err)
+			return nil, history.ExplainFailure("discarded", err)
 		}
 	}
 	defer c.retimeView(items, chosen, nil)()
@@ -120,7 +122,7 @@ func wholeGitFolders(items, chosen []*item) [][]*item {
 
 // keepOutgoing saves items that are about to leave the view. A hard link does, and
 // also catches what a process still writes to the file.
-func keepOutgoing(dir *nofollow.Dir, kept *contents, items, chosen []*item) error {
+func keepOutgoing(dir *nofollow.Dir, kept *history.Contents, items, chosen []*item) error {
 	for i, it := range withFooting(items, chosen) {
 		change := keptChangeOf(it, i)
 		var err error
@@ -141,7 +143,7 @@ func keepOutgoing(dir *nofollow.Dir, kept *contents, items, chosen []*item) erro
 func (c *Clone) revert(items, chosen []*item) error {
 	for _, members := range wholeGitFolders(items, chosen) {
 		for _, it := range members {
-			if it.gitStaged = false; it.state == frozen && !isLock(it.path) {
+			if it.gitStaged = false; it.state == frozen && !gitdir.IsLock(it.path) {
 				it.state = behind
 			}
 		}

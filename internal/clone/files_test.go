@@ -68,7 +68,7 @@ func TestFiles(t *testing.T) {
 		{"a failed apply tells of its discard", files, func(p play) {
 			p.run("echo 2 >g; echo 2 >d/f")
 			p.host("echo 3 >g")
-			p.config.Progress = func(action string, _, total int) error {
+			p.history.Progress = func(action string, _, total int) error {
 				if action == "applying" && total > 0 {
 					return errors.New("stopped")
 				}

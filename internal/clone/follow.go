@@ -98,9 +98,7 @@ func (a *area) retire(items []*item) (bool, error) {
 	if len(moved) == 0 {
 		return false, err
 	}
-	if a.dirty = true; a.masks != nil {
-		a.masks.exposed = true
-	}
+	a.dirty, a.exposed = true, true
 	err = errors.Join(err, a.layer.Refresh())
 	// What cannot be removed now goes when the area is next opened.
 	sweep := func() {

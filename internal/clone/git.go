@@ -1,13 +1,17 @@
 package clone
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
@@ -16,23 +20,15 @@ import (
 // branch would make the next commit revert the host's, so from its first write
 // the clone holds all of it and stops following, until it is settled as a whole.
 
-const (
-	gitName      = ".git"
-	maxIndexSize = 1 << 30
-	maxSmallFile = 16 << 20
-)
-
 func isIndex(it *item) bool {
 	return it.gitFolder != "" && path.Base(it.path) == "index" && it.host.Type == nofollow.File
 }
-
-func isLock(name string) bool { return strings.HasSuffix(name, ".lock") }
 
 func (s *scanner) hostIndexDigest(it *item) string {
 	if it.entry.Index != "" && it.host.Same(it.entry.Base) {
 		return it.entry.Index
 	}
-	return indexDigest(it.hostVersion())
+	return gitfile.IndexDigest(it.hostVersion())
 }
 
 // forgiveIndexRefresh keeps either side's `git status` from counting as a change.
@@ -42,8 +38,8 @@ func (s *scanner) forgiveIndexRefresh(it *item) {
 		return
 	}
 	if same := it.host.Same(e.Base); same && e.Index == "" {
-		e.Index, s.dirty = indexDigest(it.hostVersion()), true
-	} else if !same && e.Index != "" && indexDigest(it.hostVersion()) == e.Index {
+		e.Index, s.dirty = gitfile.IndexDigest(it.hostVersion()), true
+	} else if !same && e.Index != "" && gitfile.IndexDigest(it.hostVersion()) == e.Index {
 		e.Base, s.dirty = it.host, true
 	}
 	// The host's index has moved on, so only the digest can tell that the clone's has not.
@@ -52,21 +48,6 @@ func (s *scanner) forgiveIndexRefresh(it *item) {
 			e.Synced, e.Own, s.dirty = true, it.own, true
 		}
 	}
-}
-
-// readSmall returns a file's content, or nil.
-func readSmall(dir *nofollow.Dir, name string) []byte { return readUpTo(dir, name, maxSmallFile) }
-
-func readUpTo(dir *nofollow.Dir, name string, limit int64) []byte {
-	version, _ := dir.Stat(name)
-	if version.Type != nofollow.File {
-		return nil
-	}
-	data, err := nofollow.Version{Dir: dir, Name: name, Stamp: version, Growing: true}.Bytes(limit)
-	if err != nil {
-		return nil
-	}
-	return data
 }
 
 // checkoutDir is where a git folder keeps this checkout's HEAD and index.
@@ -86,7 +67,7 @@ func (a *area) footing(gitFolder string) relpath.Set {
 		head: true, path.Join(checkout, "index"): true, path.Join(checkout, "reftable"): true,
 		path.Join(gitFolder, "packed-refs"): true, path.Join(gitFolder, "reftable"): true,
 	}
-	if ref := gitfile.HeadRef(readSmall(a.view, head)); ref != "" {
+	if ref := gitfile.HeadRef(a.view.ReadSmall(head)); ref != "" {
 		set[path.Join(gitFolder, ref)] = true
 	}
 	return set
@@ -106,9 +87,9 @@ func (a *area) servesAnotherWorktree(it *item) bool {
 	}
 	return slices.ContainsFunc(names, func(name string) bool {
 		admin := path.Join(worktrees, name)
-		dotGit := strings.TrimSpace(string(readSmall(a.host, path.Join(admin, "gitdir"))))
+		dotGit := strings.TrimSpace(string(a.host.ReadSmall(path.Join(admin, "gitdir"))))
 		if dotGit != "" {
-			dotGit = pathFrom(path.Join(a.path, admin), dotGit)
+			dotGit = gitdir.Resolve(path.Join(a.path, admin), dotGit)
 		}
 		_, err := os.Lstat(dotGit)
 		return err == nil && !relpath.Holds(a.project, dotGit)
@@ -144,11 +125,11 @@ func (a *area) judgeGitFolder(members []*item) bool {
 	}
 	footing, contested := a.footing(members[0].gitFolder), false
 	// Once objects are deleted, any new ref of the host's may need them.
-	collected := slices.ContainsFunc(members, func(it *item) bool { return it.staged() && !it.own.Exists() && a.isObject(it.path) })
+	collected := slices.ContainsFunc(members, func(it *item) bool { return it.staged() && !it.own.Exists() && a.git.IsObject(it.path) })
 	for _, it := range members {
-		if it.gitStaged = true; it.state == behind && !a.isObject(it.path) {
+		if it.gitStaged = true; it.state == behind && !a.git.IsObject(it.path) {
 			it.state = frozen
-			if footing.Covers(it.path) || collected && !isLock(it.path) {
+			if footing.Covers(it.path) || collected && !gitdir.IsLock(it.path) {
 				it.state = conflict
 			}
 		}
@@ -167,12 +148,60 @@ func stateInGitFolder(it *item) state {
 	switch {
 	case it.staged() && !it.own.Exists() && it.area.servesAnotherWorktree(it):
 		return behind
-	case isLock(it.path) && it.own.Exists():
+	case gitdir.IsLock(it.path) && it.own.Exists():
 		return touched
-	case isLock(it.path) && it.state == behind:
+	case gitdir.IsLock(it.path) && it.state == behind:
 		return frozen
-	case it.state == conflict && it.own.HasContent() && it.host.HasContent() && it.area.isObject(it.path):
+	case it.state == conflict && it.own.HasContent() && it.host.HasContent() && it.area.git.IsObject(it.path):
 		return behind
 	}
 	return it.state
+}
+
+// unfitForHistory says why a git folder's changes wait for the user's consent, or returns "".
+func (c *Clone) unfitForHistory(members []*item) string {
+	staged := filter(members, (*item).staged)
+	if len(staged) == 0 {
+		return ""
+	}
+	a := staged[0].area
+	named := a.shown(staged[0].gitFolder)
+	if a.git.IsGitDir {
+		named = gitdir.Name
+	}
+	wayOut := fmt.Sprintf("`parcaictl discard %s` drops git's changes and keeps the files", named)
+	var versions []nofollow.Version
+	for _, it := range staged {
+		versions = append(versions, it.ownVersion())
+		if a.git.IsGitDir && a.gitDir != a.commonDir && it.path == "index" {
+			return "git has worked in the main checkout, whose files the sandbox does not show; " + wayOut
+		}
+	}
+	for _, k := range c.checkoutsAt(c.areas[0].aboveConcealed()) {
+		if k.area != a || !relpath.Holds(path.Join(a.path, staged[0].gitFolder), path.Join(a.path, k.gitDir)) {
+			continue
+		}
+		checkout := gitdir.Checkout{
+			Host: a.host, Own: a.own, View: a.view, GitDir: k.gitDir, CommonDir: k.commonDir,
+			Top: k.top, Denied: k.project.hidden, Project: k.project.view, Masks: k.project.masks,
+		}
+		var found gitdir.Recorded
+		if err := checkout.Inspect(versions); errors.As(err, &found) {
+			return found.Error() + "; " + wayOut
+		} else if err != nil {
+			return "cannot tell whether git has recorded a denied or masked file: " + err.Error()
+		}
+	}
+	return ""
+}
+
+// requireFitHistory comes before a path stops being denied, when apply could no longer tell.
+func (c *Clone) requireFitHistory() error {
+	items, err := c.sync(whole)
+	for _, members := range byGitFolder(items) {
+		if why := c.unfitForHistory(members); why != "" {
+			return problem.New("the denied paths cannot change yet: %s", why).Hint(settleHint)
+		}
+	}
+	return err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/layer"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -97,7 +98,7 @@ func (a *area) rememberMarks(key string, names []string) error {
 		return nil
 	}
 	next := maps.Clone(a.marks())
-	next[key] = setOf(slices.AppendSeq(names, maps.Keys(next[key])))
+	next[key] = relpath.SetOf(slices.AppendSeq(names, maps.Keys(next[key])))
 	if err := statefile.WriteDurably(a.file("marks"), next); err != nil {
 		return err
 	}
@@ -116,24 +117,21 @@ func (k checkout) adaptIndex(concealed []string, restat bool, items []*item) err
 	if lock, _ := a.own.Stat(name + ".lock"); shown.Type != nofollow.File || lock.Exists() && a.live {
 		return nil
 	}
-	own, _ := a.own.Stat(name)
-	host, _ := a.host.Stat(name)
-	hostVersion := nofollow.Version{Dir: a.host, Name: name, Stamp: host}
-	current := nofollow.Version{Dir: a.own, Name: name, Stamp: own}
-	if !own.Exists() {
-		current = hostVersion
+	host, current := a.host.Version(name), a.own.Version(name)
+	if !current.Stamp.Exists() {
+		current = host
 	}
-	index, err := a.parseIndex(current)
+	index, err := gitfile.ReadIndex(current, a.own, a.host)
 	if err != nil {
 		return nil //nolint:nilerr // Git reports a damaged index itself, and commands must run to mend it.
 	}
-	ofHost := a.parseHostIndex(hostVersion)
+	ofHost := gitdir.HostIndex(host, a.own)
 	marked, changed := k.mark(index, ofHost)
 	modTime := current.Stamp.ModTime
 	if !a.layer.ShowsHost() {
 		// Git may compare change times by the second, so it would miss a write in that of the copying.
 		settled := time.Now().Add(-clockTick).Truncate(time.Second).UnixNano()
-		if k.giveOwnStats(index, ofHost, host.ModTime, settled) {
+		if k.giveOwnStats(index, ofHost, host.Stamp.ModTime, settled) {
 			changed, modTime = true, k.trustedUntil(index, ofHost, modTime, settled)
 		}
 	}
@@ -190,7 +188,7 @@ func (a *area) replaceIndex(current nofollow.Version, index *gitfile.Index, modT
 func (a *area) scratchIndex(index *gitfile.Index, like stamp) (nofollow.Version, error) {
 	content := index.Encode()
 	like.Size = int64(len(content))
-	return a.scratchFile(content, like)
+	return a.scratch.Store(content, like)
 }
 
 // mark marks the entries of concealed files, and no others. It returns their paths.
@@ -199,7 +197,7 @@ func (k checkout) mark(index, host *gitfile.Index) (marked []string, changed boo
 		e := &index.Entries[i]
 		skip, name := k.area.skipForHost(k.index(), e, host), k.inProject(e.Path)
 		// A secret file that a command has added stays in sight, to be taken out again.
-		concealed := k.project.hidden.MayCover(name) || k.project.masks.alters(name) && host.Find(e.Path) != nil
+		concealed := k.project.hidden.MayCover(name) || k.project.masks.Alters(name) && host.Find(e.Path) != nil
 		if concealed && (e.IsFile() || e.IsSubmodule()) {
 			skip, marked = gitfile.SkipAlways, append(marked, e.Path)
 		}
@@ -232,12 +230,12 @@ func (k checkout) giveOwnStats(index, host *gitfile.Index, hostTime, settled int
 		name := k.inProject(e.Path)
 		ofHost, file := host.Find(e.Path), k.project.ledger.Root.find(name)
 		switch {
-		case !sameFile(e, ofHost) || file == nil || !file.Synced || file.Doubt || k.project.masks.alters(name):
-		case !describes(ofHost.Stat, file.Base) || file.Base.ModTime >= hostTime || describes(e.Stat, file.Own):
+		case !gitdir.SameFile(e, ofHost) || file == nil || !file.Synced || file.Doubt || k.project.masks.Alters(name):
+		case !gitdir.Describes(ofHost.Stat, file.Base) || file.Base.ModTime >= hostTime || gitdir.Describes(e.Stat, file.Own):
 		case file.Own.ChangeTime >= settled:
 			k.project.indexes.due = settled + int64(time.Second+clockTick)
 		default:
-			e.Stat, changed = statOf(file.Own, e.Stat.Device), true
+			e.Stat, changed = gitdir.StatOf(file.Own, e.Stat.Device), true
 		}
 	}
 	return changed
@@ -250,25 +248,12 @@ func (k checkout) trustedUntil(index, host *gitfile.Index, modTime, settled int6
 		if ofHost := host.Find(e.Path); e.Stat.ModTime.Seconds < gitfile.TimeOf(modTime).Seconds || ofHost != nil && ofHost.Stat == e.Stat {
 			continue
 		}
-		if file, _ := k.project.own.Stat(k.inProject(e.Path)); !describes(e.Stat, file) || file.ChangeTime >= settled {
+		if file, _ := k.project.own.Stat(k.inProject(e.Path)); !gitdir.Describes(e.Stat, file) || file.ChangeTime >= settled {
 			return modTime
 		}
 	}
 	return max(modTime, settled)
 }
-
-func sameFile(a, b *gitfile.Entry) bool {
-	return b != nil && a.IsFile() && b.IsFile() && a.ID == b.ID && a.Mode == b.Mode
-}
-
-func statOf(file stamp, device uint32) gitfile.Stat {
-	return gitfile.Stat{
-		ChangeTime: gitfile.TimeOf(file.ChangeTime), ModTime: gitfile.TimeOf(file.ModTime),
-		Device: device, Inode: uint32(file.Inode), UID: file.UID, GID: file.GID, Size: uint32(file.Size),
-	}
-}
-
-func describes(stat gitfile.Stat, file stamp) bool { return stat == statOf(file, stat.Device) }
 
 // indexForHost returns the clone's index with the host's flags in place of marks, or nil
 // if the item is no index or needs no change. With stats, it also gets the host's stat data back.
@@ -278,15 +263,15 @@ func (it *item) indexForHost(stats bool) *gitfile.Index {
 	if it.gitFolder == "" || path.Base(it.path) != "index" || !stats && len(a.marks()) == 0 {
 		return nil
 	}
-	index, err := a.parseIndex(it.ownVersion())
+	index, err := gitfile.ReadIndex(it.ownVersion(), a.own, a.host)
 	if err != nil {
 		return nil
 	}
-	host, changed := a.parseHostIndex(it.hostVersion()), false
+	host, changed := gitdir.HostIndex(it.hostVersion(), a.own), false
 	for i := range index.Entries {
 		e, before := &index.Entries[i], index.Entries[i]
 		e.SetSkip(a.skipForHost(it.path, e, host))
-		if ofHost := host.Find(e.Path); stats && sameFile(e, ofHost) {
+		if ofHost := host.Find(e.Path); stats && gitdir.SameFile(e, ofHost) {
 			e.Stat = a.indexes.adapted[it.path].lastingStat(ofHost, it.host)
 		}
 		changed = changed || *e != before
@@ -304,7 +289,7 @@ func (k checkout) lastingStat(e *gitfile.Entry, index stamp) gitfile.Stat {
 		return e.Stat
 	}
 	if k.project != nil {
-		if file, _ := k.project.host.Stat(k.inProject(e.Path)); describes(e.Stat, file) && file.ModTime < index.ModTime {
+		if file, _ := k.project.host.Stat(k.inProject(e.Path)); gitdir.Describes(e.Stat, file) && file.ModTime < index.ModTime {
 			return e.Stat
 		}
 	}
@@ -316,47 +301,5 @@ func (it *item) ownIndexDigest() string {
 	if index := it.indexForHost(false); index != nil {
 		return index.Digest()
 	}
-	return it.area.indexDigestOf(it.ownVersion())
-}
-
-// parseIndex reads either side's index. The shared part of a split one is named by its
-// content, and an overlay may leave it to the host.
-func (a *area) parseIndex(version nofollow.Version) (*gitfile.Index, error) {
-	return parseIndex(version, a.own, a.host)
-}
-
-// parseHostIndex takes an index that is absent or damaged for an empty one.
-func (a *area) parseHostIndex(version nofollow.Version) *gitfile.Index {
-	index, err := a.parseIndex(version)
-	if err != nil {
-		return &gitfile.Index{}
-	}
-	return index
-}
-
-func parseIndex(version nofollow.Version, sides ...*nofollow.Dir) (*gitfile.Index, error) {
-	data, err := version.Bytes(maxIndexSize)
-	if err != nil {
-		return nil, err
-	}
-	return gitfile.ParseIndex(data, func(sibling string) (shared []byte) {
-		for _, side := range sides {
-			if shared == nil {
-				shared = readUpTo(side, path.Join(path.Dir(version.Name), sibling), maxIndexSize)
-			}
-		}
-		return shared
-	})
-}
-
-// indexDigest identifies what an index on the host stages, or is "".
-func indexDigest(version nofollow.Version) string { return digestOf(parseIndex(version, version.Dir)) }
-
-func (a *area) indexDigestOf(version nofollow.Version) string { return digestOf(a.parseIndex(version)) }
-
-func digestOf(index *gitfile.Index, err error) string {
-	if err != nil {
-		return ""
-	}
-	return index.Digest()
+	return gitfile.IndexDigest(it.ownVersion(), it.area.host)
 }

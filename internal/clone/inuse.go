@@ -139,7 +139,7 @@ func (c *Clone) hostWriters(options ApplyOptions) func(*item) string {
 func (u *undoing) refuseOpenFiles(edits []journal.Edit) error {
 	writers, hosts := &inuse.Writers{}, map[string]*hostFiles{}
 	for _, edit := range edits {
-		dir := u.roots.open[edit.Root]
+		dir := u.Folder(edit.Root)
 		if dir == nil {
 			continue // The private home.
 		}

@@ -3,6 +3,7 @@ package clone
 import (
 	"path"
 
+	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/held"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/outside"
@@ -42,8 +43,8 @@ type item struct {
 	// whole is the path, this or one above, that stands in messages for a tied item or one outside the project.
 	whole string
 
-	held                 string
-	heldKnown, heldReads bool
+	held      string
+	heldKnown bool
 }
 
 // staged reports whether the item is a change that waits to be settled.
@@ -64,7 +65,7 @@ func (it *item) ownVersion() nofollow.Version {
 
 // hostVersion is masked, if the path is a secret file.
 func (it *item) hostVersion() nofollow.Version {
-	return it.area.shownVersion(it.path, it.host)
+	return it.area.masks.Shown(nofollow.Version{Dir: it.area.host, Name: it.path, Stamp: it.host})
 }
 
 // concealHost forgets a version outside the project that no command has ever seen.
@@ -116,23 +117,20 @@ func (it *item) ownHeldReason() string {
 			if !version.Stamp.HasContent() {
 				return nil
 			}
-			return func() ([]byte, error) {
-				it.heldReads = true
-				return version.Bytes(limit)
-			}
+			return func() ([]byte, error) { return version.Bytes(limit) }
 		}
 		name := it.path
-		if it.area.isGit {
-			name = path.Join(gitName, name)
+		if it.area.git.IsGitDir {
+			name = path.Join(gitdir.Name, name)
 		}
 		change := held.Change{
 			Path: name, Deleted: !it.own.Exists(), Folder: it.own.IsFolder(), Link: it.own.Type == nofollow.Link,
-			Old: reader(it.hostVersion()), New: reader(it.ownVersion()), InGitDir: it.inGitDir,
+			Old: reader(it.hostVersion()), New: reader(it.ownVersion()), InGitDir: func() string { return it.area.git.InGitDir(it.path) },
 		}
 		if it.heldKnown, it.held = true, held.Reason(change); it.held == "" && it.gitFolder == "" {
 			it.held = it.area.indirect().Reason(change)
 		}
-		if it.held == "" && it.removesSecrets() {
+		if it.held == "" && it.area.masks.RemovesSecrets(it.ownVersion(), it.host) {
 			it.held = "removes the real values of secrets"
 		}
 	}

@@ -106,23 +106,15 @@ func stateOf(cloneChanged, hostChanged, retimed bool) state {
 	}
 }
 
-// permissions is the part of a mode that apply carries over.
-func permissions(version stamp) uint32 {
-	if version.IsFolder() {
-		return version.Mode & 0o1777
-	}
-	return version.Mode & 0o777
-}
-
 func (s *scanner) sameContent(it *item) bool {
 	if it.own.Type != it.host.Type {
 		return false
 	}
 	if !it.own.HasContent() {
-		return permissions(it.own) == permissions(it.host)
+		return it.own.Permissions() == it.host.Permissions()
 	}
 	index := isIndex(it)
-	if !index && (it.own.Size != it.host.Size || permissions(it.own) != permissions(it.host)) {
+	if !index && (it.own.Size != it.host.Size || it.own.Permissions() != it.host.Permissions()) {
 		return false
 	}
 	pair := [2]stamp{it.own, it.host}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/outside"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -101,7 +102,7 @@ func (c *Clone) awaitsApply(name string) bool {
 func removedTrees(items []*item) (trees [][]*item) {
 	for _, it := range items {
 		switch last := len(trees) - 1; {
-		case it.area.isGit || !it.staged() || !it.host.Exists() || it.own.Type == it.host.Type:
+		case it.area.git.IsGitDir || !it.staged() || !it.host.Exists() || it.own.Type == it.host.Type:
 		case last >= 0 && relpath.Holds(trees[last][0].path, it.path):
 			trees[last] = append(trees[last], it)
 		case it.gitFolder == "" || it.gitFolder == it.path:
@@ -181,7 +182,7 @@ func (m *moveSearch) walk(a *area) {
 		if !fresh {
 			budgets[entered] -= len(entries)
 		}
-		f.inCheckout = f.inCheckout || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == gitName })
+		f.inCheckout = f.inCheckout || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == gitdir.Name })
 		for _, e := range entries {
 			if name := relpath.Join(f.path, e.Name()); e.IsDir() {
 				queue = append(queue, folder{name, f.inCheckout})

@@ -1,5 +1,7 @@
 package clone
 
+import "github.com/parcai/parcai/internal/clone/gitdir"
+
 // patience is how often a file may change under an apply before it is left.
 const patience = 2
 
@@ -50,7 +52,7 @@ func (c *Clone) obstacles(items []*item, options ApplyOptions, open map[*area]ma
 // gitObstacle returns what keeps a whole git folder from being applied.
 func (c *Clone) gitObstacle(members []*item, options ApplyOptions, open map[*area]map[string]bool, restless map[string]int) Left {
 	for _, it := range members {
-		if it.area.live && (isLock(it.path) && it.own.Exists() || open[it.area][it.path]) || restless[it.shown()] >= patience {
+		if it.area.live && (gitdir.IsLock(it.path) && it.own.Exists() || open[it.area][it.path]) || restless[it.shown()] >= patience {
 			return Left{Reason: Busy, Detail: "git is still at work"}
 		}
 	}

@@ -102,6 +102,7 @@ func (c *Clone) openOutside() error {
 			outside: &outsideArea{folder: folder, sessionDir: c.config.Dir},
 		}
 		a.layer = layer.Copy(folder.Host, filepath.Join(c.config.Dir, folder.Own))
+		a.git.Sides = []string{folder.Host, a.layer.Path()}
 		a.dir = filepath.Join(outsideDir(c.config.Dir), a.name)
 		if err := a.openOutside(); err != nil {
 			a.close()

@@ -95,7 +95,7 @@ func (c *Clone) Settle(final bool) error {
 // afterSettling takes in what an apply, discard or undo did to either side. That
 // work is done by now, so a failure here is not its failure.
 func (c *Clone) afterSettling() {
-	defer c.prune()
+	defer c.history.Prune()
 	if err := c.catchUpAfterSettling(); err != nil {
 		c.notify("", "that is done, but the sandbox's view could not catch up: %v", err)
 		for _, a := range c.areas {

@@ -1,10 +1,9 @@
 package clone
 
 import (
-	"fmt"
-	"path"
 	"slices"
 
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -12,14 +11,14 @@ import (
 
 // stageAgain writes kept changes into the view. It spares newer staged changes, and
 // reports whether the step still holds the only copy of a file.
-func (c *Clone) stageAgain(dir *nofollow.Dir, changes []keptChange, newer []*item) (superseded bool, err error) {
+func (c *Clone) stageAgain(dir *nofollow.Dir, changes []history.Change, newer []*item) (superseded bool, err error) {
 	for _, change := range changes {
 		if !slices.ContainsFunc(c.areas, func(a *area) bool { return a.path == change.Root }) {
 			return false, problem.New("the step has changes in %s, which is no longer this project's git folder", change.Root)
 		}
 	}
 	for _, a := range c.areas {
-		own := slices.DeleteFunc(slices.Clone(changes), func(change keptChange) bool { return change.Root != a.path })
+		own := slices.DeleteFunc(slices.Clone(changes), func(change history.Change) bool { return change.Root != a.path })
 		if len(own) == 0 {
 			continue
 		}
@@ -33,7 +32,7 @@ func (c *Clone) stageAgain(dir *nofollow.Dir, changes []keptChange, newer []*ite
 	return superseded, nil
 }
 
-func (a *area) stageAgain(dir *nofollow.Dir, changes []keptChange, newer []*item) (superseded bool, err error) {
+func (a *area) stageAgain(dir *nofollow.Dir, changes []history.Change, newer []*item) (superseded bool, err error) {
 	if err := a.layer.Refresh(); err != nil {
 		return false, err
 	}
@@ -73,11 +72,11 @@ func (a *area) stageAgain(dir *nofollow.Dir, changes []keptChange, newer []*item
 	return superseded, a.rewrite(a.withParents(writes))
 }
 
-func (a *area) needsMasking(change keptChange) bool {
-	return change.Own.Type == nofollow.File && !change.Masked && a.masks.covers(change.Path)
+func (a *area) needsMasking(change history.Change) bool {
+	return change.Own.Type == nofollow.File && !change.Masked && a.masks.Covers(change.Path)
 }
 
-func (a *area) restoreBase(change keptChange, hostNames *nofollow.Speller) {
+func (a *area) restoreBase(change history.Change, hostNames *nofollow.Speller) {
 	e := a.ledger.Root.ensure(change.Path)
 	// The host's version may have been away and come back by an undo.
 	if host, err := hostNames.Stat(change.Path); err == nil && a.ledger.alike(host, change.Base) {
@@ -88,18 +87,18 @@ func (a *area) restoreBase(change keptChange, hostNames *nofollow.Speller) {
 }
 
 // keptSource returns a kept change's content, if it has any, as commands may see it.
-func (a *area) keptSource(dir *nofollow.Dir, change keptChange) (nofollow.Version, error) {
+func (a *area) keptSource(dir *nofollow.Dir, change history.Change) (nofollow.Version, error) {
 	if !change.Own.HasContent() {
 		return nofollow.Version{Stamp: change.Own}, nil
 	}
-	source, err := blobVersion(dir, change.Blob)
+	source, err := history.Blob(dir, change.Blob)
 	if err != nil || !a.needsMasking(change) {
 		return source, err
 	}
-	return a.maskKept(change.Path, source)
+	return a.masks.MaskKept(change.Path, source)
 }
 
-func (a *area) planWrite(source nofollow.Version, change keptChange, view *nofollow.Speller, writes map[string]write) (err error) {
+func (a *area) planWrite(source nofollow.Version, change history.Change, view *nofollow.Speller, writes map[string]write) (err error) {
 	w := write{path: change.Path, to: source.Stamp, source: source, forced: true}
 	if w.from, err = view.Stat(change.Path); err != nil {
 		return err
@@ -130,14 +129,6 @@ func (a *area) contestContents(folder string) error {
 	})
 }
 
-func blobVersion(dir *nofollow.Dir, blob string) (nofollow.Version, error) {
-	found, err := dir.Stat(blob)
-	if err == nil && !found.HasContent() {
-		err = fmt.Errorf("the kept file %s is missing", path.Join(dir.Path(), blob))
-	}
-	return nofollow.Version{Dir: dir, Name: blob, Stamp: found, Growing: true}, err
-}
-
 // withParents orders writes, and adds the folders that the host has taken away since.
 func (a *area) withParents(writes map[string]write) []write {
 	parents := relpath.Set{}
@@ -152,12 +143,10 @@ func (a *area) withParents(writes map[string]write) []write {
 			continue
 		}
 		if now, _ := a.view.Stat(name); !now.IsFolder() {
-			ordered = append(ordered, write{path: name, from: now, to: newFolder, forced: true})
+			ordered = append(ordered, write{path: name, from: now, to: history.NewFolder, forced: true})
 			a.ledger.Root.ensure(name).rebase(stamp{}, false)
 		}
 	}
 	slices.SortFunc(ordered, func(x, y write) int { return relpath.Compare(x.path, y.path) })
 	return ordered
 }
-
-var newFolder = stamp{Type: nofollow.Folder, Mode: 0o755}

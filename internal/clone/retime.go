@@ -8,13 +8,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/watch"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/sys/inuse"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 )
-
-func inGitFolder(name string) bool { return strings.Contains("/"+name+"/", "/"+gitName+"/") }
 
 // noteHostEdits keeps a bounded list, which spares an apply a walk of the project.
 func (a *area) noteHostEdits(report watch.Report) {
@@ -27,7 +27,7 @@ func (a *area) noteHostEdits(report watch.Report) {
 		a.hostEdits, a.heardSince = map[string]hostEdit{}, now
 	}
 	for name, event := range report.Paths {
-		if event != watch.Gone && !inGitFolder(name) {
+		if event != watch.Gone && !gitdir.Holds(name) {
 			a.hostEdits[name] = hostEdit{now, a.hostEdits[name].whole || event&watch.Came != 0}
 		}
 	}
@@ -47,7 +47,7 @@ func (a *area) writtenOnHost(since int64) map[string]nofollow.Version {
 		}
 		// What cannot be listed takes part in no build.
 		_ = a.host.Walk(top, func(name string, host stamp) error {
-			if host.IsFolder() && (!edit.whole || path.Base(name) == gitName || a.host.CheckReadable(name) != nil) {
+			if host.IsFolder() && (!edit.whole || path.Base(name) == gitdir.Name || a.host.CheckReadable(name) != nil) {
 				return fs.SkipDir
 			}
 			if host.Type == nofollow.File && host.ModTime > since && !isRecord(name) && writers.Of(a.host, name) == "" {
@@ -119,7 +119,7 @@ func (c *Clone) retimeRestored(edits []journal.Edit) {
 	versions, indexes := map[string]nofollow.Version{}, map[string]int{}
 	for i, edit := range edits {
 		name := path.Join(edit.Root, edit.Path)
-		if edit.After.Type == nofollow.File && !inGitFolder(name) && edit.Root != c.config.Git.CommonDir && edit.Root != c.config.Home {
+		if edit.After.Type == nofollow.File && !gitdir.Holds(name) && edit.Root != c.config.Git.CommonDir && edit.Root != c.config.Home {
 			name = strings.TrimPrefix(name, c.config.Project+"/")
 			versions[name], indexes[name] = edit.Source, i
 		}
@@ -142,7 +142,7 @@ func (c *Clone) retimeRestored(edits []journal.Edit) {
 
 // retimeView comes before the view loses the outgoing items of a whole scan and gets the
 // incoming changes. Its result comes after, and gives the present to the files that changed.
-func (c *Clone) retimeView(items, outgoing []*item, incoming []keptChange) (finish func()) {
+func (c *Clone) retimeView(items, outgoing []*item, incoming []history.Change) (finish func()) {
 	a, before := c.areas[0], map[string]stamp{}
 	for _, change := range incoming {
 		if change.Root == a.path {
@@ -173,7 +173,7 @@ func (c *Clone) changedSources(before map[string]stamp, staying map[string]nofol
 	const few, largest = 1000, 64 << 20 // An overlay has to copy each.
 	view, arrived := c.areas[0].view, map[string]nofollow.Version{}
 	for name, old := range before {
-		if old.Type != nofollow.File || inGitFolder(name) {
+		if old.Type != nofollow.File || gitdir.Holds(name) {
 			continue
 		}
 		if now, _ := view.Stat(name); now.Type == nofollow.File && now.ModTime != old.ModTime && now.Size <= largest {

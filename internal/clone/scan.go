@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/layer"
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -58,7 +59,7 @@ type content struct {
 
 func (s *scanner) scanRoot(part scope) error {
 	root := frame{path: ".", own: s.own, host: s.host, entry: s.ledger.Root, hides: !s.layer.ShowsHost()}
-	if s.isGit {
+	if s.git.IsGitDir {
 		root.gitFolder, part = ".", nil
 	}
 	s.worktrees = map[string]*tie{}
@@ -126,7 +127,7 @@ func (s *scanner) visit(f frame, name string, part scope, sum *content) error {
 	if it.state = s.judge(it); it.state == behind && f.removed {
 		it.state = conflict
 	}
-	if it.gitFolder == "" && name == gitName && (it.own.IsFolder() || it.host.IsFolder()) {
+	if it.gitFolder == "" && name == gitdir.Name && (it.own.IsFolder() || it.host.IsFolder()) {
 		it.gitFolder, part = it.path, nil
 	}
 	it.tieToWorktree()

@@ -3,6 +3,7 @@ package clone
 import (
 	"io/fs"
 
+	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/layer"
 )
 
@@ -15,9 +16,9 @@ func (s *scanner) seal(gitFolder string, staged bool) (worked bool, err error) {
 	}
 	err = s.host.Walk(gitFolder, func(name string, host stamp) error {
 		switch {
-		case s.isObject(name) || s.hidden.MayHave(name):
+		case s.git.IsObject(name) || s.hidden.MayHave(name):
 			return fs.SkipDir
-		case !host.HasContent() || isLock(name) || s.ledger.Root.find(name) != nil:
+		case !host.HasContent() || gitdir.IsLock(name) || s.ledger.Root.find(name) != nil:
 			return nil
 		}
 		worked, s.dirty = true, true
@@ -61,16 +62,16 @@ func (a *area) unsealed() (gitFolder string, found bool) {
 	if !a.layer.ShowsHost() {
 		return "", false
 	}
-	if a.isGit {
+	if a.git.IsGitDir {
 		if a.ledger.Root.Sealed {
 			return "", false
 		}
 		names, _ := a.own.Names()
 		return ".", len(names) > 0
 	}
-	if e := a.ledger.Root.Kids[gitName]; e != nil && e.Sealed {
+	if e := a.ledger.Root.Kids[gitdir.Name]; e != nil && e.Sealed {
 		return "", false
 	}
-	own, _ := a.own.Stat(gitName)
-	return gitName, own.IsFolder()
+	own, _ := a.own.Stat(gitdir.Name)
+	return gitdir.Name, own.IsFolder()
 }

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/parcai/parcai/internal/clone/gitdir"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
@@ -29,7 +31,7 @@ func (c *Clone) pickIn(areas []*area, paths []string) (picker, error) {
 		for _, a := range areas {
 			inside, ok := relpath.Within(a.path, name)
 			// A linked worktree's .git stands for its git folder.
-			if relpath.Holds(name, a.path) || a.isGit && relpath.Holds(name, filepath.Join(c.config.Project, gitName)) {
+			if relpath.Holds(name, a.path) || a.git.IsGitDir && relpath.Holds(name, filepath.Join(c.config.Project, gitdir.Name)) {
 				inside, ok = ".", true
 			}
 			if ok {
@@ -65,14 +67,13 @@ func (c *Clone) checkNamed(paths []string) error {
 }
 
 func (c *Clone) lastStepHas(name string) bool {
-	steps := c.timeline.Steps()
+	steps := c.history.Steps()
 	if len(steps) == 0 {
 		return false
 	}
-	dir, kept, _ := c.openStep(steps[0].ID)
-	defer dir.Close()
-	return slices.ContainsFunc(kept.Files, func(file keptFile) bool { return filepath.Join(file.Root, file.Path) == name }) ||
-		slices.ContainsFunc(kept.Changes, func(change keptChange) bool { return filepath.Join(change.Root, change.Path) == name })
+	kept, _ := c.history.Read(steps[0].ID)
+	return slices.ContainsFunc(kept.Files, func(file history.File) bool { return filepath.Join(file.Root, file.Path) == name }) ||
+		slices.ContainsFunc(kept.Changes, func(change history.Change) bool { return filepath.Join(change.Root, change.Path) == name })
 }
 
 // staging is the staged items of a whole scan, with the tree that they form.

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/parcai/parcai/internal/clone/mask"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -98,7 +99,7 @@ func (c *Clone) Reshape(shape Shape, stop func(why string) error) error {
 	added := slices.DeleteFunc(slices.Clone(next.Hidden), c.areas[0].hidden.MayCover)
 	closed, change := added, "the denied paths in the project change"
 	if masksMore {
-		unmasked := slices.DeleteFunc(FindSecretFiles(c.config.Project, Shape{Hidden: next.Hidden, SecretFiles: next.SecretFiles}), c.areas[0].masks.covers)
+		unmasked := slices.DeleteFunc(mask.Find(c.config.Project, next.SecretFiles, next.Hidden), c.areas[0].masks.Covers)
 		closed, change = slices.Concat(added, unmasked), "masking begins"
 	}
 	if err := c.requireUnstaged(closed); err != nil {
@@ -110,7 +111,7 @@ func (c *Clone) Reshape(shape Shape, stop func(why string) error) error {
 	if err := c.requireUnstaged(closed); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(c.setup.Hidden, func(name string) bool { return !setOf(next.Hidden).MayCover(name) }) {
+	if slices.ContainsFunc(c.setup.Hidden, func(name string) bool { return !relpath.SetOf(next.Hidden).MayCover(name) }) {
 		if err := c.requireFitHistory(); err != nil {
 			return err
 		}
@@ -168,7 +169,7 @@ func (c *Clone) requireUnstaged(names []string) error {
 				return problem.New(`the kind of clone cannot change while changes are staged: this session has the kind %q, and "clone" or the backend needs the other`, c.setup.Kind).
 					Hint(settleHint)
 			}
-			if !it.area.isGit && relpath.MayHold(name, it.path) {
+			if !it.area.git.IsGitDir && relpath.MayHold(name, it.path) {
 				return problem.New("cannot deny or mask %s while it has staged changes", name).Hint(settleHint)
 			}
 		}
@@ -209,7 +210,7 @@ func findUnfit(a *area, enough func() bool) (why string) {
 		switch foreign := found.UID != uid || found.GID != gid; {
 		case enough():
 			return fs.SkipAll
-		case a.hidden[name] || a.isObject(name) && !foreign:
+		case a.hidden[name] || a.git.IsObject(name) && !foreign:
 			return fs.SkipDir
 		case found.IsFolder() && name != "." && !root.Writable(name) && (foreign || found.Mode&0o500 != 0o500):
 			return fs.SkipDir // This user cannot change it on the host either.

@@ -66,7 +66,7 @@ func (c *Clone) Share(database string) error {
 		return problem.New("a process of this session has the clone's %s open, so the real one cannot be granted", name).
 			Hint("end it with `parcaictl session stop`, or use another --session")
 	}
-	if a.shared[name] == 0 && !begins(a.host, name, sqlitefile.UsesWAL) {
+	if a.shared[name] == 0 && !sqlitefile.Begins(a.host, name, sqlitefile.UsesWAL) {
 		if err := a.hideJournal(name + sqlitefile.Journal); err != nil {
 			return err
 		}
@@ -111,7 +111,7 @@ func (c *Clone) Unshare(database string) error {
 	a.written.add(journal)
 	own, _ := a.own.Stat(journal)
 	if own.Type == nofollow.File {
-		if begins(a.own, journal, sqlitefile.IsLiveJournal) {
+		if sqlitefile.Begins(a.own, journal, sqlitefile.IsLiveJournal) {
 			if err := a.handOver(nofollow.Version{Dir: a.own, Name: journal, Stamp: own}); err != nil {
 				return problem.New("the command left %s half-way through a transaction, and its journal cannot be put beside it: %w", name, err).
 					Hint("copy %s there before anything opens the database", path.Join(a.layer.Path(), journal))
@@ -130,7 +130,7 @@ func (c *Clone) Unshare(database string) error {
 }
 
 func (a *area) handOver(journal nofollow.Version) error {
-	if begins(a.host, journal.Name, sqlitefile.IsLiveJournal) {
+	if sqlitefile.Begins(a.host, journal.Name, sqlitefile.IsLiveJournal) {
 		return errors.New("the host has begun another")
 	}
 	if err := a.host.Unlink(journal.Name); err != nil && !nofollow.IsGone(err) {

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 )
@@ -192,8 +193,8 @@ func (c *Clone) restorableByGit(staged []*item) func(*item) bool {
 		}
 	}
 	var entries map[string]gitfile.IndexEntry
-	if len(deleted) > 0 && !lost[gitName] && !lost["."] {
-		entries = readIndex(c.config.Git.GitDir, func(name []byte) bool { return deleted[string(name)] })
+	if len(deleted) > 0 && !lost[gitdir.Name] && !lost["."] {
+		entries = gitdir.Tracked(c.config.Git.GitDir, func(name []byte) bool { return deleted[string(name)] })
 	}
 	return func(it *item) bool {
 		if it.gitFolder != "" {
@@ -213,17 +214,6 @@ func (c *Clone) restorableByGit(staged []*item) func(*item) bool {
 	}
 }
 
-func readIndex(gitDir string, wanted func(path []byte) bool) (entries map[string]gitfile.IndexEntry) {
-	dir, err := nofollow.Open(gitDir)
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	// An index that cannot be read restores nothing.
-	_ = dir.Map("index", func(index []byte) { entries, _ = gitfile.IndexEntries(index, wanted) })
-	return entries
-}
-
 func summarise(members []*item) GitFolder {
 	a, folder := members[0].area, members[0].gitFolder
 	checkout := a.checkoutDir(folder)
@@ -235,9 +225,9 @@ func summarise(members []*item) GitFolder {
 	}
 	commits := 0
 	if log := find("logs/HEAD"); log != nil {
-		commits = gitfile.NewCommits(readSmall(a.host, log.path), readSmall(a.own, log.path))
+		commits = gitfile.NewCommits(a.host.ReadSmall(log.path), a.own.ReadSmall(log.path))
 	}
-	branch := path.Join(folder, gitfile.HeadRef(readSmall(a.view, path.Join(checkout, "HEAD"))))
+	branch := path.Join(folder, gitfile.HeadRef(a.view.ReadSmall(path.Join(checkout, "HEAD"))))
 	summary := GitFolder{Path: a.shown(folder), Summary: "changed"}
 	switch head := find("HEAD"); {
 	case head != nil && !head.own.Exists():

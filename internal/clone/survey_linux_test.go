@@ -3,13 +3,11 @@ package clone
 import (
 	"testing"
 	"time"
-
-	"github.com/parcai/parcai/internal/clone/layer"
 )
 
 func TestSurvey(t *testing.T) {
 	// The top folder is root's, and tests run as another user.
-	foreign := []*area{{path: "/", prefix: ".", layer: layer.Copy("/", "/")}}
+	foreign := []*area{{path: "/", prefix: "."}}
 	begun := startSurvey(foreign, 0)
 	if begun.running.Wait(); begun.finding() == "" {
 		t.Error("another user's folder was not found")

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/outside"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -50,11 +51,11 @@ func (it *item) tieToWorktree() {
 
 func (a *area) newWorktree(record string) *tie {
 	pointer, onHost := path.Join(record, "gitdir"), path.Join(a.path, record)
-	dotGit := strings.TrimSpace(string(readSmall(a.own, pointer)))
-	if dotGit == "" || dotGit == strings.TrimSpace(string(readSmall(a.host, pointer))) {
+	dotGit := strings.TrimSpace(string(a.own.ReadSmall(pointer)))
+	if dotGit == "" || dotGit == strings.TrimSpace(string(a.host.ReadSmall(pointer))) {
 		return nil
 	}
-	if dotGit = pathFrom(onHost, dotGit); relpath.Holds(a.project, dotGit) || leadsTo(dotGit, onHost) {
+	if dotGit = gitdir.Resolve(onHost, dotGit); relpath.Holds(a.project, dotGit) || leadsTo(dotGit, onHost) {
 		return nil
 	}
 	shown, _ := filepath.Rel(a.project, path.Dir(dotGit))
@@ -68,8 +69,8 @@ func leadsTo(dotGit, record string) bool {
 		return false
 	}
 	defer folder.Close()
-	gitDir, ok := gitfile.GitDirOf(readSmall(folder, path.Base(dotGit)))
-	return ok && pathFrom(path.Dir(dotGit), gitDir) == record
+	gitDir, ok := gitfile.GitDirOf(folder.ReadSmall(path.Base(dotGit)))
+	return ok && gitdir.Resolve(path.Dir(dotGit), gitDir) == record
 }
 
 // tieInside finds the ties among the items of a whole scan, and has what they lead

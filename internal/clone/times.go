@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/sqlitefile"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 )
@@ -82,7 +83,7 @@ func (c *Clone) rolesOf(versions map[string]nofollow.Version) map[string]role {
 	if len(versions) == 0 {
 		return nil
 	}
-	indexed := readIndex(c.config.Git.GitDir, func(name []byte) bool { _, wanted := versions[string(name)]; return wanted })
+	indexed := gitdir.Tracked(c.config.Git.GitDir, func(name []byte) bool { _, wanted := versions[string(name)]; return wanted })
 	roles := make(map[string]role, len(versions))
 	for name, version := range versions {
 		if _, isTracked := indexed[name]; isTracked {

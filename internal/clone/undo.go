@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/problem"
@@ -24,7 +25,7 @@ type UndoOptions struct {
 // Undo brings back what a step keeps, and takes the step off the timeline. Whatever
 // that displaces is set aside as a step of its own.
 func (c *Clone) Undo(options UndoOptions) (Outcome, error) {
-	steps := c.timeline.Steps()
+	steps := c.history.Steps()
 	i := slices.IndexFunc(steps, func(step timeline.Step) bool {
 		return step.ID == options.Step || options.Step == 0 && step.Kind != timeline.SetAside
 	})
@@ -34,8 +35,8 @@ func (c *Clone) Undo(options UndoOptions) (Outcome, error) {
 	if i < 0 {
 		return Outcome{}, nil
 	}
-	defer c.prune()
-	if before, found := c.findStep(steps[i].After); found {
+	defer c.history.Prune()
+	if before, found := c.history.Find(steps[i].After); found {
 		return c.undoBoth(steps[i], before, options.Force)
 	}
 	return c.undo(steps[i], options.Force)
@@ -44,9 +45,10 @@ func (c *Clone) Undo(options UndoOptions) (Outcome, error) {
 // undoBoth reverses the apply or discard that ended a command, then the checkpoint
 // that began it. If it is cut short between them, the next undo does the rest.
 func (c *Clone) undoBoth(last, first timeline.Step, force bool) (Outcome, error) {
-	trial := undoing{Clone: c, step: first, roots: c.newRoots()}
-	_, _, err := trial.prepare(force)
-	if trial.close(); err != nil {
+	trial := undoing{Clone: c}
+	_, _, err := trial.prepare(first, force)
+	trial.Restore.Close()
+	if err != nil {
 		return Outcome{}, err
 	}
 	outcome, err := c.undo(last, force)
@@ -67,13 +69,13 @@ func (c *Clone) undoBoth(last, first timeline.Step, force bool) (Outcome, error)
 }
 
 func (c *Clone) undo(step timeline.Step, force bool) (Outcome, error) {
-	u := undoing{Clone: c, step: step, roots: c.newRoots()}
-	defer u.close()
+	u := undoing{Clone: c}
 	var err error
 	if u.items, err = c.syncAll(); err != nil {
 		return Outcome{}, err
 	}
-	edits, overrides, err := u.prepare(force)
+	edits, overrides, err := u.prepare(step, force)
+	defer u.Restore.Close()
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -89,7 +91,7 @@ func (c *Clone) undo(step timeline.Step, force bool) (Outcome, error) {
 		hidden := slices.ContainsFunc(edits, func(edit journal.Edit) bool { return c.isHidden(edit.Root, edit.Path) })
 		outcome.SetAside, err = u.unapply(edits, !step.Automatic && !overrides && !hidden)
 	} else if outcome.SetAside, err = u.restore(edits); err == nil {
-		err = c.timeline.Remove(step.ID)
+		err = c.history.Remove(step.ID)
 	}
 	if err != nil {
 		return Outcome{}, err
@@ -103,17 +105,21 @@ func (c *Clone) undo(step timeline.Step, force bool) (Outcome, error) {
 }
 
 // prepare opens the step and plans its edits, or refuses. It changes nothing.
-func (u *undoing) prepare(force bool) (edits []journal.Edit, overrides bool, err error) {
-	if u.dir, u.kept, err = u.openStep(u.step.ID); err != nil {
+func (u *undoing) prepare(step timeline.Step, force bool) (edits []journal.Edit, overrides bool, err error) {
+	if u.Restore, err = u.history.Restore(step); err != nil {
 		return nil, false, err
 	}
-	if i := slices.IndexFunc(u.kept.Changes, func(change keptChange) bool { return u.isHidden(change.Root, change.Path) }); i >= 0 {
-		return nil, false, problem.New("nothing was undone: it would show %s, which is now denied", u.kept.Changes[i].Path).
+	if i := slices.IndexFunc(u.Kept.Changes, func(change history.Change) bool { return u.isHidden(change.Root, change.Path) }); i >= 0 {
+		return nil, false, problem.New("nothing was undone: it would show %s, which is now denied", u.Kept.Changes[i].Path).
 			Hint("run a command without that denial first")
 	}
-	edits, overridden, err := u.planFiles()
+	u.Alike = u.areas[0].ledger.alike
+	u.IsObject = func(root, name string) bool {
+		return slices.ContainsFunc(u.areas, func(a *area) bool { return a.path == root && a.git.IsObject(name) })
+	}
+	edits, overridden, err := u.Plan()
 	if err != nil {
-		return nil, false, explainFailure("undone", err)
+		return nil, false, history.ExplainFailure("undone", err)
 	}
 	if err := u.refuseOpenFiles(edits); err != nil {
 		return nil, false, err
@@ -123,11 +129,6 @@ func (u *undoing) prepare(force bool) (edits []journal.Edit, overrides bool, err
 			Hint("`parcaictl undo --force` goes ahead, and sets those versions aside")
 	}
 	return edits, len(overridden) > 0, nil
-}
-
-func (u *undoing) close() {
-	u.dir.Close()
-	u.roots.close()
 }
 
 func (c *Clone) isHidden(root, name string) bool {
@@ -145,22 +146,19 @@ func listSome(names []string) string {
 // undoing is one undo at work.
 type undoing struct {
 	*Clone
-	step  timeline.Step
-	dir   *nofollow.Dir
-	kept  contents
-	roots *roots
+	*history.Restore
 	items []*item
 }
 
 func (u *undoing) asideStep() timeline.Step {
-	return timeline.Step{Kind: timeline.SetAside, Label: fmt.Sprintf("by the undo of step %d", u.step.ID)}
+	return timeline.Step{Kind: timeline.SetAside, Label: fmt.Sprintf("by the undo of step %d", u.Step.ID)}
 }
 
 // unapply gives the host its earlier versions back. With restage the applied ones
 // become staged changes again; otherwise they are set aside.
 func (u *undoing) unapply(edits []journal.Edit, restage bool) (*timeline.Step, error) {
 	if len(edits) == 0 {
-		return nil, u.timeline.Remove(u.step.ID)
+		return nil, u.history.Remove(u.Step.ID)
 	}
 	step := u.asideStep()
 	if restage {
@@ -168,31 +166,31 @@ func (u *undoing) unapply(edits []journal.Edit, restage bool) (*timeline.Step, e
 		// next undo finishes it, and does not reverse the step before.
 		step.Kind = timeline.Discard
 	}
-	aside, err := u.record(step, edits, func(_ *nofollow.Dir, kept *contents) error {
+	aside, err := u.record(step, edits, func(_ *nofollow.Dir, kept *history.Contents) error {
 		contested := map[[2]string]bool{}
-		for _, file := range u.kept.Files {
+		for _, file := range u.Kept.Files {
 			contested[[2]string{file.Root, file.Path}] = file.Contested
 		}
-		for _, file := range replacedBy(edits) {
+		for _, file := range history.ReplacedBy(edits) {
 			if !restage && u.isOutside(file.Root) {
 				// The host may have edited it, so it must never be staged for commands to see.
 				kept.Files = append(kept.Files, file)
 				continue
 			}
-			kept.Changes = append(kept.Changes, keptChange{
+			kept.Changes = append(kept.Changes, history.Change{
 				Root: file.Root, Path: file.Path, Own: file.Stamp, Base: file.Successor, Blob: file.Blob, Doubt: contested[[2]string{file.Root, file.Path}],
 			})
 		}
 		return nil
 	})
 	if err != nil {
-		return nil, explainFailure("undone", err)
+		return nil, history.ExplainFailure("undone", err)
 	}
 	// Before the bases are stamped: dropping the step's links to the host's files moves their change times.
-	if err := u.timeline.Remove(u.step.ID); err != nil || !restage {
+	if err := u.history.Remove(u.Step.ID); err != nil || !restage {
 		return aside, err
 	}
-	dir, kept, err := u.openStep(aside.ID)
+	dir, kept, err := u.history.OpenStep(aside.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -203,9 +201,9 @@ func (u *undoing) unapply(edits []journal.Edit, restage bool) (*timeline.Step, e
 	}
 	if superseded {
 		aside.Kind = timeline.SetAside
-		return aside, u.timeline.Revise(*aside)
+		return aside, u.history.Revise(*aside)
 	}
-	return nil, u.timeline.Remove(aside.ID)
+	return nil, u.history.Remove(aside.ID)
 }
 
 // restore returns the clone and the files to what a step kept.
@@ -216,8 +214,8 @@ func (u *undoing) restore(edits []journal.Edit) (aside *timeline.Step, err error
 	}
 	displaced := newStaging(u.items).chooseToDiscard(inTheWay)
 	if len(displaced) > 0 || len(edits) > 0 {
-		aside, err = u.record(u.asideStep(), edits, func(dir *nofollow.Dir, kept *contents) error {
-			kept.Files = replacedBy(edits)
+		aside, err = u.record(u.asideStep(), edits, func(dir *nofollow.Dir, kept *history.Contents) error {
+			kept.Files = history.ReplacedBy(edits)
 			for i := range kept.Files {
 				if kept.Files[i].Root == u.config.Home {
 					kept.Files[i].Root = ""
@@ -226,14 +224,14 @@ func (u *undoing) restore(edits []journal.Edit) (aside *timeline.Step, err error
 			return keepOutgoing(dir, kept, u.items, displaced)
 		})
 		if err != nil {
-			return nil, explainFailure("undone", err)
+			return nil, history.ExplainFailure("undone", err)
 		}
 	}
-	defer u.retimeView(u.items, displaced, u.kept.Changes)()
+	defer u.retimeView(u.items, displaced, u.Kept.Changes)()
 	if err := u.revert(u.items, displaced); err != nil {
 		return nil, err
 	}
-	if superseded, err := u.stageAgain(u.dir, u.kept.Changes, nil); err != nil || !superseded {
+	if superseded, err := u.stageAgain(u.Dir, u.Kept.Changes, nil); err != nil || !superseded {
 		return aside, err
 	}
 	return aside, u.keepRealValues()
@@ -242,14 +240,14 @@ func (u *undoing) restore(edits []journal.Edit) (aside *timeline.Step, err error
 // inTheWay returns a test for the staged changes that must make room.
 func (u *undoing) inTheWay() (func(*item) bool, error) {
 	scope := picker{}
-	if len(u.kept.CloneScope) > 0 {
+	if len(u.Kept.CloneScope) > 0 {
 		var err error
-		if scope, err = u.pick(u.kept.CloneScope); err != nil {
+		if scope, err = u.pick(u.Kept.CloneScope); err != nil {
 			return nil, err
 		}
 	}
-	kept, leaves, above := map[string]keptChange{}, relpath.Set{}, relpath.Set{}
-	for _, change := range u.kept.Changes {
+	kept, leaves, above := map[string]history.Change{}, relpath.Set{}, relpath.Set{}
+	for _, change := range u.Kept.Changes {
 		name := path.Join(change.Root, change.Path)
 		if kept[name] = change; !change.Own.IsFolder() {
 			leaves[name] = true
@@ -265,4 +263,32 @@ func (u *undoing) inTheWay() (func(*item) bool, error) {
 		}
 		return scope.has(it) || leaves.Covers(name) && it.own.Exists() || above[name] && !it.own.IsFolder()
 	}, nil
+}
+
+// keepRealValues sets aside the files that a step kept before they were masked. The
+// view gets only fakes of them, and the vault forgets what those stand for when it closes.
+func (u *undoing) keepRealValues() error {
+	var names []string
+	aside, err := u.record(u.asideStep(), nil, func(dir *nofollow.Dir, kept *history.Contents) error {
+		for _, change := range u.Kept.Changes {
+			if a := u.areas[0]; change.Root != a.path || !a.needsMasking(change) {
+				continue
+			}
+			blob, err := history.Blob(u.Dir, change.Blob)
+			if err == nil {
+				err = blob.LinkTo(dir, change.Blob)
+			}
+			if err != nil {
+				return err
+			}
+			kept.Changes, names = append(kept.Changes, change), append(names, change.Path)
+		}
+		return nil
+	})
+	if err != nil {
+		return problem.New("step %d stays, since the real values in it could not be set aside: %w", u.Step.ID, err)
+	}
+	u.notify(fmt.Sprintf("apply that now; once the session has stopped, `parcaictl undo %d` must come first", aside.ID),
+		"%s came back with fakes, and only step %d has the real values", listSome(names), aside.ID)
+	return nil
 }

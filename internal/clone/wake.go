@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/layer"
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/sys/inuse"
@@ -17,7 +18,7 @@ import (
 
 // wakeWatchers repeats what the host has just done, where the view shows the host's own files.
 func (s *scanner) wakeWatchers() error {
-	if !s.live || !s.layer.ShowsHost() || s.isGit || s.unhandled.Incomplete {
+	if !s.live || !s.layer.ShowsHost() || s.git.IsGitDir || s.unhandled.Incomplete {
 		s.unannounced = nil
 		return nil
 	}
@@ -42,7 +43,7 @@ func (s *scanner) wakeWatchers() error {
 		case host.HasContent() && !held && host.Size <= budget && s.isWorthCopying(name, host, &writers):
 			budget -= host.Size
 			s.outwait(host.ChangeTime)
-			writes = append(writes, write{path: name, from: host, to: host, unowned: true, source: s.shownVersion(name, host)})
+			writes = append(writes, write{path: name, from: host, to: host, unowned: true, source: s.masks.Shown(nofollow.Version{Dir: s.host, Name: name, Stamp: host})})
 		}
 	}
 	err := s.rewrite(writes)
@@ -58,7 +59,7 @@ func (s *scanner) wakeWatchers() error {
 func (s *scanner) takeUnheard() relpath.Set {
 	names := relpath.Set{}
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(s.unhandled.Paths)), maps.Keys(s.unhandled.Details)) {
-		if e := s.ledger.Root.find(name); !inGitFolder(name) && (e == nil || !e.Known) {
+		if e := s.ledger.Root.find(name); !gitdir.Holds(name) && (e == nil || !e.Known) {
 			names[name] = true
 		}
 		delete(s.unannounced, name)

@@ -8,6 +8,9 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"path"
+
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 // IndexEntry is a staged file, with its size and time when git last looked.
@@ -53,4 +56,30 @@ func (e IndexEntry) Holds(content io.Reader, size int64) (bool, error) {
 		return false, err
 	}
 	return bytes.Equal(sum.Sum(nil), e.ID), nil
+}
+
+// ReadIndex reads an index. The shared part of a split one is named by its content, and may lie in any of sides.
+func ReadIndex(version nofollow.Version, sides ...*nofollow.Dir) (*Index, error) {
+	const maxIndexSize = 1 << 30
+	data, err := version.Bytes(maxIndexSize)
+	if err != nil {
+		return nil, err
+	}
+	return ParseIndex(data, func(sibling string) (shared []byte) {
+		for _, side := range sides {
+			if shared == nil {
+				shared = side.ReadUpTo(path.Join(path.Dir(version.Name), sibling), maxIndexSize)
+			}
+		}
+		return shared
+	})
+}
+
+// IndexDigest identifies what an index stages, or is "".
+func IndexDigest(version nofollow.Version, sides ...*nofollow.Dir) string {
+	index, err := ReadIndex(version, append(sides, version.Dir)...)
+	if err != nil {
+		return ""
+	}
+	return index.Digest()
 }

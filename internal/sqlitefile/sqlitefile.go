@@ -7,6 +7,8 @@ import (
 	"encoding/binary"
 	"io"
 	"strings"
+
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 // The suffixes of a database's side files.
@@ -61,3 +63,20 @@ func UsesWAL(database io.ReaderAt) bool { return head(database, 20)[19] == 2 }
 
 // IsLiveJournal reports whether a journal holds a transaction. One that is over is emptied or zeroed.
 func IsLiveJournal(journal io.ReaderAt) bool { return head(journal, 1)[0] != 0 }
+
+// Begins reports whether a file passes one of the tests of a header.
+func Begins(dir *nofollow.Dir, name string, as func(io.ReaderAt) bool) bool {
+	file, _, err := dir.OpenFile(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return as(file)
+}
+
+// IsAt reports whether a path is a database.
+func IsAt(dir *nofollow.Dir, name string) bool {
+	found, _ := dir.Stat(name)
+	return found.Type == nofollow.File && FitsSize(found.Size) &&
+		(Begins(dir, name, IsDatabase) || Begins(dir, name+WAL, IsWAL))
+}

@@ -2,11 +2,13 @@ package nofollow
 
 import (
 	"bytes"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"strings"
 
@@ -240,4 +242,44 @@ func copyAroundHoles(target, source *os.File, size int64) error {
 		}
 	}
 	return nil
+}
+
+// Version returns what lies at a path now. What cannot be looked at is absent.
+func (d *Dir) Version(name string) Version {
+	stamp, _ := d.Stat(name)
+	return Version{Dir: d, Name: name, Stamp: stamp}
+}
+
+// ReadSmall returns the content of a file of up to 16 MiB, or nil.
+func (d *Dir) ReadSmall(name string) []byte { return d.ReadUpTo(name, 16<<20) }
+
+// ReadUpTo returns a file's content, or nil.
+func (d *Dir) ReadUpTo(name string, limit int64) []byte {
+	version := d.Version(name)
+	if version.Stamp.Type != File {
+		return nil
+	}
+	version.Growing = true
+	data, err := version.Bytes(limit)
+	if err != nil {
+		return nil
+	}
+	return data
+}
+
+// Store writes content to a new file with the size, mode and time of like. No command may reach d.
+func (d *Dir) Store(content []byte, like Stamp) (Version, error) {
+	version := Version{Dir: d, Name: "stored-" + rand.Text(), Stamp: like}
+	file := filepath.Join(d.Path(), version.Name)
+	err := os.WriteFile(file, content, 0o600)
+	if err == nil {
+		err = errors.Join(os.Truncate(file, like.Size), d.Chmod(version.Name, like.Mode), d.SetModTime(version.Name, like.ModTime))
+	}
+	if err == nil {
+		version.Stamp, err = d.Stat(version.Name)
+	}
+	if err != nil {
+		_ = d.Unlink(version.Name)
+	}
+	return version, err
 }

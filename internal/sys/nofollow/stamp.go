@@ -68,3 +68,11 @@ func stampOf(stat *unix.Stat_t) Stamp {
 
 // permissionsOf takes either system's mode, which is narrower on macOS.
 func permissionsOf[M uint16 | uint32](mode M) uint32 { return uint32(mode) & 0o7777 }
+
+// Permissions is the part of the mode that a copy for the host carries over.
+func (s Stamp) Permissions() uint32 {
+	if s.IsFolder() {
+		return s.Mode & 0o1777
+	}
+	return s.Mode & 0o777
+}

@@ -4,6 +4,7 @@ package relpath
 import (
 	"cmp"
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -82,4 +83,27 @@ func (s Set) AddAbove(path string) {
 	for folder := range Above(path) {
 		s[folder] = true
 	}
+}
+
+// SetOf returns the set of some paths.
+func SetOf(paths []string) Set {
+	set := Set{}
+	for _, name := range paths {
+		set[name] = true
+	}
+	return set
+}
+
+// Outermost sorts paths, and drops those that lie in others.
+func Outermost(paths []string) []string {
+	if slices.Contains(paths, ".") {
+		return []string{"."}
+	}
+	var tops []string
+	for _, name := range slices.SortedFunc(slices.Values(paths), Compare) {
+		if len(tops) == 0 || !Holds(tops[len(tops)-1], name) {
+			tops = append(tops, name)
+		}
+	}
+	return tops
 }

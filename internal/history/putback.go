@@ -1,4 +1,4 @@
-package clone
+package history
 
 import (
 	"maps"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/sqlitefile"
@@ -13,10 +14,37 @@ import (
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
+// Restore is one step, opened to be undone.
+type Restore struct {
+	Step timeline.Step
+	Dir  *nofollow.Dir
+	Kept Contents
+	// IsObject reports a path in git's store of objects, and Alike two stamps of one version.
+	IsObject func(root, name string) bool
+	Alike    func(a, b stamp) bool
+	project  string
+	roots    *roots
+}
+
+// Restore opens a step. The result must be closed, even after a failure.
+func (h *History) Restore(step timeline.Step) (*Restore, error) {
+	dir, kept, err := h.OpenStep(step.ID)
+	return &Restore{Step: step, Dir: dir, Kept: kept, project: h.Project, roots: h.newRoots()}, err
+}
+
+// Folder returns the open root of one of Plan's edits, or nil for the private home.
+func (u *Restore) Folder(root string) *nofollow.Dir { return u.roots.open[root] }
+
+// Close releases the step and the real folders.
+func (u *Restore) Close() {
+	u.Dir.Close()
+	u.roots.close()
+}
+
 // putBack plans the edits that return one real folder, or the private home, to
 // what a step kept.
 type putBack struct {
-	*undoing
+	*Restore
 	root  string
 	dir   *nofollow.Dir
 	names *nofollow.Speller
@@ -25,20 +53,20 @@ type putBack struct {
 	overridden []string
 }
 
-// planFiles returns the edits, and the later host edits that they would overwrite.
-func (u *undoing) planFiles() (edits []journal.Edit, overridden []string, err error) {
-	byRoot := map[string][]keptFile{}
-	if len(u.kept.HomeScope) > 0 {
+// Plan returns the edits, and the later host edits that they would overwrite.
+func (u *Restore) Plan() (edits []journal.Edit, overridden []string, err error) {
+	byRoot := map[string][]File{}
+	if len(u.Kept.HomeScope) > 0 {
 		byRoot[""] = nil
 	}
-	for _, file := range u.kept.Files {
-		if u.step.Kind == timeline.Checkpoint {
+	for _, file := range u.Kept.Files {
+		if u.Step.Kind == timeline.Checkpoint {
 			file = u.roots.reroot(file)
 		}
 		byRoot[file.Root] = append(byRoot[file.Root], file)
 	}
 	for _, root := range slices.Sorted(maps.Keys(byRoot)) {
-		p := putBack{undoing: u, root: root, edits: map[string]journal.Edit{}}
+		p := putBack{Restore: u, root: root, edits: map[string]journal.Edit{}}
 		if p.dir, err = u.roots.dir(root); err != nil {
 			return nil, nil, err
 		}
@@ -65,11 +93,11 @@ func (p *putBack) add(name string, before, after stamp) {
 func (p *putBack) override(name string) {
 	if p.root != "" {
 		name = path.Join(p.root, name)
-		p.overridden = append(p.overridden, strings.TrimPrefix(name, p.config.Project+"/"))
+		p.overridden = append(p.overridden, strings.TrimPrefix(name, p.project+"/"))
 	}
 }
 
-func (p *putBack) plan(files []keptFile) error {
+func (p *putBack) plan(files []File) error {
 	known, added := relpath.Set{}, relpath.Set{}
 	for _, file := range files {
 		if known[file.Path] = true; !file.Stamp.Exists() && path.Base(file.Path) == gitName {
@@ -78,7 +106,7 @@ func (p *putBack) plan(files []keptFile) error {
 	}
 	for _, file := range files {
 		// The host may have come to rely on an object, and a spare one harms nothing.
-		if !file.Stamp.Exists() && p.isObject(file.Path) && !added.Covers(file.Path) {
+		if !file.Stamp.Exists() && p.Step.Kind == timeline.Apply && p.IsObject(p.root, file.Path) && !added.Covers(file.Path) {
 			continue
 		}
 		if err := p.planFile(file); err != nil {
@@ -99,18 +127,14 @@ func (p *putBack) plan(files []keptFile) error {
 	return p.addParents()
 }
 
-func (p *putBack) isObject(name string) bool {
-	return p.step.Kind == timeline.Apply && slices.ContainsFunc(p.areas, func(a *area) bool { return a.path == p.root && a.isObject(name) })
-}
-
-func (p *putBack) planFile(file keptFile) error {
+func (p *putBack) planFile(file File) error {
 	now, err := p.names.Stat(file.Path)
 	if err != nil {
 		return err
 	}
 	// Two versions can look alike; then only the inode tells the successor.
 	isSuccessor := now.HasContent() && now.Inode == file.Successor.Inode && now.Inode != file.Stamp.Inode
-	if p.alike(now, file.Stamp) && !isSuccessor || file.Stamp.Exists() && !file.Stamp.IsFolder() && !file.Stamp.HasContent() {
+	if p.Alike(now, file.Stamp) && !isSuccessor || file.Stamp.Exists() && !file.Stamp.IsFolder() && !file.Stamp.HasContent() {
 		return nil
 	}
 	if p.hostEdited(file, now) {
@@ -119,28 +143,26 @@ func (p *putBack) planFile(file keptFile) error {
 	p.add(file.Path, now, file.Stamp)
 	edit := p.edits[file.Path]
 	if edit.AfterAttributes = file.Attributes; file.Stamp.HasContent() {
-		edit.Source, err = blobVersion(p.undoing.dir, file.Blob)
+		edit.Source, err = Blob(p.Dir, file.Blob)
 		// Checkpoints share their files with each other.
-		edit.After, edit.Share = edit.Source.Stamp, p.step.Kind != timeline.Checkpoint
+		edit.After, edit.Share = edit.Source.Stamp, p.Step.Kind != timeline.Checkpoint
 		edit.After.UID, edit.After.GID = file.Stamp.UID, file.Stamp.GID
 	}
 	p.edits[file.Path] = edit
 	return err
 }
 
-func (p *putBack) alike(a, b stamp) bool { return p.areas[0].ledger.alike(a, b) }
-
 // dropLaterSideFiles removes those that a database has got since the step. They would
 // be taken for the earlier database's.
-func (p *putBack) dropLaterSideFiles(files []keptFile) error {
-	known := map[string]keptFile{}
+func (p *putBack) dropLaterSideFiles(files []File) error {
+	known := map[string]File{}
 	for _, file := range files {
 		known[file.Path] = file
 	}
 	for _, name := range p.paths() {
 		database, _ := sqlitefile.Split(name)
 		source := p.edits[name].Source
-		if !isDatabase(p.dir, database) && (source.Dir == nil || name != database || !isDatabase(source.Dir, source.Name)) {
+		if !sqlitefile.IsAt(p.dir, database) && (source.Dir == nil || name != database || !sqlitefile.IsAt(source.Dir, source.Name)) {
 			continue
 		}
 		for _, side := range sqlitefile.Files(database)[1:] {
@@ -149,7 +171,7 @@ func (p *putBack) dropLaterSideFiles(files []keptFile) error {
 				return err
 			}
 			// One that is older than the step belongs to both versions.
-			if _, kept := known[side]; kept || now.Type != nofollow.File || now.ChangeTime < p.step.Time.UnixNano() && side != database+sqlitefile.Index {
+			if _, kept := known[side]; kept || now.Type != nofollow.File || now.ChangeTime < p.Step.Time.UnixNano() && side != database+sqlitefile.Index {
 				continue
 			}
 			p.add(side, now, stamp{})
@@ -161,22 +183,22 @@ func (p *putBack) dropLaterSideFiles(files []keptFile) error {
 	return nil
 }
 
-func (p *putBack) hostEdited(file keptFile, now stamp) bool {
+func (p *putBack) hostEdited(file File, now stamp) bool {
 	switch {
-	case p.alike(now, file.Successor), now.IsFolder() && file.Successor.IsFolder() && permissions(now) == permissions(file.Successor):
+	case p.Alike(now, file.Successor), now.IsFolder() && file.Successor.IsFolder() && now.Permissions() == file.Successor.Permissions():
 		return false
 	case file.Sum != "" && now.Type == file.Successor.Type && now.Size == file.Successor.Size && now.Mode == file.Successor.Mode:
-		return sum(nofollow.Version{Dir: p.dir, Name: file.Path, Stamp: now}) != file.Sum
+		return Sum(nofollow.Version{Dir: p.dir, Name: file.Path, Stamp: now}) != file.Sum
 	case file.Index != "":
-		return indexDigest(nofollow.Version{Dir: p.dir, Name: file.Path, Stamp: now}) != file.Index
+		return gitfile.IndexDigest(nofollow.Version{Dir: p.dir, Name: file.Path, Stamp: now}) != file.Index
 	}
-	return now.Exists() || p.step.Kind != timeline.Checkpoint
+	return now.Exists() || p.Step.Kind != timeline.Checkpoint
 }
 
 // removeNewFiles leaves folders, some of which are live sandboxes' mount points.
 func (p *putBack) removeNewFiles(known relpath.Set) error {
-	for _, name := range p.kept.HomeScope {
-		err := p.roots.walk("", name, func(file keptFile) error {
+	for _, name := range p.Kept.HomeScope {
+		err := p.roots.walk("", name, func(file File) error {
 			if file.Stamp.HasContent() && !known[file.Path] {
 				p.add(file.Path, file.Stamp, stamp{})
 			}
@@ -249,7 +271,7 @@ func (p *putBack) addParents() error {
 			return err
 		}
 		if !now.IsFolder() {
-			p.add(name, now, newFolder)
+			p.add(name, now, NewFolder)
 		}
 		if !now.IsFolder() && now.Exists() {
 			p.override(name)

@@ -1,4 +1,4 @@
-package clone
+package gitdir
 
 import (
 	"errors"
@@ -6,8 +6,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/parcai/parcai/internal/clone/mask"
 	"github.com/parcai/parcai/internal/gitfile"
-	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
@@ -16,56 +16,26 @@ import (
 // index keep git from recording that, and this is the check behind them. It looks at
 // every new commit, whatever leads to it, since a later command could bring any of them back.
 
-// unfitForHistory says why a git folder's changes wait for the user's consent, or returns "".
-func (c *Clone) unfitForHistory(members []*item) string {
-	staged := filter(members, (*item).staged)
-	if len(staged) == 0 {
-		return ""
-	}
-	a := staged[0].area
-	named := a.shown(staged[0].gitFolder)
-	if a.isGit {
-		named = gitName
-	}
-	wayOut := fmt.Sprintf("`parcaictl discard %s` drops git's changes and keeps the files", named)
-	for _, it := range staged {
-		if a.isGit && a.gitDir != a.commonDir && it.path == "index" {
-			return "git has worked in the main checkout, whose files the sandbox does not show; " + wayOut
-		}
-	}
-	for _, k := range c.checkoutsAt(c.areas[0].aboveConcealed()) {
-		if k.area != a || !relpath.Holds(path.Join(a.path, staged[0].gitFolder), path.Join(a.path, k.gitDir)) {
-			continue
-		}
-		var found recorded
-		if err := k.inspect(staged); errors.As(err, &found) {
-			return found.Error() + "; " + wayOut
-		} else if err != nil {
-			return "cannot tell whether git has recorded a denied or masked file: " + err.Error()
-		}
-	}
-	return ""
+// Recorded is a change that only the sandbox's view explains.
+type Recorded struct{ path, how string }
+
+func (r Recorded) Error() string { return "git has recorded " + r.path + r.how }
+
+// Checkout is a work tree, with both sides of the cloned folder that holds its git folder.
+type Checkout struct {
+	Host, Own, View *nofollow.Dir
+	// GitDir has the index and HEAD, and CommonDir the objects. Both are relative to Host.
+	GitDir, CommonDir string
+	// Top is the work tree. It and Denied are relative to the project, whose view is Project.
+	Top     string
+	Denied  relpath.Set
+	Project *nofollow.Dir
+	Masks   *mask.Filter
 }
-
-// requireFitHistory comes before a path stops being denied, when apply could no longer tell.
-func (c *Clone) requireFitHistory() error {
-	items, err := c.sync(whole)
-	for _, members := range byGitFolder(items) {
-		if why := c.unfitForHistory(members); why != "" {
-			return problem.New("the denied paths cannot change yet: %s", why).Hint(settleHint)
-		}
-	}
-	return err
-}
-
-// recorded is a change that only the sandbox's view explains.
-type recorded struct{ path, how string }
-
-func (r recorded) Error() string { return "git has recorded " + r.path + r.how }
 
 // inspection is a look at what commands added to one checkout's repository.
 type inspection struct {
-	checkout
+	Checkout
 	// all is the objects that commands see, and ofHost those that the host has.
 	all, ofHost gitfile.Objects
 	hostIndex   *gitfile.Index
@@ -73,18 +43,17 @@ type inspection struct {
 	clean map[gitfile.ObjectID]bool
 }
 
-func (k checkout) inspect(staged []*item) error {
-	a, store := k.area, path.Join(k.commonDir, "objects")
-	host, _ := a.host.Stat(k.index())
-	in := &inspection{checkout: k, clean: map[gitfile.ObjectID]bool{}}
-	in.hostIndex = a.parseHostIndex(nofollow.Version{Dir: a.host, Name: k.index(), Stamp: host})
+// Inspect looks at the clone's staged versions. It fails with a Recorded if it finds one.
+func (k Checkout) Inspect(staged []nofollow.Version) error {
+	store, index := path.Join(k.CommonDir, "objects"), path.Join(k.GitDir, "index")
+	in := &inspection{Checkout: k, hostIndex: HostIndex(k.Host.Version(index), k.Own), clean: map[gitfile.ObjectID]bool{}}
 	defer in.all.Close()
 	defer in.ofHost.Close()
-	hostStore := path.Join(a.path, store)
+	hostStore := path.Join(k.Host.Path(), store)
 	if err := errors.Join(addHostStore(&in.all, hostStore, 0), addHostStore(&in.ofHost, hostStore, 0)); err != nil {
 		return err
 	}
-	own, err := a.own.Sub(store)
+	own, err := k.Own.Sub(store)
 	if err == nil {
 		err = in.all.Add(own)
 	}
@@ -92,12 +61,12 @@ func (k checkout) inspect(staged []*item) error {
 		return err
 	}
 	commits := map[gitfile.ObjectID]*gitfile.Commit{}
-	for _, it := range staged {
+	for _, file := range staged {
 		var err error
-		if name, inStore := relpath.Within(store, it.path); inStore && it.own.Type == nofollow.File {
+		if name, inStore := relpath.Within(store, file.Name); inStore && file.Stamp.Type == nofollow.File {
 			err = in.addCommits(own, name, commits)
-		} else if it.path == k.index() && it.own.Exists() {
-			err = in.checkIndex(it)
+		} else if file.Name == index && file.Stamp.Exists() {
+			err = in.checkIndex(file)
 		}
 		if err != nil {
 			return err
@@ -122,9 +91,9 @@ func addHostStore(objects *gitfile.Objects, store string, depth int) error {
 		return err
 	}
 	err = objects.Add(folder)
-	for line := range strings.Lines(string(readSmall(folder, "info/alternates"))) {
+	for line := range strings.Lines(string(folder.ReadSmall("info/alternates"))) {
 		if line = strings.TrimSpace(line); line != "" && depth < deepest {
-			err = errors.Join(err, addHostStore(objects, pathFrom(store, line), depth+1))
+			err = errors.Join(err, addHostStore(objects, Resolve(store, line), depth+1))
 		}
 	}
 	return err
@@ -148,7 +117,7 @@ func (in *inspection) addCommits(store *nofollow.Dir, name string, commits map[g
 
 // dropFetched leaves out what came from another repository, since that was not made in the sandbox's view.
 func (in *inspection) dropFetched(commits map[gitfile.ObjectID]*gitfile.Commit) {
-	pending := gitfile.FetchedTips(readSmall(in.area.view, path.Join(in.gitDir, "FETCH_HEAD")))
+	pending := gitfile.FetchedTips(in.View.ReadSmall(path.Join(in.GitDir, "FETCH_HEAD")))
 	for i := 0; i < len(pending); i++ {
 		if commit := commits[pending[i]]; commit != nil {
 			delete(commits, pending[i])
@@ -176,20 +145,20 @@ func (in *inspection) checkCommit(commit *gitfile.Commit) (err error) {
 }
 
 // checkIndex looks at what the host's next commit would record.
-func (in *inspection) checkIndex(it *item) error {
-	index, err := in.area.parseIndex(it.ownVersion())
+func (in *inspection) checkIndex(own nofollow.Version) error {
+	index, err := gitfile.ReadIndex(own, in.Own, in.Host)
 	if err != nil {
 		return err
 	}
 	changes := map[string]gitfile.ObjectID{}
 	for _, e := range in.hostIndex.Entries {
-		if in.project.hidden.MayCover(in.inProject(e.Path)) && !e.IsFolder() && !index.Covers(e.Path) {
+		if in.Denied.MayCover(relpath.Join(in.Top, e.Path)) && !e.IsFolder() && !index.Covers(e.Path) {
 			changes[e.Path] = ""
 		}
 	}
 	for _, e := range index.Entries {
 		// Not all that a checkout brought, which is much and was committed.
-		if e.IsFile() && !sameFile(&e, in.hostIndex.Find(e.Path)) && (!in.ofHost.Has(e.ID) || in.mayHoldFakes(in.inProject(e.Path))) {
+		if e.IsFile() && !SameFile(&e, in.hostIndex.Find(e.Path)) && (!in.ofHost.Has(e.ID) || in.Masks.MayHoldFakes(in.Project, relpath.Join(in.Top, e.Path))) {
 			changes[e.Path] = e.ID
 		}
 	}
@@ -204,9 +173,9 @@ func (in *inspection) checkIndex(it *item) error {
 // headHas reports whether an entry is known to be that of the commit that is checked out.
 func (in *inspection) headHas(name string, id gitfile.ObjectID) bool {
 	read := func(folder string) func(string) []byte {
-		return func(name string) []byte { return readSmall(in.area.view, path.Join(folder, name)) }
+		return func(name string) []byte { return in.View.ReadSmall(path.Join(folder, name)) }
 	}
-	head := gitfile.HeadCommit(read(in.gitDir)("HEAD"), read(in.commonDir))
+	head := gitfile.HeadCommit(read(in.GitDir)("HEAD"), read(in.CommonDir))
 	if head == "" {
 		return false
 	}
@@ -224,32 +193,27 @@ func (in *inspection) checkFile(name string, id gitfile.ObjectID) error {
 	if e := in.hostIndex.Find(name); e != nil {
 		tracked = e.ID
 	}
-	switch name = in.inProject(name); {
+	name = relpath.Join(in.Top, name)
+	switch {
 	case id == tracked:
-	case in.project.hidden.MayCover(name) && id == "":
-		return recorded{name, " as deleted, which is only denied"}
-	case in.project.hidden.MayCover(name) && !in.ofHost.Has(id):
-		return recorded{name, ", which is denied"}
-	case id == "" || in.project.masks == nil:
-	case in.mayHoldFakes(name):
+	case in.Denied.MayCover(name) && id == "":
+		return Recorded{name, " as deleted, which is only denied"}
+	case in.Denied.MayCover(name) && !in.ofHost.Has(id):
+		return Recorded{name, ", which is denied"}
+	case id == "" || in.Masks == nil:
+	case in.Masks.MayHoldFakes(in.Project, name):
 		// Whatever git stored: a filter may have encrypted it.
-		return recorded{name, " with fakes in it"}
+		return Recorded{name, " with fakes in it"}
 	case !in.clean[id]:
 		// A submodule's commit is not there, nor is every file of a partial clone.
 		content, err := in.all.Blob(id)
 		if err != nil && !errors.Is(err, gitfile.ErrNoObject) && !errors.Is(err, gitfile.ErrTooLarge) {
 			return err
 		}
-		if in.project.masks.vault.HoldsFake(content) {
-			return recorded{name, " with fakes in it"}
+		if in.Masks.Vault.HoldsFake(content) {
+			return Recorded{name, " with fakes in it"}
 		}
 		in.clean[id] = true
 	}
 	return nil
-}
-
-// mayHoldFakes reports a secret file that commands were shown fakes in, or have put some in.
-func (in *inspection) mayHoldFakes(name string) bool {
-	m := in.project.masks
-	return m.alters(name) || m.covers(name) && m.vault.HoldsFake(readSmall(in.project.view, name))
 }

@@ -1,4 +1,4 @@
-package clone
+package mask
 
 import (
 	"errors"
@@ -9,45 +9,35 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
-// secretFinder finds a project's secret files.
-type secretFinder struct {
+// finder finds a project's secret files.
+type finder struct {
 	project       string
 	named, hidden relpath.Set
 	// closed is the folders that cannot be searched, though a command could read in them.
 	closed relpath.Set
 }
 
-func newSecretFinder(project string, shape Shape) secretFinder {
-	return secretFinder{project, setOf(shape.SecretFiles), setOf(shape.Hidden), relpath.Set{}}
+func newFinder(project string, named, hidden []string) finder {
+	return finder{project, relpath.SetOf(named), relpath.SetOf(hidden), relpath.Set{}}
 }
 
-func setOf(paths []string) relpath.Set {
-	set := relpath.Set{}
-	for _, name := range paths {
-		set[name] = true
-	}
-	return set
-}
-
-// FindSecretFiles lists the files of a project that masking covers, relative to it.
-func FindSecretFiles(project string, shape Shape) []string {
+// Find lists the files of a project that masking covers, relative to it.
+func Find(project string, named, hidden []string) []string {
 	found := relpath.Set{}
-	newSecretFinder(project, shape).search([]string{"."}, found)
+	newFinder(project, named, hidden).search([]string{"."}, found)
 	return slices.Sorted(maps.Keys(found))
 }
 
-func (f secretFinder) isSecret(name string) bool {
+func (f finder) isSecret(name string) bool {
 	return f.named.MayCover(name) || secrets.IsSecretFile(name)
 }
 
 // search adds the secret files at or below the given paths, and all that are named.
-func (f secretFinder) search(tops []string, found relpath.Set) {
+func (f finder) search(tops []string, found relpath.Set) {
 	for _, top := range slices.Concat(tops, slices.Collect(maps.Keys(f.named)), slices.Collect(maps.Keys(f.closed))) {
 		if delete(f.closed, top); f.hidden.MayCover(top) || !f.named[top] && slices.ContainsFunc(strings.Split(top, "/"), secrets.SkipsFolder) {
 			continue
@@ -68,16 +58,9 @@ func (f secretFinder) search(tops []string, found relpath.Set) {
 	}
 }
 
-// canBeEntered reports whether a command could reach the files of a folder by name,
-// if need be after changing its mode.
-func canBeEntered(folder string) bool {
-	var stat unix.Stat_t
-	return unix.Access(folder, unix.X_OK) == nil || unix.Lstat(folder, &stat) == nil && int(stat.Uid) == os.Geteuid()
-}
-
 // add takes the file that a name leads to, if that is in the project. A link's
 // target is named from then on, even while it is missing or the link is gone.
-func (f secretFinder) add(name string, found relpath.Set) {
+func (f finder) add(name string, found relpath.Set) {
 	link := filepath.Join(f.project, name)
 	path, err := filepath.EvalSymlinks(link)
 	if text, notLink := os.Readlink(link); err != nil && notLink == nil {

@@ -1,4 +1,4 @@
-package clone
+package history
 
 import (
 	"errors"
@@ -9,14 +9,20 @@ import (
 	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
+// The most that one checkpoint saves of real folders.
+const (
+	maxRealBytes = 1 << 30
+	maxRealFiles = 200_000
+)
+
 // roots opens the folders that kept files name.
 type roots struct {
 	home string
 	open map[string]*nofollow.Dir
 }
 
-func (c *Clone) newRoots() *roots {
-	return &roots{home: c.config.Home, open: map[string]*nofollow.Dir{}}
+func (h *History) newRoots() *roots {
+	return &roots{home: h.Home, open: map[string]*nofollow.Dir{}}
 }
 
 func (r *roots) path(root string) string {
@@ -52,7 +58,7 @@ func (r *roots) stat(root, name string) (stamp, error) {
 }
 
 // walk visits the folders, files and links at and below a path.
-func (r *roots) walk(root, name string, visit func(keptFile) error) error {
+func (r *roots) walk(root, name string, visit func(File) error) error {
 	dir, err := r.dir(root)
 	if nofollow.IsGone(err) {
 		return nil
@@ -68,7 +74,7 @@ func (r *roots) walk(root, name string, visit func(keptFile) error) error {
 		if mountPoint || !found.IsFolder() && !found.HasContent() {
 			return fs.SkipDir
 		}
-		return visit(keptFile{Root: root, Path: name, Stamp: found})
+		return visit(File{Root: root, Path: name, Stamp: found})
 	})
 }
 
@@ -79,8 +85,8 @@ func (r *roots) close() {
 }
 
 // list returns what lies in a checkpoint's scope now, in the home and in real folders.
-func (r *roots) list(kept contents) (files []keptFile, err error) {
-	add := func(file keptFile) error { files = append(files, file); return nil }
+func (r *roots) list(kept Contents) (files []File, err error) {
+	add := func(file File) error { files = append(files, file); return nil }
 	for _, name := range kept.HomeScope {
 		if err := r.walk("", name, add); err != nil {
 			return nil, err
@@ -91,7 +97,7 @@ func (r *roots) list(kept contents) (files []keptFile, err error) {
 }
 
 // walkReal is walk for real paths. It fails as soon as they pass the limits.
-func (r *roots) walkReal(paths []string, visit func(keptFile) error) error {
+func (r *roots) walkReal(paths []string, visit func(File) error) error {
 	const narrower = "name only the paths that the command will change"
 	files, bytes := 0, int64(0)
 	for _, name := range paths {
@@ -99,7 +105,7 @@ func (r *roots) walkReal(paths []string, visit func(keptFile) error) error {
 		if name == "/" {
 			return tooLarge
 		}
-		err := r.walk(path.Dir(name), path.Base(name), func(file keptFile) error {
+		err := r.walk(path.Dir(name), path.Base(name), func(file File) error {
 			if files, bytes = files+1, bytes+contentSize(file.Stamp); bytes > maxRealBytes || files > maxRealFiles {
 				return tooLarge
 			}
@@ -120,7 +126,7 @@ func (r *roots) walkReal(paths []string, visit func(keptFile) error) error {
 func CheckReal(paths []string) error {
 	r := &roots{open: map[string]*nofollow.Dir{}}
 	defer r.close()
-	return r.walkReal(possible(paths), func(file keptFile) error {
+	return r.walkReal(possible(paths), func(file File) error {
 		if file.Stamp.Type != nofollow.File {
 			return nil
 		}
@@ -132,7 +138,7 @@ func CheckReal(paths []string) error {
 }
 
 // reroot names a file from the nearest folder above it that is still there.
-func (r *roots) reroot(file keptFile) keptFile {
+func (r *roots) reroot(file File) File {
 	for file.Root != "" && file.Root != "/" {
 		if _, err := r.dir(file.Root); !nofollow.IsGone(err) {
 			break
