@@ -25,13 +25,17 @@ func (s *service) Check(ctx context.Context, request *parcaiv1.CheckRequest) (*p
 	if err != nil {
 		return nil, err
 	}
-	report, ruling, more, err := c.Check(ctx)
+	c.Tell = func(notice problem.Notice) error {
+		notices = append(notices, notice)
+		return ctx.Err()
+	}
+	report, ruling, err := c.Check(ctx)
 	if err != nil {
 		return nil, err
 	}
 	response := &parcaiv1.CheckResponse{
 		Verdict: verdictMessages[ruling.Verdict], Denied: ruling.Denied, Findings: each(ruling.Findings, findingMessage),
-		Notices: append(each(notices, noticeMessage), s.enclose(ctx, asked.Target, more)...),
+		Notices: each(notices, noticeMessage),
 	}
 	for _, found := range report.Commands {
 		if found.Program != "" {

@@ -20,29 +20,22 @@ func (c *Command) Preview() (session.Profile, []problem.Notice, error) {
 }
 
 // Check says what the gate would rule. It runs nothing, saves nothing and asks nobody.
-func (c *Command) Check(ctx context.Context) (report risk.Report, ruling gate.Ruling, notices []problem.Notice, err error) {
+func (c *Command) Check(ctx context.Context) (report risk.Report, ruling gate.Ruling, err error) {
 	if why := c.unconfinable; why != nil {
-		notices = []problem.Notice{{Message: fmt.Sprint("no file was read or counted, since ", why), Hint: problem.HintOf(why)}}
+		c.tell(problem.Notice{Message: fmt.Sprint("no file was read or counted, since ", why), Hint: problem.HintOf(why)})
 		report = risk.Analyze(c.unprepared(c.Environ))
 	} else {
-		report, notices, err = c.analyse(ctx)
+		err = c.attempt(ctx, func(at *session.Attempt) error {
+			if err := at.Inspect(c.Request.Request); err != nil {
+				return err
+			}
+			report = risk.Analyze(c.in(at.Request))
+			return nil
+		})
 	}
 	ruling = c.rule(report)
 	if c.Escalate {
 		ruling.Findings = append(ruling.Findings, risk.Finding{Verdict: ruling.Verdict, Message: gate.OnHost})
 	}
-	return report, ruling, notices, err
-}
-
-func (c *Command) analyse(ctx context.Context) (report risk.Report, notices []problem.Notice, err error) {
-	c.openSession()
-	at, err := c.session.Begin(ctx, nil)
-	if err != nil {
-		return report, nil, err
-	}
-	defer func() { notices, err = at.End(ctx, err) }()
-	if err := at.Inspect(c.Request.Request); err != nil {
-		return report, nil, err
-	}
-	return risk.Analyze(c.in(at.Request)), nil, nil
+	return report, ruling, err
 }

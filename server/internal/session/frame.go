@@ -5,12 +5,10 @@ import (
 	"crypto/rand"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
-	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/internal/text/shellword"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
@@ -35,14 +33,14 @@ func (r *Run) frame(script *string, frame Frame) (*string, error) {
 	text := "eval " + shellword.Quote(" "+*script)
 	if frame.StartupFile != "" {
 		file, err := filepath.EvalSymlinks(frame.StartupFile)
-		if err != nil || mountOf(shown, file).Kind != plan.ReadOnly {
+		if err != nil || shown.MountAt(file).Kind != plan.ReadOnly {
 			return nil, problem.New("the sandbox does not show the start-up file %s read-only", termsafe.Name(frame.StartupFile)).
 				Hint("keep it out of the project, and out of `rw` and `deny`")
 		}
 		text = ". " + shellword.Quote(file) + " >/dev/null 2>&1 </dev/null; " + text
 	}
 	for _, mount := range shown.Mounts {
-		if frame.ReportCwd && mount.IsTemporary() && mountOf(shown, mount.Target).IsTemporary() {
+		if frame.ReportCwd && mount.IsTemporary() && shown.MountAt(mount.Target).IsTemporary() {
 			name := ".parcai-cwd-" + rand.Text()
 			r.cwdFile = filepath.Join(mount.Source, name)
 			text += " && { { command pwd -P >| " + shellword.Quote(filepath.Join(mount.Target, name)) + "; } 2>/dev/null || :; }"
@@ -50,16 +48,6 @@ func (r *Run) frame(script *string, frame Frame) (*string, error) {
 		}
 	}
 	return &text, nil
-}
-
-// mountOf returns the mount that shows a path. Where there is none, the path is hidden.
-func mountOf(shown plan.Plan, path string) plan.Mount {
-	for _, mount := range slices.Backward(shown.Mounts) {
-		if relpath.Holds(mount.Target, path) {
-			return mount
-		}
-	}
-	return plan.Mount{Kind: plan.Hidden}
 }
 
 // TakeCwd returns the folder in which the script ended, if it told.

@@ -1,10 +1,13 @@
 package session
 
 import (
+	"context"
 	"errors"
+	"path/filepath"
 	"time"
 
 	"github.com/parcai/parcai/executor"
+	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
@@ -70,4 +73,152 @@ func (r *Run) Explain(outputTail []byte) (problem.Notice, bool) {
 		return problem.Notice{}, false
 	}
 	return r.view.plan.Explain(r.view.input.ForOneCommand(), outputTail, r.view.cwd)
+}
+
+// Result is what followed a command's exit.
+type Result struct {
+	// Outcome is that of the automatic apply or discard, if there was one.
+	Outcome *clone.Outcome
+	// Staged says that changes are staged, if that was asked.
+	Staged   bool
+	Contacts Contacts
+	// Survivors are the files at stake that the command left in their places.
+	Survivors []string
+}
+
+// Finish settles the command's changes as its mode says. That is done even when
+// the caller has left.
+func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notices []problem.Notice, err error) {
+	s := r.session
+	r.finished = true
+	result.Contacts = r.box.traffic.leave(r)
+	notices, err = s.do(context.Background(), progress, func() error {
+		delete(s.runs, r)
+		r.dismissGuest()
+		r.box.used, s.record.Used = time.Now(), time.Now()
+		if r.endedBecause != "" {
+			s.notify("`parcaictl status` shows what it left staged", "the command was ended because %s", r.endedBecause)
+			return nil
+		}
+		s.leaveDatabases()
+		result.Survivors = r.survivors()
+		if err := r.noteRealWrites(r.started); err != nil {
+			return err
+		}
+		r.dropIdleCheckpoint()
+		if r.mode == policy.InPlace {
+			return r.noticeOutside()
+		}
+		if s.clone == nil {
+			return errNoHolder
+		}
+		defer s.armFlushTimer()
+		defer s.publish(events.Event{StagedMoved: true})
+		if r.mixed && r.mode != policy.Stage {
+			s.notify("see `parcaictl status`; --session keeps such commands apart",
+				"the changes stay staged, because a command without --%s ran in this session at the same time", r.mode)
+		}
+		if result.Outcome, err = s.staging.settle(s.clone, r); err != nil {
+			return err
+		}
+		if result.Outcome != nil && r.mode == policy.Apply {
+			result.Outcome.Left, err = s.clone.LeftOutside(result.Outcome.Left)
+		} else if r.mode != policy.Discard {
+			err = r.noticeOutside()
+		}
+		if err != nil || !reportStaged {
+			return err
+		}
+		result.Staged, err = s.clone.HasChanges()
+		return err
+	})
+	return result, notices, err
+}
+
+// Abandon ends a command that a panic kept from Finish, and leaves its changes staged.
+func (r *Run) Abandon() {
+	if r.finished {
+		return
+	}
+	r.Kill()
+	r.box.traffic.leave(r)
+	r.session.inBackground("end an abandoned command", func() error {
+		delete(r.session.runs, r)
+		r.dismissGuest()
+		return r.session.staging.set(max(r.session.staging.owner, forReview))
+	})
+}
+
+func (r *Run) survivors() (names []string) {
+	if len(r.AtStake) == 0 {
+		return nil
+	}
+	files, project := r.session.filesOf(r.view)
+	defer files.Close()
+	for _, name := range r.AtStake {
+		path := name
+		if !filepath.IsAbs(name) {
+			path = filepath.Join(project, name)
+		}
+		if _, exists := files.Type(path); exists {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// dropIdleCheckpoint keeps a command that destroyed nothing from leaving a step that undoes nothing.
+func (r *Run) dropIdleCheckpoint() {
+	s := r.session
+	// What the command left running may still do its damage. The clone knows of its own processes.
+	if r.Checkpoint == 0 || s.clone == nil || r.Process != nil && r.box.inPlace && s.occupied(r.box) {
+		return
+	}
+	if dropped, _ := s.clone.DropIfUnchanged(r.Checkpoint); dropped {
+		r.Checkpoint = 0
+	}
+}
+
+func (r *Run) noteRealWrites(since time.Time) error {
+	s := r.session
+	if r.view != nil && !r.view.plan.WritesHost() || s.clone == nil && !clone.Exists(s.Dir) {
+		return nil
+	}
+	if s.clone == nil {
+		if err := s.openClone(clone.Shape{}); err != nil {
+			return err
+		}
+	}
+	return s.clone.NoteRealWrites(since)
+}
+
+// surround tells the clone, if it is open, where the command writes outside the project.
+func (r *Run) surround() error {
+	if r.view == nil || r.session.clone == nil {
+		return nil
+	}
+	return r.session.clone.Surround(r.view.plan.Outside(r.view.input))
+}
+
+// noticeOutside tells of what the command wrote outside the project. A command in
+// place needs a clone for that, and for nothing else.
+func (r *Run) noticeOutside() error {
+	s := r.session
+	if r.view == nil {
+		return nil
+	}
+	if r.mode == policy.InPlace {
+		if s.clone == nil && !clone.WroteOutside(r.view.config, r.view.plan.Outside(r.view.input)) {
+			return nil
+		}
+		if s.clone == nil {
+			if err := s.openClone(r.view.config.Shape); err != nil {
+				return err
+			}
+		}
+		if err := r.surround(); err != nil {
+			return err
+		}
+	}
+	return s.clone.NoticeOutside()
 }

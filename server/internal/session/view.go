@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/parcai/parcai/executor"
@@ -110,16 +109,9 @@ func (v *view) inPlace() bool { return v.input.Policy.Mode == policy.InPlace }
 
 // startFolder is the caller's folder if the sandbox shows that very one, else the project.
 func startFolder(shown plan.Plan, project, hostCwd string) string {
-	if relpath.Holds(project, hostCwd) {
+	mount := shown.MountAt(hostCwd)
+	if relpath.Holds(project, hostCwd) || mount.Source == mount.Target && mount.Kind != plan.Hidden && mount.Kind != plan.NotShown {
 		return hostCwd
-	}
-	for _, mount := range slices.Backward(shown.Mounts) {
-		if relpath.Holds(mount.Target, hostCwd) {
-			if mount.Source == mount.Target && mount.Kind != plan.Hidden {
-				return hostCwd
-			}
-			break
-		}
 	}
 	return project
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"path/filepath"
 
+	"github.com/parcai/parcai/internal/hostrule"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/text/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/inbox"
@@ -40,4 +42,25 @@ func (s *service) Trust(ctx context.Context, request *parcaiv1.TrustRequest) (*p
 	return &parcaiv1.TrustResponse{
 		File: []byte(filepath.Join(t.Project, policy.ProjectFile)), Grants: each(grants.Lines, termsafe.Line), Digest: grants.Digest, Trusted: trusted,
 	}, err
+}
+
+func (s *service) Secrets(_ context.Context, request *parcaiv1.SecretsRequest) (*parcaiv1.SecretsResponse, error) {
+	t, err := s.resolve(request.GetTarget())
+	if err != nil {
+		return nil, err
+	}
+	resolved, err := s.plainPolicy(t)
+	if err != nil {
+		return nil, err
+	}
+	input := s.PlanInput(t, resolved, toStrings(request.GetEnviron()))
+	found, notices, err := s.Sessions.Secrets(input)
+	return &parcaiv1.SecretsResponse{Masking: input.Policy.Secrets, Secrets: each(found, secretMessage), Notices: each(notices, noticeMessage)}, err
+}
+
+func secretMessage(secret secrets.Secret) *parcaiv1.Secret {
+	return &parcaiv1.Secret{
+		Name: termsafe.Line(secret.Name), Source: []byte(secret.Source), Hosts: each(secret.Hosts, hostrule.Rule.String),
+		Bodies: secret.Bodies, Unswappable: termsafe.Line(secret.Unswappable),
+	}
 }
