@@ -87,4 +87,3 @@ func (s *Store) newest(project string, limit int) (entries []Entry, err error) {
 	})
 	return entries, err
 }
-

@@ -60,7 +60,6 @@ func (s *Store) Read(ctx context.Context, query Query, visit func(page []Entry) 
 	}
 }
 
-
 func (s *Store) lastID() (id uint64, err error) {
 	err = s.db.View(func(tx *bbolt.Tx) error {
 		if log := tx.Bucket(logBucket); log != nil {

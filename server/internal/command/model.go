@@ -45,7 +45,7 @@ func (c *Command) askModel(ctx context.Context) review.Answer {
 	if err != nil {
 		answer.Reason = err.Error()
 	} else {
-		c.alsoSecret = append(known, secrets.Secret{Name: "review key", Real: config.APIKey})
+		c.alsoSecret = slices.Concat(known, []secrets.Secret{{Name: "review key", Real: config.APIKey}})
 		answer = review.Ask(ctx, config, withoutSecrets(question, c, c.gate.found))
 	}
 	c.record.Reviews = append(c.record.Reviews, store.ModelReview{
