@@ -19,8 +19,17 @@ const (
 // engines take plain values, and know neither gRPC nor each other.
 var engines = []string{"executor", "store", "proxy", "internal/clone", "internal/risk"}
 
+// bottom is the trees that link nothing of the module but each other.
+var bottom = []string{"internal/sys", "internal/text", "internal/problem", "deploy"}
+
 // slowToStart would run their initialisers before every command.
 var slowToStart = []string{mcpSDK, "golang.org/x/text/cases", "internal/policy", "internal/plan", "internal/secrets"}
+
+// named is the other trees that the rules name.
+var named = []string{
+	"server/internal/command", "server/internal/session", "client", "proto", "internal/cli", "internal/agent/mcpserver",
+	"internal/history", "internal/diff", grpc, mcpSDK,
+}
 
 func within(path string, trees ...string) bool {
 	return slices.ContainsFunc(trees, func(tree string) bool { return path == tree || strings.HasPrefix(path, tree+"/") })
@@ -33,6 +42,10 @@ func forbidden(path string) []string {
 		return slices.Concat([]string{"server", "testing"}, engines, slowToStart)
 	case within(path, "cmd"):
 		return []string{"testing"}
+	case within(path, "server/internal/session"):
+		return []string{"server/internal/command", "client", "internal/cli", grpc}
+	case within(path, "server/internal"):
+		return []string{"client", "internal/cli", grpc}
 	case within(path, "server"):
 		return []string{"client", "internal/cli"}
 	case within(path, "internal/agent/mcpserver"):
@@ -40,6 +53,8 @@ func forbidden(path string) []string {
 	case within(path, engines...):
 		others := slices.DeleteFunc(slices.Clone(engines), func(engine string) bool { return within(path, engine) })
 		return append(others, grpc, "proto", "server", "client")
+	case within(path, "internal/history", "internal/diff"):
+		return append([]string{grpc, "proto", "server", "client"}, engines...)
 	case within(path, "e2e", "bench"):
 		return nil
 	}
@@ -63,7 +78,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	rig.DependOnSources(t)
 	for _, system := range []string{"linux", "darwin"} {
 		links := linksOn(t, system)
-		for _, tree := range slices.Concat(engines, []string{"server", "client", "proto", "internal/cli", "internal/agent/mcpserver", grpc, mcpSDK}) {
+		for _, tree := range slices.Concat(engines, bottom, named) {
 			if !slices.ContainsFunc(links["cmd/parcaid"], func(path string) bool { return within(path, tree) }) {
 				t.Errorf("on %s parcaid does not link %s, so the rules about that name check nothing", system, tree)
 			}
@@ -73,7 +88,8 @@ func TestImportsPointOneWay(t *testing.T) {
 		}
 		for path, linked := range links {
 			for _, dependency := range linked {
-				if within(dependency, forbidden(path)...) {
+				_, ours := links[dependency]
+				if within(dependency, forbidden(path)...) || ours && within(path, bottom...) && !within(dependency, bottom...) {
 					t.Errorf("on %s %s links %s", system, path, dependency)
 				}
 			}

@@ -75,7 +75,7 @@ func (u user) masking(place Place) Place {
 	return place
 }
 
-func (u user) enter(place Place) Stay {
+func (u user) enter(place Place) Run {
 	u.Helper()
 	preset, _ := Find(place.Argv[0])
 	stay, err := preset.Enter(place)

@@ -36,7 +36,7 @@ func (p Preset) noteLoans(home privateHome, loans []*loan) error {
 	return statefile.Write(p.receiptsFile(home), receipts)
 }
 
-// reclaim ends a stay that a crash cut short, or whose login could not be stored.
+// reclaim ends a run that a crash cut short, or whose login could not be stored.
 func (p Preset) reclaim(home privateHome) error {
 	var receipts map[string]receipt
 	// One that cannot be read does not say that the login is real, so none is stored.

@@ -16,10 +16,10 @@ import (
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
-// Unsettled says that a program without a preset is about to start without the user's
+// MissingSettings says that a program without a preset is about to start without the user's
 // settings. One that was set up for a local model would then send the project to a vendor.
 // There is nothing to say if it cannot start, or if granted shows the settings that were found.
-func Unsettled(env []string, home, cwd, argv0 string, granted []string) (notice problem.Notice, due bool) {
+func MissingSettings(env []string, home, cwd, argv0 string, granted []string) (notice problem.Notice, due bool) {
 	if s := (installScan{cwd: cwd, path: environ.Get(env, "PATH")}); s.lookPath(argv0) == "" {
 		return notice, false
 	}

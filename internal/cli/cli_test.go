@@ -31,7 +31,6 @@ func TestMisuse(t *testing.T) {
 		{[]string{"completion", "csh"}, 2, "name a shell"},
 		{[]string{"exec"}, 125, "no command"},
 		{[]string{"exec", "--nope", "true"}, 125, "unknown flag"},
-		{[]string{"exec", "--escalate", "--no-network", "true"}, 125, "--escalate and --no-network exclude"},
 		{[]string{"log", "-n", "-1"}, 2, "invalid argument"},
 		{[]string{"exec", "--apply", "--discard", "true"}, 125, "exclude each other"},
 		{[]string{"exec", "--deny", "", "true"}, 125, "empty"},

@@ -62,16 +62,6 @@ func (f *runFlags) addEscalate(command *cobra.Command) {
 	command.Flags().BoolVar(&f.escalate, "escalate", false, "run on the host, unconfined, if the model or a person lets it")
 }
 
-// sandboxOnly names a given flag that would mean nothing on the host, or returns "".
-func sandboxOnly(command *cobra.Command) string {
-	for _, name := range []string{"no-network", "secrets", "allow", "rw", "deny", "apply", "discard", "in-place", "backend"} {
-		if flag := command.Flags().Lookup(name); flag.Changed && (flag.Value.Type() != "bool" || flag.Value.String() == "true") {
-			return name
-		}
-	}
-	return ""
-}
-
 // startOf reads the command from -c or from the arguments.
 func (f *runFlags) startOf(command *cobra.Command, script string, args []string) (*parcaiv1.ExecStart, error) {
 	start := &parcaiv1.ExecStart{Argv: rpc.Bytes(args...)}
@@ -147,9 +137,6 @@ func (a *app) shellCommand() *cobra.Command {
 
 // complete fills in start from the flags and the caller's state.
 func (a *app) complete(command *cobra.Command, flags *runFlags, start *parcaiv1.ExecStart) (err error) {
-	if name := sandboxOnly(command); flags.escalate && name != "" {
-		return misuse(command, "--escalate and --%s exclude each other: an escalated command has no sandbox", name)
-	}
 	if flags.policy.Mode, err = flags.mode(); err != nil {
 		return misuse(command, "%w", err)
 	}

@@ -47,7 +47,7 @@ func (c *Command) withoutPreset() []problem.Notice {
 	for _, grant := range slices.Concat(c.Input.Policy.Allow, c.Input.Policy.RW) {
 		granted = append(granted, grant.Path)
 	}
-	if notice, due := agent.Unsettled(c.Environ, c.Target.Home, c.Target.Cwd, c.Command.Argv[0], granted); due {
+	if notice, due := agent.MissingSettings(c.Environ, c.Target.Home, c.Target.Cwd, c.Command.Argv[0], granted); due {
 		return []problem.Notice{notice}
 	}
 	return nil

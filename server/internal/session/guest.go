@@ -26,7 +26,7 @@ type Agent struct {
 
 // guest is an agent's stay in a sandbox. It is guarded by the session's lock.
 type guest struct {
-	stay     agent.Stay
+	stay     agent.Run
 	listener net.Listener
 	// hostPath is the socket's file, if the host has it.
 	hostPath string

@@ -35,8 +35,8 @@ type Place struct {
 	Mask func(name string, content []byte) ([]byte, error)
 }
 
-// Stay is one run of an agent.
-type Stay struct {
+// Run is one run of an agent.
+type Run struct {
 	Argv, Env []string
 	Notices   []problem.Notice
 
@@ -46,7 +46,7 @@ type Stay struct {
 
 // sharedState is shared by the runs of one agent in one session, as its files are.
 type sharedState struct {
-	stays  int
+	runs   int
 	loans  []*loan
 	masked bool
 }
@@ -57,7 +57,7 @@ var (
 	sharedStates = map[string]*sharedState{}
 )
 
-// entry is a Stay in the making.
+// entry is a Run in the making.
 type entry struct {
 	Preset
 	place Place
@@ -76,14 +76,14 @@ type entry struct {
 
 // Enter brings the user's settings and login into the private home, and returns
 // the command that starts the agent on them. After no error, call Leave.
-func (p Preset) Enter(place Place) (Stay, error) {
+func (p Preset) Enter(place Place) (Run, error) {
 	if p.Name == "" {
-		return Stay{Argv: place.Argv, Env: place.Env}, nil
+		return Run{Argv: place.Argv, Env: place.Env}, nil
 	}
 	e := p.newEntry(place)
 	e.gather()
 	if err := e.arrange(); err != nil {
-		return Stay{}, err
+		return Run{}, err
 	}
 	loginsMu.Lock()
 	defer loginsMu.Unlock()
@@ -91,7 +91,7 @@ func (p Preset) Enter(place Place) (Stay, error) {
 	t := sharedStates[key]
 	if t == nil {
 		if err := p.reclaim(e.home); err != nil {
-			return Stay{}, err
+			return Run{}, err
 		}
 		t = &sharedState{}
 	}
@@ -99,13 +99,13 @@ func (p Preset) Enter(place Place) (Stay, error) {
 	if err == nil {
 		err = e.borrow(t)
 	}
-	t.stays++
+	t.runs++
 	sharedStates[key] = t
 	if err != nil {
-		return Stay{}, problem.New("cannot prepare the state of %s: %w", p.Name, errors.Join(err, e.release(key))).
+		return Run{}, problem.New("cannot prepare the state of %s: %w", p.Name, errors.Join(err, e.release(key))).
 			Hint("`parcaictl session rm` starts the session afresh")
 	}
-	return Stay{Argv: slices.Concat(place.Argv[:1], e.flags, e.args), Env: e.env, Notices: e.notices, sharedState: t,
+	return Run{Argv: slices.Concat(place.Argv[:1], e.flags, e.args), Env: e.env, Notices: e.notices, sharedState: t,
 		leave: sync.OnceValue(func() error {
 			loginsMu.Lock()
 			defer loginsMu.Unlock()
@@ -193,8 +193,8 @@ func (t *sharedState) collect() (err error) {
 func (e *entry) release(key string) error {
 	t := sharedStates[key]
 	err := t.collect()
-	t.stays--
-	if t.stays > 0 {
+	t.runs--
+	if t.runs > 0 {
 		return err
 	}
 	t.loans = nil
@@ -213,7 +213,7 @@ func (t *sharedState) lend() (err error) {
 
 // Sync stores a login that the agent renewed, and gives it one that was renewed
 // elsewhere or that a command deleted.
-func (s Stay) Sync() error {
+func (s Run) Sync() error {
 	if s.sharedState == nil {
 		return nil
 	}
@@ -223,7 +223,7 @@ func (s Stay) Sync() error {
 }
 
 // Leave stores the login, and leaves none for the session's other commands to read.
-func (s Stay) Leave() error {
+func (s Run) Leave() error {
 	if s.leave == nil {
 		return nil
 	}
