@@ -2,6 +2,7 @@ package executor
 
 import (
 	"errors"
+	"os"
 
 	"github.com/parcai/parcai/executor/internal/bwrap"
 	"github.com/parcai/parcai/executor/internal/diagnose"
@@ -32,14 +33,12 @@ func (bubblewrap) Launch(p plan.Plan, scratch string, _ *Holder) (*Sandbox, erro
 }
 
 func wrap(launcher *bwrap.Launcher, capabilities bool) (*Sandbox, error) {
-	link, err := newLink()
+	var running *bwrap.Process
+	link, err := startLinked(func(control, stderr *os.File) (err error) {
+		running, err = launcher.Start(control, stderr, capabilities)
+		return err
+	})
 	if err != nil {
-		return nil, err
-	}
-	running, err := launcher.Start(link.farControl, link.farStderr, capabilities)
-	link.closeFar()
-	if err != nil {
-		link.closeNear()
 		return nil, err
 	}
 	return attach(link, handle{destroy: running.Kill, resume: running.Resume, gone: running.Wait})

@@ -61,33 +61,29 @@ func isStopped(pid int) bool {
 	return strings.Contains(strings.ToLower(string(status)), "\nstate:\tt")
 }
 
-// link joins the daemon to a helper that is about to start.
+// link is the daemon's ends of a helper's socket and standard error.
 type link struct {
 	conn   *wire.Conn
 	stderr *os.File
-	// The helper's ends.
-	farControl, farStderr *os.File
 }
 
-func newLink() (l link, err error) {
-	if l.conn, l.farControl, err = wire.Pair(); err != nil {
-		return l, err
+// startLinked gives start the helper's ends, which it must not keep.
+func startLinked(start func(control, stderr *os.File) error) (link, error) {
+	conn, farControl, err := wire.Pair()
+	if err != nil {
+		return link{}, err
 	}
-	if l.stderr, l.farStderr, err = os.Pipe(); err != nil {
-		l.closeFar()
-		l.closeNear()
+	defer farControl.Close()
+	stderr, farStderr, err := os.Pipe()
+	if err == nil {
+		defer farStderr.Close()
+		err = start(farControl, farStderr)
 	}
-	return l, err
-}
-
-func (l link) closeFar() {
-	l.farControl.Close()
-	l.farStderr.Close()
-}
-
-func (l link) closeNear() {
-	l.conn.Close()
-	l.stderr.Close()
+	if err != nil {
+		conn.Close()
+		stderr.Close()
+	}
+	return link{conn, stderr}, err
 }
 
 // onlyFile takes over the one descriptor that a helper's message should carry.

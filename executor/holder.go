@@ -3,13 +3,12 @@ package executor
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
-	"syscall"
 
 	"github.com/parcai/parcai/executor/internal/diagnose"
 	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/executor/internal/rootfs"
 	"github.com/parcai/parcai/executor/internal/wire"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
@@ -34,21 +33,16 @@ type Holder struct {
 // empty on the host. It is also the session's lock: while an earlier holder on
 // the same folder is still dying, StartHolder waits, so do not make it anew.
 func StartHolder(scratch string) (*Holder, error) {
-	scratch, err := filepath.Abs(scratch)
-	if err == nil {
-		scratch, err = filepath.EvalSymlinks(scratch)
-	}
+	scratch, err := rootfs.RealScratch(scratch)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the session's scratch folder: %w", err)
 	}
-	link, err := newLink()
+	var process *os.Process
+	link, err := startLinked(func(control, stderr *os.File) (err error) {
+		process, err = spawnHolder(control, stderr)
+		return err
+	})
 	if err != nil {
-		return nil, err
-	}
-	process, err := spawnHolder(link.farControl, link.farStderr)
-	link.closeFar()
-	if err != nil {
-		link.closeNear()
 		return nil, diagnose.Explain(err, diagnose.ThisHost)
 	}
 	h := &Holder{
@@ -65,7 +59,7 @@ func StartHolder(scratch string) (*Holder, error) {
 		}
 	}
 	h.resume = func() {
-		_ = process.Signal(syscall.SIGCONT)
+		_ = process.Signal(resumeSignal)
 		_, _, _ = h.client.Stream(protocol.HolderRequest{Op: protocol.Resume})
 	}
 	go func() {
@@ -159,20 +153,19 @@ func (h *Holder) Launch(p plan.Plan) (*Sandbox, error) {
 		return nil, err
 	}
 	defer h.attend(h.giveUp)()
-	link, err := newLink()
-	if err != nil {
-		return nil, err
-	}
-	id, life, err := h.client.Stream(protocol.HolderRequest{Op: protocol.Launch, Plan: p}, int(link.farControl.Fd()), int(link.farStderr.Fd()))
-	link.closeFar()
-	if err == nil {
-		reply, ok := <-life
-		if err = reply.Body.Failure.Err(); !ok {
-			err = wire.ErrClosed
+	var id uint64
+	var life <-chan wire.Reply[protocol.HolderReply]
+	link, err := startLinked(func(control, stderr *os.File) (err error) {
+		id, life, err = h.client.Stream(protocol.HolderRequest{Op: protocol.Launch, Plan: p}, int(control.Fd()), int(stderr.Fd()))
+		if err != nil {
+			return err
 		}
-	}
+		if reply, ok := <-life; ok {
+			return reply.Body.Failure.Err()
+		}
+		return wire.ErrClosed
+	})
 	if err != nil {
-		link.closeNear()
 		return nil, diagnose.Explain(h.explain(err), diagnose.ThisHost)
 	}
 	destroy := func() { _, _ = h.call(protocol.HolderRequest{Op: protocol.Destroy, Sandbox: id}) }

@@ -8,8 +8,6 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/parcai/parcai/internal/parallel"
 )
 
@@ -99,15 +97,3 @@ func (o *output) write(data []byte) (err error) {
 	_, err = o.writer.Write(data)
 	return err
 }
-
-func pipeBacklog(pipe *os.File) (n int) {
-	_ = control(pipe, func(fd int) error {
-		count, err := unix.IoctlGetInt(fd, ioctlBytesWaiting)
-		n = int(int32(count))
-		return err
-	})
-	return n
-}
-
-// terminalBacklog is more than a terminal holds. Asked, it counts only a part.
-func terminalBacklog(*os.File) int { return 128 << 10 }

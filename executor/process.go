@@ -105,8 +105,7 @@ func (p *Process) Stdin() io.WriteCloser { return p.stdin }
 // SIGTSTP go to the foreground group, as their keys do. After the command's exit
 // it returns [os.ErrProcessDone].
 func (p *Process) Signal(signal syscall.Signal) error {
-	keyboard := signal == syscall.SIGINT || signal == syscall.SIGQUIT || signal == syscall.SIGTSTP
-	if keyboard && p.terminal != nil {
+	if hasKey(signal) && p.terminal != nil {
 		return p.terminal.signal(signal)
 	}
 	_, err := p.sandbox.call(protocol.Request{Op: protocol.Signal, Target: p.id, Signal: signal})

@@ -4,15 +4,18 @@ import (
 	"fmt"
 	"os"
 	"syscall"
-
-	"github.com/parcai/parcai/executor/internal/protocol"
-	"github.com/parcai/parcai/executor/internal/supervisor"
 )
 
 // Main must be the first call in main and in TestMain. In a helper process it
 // does the helper's work and never returns.
 func Main() {
-	name, role := takeRole()
+	name := os.Args[0]
+	// Neither bwrap nor sandbox-exec lets argv[0] be set.
+	if len(os.Args) == 2 && os.Args[1] == roleByArgument {
+		name = os.Args[1]
+	}
+	role := roles[name]
+	prepareProcess(name, role != nil)
 	if role == nil {
 		return
 	}
@@ -22,17 +25,4 @@ func Main() {
 	}
 	// Not os.Exit, which lingers for a second under the race detector.
 	syscall.Exit(0)
-}
-
-// commonRole returns the work of a helper that every system has, or nil.
-func commonRole(name string) func() error {
-	switch name {
-	case protocol.RoleSupervisor:
-		return supervisor.Run
-	case protocol.RoleUnconfined:
-		return supervisor.RunUnconfined
-	case protocol.RoleKeeper:
-		return supervisor.RunKeeper
-	}
-	return nil
 }

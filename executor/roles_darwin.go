@@ -11,12 +11,19 @@ import (
 
 	"github.com/parcai/parcai/executor/internal/hostsockets"
 	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/executor/internal/supervisor"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
 )
 
-// takeRole readies the process for its role, which is nil unless it is a helper.
-func takeRole() (name string, role func() error) {
+const roleByArgument = protocol.RoleSupervisor
+
+// roles is each helper's work, by its name.
+var roles = map[string]func() error{
+	protocol.RoleSupervisor: supervisor.Run, protocol.RoleUnconfined: supervisor.RunUnconfined, protocol.RoleKeeper: supervisor.RunKeeper,
+}
+
+func prepareProcess(string, bool) {
 	// Whatever this process inherited is not for the commands.
 	inherited, _ := os.ReadDir("/dev/fd")
 	for _, entry := range inherited {
@@ -24,12 +31,6 @@ func takeRole() (name string, role func() error) {
 			syscall.CloseOnExec(fd)
 		}
 	}
-	name = os.Args[0]
-	// sandbox-exec cannot set argv[0].
-	if len(os.Args) == 2 && os.Args[1] == protocol.RoleSupervisor {
-		name = os.Args[1]
-	}
-	return name, commonRole(name)
 }
 
 // hideSockets has nothing to do: the profile closes the host's sockets.

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"maps"
 	"net"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/parcai/parcai/executor/internal/hostsockets"
+	"github.com/parcai/parcai/executor/internal/lsof"
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/publish"
 	"github.com/parcai/parcai/executor/internal/wire"
@@ -146,6 +148,18 @@ func (s *Sandbox) OpenFiles(below []string) ([]OpenFile, error) {
 		files = append(files, OpenFile{Path: path, Writing: reply.Open[path]})
 	}
 	return files, err
+}
+
+// askOpenFiles runs lsof from here on macOS, where a supervisor has no /proc to read.
+func (s *Sandbox) askOpenFiles(below []string) (protocol.Reply, error) {
+	if runtime.GOOS != "darwin" {
+		return s.call(protocol.Request{Op: protocol.OpenFiles, Below: below})
+	}
+	reply, err := s.call(protocol.Request{Op: protocol.Processes})
+	if err == nil {
+		reply.Open, err = lsof.OpenFiles("/usr/sbin/lsof", reply.Processes, below)
+	}
+	return reply, err
 }
 
 // WatchesFiles reports whether any process waits for the kernel's word of changed files.

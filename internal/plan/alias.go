@@ -53,7 +53,7 @@ func (b *builder) repeat(path, target string) {
 		return
 	}
 	if top.Target != path {
-		if _, f := b.host.resolve(path); !f.isOrdinary() || !top.showsHost() && !b.isCache(top) {
+		if _, f := b.host.resolve(path); !f.isOrdinary() || !top.showsHost() && !top.isCache() {
 			return
 		}
 		if top.Kind == CopyOnWrite {

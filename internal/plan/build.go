@@ -28,11 +28,11 @@ var systemPaths = []string{
 	"/etc/resolv.conf", "/etc/hosts", "/etc/localtime",
 }
 
-// view is mounts by target.
-type view map[string]Mount
+// mountTree is mounts by target.
+type mountTree map[string]Mount
 
 // at returns the mount that shows a path: the deepest at or above it.
-func (v view) at(path string) (Mount, bool) {
+func (v mountTree) at(path string) (Mount, bool) {
 	for ; ; path = parent(path) {
 		if m, ok := v[path]; ok || path == "/" {
 			return m, ok
@@ -41,20 +41,20 @@ func (v view) at(path string) (Mount, bool) {
 }
 
 // above returns the mount that one at target would be made in.
-func (v view) above(target string) (Mount, bool) {
+func (v mountTree) above(target string) (Mount, bool) {
 	if target == "/" {
 		return Mount{}, false
 	}
 	return v.at(parent(target))
 }
 
-func (v view) targets() []string {
+func (v mountTree) targets() []string {
 	targets := slices.AppendSeq(make([]string, 0, len(v)), maps.Keys(v))
 	slices.Sort(targets)
 	return targets
 }
 
-func (v view) sorted() []Mount {
+func (v mountTree) sorted() []Mount {
 	mounts := make([]Mount, 0, len(v))
 	for _, target := range v.targets() {
 		mounts = append(mounts, v[target])
@@ -73,13 +73,12 @@ type builder struct {
 	secrets secrets
 	// home is the real path of HOME, or "" if that cannot serve as a home.
 	home   string
-	mounts view
+	mounts mountTree
 	// grants are the mounts that the policy asks for.
-	grants view
+	grants mountTree
 	// names are the paths, with links, by which something was asked for.
-	names    []string
-	overlays []Overlay
-	notices  []problem.Notice
+	names   []string
+	notices []problem.Notice
 }
 
 // Build decides what a command sees.
@@ -92,42 +91,48 @@ func build(in Input, h *host) (Plan, []problem.Notice, error) {
 	h = in.named(h)
 	project := in.Project
 	in.Project = in.spelled(h, project)
-	b := &builder{in: in, host: h, secrets: findSecrets(h, in), home: usableHome(h, in.Home), mounts: make(view, typicalMounts), grants: view{}}
+	b := &builder{in: in, host: h, secrets: findSecrets(h, in), home: usableHome(h, in.Home), mounts: make(mountTree, typicalMounts), grants: mountTree{}}
 	if err := b.checkDenials(); err != nil {
 		return Plan{}, nil, err
 	}
-	if in.Capabilities.OwnPaths {
-		return b.buildAtOwnPaths(project)
+	p := Plan{Project: project, OwnPaths: in.Capabilities.OwnPaths, NoNetwork: in.Policy.NoNetwork}
+	fill := b.fillWithMounts
+	if p.OwnPaths {
+		fill = b.fillAtOwnPaths
 	}
-	b.addSystem()
-	b.addPrivateFolders()
-	if err := b.addGrants(); err != nil {
+	if err := fill(&p); err != nil {
 		return Plan{}, nil, err
-	}
-	b.addProject()
-	if in.Policy.Toolchains && b.home != "" {
-		b.addToolchains()
-		b.addNamedBySettings()
-	}
-	if err := b.carve(); err != nil {
-		return Plan{}, nil, err
-	}
-	b.dropRedundant()
-	b.coverSecrets()
-	gateway, err := b.addGateway()
-	if err != nil {
-		return Plan{}, nil, err
-	}
-	b.pinFolders()
-	b.nameOverlays()
-	b.addAliases()
-
-	p := Plan{Project: project, Overlays: b.overlays, NoNetwork: in.Policy.NoNetwork, Gateway: gateway, Mounts: b.mounts.sorted()}
-	if in.UID == 0 {
-		p.HidePrivate = b.viewsOfEtc(p.Mounts)
 	}
 	b.noticeUnseen(p)
 	return p, b.notices, nil
+}
+
+func (b *builder) fillWithMounts(p *Plan) (err error) {
+	b.addSystem()
+	b.addPrivate(Mount{Target: "/tmp", Source: b.in.privateTmp(), Role: RoleTemporary})
+	b.addPrivate(Mount{Target: "/var/tmp", Source: b.in.privateVarTmp(), Role: RoleTemporary})
+	b.addPrivate(Mount{Target: cmp.Or(b.home, spareHome), Source: b.in.privateHome(), Role: RoleHome})
+	if err := b.addGrants(); err != nil {
+		return err
+	}
+	b.addProject()
+	b.addToolchains()
+	if err := b.carve(); err != nil {
+		return err
+	}
+	b.dropRedundant()
+	b.coverSecrets()
+	if p.Gateway, err = b.addGateway(); err != nil {
+		return err
+	}
+	b.pinFolders()
+	p.Overlays = b.nameOverlays()
+	b.addAliases()
+	p.Mounts = b.mounts.sorted()
+	if b.in.UID == 0 {
+		p.HidePrivate = b.namesOfEtc(p.Mounts)
+	}
+	return nil
 }
 
 // usableHome returns HOME's real path, unless it is such as / or /dev/null, which
@@ -182,12 +187,6 @@ func (b *builder) addSystem() {
 	}
 }
 
-func (b *builder) addPrivateFolders() {
-	b.addPrivate(Mount{Target: "/tmp", Source: b.in.privateTmp(), Role: RoleTemporary})
-	b.addPrivate(Mount{Target: "/var/tmp", Source: b.in.privateVarTmp(), Role: RoleTemporary})
-	b.addPrivate(Mount{Target: cmp.Or(b.home, spareHome), Source: b.in.privateHome(), Role: RoleHome})
-}
-
 // addPrivate shows the session's folder m.Source, and returns where.
 func (b *builder) addPrivate(m Mount) string {
 	m.Kind, m.Private = Writable, true
@@ -215,7 +214,7 @@ func (b *builder) addProject() {
 	for _, name := range b.in.InPlaceReadOnly {
 		path, f := b.host.resolve(name)
 		// A link in a repository must not show what it leads to outside.
-		ledOutside := path != name && !within(path, b.in.Project) && b.host.followsLink(name)
+		ledOutside := path != name && !within(path, b.in.Project) && b.host.followsLink(name, func(link string) bool { return !b.host.lstat(link).respelled })
 		if f.isOrdinary() && !ledOutside && !b.secrets.hide(path) && b.grants[path].Kind != Writable {
 			b.bind(path, Mount{Kind: ReadOnly, Role: RoleInPlaceGuard})
 		}
@@ -239,8 +238,8 @@ func (b *builder) notice(message, hint string) {
 	}
 }
 
-// viewsOfEtc returns /etc, and any other name under which it or a part of it shows.
-func (b *builder) viewsOfEtc(mounts []Mount) []string {
+// namesOfEtc returns /etc, and any other name under which it or a part of it shows.
+func (b *builder) namesOfEtc(mounts []Mount) []string {
 	var folders []string
 	if etc, _ := b.host.resolve("/etc"); !b.secrets.hide(etc) {
 		folders = append(folders, etc)

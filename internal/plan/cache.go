@@ -42,8 +42,7 @@ func (s sandbox) redirectCaches(in Input, env []string, home string) (settings [
 		return nil
 	}
 	value := func(variable string) string {
-		value := environ.Get(env, variable)
-		first, _, _ := strings.Cut(value, ":")
+		first, _, _ := strings.Cut(environ.Get(env, variable), ":")
 		return first
 	}
 	usable := func(place string) bool { return !filepath.IsAbs(place) || s.canWrite(place) }

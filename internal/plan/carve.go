@@ -106,13 +106,13 @@ func (b *builder) dropRedundant() {
 		if !ok || !m.showsHost() || m.Role == RoleInPlaceGuard || target == b.in.Project {
 			continue
 		}
-		if outer.showsHost() && outer.Kind == m.Kind || m.Kind == ReadOnly && b.isCache(outer) {
+		if outer.showsHost() && outer.Kind == m.Kind || m.Kind == ReadOnly && outer.isCache() {
 			delete(b.mounts, target)
 		}
 	}
 }
 
-// coverSecrets hides what carve left in sight: denied folders, and whatever is in
+// coverSecrets hides what carve left shown: denied folders, and whatever is in
 // the real project, which cannot be split without making it read-only.
 func (b *builder) coverSecrets() {
 	for _, path := range b.secrets.outermostBelow("/") {

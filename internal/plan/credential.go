@@ -95,7 +95,8 @@ func isCredentialName(upper string) bool {
 func holdsCredential(value string) bool {
 	for rest := value; ; {
 		var found bool
-		if _, rest, found = strings.Cut(rest, "://"); !found {
+		_, rest, found = strings.Cut(rest, "://")
+		if !found {
 			break
 		}
 		authority, _, _ := strings.Cut(rest, "/")

@@ -1,22 +1,20 @@
 package plan
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/parcai/parcai/internal/sqlitefile"
 )
 
 // isDatabase reports an SQLite database, or an empty file that is named like one.
 func isDatabase(path string) bool {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
-	if err != nil {
+	file, size := openRegular(path)
+	if file == nil {
 		return false
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() == 0 {
+	if size == 0 {
 		return slices.Contains([]string{".db", ".sqlite", ".sqlite3"}, filepath.Ext(path))
 	}
 	return sqlitefile.IsDatabase(file)
@@ -27,7 +25,7 @@ func isDatabase(path string) bool {
 func (b *builder) addSideFiles(database Mount) {
 	for _, side := range sqlitefile.Sides {
 		path := database.Source + side
-		if _, hidden := b.secrets.covering(path); hidden {
+		if b.secrets.hide(path) {
 			continue
 		}
 		switch f := b.host.lstat(path); {
@@ -35,7 +33,7 @@ func (b *builder) addSideFiles(database Mount) {
 		case database.Kind == Writable:
 			// They are made before the launch.
 			b.mounts[path] = Mount{Kind: Writable, Target: path, Source: path, Why: database.Why}
-		case f.exists && f.isOrdinary():
+		case f.isOrdinary():
 			b.bind(path, database)
 		}
 	}

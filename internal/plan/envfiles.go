@@ -82,7 +82,7 @@ func envPipes(h *host, in Input) (names []string) {
 
 // AbsentFromClone returns the paths that the project's clone must not have, relative to it and sorted.
 func AbsentFromClone(in Input) []string {
-	names := HiddenIn(in, in.Project)
+	names := hiddenIn(in, in.Project)
 	for _, pipe := range envPipes(in.host(), in) {
 		if !withinAny(pipe, names) {
 			names = append(names, pipe)

@@ -56,9 +56,7 @@ func pathsIn(line, cwd string) (paths []string) {
 }
 
 func isErrorText(field string) bool {
-	lower := strings.ToLower(field)
-	return !strings.Contains(field, "/") && slices.ContainsFunc(slices.Concat(readOnlyWords, missingWords, refusedWords),
-		func(words string) bool { return strings.Contains(lower, words) })
+	return !strings.Contains(field, "/") && errorLine(strings.ToLower(field)).says(slices.Concat(readOnlyWords, missingWords, refusedWords)...)
 }
 
 // missingProgram returns the program that a shell says it did not find on PATH.

@@ -58,10 +58,10 @@ var hostOnlyKinds = []hostOnly{
 	},
 }
 
-// needsHost explains a line, in lower case, that shows a want of something only the host has.
-func (e explainer) needsHost(line string) (problem.Notice, bool) {
+// needsHost explains a line that shows a want of something only the host has.
+func (e explainer) needsHost(line errorLine) (problem.Notice, bool) {
 	for _, kind := range hostOnlyKinds {
-		said := strings.HasPrefix(line, kind.program) && slices.ContainsFunc(kind.words, func(word string) bool { return strings.Contains(line, word) })
+		said := strings.HasPrefix(string(line), kind.program) && line.says(kind.words...)
 		if said && (kind.signs == nil || slices.ContainsFunc(kind.signs, e.hostHas)) {
 			return problem.Notice{Message: kind.rule, Hint: cmp.Or(kind.hint, escalationHint)}, true
 		}
@@ -71,8 +71,7 @@ func (e explainer) needsHost(line string) (problem.Notice, bool) {
 
 func (e explainer) hostHas(sign string) bool {
 	if variable, ok := strings.CutPrefix(sign, "$"); ok {
-		value := environ.Get(e.in.Environ, variable)
-		return value != ""
+		return environ.Get(e.in.Environ, variable) != ""
 	}
 	if !filepath.IsAbs(sign) {
 		sign = filepath.Join("/", e.in.Home, sign)

@@ -31,6 +31,13 @@ var (
 	}
 )
 
+// errorLine is a command's output, in lower case.
+type errorLine string
+
+func (line errorLine) says(phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(string(line), phrase) })
+}
+
 type explainer struct {
 	sandbox
 	in            Input
@@ -60,32 +67,29 @@ func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, 
 func (e explainer) lines(output, cwd string) (problem.Notice, bool) {
 	p, budget := e.plan, maxExplainedPaths
 	for _, line := range slices.Backward(strings.Split(output, "\n")) {
-		lower := strings.ToLower(line)
-		says := func(words []string) bool {
-			return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(lower, word) })
-		}
+		lower := errorLine(strings.ToLower(line))
 		if notice, ok := e.needsHost(lower); ok {
 			return notice, true
 		}
-		if notice := e.network(says, lower); notice.Message != "" {
+		if notice := e.network(lower); notice.Message != "" {
 			return notice, true
 		}
-		if notice, ok := e.borrowedObjects(says); ok {
+		if notice, ok := e.borrowedObjects(lower); ok {
 			return notice, true
 		}
 		var explain func(path string) problem.Notice
-		switch limit := e.limit(says, lower); {
-		case p.OwnPaths && says(notPermittedWords):
+		switch limit := e.limit(lower); {
+		case p.OwnPaths && lower.says(notPermittedWords...):
 			explain = e.notPermitted
-		case p.OwnPaths, p.Gateway != nil && says(unansweredWords):
+		case p.OwnPaths, p.Gateway != nil && lower.says(unansweredWords...):
 			continue
 		case limit.Message != "":
 			return limit, true
-		case says(readOnlyWords):
+		case lower.says(readOnlyWords...):
 			explain = e.readOnly
-		case says(missingWords):
+		case lower.says(missingWords...):
 			explain = e.missing
-		case says(refusedWords):
+		case lower.says(refusedWords...):
 			explain = e.hidden
 		default:
 			continue
@@ -104,21 +108,21 @@ func (e explainer) lines(output, cwd string) (problem.Notice, bool) {
 	return problem.Notice{}, false
 }
 
-// limit explains a line, in lower case, that tells of something no sandbox on Linux can do.
-func (e explainer) limit(says func(words []string) bool, lower string) problem.Notice {
+// limit explains a line that tells of something no sandbox on Linux can do.
+func (e explainer) limit(lower errorLine) problem.Notice {
 	switch {
-	case strings.Contains(lower, "hardlink different from source"):
+	case lower.says("hardlink different from source"):
 		return problem.Notice{Message: "a hard link to one of the project's files is a copy in the sandbox", Hint: "use `git clone --no-hardlinks`"}
-	case e.in.UID == 0 && strings.Contains(lower, "cannot change ownership"):
+	case e.in.UID == 0 && lower.says("cannot change ownership"):
 		return problem.Notice{Message: "in the sandbox not even root can give files to other users", Hint: "for tar, add --no-same-owner"}
-	case says(aclWords) && strings.Contains(lower, "invalid argument"):
+	case lower.says(aclWords...) && lower.says("invalid argument"):
 		return problem.Notice{
 			Message: "the sandbox cannot name other users or groups, so an ACL that names one cannot be set or copied",
 			Hint:    "leave the ACL out, as `cp --preserve=timestamps` does; else " + escalationHint,
 		}
-	case says(noForkWords):
+	case lower.says(noForkWords...):
 		return problem.Notice{Message: fmt.Sprintf("a session may have %d processes and threads at most", MaxProcesses), Hint: "`parcaictl session stop` ends them all"}
-	case says(noSpaceWords):
+	case lower.says(noSpaceWords...):
 		return problem.Notice{
 			Message: "what a command writes to the clone, the home or /tmp takes room in " + termsafe.Name(e.in.StateDir) + ", and keeps it after a discard",
 			Hint:    "if that disk is full, " + problem.FreeSpace,
@@ -127,16 +131,16 @@ func (e explainer) limit(says func(words []string) bool, lower string) problem.N
 	return problem.Notice{}
 }
 
-// network explains a line, in lower case, that tells of a failed connection.
-func (e explainer) network(says func(words []string) bool, line string) (notice problem.Notice) {
+// network explains a line that tells of a failed connection.
+func (e explainer) network(lower errorLine) (notice problem.Notice) {
 	p := e.plan
-	if p.NoNetwork && says(offlineWords) {
+	if p.NoNetwork && lower.says(offlineWords...) {
 		return e.offline()
 	}
-	if !says(unansweredWords) && (!p.OwnPaths || !says(notPermittedWords)) {
+	if !lower.says(unansweredWords...) && (!p.OwnPaths || !lower.says(notPermittedWords...)) {
 		return notice
 	}
-	switch port := localPortIn(line); {
+	switch port := localPortIn(string(lower)); {
 	case port == 0:
 	case p.NoNetwork && p.OwnPaths:
 		notice = e.offline()

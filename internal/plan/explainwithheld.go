@@ -85,8 +85,7 @@ func (e explainer) withheld(output string) (problem.Notice, bool) {
 	if names := e.withheldThat(func(name string) bool { return hasWord(output, name) }); len(names) > 0 {
 		return withheldNotice(names), true
 	}
-	lower := strings.ToLower(output)
-	if !slices.ContainsFunc(refusedLoginWords, func(words string) bool { return strings.Contains(lower, words) }) {
+	if !errorLine(strings.ToLower(output)).says(refusedLoginWords...) {
 		return problem.Notice{}, false
 	}
 	sources := e.withheldThat(func(name string) bool { return !isHandle(name) })

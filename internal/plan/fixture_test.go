@@ -108,7 +108,7 @@ func (s sandbox) access(name string) string {
 
 // checkContract fails unless a backend could carry the plan out.
 func checkContract(t interface{ Fatalf(string, ...any) }, p Plan, files filesystem) {
-	h, made := newHost(files), view{}
+	h, made := newHost(files), mountTree{}
 	for i, m := range p.Mounts {
 		fail := func(reason string) { t.Fatalf("%s: %s\n%s", m.Target, reason, p.Text()) }
 		if m.Target != filepath.Clean(m.Target) || m.Target == "/" || i > 0 && p.Mounts[i-1].Target >= m.Target {

@@ -96,7 +96,7 @@ func (b *builder) addGateway() (*Gateway, error) {
 		digest.add(0, rule.kind, rule.subject, rule.why)
 	}
 	digest.add(0, upstream.address, upstream.except, roots.bundleName())
-	g.Policy = digest.hex(sha256.Size)
+	g.Policy = hexDigest(digest, sha256.Size)
 	return g, nil
 }
 

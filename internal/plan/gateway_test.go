@@ -177,10 +177,10 @@ func TestTheBundle(t *testing.T) {
 		if err != nil || s.access(name) != "ro" {
 			t.Fatalf("%s is %s: %v", name, s.access(name), err)
 		}
-		return info, readRegular(path)
+		return info, (disk{}).read(path)
 	}
 	first, content := prepare()
-	if system := certificatesIn(readRegular(findRoots(in, in.host()).system)); string(content) != string(system)+company+own {
+	if system := certificatesIn((disk{}).read(findRoots(in, in.host()).system)); string(content) != string(system)+company+own {
 		t.Errorf("the bundle ends in %q", content[max(0, len(content)-200):])
 	}
 	if again, _ := prepare(); !os.SameFile(first, again) {

@@ -118,7 +118,7 @@ func isGitInclude(s gitfile.Setting) bool {
 
 // follow puts an included file's settings in its place, or under a condition in a copy of their own.
 func (r *gitReader) follow(s gitfile.Setting, name, path string, byProject bool) []gitfile.Setting {
-	target := r.expand(s.Value)
+	target := r.in.expand(s.Value)
 	if !filepath.IsAbs(target) {
 		target = parent(name) + "/" + target
 	}
@@ -135,7 +135,7 @@ func (r *gitReader) follow(s gitfile.Setting, name, path string, byProject bool)
 }
 
 func (r *gitReader) setting(s gitfile.Setting, byProject bool) []gitfile.Setting {
-	path := r.expand(s.Value)
+	path := r.in.expand(s.Value)
 	if filepath.IsAbs(path) {
 		for _, file := range gitFiles {
 			if s.Section != file.section || s.Key != file.key {

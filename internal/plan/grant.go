@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/text/termsafe"
@@ -98,7 +96,7 @@ func (b *builder) checkGrantable(grant policy.Path, path, subject string) error 
 // leavesByProjectLink reports a name that a link in the project leads out of it.
 // A repository, or an earlier command, chooses where such a link leads.
 func (b *builder) leavesByProjectLink(name, path string) bool {
-	return path != name && !b.inProject(path) && slices.ContainsFunc(b.host.hops(name), func(h hop) bool { return b.inProject(h.link) })
+	return path != name && !b.inProject(path) && b.host.followsLink(name, b.inProject)
 }
 
 // checkProjectLink spares the project's own grants, whose trust is tied to where they lead.

@@ -94,7 +94,8 @@ func findProtected(h *host, in Input) secrets {
 		if !filepath.IsAbs(home) {
 			continue
 		}
-		if home, _ = h.resolve(home); !slices.Contains(homes, home) {
+		home, _ = h.resolve(home)
+		if !slices.Contains(homes, home) {
 			homes = append(homes, home)
 		}
 	}
@@ -165,9 +166,9 @@ func Protected(in Input) []string {
 	return findSecrets(in.host(), in).outermostBelow("/")
 }
 
-// HiddenIn returns the denied and protected paths inside a real folder, relative
+// hiddenIn returns the denied and protected paths inside a real folder, relative
 // to it and sorted. None lies in another, and they need not exist.
-func HiddenIn(in Input, folder string) []string {
+func hiddenIn(in Input, folder string) []string {
 	h := in.host()
 	folder = in.spelled(h, folder)
 	paths := findSecrets(h, in).outermostBelow(folder)

@@ -3,12 +3,9 @@ package plan
 import (
 	"cmp"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
@@ -40,46 +37,6 @@ func (f file) isLink() bool { return f.link != "" }
 
 // isOrdinary reports a folder or a regular file: no socket, device or pipe.
 func (f file) isOrdinary() bool { return f.isDir() || f.exists && f.mode.IsRegular() }
-
-type disk struct{}
-
-func (disk) lstat(path string) file {
-	var stat syscall.Stat_t
-	err := syscall.Lstat(path, &stat)
-	for err == syscall.EINTR {
-		err = syscall.Lstat(path, &stat)
-	}
-	if err != nil {
-		return file{}
-	}
-	f := file{exists: true, mode: fs.FileMode(stat.Mode) & fs.ModePerm, inode: stat.Ino}
-	switch stat.Mode & syscall.S_IFMT {
-	case syscall.S_IFREG:
-	case syscall.S_IFDIR:
-		f.mode |= fs.ModeDir
-	case syscall.S_IFLNK:
-		f.mode |= fs.ModeSymlink
-		f.link, _ = os.Readlink(path)
-	default:
-		f.mode |= fs.ModeIrregular
-	}
-	return f
-}
-
-func (disk) list(folder string) []fs.DirEntry {
-	entries, _ := os.ReadDir(folder)
-	return entries
-}
-
-func (disk) read(path string) []byte { return readRegular(path) }
-
-func (disk) version(path string) string {
-	info, err := os.Lstat(path)
-	if err != nil {
-		return ""
-	}
-	return strconv.FormatInt(info.Size(), 10) + " " + strconv.FormatInt(info.ModTime().UnixNano(), 10) + " " + info.Mode().String()
-}
 
 // host remembers each answer for the length of one command's start, and no longer.
 type host struct {
@@ -136,8 +93,9 @@ func (h *host) hops(path string) (hops []hop) {
 	return hops
 }
 
-func (h *host) followsLink(path string) bool {
-	return slices.ContainsFunc(h.hops(path), func(each hop) bool { return !h.lstat(each.link).respelled })
+// followsLink reports whether any link on the way to a path matches.
+func (h *host) followsLink(path string, matches func(link string) bool) bool {
+	return slices.ContainsFunc(h.hops(path), func(each hop) bool { return matches(each.link) })
 }
 
 const maxLinks = 40

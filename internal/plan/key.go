@@ -28,7 +28,7 @@ func (p Plan) Key() string {
 			digest.add(inode)
 		}
 	}
-	return digest.hex(16)
+	return hexDigest(digest, 16)
 }
 
 // fingerprint gathers values to hash, so that no two series of them read alike.
@@ -41,9 +41,9 @@ func (f *fingerprint) add(number uint64, texts ...string) {
 	}
 }
 
-// hex returns the first bytes of the hash.
-func (f *fingerprint) hex(size int) string {
-	sum := sha256.Sum256(*f)
+// hexDigest returns the first size bytes of a hash.
+func hexDigest(content []byte, size int) string {
+	sum := sha256.Sum256(content)
 	return hex.EncodeToString(sum[:size])
 }
 

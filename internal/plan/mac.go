@@ -42,37 +42,32 @@ var macToolchains = []toolchain{
 	{"", "Library/Application Support", "fnm/aliases fnm/fnm fnm/node-versions pipx/shared pipx/venvs", ""},
 }
 
-// buildAtOwnPaths plans for a backend that can only open and close the host's paths.
-func (b *builder) buildAtOwnPaths(project string) (Plan, []problem.Notice, error) {
+// fillAtOwnPaths plans for a backend that can only open and close the host's paths.
+func (b *builder) fillAtOwnPaths(p *Plan) (err error) {
 	b.addMacSystem()
 	b.addPrivate(Mount{Source: b.in.privateTmp(), Role: RoleTemporary})
 	b.addPrivate(Mount{Source: b.in.privateHome(), Role: RoleHome})
 	if err := b.addGrants(); err != nil {
-		return Plan{}, nil, err
+		return err
 	}
-	p := Plan{Project: b.in.Project, OwnPaths: true, NoNetwork: b.in.Policy.NoNetwork}
-	var err error
 	if b.in.inPlace() {
+		p.Project = b.in.Project
 		b.addProject()
-	} else if p.Project, err = b.addCloneAtOwnPath(project); err != nil {
-		return Plan{}, nil, err
+	} else if p.Project, err = b.addCloneAtOwnPath(p.Project); err != nil {
+		return err
 	}
-	if b.in.Policy.Toolchains && b.home != "" {
-		b.addToolchains()
-		b.addNamedBySettings()
-	}
+	b.addToolchains()
 	b.dropRedundant()
 	for _, path := range b.secrets.outermostBelow("/") {
 		s, _ := b.secrets.covering(path)
 		b.close(path, s.rule())
 	}
 	if p.Gateway, err = b.addGateway(); err != nil {
-		return Plan{}, nil, err
+		return err
 	}
 	b.openLinks()
 	p.Mounts = b.mounts.sorted()
-	b.noticeUnseen(p)
-	return p, b.notices, nil
+	return nil
 }
 
 func (b *builder) close(path, why string) {
@@ -83,7 +78,8 @@ func (b *builder) addMacSystem() {
 	paths := slices.Clone(macSystemPaths)
 	for _, link := range developerLinks {
 		path, f := b.host.resolve(link)
-		if path = strings.TrimSuffix(path, "/Contents/Developer"); f.isDir() && strings.HasSuffix(path, ".app") {
+		path = strings.TrimSuffix(path, "/Contents/Developer")
+		if f.isDir() && strings.HasSuffix(path, ".app") {
 			paths = append(paths, path)
 		}
 	}

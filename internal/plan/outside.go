@@ -37,17 +37,17 @@ func (b *builder) toolFolders() (folders []string) {
 			folders = append(folders, folder)
 		}
 	}
-	var moved [len(xdgFolders)]string
-	for i, xdg := range xdgFolders {
-		moved[i] = b.in.Getenv(xdg.variable)
-		add(b.inHome(moved[i]))
+	moved := b.in.movedXDG()
+	for _, folder := range moved {
+		add(b.inHome(folder))
 	}
 	for _, cache := range redirects {
 		add(b.inHome(b.in.Getenv(cache.variable)))
 	}
 	for _, tool := range toolchains {
-		folder := b.folderOf(tool, moved[:])
-		if add(folder); folder != "" && folder[0] != '.' {
+		folder := b.folderOf(tool, moved)
+		add(folder)
+		if folder != "" && folder[0] != '.' {
 			// By name too, for a tool whose folder also holds the project.
 			for part := range strings.FieldsSeq(tool.caches) {
 				add(filepath.Join(folder, part))

@@ -3,15 +3,12 @@ package plan
 import (
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/statedir"
@@ -46,7 +43,7 @@ func Prepare(in Input) error {
 // Provided returns the SHA-256 digests, in hex, of the files that Prepare wrote to the private home, by name.
 func Provided(sessionDir string) map[string]string {
 	digests := map[string]string{}
-	for line := range strings.SplitSeq(string(readRegular(child(sessionDir, stampFile))), "\n") {
+	for line := range strings.SplitSeq(string(disk{}.read(child(sessionDir, stampFile))), "\n") {
 		if at := strings.LastIndexByte(line, ' '); at > 0 {
 			digests[line[:at]] = line[at+1:]
 		}
@@ -61,8 +58,7 @@ func writeCopies(in Input, files map[string][]byte) error {
 	var stamps []byte
 	var stale []string
 	for name, content := range files {
-		sum := sha256.Sum256(content)
-		digest := hex.EncodeToString(sum[:])
+		digest := hexDigest(content, sha256.Size)
 		if written[name] != digest || !(disk{}).lstat(child(in.privateHome(), name)).exists {
 			stale = append(stale, name)
 		}
@@ -151,22 +147,4 @@ func makeFolder(home *os.Root, name string) error {
 		return err
 	}
 	return nil
-}
-
-// readRegular returns the bytes of a regular file of modest size, or nil.
-func readRegular(path string) []byte {
-	in, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW|syscall.O_NOCTTY, 0)
-	if err != nil {
-		return nil
-	}
-	defer in.Close()
-	info, err := in.Stat()
-	if err != nil || !info.Mode().IsRegular() || info.Size() > maxCopySize {
-		return nil
-	}
-	data := make([]byte, info.Size())
-	if _, err := io.ReadFull(in, data); err != nil {
-		return nil
-	}
-	return data
 }

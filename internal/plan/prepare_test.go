@@ -14,7 +14,7 @@ func mustPrepare(t testing.TB, in Input) string {
 	if err := Prepare(in); err != nil {
 		t.Fatal(err)
 	}
-	return string(readRegular(in.privateHome() + "/.gitconfig"))
+	return string((disk{}).read(in.privateHome() + "/.gitconfig"))
 }
 
 func TestGitSeesTheIdentityAndNoSecret(t *testing.T) {
@@ -110,10 +110,10 @@ func TestPrepareFollowsNothingPlanted(t *testing.T) {
 			t.Fatal(err)
 		}
 		mustPrepare(t, in)
-		if string(readRegular(in.Home+"/decoy/f")) != "decoy" || len(disk{}.list(in.Home+"/decoy")) != 1 {
+		if string((disk{}).read(in.Home+"/decoy/f")) != "decoy" || len(disk{}.list(in.Home+"/decoy")) != 1 {
 			t.Errorf("%s: the decoy changed", planted)
 		}
-		if string(readRegular(in.privateHome()+"/.sandbox/gitignore")) != "x" {
+		if string((disk{}).read(in.privateHome()+"/.sandbox/gitignore")) != "x" {
 			t.Errorf("%s: nothing was written", planted)
 		}
 	}
@@ -121,7 +121,7 @@ func TestPrepareFollowsNothingPlanted(t *testing.T) {
 
 func TestTheProjectCannotPickWhatIsCopied(t *testing.T) {
 	in := realInput(t, ".gitconfig = [include]\npath = app/git\n", "app/git = [core]\nexcludesfile = ~/diary\n[user]\nname = A\n", "diary = dear")
-	if config := mustPrepare(t, in); !strings.Contains(config, `"A"`) || readRegular(in.privateHome()+"/.sandbox/gitignore") != nil {
+	if config := mustPrepare(t, in); !strings.Contains(config, `"A"`) || (disk{}).read(in.privateHome()+"/.sandbox/gitignore") != nil {
 		t.Errorf("the file was copied, or the include was not read:\n%s", config)
 	}
 }

@@ -2,8 +2,6 @@ package plan
 
 import (
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"io/fs"
 	"net/netip"
@@ -31,8 +29,7 @@ func resolverFiles(h *host) []resolverFile {
 	files := []resolverFile{{"resolv.conf", "/etc/resolv.conf", resolvConf}}
 	path, _ := h.resolve("/etc/nsswitch.conf")
 	if content, changed := reachDNS(string(h.read(path))); changed {
-		digest := sha256.Sum256([]byte(content))
-		files = append(files, resolverFile{"nsswitch-" + hex.EncodeToString(digest[:8]) + ".conf", "/etc/nsswitch.conf", []byte(content)})
+		files = append(files, resolverFile{"nsswitch-" + hexDigest([]byte(content), 8) + ".conf", "/etc/nsswitch.conf", []byte(content)})
 	}
 	return files
 }

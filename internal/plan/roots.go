@@ -83,7 +83,7 @@ func commandsCanChange(in Input, h *host, name string) bool {
 		writable = append(writable, path)
 	}
 	path, _ := h.resolve(name)
-	return withinAny(path, writable) || slices.ContainsFunc(h.hops(name), func(each hop) bool { return withinAny(each.link, writable) })
+	return withinAny(path, writable) || h.followsLink(name, func(link string) bool { return withinAny(link, writable) })
 }
 
 func (r roots) needBundle() bool { return len(r.own) > 0 || len(r.company) > 0 }
@@ -97,7 +97,7 @@ func (r roots) bundleName() string {
 		digest.add(bit(file.changeable))
 	}
 	digest.add(0, string(r.own))
-	return digest.hex(12) + ".pem"
+	return hexDigest(digest, 12) + ".pem"
 }
 
 func (r roots) bundle() ([]byte, error) {
@@ -131,7 +131,8 @@ func certificatesIn(file []byte) (certificates []byte) {
 	rest, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
 	for {
 		var block *pem.Block
-		if block, rest = pem.Decode(rest); block == nil {
+		block, rest = pem.Decode(rest)
+		if block == nil {
 			return certificates
 		}
 		if block.Type == "CERTIFICATE" {

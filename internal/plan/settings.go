@@ -71,7 +71,7 @@ func (in Input) settings(h *host) *settings {
 		}
 		r.copyGit()
 		for _, name := range r.cleaner.Certificates {
-			r.certificates = append(r.certificates, r.expand(name))
+			r.certificates = append(r.certificates, r.in.expand(name))
 		}
 		return r.settings
 	})
@@ -82,9 +82,9 @@ func (r *settingsReader) canCache(path string) bool {
 		slices.ContainsFunc(r.in.Policy.RW, func(grant policy.Path) bool { return within(path, grant.Path) })
 }
 
-func (r *settingsReader) expand(path string) string {
+func (in Input) expand(path string) string {
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		return r.in.Home + "/" + rest
+		return in.Home + "/" + rest
 	}
 	return path
 }
@@ -93,7 +93,7 @@ func (r *settingsReader) expand(path string) string {
 func (r *settingsReader) copyFile(file settingsFile) {
 	var moved string
 	for _, variable := range file.variables {
-		moved = cmp.Or(moved, r.expand(r.in.Getenv(variable)))
+		moved = cmp.Or(moved, r.in.expand(r.in.Getenv(variable)))
 	}
 	place := cmp.Or(moved, filepath.Join(r.home, file.usual))
 	if !filepath.IsAbs(place) || moved == "" && file.usual == "" {
@@ -185,7 +185,7 @@ func (r *settingsReader) read(name string) ([]byte, string) {
 	switch s, hidden := r.secrets.covering(path); {
 	case hidden && (s.name != child(r.home, ".npmrc") || filepath.Base(name) != ".npmrc"):
 		cause = errors.New("it is " + s.rule())
-	case !within(path, r.in.Project) && slices.ContainsFunc(r.host.hops(name), func(h hop) bool { return within(h.link, r.in.Project) }):
+	case !within(path, r.in.Project) && r.host.followsLink(name, func(link string) bool { return within(link, r.in.Project) }):
 		cause = errors.New("a link in the project chooses where it leads")
 	case !f.isOrdinary() || r.host.read(path) == nil:
 		cause = errors.New("it is not a readable file of at most 1 MiB")
@@ -224,8 +224,7 @@ func (s sandbox) pointAtCopies(in Input, env []string, home string) (variables [
 	for _, p := range in.settings(s.host).pointers {
 		var place string
 		for _, variable := range p.variables {
-			value := environ.Get(env, variable)
-			place = cmp.Or(place, value)
+			place = cmp.Or(place, environ.Get(env, variable))
 		}
 		if place == "" && p.usual != "" {
 			place = filepath.Join(home, p.usual)

@@ -42,7 +42,8 @@ func Shell(in Input, p Plan, name string, script *string) (argv, extraEnv []stri
 		if own := in.Getenv("SHELL"); script == nil && filepath.IsAbs(own) && !slices.Contains([]string{"nologin", "false"}, filepath.Base(own)) {
 			candidates = slices.Insert(candidates, 0, own)
 		}
-		if name = s.firstProgram(in, candidates); name == "" {
+		name = s.firstProgram(in, candidates)
+		if name == "" {
 			return nil, nil, problem.New("there is neither bash nor sh in the sandbox").Hint("name a shell with --shell")
 		}
 	}

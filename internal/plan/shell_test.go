@@ -59,7 +59,7 @@ func TestPromptAndHistoryInRealShells(t *testing.T) {
 			if out, _ := cmd.CombinedOutput(); !strings.Contains(string(out), "[parcai] ") {
 				t.Errorf("no prompt in %q", out)
 			}
-			if got := readRegular(in.privateHome() + "/.sandbox/" + history); history != "" && !strings.Contains(string(got), "echo remembered") {
+			if got := (disk{}).read(in.privateHome() + "/.sandbox/" + history); history != "" && !strings.Contains(string(got), "echo remembered") {
 				t.Errorf("history: %q", got)
 			}
 		})

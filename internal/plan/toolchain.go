@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -10,16 +8,16 @@ import (
 )
 
 func (b *builder) addToolchains() {
-	var moved [len(xdgFolders)]string
-	for i, xdg := range xdgFolders {
-		moved[i] = b.in.Getenv(xdg.variable)
+	if !b.in.Policy.Toolchains || b.home == "" {
+		return
 	}
+	moved := b.in.movedXDG()
 	tools := toolchains
 	if b.in.Capabilities.OwnPaths {
 		tools = slices.Concat(tools, macToolchains)
 	}
 	for _, tool := range tools {
-		folder := b.folderOf(tool, moved[:])
+		folder := b.folderOf(tool, moved)
 		if folder == "" {
 			continue
 		}
@@ -45,6 +43,15 @@ func (b *builder) addToolchains() {
 			b.addPrograms(root + "/bin")
 		}
 	}
+	b.addNamedBySettings()
+}
+
+// movedXDG returns the value of each of xdgFolders' variables.
+func (in Input) movedXDG() (moved []string) {
+	for _, xdg := range xdgFolders {
+		moved = append(moved, in.Getenv(xdg.variable))
+	}
+	return moved
 }
 
 // folderOf returns a tool's folder relative to the home, or "" if it is elsewhere.
@@ -68,7 +75,8 @@ func (b *builder) inHome(path string) string { return relativeToHome(path, b.hom
 func relativeToHome(path string, homes ...string) string {
 	path = filepath.Clean(path)
 	for _, home := range homes {
-		if home = filepath.Clean(home); below(path, home) {
+		home = filepath.Clean(home)
+		if below(path, home) {
 			return path[len(home)+1:]
 		}
 	}
@@ -194,20 +202,20 @@ func (b *builder) addInstallOf(folder string) bool {
 	return false
 }
 
-func (b *builder) isCache(m Mount) bool { return m.Kind == CopyOnWrite && m.Role == RoleCache }
+func (m Mount) isCache() bool { return m.Kind == CopyOnWrite && m.Role == RoleCache }
 
 // nameOverlays gives each cache its overlay, under a name that stays with the folder.
-func (b *builder) nameOverlays() {
+func (b *builder) nameOverlays() (overlays []Overlay) {
 	session, _ := b.host.resolve(b.in.SessionDir)
 	for _, target := range b.mounts.targets() {
 		m := b.mounts[target]
-		if !b.isCache(m) {
+		if !m.isCache() {
 			continue
 		}
-		digest := sha256.Sum256([]byte(target))
-		m.Source = "cache-" + hex.EncodeToString(digest[:8])
+		m.Source = "cache-" + hexDigest([]byte(target), 8)
 		b.mounts[target] = m
 		folder := session + "/caches/" + m.Source
-		b.overlays = append(b.overlays, Overlay{Name: m.Source, Lower: []string{target}, Upper: folder + "/upper", Work: folder + "/work"})
+		overlays = append(overlays, Overlay{Name: m.Source, Lower: []string{target}, Upper: folder + "/upper", Work: folder + "/work"})
 	}
+	return overlays
 }

@@ -56,7 +56,7 @@ func (s sandbox) unseen(in Input, hidden secrets, n need) (problem.Notice, bool)
 func (s sandbox) showsHosts(name string) bool {
 	path, f := s.resolve(name)
 	m := s.plan.MountAt(path)
-	return f.exists && (!m.IsPrivateHome() && !m.IsTemporary() || f.isDir())
+	return f.exists && (m.Role != RoleHome && m.Role != RoleTemporary || f.isDir())
 }
 
 // neededByGit is what the settings that git reads for itself name outside the project.
@@ -95,15 +95,16 @@ func (in Input) pathFrom(folder, path string) string {
 var lostObjectWords = []string{"alternate", "bad object", "unable to read", "could not parse head", "not a valid object", "invalid object", "bad tree"}
 
 // borrowedObjects explains a failure of git in a repository whose objects lie in another.
-func (e explainer) borrowedObjects(says func(words []string) bool) (problem.Notice, bool) {
-	if !says(lostObjectWords) {
+func (e explainer) borrowedObjects(lower errorLine) (problem.Notice, bool) {
+	if !lower.says(lostObjectWords...) {
 		return problem.Notice{}, false
 	}
 	const deepest = 6 // as in git
 	stores := []string{e.in.gitLayout(e.host).CommonDir + "/objects"}
 	for i := 0; i < len(stores) && i < deepest; i++ {
 		for line := range strings.Lines(string(e.host.read(stores[i] + "/info/alternates"))) {
-			if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			line = strings.TrimSpace(line)
+			if line == "" || line[0] == '#' {
 				continue
 			}
 			store := e.in.pathFrom(stores[i], line)

@@ -13,23 +13,12 @@ import (
 
 // Thread confines the calling thread, which must be locked, for good. It returns
 // what the kernel cannot enforce.
-func Thread(hostNetwork bool) (gaps []string, err error) {
-	if err := barCapabilities(); err != nil {
+func Thread(hostNetwork, belowBwrap bool) (gaps []string, err error) {
+	// bwrap may not leave the capability that it takes to bar the others.
+	// Under no_new_privs, exec brings none back even so.
+	if err := barCapabilities(); err != nil && (!belowBwrap || !errors.Is(err, unix.EPERM)) {
 		return nil, fmt.Errorf("cannot drop capabilities: %w", err)
 	}
-	return restrict(hostNetwork)
-}
-
-// WrappedThread is Thread below bwrap, which may not leave the capability that it
-// takes to bar the others. Under no_new_privs, exec brings none back even so.
-func WrappedThread(hostNetwork bool) (gaps []string, err error) {
-	if err := barCapabilities(); err != nil && !errors.Is(err, unix.EPERM) {
-		return nil, fmt.Errorf("cannot drop capabilities: %w", err)
-	}
-	return restrict(hostNetwork)
-}
-
-func restrict(hostNetwork bool) (gaps []string, err error) {
 	// The ambient set empties with the permitted and inheritable ones.
 	var none [2]unix.CapUserData
 	if err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0]); err != nil {

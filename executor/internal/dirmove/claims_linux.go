@@ -7,7 +7,7 @@ import (
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
-// claims makes renames of folders take turns, but only within one tree.
+// claims makes renames of folders wait for each other, but only within one tree.
 type claims struct {
 	mu   sync.Mutex
 	held []*claim

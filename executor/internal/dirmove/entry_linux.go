@@ -4,9 +4,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/parcai/parcai/executor/internal/rootfs"
 )
 
 // entry is a name in an open folder.
@@ -15,7 +16,7 @@ type entry struct {
 	name string
 }
 
-// locate opens the folder of a path. The caller closes it.
+// locate opens the folder of a path. The caller closes it. After an error it is -1.
 func locate(name string) (entry, error) {
 	folder, base := path.Split(name)
 	dir, err := unix.Open(folder, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
@@ -36,7 +37,7 @@ func locateBelow(root int, name string) (entry, error) {
 
 // path is where the entry lies in the sandbox.
 func (e entry) path() string {
-	folder, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(e.dir))
+	folder, _ := os.Readlink(rootfs.DescriptorPath(e.dir))
 	return folder + "/" + e.name
 }
 
@@ -56,7 +57,7 @@ func (e entry) chmod(mode uint32) error {
 		return err
 	}
 	defer unix.Close(fd)
-	return unix.Chmod("/proc/self/fd/"+strconv.Itoa(fd), mode&^unix.S_IFMT)
+	return unix.Chmod(rootfs.DescriptorPath(fd), mode&^unix.S_IFMT)
 }
 
 // list returns up to limit names, or with -1 all.

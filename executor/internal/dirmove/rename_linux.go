@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/parcai/parcai/executor/internal/notify"
+	"github.com/parcai/parcai/executor/internal/wire"
 )
 
 // rename is a caller's request, with paths that lead through its /proc folder.
@@ -89,22 +90,13 @@ func callerPath(pid int, dir int32, name string) string {
 // assist makes the folders concerned movable, as far as it can, and answers the call.
 // What it cannot do is left for the kernel to refuse, so it rarely has an error of its own.
 func (l *Listener) assist(r rename, call notify.Call) {
-	from, err := locate(r.from)
-	if err != nil {
-		call.Answer(0)
-		return
-	}
-	defer unix.Close(from.dir)
-	to, err := locate(r.to)
-	if err != nil {
-		call.Answer(0)
-		return
-	}
-	defer unix.Close(to.dir)
+	from, fromErr := locate(r.from)
+	to, toErr := locate(r.to)
+	defer wire.CloseAll([]int{from.dir, to.dir})
 	fromPath, toPath := from.path(), to.path()
 	o := innermost(l.overlays, fromPath)
 	// An overlap is an error or no change, before the overlay is asked.
-	if o == nil || !onOneOverlay(from.dir, to.dir) || overlap(fromPath, toPath) {
+	if fromErr != nil || toErr != nil || o == nil || !onOneOverlay(from.dir, to.dir) || overlap(fromPath, toPath) {
 		call.Answer(0)
 		return
 	}

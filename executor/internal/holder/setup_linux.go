@@ -53,7 +53,7 @@ func setUp() error {
 	}
 	// Confinement binds one thread. Exec makes that thread the whole process.
 	runtime.LockOSThread()
-	gaps, err := confine.Thread(sharesNetwork(spec.Plan))
+	gaps, err := confine.Thread(sharesNetwork(spec.Plan), false)
 	if err != nil {
 		return err
 	}

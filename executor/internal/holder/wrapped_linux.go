@@ -50,7 +50,7 @@ func finishWrapped() error {
 		handoff.Gaps = append(handoff.Gaps, gaps...)
 	}
 	runtime.LockOSThread()
-	gaps, err := confine.WrappedThread(w.HostNetwork)
+	gaps, err := confine.Thread(w.HostNetwork, true)
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ import (
 
 // Guard knows which sockets one sandbox has been checked for.
 type Guard struct {
-	mounts []plan.Mount
+	plan plan.Plan
 
 	mu      sync.Mutex
 	checked map[socket]bool
@@ -31,17 +31,17 @@ type socket struct{ inode, name string }
 
 // Hide adds a mount to the plan for each socket that it would show.
 func Hide(p *plan.Plan) (*Guard, error) {
-	g := &Guard{mounts: slices.Clone(p.Mounts)}
+	g := &Guard{plan: plan.Plan{Mounts: slices.Clone(p.Mounts)}}
 	sockets, err := list()
 	if err != nil {
 		return nil, err
 	}
 	for s := range sockets {
 		for _, target := range g.exposed(s) {
-			g.mounts = append(g.mounts, plan.Mount{Kind: plan.Hidden, Target: target, Why: "a socket of the host's"})
+			g.plan.Mounts = append(g.plan.Mounts, plan.Mount{Kind: plan.Hidden, Target: target, Why: "a socket of the host's"})
 		}
 	}
-	p.Mounts, g.checked = g.mounts, sockets
+	p.Mounts, g.checked = g.plan.Mounts, sockets
 	return g, nil
 }
 
@@ -65,23 +65,17 @@ func (g *Guard) Check() error {
 	return nil
 }
 
+// exposed lists where read-only mounts show a socket. In a writable one it may
+// be the sandbox's own, and an overlay passes no connection on.
 func (g *Guard) exposed(s socket) (targets []string) {
 	for _, file := range s.files() {
-		targets = append(targets, shownAt(g.mounts, file)...)
-	}
-	return targets
-}
-
-// shownAt lists where read-only mounts show a file. In a writable one a socket may
-// be the sandbox's own, and an overlay passes no connection on.
-func shownAt(mounts []plan.Mount, file string) (targets []string) {
-	for i, m := range mounts {
-		if m.Kind != plan.ReadOnly || !relpath.Holds(m.Source, file) {
-			continue
-		}
-		target := filepath.Join(m.Target, strings.TrimPrefix(file, m.Source))
-		if !slices.ContainsFunc(mounts[i+1:], func(later plan.Mount) bool { return relpath.Holds(later.Target, target) }) {
-			targets = append(targets, target)
+		for _, m := range g.plan.Mounts {
+			if m.Kind != plan.ReadOnly || !relpath.Holds(m.Source, file) {
+				continue
+			}
+			if target := filepath.Join(m.Target, strings.TrimPrefix(file, m.Source)); g.plan.MountAt(target) == m {
+				targets = append(targets, target)
+			}
 		}
 	}
 	return targets
@@ -111,15 +105,11 @@ func list() (map[socket]bool, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the host's unix sockets, to hide them: %w", err)
 	}
-	return parse(string(table)), nil
-}
-
-// parse reads lines of "Num: RefCount Protocol Flags Type St Inode Path".
-func parse(table string) map[socket]bool {
+	// Each line is "Num: RefCount Protocol Flags Type St Inode Path".
 	const datagram, connected = "0002", "03"
 	sockets := map[socket]bool{}
-	_, table, _ = strings.Cut(table, "\n")
-	for line := range strings.SplitSeq(table, "\n") {
+	_, rows, _ := strings.Cut(string(table), "\n")
+	for line := range strings.SplitSeq(rows, "\n") {
 		var fields [7]string
 		for i := range fields {
 			fields[i], line, _ = strings.Cut(strings.TrimLeft(line, " "), " ")
@@ -128,5 +118,5 @@ func parse(table string) map[socket]bool {
 			sockets[socket{inode: fields[6], name: line}] = true
 		}
 	}
-	return sockets
+	return sockets, nil
 }

@@ -42,15 +42,7 @@ func Enter(spec Spec) ([]protocol.Watch, error) {
 	if err := b.addDev(); err != nil {
 		return nil, diagnose.At(diagnose.Mounts, fmt.Errorf("cannot make /dev: %w", err))
 	}
-	for _, m := range spec.Plan.Mounts {
-		if err := validate(m); err != nil {
-			return nil, err
-		}
-		if err := b.apply(m); err != nil {
-			return nil, fmt.Errorf("cannot set up %s in the sandbox: %w", termsafe.Name(m.Target), err)
-		}
-	}
-	if err := b.hidePrivate(b, spec.Plan.HidePrivate); err != nil {
+	if err := b.mountAll(b, spec.Plan); err != nil {
 		return nil, err
 	}
 	for r, folders := range b.pins() {

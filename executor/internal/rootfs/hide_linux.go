@@ -36,14 +36,8 @@ func (b *builder) hide(target string) error {
 	return bind(b.masks, mask, point, readOnly)
 }
 
-// view is what a builder and a Recipe can both do.
-type view interface {
-	eachEntry(folder string, visit func(target string, stat *unix.Stat_t) error) error
-	hide(target string) error
-}
-
 // hidePrivate hides, below the folders, whatever the world may not read.
-func (l *layout) hidePrivate(v view, folders []string) error {
+func (l *layout) hidePrivate(v mounter, folders []string) error {
 	var visit func(target string, stat *unix.Stat_t) error
 	visit = func(target string, stat *unix.Stat_t) error {
 		switch r := l.topmost[target]; {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
@@ -118,6 +120,25 @@ func (l *layout) pins() map[*region][]string {
 		slices.Reverse(pins[r])
 	}
 	return pins
+}
+
+// mounter is what a builder and a Recipe can both do.
+type mounter interface {
+	apply(plan.Mount) error
+	eachEntry(folder string, visit func(target string, stat *unix.Stat_t) error) error
+	hide(target string) error
+}
+
+func (l *layout) mountAll(v mounter, p plan.Plan) error {
+	for _, m := range p.Mounts {
+		if err := validate(m); err != nil {
+			return err
+		}
+		if err := v.apply(m); err != nil {
+			return fmt.Errorf("cannot set up %s in the sandbox: %w", termsafe.Name(m.Target), err)
+		}
+	}
+	return l.hidePrivate(v, p.HidePrivate)
 }
 
 func isCleanAbsolute(name string) bool {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -24,10 +23,8 @@ func (b *builder) mountPoint(target string, folder bool) (int, error) {
 	if err != nil {
 		return -1, err
 	}
-	at := r.target
-	for name := range strings.FieldsFuncSeq(target[len(at):], func(r rune) bool { return r == '/' }) {
-		at = path.Join(at, name)
-		next, err := ensure(fd, name, folder || at != target, r.owner)
+	for _, at := range r.steps(target) {
+		next, err := ensure(fd, path.Base(at), folder || at != target, r.owner)
 		unix.Close(fd)
 		if err != nil {
 			return -1, fmt.Errorf("%s: %w", termsafe.Name(at), err)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -90,15 +89,7 @@ func (c *Recipe) write(p plan.Plan, scratch string) error {
 	if err := c.addSystem(); err != nil {
 		return fmt.Errorf("cannot make /proc and /dev: %w", err)
 	}
-	for _, m := range p.Mounts {
-		if err := validate(m); err != nil {
-			return err
-		}
-		if err := c.apply(m); err != nil {
-			return fmt.Errorf("cannot set up %s in the sandbox: %w", termsafe.Name(m.Target), err)
-		}
-	}
-	if err := c.hidePrivate(c, p.HidePrivate); err != nil {
+	if err := c.mountAll(c, p); err != nil {
 		return err
 	}
 	c.finish()
@@ -125,10 +116,7 @@ func (c *Recipe) keep(fd int) (source, error) {
 }
 
 func (c *Recipe) makeMasks(scratch string) (err error) {
-	if scratch, err = filepath.Abs(scratch); err != nil {
-		return err
-	}
-	if scratch, err = filepath.EvalSymlinks(scratch); err != nil {
+	if scratch, err = RealScratch(scratch); err != nil {
 		return err
 	}
 	if c.masks, err = os.MkdirTemp(scratch, "masks-"); err != nil {
@@ -163,15 +151,8 @@ func (c *Recipe) addSystem() error {
 		return err
 	}
 	c.add(region{target: "/proc", source: proc.fd})
-	root := os.Geteuid() == 0
-	return c.eachEntry("/proc", func(target string, stat *unix.Stat_t) error {
-		switch name := path.Base(target); {
-		case name[0] >= '0' && name[0] <= '9':
-		case slices.Contains(hiddenInProc, name), root && !worldReadable(stat):
-			return c.hide(target)
-		case name == "sys", root:
-			c.option("--ro-bind", target, target)
-		}
+	return guardProc(c, func(target string) error {
+		c.option("--ro-bind", target, target)
 		return nil
 	})
 }
@@ -187,7 +168,8 @@ func (c *Recipe) addProgram() error {
 		return err
 	}
 	// A binary that an upgrade has deleted cannot be mounted, and is not worth writing.
-	if c.Program = self.name; self.stat.Nlink > 0 {
+	c.Program = self.name
+	if self.stat.Nlink > 0 {
 		c.Program = programPath
 		c.mount(region{target: programPath}, self)
 	}

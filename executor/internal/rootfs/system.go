@@ -2,6 +2,7 @@ package rootfs
 
 import (
 	"os"
+	"path/filepath"
 
 	"github.com/parcai/parcai/internal/plan"
 )
@@ -16,4 +17,13 @@ func System() (mounts []plan.Mount) {
 		}
 	}
 	return mounts
+}
+
+// RealScratch returns the scratch folder's absolute path, without links.
+func RealScratch(scratch string) (string, error) {
+	scratch, err := filepath.Abs(scratch)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(scratch)
 }

@@ -57,16 +57,19 @@ func (b *builder) addProc() (err error) {
 	if _, err := b.addFilesystem(region{target: "/proc"}, "proc", noExec); err != nil {
 		return err
 	}
+	return guardProc(b, b.makeReadOnly)
+}
+
+func guardProc(v mounter, makeReadOnly func(target string) error) error {
 	// The kernel guards most of these files by their owner alone.
 	root := os.Geteuid() == 0
-	return b.eachEntry("/proc", func(target string, stat *unix.Stat_t) error {
+	return v.eachEntry("/proc", func(target string, stat *unix.Stat_t) error {
 		switch name := path.Base(target); {
-		case name == "1":
-			return nil
+		case name[0] >= '0' && name[0] <= '9': // A process.
 		case slices.Contains(hiddenInProc, name), root && !worldReadable(stat):
-			return b.hide(target)
+			return v.hide(target)
 		case name == "sys", root:
-			return b.makeReadOnly(target)
+			return makeReadOnly(target)
 		}
 		return nil
 	})

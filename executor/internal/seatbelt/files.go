@@ -105,7 +105,8 @@ func anySpelling(folder, target string) string {
 		for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
 			forms = append(forms, string(other))
 		}
-		if rest = rest[size:]; len(forms) == 1 {
+		rest = rest[size:]
+		if len(forms) == 1 {
 			out.WriteString(forms[0])
 		} else {
 			out.WriteString("(" + strings.Join(forms, "|") + ")")

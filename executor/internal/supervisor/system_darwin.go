@@ -24,6 +24,8 @@ const (
 	// systemFault is the fatal signal that not every system has.
 	systemFault = syscall.SIGEMT
 
+	getTermios, setTermios = unix.TIOCGETA, unix.TIOCSETA
+
 	daemonGap = "a process that makes itself a daemon may outlive the sandbox, still confined"
 )
 
@@ -62,13 +64,7 @@ func run(fenced bool, greeting protocol.Greeting) error {
 			}
 		}()
 	}
-	if err := conn.Send(greeting); err != nil {
-		return err
-	}
-	s := newSupervisor(system, children, nil)
-	s.serve(conn)
-	s.abandon()
-	return nil
+	return newSupervisor(system, children, nil).serveOnHost(conn, greeting)
 }
 
 // RunKeeper is a terminal's keeper.
@@ -166,12 +162,3 @@ func (d *darwin) signalAll(signal syscall.Signal) {
 
 // openFiles finds no inotify instance. For paths the daemon runs lsof, outside the sandbox.
 func (*darwin) openFiles([]string) map[string]bool { return nil }
-
-func (*darwin) expectUTF8(terminal int) error {
-	modes, err := unix.IoctlGetTermios(terminal, unix.TIOCGETA)
-	if err != nil {
-		return err
-	}
-	modes.Iflag |= unix.IUTF8
-	return unix.IoctlSetTermios(terminal, unix.TIOCSETA, modes)
-}

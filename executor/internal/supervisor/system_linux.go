@@ -22,6 +22,8 @@ import (
 // systemFault is the fatal signal that not every system has.
 const systemFault = syscall.SIGSTKFLT
 
+const getTermios, setTermios = unix.TCGETS, unix.TCSETS
+
 // Run is the supervisor. It must be the first process of a PID namespace.
 func Run() error {
 	if os.Getpid() != 1 {
@@ -49,7 +51,7 @@ func Run() error {
 	if err := conn.Send(protocol.Greeting{Gaps: append(handoff.Gaps, gaps...), Publishes: watcher != nil}); err != nil {
 		return err
 	}
-	newSupervisor(system, children, watcher).serve(conn)
+	wire.Serve(conn, newSupervisor(system, children, watcher).handle)
 	return nil
 }
 
@@ -136,15 +138,6 @@ func (l linux) signalAll(signal syscall.Signal) {
 	for _, pid := range l.processes() {
 		_ = unix.Kill(pid, signal)
 	}
-}
-
-func (linux) expectUTF8(terminal int) error {
-	modes, err := unix.IoctlGetTermios(terminal, unix.TCGETS)
-	if err != nil {
-		return err
-	}
-	modes.Iflag |= unix.IUTF8
-	return unix.IoctlSetTermios(terminal, unix.TCSETS, modes)
 }
 
 // names lists a folder of /proc, which is empty once its process is gone.

@@ -33,16 +33,11 @@ func RunUnconfined() error {
 		return os.NewSyscallError("prctl", err)
 	}
 	children := newChildren()
-	if children.onThread(func() { err = unblockSignals() }); err != nil {
+	children.onThread(func() { err = unblockSignals() })
+	if err != nil {
 		return err
 	}
-	if err := conn.Send(protocol.Greeting{}); err != nil {
-		return err
-	}
-	s := newSupervisor(linux{}, children, nil)
-	s.serve(conn)
-	s.abandon()
-	return nil
+	return newSupervisor(linux{}, children, nil).serveOnHost(conn, protocol.Greeting{})
 }
 
 // parents returns the parent of every process.

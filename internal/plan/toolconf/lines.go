@@ -92,7 +92,8 @@ func (c *Cleaner) YarnClassic(data []byte) ([]byte, error) {
 	text, err := decode(data)
 	var out []byte
 	for i, line := range strings.Split(text, "\n") {
-		if line = strings.TrimSpace(line); isComment(line) {
+		line = strings.TrimSpace(line)
+		if isComment(line) {
 			continue
 		}
 		parts := yarnLine().FindStringSubmatch(line)
@@ -128,7 +129,8 @@ func (c *Cleaner) Pip(data []byte) ([]byte, error) {
 		case parts != nil:
 			var cleaned string
 			key, depth = parts[1], indent
-			if cleaned, kept = c.scoped(key, withoutRemark(parts[2])); kept {
+			cleaned, kept = c.scoped(key, withoutRemark(parts[2]))
+			if kept {
 				out = fmt.Appendf(out, "%s = %s\n", key, cleaned)
 			}
 		default:

@@ -99,7 +99,8 @@ func (c *Cleaner) node(key string, node any) (any, bool) {
 		}
 		for i := range node {
 			var kept bool
-			if node[i], kept = c.node(key, node[i]); !kept {
+			node[i], kept = c.node(key, node[i])
+			if !kept {
 				return nil, false
 			}
 		}

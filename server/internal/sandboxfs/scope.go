@@ -31,7 +31,8 @@ func Scope(shown plan.Plan, sessionHome, project string, targets []string) clone
 	s := scope{mounts: newMounts(shown, sessionHome), project: project, shownAt: cmp.Or(shown.Project, project), divided: relpath.Set{}}
 	named := relpath.Set{}
 	for _, target := range targets {
-		if target = path.Clean(target); path.IsAbs(target) {
+		target = path.Clean(target)
+		if path.IsAbs(target) {
 			named[s.spell(target)] = true
 		}
 	}

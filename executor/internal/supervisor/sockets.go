@@ -8,6 +8,27 @@ import (
 	"github.com/parcai/parcai/executor/internal/protocol"
 )
 
+var errNoPorts = errors.New("this sandbox publishes no ports")
+
+func (s *supervisor) nextPorts(known []uint16) ([]uint16, error) {
+	if s.ports == nil {
+		return nil, errNoPorts
+	}
+	return s.ports.Next(known), nil
+}
+
+func (s *supervisor) connect(c *call) error {
+	if s.ports == nil {
+		return errNoPorts
+	}
+	conn, err := s.ports.Connect(c.Request.Port)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return finishWithSocket(c, conn)
+}
+
 // listen makes the socket here, because commands can connect only to those of their own sandbox.
 func listen(c *call) error {
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: c.Request.Path})

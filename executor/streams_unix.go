@@ -1,3 +1,5 @@
+//go:build unix
+
 package executor
 
 import (
@@ -68,11 +70,11 @@ func (s *streams) closeFarEnds() {
 }
 
 func (s *streams) adoptTerminal(fds []int, stdout io.Writer) error {
-	if len(fds) != 1 {
-		wire.CloseAll(fds)
-		return protocol.ErrDescriptors
+	var err error = protocol.ErrDescriptors
+	if len(fds) == 1 {
+		err = syscall.SetNonblock(fds[0], true)
 	}
-	if err := syscall.SetNonblock(fds[0], true); err != nil {
+	if err != nil {
 		wire.CloseAll(fds)
 		return err
 	}
@@ -108,3 +110,15 @@ func (s *streams) finish() {
 		<-output.delivered
 	}
 }
+
+func pipeBacklog(pipe *os.File) (n int) {
+	_ = control(pipe, func(fd int) error {
+		count, err := unix.IoctlGetInt(fd, ioctlBytesWaiting)
+		n = int(int32(count))
+		return err
+	})
+	return n
+}
+
+// terminalBacklog is more than a terminal holds. Asked, it counts only a part.
+func terminalBacklog(*os.File) int { return 128 << 10 }

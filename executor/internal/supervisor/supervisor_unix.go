@@ -1,3 +1,5 @@
+//go:build unix
+
 // Package supervisor is the process inside a sandbox that starts its commands,
 // and the keeper that leads a command's terminal. It has no right that the
 // commands lack, and does not know which backend confined it.
@@ -28,8 +30,6 @@ type system interface {
 	busy() bool
 	signalAll(syscall.Signal)
 	openFiles(below []string) map[string]bool
-	// expectUTF8 makes a terminal erase whole characters.
-	expectUTF8(terminal int) error
 }
 
 type call = wire.Call[protocol.Request, protocol.Reply]
@@ -53,9 +53,6 @@ func newSupervisor(system system, children *children, watcher *ports.Watcher) *s
 	return &supervisor{system: system, children: children, ports: watcher, commands: map[uint64]*command{}}
 }
 
-// serve returns when the daemon is gone.
-func (s *supervisor) serve(conn *wire.Conn) { wire.Serve(conn, s.handle) }
-
 // surviveSignals handles the signals that would end or stop a Go program, so that
 // no `kill` or `pkill` does. Ignoring them instead would be inherited. The runtime
 // discards the rest by itself, and to name one costs two switches of threads.
@@ -73,9 +70,12 @@ func (s *supervisor) handle(c *call) {
 	case protocol.Start:
 		s.serveStart(c)
 		return
-	case protocol.Ports, protocol.Connect:
-		s.servePorts(c)
-		return
+	case protocol.Ports:
+		reply.Ports, err = s.nextPorts(request.Ports)
+	case protocol.Connect:
+		if err = s.connect(c); err == nil {
+			return
+		}
 	case protocol.Listen:
 		if err = listen(c); err == nil {
 			return
@@ -91,7 +91,8 @@ func (s *supervisor) handle(c *call) {
 	case protocol.Processes:
 		reply.Processes = s.system.processes()
 	case protocol.Stop:
-		s.stop(request.Grace)
+		s.endProcesses(request.Grace)
+		s.starts.Wait()
 	default:
 		err = fmt.Errorf("unknown request %d", request.Op)
 	}
@@ -115,15 +116,16 @@ func (s *supervisor) withCommand(id uint64, use func(*command) error) error {
 // a stopped process needs the last to see either.
 var politeSignals = []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP, syscall.SIGCONT}
 
-func (s *supervisor) stop(grace time.Duration) {
-	s.endProcesses(grace)
-	s.starts.Wait()
-}
-
-// abandon ends every process before the supervisor exits, where its exit does not.
-func (s *supervisor) abandon() {
+// serveOnHost returns when the daemon is gone. It ends every process, which the
+// supervisor's own exit does only in a PID namespace.
+func (s *supervisor) serveOnHost(conn *wire.Conn, greeting protocol.Greeting) error {
+	if err := conn.Send(greeting); err != nil {
+		return err
+	}
+	wire.Serve(conn, s.handle)
 	s.children.startNoMore()
 	s.endProcesses(killGrace)
+	return nil
 }
 
 func (s *supervisor) endProcesses(grace time.Duration) {

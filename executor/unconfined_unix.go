@@ -1,3 +1,5 @@
+//go:build unix
+
 package executor
 
 import (
@@ -8,6 +10,9 @@ import (
 
 	"github.com/parcai/parcai/executor/internal/protocol"
 )
+
+// resumeSignal continues a helper that something has stopped.
+const resumeSignal = syscall.SIGCONT
 
 // abandonTimeout is how long an unconfined supervisor may take to end its processes
 // once its connection is closed.
@@ -28,23 +33,17 @@ func LaunchUnconfined() (*Sandbox, error) {
 
 // launchOnHost starts a program that is, or becomes, a supervisor among the host's processes.
 func launchOnHost(program string, argv []string) (*Sandbox, error) {
-	link, err := newLink()
-	if err != nil {
-		return nil, err
-	}
-	process, err := os.StartProcess(program, argv, &os.ProcAttr{
-		Dir:   "/",
-		Env:   []string{},
-		Files: []*os.File{link.farStderr, link.farStderr, link.farStderr, link.farControl},
-		Sys:   &syscall.SysProcAttr{Setsid: true},
+	var process *os.Process
+	link, err := startLinked(func(control, stderr *os.File) (err error) {
+		files := []*os.File{stderr, stderr, stderr, control}
+		process, err = os.StartProcess(program, argv, &os.ProcAttr{Dir: "/", Env: []string{}, Files: files, Sys: &syscall.SysProcAttr{Setsid: true}})
+		return err
 	})
-	link.closeFar()
 	if err != nil {
-		link.closeNear()
 		return nil, fmt.Errorf("cannot start a supervisor on the host: %w", err)
 	}
 	exited := make(chan struct{})
-	resume := func() { _ = process.Signal(syscall.SIGCONT) }
+	resume := func() { _ = process.Signal(resumeSignal) }
 	// Killing it at once would set its processes free.
 	destroy := func() {
 		resume()

@@ -1,3 +1,5 @@
+//go:build unix
+
 // Package wire carries messages and descriptors between the daemon and its
 // helper processes. It uses gob, which leaves every byte of a string alone.
 package wire

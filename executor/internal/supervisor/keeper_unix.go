@@ -1,3 +1,5 @@
+//go:build unix
+
 package supervisor
 
 import (
@@ -34,7 +36,7 @@ func (s *supervisor) startOnTerminal(p program) (*command, []int, error) {
 	defer master.Close()
 	defer slave.Close()
 	terminal := int(slave.Fd())
-	err = errors.Join(s.system.expectUTF8(terminal), unix.IoctlSetWinsize(terminal, unix.TIOCSWINSZ, &unix.Winsize{Row: p.Rows, Col: p.Columns}))
+	err = errors.Join(expectUTF8(terminal), unix.IoctlSetWinsize(terminal, unix.TIOCSWINSZ, &unix.Winsize{Row: p.Rows, Col: p.Columns}))
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot set up the terminal: %w", err)
 	}
@@ -48,6 +50,16 @@ func (s *supervisor) startOnTerminal(p program) (*command, []int, error) {
 		return nil, nil, err
 	}
 	return running, []int{forDaemon}, nil
+}
+
+// expectUTF8 makes a terminal erase whole characters.
+func expectUTF8(terminal int) error {
+	modes, err := unix.IoctlGetTermios(terminal, getTermios)
+	if err != nil {
+		return err
+	}
+	modes.Iflag |= unix.IUTF8
+	return unix.IoctlSetTermios(terminal, setTermios, modes)
 }
 
 func (s *supervisor) startKeeper(p program, terminal uintptr) (*command, error) {

@@ -1,3 +1,5 @@
+//go:build unix
+
 package executor
 
 import (
@@ -68,6 +70,10 @@ func (t *terminal) commandExited() {
 	t.exited.Store(true)
 	// This fails only when the master is closed, which ends writes as well.
 	_ = t.master.SetWriteDeadline(time.Now())
+}
+
+func hasKey(signal syscall.Signal) bool {
+	return signal == syscall.SIGINT || signal == syscall.SIGQUIT || signal == syscall.SIGTSTP
 }
 
 func (t *terminal) signal(signal syscall.Signal) error {
