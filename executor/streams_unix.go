@@ -70,7 +70,7 @@ func (s *streams) closeFarEnds() {
 }
 
 func (s *streams) adoptTerminal(fds []int, stdout io.Writer) error {
-	var err error = protocol.ErrDescriptors
+	err := protocol.ErrDescriptors
 	if len(fds) == 1 {
 		err = syscall.SetNonblock(fds[0], true)
 	}

@@ -43,17 +43,13 @@ func foldPath(path string) string {
 
 // macFiles presents every other spelling of a path as a link to the one on disk.
 // Resolving then gives the name that the kernel matches a profile against.
-type macFiles struct{ files *host }
-
-func (m macFiles) list(folder string) []fs.DirEntry { return m.files.list(folder) }
-func (m macFiles) read(path string) []byte          { return m.files.read(path) }
-func (m macFiles) version(path string) string       { return m.files.version(path) }
+type macFiles struct{ *host }
 
 func (m macFiles) lstat(path string) file {
 	if proper := m.properName(path); proper != "" {
 		return file{exists: true, mode: fs.ModeSymlink, link: proper, respelled: true}
 	}
-	f := m.files.lstat(path)
+	f := m.host.lstat(path)
 	if !f.exists && within(dataVolume, path) {
 		return someFolder // so that firmlinks lead the same way on Linux
 	}
@@ -68,7 +64,7 @@ func (m macFiles) properName(path string) string {
 	if at := slices.IndexFunc(firmlinks, same); folder == dataVolume && at >= 0 {
 		return "/" + firmlinks[at]
 	}
-	entries := m.files.list(folder)
+	entries := m.host.list(folder)
 	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name }) {
 		return ""
 	}

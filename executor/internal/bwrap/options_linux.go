@@ -61,16 +61,14 @@ func Prepare(p plan.Plan, scratch string) (*Launcher, error) {
 		return nil, problem.New("the sandbox needs about %d mounts, and bwrap takes at most %d", len(recipe.Options)/3, maxOptions/3).
 			Hint("grant or deny whole folders instead of the files in them, or use the namespaces backend")
 	}
-	stage := holder.Wrapped{
-		Expected: recipe.Expected, Watches: recipe.Watches, Gaps: append(recipe.Gaps, lateMountGap),
-		HostNetwork: !p.NoNetwork && p.Gateway == nil,
-	}
+	handoff := protocol.Handoff{Watches: recipe.Watches, Gaps: append(recipe.Gaps, lateMountGap)}
 	if !p.NoNetwork {
-		stage.Gateway = p.Gateway
+		handoff.Gateway = p.Gateway
 	}
 	if os.Geteuid() == 0 {
-		stage.Gaps = append(stage.Gaps, deviceGap)
+		handoff.Gaps = append(handoff.Gaps, deviceGap)
 	}
+	stage := holder.Wrapped{Handoff: handoff, Expected: recipe.Expected, HostNetwork: !p.NoNetwork && p.Gateway == nil}
 	return &Launcher{program: places[found], recipe: recipe, stage: stage}, nil
 }
 

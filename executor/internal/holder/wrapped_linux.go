@@ -11,16 +11,13 @@ import (
 	"github.com/parcai/parcai/executor/internal/confine"
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/rootfs"
-	"github.com/parcai/parcai/internal/plan"
 )
 
 // Wrapped is the standard input of the first process in a sandbox that bwrap built.
 type Wrapped struct {
+	Handoff     protocol.Handoff
 	Expected    []rootfs.Expected
-	Watches     []protocol.Watch
-	Gaps        []string
 	HostNetwork bool
-	Gateway     *plan.Gateway
 }
 
 // Pack makes the file to pass.
@@ -41,9 +38,9 @@ func finishWrapped() error {
 	if err := rootfs.Verify(w.Expected); err != nil {
 		return err
 	}
-	handoff := protocol.Handoff{Watches: w.Watches, Gaps: w.Gaps, Gateway: w.Gateway}
-	if w.Gateway != nil {
-		gaps, err := sendGateway(*w.Gateway)
+	handoff := w.Handoff
+	if handoff.Gateway != nil {
+		gaps, err := sendGateway(*handoff.Gateway)
 		if err != nil {
 			return err
 		}

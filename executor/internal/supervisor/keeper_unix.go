@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/creack/pty"
@@ -112,8 +113,16 @@ func receiveReport(conn *wire.Conn) (r report, err error) {
 	return r, err
 }
 
-// keep is the keeper's side. Its standard streams are the terminal.
-func keep(conn *wire.Conn) error {
+// RunKeeper is a terminal's keeper. Its standard streams are the terminal.
+func RunKeeper() error {
+	conn, err := begin()
+	if err != nil {
+		return err
+	}
+	runtime.LockOSThread()
+	if err := unblockSignals(); err != nil {
+		return err
+	}
 	var p program
 	if _, err := conn.Receive(&p); err != nil {
 		return err

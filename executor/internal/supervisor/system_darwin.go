@@ -67,14 +67,8 @@ func run(fenced bool, greeting protocol.Greeting) error {
 	return newSupervisor(system, children, nil).serveOnHost(conn, greeting)
 }
 
-// RunKeeper is a terminal's keeper.
-func RunKeeper() error {
-	conn, err := begin()
-	if err != nil {
-		return err
-	}
-	return keep(conn)
-}
+// unblockSignals does nothing on macOS.
+func unblockSignals() error { return nil }
 
 // begin shields the process from the commands, which have its uid.
 func begin() (*wire.Conn, error) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"strconv"
 	"syscall"
 
@@ -53,19 +52,6 @@ func Run() error {
 	}
 	wire.Serve(conn, newSupervisor(system, children, watcher).handle)
 	return nil
-}
-
-// RunKeeper is a terminal's keeper.
-func RunKeeper() error {
-	conn, err := begin()
-	if err != nil {
-		return err
-	}
-	runtime.LockOSThread()
-	if err := unblockSignals(); err != nil {
-		return err
-	}
-	return keep(conn)
 }
 
 // begin shields the process from the commands, which have its uid.
