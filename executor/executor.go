@@ -53,9 +53,3 @@ type Exit struct {
 	Code   int
 	Signal syscall.Signal
 }
-
-// OpenFile is a file or folder that a sandboxed process is using.
-type OpenFile struct {
-	Path    string
-	Writing bool
-}

@@ -144,9 +144,9 @@ func TestOpenFiles(t *testing.T) {
 		exec ../program -probe map '../shared
 ' ../private`))
 	r.await("mapped")
-	want := []OpenFile{
-		{"/project/both", true}, {"/project/cwd", false}, {"/project/odd (deleted)", false}, {"/project/private", false},
-		{"/project/program", false}, {"/project/read", false}, {"/project/shared\n", true},
+	want := map[string]bool{
+		"/project/both": true, "/project/cwd": false, "/project/odd (deleted)": false, "/project/private": false,
+		"/project/program": false, "/project/read": false, "/project/shared\n": true,
 	}
 	if got := must(b.OpenFiles([]string{"/project/"})); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %#v", got)

@@ -2,7 +2,6 @@ package executor
 
 import (
 	"cmp"
-	"maps"
 	"net"
 	"runtime"
 	"slices"
@@ -138,28 +137,20 @@ func (s *Sandbox) Busy() (bool, error) {
 	return reply.Busy, err
 }
 
-// OpenFiles lists, by path, what processes have open, mapped, running or as their
-// current folder, at or below the given folders of the sandbox. It leaves out
-// deleted files, and processes that forbid inspection, as ssh-agent does.
-func (s *Sandbox) OpenFiles(below []string) ([]OpenFile, error) {
-	reply, err := s.askOpenFiles(below)
-	var files []OpenFile
-	for _, path := range slices.Sorted(maps.Keys(reply.Open)) {
-		files = append(files, OpenFile{Path: path, Writing: reply.Open[path]})
-	}
-	return files, err
-}
-
-// askOpenFiles runs lsof from here on macOS, where a supervisor has no /proc to read.
-func (s *Sandbox) askOpenFiles(below []string) (protocol.Reply, error) {
+// OpenFiles maps what processes have open, mapped, running or as their current
+// folder, at or below the given folders of the sandbox, to whether it is being written.
+// It leaves out deleted files, and processes that forbid inspection, as ssh-agent does.
+func (s *Sandbox) OpenFiles(below []string) (map[string]bool, error) {
 	if runtime.GOOS != "darwin" {
-		return s.call(protocol.Request{Op: protocol.OpenFiles, Below: below})
+		reply, err := s.call(protocol.Request{Op: protocol.OpenFiles, Below: below})
+		return reply.Open, err
 	}
+	// A supervisor there has no /proc to read.
 	reply, err := s.call(protocol.Request{Op: protocol.Processes})
-	if err == nil {
-		reply.Open, err = lsof.OpenFiles("/usr/sbin/lsof", reply.Processes, below)
+	if err != nil {
+		return nil, err
 	}
-	return reply, err
+	return lsof.OpenFiles("/usr/sbin/lsof", reply.Processes, below)
 }
 
 // WatchesFiles reports whether any process waits for the kernel's word of changed files.

@@ -76,7 +76,7 @@ func TestOrphanIsFound(t *testing.T) {
 			t.Errorf("with an orphan: %t, %v", busy, err)
 		}
 		files, err := s.OpenFiles([]string{filepath.Join(dir, "log")})
-		if err != nil || len(files) != 1 || !files[0].Writing {
+		if err != nil || len(files) != 1 || !files[filepath.Join(dir, "log")] {
 			t.Errorf("open files: %v, %v", files, err)
 		}
 		if err := s.Close(time.Second); err != nil {

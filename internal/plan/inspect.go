@@ -87,9 +87,3 @@ func (p Plan) MountAt(path string) Mount {
 	}
 	return Mount{}
 }
-
-// IsPrivateHome reports whether the mount shows the session's home.
-func (m Mount) IsPrivateHome() bool { return m.Role == RoleHome }
-
-// IsTemporary reports whether the mount shows the session's /tmp or /var/tmp.
-func (m Mount) IsTemporary() bool { return m.Role == RoleTemporary }

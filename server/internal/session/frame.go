@@ -40,7 +40,7 @@ func (r *Run) frame(script *string, frame Frame) (*string, error) {
 		text = ". " + shellword.Quote(file) + " >/dev/null 2>&1 </dev/null; " + text
 	}
 	for _, mount := range shown.Mounts {
-		if frame.ReportCwd && mount.IsTemporary() && shown.MountAt(mount.Target).IsTemporary() {
+		if frame.ReportCwd && mount.Role == plan.RoleTemporary && shown.MountAt(mount.Target).Role == plan.RoleTemporary {
 			name := ".parcai-cwd-" + rand.Text()
 			r.cwdFile = filepath.Join(mount.Source, name)
 			text += " && { { command pwd -P >| " + shellword.Quote(filepath.Join(mount.Target, name)) + "; } 2>/dev/null || :; }"

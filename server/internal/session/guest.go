@@ -10,6 +10,7 @@ import (
 
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/agent"
+	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/server/internal/events"
 	"github.com/parcai/parcai/server/internal/sandboxfs"
@@ -41,7 +42,7 @@ func (s *Session) receive(run *Run, with *Agent, command *executor.Command, file
 	// No other sandbox has this folder, and no clean-up of /tmp reaches it.
 	socket, home := filepath.Join("/dev/shm", name), run.view.input.Home
 	for _, mount := range run.view.plan.Mounts {
-		if mount.IsPrivateHome() {
+		if mount.Role == plan.RoleHome {
 			home = mount.Target // It is not HOME where a grant shows the real home.
 		}
 	}

@@ -224,8 +224,8 @@ func (h cloneHost) OpenFiles(folder string) map[string]bool {
 		}
 		// A sandbox that cannot answer has died, and holds nothing.
 		files, _ := box.OpenFiles([]string{folder})
-		for _, file := range files {
-			open[file.Path] = open[file.Path] || file.Writing
+		for path, writing := range files {
+			open[path] = open[path] || writing
 		}
 		if len(box.real.mounted) > 0 && h.occupied(box) {
 			for path := range box.real.mounted {
