@@ -58,25 +58,19 @@ func (c *Clone) Apply(options ApplyOptions) (result Outcome, err error) {
 	const attempts = 5
 	var discarded *timeline.Step
 	defer func() {
-		if result.Discarded = discarded; err != nil && discarded != nil {
+		result.Discarded = discarded
+		if err != nil && discarded != nil {
 			err = problem.New("%w; before that, --prefer host discarded the clone's side of each conflict, which `parcaictl undo %d` brings back", err, discarded.ID)
 		}
 	}()
 	// Paths that changed under an earlier attempt, and how often.
 	restless := map[string]int{}
 	for attempt := 1; ; attempt++ {
-		items, picked, err := c.findToApply(options)
+		items, picked, err := c.findToChange("applied", options.Paths, options.Revision, options.Automatic)
 		if err != nil {
 			return Outcome{}, err
 		}
-		if err := c.checkNamed(options.Paths); err != nil {
-			return Outcome{}, err
-		}
 		staging := newStaging(items)
-		wanted := filter(staging.items, picked.has)
-		if options.Revision != "" && options.Revision != c.revision(wanted) {
-			return Outcome{}, problem.New("the changes are no longer those that were shown; nothing was applied").Hint("look at `parcaictl status` again")
-		}
 		if options.Prefer == HostSide {
 			options.Prefer, options.Revision = 0, ""
 			losers := staging.chooseToDiscard(func(it *item) bool { return picked.has(it) && it.contested() })
@@ -96,7 +90,7 @@ func (c *Clone) Apply(options ApplyOptions) (result Outcome, err error) {
 		if outcome.Step == nil {
 			outcome.Step = discarded
 		}
-		c.afterSettling()
+		c.afterStep()
 		return outcome, nil
 	}
 }
@@ -183,7 +177,8 @@ func editsOf(chosen []*item, times map[*item]int64) (edits []journal.Edit, relea
 			return edits, release, err
 		}
 		after.Size = source.Stamp.Size
-		if after.Mode = it.own.Permissions(); it.own.IsFolder() && it.host.IsFolder() {
+		after.Mode = it.own.Permissions()
+		if it.own.IsFolder() && it.host.IsFolder() {
 			after.Mode |= it.host.Mode & syscall.S_ISGID
 		}
 		after.ModTime = cmp.Or(times[it], after.ModTime)
@@ -225,7 +220,8 @@ func describeSuccessors(files []history.File, applied []*item, edits []journal.E
 	budget := int64(32 << 20)
 	for i, it := range applied {
 		files[i].Contested = it.state == conflict && it.entry.hostChanged(it.host)
-		if budget -= fileCost; it.gitFolder != "" && path.Base(it.path) == "index" && it.own.HasContent() {
+		budget -= fileCost
+		if it.gitFolder != "" && path.Base(it.path) == "index" && it.own.HasContent() {
 			files[i].Index = it.ownIndexDigest()
 		} else if it.own.HasContent() && it.own.Size <= budget {
 			files[i].Sum = history.Sum(edits[i].Source)

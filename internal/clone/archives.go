@@ -39,7 +39,7 @@ func (c *Clone) tieArchives(items []*item, removed [][]*item, newest string) (ne
 	if newest != "" {
 		restorable = c.restorableByGit(filter(items, (*item).staged))
 	}
-	// One that is settled stays known while an undo could make it wait again.
+	// One that is applied or discarded stays known while an undo could make it wait again.
 	next := map[string]string{}
 	for top, archive := range c.around.Archives {
 		if !isGone(archive) {

@@ -44,7 +44,7 @@ type area struct {
 	// own is what the clone holds itself: an overlay's upper layer, or the copy.
 	// view is what commands see. While a process lives, only view may be changed.
 	host, own, view *nofollow.Dir
-	// scratch lies on the same filesystem as own, out of any command's sight.
+	// scratch lies on the same filesystem as own, out of any command's reach.
 	scratch                 *nofollow.Dir
 	sweeping                sync.WaitGroup
 	hostWatcher, ownWatcher *watch.Watcher
@@ -67,6 +67,29 @@ type area struct {
 	// live says that a process may be using the view.
 	live bool
 	activity
+}
+
+// activity is what an area knows of the processes on either side. None of it is stored.
+type activity struct {
+	// ownNews is what commands did since the last scan.
+	ownNews watch.Report
+	// databases is those that commands have opened, and that do not follow the host yet.
+	databases map[string]*databaseUse
+	// shared counts the sandboxes that work on each real database.
+	shared map[string]int
+	// hostEdits is all that the host wrote since heardSince.
+	hostEdits  map[string]hostEdit
+	heardSince int64
+	// unannounced is the host's large files that watchers will hear of once they are closed.
+	unannounced relpath.Set
+}
+
+func newArea(config Config, name, folder string) *area {
+	return &area{
+		name: name, path: folder, project: config.Project, sandboxes: config.Sandboxes, progress: config.Progress, blind: config.blind,
+		written: scope{}, indexes: indexes{adapted: map[string]adaptedIndex{}},
+		activity: activity{databases: map[string]*databaseUse{}, shared: map[string]int{}, unannounced: relpath.Set{}},
+	}
 }
 
 func (a *area) file(name string) string { return filepath.Join(a.dir, name) }

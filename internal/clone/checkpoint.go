@@ -31,7 +31,7 @@ func (c *Clone) Checkpoint(options CheckpointOptions) (Outcome, error) {
 		if err != nil {
 			return Outcome{}, err
 		}
-		for i, it := range withFooting(items, newStaging(items).chooseToSave(picked.has)) {
+		for i, it := range withHeadFiles(items, newStaging(items).chooseToSave(picked.has)) {
 			kept.Changes, sources = append(kept.Changes, keptChangeOf(it, i)), append(sources, it.ownVersion())
 		}
 	}

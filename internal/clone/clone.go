@@ -4,6 +4,7 @@
 // Each path that the clone holds itself has three versions: the clone's, the
 // host's, and the base that the ledger recorded. A scan compares them. Both kinds
 // of clone share that logic: a copy is a clone that holds every path itself.
+// Package layer has what differs between them, and decideState says what is a conflict.
 package clone
 
 import (
@@ -104,8 +105,8 @@ type Clone struct {
 	history        *history.History
 	survey         *survey
 	notices        []problem.Notice
-	// witness is a change that the last scan found.
-	witness *item
+	// knownChange is a change that the last scan found.
+	knownChange *item
 }
 
 func cloneDir(sessionDir string) string { return filepath.Join(sessionDir, "clone") }
@@ -179,11 +180,8 @@ func layAreas(config Config, shape setup) []*area {
 	}
 	areas := make([]*area, len(folders))
 	for i, folder := range folders {
-		a := &area{
-			name: "project", path: folder, project: config.Project, gitDir: config.Git.GitDir, commonDir: config.Git.CommonDir,
-			written:   scope{},
-			sandboxes: config.Sandboxes, progress: config.Progress, blind: config.blind,
-		}
+		a := newArea(config, "project", folder)
+		a.gitDir, a.commonDir = config.Git.GitDir, config.Git.CommonDir
 		if i == 0 {
 			a.hidden = relpath.SetOf(shape.Hidden)
 		} else {
@@ -224,7 +222,7 @@ func (c *Clone) openAreas() (err error) {
 			return err
 		}
 	}
-	c.areas, c.witness = layAreas(c.config, c.setup), nil
+	c.areas, c.knownChange = layAreas(c.config, c.setup), nil
 	for _, a := range c.areas {
 		if err := a.open(c.config.Changed); err != nil {
 			return errors.Join(err, c.unmountAreas())
@@ -242,7 +240,8 @@ func (c *Clone) openAreas() (err error) {
 	return nil
 }
 
-func (c *Clone) closeAreas() {
+// Close releases the clone. Call Settle first, once the session's processes have ended.
+func (c *Clone) Close() {
 	c.survey.stop()
 	if len(c.outside) > 0 {
 		_ = c.saveSurroundings() // All that is unsaved only spares a search.
@@ -256,15 +255,12 @@ func (c *Clone) closeAreas() {
 
 func (c *Clone) unmountAreas() (err error) {
 	areas := c.areas
-	c.closeAreas()
+	c.Close()
 	for _, a := range areas {
 		err = errors.Join(err, a.layer.Close())
 	}
 	return err
 }
-
-// Close releases the clone. Call Settle first, once the session's processes have ended.
-func (c *Clone) Close() { c.closeAreas() }
 
 // Kind is Overlay or Copy.
 func (c *Clone) Kind() Kind { return c.setup.Kind }

@@ -22,6 +22,16 @@ import (
 // the other's database is a lost table or a malformed file, so they are staged, in conflict,
 // applied and discarded as one. A query rewrites all of them, and is no change.
 
+// databaseUse is what commands have done to a database since it last followed the host.
+type databaseUse struct {
+	// written says that they may have changed it, and watched that the watcher hears of such writes.
+	written, watched bool
+	// checkpointed says that the watcher heard of a write to the database's own file.
+	checkpointed bool
+	// differs is the clone's files when they last turned out to hold something else than the host's.
+	differs [3]stamp
+}
+
 // database is the files of one, as a scan found them. A member that the clone does not hold has no entry.
 type database struct {
 	main, journal, index, wal *item
@@ -48,9 +58,6 @@ func (a *area) databaseOf(it *item) string {
 // judgeDatabases turns the states of single files into those of a whole. It reports
 // whether the scan has to be repeated, since it has not seen all of one.
 func (s *scanner) judgeDatabases(part scope) (again bool, err error) {
-	if s.databases == nil {
-		s.databases = map[string]*databaseUse{}
-	}
 	for _, it := range s.items {
 		if it.state == inSync || it.state == behind {
 			continue
@@ -77,7 +84,8 @@ func (s *scanner) judgeDatabases(part scope) (again bool, err error) {
 	count := len(s.items)
 	for _, name := range slices.Sorted(maps.Keys(s.databases)) {
 		hid, err := s.judgeDatabase(s.gather(name, scanned))
-		if again = again || hid; err != nil {
+		again = again || hid
+		if err != nil {
 			return false, err
 		}
 	}
@@ -168,7 +176,7 @@ func (s *scanner) judgeDatabase(d database) (hid bool, err error) {
 	return false, nil
 }
 
-// isOdd reports a member that cannot be settled with the others.
+// isOdd reports a member that cannot be applied or discarded with the others.
 func (d database) isOdd() bool {
 	return slices.ContainsFunc(d.members(), func(it *item) bool { return it.denied || it.own.IsFolder() || it.host.IsFolder() })
 }
@@ -296,7 +304,8 @@ func (s *scanner) stageDatabase(d database, inUse bool) (hid bool, err error) {
 		state = conflict
 	}
 	for _, it := range d.members() {
-		if it.database = d.main.path; it == d.main || it.state != inSync && it.state != touched {
+		it.database = d.main.path
+		if it == d.main || it.state != inSync && it.state != touched {
 			it.state = state
 		} else {
 			it.state = frozen

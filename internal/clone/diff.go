@@ -35,7 +35,7 @@ type diffFile struct {
 // all. `git apply` refuses a git folder's files, so they appear only when named, and
 // held ones as comments. So do those outside the project.
 func (c *Clone) Diff(paths []string) (*Diff, error) {
-	items, picked, err := c.find(paths)
+	items, picked, err := c.find(paths, false)
 	if err != nil {
 		return nil, err
 	}

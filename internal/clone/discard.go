@@ -6,7 +6,6 @@ import (
 	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/history/timeline"
-	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
@@ -24,46 +23,13 @@ type DiscardOptions struct {
 	Label string
 }
 
-// Leftovers is the changes that were staged at one moment.
-type Leftovers struct {
-	versions map[string]stamp
-}
-
-// Leftovers returns what is staged now.
-func (c *Clone) Leftovers() (Leftovers, error) {
-	items, err := c.syncAll()
-	leftovers := Leftovers{versions: map[string]stamp{}}
-	for _, it := range filter(items, (*item).staged) {
-		leftovers.versions[it.shown()] = it.own
-	}
-	return leftovers, err
-}
-
-// spares keeps an edited file outside the project, or tied to one, since that is the only copy of earlier work.
-func (l Leftovers) spares(it *item) bool {
-	earlier, had := l.versions[it.shown()]
-	if !had && it.tie != nil && it.tie.isWorktree && it.area.outside == nil {
-		_, had = l.versions[it.line()] // One new file would take all of git's record with it.
-	}
-	return had && (earlier.Same(it.own) || it.tie != nil || it.area.outside != nil)
-}
-
 // Discard makes the view follow the host again, and keeps what it drops as one step.
 func (c *Clone) Discard(options DiscardOptions) (Outcome, error) {
-	items, picked, err := c.find(options.Paths)
+	items, picked, err := c.findToChange("discarded", options.Paths, options.Revision, false)
 	if err != nil {
 		return Outcome{}, err
 	}
-	if err := c.checkNamed(options.Paths); err != nil {
-		return Outcome{}, err
-	}
-	staging := newStaging(items)
-	if options.Revision != "" && options.Revision != c.revision(filter(staging.items, picked.has)) {
-		return Outcome{}, problem.New("the changes are no longer those that were shown; nothing was discarded").Hint("look at `parcaictl status` again")
-	}
-	chosen := staging.chooseToDiscard(func(it *item) bool {
-		return picked.has(it) && !options.Spare.spares(it)
-	})
+	chosen := newStaging(items).chooseToDiscard(func(it *item) bool { return picked.has(it) && !options.Spare.spares(it) })
 	open := c.openFiles()
 	for _, it := range items {
 		// Not what a live process may still be using, such as its socket.
@@ -81,7 +47,7 @@ func (c *Clone) Discard(options DiscardOptions) (Outcome, error) {
 			_ = a.view.Chmod(".", top.Mode|0o700) // The top folder's mode is never listed as a change.
 		}
 	}
-	c.afterSettling()
+	c.afterStep()
 	return Outcome{Step: step}, nil
 }
 
@@ -98,13 +64,13 @@ func (c *Clone) discard(items, chosen []*item, step timeline.Step) (recorded *ti
 	return recorded, c.revert(items, chosen)
 }
 
-// withFooting adds, to staged items, what the work in their git folders stands on,
+// withHeadFiles adds, to staged items, what the work in their git folders stands on,
 // so that bringing them back onto a newer commit is a conflict.
-func withFooting(items, staged []*item) []*item {
+func withHeadFiles(items, staged []*item) []*item {
 	all := slices.Clone(staged)
 	for _, members := range wholeGitFolders(items, staged) {
-		footing := members[0].area.footing(members[0].gitFolder)
-		all = append(all, filter(members, func(it *item) bool { return it.state == inSync && footing.Covers(it.path) })...)
+		headFiles := members[0].area.headFiles(members[0].gitFolder)
+		all = append(all, filter(members, func(it *item) bool { return it.state == inSync && headFiles.Covers(it.path) })...)
 	}
 	return all
 }
@@ -123,7 +89,7 @@ func wholeGitFolders(items, chosen []*item) [][]*item {
 // keepOutgoing saves items that are about to leave the view. A hard link does, and
 // also catches what a process still writes to the file.
 func keepOutgoing(dir *nofollow.Dir, kept *history.Contents, items, chosen []*item) error {
-	for i, it := range withFooting(items, chosen) {
+	for i, it := range withHeadFiles(items, chosen) {
 		change := keptChangeOf(it, i)
 		var err error
 		if it.own.HasContent() && it.staged() {
@@ -143,7 +109,8 @@ func keepOutgoing(dir *nofollow.Dir, kept *history.Contents, items, chosen []*it
 func (c *Clone) revert(items, chosen []*item) error {
 	for _, members := range wholeGitFolders(items, chosen) {
 		for _, it := range members {
-			if it.gitStaged = false; it.state == frozen && !gitdir.IsLock(it.path) {
+			it.gitStaged = false
+			if it.state == frozen && !gitdir.IsLock(it.path) {
 				it.state = behind
 			}
 		}
@@ -155,7 +122,8 @@ func (c *Clone) revert(items, chosen []*item) error {
 		it.area.written.add(it.path)
 		it.concealHost()
 		it.markDiscarded()
-		if it.state = behind; open[it.area][it.path] {
+		it.state = behind
+		if open[it.area][it.path] {
 			cutOff = append(cutOff, it.shown())
 		}
 	}

@@ -84,7 +84,7 @@ func TestFiles(t *testing.T) {
 			for _, c := range [][2]string{{"rm g", "cp -p ../g g"}, {"rm -r d", "cp -pr ../d d"}} {
 				p.host("cp -pr d g ..")
 				p.run(c[0])
-				if !must(p.HasChanges()) || !p.witness.stillStands() {
+				if !must(p.HasChanges()) || !p.knownChange.stillStands() {
 					p.t.Fatalf("%s has no witness", c[0])
 				}
 				p.command(func(view string) { p.shell(view, strings.ReplaceAll(c[1], "..", p.top)) })

@@ -18,7 +18,7 @@ import (
 
 // A git folder is one database. Mixing the clone's index with the host's newer
 // branch would make the next commit revert the host's, so from its first write
-// the clone holds all of it and stops following, until it is settled as a whole.
+// the clone holds all of it and stops following, until it is applied or discarded as a whole.
 
 func isIndex(it *item) bool {
 	return it.gitFolder != "" && path.Base(it.path) == "index" && it.host.Type == nofollow.File
@@ -44,7 +44,8 @@ func (s *scanner) forgiveIndexRefresh(it *item) {
 	}
 	// The host's index has moved on, so only the digest can tell that the clone's has not.
 	if e.Index != "" && e.hostChanged(it.host) && e.cloneChanged(it.own) && it.own.Type == nofollow.File {
-		if s.outwait(it.own.ChangeTime); it.ownIndexDigest() == e.Index {
+		s.outwait(it.own.ChangeTime)
+		if it.ownIndexDigest() == e.Index {
 			e.Synced, e.Own, s.dirty = true, it.own, true
 		}
 	}
@@ -58,9 +59,9 @@ func (a *area) checkoutDir(gitFolder string) string {
 	return gitFolder
 }
 
-// footing is the files that the clone's work in a git folder stands on. If the
+// headFiles is the files that the clone's work in a git folder stands on. If the
 // host changes others, such as another branch, nothing is at odds.
-func (a *area) footing(gitFolder string) relpath.Set {
+func (a *area) headFiles(gitFolder string) relpath.Set {
 	checkout := a.checkoutDir(gitFolder)
 	head := path.Join(checkout, "HEAD")
 	set := relpath.Set{
@@ -123,13 +124,14 @@ func (a *area) judgeGitFolder(members []*item) bool {
 	if !slices.ContainsFunc(members, func(it *item) bool { return inWhole(it) && !it.own.IsFolder() }) {
 		return false
 	}
-	footing, contested := a.footing(members[0].gitFolder), false
+	headFiles, contested := a.headFiles(members[0].gitFolder), false
 	// Once objects are deleted, any new ref of the host's may need them.
 	collected := slices.ContainsFunc(members, func(it *item) bool { return it.staged() && !it.own.Exists() && a.git.IsObject(it.path) })
 	for _, it := range members {
-		if it.gitStaged = true; it.state == behind && !a.git.IsObject(it.path) {
+		it.gitStaged = true
+		if it.state == behind && !a.git.IsObject(it.path) {
 			it.state = frozen
-			if footing.Covers(it.path) || collected && !gitdir.IsLock(it.path) {
+			if headFiles.Covers(it.path) || collected && !gitdir.IsLock(it.path) {
 				it.state = conflict
 			}
 		}
@@ -200,7 +202,7 @@ func (c *Clone) requireFitHistory() error {
 	items, err := c.sync(whole)
 	for _, members := range byGitFolder(items) {
 		if why := c.unfitForHistory(members); why != "" {
-			return problem.New("the denied paths cannot change yet: %s", why).Hint(settleHint)
+			return problem.New("the denied paths cannot change yet: %s", why).Hint(unstageHint)
 		}
 	}
 	return err

@@ -130,9 +130,9 @@ func (k checkout) adaptIndex(concealed []string, restat bool, items []*item) err
 	modTime := current.Stamp.ModTime
 	if !a.layer.ShowsHost() {
 		// Git may compare change times by the second, so it would miss a write in that of the copying.
-		settled := time.Now().Add(-clockTick).Truncate(time.Second).UnixNano()
-		if k.giveOwnStats(index, ofHost, host.Stamp.ModTime, settled) {
-			changed, modTime = true, k.trustedUntil(index, ofHost, modTime, settled)
+		cutoff := time.Now().Add(-clockTick).Truncate(time.Second).UnixNano()
+		if k.giveOwnStats(index, ofHost, host.Stamp.ModTime, cutoff) {
+			changed, modTime = true, k.trustedUntil(index, ofHost, modTime, cutoff)
 		}
 	}
 	if len(marked) > 0 {
@@ -145,9 +145,6 @@ func (k checkout) adaptIndex(concealed []string, restat bool, items []*item) err
 			return err
 		}
 		shown, _ = a.view.Stat(name)
-	}
-	if a.indexes.adapted == nil {
-		a.indexes.adapted = map[string]adaptedIndex{}
 	}
 	a.indexes.adapted[name] = adaptedIndex{k, shown, concealed}
 	return nil
@@ -172,9 +169,7 @@ func (a *area) replaceIndex(current nofollow.Version, index *gitfile.Index, modT
 	if !w.done {
 		return false, err
 	}
-	if e := a.ledger.Root.find(w.path); w.unowned {
-		a.markTakenOver(w)
-	} else if e != nil && !e.cloneChanged(w.from) {
+	if e := a.ledger.Root.find(w.path); !w.unowned && e != nil && !e.cloneChanged(w.from) {
 		e.Own, a.dirty = w.result, true
 	}
 	for _, it := range items {
@@ -196,7 +191,7 @@ func (k checkout) mark(index, host *gitfile.Index) (marked []string, changed boo
 	for i := range index.Entries {
 		e := &index.Entries[i]
 		skip, name := k.area.skipForHost(k.index(), e, host), k.inProject(e.Path)
-		// A secret file that a command has added stays in sight, to be taken out again.
+		// A secret file that a command has added stays visible, to be taken out again.
 		concealed := k.project.hidden.MayCover(name) || k.project.masks.Alters(name) && host.Find(e.Path) != nil
 		if concealed && (e.IsFile() || e.IsSubmodule()) {
 			skip, marked = gitfile.SkipAlways, append(marked, e.Path)
@@ -223,8 +218,8 @@ func (a *area) skipForHost(indexPath string, e *gitfile.Entry, host *gitfile.Ind
 // clockTick is how far the clock that stamps files may lag.
 const clockTick = 20 * time.Millisecond
 
-// giveOwnStats vouches for a copy made before settled where the host's index, written at hostTime, vouches for the original.
-func (k checkout) giveOwnStats(index, host *gitfile.Index, hostTime, settled int64) (changed bool) {
+// giveOwnStats vouches for a copy made before cutoff where the host's index, written at hostTime, vouches for the original.
+func (k checkout) giveOwnStats(index, host *gitfile.Index, hostTime, cutoff int64) (changed bool) {
 	for i := range index.Entries {
 		e := &index.Entries[i]
 		name := k.inProject(e.Path)
@@ -232,8 +227,8 @@ func (k checkout) giveOwnStats(index, host *gitfile.Index, hostTime, settled int
 		switch {
 		case !gitdir.SameFile(e, ofHost) || file == nil || !file.Synced || file.Doubt || k.project.masks.Alters(name):
 		case !gitdir.Describes(ofHost.Stat, file.Base) || file.Base.ModTime >= hostTime || gitdir.Describes(e.Stat, file.Own):
-		case file.Own.ChangeTime >= settled:
-			k.project.indexes.due = settled + int64(time.Second+clockTick)
+		case file.Own.ChangeTime >= cutoff:
+			k.project.indexes.due = cutoff + int64(time.Second+clockTick)
 		default:
 			e.Stat, changed = gitdir.StatOf(file.Own, e.Stat.Device), true
 		}
@@ -243,16 +238,16 @@ func (k checkout) giveOwnStats(index, host *gitfile.Index, hostTime, settled int
 
 // trustedUntil returns the time for an index that had modTime. Git reads each file that is as new as
 // its index, as a fresh copy may be. So the time moves on, unless an entry needs that doubt.
-func (k checkout) trustedUntil(index, host *gitfile.Index, modTime, settled int64) int64 {
+func (k checkout) trustedUntil(index, host *gitfile.Index, modTime, cutoff int64) int64 {
 	for _, e := range index.Entries {
 		if ofHost := host.Find(e.Path); e.Stat.ModTime.Seconds < gitfile.TimeOf(modTime).Seconds || ofHost != nil && ofHost.Stat == e.Stat {
 			continue
 		}
-		if file, _ := k.project.own.Stat(k.inProject(e.Path)); !gitdir.Describes(e.Stat, file) || file.ChangeTime >= settled {
+		if file, _ := k.project.own.Stat(k.inProject(e.Path)); !gitdir.Describes(e.Stat, file) || file.ChangeTime >= cutoff {
 			return modTime
 		}
 	}
-	return max(modTime, settled)
+	return max(modTime, cutoff)
 }
 
 // indexForHost returns the clone's index with the host's flags in place of marks, or nil

@@ -30,8 +30,14 @@ type hostFiles struct {
 	databases, folderWriters map[string]string
 }
 
-func newHostFiles(dir *nofollow.Dir, writers *inuse.Writers) *hostFiles {
-	return &hostFiles{dir, writers, map[string]string{".": ""}, map[string]string{}}
+// hostFolders has the hostFiles of one pass.
+type hostFolders map[*nofollow.Dir]*hostFiles
+
+func (all hostFolders) of(dir *nofollow.Dir, writers *inuse.Writers) *hostFiles {
+	if all[dir] == nil {
+		all[dir] = &hostFiles{dir, writers, map[string]string{".": ""}, map[string]string{}}
+	}
+	return all[dir]
 }
 
 // databaseFolder returns the folder at or above another that is one database, or "".
@@ -66,7 +72,8 @@ func (h *hostFiles) unitOf(name string) string {
 
 // writer names a process that has a file open for writing, or any other of its database.
 func (h *hostFiles) writer(name string, version stamp) (process, unit string) {
-	if unit = h.unitOf(name); unit == name && version.Type != nofollow.File {
+	unit = h.unitOf(name)
+	if unit == name && version.Type != nofollow.File {
 		return "", unit
 	}
 	if unit == name && !sqlitefile.FitsSize(version.Size) {
@@ -85,41 +92,13 @@ func (h *hostFiles) writer(name string, version stamp) (process, unit string) {
 	return process, unit
 }
 
-// databases groups the staged items by the database that they belong to.
-func (s staging) databases() (groups [][]int) {
-	type unit struct {
-		area *area
-		path string
-	}
-	hosts, members := map[*area]*hostFiles{}, map[unit][]int{}
-	for i, it := range s.items {
-		if it.gitFolder != "" || it.area == nil || it.area.outside != nil {
-			continue
-		}
-		if hosts[it.area] == nil {
-			hosts[it.area] = newHostFiles(it.area.host, nil)
-		}
-		name := hosts[it.area].unitOf(cmp.Or(it.database, it.path))
-		members[unit{it.area, name}] = append(members[unit{it.area, name}], i)
-	}
-	for _, group := range members {
-		if len(group) > 1 {
-			groups = append(groups, group)
-		}
-	}
-	return groups
-}
-
 // hostWriters returns a test of who on the host has an item's file open. For an
 // automatic apply it also says how the command can work on that file.
 func (c *Clone) hostWriters(options ApplyOptions) func(*item) string {
 	const maxNotices = 3
-	writers, hosts, told := &inuse.Writers{}, map[*area]*hostFiles{}, relpath.Set{}
+	writers, hosts, told := &inuse.Writers{}, hostFolders{}, relpath.Set{}
 	return func(it *item) string {
-		if hosts[it.area] == nil {
-			hosts[it.area] = newHostFiles(it.area.host, writers)
-		}
-		process, unit := hosts[it.area].writer(it.path, it.host)
+		process, unit := hosts.of(it.area.host, writers).writer(it.path, it.host)
 		// A granted file can be written, but not deleted.
 		isNew := it.own.Exists() && (it.entry.advised == nil || !it.own.Same(*it.entry.advised))
 		if process != "" && options.Automatic && it.gitFolder == "" && isNew && !told[unit] && len(told) < maxNotices {
@@ -137,16 +116,13 @@ func (c *Clone) hostWriters(options ApplyOptions) func(*item) string {
 
 // refuseOpenFiles holds even under force, which could not set those later writes aside.
 func (u *undoing) refuseOpenFiles(edits []journal.Edit) error {
-	writers, hosts := &inuse.Writers{}, map[string]*hostFiles{}
+	writers, hosts := &inuse.Writers{}, hostFolders{}
 	for _, edit := range edits {
 		dir := u.Folder(edit.Root)
 		if dir == nil {
 			continue // The private home.
 		}
-		if hosts[edit.Root] == nil {
-			hosts[edit.Root] = newHostFiles(dir, writers)
-		}
-		if process, unit := hosts[edit.Root].writer(edit.Path, edit.Before); process != "" {
+		if process, unit := hosts.of(dir, writers).writer(edit.Path, edit.Before); process != "" {
 			name := strings.TrimPrefix(path.Join(edit.Root, unit), u.config.Project+"/")
 			return problem.New("nothing was undone: %s has %s open for writing", process, name).Hint("stop that, and undo again")
 		}

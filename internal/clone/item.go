@@ -10,18 +10,6 @@ import (
 	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
-// state is how the clone's version of a path stands to the host's.
-type state uint8
-
-const (
-	inSync   state = iota
-	touched        // differs only in what status does not list: a time, a socket, a lock
-	behind         // only the host changed it
-	frozen         // kept as it is for now: part of a git folder or database that has stopped following
-	changed        // only the clone changed it
-	conflict       // both did, or may have
-)
-
 // item is one path that the clone holds itself, as a scan found it.
 type item struct {
 	area      *area
@@ -47,7 +35,7 @@ type item struct {
 	heldKnown bool
 }
 
-// staged reports whether the item is a change that waits to be settled.
+// staged reports whether the item is a change that waits to be applied or discarded.
 func (it *item) staged() bool { return it.state == changed || it.state == conflict }
 
 // isSideFile reports a file that goes with a database, and is not listed by itself.
@@ -127,7 +115,8 @@ func (it *item) ownHeldReason() string {
 			Path: name, Deleted: !it.own.Exists(), Folder: it.own.IsFolder(), Link: it.own.Type == nofollow.Link,
 			Old: reader(it.hostVersion()), New: reader(it.ownVersion()), InGitDir: func() string { return it.area.git.InGitDir(it.path) },
 		}
-		if it.heldKnown, it.held = true, held.Reason(change); it.held == "" && it.gitFolder == "" {
+		it.heldKnown, it.held = true, held.Reason(change)
+		if it.held == "" && it.gitFolder == "" {
 			it.held = it.area.indirect().Reason(change)
 		}
 		if it.held == "" && it.area.masks.RemovesSecrets(it.ownVersion(), it.host) {

@@ -8,6 +8,34 @@ import (
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
+// state is how the clone's version of a path stands to the host's.
+type state uint8
+
+const (
+	inSync   state = iota
+	touched        // differs only in what status does not list: a time, a socket, a lock
+	behind         // only the host changed it
+	frozen         // kept as it is for now: part of a git folder or database that has stopped following
+	changed        // only the clone changed it
+	conflict       // both did, or may have
+)
+
+// decideState is where a conflict is decided. The scanner's judge feeds it one path. Then reconsiderFolder,
+// judgeGitFolder and judgeDatabase carry the result over to the paths that belong with that one.
+func decideState(cloneChanged, hostChanged, retimed bool) state {
+	switch {
+	case cloneChanged && hostChanged:
+		return conflict
+	case cloneChanged:
+		return changed
+	case hostChanged:
+		return behind
+	case retimed:
+		return touched
+	}
+	return inSync
+}
+
 // recordBase starts the entry of a path that the clone is first seen to hold.
 func (s *scanner) recordBase(it *item, parent frame) {
 	s.dirty = true
@@ -88,22 +116,7 @@ func (s *scanner) judge(it *item) state {
 		cloneChanged, hostChanged = false, false
 		s.forgiveIndexRefresh(it)
 	}
-	return stateOf(cloneChanged, hostChanged, it.entry.Touched)
-}
-
-func stateOf(cloneChanged, hostChanged, retimed bool) state {
-	switch {
-	case cloneChanged && hostChanged:
-		return conflict
-	case cloneChanged:
-		return changed
-	case hostChanged:
-		return behind
-	case retimed:
-		return touched
-	default:
-		return inSync
-	}
+	return decideState(cloneChanged, hostChanged, it.entry.Touched)
 }
 
 func (s *scanner) sameContent(it *item) bool {

@@ -1,7 +1,9 @@
 package clone
 
 import (
+	"maps"
 	"strings"
+	"time"
 
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -98,7 +100,8 @@ func (e *entry) find(path string) *entry {
 		return e
 	}
 	for name := range strings.SplitSeq(path, "/") {
-		if e = e.Kids[name]; e == nil {
+		e = e.Kids[name]
+		if e == nil {
 			break
 		}
 	}
@@ -149,4 +152,30 @@ func (s scope) add(path string) {
 	case below != nil:
 		below.add(rest)
 	}
+}
+
+// noteRetimed remembers that a version which an undo brought back has a new time, so
+// that the steps before still know it.
+func (l *ledger) noteRetimed(times map[int64]int64) {
+	const kept = 30 * 24 * time.Hour // Longer than a step.
+	if l.Retimed == nil {
+		l.Retimed = map[int64]int64{}
+	}
+	oldest := time.Now().Add(-kept).UnixNano()
+	maps.DeleteFunc(l.Retimed, func(present, _ int64) bool { return present < oldest })
+	for old, present := range times {
+		if present > old {
+			l.Retimed[present] = old
+		}
+	}
+}
+
+// alike is Like for versions that an undo may have retimed.
+func (l *ledger) alike(a, b stamp) bool {
+	for _, version := range []*stamp{&a, &b} {
+		for earlier, found := l.Retimed[version.ModTime]; found; earlier, found = l.Retimed[earlier] {
+			version.ModTime = earlier
+		}
+	}
+	return a.Like(b)
 }

@@ -76,9 +76,7 @@ func (a *area) coverSecrets() error {
 	}
 	err := a.rewrite(writes)
 	for _, w := range writes {
-		if w.done {
-			a.markTakenOver(w)
-		} else if own, _ := a.own.Stat(w.path); !own.Exists() && err == nil {
+		if own, _ := a.own.Stat(w.path); !w.done && !own.Exists() && err == nil {
 			err = problem.New("cannot mask %s", w.path).Hint("try again")
 		}
 	}

@@ -41,8 +41,8 @@ func (m model) implied(name string) bool {
 	return (!m.view[name].exists() || !m.host[name].exists()) && anyBelow(name, m.staged())
 }
 
-// forgetSettled rebases the paths on which both sides agree.
-func (m model) forgetSettled() {
+// forgetUnstaged rebases the paths on which both sides agree.
+func (m model) forgetUnstaged() {
 	for _, name := range slices.AppendSeq(pathsOf(m.view, m.host, m.base), maps.Keys(m.doubtful)) {
 		if !m.isStaged(name) {
 			m.base.set(name, m.host[name])
@@ -68,7 +68,7 @@ func (m *model) follow(host tree) {
 		}
 	}
 	m.view, m.host = view, host
-	m.forgetSettled()
+	m.forgetUnstaged()
 }
 
 func (model) ownPaths(view, host tree) []string {
@@ -126,7 +126,7 @@ func (m model) carry(from, to tree, wanted func(string) bool) {
 
 func (m model) dropStaged(wanted func(string) bool) {
 	m.carry(m.host, m.view, wanted)
-	m.forgetSettled()
+	m.forgetUnstaged()
 }
 
 // apply leaves what is blocked, and all of a folder that a blocked file is to replace.

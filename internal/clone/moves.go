@@ -2,6 +2,7 @@ package clone
 
 import (
 	"io/fs"
+	"maps"
 	"math"
 	"path"
 	"path/filepath"
@@ -43,19 +44,14 @@ func (c *Clone) tieMoves(items []*item) (news bool) {
 		search.restorable = sync.OnceValue(func() func(*item) bool { return c.restorableByGit(filter(items, (*item).staged)) })
 		search.run(c.outside)
 	}
-	for from, to := range search.found {
-		if c.around.Moves == nil {
-			c.around.Moves = map[string]string{}
-		}
-		c.around.Moves[from], news = to, true
-	}
+	maps.Copy(c.around.Moves, search.found)
 	for _, tree := range removed {
 		if i := slices.IndexFunc(tree, func(it *item) bool { return c.awaitsApply(c.around.Moves[it.path]) }); i >= 0 {
 			c.holdMoved(tree, tree[i])
 		}
 	}
 	untied := slices.DeleteFunc(removed, func(tree []*item) bool { return tree[0].tie != nil })
-	return c.tieArchives(items, untied, c.likeliestArchive(search.work)) || news
+	return c.tieArchives(items, untied, c.likeliestArchive(search.work)) || news || len(search.found) > 0
 }
 
 func (c *Clone) holdMoved(tree []*item, moved *item) {

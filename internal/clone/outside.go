@@ -89,18 +89,15 @@ func (c *Clone) saveSurroundings() error {
 
 // openOutside adds the areas outside the project to the others.
 func (c *Clone) openOutside() error {
-	c.around = surroundings{}
+	c.around = surroundings{Moves: map[string]string{}, Worktrees: map[string]bool{}, Told: map[string]bool{}}
 	// After damage, the next command says again where they are.
 	if err := statefile.Read(c.surroundingsFile(), &c.around); errors.Is(err, statefile.ErrNewer) {
 		return err
 	}
 	defer c.renewRules()
 	for _, folder := range c.around.Layout.Folders {
-		a := &area{
-			name: fmt.Sprintf("%.6x", sha256.Sum256([]byte(folder.Own+"\x00"+folder.Host))), path: folder.Host, project: c.config.Project,
-			written: scope{}, sandboxes: c.config.Sandboxes, progress: c.config.Progress, blind: c.config.blind,
-			outside: &outsideArea{folder: folder, sessionDir: c.config.Dir},
-		}
+		a := newArea(c.config, fmt.Sprintf("%.6x", sha256.Sum256([]byte(folder.Own+"\x00"+folder.Host))), folder.Host)
+		a.outside = &outsideArea{folder: folder, sessionDir: c.config.Dir}
 		a.layer = layer.Copy(folder.Host, filepath.Join(c.config.Dir, folder.Own))
 		a.git.Sides = []string{folder.Host, a.layer.Path()}
 		a.dir = filepath.Join(outsideDir(c.config.Dir), a.name)
@@ -211,11 +208,11 @@ func (c *Clone) scanOutside() (items []*item, err error) {
 		a.live = len(s.items) > 0 && a.sandboxes.Busy()
 		items = append(items, s.items...)
 	}
-	return items, c.forgetSettled(items)
+	return items, c.forgetUnstaged(items)
 }
 
-// afterSettlingOutside takes in what an apply or a discard did outside the project, if anything.
-func (c *Clone) afterSettlingOutside() error {
+// afterStepOutside takes in what an apply or a discard did outside the project, if anything.
+func (c *Clone) afterStepOutside() error {
 	if !slices.ContainsFunc(c.outside, func(a *area) bool { return a.dirty }) {
 		return nil
 	}

@@ -67,9 +67,6 @@ func (c *Clone) newsOutside() (found []Left, err error) {
 	if found == nil {
 		return nil, nil
 	}
-	if c.around.Told == nil {
-		c.around.Told = map[string]bool{}
-	}
 	for _, one := range found {
 		c.around.Told[one.Path] = true
 	}
@@ -110,8 +107,8 @@ func (a *area) scanNews(told map[string]bool) ([]*item, error) {
 	return s.items, err
 }
 
-// forgetSettled keeps only what concerns the changes of a whole scan.
-func (c *Clone) forgetSettled(items []*item) error {
+// forgetUnstaged keeps only what concerns the changes of a whole scan.
+func (c *Clone) forgetUnstaged(items []*item) error {
 	lines := map[string]bool{}
 	for _, it := range items {
 		if it.path == it.whole {

@@ -55,7 +55,8 @@ func (s *outsideScanner) scanFolder(f outsideFrame, part scope) (err error) {
 	}
 	slices.Sort(names)
 	for _, name := range names {
-		if s.visited++; s.visited%1024 == 0 {
+		s.visited++
+		if s.visited%1024 == 0 {
 			if err := s.progress("comparing", s.visited, 0); err != nil {
 				return err
 			}
@@ -142,7 +143,7 @@ func (o *outsideArea) isWork(name string, found stamp) bool {
 	switch {
 	case found.IsFolder():
 		return o.rules.Enters(name)
-	case !found.HasContent() || isMountPoint(found) || !o.rules.Lists(name, false):
+	case !found.HasContent() || found.IsPlaceholder() || !o.rules.Lists(name, false):
 		return false
 	}
 	// Even after an edit, such a file is a cleaned copy that must not replace the real one.
@@ -157,17 +158,14 @@ func (o *outsideArea) readProvided() {
 	}
 }
 
-func isMountPoint(found stamp) bool {
-	return found.Type == nofollow.File && found.Mode == 0 && found.Size == 0
-}
-
 func (o *outsideArea) holdsWork(own *nofollow.Dir) (found bool) {
 	o.readProvided()
 	_ = own.Walk(".", func(name string, version stamp) error {
 		if !o.isWork(name, version) {
 			return fs.SkipDir
 		}
-		if found = !version.IsFolder(); found {
+		found = !version.IsFolder()
+		if found {
 			return fs.SkipAll
 		}
 		return nil

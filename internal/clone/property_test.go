@@ -79,7 +79,7 @@ func (w *world) expect(free []string) {
 		}
 	}
 	w.view, w.host = view, host
-	w.forgetSettled()
+	w.forgetUnstaged()
 	if len(free) > 0 {
 		w.adoptConflicts(must(w.Status(nil)), func(name string) bool { return related(name, free) })
 	}

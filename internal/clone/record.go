@@ -54,16 +54,10 @@ func (c *Clone) PathsOf(step timeline.Step, limit int) (paths []string) {
 	if err != nil {
 		return nil
 	}
-	add := func(root, name string) {
-		if path, err := filepath.Rel(c.config.Project, filepath.Join(root, name)); err == nil {
+	for _, name := range kept.Paths() {
+		if path, err := filepath.Rel(c.config.Project, name); err == nil {
 			paths = append(paths, path)
 		}
-	}
-	for _, change := range kept.Changes {
-		add(change.Root, change.Path)
-	}
-	for _, file := range kept.Files {
-		add(file.Root, file.Path)
 	}
 	return innermost(paths)
 }

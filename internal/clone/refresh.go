@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// sync leaves out the areas outside the project, whose changes are settled only on request.
+// sync leaves out the areas outside the project, whose changes are applied or discarded only on request.
 func (c *Clone) sync(depth depth) ([]*item, error) {
 	var items []*item
 	for _, a := range c.outside {
@@ -30,7 +30,7 @@ func (c *Clone) sync(depth depth) ([]*item, error) {
 // findWithin is find at a cost that does not grow with what is staged elsewhere. It
 // returns the changes at the paths and above them, and perhaps others.
 func (c *Clone) findWithin(paths []string) ([]*item, picker, error) {
-	picked, err := c.pick(paths)
+	picked, err := c.pick(paths, true)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -69,7 +69,7 @@ func (c *Clone) NeedsPolling() bool {
 func (c *Clone) AfterCommand() error {
 	for _, a := range c.inside() {
 		a.takeNews()
-		if _, unsealed := a.unsealed(); unsealed || len(a.written) > 0 || a.ownWatcher.IsBlind() {
+		if _, uncopied := a.gitFolderToCopy(); uncopied || len(a.written) > 0 || a.ownWatcher.IsBlind() {
 			return c.Refresh()
 		}
 	}
@@ -92,11 +92,11 @@ func (c *Clone) Settle(final bool) error {
 	return err
 }
 
-// afterSettling takes in what an apply, discard or undo did to either side. That
+// afterStep takes in what an apply, discard or undo did to either side. That
 // work is done by now, so a failure here is not its failure.
-func (c *Clone) afterSettling() {
+func (c *Clone) afterStep() {
 	defer c.history.Prune()
-	if err := c.catchUpAfterSettling(); err != nil {
+	if err := c.catchUpAfterStep(); err != nil {
 		c.notify("", "that is done, but the sandbox's view could not catch up: %v", err)
 		for _, a := range c.areas {
 			a.saveLedger(true)
@@ -104,9 +104,9 @@ func (c *Clone) afterSettling() {
 	}
 }
 
-func (c *Clone) catchUpAfterSettling() error {
-	c.witness = nil
-	if err := c.afterSettlingOutside(); err != nil {
+func (c *Clone) catchUpAfterStep() error {
+	c.knownChange = nil
+	if err := c.afterStepOutside(); err != nil {
 		return err
 	}
 	if !c.areas[0].layer.ShowsHost() {

@@ -25,7 +25,8 @@ func (c *Clone) stageAgain(dir *nofollow.Dir, changes []history.Change, newer []
 		spared, err := a.stageAgain(dir, own, filter(newer, func(it *item) bool { return it.area == a }))
 		// Before the step goes, which is the only other record of the bases.
 		a.saveLedger(true)
-		if superseded = superseded || spared; err != nil {
+		superseded = superseded || spared
+		if err != nil {
 			return false, err
 		}
 	}
@@ -38,7 +39,8 @@ func (a *area) stageAgain(dir *nofollow.Dir, changes []history.Change, newer []*
 	}
 	newerAt, newerLeaves := map[string]*item{}, relpath.Set{}
 	for _, it := range newer {
-		if newerAt[it.path] = it; !it.own.IsFolder() {
+		newerAt[it.path] = it
+		if !it.own.IsFolder() {
 			newerLeaves[it.path] = true
 		}
 	}
@@ -134,7 +136,8 @@ func (a *area) withParents(writes map[string]write) []write {
 	parents := relpath.Set{}
 	var ordered []write
 	for _, w := range writes {
-		if ordered = append(ordered, w); w.to.Exists() {
+		ordered = append(ordered, w)
+		if w.to.Exists() {
 			parents.AddAbove(w.path)
 		}
 	}

@@ -219,3 +219,9 @@ func (a *area) retime(files map[string]nofollow.Version) {
 		}
 	}
 }
+
+// hostEdit says when a change was heard of, and whether a whole folder came.
+type hostEdit struct {
+	heard int64
+	whole bool
+}

@@ -39,7 +39,8 @@ func (a *area) rewrite(writes []write) error {
 			return nil
 		}
 		err := a.excluding(&writes[i], step)
-		if skipped[i] = err != nil; nofollow.IsGone(err) || errors.Is(err, nofollow.ErrChanged) || errors.Is(err, fs.ErrExist) {
+		skipped[i] = err != nil
+		if nofollow.IsGone(err) || errors.Is(err, nofollow.ErrChanged) || errors.Is(err, fs.ErrExist) {
 			return nil
 		}
 		return err
@@ -53,7 +54,8 @@ func (a *area) rewrite(writes []write) error {
 	names := a.view.Speller()
 	for i, w := range writes {
 		if w.to.Exists() && names.Misspelled(w.path) {
-			if skipped[i] = true; w.forced {
+			skipped[i] = true
+			if w.forced {
 				return problem.New("cannot bring back %s, which is there in another spelling", w.path).Hint("rename that, and try again")
 			}
 		}
@@ -68,6 +70,9 @@ func (a *area) rewrite(writes []write) error {
 	// Also after a failure, or folders would stay open and read as changed.
 	for i := range slices.Backward(writes) {
 		failure = errors.Join(failure, run(i, a.closeFolder))
+		if writes[i].done && writes[i].unowned {
+			a.markTakenOver(writes[i])
+		}
 	}
 	return failure
 }
@@ -190,7 +195,8 @@ func (a *area) placeFile(w *write) error {
 		return err
 	}
 	w.result, err = a.own.Stat(w.path)
-	if w.done = err == nil; w.done && !w.result.Like(copied) {
+	w.done = err == nil
+	if w.done && !w.result.Like(copied) {
 		w.result = copied // Written already, which the next scan must see.
 	}
 	return err

@@ -79,7 +79,8 @@ func (s *scanner) scanFolder(f frame, part scope) (content, error) {
 	// What was not looked at may stay.
 	sum := content{ownStays: part != nil}
 	for _, name := range names {
-		if s.visited++; s.visited%1024 == 0 {
+		s.visited++
+		if s.visited%1024 == 0 {
 			if err := s.progress("comparing", s.visited, 0); err != nil {
 				return sum, err
 			}
@@ -121,10 +122,12 @@ func (s *scanner) visit(f frame, name string, part scope, sum *content) error {
 		sum.hostStays = sum.hostStays || hostHasIt
 		return err
 	}
-	if it.entry = f.entry.kid(name); !it.entry.Known {
+	it.entry = f.entry.kid(name)
+	if !it.entry.Known {
 		s.recordBase(it, f)
 	}
-	if it.state = s.judge(it); it.state == behind && f.removed {
+	it.state = s.judge(it)
+	if it.state == behind && f.removed {
 		it.state = conflict
 	}
 	if it.gitFolder == "" && name == gitdir.Name && (it.own.IsFolder() || it.host.IsFolder()) {
@@ -162,12 +165,14 @@ func (s *scanner) look(f frame, name string) (it *item, hostHasIt bool, err erro
 		host, err = f.hostNames.Stat(name)
 	}
 	if f.hostClosed || errors.Is(err, fs.ErrPermission) {
-		if err = nil; f.entry.Kids[name] != nil {
+		err = nil
+		if f.entry.Kids[name] != nil {
 			host = f.entry.Kids[name].Base
 		}
 	}
 	it = &item{area: s.area, path: relpath.Join(f.path, name), own: s.layer.Decode(own), host: host, gitFolder: f.gitFolder}
-	if it.denied = f.denied || s.hidden.MayHave(it.path); it.denied {
+	it.denied = f.denied || s.hidden.MayHave(it.path)
+	if it.denied {
 		it.host = stamp{}
 	}
 	if err != nil || !own.Exists() && !it.host.Exists() {
@@ -228,7 +233,8 @@ func (s *scanner) enter(parent frame, name string, it *item) (frame, error) {
 		// An overlay does not show what is mounted below it, so no command has seen that.
 		f.denied = f.denied || err == nil && s.layer.Omits(f.host)
 	}
-	if f.hostClosed = parent.hostClosed || errors.Is(err, fs.ErrPermission); f.hostClosed {
+	f.hostClosed = parent.hostClosed || errors.Is(err, fs.ErrPermission)
+	if f.hostClosed {
 		err = nil
 	}
 	return f, err

@@ -1,11 +1,11 @@
 package clone
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 
 	"github.com/parcai/parcai/internal/clone/gitdir"
-	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
@@ -15,16 +15,18 @@ type picker map[*area]relpath.Set
 
 func (p picker) has(it *item) bool { return p[it.area].Covers(it.path) }
 
-// pick takes absolute paths, and picks in the project alone; none means everything.
-func (c *Clone) pick(paths []string) (picker, error) { return c.pickIn(c.inside(), paths) }
-
-func (c *Clone) pickIn(areas []*area, paths []string) (picker, error) {
+// pick takes absolute paths; none means everything.
+func (c *Clone) pick(paths []string, onlyInside bool) (picker, error) {
+	areas := c.areas
+	if onlyInside {
+		areas = c.inside()
+	}
 	picked := picker{}
 	for _, a := range areas {
 		picked[a] = relpath.Set{}
-	}
-	if len(paths) == 0 {
-		paths = []string{"/"}
+		if len(paths) == 0 {
+			picked[a]["."] = true
+		}
 	}
 	for _, name := range paths {
 		found := false
@@ -72,8 +74,7 @@ func (c *Clone) lastStepHas(name string) bool {
 		return false
 	}
 	kept, _ := c.history.Read(steps[0].ID)
-	return slices.ContainsFunc(kept.Files, func(file history.File) bool { return filepath.Join(file.Root, file.Path) == name }) ||
-		slices.ContainsFunc(kept.Changes, func(change history.Change) bool { return filepath.Join(change.Root, change.Path) == name })
+	return slices.Contains(kept.Paths(), name)
 }
 
 // staging is the staged items of a whole scan, with the tree that they form.
@@ -102,24 +103,17 @@ func (s staging) implied(i int) bool {
 }
 
 // choose marks the wanted items and all that must go with them. needsParent says
-// whether an item cannot be settled unless the folder above it is.
+// whether an item cannot be applied or discarded unless the folder above it is.
 func (s staging) choose(wanted func(*item) bool, needsParent func(it, parent *item) bool) []bool {
-	type folder struct {
-		area *area
-		path string
-	}
-	chosen, wholes := make([]bool, len(s.items)), map[folder]bool{}
+	chosen := make([]bool, len(s.items))
 	for i, it := range s.items {
-		if chosen[i] = wanted(it); chosen[i] && it.gitFolder != "" && it.heldReason() == "" && !s.implied(i) {
-			wholes[folder{it.area, it.gitFolder}] = true
-		}
+		chosen[i] = wanted(it)
 	}
-	shareAmongTwins(s, chosen)
-	shareAmongTied(s, chosen)
+	spread(chosen, slices.Concat(s.gitFolders(), s.spellings(), s.databases(), s.ties()))
 	// Children come after their folder, so going backwards sees them first.
 	partial := make([]bool, len(s.items))
 	for i, it := range slices.Backward(s.items) {
-		if wholes[folder{it.area, it.gitFolder}] && it.heldReason() == "" && !s.implied(i) || s.implied(i) && !partial[i] {
+		if s.implied(i) && !partial[i] {
 			chosen[i] = true
 		}
 		if above := s.parent[i]; above >= 0 {
@@ -196,11 +190,11 @@ func (s staging) chooseToApply(wanted func(*item) bool, obstacle func(*item) Lef
 	}
 	// stays: something at or below the item is not applied. goes: something is.
 	stays, goes := make([]bool, len(s.items)), make([]bool, len(s.items))
-	s.spreadStops(chosen, stops)
-	shareAmongTwins(s, stops)
+	s.stopTypeChanges(chosen, stops)
+	spread(stops, slices.Concat(s.spellings(), s.databases()))
 	s.stopWorktrees(worktrees, stops)
 	s.stopForArchives(chosen, stops)
-	shareAmongTied(s, stops)
+	spread(stops, s.ties())
 	for i, it := range slices.Backward(s.items) {
 		going := chosen[i] && stops[i].Reason == 0
 		if s.implied(i) && (it.addsFolder() && !goes[i] || it.removesFolder() && stays[i]) {
@@ -220,9 +214,9 @@ func (s staging) chooseToApply(wanted func(*item) bool, obstacle func(*item) Lef
 	return apply, slices.CompactFunc(left, func(a, b Left) bool { return a.Path == b.Path })
 }
 
-// spreadStops makes a path that changes between folder and file go together with
+// stopTypeChanges makes a path that changes between folder and file go together with
 // all that is in the folder.
-func (s staging) spreadStops(chosen []bool, stops []Left) {
+func (s staging) stopTypeChanges(chosen []bool, stops []Left) {
 	changesType := func(it *item) bool {
 		return it.own.Exists() && it.host.Exists() && it.own.IsFolder() != it.host.IsFolder()
 	}
@@ -232,9 +226,7 @@ func (s staging) spreadStops(chosen []bool, stops []Left) {
 			stops[i] = below[i]
 		}
 		if above := s.parent[i]; above >= 0 && below[above].Reason == 0 {
-			if below[above] = stops[i]; stops[i].Reason == 0 {
-				below[above] = below[i]
-			}
+			below[above] = cmp.Or(stops[i], below[i])
 		}
 	}
 	inherited := make([]Left, len(s.items))
@@ -249,4 +241,17 @@ func (s staging) spreadStops(chosen []bool, stops []Left) {
 			inherited[i] = stops[i]
 		}
 	}
+}
+
+// findToChange is find for an apply or a discard. It refuses a path that is nowhere, and changes
+// that no longer have the given revision.
+func (c *Clone) findToChange(verb string, paths []string, revision string, onlyInside bool) ([]*item, picker, error) {
+	items, picked, err := c.find(paths, onlyInside)
+	if err == nil {
+		err = c.checkNamed(paths)
+	}
+	if err == nil && revision != "" && revision != revisionOf(filter(filter(items, (*item).staged), picked.has), c.openFiles()) {
+		err = problem.New("the changes are no longer those that were shown; nothing was %s", verb).Hint("look at `parcaictl status` again")
+	}
+	return items, picked, err
 }

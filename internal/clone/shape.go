@@ -2,10 +2,8 @@ package clone
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"runtime"
 	"slices"
 
 	"github.com/parcai/parcai/internal/clone/mask"
@@ -17,7 +15,7 @@ import (
 
 const noOverlays = "this system has none"
 
-const settleHint = "run `parcaictl apply` or `parcaictl discard` first, or use another --session"
+const unstageHint = "run `parcaictl apply` or `parcaictl discard` first, or use another --session"
 
 // Expected returns the kind of clone that a command would get. It changes nothing.
 func Expected(config Config) Kind {
@@ -167,58 +165,12 @@ func (c *Clone) requireUnstaged(names []string) error {
 		for _, name := range names {
 			if name == "." {
 				return problem.New(`the kind of clone cannot change while changes are staged: this session has the kind %q, and "clone" or the backend needs the other`, c.setup.Kind).
-					Hint(settleHint)
+					Hint(unstageHint)
 			}
 			if !it.area.git.IsGitDir && relpath.MayHold(name, it.path) {
-				return problem.New("cannot deny or mask %s while it has staged changes", name).Hint(settleHint)
+				return problem.New("cannot deny or mask %s while it has staged changes", name).Hint(unstageHint)
 			}
 		}
 	}
 	return err
-}
-
-// glance says why an overlay cannot serve, if a quick look shows that.
-func glance(config Config) string {
-	const quickEntries = 1000
-	if runtime.GOOS != "linux" {
-		return noOverlays
-	}
-	for _, a := range layAreas(config, setup{Hidden: config.Shape.Hidden}) {
-		if relpath.Holds(a.path, config.Dir) {
-			return "parcai's state lies inside " + a.path
-		}
-		budget := quickEntries
-		if why := findUnfit(a, func() bool { budget--; return budget < 0 }); why != "" {
-			return why
-		}
-	}
-	return ""
-}
-
-// findUnfit looks for what an overlay would show or change wrongly.
-func findUnfit(a *area, enough func() bool) (why string) {
-	root, err := nofollow.Open(a.path)
-	if err != nil {
-		return ""
-	}
-	defer root.Close()
-	if root.Remote() {
-		return a.path + " is on a network or FUSE filesystem"
-	}
-	uid, gid := uint32(os.Geteuid()), uint32(os.Getegid())
-	_ = root.Walk(".", func(name string, found stamp) error {
-		switch foreign := found.UID != uid || found.GID != gid; {
-		case enough():
-			return fs.SkipAll
-		case a.hidden[name] || a.git.IsObject(name) && !foreign:
-			return fs.SkipDir
-		case found.IsFolder() && name != "." && !root.Writable(name) && (foreign || found.Mode&0o500 != 0o500):
-			return fs.SkipDir // This user cannot change it on the host either.
-		case foreign:
-			why = fmt.Sprintf("%s belongs to another user or group", a.shown(name))
-			return fs.SkipAll
-		}
-		return nil
-	})
-	return why
 }

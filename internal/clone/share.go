@@ -32,7 +32,7 @@ func (c *Clone) MakeWayFor(granted []string) error {
 	if err != nil {
 		return err
 	}
-	host := newHostFiles(a.host, &inuse.Writers{})
+	host := hostFolders{}.of(a.host, &inuse.Writers{})
 	chosen := newStaging(items).chooseToDiscard(func(it *item) bool {
 		if it.area != a || !names.Covers(it.path) {
 			return false
@@ -48,7 +48,7 @@ func (c *Clone) MakeWayFor(granted []string) error {
 		return err
 	}
 	c.notify("", "the staged version of %s is set aside as step %d, since this command works on the real one", chosen[0].line(), step.ID)
-	c.afterSettling()
+	c.afterStep()
 	return nil
 }
 
@@ -70,9 +70,6 @@ func (c *Clone) Share(database string) error {
 		if err := a.hideJournal(name + sqlitefile.Journal); err != nil {
 			return err
 		}
-	}
-	if a.shared == nil {
-		a.shared = map[string]int{}
 	}
 	a.shared[name]++
 	return nil
@@ -103,16 +100,17 @@ func (c *Clone) Unshare(database string) error {
 	if a.shared[name] == 0 {
 		return nil
 	}
-	if a.shared[name]--; a.shared[name] > 0 {
+	a.shared[name]--
+	if a.shared[name] > 0 {
 		return nil
 	}
 	delete(a.shared, name)
 	journal := name + sqlitefile.Journal
 	a.written.add(journal)
-	own, _ := a.own.Stat(journal)
-	if own.Type == nofollow.File {
+	own := a.own.Version(journal)
+	if own.Stamp.Type == nofollow.File {
 		if sqlitefile.Begins(a.own, journal, sqlitefile.IsLiveJournal) {
-			if err := a.handOver(nofollow.Version{Dir: a.own, Name: journal, Stamp: own}); err != nil {
+			if err := a.handOver(own); err != nil {
 				return problem.New("the command left %s half-way through a transaction, and its journal cannot be put beside it: %w", name, err).
 					Hint("copy %s there before anything opens the database", path.Join(a.layer.Path(), journal))
 			}
@@ -122,7 +120,7 @@ func (c *Clone) Unshare(database string) error {
 		}
 	}
 	// Whatever the host has there now is no deletion of the clone's.
-	if e := a.ledger.Root.find(journal); e != nil || own.Exists() {
+	if e := a.ledger.Root.find(journal); e != nil || own.Stamp.Exists() {
 		a.ledger.Root.ensure(journal).markSynced(stamp{}, stamp{})
 		a.dirty = true
 	}

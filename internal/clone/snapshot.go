@@ -13,11 +13,18 @@ type Snapshot struct {
 	open map[string]bool
 }
 
-// Snapshot notes what is staged now.
-func (c *Clone) Snapshot() (Snapshot, error) {
-	items, err := c.sync(whole)
+// Leftovers is a Snapshot that covers the changes outside the project too.
+type Leftovers = Snapshot
+
+// Snapshot notes what is staged in the project now.
+func (c *Clone) Snapshot() (Snapshot, error) { return c.snapshotOf(c.sync(whole)) }
+
+// Leftovers notes all that is staged now.
+func (c *Clone) Leftovers() (Leftovers, error) { return c.snapshotOf(c.syncAll()) }
+
+func (c *Clone) snapshotOf(items []*item, err error) (Snapshot, error) {
 	snapshot, open := Snapshot{versions: map[string]stamp{}, open: map[string]bool{}}, c.openFiles()
-	for _, it := range newStaging(items).items {
+	for _, it := range filter(items, (*item).staged) {
 		snapshot.versions[it.shown()], snapshot.open[it.shown()] = it.own, open[it.area][it.path]
 	}
 	return snapshot, err
@@ -59,4 +66,13 @@ func (c *Clone) StagedSince(earlier Snapshot) (bool, error) {
 		}
 	}
 	return false, err
+}
+
+// spares keeps an edited file outside the project, or tied to one, since that is the only copy of earlier work.
+func (s Snapshot) spares(it *item) bool {
+	earlier, had := s.versions[it.shown()]
+	if !had && it.tie != nil && it.tie.isWorktree && it.area.outside == nil {
+		_, had = s.versions[it.line()] // One new file would take all of git's record with it.
+	}
+	return had && (earlier.Same(it.own) || it.tie != nil || it.area.outside != nil)
 }

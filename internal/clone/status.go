@@ -33,7 +33,7 @@ type Change struct {
 	Held string
 	// Unrecoverable marks a deletion that git could not restore.
 	Unrecoverable bool
-	// GitFolder is the git folder that is settled as a whole with it, or "".
+	// GitFolder is the git folder that is applied or discarded as a whole with it, or "".
 	GitFolder string
 	// Revision identifies this change alone.
 	Revision string
@@ -52,33 +52,25 @@ type Status struct {
 
 const deniedDetail = "the policy denies this path"
 
-// find scans the clone, and resolves the paths that the user named.
-func (c *Clone) find(paths []string) ([]*item, picker, error) {
-	picked, err := c.pickIn(c.areas, paths)
+// find scans the clone, and resolves the paths that the user named. onlyInside spares
+// an automatic apply the changes outside the project, which it never takes.
+func (c *Clone) find(paths []string, onlyInside bool) ([]*item, picker, error) {
+	picked, err := c.pick(paths, onlyInside)
 	if err != nil {
 		return nil, nil, err
+	}
+	if onlyInside {
+		items, err := c.sync(whole)
+		return items, picked, err
 	}
 	items, err := c.syncAll()
 	picked.addTied(items)
 	return items, picked, err
 }
 
-// findToApply spares an automatic apply the changes outside the project, which it never takes.
-func (c *Clone) findToApply(options ApplyOptions) ([]*item, picker, error) {
-	if !options.Automatic {
-		return c.find(options.Paths)
-	}
-	picked, err := c.pick(options.Paths)
-	if err != nil {
-		return nil, nil, err
-	}
-	items, err := c.sync(whole)
-	return items, picked, err
-}
-
 // Status lists the changes at or below absolute paths; none means all.
 func (c *Clone) Status(paths []string) (Status, error) {
-	items, picked, err := c.find(paths)
+	items, picked, err := c.find(paths, false)
 	if err != nil {
 		return Status{}, err
 	}
@@ -128,17 +120,17 @@ func describe(it *item) Change {
 
 // HasChanges is quick while a change that it found before is still there.
 func (c *Clone) HasChanges() (bool, error) {
-	if c.witness != nil && c.witness.stillStands() {
+	if c.knownChange != nil && c.knownChange.stillStands() {
 		return true, nil
 	}
 	items, err := c.sync(whole)
-	c.witness = newStaging(items).witness()
-	return c.witness != nil, err
+	c.knownChange = newStaging(items).firstChange()
+	return c.knownChange != nil, err
 }
 
-// witness returns a change that its own stamps vouch for, or nil. A deleted folder
+// firstChange returns a change that its own stamps vouch for, or nil. A deleted folder
 // is a change only for the sake of what it holds.
-func (s staging) witness() *item {
+func (s staging) firstChange() *item {
 	for i, it := range s.items {
 		if it.own.Exists() || !s.implied(i) {
 			return it
@@ -161,8 +153,6 @@ func (it *item) stillStands() bool {
 	shown, err := it.area.view.Stat(it.path)
 	return err == nil && !shown.Exists() && host.ChangeTime == it.host.ChangeTime
 }
-
-func (c *Clone) revision(items []*item) string { return revisionOf(items, c.openFiles()) }
 
 // revisionOf leaves out the growth of a file that is being written, such as a server's log.
 func revisionOf(items []*item, open map[*area]map[string]bool) string {

@@ -33,8 +33,8 @@ const (
 func (a *area) sync(depth depth) ([]*item, error) {
 	started := time.Now().UnixNano()
 	a.takeNews()
-	gitFolder, unsealed := a.unsealed()
-	if depth == news && a.unhandled.Empty() && !unsealed && len(a.ledger.Pinned)+len(a.written) == 0 && len(a.unhandled.Details) == 0 {
+	gitFolder, uncopied := a.gitFolderToCopy()
+	if depth == news && a.unhandled.Empty() && !uncopied && len(a.ledger.Pinned)+len(a.written) == 0 && len(a.unhandled.Details) == 0 {
 		return nil, a.coverSecrets()
 	}
 	for _, name := range a.learnSecrets() {
@@ -61,7 +61,7 @@ func (a *area) sync(depth depth) ([]*item, error) {
 		for name := range s.report.Paths {
 			part.add(name)
 		}
-		if unsealed {
+		if uncopied {
 			part.add(gitFolder)
 		}
 		a.addDatabases(part)
@@ -153,20 +153,21 @@ func (s *scanner) scanAndCatchUp(part scope, retire bool) error {
 		if err != nil {
 			return err
 		}
-		sealed, err := s.judgeDatabases(part)
+		rescan, err := s.judgeDatabases(part)
 		if err != nil {
 			return err
 		}
 		for _, members := range byGitFolder(s.items) {
-			worked, err := s.seal(members[0].gitFolder, s.judgeGitFolder(members))
-			if sealed = sealed || worked; err != nil {
+			worked, err := s.copyGitFolder(members[0].gitFolder, s.judgeGitFolder(members))
+			rescan = rescan || worked
+			if err != nil {
 				return err
 			}
 		}
 		if round >= rounds {
 			return nil
 		}
-		if sealed {
+		if rescan {
 			continue
 		}
 		if again, err := s.catchUp(s.items, retire, s.open); err != nil || !again {

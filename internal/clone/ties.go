@@ -16,7 +16,7 @@ import (
 
 // tie joins changes in the project with those outside it that they make no sense
 // without: the halves of a move, or a worktree and git's record of it. They are held,
-// and settled together.
+// and applied or discarded together.
 type tie struct {
 	reason string
 	// outside is the real paths of the members outside the project.
@@ -44,7 +44,8 @@ func (it *item) tieToWorktree() {
 	if _, known := a.worktrees[record]; !known {
 		a.worktrees[record] = a.newWorktree(record)
 	}
-	if it.tie = a.worktrees[record]; it.tie != nil {
+	it.tie = a.worktrees[record]
+	if it.tie != nil {
 		it.whole = record
 	}
 }
@@ -55,7 +56,8 @@ func (a *area) newWorktree(record string) *tie {
 	if dotGit == "" || dotGit == strings.TrimSpace(string(a.host.ReadSmall(pointer))) {
 		return nil
 	}
-	if dotGit = gitdir.Resolve(onHost, dotGit); relpath.Holds(a.project, dotGit) || leadsTo(dotGit, onHost) {
+	dotGit = gitdir.Resolve(onHost, dotGit)
+	if relpath.Holds(a.project, dotGit) || leadsTo(dotGit, onHost) {
 		return nil
 	}
 	shown, _ := filepath.Rel(a.project, path.Dir(dotGit))
@@ -82,9 +84,6 @@ func (c *Clone) tieInside(items []*item) error {
 			continue
 		}
 		if folder := path.Dir(it.tie.outside[0]); !c.around.Worktrees[folder] && c.writtenOutside(folder).IsFolder() {
-			if c.around.Worktrees == nil {
-				c.around.Worktrees = map[string]bool{}
-			}
 			c.around.Worktrees[folder], news = true, true
 		}
 	}
@@ -144,21 +143,6 @@ func (p picker) addTied(items []*item) {
 				name = path.Dir(name)
 			}
 			p[it.area][name] = true
-		}
-	}
-}
-
-// shareAmongTied gives the first value in each tie that is not zero to the members that have none.
-func shareAmongTied[T comparable](s staging, values []T) {
-	first := map[*tie]T{}
-	for i, it := range s.items {
-		if it.tie != nil {
-			first[it.tie] = cmp.Or(first[it.tie], values[i])
-		}
-	}
-	for i, it := range s.items {
-		if it.tie != nil {
-			values[i] = cmp.Or(values[i], first[it.tie])
 		}
 	}
 }

@@ -3,7 +3,6 @@ package clone
 import (
 	"bytes"
 	"io"
-	"maps"
 	"path"
 	"slices"
 	"time"
@@ -106,30 +105,4 @@ func (c *Clone) newestOf(versions map[string]nofollow.Version) (found newest) {
 func isRecord(name string) bool {
 	_, side := sqlitefile.Split(name)
 	return side != "" || slices.Contains([]string{".log", ".pid", ".db", ".sqlite", ".sqlite3"}, path.Ext(name))
-}
-
-// noteRetimed remembers that a version which an undo brought back has a new time, so
-// that the steps before still know it.
-func (l *ledger) noteRetimed(times map[int64]int64) {
-	const kept = 30 * 24 * time.Hour // Longer than a step.
-	if l.Retimed == nil {
-		l.Retimed = map[int64]int64{}
-	}
-	oldest := time.Now().Add(-kept).UnixNano()
-	maps.DeleteFunc(l.Retimed, func(present, _ int64) bool { return present < oldest })
-	for old, present := range times {
-		if present > old {
-			l.Retimed[present] = old
-		}
-	}
-}
-
-// alike is Like for versions that an undo may have retimed.
-func (l *ledger) alike(a, b stamp) bool {
-	for _, version := range []*stamp{&a, &b} {
-		for earlier, found := l.Retimed[version.ModTime]; found; earlier, found = l.Retimed[earlier] {
-			version.ModTime = earlier
-		}
-	}
-	return a.Like(b)
 }

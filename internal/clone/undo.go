@@ -60,7 +60,8 @@ func (c *Clone) undoBoth(last, first timeline.Step, force bool) (Outcome, error)
 		return outcome, problem.New("step %d was undone, but as for the checkpoint before it, %w", last.ID, err).
 			Hint("`parcaictl undo` tries that again")
 	}
-	if outcome.Checkpoint = earlier.Step; outcome.SetAside == nil {
+	outcome.Checkpoint = earlier.Step
+	if outcome.SetAside == nil {
 		outcome.SetAside = earlier.SetAside
 	} else if earlier.SetAside != nil {
 		c.notify("`parcaictl undo --list` shows it", "what the command left outside the project is set aside as step %d", earlier.SetAside.ID)
@@ -97,7 +98,7 @@ func (c *Clone) undo(step timeline.Step, force bool) (Outcome, error) {
 		return Outcome{}, err
 	}
 	// A whole scan also for a copy, to find where a restaged change equals the host.
-	c.witness = nil
+	c.knownChange = nil
 	if _, err := c.sync(tidy); err != nil {
 		c.notify("", "that is undone, but the sandbox's view could not catch up: %v", err)
 	}
@@ -242,14 +243,15 @@ func (u *undoing) inTheWay() (func(*item) bool, error) {
 	scope := picker{}
 	if len(u.Kept.CloneScope) > 0 {
 		var err error
-		if scope, err = u.pick(u.Kept.CloneScope); err != nil {
+		if scope, err = u.pick(u.Kept.CloneScope, true); err != nil {
 			return nil, err
 		}
 	}
 	kept, leaves, above := map[string]history.Change{}, relpath.Set{}, relpath.Set{}
 	for _, change := range u.Kept.Changes {
 		name := path.Join(change.Root, change.Path)
-		if kept[name] = change; !change.Own.IsFolder() {
+		kept[name] = change
+		if !change.Own.IsFolder() {
 			leaves[name] = true
 		}
 		if change.Own.Exists() {

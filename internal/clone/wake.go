@@ -19,7 +19,7 @@ import (
 // wakeWatchers repeats what the host has just done, where the view shows the host's own files.
 func (s *scanner) wakeWatchers() error {
 	if !s.live || !s.layer.ShowsHost() || s.git.IsGitDir || s.unhandled.Incomplete {
-		s.unannounced = nil
+		clear(s.unannounced)
 		return nil
 	}
 	names := s.takeUnheard()
@@ -46,13 +46,7 @@ func (s *scanner) wakeWatchers() error {
 			writes = append(writes, write{path: name, from: host, to: host, unowned: true, source: s.masks.Shown(nofollow.Version{Dir: s.host, Name: name, Stamp: host})})
 		}
 	}
-	err := s.rewrite(writes)
-	for _, w := range writes {
-		if w.done {
-			s.markTakenOver(w)
-		}
-	}
-	return layer.IgnoreOutOfReach(err)
+	return layer.IgnoreOutOfReach(s.rewrite(writes))
 }
 
 // takeUnheard returns the paths in the host's news that the clone does not hold itself.
@@ -80,9 +74,6 @@ func (s *scanner) isWorthCopying(name string, host stamp, writers *inuse.Writers
 	}
 	if writers.Of(s.host, name) == "" {
 		return true
-	}
-	if s.unannounced == nil {
-		s.unannounced = relpath.Set{}
 	}
 	s.unannounced[name] = true
 	return false

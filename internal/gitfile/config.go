@@ -119,7 +119,8 @@ func (p *configParser) header() (section, subsection string, err error) {
 	if len(name) > maxSectionName {
 		return "", "", fmt.Errorf("section name is longer than %d bytes", maxSectionName)
 	}
-	if section, subsection, _ = strings.Cut(name, "."); subsection == "" {
+	section, subsection, _ = strings.Cut(name, ".")
+	if subsection == "" {
 		return name, "", nil
 	}
 	return section, subsection, nil

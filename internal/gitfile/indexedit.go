@@ -127,7 +127,8 @@ func parseEntries(r *indexReader) (*Index, error) {
 	// A path is stored as an edit of the last, so a small file could fill the memory.
 	room := 16*len(r.rest) + 1<<20
 	for r.next() {
-		if room -= len(r.path); room < 0 {
+		room -= len(r.path)
+		if room < 0 {
 			return nil, errDamagedIndex
 		}
 		word := func(i int) uint32 { return binary.BigEndian.Uint32(r.stat[4*i:]) }

@@ -31,7 +31,8 @@ func (h *History) Checkpoint(step timeline.Step, kept Contents, sources []nofoll
 	for i, file := range kept.Files {
 		kept.Files[i].Blob = "file-" + strconv.Itoa(i)
 		source := nofollow.Version{Dir: roots.open[file.Root], Name: file.Path, Stamp: file.Stamp}
-		if sources = append(sources, source); file.Root != "" {
+		sources = append(sources, source)
+		if file.Root != "" {
 			kept.Files[i].succeed(source)
 		}
 		if file.Stamp.IsFolder() && file.Root != "" {
@@ -98,7 +99,8 @@ func copyCurrent(source nofollow.Version, dir *nofollow.Dir, blob string, saved 
 	const attempts = 5
 	source.Growing = true
 	for range attempts {
-		if *saved = source.Stamp; !saved.HasContent() {
+		*saved = source.Stamp
+		if !saved.HasContent() {
 			return nil
 		}
 		if err = source.CopyTo(dir, blob, saved.Mode); !errors.Is(err, nofollow.ErrChanged) {

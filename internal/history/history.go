@@ -227,3 +227,14 @@ func Blob(dir *nofollow.Dir, blob string) (nofollow.Version, error) {
 
 // NewFolder stands for a folder that has to be made again.
 var NewFolder = stamp{Type: nofollow.Folder, Mode: 0o755}
+
+// Paths lists the real paths of what is kept.
+func (kept Contents) Paths() (paths []string) {
+	for _, change := range kept.Changes {
+		paths = append(paths, filepath.Join(change.Root, change.Path))
+	}
+	for _, file := range kept.Files {
+		paths = append(paths, filepath.Join(file.Root, file.Path))
+	}
+	return paths
+}

@@ -100,7 +100,8 @@ func (p *putBack) override(name string) {
 func (p *putBack) plan(files []File) error {
 	known, added := relpath.Set{}, relpath.Set{}
 	for _, file := range files {
-		if known[file.Path] = true; !file.Stamp.Exists() && path.Base(file.Path) == gitName {
+		known[file.Path] = true
+		if !file.Stamp.Exists() && path.Base(file.Path) == gitName {
 			added[file.Path] = true
 		}
 	}
@@ -142,7 +143,8 @@ func (p *putBack) planFile(file File) error {
 	}
 	p.add(file.Path, now, file.Stamp)
 	edit := p.edits[file.Path]
-	if edit.AfterAttributes = file.Attributes; file.Stamp.HasContent() {
+	edit.AfterAttributes = file.Attributes
+	if file.Stamp.HasContent() {
 		edit.Source, err = Blob(p.Dir, file.Blob)
 		// Checkpoints share their files with each other.
 		edit.After, edit.Share = edit.Source.Stamp, p.Step.Kind != timeline.Checkpoint

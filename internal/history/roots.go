@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"path/filepath"
 
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -42,7 +43,8 @@ func (r *roots) dir(root string) (*nofollow.Dir, error) {
 		if err != nil {
 			return nil, err
 		}
-		if r.open[root] = dir; root == "" {
+		r.open[root] = dir
+		if root == "" {
 			dir.Force()
 		}
 	}
@@ -67,11 +69,10 @@ func (r *roots) walk(root, name string, visit func(File) error) error {
 		return err
 	}
 	return dir.Walk(name, func(name string, found stamp) error {
-		mountPoint := root == "" && found.Type == nofollow.File && found.Mode == 0 && found.Size == 0
 		if name == "." {
 			return nil
 		}
-		if mountPoint || !found.IsFolder() && !found.HasContent() {
+		if root == "" && found.IsPlaceholder() || !found.IsFolder() && !found.HasContent() {
 			return fs.SkipDir
 		}
 		return visit(File{Root: root, Path: name, Stamp: found})
@@ -102,11 +103,12 @@ func (r *roots) walkReal(paths []string, visit func(File) error) error {
 	files, bytes := 0, int64(0)
 	for _, name := range paths {
 		tooLarge := problem.New("%s is too large for a checkpoint, which saves up to %d MiB and %d files of real folders", name, maxRealBytes>>20, maxRealFiles).Hint(narrower)
-		if name == "/" {
+		if filepath.Dir(name) == name {
 			return tooLarge
 		}
 		err := r.walk(path.Dir(name), path.Base(name), func(file File) error {
-			if files, bytes = files+1, bytes+contentSize(file.Stamp); bytes > maxRealBytes || files > maxRealFiles {
+			files, bytes = files+1, bytes+contentSize(file.Stamp)
+			if bytes > maxRealBytes || files > maxRealFiles {
 				return tooLarge
 			}
 			return visit(file)
@@ -139,7 +141,7 @@ func CheckReal(paths []string) error {
 
 // reroot names a file from the nearest folder above it that is still there.
 func (r *roots) reroot(file File) File {
-	for file.Root != "" && file.Root != "/" {
+	for file.Root != "" && filepath.Dir(file.Root) != file.Root {
 		if _, err := r.dir(file.Root); !nofollow.IsGone(err) {
 			break
 		}

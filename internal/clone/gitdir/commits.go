@@ -92,7 +92,8 @@ func addHostStore(objects *gitfile.Objects, store string, depth int) error {
 	}
 	err = objects.Add(folder)
 	for line := range strings.Lines(string(folder.ReadSmall("info/alternates"))) {
-		if line = strings.TrimSpace(line); line != "" && depth < deepest {
+		line = strings.TrimSpace(line)
+		if line != "" && depth < deepest {
 			err = errors.Join(err, addHostStore(objects, Resolve(store, line), depth+1))
 		}
 	}

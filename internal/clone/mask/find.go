@@ -39,7 +39,8 @@ func (f finder) isSecret(name string) bool {
 // search adds the secret files at or below the given paths, and all that are named.
 func (f finder) search(tops []string, found relpath.Set) {
 	for _, top := range slices.Concat(tops, slices.Collect(maps.Keys(f.named)), slices.Collect(maps.Keys(f.closed))) {
-		if delete(f.closed, top); f.hidden.MayCover(top) || !f.named[top] && slices.ContainsFunc(strings.Split(top, "/"), secrets.SkipsFolder) {
+		delete(f.closed, top)
+		if f.hidden.MayCover(top) || !f.named[top] && slices.ContainsFunc(strings.Split(top, "/"), secrets.SkipsFolder) {
 			continue
 		}
 		_ = filepath.WalkDir(filepath.Join(f.project, top), func(path string, entry fs.DirEntry, err error) error {
@@ -64,7 +65,8 @@ func (f finder) add(name string, found relpath.Set) {
 	link := filepath.Join(f.project, name)
 	path, err := filepath.EvalSymlinks(link)
 	if text, notLink := os.Readlink(link); err != nil && notLink == nil {
-		if path = filepath.Clean(text); !filepath.IsAbs(text) {
+		path = filepath.Clean(text)
+		if !filepath.IsAbs(text) {
 			path = filepath.Join(filepath.Dir(link), text)
 		}
 	}
@@ -72,7 +74,8 @@ func (f finder) add(name string, found relpath.Set) {
 	if info, err := os.Lstat(path); !inside || f.hidden.MayCover(target) || err == nil && info.IsDir() {
 		return
 	}
-	if found[target] = true; !f.isSecret(target) {
+	found[target] = true
+	if !f.isSecret(target) {
 		f.named[target] = true
 	}
 }

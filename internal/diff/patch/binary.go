@@ -50,7 +50,8 @@ func (l *base85Lines) Write(data []byte) (written int, err error) {
 	for written < len(data) && err == nil {
 		n := copy(l.pending[l.filled:], data[written:])
 		written += n
-		if l.filled += n; l.filled == len(l.pending) {
+		l.filled += n
+		if l.filled == len(l.pending) {
 			err = l.flush()
 		}
 	}

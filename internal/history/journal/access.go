@@ -3,8 +3,7 @@ package journal
 import (
 	"maps"
 	"os"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"github.com/parcai/parcai/internal/sys/nofollow"
 )
@@ -74,7 +73,7 @@ func inheritOwner(stage *nofollow.Dir, name string, edit Edit, parent parent) bo
 	case edit.Share:
 		owner = edit.After
 	case !owner.HasContent():
-		return parent.Mode&unix.S_ISGID == 0 || stage.Chown(name, -1, int(parent.GID)) == nil
+		return parent.Mode&syscall.S_ISGID == 0 || stage.Chown(name, -1, int(parent.GID)) == nil
 	}
 	return giveTo(stage, name, owner)
 }

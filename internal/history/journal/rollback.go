@@ -20,7 +20,8 @@ func Recover(dir string) (committed bool, err error) {
 	}
 	defer t.close()
 	err = statefile.Read(filepath.Join(dir, committedFile), &t.record)
-	if committed = !errors.Is(err, fs.ErrNotExist); !committed {
+	committed = !errors.Is(err, fs.ErrNotExist)
+	if !committed {
 		err = statefile.Read(filepath.Join(dir, journalFile), &t.record)
 	}
 	if errors.Is(err, fs.ErrNotExist) {

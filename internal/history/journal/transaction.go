@@ -7,8 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"github.com/parcai/parcai/internal/sys/inuse"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -157,7 +156,7 @@ func (t *Transaction) perform(s step) error {
 		err = root.Rmdir(s.Path)
 	case chmod:
 		// Another user's folder may well be writable without it.
-		if err = root.Chmod(s.Path, s.Mode); errors.Is(err, unix.EPERM) && s.Mode == opened(s.Stamp).Mode {
+		if err = root.Chmod(s.Path, s.Mode); errors.Is(err, syscall.EPERM) && s.Mode == opened(s.Stamp).Mode {
 			err = nil
 		}
 	}

@@ -92,7 +92,8 @@ func Open(dir string) (*Timeline, []problem.Notice, error) {
 		if err != nil {
 			continue
 		}
-		switch t.lastID = max(t.lastID, id); suffix {
+		t.lastID = max(t.lastID, id)
+		switch suffix {
 		case lastSuffix:
 			t.markedID = id
 		case "":

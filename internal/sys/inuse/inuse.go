@@ -4,7 +4,6 @@ package inuse
 import (
 	"fmt"
 	"os"
-	"syscall"
 
 	"github.com/parcai/parcai/internal/sys/nofollow"
 )
@@ -69,11 +68,6 @@ func identify(file *os.File) identity {
 		return identity{}
 	}
 	return identityOf(info)
-}
-
-func identityOf(info os.FileInfo) identity {
-	stat := info.Sys().(*syscall.Stat_t)
-	return identity{uint64(stat.Dev), stat.Ino} //nolint:unconvert,nolintlint // Dev is narrower on macOS.
 }
 
 func describe(program, pid string) string { return fmt.Sprintf("%s (pid %s)", program, pid) }

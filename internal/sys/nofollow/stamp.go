@@ -1,6 +1,9 @@
+// Package nofollow works on a tree that someone else may be changing.
+//
+// It follows no link at any step of any path. os.Root would follow one that stays
+// inside the tree, such as a folder swapped for a link to .git/hooks, and cannot
+// rename between two trees.
 package nofollow
-
-import "golang.org/x/sys/unix"
 
 // Type is what lies at a path. The values are stored, so they never change.
 type Type uint8
@@ -46,29 +49,6 @@ func (s Stamp) Like(other Stamp) bool {
 		(!s.HasContent() || s.Size == other.Size && s.ModTime == other.ModTime)
 }
 
-func stampOf(stat *unix.Stat_t) Stamp {
-	stamp := Stamp{
-		Type: Special, Mode: permissionsOf(stat.Mode), UID: stat.Uid, GID: stat.Gid,
-		Size: stat.Size, ModTime: stat.Mtim.Nano(), ChangeTime: stat.Ctim.Nano(), Inode: stat.Ino,
-	}
-	switch stat.Mode & unix.S_IFMT {
-	case unix.S_IFREG:
-		stamp.Type = File
-	case unix.S_IFDIR:
-		stamp.Type = Folder
-	case unix.S_IFLNK:
-		stamp.Type = Link
-	case unix.S_IFCHR:
-		if stat.Rdev == 0 {
-			stamp.Type = Whiteout
-		}
-	}
-	return stamp
-}
-
-// permissionsOf takes either system's mode, which is narrower on macOS.
-func permissionsOf[M uint16 | uint32](mode M) uint32 { return uint32(mode) & 0o7777 }
-
 // Permissions is the part of the mode that a copy for the host carries over.
 func (s Stamp) Permissions() uint32 {
 	if s.IsFolder() {
@@ -76,3 +56,6 @@ func (s Stamp) Permissions() uint32 {
 	}
 	return s.Mode & 0o777
 }
+
+// IsPlaceholder reports the empty file that a sandbox mounts another on.
+func (s Stamp) IsPlaceholder() bool { return s.Type == File && s.Mode == 0 && s.Size == 0 }

@@ -7,8 +7,8 @@ import (
 	"github.com/parcai/parcai/internal/clone/layer"
 )
 
-// seal makes an overlay hold the whole of a git folder, and reports whether that took any work.
-func (s *scanner) seal(gitFolder string, staged bool) (worked bool, err error) {
+// copyGitFolder makes an overlay hold the whole of a git folder, and reports whether that took any work.
+func (s *scanner) copyGitFolder(gitFolder string, staged bool) (worked bool, err error) {
 	root := s.ledger.Root.find(gitFolder)
 	if !s.layer.ShowsHost() || root.Covers {
 		root.Sealed = true
@@ -57,8 +57,8 @@ func (s *scanner) copyUp(name string, host stamp, staged bool) error {
 	return err
 }
 
-// unsealed returns the project's git folder if a command has just begun to write it.
-func (a *area) unsealed() (gitFolder string, found bool) {
+// gitFolderToCopy returns the project's git folder if a command has just begun to write it.
+func (a *area) gitFolderToCopy() (gitFolder string, found bool) {
 	if !a.layer.ShowsHost() {
 		return "", false
 	}

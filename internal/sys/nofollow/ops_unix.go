@@ -1,3 +1,5 @@
+//go:build unix
+
 package nofollow
 
 import (
@@ -265,3 +267,26 @@ func (d *Dir) walkTree(name, shown string, visit func(string, Stamp) error) erro
 	}
 	return nil
 }
+
+func stampOf(stat *unix.Stat_t) Stamp {
+	stamp := Stamp{
+		Type: Special, Mode: permissionsOf(stat.Mode), UID: stat.Uid, GID: stat.Gid,
+		Size: stat.Size, ModTime: stat.Mtim.Nano(), ChangeTime: stat.Ctim.Nano(), Inode: stat.Ino,
+	}
+	switch stat.Mode & unix.S_IFMT {
+	case unix.S_IFREG:
+		stamp.Type = File
+	case unix.S_IFDIR:
+		stamp.Type = Folder
+	case unix.S_IFLNK:
+		stamp.Type = Link
+	case unix.S_IFCHR:
+		if stat.Rdev == 0 {
+			stamp.Type = Whiteout
+		}
+	}
+	return stamp
+}
+
+// permissionsOf takes either system's mode, which is narrower on macOS.
+func permissionsOf[M uint16 | uint32](mode M) uint32 { return uint32(mode) & 0o7777 }

@@ -1,3 +1,5 @@
+//go:build unix
+
 package nofollow
 
 import (
@@ -183,11 +185,13 @@ func (v Version) create(to *Dir, name string, mode uint32) (made bool, err error
 	}
 	err = v.read(func(source *os.File) error {
 		// A clone would take along what a growing file has gained since.
-		if made = !v.Growing && cloneFile(source, to, name) == nil; made {
+		made = !v.Growing && cloneFile(source, to, name) == nil
+		if made {
 			return to.Chmod(name, mode)
 		}
 		target, err := to.open(name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
-		if made = err == nil; !made {
+		made = err == nil
+		if !made {
 			return err
 		}
 		err = copyBytes(target, source, v.Stamp.Size)
