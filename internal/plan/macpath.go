@@ -64,7 +64,7 @@ func (m macFiles) properName(path string) string {
 	if at := slices.IndexFunc(firmlinks, same); folder == dataVolume && at >= 0 {
 		return "/" + firmlinks[at]
 	}
-	entries := m.host.list(folder)
+	entries := m.list(folder)
 	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name }) {
 		return ""
 	}
