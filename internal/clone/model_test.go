@@ -142,11 +142,13 @@ func (m model) apply(picked, blocked relpath.Set) {
 
 // allowLateFollowing accepts that the real view has caught up with the host where
 // only a neighbour kept it from that: what the host added to a deleted folder, once
-// the folder is back, and a folder that the host removed, once it is empty.
+// the folder is back, a folder that the host removed, once it is empty, and the host's
+// new mode of one that a command removed and made again as it was.
 func (m model) allowLateFollowing(view, host tree) {
 	for _, name := range slices.Backward(m.staged()) {
 		untouched := m.base[name].look == m.view[name].look || m.base[name] == unknown
-		if untouched && (!m.view[name].exists() || m.addsFolder(name) && !anyBelow(name, pathsOf(m.view))) && view[name].look == host[name].look {
+		remade := m.view[name].isFolder() && m.host[name].isFolder()
+		if untouched && (!m.view[name].exists() || remade || m.addsFolder(name) && !anyBelow(name, pathsOf(m.view))) && view[name].look == host[name].look {
 			m.view.set(name, view[name])
 		}
 	}
