@@ -16,12 +16,6 @@ import (
 	"github.com/parcai/parcai/e2e/internal/rig"
 )
 
-// unchecked are the trees that do not keep these rules yet.
-var unchecked = []string{
-	"cmd/parcaid", "executor", "server", "store", "internal/clone", "internal/diff", "internal/gitfile", "internal/history",
-	"internal/plan", "internal/policy", "internal/outside", "internal/sqlitefile", "internal/sys/inuse", "internal/sys/nofollow",
-}
-
 // eachSource parses the module's own Go files, but for tests, and fails at each node that check objects to.
 func eachSource(t *testing.T, skip func(path string) bool, check func(ast.Node) (objection string)) {
 	t.Helper()
@@ -33,7 +27,7 @@ func eachSource(t *testing.T, skip func(path string) bool, check func(ast.Node) 
 		switch {
 		case err != nil:
 			return err
-		case slices.Contains([]string{".git", "node_modules", "testdata"}, entry.Name()), entry.IsDir() && within(path, unchecked...):
+		case slices.Contains([]string{".git", "node_modules", "testdata"}, entry.Name()):
 			return fs.SkipDir
 		case filepath.Ext(path) != ".go", strings.HasSuffix(path, "_test.go"), strings.HasSuffix(path, ".pb.go"), skip(path):
 			return nil
