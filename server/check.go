@@ -25,12 +25,15 @@ func (s *service) Check(ctx context.Context, request *parcaiv1.CheckRequest) (*p
 	if err != nil {
 		return nil, err
 	}
+	own := len(notices)
 	c.Tell = func(notice problem.Notice) error {
 		notices = append(notices, notice)
 		return ctx.Err()
 	}
 	report, ruling, err := c.Check(ctx)
 	if err != nil {
+		// A failure has no room for notices, so they wait for the next call.
+		s.Sessions.Deliver(c.Target.Project, c.Target.Session, notices[own:], func(problem.Notice) error { return err })
 		return nil, err
 	}
 	response := &parcaiv1.CheckResponse{

@@ -12,7 +12,7 @@ import (
 )
 
 func TestTheDaemonsHintsNameArgumentsForFlags(t *testing.T) {
-	for from, hint := range map[string]string{"server": "give it a longer --timeout", "server/internal/session": "or choose another --cwd"} {
+	for from, hint := range map[string]string{"server/internal/command": "give it a longer --timeout", "server/internal/session": "or choose another --cwd"} {
 		sourcetest.Says(t, "../../../"+from, hint)
 		if got := forTheModel(hint); strings.Contains(got, "--") {
 			t.Errorf("%q became %q", hint, got)

@@ -76,7 +76,7 @@ func (a *Attempt) git(dir string, args []string) (_ []byte, err error) {
 		ended, err = process.Wait()
 		a.gitTime += time.Since(started)
 	}
-	if a.session.clone != nil {
+	if a.canLend() {
 		a.session.lock.lend(wait)
 	} else {
 		wait()
@@ -85,6 +85,16 @@ func (a *Attempt) git(dir string, args []string) (_ []byte, err error) {
 		err = fmt.Errorf("git %s failed, or said too much", args[0])
 	}
 	return output.kept.Bytes(), err
+}
+
+// canLend reports whether a reader would find a current clone, and could not stop this attempt's sandbox.
+func (a *Attempt) canLend() bool {
+	s := a.session
+	if s.clone == nil || len(a.box.real.mounted) > 0 {
+		return false
+	}
+	git, _ := locateGit(s.Project)
+	return !s.clone.Outdated(git)
 }
 
 type boundedBuffer struct {

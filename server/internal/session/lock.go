@@ -101,8 +101,13 @@ func (s *Session) Read(ctx context.Context, work func(*clone.Clone) error) ([]pr
 		return nil, err
 	}
 	if borrowed {
-		defer func() { s.lock.lent <- struct{}{} }()
-		return nil, work(s.clone)
+		s.lock.progress = func(string, int, int) error { return ctx.Err() }
+		defer func() {
+			s.lock.progress = nil
+			s.lock.lent <- struct{}{}
+		}()
+		err = work(s.clone)
+		return s.clone.TakeNotices(), err
 	}
 	defer s.unlock()
 	s.begin(ctx, nil)
