@@ -5,6 +5,7 @@ import (
 
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/relpath"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/command"
 	"github.com/parcai/parcai/server/internal/session"
@@ -70,12 +71,17 @@ func (s *service) Checkpoint(request *parcaiv1.CheckpointRequest, stream stepStr
 	if err != nil {
 		return err
 	}
-	scope, err := session.NamedScope(t.Project, command.ResolveLinks(t.Home), paths)
-	if err != nil {
-		return misuse{err}
+	for _, path := range paths {
+		touches := func(folder string) bool { return relpath.Holds(folder, path) || relpath.Holds(path, folder) }
+		if !touches(t.Project) && !touches(command.ResolveLinks(t.Home)) {
+			return misuse{problem.New("%s is neither in the project nor in the home", path).Hint("`checkpoint --rw PATH` saves a real path")}
+		}
 	}
-	scope.Label = request.GetLabel()
-	if scope.Real, err = pathsOf(t, request.GetRealPaths()); err != nil {
+	if len(paths) == 0 {
+		paths = []string{"/"}
+	}
+	real, err := pathsOf(t, request.GetRealPaths())
+	if err != nil {
 		return err
 	}
 	resolved, err := s.plainPolicy(t)
@@ -87,6 +93,6 @@ func (s *service) Checkpoint(request *parcaiv1.CheckpointRequest, stream stepStr
 	}
 	s.Sessions.Ensure(t.Project, t.Session)
 	return s.step(t, stream, func(in *session.Session, progress session.Progress) (clone.Outcome, []problem.Notice, error) {
-		return in.Checkpoint(stream.Context(), progress, s.PlanInput(t, resolved, nil), scope)
+		return in.Checkpoint(stream.Context(), progress, s.PlanInput(t, resolved, nil), paths, real, request.GetLabel())
 	})
 }

@@ -44,8 +44,16 @@ func (c *Clone) Checkpoint(options CheckpointOptions) (Outcome, error) {
 // so that undo does not stop there. While a process lives, which may be the command's
 // and still at work, it removes only one that keeps nothing.
 func (c *Clone) DropIfUnchanged(step uint64) (dropped bool, err error) {
+	if found, _ := c.history.Find(step); found.Count > 0 && c.config.Sandboxes.Busy() {
+		return false, nil
+	}
+	return c.DropUnused(step)
+}
+
+// DropUnused is DropIfUnchanged for a command that has no process.
+func (c *Clone) DropUnused(step uint64) (dropped bool, err error) {
 	found, ok := c.history.Find(step)
-	if !ok || found.Kind != timeline.Checkpoint || !found.Automatic || found.Count > 0 && c.config.Sandboxes.Busy() {
+	if !ok || found.Kind != timeline.Checkpoint || !found.Automatic {
 		return false, nil
 	}
 	kept, err := c.history.Read(step)

@@ -80,6 +80,8 @@ type Config struct {
 	Changed func()
 	// Progress hears of long work, which an error from it abandons safely.
 	Progress journal.Progress
+	// Lend, if set, runs the copies of a checkpoint. The clone may be read meanwhile.
+	Lend func(work func(journal.Progress) error) error
 
 	// blind does without watchers, as a system that has none does.
 	blind bool
@@ -160,7 +162,7 @@ func Open(config Config) (*Clone, error) {
 		return nil, err
 	}
 	c := &Clone{config: config, notices: notices}
-	c.history = &history.History{Timeline: steps, Project: config.Project, Home: config.Home, Progress: config.Progress, Notify: c.notify}
+	c.history = &history.History{Timeline: steps, Project: config.Project, Home: config.Home, Progress: config.Progress, Lend: config.Lend, Notify: c.notify}
 	if err = statefile.Read(setupFile(config.Dir), &c.setup); errors.Is(err, fs.ErrNotExist) {
 		err = c.create(config.Shape)
 	} else if err == nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/sqlitefile"
@@ -79,7 +80,7 @@ func (h *History) copyAll(dir *nofollow.Dir, kept *Contents, sources []nofollow.
 	earlier, release := h.earlierCopies(sources, tops)
 	defer release()
 	nofollow.Outwait(time.Now().UnixNano())
-	return parallel.Each(len(sources), func(done int) error { return h.Progress("saving", done, len(sources)) }, func(i int) error {
+	copyOne := func(i int) error {
 		var blob string
 		var saved *stamp
 		if i < len(kept.Changes) {
@@ -91,7 +92,14 @@ func (h *History) copyAll(dir *nofollow.Dir, kept *Contents, sources []nofollow.
 			return nil
 		}
 		return copyCurrent(sources[i], dir, blob, saved)
-	})
+	}
+	copyEach := func(progress journal.Progress) error {
+		return parallel.Each(len(sources), func(done int) error { return progress("saving", done, len(sources)) }, copyOne)
+	}
+	if h.Lend == nil {
+		return copyEach(h.Progress)
+	}
+	return h.Lend(copyEach)
 }
 
 // copyCurrent copies a file that may be changing, and notes which version it got.

@@ -25,6 +25,8 @@ type History struct {
 	// Project is a real path, and Home the folder that holds the private home.
 	Project, Home string
 	Progress      journal.Progress
+	// Lend, if set, runs work that leaves the History alone, and gives it a Progress of its own.
+	Lend func(work func(journal.Progress) error) error
 	// Notify hears of failures that leave an operation done all the same.
 	Notify func(hint, format string, args ...any)
 	// unpruned is the steps that were recorded since the last pruning.

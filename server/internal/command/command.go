@@ -109,8 +109,13 @@ func (c *Command) attempt(ctx context.Context, steps func(*session.Attempt) erro
 	const maxAnswers, maxStale = 4, 4
 	c.openSession()
 	for answers, stale := 0, 0; answers < maxAnswers; {
-		err := c.underLock(ctx, steps)
+		report, done := c.progress()
+		notices, err := c.session.Attempt(ctx, report, steps)
+		done()
+		c.deliver(notices, c.tellOnce)
 		switch {
+		case errors.As(err, &session.Stale{}) && stale < maxStale:
+			stale++
 		case errors.Is(err, errHeld):
 			answers++
 			if err := c.ask(ctx); err != nil {
@@ -118,8 +123,6 @@ func (c *Command) attempt(ctx context.Context, steps func(*session.Attempt) erro
 				c.record.Refused = true
 				return err
 			}
-		case errors.As(err, &session.Stale{}) && stale < maxStale:
-			stale++
 		default:
 			return err
 		}
@@ -127,21 +130,6 @@ func (c *Command) attempt(ctx context.Context, steps func(*session.Attempt) erro
 		c.Input = c.Input.ForOneCommand()
 	}
 	return refusal{{Message: "refused: what this command would destroy changed each time that it was approved", Hint: "stop what is changing those files, or name them"}}
-}
-
-func (c *Command) underLock(ctx context.Context, steps func(*session.Attempt) error) (err error) {
-	report, done := c.progress()
-	at, err := c.session.Begin(ctx, report)
-	if err != nil {
-		return err
-	}
-	defer func() {
-		var notices []problem.Notice
-		notices, err = at.End(ctx, err)
-		done()
-		c.deliver(notices, c.tellOnce)
-	}()
-	return steps(at)
 }
 
 // judge analyses the prepared command, and saves the checkpoint of one that may start.

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/risk"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -22,19 +21,18 @@ import (
 type View struct {
 	mounts      func() mounts
 	hidePrivate []string
-	clone       *clone.Clone
+	openClone   func(overlay string) (*nofollow.Dir, error)
 
 	mu sync.Mutex
 	// open has the clone's overlays by name, and the host's root as "". It is nil once closed.
 	open map[string]*nofollow.Dir
 }
 
-// Confined is the view of a sandbox; c is nil in place. Nothing else may use c
-// while the View is being asked, and the View must be closed before c.
-func Confined(shown plan.Plan, c *clone.Clone, sessionHome string) *View {
+// Confined is the view of a sandbox. openClone is nil in place. The View must be closed before the clone.
+func Confined(shown plan.Plan, openClone func(overlay string) (*nofollow.Dir, error), sessionHome string) *View {
 	return &View{
 		mounts:      sync.OnceValue(func() mounts { return newMounts(shown, sessionHome) }),
-		hidePrivate: shown.HidePrivate, clone: c, open: map[string]*nofollow.Dir{},
+		hidePrivate: shown.HidePrivate, openClone: openClone, open: map[string]*nofollow.Dir{},
 	}
 }
 
@@ -156,8 +154,8 @@ func (v *View) folder(overlay string) *nofollow.Dir {
 	if _, tried := v.open[overlay]; !tried && v.open != nil {
 		if overlay == "" {
 			v.open[overlay], _ = nofollow.Open("/")
-		} else if v.clone != nil {
-			v.open[overlay], _ = v.clone.OpenView(overlay)
+		} else if v.openClone != nil {
+			v.open[overlay], _ = v.openClone(overlay)
 		}
 	}
 	return v.open[overlay]

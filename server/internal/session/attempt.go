@@ -12,12 +12,14 @@ import (
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/risk"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/server/internal/events"
 	"github.com/parcai/parcai/server/internal/sandboxfs"
 )
 
-// Attempt is one try at starting a command. It holds the session's lock from Begin to End, so
-// nothing else starts between the gate's look and the start. Prepare, PrepareInAgent or Inspect comes first.
+// Attempt is one try at starting a command. It holds the session's lock throughout, so nothing else
+// starts between the gate's look and the start. Prepare, PrepareInAgent or Inspect comes first.
+// From then on the lock is lent to readers, and a method that changes the session recalls it.
 type Attempt struct {
 	// Request is the command's circumstances, for analysis. It lacks the command itself.
 	risk.Request
@@ -44,20 +46,21 @@ type Stale struct{ error }
 
 func (s Stale) Unwrap() error { return s.error }
 
-// Begin waits for the session's lock. End must follow.
-func (s *Session) Begin(ctx context.Context, progress Progress) (*Attempt, error) {
-	if _, err := s.lock.acquire(ctx, nil); err != nil {
-		return nil, err
-	}
-	begun := false
-	defer func() {
-		if !begun {
-			s.unlock() // A panic must not keep the lock.
-		}
-	}()
-	s.begin(ctx, progress)
-	begun = true
-	return &Attempt{session: s}, nil
+// Attempt takes steps under the session's lock. Their error becomes a Stale if another try may help.
+func (s *Session) Attempt(ctx context.Context, progress Progress, steps func(*Attempt) error) ([]problem.Notice, error) {
+	return s.do(ctx, progress, func() (err error) {
+		a := &Attempt{session: s}
+		defer func() {
+			s.lock.recall()
+			if a.files != nil {
+				a.files.Close()
+			}
+			if a.run != nil && a.run.Process == nil {
+				err = a.rollBack(err)
+			}
+		}()
+		return steps(a)
+	})
 }
 
 // Prepare readies the clone, the sandbox and the process of a command.
@@ -188,7 +191,7 @@ func (a *Attempt) Inspect(request Request) error {
 	return err
 }
 
-// locate fills in the circumstances of a command with this folder and these variables.
+// locate fills in the circumstances of a command with this folder and these variables. It ends a preparation.
 func (a *Attempt) locate(v *view, input plan.Input, dir string, env []string) {
 	a.view, a.input = v, input
 	a.Request = risk.Request{Env: env, Dir: dir, Home: input.Home, Real: []string{"/"}}
@@ -200,6 +203,7 @@ func (a *Attempt) locate(v *view, input plan.Input, dir string, env []string) {
 	}
 	a.files, a.Project = a.session.filesOf(v)
 	a.View = viewWithGit{a.files, a}
+	a.session.lock.lend()
 }
 
 // filesOf opens the files as a command finds them, and says where it finds the project.
@@ -210,12 +214,19 @@ func (s *Session) filesOf(v *view) (files *sandboxfs.View, project string) {
 	case v.inPlace():
 		return sandboxfs.Confined(v.plan, nil, s.home()), v.plan.Project
 	}
-	return sandboxfs.Confined(v.plan, s.clone, s.home()), v.plan.Project
+	return sandboxfs.Confined(v.plan, s.openView, s.home()), v.plan.Project
+}
+
+func (s *Session) openView(overlay string) (*nofollow.Dir, error) {
+	resume := s.lock.recall()
+	defer resume()
+	return s.clone.OpenView(overlay)
 }
 
 // Start starts what Prepare has readied. With an agent, the command starts that agent.
 func (a *Attempt) Start(with *Agent) (_ *Run, err error) {
 	s, run := a.session, a.run
+	s.lock.recall()
 	if run.view == nil {
 		run.box, err = s.hostBox()
 	} else if with != nil {
@@ -247,22 +258,8 @@ func (a *Attempt) Start(with *Agent) (_ *Run, err error) {
 	return run, nil
 }
 
-// End gives up the lock. It takes the attempt's error and returns it, as a Stale if another try may help.
-func (a *Attempt) End(ctx context.Context, err error) ([]problem.Notice, error) {
-	defer a.session.unlock()
-	if a.files != nil {
-		a.files.Close()
-	}
-	if a.run != nil && a.run.Process == nil {
-		err = a.rollBack(err)
-	}
-	return a.session.end(ctx), err
-}
-
 func (a *Attempt) rollBack(err error) error {
 	s, run := a.session, a.run
-	run.Checkpoint = a.Checkpoint
-	run.dropIdleCheckpoint()
 	if errors.Is(err, executor.ErrNoDir) && run.view != nil {
 		err = problem.New("%w", err).Hint("it is not in the sandbox: see `parcaictl status` for a staged deletion, add --allow, or choose another --cwd")
 	}
@@ -273,7 +270,14 @@ func (a *Attempt) rollBack(err error) error {
 		run.box.key, stale = "", true
 	}
 	// A holder that was killed a moment ago is found dead only by using it.
-	if err != nil && (stale || s.holder != nil && isClosed(s.holder.Done())) {
+	stale = stale || s.holder != nil && isClosed(s.holder.Done())
+	if a.Checkpoint != 0 {
+		s.forgetTheDead() // Or the clone could not be compared with it.
+		if s.openClone(clone.Shape{}) == nil {
+			_, _ = s.clone.DropUnused(a.Checkpoint) // One that cannot be compared is kept.
+		}
+	}
+	if err != nil && stale {
 		return Stale{err}
 	}
 	return err

@@ -33,7 +33,8 @@ func (a *Attempt) Scope(targets []string) (scope clone.CheckpointOptions, unsave
 	if slices.Contains(targets, "/") {
 		unsaved = errors.New("what it may destroy outside the project is not known beforehand")
 	}
-	whole, err := savable(append([]string{s.Project, cmp.Or(s.git.CommonDir, s.Project)}, scope.Real...), protected)
+	git, _ := locateGit(s.Project)
+	whole, err := savable(append([]string{s.Project, cmp.Or(git.CommonDir, s.Project)}, scope.Real...), protected)
 	if err == nil {
 		scope.Real = whole
 	}
@@ -62,6 +63,8 @@ func (a *Attempt) Save(scope clone.CheckpointOptions, label string) error {
 	if a.Checkpoint != 0 || len(scope.Clone)+len(scope.Home)+len(scope.Real) == 0 {
 		return nil
 	}
+	resume := s.lock.recall()
+	defer resume()
 	if err := s.openClone(ShapeOf(a.input)); err != nil {
 		return err
 	}
@@ -90,33 +93,12 @@ func overlap(path string, closed []string) (string, bool) {
 	return "", false
 }
 
-// NamedScope sorts paths, as a command would name them, into the clone and the private home.
-func NamedScope(project, home string, paths []string) (options clone.CheckpointOptions, err error) {
-	if len(paths) == 0 {
-		paths = []string{"/"}
-	}
-	for _, path := range paths {
-		inProject := relpath.Holds(project, path)
-		if inProject || relpath.Holds(path, project) {
-			options.Clone = append(options.Clone, path)
-		}
-		inHome, isInHome := relpath.Within(home, path)
-		switch {
-		case inProject:
-		case isInHome:
-			options.Home = append(options.Home, inHome)
-		case relpath.Holds(path, home):
-			options.Home = append(options.Home, ".")
-		case !relpath.Holds(path, project):
-			return options, problem.New("%s is neither in the project nor in the home", path).Hint("`checkpoint --rw PATH` saves a real path")
-		}
-	}
-	return options, nil
-}
-
-// Checkpoint saves a NamedScope. A session that has no clone yet gets the one that a command with this input would.
-func (s *Session) Checkpoint(ctx context.Context, progress Progress, input plan.Input, scope clone.CheckpointOptions) (clone.Outcome, []problem.Notice, error) {
-	for i, path := range scope.Real {
+// Checkpoint saves some real paths, and what a command that destroyed the targets would lose in the clone and
+// the private home. A session that has no clone yet gets the one that a command with this input would.
+func (s *Session) Checkpoint(
+	ctx context.Context, progress Progress, input plan.Input, targets, real []string, label string,
+) (clone.Outcome, []problem.Notice, error) {
+	for i, path := range real {
 		resolved, err := filepath.EvalSymlinks(path)
 		if err != nil {
 			return clone.Outcome{}, nil, problem.New("cannot save %s: %w", path, err).Hint("name a path that exists")
@@ -124,10 +106,14 @@ func (s *Session) Checkpoint(ctx context.Context, progress Progress, input plan.
 		if closed, found := overlap(resolved, plan.Protected(input)); found {
 			return clone.Outcome{}, nil, problem.New("cannot save %s: parcai never copies %s", path, closed).Hint("name only the paths that the command will change")
 		}
-		scope.Real[i] = resolved
+		real[i] = resolved
 	}
 	return s.step(ctx, progress, "checkpoint", new(ShapeOf(input)), func(c *clone.Clone) (clone.Outcome, error) {
-		scope.Label = s.redact(scope.Label)
+		// A person names paths as the host does, whatever the backend.
+		home := plan.Mount{Kind: plan.Writable, Private: true, Source: s.home(), Target: relpath.OnDisk(policy.RealPath(input.Home))}
+		shown := plan.Plan{Mounts: append(clone.Mounts(s.cloneConfig(clone.Shape{}), clone.Overlay), home)}
+		scope := sandboxfs.Scope(shown, s.home(), s.Project, targets)
+		scope.Real, scope.Label = real, s.redact(label)
 		return c.Checkpoint(scope)
 	})
 }

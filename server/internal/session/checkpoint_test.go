@@ -1,25 +1,26 @@
 package session
 
 import (
-	"reflect"
-	"strings"
+	"path/filepath"
+	"slices"
 	"testing"
+	"time"
 
-	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/policy"
 )
 
 func TestCheckpointsOfNamedPaths(t *testing.T) {
-	for paths, want := range map[string]clone.CheckpointOptions{
-		"":            {Clone: []string{"/"}, Home: []string{"."}},
-		"/h/p/src":    {Clone: []string{"/h/p/src"}},
-		"/h":          {Clone: []string{"/h"}, Home: []string{"."}},
-		"/h/.notes/a": {Home: []string{".notes/a"}},
-	} {
-		if got, err := NamedScope("/h/p", "/h", strings.Fields(paths)); err != nil || !reflect.DeepEqual(got, want) {
-			t.Errorf("%q: %+v, %v", paths, got, err)
-		}
+	s := newSession(t, time.Hour)
+	finish(t, start(t, s, policy.Policy{}, `mkdir src ~/.notes; touch top src/a src/b ~/.notes/a ~/.notes/b`))
+	input := requestOf(s, policy.Policy{}, "").Input
+	saved := func(targets ...string) int {
+		outcome, _, err := s.Checkpoint(t.Context(), nil, input, targets, nil, "")
+		must(t, err)
+		return outcome.Step.Count
 	}
-	if _, err := NamedScope("/h/p", "/h", []string{"/data"}); err == nil {
-		t.Error("a path that no checkpoint covers was accepted")
+	home := saved(input.Home)
+	got := []int{saved(s.Project), saved(filepath.Join(s.Project, "src")), saved(filepath.Join(input.Home, ".notes/a")), saved("/")}
+	if want := []int{3, 2, 1, home + 3}; home < 2 || !slices.Equal(got, want) {
+		t.Errorf("saved %v files, want %v", got, want)
 	}
 }

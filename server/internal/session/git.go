@@ -25,11 +25,11 @@ type viewWithGit struct {
 	attempt *Attempt
 }
 
-func (v viewWithGit) Git(dir string, args ...string) ([]byte, error) { return v.attempt.git(dir, args) }
-
 // launchForGit starts a sandbox that shows the attempt's project, with no network and no real writes outside it.
 func (a *Attempt) launchForGit() (*sandbox, error) {
 	s, input := a.session, a.input
+	resume := s.lock.recall()
+	defer resume()
 	input.Policy.Allow, input.Policy.RW = slices.Concat(input.Policy.Allow, input.Policy.RW), nil
 	input.Policy.NoNetwork, input.Policy.Secrets, input.Policy.Mode = true, false, policy.InPlace
 	if a.view != nil && !a.view.inPlace() {
@@ -50,8 +50,9 @@ func (a *Attempt) launchForGit() (*sandbox, error) {
 	return s.sandboxFor(v.plan, input)
 }
 
-// git runs in a sandbox, since a repository's settings can make it start programs.
-func (a *Attempt) git(dir string, args []string) (_ []byte, err error) {
+// Git runs in a sandbox, since a repository's settings can make it start programs.
+func (v viewWithGit) Git(dir string, args ...string) (_ []byte, err error) {
+	a := v.attempt
 	if a.gitTime >= gitPatience {
 		return nil, context.DeadlineExceeded
 	}
@@ -71,30 +72,12 @@ func (a *Attempt) git(dir string, args []string) (_ []byte, err error) {
 	}
 	process.Stdin().Close()
 	defer time.AfterFunc(gitPatience-a.gitTime, process.Kill).Stop()
-	var ended executor.Exit
-	wait := func() {
-		ended, err = process.Wait()
-		a.gitTime += time.Since(started)
-	}
-	if a.canLend() {
-		a.session.lock.lend(wait)
-	} else {
-		wait()
-	}
+	ended, err := process.Wait()
+	a.gitTime += time.Since(started)
 	if err == nil && (ended != executor.Exit{} || output.overflowed) {
 		err = fmt.Errorf("git %s failed, or said too much", args[0])
 	}
 	return output.kept.Bytes(), err
-}
-
-// canLend reports whether a reader would find a current clone, and could not stop this attempt's sandbox.
-func (a *Attempt) canLend() bool {
-	s := a.session
-	if s.clone == nil || len(a.box.real.mounted) > 0 {
-		return false
-	}
-	git, _ := locateGit(s.Project)
-	return !s.clone.Outdated(git)
 }
 
 type boundedBuffer struct {

@@ -2,9 +2,11 @@ package session
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 
 	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/problem"
 )
 
@@ -12,39 +14,59 @@ import (
 type Progress func(action string, done, total int)
 
 // lock lets one request at a time work on a session. A request can give up waiting for it.
+// While the holder only looks at files, it lends the lock to one reader after another.
 type lock struct {
 	held chan struct{}
-	// lent has a value while the holder only waits, so that one reader may go ahead.
-	lent    chan struct{}
+	// loan has a value while the lock is lent and no reader has it.
+	loan    chan struct{}
 	waiting atomic.Int32
-	// progress belongs to the holder.
-	progress func(action string, done, total int) error
+	// lent is changed only by the holder.
+	lent bool
+	// progress belongs to whoever is at work.
+	progress journal.Progress
 }
 
-// acquire waits for the lock or, with a channel of loans, borrows it.
-func (l *lock) acquire(ctx context.Context, loans <-chan struct{}) (borrowed bool, err error) {
+// errLent stops a reader that would have to take the clone from under the lock's holder.
+var errLent = errors.New("the lock is only lent")
+
+func ignoreProgress(string, int, int) error { return nil }
+
+// acquire waits for the lock or, given its loan, borrows it.
+func (l *lock) acquire(ctx context.Context, loan <-chan struct{}) (borrowed bool, err error) {
 	l.waiting.Add(1)
 	defer l.waiting.Add(-1)
 	select {
 	case l.held <- struct{}{}:
 		return false, nil
-	case <-loans:
+	case <-loan:
 		return true, nil
 	case <-ctx.Done():
 		return false, ctx.Err()
 	}
 }
 
-// lend lets readers in while wait runs. Nothing can start meanwhile.
-func (l *lock) lend(wait func()) {
+// lend lets readers in. Until recall, nothing can start, and the holder must leave the session alone.
+func (l *lock) lend() {
+	l.lent = true
+	l.loan <- struct{}{}
+}
+
+// recall ends the loan, if there is one, and returns what resumes it.
+func (l *lock) recall() (resume func()) {
+	if !l.lent {
+		return func() {}
+	}
+	<-l.loan
+	l.lent = false
+	return l.lend
+}
+
+// lendFor lets readers in while a checkpoint copies.
+func (l *lock) lendFor(work func(journal.Progress) error) error {
 	progress := l.progress
-	l.progress = nil
-	l.lent <- struct{}{}
-	defer func() {
-		<-l.lent
-		l.progress = progress
-	}()
-	wait()
+	l.lend()
+	defer l.recall()
+	return work(progress)
 }
 
 // begin follows acquire. It makes sure that the work finds no folder half renamed.
@@ -77,7 +99,7 @@ func (s *Session) unlock() {
 	if s.holder != nil {
 		s.holder.ReleaseRenames()
 	}
-	s.lock.progress = nil
+	s.lock.progress = ignoreProgress
 	s.updateInfo()
 	<-s.lock.held
 }
@@ -87,30 +109,46 @@ func (s *Session) do(ctx context.Context, progress Progress, work func() error) 
 	if _, err := s.lock.acquire(ctx, nil); err != nil {
 		return nil, err
 	}
+	return s.holding(ctx, progress, work)
+}
+
+func (s *Session) holding(ctx context.Context, progress Progress, work func() error) ([]problem.Notice, error) {
 	defer s.unlock()
 	s.begin(ctx, progress)
 	err := work()
 	return s.end(ctx), err
 }
 
-// Read runs work that changes nothing on the session's clone, if it has one. It does not
-// wait for git's answers to the gate.
+// Read runs work that changes nothing on the session's clone, if it has one. It waits
+// neither for the gate's analysis nor for a checkpoint's copies.
 func (s *Session) Read(ctx context.Context, work func(*clone.Clone) error) ([]problem.Notice, error) {
-	borrowed, err := s.lock.acquire(ctx, s.lock.lent)
+	read := func() error { return s.withClone(nil, work) }
+	borrowed, err := s.lock.acquire(ctx, s.lock.loan)
 	if err != nil {
 		return nil, err
 	}
-	if borrowed {
-		s.lock.progress = func(string, int, int) error { return ctx.Err() }
-		defer func() {
-			s.lock.progress = nil
-			s.lock.lent <- struct{}{}
-		}()
-		err = work(s.clone)
-		return s.clone.TakeNotices(), err
+	if !borrowed {
+		return s.holding(ctx, nil, read)
 	}
-	defer s.unlock()
-	s.begin(ctx, nil)
-	err = s.withClone(nil, work)
-	return s.end(ctx), err
+	if notices, err := s.borrowing(ctx, read); !errors.Is(err, errLent) {
+		return notices, err
+	}
+	return s.do(ctx, nil, read)
+}
+
+// borrowing leaves the holder its progress and its notices.
+func (s *Session) borrowing(ctx context.Context, work func() error) ([]problem.Notice, error) {
+	s.collectNotices()
+	progress, notices := s.lock.progress, s.notices
+	defer func() {
+		s.lock.progress, s.notices = progress, notices
+		s.lock.loan <- struct{}{}
+	}()
+	s.lock.progress, s.notices = func(string, int, int) error { return ctx.Err() }, nil
+	err := work()
+	if errors.Is(err, errLent) {
+		return nil, err
+	}
+	s.collectNotices()
+	return s.lendNotices(ctx), err
 }

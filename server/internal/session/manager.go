@@ -21,7 +21,6 @@ import (
 
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/clone"
-	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/text/termsafe"
@@ -93,7 +92,7 @@ func (m *Manager) add(record store.Session, life life) *Session {
 	s := &Session{
 		Dir: filepath.Join(m.dir, record.ID), Project: string(record.Project), Name: record.Name,
 		manager: m, record: record, life: life, wanted: time.Now(),
-		lock: lock{held: make(chan struct{}, 1), lent: make(chan struct{}, 1)},
+		lock: lock{held: make(chan struct{}, 1), loan: make(chan struct{}, 1)},
 		pool: pool{log: m.log.With(zap.String("session", record.ID)), runs: map[*Run]bool{}},
 	}
 	s.masking.dir = filepath.Join(s.Dir, "masking")
@@ -195,10 +194,10 @@ func (m *Manager) Stop() {
 	var stopped sync.WaitGroup
 	for _, s := range m.all() {
 		stopped.Go(func() {
-			defer parallel.Contain(nil)
-			s.lock.held <- struct{}{}
-			defer s.unlock()
-			s.shutDown("parcaid was stopped")
+			s.inBackground("stop", func() error {
+				s.shutDown("parcaid was stopped")
+				return nil
+			})
 		})
 	}
 	stopped.Wait()

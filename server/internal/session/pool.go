@@ -205,8 +205,8 @@ func (h cloneHost) Unmount(name string) error {
 }
 
 func (h cloneHost) Busy() bool {
-	// A mount inside the clone holds paths as a process does.
-	return slices.ContainsFunc(h.sandboxes, func(box *sandbox) bool { return len(box.real.mounted) > 0 }) || h.busy(onClone)
+	// The holder of a lent lock holds paths as a process does, and so does a mount inside the clone.
+	return h.lock.lent || slices.ContainsFunc(h.sandboxes, func(box *sandbox) bool { return len(box.real.mounted) > 0 }) || h.busy(onClone)
 }
 
 func (h cloneHost) Watching() bool {

@@ -61,8 +61,6 @@ type Run struct {
 	finished bool
 
 	// These are guarded by the session's lock.
-	// mixed says that a command with another mode wrote to the clone at the same time.
-	mixed        bool
 	endedBecause string
 	guest        *guest
 }
@@ -114,10 +112,6 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 		}
 		defer s.armFlushTimer()
 		defer s.publish(events.Event{StagedMoved: true})
-		if r.mixed && r.mode != policy.Stage {
-			s.notify("see `parcaictl status`; --session keeps such commands apart",
-				"the changes stay staged, because a command without --%s ran in this session at the same time", r.mode)
-		}
 		if result.Outcome, err = s.staging.settle(s.clone, r); err != nil {
 			return err
 		}
@@ -145,7 +139,7 @@ func (r *Run) Abandon() {
 	r.session.inBackground("end an abandoned command", func() error {
 		delete(r.session.runs, r)
 		r.dismissGuest()
-		return r.session.staging.set(max(r.session.staging.owner, forReview))
+		return r.session.staging.leaveStaged()
 	})
 }
 
@@ -171,7 +165,7 @@ func (r *Run) survivors() (names []string) {
 func (r *Run) dropIdleCheckpoint() {
 	s := r.session
 	// What the command left running may still do its damage. The clone knows of its own processes.
-	if r.Checkpoint == 0 || s.clone == nil || r.Process != nil && r.box.inPlace && s.occupied(r.box) {
+	if r.Checkpoint == 0 || s.clone == nil || r.box.inPlace && s.occupied(r.box) {
 		return
 	}
 	if dropped, _ := s.clone.DropIfUnchanged(r.Checkpoint); dropped {

@@ -134,13 +134,8 @@ func locateGit(project string) (gitfile.Layout, []problem.Notice) {
 func (s *Session) cloneConfig(shape clone.Shape) clone.Config {
 	return clone.Config{
 		Dir: s.Dir, Project: s.Project, Git: s.git, Home: s.home(), Shape: shape,
-		Sandboxes: cloneHost{s}, Vault: s.masking.open, Changed: s.scheduleFollow,
-		Progress: func(action string, done, total int) error {
-			if s.lock.progress == nil {
-				return nil
-			}
-			return s.lock.progress(action, done, total)
-		},
+		Sandboxes: cloneHost{s}, Vault: s.masking.open, Changed: s.scheduleFollow, Lend: s.lock.lendFor,
+		Progress: func(action string, done, total int) error { return s.lock.progress(action, done, total) },
 	}
 }
 
@@ -153,6 +148,9 @@ func (s *Session) openClone(shape clone.Shape) error {
 // openLocatedClone is openClone for a caller that has just set s.git.
 func (s *Session) openLocatedClone(shape clone.Shape) error {
 	if s.clone != nil && s.clone.Outdated(s.git) {
+		if s.lock.lent {
+			return errLent
+		}
 		if s.busy(everySandbox) {
 			s.notify("", "the project's folder or git folder was replaced, so the session's processes were ended")
 		}
@@ -206,7 +204,7 @@ func (s *Session) shutDown(why string) {
 	if s.holdsNothing() {
 		return
 	}
-	s.lock.progress = nil
+	s.lock.progress = ignoreProgress
 	for run := range s.runs {
 		run.endedBecause = why
 	}

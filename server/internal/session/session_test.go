@@ -40,19 +40,23 @@ func newSession(t *testing.T, idleTime time.Duration) *Session {
 	return manager.Ensure(project, DefaultName)
 }
 
-func start(t *testing.T, s *Session, with policy.Policy, script string) *Run {
-	t.Helper()
+func requestOf(s *Session, with policy.Policy, script string) Request {
 	with.Clone = "auto"
 	input := plan.Input{
 		Policy: with, Project: s.Project, Home: os.Getenv("HOME"), UID: os.Geteuid(),
 		StateDir: filepath.Dir(filepath.Dir(s.Dir)), SessionDir: s.Dir, Capabilities: plan.Capabilities{Overlays: true},
 	}
 	command := executor.Command{Argv: []string{"sh", "-c", script}, Stdout: io.Discard, Umask: 0o022}
-	attempt, err := s.Begin(t.Context(), nil)
-	must(t, err)
-	defer func() { _, _ = attempt.End(t.Context(), nil) }()
-	must(t, attempt.Prepare(Request{Input: input, Command: command, HostCwd: s.Project}))
-	run, err := attempt.Start(nil)
+	return Request{Input: input, Command: command, HostCwd: s.Project}
+}
+
+func start(t *testing.T, s *Session, with policy.Policy, script string) (run *Run) {
+	t.Helper()
+	_, err := s.Attempt(t.Context(), nil, func(a *Attempt) (err error) {
+		must(t, a.Prepare(requestOf(s, with, script)))
+		run, err = a.Start(nil)
+		return err
+	})
 	must(t, err)
 	return run
 }
@@ -140,26 +144,85 @@ func TestWhoOwnsTheStagedChanges(t *testing.T) {
 	}
 }
 
-func TestOnlyAReadPassesTheGateWhileItWaits(t *testing.T) {
+// onlyAReadPasses runs inside the slow part of an attempt, so a read that waited would never end.
+func onlyAReadPasses(t *testing.T, s *Session) {
+	var status clone.Status
+	_, err := s.Read(t.Context(), func(c *clone.Clone) (err error) {
+		status, err = c.Status(nil)
+		return err
+	})
+	if err != nil || len(status.Changes) != 1 {
+		t.Errorf("a read: %+v, %v", status, err)
+	}
+	impatient, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := s.Stop(impatient); !errors.Is(err, context.Canceled) {
+		t.Errorf("a stop: %v", err)
+	}
+}
+
+func TestOnlyAReadPassesTheAnalysis(t *testing.T) {
+	for name, with := range map[string]policy.Policy{"staged": {}, "in place, with the clone closed": {Mode: policy.InPlace}} {
+		t.Run(name, func(t *testing.T) {
+			s := newSession(t, time.Hour)
+			finish(t, start(t, s, policy.Policy{}, `touch file`))
+			must(t, s.Stop(t.Context()))
+			_, err := s.Attempt(t.Context(), nil, func(a *Attempt) error {
+				must(t, a.Prepare(requestOf(s, with, `true`)))
+				onlyAReadPasses(t, s)
+				if _, sees := a.View.Type(filepath.Join(s.Project, "file")); sees != (with.Mode == policy.Stage) {
+					t.Errorf("the analysis sees the staged file: %v", sees)
+				}
+				_, err := a.View.Git(s.Project, "--version")
+				onlyAReadPasses(t, s)
+				return err
+			})
+			must(t, err)
+		})
+	}
+}
+
+func TestOnlyAReadPassesTheCopiesOfACheckpoint(t *testing.T) {
 	s := newSession(t, time.Hour)
 	finish(t, start(t, s, policy.Policy{}, `touch file`))
-	attempt, err := s.Begin(t.Context(), nil)
-	must(t, err)
-	s.lock.lend(func() {
-		staged := false
-		_, err := s.Read(t.Context(), func(c *clone.Clone) (err error) {
-			staged, err = c.HasChanges()
-			return err
-		})
-		if err != nil || !staged {
-			t.Errorf("a read: %v, %v", staged, err)
+	copies := 0
+	progress := func(action string, _, _ int) {
+		if action == "saving" {
+			copies++
+			onlyAReadPasses(t, s)
 		}
-		impatient, cancel := context.WithCancel(t.Context())
-		cancel()
-		if _, _, err := s.Discard(impatient, nil, clone.DiscardOptions{}); !errors.Is(err, context.Canceled) {
-			t.Errorf("a discard: %v", err)
-		}
+	}
+	_, err := s.Attempt(t.Context(), progress, func(a *Attempt) error {
+		must(t, a.Prepare(requestOf(s, policy.Policy{}, `true`)))
+		return a.Save(clone.CheckpointOptions{Clone: []string{s.Project}}, "")
 	})
-	_, err = attempt.End(t.Context(), nil)
-	must(t, err)
+	if err != nil || copies == 0 {
+		t.Errorf("after %d copies: %v", copies, err)
+	}
+}
+
+func TestAStaleAttemptLeavesNoCheckpoint(t *testing.T) {
+	for name, kill := range map[string]func(*Attempt) error{
+		"sandbox": func(a *Attempt) error { return a.box.Close(0) },
+		"holder":  func(a *Attempt) error { return a.session.holder.Close() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSession(t, time.Hour)
+			finish(t, start(t, s, policy.Policy{NoNetwork: true}, `echo staged >file; sleep 600 &`))
+			_, err := s.Attempt(t.Context(), nil, func(a *Attempt) error {
+				must(t, a.Prepare(requestOf(s, policy.Policy{}, `true`)))
+				must(t, a.Save(clone.CheckpointOptions{Clone: []string{s.Project}}, ""))
+				if a.Checkpoint == 0 {
+					t.Error("nothing was saved")
+				}
+				must(t, kill(a))
+				<-a.box.Done()
+				_, err := a.Start(nil)
+				return err
+			})
+			if !errors.As(err, &Stale{}) || len(s.clone.Timeline()) != 0 {
+				t.Errorf("%v, and the steps %+v", err, s.clone.Timeline())
+			}
+		})
+	}
 }

@@ -2,6 +2,7 @@ package session
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/policy"
@@ -25,6 +26,9 @@ type staging struct {
 	pool  *pool
 	store func(forReview bool) error
 	owner owner
+	// settlers are the commands that settle what is staged as their mode says. They share that mode,
+	// and no command with another has written to the clone beside them. Some may have ended.
+	settlers []*Run
 	// unreviewed is staged, but was meant for --apply. It counts for all owners but forApply.
 	unreviewed clone.Snapshot
 	// spare is what was staged before the running --discard commands began.
@@ -51,6 +55,9 @@ func (st *staging) keepForReview(c *clone.Clone) (err error) {
 	return st.set(forReview)
 }
 
+// leaveStaged keeps for a person what a command could not settle.
+func (st *staging) leaveStaged() error { return st.set(max(st.owner, forReview)) }
+
 // release gives the clone to --apply, unless a process lingers.
 func (st *staging) release() error {
 	if st.owner == lingering && st.pool.busy(onClone) {
@@ -64,10 +71,8 @@ func (st *staging) claim(c *clone.Clone, mode policy.Mode) (err error) {
 	if mode == policy.Stage {
 		return st.keepForReview(c)
 	}
-	for run := range st.pool.runs {
-		if run.mode == mode && !run.mixed {
-			return nil
-		}
+	if slices.ContainsFunc(st.settlers, func(run *Run) bool { return run.mode == mode && st.pool.runs[run] }) {
+		return nil
 	}
 	if st.owner != forApply {
 		staged, err := c.StagedSince(st.unreviewed)
@@ -108,9 +113,10 @@ func (st *staging) requireNoWriter(c *clone.Clone) error {
 
 // admit notes a command on the clone that has started.
 func (st *staging) admit(run *Run) {
+	st.settlers = append(slices.DeleteFunc(st.settlers, func(other *Run) bool { return !st.pool.runs[other] }), run)
 	for other := range st.pool.runs {
 		if other.mode != run.mode && onClone(other.box) {
-			other.mixed, run.mixed = true, true
+			st.settlers = nil
 		}
 	}
 	if run.mode != policy.Apply && st.owner == forReview {
@@ -123,8 +129,10 @@ func (st *staging) settle(c *clone.Clone, r *Run) (*clone.Outcome, error) {
 	switch {
 	case r.mode == policy.Stage:
 		return nil, c.AfterCommand()
-	case r.mixed:
-		return nil, errors.Join(st.set(max(st.owner, forReview)), c.AfterCommand())
+	case !slices.Contains(st.settlers, r):
+		r.session.notify("see `parcaictl status`; --session keeps such commands apart",
+			"the changes stay staged, because a command without --%s ran in this session at the same time", r.mode)
+		return nil, errors.Join(st.leaveStaged(), c.AfterCommand())
 	case r.mode == policy.Apply:
 		outcome, err := c.Apply(clone.ApplyOptions{Automatic: true, Cwd: r.hostCwd, Label: r.label, After: r.Checkpoint})
 		if err == nil && len(outcome.Left) > 0 && st.owner != forApply {
