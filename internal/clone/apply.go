@@ -7,6 +7,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/history/timeline"
@@ -97,13 +98,13 @@ func (c *Clone) Apply(options ApplyOptions) (result Outcome, err error) {
 
 // contested leaves out a deleted folder that is in conflict only for what it holds.
 func (it *item) contested() bool {
-	return it.state == conflict && (!it.removesFolder() || it.entry.hostChanged(it.host))
+	return it.state == track.Conflict && (!it.removesFolder() || it.entry.HostChanged(it.host))
 }
 
 func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options ApplyOptions, restless map[string]int) (Outcome, error) {
 	chosen, left := staging.chooseToApply(picked.has, c.obstacles(items, options, c.openFiles(), restless))
 	outcome := Outcome{Left: left}
-	retouched := filter(items, func(it *item) bool { return it.state == touched && it.entry.Touched && picked.has(it) })
+	retouched := filter(items, func(it *item) bool { return it.state == track.Touched && it.entry.Touched && picked.has(it) })
 	times := c.timesForHost(slices.Concat(chosen, retouched), options.Automatic)
 	if len(chosen) > 0 {
 		edits, release, err := editsOf(chosen, times)
@@ -137,7 +138,7 @@ func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options
 			c.notify("`parcaictl undo` joins them again", "%s had other hard links, which keep the earlier content", listSome(linked))
 		}
 		for _, members := range byGitFolder(chosen) {
-			if slices.ContainsFunc(members, func(it *item) bool { return it.state == conflict && it.heldReason() == "" }) {
+			if slices.ContainsFunc(members, func(it *item) bool { return it.state == track.Conflict && it.heldReason() == "" }) {
 				c.notify("`parcaictl undo` brings that back", "the clone's %s has replaced the host's newer commits and index", members[0].area.shown(members[0].gitFolder))
 			}
 		}
@@ -219,7 +220,7 @@ func describeSuccessors(files []history.File, applied []*item, edits []journal.E
 	const fileCost = 16 << 10
 	budget := int64(32 << 20)
 	for i, it := range applied {
-		files[i].Contested = it.state == conflict && it.entry.hostChanged(it.host)
+		files[i].Contested = it.state == track.Conflict && it.entry.HostChanged(it.host)
 		budget -= fileCost
 		if it.gitFolder != "" && path.Base(it.path) == "index" && it.own.HasContent() {
 			files[i].Index = it.ownIndexDigest()
@@ -252,7 +253,7 @@ func (it *item) markApplied(applied stamp) {
 	if now, _ := it.area.own.Stat(it.path); own.Mode&0o400 == 0 && now.Like(own) {
 		own = now
 	}
-	it.entry.markSynced(own, applied)
+	it.entry.MarkSynced(own, applied)
 	it.entry.Content = ""
 }
 

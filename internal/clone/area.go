@@ -14,6 +14,7 @@ import (
 	"github.com/parcai/parcai/internal/clone/held"
 	"github.com/parcai/parcai/internal/clone/layer"
 	"github.com/parcai/parcai/internal/clone/mask"
+	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -50,14 +51,14 @@ type area struct {
 	hostWatcher, ownWatcher *watch.Watcher
 	blind                   bool
 
-	ledger ledger
+	ledger track.Ledger
 	// dirty says that the ledger differs from its file.
 	dirty bool
 	// unhandled is the host's news that the view has yet to catch up with.
 	unhandled watch.Report
 	// written is where commands wrote since the last scan, as far as that is known.
 	// The sooner a scan sees a write, the fewer host edits come in doubt.
-	written scope
+	written track.Scope
 	// indirect is what the host's held files name; each sync looks anew.
 	indirect func() *held.Indirect
 	// worktrees has the ties that the scan found, by the path of git's record.
@@ -87,7 +88,7 @@ type activity struct {
 func newArea(config Config, name, folder string) *area {
 	return &area{
 		name: name, path: folder, project: config.Project, sandboxes: config.Sandboxes, progress: config.Progress, blind: config.blind,
-		written: scope{}, indexes: indexes{adapted: map[string]adaptedIndex{}},
+		written: track.Scope{}, indexes: indexes{adapted: map[string]adaptedIndex{}},
 		activity: activity{databases: map[string]*databaseUse{}, shared: map[string]int{}, unannounced: relpath.Set{}},
 	}
 }
@@ -113,7 +114,7 @@ func (a *area) open(changed func()) (err error) {
 	if err := a.openFolders(); err != nil {
 		return err
 	}
-	if err := a.readLedger(); err != nil {
+	if err := a.ledger.Read(a.file("ledger")); err != nil {
 		return err
 	}
 	a.unhandled.Incomplete = true
@@ -127,16 +128,6 @@ func (a *area) open(changed func()) (err error) {
 	}
 	a.view, err = a.layer.Open(layer.Dirs{Host: a.host, Own: a.own, Scratch: a.scratch})
 	return err
-}
-
-// readLedger takes a damaged ledger for none, so that every change becomes doubtful.
-func (a *area) readLedger() error {
-	if err := statefile.Read(a.file("ledger"), &a.ledger); errors.Is(err, statefile.ErrNewer) {
-		return err
-	} else if err != nil || a.ledger.Root == nil {
-		a.ledger = ledger{Root: &entry{}}
-	}
-	return nil
 }
 
 // needsNoBase reports a folder in which a command's writes cannot meet the host's.
@@ -203,7 +194,7 @@ func (a *area) replaced() bool {
 
 // saveLedger leaves a large ledger for later, unless forced.
 func (a *area) saveLedger(force bool) {
-	if a.dirty && (force || !a.ledger.isLarge()) {
+	if a.dirty && (force || !a.ledger.IsLarge()) {
 		a.dirty = statefile.Write(a.file("ledger"), &a.ledger) != nil
 	}
 }

@@ -70,14 +70,3 @@ func (a *area) concealed() []string {
 	slices.Sort(names)
 	return names
 }
-
-// addWorkTrees adds the folders at or below an entry that have a .git.
-func (e *entry) addWorkTrees(folder string, tops relpath.Set) {
-	for name, kid := range e.Kids {
-		if name == gitdir.Name {
-			tops[folder] = true
-		} else if len(kid.Kids) > 0 {
-			kid.addWorkTrees(relpath.Join(folder, name), tops)
-		}
-	}
-}

@@ -4,7 +4,7 @@
 // Each path that the clone holds itself has three versions: the clone's, the
 // host's, and the base that the ledger recorded. A scan compares them. Both kinds
 // of clone share that logic: a copy is a clone that holds every path itself.
-// Package layer has what differs between them, and decideState says what is a conflict.
+// Package layer has what differs between them, and track.Decide says what is a conflict.
 package clone
 
 import (

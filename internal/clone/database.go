@@ -11,6 +11,7 @@ import (
 
 	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/layer"
+	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/sqlitefile"
 	"github.com/parcai/parcai/internal/sys/inuse"
@@ -57,9 +58,9 @@ func (a *area) databaseOf(it *item) string {
 
 // judgeDatabases turns the states of single files into those of a whole. It reports
 // whether the scan has to be repeated, since it has not seen all of one.
-func (s *scanner) judgeDatabases(part scope) (again bool, err error) {
+func (s *scanner) judgeDatabases(part track.Scope) (again bool, err error) {
 	for _, it := range s.items {
-		if it.state == inSync || it.state == behind {
+		if it.state == track.InSync || it.state == track.Behind {
 			continue
 		}
 		if name := s.databaseOf(it); name != "" && s.databases[name] == nil {
@@ -78,7 +79,7 @@ func (s *scanner) judgeDatabases(part scope) (again bool, err error) {
 	for name := range s.shared {
 		// It is the real database's now, until the command hands it over.
 		if journal := scanned[name+sqlitefile.Journal]; journal != nil {
-			journal.state = frozen
+			journal.state = track.Frozen
 		}
 	}
 	count := len(s.items)
@@ -95,14 +96,9 @@ func (s *scanner) judgeDatabases(part scope) (again bool, err error) {
 	return again, nil
 }
 
-func (a *area) addDatabases(part scope) {
-	if part == nil {
-		return
-	}
+func (a *area) addDatabases(part track.Scope) {
 	for name := range a.databases {
-		for _, file := range sqlitefile.Files(name) {
-			part.add(file)
-		}
+		part.Add(sqlitefile.Files(name)...)
 	}
 }
 
@@ -112,12 +108,12 @@ func (a *area) watchLiveDatabases() {
 	for name := range a.unhandled.Paths {
 		database, side := sqlitefile.Split(name)
 		folder := path.Dir(database)
-		if e := a.ledger.Root.find(folder); side == "" || folder == "." || gitdir.Holds(name) || e != nil && (e.Kept || e.Covers) {
+		if e := a.ledger.Root.Find(folder); side == "" || folder == "." || gitdir.Holds(name) || e != nil && (e.Kept || e.Covers) {
 			continue
 		}
 		if sqlitefile.IsAt(a.host, database) && a.layer.CopyUp(folder) == nil {
 			a.markFoldersTakenOver(database)
-			a.ledger.Root.find(folder).Kept = true
+			a.ledger.Root.Find(folder).Kept = true
 			a.ownWatcher.Peek(nil)
 		}
 	}
@@ -130,7 +126,7 @@ func (s *scanner) gather(name string, scanned map[string]*item) database {
 		it := scanned[file]
 		if it == nil {
 			it = &item{area: s.area, path: file}
-			if e := s.ledger.Root.find(file); e != nil && e.Known && e.Synced {
+			if e := s.ledger.Root.Find(file); e != nil && e.Known && e.Synced {
 				it.entry, it.own, it.host = e, e.Own, e.Base
 				s.items = append(s.items, it)
 			} else if !s.hidden.MayCover(file) {
@@ -168,9 +164,9 @@ func (s *scanner) judgeDatabase(d database) (hid bool, err error) {
 	for _, it := range members {
 		switch {
 		case inUse:
-			it.state = frozen
-		case it.state != inSync:
-			it.state = behind
+			it.state = track.Frozen
+		case it.state != track.InSync:
+			it.state = track.Behind
 		}
 	}
 	return false, nil
@@ -196,10 +192,10 @@ func (use *databaseUse) note(d database, news watch.Report) {
 		// An empty log is made anew by each connection.
 		replaced := it.own.Size > 0 && it.own.Inode != e.Own.Inode && (e.Own.Exists() || news.Details[it.path]&watch.Renamed != 0)
 		// The news may be of what has happened to it since the scan.
-		if now, _ := it.area.own.Stat(it.path); replaced && now.Inode == it.own.Inode || e.unwatched {
+		if now, _ := it.area.own.Stat(it.path); replaced && now.Inode == it.own.Inode || e.Notes().Unwatched {
 			use.written = true
 		}
-		e.unwatched = false
+		e.Notes().Unwatched = false
 	}
 	for _, log := range []*item{d.journal, d.wal} {
 		use.written = use.written || news.Paths[log.path]&watch.Written != 0
@@ -291,7 +287,7 @@ func (d database) digest(side func(*item) nofollow.Version) string {
 // hostChanged passes over a log that is empty, as any connection makes it.
 func (d database) hostChanged() bool {
 	return slices.ContainsFunc(d.contents(), func(it *item) bool {
-		return it.entry != nil && it.entry.hostChanged(it.host) && (it == d.main || it.host.Size > 0 || it.entry.Base.Size > 0)
+		return it.entry != nil && it.entry.HostChanged(it.host) && (it == d.main || it.host.Size > 0 || it.entry.Base.Size > 0)
 	})
 }
 
@@ -299,16 +295,16 @@ func (s *scanner) stageDatabase(d database, inUse bool) (hid bool, err error) {
 	if hid, err = s.holdDatabase(d, inUse); hid || err != nil || d.main.entry == nil {
 		return hid, err
 	}
-	state := changed
+	state := track.Changed
 	if s.contests(d) {
-		state = conflict
+		state = track.Conflict
 	}
 	for _, it := range d.members() {
 		it.database = d.main.path
-		if it == d.main || it.state != inSync && it.state != touched {
+		if it == d.main || it.state != track.InSync && it.state != track.Touched {
 			it.state = state
 		} else {
-			it.state = frozen
+			it.state = track.Frozen
 		}
 	}
 	return false, nil
@@ -335,7 +331,7 @@ func (s *scanner) holdDatabase(d database, inUse bool) (worked bool, err error) 
 		if err != nil {
 			return worked, err
 		}
-		s.ledger.Root.ensure(it.path).rebase(it.host, doubt)
+		s.ledger.Root.Ensure(it.path).Rebase(it.host, doubt)
 		worked, s.dirty = true, true
 	}
 	if !worked {
@@ -366,8 +362,8 @@ func (s *scanner) contests(d database) bool {
 		return true
 	}
 	for _, it := range d.contents() {
-		if it.entry != nil && it.entry.hostChanged(it.host) {
-			it.entry.rebase(it.host, false)
+		if it.entry != nil && it.entry.HostChanged(it.host) {
+			it.entry.Rebase(it.host, false)
 		}
 	}
 	return false

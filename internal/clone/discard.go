@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/clone/gitdir"
+	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -34,8 +35,8 @@ func (c *Clone) Discard(options DiscardOptions) (Outcome, error) {
 	for _, it := range items {
 		// Not what a live process may still be using, such as its socket.
 		inUse := it.area.live && !it.own.HasContent() || open[it.area][it.path]
-		if it.state == touched && picked.has(it) && !inUse && !it.removesFolder() {
-			it.state = behind
+		if it.state == track.Touched && picked.has(it) && !inUse && !it.removesFolder() {
+			it.state = track.Behind
 		}
 	}
 	step, err := c.discard(items, chosen, timeline.Step{Kind: timeline.Discard, Label: options.Label, Automatic: options.Automatic, After: options.After})
@@ -70,7 +71,7 @@ func withHeadFiles(items, staged []*item) []*item {
 	all := slices.Clone(staged)
 	for _, members := range wholeGitFolders(items, staged) {
 		headFiles := members[0].area.headFiles(members[0].gitFolder)
-		all = append(all, filter(members, func(it *item) bool { return it.state == inSync && headFiles.Covers(it.path) })...)
+		all = append(all, filter(members, func(it *item) bool { return it.state == track.InSync && headFiles.Covers(it.path) })...)
 	}
 	return all
 }
@@ -110,8 +111,8 @@ func (c *Clone) revert(items, chosen []*item) error {
 	for _, members := range wholeGitFolders(items, chosen) {
 		for _, it := range members {
 			it.gitStaged = false
-			if it.state == frozen && !gitdir.IsLock(it.path) {
-				it.state = behind
+			if it.state == track.Frozen && !gitdir.IsLock(it.path) {
+				it.state = track.Behind
 			}
 		}
 	}
@@ -119,10 +120,10 @@ func (c *Clone) revert(items, chosen []*item) error {
 	var cutOff []string
 	for _, it := range chosen {
 		// A folder that stayed only for its sake can follow the host now.
-		it.area.written.add(it.path)
+		it.area.written.Add(it.path)
 		it.concealHost()
 		it.markDiscarded()
-		it.state = behind
+		it.state = track.Behind
 		if open[it.area][it.path] {
 			cutOff = append(cutOff, it.shown())
 		}
@@ -151,7 +152,7 @@ func (it *item) markDiscarded() {
 	if now, _ := it.area.own.Stat(it.path); now.Like(own) && now.Inode == own.Inode {
 		own = now
 	}
-	it.entry.markSynced(own, stamp{})
+	it.entry.MarkSynced(own, stamp{})
 	it.entry.Doubt, it.area.dirty = true, true
 	delete(it.area.databases, it.path)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path"
 
+	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/sqlitefile"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -23,7 +24,7 @@ func (a *area) catchUp(items []*item, retire bool, open func() map[string]bool) 
 		}
 	}
 	items = filter(items, func(it *item) bool {
-		return it.state == behind && !open()[it.path] && (!retired || a.ledger.Root.find(it.path) != nil)
+		return it.state == track.Behind && !open()[it.path] && (!retired || a.ledger.Root.Find(it.path) != nil)
 	})
 	if len(items) == 0 {
 		return false, nil
@@ -43,8 +44,8 @@ func (a *area) catchUp(items []*item, retire bool, open func() map[string]bool) 
 	followed := false
 	for i, it := range items {
 		if writes[i].done {
-			it.entry.markSynced(writes[i].result, it.host)
-			it.state, followed = inSync, true
+			it.entry.MarkSynced(writes[i].result, it.host)
+			it.state, followed = track.InSync, true
 		}
 	}
 	a.dirty = true
@@ -59,18 +60,20 @@ func (a *area) retire(items []*item) (bool, error) {
 		if it.gitStaged {
 			keepWhole[it.gitFolder] = true
 		}
-		if it.state != inSync && it.state != behind {
+		if it.state != track.InSync && it.state != track.Behind {
 			keep[it.path] = true
-			keep.AddAbove(it.path)
 		}
 	}
-	a.ledger.Root.eachKept(".", func(name string) {
-		keep[name] = true
-		keep.AddAbove(name)
+	a.ledger.Root.Walk(".", func(folder, name string, e *track.Entry) bool {
+		if e.Kept {
+			keep[relpath.Join(folder, name)] = true
+		}
+		return true
 	})
+	keep = withFoldersAbove(keep)
 	var moved []string
-	var prune func(name string, e *entry) error
-	prune = func(folder string, e *entry) error {
+	var prune func(name string, e *track.Entry) error
+	prune = func(folder string, e *track.Entry) error {
 		if e.Covers || keepWhole[folder] {
 			return nil
 		}
@@ -93,7 +96,7 @@ func (a *area) retire(items []*item) (bool, error) {
 		}
 		return nil
 	}
-	large := a.ledger.isLarge()
+	large := a.ledger.IsLarge()
 	err := prune(".", a.ledger.Root)
 	if len(moved) == 0 {
 		return false, err
@@ -122,7 +125,7 @@ func (a *area) dropOwn(names []string) error {
 		if err := a.own.Replace(name, a.scratch, "dropped"); err != nil && !nofollow.IsGone(err) {
 			return err
 		}
-		if parent := a.ledger.Root.find(path.Dir(name)); parent != nil {
+		if parent := a.ledger.Root.Find(path.Dir(name)); parent != nil {
 			delete(parent.Kids, path.Base(name))
 		}
 		a.dirty = true

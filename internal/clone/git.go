@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/clone/gitdir"
+	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -43,7 +44,7 @@ func (s *scanner) forgiveIndexRefresh(it *item) {
 		e.Base, s.dirty = it.host, true
 	}
 	// The host's index has moved on, so only the digest can tell that the clone's has not.
-	if e.Index != "" && e.hostChanged(it.host) && e.cloneChanged(it.own) && it.own.Type == nofollow.File {
+	if e.Index != "" && e.HostChanged(it.host) && e.CloneChanged(it.own) && it.own.Type == nofollow.File {
 		s.outwait(it.own.ChangeTime)
 		if it.ownIndexDigest() == e.Index {
 			e.Synced, e.Own, s.dirty = true, it.own, true
@@ -129,33 +130,33 @@ func (a *area) judgeGitFolder(members []*item) bool {
 	collected := slices.ContainsFunc(members, func(it *item) bool { return it.staged() && !it.own.Exists() && a.git.IsObject(it.path) })
 	for _, it := range members {
 		it.gitStaged = true
-		if it.state == behind && !a.git.IsObject(it.path) {
-			it.state = frozen
+		if it.state == track.Behind && !a.git.IsObject(it.path) {
+			it.state = track.Frozen
 			if headFiles.Covers(it.path) || collected && !gitdir.IsLock(it.path) {
-				it.state = conflict
+				it.state = track.Conflict
 			}
 		}
-		contested = contested || it.state == conflict && inWhole(it)
+		contested = contested || it.state == track.Conflict && inWhole(it)
 	}
 	for _, it := range members {
 		if contested && inWhole(it) {
-			it.state = conflict
+			it.state = track.Conflict
 		}
 	}
 	return true
 }
 
 // stateInGitFolder makes the exceptions for locks, objects and other worktrees.
-func stateInGitFolder(it *item) state {
+func stateInGitFolder(it *item) track.State {
 	switch {
 	case it.staged() && !it.own.Exists() && it.area.servesAnotherWorktree(it):
-		return behind
+		return track.Behind
 	case gitdir.IsLock(it.path) && it.own.Exists():
-		return touched
-	case gitdir.IsLock(it.path) && it.state == behind:
-		return frozen
-	case it.state == conflict && it.own.HasContent() && it.host.HasContent() && it.area.git.IsObject(it.path):
-		return behind
+		return track.Touched
+	case gitdir.IsLock(it.path) && it.state == track.Behind:
+		return track.Frozen
+	case it.state == track.Conflict && it.own.HasContent() && it.host.HasContent() && it.area.git.IsObject(it.path):
+		return track.Behind
 	}
 	return it.state
 }

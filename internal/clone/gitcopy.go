@@ -9,7 +9,7 @@ import (
 
 // copyGitFolder makes an overlay hold the whole of a git folder, and reports whether that took any work.
 func (s *scanner) copyGitFolder(gitFolder string, staged bool) (worked bool, err error) {
-	root := s.ledger.Root.find(gitFolder)
+	root := s.ledger.Root.Find(gitFolder)
 	if !s.layer.ShowsHost() || root.Covers {
 		root.Sealed = true
 		return false, nil
@@ -18,7 +18,7 @@ func (s *scanner) copyGitFolder(gitFolder string, staged bool) (worked bool, err
 		switch {
 		case s.git.IsObject(name) || s.hidden.MayHave(name):
 			return fs.SkipDir
-		case !host.HasContent() || gitdir.IsLock(name) || s.ledger.Root.find(name) != nil:
+		case !host.HasContent() || gitdir.IsLock(name) || s.ledger.Root.Find(name) != nil:
 			return nil
 		}
 		worked, s.dirty = true, true
@@ -40,7 +40,7 @@ func (s *scanner) hideAddition(name string) error {
 	if err := s.view.Unlink(name); err != nil {
 		return layer.IgnoreOutOfReach(err)
 	}
-	s.ledger.Root.ensure(name).markSynced(stamp{}, stamp{})
+	s.ledger.Root.Ensure(name).MarkSynced(stamp{}, stamp{})
 	return nil
 }
 
@@ -50,8 +50,8 @@ func (s *scanner) copyUp(name string, host stamp, staged bool) error {
 	}
 	own, err := s.own.Stat(name)
 	if err == nil && own.Like(host) {
-		e := s.ledger.Root.ensure(name)
-		e.markSynced(own, host)
+		e := s.ledger.Root.Ensure(name)
+		e.MarkSynced(own, host)
 		e.Doubt = staged && s.mayHaveMissed(&item{path: name, host: host})
 	}
 	return err

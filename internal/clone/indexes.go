@@ -9,6 +9,7 @@ import (
 
 	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/layer"
+	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -64,7 +65,12 @@ func (c *Clone) adaptIndexes(items []*item) error {
 	}
 	if restat {
 		x.workTrees, x.unknown, x.due = relpath.Set{}, 0, 0
-		project.ledger.Root.addWorkTrees(".", x.workTrees)
+		project.ledger.Root.Walk(".", func(folder, name string, _ *track.Entry) bool {
+			if name == gitdir.Name {
+				x.workTrees[folder] = true
+			}
+			return name != gitdir.Name
+		})
 	}
 	tops, concealed := project.aboveConcealed(), project.concealed()
 	maps.Copy(tops, x.workTrees)
@@ -153,8 +159,8 @@ func (k checkout) adaptIndex(concealed []string, restat bool, items []*item) err
 // hasChanged reports whether a command has written a file that the clone holds.
 func (a *area) hasChanged(name string) bool {
 	own, _ := a.own.Stat(name)
-	e := a.ledger.Root.find(name)
-	return e == nil || e.cloneChanged(own)
+	e := a.ledger.Root.Find(name)
+	return e == nil || e.CloneChanged(own)
 }
 
 func (a *area) replaceIndex(current nofollow.Version, index *gitfile.Index, modTime int64, items []*item) (done bool, err error) {
@@ -169,7 +175,7 @@ func (a *area) replaceIndex(current nofollow.Version, index *gitfile.Index, modT
 	if !w.done {
 		return false, err
 	}
-	if e := a.ledger.Root.find(w.path); !w.unowned && e != nil && !e.cloneChanged(w.from) {
+	if e := a.ledger.Root.Find(w.path); !w.unowned && e != nil && !e.CloneChanged(w.from) {
 		e.Own, a.dirty = w.result, true
 	}
 	for _, it := range items {
@@ -223,7 +229,7 @@ func (k checkout) giveOwnStats(index, host *gitfile.Index, hostTime, cutoff int6
 	for i := range index.Entries {
 		e := &index.Entries[i]
 		name := k.inProject(e.Path)
-		ofHost, file := host.Find(e.Path), k.project.ledger.Root.find(name)
+		ofHost, file := host.Find(e.Path), k.project.ledger.Root.Find(name)
 		switch {
 		case !gitdir.SameFile(e, ofHost) || file == nil || !file.Synced || file.Doubt || k.project.masks.Alters(name):
 		case !gitdir.Describes(ofHost.Stat, file.Base) || file.Base.ModTime >= hostTime || gitdir.Describes(e.Stat, file.Own):

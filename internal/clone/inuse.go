@@ -100,7 +100,7 @@ func (c *Clone) hostWriters(options ApplyOptions) func(*item) string {
 	return func(it *item) string {
 		process, unit := hosts.of(it.area.host, writers).writer(it.path, it.host)
 		// A granted file can be written, but not deleted.
-		isNew := it.own.Exists() && (it.entry.advised == nil || !it.own.Same(*it.entry.advised))
+		isNew := it.own.Exists() && (it.entry.Notes().Advised == nil || !it.own.Same(*it.entry.Notes().Advised))
 		if process != "" && options.Automatic && it.gitFolder == "" && isNew && !told[unit] && len(told) < maxNotices {
 			told[unit] = true
 			grant, _ := filepath.Rel(cmp.Or(options.Cwd, c.config.Project), path.Join(it.area.path, unit))
@@ -108,7 +108,7 @@ func (c *Clone) hostWriters(options ApplyOptions) func(*item) string {
 				"%s has %s open, so the command's version stays staged", process, it.area.shown(unit))
 		}
 		if process != "" {
-			it.entry.advised = new(it.own)
+			it.entry.Notes().Advised = new(it.own)
 		}
 		return process
 	}

@@ -5,18 +5,21 @@ import (
 
 	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/held"
+	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/outside"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 )
+
+type stamp = nofollow.Stamp
 
 // item is one path that the clone holds itself, as a scan found it.
 type item struct {
 	area      *area
 	path      string
 	own, host stamp
-	entry     *entry
-	state     state
+	entry     *track.Entry
+	state     track.State
 	// gitFolder is the git folder that the path is or lies in, if any.
 	gitFolder string
 	// database is the SQLite database that the path is, or is a side file of, if that is staged.
@@ -36,7 +39,7 @@ type item struct {
 }
 
 // staged reports whether the item is a change that waits to be applied or discarded.
-func (it *item) staged() bool { return it.state == changed || it.state == conflict }
+func (it *item) staged() bool { return it.state == track.Changed || it.state == track.Conflict }
 
 // isSideFile reports a file that goes with a database, and is not listed by itself.
 func (it *item) isSideFile() bool { return it.database != "" && it.database != it.path }
@@ -58,7 +61,7 @@ func (it *item) hostVersion() nofollow.Version {
 
 // concealHost forgets a version outside the project that no command has ever seen.
 func (it *item) concealHost() {
-	if it.area.outside != nil && it.state == conflict {
+	if it.area.outside != nil && it.state == track.Conflict {
 		it.host = stamp{}
 	}
 }

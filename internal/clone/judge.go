@@ -3,49 +3,22 @@ package clone
 import (
 	"path"
 
+	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
-// state is how the clone's version of a path stands to the host's.
-type state uint8
-
-const (
-	inSync   state = iota
-	touched        // differs only in what status does not list: a time, a socket, a lock
-	behind         // only the host changed it
-	frozen         // kept as it is for now: part of a git folder or database that has stopped following
-	changed        // only the clone changed it
-	conflict       // both did, or may have
-)
-
-// decideState is where a conflict is decided. The scanner's judge feeds it one path. Then reconsiderFolder,
-// judgeGitFolder and judgeDatabase carry the result over to the paths that belong with that one.
-func decideState(cloneChanged, hostChanged, retimed bool) state {
-	switch {
-	case cloneChanged && hostChanged:
-		return conflict
-	case cloneChanged:
-		return changed
-	case hostChanged:
-		return behind
-	case retimed:
-		return touched
-	}
-	return inSync
-}
-
 // recordBase starts the entry of a path that the clone is first seen to hold.
 func (s *scanner) recordBase(it *item, parent frame) {
 	s.dirty = true
 	if s.layer.ShowsHost() && (!parent.hides || !parent.entry.Covers) {
-		it.entry.rebase(it.host, s.mayHaveMissed(it))
-		it.entry.unwatched = s.ownNews.Paths[it.path]&watch.Came == 0 && s.ownWatcher.Peek([]string{it.path}).Paths[it.path]&watch.Came == 0
+		it.entry.Rebase(it.host, s.mayHaveMissed(it))
+		it.entry.Notes().Unwatched = s.ownNews.Paths[it.path]&watch.Came == 0 && s.ownWatcher.Peek([]string{it.path}).Paths[it.path]&watch.Came == 0
 		return
 	}
 	// The view never showed the host's version.
-	it.entry.rebase(stamp{}, false)
+	it.entry.Rebase(stamp{}, false)
 	it.entry.Synced, it.entry.Covers = !it.own.Exists(), true
 }
 
@@ -89,34 +62,34 @@ func (s *scanner) folderChanged(name string, movedOnly bool) bool {
 }
 
 // judge gives a path's state, and records it when both sides turn out equal.
-func (s *scanner) judge(it *item) state {
+func (s *scanner) judge(it *item) track.State {
 	if it.own.Exists() && !it.own.IsFolder() && !it.own.HasContent() {
-		return touched
+		return track.Touched
 	}
-	if base := it.entry.Base; s.ledger.Moving && s.ledger.alike(it.host, base) && it.host.Inode == base.Inode {
+	if base := it.entry.Base; s.ledger.Moving && s.ledger.Alike(it.host, base) && it.host.Inode == base.Inode {
 		it.entry.Base = it.host
 	}
 	s.forgiveIndexRefresh(it)
-	cloneChanged, hostChanged := it.entry.cloneChanged(it.own), it.entry.hostChanged(it.host)
+	cloneChanged, hostChanged := it.entry.CloneChanged(it.own), it.entry.HostChanged(it.host)
 	if cloneChanged && s.sameContent(it) {
 		s.dirty = true
 		if it.own.Type == nofollow.File && s.open()[it.path] {
 			// A write through a mapping need not move the stamp.
 			earlier := it.entry.Own
-			it.entry.rebase(it.host, false)
+			it.entry.Rebase(it.host, false)
 			it.entry.Own = earlier
-			return touched
+			return track.Touched
 		}
 		earlier := *it.entry
 		sameTime := earlier.Own.Exists() && it.own.ModTime == earlier.Own.ModTime
-		it.entry.markSynced(it.own, it.host)
+		it.entry.MarkSynced(it.own, it.host)
 		if it.own.Type == nofollow.File && it.own.ModTime != it.host.ModTime && !hostChanged && it.gitFolder == "" {
 			it.entry.Touched, it.entry.Kept = earlier.Touched || !sameTime, earlier.Kept && sameTime
 		}
 		cloneChanged, hostChanged = false, false
 		s.forgiveIndexRefresh(it)
 	}
-	return decideState(cloneChanged, hostChanged, it.entry.Touched)
+	return track.Decide(cloneChanged, hostChanged, it.entry.Touched)
 }
 
 func (s *scanner) sameContent(it *item) bool {
@@ -131,7 +104,7 @@ func (s *scanner) sameContent(it *item) bool {
 		return false
 	}
 	pair := [2]stamp{it.own, it.host}
-	if it.entry.unequal != nil && *it.entry.unequal == pair {
+	if it.entry.Notes().Unequal != nil && *it.entry.Notes().Unequal == pair {
 		return false
 	}
 	s.outwait(max(it.own.ChangeTime, it.host.ChangeTime))
@@ -142,7 +115,7 @@ func (s *scanner) sameContent(it *item) bool {
 		equal = digest != "" && digest == s.hostIndexDigest(it)
 	}
 	if !equal {
-		it.entry.unequal = &pair
+		it.entry.Notes().Unequal = &pair
 	}
 	return equal
 }

@@ -37,8 +37,8 @@ func (a *area) learnSecrets() (outdated []string) {
 		return nil
 	}
 	for _, name := range m.Files() {
-		e, own := a.ledger.Root.find(name), a.own.Version(name)
-		if e != nil && own.Stamp.Type == nofollow.File && !e.cloneChanged(own.Stamp) {
+		e, own := a.ledger.Root.Find(name), a.own.Version(name)
+		if e != nil && own.Stamp.Type == nofollow.File && !e.CloneChanged(own.Stamp) {
 			_, shown := m.Masked(name)
 			if same, _ := shown.Equal(own); !same {
 				e.Doubt, outdated = true, append(outdated, name)
@@ -89,7 +89,7 @@ func (a *area) shutOutLikelySecrets() error {
 	made := false
 	for _, name := range likelySecretFiles {
 		if host, _ := a.host.Stat(name); !host.Exists() && !a.hidden[name] && a.layer.Delete(name) == nil {
-			a.ledger.Root.ensure(name).markSynced(stamp{}, stamp{})
+			a.ledger.Root.Ensure(name).MarkSynced(stamp{}, stamp{})
 			made, a.dirty = true, true
 		}
 	}

@@ -79,7 +79,7 @@ func (c *Clone) hostHasUnseenFolder(name string) bool {
 		return false
 	}
 	host, _ := a.host.Stat(inside)
-	e := a.ledger.Root.find(inside)
+	e := a.ledger.Root.Find(inside)
 	return host.IsFolder() && (e == nil || !e.Synced)
 }
 
@@ -90,8 +90,8 @@ func (c *Clone) awaitsApply(name string) bool {
 		return false
 	}
 	own, _ := a.own.Stat(inside)
-	e := a.ledger.Root.find(inside)
-	return own.HasContent() && (e == nil || e.cloneChanged(own))
+	e := a.ledger.Root.Find(inside)
+	return own.HasContent() && (e == nil || e.CloneChanged(own))
 }
 
 // removedTrees groups what applying would take away from the project by its topmost path.

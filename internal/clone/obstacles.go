@@ -1,6 +1,9 @@
 package clone
 
-import "github.com/parcai/parcai/internal/clone/gitdir"
+import (
+	"github.com/parcai/parcai/internal/clone/gitdir"
+	"github.com/parcai/parcai/internal/clone/track"
+)
 
 // patience is how often a file may change under an apply before it is left.
 const patience = 2
@@ -23,7 +26,7 @@ func (c *Clone) obstacles(items []*item, options ApplyOptions, open map[*area]ma
 		if it.denied {
 			return Left{Reason: Denied, Detail: deniedDetail}
 		}
-		process, contested := "", it.state == conflict && options.Prefer != CloneSide
+		process, contested := "", it.state == track.Conflict && options.Prefer != CloneSide
 		if it.gitFolder == "" {
 			process = hostWriter(it)
 		}

@@ -132,7 +132,7 @@ func (a *area) openOutside() error {
 		a.outside.hostless = true
 		a.host, err = a.scratch.Sub(".")
 	}
-	return errors.Join(err, a.readLedger())
+	return errors.Join(err, a.ledger.Read(a.file("ledger")))
 }
 
 func (c *Clone) closeOutside() {

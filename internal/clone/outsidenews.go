@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/outside"
 	"github.com/parcai/parcai/internal/problem"
@@ -77,7 +78,7 @@ func leftOutside(it *item) Left {
 	switch {
 	case it.denied:
 		return Left{Path: it.line(), Reason: Denied, Detail: deniedDetail}
-	case it.state == conflict:
+	case it.state == track.Conflict:
 		left := it.outsideObstacle(Left{Reason: Conflict})
 		left.Path = it.line()
 		return left
@@ -88,13 +89,11 @@ func leftOutside(it *item) Left {
 func (a *area) scanNews(told map[string]bool) ([]*item, error) {
 	const quickEntries = 200
 	o := a.outside
-	var part scope
+	var part track.Scope
 	if o.watcher != nil {
 		if report := o.watcher.Take(); !report.Incomplete {
-			part = scope{}
-			for name := range report.Paths {
-				part.add(name)
-			}
+			part = track.Scope{}
+			part.Add(slices.Collect(maps.Keys(report.Paths))...)
 		}
 	}
 	if o.large && o.watcher == nil && !a.blind {

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/outside"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -30,12 +31,12 @@ type outsideScanner struct {
 type outsideFrame struct {
 	path  string
 	own   *nofollow.Dir
-	entry *entry
+	entry *track.Entry
 	// item is nil where the host has the folder too.
 	item *item
 }
 
-func (s *outsideScanner) scan(part scope) error {
+func (s *outsideScanner) scan(part track.Scope) error {
 	if !s.outside.rules.Enters(".") {
 		return nil
 	}
@@ -46,7 +47,7 @@ func (s *outsideScanner) scan(part scope) error {
 	return nil
 }
 
-func (s *outsideScanner) scanFolder(f outsideFrame, part scope) (err error) {
+func (s *outsideScanner) scanFolder(f outsideFrame, part track.Scope) (err error) {
 	names := slices.Collect(maps.Keys(part))
 	if part == nil {
 		if names, err = f.own.Names(); err != nil {
@@ -66,7 +67,7 @@ func (s *outsideScanner) scanFolder(f outsideFrame, part scope) (err error) {
 		}
 	}
 	if part == nil {
-		maps.DeleteFunc(f.entry.Kids, func(name string, _ *entry) bool {
+		maps.DeleteFunc(f.entry.Kids, func(name string, _ *track.Entry) bool {
 			_, found := slices.BinarySearch(names, name)
 			return !found
 		})
@@ -74,8 +75,8 @@ func (s *outsideScanner) scanFolder(f outsideFrame, part scope) (err error) {
 	return nil
 }
 
-func (s *outsideScanner) visit(f outsideFrame, name string, part scope) (err error) {
-	it := &item{area: s.area, path: relpath.Join(f.path, name), state: changed}
+func (s *outsideScanner) visit(f outsideFrame, name string, part track.Scope) (err error) {
+	it := &item{area: s.area, path: relpath.Join(f.path, name), state: track.Changed}
 	if len(s.passOver) > 0 && f.item == nil && s.passOver[it.shown()] {
 		return nil
 	}
@@ -86,13 +87,13 @@ func (s *outsideScanner) visit(f outsideFrame, name string, part scope) (err err
 		return nil
 	}
 	// The view shows nothing of the host's.
-	it.entry = f.entry.kid(name)
+	it.entry = f.entry.Kid(name)
 	it.entry.Covers = true
 	if it.own.IsFolder() {
 		s.judge(it, f.item)
 		return s.descend(f, name, it, part)
 	}
-	if it.entry.cloneChanged(it.own) {
+	if it.entry.CloneChanged(it.own) {
 		s.judge(it, f.item)
 		s.items, s.files = append(s.items, it), s.files+1
 	}
@@ -112,13 +113,13 @@ func (s *outsideScanner) judge(it, parent *item) {
 	var err error
 	it.host, err = s.host.Stat(it.path)
 	it.denied = err != nil
-	if it.host.Exists() && (it.own.IsFolder() || it.host.IsFolder() || it.entry.hostChanged(it.host)) {
-		it.state = conflict
+	if it.host.Exists() && (it.own.IsFolder() || it.host.IsFolder() || it.entry.HostChanged(it.host)) {
+		it.state = track.Conflict
 	}
 }
 
 // descend lists a folder only for the sake of a file in it, since mount points leave empty ones.
-func (s *outsideScanner) descend(parent outsideFrame, name string, it *item, part scope) error {
+func (s *outsideScanner) descend(parent outsideFrame, name string, it *item, part track.Scope) error {
 	own, err := parent.own.Sub(name)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package clone
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -45,9 +46,7 @@ func (c *Clone) findWithin(paths []string) ([]*item, picker, error) {
 			return nil, nil, err
 		}
 		for a, names := range picked {
-			for name := range names {
-				a.written.add(name)
-			}
+			a.written.Add(slices.Collect(maps.Keys(names))...)
 		}
 	}
 	items, err := c.sync(depth)

@@ -3,6 +3,7 @@ package clone
 import (
 	"slices"
 
+	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -52,7 +53,7 @@ func (a *area) stageAgain(dir *nofollow.Dir, changes []history.Change, newer []*
 		}
 	}()
 	for _, change := range changes {
-		if it := newerAt[change.Path]; it == nil || it.state != conflict {
+		if it := newerAt[change.Path]; it == nil || it.state != track.Conflict {
 			a.restoreBase(change, host)
 		}
 		if newerAt[change.Path] != nil || newerLeaves.Covers(change.Path) {
@@ -79,12 +80,12 @@ func (a *area) needsMasking(change history.Change) bool {
 }
 
 func (a *area) restoreBase(change history.Change, hostNames *nofollow.Speller) {
-	e := a.ledger.Root.ensure(change.Path)
+	e := a.ledger.Root.Ensure(change.Path)
 	// The host's version may have been away and come back by an undo.
-	if host, err := hostNames.Stat(change.Path); err == nil && a.ledger.alike(host, change.Base) {
+	if host, err := hostNames.Stat(change.Path); err == nil && a.ledger.Alike(host, change.Base) {
 		change.Base = host
 	}
-	e.rebase(change.Base, change.Doubt)
+	e.Rebase(change.Base, change.Doubt)
 	e.Index, e.Content, e.Covers, a.dirty = change.Index, change.Content, e.Covers || !change.Own.IsFolder(), true
 }
 
@@ -125,7 +126,7 @@ func (a *area) planWrite(source nofollow.Version, change history.Change, view *n
 func (a *area) contestContents(folder string) error {
 	return a.view.Walk(folder, func(name string, _ stamp) error {
 		if name != folder {
-			a.ledger.Root.ensure(name).rebase(stamp{}, false)
+			a.ledger.Root.Ensure(name).Rebase(stamp{}, false)
 		}
 		return nil
 	})
@@ -147,7 +148,7 @@ func (a *area) withParents(writes map[string]write) []write {
 		}
 		if now, _ := a.view.Stat(name); !now.IsFolder() {
 			ordered = append(ordered, write{path: name, from: now, to: history.NewFolder, forced: true})
-			a.ledger.Root.ensure(name).rebase(stamp{}, false)
+			a.ledger.Root.Ensure(name).Rebase(stamp{}, false)
 		}
 	}
 	slices.SortFunc(ordered, func(x, y write) int { return relpath.Compare(x.path, y.path) })

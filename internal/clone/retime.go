@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/clone/gitdir"
+	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/history/journal"
@@ -66,7 +67,7 @@ func (it *item) arrives() bool {
 	switch {
 	case it.own.Type != nofollow.File || it.gitFolder != "":
 		return false
-	case it.host.Type != nofollow.File || it.state == touched:
+	case it.host.Type != nofollow.File || it.state == track.Touched:
 		return it.own.ChangeTime-it.own.ModTime < slack
 	case it.own.ModTime == it.host.ModTime && it.area.outside == nil:
 		same, _ := it.ownVersion().Equal(it.hostVersion())
@@ -89,7 +90,7 @@ func (c *Clone) timesForHost(items []*item, automatic bool) map[*item]int64 {
 	maps.DeleteFunc(written, func(name string, _ nofollow.Version) bool { _, replaced := versions[name]; return replaced })
 	others := c.newestOf(written)
 	overtaken := slices.ContainsFunc(items, func(it *item) bool {
-		return others.any() >= it.own.ModTime || it.state != touched && it.host.ModTime >= it.own.ModTime && it.host.Type == nofollow.File
+		return others.any() >= it.own.ModTime || it.state != track.Touched && it.host.ModTime >= it.own.ModTime && it.host.Type == nofollow.File
 	})
 	// Ninja and Python remember exact times, so those stay where they can. But while
 	// changes waited for review, a build outside the project may have gone unseen.
@@ -136,7 +137,7 @@ func (c *Clone) retimeRestored(edits []journal.Edit) {
 	for _, i := range indexes {
 		edits[i].After.ModTime = present[edits[i].After.ModTime]
 	}
-	c.areas[0].ledger.noteRetimed(present)
+	c.areas[0].ledger.NoteRetimed(present)
 	c.areas[0].dirty = true
 }
 
@@ -199,9 +200,9 @@ func (a *area) retime(files map[string]nofollow.Version) {
 	}
 	present := presentTimes(old)
 	for name, file := range files {
-		e, host := a.ledger.Root.find(name), stamp{}
+		e, host := a.ledger.Root.Find(name), stamp{}
 		own, _ := a.own.Stat(name)
-		follows := e != nil && !e.cloneChanged(own)
+		follows := e != nil && !e.CloneChanged(own)
 		if follows {
 			host = e.Base
 		} else if !own.Exists() {
@@ -215,7 +216,7 @@ func (a *area) retime(files map[string]nofollow.Version) {
 		own, _ = a.own.Stat(name)
 		if own.Size == file.Stamp.Size && own.ModTime == present[file.Stamp.ModTime] {
 			a.markTakenOver(write{path: name, result: own, to: host})
-			a.ledger.Root.find(name).Kept = true
+			a.ledger.Root.Find(name).Kept = true
 		}
 	}
 }

@@ -205,7 +205,7 @@ func (a *area) placeFile(w *write) error {
 // markTakenOver records a host file that the clone now holds itself, and the folders
 // that came with it, which must go when the host's do.
 func (a *area) markTakenOver(w write) {
-	a.ledger.Root.ensure(w.path).markSynced(w.result, w.to)
+	a.ledger.Root.Ensure(w.path).MarkSynced(w.result, w.to)
 	a.markFoldersTakenOver(w.path)
 }
 
@@ -215,8 +215,8 @@ func (a *area) markFoldersTakenOver(name string) {
 	for folder := range relpath.Above(name) {
 		own, _ := a.own.Stat(folder)
 		host, _ := a.host.Stat(folder)
-		if e := a.ledger.Root.ensure(folder); !e.Known && own.Same(host) {
-			e.markSynced(own, host)
+		if e := a.ledger.Root.Ensure(folder); !e.Known && own.Same(host) {
+			e.MarkSynced(own, host)
 		}
 	}
 }

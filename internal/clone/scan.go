@@ -8,6 +8,7 @@ import (
 
 	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/layer"
+	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -34,7 +35,7 @@ type scanner struct {
 type frame struct {
 	path      string
 	own, host *nofollow.Dir // nil where there is no folder
-	entry     *entry
+	entry     *track.Entry
 	gitFolder string
 	// ownNames and hostNames stamp what the folders hold under exactly a name.
 	ownNames, hostNames *nofollow.Speller
@@ -57,7 +58,7 @@ type content struct {
 	contested bool
 }
 
-func (s *scanner) scanRoot(part scope) error {
+func (s *scanner) scanRoot(part track.Scope) error {
 	root := frame{path: ".", own: s.own, host: s.host, entry: s.ledger.Root, hides: !s.layer.ShowsHost()}
 	if s.git.IsGitDir {
 		root.gitFolder, part = ".", nil
@@ -67,7 +68,7 @@ func (s *scanner) scanRoot(part scope) error {
 	return err
 }
 
-func (s *scanner) scanFolder(f frame, part scope) (content, error) {
+func (s *scanner) scanFolder(f frame, part track.Scope) (content, error) {
 	if f.hides && !f.entry.Covers {
 		part = nil // Everything that it hides needs a base now.
 	}
@@ -93,11 +94,11 @@ func (s *scanner) scanFolder(f frame, part scope) (content, error) {
 	return sum, nil
 }
 
-func (s *scanner) setCovers(e *entry, covers bool) {
+func (s *scanner) setCovers(e *track.Entry, covers bool) {
 	s.dirty, e.Covers = s.dirty || e.Covers != covers, covers
 }
 
-func (f frame) names(part scope) ([]string, error) {
+func (f frame) names(part track.Scope) ([]string, error) {
 	if part != nil {
 		return slices.Sorted(maps.Keys(part)), nil
 	}
@@ -115,26 +116,26 @@ func (f frame) names(part scope) ([]string, error) {
 	return slices.Compact(names), nil
 }
 
-func (s *scanner) visit(f frame, name string, part scope, sum *content) error {
+func (s *scanner) visit(f frame, name string, part track.Scope, sum *content) error {
 	it, hostHasIt, err := s.look(f, name)
 	if it == nil {
 		delete(f.entry.Kids, name)
 		sum.hostStays = sum.hostStays || hostHasIt
 		return err
 	}
-	it.entry = f.entry.kid(name)
+	it.entry = f.entry.Kid(name)
 	if !it.entry.Known {
 		s.recordBase(it, f)
 	}
 	it.state = s.judge(it)
-	if it.state == behind && f.removed {
-		it.state = conflict
+	if it.state == track.Behind && f.removed {
+		it.state = track.Conflict
 	}
 	if it.gitFolder == "" && name == gitdir.Name && (it.own.IsFolder() || it.host.IsFolder()) {
 		it.gitFolder, part = it.path, nil
 	}
 	it.tieToWorktree()
-	if it.state != inSync || it.gitFolder != "" {
+	if it.state != track.InSync || it.gitFolder != "" {
 		s.items = append(s.items, it)
 	}
 	if err := s.descend(f, name, it, part); err != nil {
@@ -145,9 +146,9 @@ func (s *scanner) visit(f frame, name string, part scope, sum *content) error {
 }
 
 func (sum *content) add(child *item, hostHasIt bool) {
-	sum.ownStays = sum.ownStays || child.own.Exists() && child.state != behind
+	sum.ownStays = sum.ownStays || child.own.Exists() && child.state != track.Behind
 	sum.hostStays = sum.hostStays || hostHasIt && (!child.staged() || child.denied)
-	sum.contested = sum.contested || child.state == conflict
+	sum.contested = sum.contested || child.state == track.Conflict
 }
 
 // look stamps both sides of a path. It returns no item where the clone holds nothing itself.
@@ -184,13 +185,13 @@ func (s *scanner) look(f frame, name string) (it *item, hostHasIt bool, err erro
 	return it, host.Exists(), nil
 }
 
-func (s *scanner) descend(parent frame, name string, it *item, part scope) error {
+func (s *scanner) descend(parent frame, name string, it *item, part track.Scope) error {
 	if !it.own.IsFolder() && !it.host.IsFolder() {
 		it.entry.Kids = nil
 		s.setCovers(it.entry, true)
 		return nil
 	}
-	isNew := it.state == changed && !it.host.Exists()
+	isNew := it.state == track.Changed && !it.host.Exists()
 	if s.shallow && isNew {
 		return nil
 	}
@@ -199,7 +200,7 @@ func (s *scanner) descend(parent frame, name string, it *item, part scope) error
 	if err != nil {
 		return err
 	}
-	if it.state != inSync && (!s.narrow || !isNew) {
+	if it.state != track.InSync && (!s.narrow || !isNew) {
 		part = nil
 	}
 	first := len(s.items)
@@ -212,7 +213,7 @@ func (s *scanner) enter(parent frame, name string, it *item) (frame, error) {
 	f := frame{
 		path: it.path, entry: it.entry, gitFolder: it.gitFolder, denied: it.denied,
 		hides:   parent.hides || !it.own.IsFolder(),
-		removed: !it.own.IsFolder() && it.state != behind,
+		removed: !it.own.IsFolder() && it.state != track.Behind,
 	}
 	var err error
 	if it.own.IsFolder() {
@@ -248,23 +249,23 @@ var errMoved = errors.New("folders kept changing while they were compared")
 func reconsiderFolder(it *item, sum content, below []*item) {
 	switch {
 	case it.addsFolder():
-		if it.state == behind && sum.ownStays {
-			it.state = conflict
+		if it.state == track.Behind && sum.ownStays {
+			it.state = track.Conflict
 		}
-		if it.state == conflict && !it.host.Exists() {
-			it.state = changed // Making a folder again overwrites nothing.
+		if it.state == track.Conflict && !it.host.Exists() {
+			it.state = track.Changed // Making a folder again overwrites nothing.
 		}
 		for _, child := range below {
-			if it.state == conflict && child.state == changed {
-				child.state = conflict
+			if it.state == track.Conflict && child.state == track.Changed {
+				child.state = track.Conflict
 			}
 		}
 	case !it.removesFolder() || !it.staged():
 	case sum.hostStays && !it.own.Exists():
-		it.state = touched
+		it.state = track.Touched
 	case sum.hostStays:
 		it.denied = true
 	case sum.contested:
-		it.state = conflict
+		it.state = track.Conflict
 	}
 }

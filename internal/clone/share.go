@@ -106,7 +106,7 @@ func (c *Clone) Unshare(database string) error {
 	}
 	delete(a.shared, name)
 	journal := name + sqlitefile.Journal
-	a.written.add(journal)
+	a.written.Add(journal)
 	own := a.own.Version(journal)
 	if own.Stamp.Type == nofollow.File {
 		if sqlitefile.Begins(a.own, journal, sqlitefile.IsLiveJournal) {
@@ -120,8 +120,8 @@ func (c *Clone) Unshare(database string) error {
 		}
 	}
 	// Whatever the host has there now is no deletion of the clone's.
-	if e := a.ledger.Root.find(journal); e != nil || own.Stamp.Exists() {
-		a.ledger.Root.ensure(journal).markSynced(stamp{}, stamp{})
+	if e := a.ledger.Root.Find(journal); e != nil || own.Stamp.Exists() {
+		a.ledger.Root.Ensure(journal).MarkSynced(stamp{}, stamp{})
 		a.dirty = true
 	}
 	return nil

@@ -3,6 +3,8 @@ package clone
 import (
 	"maps"
 	"slices"
+
+	"github.com/parcai/parcai/internal/clone/track"
 )
 
 // Snapshot tells the changes that were staged at one moment from later ones.
@@ -56,7 +58,7 @@ func (c *Clone) StagedSince(earlier Snapshot) (bool, error) {
 	items, err := c.sync(whole)
 	staging, open := newStaging(items), c.openFiles()
 	for i, it := range staging.items {
-		if staging.implied(i) || it.state == conflict || it.denied || it.heldReason() != "" {
+		if staging.implied(i) || it.state == track.Conflict || it.denied || it.heldReason() != "" {
 			continue
 		}
 		version, had := earlier.versions[it.shown()]

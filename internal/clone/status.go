@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/clone/gitdir"
+	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 )
@@ -102,7 +103,7 @@ func (s staging) withSideFiles(i int) []*item {
 }
 
 func describe(it *item) Change {
-	change := Change{Path: it.shown(), Kind: Modified, Type: it.own.Type, Conflict: it.state == conflict, Held: it.heldReason()}
+	change := Change{Path: it.shown(), Kind: Modified, Type: it.own.Type, Conflict: it.state == track.Conflict, Held: it.heldReason()}
 	switch {
 	case !it.own.Exists():
 		change.Kind, change.Type = Deleted, it.host.Type

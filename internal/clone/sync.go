@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -37,9 +38,7 @@ func (a *area) sync(depth depth) ([]*item, error) {
 	if depth == news && a.unhandled.Empty() && !uncopied && len(a.ledger.Pinned)+len(a.written) == 0 && len(a.unhandled.Details) == 0 {
 		return nil, a.coverSecrets()
 	}
-	for _, name := range a.learnSecrets() {
-		a.written.add(name)
-	}
+	a.written.Add(a.learnSecrets()...)
 	a.live = a.sandboxes.Busy()
 	a.indirect = sync.OnceValue(a.findIndirect)
 	s := &scanner{area: a, suspectAfter: started, open: sync.OnceValue(a.openFiles), narrow: depth == named}
@@ -55,14 +54,12 @@ func (a *area) sync(depth depth) ([]*item, error) {
 	for name := range a.ledger.Pinned {
 		s.report.Add(name, watch.Came|watch.Gone)
 	}
-	var part scope
+	var part track.Scope
 	if depth <= named {
 		part = a.written
-		for name := range s.report.Paths {
-			part.add(name)
-		}
+		part.Add(slices.Collect(maps.Keys(s.report.Paths))...)
 		if uncopied {
-			part.add(gitFolder)
+			part.Add(gitFolder)
 		}
 		a.addDatabases(part)
 	}
@@ -71,13 +68,13 @@ func (a *area) sync(depth depth) ([]*item, error) {
 	}
 	firstEver := a.ledger.Fresh == 0
 	a.dirty = a.dirty || !a.unhandled.Empty() || a.ledger.Moving
-	a.ledger = ledger{Root: a.ledger.Root, Fresh: started, Pinned: s.stillPinned(), Retimed: a.ledger.Retimed}
+	a.ledger = track.Ledger{Root: a.ledger.Root, Fresh: started, Pinned: s.stillPinned(), Retimed: a.ledger.Retimed}
 	a.watchLiveDatabases()
 	err := a.coverSecrets()
 	if err == nil {
 		err = s.wakeWatchers()
 	}
-	a.unhandled, a.ownNews, a.written = watch.Report{}, watch.Report{}, scope{}
+	a.unhandled, a.ownNews, a.written = watch.Report{}, watch.Report{}, track.Scope{}
 	a.saveLedger(firstEver)
 	return s.items, err
 }
@@ -88,7 +85,7 @@ func (a *area) takeNews() {
 	for name := range own.Details {
 		a.ownNews.Merge(own, name)
 		if a.databases[name] != nil {
-			a.written.add(name) // It may follow the host again.
+			a.written.Add(name) // It may follow the host again.
 		}
 	}
 	for name, event := range own.Paths {
@@ -99,7 +96,7 @@ func (a *area) takeNews() {
 				continue
 			}
 		}
-		a.written.add(name)
+		a.written.Add(name)
 	}
 	report := a.hostWatcher.Take()
 	a.unhandled.Incomplete = a.unhandled.Incomplete || report.Incomplete
@@ -142,7 +139,7 @@ func withFoldersAbove(open map[string]bool) relpath.Set {
 
 // scanAndCatchUp scans again after each round of changes to the view, so that its
 // result describes what is there.
-func (s *scanner) scanAndCatchUp(part scope, retire bool) error {
+func (s *scanner) scanAndCatchUp(part track.Scope, retire bool) error {
 	const rounds = 6
 	for round := 1; ; round++ {
 		s.items = nil
@@ -184,7 +181,7 @@ func (s *scanner) stillPinned() map[string]bool {
 		return pinned
 	}
 	for _, it := range s.items {
-		if it.state == behind && it.own.Exists() {
+		if it.state == track.Behind && it.own.Exists() {
 			pinned[it.path] = true
 		}
 	}
@@ -205,7 +202,7 @@ func (s *scanner) stillPinned() map[string]bool {
 }
 
 func (s *scanner) showsOlder(name string, heldAndReplaced bool) bool {
-	e := s.ledger.Root.find(name)
+	e := s.ledger.Root.Find(name)
 	if e != nil && e.Covers {
 		return false // The clone holds it itself, and the ledger knows its base.
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/clone/gitdir"
+	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/outside"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -111,7 +112,7 @@ func tieOutside(inner, outer []*item) {
 			continue
 		}
 		if folder, ok := relpath.Within(it.area.path, it.tie.unseenFolder); ok && relpath.Holds(folder, it.path) {
-			it.state, it.whole = conflict, folder
+			it.state, it.whole = track.Conflict, folder
 		}
 	}
 }

@@ -114,7 +114,7 @@ func (u *undoing) prepare(step timeline.Step, force bool) (edits []journal.Edit,
 		return nil, false, problem.New("nothing was undone: it would show %s, which is now denied", u.Kept.Changes[i].Path).
 			Hint("run a command without that denial first")
 	}
-	u.Alike = u.areas[0].ledger.alike
+	u.Alike = u.areas[0].ledger.Alike
 	u.IsObject = func(root, name string) bool {
 		return slices.ContainsFunc(u.areas, func(a *area) bool { return a.path == root && a.git.IsObject(name) })
 	}

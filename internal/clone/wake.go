@@ -53,7 +53,7 @@ func (s *scanner) wakeWatchers() error {
 func (s *scanner) takeUnheard() relpath.Set {
 	names := relpath.Set{}
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(s.unhandled.Paths)), maps.Keys(s.unhandled.Details)) {
-		if e := s.ledger.Root.find(name); !gitdir.Holds(name) && (e == nil || !e.Known) {
+		if e := s.ledger.Root.Find(name); !gitdir.Holds(name) && (e == nil || !e.Known) {
 			names[name] = true
 		}
 		delete(s.unannounced, name)
