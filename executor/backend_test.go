@@ -3,10 +3,12 @@ package executor
 import (
 	"errors"
 	"runtime"
+	"slices"
 	"syscall"
 	"testing"
 
 	"github.com/parcai/parcai/executor/internal/diagnose"
+	"github.com/parcai/parcai/internal/backendname"
 )
 
 // probed is a backend whose probe has a set outcome.
@@ -43,5 +45,15 @@ func TestProberTriesAnotherBackendOnlyAfterARefusal(t *testing.T) {
 		if got, _ := prober.Find(t.TempDir()); (got.Info().Name == "mended") != (c.wantErr != nil) {
 			t.Errorf("after %v and %v, a second search found %s", c.first, c.second, got.Info().Name)
 		}
+	}
+}
+
+func TestEveryChoiceNamesOneBackend(t *testing.T) {
+	names := []string{backendname.Auto}
+	for _, backend := range backends {
+		names = append(names, backend.Info().Name)
+	}
+	if !slices.Equal(names, backendname.Choices) {
+		t.Errorf("the backends are %q, but files and flags accept %q", names, backendname.Choices)
 	}
 }

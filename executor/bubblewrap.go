@@ -1,14 +1,14 @@
 package executor
 
 import (
+	"github.com/parcai/parcai/internal/backendname"
 	"github.com/parcai/parcai/internal/plan"
-	"github.com/parcai/parcai/internal/policy"
 )
 
 // bubblewrap goes through the system's bwrap, for hosts where only that program may make namespaces.
 type bubblewrap struct{}
 
-func (bubblewrap) Info() Info { return Info{Name: policy.Bubblewrap, System: "linux"} }
+func (bubblewrap) Info() Info { return Info{Name: backendname.Bubblewrap, System: "linux"} }
 
 func (b bubblewrap) Probe(scratch string) error { return probeMounts(b, scratch, nil) }
 

@@ -2,15 +2,15 @@ package executor
 
 import (
 	"github.com/parcai/parcai/executor/internal/rootfs"
+	"github.com/parcai/parcai/internal/backendname"
 	"github.com/parcai/parcai/internal/plan"
-	"github.com/parcai/parcai/internal/policy"
 )
 
 // namespaces is the usual backend on Linux. The session's [Holder] does its work.
 type namespaces struct{}
 
 func (namespaces) Info() Info {
-	return Info{Name: policy.Namespaces, System: "linux", Capabilities: plan.Capabilities{Overlays: true}}
+	return Info{Name: backendname.Namespaces, System: "linux", Capabilities: plan.Capabilities{Overlays: true}}
 }
 
 func (n namespaces) Probe(scratch string) error {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/seatbelt"
+	"github.com/parcai/parcai/internal/backendname"
 	"github.com/parcai/parcai/internal/plan"
-	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
@@ -25,7 +25,7 @@ import (
 type sandboxExec struct{}
 
 func (sandboxExec) Info() Info {
-	return Info{Name: policy.SandboxExec, System: "darwin", Capabilities: plan.Capabilities{OwnPaths: true}}
+	return Info{Name: backendname.SandboxExec, System: "darwin", Capabilities: plan.Capabilities{OwnPaths: true}}
 }
 
 func (sandboxExec) Describe(p plan.Plan, words string) string {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/parcai/parcai/internal/backendname"
 	"github.com/parcai/parcai/internal/cli/doctor"
 	"github.com/parcai/parcai/internal/cli/render"
 )
@@ -22,7 +23,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		})
 	command.Long = "Prove each guarantee on this host, through your own daemon and configuration, with\n" +
 		"canaries in a throw-away project and home. Exit 1 when one fails or nothing can run."
-	addChoice(command, "backend", "the confinement mechanism", []string{"auto", "namespaces", "bubblewrap", "sandbox-exec"}, func(chosen string) { options.Backend = chosen })
+	addChoice(command, "backend", "the confinement mechanism", backendname.Choices, func(chosen string) { options.Backend = chosen })
 	command.AddCommand(&cobra.Command{
 		Use: "probe ACTION SUBJECT", Hidden: true, DisableFlagParsing: true, Args: cobra.ExactArgs(2),
 		RunE: func(_ *cobra.Command, args []string) error { return doctor.Probe(os.Stdout, args[0], args[1]) },

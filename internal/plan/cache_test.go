@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/backendname"
 	"github.com/parcai/parcai/internal/sys/environ"
 	"github.com/parcai/parcai/internal/testkit"
 )
@@ -28,7 +28,7 @@ func TestBubblewrapShowsProgramsAndKeepsCachesPrivate(t *testing.T) {
 	for name := range want {
 		plant(t, in.Home, name)
 	}
-	in.Policy.Backend, in.Capabilities = policy.Bubblewrap, Capabilities{}
+	in.Policy.Backend, in.Capabilities = backendname.Bubblewrap, Capabilities{}
 	in.Clone[0] = Mount{Kind: Writable, Target: in.Project, Source: in.SessionDir + "/clone", Private: true}
 	p := mustBuild(t, in)
 	checkContract(t, p, disk{})

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/parcai/parcai/internal/backendname"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/testkit"
 )
@@ -58,7 +59,7 @@ var baseTree = []string{
 
 func baseInput() Input {
 	return Input{
-		Policy: policy.Policy{Toolchains: true, Backend: policy.Namespaces}, Capabilities: Capabilities{Overlays: true},
+		Policy: policy.Policy{Toolchains: true, Backend: backendname.Namespaces}, Capabilities: Capabilities{Overlays: true},
 		Project: "/home/u/code/app", Home: "/home/u", StateDir: "/home/u/.parcai", SessionDir: "/home/u/.parcai/s", UID: 1000,
 		Clone: []Mount{{Kind: CopyOnWrite, Target: "/home/u/code/app", Source: "project"}},
 	}
@@ -78,7 +79,7 @@ func realInput(t testing.TB, homeEntries ...string) Input {
 	home := root + "/home"
 	plant(t, home, append([]string{".parcai/s/home/", ".parcai/s/tmp/", ".parcai/s/var-tmp/", "app/"}, homeEntries...)...)
 	return Input{
-		Policy: policy.Policy{Toolchains: true, Backend: policy.Namespaces}, Capabilities: Capabilities{Overlays: true},
+		Policy: policy.Policy{Toolchains: true, Backend: backendname.Namespaces}, Capabilities: Capabilities{Overlays: true},
 		Project: home + "/app", Home: home, StateDir: home + "/.parcai", SessionDir: home + "/.parcai/s", UID: 1000,
 		Clone: []Mount{{Kind: CopyOnWrite, Target: home + "/app", Source: "project"}},
 	}

@@ -5,13 +5,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parcai/parcai/internal/backendname"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/sys/environ"
 	"github.com/parcai/parcai/internal/testkit"
 )
 
 func onMac(in Input) Input {
-	in.Policy.Backend, in.Capabilities = policy.SandboxExec, Capabilities{OwnPaths: true}
+	in.Policy.Backend, in.Capabilities = backendname.SandboxExec, Capabilities{OwnPaths: true}
 	in.Clone = []Mount{{Kind: Writable, Target: in.Project, Source: in.SessionDir + "/clone", Private: true}}
 	return in
 }

@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/parcai/parcai/internal/backendname"
 	"github.com/parcai/parcai/internal/problem"
 )
 
@@ -28,8 +29,6 @@ type layer struct {
 	read map[string]node
 }
 
-var backends = []string{"auto", Namespaces, Bubblewrap, SandboxExec}
-
 // key is one key of the files.
 type key struct {
 	// userOnly keeps a key out of a project's file.
@@ -49,7 +48,7 @@ var keys = map[string]key{
 	"commands":   {read: (*layer).readCommands},
 	"escalate":   {read: func(l *layer, n node) error { return optional(&l.escalate, n) }},
 	"in_place":   {read: func(l *layer, n node) error { return optional(&l.inPlace, n) }},
-	"backend":    {true, func(l *layer, n node) (err error) { l.backend, err = n.choice(backends...); return }},
+	"backend":    {true, func(l *layer, n node) (err error) { l.backend, err = n.choice(backendname.Choices...); return }},
 	"clone":      {true, func(l *layer, n node) (err error) { l.clone, err = n.choice("auto", "overlay", "copy"); return }},
 
 	"network":                {},

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/parcai/parcai/internal/backendname"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/projectdir"
 	"github.com/parcai/parcai/internal/text/termsafe"
@@ -99,7 +100,7 @@ func (l *Layers) Resolve(f Flags, trusted bool) (Policy, error) {
 		AwaitsTrust: withheld,
 		Env:         slices.Concat(l.user.env, project.env, flags.env, admin.env),
 		Clone:       cmp.Or(pinned(admin.clone), l.user.clone, "auto"),
-		Backend:     cmp.Or(pinned(admin.backend), flags.backend, l.user.backend, "auto"),
+		Backend:     cmp.Or(pinned(admin.backend), flags.backend, l.user.backend, backendname.Auto),
 	}
 	all := append([]*layer{admin, &l.user, &project, &flags}, l.enclosing...)
 	p.Review = l.review()
@@ -166,7 +167,7 @@ func (f Flags) layer(from origin) (layer, error) {
 	}
 	if f.Backend != "" {
 		var err error
-		if l.backend, err = choose(f.Backend, backends); err != nil {
+		if l.backend, err = choose(f.Backend, backendname.Choices); err != nil {
 			return layer{}, locate("--backend", err)
 		}
 	}

@@ -67,13 +67,6 @@ type Policy struct {
 	restrictions []restriction
 }
 
-// The backends.
-const (
-	Namespaces  = "namespaces"
-	Bubblewrap  = "bubblewrap"
-	SandboxExec = "sandbox-exec"
-)
-
 // Filtered reports whether the only way out of the sandbox is the proxy.
 func (p Policy) Filtered() bool {
 	return !p.NoNetwork && (len(p.Allowlists) > 0 || len(p.Blocklists) > 0 || len(p.Hosts) > 0 || p.Secrets || p.AskHosts)

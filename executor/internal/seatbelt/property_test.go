@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/parcai/parcai/internal/backendname"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -70,7 +71,7 @@ func TestProfileAllowsWhatThePlanShows(t *testing.T) {
 		home := top + "/u"
 		in := plan.Input{
 			Capabilities: plan.Capabilities{OwnPaths: true},
-			Policy:       policy.Policy{Backend: policy.SandboxExec, Toolchains: true, Allow: draw("allow"), RW: draw("rw"), Deny: draw("deny")},
+			Policy:       policy.Policy{Backend: backendname.SandboxExec, Toolchains: true, Allow: draw("allow"), RW: draw("rw"), Deny: draw("deny")},
 			Project:      home + "/code/app", Home: home, StateDir: home + "/.parcai", SessionDir: home + "/.parcai/s", InPlaceReadOnly: []string{home + "/code/app/.git"},
 			Clone: []plan.Mount{{Kind: plan.Writable, Target: home + "/code/app", Source: home + "/.parcai/s/clone", Private: true}},
 		}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/client"
+	"github.com/parcai/parcai/internal/backendname"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/version"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
@@ -127,7 +128,7 @@ func (c *checker) readConfig() error {
 	if c.offline == nil {
 		c.report.Network = profile.GetNetwork()
 	}
-	if c.Backend != "" && c.Backend != "auto" && c.Backend != c.report.Backend {
+	if c.Backend != "" && c.Backend != backendname.Auto && c.Backend != c.report.Backend {
 		c.note(fmt.Sprintf("--backend %s had no effect: the administrator's file chooses %s", c.Backend, c.report.Backend), "")
 	}
 	return nil
@@ -157,10 +158,10 @@ func (c *checker) runCommand() error {
 
 // explainFallback says what the better backend would need.
 func (c *checker) explainFallback() {
-	if c.Backend != "" || c.report.Backend != "bubblewrap" {
+	if c.Backend != "" || c.report.Backend != backendname.Bubblewrap {
 		return
 	}
-	start := c.start(&parcaiv1.Flags{Backend: "namespaces", NoNetwork: true}, "echo", "")
+	start := c.start(&parcaiv1.Flags{Backend: backendname.Namespaces, NoNetwork: true}, "echo", "")
 	start.Target.Session = "namespaces"
 	if _, err := c.exec(start); err != nil {
 		c.note("bubblewrap is in use, which copies each project; the namespaces backend does not work: "+err.Error(),

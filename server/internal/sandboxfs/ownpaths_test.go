@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/parcai/parcai/internal/backendname"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/risk"
@@ -25,7 +26,7 @@ func TestPlanWithoutMounts(t *testing.T) {
 		Project: project, Home: home, StateDir: home + "/.parcai", SessionDir: session, Capabilities: plan.Capabilities{OwnPaths: true},
 		Clone: []plan.Mount{{Kind: plan.Writable, Target: project, Source: session + "/clone", Private: true}},
 		Policy: policy.Policy{
-			Backend: policy.SandboxExec, RW: []policy.Path{{Path: home + "/out", From: "--rw"}}, Deny: []policy.Path{{Path: home + "/out/denied", From: "--deny"}},
+			Backend: backendname.SandboxExec, RW: []policy.Path{{Path: home + "/out", From: "--rw"}}, Deny: []policy.Path{{Path: home + "/out/denied", From: "--deny"}},
 		},
 	})
 	if err != nil {
