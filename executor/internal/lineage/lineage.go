@@ -1,5 +1,5 @@
-// Package lineage tells a supervisor's processes from all others on a system that
-// has no PID namespace, and hands every orphan to its first process.
+// Package lineage tells a supervisor's processes from all others where no PID
+// namespace does, even on a system that hands every orphan to its first process.
 package lineage
 
 import "slices"

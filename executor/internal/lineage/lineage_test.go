@@ -30,3 +30,14 @@ func TestMembers(t *testing.T) {
 		}
 	}
 }
+
+func TestWithoutSessionsTheFamilyIsTheDescendants(t *testing.T) {
+	// Reused numbers can make a listing hold loops, also through the root.
+	var all []Process
+	for id, parent := range map[int]int{1: 0, 5: 1, 10: 12, 11: 10, 12: 11, 13: 10, 20: 21, 21: 20} {
+		all = append(all, Process{ID: id, Parent: parent})
+	}
+	if got := New(10).Members(all); !slices.Equal(got, []int{11, 12, 13}) {
+		t.Errorf("got %v", got)
+	}
+}

@@ -5,16 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/parcai/parcai/executor/internal/dirmove"
+	"github.com/parcai/parcai/executor/internal/lineage"
 	"github.com/parcai/parcai/executor/internal/ports"
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/rootfs"
 	"github.com/parcai/parcai/executor/internal/wire"
+	"github.com/parcai/parcai/internal/sys/procfs"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
@@ -96,16 +98,12 @@ func holds(watch protocol.Watch) bool {
 	return errors.Is(err, unix.EACCES) || err == nil && stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
 }
 
-func (linux) processes() (pids []int) {
+func (linux) processes() []int {
+	all := procfs.Numbers("/proc")
 	if self := os.Getpid(); self != 1 {
-		return descendants(self, parents())
+		return lineage.New(self).Members(withParents(all))
 	}
-	for _, name := range names("/proc") {
-		if pid, err := strconv.Atoi(name); err == nil && pid != 1 {
-			pids = append(pids, pid)
-		}
-	}
-	return pids
+	return slices.DeleteFunc(all, func(pid int) bool { return pid == 1 })
 }
 
 // busy needs no list: every process descends from the supervisor, which adopts orphans.
@@ -124,15 +122,4 @@ func (l linux) signalAll(signal syscall.Signal) {
 	for _, pid := range l.processes() {
 		_ = unix.Kill(pid, signal)
 	}
-}
-
-// names lists a folder of /proc, which is empty once its process is gone.
-func names(folder string) []string {
-	dir, err := os.Open(folder)
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	found, _ := dir.Readdirnames(-1)
-	return found
 }

@@ -8,7 +8,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/parcai/parcai/executor/internal/lineage"
 	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/internal/sys/procfs"
 )
 
 // RunUnconfined is the supervisor among the host's processes, of which only its
@@ -19,8 +21,8 @@ func RunUnconfined() error {
 		return errors.New("/proc does not list this namespace's processes")
 	}
 	// Whatever the daemon inherited is not for the commands.
-	for _, name := range names("/proc/self/fd") {
-		if fd, _ := strconv.Atoi(name); fd > protocol.ControlFD {
+	for _, fd := range procfs.Numbers("/proc/self/fd") {
+		if fd > protocol.ControlFD {
 			unix.CloseOnExec(fd)
 		}
 	}
@@ -40,15 +42,11 @@ func RunUnconfined() error {
 	return newSupervisor(linux{}, children, nil).serveOnHost(conn, protocol.Greeting{})
 }
 
-// parents returns the parent of every process.
-func parents() map[int]int {
-	found := map[int]int{}
-	for _, name := range names("/proc") {
-		if pid, err := strconv.Atoi(name); err == nil {
-			stat, _ := os.ReadFile("/proc/" + name + "/stat")
-			if parent, ok := parentIn(stat); ok {
-				found[pid] = parent
-			}
+func withParents(pids []int) (found []lineage.Process) {
+	for _, pid := range pids {
+		stat, _ := os.ReadFile(procfs.Path(pid, "stat"))
+		if parent, ok := parentIn(stat); ok {
+			found = append(found, lineage.Process{ID: pid, Parent: parent})
 		}
 	}
 	return found
@@ -62,19 +60,4 @@ func parentIn(stat []byte) (int, bool) {
 	}
 	parent, err := strconv.Atoi(string(fields[1]))
 	return parent, err == nil
-}
-
-// descendants returns the processes below root, given the parent of each.
-func descendants(root int, parents map[int]int) []int {
-	below := map[int][]int{}
-	for pid, parent := range parents {
-		if pid != root {
-			below[parent] = append(below[parent], pid)
-		}
-	}
-	found := below[root]
-	for i := 0; i < len(found); i++ {
-		found = append(found, below[found[i]]...)
-	}
-	return found
 }

@@ -62,12 +62,4 @@ func (w *Writers) Of(dir *nofollow.Dir, name string) string {
 	return process
 }
 
-func identify(file *os.File) identity {
-	info, err := file.Stat()
-	if err != nil {
-		return identity{}
-	}
-	return identityOf(info)
-}
-
 func describe(program, pid string) string { return fmt.Sprintf("%s (pid %s)", program, pid) }

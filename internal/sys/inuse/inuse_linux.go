@@ -2,12 +2,13 @@ package inuse
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"path/filepath"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/parcai/parcai/internal/sys/procfs"
 )
 
 // lease asks for a read lease, which the kernel refuses exactly while the file has a
@@ -36,48 +37,29 @@ func unlease(file *os.File) {
 
 func listWriters() map[identity]string {
 	writers := map[identity]string{}
-	processes, _ := filepath.Glob("/proc/[1-9]*")
-	for _, process := range processes {
-		program, _ := os.ReadFile(process + "/comm")
-		for _, file := range append(openForWriting(process), mappedForWriting(process)...) {
+	for _, pid := range procfs.Numbers("/proc") {
+		program, _ := os.ReadFile(procfs.Path(pid, "comm"))
+		for _, file := range writtenBy(pid) {
 			// A child that inherited the file comes later, and is of less help.
 			if writers[file] == "" {
-				writers[file] = describe(strings.TrimSpace(string(program)), filepath.Base(process))
+				writers[file] = describe(strings.TrimSpace(string(program)), strconv.Itoa(pid))
 			}
 		}
 	}
 	return writers
 }
 
-func openForWriting(process string) (files []identity) {
-	descriptors, _ := os.ReadDir(process + "/fd")
-	for _, descriptor := range descriptors {
-		link := process + "/fd/" + descriptor.Name()
-		// The link's own mode tells how the file was opened.
-		if info, err := os.Lstat(link); err != nil || info.Mode()&0o200 == 0 {
-			continue
-		}
+func writtenBy(pid int) (files []identity) {
+	for link, writing := range procfs.Descriptors(pid) {
 		// Without asking a network filesystem, which may not answer.
 		var stat unix.Statx_t
-		if unix.Statx(unix.AT_FDCWD, link, unix.AT_STATX_DONT_SYNC, unix.STATX_INO, &stat) == nil {
+		if writing && unix.Statx(unix.AT_FDCWD, link, unix.AT_STATX_DONT_SYNC, unix.STATX_INO, &stat) == nil {
 			files = append(files, identity{unix.Mkdev(stat.Dev_major, stat.Dev_minor), stat.Ino})
 		}
 	}
-	return files
-}
-
-func mappedForWriting(process string) (files []identity) {
-	mappings, _ := os.ReadFile(process + "/maps")
-	for line := range strings.Lines(string(mappings)) {
-		var span, mode, offset string
-		var major, minor uint32
-		var inode uint64
-		if !strings.Contains(line, "s ") {
-			continue
-		}
-		_, err := fmt.Sscanf(line, "%s %4s %s %x:%x %d", &span, &mode, &offset, &major, &minor, &inode)
-		if err == nil && mode[1] == 'w' && mode[3] == 's' {
-			files = append(files, identity{unix.Mkdev(major, minor), inode})
+	for _, m := range procfs.Mappings(pid) {
+		if m.Writing {
+			files = append(files, identity{m.Device, m.Inode})
 		}
 	}
 	return files
