@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
@@ -19,22 +20,13 @@ const (
 	typicalMounts = 56
 )
 
-var systemPaths = []string{
-	"/usr", "/etc", "/opt", "/nix", "/snap", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/usr/local",
-	"/home/linuxbrew/.linuxbrew", "/run/current-system",
-	// Runtimes size their thread pools and heaps from these.
-	"/sys/devices/system/cpu", "/sys/devices/system/node", "/sys/kernel/mm/transparent_hugepage",
-	// These are often links that lead out of /etc.
-	"/etc/resolv.conf", "/etc/hosts", "/etc/localtime",
-}
-
 // mountTree is mounts by target.
 type mountTree map[string]Mount
 
 // at returns the mount that shows a path: the deepest at or above it.
 func (v mountTree) at(path string) (Mount, bool) {
-	for ; ; path = parent(path) {
-		if m, ok := v[path]; ok || path == "/" {
+	for ; ; path = filepath.Dir(path) {
+		if m, ok := v[path]; ok || hostpath.IsRoot(path) {
 			return m, ok
 		}
 	}
@@ -42,10 +34,10 @@ func (v mountTree) at(path string) (Mount, bool) {
 
 // above returns the mount that one at target would be made in.
 func (v mountTree) above(target string) (Mount, bool) {
-	if target == "/" {
+	if hostpath.IsRoot(target) {
 		return Mount{}, false
 	}
-	return v.at(parent(target))
+	return v.at(filepath.Dir(target))
 }
 
 func (v mountTree) targets() []string {
@@ -107,34 +99,6 @@ func build(in Input, h *host) (Plan, []problem.Notice, error) {
 	return p, b.notices, nil
 }
 
-func (b *builder) fillWithMounts(p *Plan) (err error) {
-	b.addSystem()
-	b.addPrivate(Mount{Target: "/tmp", Source: b.in.privateTmp(), Role: RoleTemporary})
-	b.addPrivate(Mount{Target: "/var/tmp", Source: b.in.privateVarTmp(), Role: RoleTemporary})
-	b.addPrivate(Mount{Target: cmp.Or(b.home, spareHome), Source: b.in.privateHome(), Role: RoleHome})
-	if err := b.addGrants(); err != nil {
-		return err
-	}
-	b.addProject()
-	b.addToolchains()
-	if err := b.carve(); err != nil {
-		return err
-	}
-	b.dropRedundant()
-	b.coverSecrets()
-	if p.Gateway, err = b.addGateway(); err != nil {
-		return err
-	}
-	b.pinFolders()
-	p.Overlays = b.nameOverlays()
-	b.addAliases()
-	p.Mounts = b.mounts.sorted()
-	if b.in.UID == 0 {
-		p.HidePrivate = b.namesOfEtc(p.Mounts)
-	}
-	return nil
-}
-
 // usableHome returns HOME's real path, unless it is such as / or /dev/null, which
 // containers and service accounts have.
 func usableHome(h *host, home string) string {
@@ -142,7 +106,7 @@ func usableHome(h *host, home string) string {
 		return ""
 	}
 	path, f := h.resolve(home)
-	if path == "/" || f.exists && !f.isDir() || withinAny(path, kernelFolders) ||
+	if hostpath.IsRoot(path) || f.exists && !f.isDir() || withinAny(path, kernelFolders) ||
 		slices.Contains(systemPaths, path) || slices.Contains(systemPATH, path) {
 		return ""
 	}
@@ -164,27 +128,6 @@ func (b *builder) checkDenials() error {
 		}
 	}
 	return nil
-}
-
-func (b *builder) addSystem() {
-	for _, name := range systemPaths {
-		path, f := b.host.resolve(name)
-		if !f.isOrdinary() || b.secrets.hide(path) || within(path, "/proc") {
-			continue
-		}
-		b.alsoNamed(name, path)
-		if _, shown := b.mounts.at(path); !shown {
-			m := Mount{Kind: ReadOnly, Target: path, Source: path, Why: whySystem}
-			if !f.isDir() {
-				m.Inode = f.inode // A resolver replaces its file.
-			}
-			b.mounts[path] = m
-		}
-	}
-	// Root's files look like nobody's to another user, and ssh refuses to include those.
-	if path, f := b.host.resolve("/etc/ssh/ssh_config.d"); b.in.UID != 0 && f.isDir() && !b.secrets.hide(path) {
-		b.mounts[path] = Mount{Kind: Skeleton, Target: path, Why: "emptied, or ssh would not start"}
-	}
 }
 
 // addPrivate shows the session's folder m.Source, and returns where.
@@ -236,18 +179,4 @@ func (b *builder) notice(message, hint string) {
 	if n := (problem.Notice{Message: message, Hint: hint}); !slices.Contains(b.notices, n) {
 		b.notices = append(b.notices, n)
 	}
-}
-
-// namesOfEtc returns /etc, and any other name under which it or a part of it shows.
-func (b *builder) namesOfEtc(mounts []Mount) []string {
-	var folders []string
-	if etc, _ := b.host.resolve("/etc"); !b.secrets.hide(etc) {
-		folders = append(folders, etc)
-	}
-	for _, m := range mounts {
-		if m.showsHost() && within(m.Source, "/etc") && !withinAny(m.Target, folders) && b.host.lstat(m.Source).isDir() {
-			folders = append(folders, m.Target)
-		}
-	}
-	return folders
 }

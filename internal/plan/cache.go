@@ -42,7 +42,7 @@ func (s sandbox) redirectCaches(in Input, env []string, home string) (settings [
 		return nil
 	}
 	value := func(variable string) string {
-		first, _, _ := strings.Cut(environ.Get(env, variable), ":")
+		first, _, _ := strings.Cut(environ.Get(env, variable), listSeparator)
 		return first
 	}
 	usable := func(place string) bool { return !filepath.IsAbs(place) || s.canWrite(place) }
@@ -52,15 +52,15 @@ func (s sandbox) redirectCaches(in Input, env []string, home string) (settings [
 			place = filepath.Join(home, cache.folder)
 		}
 		if place == "" || !usable(place) {
-			settings = append(settings, cache.variable+"="+child(s.privateHome(), cache.folder))
+			settings = append(settings, cache.variable+"="+filepath.Join(s.privateHome(), cache.folder))
 		}
 	}
 	if !usable(value("NPM_CONFIG_CACHE")) {
-		settings = append(settings, "NPM_CONFIG_CACHE="+child(s.privateHome(), ".npm"))
+		settings = append(settings, "NPM_CONFIG_CACHE="+filepath.Join(s.privateHome(), ".npm"))
 	}
 	// pnpm keeps its store among its programs. Only where it is installed, since npm warns of the name.
 	if pnpm := cmp.Or(value("PNPM_HOME"), home+"/.local/share/pnpm"); s.shows(pnpm) && !usable(pnpm) || in.Capabilities.OwnPaths && s.hasPnpm(in) {
-		store := child(s.privateHome(), ".cache/pnpm-store")
+		store := filepath.Join(s.privateHome(), ".cache/pnpm-store")
 		settings = append(settings, "npm_config_store_dir="+store, "pnpm_config_store_dir="+store)
 	}
 	return settings

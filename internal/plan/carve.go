@@ -1,9 +1,12 @@
 package plan
 
 import (
+	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
@@ -25,7 +28,7 @@ func (b *builder) carve() error {
 		if !m.showsHost() || b.inProject(target) {
 			continue
 		}
-		if obstacles := b.obstaclesIn(target, private); len(obstacles) > 0 || target == "/" {
+		if obstacles := b.obstaclesIn(target, private); len(obstacles) > 0 || hostpath.IsRoot(target) {
 			if err := b.split(m, obstacles); err != nil {
 				return err
 			}
@@ -34,7 +37,7 @@ func (b *builder) carve() error {
 			}
 		}
 	}
-	delete(b.mounts, "/")
+	maps.DeleteFunc(b.mounts, func(target string, _ Mount) bool { return hostpath.IsRoot(target) })
 	return nil
 }
 
@@ -72,8 +75,8 @@ func (b *builder) split(m Mount, obstacles []string) error {
 			termsafe.Name(m.Target), maxMounts).Hint("grant a narrower folder, or deny a whole folder that exists")
 	}
 	for _, entry := range entries {
-		path := child(m.Target, entry.Name())
-		if _, taken := b.mounts[path]; taken || b.secrets.hide(path) || m.Target == "/" && isMachinery(path) {
+		path := filepath.Join(m.Target, entry.Name())
+		if _, taken := b.mounts[path]; taken || b.secrets.hide(path) || hostpath.IsRoot(m.Target) && isMachinery(path) {
 			continue
 		}
 		f := b.host.lstat(path)
@@ -115,7 +118,7 @@ func (b *builder) dropRedundant() {
 // coverSecrets hides what carve left shown: denied folders, and whatever is in
 // the real project, which cannot be split without making it read-only.
 func (b *builder) coverSecrets() {
-	for _, path := range b.secrets.outermostBelow("/") {
+	for _, path := range b.secrets.outermost() {
 		f := b.host.lstat(path)
 		if outer, ok := b.mounts.at(path); ok && outer.showsHost() && !f.isLink() {
 			s, _ := b.secrets.covering(path)
@@ -133,7 +136,7 @@ func (b *builder) pinFolders() {
 		if !ok || outer.Kind != Writable || outer.Private {
 			continue
 		}
-		for folder := parent(target); folder != outer.Target; folder = parent(folder) {
+		for folder := filepath.Dir(target); folder != outer.Target; folder = filepath.Dir(folder) {
 			if b.host.lstat(folder).isDir() {
 				b.bind(folder, outer)
 			}

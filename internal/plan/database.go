@@ -5,19 +5,22 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/sqlitefile"
+	"github.com/parcai/parcai/internal/sys/hostpath"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
-// isDatabase reports an SQLite database, or an empty file that is named like one.
+// isDatabase also takes an empty file that is named like one.
 func isDatabase(path string) bool {
-	file, size := openRegular(path)
-	if file == nil {
+	root, name := hostpath.SplitRoot(path)
+	top, err := nofollow.Open(root)
+	if err != nil {
 		return false
 	}
-	defer file.Close()
-	if size == 0 {
-		return slices.Contains([]string{".db", ".sqlite", ".sqlite3"}, filepath.Ext(path))
+	defer top.Close()
+	if found, _ := top.Stat(name); found.Type == nofollow.File && found.Size == 0 {
+		return slices.Contains([]string{".db", ".sqlite", ".sqlite3"}, filepath.Ext(name))
 	}
-	return sqlitefile.IsDatabase(file)
+	return sqlitefile.IsAt(top, name)
 }
 
 // addSideFiles shows those of a granted database, without which a command misses
@@ -32,7 +35,7 @@ func (b *builder) addSideFiles(database Mount) {
 		case side == sqlitefile.Journal && !b.in.Capabilities.OwnPaths: // A commit deletes it, which a mount forbids.
 		case database.Kind == Writable:
 			// They are made before the launch.
-			b.mounts[path] = Mount{Kind: Writable, Target: path, Source: path, Why: database.Why}
+			b.mounts[path] = Mount{Kind: Writable, Target: path, Source: path, Role: RoleSideFile, Why: database.Why}
 		case f.isOrdinary():
 			b.bind(path, database)
 		}
@@ -42,7 +45,7 @@ func (b *builder) addSideFiles(database Mount) {
 // Databases lists the real databases whose side files have to exist while the sandbox does.
 func (p Plan) Databases() (paths []string) {
 	for _, m := range p.Mounts {
-		if database, side := sqlitefile.Split(m.Source); side == sqlitefile.WAL && m.Kind == Writable && !m.Private && m.Inode == 0 {
+		if database, side := sqlitefile.Split(m.Source); m.Role == RoleSideFile && side == sqlitefile.WAL {
 			paths = append(paths, database)
 		}
 	}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -53,7 +54,7 @@ func envFiles(h *host, project string) []string {
 func searchEnvFiles(h *host, project string) []string {
 	names, folders := slices.Clone(usualEnvFiles), []string{""}
 	for i := 0; i < len(folders) && i < envSearchFolders; i++ {
-		for _, entry := range h.filesystem.list(child(project, folders[i])) {
+		for _, entry := range h.filesystem.list(filepath.Join(project, folders[i])) {
 			name := folders[i] + entry.Name()
 			switch base := entry.Name(); {
 			case entry.IsDir():
@@ -95,13 +96,13 @@ func AbsentFromClone(in Input) []string {
 // neededByEnvFiles returns where dotenv files lead, and tells of the pipes.
 func (b *builder) neededByEnvFiles() (needs []need) {
 	for _, name := range envFiles(b.host, b.in.Project) {
-		path := child(b.in.Project, name)
+		path := filepath.Join(b.in.Project, name)
 		if f := b.host.lstat(path); f.isLink() && !b.secrets.hide(path) {
-			needs = append(needs, need{b.in.pathFrom(parent(path), f.link), "the link " + termsafe.Name(name) + " leads nowhere, and programs go without what it sets"})
+			needs = append(needs, need{b.in.pathFrom(filepath.Dir(path), f.link), "the link " + termsafe.Name(name) + " leads nowhere, and programs go without what it sets"})
 		}
 	}
 	for _, name := range envPipes(b.host, b.in) {
-		if !b.in.inPlace() && !b.secrets.hide(child(b.in.Project, name)) {
+		if !b.in.inPlace() && !b.secrets.hide(filepath.Join(b.in.Project, name)) {
 			b.notice(termsafe.Name(name)+" is a pipe, which a clone cannot share, so it is absent and programs go without what it sets",
 				"export the variables and pass them with --env, or use --in-place; --deny "+shellWord(name)+" ends this notice")
 		}

@@ -8,7 +8,8 @@ import (
 	"github.com/parcai/parcai/internal/sys/environ"
 )
 
-var systemPATH = []string{"/usr/bin", "/bin", "/usr/sbin", "/sbin", "/usr/local/bin"}
+// listSeparator parts the folders of a variable such as PATH.
+const listSeparator = string(filepath.ListSeparator)
 
 // isPlaceVariable reports a variable for a place that tools would fail on, if it were
 // out of their reach. Without the variable they fall back on the private home.
@@ -30,7 +31,7 @@ func Environment(in Input, p Plan, hostCwd, cwd string) (env, withheldNames []st
 	env = make([]string, 0, len(in.Environ)+len(in.Policy.Env)+8)
 	for _, entry := range in.Environ {
 		name, value, ok := strings.Cut(entry, "=")
-		if moved := p.Relocate(in.Project, value); moved != value && !strings.Contains(value, ":") {
+		if moved := p.Relocate(in.Project, value); moved != value && !strings.Contains(value, listSeparator) {
 			value, entry = moved, name+"="+moved
 		}
 		if !ok || name == "" || s.isAstray(name, value) {
@@ -50,7 +51,7 @@ func Environment(in Input, p Plan, hostCwd, cwd string) (env, withheldNames []st
 	if usableHome(s.host, home) == "" {
 		home = s.privateHome()
 	}
-	settings := []string{"HOME=" + home, "PATH=" + strings.Join(s.searchPath(in), ":"), "GIT_OPTIONAL_LOCKS=0"}
+	settings := []string{"HOME=" + home, "PATH=" + strings.Join(s.searchPath(in), listSeparator), "GIT_OPTIONAL_LOCKS=0"}
 	if _, ok := environ.Lookup(env, "TMPDIR"); !ok && !s.canWrite("/tmp") && s.canWrite("/var/tmp") {
 		settings = append(settings, "TMPDIR=/var/tmp")
 	}
@@ -108,7 +109,7 @@ func (s sandbox) isAstray(name, value string) bool {
 	case "SHELL", "ZDOTDIR", "GIT_CONFIG_GLOBAL":
 		return !s.shows(value)
 	}
-	first, _, _ := strings.Cut(value, ":")
+	first, _, _ := strings.Cut(value, listSeparator)
 	return isPlaceVariable(name) && !s.shows(first) && !s.canWrite(first)
 }
 
@@ -119,11 +120,11 @@ func (s sandbox) searchPath(in Input) []string {
 	}
 	folders := make([]string, 0, 32)
 	add := func(folder string) {
-		if folder != "" && !strings.Contains(folder, ":") && !slices.Contains(folders, folder) {
+		if folder != "" && !strings.Contains(folder, listSeparator) && !slices.Contains(folders, folder) {
 			folders = append(folders, folder)
 		}
 	}
-	for folder := range strings.SplitSeq(in.Getenv("PATH"), ":") {
+	for folder := range strings.SplitSeq(in.Getenv("PATH"), listSeparator) {
 		if moved := s.plan.Relocate(in.Project, folder); moved != folder || !filepath.IsAbs(folder) || s.shows(folder) {
 			add(moved)
 			continue

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -94,9 +95,9 @@ func TestGitsVariablesLoseOnlyTheirCredentials(t *testing.T) {
 
 func TestEnvironmentSettings(t *testing.T) {
 	in := realInput(t, "bin/", "real/bin/", "../l -> home/real", "../far/")
-	far := parent(in.Home) + "/far"
+	far := filepath.Dir(in.Home) + "/far"
 	in.Environ = []string{
-		"PATH=" + strings.Join([]string{in.Home + "/bin", far, "/usr/bin", "", ".", in.Home + "/go/bin", parent(in.Home) + "/l/bin", in.Project + "/.venv/bin"}, ":"),
+		"PATH=" + strings.Join([]string{in.Home + "/bin", far, "/usr/bin", "", ".", in.Home + "/go/bin", filepath.Dir(in.Home) + "/l/bin", in.Project + "/.venv/bin"}, ":"),
 		"TMPDIR=" + far, "GOCACHE=/no/such/cache", "CARGO_HOME=" + in.Home + "/c", "A_TOKEN=a", "PWD=/old", "PARCAI=0",
 	}
 	in.Policy.Env = []string{"A_TOKEN", "UNSET", "B=1", "B=2", "PARCAI=no"}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/text/shellword"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
@@ -21,9 +22,9 @@ func pathsIn(line, cwd string) (paths []string) {
 			return
 		}
 		if !filepath.IsAbs(text) {
-			text = cwd + "/" + text
+			text = filepath.Join(cwd, text)
 		}
-		if path := filepath.Clean(text); filepath.IsAbs(path) && path != "/" && !slices.Contains(paths, path) {
+		if path := filepath.Clean(text); filepath.IsAbs(path) && !hostpath.IsRoot(path) && !slices.Contains(paths, path) {
 			paths = append(paths, path)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/environ"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 )
 
 // hostOnly is something that no grant gives a sandbox, and whose errors name no hidden path.
@@ -74,7 +75,7 @@ func (e explainer) hostHas(sign string) bool {
 		return environ.Get(e.in.Environ, variable) != ""
 	}
 	if !filepath.IsAbs(sign) {
-		sign = filepath.Join("/", e.in.Home, sign)
+		sign = filepath.Join(hostpath.Separator, e.in.Home, sign)
 	}
 	_, f := e.host.resolve(sign)
 	return f.exists

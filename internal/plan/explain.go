@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
@@ -192,7 +193,7 @@ func (e explainer) missing(name string) problem.Notice {
 		return problem.Notice{}
 	case !f.exists:
 		// Perhaps the command meant to make it, in a folder that it cannot see.
-		if folder := parent(path); e.host.lstat(folder).isDir() && !e.shows(parent(name)) && !isMachinery(folder) {
+		if folder := filepath.Dir(path); e.host.lstat(folder).isDir() && !e.shows(filepath.Dir(name)) && !isMachinery(folder) {
 			return problem.Notice{
 				Message: termsafe.Name(folder) + " exists on the host, but is not shown in the sandbox",
 				Hint:    "to write there, pass --rw " + shellWord(folder),
@@ -240,13 +241,13 @@ func (e explainer) readOnly(name string) problem.Notice {
 		notice.Message = fmt.Sprintf("%s is read-only in the sandbox (%s)", termsafe.Name(name), termsafe.Line(m.reason()))
 	}
 	narrowest := path
-	for !f.exists && narrowest != "/" {
-		narrowest = parent(narrowest)
+	for !f.exists && !hostpath.IsRoot(narrowest) {
+		narrowest = filepath.Dir(narrowest)
 		f = e.host.lstat(narrowest)
 	}
 	notice.Hint = "to change the real files, pass --rw " + shellWord(narrowest)
 	// Nothing can be made directly in a folder that holds a hidden path.
-	if narrowest == "/" || slices.ContainsFunc(e.secrets, func(s secret) bool { return below(s.path, narrowest) }) {
+	if hostpath.IsRoot(narrowest) || slices.ContainsFunc(e.secrets, func(s secret) bool { return below(s.path, narrowest) }) {
 		notice.Hint = "create it on the host, and pass --rw " + shellWord(path)
 		if narrowest == path {
 			notice.Hint = "pass --rw with a folder inside it"
@@ -257,7 +258,7 @@ func (e explainer) readOnly(name string) problem.Notice {
 
 // onCallersPATH returns where the caller would have found a program.
 func (e explainer) onCallersPATH(program string) []string {
-	for folder := range strings.SplitSeq(e.in.Getenv("PATH"), ":") {
+	for folder := range strings.SplitSeq(e.in.Getenv("PATH"), listSeparator) {
 		if path := filepath.Join(folder, program); filepath.IsAbs(path) {
 			if _, f := e.host.resolve(path); f.isOrdinary() {
 				return []string{path}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -9,7 +10,7 @@ import (
 
 func TestExplain(t *testing.T) {
 	base := realInput(t, ".ssh/id", "my notes", "data/f", "out/", "app/private/f", "app/.git/", "app/.envrc", "pipe|", "../far/tool*")
-	base.Environ = []string{"PATH=" + parent(base.Home) + "/far"}
+	base.Environ = []string{"PATH=" + filepath.Dir(base.Home) + "/far"}
 	base.Policy.Allow, base.Policy.Deny = flagged("--allow", base.Home+"/data"), flagged("--deny", base.Project+"/private")
 	offline := func(in *Input) { in.Policy.NoNetwork = true }
 	held := inPlace(base.Project+"/.git", base.Project+"/.envrc")

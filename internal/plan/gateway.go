@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"maps"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -39,10 +40,10 @@ func networkSettings(in Input, h *host) []string {
 	settings, folder := slices.Clone(proxySettings), bundleFolder
 	if in.Capabilities.OwnPaths {
 		settings = nil // The proxy's port is chosen at launch.
-		folder, _ = h.resolve(child(in.networkFolder(), bundles))
+		folder, _ = h.resolve(filepath.Join(in.networkFolder(), bundles))
 	}
 	if roots := findRoots(in, h); roots.needBundle() {
-		bundle := child(folder, roots.bundleName())
+		bundle := filepath.Join(folder, roots.bundleName())
 		for _, name := range caVariables {
 			settings = append(settings, name+"="+bundle)
 		}
@@ -73,7 +74,7 @@ func (b *builder) addGateway() (*Gateway, error) {
 	roots, upstream := findRoots(b.in, b.host), findUpstream(b.in)
 	folder, _ := b.host.resolve(b.in.networkFolder())
 	if roots.needBundle() {
-		m := Mount{Kind: ReadOnly, Target: bundleFolder, Source: child(folder, bundles), Why: "certificates to trust"}
+		m := Mount{Kind: ReadOnly, Target: bundleFolder, Source: filepath.Join(folder, bundles), Why: "certificates to trust"}
 		if b.in.Capabilities.OwnPaths {
 			m.Target = m.Source
 		}
@@ -85,7 +86,7 @@ func (b *builder) addGateway() (*Gateway, error) {
 		g.LoopbackPorts, files = loopbackPorts(p), resolverFiles(b.host)
 	}
 	for _, file := range files {
-		inode, err := b.substitute(file.replaces, child(folder, file.name))
+		inode, err := b.substitute(file.replaces, filepath.Join(folder, file.name))
 		if err != nil {
 			return nil, err
 		}

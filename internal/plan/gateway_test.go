@@ -5,6 +5,7 @@ import (
 	"encoding/pem"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -162,7 +163,7 @@ func TestWhatMaskingRefuses(t *testing.T) {
 func TestTheBundle(t *testing.T) {
 	company, own := pemBlock("CERTIFICATE", "company"), pemBlock("CERTIFICATE", "own")
 	in := realInput(t, "../ca.pem = \ufeff"+strings.ReplaceAll(company+pemBlock("PRIVATE KEY", "k"), "\n", "\r\n"))
-	in.Policy.Secrets, in.CAPEM, in.Environ = true, []byte(own), []string{"NODE_EXTRA_CA_CERTS=" + parent(in.Home) + "/ca.pem"}
+	in.Policy.Secrets, in.CAPEM, in.Environ = true, []byte(own), []string{"NODE_EXTRA_CA_CERTS=" + filepath.Dir(in.Home) + "/ca.pem"}
 	prepare := func() (os.FileInfo, []byte) {
 		if err := Prepare(in); err != nil {
 			t.Fatal(err)

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/parcai/parcai/internal/gitfile"
@@ -51,8 +52,8 @@ func (r *gitReader) gitDirPattern(pattern, configPath string) string {
 		home, _ := r.host.resolve(r.in.Home)
 		return globQuoter.Replace(home) + pattern[1:]
 	case strings.HasPrefix(pattern, "./"):
-		return globQuoter.Replace(parent(configPath)) + pattern[1:]
-	case !strings.HasPrefix(pattern, "/"):
+		return globQuoter.Replace(filepath.Dir(configPath)) + pattern[1:]
+	case !filepath.IsAbs(pattern):
 		return "**/" + pattern
 	}
 	return pattern

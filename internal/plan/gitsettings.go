@@ -120,7 +120,8 @@ func isGitInclude(s gitfile.Setting) bool {
 func (r *gitReader) follow(s gitfile.Setting, name, path string, byProject bool) []gitfile.Setting {
 	target := r.in.expand(s.Value)
 	if !filepath.IsAbs(target) {
-		target = parent(name) + "/" + target
+		folder, _ := filepath.Split(name)
+		target = folder + target
 	}
 	included := r.include(target, byProject)
 	if s.Section == "include" || len(included) == 0 {
@@ -200,9 +201,9 @@ func (b *builder) addHooks(folder string) {
 	whole := path != own && b.addTool(ReadOnly, folder, RoleSettings)
 	for _, entry := range b.host.list(path) {
 		_, f := b.host.resolveIn(path, entry.Name())
-		isLink := b.host.lstat(child(path, entry.Name())).isLink()
+		isLink := b.host.lstat(filepath.Join(path, entry.Name())).isLink()
 		if f.mode.IsRegular() && f.mode&0o111 != 0 && (isLink || !whole) && !strings.HasPrefix(entry.Name(), ".") {
-			b.addTool(ReadOnly, child(folder, entry.Name()), RoleSettings)
+			b.addTool(ReadOnly, filepath.Join(folder, entry.Name()), RoleSettings)
 		}
 	}
 }

@@ -1,17 +1,12 @@
 package plan
 
 import (
+	"path/filepath"
+
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
-
-var kernelFolders = []string{"/proc", "/dev", "/sys"}
-
-// isMachinery reports a path that holds the host's processes, devices or services.
-func isMachinery(path string) bool {
-	return withinAny(path, kernelFolders) || within(path, "/run") && !within(path, "/run/media")
-}
 
 func (b *builder) addGrants() error {
 	for _, denial := range b.in.Policy.Deny {
@@ -102,7 +97,7 @@ func (b *builder) leavesByProjectLink(name, path string) bool {
 // checkProjectLink spares the project's own grants, whose trust is tied to where they lead.
 func (b *builder) checkProjectLink(kind Kind, grant policy.Path, path, subject string) error {
 	switch {
-	case !b.leavesByProjectLink(grant.Path, path) || grant.From == child(b.in.Project, policy.ProjectFile):
+	case !b.leavesByProjectLink(grant.Path, path) || grant.From == filepath.Join(b.in.Project, policy.ProjectFile):
 	case kind == Writable:
 		return problem.New("%s cannot be granted: a command could have made that link", subject).Hint("if that is the place, name it directly")
 	default:

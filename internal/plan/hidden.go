@@ -3,10 +3,12 @@ package plan
 import (
 	"cmp"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
@@ -109,9 +111,9 @@ func findProtected(h *host, in Input) secrets {
 	}
 	for _, home := range homes {
 		for _, name := range names {
-			all = all.protect(h, child(home, name), homes)
+			all = all.protect(h, filepath.Join(home, name), homes)
 		}
-		all = all.protect(h, child(home, ".parcai"), homes)
+		all = all.protect(h, filepath.Join(home, ".parcai"), homes)
 	}
 	if in.StateDir != "" {
 		all = all.protect(h, in.StateDir, homes)
@@ -123,7 +125,7 @@ func findProtected(h *host, in Input) secrets {
 func (all secrets) protect(h *host, name string, homes []string) secrets {
 	add := func(path string) bool {
 		// A link to /dev/null, or back up to the home, points at no credential.
-		if path == "/dev/null" || all.hide(path) || slices.ContainsFunc(homes, func(home string) bool { return within(home, path) }) {
+		if path == os.DevNull || all.hide(path) || slices.ContainsFunc(homes, func(home string) bool { return within(home, path) }) {
 			return false
 		}
 		all = append(all, secret{path: path, name: name})
@@ -145,12 +147,12 @@ func (all secrets) protect(h *host, name string, homes []string) secrets {
 
 // placesOf returns where a path lies and, if it is a link, where that leads.
 func (h *host) placesOf(path string) []string {
-	folder, f := h.resolve(parent(path))
+	folder, f := h.resolve(filepath.Dir(path))
 	name := filepath.Base(path)
 	place := filepath.Join(folder, name)
 	if f.isDir() && h.lstat(place).respelled {
 		folder, name = filepath.Split(h.lstat(place).link)
-		folder = cmp.Or(folder, parent(place))
+		folder = cmp.Or(folder, filepath.Dir(place))
 		place = filepath.Join(folder, name)
 	}
 	if !f.isDir() || !h.lstat(place).isLink() {
@@ -163,33 +165,27 @@ func (h *host) placesOf(path string) []string {
 // Protected returns the real paths that no flag shows, sorted. They need not exist.
 func Protected(in Input) []string {
 	in.Policy.Deny = nil
-	return findSecrets(in.host(), in).outermostBelow("/")
+	return findSecrets(in.host(), in).outermost()
 }
 
 // hiddenIn returns the denied and protected paths inside a real folder, relative
 // to it and sorted. None lies in another, and they need not exist.
-func hiddenIn(in Input, folder string) []string {
+func hiddenIn(in Input, folder string) (names []string) {
 	h := in.host()
 	folder = in.spelled(h, folder)
-	paths := findSecrets(h, in).outermostBelow(folder)
-	for i, path := range paths {
-		paths[i] = strings.TrimPrefix(path[len(folder):], "/")
+	for _, s := range findSecrets(h, in) {
+		if name, ok := relpath.Within(folder, s.path); ok && name != "." {
+			names = append(names, name)
+		}
 	}
-	return paths
+	return slices.Sorted(slices.Values(relpath.Outermost(names)))
 }
 
-func (all secrets) outermostBelow(folder string) []string {
-	var paths, outermost []string
-	for _, s := range all {
-		if below(s.path, folder) {
-			paths = append(paths, s.path)
-		}
+// outermost returns the paths that lie in no other, sorted.
+func (all secrets) outermost() []string {
+	paths := make([]string, len(all))
+	for i, s := range all {
+		paths[i] = s.path
 	}
-	slices.Sort(paths)
-	for _, path := range paths {
-		if !withinAny(path, outermost) {
-			outermost = append(outermost, path)
-		}
-	}
-	return outermost
+	return slices.Sorted(slices.Values(relpath.Outermost(paths)))
 }

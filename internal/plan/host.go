@@ -1,12 +1,12 @@
 package plan
 
 import (
-	"cmp"
 	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
@@ -84,8 +84,8 @@ func (h *host) resolve(path string) (string, file) { return walk(path, 0, h.lsta
 
 // resolveIn is resolve for a relative path in a folder that is already resolved.
 func (h *host) resolveIn(folder, path string) (string, file) {
-	folder = strings.TrimSuffix(folder, "/")
-	return walk(folder+"/"+path, len(folder), h.lstat, nil)
+	folder = strings.TrimSuffix(folder, hostpath.Separator)
+	return walk(folder+hostpath.Separator+path, len(folder), h.lstat, nil)
 }
 
 func (h *host) hops(path string) (hops []hop) {
@@ -98,31 +98,31 @@ func (h *host) followsLink(path string, matches func(link string) bool) bool {
 	return slices.ContainsFunc(h.hops(path), func(each hop) bool { return matches(each.link) })
 }
 
-const maxLinks = 40
-
 // walk follows an absolute path as the kernel does, in any tree. Its first known
 // bytes are a folder without links.
 func walk(path string, known int, lstat func(string) file, visit func(hop)) (string, file) {
+	known = max(known, len(filepath.VolumeName(path)))
 	for links := 0; known < len(path); {
-		name, rest, _ := strings.Cut(path[known+1:], "/")
+		name, rest, _ := strings.Cut(path[known+1:], hostpath.Separator)
 		folder, next := path[:known], path[:known+1+len(name)]
 		if name == "" || name == "." || name == ".." {
 			if name == ".." {
-				folder = folder[:max(strings.LastIndexByte(folder, '/'), 0)]
+				folder = strings.TrimSuffix(filepath.Clean(next), hostpath.Separator)
 			}
 			path, known = folder+path[len(next):], len(folder)
 			continue
 		}
 		switch f := lstat(next); {
-		case f.isLink() && links < maxLinks:
+		case f.isLink() && links < hostpath.MaxLinks:
 			links++
 			if visit != nil {
 				visit(hop{next, rest})
 			}
-			if f.link[0] == '/' {
-				folder = ""
+			if filepath.IsAbs(f.link) {
+				path, known = f.link+path[len(next):], len(filepath.VolumeName(f.link))
+			} else {
+				path = folder + hostpath.Separator + f.link + path[len(next):]
 			}
-			path, known = folder+"/"+strings.TrimPrefix(f.link, "/")+path[len(next):], len(folder)
 		case rest == "" && !f.isLink():
 			return next, f
 		case !f.isDir():
@@ -131,18 +131,9 @@ func walk(path string, known int, lstat func(string) file, visit func(hop)) (str
 			known = len(next)
 		}
 	}
-	path = cmp.Or(path, "/")
+	path = filepath.Clean(path + hostpath.Separator)
 	return path, lstat(path)
 }
-
-func child(folder, name string) string {
-	if folder == "/" {
-		return "/" + name
-	}
-	return folder + "/" + name
-}
-
-func parent(path string) string { return path[:max(strings.LastIndexByte(path, '/'), 1)] }
 
 func within(path, folder string) bool { return relpath.Holds(folder, path) }
 

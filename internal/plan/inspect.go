@@ -17,7 +17,7 @@ var roleWords = [...]string{
 	RoleHome: "private home", RoleTemporary: "private temporary folder", RoleInPlaceGuard: "read-only with --in-place",
 	RoleRealProject: "the real project; commands work in its clone", RoleOnlyLink: "only the link",
 	RoleInstall: "toolchain", RoleCache: "toolchain cache", RolePrograms: "installed programs",
-	RoleOnPATH: "on PATH", RoleSettings: "named by your settings",
+	RoleOnPATH: "on PATH", RoleSettings: "named by your settings", RoleSideFile: "part of a database",
 }
 
 // reason is why the mount is there, for --dry-run and denials.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/environ"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
@@ -58,7 +59,7 @@ func (b *builder) fillAtOwnPaths(p *Plan) (err error) {
 	}
 	b.addToolchains()
 	b.dropRedundant()
-	for _, path := range b.secrets.outermostBelow("/") {
+	for _, path := range b.secrets.outermost() {
 		s, _ := b.secrets.covering(path)
 		b.close(path, s.rule())
 	}
@@ -141,7 +142,7 @@ func (p Plan) Relocate(project, path string) string {
 		return path
 	}
 	clean, folded := filepath.Clean(path), foldPath(project)
-	for folder := clean; folder != "/"; folder = parent(folder) {
+	for folder := clean; !hostpath.IsRoot(folder); folder = filepath.Dir(folder) {
 		if foldPath(folder) == folded {
 			return rebase(clean, folder, p.Project)
 		}
@@ -160,7 +161,7 @@ func (s sandbox) sessionSettings(in Input, env []string) []string {
 		"TMPDIR=" + tmp, "TMPPREFIX=" + tmp + "/zsh",
 		// The host's cache names the programs that xcrun starts there, so no command may write it.
 		"xcrun_db=" + tmp + "/xcrun_db",
-		"GIT_CONFIG_GLOBAL=" + home + "/.gitconfig", "ZDOTDIR=" + child(home, ownFolder),
+		"GIT_CONFIG_GLOBAL=" + home + "/.gitconfig", "ZDOTDIR=" + filepath.Join(home, ownFolder),
 		"XDG_CONFIG_HOME=" + home + "/.config", "npm_config_userconfig=" + home + "/.npmrc", "MAVEN_USER_HOME=" + home + "/.m2",
 	}
 	// Maven's script splits its options at spaces.

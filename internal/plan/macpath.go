@@ -58,7 +58,7 @@ func (m macFiles) lstat(path string) file {
 
 // properName returns what a path's last name stands for, or "" if it is as on disk.
 func (m macFiles) properName(path string) string {
-	folder, name := parent(path), filepath.Base(path)
+	folder, name := filepath.Dir(path), filepath.Base(path)
 	folded := foldName(name)
 	same := func(other string) bool { return foldName(other) == folded }
 	if at := slices.IndexFunc(firmlinks, same); folder == dataVolume && at >= 0 {

@@ -14,7 +14,7 @@ func (p Plan) Outside(in Input) outside.Layout {
 	b := &builder{in: in, host: h, home: usableHome(h, in.Home)}
 	layout := outside.Layout{
 		Folders: []outside.Folder{{Kind: outside.Home, Own: "home", Host: cmp.Or(b.home, spareHome)}},
-		Closed:  findSecrets(h, in).outermostBelow("/"),
+		Closed:  findSecrets(h, in).outermost(),
 	}
 	if !p.OwnPaths {
 		layout.Folders = append(layout.Folders,

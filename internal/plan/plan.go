@@ -88,6 +88,8 @@ const (
 	RolePrograms
 	RoleOnPATH
 	RoleSettings
+	// RoleSideFile is for a file that the daemon makes and keeps beside a writable database.
+	RoleSideFile
 )
 
 // Mount is one path in the sandbox.
@@ -105,7 +107,7 @@ type Mount struct {
 	// makes another plan. Zero where it does not matter.
 	Inode uint64
 	Role  Role
-	// Why names the rule behind a mount that has no Role. It is only ever printed.
+	// Why names the rule behind a mount, where its Role does not. It is only ever printed.
 	Why string
 }
 

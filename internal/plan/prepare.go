@@ -43,7 +43,7 @@ func Prepare(in Input) error {
 // Provided returns the SHA-256 digests, in hex, of the files that Prepare wrote to the private home, by name.
 func Provided(sessionDir string) map[string]string {
 	digests := map[string]string{}
-	for line := range strings.SplitSeq(string(disk{}.read(child(sessionDir, stampFile))), "\n") {
+	for line := range strings.SplitSeq(string(disk{}.read(filepath.Join(sessionDir, stampFile))), "\n") {
 		if at := strings.LastIndexByte(line, ' '); at > 0 {
 			digests[line[:at]] = line[at+1:]
 		}
@@ -59,7 +59,7 @@ func writeCopies(in Input, files map[string][]byte) error {
 	var stale []string
 	for name, content := range files {
 		digest := hexDigest(content, sha256.Size)
-		if written[name] != digest || !(disk{}).lstat(child(in.privateHome(), name)).exists {
+		if written[name] != digest || !(disk{}).lstat(filepath.Join(in.privateHome(), name)).exists {
 			stale = append(stale, name)
 		}
 		stamps = append(stamps, name+" "+digest+"\n"...)
@@ -82,7 +82,7 @@ func writeCopies(in Input, files map[string][]byte) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(child(in.SessionDir, stampFile), stamps, 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(in.SessionDir, stampFile), stamps, 0o600); err != nil {
 		return problem.New("cannot record the session's copies of your settings: %s", termsafe.Line(err.Error())).Hint("free some disk space")
 	}
 	return nil

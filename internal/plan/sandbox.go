@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+
+	"github.com/parcai/parcai/internal/sys/hostpath"
 )
 
 // sandbox answers questions about the tree that a plan makes.
@@ -26,7 +28,7 @@ func (s sandbox) shows(path string) bool {
 
 func (s sandbox) resolve(path string) (string, file) {
 	if !filepath.IsAbs(path) {
-		return "/", file{}
+		return hostpath.Separator, file{}
 	}
 	if !s.plan.OwnPaths {
 		return walk(path, 0, s.lstat, nil)
@@ -49,7 +51,7 @@ func (s sandbox) lstat(path string) file {
 		return file{}
 	case m.Target == path && (m.Role == RoleHome || m.Role == RoleTemporary):
 		return someFolder // A session's first plan comes before these are made.
-	case m.Kind == Skeleton && m.Target == path, path == "/", within(path, "/proc"), within(path, "/dev"):
+	case m.Kind == Skeleton && m.Target == path, hostpath.IsRoot(path), within(path, "/proc"), within(path, "/dev"):
 		return someFolder
 	case m.Target != path && slices.ContainsFunc(s.plan.Mounts, func(other Mount) bool { return other.Kind != Hidden && below(other.Target, path) }):
 		return someFolder

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/environ"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
@@ -124,9 +126,9 @@ func (r *settingsReader) copyAboveProject() {
 	if name := r.in.Getenv("YARN_RC_FILENAME"); name != "" && filepath.Base(name) == name {
 		files = append(slices.Clip(files), settingsFile{name: name, tool: "yarn", clean: asYAML})
 	}
-	for folder := parent(r.in.Project); folder != "/"; folder = parent(folder) {
+	for folder := filepath.Dir(r.in.Project); !hostpath.IsRoot(folder); folder = filepath.Dir(folder) {
 		for _, file := range files {
-			name := child(folder, file.name)
+			name := filepath.Join(folder, file.name)
 			if path, f := r.host.resolveIn(folder, file.name); !f.exists || r.secrets.hide(path) {
 				continue
 			}
@@ -178,12 +180,12 @@ func (r *settingsReader) read(name string) ([]byte, string) {
 		return nil, ""
 	}
 	path, f := r.host.resolve(name)
-	if !f.exists || path == "/dev/null" || r.isDenied(path) {
+	if !f.exists || path == os.DevNull || r.isDenied(path) {
 		return nil, ""
 	}
 	var cause error
 	switch s, hidden := r.secrets.covering(path); {
-	case hidden && (s.name != child(r.home, ".npmrc") || filepath.Base(name) != ".npmrc"):
+	case hidden && (s.name != filepath.Join(r.home, ".npmrc") || filepath.Base(name) != ".npmrc"):
 		cause = errors.New("it is " + s.rule())
 	case !within(path, r.in.Project) && r.host.followsLink(name, func(link string) bool { return within(link, r.in.Project) }):
 		cause = errors.New("a link in the project chooses where it leads")

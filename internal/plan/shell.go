@@ -65,7 +65,7 @@ func Shell(in Input, p Plan, name string, script *string) (argv, extraEnv []stri
 	if err != nil {
 		return nil, nil, err
 	}
-	folder := child(s.privateHome(), ownFolder)
+	folder := filepath.Join(s.privateHome(), ownFolder)
 	extraEnv = []string{"ZDOTDIR=" + folder}
 	if filepath.IsAbs(name) {
 		extraEnv = append(extraEnv, "SHELL="+name)

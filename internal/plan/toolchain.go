@@ -35,7 +35,7 @@ func (b *builder) addToolchains() {
 			}
 		}
 	}
-	for folder := range strings.SplitSeq(b.in.Getenv("PATH"), ":") {
+	for folder := range strings.SplitSeq(b.in.Getenv("PATH"), listSeparator) {
 		b.addPrograms(folder)
 	}
 	for _, variable := range installRoots {
@@ -57,7 +57,7 @@ func (in Input) movedXDG() (moved []string) {
 // folderOf returns a tool's folder relative to the home, or "" if it is elsewhere.
 func (b *builder) folderOf(tool toolchain, moved []string) string {
 	if tool.variable != "" {
-		if first, _, _ := strings.Cut(b.in.Getenv(tool.variable), ":"); first != "" {
+		if first, _, _ := strings.Cut(b.in.Getenv(tool.variable), listSeparator); first != "" {
 			return b.inHome(first)
 		}
 	}
@@ -154,7 +154,7 @@ func (b *builder) addPrograms(name string) {
 	}
 	for _, entry := range b.host.list(path) {
 		if entry.Type()&fs.ModeSymlink != 0 {
-			b.addLinkedProgram(child(path, entry.Name()))
+			b.addLinkedProgram(filepath.Join(path, entry.Name()))
 		}
 	}
 }
@@ -165,11 +165,11 @@ func (b *builder) addLinkedProgram(link string) {
 	if !below(path, b.home) || !f.mode.IsRegular() || f.mode&0o111 == 0 || b.secrets.hide(path) {
 		return
 	}
-	if parent(path) == parent(link) {
+	if filepath.Dir(path) == filepath.Dir(link) {
 		return
 	}
 	b.alsoNamed(link, path)
-	if outer, shown := b.mounts.at(path); (!shown || outer.Role == RoleHome) && !b.addInstallOf(parent(path)) {
+	if outer, shown := b.mounts.at(path); (!shown || outer.Role == RoleHome) && !b.addInstallOf(filepath.Dir(path)) {
 		b.addTool(ReadOnly, path, RoleOnPATH)
 	}
 }
@@ -183,7 +183,7 @@ func (b *builder) addInstallOf(folder string) bool {
 	if at := strings.Index(folder+"/", modules); at >= len(b.home) {
 		return b.addTool(ReadOnly, folder[:at+len(modules)-1], RoleOnPATH)
 	}
-	root := parent(folder)
+	root := filepath.Dir(folder)
 	if filepath.Base(folder) != "bin" || b.isShared(root) {
 		return false
 	}
@@ -194,7 +194,7 @@ func (b *builder) addInstallOf(folder string) bool {
 		for name := range strings.FieldsSeq("bin " + install.siblings) {
 			// Only what really lies in the install: its links may lead anywhere.
 			if path, _ := b.host.resolveIn(root, name); below(path, root) {
-				b.addTool(ReadOnly, child(root, name), RoleOnPATH)
+				b.addTool(ReadOnly, filepath.Join(root, name), RoleOnPATH)
 			}
 		}
 		return true

@@ -67,7 +67,7 @@ func (b *builder) neededByGit() (needs []need) {
 			var n need
 			switch base := b.in.Project; {
 			case isGitInclude(s):
-				n = need{b.in.pathFrom(parent(config), s.Value), "git goes without the settings in it"}
+				n = need{b.in.pathFrom(filepath.Dir(config), s.Value), "git goes without the settings in it"}
 			case s.Name() == "core.hookspath":
 				n = need{b.in.pathFrom(base, s.Value), hooksSkipped}
 			case s.Name() == "core.excludesfile", s.Name() == "core.attributesfile":

@@ -29,6 +29,8 @@ type Hold struct {
 	folder   *nofollow.Dir
 	name     string
 	database *os.File
+	// encrypted outlasts a checkpoint that empties the WAL.
+	encrypted bool
 	// wal has a lock by which the holds on one database know of each other.
 	wal *os.File
 	// changes tells of writes to a database that is not in WAL mode yet.
@@ -54,9 +56,10 @@ func (h *Hold) open() (err error) {
 	if h.database, err = h.folder.OpenToWrite(h.name); err != nil {
 		return err
 	}
+	h.encrypted = h.isEncrypted()
 	// Outside WAL mode the lock would stop every writer, and nobody deletes those files.
 	switch {
-	case UsesWAL(h.database):
+	case UsesWAL(h.database), h.encrypted:
 		err = h.awaitLock()
 	case h.wasCutShort():
 		err = problem.New("a program left it half-way through a transaction").Hint("open it once on the host, which rolls that back")
@@ -79,6 +82,11 @@ func (h *Hold) open() (err error) {
 		return err
 	}
 	return unix.Flock(int(h.wal.Fd()), unix.LOCK_SH|unix.LOCK_NB)
+}
+
+// isEncrypted reports a database in WAL mode of which only the WAL's header can be read.
+func (h *Hold) isEncrypted() bool {
+	return !isPlain(h.database) && IsAt(h.folder, h.name)
 }
 
 // lockOnceInWAL sees to a database that either side puts into WAL mode later, as a first migration does.
@@ -163,6 +171,10 @@ func (h *Hold) Close() error {
 	h.stopWatching()
 	if unix.Flock(int(h.wal.Fd()), unix.LOCK_EX|unix.LOCK_NB) != nil {
 		return nil // Another sandbox has them mounted.
+	}
+	// Some ciphers take a frame's checksum before they encrypt it, so its commit would be taken for torn.
+	if h.encrypted || h.isEncrypted() {
+		return nil
 	}
 	wal, found, err := h.folder.OpenFile(h.name + WAL)
 	if err == nil {

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 func hold(t *testing.T, path string) *Hold {
@@ -59,5 +61,31 @@ func TestSideFilesStayUntilTheLastHoldEnds(t *testing.T) {
 				t.Errorf("there are %s rows", got)
 			}
 		})
+	}
+}
+
+func TestAnEncryptedDatabaseIsLockedAndItsWALIsLeftWhole(t *testing.T) {
+	path := newPath(t)
+	sqlite(t, path, keepWAL, "pragma journal_mode=wal", "create table t(x)")
+	f := read(t, path)
+	// As a cipher does that takes each frame's checksum first.
+	for _, pages := range [][]byte{f.database, f.wal[walHeaderSize+frameHeaderSize:]} {
+		for i := range pages {
+			pages[i] ^= 0x5a
+		}
+	}
+	path = f.write(t)
+	h := hold(t, path)
+	if !IsAt(h.folder, h.name) {
+		t.Error("it is not taken for a database")
+	}
+	other := hold(t, path)
+	if other.lock(exclusiveLock, unix.F_WRLCK) == nil {
+		t.Error("a connection could take itself for the last, and delete the WAL")
+	}
+	check(t, other.Close())
+	check(t, h.Close())
+	if now := read(t, path); !bytes.Equal(now.database, f.database) || !bytes.Equal(now.wal, f.wal) {
+		t.Error("the files have changed")
 	}
 }

@@ -50,13 +50,13 @@ func head(file io.ReaderAt, length int) []byte {
 	return data
 }
 
-// IsDatabase reports whether a file begins as a database does. An encrypted one does not.
-func IsDatabase(file io.ReaderAt) bool {
+// isPlain reports whether a file begins as a database does. An encrypted one does not.
+func isPlain(file io.ReaderAt) bool {
 	return bytes.Equal(head(file, 16), []byte("SQLite format 3\x00"))
 }
 
-// IsWAL reports whether a file begins as a WAL does, also that of an encrypted database.
-func IsWAL(file io.ReaderAt) bool { return binary.BigEndian.Uint32(head(file, 4))&^1 == walMagic }
+// isWAL reports whether a file begins as a WAL does, also that of an encrypted database.
+func isWAL(file io.ReaderAt) bool { return binary.BigEndian.Uint32(head(file, 4))&^1 == walMagic }
 
 // UsesWAL reports whether a database is in WAL mode.
 func UsesWAL(database io.ReaderAt) bool { return head(database, 20)[19] == 2 }
@@ -74,9 +74,9 @@ func Begins(dir *nofollow.Dir, name string, as func(io.ReaderAt) bool) bool {
 	return as(file)
 }
 
-// IsAt reports whether a path is a database.
+// IsAt reports whether a path is a database. An encrypted one is known only while it has a WAL.
 func IsAt(dir *nofollow.Dir, name string) bool {
 	found, _ := dir.Stat(name)
 	return found.Type == nofollow.File && FitsSize(found.Size) &&
-		(Begins(dir, name, IsDatabase) || Begins(dir, name+WAL, IsWAL))
+		(Begins(dir, name, isPlain) || Begins(dir, name+WAL, isWAL))
 }

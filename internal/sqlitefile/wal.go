@@ -48,7 +48,7 @@ func readCommits(wal io.ReaderAt) (commits, error) {
 	}
 	pageSize, salts := int64(binary.BigEndian.Uint32(header[8:])), header[16:24]
 	sum := checksum{}.add(header[:24], order)
-	if !IsWAL(wal) || !sum.matches(header[24:]) || pageSize < minPageSize || pageSize > maxPageSize {
+	if !isWAL(wal) || !sum.matches(header[24:]) || pageSize < minPageSize || pageSize > maxPageSize {
 		return commits{}, nil
 	}
 	found, pending := commits{pageSize: pageSize, pages: map[int64]int64{}}, map[int64]int64{}

@@ -7,6 +7,7 @@ package toolconf
 
 import (
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -83,9 +84,9 @@ func (c *Cleaner) Setting(key, value string) (string, bool) {
 		return "", false
 	case c.NoProxy && slices.Contains(proxyKeys, plain):
 		return "", false
-	case slices.Contains(cacheKeys, plain) && strings.HasPrefix(value, "/") && c.CanWrite != nil && !c.CanWrite(value):
+	case slices.Contains(cacheKeys, plain) && filepath.IsAbs(value) && c.CanWrite != nil && !c.CanWrite(value):
 		return "", false
-	case slices.Contains(caKeys, plain) && (strings.HasPrefix(value, "/") || strings.HasPrefix(value, "~/")):
+	case slices.Contains(caKeys, plain) && (filepath.IsAbs(value) || strings.HasPrefix(value, "~/")):
 		c.Certificates = append(c.Certificates, value)
 	}
 	cleaned := Value(key, value)

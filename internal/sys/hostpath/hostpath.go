@@ -11,6 +11,15 @@ import (
 // MaxLinks is how many links the kernel follows in one path.
 const MaxLinks = 40
 
+// Separator parts the names of a path.
+const Separator = string(filepath.Separator)
+
+// SplitRoot cuts an absolute path into its root and the rest.
+func SplitRoot(path string) (root, rest string) {
+	volume := filepath.VolumeName(path)
+	return volume + Separator, strings.TrimPrefix(path[len(volume):], Separator)
+}
+
 // IsRoot reports whether a clean path has no folder above it.
 func IsRoot(path string) bool { return filepath.Dir(path) == path }
 
@@ -29,7 +38,8 @@ func Real(path string) string {
 
 // Follow walks an absolute path as the kernel would. readLink returns "" for what is no link.
 func Follow(path string, readLink func(string) (string, error)) (string, error) {
-	at, rest := "/", strings.Split(path, "/")
+	at, path := SplitRoot(path)
+	rest := strings.Split(path, Separator)
 	for links := 0; len(rest) > 0; {
 		next := filepath.Join(at, rest[0])
 		rest = rest[1:]
@@ -43,10 +53,10 @@ func Follow(path string, readLink func(string) (string, error)) (string, error) 
 		case links == MaxLinks:
 			return "", syscall.ELOOP
 		case filepath.IsAbs(text):
-			at = "/"
+			at, text = SplitRoot(text)
 		}
 		links++
-		rest = append(strings.Split(text, "/"), rest...)
+		rest = append(strings.Split(text, Separator), rest...)
 	}
 	return at, nil
 }

@@ -8,21 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/parcai/parcai/internal/sys/hostpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // ConfigFile marks a project that is no repository.
 const ConfigFile = ".parcai.json"
-
-// systemFolders cannot be projects, though a folder in them can: /usr/src/app.
-var systemFolders = []string{
-	"/bin", "/boot", "/etc", "/home", "/lib", "/lib32", "/lib64", "/libx32", "/nix", "/nix/store", "/opt", "/run", "/sbin",
-	"/snap", "/tmp", "/usr", "/usr/bin", "/usr/include", "/usr/lib", "/usr/lib32", "/usr/lib64", "/usr/libexec", "/usr/local",
-	"/usr/local/bin", "/usr/local/lib", "/usr/sbin", "/usr/share", "/var", "/var/lib", "/var/tmp",
-	"/Library", "/System", "/Users", "/private", "/private/etc", "/private/tmp", "/private/var",
-}
 
 // Nearest returns the nearest folder at or above start with .git, else with ConfigFile,
 // else start. It stops below an unfit folder, so a home that is a dotfiles repository
@@ -40,15 +32,14 @@ func Nearest(start string, homes []string) string {
 
 // Unfit says why an absolute path cannot be a project, or returns "".
 func Unfit(folder string, homes []string) string {
-	top, _, _ := strings.Cut(strings.TrimPrefix(folder, "/"), "/")
 	switch {
 	case hostpath.IsRoot(folder):
 		return "it is the whole filesystem"
 	case slices.Contains(homes, folder):
 		return "it is your home folder"
-	case slices.ContainsFunc(homes, func(home string) bool { return strings.HasPrefix(home, folder+"/") }):
+	case slices.ContainsFunc(homes, func(home string) bool { return relpath.Holds(folder, home) }):
 		return "it holds your home folder"
-	case slices.Contains(systemFolders, folder), top == "proc", top == "dev", top == "sys":
+	case slices.Contains(systemFolders, folder), slices.ContainsFunc(kernelFolders, func(top string) bool { return relpath.Holds(top, folder) }):
 		return "it is a system folder"
 	}
 	return ""
