@@ -160,6 +160,15 @@ func TestHookedCommandsStayInTheirProject(t *testing.T) {
 	})
 }
 
+func TestAHookedCommandsHintsSuitAModel(t *testing.T) {
+	eachHook(t, func(_ *testing.T, c *hookCaller) {
+		c.Write(c.Outside+"/notes", "private")
+		c.want("cat "+c.Outside+"/notes", 1, `add to "allow" the path `+c.Outside, "(in parcai's configuration)")
+		c.Write("decoy/file", "kept")
+		c.want(`rm -r "$OUTPUT`+c.Project+`/decoy"`, 126, "hint: set OUTPUT\n")
+	})
+}
+
 func TestRulesSeeAHookedCommand(t *testing.T) {
 	eachHook(t, func(_ *testing.T, c *hookCaller) {
 		c.want("git push", 126, "refused")

@@ -262,4 +262,5 @@ func TestMCPWordsFailuresForTheModel(t *testing.T) {
 	c.want(r.failed && strings.Contains(r.text, "give a cwd") && !strings.Contains(r.text, "--allow"), r)
 	r = c.call("run", toolArgs{"command": "sleep 600", "timeout": 0.2})
 	c.want(r.TimedOut && strings.Count(r.text, " after ") == 1 && strings.Count(r.text, "hint:") == 1, r)
+	c.want(strings.Contains(r.text, "give a longer timeout"), r)
 }

@@ -7,13 +7,11 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/parcai/parcai/internal/agent/hook/sourcetest"
 	"github.com/parcai/parcai/internal/problem"
 )
 
 func TestTheDaemonsHintsNameArgumentsForFlags(t *testing.T) {
-	for from, hint := range map[string]string{"server/internal/command": "give it a longer --timeout", "server/internal/session": "or choose another --cwd"} {
-		sourcetest.Says(t, "../../../"+from, hint)
+	for _, hint := range []string{"give it a longer --timeout", "or choose another --cwd"} {
 		if got := forTheModel(hint); strings.Contains(got, "--") {
 			t.Errorf("%q became %q", hint, got)
 		}
