@@ -4,6 +4,7 @@
 package model
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -78,10 +79,7 @@ func (m *Mock) Keys() []string {
 
 // receive records a request's key and decodes its body.
 func (m *Mock) receive(w http.ResponseWriter, r *http.Request, request any) bool {
-	key := r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key")
-	if key == "" {
-		key = strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-	}
+	key := cmp.Or(r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 	m.mu.Lock()
 	if !slices.Contains(m.keys, key) {
 		m.keys = append(m.keys, key)

@@ -60,8 +60,6 @@ var probes = map[string]func(args []string) error{
 		}
 		return syscall.Kill(pid, 0)
 	},
-	// rename OLD NEW is rename(2), without the fallback that mv has.
-	"rename": func(args []string) error { return syscall.Rename(args[0], args[1]) },
 }
 
 func main() {

@@ -3,12 +3,15 @@ package remote
 import (
 	"encoding/base64"
 	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"sync"
 	"testing"
+
+	"github.com/elazarl/goproxy"
 )
 
 // Proxy is a company's proxy. It wants a password, and leads to one server
@@ -22,7 +25,9 @@ type Proxy struct {
 
 // ServeProxy starts one. Credentials are "user:password".
 func ServeProxy(t testing.TB, credentials string, destination *Server) *Proxy {
-	p := &Proxy{}
+	p, tunnels := &Proxy{}, goproxy.NewProxyHttpServer()
+	tunnels.Logger = log.New(io.Discard, "", 0)
+	tunnels.ConnectDial = func(network, _ string) (net.Conn, error) { return net.Dial(network, "127.0.0.1:"+destination.Port) }
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.Header.Get("Proxy-Authorization") != "Basic "+base64.StdEncoding.EncodeToString([]byte(credentials)):
@@ -33,32 +38,12 @@ func ServeProxy(t testing.TB, credentials string, destination *Server) *Proxy {
 			p.mu.Lock()
 			p.targets = append(p.targets, r.Host)
 			p.mu.Unlock()
-			tunnel(w, "127.0.0.1:"+destination.Port)
+			tunnels.ServeHTTP(w, r)
 		}
 	}))
 	t.Cleanup(server.Close)
 	p.Address = server.Listener.Addr().String()
 	return p
-}
-
-func tunnel(w http.ResponseWriter, address string) {
-	server, err := net.Dial("tcp", address)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusBadGateway)
-		return
-	}
-	defer server.Close()
-	client, buffered, err := http.NewResponseController(w).Hijack()
-	if err != nil {
-		return
-	}
-	defer client.Close()
-	_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
-	go func() {
-		_, _ = io.Copy(server, buffered)
-		server.Close()
-	}()
-	_, _ = io.Copy(client, server)
 }
 
 // Targets returns those of all the tunnels so far.

@@ -1,23 +1,16 @@
 package rig
 
 import (
-	"archive/tar"
-	"compress/gzip"
-	"errors"
-	"io"
-	"io/fs"
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/parcai/parcai/internal/testkit"
 )
-
-// opaque marks a folder of an overlay's upper layer that hides the lower one's.
-const opaque = "user.overlay.opaque"
 
 // At makes a world in a given folder, since stored state names its project's path.
 // Other runs of the tests wait for their turn at it.
@@ -38,84 +31,25 @@ func At(t testing.TB, root string) *World {
 // Testdata returns the path of a file of the suite's.
 func Testdata(name string) string { return staged("testdata", name) }
 
-// Pack writes a folder, with its overlays' marks, to a .tar.gz. It leaves out what has one of the names.
+// Pack writes a folder to a .tar.gz. It leaves out what has one of the names.
 func Pack(folder, archive string, without ...string) error {
-	file, err := os.Create(archive)
-	if err != nil {
-		return err
+	args := []string{"--create", "--owner=:0", "--group=:0", "--numeric-owner"}
+	for _, name := range without {
+		args = append(args, "--exclude="+name)
 	}
-	zipped := gzip.NewWriter(file)
-	packed := tar.NewWriter(zipped)
-	err = filepath.Walk(folder, func(path string, info fs.FileInfo, err error) error {
-		switch {
-		case info != nil && info.IsDir() && slices.Contains(without, info.Name()):
-			return fs.SkipDir
-		case err != nil || path == folder:
-			return err
-		}
-		return packEntry(packed, path, path[len(folder)+1:], info)
-	})
-	return errors.Join(err, packed.Close(), zipped.Close(), file.Close())
-}
-
-func packEntry(packed *tar.Writer, path, name string, info fs.FileInfo) error {
-	link, _ := os.Readlink(path)
-	header, err := tar.FileInfoHeader(info, link)
-	if err != nil {
-		return err
-	}
-	header.Name, header.Format, header.Uname, header.Gname = name, tar.FormatPAX, "", ""
-	if _, err := unix.Lgetxattr(path, opaque, nil); err == nil {
-		header.PAXRecords = map[string]string{"SCHILY.xattr." + opaque: "y"}
-	}
-	if err := packed.WriteHeader(header); err != nil || header.Size == 0 {
-		return err
-	}
-	content, err := os.ReadFile(path)
-	if err == nil {
-		_, err = packed.Write(content)
-	}
-	return err
+	return tar(folder, archive, append(args, ".")...)
 }
 
 // Unpack reverses Pack.
 func Unpack(archive, folder string) error {
-	file, err := os.Open(archive)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	zipped, err := gzip.NewReader(file)
-	if err != nil {
-		return err
-	}
-	for packed := tar.NewReader(zipped); ; {
-		header, err := packed.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			err = unpackEntry(packed, header, filepath.Join(folder, header.Name))
-		}
-		if err != nil {
-			return err
-		}
-	}
+	return tar(folder, archive, "--extract", "--same-permissions", "--no-same-owner")
 }
 
-func unpackEntry(packed io.Reader, header *tar.Header, path string) error {
-	switch header.Typeflag {
-	case tar.TypeDir:
-		err := os.MkdirAll(path, fs.FileMode(header.Mode)|0o700)
-		if err == nil && header.PAXRecords["SCHILY.xattr."+opaque] != "" {
-			err = unix.Setxattr(path, opaque, []byte("y"), 0)
-		}
-		return err
-	case tar.TypeChar:
-		return unix.Mknod(path, unix.S_IFCHR, 0) // An overlay's deletion.
-	case tar.TypeSymlink:
-		return os.Symlink(header.Linkname, path)
+// tar keeps the attributes with which an overlay marks a folder that hides the lower one's.
+func tar(folder, archive string, args ...string) error {
+	common := []string{"--gzip", "--xattrs", "--xattrs-include=user.overlay.opaque", "--file", archive, "--directory", folder}
+	if out, err := exec.Command("tar", append(common, args...)...).CombinedOutput(); err != nil {
+		return fmt.Errorf("tar: %w\n%s", err, out)
 	}
-	content, err := io.ReadAll(packed)
-	return errors.Join(err, os.WriteFile(path, content, fs.FileMode(header.Mode)), os.Chtimes(path, header.ModTime, header.ModTime))
+	return nil
 }

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"io"
 	"os"
 	"os/exec"
 	"regexp"
@@ -36,7 +37,7 @@ func (w *World) Terminal(command *exec.Cmd) *Terminal {
 	command.Stdin, command.Stdout, command.Stderr = tty, tty, tty
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	Check(w.t, command.Start())
-	go terminal.record()
+	go func() { _, _ = io.Copy(terminal, master) }()
 	w.t.Cleanup(func() {
 		_ = command.Process.Kill()
 		_ = command.Wait()
@@ -46,17 +47,12 @@ func (w *World) Terminal(command *exec.Cmd) *Terminal {
 	return terminal
 }
 
-func (t *Terminal) record() {
-	buffer := make([]byte, 4096)
-	for {
-		n, err := t.master.Read(buffer)
-		t.mu.Lock()
-		t.screen = append(t.screen, buffer[:n]...)
-		t.mu.Unlock()
-		if err != nil {
-			return
-		}
-	}
+// Write puts the program's output on the screen.
+func (t *Terminal) Write(output []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.screen = append(t.screen, output...)
+	return len(output), nil
 }
 
 // Type presses keys.

@@ -164,7 +164,7 @@ func poll(done func() bool) bool {
 
 // Status returns the exit status behind the error of Run or Wait; -1 is any other failure.
 func Status(err error) int {
-	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return exit.ExitCode()
 	}
 	if err != nil {
