@@ -16,8 +16,7 @@ type tenChanges struct {
 	round           int
 }
 
-func newTenChanges(l *lab, files int) (*tenChanges, error) {
-	project, err := l.project("project", files)
+func newTenChanges(l *lab, project string, files int) *tenChanges {
 	c := &tenChanges{lab: l, project: project}
 	for i := 1; i <= 10; i++ {
 		if name := projectFile(i*files/10 - 1); i%3 == 0 {
@@ -26,7 +25,7 @@ func newTenChanges(l *lab, files int) (*tenChanges, error) {
 			c.edited = append(c.edited, name)
 		}
 	}
-	return c, err
+	return c
 }
 
 func (c *tenChanges) content() string { return fmt.Sprintf("round %d\n", c.round) }
@@ -74,15 +73,15 @@ func (c *tenChanges) checkApplied(string) error {
 }
 
 func statusOfTen(files int) setUp {
-	return func(l *lab) (side, error) {
-		c, err := newTenChanges(l, files)
-		return side{before: c.stage, command: func() *exec.Cmd { return l.parcai(c.project, "status") }, check: c.checkListed}, err
-	}
+	return inProject("project", files, func(l *lab, project string) (side, error) {
+		c := newTenChanges(l, project, files)
+		return side{before: c.stage, command: func() *exec.Cmd { return l.parcai(c.project, "status") }, check: c.checkListed}, nil
+	})
 }
 
 func applyOfTen(files int) setUp {
-	return func(l *lab) (side, error) {
-		c, err := newTenChanges(l, files)
-		return side{before: c.restoreAndStage, command: func() *exec.Cmd { return l.parcai(c.project, "apply") }, check: c.checkApplied}, err
-	}
+	return inProject("project", files, func(l *lab, project string) (side, error) {
+		c := newTenChanges(l, project, files)
+		return side{before: c.restoreAndStage, command: func() *exec.Cmd { return l.parcai(c.project, "apply") }, check: c.checkApplied}, nil
+	})
 }

@@ -11,27 +11,19 @@ import (
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
-func warmExec(name string, files int) setUp {
-	return func(l *lab) (side, error) {
-		project, err := l.project(name, files)
-		if err != nil {
-			return side{}, err
-		}
-		return runTrue(project, func(argv ...string) *exec.Cmd {
-			return l.parcai(project, append([]string{"exec", "--"}, argv...)...)
-		})
-	}
+func warmExec(name string, files int) setUp { return inProject(name, files, execTrue) }
+
+func execTrue(l *lab, project string) (side, error) {
+	return runTrue(project, func(argv ...string) *exec.Cmd {
+		return l.parcai(project, append([]string{"exec", "--"}, argv...)...)
+	})
 }
 
 // afterEviction is warmExec with a parcaictl that its own runs brought into memory, as after a
 // reboot. Linux may cache a file that was written or read in larger pieces, which map faster.
-func afterEviction(l *lab) (side, error) {
-	project, err := l.project("project", 0)
-	if err == nil {
-		const evict = `cp bin/parcaictl bin/evicted && sync bin/evicted && dd if=bin/evicted iflag=nocache count=0`
-		_, err = output(l.command(l.dir, "sh", "-c", evict))
-	}
-	if err != nil {
+func afterEviction(l *lab, project string) (side, error) {
+	const evict = `cp bin/parcaictl bin/evicted && sync bin/evicted && dd if=bin/evicted iflag=nocache count=0`
+	if _, err := output(l.command(l.dir, "sh", "-c", evict)); err != nil {
 		return side{}, err
 	}
 	return runTrue(project, func(argv ...string) *exec.Cmd {
@@ -45,14 +37,10 @@ func startOnly(l *lab) (side, error) {
 }
 
 func bubblewrap(files int) setUp {
-	return func(l *lab) (side, error) {
-		project, err := l.project("project", files)
-		if err != nil {
-			return side{}, err
-		}
+	return inProject("project", files, func(l *lab, project string) (side, error) {
 		bwrap := []string{"bwrap", "--ro-bind", "/", "/", "--unshare-all", "--proc", "/proc", "--dev", "/dev", "--bind", project, project, "--"}
 		return runTrue(project, func(argv ...string) *exec.Cmd { return l.command(project, append(bwrap, argv...)...) })
-	}
+	})
 }
 
 // runTrue times `true`. That leaves no trace, so a probe first shows that the
@@ -68,12 +56,8 @@ func runTrue(project string, wrap func(argv ...string) *exec.Cmd) (side, error) 
 }
 
 func execOverStaged(files int) setUp {
-	return func(l *lab) (side, error) {
-		project, err := l.project("staging", tinyProject)
-		if err != nil {
-			return side{}, err
-		}
-		s, err := warmExec("staging", tinyProject)(l)
+	return inProject("staging", tinyProject, func(l *lab, project string) (side, error) {
+		s, err := execTrue(l, project)
 		if err != nil {
 			return side{}, err
 		}
@@ -84,16 +68,12 @@ func execOverStaged(files int) setUp {
 			return side{}, err
 		}
 		return s, l.expectStaged(project, files)
-	}
+	})
 }
 
 // overOpenConnection is a client that stays, as an editor does.
-func overOpenConnection(l *lab) (side, error) {
-	if _, err := warmExec("project", 0)(l); err != nil {
-		return side{}, err
-	}
-	project, err := l.project("project", 0)
-	if err != nil {
+func overOpenConnection(l *lab, project string) (side, error) {
+	if _, err := execTrue(l, project); err != nil {
 		return side{}, err
 	}
 	connection, err := client.Connect(l.ctx, client.Options{StateDir: l.stateDir(), NoStart: true})
@@ -112,22 +92,17 @@ func overOpenConnection(l *lab) (side, error) {
 }
 
 func firstOfASession(files int) setUp {
-	return func(l *lab) (side, error) {
-		project, err := l.project("project", files)
-		if err != nil {
-			return side{}, err
-		}
+	return inProject("project", files, func(l *lab, project string) (side, error) {
 		first := func() *exec.Cmd { return l.parcai(project, "exec", "--session", "new", "--", "true") }
 		// At once, or the new session's walk of the project would slow the other side.
 		return side{command: first, check: func(string) error {
 			_, err := output(l.parcai(project, "session", "rm", "new"))
 			return err
 		}}, nil
-	}
+	})
 }
 
-func applyOfOne(l *lab) (side, error) {
-	project, err := l.project("applying", tinyProject)
+func applyOfOne(l *lab, project string) (side, error) {
 	round := 0
 	return side{
 		command: func() *exec.Cmd {
@@ -135,5 +110,5 @@ func applyOfOne(l *lab) (side, error) {
 			return l.parcai(project, "exec", "--apply", "-c", fmt.Sprintf("echo %d >%s", round, projectFile(0)))
 		},
 		check: func(string) error { return expect(l.command(project, "cat", projectFile(0)), fmt.Sprintln(round)) },
-	}, err
+	}, nil
 }

@@ -119,15 +119,20 @@ func (l *lab) parcai(dir string, args ...string) *exec.Cmd {
 	return l.command(dir, append([]string{filepath.Join(l.dir, "bin", "parcaictl")}, args...)...)
 }
 
-// expectStaged fails unless the project has exactly that many staged files.
-func (l *lab) expectStaged(project string, want int) error {
-	text, err := output(l.parcai(project, "status", "--json"))
+// query runs parcaictl with --json, and decodes its answer.
+func (l *lab) query(answer any, dir string, args ...string) error {
+	text, err := output(l.parcai(dir, append(args, "--json")...))
 	if err != nil {
 		return err
 	}
+	return json.Unmarshal([]byte(text), answer)
+}
+
+// expectStaged fails unless the project has exactly that many staged files.
+func (l *lab) expectStaged(project string, want int) error {
 	var status struct{ Changes []struct{ Type string } }
-	if err := json.Unmarshal([]byte(text), &status); err != nil {
-		return fmt.Errorf("status --json: %w", err)
+	if err := l.query(&status, project, "status"); err != nil {
+		return err
 	}
 	files := 0
 	for _, change := range status.Changes {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"os/exec"
 	"slices"
@@ -16,6 +17,8 @@ type side struct {
 	command func() *exec.Cmd
 	// call, if set, is timed in place of a command, and close ends what it uses.
 	call, close func() error
+	// want, if set, is exactly what each run must print.
+	want string
 	// check, if set, confirms each run beyond its exit status.
 	check func(stdout string) error
 	// remark, if the subject sets it, reports what else the runs showed.
@@ -37,6 +40,9 @@ func (s side) time() (time.Duration, error) {
 	start := time.Now()
 	stdout, err := output(cmd)
 	elapsed := time.Since(start)
+	if err == nil && s.want != "" && stdout != s.want {
+		err = fmt.Errorf("it printed %.100q, not %.100q", stdout, s.want)
+	}
 	if err == nil && s.check != nil {
 		err = s.check(stdout)
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,11 +20,8 @@ func withIdleCost(subject setUp) setUp {
 }
 
 func (l *lab) daemonPID() (string, error) {
-	text, err := output(l.parcai(l.dir, "daemon", "status", "--json"))
 	var daemon struct{ PID int }
-	if err == nil {
-		err = json.Unmarshal([]byte(text), &daemon)
-	}
+	err := l.query(&daemon, l.dir, "daemon", "status")
 	return strconv.Itoa(daemon.PID), err
 }
 

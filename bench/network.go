@@ -77,35 +77,25 @@ func (t transfer) side(l *lab, curl, proxyStatus string, wrap func(project, scri
 	}
 	script := fmt.Sprintf(`%s -sSf --no-sessionid -w '%%{http_connect} %%{num_connects} %%{size_download}\n' -o /dev/null '%s?[1-%d]'`,
 		curl, downloadURL(server, t.mebibytes), t.downloads)
-	want := strings.Repeat(fmt.Sprintf("%s 1 %d\n", proxyStatus, t.mebibytes*mebibyte), t.downloads)
 	return side{
 		command: func() *exec.Cmd {
 			cmd := wrap(project, script)
 			cmd.Env = append(cmd.Env, "BENCH_TOKEN="+madeUpToken, "BENCH_CA="+o.caFile)
 			return cmd
 		},
-		check: func(got string) error {
-			if got != want {
-				return fmt.Errorf("curl reported %.100q, not %.100q", got, want)
-			}
-			return nil
-		},
+		want: strings.Repeat(fmt.Sprintf("%s 1 %d\n", proxyStatus, t.mebibytes*mebibyte), t.downloads),
 	}, nil
 }
 
 func filteredExec(files int) setUp {
-	return func(l *lab) (side, error) {
+	return inProject("project", files, func(l *lab, project string) (side, error) {
 		// This turns the filter on for every project, and shows that it works.
 		if err := (transfer{downloads: 1}).once(l); err != nil {
 			return side{}, err
 		}
-		project, err := l.project("project", files)
-		if err == nil {
-			err = expect(l.parcai(project, "exec", "-c", `echo "${HTTPS_PROXY:+filtered}"`), "filtered\n")
-		}
-		if err != nil {
+		if err := expect(l.parcai(project, "exec", "-c", `echo "${HTTPS_PROXY:+filtered}"`), "filtered\n"); err != nil {
 			return side{}, err
 		}
-		return warmExec("project", files)(l)
-	}
+		return execTrue(l, project)
+	})
 }

@@ -10,12 +10,12 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"errors"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -82,12 +82,7 @@ func downloads() http.HandlerFunc {
 }
 
 func downloadURL(server *httptest.Server, mebibytes int) string {
-	scheme := "https://"
-	if server.TLS == nil {
-		scheme = "http://"
-	}
-	port := server.Listener.Addr().(*net.TCPAddr).Port
-	return scheme + originHost + ":" + strconv.Itoa(port) + "/" + strconv.Itoa(mebibytes)
+	return strings.Replace(server.URL, "127.0.0.1", originHost, 1) + "/" + strconv.Itoa(mebibytes)
 }
 
 func selfSigned() (tls.Certificate, error) {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os/exec"
 	"strconv"
-	"strings"
 )
 
 func zeros(mebibytes int) []string {
@@ -14,8 +13,7 @@ func zeros(mebibytes int) []string {
 }
 
 func confinedFlood(mebibytes int) setUp {
-	return func(l *lab) (side, error) {
-		project, err := l.project("project", 0)
+	return inProject("project", 0, func(l *lab, project string) (side, error) {
 		flood := func(mebibytes int) *exec.Cmd {
 			return l.parcai(project, append([]string{"exec", "--"}, zeros(mebibytes)...)...)
 		}
@@ -26,8 +24,8 @@ func confinedFlood(mebibytes int) setUp {
 			return fmt.Sprintf("parcaictl's peak memory was %.1f MiB after a tenth of the output and %.1f MiB after all, and the daemon's %.1f MiB",
 				early, late, daemon), cmp.Or(err, daemonErr)
 		}
-		return s, err
-	}
+		return s, nil
+	})
 }
 
 func bareFlood(mebibytes int) setUp {
@@ -40,12 +38,7 @@ func (l *lab) counted(argv []string, dir string, mebibytes int) side {
 		command: func() *exec.Cmd {
 			return l.command(dir, append([]string{"sh", "-c", `"$@" | wc -c`, "sh"}, argv...)...)
 		},
-		check: func(count string) error {
-			if want := strconv.Itoa(mebibytes * mebibyte); strings.TrimSpace(count) != want {
-				return fmt.Errorf("%s bytes came, not %s", count, want)
-			}
-			return nil
-		},
+		want: fmt.Sprintln(mebibytes * mebibyte),
 	}
 }
 

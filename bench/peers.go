@@ -23,31 +23,27 @@ func (l *lab) peers() string { return filepath.Join(l.dir, "peers") }
 
 // codex is its native binary, without the launcher in Node.
 func codex(files int) setUp {
-	return func(l *lab) (side, error) {
+	return inProject("project", files, func(l *lab, project string) (side, error) {
 		found, _ := filepath.Glob(l.peers() + "/node_modules/@openai/codex-*/vendor/*/bin/codex")
 		if len(found) != 1 {
 			return side{}, fmt.Errorf("want one native binary of Codex, found %q", found)
 		}
-		return l.peer(files, found[0], "sandbox", "-P", ":workspace", "--")
-	}
+		return l.peer(project, found[0], "sandbox", "-P", ":workspace", "--")
+	})
 }
 
 // sandboxRuntime needs socat and ripgrep.
-func sandboxRuntime(l *lab) (side, error) {
+func sandboxRuntime(l *lab, project string) (side, error) {
 	const settings = `{"network":{"allowedDomains":[],"deniedDomains":[]},"filesystem":{"denyRead":[],"allowWrite":["."],"denyWrite":[]}}`
 	file := filepath.Join(l.home, "srt.json")
 	if err := os.WriteFile(file, []byte(settings), 0o600); err != nil {
 		return side{}, err
 	}
-	return l.peer(0, l.peers()+"/node_modules/.bin/srt", "-s", file, "-c")
+	return l.peer(project, l.peers()+"/node_modules/.bin/srt", "-s", file, "-c")
 }
 
 // peer times `true`, once a script has shown that the same wrapper confines it.
-func (l *lab) peer(files int, wrapper ...string) (side, error) {
-	project, err := l.project("project", files)
-	if err != nil {
-		return side{}, err
-	}
+func (l *lab) peer(project string, wrapper ...string) (side, error) {
 	ours, err := os.Readlink("/proc/self/ns/pid")
 	if err != nil {
 		return side{}, err

@@ -31,6 +31,17 @@ func (l *lab) project(name string, files int) (string, error) {
 	return dir, expect(l.command(dir, "git", "status", "--porcelain"), "")
 }
 
+// inProject is the set-up of a side that works in a project.
+func inProject(name string, files int, prepare func(l *lab, project string) (side, error)) setUp {
+	return func(l *lab) (side, error) {
+		project, err := l.project(name, files)
+		if err != nil {
+			return side{}, err
+		}
+		return prepare(l, project)
+	}
+}
+
 func firstCommit(files int) *bytes.Buffer {
 	stream := bytes.NewBufferString("commit refs/heads/main\ncommitter Bench <bench@example.com> 1700000000 +0000\ndata 0\n")
 	for i := range files {

@@ -57,7 +57,7 @@ func scenarios(n size) []scenario {
 		},
 		{
 			name: "exec-evicted", measured: "Warm `exec -- true`, empty project, parcaictl paged in as after a reboot", against: "raw bubblewrap",
-			subject: afterEviction, baseline: bubblewrap(0), target: 1.25, pace: fast,
+			subject: inProject("project", 0, afterEviction), baseline: bubblewrap(0), target: 1.25, pace: fast,
 		},
 		{
 			name: "start", measured: "`exec --version`, which only starts parcaictl", against: "raw bubblewrap",
@@ -69,11 +69,11 @@ func scenarios(n size) []scenario {
 		},
 		{
 			name: "exec-srt", measured: "Warm `exec -- true`, empty project", against: "sandbox-runtime",
-			subject: warmExec("project", 0), baseline: sandboxRuntime, pace: pace{warmUps: 1, rounds: 9}, needsPeers: true,
+			subject: warmExec("project", 0), baseline: inProject("project", 0, sandboxRuntime), pace: pace{warmUps: 1, rounds: 9}, needsPeers: true,
 		},
 		{
 			name: "exec-connected", measured: "`true` over an open gRPC connection", against: "raw bubblewrap",
-			subject: overOpenConnection, baseline: bubblewrap(0), target: 0.5, pace: fast,
+			subject: inProject("project", 0, overOpenConnection), baseline: bubblewrap(0), target: 0.5, pace: fast,
 		},
 		{
 			name: "exec-first", measured: "The first command of a new session, " + large, against: "one Codex command",
@@ -81,7 +81,7 @@ func scenarios(n size) []scenario {
 		},
 		{
 			name: "exec-apply", measured: "`exec --apply` that changes one file", against: "a warm `exec`",
-			subject: applyOfOne, baseline: warmExec("project", tinyProject), target: 3, pace: medium,
+			subject: inProject("applying", tinyProject, applyOfOne), baseline: warmExec("project", tinyProject), target: 3, pace: medium,
 		},
 		{
 			// Five times the time is a fifth of the rate.
@@ -107,7 +107,7 @@ func scenarios(n size) []scenario {
 		},
 		{
 			name: "build", measured: "`go build`, cold cache", against: "the same, bare",
-			subject: confinedBuild, baseline: bareBuild, target: 1.05, pace: slow,
+			subject: inProject("confined", tinyProject, confinedBuild), baseline: inProject("bare", tinyProject, bareBuild), target: 1.05, pace: slow,
 		},
 		{
 			// Twice the time is half the throughput.
