@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/parcai/parcai/internal/sys/wholefile"
 )
 
 const (
@@ -41,7 +43,7 @@ func ParseConfig(data []byte) ([]Setting, error) {
 
 // ReadConfig returns the settings in a file, or none if it cannot be read or parsed.
 func ReadConfig(path string) []Setting {
-	data, _ := readRegular(path, maxConfigSize)
+	data, _ := wholefile.Read(path, maxConfigSize)
 	settings, _ := ParseConfig(data)
 	return settings
 }

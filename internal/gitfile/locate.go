@@ -4,14 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/wholefile"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
@@ -68,7 +67,7 @@ func follow(project string) (Layout, error) {
 		return Layout{}, err
 	}
 	common := gitDir
-	pointer, err := readRegular(filepath.Join(gitDir, "commondir"), maxPointerSize)
+	pointer, err := wholefile.Read(filepath.Join(gitDir, "commondir"), maxPointerSize)
 	if err == nil {
 		common, err = resolve(gitDir, pathIn(pointer))
 	} else if errors.Is(err, fs.ErrNotExist) {
@@ -90,7 +89,7 @@ func findGitDir(project string) (string, error) {
 	if info, err := os.Stat(dotGit); err == nil && info.IsDir() {
 		return filepath.EvalSymlinks(dotGit)
 	}
-	content, err := readRegular(dotGit, maxPointerSize)
+	content, err := wholefile.Read(dotGit, maxPointerSize)
 	if err != nil {
 		return "", err
 	}
@@ -112,7 +111,7 @@ func isRepository(dir string) bool {
 
 func pointsBack(gitDir, project string) bool {
 	var workTree string
-	if pointer, err := readRegular(filepath.Join(gitDir, "gitdir"), maxPointerSize); err == nil {
+	if pointer, err := wholefile.Read(filepath.Join(gitDir, "gitdir"), maxPointerSize); err == nil {
 		// Compare the folders: the project's .git may be a link to another worktree's.
 		if dir, name := filepath.Split(pathIn(pointer)); name == ".git" {
 			workTree = dir
@@ -142,29 +141,9 @@ func resolve(base, path string) (string, error) {
 	}
 	if !filepath.IsAbs(path) {
 		// Join would cancel ".." against a link, which the kernel does not.
-		path = base + "/" + path
+		path = base + string(filepath.Separator) + path
 	}
-	return filepath.EvalSymlinks(path + "/")
+	return filepath.EvalSymlinks(path + string(filepath.Separator))
 }
 
-func inside(dir, path string) bool { return strings.HasPrefix(path, dir+"/") }
-
-// readRegular reads a small file, and never waits for a FIFO or a device.
-func readRegular(path string, limit int64) ([]byte, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() || info.Size() > limit {
-		return nil, fmt.Errorf("%s is not a regular file of at most %d bytes", path, limit)
-	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if opened, err := file.Stat(); err != nil || !os.SameFile(info, opened) || !opened.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s was replaced while it was read", path)
-	}
-	return io.ReadAll(io.LimitReader(file, limit))
-}
+func inside(dir, path string) bool { return strings.HasPrefix(path, dir+string(filepath.Separator)) }

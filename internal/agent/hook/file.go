@@ -2,13 +2,10 @@ package hook
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
-	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/wholefile"
 )
 
@@ -16,20 +13,9 @@ const maxSettings = 4 << 20
 
 // readSettings returns nil for a file that is missing.
 func readSettings(path string) ([]byte, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	text, err := wholefile.Read(path, maxSettings)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, problem.New("it is not a regular file")
-	}
-	text, err := io.ReadAll(io.LimitReader(file, maxSettings+1))
-	if len(text) > maxSettings {
-		return nil, problem.New("it is larger than %d MiB", maxSettings>>20)
 	}
 	return text, err
 }

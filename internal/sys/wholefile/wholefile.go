@@ -1,5 +1,5 @@
-// Package wholefile replaces a file by a rename, so that a reader sees all of it
-// or none, and no link is followed.
+// Package wholefile reads a small file, and replaces one by a rename, so that a reader
+// sees all of it or none, and no link is followed.
 package wholefile
 
 import (
