@@ -1,6 +1,7 @@
 package risk
 
 import (
+	"cmp"
 	"io/fs"
 	"path"
 	"slices"
@@ -135,15 +136,8 @@ func (c *counter) countTree(s occurrence, name string, kind fs.FileMode, reposit
 	c.left -= len(entries)
 	t.cut = t.cut || c.left <= 0
 	// Hidden names come last, so that the files that get named are the user's and not git's.
-	slices.SortFunc(entries, func(a, b Entry) int {
-		if aHidden, bHidden := strings.HasPrefix(a.Name, "."), strings.HasPrefix(b.Name, "."); aHidden != bHidden {
-			if aHidden {
-				return 1
-			}
-			return -1
-		}
-		return strings.Compare(a.Name, b.Name)
-	})
+	dot := func(e Entry) int { return len(e.Name) - len(strings.TrimPrefix(e.Name, ".")) }
+	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Or(dot(a)-dot(b), strings.Compare(a.Name, b.Name)) })
 	if !s.Partial && slices.ContainsFunc(entries, func(e Entry) bool { return e.Name == ".git" && e.Type.IsDir() }) {
 		repository = ""
 	}

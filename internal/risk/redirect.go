@@ -74,14 +74,9 @@ func (j judge) truncation(s occurrence, name string, exists bool) []judgement {
 	case exists && j.isSystemFile(name):
 		return []judgement{replaced(s, name, "a system path")}
 	case silent(s.call):
-	case exists && j.View.Place(name) == Real:
-		return []judgement{replaced(s, name, "")}
-	default:
+		s.Does = "empties"
+	case !exists || j.View.Place(name) != Real:
 		return nil
 	}
-	return []judgement{{
-		Finding: Finding{Verdict: Review, Message: "this empties " + name + s.suffix(), Targets: []string{name}},
-		covers:  []string{name},
-		loss:    loss{occurrence: s, paths: []string{name}},
-	}}
+	return []judgement{replaced(s, name, "")}
 }

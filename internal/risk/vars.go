@@ -41,6 +41,22 @@ func uncertain(base script.Vars) script.Vars {
 
 // withWindows gives the variables that Windows always sets their usual meaning, where they are missing.
 func withWindows(base script.Vars, home string) script.Vars {
+	profile := cmp.Or(home, `C:\Users\user`)
+	usual := map[string]string{
+		"USERPROFILE":       profile,
+		"HOMEPATH":          `\Users\` + path.Base(slashed(profile)),
+		"APPDATA":           profile + `\AppData\Roaming`,
+		"LOCALAPPDATA":      profile + `\AppData\Local`,
+		"TEMP":              profile + `\AppData\Local\Temp`,
+		"TMP":               profile + `\AppData\Local\Temp`,
+		"SYSTEMROOT":        `C:\Windows`,
+		"WINDIR":            `C:\Windows`,
+		"SYSTEMDRIVE":       "C:",
+		"HOMEDRIVE":         "C:",
+		"PROGRAMFILES":      `C:\Program Files`,
+		"PROGRAMFILES(X86)": `C:\Program Files (x86)`,
+		"PROGRAMDATA":       `C:\ProgramData`,
+	}
 	return func(name string) (script.Word, bool) {
 		upper := strings.ToUpper(name)
 		for _, spelling := range []string{name, upper} {
@@ -48,30 +64,7 @@ func withWindows(base script.Vars, home string) script.Vars {
 				return value, true
 			}
 		}
-		profile := cmp.Or(home, `C:\Users\user`)
-		var value string
-		switch upper {
-		case "USERPROFILE":
-			value = profile
-		case "HOMEPATH":
-			value = `\Users\` + path.Base(slashed(profile))
-		case "APPDATA":
-			value = profile + `\AppData\Roaming`
-		case "LOCALAPPDATA":
-			value = profile + `\AppData\Local`
-		case "TEMP", "TMP":
-			value = profile + `\AppData\Local\Temp`
-		case "SYSTEMROOT", "WINDIR":
-			value = `C:\Windows`
-		case "SYSTEMDRIVE", "HOMEDRIVE":
-			value = "C:"
-		case "PROGRAMFILES":
-			value = `C:\Program Files`
-		case "PROGRAMFILES(X86)":
-			value = `C:\Program Files (x86)`
-		case "PROGRAMDATA":
-			value = `C:\ProgramData`
-		}
-		return script.Literal(value), value != ""
+		value, found := usual[upper]
+		return script.Literal(value), found
 	}
 }

@@ -30,19 +30,15 @@ func mkfs(call script.Call) []script.Effect {
 }
 
 func wipefs(call script.Call) []script.Effect {
-	args, acts := gnu(call, "o t O offset types output")
-	if !acts || !args.has("a o all offset") || args.has("n no-act") {
+	args := gnu(call, "o t O offset types output")
+	if !args.has("a o all offset") || args.has("n no-act") {
 		return nil
 	}
 	return erases(args.operands, "erases the filesystem on")
 }
 
 func blkdiscard(call script.Call) []script.Effect {
-	args, acts := gnu(call, "o l p offset length step")
-	if !acts {
-		return nil
-	}
-	return erases(args.operands, "erases")
+	return erases(gnu(call, "o l p offset length step").operands, "erases")
 }
 
 func fdisk(call script.Call) []script.Effect {
@@ -54,9 +50,9 @@ func fdisk(call script.Call) []script.Effect {
 }
 
 func parted(call script.Call) []script.Effect {
-	args, acts := gnu(call, "a align")
+	args := gnu(call, "a align")
 	writes := len(args.operands) == 1 || mentions(args.operands, "mk*|rm|rm *|resize*")
-	if !acts || !writes || args.has("l list") {
+	if !writes || args.has("l list") {
 		return nil
 	}
 	return erases(args.operands[:1], "repartitions")

@@ -8,10 +8,13 @@ import (
 	"github.com/parcai/parcai/internal/risk/script"
 )
 
-// gnu reads a GNU program's arguments. It reports false if the program would only talk.
-func gnu(call script.Call, values names) (arguments, bool) {
+// gnu reads a GNU program's arguments. It returns none if the program would only talk.
+func gnu(call script.Call, values names) arguments {
 	args := syntax{values: values, prefixes: true}.read(call.Argv[1:])
-	return args, !args.has("help version")
+	if args.has("help version") {
+		return arguments{dashes: -1}
+	}
+	return args
 }
 
 func deletion(recursive bool) script.Effect {
@@ -26,8 +29,8 @@ func rm(call script.Call) []script.Effect {
 	// In the shells of Windows these names are built in.
 	windows := call.Dialect == script.PowerShell && call.Program() != "unlink" ||
 		call.Dialect == script.CMD && call.Program() == "rmdir"
-	args, acts := gnu(call, "")
-	if !acts || windows && strings.EqualFold(call.Argv[0].Text, call.Program()) {
+	args := gnu(call, "")
+	if windows && strings.EqualFold(call.Argv[0].Text, call.Program()) {
 		return nil
 	}
 	return on(args.operands, deletion(args.has("r R recursive")))
@@ -47,49 +50,44 @@ func rimraf(call script.Call) []script.Effect {
 }
 
 func shred(call script.Call) []script.Effect {
-	args, acts := gnu(call, "n s iterations size random-source")
-	if !acts {
-		return nil
-	}
-	return on(args.operands, overwriting("shreds"))
+	return on(gnu(call, "n s iterations size random-source").operands, overwriting("shreds"))
 }
 
 func truncate(call script.Call) []script.Effect {
-	args, acts := gnu(call, "s r size reference")
-	if !acts || oneOf(args.text("s size"), "+*|>*|%*") {
+	args := gnu(call, "s r size reference")
+	if oneOf(args.text("s size"), "+*|>*|%*") {
 		return nil
 	}
 	return on(args.operands, overwriting("truncates"))
 }
 
 func dd(call script.Call) []script.Effect {
-	args, acts := gnu(call, "")
 	var output []script.Word
-	for _, word := range args.operands {
+	for _, word := range gnu(call, "").operands {
 		if strings.HasPrefix(word.Text, "of=") {
 			output = []script.Word{after(word, len("of="))}
 		}
 	}
-	if !acts || len(output) == 0 || isSink(output[0]) {
+	if len(output) == 0 || isSink(output[0]) {
 		return nil
 	}
 	return on(output, overwriting("overwrites"))
 }
 
 func chmod(call script.Call) []script.Effect {
-	args, acts := gnu(call, "reference")
+	args := gnu(call, "reference")
 	// A mode such as -w looks like an option.
-	return reassign(args, acts, "reference r w x X s t", script.Effect{Does: "changes the modes of", FollowsLinks: true})
+	return reassign(args, "reference r w x X s t", script.Effect{Does: "changes the modes of", FollowsLinks: true})
 }
 
 func chown(call script.Call) []script.Effect {
-	args, acts := gnu(call, "reference from")
-	return reassign(args, acts, "reference", script.Effect{Does: "changes the owners of", FollowsLinks: args.has("H L")})
+	args := gnu(call, "reference from")
+	return reassign(args, "reference", script.Effect{Does: "changes the owners of", FollowsLinks: args.has("H L")})
 }
 
 // reassign takes the first operand for the new value, unless one of instead gives it.
-func reassign(args arguments, acts bool, instead names, effect script.Effect) []script.Effect {
-	if !acts || !args.has("R recursive") {
+func reassign(args arguments, instead names, effect script.Effect) []script.Effect {
+	if !args.has("R recursive") {
 		return nil
 	}
 	targets := args.operands
@@ -102,11 +100,11 @@ func reassign(args arguments, acts bool, instead names, effect script.Effect) []
 
 // sourcesAndDestination reads the operands of cp and mv.
 func sourcesAndDestination(call script.Call) (sources, destination []script.Word) {
-	args, acts := gnu(call, "t S target-directory suffix")
+	args := gnu(call, "t S target-directory suffix")
 	switch last := len(args.operands) - 1; {
-	case acts && args.has("t target-directory"):
+	case args.has("t target-directory"):
 		return args.operands, nil
-	case acts && last > 0:
+	case last > 0:
 		return args.operands[:last], args.operands[last:]
 	}
 	return nil, nil
@@ -132,11 +130,7 @@ func cp(call script.Call) []script.Effect {
 }
 
 func tee(call script.Call) []script.Effect {
-	args, acts := gnu(call, "")
-	if !acts {
-		return nil
-	}
-	return on(keep(args.operands, isDevice), overwriting("overwrites"))
+	return on(keep(gnu(call, "").operands, isDevice), overwriting("overwrites"))
 }
 
 // isSink reports whether a path is a device that stores nothing.

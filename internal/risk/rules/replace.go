@@ -26,7 +26,7 @@ func Replacements(call script.Call) []Replacement {
 	case "cp", "mv", "ln", "install", "gcp", "gmv", "gln", "ginstall":
 		return placed(call)
 	case "tee":
-		if args, acts := gnu(call, ""); acts && !args.has("a append") {
+		if args := gnu(call, ""); !args.has("a append") {
 			return replacing(args.operands, Replacement{Follows: true})
 		}
 	case "sed", "gsed":
@@ -58,8 +58,8 @@ func placed(call script.Call) (all []Replacement) {
 	if program == "install" {
 		values += " m o g mode owner group"
 	}
-	args, acts := gnu(call, values)
-	if !acts || program == "ln" && !args.has("f force") || program == "install" && args.has("d directory") {
+	args := gnu(call, values)
+	if program == "ln" && !args.has("f force") || program == "install" && args.has("d directory") {
 		return nil
 	}
 	sources, to := args.operands, args.value("t target-directory")

@@ -95,9 +95,9 @@ func sudo(call script.Call) []script.Inner {
 }
 
 func su(call script.Call) []script.Inner {
-	args, acts := gnu(call, "c s g G u w command shell group supp-group user whitelist-environment")
+	args := syntax{values: "c s g G u w command shell group supp-group user whitelist-environment", prefixes: true}.read(call.Argv[1:])
 	switch commands := args.values("c command"); {
-	case !acts:
+	case args.has("help version"):
 		return nil
 	case len(commands) > 0:
 		return runsScript(commands[len(commands)-1:], script.Inner{})
