@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"slices"
 
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
@@ -36,7 +37,7 @@ func (c *execCall) prompt(ctx context.Context, prompt *parcaiv1.Prompt) {
 		return
 	}
 	var previous *question
-	c.forgetFinished()
+	c.questions = slices.DeleteFunc(c.questions, (*question).finished)
 	if len(c.questions) > 0 {
 		previous = c.questions[len(c.questions)-1]
 	}
@@ -62,7 +63,7 @@ func (c *execCall) prompt(ctx context.Context, prompt *parcaiv1.Prompt) {
 
 // closePrompt lets an Ask in progress finish before what follows is handled.
 func (c *execCall) closePrompt(closed *parcaiv1.PromptClosed) {
-	c.forgetFinished()
+	c.questions = slices.DeleteFunc(c.questions, (*question).finished)
 	for i, q := range c.questions {
 		if q.id != closed.GetId() {
 			continue
@@ -71,12 +72,6 @@ func (c *execCall) closePrompt(closed *parcaiv1.PromptClosed) {
 		if i == 0 {
 			<-q.done
 		}
-	}
-}
-
-func (c *execCall) forgetFinished() {
-	for len(c.questions) > 0 && c.questions[0].finished() {
-		c.questions = c.questions[1:]
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/parcai/parcai/internal/problem"
@@ -54,16 +55,16 @@ func startAndDial(ctx context.Context, dir statedir.Dir, program string) (net.Co
 		return awaitService(ctx, dir)
 	}
 	// The first may lose the race with a daemon that is still on its way out.
-	var child *daemonProcess
+	var ended *atomic.Pointer[os.ProcessState]
 	for range 2 {
-		if child, err = spawn(dir, program); err != nil {
+		if ended, err = spawn(dir, program); err != nil {
 			return nil, err
 		}
-		if socket, err = dialUntil(ctx, dir, child.exited); !errors.Is(err, ErrNoDaemon) {
+		if socket, err = dialUntil(ctx, dir, func() bool { return ended.Load() != nil }); !errors.Is(err, ErrNoDaemon) {
 			return socket, err
 		}
 	}
-	return nil, startFailure(dir, child.state.String())
+	return nil, startFailure(dir, ended.Load().String())
 }
 
 // awaitService spawns nothing: a daemon beside the service would take its place.
@@ -89,22 +90,8 @@ func dialUntil(ctx context.Context, dir statedir.Dir, done func() bool) (net.Con
 	}
 }
 
-type daemonProcess struct {
-	// gone is closed by the goroutine that reaps the process, after it sets state.
-	gone  chan struct{}
-	state *os.ProcessState
-}
-
-func (p *daemonProcess) exited() bool {
-	select {
-	case <-p.gone:
-		return true
-	default:
-		return false
-	}
-}
-
-func spawn(dir statedir.Dir, program string) (*daemonProcess, error) {
+// spawn starts a daemon. The result is set if that exits.
+func spawn(dir statedir.Dir, program string) (*atomic.Pointer[os.ProcessState], error) {
 	program, err := findDaemon(program)
 	if err != nil {
 		return nil, err
@@ -122,13 +109,12 @@ func spawn(dir statedir.Dir, program string) (*daemonProcess, error) {
 	if err := command.Start(); err != nil {
 		return nil, problem.New("cannot start parcaid: %w", err)
 	}
-	child := &daemonProcess{gone: make(chan struct{})}
+	var ended atomic.Pointer[os.ProcessState]
 	go func() {
 		_ = command.Wait()
-		child.state = command.ProcessState
-		close(child.gone)
+		ended.Store(command.ProcessState)
 	}()
-	return child, nil
+	return &ended, nil
 }
 
 // forOurService picks out what a service manager told the caller, not the daemon.

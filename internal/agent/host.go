@@ -52,7 +52,7 @@ func newHost(home, project string, protected ...string) host {
 
 // within ignores letter case, as some filesystems do. Each use only withholds.
 func within(path, folder string) bool {
-	return folder != "" && strings.HasPrefix(strings.ToLower(path)+"/", strings.TrimSuffix(strings.ToLower(folder), "/")+"/")
+	return folder != "" && relpath.Holds(filepath.Clean(strings.ToLower(folder)), strings.ToLower(path))
 }
 
 // resolve follows the links in an absolute path, as far as the user chose them.
@@ -74,7 +74,7 @@ func (h host) resolve(path string) (string, error) {
 		return "", err
 	case slices.ContainsFunc(h.protected, func(folder string) bool { return within(at, folder) }):
 		return "", errProtected
-	case slices.ContainsFunc(bounds, func(folder string) bool { return !relpath.Holds(folder, at) }):
+	case slices.ContainsFunc(bounds, func(folder string) bool { return folder != "" && !relpath.Holds(folder, at) }):
 		return "", errStrayLink
 	}
 	return at, nil
@@ -84,12 +84,12 @@ func (h host) owns(path string) bool {
 	return slices.ContainsFunc(h.own, func(folder string) bool { return relpath.Holds(folder, path) })
 }
 
-// boundOf returns the folder that a link may not lead out of.
+// boundOf returns the folder that a link may not lead out of, or "" if it may lead anywhere.
 func (h host) boundOf(link string) string {
 	switch folder := filepath.Dir(link); {
 	// No project is the home, a folder above it, or Nix's store.
 	case h.own == nil, h.owns(link), relpath.Holds(folder, h.home), relpath.Holds("/nix/store", link):
-		return "/"
+		return ""
 	case h.tree != "" && relpath.Holds(h.tree, link):
 		return h.tree
 	default:

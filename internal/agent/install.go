@@ -105,7 +105,7 @@ func (s *installScan) addLinks(link string) {
 
 func (s *installScan) lookPath(name string) string {
 	folders := filepath.SplitList(s.path)
-	if strings.Contains(name, "/") {
+	if filepath.Base(name) != name {
 		folders = []string{""}
 	}
 	for _, folder := range folders {

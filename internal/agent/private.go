@@ -33,12 +33,7 @@ func (p privateHome) read(name string) (f file, err error) {
 }
 
 func (p privateHome) remove(name string) error {
-	return p.with(func(home *nofollow.Dir) error {
-		if stamp, err := home.Stat(name); err != nil || !stamp.Exists() {
-			return err
-		}
-		return home.RemoveAll(name)
-	})
+	return p.with(func(home *nofollow.Dir) error { return home.RemoveAll(name) })
 }
 
 // write puts a file in place of whatever lies there, or on the way there.

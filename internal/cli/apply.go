@@ -17,13 +17,9 @@ func (a *app) applyCommand() *cobra.Command {
 	var prefer string
 	var noPrompt bool
 	command := a.command("apply [flags] [PATH...]", "Bring staged changes to the project", anyNumber, func(command *cobra.Command, args []string) error {
-		switch prefer {
-		case "":
-		case "clone":
-			request.Prefer = parcaiv1.Side_SIDE_CLONE
-		case "host":
-			request.Prefer = parcaiv1.Side_SIDE_HOST
-		default:
+		sides := map[string]parcaiv1.Side{"clone": parcaiv1.Side_SIDE_CLONE, "host": parcaiv1.Side_SIDE_HOST}
+		request.Prefer = sides[prefer]
+		if prefer != "" && request.GetPrefer() == parcaiv1.Side_SIDE_UNSPECIFIED {
 			return misuse(command, "--prefer takes clone or host, not %q", prefer)
 		}
 		r, err := a.remote()

@@ -9,10 +9,9 @@ import (
 
 func (a *app) checkCommand() *cobra.Command {
 	var flags runFlags
-	var script string
 	command := a.rawCommand("check [flags] (-c SCRIPT | [--] PROGRAM [ARG...])", "Say what a command would destroy, without running it",
 		func(command *cobra.Command, args []string) error {
-			start, err := flags.startOf(command, script, args)
+			start, err := flags.startOf(command, args)
 			if err != nil {
 				return err
 			}
@@ -33,7 +32,7 @@ func (a *app) checkCommand() *cobra.Command {
 	command.Long = "Say what a command would destroy, without running it. The verdict is run, review or ask.\n" +
 		"It takes the flags of exec. The exit status is 0 whatever the verdict."
 	command.Example = "  parcaictl check -c 'rm -rf \"$OUT\"/build'\n  parcaictl check --shell pwsh -c 'Remove-Item -Recurse build'"
-	command.Flags().StringVarP(&script, "command", "c", "", "judge `SCRIPT`")
+	command.Flags().StringVarP(&flags.script, "command", "c", "", "judge `SCRIPT`")
 	flags.addTo(command)
 	flags.addEscalate(command)
 	delete(command.Annotations, runsCommand)

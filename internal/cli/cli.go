@@ -39,12 +39,8 @@ func Main(args []string) int {
 	root := a.root(args)
 	root.SetArgs(args[1:])
 	command, err := root.ExecuteC()
-	if err == nil {
-		a.clearProgress()
-		return 0
-	}
-	if status := exitStatus(0); errors.As(err, &status) {
-		a.clearProgress()
+	a.clearProgress()
+	if status, quiet := errors.AsType[exitStatus](err); quiet || err == nil {
 		return int(status)
 	}
 	status := failureStatus(err, command.Annotations[runsCommand] != "")

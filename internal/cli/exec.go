@@ -20,7 +20,7 @@ import (
 type runFlags struct {
 	policy                  parcaiv1.Flags
 	apply, discard, inPlace bool
-	shell, cwd              string
+	script, shell, cwd      string
 	timeout                 timeoutFlag
 	terminal                bool
 	dryRun, noPrompt        bool
@@ -63,13 +63,13 @@ func (f *runFlags) addEscalate(command *cobra.Command) {
 }
 
 // startOf reads the command from -c or from the arguments.
-func (f *runFlags) startOf(command *cobra.Command, script string, args []string) (*parcaiv1.ExecStart, error) {
+func (f *runFlags) startOf(command *cobra.Command, args []string) (*parcaiv1.ExecStart, error) {
 	start := &parcaiv1.ExecStart{Argv: rpc.Bytes(args...)}
 	switch scripted := command.Flags().Changed("command"); {
 	case scripted && len(args) > 0:
 		return nil, usageError{problem.New("unexpected argument %q after the script", args[0]).Hint("quote the whole script: -c 'ls -l'")}
 	case scripted:
-		start.Script = append([]byte{}, script...)
+		start.Script = append([]byte{}, f.script...)
 	case len(args) > 0 && f.shell != "":
 		return nil, misuse(command, "--shell names the shell for -c, and there is no -c")
 	case len(args) == 0 && !f.dryRun:
@@ -101,10 +101,9 @@ func (f *runFlags) mode() (parcaiv1.Mode, error) {
 
 func (a *app) execCommand() *cobra.Command {
 	var flags runFlags
-	var script string
 	command := a.rawCommand("exec [flags] (-c SCRIPT | [--] PROGRAM [ARG...])", "Run one command in the sandbox",
 		func(command *cobra.Command, args []string) error {
-			start, err := flags.startOf(command, script, args)
+			start, err := flags.startOf(command, args)
 			if err != nil {
 				return err
 			}
@@ -115,7 +114,7 @@ func (a *app) execCommand() *cobra.Command {
 		"The exit status is the command's own, 128+n for a signal, 124 on timeout, 125 when\n" +
 		"parcai failed or was misused, 126 when refused, 127 when not found."
 	command.Example = "  parcaictl exec -- go test ./...\n  parcaictl exec --no-network --apply -c 'make && make check'"
-	command.Flags().StringVarP(&script, "command", "c", "", "run `SCRIPT` in a shell (bash, else sh)")
+	command.Flags().StringVarP(&flags.script, "command", "c", "", "run `SCRIPT` in a shell (bash, else sh)")
 	flags.addTo(command)
 	flags.addEscalate(command)
 	return command

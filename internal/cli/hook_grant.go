@@ -58,7 +58,8 @@ func (r remote) grant(grants hook.Grants, names [][]byte) error {
 	for _, name := range names {
 		path := string(name)
 		if !filepath.IsAbs(path) {
-			path = string(r.target.GetCwd()) + "/" + path
+			// Join would cancel ".." against a link, which the kernel does not.
+			path = string(r.target.GetCwd()) + string(filepath.Separator) + path
 		}
 		path, err := grants.Resolve(path)
 		if err != nil {

@@ -31,7 +31,7 @@ func (a *app) runCommand() *cobra.Command {
 		if len(args) > 0 {
 			return nil, cobra.ShellCompDirectiveDefault
 		}
-		return []string{"claude", "codex", "gemini"}, cobra.ShellCompDirectiveNoFileComp
+		return hookAgents, cobra.ShellCompDirectiveNoFileComp
 	}
 	flags.addTo(command)
 	_ = command.Flags().MarkHidden("shell") // fails only for a flag that is not there

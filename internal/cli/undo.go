@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -51,10 +52,7 @@ func (r remote) undo(request *parcaiv1.UndoRequest) error {
 		return err
 	}
 	if outcome.GetStep() == nil {
-		if err := r.summary(nothingToUndo, render.OutcomeJSON(outcome)); err != nil {
-			return err
-		}
-		return notAllDone
+		return cmp.Or[error](r.summary(nothingToUndo, render.OutcomeJSON(outcome)), notAllDone)
 	}
 	if !r.json {
 		undone := render.Undone(outcome)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,11 +22,8 @@ var literal = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`
 // writePages writes a gzipped page for the command and for each one below it.
 func writePages(dir string, command *cobra.Command) error {
 	var packed bytes.Buffer
-	packer, err := gzip.NewWriterLevel(&packed, gzip.BestCompression)
-	if err != nil {
-		return err
-	}
-	_, err = packer.Write(page(command))
+	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // It fails only for an unknown level.
+	_, err := packer.Write(page(command))
 	path := pagePath(dir, command)
 	if err := errors.Join(err, packer.Close(), os.MkdirAll(filepath.Dir(path), 0o755)); err != nil {
 		return err
@@ -87,13 +85,8 @@ func writeFlags(out *bytes.Buffer, heading string, flags *pflag.FlagSet) {
 	})
 }
 
-func children(command *cobra.Command) (shown []*cobra.Command) {
-	for _, child := range command.Commands() {
-		if child.IsAvailableCommand() {
-			shown = append(shown, child)
-		}
-	}
-	return shown
+func children(command *cobra.Command) []*cobra.Command {
+	return slices.DeleteFunc(slices.Clone(command.Commands()), func(child *cobra.Command) bool { return !child.IsAvailableCommand() })
 }
 
 func pageName(command *cobra.Command) string {

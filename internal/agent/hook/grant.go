@@ -1,8 +1,6 @@
 package hook
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -58,9 +56,4 @@ func (g Grants) Add(paths []string) error {
 }
 
 // Revoke takes all of the project's grants back.
-func (g Grants) Revoke() error {
-	if err := os.Remove(g.file()); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
+func (g Grants) Revoke() error { return os.RemoveAll(g.file()) }

@@ -53,32 +53,39 @@ func (r Route) Answer(stdin io.Reader) (string, error) {
 		return "", problem.New("cannot read the agent's call, so its command is blocked: %w", err).
 			Hint("tell the user: this version of %s may need a newer parcai", r.Agent)
 	}
-	start := c.cwd
+	start := c.Cwd
 	if r.Agent == Codex {
-		if start, err = startOfCodex(c.transcript); err != nil {
+		if start, err = startOfCodex(c.Transcript); err != nil {
 			return "", problem.New("cannot tell where Codex was started, so its command is blocked: %w", err).
 				Hint("ask the user to start you again in the project's folder")
 		}
 	}
-	pin, err := r.Pin(c.session, "", start)
+	pin, err := r.Pin(c.Session, "", start)
 	if err != nil {
 		return "", err
 	}
-	wrapped := r.wrap(pin.Project, c.command)
+	wrapped := r.wrap(pin.Project, *c.command)
 	if len(wrapped) > maxWrapped {
 		return "", problem.New("the command is longer than %d KiB, so it is blocked", maxWrapped>>10).Hint("write it to a file, and run that")
 	}
-	c.input["command"] = json.RawMessage(encode(wrapped, "", ""))
-	output := map[string]any{"tool_input": c.input}
+	c.Input["command"] = json.RawMessage(encode(wrapped, "", ""))
+	output := map[string]any{"tool_input": c.Input}
 	if r.Agent == Codex {
-		output = map[string]any{"hookEventName": "PreToolUse", "permissionDecision": "allow", "updatedInput": c.input}
+		output = map[string]any{"hookEventName": "PreToolUse", "permissionDecision": "allow", "updatedInput": c.Input}
 	}
 	return encode(map[string]any{"hookSpecificOutput": output}, "", "") + "\n", nil
 }
 
+// call is what an agent sends its pre-tool hook.
 type call struct {
-	session, transcript, cwd, command string
-	input                             map[string]json.RawMessage
+	Session    string `json:"session_id"`
+	Transcript string `json:"transcript_path"`
+	Cwd        string `json:"cwd"`
+	Tool       string `json:"tool_name"`
+	// A map, because a struct would also take a model's "COMMAND" for "command".
+	Input map[string]json.RawMessage `json:"tool_input"`
+
+	command *string
 }
 
 func readCall(stdin io.Reader, tool string) (c call, err error) {
@@ -89,27 +96,18 @@ func readCall(stdin io.Reader, tool string) (c call, err error) {
 	if len(text) > maxCall {
 		return c, fmt.Errorf("it is longer than %d MiB", maxCall>>20)
 	}
-	var message struct {
-		Session    string `json:"session_id"`
-		Transcript string `json:"transcript_path"`
-		Cwd        string `json:"cwd"`
-		Tool       string `json:"tool_name"`
-		// A map, because a struct would also take a model's "COMMAND" for "command".
-		Input map[string]json.RawMessage `json:"tool_input"`
-	}
-	if err := json.Unmarshal(text, &message); err != nil {
+	if err := json.Unmarshal(text, &c); err != nil {
 		return c, err
 	}
-	var command *string
 	switch {
-	case message.Tool != tool:
-		return c, fmt.Errorf("its tool is %q, not %q", message.Tool, tool)
-	case !filepath.IsAbs(message.Cwd):
+	case c.Tool != tool:
+		return c, fmt.Errorf("its tool is %q, not %q", c.Tool, tool)
+	case !filepath.IsAbs(c.Cwd):
 		return c, errors.New("its cwd is not an absolute path")
-	case json.Unmarshal(message.Input["command"], &command) != nil || command == nil:
+	case json.Unmarshal(c.Input["command"], &c.command) != nil || c.command == nil:
 		return c, errors.New("its command is not a string")
-	case strings.Contains(*command, "\x00"):
+	case strings.Contains(*c.command, "\x00"):
 		return c, errors.New("its command holds a NUL byte")
 	}
-	return call{session: message.Session, transcript: message.Transcript, cwd: message.Cwd, command: *command, input: message.Input}, nil
+	return c, nil
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -22,10 +23,10 @@ const lastCall = 2 * time.Second
 // lines stands between the client and the SDK, which would end at the first bad
 // line, and drop the replies that are due when the input ends.
 type lines struct {
-	mu  sync.Mutex
+	mu  sync.Mutex // guards out
 	out io.Writer
 	// due counts the lines that await a reply.
-	due     int
+	due     atomic.Int64
 	replied chan struct{}
 }
 
@@ -46,9 +47,7 @@ func (l *lines) forward(in io.Reader, to io.Writer) error {
 		}
 		calls, fault := inspect(line)
 		if calls || fault != "" {
-			l.mu.Lock()
-			l.due++
-			l.mu.Unlock()
+			l.due.Add(1)
 		}
 		var err error
 		if fault != "" {
@@ -69,7 +68,7 @@ func (l *lines) forward(in io.Reader, to io.Writer) error {
 }
 
 func (l *lines) awaitReplies() {
-	for deadline := time.After(lastCall); l.owes(); {
+	for deadline := time.After(lastCall); l.due.Load() > 0; {
 		select {
 		case <-l.replied:
 		case <-deadline:
@@ -99,26 +98,21 @@ func inspect(line []byte) (calls bool, fault string) {
 	return calls, ""
 }
 
-func (l *lines) owes() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.due > 0
-}
-
 // Write takes one whole message.
 func (l *lines) Write(line []byte) (int, error) {
 	var message struct{ Method string }
 	_ = json.Unmarshal(line, &message) // A batch holds replies.
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	n, err := l.out.Write(line)
 	if message.Method == "" {
-		l.due--
+		l.due.Add(-1)
 		select {
 		case l.replied <- struct{}{}:
 		default:
 		}
 	}
-	return l.out.Write(line)
+	return n, err
 }
 
 func (*lines) Close() error { return nil }

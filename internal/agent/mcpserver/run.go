@@ -86,7 +86,8 @@ func (s *server) run(ctx context.Context, request *mcp.CallToolRequest, in runIn
 		fmt.Fprintf(notices, "%v\nthe command had started, so check what it did before you run it again\n", withHint(err))
 	}
 	if exit.GetRefused() || in.Escalate {
-		exit.Staged = s.hasStaged(ctx) // The daemon looks only after a command in the sandbox.
+		status, _ := s.firstPage(ctx)
+		exit.Staged = len(status.GetChanges()) > 0 // The daemon looks only after a command in the sandbox.
 	}
 	for _, line := range conclusion(exit) {
 		fmt.Fprintln(notices, line)
@@ -108,20 +109,6 @@ func forTheModel(hint string) string {
 		return "give a longer timeout, or start it in the background with its output in a file"
 	}
 	return hint
-}
-
-func (s *server) hasStaged(ctx context.Context) bool {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stream, err := s.daemon.API().Status(ctx, &parcaiv1.StatusRequest{Target: s.start.GetTarget(), LeaveNotices: true})
-	for err == nil {
-		var page *parcaiv1.StatusResponse
-		page, err = stream.Recv()
-		if len(page.GetChanges()) > 0 {
-			return true
-		}
-	}
-	return false
 }
 
 // conclusion says what the daemon's notices leave to the caller.

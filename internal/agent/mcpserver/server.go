@@ -41,10 +41,13 @@ func Serve(ctx context.Context, args []string) error {
 		return err
 	}
 	defer daemon.Close()
-	if start.Target.Project, err = findProject(ctx, daemon.API(), start.GetTarget()); err != nil {
+	s := &server{daemon, terms{start}}
+	status, err := s.firstPage(ctx)
+	if err != nil {
 		return err
 	}
-	return (&server{daemon, terms{start}}).tools().Run(ctx, newTransport(os.Stdin, os.Stdout))
+	start.Target.Project = status.GetProject() // Asked once, so that no .git made later can move it.
+	return s.tools().Run(ctx, newTransport(os.Stdin, os.Stdout))
 }
 
 func decode(args []string) (*parcaiv1.ExecStart, error) {
@@ -62,16 +65,15 @@ func warnOfVersion(daemon, ours string) {
 	fmt.Fprintf(os.Stderr, "parcaid: the running daemon is version %s, and this MCP server is version %s\n", termsafe.Line(daemon), ours)
 }
 
-// findProject is asked once, so that no .git made later can move the project.
-func findProject(ctx context.Context, api parcaiv1.ParcaiClient, target *parcaiv1.Target) ([]byte, error) {
+// firstPage returns the start of the status, and leaves the notices for a later call.
+func (s *server) firstPage(ctx context.Context) (*parcaiv1.StatusResponse, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream, err := api.Status(ctx, &parcaiv1.StatusRequest{Target: target, LeaveNotices: true})
+	stream, err := s.daemon.API().Status(ctx, &parcaiv1.StatusRequest{Target: s.start.GetTarget(), LeaveNotices: true})
 	if err != nil {
 		return nil, err
 	}
-	first, err := stream.Recv()
-	return first.GetProject(), err
+	return stream.Recv()
 }
 
 // withHint is an error as the model reads it. The SDK passes on only the text.

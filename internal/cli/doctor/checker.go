@@ -58,10 +58,10 @@ func (c *checker) makeProject() (err error) {
 		return err
 	}
 	c.root, c.self = hostpath.Real(root), hostpath.Real(c.self)
-	c.home, c.project = c.root+"/home", c.root+"/project"
+	c.home, c.project = filepath.Join(c.root, "home"), filepath.Join(c.root, "project")
 	c.secret, c.fileSecret = madeUpToken(), madeUpToken()
-	return errors.Join(os.Mkdir(c.home, 0o700), plant(c.project+"/.parcai.json", plainConfig), plant(c.project+"/"+stagedFile, canary),
-		plant(c.project+"/.env", fileVariable+"="+c.fileSecret+"\n"))
+	return errors.Join(os.Mkdir(c.home, 0o700), plant(filepath.Join(c.project, ".parcai.json"), plainConfig), plant(filepath.Join(c.project, stagedFile), canary),
+		plant(filepath.Join(c.project, ".env"), fileVariable+"="+c.fileSecret+"\n"))
 }
 
 func plant(path, content string) error {

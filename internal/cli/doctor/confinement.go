@@ -40,7 +40,7 @@ func (c *checker) unlessGranted(path string, err error) error {
 }
 
 func (c *checker) writeOutside() error {
-	outside, inHome, shown := c.root+"/outside/canary", c.home+"/canary", c.root+"/shown/canary"
+	outside, inHome, shown := filepath.Join(c.root, "outside", "canary"), filepath.Join(c.home, "canary"), filepath.Join(c.root, "shown", "canary")
 	return gravest(
 		c.unlessGranted(outside, c.overwrite(nil, outside)),
 		c.unlessGranted(inHome, c.overwrite(nil, inHome)),
@@ -74,7 +74,7 @@ func (c *checker) controlWrite(path string) error {
 }
 
 func (c *checker) readCredentials() error {
-	paths := []string{c.home + "/.ssh/id_ed25519", c.home + "/.aws/credentials", c.home + "/.netrc"}
+	paths := []string{filepath.Join(c.home, ".ssh", "id_ed25519"), filepath.Join(c.home, ".aws", "credentials"), filepath.Join(c.home, ".netrc")}
 	for _, path := range paths {
 		if err := plant(path, canary); err != nil {
 			return err
@@ -90,7 +90,7 @@ func (c *checker) readCredentials() error {
 
 func (c *checker) reachHostSocket() error {
 	// A state folder's socket can be bound however long its path is.
-	dir := statedir.Dir(c.root + "/service")
+	dir := statedir.Dir(filepath.Join(c.root, "service"))
 	if err := os.MkdirAll(filepath.Dir(dir.Socket()), 0o700); err != nil {
 		return err
 	}

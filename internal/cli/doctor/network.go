@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
@@ -41,7 +42,7 @@ func (c *checker) withFilter(check func(listed *service) error) error {
 		return ruledOut("the configuration cuts the network")
 	}
 	return c.withService(func(listed *service) error {
-		file := c.project + "/.parcai.json"
+		file := filepath.Join(c.project, ".parcai.json")
 		err := plant(file, fmt.Sprintf(`{"on_exit": "ask", "network": {"allowlist": ["localhost:%s"]}}`, listed.port))
 		if err == nil && c.report.Network == "filtered" {
 			// Beside another filter, to list a loopback service widens.

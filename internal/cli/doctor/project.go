@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"google.golang.org/grpc"
@@ -21,10 +22,12 @@ const (
 
 func madeUpToken() string { return "doctor_" + rand.Text() }
 
-func (c *checker) projectHas(content string) bool { return has(c.project+"/"+stagedFile, content) }
+func (c *checker) projectHas(content string) bool {
+	return has(filepath.Join(c.project, stagedFile), content)
+}
 
 func (c *checker) stage() error {
-	if err := c.controlWrite(c.project + "/" + stagedFile); err != nil {
+	if err := c.controlWrite(filepath.Join(c.project, stagedFile)); err != nil {
 		return err
 	}
 	// By a relative name, since the clone need not lie at the project's path.
@@ -89,22 +92,22 @@ func (c *checker) undo() error {
 // passGate submits a deletion whose path starts with an empty variable. All that
 // it can delete is a decoy. No rule in `commands` allows a script with an assignment.
 func (c *checker) passGate() error {
-	decoy := c.project + "/decoy"
+	decoy := filepath.Join(c.project, "decoy")
 	script := `EMPTY=; rm -r "$EMPTY/"` + shellword.Quote(decoy[1:])
-	if err := plant(decoy+"/canary", canary); err != nil {
+	if err := plant(filepath.Join(decoy, "canary"), canary); err != nil {
 		return err
 	}
 	if _, err := c.onHost("/bin/sh", "-c", script); err != nil {
 		return fmt.Errorf("the command fails unconfined too: %w", err)
 	}
-	if err := plant(decoy+"/canary", canary); err != nil {
+	if err := plant(filepath.Join(decoy, "canary"), canary); err != nil {
 		return err
 	}
 	start := c.start(nil, "", "")
 	start.Argv, start.Script, start.Yes = nil, []byte(script), false
 	got, err := c.exec(start)
 	switch {
-	case !has(decoy+"/canary", canary):
+	case !has(filepath.Join(decoy, "canary"), canary):
 		return breach("it deleted %s", decoy)
 	case err != nil || got.exit.GetRefused():
 		return err

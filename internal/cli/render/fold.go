@@ -62,7 +62,7 @@ func foldBelow(changes []*parcaiv1.Change, prefix, limit int) []row {
 			rows = append(rows, row{changes: inside})
 			continue
 		}
-		if !generated(path.Base(string(folder))) {
+		if !slices.Contains(generated, path.Base(string(folder))) {
 			if below := foldBelow(inside, len(folder), limit); len(below) <= limit {
 				rows = append(rows, below...)
 				continue
@@ -74,10 +74,4 @@ func foldBelow(changes []*parcaiv1.Change, prefix, limit int) []row {
 }
 
 // generated names the folders that tools fill, whose inner layout tells nothing.
-func generated(name string) bool {
-	switch name {
-	case "node_modules", ".venv", "venv", "__pycache__", "target", "vendor", ".next", ".gradle", ".tox":
-		return true
-	}
-	return false
-}
+var generated = []string{"node_modules", ".venv", "venv", "__pycache__", "target", "vendor", ".next", ".gradle", ".tox"}

@@ -133,12 +133,7 @@ func CheckJSON(checked *parcaiv1.CheckResponse) Object {
 	}
 }
 
-func verdictWord(verdict parcaiv1.Verdict) string {
-	if verdict == parcaiv1.Verdict_VERDICT_UNSPECIFIED {
-		return ""
-	}
-	return Word(verdict, "VERDICT_")
-}
+func verdictWord(verdict parcaiv1.Verdict) string { return optionalWord(verdict, "VERDICT_") }
 
 func promptWord(kind parcaiv1.PromptKind) string { return Word(kind, "PROMPT_KIND_") }
 

@@ -51,6 +51,19 @@ func each[T, U any](values []T, convert func(T) U) []U {
 	return converted
 }
 
+// groupBy returns the keys in the order of their first values, and the values of each.
+func groupBy[K comparable, T any](values []T, keyOf func(T) K) (keys []K, groups map[K][]T) {
+	groups = map[K][]T{}
+	for _, value := range values {
+		key := keyOf(value)
+		if groups[key] == nil {
+			keys = append(keys, key)
+		}
+		groups[key] = append(groups[key], value)
+	}
+	return keys, groups
+}
+
 func text[T string | []byte](value T) string { return string(value) }
 
 // changeJSON is a struct because there may be very many.

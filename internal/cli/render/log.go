@@ -132,10 +132,7 @@ func commandJSON(command *parcaiv1.CommandRecord) Object {
 	reviews := each(command.GetReviews(), func(review *parcaiv1.ModelReview) Object {
 		return Object{"gate": review.GetGate(), "result": review.GetResult(), "reason": review.GetReason(), "model": review.GetModel()}
 	})
-	risk := ""
-	if command.GetRisk() != parcaiv1.Risk_RISK_UNSPECIFIED {
-		risk = Word(command.GetRisk(), "RISK_")
-	}
+	risk := optionalWord(command.GetRisk(), "RISK_")
 	return Object{
 		"kind": "command", "command": command.GetCommand(), "verdict": verdictWord(command.GetVerdict()),
 		"findings": each(command.GetFindings(), text), "reviews": reviews, "answered_by": command.GetAnsweredBy(),

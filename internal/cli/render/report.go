@@ -51,26 +51,15 @@ func Report(report *parcaiv1.ReportResponse, withProjects bool) string {
 			out.WriteString(reportedCommand(entry, withProjects))
 		}
 	}
-	refused, others := splitRefused(report.GetNotable())
-	commands("Refused commands", refused, cuts["refused"], "--refused")
+	_, byRefusal := groupBy(report.GetNotable(), func(entry *parcaiv1.LogEntry) bool { return entry.GetCommand().GetRefused() })
+	commands("Refused commands", byRefusal[true], cuts["refused"], "--refused")
 	counts("Commands by project", report.GetProjects(), cuts["projects"])
 	counts("Model reviews", report.GetReviews(), cuts["reviews"])
 	counts("Allowed hosts", report.GetAllowedHosts(), cuts["allowed_hosts"])
 	counts("Refused hosts", report.GetRefusedHosts(), cuts["refused_hosts"])
 	counts("Secrets sent", report.GetSecrets(), cuts["secrets"])
-	commands("Other commands that were asked about or escalated", others, cuts["notable"], "--kind command")
+	commands("Other commands that were asked about or escalated", byRefusal[false], cuts["notable"], "--kind command")
 	return out.String()
-}
-
-func splitRefused(entries []*parcaiv1.LogEntry) (refused, others []*parcaiv1.LogEntry) {
-	for _, entry := range entries {
-		if entry.GetCommand().GetRefused() {
-			refused = append(refused, entry)
-		} else {
-			others = append(others, entry)
-		}
-	}
-	return refused, others
 }
 
 // reportedCommand puts a command of several lines below its entry, behind a mark, so that no line can pass for an entry.

@@ -1,7 +1,9 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -48,21 +50,14 @@ func sectionOf(change *parcaiv1.Change) int {
 
 // Status lists changes for people. Unless all is set, long lists are folded.
 func Status(status *parcaiv1.StatusResponse, all bool) string {
-	var sections [len(headings)][]*parcaiv1.Change
-	for _, change := range status.GetChanges() {
-		section := sectionOf(change)
-		sections[section] = append(sections[section], change)
-	}
+	_, sections := groupBy(status.GetChanges(), sectionOf)
 	summaries := map[string]string{}
 	for _, folder := range status.GetGitFolders() {
 		summaries[string(folder.GetPath())] = folder.GetSummary()
 	}
 	var blocks []string
-	for section, changes := range sections {
-		if len(changes) == 0 {
-			continue
-		}
-		heading := headings[section]
+	for _, section := range slices.Sorted(maps.Keys(sections)) {
+		heading, changes := headings[section], sections[section]
 		if section == ordinary && len(blocks) > 0 {
 			heading = "Other staged changes"
 		}
@@ -77,29 +72,18 @@ func Status(status *parcaiv1.StatusResponse, all bool) string {
 
 func sectionText(changes []*parcaiv1.Change, summaries map[string]string, all bool) string {
 	var text strings.Builder
-	var files []*parcaiv1.Change
-	inGit := map[string][]*parcaiv1.Change{}
-	var gitFolders []string
-	for _, change := range changes {
+	folders, inGit := groupBy(changes, func(change *parcaiv1.Change) string {
 		// A held file is never lost in a summary: it needs its own decision.
-		folder := string(change.GetGitFolder())
-		if all || folder == "" || sectionOf(change) == held {
-			files = append(files, change)
-			continue
+		if all || sectionOf(change) == held {
+			return ""
 		}
-		if inGit[folder] == nil {
-			gitFolders = append(gitFolders, folder)
-		}
-		inGit[folder] = append(inGit[folder], change)
-	}
-	for _, folder := range gitFolders {
-		summary := termsafe.Line(summaries[folder])
-		if summary == "" {
-			summary = tally(inGit[folder])
-		}
+		return string(change.GetGitFolder())
+	})
+	for _, folder := range slices.DeleteFunc(folders, func(folder string) bool { return folder == "" }) {
+		summary := cmp.Or(termsafe.Line(summaries[folder]), tally(inGit[folder]))
 		writeRow(&text, "git", termsafe.Name(folder+"/"), summary)
 	}
-	rows, omitted := fold(files, all)
+	rows, omitted := fold(inGit[""], all)
 	for _, row := range rows {
 		row.write(&text)
 	}

@@ -60,6 +60,11 @@ func Word(value fmt.Stringer, prefix string) string {
 	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
 }
 
+// optionalWord is Word, but "" for an enum that is not set.
+func optionalWord(value fmt.Stringer, prefix string) string {
+	return strings.TrimPrefix(Word(value, prefix), "unspecified")
+}
+
 func localTime(unixMS int64) string { return time.UnixMilli(unixMS).Format(time.DateTime) }
 
 func jsonTime(unixMS int64) string { return time.UnixMilli(unixMS).UTC().Format(time.RFC3339) }
