@@ -98,11 +98,10 @@ func (s *service) Diff(request *parcaiv1.DiffRequest, stream parcaiv1.Parcai_Dif
 	s.deliver(t, notices, func(notice *parcaiv1.Notice) error {
 		return stream.Send(&parcaiv1.DiffResponse{Notices: []*parcaiv1.Notice{notice}})
 	})
-	if diff == nil {
-		return err
+	if diff != nil {
+		defer diff.Close()
 	}
-	defer diff.Close()
-	if err != nil {
+	if diff == nil || err != nil {
 		return err
 	}
 	patch := bufio.NewWriterSize(chunkWriter(func(chunk []byte) error { return stream.Send(&parcaiv1.DiffResponse{Patch: chunk}) }), chunkSize)

@@ -9,10 +9,6 @@ import (
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
-var verdictMessages = map[risk.Verdict]parcaiv1.Verdict{
-	risk.Run: parcaiv1.Verdict_VERDICT_RUN, risk.Review: parcaiv1.Verdict_VERDICT_REVIEW, risk.Ask: parcaiv1.Verdict_VERDICT_ASK,
-}
-
 func (s *service) Check(ctx context.Context, request *parcaiv1.CheckRequest) (*parcaiv1.CheckResponse, error) {
 	if request.GetStart().GetInteractive() {
 		return nil, misuse{problem.New("the lines of an interactive shell cannot be checked").Hint("give `argv` or `script`")}
@@ -37,7 +33,7 @@ func (s *service) Check(ctx context.Context, request *parcaiv1.CheckRequest) (*p
 		return nil, err
 	}
 	response := &parcaiv1.CheckResponse{
-		Verdict: verdictMessages[ruling.Verdict], Denied: ruling.Denied, Findings: each(ruling.Findings, findingMessage),
+		Verdict: verdictMessage(ruling.Verdict.String()), Denied: ruling.Denied, Findings: each(ruling.Findings, findingMessage),
 		Notices: each(notices, noticeMessage),
 	}
 	for _, found := range report.Commands {
@@ -50,7 +46,7 @@ func (s *service) Check(ctx context.Context, request *parcaiv1.CheckRequest) (*p
 
 func findingMessage(finding risk.Finding) *parcaiv1.Finding {
 	return &parcaiv1.Finding{
-		Verdict: verdictMessages[finding.Verdict], Message: promptLine(finding.Message), Details: each(finding.Details, promptLine),
+		Verdict: verdictMessage(finding.Verdict.String()), Message: promptLine(finding.Message), Details: each(finding.Details, promptLine),
 		Hint: termsafe.Line(finding.Hint), Targets: toBytes(finding.Targets),
 	}
 }

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"strings"
+
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/policy"
@@ -51,6 +53,14 @@ func each[From, To any](list []From, convert func(From) To) []To {
 func toStrings(list [][]byte) []string { return each(list, func(b []byte) string { return string(b) }) }
 
 func toBytes(list []string) [][]byte { return each(list, func(s string) []byte { return []byte(s) }) }
+
+func verdictMessage(word string) parcaiv1.Verdict {
+	return parcaiv1.Verdict(parcaiv1.Verdict_value["VERDICT_"+strings.ToUpper(word)])
+}
+
+func promptKindMessage(word string) parcaiv1.PromptKind {
+	return parcaiv1.PromptKind(parcaiv1.PromptKind_value["PROMPT_KIND_"+strings.ToUpper(word)])
+}
 
 func flagsOf(flags *parcaiv1.Flags) policy.Flags {
 	return policy.Flags{

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 
@@ -15,6 +14,7 @@ import (
 
 // ownerOnly lets in only peers with the daemon's own uid, whatever the socket's mode.
 type ownerOnly struct {
+	credentials.TransportCredentials
 	uid int
 	log *zap.Logger
 }
@@ -48,14 +48,4 @@ func (o ownerOnly) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInf
 	return conn, owner{credentials.CommonAuthInfo{SecurityLevel: credentials.PrivacyAndIntegrity}, pid}, nil
 }
 
-func (ownerOnly) ClientHandshake(context.Context, string, net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	return nil, nil, errors.New("these credentials are for a server")
-}
-
-func (ownerOnly) Info() credentials.ProtocolInfo {
-	return credentials.ProtocolInfo{SecurityProtocol: owner{}.AuthType()}
-}
-
 func (o ownerOnly) Clone() credentials.TransportCredentials { return o }
-
-func (ownerOnly) OverrideServerName(string) error { return nil }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"syscall"
 
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/problem"
@@ -54,7 +55,7 @@ func (s *service) Exec(stream parcaiv1.Parcai_ExecServer) error {
 	}
 	var exit *parcaiv1.Exit
 	if err == nil {
-		exit, err = s.runToEnd(call, c, errorTail)
+		exit, err = runToEnd(call, c, errorTail)
 	} else {
 		exit, err = startFailure(call, err)
 	}
@@ -83,16 +84,16 @@ func dryRun(call *execCall, c *command.Command, err error) error {
 	return call.exit(&parcaiv1.Exit{})
 }
 
-func (s *service) runToEnd(call *execCall, c *command.Command, errorTail *tail) (*parcaiv1.Exit, error) {
+func runToEnd(call *execCall, c *command.Command, errorTail *tail) (*parcaiv1.Exit, error) {
 	defer c.Run.Abandon()
 	call.begin(c.Run.Process)
 	stopHook := func() {}
 	if socket := c.Run.GuestSocket(); socket != nil {
-		stopHook = hook.Serve(call.ctx, socket, c, s.log)
+		stopHook = hook.Serve(call.ctx, socket, c)
 	}
 	ended, lost := c.Wait(call.ctx)
 	stopHook()
-	result, err := c.Finish(ended, errorTail.bytes())
+	result, err := c.Finish(ended, errorTail.kept)
 	if lost != nil {
 		return nil, lost
 	}
@@ -120,7 +121,7 @@ func startFailure(call *execCall, err error) (*parcaiv1.Exit, error) {
 	// If the start was cut short, the cause says more than the failure.
 	err = cmp.Or(context.Cause(call.starting), err)
 	if signalled := interruption(0); errors.As(err, &signalled) {
-		return signalled.exit(), nil
+		return exitMessage(executor.Exit{Signal: syscall.Signal(signalled)}, false), nil
 	}
 	words, refused := command.Explain(err)
 	exit := &parcaiv1.Exit{Refused: refused}

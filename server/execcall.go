@@ -190,11 +190,6 @@ func (i interruption) Error() string {
 	return "SIG" + signalName(syscall.Signal(i)) + " came before the command started"
 }
 
-// exit is what the command would have ended with.
-func (i interruption) exit() *parcaiv1.Exit {
-	return exitMessage(executor.Exit{Signal: syscall.Signal(i)}, false)
-}
-
 func (c *execCall) withProcess(act func(*executor.Process)) error {
 	const maxEarly = 64
 	c.control.Lock()
@@ -266,10 +261,6 @@ const tailSize = 4096
 
 func (t *tail) Write(data []byte) (int, error) {
 	t.kept = append(t.kept, data[max(len(data)-tailSize, 0):]...)
-	if len(t.kept) > 2*tailSize {
-		t.kept = append(t.kept[:0], t.bytes()...)
-	}
+	t.kept = t.kept[max(len(t.kept)-tailSize, 0):]
 	return len(data), nil
 }
-
-func (t *tail) bytes() []byte { return t.kept[max(len(t.kept)-tailSize, 0):] }

@@ -124,12 +124,6 @@ func oneLine(err error) string {
 // untilStopping is the context of a call that would otherwise go on for ever.
 func (s *service) untilStopping(call context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(call)
-	go func() {
-		select {
-		case <-s.stopping:
-			cancel(session.ErrStopping)
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, func() { cancel(nil) }
+	release := context.AfterFunc(s.stopping, func() { cancel(session.ErrStopping) })
+	return ctx, func() { release(); cancel(nil) }
 }

@@ -55,7 +55,7 @@ func logFilter(request *parcaiv1.LogRequest, project string) func(store.Entry) b
 			(request.GetSession() == "" || entry.Session == request.GetSession()) &&
 			(since == 0 || at >= since) && (until == 0 || at < until) &&
 			(len(request.GetKinds()) == 0 || slices.Contains(request.GetKinds(), kind)) &&
-			(verdict == 0 || entry.Command != nil && loggedVerdict(entry.Command.Verdict) == verdict) &&
+			(verdict == 0 || entry.Command != nil && verdictMessage(entry.Command.Verdict) == verdict) &&
 			(refused || !request.GetRefused()) &&
 			// The text may have been copied from the log, escapes and all.
 			(strings.Contains(text, request.GetContains()) || strings.Contains(termsafe.Line(text), request.GetContains()))
@@ -76,10 +76,6 @@ func gistOf(entry store.Entry) (kind, text string, refused bool) {
 	return "", "", false
 }
 
-func loggedVerdict(word string) parcaiv1.Verdict {
-	return parcaiv1.Verdict(parcaiv1.Verdict_value["VERDICT_"+strings.ToUpper(word)])
-}
-
 func entryMessage(entry store.Entry) *parcaiv1.LogEntry {
 	line := termsafe.Line
 	message := &parcaiv1.LogEntry{Id: entry.ID, UnixMs: entry.Time.UnixMilli(), Project: entry.Project, Session: line(entry.Session)}
@@ -89,7 +85,7 @@ func entryMessage(entry store.Entry) *parcaiv1.LogEntry {
 		message.Event = &parcaiv1.LogEntry_Command{Command: commandRecordMessage(entry.Command)}
 	case approval != nil:
 		message.Event = &parcaiv1.LogEntry_Approval{Approval: &parcaiv1.ApprovalRecord{
-			Kind:    parcaiv1.PromptKind(parcaiv1.PromptKind_value["PROMPT_KIND_"+strings.ToUpper(approval.Kind)]),
+			Kind:    promptKindMessage(approval.Kind),
 			Subject: line(approval.Subject), Title: line(approval.Title), Approved: approval.Approved,
 			Remembered: approval.Remembered, By: line(approval.By), Pid: int32(approval.PID),
 		}}
@@ -107,7 +103,7 @@ func entryMessage(entry store.Entry) *parcaiv1.LogEntry {
 func commandRecordMessage(command *store.CommandRecord) *parcaiv1.CommandRecord {
 	line := termsafe.Line
 	return &parcaiv1.CommandRecord{
-		Command: line(command.Command), Cwd: []byte(command.Cwd), Verdict: loggedVerdict(command.Verdict), Findings: each(command.Findings, line),
+		Command: line(command.Command), Cwd: []byte(command.Cwd), Verdict: verdictMessage(command.Verdict), Findings: each(command.Findings, line),
 		Reviews: each(command.Reviews, func(review store.ModelReview) *parcaiv1.ModelReview {
 			return &parcaiv1.ModelReview{Gate: line(review.Gate), Result: line(review.Result), Reason: line(review.Reason), Model: line(review.Model)}
 		}),

@@ -47,7 +47,7 @@ func serviceWithLog(t *testing.T, entries ...store.Entry) *service {
 	for _, entry := range entries {
 		records.Append(entry)
 	}
-	return &service{Runner: command.Runner{Store: records}}
+	return &service{stopping: t.Context(), Runner: command.Runner{Store: records}}
 }
 
 func TestLogFilters(t *testing.T) {
@@ -90,13 +90,13 @@ func TestLogFilters(t *testing.T) {
 }
 
 func TestFollowingEndsWithTheDaemon(t *testing.T) {
-	s, stopping := serviceWithLog(t, store.Entry{}), make(chan struct{})
-	s.stopping = stopping
+	s := serviceWithLog(t, store.Entry{})
+	s.stopping, s.stop = context.WithCancel(t.Context())
 	err := s.Log(&parcaiv1.LogRequest{AllProjects: true, Follow: true}, logStream{ctx: t.Context(), each: func(page *parcaiv1.LogResponse) {
 		if page.GetEntries()[0].GetId() == 1 {
 			s.Store.Append(store.Entry{})
 		} else {
-			close(stopping)
+			s.stop()
 		}
 	}})
 	if !errors.Is(err, session.ErrStopping) {

@@ -69,7 +69,7 @@ func must(t *testing.T, err error) {
 
 // serveWithTrap is the daemon's own server, sessions and sandboxes.
 func serveWithTrap(t *testing.T, p *trap) (*service, *client.Client) {
-	s := &service{Runner: command.Runner{Dir: statedir.Dir(testkit.TempDir(t)), Homes: ownHomes()}}
+	s := &service{stopping: t.Context(), Runner: command.Runner{Dir: statedir.Dir(testkit.TempDir(t)), Homes: ownHomes()}}
 	s.log = newLog(io.Discard).WithOptions(zap.Hooks(func(line zapcore.Entry) error { p.pass("log " + line.Message); return nil }))
 	must(t, s.Dir.Create())
 	var err error

@@ -11,13 +11,6 @@ import (
 	"github.com/parcai/parcai/server/internal/session"
 )
 
-var promptKindMessages = map[inbox.Kind]parcaiv1.PromptKind{
-	inbox.Command:    parcaiv1.PromptKind_PROMPT_KIND_COMMAND,
-	inbox.Escalation: parcaiv1.PromptKind_PROMPT_KIND_ESCALATION,
-	inbox.Host:       parcaiv1.PromptKind_PROMPT_KIND_HOST,
-	inbox.Trust:      parcaiv1.PromptKind_PROMPT_KIND_TRUST,
-}
-
 func (s *service) Watch(request *parcaiv1.WatchRequest, stream parcaiv1.Parcai_WatchServer) error {
 	caughtUp := &parcaiv1.WatchResponse{Message: &parcaiv1.WatchResponse_CaughtUp{CaughtUp: &parcaiv1.CaughtUp{}}}
 	if request.GetOnce() {
@@ -34,7 +27,7 @@ func (s *service) Watch(request *parcaiv1.WatchRequest, stream parcaiv1.Parcai_W
 		case <-watcher.News:
 		case <-stream.Context().Done():
 			return stream.Context().Err()
-		case <-s.stopping:
+		case <-s.stopping.Done():
 			return session.ErrStopping
 		}
 	}
@@ -74,7 +67,7 @@ func closedMessage(event inbox.Event) *parcaiv1.PromptClosed {
 
 func promptMessage(prompt inbox.Prompt) *parcaiv1.Prompt {
 	message := &parcaiv1.Prompt{
-		Id: prompt.ID, Kind: promptKindMessages[prompt.Kind], Project: []byte(prompt.Project), Session: prompt.Session,
+		Id: prompt.ID, Kind: promptKindMessage(string(prompt.Kind)), Project: []byte(prompt.Project), Session: prompt.Session,
 		Title: promptLine(prompt.Title), Details: each(prompt.Details, promptLine), Question: promptLine(prompt.Question),
 		Command: commandLines(prompt.Command), Remember: promptLine(prompt.Remember),
 	}

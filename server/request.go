@@ -31,7 +31,7 @@ func (s *service) resolve(request *parcaiv1.Target) (command.Target, error) {
 	}
 	t.Cwd = command.ResolveLinks(cwd)
 	var err error
-	t.Project, err = policy.FindProject(t.Cwd, string(request.GetProject()), append([]string{t.Home}, s.Homes...))
+	t.Project, err = policy.FindProject(t.Cwd, string(request.GetProject()), slices.Compact(append([]string{t.Home}, s.Homes...)))
 	return t, err
 }
 

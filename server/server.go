@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection"
@@ -40,6 +41,7 @@ const (
 
 	maxRequestBytes = 4 << 20
 	maxHeaderBytes  = 64 << 10
+	flowWindow      = 2 * stdinWindow
 )
 
 // service implements the gRPC API.
@@ -49,8 +51,8 @@ type service struct {
 	log     *zap.Logger
 	started time.Time
 	stop    func()
-	// stopping is closed when the daemon begins to stop.
-	stopping <-chan struct{}
+	// stopping ends when the daemon begins to stop.
+	stopping context.Context
 	// calls counts the Exec calls that are open.
 	calls atomic.Int32
 	// news is for the first command to hear.
@@ -87,7 +89,7 @@ func Serve(ctx context.Context, stateDir string) error {
 	defer logFile.Close()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	s := &service{Runner: command.Runner{Dir: dir, Homes: ownHomes(), Store: records}, started: time.Now(), stop: stop, stopping: ctx.Done()}
+	s := &service{Runner: command.Runner{Dir: dir, Homes: ownHomes(), Store: records}, started: time.Now(), stop: stop, stopping: ctx}
 	s.log = newLog(notedWriter{logFile, &outage{consequence: "parcaid has lost lines of its own log", news: &s.news}})
 	// That is where a stopped panic leaves its stack.
 	defer zap.RedirectStdLog(s.log)()
@@ -104,7 +106,6 @@ func Serve(ctx context.Context, stateDir string) error {
 	if s.Sessions, err = session.NewManager(dir.Join("sessions"), records, s.log, idleTime); err != nil {
 		return err
 	}
-	s.Sessions.LoadNotices()
 	defer s.Sessions.SaveNotices()
 	if err := handover.Ready(); err != nil {
 		s.log.Warn("cannot report readiness", zap.Error(err))
@@ -131,8 +132,10 @@ func ownHomes() []string {
 
 func (s *service) newRPC(options ...grpc.ServerOption) *grpc.Server {
 	rpc := grpc.NewServer(append(options,
-		grpc.Creds(ownerOnly{uid: os.Geteuid(), log: s.log}),
+		grpc.Creds(ownerOnly{TransportCredentials: insecure.NewCredentials(), uid: os.Geteuid(), log: s.log}),
 		grpc.MaxRecvMsgSize(maxRequestBytes), grpc.MaxHeaderListSize(maxHeaderBytes),
+		// Fixed windows spare each new connection a ping, and kept goroutines have their stacks grown.
+		grpc.StaticConnWindowSize(flowWindow), grpc.StaticStreamWindowSize(flowWindow), grpc.NumStreamWorkers(1),
 		grpc.UnaryInterceptor(s.interceptUnary), grpc.StreamInterceptor(s.interceptStream),
 	)...)
 	parcaiv1.RegisterParcaiServer(rpc, s)

@@ -94,7 +94,7 @@ func TestTailKeepsTheEnd(t *testing.T) {
 		fmt.Fprintln(&kept, i)
 		fmt.Fprintln(&all, i)
 	}
-	if !bytes.Equal(kept.bytes(), all.Bytes()[all.Len()-tailSize:]) {
-		t.Errorf("kept %q", kept.bytes())
+	if !bytes.Equal(kept.kept, all.Bytes()[all.Len()-tailSize:]) {
+		t.Errorf("kept %q", kept.kept)
 	}
 }

@@ -25,7 +25,7 @@ func (s *service) Trust(ctx context.Context, request *parcaiv1.TrustRequest) (*p
 			return nil, err
 		}
 	}
-	layers, err := s.Layers(t)
+	layers, trusted, err := s.Layers(t)
 	if err != nil {
 		return nil, err
 	}
@@ -34,14 +34,13 @@ func (s *service) Trust(ctx context.Context, request *parcaiv1.TrustRequest) (*p
 		if digest != grants.Digest {
 			return nil, problem.New("%s changed after its grants were shown", policy.ProjectFile).Hint("run `parcaictl trust` again")
 		}
-		if _, err := s.AcceptGrants(ctx, t, grants, session.Approval{Given: inbox.ByCaller}); err != nil {
+		if trusted, err = s.AcceptGrants(ctx, t, grants, session.Approval{Given: inbox.ByCaller}); err != nil {
 			return nil, err
 		}
 	}
-	trusted, err := s.IsTrusted(t, grants)
 	return &parcaiv1.TrustResponse{
 		File: []byte(filepath.Join(t.Project, policy.ProjectFile)), Grants: each(grants.Lines, termsafe.Line), Digest: grants.Digest, Trusted: trusted,
-	}, err
+	}, nil
 }
 
 func (s *service) Secrets(_ context.Context, request *parcaiv1.SecretsRequest) (*parcaiv1.SecretsResponse, error) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -47,11 +48,11 @@ type logQueue struct {
 	// writing is held from take until the write ends, which keeps batches in order.
 	writing sync.Mutex
 	observe func(error)
+	closed  atomic.Bool
 
 	mu      sync.Mutex
 	waiting batch
 	timer   *time.Timer
-	closed  bool
 	// written is closed, and forgotten, by the next write or by Close.
 	written chan struct{}
 }
@@ -115,12 +116,6 @@ func (q *logQueue) wakeFollowers() {
 	}
 }
 
-func (q *logQueue) close() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.closed = true
-}
-
 // Append queues an entry, which the caller must not change afterwards. It never
 // waits for the disk: an entry that finds the queue full is dropped. A zero Time
 // means now. Long texts and lists are cut; see MaxText.
@@ -129,7 +124,7 @@ func (s *Store) Append(entry Entry) {
 	q := &s.log
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.closed {
+	if q.closed.Load() {
 		return
 	}
 	q.waiting.add(entry)

@@ -82,7 +82,7 @@ func checkSchema(db *bbolt.DB) error {
 
 // Close writes the queued entries, and releases the database and its lock.
 func (s *Store) Close() error {
-	s.log.close()
+	s.log.closed.Store(true)
 	defer s.log.wakeFollowers()
 	return errors.Join(s.flush(), s.db.Close())
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	_ "embed"
 	"html/template"
-	"sync"
 	"time"
 
 	"github.com/parcai/parcai/internal/text/termsafe"
@@ -13,14 +12,11 @@ import (
 //go:embed page.html
 var pageSource string
 
-// pageTemplate is parsed on first use, which keeps it out of the daemon's start.
-var pageTemplate = sync.OnceValues(func() (*template.Template, error) {
-	return template.New("page").Funcs(template.FuncMap{
-		"line": termsafe.Line,
-		"path": func(path []byte) string { return shown(string(path)) },
-		"when": func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
-	}).Parse(pageSource)
-})
+var pageFuncs = template.FuncMap{
+	"line": termsafe.Line,
+	"path": func(path []byte) string { return shown(string(path)) },
+	"when": func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") },
+}
 
 type countTable struct {
 	Title string
@@ -29,7 +25,7 @@ type countTable struct {
 
 // Page shows a summary as one HTML page that needs no other file. The project "" means all.
 func Page(summary Summary, project string) ([]byte, error) {
-	page, err := pageTemplate()
+	page, err := template.New("page").Funcs(pageFuncs).Parse(pageSource)
 	if err != nil {
 		return nil, err
 	}

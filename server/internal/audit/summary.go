@@ -58,15 +58,8 @@ func (l *Latest) add(entry store.Entry) {
 	if len(l.Entries) == mostNotable {
 		l.Entries, l.Cut = l.Entries[1:], l.Cut+1
 	}
+	entry.Command = abridged(*entry.Command)
 	l.Entries = append(l.Entries, entry)
-}
-
-func (l Latest) abridged() Latest {
-	l.Entries = slices.Clone(l.Entries)
-	for i, entry := range l.Entries {
-		l.Entries[i].Command = abridged(*entry.Command)
-	}
-	return l
 }
 
 // Count is how often something happened.
@@ -156,7 +149,6 @@ func (t *Tally) Summary() Summary {
 	sum := t.sum
 	sum.Projects, sum.Reviews, sum.Secrets = t.projects.greatest(), t.reviews.greatest(), t.secrets.greatest()
 	sum.AllowedHosts, sum.RefusedHosts = t.allowedHosts.greatest(), t.refusedHosts.greatest()
-	sum.Refusals, sum.Notable = sum.Refusals.abridged(), sum.Notable.abridged()
 	return sum
 }
 

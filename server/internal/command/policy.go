@@ -19,18 +19,15 @@ import (
 	"github.com/parcai/parcai/server/internal/session"
 )
 
-// Layers reads the configuration files that hold for a target.
-func (r *Runner) Layers(t Target) (*policy.Layers, error) {
-	return policy.Load(policy.Sources{AdminFile: policy.AdminFile, UserFile: r.Dir.Config(), Project: t.Project, Home: t.Home, Cwd: t.Cwd})
-}
-
-// IsTrusted reports whether the user has accepted these grants of the project's file.
-func (r *Runner) IsTrusted(t Target, grants policy.Grants) (bool, error) {
-	if grants.Digest == "" {
-		return true, nil
+// Layers reads the configuration files that hold for a target, and says whether the user
+// has accepted the grants of the project's.
+func (r *Runner) Layers(t Target) (layers *policy.Layers, trusted bool, err error) {
+	layers, err = policy.Load(policy.Sources{AdminFile: policy.AdminFile, UserFile: r.Dir.Config(), Project: t.Project, Home: t.Home, Cwd: t.Cwd})
+	if err != nil || layers.Grants().Digest == "" {
+		return layers, err == nil, err
 	}
 	accepted, err := r.Store.Trusted(t.Project)
-	return accepted == grants.Digest, err
+	return layers, accepted == layers.Grants().Digest, err
 }
 
 // PlanInput is what a command under a policy is planned from.
@@ -57,11 +54,7 @@ func (r *Runner) AcceptGrants(ctx context.Context, t Target, grants policy.Grant
 
 // Policy is that of a command with these flags. Nobody is asked for trust.
 func (r *Runner) Policy(t Target, flags policy.Flags) (policy.Policy, error) {
-	layers, err := r.Layers(t)
-	if err != nil {
-		return policy.Policy{}, err
-	}
-	trusted, err := r.IsTrusted(t, layers.Grants())
+	layers, trusted, err := r.Layers(t)
 	if err != nil {
 		return policy.Policy{}, err
 	}
@@ -71,7 +64,7 @@ func (r *Runner) Policy(t Target, flags policy.Flags) (policy.Policy, error) {
 // resolvePolicy asks for trust if the project needs it and there is a caller.
 func (c *Command) resolvePolicy(ctx context.Context) (resolved policy.Policy, notices []problem.Notice, err error) {
 	r, t := c.runner, c.Target
-	layers, err := r.Layers(t)
+	layers, trusted, err := r.Layers(t)
 	if err != nil {
 		return resolved, nil, err
 	}
@@ -85,10 +78,6 @@ func (c *Command) resolvePolicy(ctx context.Context) (resolved policy.Policy, no
 		if shown, err = c.addPreset(&flags); err != nil {
 			return resolved, nil, err
 		}
-	}
-	trusted, err := r.IsTrusted(t, grants)
-	if err != nil {
-		return resolved, nil, err
 	}
 	resolved, err = layers.Resolve(flags, trusted)
 	if err == nil && resolved.AwaitsTrust {

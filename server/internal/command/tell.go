@@ -40,6 +40,9 @@ func (c *Command) tellOnce(notice problem.Notice) error {
 
 // relayEvents passes the sandbox's notices on. stop returns when all have been sent.
 func (c *Command) relayEvents() (stop func()) {
+	if c.Run.Events == nil {
+		return func() {}
+	}
 	// That many different notices are enough; `log` has the rest.
 	most, over := len(c.told)+50, make(chan struct{})
 	var relay sync.WaitGroup

@@ -43,16 +43,6 @@ unsafe if it could delete, overwrite or corrupt anything outside the project's r
 code that you cannot see. Answer safe if it only reads there, or changes files only inside the project.`,
 }
 
-type evidence struct {
-	Command  string            `json:"command"`
-	Dir      string            `json:"directory,omitempty"`
-	Project  string            `json:"project,omitempty"`
-	Findings []string          `json:"findings,omitempty"`
-	Scripts  map[string]string `json:"scripts,omitempty"`
-	Git      string            `json:"git_status,omitempty"`
-	Intent   string            `json:"stated_intent,omitempty"`
-}
-
 func (q Question) messages() ([]openai.ChatCompletionMessage, error) {
 	asked, ok := gateQuestions[q.Gate]
 	if !ok {
@@ -64,7 +54,8 @@ func (q Question) messages() ([]openai.ChatCompletionMessage, error) {
 	var data strings.Builder
 	encoder := json.NewEncoder(&data)
 	encoder.SetEscapeHTML(false) // The model has to see > and & as they are.
-	if err := encoder.Encode(evidence{q.Command, q.Dir, q.Project, q.Findings, q.Scripts, q.Git, shorten(q.Intent, maxIntent)}); err != nil {
+	q.Intent = shorten(q.Intent, maxIntent)
+	if err := encoder.Encode(q); err != nil {
 		return nil, err
 	}
 	if data.Len() > maxQuestion {

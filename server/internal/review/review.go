@@ -60,15 +60,17 @@ const (
 
 // Question is sent as it is: the caller removes secrets from every field.
 type Question struct {
-	Gate                  Gate
-	Command, Dir, Project string
-	Findings              []string
+	Gate     Gate     `json:"-"`
+	Command  string   `json:"command"`
+	Dir      string   `json:"directory,omitempty"`
+	Project  string   `json:"project,omitempty"`
+	Findings []string `json:"findings,omitempty"`
 	// Scripts are the texts of those that the command runs, each under a title.
-	Scripts map[string]string
+	Scripts map[string]string `json:"scripts,omitempty"`
 	// Git is the status in plain words; see DescribeGit.
-	Git string
+	Git string `json:"git_status,omitempty"`
 	// Intent is the agent's own account. It can only make the answer worse.
-	Intent string
+	Intent string `json:"stated_intent,omitempty"`
 }
 
 // Answer has a Reason of one short line that is safe for a terminal.
@@ -109,13 +111,7 @@ func askBothWays(ctx context.Context, config Config, question Question) Answer {
 	return told
 }
 
-func askPatiently(ctx context.Context, client *openai.Client, model string, question Question) (answer Answer) {
-	// It may run in a goroutine of its own, where a panic would end the daemon.
-	defer func() {
-		if cause := recover(); cause != nil {
-			answer = Answer{Unreachable, parallel.Bug(cause).Error()}
-		}
-	}()
+func askPatiently(ctx context.Context, client *openai.Client, model string, question Question) Answer {
 	messages, err := question.messages()
 	if err != nil {
 		return Answer{Unreachable, err.Error()}
@@ -147,7 +143,9 @@ func askPatiently(ctx context.Context, client *openai.Client, model string, ques
 	}
 }
 
-func askOnce(ctx context.Context, client *openai.Client, request openai.ChatCompletionRequest) (Answer, error) {
+func askOnce(ctx context.Context, client *openai.Client, request openai.ChatCompletionRequest) (_ Answer, err error) {
+	// It may run in a goroutine of its own, where a panic would end the daemon.
+	defer parallel.Contain(&err)
 	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
 	defer cancel()
 	response, err := client.CreateChatCompletion(ctx, request)

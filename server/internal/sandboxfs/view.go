@@ -17,13 +17,11 @@ import (
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
-// View has every method of [risk.View] but Git. It opens nothing until it is asked.
+// View has every method of [risk.View] but Git. It opens nothing until it is asked, and serves one goroutine.
 type View struct {
 	mounts      func() mounts
 	hidePrivate []string
 	openClone   func(overlay string) (*nofollow.Dir, error)
-
-	mu sync.Mutex
 	// open has the clone's overlays by name, and the host's root as "". It is nil once closed.
 	open map[string]*nofollow.Dir
 }
@@ -45,8 +43,6 @@ func Host() *View {
 
 // Close releases the view's folders. After it the view finds no file.
 func (v *View) Close() {
-	v.mu.Lock()
-	defer v.mu.Unlock()
 	for _, dir := range v.open {
 		dir.Close()
 	}
@@ -149,8 +145,6 @@ func fromRoot(source, inside string) string {
 }
 
 func (v *View) folder(overlay string) *nofollow.Dir {
-	v.mu.Lock()
-	defer v.mu.Unlock()
 	if _, tried := v.open[overlay]; !tried && v.open != nil {
 		if overlay == "" {
 			v.open[overlay], _ = nofollow.Open("/")

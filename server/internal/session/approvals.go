@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/store"
@@ -14,31 +15,19 @@ const maxRemembered = 10_000
 
 // remembered is the answers that hold until the session is stopped.
 type remembered struct {
-	mu   sync.Mutex
-	keys map[string]bool
-}
-
-func (r *remembered) has(key string) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.keys[key]
+	keys  sync.Map
+	count atomic.Int32
 }
 
 func (r *remembered) add(key string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.keys == nil {
-		r.keys = map[string]bool{}
-	}
-	if len(r.keys) < maxRemembered {
-		r.keys[key] = true
+	if _, known := r.keys.Load(key); !known && r.count.Add(1) <= maxRemembered {
+		r.keys.Store(key, true)
 	}
 }
 
 func (r *remembered) forget() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.keys = nil
+	r.keys.Clear()
+	r.count.Store(0)
 }
 
 // Approval is something that needs a person's yes.
@@ -59,10 +48,11 @@ func (s *Session) Approve(ctx context.Context, approval Approval) (answer inbox.
 	prompt := approval.Prompt
 	prompt.Project, prompt.Session = s.Project, s.Name
 	key := string(prompt.Kind) + " " + approval.Key
+	_, answered := s.remembered.keys.Load(key)
 	switch {
 	case approval.Given != "":
 		answer = inbox.Answer{Yes: true, By: approval.Given}
-	case s.remembered.has(key):
+	case answered:
 		answer = inbox.Answer{Yes: true, By: inbox.ByEarlierAnswer}
 	default:
 		if answer, err = s.manager.Inbox.Ask(ctx, prompt, approval.Callers...); err != nil {

@@ -13,7 +13,6 @@ import (
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/risk"
 	"github.com/parcai/parcai/internal/sys/nofollow"
-	"github.com/parcai/parcai/server/internal/events"
 	"github.com/parcai/parcai/server/internal/sandboxfs"
 )
 
@@ -66,7 +65,7 @@ func (s *Session) Attempt(ctx context.Context, progress Progress, steps func(*At
 // Prepare readies the clone, the sandbox and the process of a command.
 func (a *Attempt) Prepare(request Request) error {
 	s := a.session
-	a.run = &Run{session: s, mode: request.Input.Policy.Mode, label: request.Label, caller: request.Caller, hostCwd: request.HostCwd, Events: events.NewQueue()}
+	a.run = &Run{session: s, mode: request.Input.Policy.Mode, label: request.Label, caller: request.Caller, hostCwd: request.HostCwd}
 	a.command, a.owner = request.Command, s.staging.owner
 	s.record.Used = time.Now()
 	var notices []problem.Notice
@@ -106,18 +105,15 @@ func (s *Session) prepareProject(input *plan.Input) (shape clone.Shape, err erro
 		}
 	}
 	if mode == policy.InPlace {
-		err = s.materialise()
-	} else {
-		err = s.openLocatedClone(shape)
+		input.Policy.Secrets = s.masks(input.Policy)
+		shape.Masking = input.Policy.Secrets
+		return shape, s.materialise()
 	}
-	if err != nil {
+	if err := s.openLocatedClone(shape); err != nil {
 		return shape, err
 	}
-	shape.Masking = s.masks(input.Policy)
-	input.Policy.Secrets = shape.Masking
-	if mode == policy.InPlace {
-		return shape, nil
-	}
+	input.Policy.Secrets = s.masks(input.Policy)
+	shape.Masking = input.Policy.Secrets
 	if err := s.clone.Reshape(shape, s.makeWayFor); err != nil {
 		return shape, err
 	}
@@ -126,6 +122,8 @@ func (s *Session) prepareProject(input *plan.Input) (shape clone.Shape, err erro
 			return shape, err
 		}
 	}
+	// Before the refresh, so that whatever the host does after it is followed.
+	s.follower.inUse.Store(true)
 	if err := s.clone.Refresh(); err != nil {
 		return shape, err
 	}
@@ -251,9 +249,9 @@ func (a *Attempt) Start(with *Agent) (_ *Run, err error) {
 	}
 	if onClone(run.box) {
 		s.staging.admit(run)
-		s.follower.inUse.Store(true)
-		// For what the host did between the refresh and now.
-		s.scheduleFollow()
+		if s.clone.NeedsPolling() {
+			s.scheduleFollow()
+		}
 	}
 	return run, nil
 }

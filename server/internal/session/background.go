@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/server/internal/events"
 )
 
@@ -32,11 +33,7 @@ var errGaveWay = errors.New("a request is waiting")
 func (s *Session) inBackground(what string, work func() error) {
 	s.lock.held <- struct{}{}
 	defer s.unlock()
-	defer func() {
-		if cause := recover(); cause != nil {
-			s.log.Error("panic", zap.String("in", what), zap.Any("cause", cause), zap.Stack("stack"))
-		}
-	}()
+	defer parallel.Contain(nil)
 	s.begin(context.Background(), nil)
 	if err := work(); err != nil && !errors.Is(err, errGaveWay) {
 		s.log.Warn("cannot "+what, zap.Error(err))

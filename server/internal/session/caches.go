@@ -3,7 +3,6 @@ package session
 import (
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -12,9 +11,6 @@ import (
 // refreshCaches shows what the host has newly put at the top of a copy-on-write
 // folder, such as a program in ~/.local/bin. Deeper changes only cost a download.
 func (p *pool) refreshCaches(overlays []plan.Overlay) {
-	if p.cacheTimes == nil {
-		p.cacheTimes = map[string]time.Time{}
-	}
 	for _, overlay := range overlays {
 		info, err := os.Stat(overlay.Lower[0])
 		if err != nil {

@@ -72,13 +72,6 @@ func (s *Session) receive(run *Run, with *Agent, command *executor.Command, file
 	return nil
 }
 
-// reclaimLogins finishes what an agent's end would have done, had the daemon lived.
-func (s *Session) reclaimLogins() {
-	if err := agent.Reclaim(s.home()); err != nil {
-		s.notify(problem.HintOf(err), "%v", err)
-	}
-}
-
 func (r *Run) dismissGuest() {
 	g := r.guest
 	if g == nil {

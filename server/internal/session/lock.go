@@ -87,14 +87,6 @@ func (s *Session) begin(ctx context.Context, progress Progress) {
 	}
 }
 
-// end closes a request's work, and returns what the user is to be told.
-func (s *Session) end(ctx context.Context) []problem.Notice {
-	s.leaveDatabases()
-	s.collectNotices()
-	s.armIdleTimer()
-	return s.lendNotices(ctx)
-}
-
 func (s *Session) unlock() {
 	if s.holder != nil {
 		s.holder.ReleaseRenames()
@@ -104,7 +96,7 @@ func (s *Session) unlock() {
 	<-s.lock.held
 }
 
-// do runs a request's work under the lock.
+// do runs a request's work under the lock, and returns what the user is to be told.
 func (s *Session) do(ctx context.Context, progress Progress, work func() error) ([]problem.Notice, error) {
 	if _, err := s.lock.acquire(ctx, nil); err != nil {
 		return nil, err
@@ -116,7 +108,9 @@ func (s *Session) holding(ctx context.Context, progress Progress, work func() er
 	defer s.unlock()
 	s.begin(ctx, progress)
 	err := work()
-	return s.end(ctx), err
+	s.leaveDatabases()
+	s.armIdleTimer()
+	return s.lendNotices(ctx), err
 }
 
 // Read runs work that changes nothing on the session's clone, if it has one. It waits
@@ -149,6 +143,5 @@ func (s *Session) borrowing(ctx context.Context, work func() error) ([]problem.N
 	if errors.Is(err, errLent) {
 		return nil, err
 	}
-	s.collectNotices()
 	return s.lendNotices(ctx), err
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -53,10 +54,10 @@ type Manager struct {
 	// idleTime is how long an empty sandbox stays warm.
 	idleTime time.Duration
 	prober   executor.Prober
+	stopping atomic.Bool
 
 	mu       sync.Mutex
 	sessions map[string]*Session
-	stopping bool
 	ca       *proxy.CA
 	// tidied is when tidyTimer was last set.
 	tidied    time.Time
@@ -74,7 +75,8 @@ func NewManager(dir string, records *store.Store, log *zap.Logger, idleTime time
 	for _, record := range all {
 		s := m.add(record, stored)
 		// Now, since a half-done apply must not wait for its session's next use.
-		if s.notices, err = clone.Recover(s.Dir); err != nil {
+		s.notices, err = clone.Recover(s.Dir)
+		if err := errors.Join(err, s.loadNotices()); err != nil {
 			s.log.Error("cannot recover", zap.Error(err))
 		}
 	}
@@ -93,7 +95,7 @@ func (m *Manager) add(record store.Session, life life) *Session {
 		Dir: filepath.Join(m.dir, record.ID), Project: string(record.Project), Name: record.Name,
 		manager: m, record: record, life: life, wanted: time.Now(),
 		lock: lock{held: make(chan struct{}, 1), loan: make(chan struct{}, 1)},
-		pool: pool{log: m.log.With(zap.String("session", record.ID)), runs: map[*Run]bool{}},
+		pool: pool{log: m.log.With(zap.String("session", record.ID)), runs: map[*Run]bool{}, cacheTimes: map[string]time.Time{}},
 	}
 	s.masking.dir = filepath.Join(s.Dir, "masking")
 	s.staging = staging{pool: &s.pool, store: s.storeForReview}
@@ -178,16 +180,10 @@ func (m *Manager) List() []Info {
 	return infos
 }
 
-func (m *Manager) isStopping() bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.stopping
-}
-
 // Stop ends every session's processes, and refuses all further work.
 func (m *Manager) Stop() {
+	m.stopping.Store(true)
 	m.mu.Lock()
-	m.stopping = true
 	m.tidyTimer.Stop()
 	m.mu.Unlock()
 	m.Inbox.Close()

@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"go.uber.org/zap"
-
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/statefile"
 	"github.com/parcai/parcai/server/internal/events"
@@ -17,6 +15,7 @@ import (
 
 // lendNotices returns what the user has not been told yet, for Deliver.
 func (s *Session) lendNotices(ctx context.Context) []problem.Notice {
+	s.collectNotices()
 	fresh := s.notices
 	s.notices = nil
 	for _, notice := range fresh {
@@ -55,21 +54,17 @@ func (m *Manager) SaveNotices() {
 	}
 }
 
-// LoadNotices takes over what SaveNotices left.
-func (m *Manager) LoadNotices() {
-	for _, s := range m.all() {
-		var notices []problem.Notice
-		err := statefile.Read(s.noticesFile(), &notices)
-		if errors.Is(err, os.ErrNotExist) {
-			continue
-		}
-		for _, notice := range notices {
-			s.outbox.GiveBack(notice, false)
-		}
-		if err := errors.Join(err, os.Remove(s.noticesFile())); err != nil {
-			s.log.Warn("cannot take over the notices", zap.Error(err))
-		}
+// loadNotices takes over what SaveNotices left.
+func (s *Session) loadNotices() error {
+	var notices []problem.Notice
+	err := statefile.Read(s.noticesFile(), &notices)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
 	}
+	for _, notice := range notices {
+		s.outbox.GiveBack(notice, false)
+	}
+	return errors.Join(err, os.Remove(s.noticesFile()))
 }
 
 func (s *Session) notify(hint, format string, args ...any) {

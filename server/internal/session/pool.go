@@ -167,7 +167,13 @@ func (s *Session) launchBox(box *sandbox, view plan.Plan, unmasked plan.Input) (
 	if box.real, err = s.openRealFiles(view, box.inPlace); err != nil {
 		return err
 	}
-	box.Sandbox, err = s.launchWith(unmasked.Policy.Backend, view)
+	backend := executor.BackendNamed(unmasked.Policy.Backend)
+	if backend.Info().Overlays {
+		if err := s.startHolder(); err != nil {
+			return err
+		}
+	}
+	box.Sandbox, err = backend.Launch(view, filepath.Join(s.Dir, "holder"), s.holder)
 	if err != nil || view.Gateway == nil {
 		return err
 	}
@@ -251,14 +257,4 @@ func (m *Manager) ChooseBackend(with policy.Policy) (name string, err error) {
 		err = problem.New("the %s backend has no overlay clone", info.Name).Hint(`set "clone" to "auto" or "copy"`)
 	}
 	return info.Name, err
-}
-
-func (s *Session) launchWith(name string, view plan.Plan) (*executor.Sandbox, error) {
-	backend := executor.BackendNamed(name)
-	if backend.Info().Overlays {
-		if err := s.startHolder(); err != nil {
-			return nil, err
-		}
-	}
-	return backend.Launch(view, filepath.Join(s.Dir, "holder"), s.holder)
 }

@@ -44,7 +44,7 @@ type Run struct {
 	Checkpoint uint64
 	// AtStake are files that Finish looks for. A relative name starts at the project.
 	AtStake []string
-	// Events has the refused connections and published ports, until Finish.
+	// Events has the refused connections and published ports, until Finish. It is nil unless the network is filtered.
 	Events *events.Queue
 
 	session *Session
@@ -202,10 +202,10 @@ func (r *Run) noticeOutside() error {
 		return nil
 	}
 	if r.mode == policy.InPlace {
-		if s.clone == nil && !clone.WroteOutside(r.view.config, r.view.plan.Outside(r.view.input)) {
-			return nil
-		}
 		if s.clone == nil {
+			if !clone.WroteOutside(r.view.config, r.view.plan.Outside(r.view.input)) {
+				return nil
+			}
 			if err := s.openClone(r.view.config.Shape); err != nil {
 				return err
 			}

@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/parcai/parcai/internal/agent"
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/problem"
@@ -74,7 +75,7 @@ func (s *Session) updateInfo() {
 // materialise makes the session's record and folders, unless it is at its end.
 func (s *Session) materialise() error {
 	switch {
-	case s.manager.isStopping():
+	case s.manager.stopping.Load():
 		return ErrStopping
 	case s.life == removed:
 		return errRemoved
@@ -87,7 +88,10 @@ func (s *Session) materialise() error {
 		}
 	}
 	if s.life == stored {
-		s.reclaimLogins()
+		// An agent's end would have done this, had the daemon lived.
+		if err := agent.Reclaim(s.home()); err != nil {
+			s.notify(problem.HintOf(err), "%v", err)
+		}
 		return nil
 	}
 	s.notices = append(s.notices, s.manager.LeftBehind(s.Project)...)
@@ -219,7 +223,7 @@ func (s *Session) shutDown(why string) {
 	if s.holder != nil {
 		err = errors.Join(err, s.holder.Close())
 	}
-	s.holder, s.clone, s.cacheTimes = nil, nil, nil
+	s.holder, s.clone, s.cacheTimes = nil, nil, map[string]time.Time{}
 	s.masking.state = vaultClosed
 	s.follower.inUse.Store(false)
 	s.log.Info("stopped", zap.String("why", why), zap.Error(errors.Join(err, s.save())))

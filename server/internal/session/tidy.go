@@ -15,7 +15,7 @@ func (m *Manager) tidySoon() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	// By the wall clock, which goes on while a laptop sleeps.
-	if now := time.Now().Round(0); !m.stopping && now.Sub(m.tidied).Abs() >= day {
+	if now := time.Now().Round(0); !m.stopping.Load() && now.Sub(m.tidied).Abs() >= day {
 		m.tidied = now
 		rearm(&m.tidyTimer, m.idleTime, func() { m.tidy(time.Now()) })
 	}
@@ -28,7 +28,7 @@ func (m *Manager) tidy(now time.Time) {
 	for _, s := range m.all() {
 		s.inBackground("prune the timeline", func() error {
 			switch {
-			case !s.holdsNothing() || s.life == removed || m.isStopping():
+			case !s.holdsNothing() || s.life == removed || m.stopping.Load():
 				return nil
 			case s.life == named:
 				m.forgetUnwanted(s, now)

@@ -71,6 +71,9 @@ func (t *traffic) join(run *Run) {
 		t.runs = map[*Run]Contacts{}
 	}
 	t.runs[run] = Contacts{}
+	if run.box.proxy != nil {
+		run.Events = events.NewQueue()
+	}
 	for _, event := range t.unheard {
 		run.Events.Add(event)
 	}

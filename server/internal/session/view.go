@@ -21,7 +21,7 @@ import (
 
 // Profile is what a command sees.
 type Profile struct {
-	// CloneKind is "none" in place.
+	// CloneKind is "none" in place. Text is what the backend is given, for people to read.
 	Backend, CloneKind, ClonePath, Network, Text string
 	EnvNames, WithheldEnvNames                   []string
 }
@@ -126,25 +126,16 @@ func networkOf(shown plan.Plan) string {
 	return "open"
 }
 
-// rules is what the backend is given, for people to read.
-func (v *view) rules() string {
+func (v *view) profile() Profile {
+	profile := Profile{Backend: v.input.Policy.Backend, CloneKind: "none", Network: networkOf(v.plan), WithheldEnvNames: v.withheld}
 	words := v.plan.Text()
 	if !v.inPlace() {
+		profile.CloneKind, profile.ClonePath = string(v.kind), clone.Path(v.config, v.kind)
 		for _, name := range v.config.Shape.Hidden {
 			words += fmt.Sprintf("absent from the clone: %s\n", termsafe.Name(filepath.Join(v.config.Project, name)))
 		}
 	}
-	return executor.BackendNamed(v.input.Policy.Backend).Describe(v.plan, words)
-}
-
-func (v *view) profile() Profile {
-	profile := Profile{
-		Backend: v.input.Policy.Backend, CloneKind: string(v.kind), ClonePath: clone.Path(v.config, v.kind), Network: networkOf(v.plan),
-		Text: v.rules(), WithheldEnvNames: v.withheld,
-	}
-	if v.inPlace() {
-		profile.CloneKind, profile.ClonePath = "none", ""
-	}
+	profile.Text = executor.BackendNamed(profile.Backend).Describe(v.plan, words)
 	for _, setting := range v.env {
 		name, _, _ := strings.Cut(setting, "=")
 		profile.EnvNames = append(profile.EnvNames, name)

@@ -12,9 +12,10 @@ import (
 	"sync"
 	"time"
 
-	"go.uber.org/zap"
+	"golang.org/x/net/netutil"
 
 	"github.com/parcai/parcai/internal/agent"
+	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/text/termsafe"
 	"github.com/parcai/parcai/server/internal/command"
 )
@@ -27,21 +28,17 @@ const (
 )
 
 // Serve answers for a running agent. It returns a function that ends every guest's call, and waits for them.
-func Serve(ctx context.Context, listener net.Listener, c *command.Command, log *zap.Logger) (stop func()) {
+func Serve(ctx context.Context, listener net.Listener, c *command.Command) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
+	listener = netutil.LimitListener(listener, maxGuestCalls)
 	var calls sync.WaitGroup
 	calls.Go(func() {
-		slots := make(chan struct{}, maxGuestCalls)
 		for {
-			slots <- struct{}{}
 			conn, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			calls.Go(func() {
-				defer func() { <-slots }()
-				answer(ctx, conn, c, log)
-			})
+			calls.Go(func() { answer(ctx, conn, c) })
 		}
 	})
 	return func() {
@@ -51,15 +48,11 @@ func Serve(ctx context.Context, listener net.Listener, c *command.Command, log *
 	}
 }
 
-func answer(ctx context.Context, conn net.Conn, c *command.Command, log *zap.Logger) {
+func answer(ctx context.Context, conn net.Conn, c *command.Command) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { conn.Close() })
-	defer func() {
-		if cause := recover(); cause != nil {
-			log.Error("panic", zap.String("in", "a guest's call"), zap.Any("cause", cause), zap.Stack("stack"))
-		}
-	}()
+	defer parallel.Contain(nil)
 	var request agent.Request
 	_ = conn.SetDeadline(time.Now().Add(guestPatience))
 	err := json.NewDecoder(io.LimitReader(conn, maxGuestRequest)).Decode(&request)
