@@ -71,19 +71,15 @@ func (p *Prober) Find(scratch string) (failed Backend, failure error) {
 			p.found = backend
 			return backend, nil
 		}
+		// Another is worth trying only if the host forbids or lacks what this one needs.
+		_, refused := errors.AsType[*diagnose.Refusal](err)
 		// The usual backend's fix is the one to tell of, unless the disk is full.
-		if failed == nil || problem.IsNoSpace(err) && !refused(err) {
+		if failed == nil || problem.IsNoSpace(err) && !refused {
 			failed, failure = backend, err
 		}
-		if !refused(err) {
+		if !refused {
 			break
 		}
 	}
 	return failed, failure
-}
-
-// refused reports that the host forbids or lacks what a backend needs, so that another is worth trying.
-func refused(err error) bool {
-	var refusal *diagnose.Refusal
-	return errors.As(err, &refusal)
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/parcai/parcai/executor/internal/bwrap"
+	"github.com/parcai/parcai/executor/internal/diagnose"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/testkit"
 )
@@ -46,7 +47,7 @@ func TestProbe(t *testing.T) {
 		if left := must(os.ReadDir(s.path("scratch"))); len(left) > 0 {
 			t.Errorf("%s left %v", backend, left)
 		}
-		if err := BackendNamed(backend).Probe(s.path("missing")); err == nil || refused(err) {
+		if err := BackendNamed(backend).Probe(s.path("missing")); err == nil || errors.As(err, new(*diagnose.Refusal)) {
 			t.Errorf("%s without its folder: %v", backend, err)
 		}
 	}

@@ -47,17 +47,12 @@ func (g Gateway) Close() {
 }
 
 // adopt takes over the descriptor that came with a greeting.
-func (g *Gateway) adopt(socket protocol.Socket, fds []int) error {
-	file, err := onlyFile(fds, "socket")
-	if err != nil {
-		return err
-	}
-	defer file.Close()
+func (g *Gateway) adopt(socket protocol.Socket, fds []int) (err error) {
 	if socket == protocol.DNSSocket {
-		g.DNS, err = net.FilePacketConn(file)
+		g.DNS, err = onlySocket(fds, net.FilePacketConn)
 		return err
 	}
-	listener, err := net.FileListener(file)
+	listener, err := onlySocket(fds, net.FileListener)
 	if err != nil {
 		return err
 	}

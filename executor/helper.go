@@ -95,6 +95,16 @@ func onlyFile(fds []int, name string) (*os.File, error) {
 	return os.NewFile(uintptr(fds[0]), name), nil
 }
 
+// onlySocket is onlyFile for a socket, which adopt copies.
+func onlySocket[S any](fds []int, adopt func(*os.File) (S, error)) (socket S, err error) {
+	file, err := onlyFile(fds, "socket")
+	if err != nil {
+		return socket, err
+	}
+	defer file.Close()
+	return adopt(file)
+}
+
 // readLastWords returns when the helper has exited.
 func (h *helper) readLastWords(stderr *os.File) {
 	defer stderr.Close()

@@ -26,7 +26,7 @@ type Holder struct {
 	roots map[string][]*os.File
 	// journals outlast the holder's death, to tell of a rename that it cut short.
 	journals  map[string]*os.File
-	sandboxes map[*Sandbox]bool
+	sandboxes sync.WaitGroup
 }
 
 // StartHolder starts a session's holder. scratch is an empty folder, which stays
@@ -46,11 +46,10 @@ func StartHolder(scratch string) (*Holder, error) {
 		return nil, diagnose.Explain(err, diagnose.ThisHost)
 	}
 	h := &Holder{
-		helper:    helper{name: "session's holder", done: make(chan struct{})},
-		client:    wire.NewClient[protocol.HolderRequest, protocol.HolderReply](link.conn),
-		roots:     map[string][]*os.File{},
-		journals:  map[string]*os.File{},
-		sandboxes: map[*Sandbox]bool{},
+		helper:   helper{name: "session's holder", done: make(chan struct{})},
+		client:   wire.NewClient[protocol.HolderRequest, protocol.HolderReply](link.conn),
+		roots:    map[string][]*os.File{},
+		journals: map[string]*os.File{},
 	}
 	h.giveUp = func() {
 		// A remount waits for all that anyone has written to the disk. That must not cost the running commands.
@@ -110,7 +109,7 @@ func (h *Holder) Mount(o plan.Overlay) (*os.File, error) {
 	return root, nil
 }
 
-func isClosed(file *os.File) bool { return control(file, func(int) error { return nil }) != nil }
+func isClosed(file *os.File) bool { return wire.Control(file, func(int) error { return nil }) != nil }
 
 // closeRoots closes the named overlays' folders, or with no name, all.
 func (h *Holder) closeRoots(names ...string) {
@@ -179,7 +178,9 @@ func (h *Holder) Launch(p plan.Plan) (*Sandbox, error) {
 		return nil, diagnose.Explain(err, diagnose.ThisHost)
 	}
 	s.notices, s.sockets = notices, sockets
-	h.track(s)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.sandboxes.Go(func() { <-s.done })
 	return s, nil
 }
 
@@ -205,19 +206,6 @@ func (h *Holder) mountCaches(p *plan.Plan) (notices []problem.Notice) {
 	return notices
 }
 
-func (h *Holder) track(s *Sandbox) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for old := range h.sandboxes {
-		select {
-		case <-old.done:
-			delete(h.sandboxes, old)
-		default:
-		}
-	}
-	h.sandboxes[s] = true
-}
-
 // Close kills every sandbox, with no grace. When it returns their processes are
 // gone, and the overlays' upper folders may be mounted again.
 func (h *Holder) Close() error {
@@ -227,9 +215,7 @@ func (h *Holder) Close() error {
 	<-h.done
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for s := range h.sandboxes {
-		<-s.done
-	}
+	h.sandboxes.Wait()
 	for name := range h.journals {
 		h.closeJournal(name)
 	}

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parcai/parcai/executor/internal/wire"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/testkit"
 )
@@ -112,7 +113,7 @@ func TestNothingOutlivesOrLeaksFromAKilledDaemon(t *testing.T) {
 	_ = daemon.Wait()
 	// The next holder gets the lock only when the old one's processes are gone.
 	s.restart()
-	check(control(alive, func(fd int) error {
+	check(wire.Control(alive, func(fd int) error {
 		if n, err := syscall.Read(fd, make([]byte, 1)); n != 0 || err != nil {
 			t.Errorf("the command still lives: %v", err)
 		}

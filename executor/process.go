@@ -3,7 +3,6 @@ package executor
 import (
 	"errors"
 	"io"
-	"os"
 	"syscall"
 
 	"github.com/parcai/parcai/executor/internal/protocol"
@@ -133,16 +132,4 @@ func (p *Process) Kill() {
 func (p *Process) Wait() (Exit, error) {
 	<-p.done
 	return p.exit, p.err
-}
-
-// control uses a file's descriptor without making it blocking, as Fd would.
-func control(file *os.File, use func(fd int) error) error {
-	raw, err := file.SyscallConn()
-	if err != nil {
-		return err
-	}
-	if closed := raw.Control(func(fd uintptr) { err = use(int(fd)) }); closed != nil {
-		return os.ErrClosed
-	}
-	return err
 }

@@ -57,12 +57,7 @@ func (s *Sandbox) connect(port uint16) (*net.TCPConn, error) {
 	if err = errors.Join(err, reply.Body.Failure.Err()); err != nil {
 		return nil, err
 	}
-	file, err := onlyFile(reply.FDs, "socket")
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	conn, err := net.FileConn(file)
+	conn, err := onlySocket(reply.FDs, net.FileConn)
 	if err != nil {
 		return nil, err
 	}

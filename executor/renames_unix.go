@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/executor/internal/wire"
 	"github.com/parcai/parcai/internal/plan"
 )
 
@@ -18,7 +19,7 @@ import (
 func (h *Holder) HoldRenames() error {
 	for name, journal := range h.openJournals() {
 		var stat unix.Stat_t
-		err := control(journal, func(fd int) error {
+		err := wire.Control(journal, func(fd int) error {
 			if unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB) != nil {
 				defer h.attend(nil)()
 				if err := unix.Flock(fd, unix.LOCK_EX); err != nil {
@@ -40,7 +41,7 @@ func (h *Holder) HoldRenames() error {
 // ReleaseRenames lets the renames go on that HoldRenames has kept waiting.
 func (h *Holder) ReleaseRenames() {
 	for _, journal := range h.openJournals() {
-		_ = control(journal, func(fd int) error { return unix.Flock(fd, unix.LOCK_UN) })
+		_ = wire.Control(journal, func(fd int) error { return unix.Flock(fd, unix.LOCK_UN) })
 	}
 }
 
@@ -66,7 +67,7 @@ func (h *Holder) openJournal(o plan.Overlay) error {
 func (h *Holder) closeJournal(name string) {
 	if journal := h.journals[name]; journal != nil {
 		// A child that is being started would keep the lock for a moment.
-		_ = control(journal, func(fd int) error { return unix.Flock(fd, unix.LOCK_UN) })
+		_ = wire.Control(journal, func(fd int) error { return unix.Flock(fd, unix.LOCK_UN) })
 		journal.Close()
 		delete(h.journals, name)
 	}

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/executor/internal/hostsockets"
-	"github.com/parcai/parcai/executor/internal/lsof"
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/publish"
 	"github.com/parcai/parcai/executor/internal/wire"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/lsof"
 )
 
 // stopTimeout is how long past its grace a supervisor may take to stop.
@@ -117,12 +117,8 @@ func (s *Sandbox) Listen(path string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := onlyFile(reply.FDs, "socket")
-	if err != nil {
-		return nil, cmp.Or(reply.Body.Failure.Err(), err)
-	}
-	defer file.Close()
-	return net.FileListener(file)
+	listener, err := onlySocket(reply.FDs, net.FileListener)
+	return listener, cmp.Or(reply.Body.Failure.Err(), err)
 }
 
 // Gaps says in words what this kernel cannot do for the sandbox.
@@ -150,7 +146,7 @@ func (s *Sandbox) OpenFiles(below []string) (map[string]bool, error) {
 	if err != nil {
 		return nil, err
 	}
-	return lsof.OpenFiles("/usr/sbin/lsof", reply.Processes, below)
+	return lsof.OpenFiles(lsof.Program, reply.Processes, below)
 }
 
 // WatchesFiles reports whether any process waits for the kernel's word of changed files.

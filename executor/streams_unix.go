@@ -112,7 +112,7 @@ func (s *streams) finish() {
 }
 
 func pipeBacklog(pipe *os.File) (n int) {
-	_ = control(pipe, func(fd int) error {
+	_ = wire.Control(pipe, func(fd int) error {
 		count, err := unix.IoctlGetInt(fd, ioctlBytesWaiting)
 		n = int(int32(count))
 		return err

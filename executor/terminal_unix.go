@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/parcai/parcai/executor/internal/wire"
 )
 
 // terminal is the master side of a command's terminal. Its output closes it.
@@ -88,7 +90,7 @@ func (t *terminal) resize(size Size) error {
 
 func (t *terminal) control(use func(fd int) error) error {
 	if !t.exited.Load() {
-		if err := control(t.master, use); !errors.Is(err, os.ErrClosed) {
+		if err := wire.Control(t.master, use); !errors.Is(err, os.ErrClosed) {
 			return err
 		}
 	}

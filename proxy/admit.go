@@ -16,15 +16,21 @@ const (
 	retryPause     = 50 * time.Millisecond
 )
 
-// accept returns the next client. It outlasts a shortage of descriptors.
-func (p *Proxy) accept(listener net.Listener) (*client, error) {
+// admitListener turns a listener's connections into clients.
+type admitListener struct {
+	net.Listener
+	proxy *Proxy
+}
+
+// Accept returns the next *client. It outlasts a shortage of descriptors.
+func (l admitListener) Accept() (net.Conn, error) {
 	for {
-		conn, err := listener.Accept()
+		conn, err := l.Listener.Accept()
 		if err != nil {
-			if !retry(p.ctx, err) {
+			if !retry(l.proxy.ctx, err) {
 				return nil, net.ErrClosed
 			}
-		} else if c := p.admit(conn); c != nil {
+		} else if c := l.proxy.admit(conn); c != nil {
 			return c, nil
 		}
 	}
@@ -80,24 +86,10 @@ func (p *Proxy) explainCrowd(c *client) bool {
 		defer func() { <-p.turningAway }()
 		defer c.abort()
 		defer context.AfterFunc(p.ctx, c.abort)()
-		p.record(Decision{Host: "a new connection", Rule: crowded{}.Error(), Hint: hint})
+		p.record(Decision{Host: "a new connection", Rule: errCrowded.Error(), Hint: hint})
 		if c.speaksHTTP(patience) {
-			c.answer(problem.New("refused: %w", crowded{}).Hint(hint))
+			c.answer(problem.New("refused: %w", errCrowded).Hint(hint))
 			c.Close()
 		}
 	})
-}
-
-// admitListener hands a listener's clients to an HTTP server.
-type admitListener struct {
-	net.Listener
-	proxy *Proxy
-}
-
-func (d admitListener) Accept() (net.Conn, error) {
-	c, err := d.proxy.accept(d.Listener)
-	if err != nil {
-		return nil, err
-	}
-	return c, nil
 }

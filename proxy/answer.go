@@ -14,10 +14,7 @@ import (
 // badRequest is a request that names no target.
 type badRequest struct{ error }
 
-// crowded is a connection past maxClients.
-type crowded struct{}
-
-func (crowded) Error() string { return fmt.Sprintf("the sandbox has %d connections open", maxClients) }
+var errCrowded = fmt.Errorf("the sandbox has %d connections open", maxClients)
 
 // explain returns the HTTP status and text for a failure.
 func explain(err error) (int, string) {
@@ -26,7 +23,7 @@ func explain(err error) (int, string) {
 		status, err = http.StatusForbidden, problem.New("%w", refused).Hint("%s", refused.Hint)
 	} else if _, ok := errors.AsType[badRequest](err); ok {
 		status = http.StatusBadRequest
-	} else if _, ok := errors.AsType[crowded](err); ok {
+	} else if errors.Is(err, errCrowded) {
 		status = http.StatusServiceUnavailable
 	}
 	return status, httpkit.Explain(err)

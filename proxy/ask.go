@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/netip"
 	"sync"
 	"time"
 
@@ -70,11 +69,8 @@ func (p *Proxy) judge(ctx context.Context, c *client, t target, unwatched bool) 
 
 // isGuarded reports a target that only its own entry opens, so that to ask would be idle.
 func (p *Proxy) isGuarded(t target) bool {
-	if _, vouched := p.hosts[t.host]; vouched {
-		return false
-	}
-	addr, err := netip.ParseAddr(t.host)
-	return t.isLocal() || err == nil && hostrule.Classify(addr) != hostrule.Ordinary
+	_, vouched := p.hosts[t.host]
+	return !vouched && hostrule.IsGuarded(t.host)
 }
 
 // judgeClaim judges a host that c names inside its connection to t. An answer

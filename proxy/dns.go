@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"io"
@@ -30,7 +31,7 @@ const (
 type nameTable struct {
 	mu        sync.Mutex
 	addresses map[string]netip.Addr
-	names     map[netip.Addr]string
+	names     map[string]string // by the address, as a normalised host
 	issued    int
 }
 
@@ -48,31 +49,24 @@ func (t *nameTable) addressOf(name string) netip.Addr {
 		return addr
 	}
 	if t.issued == 0 {
-		t.addresses, t.names = map[string]netip.Addr{}, map[netip.Addr]string{}
+		t.addresses, t.names = map[string]netip.Addr{}, map[string]string{}
 	}
 	if t.issued >= maxNames {
-		oldest := standIn(t.issued - maxNames)
+		oldest := standIn(t.issued - maxNames).String()
 		delete(t.addresses, t.names[oldest])
 		delete(t.names, oldest)
 	}
 	addr := standIn(t.issued)
 	t.issued++
-	t.addresses[name], t.names[addr] = addr, name
+	t.addresses[name], t.names[addr.String()] = addr, name
 	return addr
 }
 
-// nameOf returns the name that a host stands in for, or else the host.
+// nameOf returns the name that a normalised host stands in for, or else the host.
 func (t *nameTable) nameOf(host string) string {
-	addr, err := netip.ParseAddr(host)
-	if err != nil {
-		return host
-	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if name, ok := t.names[addr]; ok {
-		return name
-	}
-	return host
+	return cmp.Or(t.names[host], host)
 }
 
 // answer returns the reply to a query, or nil if it deserves none.
@@ -113,7 +107,7 @@ func (t *nameTable) records(question dnsmessage.Question) ([]dnsmessage.Resource
 		return nil, dnsmessage.RCodeSuccess
 	}
 	addr := loopbacks[0] // the sandbox's own
-	if !(target{host: name}).isLocal() {
+	if !hostrule.IsLocalName(name) {
 		addr = t.addressOf(name)
 	}
 	return []dnsmessage.Resource{{

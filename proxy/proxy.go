@@ -182,13 +182,13 @@ func (p *Proxy) serve(listener net.Listener, handle func(*client)) {
 	}
 	p.spawn(func() {
 		for {
-			c, err := p.accept(listener)
+			c, err := admitListener{listener, p}.Accept()
 			if err != nil {
 				return
 			}
 			p.spawn(func() {
 				defer c.Close()
-				handle(c)
+				handle(c.(*client))
 			})
 		}
 	})

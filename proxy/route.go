@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,13 +59,7 @@ func (p *Proxy) decide(ctx context.Context, c *client, t target) (route, error) 
 
 // relayed reports whether t is reached through the upstream proxy.
 func (p *Proxy) relayed(t target) bool {
-	if p.upstream == nil || t.isLocal() {
-		return false
-	}
-	if addr, err := netip.ParseAddr(t.host); err == nil && hostrule.Classify(addr) != hostrule.Ordinary {
-		return false
-	}
-	return p.upstream.carries(t)
+	return p.upstream != nil && !hostrule.IsGuarded(t.host) && p.upstream.carries(t)
 }
 
 // resolve finds and checks the addresses of a target whose name has passed.
@@ -78,7 +73,7 @@ func (p *Proxy) resolve(ctx context.Context, t target) (route, error) {
 		addrs = []netip.Addr{listed}
 	case notLiteral == nil:
 		addrs = []netip.Addr{literal}
-	case t.isLocal():
+	case hostrule.IsLocalName(t.host):
 		addrs = loopbacks
 	case !relayed:
 		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
@@ -139,9 +134,6 @@ func (p *Proxy) dialOpened(ctx context.Context, host string, port uint16) (net.C
 
 // alternate orders addresses so that their families take turns.
 func alternate(addrs []netip.Addr) []netip.Addr {
-	if len(addrs) <= 2 {
-		return addrs
-	}
 	var first, other, mixed []netip.Addr
 	for _, addr := range addrs {
 		if addr.Is4() == addrs[0].Is4() {
@@ -201,9 +193,7 @@ func dialFirst(ctx context.Context, addrs []netip.Addr, dial func(context.Contex
 			if result.err == nil {
 				return result.conn, nil
 			}
-			if firstErr == nil {
-				firstErr = result.err
-			}
+			firstErr = cmp.Or(firstErr, result.err)
 		}
 	}
 	return nil, firstErr

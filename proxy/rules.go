@@ -26,11 +26,6 @@ func (t target) refuse(reason, hint string) *refusal {
 	return &refusal{Decision{Host: t.host, Port: t.port, Rule: reason, Hint: hint}}
 }
 
-// isLocal reports whether the name means the loopback, whatever DNS may say.
-func (t target) isLocal() bool {
-	return t.host == "localhost" || strings.HasSuffix(t.host, ".localhost")
-}
-
 // refusal is a Decision on its way as an error.
 type refusal struct{ Decision }
 

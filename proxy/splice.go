@@ -36,16 +36,12 @@ func pump(dst, src net.Conn) (err error) {
 // passEnd tells dst how src's stream ended: an end as an end, a break as a
 // break. If it was dst that broke, what it had sent is left to arrive.
 func passEnd(dst, src net.Conn, err error) {
+	_, ofSocket := errors.AsType[*net.OpError](err)
 	if errors.Is(err, io.EOF) {
 		_ = closeWrite(dst)
-	} else if _, gone := socketOf(src).Write(nil); gone != nil || !isSocketError(err) {
+	} else if _, gone := socketOf(src).Write(nil); gone != nil || !ofSocket {
 		reset(dst)
 	}
-}
-
-func isSocketError(err error) bool {
-	_, ok := errors.AsType[*net.OpError](err)
-	return ok
 }
 
 // socketOf returns the connection beneath any TLS.

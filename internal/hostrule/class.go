@@ -1,6 +1,9 @@
 package hostrule
 
-import "net/netip"
+import (
+	"net/netip"
+	"strings"
+)
 
 // Class says, in words, what an address leads to.
 type Class string
@@ -85,4 +88,16 @@ func Innermost(addr netip.Addr) netip.Addr {
 		}
 	}
 	return addr
+}
+
+// IsLocalName reports whether a normalised name means the loopback, whatever DNS may say.
+func IsLocalName(host string) bool {
+	return host == "localhost" || strings.HasSuffix(host, ".localhost")
+}
+
+// IsGuarded reports a host that a filtered sandbox reaches only if an allowlist
+// names it: this machine, or a link-local or metadata address.
+func IsGuarded(host string) bool {
+	addr, err := netip.ParseAddr(host)
+	return IsLocalName(host) || err == nil && Classify(addr) != Ordinary
 }

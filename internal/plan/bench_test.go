@@ -33,7 +33,7 @@ func BenchmarkPerCommand(b *testing.B) {
 		name string
 		run  func(in Input)
 	}{
-		{"HiddenIn", func(in Input) { hiddenIn(in, in.Project) }},
+		{"AbsentFromClone", func(in Input) { AbsentFromClone(in) }},
 		{"Build", func(in Input) { _, _, _ = Build(in) }},
 		{"Key", func(Input) { p.Key() }},
 		{"Environment", func(in Input) { Environment(in, p, in.Project, in.Project) }},

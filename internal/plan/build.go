@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/hostpath"
@@ -40,18 +41,10 @@ func (v mountTree) above(target string) (Mount, bool) {
 	return v.at(filepath.Dir(target))
 }
 
-func (v mountTree) targets() []string {
-	targets := slices.AppendSeq(make([]string, 0, len(v)), maps.Keys(v))
-	slices.Sort(targets)
-	return targets
-}
+func (v mountTree) targets() []string { return slices.Sorted(maps.Keys(v)) }
 
 func (v mountTree) sorted() []Mount {
-	mounts := make([]Mount, 0, len(v))
-	for _, target := range v.targets() {
-		mounts = append(mounts, v[target])
-	}
-	return mounts
+	return slices.SortedFunc(maps.Values(v), func(a, b Mount) int { return strings.Compare(a.Target, b.Target) })
 }
 
 // showsHost reports whether a mount shows the user's own files, not the session's.

@@ -228,7 +228,7 @@ func TestTooManyEntriesToSplit(t *testing.T) {
 func TestHiddenIn(t *testing.T) {
 	in := realInput(t, "app/private/x", "app/l -> conf/real", "app/conf/real", ".aws -> app/aws", "app/aws/")
 	in.Policy.Deny = flagged("--deny", in.Project+"/private/x", in.Project+"/private", in.Project+"/l", in.Project+"/later", in.Project+"2")
-	if got, want := hiddenIn(in, in.Project), []string{"aws", "conf/real", "l", "later", "private"}; !slices.Equal(got, want) {
+	if got, want := AbsentFromClone(in), []string{"aws", "conf/real", "l", "later", "private"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	if got := Protected(in); !slices.Contains(got, in.Project+"/aws") || slices.Contains(got, in.Project+"/private") {
@@ -279,10 +279,10 @@ func TestOneCommandsInputsDoNotShareTheirRules(t *testing.T) {
 	otherHome.OtherHomes = []string{in.Project}
 	otherState.StateDir = in.Project + "/state"
 	for want, each := range map[string]Input{"key": denying, ".ssh": otherHome, "state": otherState} {
-		if hidden := hiddenIn(each, in.Project); !slices.Contains(hidden, want) {
+		if hidden := AbsentFromClone(each); !slices.Contains(hidden, want) {
 			t.Errorf("%s is not among %q", want, hidden)
 		}
-		if hidden := hiddenIn(in, in.Project); len(hidden) > 0 {
+		if hidden := AbsentFromClone(in); len(hidden) > 0 {
 			t.Errorf("after %s: %q is hidden", want, hidden)
 		}
 	}

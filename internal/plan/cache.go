@@ -25,7 +25,7 @@ func (tool toolchain) holdsPrograms(part string) bool {
 
 // redirects are the variables that move what a build must write, with its usual
 // place in the home. Those that move others come first.
-var redirects = []struct{ variable, folder string }{
+var redirects = []movable{
 	{"XDG_CACHE_HOME", ".cache"}, {"XDG_STATE_HOME", ".local/state"},
 	{"GOPATH", "go"}, {"GOMODCACHE", "go/pkg/mod"}, {"GOCACHE", ".cache/go-build"}, {"GOLANGCI_LINT_CACHE", ".cache/golangci-lint"},
 	{"CARGO_HOME", ".cargo"}, {"SCCACHE_DIR", ".cache/sccache"}, {"CCACHE_DIR", ".cache/ccache"}, {"CLANG_MODULE_CACHE_PATH", ".cache/clang"},
@@ -59,11 +59,9 @@ func (s sandbox) redirectCaches(in Input, env []string, home string) (settings [
 		settings = append(settings, "NPM_CONFIG_CACHE="+filepath.Join(s.privateHome(), ".npm"))
 	}
 	// pnpm keeps its store among its programs. Only where it is installed, since npm warns of the name.
-	if pnpm := cmp.Or(value("PNPM_HOME"), home+"/.local/share/pnpm"); s.shows(pnpm) && !usable(pnpm) || in.Capabilities.OwnPaths && s.hasPnpm(in) {
+	if pnpm := cmp.Or(value("PNPM_HOME"), home+"/.local/share/pnpm"); s.shows(pnpm) && !usable(pnpm) || in.Capabilities.OwnPaths && s.firstProgram(in, []string{"pnpm"}) != "" {
 		store := filepath.Join(s.privateHome(), ".cache/pnpm-store")
 		settings = append(settings, "npm_config_store_dir="+store, "pnpm_config_store_dir="+store)
 	}
 	return settings
 }
-
-func (s sandbox) hasPnpm(in Input) bool { return s.firstProgram(in, []string{"pnpm"}) != "" }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/lazy"
 	"github.com/parcai/parcai/internal/plan/toolconf"
 )
 
@@ -91,22 +92,12 @@ func isCredentialName(upper string) bool {
 	return marked && !slices.Contains(settingWords, last) || previous != "" && slices.Contains(credentialLastWords, last)
 }
 
+var urlPassword = lazy.Regexp(`://[^/ ]*:[^/ ]*@`)
+
 // holdsCredential looks for a URL with a password, a private key or a well-known token.
 func holdsCredential(value string) bool {
-	for rest := value; ; {
-		var found bool
-		_, rest, found = strings.Cut(rest, "://")
-		if !found {
-			break
-		}
-		authority, _, _ := strings.Cut(rest, "/")
-		authority, _, _ = strings.Cut(authority, " ")
-		if at := strings.LastIndexByte(authority, '@'); at >= 0 && strings.Contains(authority[:at], ":") {
-			return true
-		}
-	}
 	const shortestToken = 24
-	return len(value) >= shortestToken && (strings.Contains(value, "PRIVATE KEY-----") || slices.ContainsFunc(tokenPrefixes, func(prefix string) bool {
+	return urlPassword().MatchString(value) || len(value) >= shortestToken && (strings.Contains(value, "PRIVATE KEY-----") || slices.ContainsFunc(tokenPrefixes, func(prefix string) bool {
 		_, rest, _ := strings.Cut(value, prefix)
 		const body = shortestToken - 4
 		return len(rest) >= body && !strings.ContainsAny(rest[:body], "/:. ")

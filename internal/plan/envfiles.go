@@ -2,12 +2,14 @@ package plan
 
 import (
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
@@ -42,11 +44,7 @@ func envFiles(h *host, project string) []string {
 	search = envSearch{time.Now(), searchEnvFiles(h, project)}
 	oddEnvFiles.Lock()
 	defer oddEnvFiles.Unlock()
-	for other, old := range oddEnvFiles.byProject {
-		if time.Since(old.at) >= envSearchLife {
-			delete(oddEnvFiles.byProject, other)
-		}
-	}
+	maps.DeleteFunc(oddEnvFiles.byProject, func(_ string, old envSearch) bool { return time.Since(old.at) >= envSearchLife })
 	oddEnvFiles.byProject[project] = search
 	return search.names
 }
@@ -81,16 +79,17 @@ func envPipes(h *host, in Input) (names []string) {
 	return names
 }
 
-// AbsentFromClone returns the paths that the project's clone must not have, relative to it and sorted.
+// AbsentFromClone returns the paths that the project's clone must not have, relative to it and
+// sorted: denied and protected ones, and pipes. None lies in another, and they need not exist.
 func AbsentFromClone(in Input) []string {
-	names := hiddenIn(in, in.Project)
-	for _, pipe := range envPipes(in.host(), in) {
-		if !withinAny(pipe, names) {
-			names = append(names, pipe)
+	h := in.host()
+	project, names := in.spelled(h, in.Project), envPipes(h, in)
+	for _, s := range findSecrets(h, in) {
+		if name, ok := relpath.Within(project, s.path); ok && name != "." {
+			names = append(names, name)
 		}
 	}
-	slices.Sort(names)
-	return names
+	return slices.Sorted(slices.Values(relpath.Outermost(names)))
 }
 
 // neededByEnvFiles returns where dotenv files lead, and tells of the pipes.

@@ -14,10 +14,8 @@ const listSeparator = string(filepath.ListSeparator)
 // isPlaceVariable reports a variable for a place that tools would fail on, if it were
 // out of their reach. Without the variable they fall back on the private home.
 func isPlaceVariable(name string) bool {
-	for _, xdg := range xdgFolders {
-		if xdg.variable == name {
-			return true
-		}
+	if slices.ContainsFunc(xdgFolders, func(xdg movable) bool { return xdg.variable == name }) {
+		return true
 	}
 	at := slices.IndexFunc(toolchains, func(tool toolchain) bool { return tool.variable == name })
 	// A certificate file that is missing should be an error, not a silent default.

@@ -60,14 +60,14 @@ var hostOnlyKinds = []hostOnly{
 }
 
 // needsHost explains a line that shows a want of something only the host has.
-func (e explainer) needsHost(line errorLine) (problem.Notice, bool) {
+func (e explainer) needsHost(line errorLine) problem.Notice {
 	for _, kind := range hostOnlyKinds {
 		said := strings.HasPrefix(string(line), kind.program) && line.says(kind.words...)
 		if said && (kind.signs == nil || slices.ContainsFunc(kind.signs, e.hostHas)) {
-			return problem.Notice{Message: kind.rule, Hint: cmp.Or(kind.hint, escalationHint)}, true
+			return problem.Notice{Message: kind.rule, Hint: cmp.Or(kind.hint, escalationHint)}
 		}
 	}
-	return problem.Notice{}, false
+	return problem.Notice{}
 }
 
 func (e explainer) hostHas(sign string) bool {

@@ -39,6 +39,7 @@ func (line errorLine) says(phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(string(line), phrase) })
 }
 
+// explainer's methods return the zero Notice for what they cannot explain.
 type explainer struct {
 	sandbox
 	in            Input
@@ -53,30 +54,18 @@ func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, 
 	e := explainer{sandbox: p.inside(h), in: in, secrets: findSecrets(h, in)}
 	output := string(outputTail[max(0, len(outputTail)-maxExplainedBytes):])
 	_, e.withheldNames = Environment(in, p, "", "")
-	notice, found := e.shownStandIn(output)
-	if !found {
-		notice, found = e.lines(output, cwd)
-	}
-	if !found {
-		notice, found = e.withheld(output)
-	}
+	notice := cmp.Or(e.shownStandIn(output), e.lines(output, cwd), e.withheld(output))
 	toldAtStart := slices.Contains(NoticeWithheld(in, e.withheldNames), notice)
-	return notice, found && !toldAtStart
+	return notice, notice.Message != "" && !toldAtStart
 }
 
 // lines explains the last line that it can.
-func (e explainer) lines(output, cwd string) (problem.Notice, bool) {
+func (e explainer) lines(output, cwd string) problem.Notice {
 	p, budget := e.plan, maxExplainedPaths
 	for _, line := range slices.Backward(strings.Split(output, "\n")) {
 		lower := errorLine(strings.ToLower(line))
-		if notice, ok := e.needsHost(lower); ok {
-			return notice, true
-		}
-		if notice := e.network(lower); notice.Message != "" {
-			return notice, true
-		}
-		if notice, ok := e.borrowedObjects(lower); ok {
-			return notice, true
+		if notice := cmp.Or(e.needsHost(lower), e.network(lower), e.borrowedObjects(lower)); notice.Message != "" {
+			return notice
 		}
 		var explain func(path string) problem.Notice
 		switch limit := e.limit(lower); {
@@ -85,7 +74,7 @@ func (e explainer) lines(output, cwd string) (problem.Notice, bool) {
 		case p.OwnPaths, p.Gateway != nil && lower.says(unansweredWords...):
 			continue
 		case limit.Message != "":
-			return limit, true
+			return limit
 		case lower.says(readOnlyWords...):
 			explain = e.readOnly
 		case lower.says(missingWords...):
@@ -102,11 +91,11 @@ func (e explainer) lines(output, cwd string) (problem.Notice, bool) {
 		for _, path := range paths[:min(len(paths), budget)] {
 			budget--
 			if notice := explain(path); notice.Message != "" {
-				return notice, true
+				return notice
 			}
 		}
 	}
-	return problem.Notice{}, false
+	return problem.Notice{}
 }
 
 // limit explains a line that tells of something no sandbox on Linux can do.

@@ -64,36 +64,39 @@ func (e explainer) withheldThat(match func(name string) bool) []string {
 }
 
 // shownStandIn explains output that has a stand-in in it.
-func (e explainer) shownStandIn(output string) (problem.Notice, bool) {
+func (e explainer) shownStandIn(output string) problem.Notice {
 	if !strings.Contains(output, toolconf.Withheld) {
-		return problem.Notice{}, false
+		return problem.Notice{}
 	}
 	names := e.withheldThat(func(name string) bool {
 		return hasWord(output, hostLabel(name, strings.ToUpper, "_")) || strings.Contains(output, standInHost(name))
 	})
 	if len(names) > 0 {
-		return withheldNotice(names), true
+		return withheldNotice(names)
 	}
 	return problem.Notice{
 		Message: toolconf.Withheld + " stands for a credential that was taken out of your settings",
 		Hint:    "give the tool that setting on its command line or with --env; else " + escalationHint,
-	}, true
+	}
 }
 
 // withheld explains output that names a withheld variable, or tells of a refused login.
-func (e explainer) withheld(output string) (problem.Notice, bool) {
+func (e explainer) withheld(output string) problem.Notice {
 	if names := e.withheldThat(func(name string) bool { return hasWord(output, name) }); len(names) > 0 {
-		return withheldNotice(names), true
+		return withheldNotice(names)
 	}
 	if !errorLine(strings.ToLower(output)).says(refusedLoginWords...) {
-		return problem.Notice{}, false
+		return problem.Notice{}
 	}
 	sources := e.withheldThat(func(name string) bool { return !isHandle(name) })
 	sources = slices.Concat(e.in.settings(e.host).hadLogin, sources[:min(len(sources), maxNamedVariables)])
+	if len(sources) == 0 {
+		return problem.Notice{}
+	}
 	return problem.Notice{
 		Message: "a login may have failed because the sandbox lacks the credentials in " + termsafe.Line(strings.Join(sources, ", ")),
 		Hint:    "--env NAME passes a variable, also one that a settings file refers to; else " + escalationHint,
-	}, len(sources) > 0
+	}
 }
 
 // hasWord reports whether text has a name that is not just part of a longer one.

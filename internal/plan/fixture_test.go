@@ -19,8 +19,7 @@ type rooted string
 func (r rooted) lstat(path string) file         { return disk{}.lstat(string(r) + path) }
 func (r rooted) list(path string) []fs.DirEntry { return disk{}.list(string(r) + path) }
 
-func (r rooted) read(path string) []byte    { return disk{}.read(string(r) + path) }
-func (r rooted) version(path string) string { return disk{}.version(string(r) + path) }
+func (r rooted) read(path string) []byte { return disk{}.read(string(r) + path) }
 
 // plant makes "folder/", "link -> text", "program*", "pipe|", "file" or "file = content".
 func plant(t testing.TB, root string, entries ...string) {

@@ -168,19 +168,6 @@ func Protected(in Input) []string {
 	return findSecrets(in.host(), in).outermost()
 }
 
-// hiddenIn returns the denied and protected paths inside a real folder, relative
-// to it and sorted. None lies in another, and they need not exist.
-func hiddenIn(in Input, folder string) (names []string) {
-	h := in.host()
-	folder = in.spelled(h, folder)
-	for _, s := range findSecrets(h, in) {
-		if name, ok := relpath.Within(folder, s.path); ok && name != "." {
-			names = append(names, name)
-		}
-	}
-	return slices.Sorted(slices.Values(relpath.Outermost(names)))
-}
-
 // outermost returns the paths that lie in no other, sorted.
 func (all secrets) outermost() []string {
 	paths := make([]string, len(all))

@@ -18,18 +18,17 @@ type filesystem interface {
 	list(folder string) []fs.DirEntry
 	// read returns the bytes of a regular file of modest size, or nil.
 	read(path string) []byte
-	// version changes with a file's content.
-	version(path string) string
 }
 
 // file describes a path. The zero file does not exist, or is out of the user's reach.
 type file struct {
 	exists bool
 	// respelled marks a link that only stands for another spelling of a name.
-	respelled bool
-	mode      fs.FileMode
-	inode     uint64
-	link      string
+	respelled     bool
+	mode          fs.FileMode
+	inode         uint64
+	link          string
+	size, modTime int64
 }
 
 func (f file) isDir() bool  { return f.mode.IsDir() }
@@ -44,7 +43,6 @@ type host struct {
 	seen     map[string]file
 	listed   map[string][]fs.DirEntry
 	contents map[string][]byte
-	versions map[string]string
 	// protected is by the homes and the state folder.
 	protected map[string]secrets
 	// settings is by whether tools' own proxies are left out.
@@ -53,7 +51,7 @@ type host struct {
 }
 
 func newHost(files filesystem) *host {
-	return &host{files, map[string]file{}, map[string][]fs.DirEntry{}, map[string][]byte{}, map[string]string{}, map[string]secrets{}, map[string]*settings{}, nil}
+	return &host{files, map[string]file{}, map[string][]fs.DirEntry{}, map[string][]byte{}, map[string]secrets{}, map[string]*settings{}, nil}
 }
 
 func (h *host) lstat(path string) file { return remember(h.seen, path, h.filesystem.lstat) }
@@ -63,8 +61,6 @@ func (h *host) list(folder string) []fs.DirEntry {
 }
 
 func (h *host) read(path string) []byte { return remember(h.contents, path, h.filesystem.read) }
-
-func (h *host) version(path string) string { return remember(h.versions, path, h.filesystem.version) }
 
 func remember[T any](answers map[string]T, path string, ask func(string) T) T {
 	answer, ok := answers[path]
@@ -145,8 +141,5 @@ func withinAny(path string, folders []string) bool {
 
 // rebase moves a path that is within from to the same place within to.
 func rebase(path, from, to string) string {
-	if path == from || from == to {
-		return to + path[len(from):]
-	}
 	return filepath.Join(to, path[len(from):])
 }

@@ -4,12 +4,9 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
-	"unicode/utf8"
 
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // dataVolume has a second name for each of firmlinks, and no link says so.
@@ -21,18 +18,10 @@ var (
 	privateLinks = []string{"/etc", "/tmp", "/var"}
 )
 
-// foldName is equal for names that APFS takes for the same.
-func foldName(name string) string {
-	if !strings.ContainsFunc(name, func(r rune) bool { return r >= utf8.RuneSelf }) {
-		return strings.ToLower(name)
-	}
-	return norm.NFD.String(cases.Fold().String(norm.NFD.String(name)))
-}
-
 // foldPath is equal for clean paths that macOS takes for the same, existing or not.
 func foldPath(path string) string {
-	path = foldName(path)
-	if volume := foldName(dataVolume); below(path, volume) {
+	path = relpath.Fold(path)
+	if volume := relpath.Fold(dataVolume); below(path, volume) {
 		path = path[len(volume):]
 	}
 	if withinAny(path, privateLinks) {
@@ -59,8 +48,8 @@ func (m macFiles) lstat(path string) file {
 // properName returns what a path's last name stands for, or "" if it is as on disk.
 func (m macFiles) properName(path string) string {
 	folder, name := filepath.Dir(path), filepath.Base(path)
-	folded := foldName(name)
-	same := func(other string) bool { return foldName(other) == folded }
+	folded := relpath.Fold(name)
+	same := func(other string) bool { return relpath.Fold(other) == folded }
 	if at := slices.IndexFunc(firmlinks, same); folder == dataVolume && at >= 0 {
 		return "/" + firmlinks[at]
 	}

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/parcai/parcai/internal/outside"
@@ -37,15 +38,11 @@ func (b *builder) toolFolders() (folders []string) {
 			folders = append(folders, folder)
 		}
 	}
-	moved := b.in.movedXDG()
-	for _, folder := range moved {
-		add(b.inHome(folder))
-	}
-	for _, cache := range redirects {
-		add(b.inHome(b.in.Getenv(cache.variable)))
+	for _, place := range slices.Concat(xdgFolders, redirects) {
+		add(b.inHome(b.in.Getenv(place.variable)))
 	}
 	for _, tool := range toolchains {
-		folder := b.folderOf(tool, moved)
+		folder := b.folderOf(tool)
 		add(folder)
 		if folder != "" && folder[0] != '.' {
 			// By name too, for a tool whose folder also holds the project.

@@ -106,21 +106,15 @@ func inPrivateHome(in Input, write func(*os.Root) error) error {
 
 // replaceFile renames new content into place, so that whatever is there is never opened.
 func replaceFile(home *os.Root, name string, content []byte) error {
-	if folder := filepath.Dir(name); folder != "." {
-		if err := makeFolder(home, folder); err != nil {
-			return err
-		}
+	if err := makeFolder(home, filepath.Dir(name)); err != nil {
+		return err
 	}
 	if info, err := home.Lstat(name); err == nil && info.IsDir() {
 		return nil // A command made it, and must not be able to stop the session that way.
 	}
 	temporary := name + "." + rand.Text()
-	out, err := home.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = out.Write(content)
-	if err = errors.Join(err, out.Close()); err == nil {
+	err := home.WriteFile(temporary, content, 0o600)
+	if err == nil {
 		err = home.Rename(temporary, name)
 	}
 	if err != nil {
@@ -130,10 +124,11 @@ func replaceFile(home *os.Root, name string, content []byte) error {
 }
 
 func makeFolder(home *os.Root, name string) error {
-	if above := filepath.Dir(name); above != "." {
-		if err := makeFolder(home, above); err != nil {
-			return err
-		}
+	if name == "." {
+		return nil
+	}
+	if err := makeFolder(home, filepath.Dir(name)); err != nil {
+		return err
 	}
 	if info, err := home.Lstat(name); err == nil && info.IsDir() {
 		return home.Chmod(name, info.Mode().Perm()|0o700)

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"encoding/pem"
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -88,8 +89,8 @@ func (r roots) needBundle() bool { return len(r.own) > 0 || len(r.company) > 0 }
 func (r roots) bundleName() string {
 	var digest fingerprint
 	for _, file := range append([]rootFile{{path: r.system}}, r.company...) {
-		digest.add(r.host.lstat(file.path).inode, file.path, r.host.version(file.path))
-		digest.add(bit(file.changeable))
+		f := r.host.lstat(file.path)
+		digest.add(f.inode, file.path, fmt.Sprint(f.size, f.modTime, f.mode, file.changeable))
 	}
 	digest.add(0, string(r.own))
 	return hexDigest(digest, 12) + ".pem"

@@ -124,7 +124,7 @@ func (r *settingsReader) copyFile(file settingsFile) {
 func (r *settingsReader) copyAboveProject() {
 	files := inheritedFiles
 	if name := r.in.Getenv("YARN_RC_FILENAME"); name != "" && filepath.Base(name) == name {
-		files = append(slices.Clip(files), settingsFile{name: name, tool: "yarn", clean: asYAML})
+		files = append(slices.Clip(files), settingsFile{name: name, tool: "yarn", clean: toolconf.YAML})
 	}
 	for folder := filepath.Dir(r.in.Project); !hostpath.IsRoot(folder); folder = filepath.Dir(folder) {
 		for _, file := range files {
@@ -146,7 +146,7 @@ func (r *settingsReader) copyAboveProject() {
 }
 
 // copy reports whether there is a cleaned copy of a file.
-func (r *settingsReader) copy(name, to string, clean cleanFunc) bool {
+func (r *settingsReader) copy(name, to string, format toolconf.Format) bool {
 	if within(name, r.in.Project) {
 		return false
 	}
@@ -155,7 +155,7 @@ func (r *settingsReader) copy(name, to string, clean cleanFunc) bool {
 		return false
 	}
 	logins := r.cleaner.Logins
-	cleaned, err := clean(&r.cleaner, data)
+	cleaned, err := r.cleaner.Clean(format, data)
 	if err != nil {
 		r.leaveOut(name, err)
 		return false

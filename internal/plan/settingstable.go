@@ -2,8 +2,6 @@ package plan
 
 import "github.com/parcai/parcai/internal/plan/toolconf"
 
-type cleanFunc func(*toolconf.Cleaner, []byte) ([]byte, error)
-
 // settingsFile is one of a tool's files for the user, which the project's own overrule.
 type settingsFile struct {
 	// variables move a place that is otherwise usual, in the home.
@@ -13,7 +11,7 @@ type settingsFile struct {
 	name string
 	// spare is the copy's place in the private home, if it cannot have the same.
 	spare string
-	clean cleanFunc
+	clean toolconf.Format
 	// With sandbox-exec, HOME is closed. macPointer is a variable that names the file
 	// there, and tool is who misses a file that nothing names.
 	macPointer, tool string
@@ -21,58 +19,50 @@ type settingsFile struct {
 }
 
 var (
-	asNpm   cleanFunc = (*toolconf.Cleaner).Npm
-	asYarn  cleanFunc = (*toolconf.Cleaner).YarnClassic
-	asPip   cleanFunc = (*toolconf.Cleaner).Pip
-	asGoEnv cleanFunc = (*toolconf.Cleaner).GoEnv
-	asTOML  cleanFunc = (*toolconf.Cleaner).TOML
-	asYAML  cleanFunc = (*toolconf.Cleaner).YAML
-	asMaven cleanFunc = (*toolconf.Cleaner).Maven
-
 	xdgConfig = []string{"XDG_CONFIG_HOME"}
 	cargoHome = []string{"CARGO_HOME"}
 )
 
 // settingsFiles has the weaker of a tool's files first.
 var settingsFiles = []settingsFile{
-	{usual: ".npm-global", name: "etc/npmrc", clean: asNpm},
-	{variables: []string{"npm_config_globalconfig", "NPM_CONFIG_GLOBALCONFIG"}, spare: ownFolder + "/npmrc-global", clean: asNpm},
-	{variables: []string{"npm_config_userconfig", "NPM_CONFIG_USERCONFIG"}, usual: ".npmrc", spare: ownFolder + "/npmrc", clean: asNpm},
+	{usual: ".npm-global", name: "etc/npmrc", clean: toolconf.Npm},
+	{variables: []string{"npm_config_globalconfig", "NPM_CONFIG_GLOBALCONFIG"}, spare: ownFolder + "/npmrc-global", clean: toolconf.Npm},
+	{variables: []string{"npm_config_userconfig", "NPM_CONFIG_USERCONFIG"}, usual: ".npmrc", spare: ownFolder + "/npmrc", clean: toolconf.Npm},
 
-	{variables: xdgConfig, usual: "Library/Preferences", name: "pnpm/rc", spare: ".config", clean: asNpm, macOnly: true},
-	{variables: xdgConfig, usual: "Library/Preferences", name: "pnpm/config.yaml", spare: ".config", clean: asYAML, macOnly: true},
-	{variables: xdgConfig, usual: ".config", name: "pnpm/rc", spare: ".config", clean: asNpm},
-	{variables: xdgConfig, usual: ".config", name: "pnpm/auth.ini", spare: ".config", clean: asNpm},
-	{variables: xdgConfig, usual: ".config", name: "pnpm/config.yaml", spare: ".config", clean: asYAML},
+	{variables: xdgConfig, usual: "Library/Preferences", name: "pnpm/rc", spare: ".config", clean: toolconf.Npm, macOnly: true},
+	{variables: xdgConfig, usual: "Library/Preferences", name: "pnpm/config.yaml", spare: ".config", clean: toolconf.YAML, macOnly: true},
+	{variables: xdgConfig, usual: ".config", name: "pnpm/rc", spare: ".config", clean: toolconf.Npm},
+	{variables: xdgConfig, usual: ".config", name: "pnpm/auth.ini", spare: ".config", clean: toolconf.Npm},
+	{variables: xdgConfig, usual: ".config", name: "pnpm/config.yaml", spare: ".config", clean: toolconf.YAML},
 
-	{usual: ".", name: ".yarnrc", clean: asYarn, tool: "yarn"},
-	{usual: ".", name: ".yarnrc.yml", clean: asYAML, tool: "yarn"},
+	{usual: ".", name: ".yarnrc", clean: toolconf.YarnClassic, tool: "yarn"},
+	{usual: ".", name: ".yarnrc.yml", clean: toolconf.YAML, tool: "yarn"},
 
-	{usual: ".pip", name: "pip.conf", clean: asPip, macPointer: "PIP_CONFIG_FILE"},
-	{variables: xdgConfig, usual: ".config", name: "pip/pip.conf", spare: ".config", clean: asPip, macPointer: "PIP_CONFIG_FILE"},
-	{usual: "Library/Application Support", name: "pip/pip.conf", clean: asPip, macPointer: "PIP_CONFIG_FILE", macOnly: true},
-	{variables: []string{"PIP_CONFIG_FILE"}, spare: ownFolder + "/pip.conf", clean: asPip},
+	{usual: ".pip", name: "pip.conf", clean: toolconf.Pip, macPointer: "PIP_CONFIG_FILE"},
+	{variables: xdgConfig, usual: ".config", name: "pip/pip.conf", spare: ".config", clean: toolconf.Pip, macPointer: "PIP_CONFIG_FILE"},
+	{usual: "Library/Application Support", name: "pip/pip.conf", clean: toolconf.Pip, macPointer: "PIP_CONFIG_FILE", macOnly: true},
+	{variables: []string{"PIP_CONFIG_FILE"}, spare: ownFolder + "/pip.conf", clean: toolconf.Pip},
 
-	{variables: xdgConfig, usual: ".config", name: "uv/uv.toml", spare: ".config", clean: asTOML},
-	{variables: []string{"UV_CONFIG_FILE"}, spare: ownFolder + "/uv.toml", clean: asTOML},
+	{variables: xdgConfig, usual: ".config", name: "uv/uv.toml", spare: ".config", clean: toolconf.TOML},
+	{variables: []string{"UV_CONFIG_FILE"}, spare: ownFolder + "/uv.toml", clean: toolconf.TOML},
 
-	{variables: cargoHome, usual: ".cargo", name: "config", spare: ownFolder + "/cargo", clean: asTOML},
-	{variables: cargoHome, usual: ".cargo", name: "config.toml", spare: ownFolder + "/cargo", clean: asTOML},
+	{variables: cargoHome, usual: ".cargo", name: "config", spare: ownFolder + "/cargo", clean: toolconf.TOML},
+	{variables: cargoHome, usual: ".cargo", name: "config.toml", spare: ownFolder + "/cargo", clean: toolconf.TOML},
 
-	{variables: xdgConfig, usual: ".config", name: "go/env", spare: ".config", clean: asGoEnv, macPointer: "GOENV"},
-	{usual: "Library/Application Support", name: "go/env", clean: asGoEnv, macPointer: "GOENV", macOnly: true},
-	{variables: []string{"GOENV"}, spare: ownFolder + "/goenv", clean: asGoEnv},
+	{variables: xdgConfig, usual: ".config", name: "go/env", spare: ".config", clean: toolconf.GoEnv, macPointer: "GOENV"},
+	{usual: "Library/Application Support", name: "go/env", clean: toolconf.GoEnv, macPointer: "GOENV", macOnly: true},
+	{variables: []string{"GOENV"}, spare: ownFolder + "/goenv", clean: toolconf.GoEnv},
 
-	{usual: ".m2", name: "settings.xml", clean: asMaven},
-	{usual: ".m2", name: "toolchains.xml", clean: asMaven},
+	{usual: ".m2", name: "settings.xml", clean: toolconf.Maven},
+	{usual: ".m2", name: "toolchains.xml", clean: toolconf.Maven},
 }
 
 // inheritedFiles count in each folder above the project.
 var inheritedFiles = []settingsFile{
-	{name: ".cargo/config", clean: asTOML, tool: "cargo"},
-	{name: ".cargo/config.toml", clean: asTOML, tool: "cargo"},
-	{name: ".npmrc", clean: asNpm, tool: "yarn"},
-	{name: ".yarnrc", clean: asYarn, tool: "yarn"},
-	{name: ".yarnrc.yml", clean: asYAML, tool: "yarn"},
-	{name: "uv.toml", clean: asTOML, tool: "uv"},
+	{name: ".cargo/config", clean: toolconf.TOML, tool: "cargo"},
+	{name: ".cargo/config.toml", clean: toolconf.TOML, tool: "cargo"},
+	{name: ".npmrc", clean: toolconf.Npm, tool: "yarn"},
+	{name: ".yarnrc", clean: toolconf.YarnClassic, tool: "yarn"},
+	{name: ".yarnrc.yml", clean: toolconf.YAML, tool: "yarn"},
+	{name: "uv.toml", clean: toolconf.TOML, tool: "uv"},
 }

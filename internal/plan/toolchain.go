@@ -5,19 +5,20 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 func (b *builder) addToolchains() {
 	if !b.in.Policy.Toolchains || b.home == "" {
 		return
 	}
-	moved := b.in.movedXDG()
 	tools := toolchains
 	if b.in.Capabilities.OwnPaths {
 		tools = slices.Concat(tools, macToolchains)
 	}
 	for _, tool := range tools {
-		folder := b.folderOf(tool, moved)
+		folder := b.folderOf(tool)
 		if folder == "" {
 			continue
 		}
@@ -46,24 +47,16 @@ func (b *builder) addToolchains() {
 	b.addNamedBySettings()
 }
 
-// movedXDG returns the value of each of xdgFolders' variables.
-func (in Input) movedXDG() (moved []string) {
-	for _, xdg := range xdgFolders {
-		moved = append(moved, in.Getenv(xdg.variable))
-	}
-	return moved
-}
-
 // folderOf returns a tool's folder relative to the home, or "" if it is elsewhere.
-func (b *builder) folderOf(tool toolchain, moved []string) string {
+func (b *builder) folderOf(tool toolchain) string {
 	if tool.variable != "" {
 		if first, _, _ := strings.Cut(b.in.Getenv(tool.variable), listSeparator); first != "" {
 			return b.inHome(first)
 		}
 	}
-	for i, xdg := range xdgFolders {
-		if filepath.IsAbs(moved[i]) && within(tool.folder, xdg.folder) {
-			return b.inHome(moved[i] + tool.folder[len(xdg.folder):])
+	for _, xdg := range xdgFolders {
+		if rest, ok := relpath.Within(xdg.folder, tool.folder); ok && filepath.IsAbs(b.in.Getenv(xdg.variable)) {
+			return b.inHome(filepath.Join(b.in.Getenv(xdg.variable), rest))
 		}
 	}
 	return tool.folder
@@ -119,10 +112,8 @@ func (b *builder) isShared(path string) bool {
 	if b.in.Capabilities.OwnPaths && (name == "Library/Caches" || name == "Library/Preferences") {
 		return true
 	}
-	for _, xdg := range xdgFolders {
-		if within(xdg.folder, name) {
-			return true
-		}
+	if slices.ContainsFunc(xdgFolders, func(xdg movable) bool { return within(xdg.folder, name) }) {
+		return true
 	}
 	// These hold tokens beside the parts that the table names.
 	return slices.ContainsFunc(toolchains, func(tool toolchain) bool {

@@ -103,8 +103,10 @@ var toolchains = []toolchain{
 	{"REQUESTS_CA_BUNDLE", "", ".", ""},
 }
 
-// xdgFolders are the folders of the home that a variable moves.
-var xdgFolders = [...]struct{ variable, folder string }{
+// movable is a folder of the home that a variable moves.
+type movable struct{ variable, folder string }
+
+var xdgFolders = []movable{
 	{"XDG_CACHE_HOME", ".cache"},
 	{"XDG_CONFIG_HOME", ".config"},
 	{"XDG_DATA_HOME", ".local/share"},

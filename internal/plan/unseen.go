@@ -83,9 +83,7 @@ func (b *builder) neededByGit() (needs []need) {
 
 // pathFrom reads a path as git does in its settings.
 func (in Input) pathFrom(folder, path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		folder, path = in.Home, rest
-	}
+	path = in.expand(path)
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
@@ -95,9 +93,9 @@ func (in Input) pathFrom(folder, path string) string {
 var lostObjectWords = []string{"alternate", "bad object", "unable to read", "could not parse head", "not a valid object", "invalid object", "bad tree"}
 
 // borrowedObjects explains a failure of git in a repository whose objects lie in another.
-func (e explainer) borrowedObjects(lower errorLine) (problem.Notice, bool) {
+func (e explainer) borrowedObjects(lower errorLine) problem.Notice {
 	if !lower.says(lostObjectWords...) {
-		return problem.Notice{}, false
+		return problem.Notice{}
 	}
 	const deepest = 6 // as in git
 	stores := []string{e.in.gitLayout(e.host).CommonDir + "/objects"}
@@ -110,10 +108,10 @@ func (e explainer) borrowedObjects(lower errorLine) (problem.Notice, bool) {
 			store := e.in.pathFrom(stores[i], line)
 			if notice, ok := e.unseen(e.in, e.secrets, need{store, "git lacks the objects that this repository borrows from it"}); ok {
 				notice.Hint += "; or end the borrowing on the host with `git repack -a -d`"
-				return notice, true
+				return notice
 			}
 			stores = append(stores, store)
 		}
 	}
-	return problem.Notice{}, false
+	return problem.Notice{}
 }

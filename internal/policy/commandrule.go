@@ -27,18 +27,11 @@ func (l *layer) readCommands(n node) error {
 	if object, ok := n.value.Value.(*hujson.Object); ok && len(object.Members) == 0 {
 		return nil
 	}
-	list, ok := n.value.Value.(*hujson.Array)
-	if !ok {
-		return n.mismatch(`a list such as [{"match": "git push", "action": "ask"}]`)
-	}
-	for _, element := range list.Elements {
-		rule, err := l.readCommandRule(n.with(element))
-		if err != nil {
-			return err
-		}
+	return n.eachElement(`[{"match": "git push", "action": "ask"}]`, func(element node) error {
+		rule, err := l.readCommandRule(element)
 		l.commands = append(l.commands, rule)
-	}
-	return nil
+		return err
+	})
 }
 
 func (l *layer) readCommandRule(n node) (rule commandRule, err error) {

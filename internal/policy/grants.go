@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
@@ -71,7 +72,7 @@ func (l *Layers) Grants() Grants {
 func describePaths(words map[string]string, allow, rw []Path) {
 	for verb, paths := range map[string][]Path{"read": allow, "read and change": rw} {
 		for _, path := range paths {
-			resolved := RealPath(path.Path)
+			resolved := hostpath.Real(path.Path)
 			line := verb + " " + termsafe.Name(resolved)
 			if resolved != path.Path {
 				line += " (through the link " + termsafe.Name(path.Path) + ")"

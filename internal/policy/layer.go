@@ -153,10 +153,7 @@ func (l *layer) readEnv(n node) error {
 		if strings.Contains(name, "=") {
 			return at.blame(problem.New("a variable's name holds =").Hint(`write "NAME": "VALUE"`))
 		}
-		if err := l.addEnv(name + "=" + text); err != nil {
-			return at.blame(err)
-		}
-		return nil
+		return at.blame(l.addEnv(name + "=" + text))
 	})
 }
 
@@ -180,9 +177,7 @@ func optional(setting **bool, n node) error {
 
 // webAddress never shows the URL in an error, since it may hold a password.
 func webAddress(setting *string, n node) error {
-	text, err := n.str()
-	*setting = strings.TrimSpace(text)
-	if err != nil || *setting == "" {
+	if err := word(setting, n); err != nil || *setting == "" {
 		return err
 	}
 	if address, err := url.Parse(*setting); err != nil || address.Host == "" {

@@ -78,16 +78,14 @@ func (l *layer) readHosts(n node) error {
 			return at.blame(problem.New("a key is not a host's name").
 				Hint(`write "api.corp.test": "127.0.0.1", with no scheme, port or *`))
 		}
-		text, err := value.str()
-		if err != nil {
-			return err
-		}
-		addr, err := netip.ParseAddr(strings.TrimSpace(text))
-		if err != nil {
-			return value.blame(problem.New("%.60q is not an IP address", text).Hint("write one such as 127.0.0.1"))
-		}
-		l.network.hosts[host] = addr.Unmap()
-		return nil
+		return value.withString(func(text string) error {
+			addr, err := netip.ParseAddr(strings.TrimSpace(text))
+			if err != nil {
+				return problem.New("%.60q is not an IP address", text).Hint("write one such as 127.0.0.1")
+			}
+			l.network.hosts[host] = addr.Unmap()
+			return nil
+		})
 	})
 }
 
@@ -101,10 +99,8 @@ func (l *layer) readFileName(setting *string, n node) error {
 	if _, inHome := cutHome(text); !inHome && !filepath.IsAbs(text) {
 		return n.blame(problem.New("%q is a relative path, but this file serves every project", text).Hint("start it with / or ~/"))
 	}
-	if *setting, err = l.origin.absolute(text); err != nil {
-		return n.blame(err)
-	}
-	return nil
+	*setting, err = l.origin.absolute(text)
+	return n.blame(err)
 }
 
 // resolveNetwork fills in what the proxy needs. p.Secrets is already decided.
@@ -151,14 +147,7 @@ func only(rules []hostrule.Rule, keep func(hostrule.Rule) bool) []hostrule.Rule 
 	return slices.DeleteFunc(slices.Clone(rules), func(rule hostrule.Rule) bool { return !keep(rule) })
 }
 
-// isGuarded reports a host that a filtered sandbox reaches only if an allowlist
-// names it: this machine, or a link-local or metadata address.
-func isGuarded(rule hostrule.Rule) bool {
-	if addr, err := netip.ParseAddr(rule.Host); err == nil {
-		return hostrule.Classify(addr) != hostrule.Ordinary
-	}
-	return rule.Host == "localhost" || strings.HasSuffix(rule.Host, ".localhost")
-}
+func isGuarded(rule hostrule.Rule) bool { return hostrule.IsGuarded(rule.Host) }
 
 // overlaid returns a new map in which top's entries win, or nil if it would be empty.
 func overlaid[V any](bottom, top map[string]V) map[string]V {

@@ -37,8 +37,11 @@ func (n node) place() string {
 	return fmt.Sprintf("%s:%d", n.file, 1+bytes.Count(n.text[:n.value.StartOffset], []byte("\n")))
 }
 
-// blame puts the place and the key before an error.
+// blame puts the place and the key before an error. It keeps nil.
 func (n node) blame(err error) error {
+	if err == nil {
+		return nil
+	}
 	if n.key == "" {
 		return locate(n.place(), err)
 	}
@@ -76,10 +79,8 @@ func (n node) choice(choices ...string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if text, err = choose(text, choices); err != nil {
-		return "", n.blame(err)
-	}
-	return text, nil
+	text, err = choose(text, choices)
+	return text, n.blame(err)
 }
 
 func choose(text string, choices []string) (string, error) {
@@ -89,23 +90,32 @@ func choose(text string, choices []string) (string, error) {
 	return "", problem.New("unknown value %.40q", text).Hint("use one of: %s", strings.Join(choices, ", "))
 }
 
-// eachString visits a list of strings.
-func (n node) eachString(visit func(string) error) error {
+// eachElement visits a list, which should be like example.
+func (n node) eachElement(example string, visit func(node) error) error {
 	list, ok := n.value.Value.(*hujson.Array)
 	if !ok {
-		return n.mismatch(`a list such as ["a", "b"]`)
+		return n.mismatch("a list such as " + example)
 	}
 	for _, element := range list.Elements {
-		item := n.with(element)
-		text, err := item.str()
-		if err != nil {
+		if err := visit(n.with(element)); err != nil {
 			return err
-		}
-		if err := visit(text); err != nil {
-			return item.blame(err)
 		}
 	}
 	return nil
+}
+
+// eachString visits a list of strings.
+func (n node) eachString(visit func(string) error) error {
+	return n.eachElement(`["a", "b"]`, func(item node) error { return item.withString(visit) })
+}
+
+// withString visits a string, and says where an error arose.
+func (n node) withString(visit func(string) error) error {
+	text, err := n.str()
+	if err != nil {
+		return err
+	}
+	return n.blame(visit(text))
 }
 
 // eachMember visits an object. Names that normalise alike are refused, because

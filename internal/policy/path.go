@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
@@ -53,7 +54,7 @@ func (o origin) denial(text string) ([]string, error) {
 		return nil, problem.New("%q does not exist, and looks like a pattern, a list or a variable", text).
 			Hint("name each file or folder in full, with / between its parts; a folder covers all that is in it")
 	}
-	if !o.everyProject && filepath.IsAbs(text) && exists(filepath.Join(o.base, text)) {
+	if !o.everyProject && filepath.IsAbs(text) && hostpath.Exists(filepath.Join(o.base, text)) {
 		return nil, problem.New("%q does not exist, but %s does", text, termsafe.Name(filepath.Join(o.base, text))).
 			Hint("a leading / starts at the filesystem's root; write %q", strings.TrimLeft(text, "/"))
 	}
@@ -64,7 +65,7 @@ func (o origin) denial(text string) ([]string, error) {
 func (o origin) trimmed(text string) string {
 	bare := strings.TrimSpace(text)
 	if bare != text {
-		if path, err := o.absolute(text); err == nil && exists(path) {
+		if path, err := o.absolute(text); err == nil && hostpath.Exists(path) {
 			return text
 		}
 	}
@@ -88,7 +89,7 @@ func (o origin) absolute(text string) (string, error) {
 		return "", problem.New("%q is relative, and the current folder is unknown", text).Hint("write the path in full")
 	}
 	first, _, _ := strings.Cut(text, "/")
-	if strings.ContainsAny(text[:1], "~$%") && !exists(filepath.Join(o.base, first)) {
+	if strings.ContainsAny(text[:1], "~$%") && !hostpath.Exists(filepath.Join(o.base, first)) {
 		return "", problem.New("cannot expand %q", text).Hint("only ~ and $HOME are expanded; write the path in full")
 	}
 	return clean(o.base + "/" + text), nil
@@ -132,33 +133,16 @@ func otherCases(known, missing string) []string {
 	return found
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
 func existingPart(path string) string {
-	for filepath.Dir(path) != path && !exists(path) {
+	for filepath.Dir(path) != path && !hostpath.Exists(path) {
 		path = filepath.Dir(path)
 	}
 	return path
 }
 
-// RealPath resolves the links in as much of an absolute path as exists.
-func RealPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	path = filepath.Clean(path)
-	if filepath.Dir(path) == path {
-		return path
-	}
-	return filepath.Join(RealPath(filepath.Dir(path)), filepath.Base(path))
-}
-
 // withoutPath drops the unescaped path from a system call's error.
 func withoutPath(err error) error {
-	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathErr.Err
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/sys/projectdir"
 	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
@@ -53,10 +54,10 @@ func FindProject(cwd, explicit string, homes []string) (string, error) {
 	return projectdir.Nearest(folder, realHomes), nil
 }
 
-// realHome is RealPath, without a look at the disk for a home that leads to a real folder by name.
+// realHome is hostpath.Real, without a look at the disk for a home that leads to a real folder by name.
 func realHome(home, realFolder string) string {
 	if relpath.Holds(home, realFolder) {
 		return home
 	}
-	return RealPath(home)
+	return hostpath.Real(home)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/parcai/parcai/internal/hostrule"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
@@ -27,10 +28,7 @@ func (l *layer) readSecrets(n node) (err error) {
 		if err != nil || strings.TrimSpace(name) == "" {
 			return err
 		}
-		if err := l.addSecretFile(name); err != nil {
-			return n.blame(err)
-		}
-		return nil
+		return n.blame(l.addSecretFile(name))
 	}
 	l.secrets.on, err = n.boolean()
 	return err
@@ -47,7 +45,7 @@ func (l *layer) addSecretFile(name string) error {
 	}
 	for _, path := range paths {
 		if !relpath.Holds(l.origin.base, path) {
-			path = filepath.Join(RealPath(filepath.Dir(path)), filepath.Base(path))
+			path = filepath.Join(hostpath.Real(filepath.Dir(path)), filepath.Base(path))
 		}
 		if path == l.origin.base || !relpath.Holds(l.origin.base, path) {
 			return problem.New("%q is not a file in the project", name).

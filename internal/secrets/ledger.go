@@ -47,12 +47,12 @@ func openLedger(path string, budget int) (*ledger, error) {
 	if err := statefile.Read(path, &fakes); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, err
 	}
-	l.reset(fakes)
+	l.add(fakes)
 	return l, nil
 }
 
-func (l *ledger) reset(fakes []string) {
-	l.fakes, l.index = fakes, matcher{}
+func (l *ledger) add(fakes []string) {
+	l.fakes = append(l.fakes, fakes...)
 	for _, fake := range fakes {
 		l.index.add(fake, "")
 	}
@@ -88,12 +88,8 @@ func (l *ledger) record(fakes []string, inUse func(fake string) bool) error {
 		return err
 	}
 	if len(kept) < len(l.fakes) {
-		l.reset(all)
-		return nil
+		l.fakes, l.index, fresh = nil, matcher{}, all
 	}
-	l.fakes = all
-	for _, fake := range fresh {
-		l.index.add(fake, "")
-	}
+	l.add(fresh)
 	return nil
 }

@@ -151,8 +151,6 @@ func netrcWord(content string, start int) (word text, next int) {
 			return word, next
 		}
 	}
-	for next = start; next < len(content) && !isBlank(content[next]); {
-		next++
-	}
+	next = runEnd(content, start, func(c byte) bool { return !isBlank(c) })
 	return literal(content, start, next), next
 }

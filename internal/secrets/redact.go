@@ -57,9 +57,6 @@ func (r *redactor) hide(place span, name string) {
 }
 
 func (r *redactor) result() string {
-	if len(r.hidden) == 0 {
-		return r.text
-	}
 	slices.SortStableFunc(r.hidden, func(a, b redaction) int { return cmp.Compare(a.start, b.start) })
 	var out strings.Builder
 	done := 0

@@ -1,7 +1,6 @@
 package secrets
 
 import (
-	"bytes"
 	"encoding/hex"
 	"fmt"
 	"strings"
@@ -137,11 +136,11 @@ func escapeLike(model string, c byte, rest string) []byte {
 	case strings.HasPrefix(model, `\U`):
 		return fmt.Appendf(nil, `\U%08x`, r)
 	case strings.HasPrefix(model, `\u`):
-		var escaped bytes.Buffer
+		var escaped []byte
 		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&escaped, `\u%04x`, unit)
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
 		}
-		return escaped.Bytes()
+		return escaped
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
@@ -55,29 +56,24 @@ func ThisHost() Host {
 		value, _ := os.ReadFile("/proc/sys/" + name)
 		return strings.TrimSpace(string(value))
 	}
-	exists := func(path string) bool {
-		_, err := os.Stat(path)
-		return err == nil
-	}
 	program, _ := os.Executable()
 	return Host{
 		MaxUserNamespaces: sysctl("user/max_user_namespaces"),
 		UnprivilegedClone: sysctl("kernel/unprivileged_userns_clone"),
 		AppArmorRestrict:  sysctl("kernel/apparmor_restrict_unprivileged_userns"),
 		Root:              os.Geteuid() == 0,
-		Container:         exists("/.dockerenv") || exists("/run/.containerenv") || os.Getenv("KUBERNETES_SERVICE_HOST") != "",
+		Container:         hostpath.Exists("/.dockerenv") || hostpath.Exists("/run/.containerenv") || os.Getenv("KUBERNETES_SERVICE_HOST") != "",
 		Program:           program,
 	}
 }
 
 // Explain adds the cause and the narrowest fix to a Refusal. Other errors pass.
 func Explain(err error, host func() Host) error {
-	var refusal *Refusal
-	if !errors.As(err, &refusal) {
+	refusal, ok := errors.AsType[*Refusal](err)
+	if !ok {
 		return err
 	}
-	var errno syscall.Errno
-	errors.As(err, &errno)
+	errno, _ := errors.AsType[syscall.Errno](err)
 	cause, fix := kernelCause(refusal.Step, errno, host())
 	if cause == "" {
 		return problem.New("cannot make a sandbox: %w", err)

@@ -55,7 +55,7 @@ func Spawn(control, stderr *os.File) (*os.Process, error) {
 }
 
 func namespaceError(err error) error {
-	if errno := syscall.Errno(0); errors.As(err, &errno) {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return diagnose.At(diagnose.Namespaces, fmt.Errorf("making namespaces: %w", errno))
 	}
 	return err

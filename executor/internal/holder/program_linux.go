@@ -6,17 +6,22 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/parcai/parcai/executor/internal/rootfs"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 )
 
 // bindProgram returns a path to this binary through which it cannot be changed,
 // because /proc/PID/exe in a sandbox leads back along that path.
 func bindProgram(at string) (string, error) {
-	fd, ok := openProgram()
-	if !ok {
+	// By its path, which leads through this namespace's mounts.
+	path, _ := os.Readlink(self)
+	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err == nil {
+		defer unix.Close(fd)
+	}
+	if err != nil || !hostpath.Same(self, rootfs.DescriptorPath(fd)) {
 		// It was deleted or replaced, so nothing will be started from it again.
 		return self, nil
 	}
-	defer unix.Close(fd)
 	if err := os.WriteFile(at, nil, 0o600); err != nil {
 		return "", err
 	}
@@ -25,22 +30,4 @@ func bindProgram(at string) (string, error) {
 	}
 	readOnly := &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID}
 	return at, os.NewSyscallError("mount_setattr", unix.MountSetattr(unix.AT_FDCWD, at, 0, readOnly))
-}
-
-// openProgram opens this binary by its path, which leads through this namespace's mounts.
-func openProgram() (int, bool) {
-	path, err := os.Readlink(self)
-	if err != nil {
-		return -1, false
-	}
-	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return -1, false
-	}
-	var running, found unix.Stat_t
-	if unix.Stat(self, &running) != nil || unix.Fstat(fd, &found) != nil || running.Dev != found.Dev || running.Ino != found.Ino {
-		unix.Close(fd)
-		return -1, false
-	}
-	return fd, true
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/executor/internal/wire"
 	"github.com/parcai/parcai/internal/plan"
 )
 
@@ -66,7 +67,7 @@ func openGateway(g plan.Gateway, rulesErr error, deliver Deliver) (gaps []string
 		}
 	}
 	if rulesErr != nil {
-		if errno := syscall.Errno(0); errors.As(rulesErr, &errno) {
+		if errno, ok := errors.AsType[syscall.Errno](rulesErr); ok {
 			rulesErr = errno
 		}
 		gap := fmt.Sprintf("only programs that honour proxy variables, such as HTTPS_PROXY, reach the network: redirecting the others needs nftables with NAT, and the right to use it (%v)", rulesErr)
@@ -116,14 +117,13 @@ func OriginalDestination(conn net.Conn) (netip.AddrPort, error) {
 	if !ok {
 		return netip.AddrPort{}, fmt.Errorf("a %T has no original destination", conn)
 	}
-	raw, err := socket.SyscallConn()
-	if err != nil {
-		return netip.AddrPort{}, err
-	}
 	// Of the options that x/sys can read, this one has room for a sockaddr_in.
 	var option *unix.IPv6Mreq
-	failure := raw.Control(func(fd uintptr) { option, err = unix.GetsockoptIPv6Mreq(int(fd), unix.SOL_IP, unix.SO_ORIGINAL_DST) })
-	if err = errors.Join(failure, err); err != nil {
+	err := wire.Control(socket, func(fd int) (err error) {
+		option, err = unix.GetsockoptIPv6Mreq(fd, unix.SOL_IP, unix.SO_ORIGINAL_DST)
+		return err
+	})
+	if err != nil {
 		return netip.AddrPort{}, fmt.Errorf("cannot read the original destination: %w", err)
 	}
 	name := option.Multiaddr

@@ -42,7 +42,7 @@ func Fail(err error) *Failure {
 	}
 	failure := &Failure{Message: err.Error(), Hint: problem.HintOf(err)}
 	errors.As(err, &failure.Errno)
-	if refusal := (*diagnose.Refusal)(nil); errors.As(err, &refusal) {
+	if refusal, ok := errors.AsType[*diagnose.Refusal](err); ok {
 		failure.Step = refusal.Step
 	}
 	for i, sentinel := range sentinels {

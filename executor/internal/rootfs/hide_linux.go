@@ -47,7 +47,7 @@ func (l *layout) hidePrivate(v mounter, folders []string) error {
 		case !worldReadable(stat):
 			return v.hide(target)
 		case isFolder(stat):
-			return v.eachEntry(target, visit)
+			return eachEntry(v, target, visit)
 		}
 		return nil
 	}
@@ -55,7 +55,7 @@ func (l *layout) hidePrivate(v mounter, folders []string) error {
 		if !isCleanAbsolute(folder) {
 			return fmt.Errorf("%q is not a clean, absolute path", folder)
 		}
-		if err := v.eachEntry(folder, visit); err != nil {
+		if err := eachEntry(v, folder, visit); err != nil {
 			return fmt.Errorf("cannot hide the private files of %s: %w", termsafe.Name(folder), err)
 		}
 	}
@@ -70,32 +70,49 @@ func worldReadable(stat *unix.Stat_t) bool {
 }
 
 // eachEntry visits what a folder of the view holds, links aside.
-func (b *builder) eachEntry(folder string, visit func(target string, stat *unix.Stat_t) error) error {
-	fd, err := unix.Openat2(b.root, "."+folder, &unix.OpenHow{Flags: unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
-	if IsAbsent(err) || errors.Is(err, unix.ELOOP) {
-		return nil
-	}
-	if err != nil {
+func eachEntry(v mounter, folder string, visit func(target string, stat *unix.Stat_t) error) error {
+	targets, err := v.list(folder)
+	if err != nil && !IsAbsent(err) {
 		return err
 	}
-	dir := os.NewFile(uintptr(fd), folder)
-	defer dir.Close()
-	entries, err := dir.ReadDir(-1)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if entry.Type() == fs.ModeSymlink {
-			continue
+	for _, target := range targets {
+		stat, err := v.lstat(target)
+		if err == nil && !isLink(&stat) {
+			err = visit(target, &stat)
 		}
-		var stat unix.Stat_t
-		err := unix.Fstatat(fd, entry.Name(), &stat, unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT)
-		if err == nil {
-			err = visit(path.Join(folder, entry.Name()), &stat)
-		}
-		if err != nil && !errors.Is(err, unix.ENOENT) {
+		// A process in /proc may end meanwhile.
+		if err != nil && !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ESRCH) {
 			return err
 		}
 	}
 	return nil
+}
+
+// listFolder returns the paths in a folder, links aside.
+func listFolder(open func(string) (int, error), folder string) (targets []string, _ error) {
+	fd, err := open(folder)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd)
+	readable, err := unix.Openat(fd, ".", unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	dir := os.NewFile(uintptr(readable), folder)
+	defer dir.Close()
+	entries, err := dir.ReadDir(-1)
+	for _, entry := range entries {
+		if entry.Type() != fs.ModeSymlink {
+			targets = append(targets, path.Join(folder, entry.Name()))
+		}
+	}
+	return targets, err
+}
+
+func (b *builder) list(folder string) ([]string, error) { return listFolder(b.open, folder) }
+
+func (b *builder) lstat(target string) (stat unix.Stat_t, err error) {
+	err = unix.Fstatat(b.root, "."+target, &stat, unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT)
+	return stat, err
 }

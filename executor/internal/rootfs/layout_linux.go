@@ -125,7 +125,8 @@ func (l *layout) pins() map[*region][]string {
 // mounter is what a builder and a Recipe can both do.
 type mounter interface {
 	apply(plan.Mount) error
-	eachEntry(folder string, visit func(target string, stat *unix.Stat_t) error) error
+	list(folder string) ([]string, error)
+	lstat(target string) (unix.Stat_t, error)
 	hide(target string) error
 }
 

@@ -3,6 +3,7 @@ package rootfs
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path"
 
 	"golang.org/x/sys/unix"
@@ -15,16 +16,23 @@ func (b *builder) open(target string) (int, error) {
 	return OpenWithoutLinks(b.root, "."+target, unix.O_NOFOLLOW)
 }
 
-// mountPoint opens target, and makes it first where that is allowed. It goes from
-// descriptor to descriptor, because another sandbox may be changing the folders.
 func (b *builder) mountPoint(target string, folder bool) (int, error) {
-	r := b.enclosing(target)
-	fd, err := b.open(r.target)
+	return b.enclosing(target).reach(b.open, target, folder)
+}
+
+// reach opens target, and makes it first where that is allowed. It goes from
+// descriptor to descriptor, because another sandbox may be changing the folders.
+func (r *region) reach(open func(string) (int, error), target string, folder bool) (int, error) {
+	fd, err := open(r.target)
 	if err != nil {
 		return -1, err
 	}
 	for _, at := range r.steps(target) {
 		next, err := ensure(fd, path.Base(at), folder || at != target, r.owner)
+		// With no capability to pass a folder that a command has closed, open it again.
+		if errors.Is(err, unix.EACCES) && r.owner == private && os.Chmod(DescriptorPath(fd), 0o700) == nil {
+			next, err = ensure(fd, path.Base(at), folder || at != target, r.owner)
+		}
 		unix.Close(fd)
 		if err != nil {
 			return -1, fmt.Errorf("%s: %w", termsafe.Name(at), err)

@@ -3,8 +3,6 @@ package rootfs
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -12,11 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
-
-// maxLinks is how many links the kernel follows.
-const maxLinks = 40
 
 func isLink(stat *unix.Stat_t) bool { return stat.Mode&unix.S_IFMT == unix.S_IFLNK }
 
@@ -51,7 +47,7 @@ func (c *Recipe) lstat(target string) (stat unix.Stat_t, err error) {
 // mountPoint leaves bwrap nothing to make or follow on the host. bwrap cannot mount
 // on a link, so for one that no command can change it returns where that leads.
 func (c *Recipe) mountPoint(target string, folder bool) (string, error) {
-	for range maxLinks {
+	for range hostpath.MaxLinks {
 		r := c.enclosing(target)
 		if r.source == virtual {
 			return target, c.makeVirtual(r, target, folder)
@@ -103,21 +99,9 @@ func (c *Recipe) makeVirtual(r *region, target string, folder bool) error {
 
 // prepare makes target where that is allowed. If it is a link, it returns the text.
 func (r *region) prepare(target string, folder bool) (link string, _ error) {
-	fd, err := r.open(r.target)
+	fd, err := r.reach(r.open, target, folder)
 	if err != nil {
 		return "", err
-	}
-	for _, at := range r.steps(target) {
-		next, err := ensure(fd, path.Base(at), folder || at != target, r.owner)
-		// With no capability to pass a folder that a command has closed, open it again.
-		if errors.Is(err, unix.EACCES) && r.owner == private && os.Chmod(DescriptorPath(fd), 0o700) == nil {
-			next, err = ensure(fd, path.Base(at), folder || at != target, r.owner)
-		}
-		unix.Close(fd)
-		if err != nil {
-			return "", fmt.Errorf("%s: %w", termsafe.Name(at), err)
-		}
-		fd = next
 	}
 	defer unix.Close(fd)
 	text := make([]byte, unix.PathMax)
@@ -165,51 +149,15 @@ func (c *Recipe) hide(target string) error {
 	return nil
 }
 
-// eachEntry visits what a folder of the view will hold, links aside.
-func (c *Recipe) eachEntry(folder string, visit func(target string, stat *unix.Stat_t) error) error {
-	targets, err := c.list(folder)
-	if err != nil && !IsAbsent(err) {
-		return err
-	}
-	for _, target := range targets {
-		stat, err := c.lstat(target)
-		if err == nil && !isLink(&stat) {
-			err = visit(target, &stat)
-		}
-		// A process in /proc may end meanwhile.
-		if err != nil && !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.ESRCH) {
-			return err
-		}
-	}
-	return nil
-}
-
 func (c *Recipe) list(folder string) (targets []string, _ error) {
 	r := c.enclosing(folder)
-	if r.source == virtual {
-		for key := range c.made {
-			if key.in == r && path.Dir(key.path) == folder {
-				targets = append(targets, key.path)
-			}
-		}
-		return targets, nil
+	if r.source != virtual {
+		return listFolder(r.open, folder)
 	}
-	fd, err := r.open(folder)
-	if err != nil {
-		return nil, err
-	}
-	defer unix.Close(fd)
-	readable, err := unix.Openat(fd, ".", unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
-	}
-	dir := os.NewFile(uintptr(readable), folder)
-	defer dir.Close()
-	entries, err := dir.ReadDir(-1)
-	for _, entry := range entries {
-		if entry.Type() != fs.ModeSymlink {
-			targets = append(targets, path.Join(folder, entry.Name()))
+	for key := range c.made {
+		if key.in == r && path.Dir(key.path) == folder {
+			targets = append(targets, key.path)
 		}
 	}
-	return targets, err
+	return targets, nil
 }

@@ -63,7 +63,7 @@ func (b *builder) addProc() (err error) {
 func guardProc(v mounter, makeReadOnly func(target string) error) error {
 	// The kernel guards most of these files by their owner alone.
 	root := os.Geteuid() == 0
-	return v.eachEntry("/proc", func(target string, stat *unix.Stat_t) error {
+	return eachEntry(v, "/proc", func(target string, stat *unix.Stat_t) error {
 		switch name := path.Base(target); {
 		case name[0] >= '0' && name[0] <= '9': // A process.
 		case slices.Contains(hiddenInProc, name), root && !worldReadable(stat):

@@ -97,20 +97,15 @@ type writer struct {
 	parameters []string
 }
 
-// filter returns a filter of this kind whose argument is value.
-func (w *writer) filter(kind, value string) string {
-	name, known := w.names[value]
-	if !known {
-		name = fmt.Sprintf("PATH_%d", len(w.parameters))
-		w.names[value], w.parameters = name, append(w.parameters, name+"="+value)
-	}
-	return fmt.Sprintf("(%s (param %q))", kind, name)
-}
-
-func (w *writer) filters(kind string, values []string) []string {
-	filters := make([]string, len(values))
-	for i, value := range values {
-		filters[i] = w.filter(kind, value)
+// filters returns a filter of this kind for each value.
+func (w *writer) filters(kind string, values []string) (filters []string) {
+	for _, value := range values {
+		name, known := w.names[value]
+		if !known {
+			name = fmt.Sprintf("PATH_%d", len(w.parameters))
+			w.names[value], w.parameters = name, append(w.parameters, name+"="+value)
+		}
+		filters = append(filters, fmt.Sprintf("(%s (param %q))", kind, name))
 	}
 	return filters
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -46,7 +47,12 @@ func assist(handoff protocol.Handoff, children *children) (renames *dirmove.List
 		}
 		return nil, nil, gaps
 	}
-	children.changed = restarter.Changed
+	children.changed = func(pid int, status syscall.WaitStatus) {
+		restarter.Changed(pid, status)
+		if watcher != nil && !status.Stopped() {
+			watcher.Doubt()
+		}
+	}
 	return renames, watcher, gaps
 }
 

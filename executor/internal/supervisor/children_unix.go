@@ -22,9 +22,8 @@ type children struct {
 	// through carries out each fork. It may be replaced before the first start.
 	through func(fork func() (int, error)) (int, error)
 
-	mu     sync.Mutex
-	ended  map[int]chan syscall.WaitStatus
-	exited func()
+	mu    sync.Mutex
+	ended map[int]chan syscall.WaitStatus
 }
 
 type child struct {
@@ -43,13 +42,6 @@ func newChildren() *children {
 	}()
 	go c.reap()
 	return c
-}
-
-// afterEachExit sets a function, which must not block, to call for each process reaped.
-func (c *children) afterEachExit(exited func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.exited = exited
 }
 
 // onThread runs a job on the thread that starts processes.
@@ -100,9 +92,6 @@ func (c *children) reap() {
 			continue
 		}
 		c.mu.Lock()
-		if c.exited != nil {
-			c.exited()
-		}
 		if ended, ok := c.ended[pid]; ok {
 			ended <- status
 			delete(c.ended, pid)

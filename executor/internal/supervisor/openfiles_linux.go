@@ -17,12 +17,12 @@ type usage struct {
 	writing map[string]bool
 }
 
-func (l linux) openFiles(below []string) map[string]bool {
+func (s *system) openFiles(below []string) map[string]bool {
 	u := usage{writing: map[string]bool{}}
 	for _, folder := range below {
 		u.below = append(u.below, path.Clean(folder))
 	}
-	for _, pid := range l.processes() {
+	for _, pid := range s.processes() {
 		u.addLink(procfs.Path(pid, "cwd"), false)
 		u.addLink(procfs.Path(pid, "exe"), false)
 		for link, writing := range procfs.Descriptors(pid) {

@@ -6,6 +6,7 @@ import (
 	"syscall"
 
 	"github.com/parcai/parcai/executor/internal/protocol"
+	"github.com/parcai/parcai/executor/internal/wire"
 )
 
 var errNoPorts = errors.New("this sandbox publishes no ports")
@@ -42,10 +43,5 @@ func listen(c *call) error {
 
 // finishWithSocket answers a call with a copy of the socket.
 func finishWithSocket(c *call, socket syscall.Conn) error {
-	raw, err := socket.SyscallConn()
-	if err != nil {
-		return err
-	}
-	failure := raw.Control(func(fd uintptr) { err = c.Finish(protocol.Reply{}, int(fd)) })
-	return errors.Join(failure, err)
+	return wire.Control(socket, func(fd int) error { return c.Finish(protocol.Reply{}, fd) })
 }

@@ -19,23 +19,10 @@ import (
 	"github.com/parcai/parcai/executor/internal/wire"
 )
 
-// system is what differs between operating systems.
-type system interface {
-	// self is a path that runs this binary.
-	self() string
-	// checkView returns ErrStale if the sandbox no longer matches its plan.
-	checkView() error
-	// processes lists the sandbox's, without the supervisor.
-	processes() []int
-	busy() bool
-	signalAll(syscall.Signal)
-	openFiles(below []string) map[string]bool
-}
-
 type call = wire.Call[protocol.Request, protocol.Reply]
 
 type supervisor struct {
-	system   system
+	system   *system
 	children *children
 	ports    *ports.Watcher // nil where none are published
 	// starts counts the Start calls that are not yet answered in full.
@@ -46,10 +33,7 @@ type supervisor struct {
 	stopping bool
 }
 
-func newSupervisor(system system, children *children, watcher *ports.Watcher) *supervisor {
-	if watcher != nil {
-		children.afterEachExit(watcher.Doubt)
-	}
+func newSupervisor(system *system, children *children, watcher *ports.Watcher) *supervisor {
 	return &supervisor{system: system, children: children, ports: watcher, commands: map[uint64]*command{}}
 }
 

@@ -48,7 +48,7 @@ func run(fenced bool, greeting protocol.Greeting) error {
 	if err != nil {
 		return err
 	}
-	system := &darwin{fenced: fenced, family: lineage.New(os.Getpid())}
+	system := &system{fenced: fenced, family: lineage.New(os.Getpid())}
 	if system.program, err = os.Executable(); err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func begin() (*wire.Conn, error) {
 	return wire.Adopt(protocol.ControlFD)
 }
 
-type darwin struct {
+type system struct {
 	program string
 	// fenced says that signals reach only the sandbox's own processes.
 	fenced bool
@@ -88,23 +88,23 @@ type darwin struct {
 	family *lineage.Family
 }
 
-func (d *darwin) self() string { return d.program }
+func (s *system) self() string { return s.program }
 
 // checkView finds nothing stale: a profile names paths, whatever lies there.
-func (*darwin) checkView() error { return nil }
+func (*system) checkView() error { return nil }
 
-func (d *darwin) addSession(id int) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.family.AddSession(id)
+func (s *system) addSession(id int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.family.AddSession(id)
 }
 
-func (d *darwin) list() ([]int, error) {
+func (s *system) list() ([]int, error) {
 	// Held throughout, or a session begun after the listing would look empty.
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	table, err := unix.SysctlKinfoProcSlice("kern.proc.all")
-	if err != nil && d.fenced {
+	if err != nil && s.fenced {
 		return withinReach(), nil
 	}
 	if err != nil {
@@ -119,12 +119,12 @@ func (d *darwin) list() ([]int, error) {
 		}
 		p.Session, _ = unix.Getsid(p.ID)
 		// An orphan within reach of a signal is in the sandbox, and counts as a child.
-		if d.fenced && p.Parent == 1 && int(entry.Eproc.Ucred.Uid) == os.Geteuid() && unix.Kill(p.ID, 0) == nil {
+		if s.fenced && p.Parent == 1 && int(entry.Eproc.Ucred.Uid) == os.Geteuid() && unix.Kill(p.ID, 0) == nil {
 			p.Parent = os.Getpid()
 		}
 		all = append(all, p)
 	}
-	return d.family.Members(all), nil
+	return s.family.Members(all), nil
 }
 
 // withinReach tries every id, for a profile that hides the process table. A zombie has no session.
@@ -137,22 +137,22 @@ func withinReach() (pids []int) {
 	return pids
 }
 
-func (d *darwin) processes() []int {
-	pids, _ := d.list()
+func (s *system) processes() []int {
+	pids, _ := s.list()
 	return pids
 }
 
-func (d *darwin) busy() bool {
-	pids, err := d.list()
+func (s *system) busy() bool {
+	pids, err := s.list()
 	return err != nil || len(pids) > 0
 }
 
 // signalAll goes one by one, since -1 could reach all of the user's processes.
-func (d *darwin) signalAll(signal syscall.Signal) {
-	for _, pid := range d.processes() {
+func (s *system) signalAll(signal syscall.Signal) {
+	for _, pid := range s.processes() {
 		_ = unix.Kill(pid, signal)
 	}
 }
 
 // openFiles finds no inotify instance. For paths the daemon runs lsof, outside the sandbox.
-func (*darwin) openFiles([]string) map[string]bool { return nil }
+func (*system) openFiles([]string) map[string]bool { return nil }

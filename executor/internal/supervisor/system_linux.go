@@ -38,7 +38,7 @@ func Run() error {
 	if err := gob.NewDecoder(os.Stdin).Decode(&handoff); err != nil {
 		return err
 	}
-	system, children := linux{watches: handoff.Watches}, newChildren()
+	system, children := &system{watches: handoff.Watches}, newChildren()
 	children.through = withHeadroom
 	var watcher *ports.Watcher
 	var gaps []string
@@ -68,15 +68,18 @@ func begin() (*wire.Conn, error) {
 // unblockSignals empties the mask that this thread's children inherit.
 func unblockSignals() error { return unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil) }
 
-type linux struct {
+// system is what differs between operating systems.
+type system struct {
 	watches []protocol.Watch
 	renames *dirmove.Listener // nil where renames get no help
 }
 
-func (linux) self() string { return "/proc/self/exe" }
+// self is a path that runs this binary.
+func (*system) self() string { return "/proc/self/exe" }
 
-func (l linux) checkView() error {
-	for _, watch := range l.watches {
+// checkView returns ErrStale if the sandbox no longer matches its plan.
+func (s *system) checkView() error {
+	for _, watch := range s.watches {
 		if !holds(watch) {
 			return fmt.Errorf("%s %w", termsafe.Name(watch.Path), protocol.ErrStale)
 		}
@@ -98,7 +101,8 @@ func holds(watch protocol.Watch) bool {
 	return errors.Is(err, unix.EACCES) || err == nil && stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
 }
 
-func (linux) processes() []int {
+// processes lists the sandbox's, without the supervisor.
+func (*system) processes() []int {
 	all := procfs.Numbers("/proc")
 	if self := os.Getpid(); self != 1 {
 		return lineage.New(self).Members(withParents(all))
@@ -107,19 +111,19 @@ func (linux) processes() []int {
 }
 
 // busy needs no list: every process descends from the supervisor, which adopts orphans.
-func (l linux) busy() bool {
+func (s *system) busy() bool {
 	var info unix.Siginfo
 	err := unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, nil)
-	return !errors.Is(err, unix.ECHILD) || l.renames != nil && l.renames.Busy()
+	return !errors.Is(err, unix.ECHILD) || s.renames != nil && s.renames.Busy()
 }
 
-func (l linux) signalAll(signal syscall.Signal) {
+func (s *system) signalAll(signal syscall.Signal) {
 	// Anywhere else, -1 would reach all of the user's processes.
 	if os.Getpid() == 1 {
 		_ = unix.Kill(-1, signal)
 		return
 	}
-	for _, pid := range l.processes() {
+	for _, pid := range s.processes() {
 		_ = unix.Kill(pid, signal)
 	}
 }

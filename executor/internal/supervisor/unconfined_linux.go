@@ -39,7 +39,7 @@ func RunUnconfined() error {
 	if err != nil {
 		return err
 	}
-	return newSupervisor(linux{}, children, nil).serveOnHost(conn, protocol.Greeting{})
+	return newSupervisor(&system{}, children, nil).serveOnHost(conn, protocol.Greeting{})
 }
 
 func withParents(pids []int) (found []lineage.Process) {

@@ -180,3 +180,15 @@ func CloseAll(fds []int) {
 		_ = syscall.Close(fd)
 	}
 }
+
+// Control lends the descriptor of a file or socket without making it blocking, as Fd would.
+func Control(conn syscall.Conn, use func(fd int) error) error {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return err
+	}
+	if closed := raw.Control(func(fd uintptr) { err = use(int(fd)) }); closed != nil {
+		return os.ErrClosed
+	}
+	return err
+}

@@ -59,8 +59,7 @@ func respell(written, cleaned string) string {
 }
 
 // Npm cleans a file of npm or pnpm. Like them, it passes over a line that sets nothing.
-func (c *Cleaner) Npm(data []byte) ([]byte, error) {
-	text, err := decode(data)
+func Npm(c *Cleaner, text string) ([]byte, error) {
 	var out []byte
 	for line := range strings.SplitSeq(text, "\n") {
 		line = strings.TrimSpace(line)
@@ -84,12 +83,11 @@ func (c *Cleaner) Npm(data []byte) ([]byte, error) {
 			}
 		}
 	}
-	return out, err
+	return out, nil
 }
 
 // YarnClassic cleans a .yarnrc. Like Yarn, it reads YAML where its own syntax fails.
-func (c *Cleaner) YarnClassic(data []byte) ([]byte, error) {
-	text, err := decode(data)
+func YarnClassic(c *Cleaner, text string) ([]byte, error) {
 	var out []byte
 	for i, line := range strings.Split(text, "\n") {
 		line = strings.TrimSpace(line)
@@ -98,7 +96,7 @@ func (c *Cleaner) YarnClassic(data []byte) ([]byte, error) {
 		}
 		parts := yarnLine().FindStringSubmatch(line)
 		if parts == nil {
-			if out, err := c.YAML(data); err == nil {
+			if out, err := YAML(c, text); err == nil {
 				return out, nil
 			}
 			return nil, errLine(i)
@@ -107,12 +105,11 @@ func (c *Cleaner) YarnClassic(data []byte) ([]byte, error) {
 			out = fmt.Appendln(out, parts[1], respell(parts[2], cleaned))
 		}
 	}
-	return out, err
+	return out, nil
 }
 
 // Pip cleans a pip.conf, in which a value goes on over the lines that are indented further.
-func (c *Cleaner) Pip(data []byte) ([]byte, error) {
-	text, err := decode(data)
+func Pip(c *Cleaner, text string) ([]byte, error) {
 	var out []byte
 	key, depth, kept := "", 0, false
 	for i, line := range strings.Split(text, "\n") {
@@ -137,12 +134,11 @@ func (c *Cleaner) Pip(data []byte) ([]byte, error) {
 			return nil, errLine(i)
 		}
 	}
-	return out, err
+	return out, nil
 }
 
 // GoEnv cleans what `go env -w` writes. Like Go, it passes over a line that sets nothing.
-func (c *Cleaner) GoEnv(data []byte) ([]byte, error) {
-	text, err := decode(data)
+func GoEnv(c *Cleaner, text string) ([]byte, error) {
 	var out []byte
 	for line := range strings.SplitSeq(text, "\n") {
 		if key, value, assigns := strings.Cut(line, "="); assigns && !isComment(line) {
@@ -151,7 +147,7 @@ func (c *Cleaner) GoEnv(data []byte) ([]byte, error) {
 			}
 		}
 	}
-	return out, err
+	return out, nil
 }
 
 // withoutRemark cuts what its author took for a comment, though pip does not.

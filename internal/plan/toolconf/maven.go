@@ -19,10 +19,9 @@ type element struct {
 }
 
 // Maven cleans a settings.xml or a toolchains.xml.
-func (c *Cleaner) Maven(data []byte) ([]byte, error) {
-	text, err := decode(data)
-	if err != nil || strings.TrimSpace(text) == "" {
-		return nil, err
+func Maven(c *Cleaner, text string) ([]byte, error) {
+	if strings.TrimSpace(text) == "" {
+		return nil, nil
 	}
 	decoder := xml.NewDecoder(strings.NewReader(text))
 	decoder.Entity = xml.HTMLEntity

@@ -140,11 +140,14 @@ func Value(key, value string) string {
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// decode returns a file's text, however an editor saved it.
-func decode(data []byte) (string, error) {
+// Format cleans one kind of file.
+type Format func(c *Cleaner, text string) ([]byte, error)
+
+// Clean returns the copy of a file, however an editor saved it.
+func (c *Cleaner) Clean(format Format, data []byte) ([]byte, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil || slices.Contains(data, 0) {
-		return "", errors.New("it is not text")
+		return nil, errors.New("it is not text")
 	}
-	return lineEnds.Replace(string(data)), nil
+	return format(c, lineEnds.Replace(string(data)))
 }

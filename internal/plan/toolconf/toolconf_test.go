@@ -12,10 +12,10 @@ import (
 
 // Every credential in a sample has "hush" in it.
 var samples = map[string]struct {
-	clean    func(*Cleaner, []byte) ([]byte, error)
+	clean    Format
 	in, want string
 }{
-	"npm": {(*Cleaner).Npm, `; _authToken=hush
+	"npm": {Npm, `; _authToken=hush
 @pass:registry = https://me:hush#;@corp.test/npm/ ; was hush
 //corp.test/npm/:_authToken=hush
 //corp.test/:username=hush
@@ -37,14 +37,14 @@ save-prefix=""
 omit[]=dev
 init-author-name="Zoë; A"
 `},
-	"yarn classic": {(*Cleaner).YarnClassic, `# hush
+	"yarn classic": {YarnClassic, `# hush
 "@corp:registry" "https://me:hush@corp.test/"
 "//corp.test/:_authToken" hush
 --install.ignore-scripts true # hush
 `, `"@corp:registry" "https://corp.test/"
 --install.ignore-scripts true
 `},
-	"pip": {(*Cleaner).Pip, `[global]
+	"pip": {Pip, `[global]
 index-url: https://__token__:hush@corp.test/simple
 extra-index-url =
     https://me:hu/sh@a.test/simple
@@ -62,8 +62,8 @@ extra-index-url =
 [install]
 require-virtualenv = true
 `},
-	"go": {(*Cleaner).GoEnv, "#A=hush\nGOPRIVATE=corp.test/*\nGOPROXY=https://me:hush@corp.test,direct\n", "GOPRIVATE=corp.test/*\nGOPROXY=https://corp.test,direct\n"},
-	"toml": {(*Cleaner).TOML, `[env]
+	"go": {GoEnv, "#A=hush\nGOPRIVATE=corp.test/*\nGOPROXY=https://me:hush@corp.test,direct\n", "GOPRIVATE=corp.test/*\nGOPROXY=https://corp.test,direct\n"},
+	"toml": {TOML, `[env]
 DB_PASSWORD = { value = "hush", force = true }
 [registries]
 my-token = { index = "sparse+https://me:hush@corp.test/", token = "hush" } # hush
@@ -88,7 +88,7 @@ url = "ssh://git@a.test/x"
 [registries.my-token]
 index = "sparse+https://corp.test/"
 `},
-	"yaml": {(*Cleaner).YAML, `enableScripts: false # hush
+	"yaml": {YAML, `enableScripts: false # hush
 npmAuthToken: 12345
 npmRegistries:
   "//me:hush@corp.test": {npmAuthIdent: "me:hush", npmAlwaysAuth: true}
@@ -104,7 +104,7 @@ npmScopes:
     corp:
         npmRegistryServer: https://corp.test
 `},
-	"maven": {(*Cleaner).Maven, `<?xml version="1.0" encoding="ISO-8859-1"?>
+	"maven": {Maven, `<?xml version="1.0" encoding="ISO-8859-1"?>
 <settings xmlns="http://maven.apache.org/SETTINGS/1.0.0"><!-- hush -->
 <servers><server><id>a</id><username>hush</username><password><![CDATA[hush]]></password>
 <configuration><httpHeaders><property><name>X</name><value>hush</value></property></httpHeaders></configuration></server>
@@ -147,7 +147,7 @@ func TestCopiesKeepTheSettingsHoweverTheyAreSaved(t *testing.T) {
 			"plain": sample.in, "BOM": "\ufeff" + sample.in, "UTF-16": wide,
 			"CRLF": strings.ReplaceAll(sample.in, "\n", "\r\n"), "CR": strings.ReplaceAll(sample.in, "\n", "\r"),
 		} {
-			if got, err := sample.clean(&Cleaner{}, []byte(in)); err != nil || string(got) != sample.want {
+			if got, err := new(Cleaner).Clean(sample.clean, []byte(in)); err != nil || string(got) != sample.want {
 				t.Errorf("%s, %s: %v, got\n%s", name, form, err, got)
 			}
 		}
@@ -158,7 +158,7 @@ func TestABrokenFileIsRefusedAndNotQuoted(t *testing.T) {
 	for name, in := range map[string]string{
 		"npm": "hush\x00", "yarn classic": `a "hush`, "pip": "[global]\nhush", "toml": "token = hush", "yaml": "hush", "maven": "<a><hush></a>",
 	} {
-		if got, err := samples[name].clean(&Cleaner{}, []byte(in)); err == nil || len(got) > 0 || strings.Contains(err.Error(), "hush") {
+		if got, err := new(Cleaner).Clean(samples[name].clean, []byte(in)); err == nil || len(got) > 0 || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
 	}
@@ -197,7 +197,7 @@ func TestCredentialsInOtherForms(t *testing.T) {
 		{"maven", "<s><properties><jarsigner.storepass>hush</jarsigner.storepass></properties></s>", Withheld},
 		{"maven", "<s><properties><db>jdbc:oracle:thin:me/hush@h:1521/a</db></properties></s>", Withheld},
 	} {
-		got, err := samples[sample.kind].clean(&Cleaner{}, []byte(sample.in))
+		got, err := new(Cleaner).Clean(samples[sample.kind].clean, []byte(sample.in))
 		if err != nil || strings.Contains(string(got), "hush") || !strings.Contains(string(got), sample.want) {
 			t.Errorf("%s: %v, got\n%s", sample.in, err, got)
 		}
@@ -209,7 +209,7 @@ func TestCredentialsInOtherForms(t *testing.T) {
 
 func TestWhatCannotWorkInsideIsLeftOut(t *testing.T) {
 	c := Cleaner{NoProxy: true, CanWrite: func(path string) bool { return path == "/home/store" }}
-	got, _ := c.Npm([]byte("https-proxy=http://p\ncache=/far\nstore-dir=/home/store\ncafile=/ca.pem\n"))
+	got, _ := c.Clean(Npm, []byte("https-proxy=http://p\ncache=/far\nstore-dir=/home/store\ncafile=/ca.pem\n"))
 	if string(got) != "store-dir=/home/store\ncafile=/ca.pem\n" || !slices.Equal(c.Certificates, []string{"/ca.pem"}) {
 		t.Errorf("got %q and %q", got, c.Certificates)
 	}

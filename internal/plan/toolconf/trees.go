@@ -12,11 +12,7 @@ import (
 )
 
 // TOML cleans a file of cargo or uv.
-func (c *Cleaner) TOML(data []byte) ([]byte, error) {
-	text, err := decode(data)
-	if err != nil {
-		return nil, err
-	}
+func TOML(c *Cleaner, text string) ([]byte, error) {
 	var tree map[string]any
 	if _, err := toml.Decode(text, &tree); err != nil {
 		syntax, _ := errors.AsType[toml.ParseError](err)
@@ -33,11 +29,7 @@ func (c *Cleaner) TOML(data []byte) ([]byte, error) {
 }
 
 // YAML cleans a file of Yarn 2 and later, or of pnpm.
-func (c *Cleaner) YAML(data []byte) ([]byte, error) {
-	text, err := decode(data)
-	if err != nil {
-		return nil, err
-	}
+func YAML(c *Cleaner, text string) ([]byte, error) {
 	var tree map[string]any
 	if yaml.Unmarshal([]byte(text), &tree) != nil {
 		return nil, errors.New("it is not a YAML mapping")

@@ -60,3 +60,16 @@ func Follow(path string, readLink func(string) (string, error)) (string, error) 
 	}
 	return at, nil
 }
+
+// Exists reports whether anything lies at a path, even a link that leads nowhere.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// Same reports whether two paths lead to one file.
+func Same(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
+}

@@ -1,10 +1,10 @@
 package inuse
 
 import (
-	"context"
 	"os"
-	"os/exec"
 	"time"
+
+	"github.com/parcai/parcai/internal/sys/lsof"
 )
 
 // lease cannot tell, as macOS has no leases.
@@ -13,9 +13,13 @@ func lease(*os.File) (written, certain bool) { return false, false }
 func unlease(file *os.File) { file.Close() }
 
 func listWriters() map[identity]string {
-	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
-	defer cancel()
-	// It exits with 1 whenever it could not look at some process.
-	listing, _ := exec.CommandContext(ctx, "/usr/sbin/lsof", "-nPw", "-F", lsofFields).Output()
-	return parseLsof(string(listing))
+	// It fails whenever it could not look at some process.
+	files, _ := lsof.List(lsof.Program, 30*time.Second)
+	writers := map[identity]string{}
+	for _, file := range files {
+		if id := (identity{file.Device, file.Inode}); file.Writing && file.Inode != 0 && writers[id] == "" {
+			writers[id] = describe(file.Command, file.PID)
+		}
+	}
+	return writers
 }

@@ -8,9 +8,11 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/parcai/parcai/internal/sys/lsof"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/testkit"
 )
@@ -63,9 +65,14 @@ func TestLsofsListing(t *testing.T) {
 	reader, writer := must(os.Open(read)), must(os.OpenFile(written, os.O_WRONLY, 0))
 	defer reader.Close()
 	defer writer.Close()
-	listing, _ := exec.Command("lsof", "-nPw", "-F", lsofFields, "-p", strconv.Itoa(os.Getpid())).Output()
-	writers := parseLsof(string(listing))
+	listing := must(lsof.List("lsof", time.Minute, "-p", strconv.Itoa(os.Getpid())))
+	writers := map[identity]string{}
+	for _, file := range listing {
+		if file.Writing {
+			writers[identity{file.Device, file.Inode}] = file.PID
+		}
+	}
 	if writers[identify(reader)] != "" || !strings.Contains(writers[identify(writer)], strconv.Itoa(os.Getpid())) {
-		t.Errorf("got %v from\n%s", writers, listing)
+		t.Errorf("got %v from\n%v", writers, listing)
 	}
 }

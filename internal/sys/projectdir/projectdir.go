@@ -5,7 +5,6 @@
 package projectdir
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -22,7 +21,7 @@ const ConfigFile = ".parcai.json"
 func Nearest(start string, homes []string) string {
 	for _, marker := range []string{".git", ConfigFile} {
 		for folder := start; Unfit(folder, homes) == ""; folder = filepath.Dir(folder) {
-			if _, err := os.Lstat(filepath.Join(folder, marker)); err == nil {
+			if hostpath.Exists(filepath.Join(folder, marker)) {
 				return folder
 			}
 		}

@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/parcai/parcai/internal/sys/hostpath"
 )
 
 // Folding says that a filesystem may take names for the same that differ in letter
@@ -22,6 +24,11 @@ func Key(path string) string {
 	if !Folding {
 		return path
 	}
+	return Fold(path)
+}
+
+// Fold is equal for the names that APFS takes for the same, on any system.
+func Fold(path string) string {
 	for i := range len(path) {
 		if path[i] >= utf8.RuneSelf {
 			return norm.NFD.String(fold(norm.NFD.String(path)))
@@ -78,16 +85,16 @@ const dataVolume = "/System/Volumes/Data"
 // OnDisk spells a clean, absolute path as its folders list it, as far as it exists.
 // Resolve its links first: that alone keeps the spelling that was typed.
 func OnDisk(path string) string {
-	if !Folding || path == "/" || !filepath.IsAbs(path) {
+	if !Folding || hostpath.IsRoot(path) || !filepath.IsAbs(path) {
 		return path
 	}
 	folder, name := OnDisk(filepath.Dir(path)), filepath.Base(path)
 	typed := filepath.Join(folder, name)
-	if _, err := os.Lstat(typed); err != nil {
+	if !hostpath.Exists(typed) {
 		return typed
 	}
 	spelled := filepath.Join(folder, listedAs(folder, name))
-	if short, ok := strings.CutPrefix(spelled, dataVolume); ok && sameFile(short, spelled) {
+	if short, ok := strings.CutPrefix(spelled, dataVolume); ok && hostpath.Same(short, spelled) {
 		return short
 	}
 	return spelled
@@ -105,10 +112,4 @@ func listedAs(folder, name string) string {
 		return names[i]
 	}
 	return name
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Lstat(a)
-	infoB, errB := os.Lstat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/filelock"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/sys/statedir"
 )
 
@@ -50,7 +51,7 @@ func Accept(state statedir.Dir) (Handover, error) {
 	}()
 	if listener, err := net.FileListener(files[0]); err == nil {
 		local, ok := listener.(*net.UnixListener)
-		if ok && len(files) == 1 && local.Addr().Network() == "unix" && sameFile(local.Addr().String(), state.Socket()) {
+		if ok && len(files) == 1 && local.Addr().Network() == "unix" && hostpath.Same(local.Addr().String(), state.Socket()) {
 			h.Listener = local
 			return h, nil
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 )
 
 // managerTimeout outlasts systemd's own wait for a unit to stop.
@@ -92,7 +93,7 @@ func (s Service) enable(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if !sameFile(loaded, path) {
+		if !hostpath.Same(loaded, path) {
 			return problem.New("systemd does not read %s", path).
 				Hint("run this with the HOME and XDG_CONFIG_HOME that `systemctl --user show-environment` prints")
 		}
@@ -128,13 +129,4 @@ func (s Service) stop(ctx context.Context) error {
 		return nil
 	}
 	return s.tell(ctx, "bootout", agent())
-}
-
-func sameFile(a, b string) bool {
-	first, err := os.Stat(a)
-	if err != nil {
-		return false
-	}
-	second, err := os.Stat(b)
-	return err == nil && os.SameFile(first, second)
 }

@@ -86,12 +86,12 @@ func (e *exchange) rewriteBody(out *http.Request, u *unmasker) {
 			out.ContentLength = -1
 		}
 	}
-	out.Body = readCloser{body, out.Body}
+	out.Body = readCloser{body, out.Body.Close}
 }
 
 func (e *exchange) report(names ...string) {
-	if swapped := e.interceptor.options.Swapped; swapped != nil && len(names) > 0 {
-		swapped(e.to.host, e.to.port, names)
+	if len(names) > 0 {
+		e.interceptor.options.Swapped(e.to.host, e.to.port, names)
 	}
 }
 
@@ -153,8 +153,10 @@ func refuse(w http.ResponseWriter, status int, message string) {
 
 type readCloser struct {
 	io.Reader
-	io.Closer
+	close func() error
 }
+
+func (r readCloser) Close() error { return r.close() }
 
 // endWatcher reports that its Reader came to a clean end.
 type endWatcher struct {

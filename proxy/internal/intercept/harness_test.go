@@ -94,6 +94,7 @@ func newRig(t testing.TB, clientH2, serverH2 bool, handler http.HandlerFunc, cha
 			}
 			return net.Dial("tcp", server.Listener.Addr().String())
 		},
+		Untrusted: func(string, uint16, string, string) {},
 		Swapped: func(_ string, _ uint16, names []string) {
 			r.mu.Lock()
 			defer r.mu.Unlock()

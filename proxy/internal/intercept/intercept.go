@@ -47,14 +47,14 @@ type Options struct {
 	CA *CA
 	// Secrets is read for each request.
 	Secrets func() []Secret
-	// Roots is read for each upstream connection. Nil means the system's.
+	// Roots is read for each upstream connection.
 	Roots func() *x509.CertPool
 	// Dial opens the plain connection to a target.
 	Dial func(ctx context.Context, host string, port uint16) (net.Conn, error)
-	// Swapped, if set, hears of each secret swapped into a request, once, when a
+	// Swapped hears of each secret swapped into a request, once, when a
 	// verified connection carries that request.
 	Swapped func(host string, port uint16, names []string)
-	// Untrusted, if set, hears of each server whose certificate failed.
+	// Untrusted hears of each server whose certificate failed.
 	Untrusted func(host string, port uint16, reason, hint string)
 }
 

@@ -1,7 +1,6 @@
 package intercept
 
 import (
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -67,17 +66,10 @@ func (m *masker) response(res *http.Response) error {
 	}
 	m.header(res.Header)
 	m.header(res.Trailer)
-	res.Body = &maskedBody{Reader: m.reader(body, nil), source: res.Body, closed: func() { m.header(res.Trailer) }}
+	source := res.Body
+	res.Body = readCloser{m.reader(body, nil), func() error {
+		defer func() { m.header(res.Trailer) }()
+		return source.Close()
+	}}
 	return nil
-}
-
-type maskedBody struct {
-	io.Reader
-	source io.Closer
-	closed func()
-}
-
-func (b *maskedBody) Close() error {
-	defer b.closed()
-	return b.source.Close()
 }

@@ -35,26 +35,17 @@ var (
 	allSpellings = slices.Concat(percentSpellings, jsonSpellings)
 )
 
-func alphanumeric(c byte) bool {
-	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
-}
+const alphanumerics = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 // plain reports whether every spelling leaves value as it is.
-func plain(value string) bool {
-	for _, c := range []byte(value) {
-		if !alphanumeric(c) && c != '-' && c != '_' && c != '.' {
-			return false
-		}
-	}
-	return true
-}
+func plain(value string) bool { return strings.Trim(value, alphanumerics+"-_.") == "" }
 
 func percent(kept, digits, space string) spelling {
 	return func(value string) string {
 		out := make([]byte, 0, len(value))
 		for _, c := range []byte(value) {
 			switch {
-			case alphanumeric(c) || strings.IndexByte(kept, c) >= 0:
+			case strings.IndexByte(alphanumerics, c) >= 0 || strings.IndexByte(kept, c) >= 0:
 				out = append(out, c)
 			case c == ' ':
 				out = append(out, space...)

@@ -70,10 +70,7 @@ func (i *Interceptor) dial(ctx context.Context, address string, protocols []stri
 	defer cancel()
 	defer context.AfterFunc(i.ctx, cancel)()
 
-	config := &tls.Config{ServerName: to.host, NextProtos: slices.Clone(protocols)}
-	if i.options.Roots != nil {
-		config.RootCAs = i.options.Roots()
-	}
+	config := &tls.Config{ServerName: to.host, NextProtos: slices.Clone(protocols), RootCAs: i.options.Roots()}
 	plain, err := i.options.Dial(ctx, to.host, to.port)
 	if err != nil {
 		return nil, err
@@ -83,9 +80,7 @@ func (i *Interceptor) dial(ctx context.Context, address string, protocols []stri
 	if err := conn.HandshakeContext(ctx); err != nil {
 		conn.Close()
 		if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-			if i.options.Untrusted != nil {
-				i.options.Untrusted(to.host, to.port, certificateFault(err), untrustedHint)
-			}
+			i.options.Untrusted(to.host, to.port, certificateFault(err), untrustedHint)
 			return nil, problem.New("%w", err).Hint(untrustedHint)
 		}
 		return nil, fmt.Errorf("TLS handshake: %w", err)

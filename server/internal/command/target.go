@@ -3,7 +3,7 @@ package command
 import (
 	"path/filepath"
 
-	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
@@ -14,7 +14,7 @@ type Target struct {
 }
 
 // ResolveLinks resolves as much of an absolute path as exists, and spells it as the disk does.
-func ResolveLinks(path string) string { return relpath.OnDisk(policy.RealPath(filepath.Clean(path))) }
+func ResolveLinks(path string) string { return relpath.OnDisk(hostpath.Real(filepath.Clean(path))) }
 
 // Abs reads a path as the caller's shell would. Links on the way to the project
 // are resolved; those in it are not, since the clone may have others.

@@ -12,6 +12,7 @@ import (
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/server/internal/sandboxfs"
 )
@@ -110,7 +111,7 @@ func (s *Session) Checkpoint(
 	}
 	return s.step(ctx, progress, "checkpoint", new(ShapeOf(input)), func(c *clone.Clone) (clone.Outcome, error) {
 		// A person names paths as the host does, whatever the backend.
-		home := plan.Mount{Kind: plan.Writable, Private: true, Source: s.home(), Target: relpath.OnDisk(policy.RealPath(input.Home))}
+		home := plan.Mount{Kind: plan.Writable, Private: true, Source: s.home(), Target: relpath.OnDisk(hostpath.Real(input.Home))}
 		shown := plan.Plan{Mounts: append(clone.Mounts(s.cloneConfig(clone.Shape{}), clone.Overlay), home)}
 		scope := sandboxfs.Scope(shown, s.home(), s.Project, targets)
 		scope.Real, scope.Label = real, s.redact(label)
