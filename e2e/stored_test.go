@@ -22,7 +22,7 @@ echo API_TOKEN=made-up-0123456789abcdef >.env
 parcaictl trust
 parcaictl exec -c 'echo new >applied'; parcaictl apply
 parcaictl exec -c 'echo dropped >discarded'; parcaictl discard
-parcaictl exec -c 'echo staged >edited; rm -r deleted folder; mkdir folder; echo fresh >folder/new; ln -s edited link; echo private >~/notes'
+parcaictl exec -c 'echo staged >edited; cp deleted /tmp; rm -r deleted folder; mkdir folder; echo fresh >folder/new; ln -s edited link; echo private >~/notes'
 parcaictl checkpoint -m stored
 echo '{"clone": "copy", "network": {"allowlist": ["listed.test"]}}' >"$PARCAI_HOME/config.json"
 parcaictl exec --session masked --secrets -c 'cp .env fake; curl -s http://unlisted.test'
