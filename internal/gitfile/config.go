@@ -158,9 +158,8 @@ func (p *configParser) assignment() (key, value string, err error) {
 	return "", "", errors.New("expected = after the key")
 }
 
-var valueEscapes = map[byte]string{'\n': "", 'n': "\n", 't': "\t", 'b': "\b", '\\': `\`, '"': `"`}
-
 func (p *configParser) value() (string, error) {
+	escapes := map[byte]string{'\n': "", 'n': "\n", 't': "\t", 'b': "\b", '\\': `\`, '"': `"`}
 	var value []byte
 	kept, quoted := 0, false // value[kept:] is space that may turn out to be trailing
 	for c := p.next(); c != '\n'; c = p.next() {
@@ -176,7 +175,7 @@ func (p *configParser) value() (string, error) {
 		case c == '"':
 			quoted = !quoted
 		case c == '\\':
-			meant, ok := valueEscapes[p.next()]
+			meant, ok := escapes[p.next()]
 			if !ok {
 				return "", errors.New("unknown escape")
 			}

@@ -5,11 +5,10 @@ import (
 	"strings"
 )
 
-var configQuoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-
 // FormatConfig writes settings so that git reads them back unchanged. It leaves
 // out any that git's grammar cannot express; ParseConfig returns none such.
 func FormatConfig(settings []Setting) []byte {
+	quoter := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 	var out []byte
 	var open Setting
 	for _, s := range settings {
@@ -19,7 +18,7 @@ func FormatConfig(settings []Setting) []byte {
 		if s.Section != open.Section || s.Subsection != open.Subsection {
 			switch {
 			case s.Subsection != "":
-				out = fmt.Appendf(out, "[%s \"%s\"]\n", s.Section, configQuoter.Replace(s.Subsection))
+				out = fmt.Appendf(out, "[%s \"%s\"]\n", s.Section, quoter.Replace(s.Subsection))
 			case s.Section != "":
 				out = fmt.Appendf(out, "[%s]\n", s.Section)
 			default:
@@ -27,7 +26,7 @@ func FormatConfig(settings []Setting) []byte {
 			}
 			open = s
 		}
-		out = fmt.Appendf(out, "\t%s = \"%s\"\n", s.Key, configQuoter.Replace(s.Value))
+		out = fmt.Appendf(out, "\t%s = \"%s\"\n", s.Key, quoter.Replace(s.Value))
 	}
 	return out
 }
