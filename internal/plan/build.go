@@ -5,7 +5,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/hostpath"
@@ -44,7 +43,11 @@ func (v mountTree) above(target string) (Mount, bool) {
 func (v mountTree) targets() []string { return slices.Sorted(maps.Keys(v)) }
 
 func (v mountTree) sorted() []Mount {
-	return slices.SortedFunc(maps.Values(v), func(a, b Mount) int { return strings.Compare(a.Target, b.Target) })
+	mounts := make([]Mount, 0, len(v))
+	for _, target := range v.targets() {
+		mounts = append(mounts, v[target])
+	}
+	return mounts
 }
 
 // showsHost reports whether a mount shows the user's own files, not the session's.

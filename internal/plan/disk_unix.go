@@ -6,17 +6,25 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 type disk struct{}
 
+// lstat is not os.Lstat, whose garbage slows every command's start.
 func (disk) lstat(path string) file {
-	info, err := os.Lstat(path)
+	var stat unix.Stat_t
+	err := unix.Lstat(path, &stat)
+	for err == unix.EINTR {
+		err = unix.Lstat(path, &stat)
+	}
 	if err != nil {
 		return file{}
 	}
-	f := file{exists: true, mode: info.Mode(), inode: info.Sys().(*syscall.Stat_t).Ino, size: info.Size(), modTime: info.ModTime().UnixNano()}
+	f := file{exists: true, mode: nofollow.ModeOf(&stat), inode: stat.Ino, size: stat.Size, modTime: stat.Mtim.Nano()}
 	if f.mode.Type() == fs.ModeSymlink {
 		f.link, _ = os.Readlink(path)
 	}
@@ -29,7 +37,7 @@ func (disk) list(folder string) []fs.DirEntry {
 }
 
 func (disk) read(path string) []byte {
-	in, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW|syscall.O_NOCTTY, 0)
+	in, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW|unix.O_NOCTTY, 0)
 	if err != nil {
 		return nil
 	}

@@ -13,24 +13,6 @@ import (
 
 func sharesNetwork(p plan.Plan) bool { return !p.NoNetwork && p.Gateway == nil }
 
-// setUpNetwork returns the gateway whose sockets it sent to the daemon, if any.
-func setUpNetwork(p plan.Plan) (_ *plan.Gateway, gaps []string, _ error) {
-	if sharesNetwork(p) {
-		return nil, nil, nil
-	}
-	if err := netns.RaiseLoopback(); err != nil {
-		return nil, nil, fmt.Errorf("cannot bring up the sandbox's loopback: %w", err)
-	}
-	if p.NoNetwork {
-		return nil, nil, nil
-	}
-	gaps, err := sendGateway(*p.Gateway)
-	if err != nil {
-		return nil, nil, err
-	}
-	return p.Gateway, gaps, nil
-}
-
 func sendGateway(g plan.Gateway) (gaps []string, err error) {
 	// The supervisor needs the original.
 	control, err := unix.Dup(protocol.ControlFD)

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/parcai/parcai/executor/internal/confine"
+	"github.com/parcai/parcai/executor/internal/netns"
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/rootfs"
 	"github.com/parcai/parcai/executor/internal/wire"
@@ -39,9 +40,10 @@ func setUp() error {
 	if err := gob.NewDecoder(os.Stdin).Decode(&spec); err != nil {
 		return err
 	}
-	gateway, networkGaps, err := setUpNetwork(spec.Plan)
-	if err != nil {
-		return err
+	if !sharesNetwork(spec.Plan) {
+		if err := netns.RaiseLoopback(); err != nil {
+			return fmt.Errorf("cannot bring up the sandbox's loopback: %w", err)
+		}
 	}
 	overlays, err := openJournals(spec.Plan)
 	if err != nil {
@@ -51,13 +53,11 @@ func setUp() error {
 	if err != nil {
 		return err
 	}
-	// Confinement binds one thread. Exec makes that thread the whole process.
-	runtime.LockOSThread()
-	gaps, err := confine.Thread(sharesNetwork(spec.Plan), false)
-	if err != nil {
-		return err
+	handoff := protocol.Handoff{Watches: watches, Overlays: overlays}
+	if !spec.Plan.NoNetwork {
+		handoff.Gateway = spec.Plan.Gateway
 	}
-	return becomeSupervisor(protocol.Handoff{Watches: watches, Gaps: append(gaps, networkGaps...), Gateway: gateway, Overlays: overlays})
+	return becomeSupervisor(handoff, sharesNetwork(spec.Plan), false)
 }
 
 // openJournals leaves their descriptors open across the exec.
@@ -80,7 +80,28 @@ func openJournals(p plan.Plan) (shown []protocol.ShownOverlay, _ error) {
 	return shown, nil
 }
 
-func becomeSupervisor(h protocol.Handoff) error {
+// becomeSupervisor is the end of both stages. It opens the gateway while it still has the right to.
+func becomeSupervisor(h protocol.Handoff, hostNetwork, belowBwrap bool) error {
+	if h.Gateway != nil {
+		gaps, err := sendGateway(*h.Gateway)
+		if err != nil {
+			return err
+		}
+		h.Gaps = append(h.Gaps, gaps...)
+	}
+	// Confinement binds one thread. Exec makes that thread the whole process.
+	runtime.LockOSThread()
+	gaps, err := confine.Thread(hostNetwork, belowBwrap)
+	if err != nil {
+		return err
+	}
+	h.Gaps = append(gaps, h.Gaps...)
+	if belowBwrap {
+		// bwrap asked this for the first thread, which exec may not keep.
+		if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); err != nil {
+			return os.NewSyscallError("prctl", err)
+		}
+	}
 	handoff, err := pack(h)
 	if err != nil {
 		return err

@@ -4,11 +4,9 @@ import (
 	"encoding/gob"
 	"math"
 	"os"
-	"runtime"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/parcai/parcai/executor/internal/confine"
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/rootfs"
 )
@@ -38,23 +36,5 @@ func finishWrapped() error {
 	if err := rootfs.Verify(w.Expected); err != nil {
 		return err
 	}
-	handoff := w.Handoff
-	if handoff.Gateway != nil {
-		gaps, err := sendGateway(*handoff.Gateway)
-		if err != nil {
-			return err
-		}
-		handoff.Gaps = append(handoff.Gaps, gaps...)
-	}
-	runtime.LockOSThread()
-	gaps, err := confine.Thread(w.HostNetwork, true)
-	if err != nil {
-		return err
-	}
-	// bwrap asked this for the first thread, which exec may not keep.
-	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); err != nil {
-		return os.NewSyscallError("prctl", err)
-	}
-	handoff.Gaps = append(gaps, handoff.Gaps...)
-	return becomeSupervisor(handoff)
+	return becomeSupervisor(w.Handoff, w.HostNetwork, true)
 }

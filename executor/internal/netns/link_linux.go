@@ -32,22 +32,24 @@ func addDefaultRoute(source netip.Addr) error {
 }
 
 func configure(request netlink.HeaderType, flags netlink.HeaderFlags, fixed any, attributes ...netlink.Attribute) error {
+	_, err := Ask(unix.NETLINK_ROUTE, netlink.Header{Type: request, Flags: netlink.Request | netlink.Acknowledge | flags}, fixed, attributes...)
+	return err
+}
+
+// Ask sends the kernel one request, which is a struct and then attributes, and returns the answers.
+func Ask(protocol int, header netlink.Header, fixed any, attributes ...netlink.Attribute) ([]netlink.Message, error) {
 	head, err := binary.Append(nil, binary.NativeEndian, fixed)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	tail, err := netlink.MarshalAttributes(attributes)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	conn, err := netlink.Dial(unix.NETLINK_ROUTE, nil)
+	conn, err := netlink.Dial(protocol, nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer conn.Close()
-	_, err = conn.Execute(netlink.Message{
-		Header: netlink.Header{Type: request, Flags: netlink.Request | netlink.Acknowledge | flags},
-		Data:   append(head, tail...),
-	})
-	return err
+	return conn.Execute(netlink.Message{Header: header, Data: append(head, tail...)})
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/mdlayher/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/parcai/parcai/executor/internal/netns"
 )
 
 // socketID is struct inet_diag_sockid.
@@ -34,17 +36,9 @@ type answer struct {
 // List returns the TCP addresses that are listened on in this network namespace.
 // Reading /proc/net/tcp instead would walk all of the machine's connections.
 func List() (addresses []netip.AddrPort, err error) {
-	conn, err := netlink.Dial(unix.NETLINK_SOCK_DIAG, nil)
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Close()
+	dump := netlink.Header{Type: unix.SOCK_DIAG_BY_FAMILY, Flags: netlink.Request | netlink.Dump}
 	for _, family := range []uint8{unix.AF_INET, unix.AF_INET6} {
-		request, err := binary.Append(nil, binary.NativeEndian, query{Family: family, Protocol: unix.IPPROTO_TCP, States: 1 << unix.BPF_TCP_LISTEN})
-		if err != nil {
-			return nil, err
-		}
-		messages, err := conn.Execute(netlink.Message{Header: netlink.Header{Type: unix.SOCK_DIAG_BY_FAMILY, Flags: netlink.Request | netlink.Dump}, Data: request})
+		messages, err := netns.Ask(unix.NETLINK_SOCK_DIAG, dump, query{Family: family, Protocol: unix.IPPROTO_TCP, States: 1 << unix.BPF_TCP_LISTEN})
 		if err != nil {
 			return nil, err
 		}

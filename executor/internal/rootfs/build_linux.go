@@ -155,9 +155,6 @@ func (b *builder) addSkeleton(target string) error {
 }
 
 func (b *builder) addLink(target, text string) error {
-	if b.enclosing(target).owner != skeleton {
-		return errors.New("a link can be made only in the root or a skeleton")
-	}
 	parent, err := b.mountPoint(path.Dir(target), true)
 	if err != nil {
 		return err

@@ -132,7 +132,7 @@ type mounter interface {
 
 func (l *layout) mountAll(v mounter, p plan.Plan) error {
 	for _, m := range p.Mounts {
-		if err := validate(m); err != nil {
+		if err := l.validate(m); err != nil {
 			return err
 		}
 		if err := v.apply(m); err != nil {
@@ -146,7 +146,7 @@ func isCleanAbsolute(name string) bool {
 	return path.IsAbs(name) && path.Clean(name) == name && !strings.Contains(name, "\x00")
 }
 
-func validate(m plan.Mount) error {
+func (l *layout) validate(m plan.Mount) error {
 	switch {
 	case m.Kind < plan.ReadOnly || m.Kind > plan.Hidden:
 		return fmt.Errorf("the plan has an unknown kind of mount, %d", m.Kind)
@@ -156,6 +156,8 @@ func validate(m plan.Mount) error {
 		return fmt.Errorf("the plan's source %q is not a clean, absolute path", m.Source)
 	case m.Target == "/" || m.Target == "/dev" || m.Target == "/proc" || m.Kind != plan.Hidden && relpath.Holds("/proc", m.Target):
 		return problem.New("%s is the sandbox's own, and cannot be replaced", termsafe.Name(m.Target)).Hint("name a narrower path")
+	case m.Kind == plan.Link && l.enclosing(m.Target).owner != skeleton:
+		return fmt.Errorf("cannot set up %s in the sandbox: a link can be made only in the root or a skeleton", termsafe.Name(m.Target))
 	}
 	return nil
 }

@@ -111,9 +111,6 @@ func (r *region) prepare(target string, folder bool) (link string, _ error) {
 
 func (c *Recipe) addLink(target, text string) error {
 	r := c.enclosing(target)
-	if r.owner != skeleton {
-		return errors.New("a link can be made only in the root or a skeleton")
-	}
 	if _, err := c.lstat(target); err == nil {
 		return unix.EEXIST
 	}

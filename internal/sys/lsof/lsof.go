@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/parcai/parcai/internal/lazy"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
@@ -77,9 +76,10 @@ func OpenFiles(program string, pids []int, below []string) (map[string]bool, err
 	if err != nil {
 		return nil, fmt.Errorf("cannot list open files with %s: %w", program, err)
 	}
+	backslashed, escaped := regexp.MustCompile(backslashEscape), regexp.MustCompile(backslashEscape+`|\^[?-_]`)
 	for _, file := range files {
 		// A caret, and in some versions a backslash, may also stand for itself.
-		for _, name := range []string{file.name, unescape(backslashed(), file.name), unescape(escaped(), file.name)} {
+		for _, name := range []string{file.name, unescape(backslashed, file.name), unescape(escaped, file.name)} {
 			if slices.ContainsFunc(below, func(folder string) bool { return relpath.Holds(folder, name) }) {
 				open[name] = open[name] || file.Writing
 			}
@@ -89,11 +89,6 @@ func OpenFiles(program string, pids []int, below []string) (map[string]bool, err
 }
 
 const backslashEscape = `\\(x[0-9a-f]{2}|[bfnrt\\])`
-
-var (
-	backslashed = lazy.Regexp(backslashEscape)
-	escaped     = lazy.Regexp(backslashEscape + `|\^[?-_]`)
-)
 
 func unescape(escapes *regexp.Regexp, name string) string {
 	return escapes.ReplaceAllStringFunc(name, func(escape string) string {

@@ -181,6 +181,11 @@ func (d *Dir) Unforced() (*Dir, error) {
 // Mode returns a path's type and permissions. Unlike a Stamp, it tells devices, pipes and sockets apart.
 func (d *Dir) Mode(name string) (fs.FileMode, error) {
 	stat, err := d.lstat(name)
+	return ModeOf(&stat), err
+}
+
+// ModeOf is Mode for what a system call has described.
+func ModeOf(stat *unix.Stat_t) fs.FileMode {
 	mode := fs.FileMode(stat.Mode) & fs.ModePerm
 	switch stat.Mode & unix.S_IFMT {
 	case unix.S_IFDIR:
@@ -196,7 +201,7 @@ func (d *Dir) Mode(name string) (fs.FileMode, error) {
 	case unix.S_IFCHR:
 		mode |= fs.ModeDevice | fs.ModeCharDevice
 	}
-	return mode, err
+	return mode
 }
 
 // Entries returns up to limit entries of a folder, in no order.
