@@ -54,7 +54,7 @@ func writeChange(out *bufio.Writer, path string, before, after Version) error {
 			return err
 		}
 	}
-	if from.exists() && to.exists() && (from.Mode == modeLink) != (to.Mode == modeLink) {
+	if changesKind(from, to) {
 		if err := writeChange(out, path, before, Version{}); err != nil {
 			return err
 		}
@@ -78,6 +78,12 @@ func writeChange(out *bufio.Writer, path string, before, after Version) error {
 		return writeBinary(out, to)
 	}
 	return nil
+}
+
+// changesKind reports whether a link replaces a file, or a file a link. A patch
+// removes the one and adds the other.
+func changesKind(from, to *blob) bool {
+	return from.exists() && to.exists() && (from.Mode == modeLink) != (to.Mode == modeLink)
 }
 
 func tooLarge(from, to *blob) bool { return max(from.Size, to.Size) >= maxPatchSize }
@@ -116,10 +122,15 @@ func writeIndex(out io.Writer, from, to *blob, idSize int) {
 	fmt.Fprintln(out)
 }
 
-func writeHunks(out io.Writer, fromName, toName string, from, to []byte) {
+func hunks(from, to []byte) []byte {
 	// The library's own header has no names here, and is dropped.
-	_, hunks, found := bytes.Cut(diff.Diff("", from, "", to), []byte("\n+++ \n"))
-	if !found {
+	_, lines, _ := bytes.Cut(diff.Diff("", from, "", to), []byte("\n+++ \n"))
+	return lines
+}
+
+func writeHunks(out io.Writer, fromName, toName string, from, to []byte) {
+	lines := hunks(from, to)
+	if len(lines) == 0 {
 		return // An empty file came or went.
 	}
 	end := func(name string) string {
@@ -128,7 +139,7 @@ func writeHunks(out io.Writer, fromName, toName string, from, to []byte) {
 		}
 		return ""
 	}
-	fmt.Fprintf(out, "--- %s%s\n+++ %s%s\n%s", fromName, end(fromName), toName, end(toName), hunks)
+	fmt.Fprintf(out, "--- %s%s\n+++ %s%s\n%s", fromName, end(fromName), toName, end(toName), lines)
 }
 
 // quote spells a name as git does, in plain ASCII.
