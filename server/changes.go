@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -28,6 +29,15 @@ func (s *service) read(ctx context.Context, t command.Target, work func(*clone.C
 		return s.Sessions.LeftBehind(t.Project), nil
 	}
 	return found.Read(ctx, work)
+}
+
+// readHistory is read for work that needs every step recorded.
+func (s *service) readHistory(ctx context.Context, t command.Target, work func(*clone.Clone) error) ([]problem.Notice, error) {
+	found := s.Sessions.Find(t.Project, t.Session)
+	if found == nil {
+		return s.Sessions.LeftBehind(t.Project), nil
+	}
+	return found.ReadHistory(ctx, work)
 }
 
 // deliver sends the notices that a call about the target's session returned.
@@ -153,10 +163,10 @@ func (s *service) Timeline(ctx context.Context, request *parcaiv1.TimelineReques
 		return nil, err
 	}
 	response := &parcaiv1.TimelineResponse{}
-	notices, err := s.read(ctx, t, func(c *clone.Clone) error {
+	notices, err := s.readHistory(ctx, t, func(c *clone.Clone) error {
 		const maxListed, maxPaths = 20, 200
 		c.NoticeDamagedSteps()
-		for i, step := range c.Timeline() {
+		for i, step := range slices.DeleteFunc(c.Steps(), func(step timeline.Step) bool { return !step.Stands() }) {
 			response.Steps = append(response.Steps, stepMessage(&step))
 			if request.GetPaths() && i < maxListed {
 				response.Steps[i].Paths = toBytes(c.PathsOf(step, maxPaths))

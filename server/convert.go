@@ -38,7 +38,12 @@ var (
 		timeline.Apply:      parcaiv1.StepKind_STEP_KIND_APPLY,
 		timeline.Discard:    parcaiv1.StepKind_STEP_KIND_DISCARD,
 		timeline.Checkpoint: parcaiv1.StepKind_STEP_KIND_CHECKPOINT,
-		timeline.SetAside:   parcaiv1.StepKind_STEP_KIND_SET_ASIDE,
+		timeline.Undo:       parcaiv1.StepKind_STEP_KIND_UNDO,
+		timeline.Redo:       parcaiv1.StepKind_STEP_KIND_REDO,
+		timeline.Command:    parcaiv1.StepKind_STEP_KIND_COMMAND,
+		timeline.Overlap:    parcaiv1.StepKind_STEP_KIND_OVERLAP,
+		timeline.Background: parcaiv1.StepKind_STEP_KIND_BACKGROUND,
+		timeline.Edit:       parcaiv1.StepKind_STEP_KIND_EDIT,
 	}
 )
 
@@ -87,13 +92,14 @@ func stepMessage(step *timeline.Step) *parcaiv1.Step {
 	}
 	return &parcaiv1.Step{
 		Id: step.ID, Kind: stepKinds[step.Kind], UnixMs: step.Time.UnixMilli(), Label: termsafe.Line(step.Label),
-		Count: uint64(step.Count), KeptBytes: uint64(step.Bytes),
+		Count: uint64(step.Count), KeptBytes: uint64(step.Bytes), Others: each(step.Others, termsafe.Line), Turn: termsafe.Line(step.Turn),
+		UndoneBy: step.ReversedBy, Reverses: step.Reverses, Origin: stepKinds[step.Of], Partial: step.Partial, Ongoing: step.Ongoing, Dropped: step.Dropped,
 	}
 }
 
 func outcomeMessage(outcome clone.Outcome) *parcaiv1.Outcome {
 	const maxLeft, maxLeftBytes = 1000, 2 << 20
-	message := &parcaiv1.Outcome{Step: stepMessage(outcome.Step), SetAside: stepMessage(outcome.SetAside), LeftCount: uint64(len(outcome.Left))}
+	message := &parcaiv1.Outcome{Step: stepMessage(outcome.Step), SetAside: stepMessage(outcome.Reversal), LeftCount: uint64(len(outcome.Left))}
 	size := 0
 	for _, left := range outcome.Left[:min(len(outcome.Left), maxLeft)] {
 		size += len(left.Path)

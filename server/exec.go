@@ -98,7 +98,7 @@ func runToEnd(call *execCall, c *command.Command, errorTail *tail) (*parcaiv1.Ex
 		return nil, lost
 	}
 	exit := exitMessage(ended.Exit, ended.TimedOut)
-	exit.Cwd, exit.Staged = ended.Cwd, result.Staged
+	exit.Cwd, exit.Staged, exit.Step = ended.Cwd, result.Staged, result.Step
 	if result.Outcome != nil {
 		exit.Outcome = outcomeMessage(*result.Outcome)
 	}

@@ -110,7 +110,7 @@ func commandRecordMessage(command *store.CommandRecord) *parcaiv1.CommandRecord 
 		AnsweredBy: line(command.AnsweredBy), Refused: command.Refused, Escalated: command.Escalated, ByAgent: command.ByAgent,
 		NotStarted: !command.Started(),
 		ExitCode:   int32(command.ExitCode), DurationMs: uint64(max(0, command.Duration.Milliseconds())),
-		Hosts: each(command.Hosts, line), Secrets: each(command.Secrets, line), Checkpoint: command.Checkpoint,
+		Hosts: each(command.Hosts, line), Secrets: each(command.Secrets, line), Checkpoint: command.Checkpoint, Step: command.Step,
 		Risk: parcaiv1.Risk(parcaiv1.Risk_value["RISK_"+strings.ToUpper(command.Risk)]), Intent: line(command.Intent),
 	}
 }

@@ -99,6 +99,7 @@ func (s *service) requestOf(start *parcaiv1.ExecStart) (r command.Request, err e
 		Request: session.Request{
 			Shell: string(start.GetShell()), Escalate: start.GetEscalate(),
 			Command: executor.Command{Argv: toStrings(start.GetArgv()), Umask: 0o022},
+			Turn:    start.GetTurn(),
 			Frame:   session.Frame{StartupFile: string(start.GetStartupFile()), ReportCwd: start.GetReportCwd()},
 		},
 		Flags: flagsOf(start.GetFlags()), Environ: toStrings(start.GetEnviron()), IsAgent: start.GetAgent(),

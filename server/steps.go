@@ -4,6 +4,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/relpath"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
@@ -57,12 +58,17 @@ func (s *service) Discard(request *parcaiv1.DiscardRequest, stream stepStream) e
 }
 
 func (s *service) Undo(request *parcaiv1.UndoRequest, stream stepStream) error {
-	t, err := s.resolve(request.GetTarget())
+	t, paths, err := s.resolveWithPaths(request.GetTarget(), request.GetPaths())
 	if err != nil {
 		return err
 	}
+	choice := timeline.Choice{Step: request.GetStep(), Turn: request.GetTurn(), Redo: request.GetRedo()}
+	if choice.Turn && choice.Redo || choice.Step != 0 && (choice.Turn || choice.Redo) {
+		return misuse{problem.New("give only one of a step, turn and redo")}
+	}
+	options := clone.UndoOptions{Choice: choice, Paths: paths, Force: request.GetForce(), StagedOnly: request.GetStagedOnly()}
 	return s.step(t, stream, func(in *session.Session, progress session.Progress) (clone.Outcome, []problem.Notice, error) {
-		return in.Undo(stream.Context(), progress, clone.UndoOptions{Step: request.GetStep(), Force: request.GetForce()})
+		return in.Undo(stream.Context(), progress, options)
 	})
 }
 

@@ -25,6 +25,7 @@ type CommandRecord struct {
 	// Secrets are names, never values.
 	Secrets    []string `json:"secrets,omitempty"`
 	Checkpoint uint64   `json:"checkpoint,omitempty"`
+	Step       uint64   `json:"step,omitempty"`
 	// Risk and Intent are the agent's own account. Risk is a word such as "high".
 	Risk   string `json:"risk,omitempty"`
 	Intent string `json:"intent,omitempty"`

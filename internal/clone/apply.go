@@ -3,7 +3,6 @@ package clone
 import (
 	"cmp"
 	"errors"
-	"path"
 	"slices"
 	"syscall"
 
@@ -36,9 +35,6 @@ type ApplyOptions struct {
 	// Automatic marks the apply at the end of a command, and Cwd is the folder that its caller named paths from.
 	Automatic bool
 	Cwd       string
-	// After is the checkpoint made before that command. One undo reverses both.
-	After uint64
-	Label string
 }
 
 // Outcome is what an apply, discard, undo or checkpoint did.
@@ -48,10 +44,9 @@ type Outcome struct {
 	// Discarded came first, under an apply that prefers the host. It stands even if that failed.
 	Discarded *timeline.Step
 	Left      []Left
-	// SetAside keeps what an undo displaced, if anything.
-	SetAside *timeline.Step
-	// Checkpoint is the one that an undo returned to, if any: Step, or the one that it came after.
-	Checkpoint *timeline.Step
+	// Reversal is an undo's own step, and ChangedHome says that it reached the private home.
+	Reversal    *timeline.Step
+	ChangedHome bool
 }
 
 // Apply brings changes to the host, all of them or none, as one step of the timeline.
@@ -71,11 +66,14 @@ func (c *Clone) Apply(options ApplyOptions) (result Outcome, err error) {
 		if err != nil {
 			return Outcome{}, err
 		}
+		if !options.Automatic {
+			c.tellIfUnrecorded(c.recordItems(items, exact))
+		}
 		staging := newStaging(items)
 		if options.Prefer == HostSide {
 			options.Prefer, options.Revision = 0, ""
 			losers := staging.chooseToDiscard(func(it *item) bool { return picked.has(it) && it.contested() })
-			if discarded, err = c.discard(items, losers, timeline.Step{Kind: timeline.Discard, Label: "--prefer host"}); err != nil {
+			if discarded, err = c.discard(items, losers, timeline.Step{Label: "--prefer host"}); err != nil {
 				return Outcome{}, err
 			}
 			continue
@@ -113,12 +111,7 @@ func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options
 			return outcome, err
 		}
 		linked := hardLinked(chosen)
-		step := timeline.Step{Kind: timeline.Apply, Label: options.Label, Automatic: options.Automatic, After: options.After, Count: countListed(chosen)}
-		outcome.Step, err = c.record(step, edits, func(_ *nofollow.Dir, kept *history.Contents) error {
-			kept.Files = history.ReplacedBy(edits)
-			describeSuccessors(kept.Files, chosen, edits)
-			return nil
-		})
+		outcome.Step, err = c.recordApply(items, chosen, edits, options.Automatic)
 		if sources := journal.SourcesChanged(nil); errors.As(err, &sources) {
 			for _, i := range sources {
 				restless[chosen[i].shown()]++
@@ -135,7 +128,7 @@ func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options
 			}
 		}
 		if len(linked) > 0 {
-			c.notify("`parcaictl undo` joins them again", "%s had other hard links, which keep the earlier content", listSome(linked))
+			c.notify("`parcaictl undo` joins them again", "%s had other hard links, which keep the earlier content", history.ListSome(linked))
 		}
 		for _, members := range byGitFolder(chosen) {
 			if slices.ContainsFunc(members, func(it *item) bool { return it.state == track.Conflict && it.heldReason() == "" }) {
@@ -212,23 +205,6 @@ func (a *area) folderAttributes(name string) nofollow.Attributes {
 		}
 	}
 	return attributes
-}
-
-// describeSuccessors notes what lets an undo tell a later edit from a mere touch.
-// A large apply goes without sums, which would double its time.
-func describeSuccessors(files []history.File, applied []*item, edits []journal.Edit) {
-	const fileCost = 16 << 10
-	budget := int64(32 << 20)
-	for i, it := range applied {
-		files[i].Contested = it.state == track.Conflict && it.entry.HostChanged(it.host)
-		budget -= fileCost
-		if it.gitFolder != "" && path.Base(it.path) == "index" && it.own.HasContent() {
-			files[i].Index = it.ownIndexDigest()
-		} else if it.own.HasContent() && it.own.Size <= budget {
-			files[i].Sum = history.Sum(edits[i].Source)
-			budget -= it.own.Size
-		}
-	}
 }
 
 // countListed counts as status shows them: a git folder is one.

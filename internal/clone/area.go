@@ -16,6 +16,7 @@ import (
 	"github.com/parcai/parcai/internal/clone/mask"
 	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/clone/watch"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -68,6 +69,7 @@ type area struct {
 	// live says that a process may be using the view.
 	live bool
 	activity
+	recording
 }
 
 // activity is what an area knows of the processes on either side. None of it is stored.
@@ -89,7 +91,8 @@ func newArea(config Config, name, folder string) *area {
 	return &area{
 		name: name, path: folder, project: config.Project, sandboxes: config.Sandboxes, progress: config.Progress, blind: config.blind,
 		written: track.Scope{}, indexes: indexes{adapted: map[string]adaptedIndex{}},
-		activity: activity{databases: map[string]*databaseUse{}, shared: map[string]int{}, unannounced: relpath.Set{}},
+		activity:  activity{databases: map[string]*databaseUse{}, shared: map[string]int{}, unannounced: relpath.Set{}},
+		recording: recording{head: &history.Head{}, tagged: map[string]bool{}},
 	}
 }
 
@@ -130,7 +133,8 @@ func (a *area) open(changed func()) (err error) {
 	return err
 }
 
-// needsNoBase reports a folder in which a command's writes cannot meet the host's.
+// needsNoBase reports a folder in which a command's writes cannot meet the host's. It is watched
+// only once a scan has entered it, which spares the command that fills it.
 func (a *area) needsNoBase(folder string) bool {
 	host, _ := a.host.Stat(folder)
 	return !host.IsFolder() || a.git.IsObject(folder)

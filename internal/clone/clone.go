@@ -23,7 +23,6 @@ import (
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/history/journal"
-	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/secrets"
@@ -109,13 +108,12 @@ type Clone struct {
 	notices        []problem.Notice
 	// knownChange is a change that the last scan found.
 	knownChange *item
+	causes
 }
 
 func cloneDir(sessionDir string) string { return filepath.Join(sessionDir, "clone") }
 
 func setupFile(sessionDir string) string { return filepath.Join(cloneDir(sessionDir), "setup") }
-
-func timelineDir(sessionDir string) string { return filepath.Join(sessionDir, "timeline") }
 
 // Exists reports whether the session has a clone yet.
 func Exists(sessionDir string) bool {
@@ -130,45 +128,20 @@ func IsMasked(sessionDir string) bool {
 	return stored.Masking || err != nil && !nofollow.IsGone(err)
 }
 
-// Recover ends the work that a crash interrupted in a session that is not open,
-// and prunes its timeline.
-func Recover(sessionDir string) ([]problem.Notice, error) {
-	if !Exists(sessionDir) {
-		return nil, nil
-	}
-	steps, notices, err := timeline.Open(timelineDir(sessionDir))
-	if err != nil {
-		return nil, err
-	}
-	return notices, steps.Prune(time.Now())
-}
-
-// Stranded returns the folders whose files no undo can reach.
-func (c *Clone) Stranded() []string { return c.history.Stranded() }
-
-// NoticeDamagedSteps tells again of the steps that the timeline leaves out.
-func (c *Clone) NoticeDamagedSteps() {
-	for _, notice := range c.history.Damage() {
-		if !slices.Contains(c.notices, notice) {
-			c.notices = append(c.notices, notice)
-		}
-	}
-}
-
 // Open opens the session's clone, or makes it. Call Refresh before the first command.
 func Open(config Config) (*Clone, error) {
-	steps, notices, err := timeline.Open(timelineDir(config.Dir))
-	if err != nil {
+	c := &Clone{config: config, causes: causes{lingering: map[*history.Guard]time.Time{}, unwatched: true}}
+	var err error
+	if c.history, err = openHistory(config, c.tell); err != nil {
 		return nil, err
 	}
-	c := &Clone{config: config, notices: notices}
-	c.history = &history.History{Timeline: steps, Project: config.Project, Home: config.Home, Progress: config.Progress, Lend: config.Lend, Notify: c.notify}
 	if err = statefile.Read(setupFile(config.Dir), &c.setup); errors.Is(err, fs.ErrNotExist) {
 		err = c.create(config.Shape)
 	} else if err == nil {
 		err = c.openAreas()
 	}
 	if err != nil {
+		c.history.Close()
 		return nil, err
 	}
 	return c, nil
@@ -226,6 +199,7 @@ func (c *Clone) openAreas() (err error) {
 	}
 	c.areas, c.knownChange = layAreas(c.config, c.setup), nil
 	for _, a := range c.areas {
+		a.head = &c.history.Head
 		if err := a.open(c.config.Changed); err != nil {
 			return errors.Join(err, c.unmountAreas())
 		}
@@ -244,6 +218,14 @@ func (c *Clone) openAreas() (err error) {
 
 // Close releases the clone. Call Settle first, once the session's processes have ended.
 func (c *Clone) Close() {
+	c.closeAreas()
+	for guard := range c.lingering {
+		c.history.Drop(guard)
+	}
+	c.history.Close()
+}
+
+func (c *Clone) closeAreas() {
 	c.survey.stop()
 	if len(c.outside) > 0 {
 		_ = c.saveSurroundings() // All that is unsaved only spares a search.
@@ -257,7 +239,7 @@ func (c *Clone) Close() {
 
 func (c *Clone) unmountAreas() (err error) {
 	areas := c.areas
-	c.Close()
+	c.closeAreas()
 	for _, a := range areas {
 		err = errors.Join(err, a.layer.Close())
 	}
@@ -301,5 +283,11 @@ func (c *Clone) TakeNotices() []problem.Notice {
 }
 
 func (c *Clone) notify(hint, format string, args ...any) {
-	c.notices = append(c.notices, problem.Notice{Message: fmt.Sprintf(format, args...), Hint: hint})
+	c.tell(problem.Notice{Message: fmt.Sprintf(format, args...), Hint: hint})
+}
+
+func (c *Clone) tell(notice problem.Notice) {
+	if !slices.Contains(c.notices, notice) {
+		c.notices = append(c.notices, notice)
+	}
 }

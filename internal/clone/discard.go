@@ -19,9 +19,7 @@ type DiscardOptions struct {
 	// Spare is left staged where it has not changed since.
 	Spare     Leftovers
 	Automatic bool
-	// After is the checkpoint made before the command. One undo reverses both.
-	After uint64
-	Label string
+	Label     string
 }
 
 // Discard makes the view follow the host again, and keeps what it drops as one step.
@@ -39,7 +37,7 @@ func (c *Clone) Discard(options DiscardOptions) (Outcome, error) {
 			it.state = track.Behind
 		}
 	}
-	step, err := c.discard(items, chosen, timeline.Step{Kind: timeline.Discard, Label: options.Label, Automatic: options.Automatic, After: options.After})
+	step, err := c.discard(items, chosen, timeline.Step{Label: c.concealLabel(options.Label), Automatic: options.Automatic})
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -55,14 +53,51 @@ func (c *Clone) Discard(options DiscardOptions) (Outcome, error) {
 // discard keeps the chosen items of a whole scan as a step, and reverts them.
 func (c *Clone) discard(items, chosen []*item, step timeline.Step) (recorded *timeline.Step, err error) {
 	if len(chosen) > 0 {
-		step.Count = countListed(chosen)
-		recorded, err = c.record(step, nil, func(dir *nofollow.Dir, kept *history.Contents) error { return keepOutgoing(dir, kept, items, chosen) })
-		if err != nil {
+		// Where that fails, as on a full disk, links keep the files all the same.
+		c.tellIfUnrecorded(c.recordItems(items, exact))
+		step.Kind, step.Count = timeline.Discard, countListed(chosen)
+		if recorded, err = c.recordDiscard(step, withHeadFiles(items, chosen)); err != nil {
 			return nil, history.ExplainFailure("discarded", err)
 		}
 	}
-	defer c.retimeView(items, chosen, nil)()
-	return recorded, c.revert(items, chosen)
+	before := map[string]stamp{}
+	for _, it := range chosen {
+		if it.area == c.areas[0] && it.database == "" {
+			before[it.path] = it.own
+		}
+	}
+	defer c.retimeView(items, before)()
+	for _, members := range wholeGitFolders(items, chosen) {
+		for _, it := range members {
+			it.gitStaged = false
+			if it.state == track.Frozen && !gitdir.IsLock(it.path) {
+				it.state = track.Behind
+			}
+		}
+	}
+	return recorded, c.follow(items, chosen)
+}
+
+func (c *Clone) recordDiscard(step timeline.Step, outgoing []*item) (*timeline.Step, error) {
+	entry := history.Entry{Step: step, Outgoing: map[int]nofollow.Version{}}
+	entry.View = make([]history.Change, len(outgoing))
+	var copies []*history.Copy
+	for i, it := range outgoing {
+		change := history.Change{Place: it.place(), Before: it.version(), After: history.Version{Stamp: it.host}}
+		if !it.entry.HostChanged(it.host) {
+			change.After = change.Before.Base.Version
+		}
+		entry.View[i] = change
+		if it.staged() {
+			entry.Outgoing[i] = it.ownVersion()
+		} else {
+			copies = append(copies, &history.Copy{From: it.ownVersion(), Into: &entry.View[i].Before})
+		}
+	}
+	if err := c.history.Keep(copies, false); err != nil {
+		return nil, err
+	}
+	return c.append(&entry)
 }
 
 // withHeadFiles adds, to staged items, what the work in their git folders stands on,
@@ -87,35 +122,8 @@ func wholeGitFolders(items, chosen []*item) [][]*item {
 	})
 }
 
-// keepOutgoing saves items that are about to leave the view. A hard link does, and
-// also catches what a process still writes to the file.
-func keepOutgoing(dir *nofollow.Dir, kept *history.Contents, items, chosen []*item) error {
-	for i, it := range withHeadFiles(items, chosen) {
-		change := keptChangeOf(it, i)
-		var err error
-		if it.own.HasContent() && it.staged() {
-			err = it.ownVersion().LinkTo(dir, change.Blob)
-		} else if it.own.HasContent() {
-			err = it.ownVersion().CopyTo(dir, change.Blob, it.own.Mode)
-		}
-		if err != nil {
-			return err
-		}
-		kept.Changes = append(kept.Changes, change)
-	}
-	return nil
-}
-
-// revert makes the chosen items of a whole scan follow the host again.
-func (c *Clone) revert(items, chosen []*item) error {
-	for _, members := range wholeGitFolders(items, chosen) {
-		for _, it := range members {
-			it.gitStaged = false
-			if it.state == track.Frozen && !gitdir.IsLock(it.path) {
-				it.state = track.Behind
-			}
-		}
-	}
+// follow makes the chosen items of a whole scan follow the host again.
+func (c *Clone) follow(items, chosen []*item) error {
 	open := c.openFiles()
 	var cutOff []string
 	for _, it := range chosen {
@@ -128,9 +136,7 @@ func (c *Clone) revert(items, chosen []*item) error {
 			cutOff = append(cutOff, it.shown())
 		}
 	}
-	if cutOff != nil {
-		c.notify("restart it", "a running process still writes to the dropped version of %s", listSome(cutOff))
-	}
+	c.noticeDropped(cutOff)
 	for _, a := range c.areas {
 		own := filter(items, func(it *item) bool { return it.area == a })
 		if _, err := a.catchUp(own, true, func() map[string]bool { return nil }); err != nil {
@@ -138,6 +144,12 @@ func (c *Clone) revert(items, chosen []*item) error {
 		}
 	}
 	return nil
+}
+
+func (c *Clone) noticeDropped(names []string) {
+	if names != nil {
+		c.notify("restart it", "a running process still writes to the dropped version of %s", history.ListSome(names))
+	}
 }
 
 // markDiscarded makes sure that a file follows the host later, if the host keeps writing it

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parcai/parcai/internal/history/journal"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sqlitefile"
 	"github.com/parcai/parcai/internal/sys/inuse"
@@ -115,16 +115,15 @@ func (c *Clone) hostWriters(options ApplyOptions) func(*item) string {
 }
 
 // refuseOpenFiles holds even under force, which could not set those later writes aside.
-func (u *undoing) refuseOpenFiles(edits []journal.Edit) error {
+func (c *Clone) refuseOpenFiles(plan *history.Reversal) error {
 	writers, hosts := &inuse.Writers{}, hostFolders{}
-	for _, edit := range edits {
-		dir := u.Folder(edit.Root)
-		if dir == nil {
+	for _, m := range plan.Real {
+		if m.Root == "" {
 			continue // The private home.
 		}
-		if process, unit := hosts.of(dir, writers).writer(edit.Path, edit.Before); process != "" {
-			name := strings.TrimPrefix(path.Join(edit.Root, unit), u.config.Project+"/")
-			return problem.New("nothing was undone: %s has %s open for writing", process, name).Hint("stop that, and undo again")
+		if process, unit := hosts.of(plan.RealFolder(m), writers).writer(m.Path, m.From.Stamp); process != "" {
+			name := history.Place{Root: m.Root, Path: unit}.Shown(c.config.Project)
+			return problem.New("%s has %s open for writing", process, name).Hint("stop that, and undo again")
 		}
 	}
 	return nil

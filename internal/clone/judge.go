@@ -66,7 +66,7 @@ func (s *scanner) judge(it *item) track.State {
 	if it.own.Exists() && !it.own.IsFolder() && !it.own.HasContent() {
 		return track.Touched
 	}
-	if base := it.entry.Base; s.ledger.Moving && s.ledger.Alike(it.host, base) && it.host.Inode == base.Inode {
+	if base := it.entry.Base; s.ledger.Moving && it.host.Like(base) && it.host.Inode == base.Inode {
 		it.entry.Base = it.host
 	}
 	s.forgiveIndexRefresh(it)

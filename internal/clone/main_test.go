@@ -11,6 +11,7 @@ import (
 
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/testkit"
@@ -142,9 +143,20 @@ func (s *session) viewOf(a *area) string {
 }
 
 func (s *session) command(work func(view string)) {
+	activity := s.begin(work)
+	s.End(activity, false)
+	if s.Leave() {
+		s.Record()
+	}
+}
+
+// begin does a command's work, and leaves it running.
+func (s *session) begin(work func(view string)) *history.Activity {
 	check(s.Refresh())
+	activity := &history.Activity{Label: "a command"}
+	s.Enter(activity)
 	work(s.viewOf(s.areas[0]))
-	check(s.AfterCommand())
+	return activity
 }
 
 func (s *session) abs(names ...string) (paths []string) {

@@ -8,6 +8,7 @@ import (
 	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/mask"
 	"github.com/parcai/parcai/internal/clone/watch"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -129,7 +130,7 @@ func (c *Clone) warnOfSecretFiles() {
 	files := relpath.SetOf(mask.Find(c.config.Project, c.setup.SecretFiles, c.setup.Hidden))
 	if tracked := gitdir.Tracked(c.config.Git.GitDir, func(path []byte) bool { return files[string(path)] }); len(tracked) > 0 {
 		c.notify("keep secrets out of git: `git rm --cached FILE`", "git tracks %s: commands can read what is committed",
-			listSome(slices.Sorted(maps.Keys(tracked))))
+			history.ListSome(slices.Sorted(maps.Keys(tracked))))
 	}
 	for _, name := range c.setup.SecretFiles {
 		if host, _ := c.areas[0].host.Stat(name); !host.Exists() && !secrets.IsSecretFile(name) {

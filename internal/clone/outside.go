@@ -11,6 +11,7 @@ import (
 
 	"github.com/parcai/parcai/internal/clone/layer"
 	"github.com/parcai/parcai/internal/clone/watch"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/outside"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -237,7 +238,7 @@ func (c *Clone) StagedOutside() (string, error) {
 			lines = append(lines, it.line())
 		}
 	}
-	return listSome(slices.Compact(lines)), err
+	return history.ListSome(slices.Compact(lines)), err
 }
 
 // WroteOutside reports whether a session that has no clone has changes outside its project.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/clone/watch"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/outside"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -44,7 +45,7 @@ func (c *Clone) NoticeOutside() error {
 	}
 	if lines != nil {
 		c.notices = append(c.notices, problem.Notice{
-			Message: "written " + outside.Reason + ", and so far only in the session: " + listSome(lines),
+			Message: "written " + outside.Reason + ", and so far only in the session: " + history.ListSome(lines),
 			Hint:    "see `parcaictl status`; `parcaictl apply --include-held PATH` brings it to the host",
 		})
 	}

@@ -3,8 +3,8 @@ package clone
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
+	"time"
 )
 
 // sync leaves out the areas outside the project, whose changes are applied or discarded only on request.
@@ -28,31 +28,6 @@ func (c *Clone) sync(depth depth) ([]*item, error) {
 	return items, errors.Join(c.rememberSecretFiles(), c.adaptIndexes(items))
 }
 
-// findWithin is find at a cost that does not grow with what is staged elsewhere. It
-// returns the changes at the paths and above them, and perhaps others.
-func (c *Clone) findWithin(paths []string) ([]*item, picker, error) {
-	picked, err := c.pick(paths, true)
-	if err != nil {
-		return nil, nil, err
-	}
-	depth := named
-	for _, names := range picked {
-		if names["."] {
-			depth = whole
-		}
-	}
-	if depth == named {
-		if err := c.Refresh(); err != nil {
-			return nil, nil, err
-		}
-		for a, names := range picked {
-			a.written.Add(slices.Collect(maps.Keys(names))...)
-		}
-	}
-	items, err := c.sync(depth)
-	return items, picked, err
-}
-
 // Refresh makes the view show the host's changes. It costs next to nothing when there are none.
 func (c *Clone) Refresh() error {
 	_, err := c.sync(news)
@@ -64,17 +39,6 @@ func (c *Clone) NeedsPolling() bool {
 	return slices.ContainsFunc(c.inside(), func(a *area) bool { return a.hostWatcher.IsBlind() })
 }
 
-// AfterCommand does what cannot wait for the host's next move.
-func (c *Clone) AfterCommand() error {
-	for _, a := range c.inside() {
-		a.takeNews()
-		if _, uncopied := a.gitFolderToCopy(); uncopied || len(a.written) > 0 || a.ownWatcher.IsBlind() {
-			return c.Refresh()
-		}
-	}
-	return nil
-}
-
 // Settle writes down what commands changed, so that conflicts are told apart
 // exactly even after a crash. It is meant for idle moments; final is for the last one.
 func (c *Clone) Settle(final bool) error {
@@ -84,17 +48,28 @@ func (c *Clone) Settle(final bool) error {
 	} else if !c.areas[0].layer.ShowsHost() {
 		depth = news // It knows every base already.
 	}
+	if final {
+		for _, activity := range slices.Clone(c.running) {
+			c.End(activity, false)
+		}
+		c.tellIfUnrecorded(c.record(exact))
+	} else {
+		c.Record()
+	}
 	_, err := c.sync(depth)
 	for _, a := range c.areas {
 		a.saveLedger(true)
 	}
-	return err
+	if err == nil {
+		c.history.Prune(time.Now(), true)
+	}
+	return errors.Join(err, c.history.SaveHead())
 }
 
 // afterStep takes in what an apply, discard or undo did to either side. That
 // work is done by now, so a failure here is not its failure.
 func (c *Clone) afterStep() {
-	defer c.history.Prune()
+	defer c.history.Prune(time.Now(), false)
 	if err := c.catchUpAfterStep(); err != nil {
 		c.notify("", "that is done, but the sandbox's view could not catch up: %v", err)
 		for _, a := range c.areas {

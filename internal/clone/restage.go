@@ -1,156 +1,165 @@
 package clone
 
 import (
+	"path/filepath"
 	"slices"
 
-	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/history"
-	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
-// stageAgain writes kept changes into the view. It spares newer staged changes, and
-// reports whether the step still holds the only copy of a file.
-func (c *Clone) stageAgain(dir *nofollow.Dir, changes []history.Change, newer []*item) (superseded bool, err error) {
-	for _, change := range changes {
-		if !slices.ContainsFunc(c.areas, func(a *area) bool { return a.path == change.Root }) {
-			return false, problem.New("the step has changes in %s, which is no longer this project's git folder", change.Root)
-		}
-	}
+// moveView makes the view what an undo that is recorded says.
+func (c *Clone) moveView(plan *history.Reversal, view *scannedView) error {
+	c.knownChange = nil
+	retime := c.retimeMoves(plan.View, view)
+	following := relpath.Set{}
 	for _, a := range c.areas {
-		own := slices.DeleteFunc(slices.Clone(changes), func(change history.Change) bool { return change.Root != a.path })
-		if len(own) == 0 {
+		moves := slices.DeleteFunc(slices.Clone(plan.View), func(m *history.Move) bool { return m.Root != a.path })
+		if len(moves) == 0 {
 			continue
 		}
-		spared, err := a.stageAgain(dir, own, filter(newer, func(it *item) bool { return it.area == a }))
-		// Before the step goes, which is the only other record of the bases.
+		err := c.stageAgain(a, plan, moves, following)
 		a.saveLedger(true)
-		superseded = superseded || spared
 		if err != nil {
-			return false, err
-		}
-	}
-	return superseded, nil
-}
-
-func (a *area) stageAgain(dir *nofollow.Dir, changes []history.Change, newer []*item) (superseded bool, err error) {
-	if err := a.layer.Refresh(); err != nil {
-		return false, err
-	}
-	newerAt, newerLeaves := map[string]*item{}, relpath.Set{}
-	for _, it := range newer {
-		newerAt[it.path] = it
-		if !it.own.IsFolder() {
-			newerLeaves[it.path] = true
-		}
-	}
-	writes, host, view := map[string]write{}, a.host.Speller(), a.view.Speller()
-	var masked []string
-	defer func() {
-		for _, name := range masked {
-			_ = a.scratch.Unlink(name)
-		}
-	}()
-	for _, change := range changes {
-		if it := newerAt[change.Path]; it == nil || it.state != track.Conflict {
-			a.restoreBase(change, host)
-		}
-		if newerAt[change.Path] != nil || newerLeaves.Covers(change.Path) {
-			superseded = superseded || change.Own.HasContent()
-			continue
-		}
-		source, err := a.keptSource(dir, change)
-		if err != nil {
-			return false, err
-		}
-		if a.needsMasking(change) {
-			// The step is all that remembers a real value which the host no longer has.
-			superseded, masked = true, append(masked, source.Name)
-		}
-		if err := a.planWrite(source, change, view, writes); err != nil {
-			return false, err
-		}
-	}
-	return superseded, a.rewrite(a.withParents(writes))
-}
-
-func (a *area) needsMasking(change history.Change) bool {
-	return change.Own.Type == nofollow.File && !change.Masked && a.masks.Covers(change.Path)
-}
-
-func (a *area) restoreBase(change history.Change, hostNames *nofollow.Speller) {
-	e := a.ledger.Root.Ensure(change.Path)
-	// The host's version may have been away and come back by an undo.
-	if host, err := hostNames.Stat(change.Path); err == nil && a.ledger.Alike(host, change.Base) {
-		change.Base = host
-	}
-	e.Rebase(change.Base, change.Doubt)
-	e.Index, e.Content, e.Covers, a.dirty = change.Index, change.Content, e.Covers || !change.Own.IsFolder(), true
-}
-
-// keptSource returns a kept change's content, if it has any, as commands may see it.
-func (a *area) keptSource(dir *nofollow.Dir, change history.Change) (nofollow.Version, error) {
-	if !change.Own.HasContent() {
-		return nofollow.Version{Stamp: change.Own}, nil
-	}
-	source, err := history.Blob(dir, change.Blob)
-	if err != nil || !a.needsMasking(change) {
-		return source, err
-	}
-	return a.masks.MaskKept(change.Path, source)
-}
-
-func (a *area) planWrite(source nofollow.Version, change history.Change, view *nofollow.Speller, writes map[string]write) (err error) {
-	w := write{path: change.Path, to: source.Stamp, source: source, forced: true}
-	if w.from, err = view.Stat(change.Path); err != nil {
-		return err
-	}
-	if w.from.IsFolder() && w.to.HasContent() {
-		if err := a.contestContents(w.path); err != nil {
 			return err
 		}
 	}
-	same := w.from.Like(w.to)
-	if same && w.to.HasContent() {
-		same, _ = w.source.Equal(nofollow.Version{Dir: a.view, Name: w.path, Stamp: w.from})
+	if len(following) > 0 {
+		items, err := c.syncAll()
+		if err != nil {
+			return err
+		}
+		chosen := filter(items, func(it *item) bool {
+			return following[filepath.Join(it.area.path, it.path)] && (it.staged() || it.isWritten())
+		})
+		if err := c.follow(items, chosen); err != nil {
+			return err
+		}
 	}
-	if !same {
-		writes[w.path] = w
+	retime()
+	items, err := c.sync(tidy)
+	if err != nil {
+		return err
 	}
+	c.restamp(plan.View, c.viewOf(items))
 	return nil
 }
 
-// contestContents makes a conflict of all that a folder shows, before a kept file
-// takes its place. What the step itself deleted there gets its base back afterwards.
-func (a *area) contestContents(folder string) error {
-	return a.view.Walk(folder, func(name string, _ stamp) error {
-		if name != folder {
-			a.ledger.Root.Ensure(name).Rebase(stamp{}, false)
+// restamp tells the head which files hold the versions that were written, so that no scan reads them again.
+func (c *Clone) restamp(moves []*history.Move, view *scannedView) {
+	for _, m := range moves {
+		switch it := view.items[m.Full()]; {
+		case m.Outside || m.To.Base == nil:
+		case it == nil || !it.isWritten():
+			c.history.Head.Set(m.Root, m.Path, history.Version{})
+		case it.own.Type == m.To.Stamp.Type && it.own.Size == m.To.Stamp.Size && (m.From.Equal(m.To) || !it.own.Same(m.From.Stamp)):
+			m.To.Stamp = it.own
+			c.history.Head.Set(m.Root, m.Path, m.To)
 		}
-		return nil
-	})
+	}
+	_ = c.history.SaveHead() // Without it they are read once more.
 }
 
-// withParents orders writes, and adds the folders that the host has taken away since.
-func (a *area) withParents(writes map[string]write) []write {
-	parents := relpath.Set{}
-	var ordered []write
-	for _, w := range writes {
-		ordered = append(ordered, w)
-		if w.to.Exists() {
-			parents.AddAbove(w.path)
+// stageAgain writes an area's staged versions into the view. It adds the paths that are to follow the host to following.
+func (c *Clone) stageAgain(a *area, plan *history.Reversal, moves []*history.Move, following relpath.Set) error {
+	if err := a.layer.Refresh(); err != nil {
+		return err
+	}
+	leaves, above := relpath.Set{}, relpath.Set{}
+	for _, m := range moves {
+		if m.To.Base != nil {
+			leaves[m.Path] = !m.To.Stamp.IsFolder()
+			above.AddAbove(m.Path)
 		}
 	}
-	for name := range parents {
-		if _, planned := writes[name]; planned {
+	host, shown := a.host.Speller(), a.view.Speller()
+	var writes []write
+	var faked []string
+	for _, m := range moves {
+		now, err := host.Stat(m.Path)
+		if err != nil {
+			return err
+		}
+		onHost := nofollow.Version{Dir: a.host, Name: m.Path, Stamp: now}
+		w := write{path: m.Path, to: m.To.Stamp, source: m.Source, forced: true}
+		switch {
+		case m.To.Base != nil:
+			c.restoreBase(a, m, plan.OnHost(m), onHost)
+		case m.Outside && plan.OnHost(m) != nil:
+			a.ledger.Root.Ensure(m.Path).MarkSynced(a.own.Version(m.Path).Stamp, now)
+			a.dirty = true
+			continue
+		case !m.Outside && (above[m.Path] || leaves.Covers(m.Path)):
+			// It is in the way of a staged version, or that needs it, so it cannot wait.
+			a.ledger.Root.Ensure(m.Path).Rebase(now, false)
+			w.to, w.source = now, a.masks.Shown(onHost)
+		default:
+			following[m.Full()] = true
 			continue
 		}
-		if now, _ := a.view.Stat(name); !now.IsFolder() {
-			ordered = append(ordered, write{path: name, from: now, to: history.NewFolder, forced: true})
-			a.ledger.Root.Ensure(name).Rebase(stamp{}, false)
+		if w.source.Dir != nil && m.To.Base != nil && w.to.Type == nofollow.File && !m.To.Masked && a.masks.Covers(m.Path) {
+			if w.source, err = a.masks.MaskKept(m.Path, w.source); err != nil {
+				return err
+			}
+			defer func() { _ = a.scratch.Unlink(w.source.Name) }()
+			faked = append(faked, m.Path)
+		}
+		if w.from, err = shown.Stat(m.Path); err != nil {
+			return err
+		}
+		if a.isNeeded(w) {
+			writes = append(writes, w)
 		}
 	}
-	slices.SortFunc(ordered, func(x, y write) int { return relpath.Compare(x.path, y.path) })
-	return ordered
+	c.noticeCutOff(a, writes)
+	if len(faked) > 0 && len(plan.Real) == 0 {
+		c.notify("apply that before the session stops, which forgets what they stand for", "%s came back with fakes for its real values", history.ListSome(faked))
+	}
+	return a.rewrite(writes)
+}
+
+func (a *area) isNeeded(w write) bool {
+	if !w.to.HasContent() {
+		return !w.from.Like(w.to)
+	}
+	if w.source.Dir == nil {
+		return false
+	}
+	same := w.from.Like(w.source.Stamp)
+	if same {
+		same, _ = w.source.Equal(nofollow.Version{Dir: a.view, Name: w.path, Stamp: w.from})
+	}
+	return !same
+}
+
+func (c *Clone) noticeCutOff(a *area, writes []write) {
+	var names []string
+	open := a.openFiles()
+	for _, w := range writes {
+		if open[w.path] {
+			names = append(names, a.shown(w.path))
+		}
+	}
+	c.noticeDropped(names)
+}
+
+// restoreBase tells the ledger which of the host's versions a move's result came from. That may have been away, and come back by an undo.
+func (c *Clone) restoreBase(a *area, m, onHost *history.Move, host nofollow.Version) {
+	e, base := a.ledger.Root.Ensure(m.Path), *m.To.Base
+	e.Covers, a.dirty = e.Covers || !m.To.Stamp.IsFolder(), true
+	if onHost == nil && m.From.Base != nil && m.From.Base.Equal(base.Version) {
+		e.Synced = false
+		return
+	}
+	isHosts := host.Stamp.Like(base.Stamp) || onHost != nil && onHost.To.Equal(base.Version)
+	if !isHosts && base.Blob.Sum != "" && a.outside == nil {
+		now, _ := c.history.Observe(a.masks.Shown(host), base.Version)
+		isHosts = now.Equal(base.Version)
+	}
+	if isHosts {
+		base.Stamp = host.Stamp
+	}
+	e.Rebase(base.Stamp, base.Doubt)
+	e.Index, e.Content = base.Index, base.Content
 }

@@ -137,24 +137,23 @@ func (c *Clone) retimeRestored(edits []journal.Edit) {
 	for _, i := range indexes {
 		edits[i].After.ModTime = present[edits[i].After.ModTime]
 	}
-	c.areas[0].ledger.NoteRetimed(present)
-	c.areas[0].dirty = true
 }
 
-// retimeView comes before the view loses the outgoing items of a whole scan and gets the
-// incoming changes. Its result comes after, and gives the present to the files that changed.
-func (c *Clone) retimeView(items, outgoing []*item, incoming []history.Change) (finish func()) {
-	a, before := c.areas[0], map[string]stamp{}
-	for _, change := range incoming {
-		if change.Root == a.path {
-			before[change.Path], _ = a.view.Stat(change.Path)
+// retimeMoves is retimeView for an undo.
+func (c *Clone) retimeMoves(moves []*history.Move, view *scannedView) (finish func()) {
+	before := map[string]stamp{}
+	for _, m := range moves {
+		if m.Root == c.config.Project && m.Unit == "" && !m.From.Equal(m.To) {
+			before[m.Path] = m.From.Stamp
 		}
 	}
-	for _, it := range outgoing {
-		if it.area == a && it.database == "" {
-			before[it.path] = it.own
-		}
-	}
+	return c.retimeView(slices.Collect(maps.Values(view.items)), before)
+}
+
+// retimeView comes before the view loses some versions of the project's files, given a whole scan.
+// Its result comes after, and gives the present to the files that changed.
+func (c *Clone) retimeView(items []*item, before map[string]stamp) (finish func()) {
+	a := c.areas[0]
 	staying := map[string]nofollow.Version{}
 	for _, it := range items {
 		if _, goes := before[it.path]; it.area == a && it.staged() && !goes && it.own.Type == nofollow.File && it.gitFolder == "" && !isRecord(it.path) {

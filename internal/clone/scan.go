@@ -118,10 +118,13 @@ func (f frame) names(part track.Scope) ([]string, error) {
 
 func (s *scanner) visit(f frame, name string, part track.Scope, sum *content) error {
 	it, hostHasIt, err := s.look(f, name)
+	if err != nil {
+		return err
+	}
 	if it == nil {
 		delete(f.entry.Kids, name)
 		sum.hostStays = sum.hostStays || hostHasIt
-		return err
+		return s.forgetIfAbsent(f, name)
 	}
 	it.entry = f.entry.Kid(name)
 	if !it.entry.Known {
@@ -134,6 +137,9 @@ func (s *scanner) visit(f frame, name string, part track.Scope, sum *content) er
 	if it.gitFolder == "" && name == gitdir.Name && (it.own.IsFolder() || it.host.IsFolder()) {
 		it.gitFolder, part = it.path, nil
 	}
+	if err := s.checkAgainstHead(it.path, it.own, it.staged()); err != nil {
+		return err
+	}
 	it.tieToWorktree()
 	if it.state != track.InSync || it.gitFolder != "" {
 		s.items = append(s.items, it)
@@ -143,6 +149,15 @@ func (s *scanner) visit(f frame, name string, part track.Scope, sum *content) er
 	}
 	sum.add(it, hostHasIt)
 	return nil
+}
+
+// forgetIfAbsent is checkAgainstHead for a path that has no item.
+func (s *scanner) forgetIfAbsent(f frame, name string) error {
+	name = relpath.Join(f.path, name)
+	if s.head.Get(s.path, name) == nil || s.view.Version(name).Stamp.Exists() {
+		return nil
+	}
+	return s.checkAgainstHead(name, stamp{}, false)
 }
 
 func (sum *content) add(child *item, hostHasIt bool) {
@@ -194,6 +209,9 @@ func (s *scanner) descend(parent frame, name string, it *item, part track.Scope)
 	isNew := it.state == track.Changed && !it.host.Exists()
 	if s.shallow && isNew {
 		return nil
+	}
+	if it.own.IsFolder() && (it.gitFolder == "" || !s.git.IsObject(it.path)) {
+		s.ownWatcher.Add(it.path)
 	}
 	f, err := s.enter(parent, name, it)
 	defer func() { f.own.Close(); f.host.Close() }()

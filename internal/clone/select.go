@@ -68,15 +68,6 @@ func (c *Clone) checkNamed(paths []string) error {
 	return nil
 }
 
-func (c *Clone) lastStepHas(name string) bool {
-	steps := c.history.Steps()
-	if len(steps) == 0 {
-		return false
-	}
-	kept, _ := c.history.Read(steps[0].ID)
-	return slices.Contains(kept.Paths(), name)
-}
-
 // staging is the staged items of a whole scan, with the tree that they form.
 type staging struct {
 	items []*item
@@ -140,21 +131,6 @@ func (s staging) chooseToDiscard(wanted func(*item) bool) []*item {
 		}
 	}
 	return items
-}
-
-// chooseToSave is chooseToDiscard, with all the deletions that a chosen file or
-// deletion in place of a folder stands for.
-func (s staging) chooseToSave(wanted func(*item) bool) []*item {
-	removed := picker{}
-	for _, it := range s.chooseToDiscard(wanted) {
-		if it.removesFolder() {
-			if removed[it.area] == nil {
-				removed[it.area] = relpath.Set{}
-			}
-			removed[it.area][it.path] = true
-		}
-	}
-	return s.chooseToDiscard(func(it *item) bool { return wanted(it) || removed.has(it) })
 }
 
 // Reason says why apply leaves a change staged.

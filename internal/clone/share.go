@@ -43,11 +43,11 @@ func (c *Clone) MakeWayFor(granted []string) error {
 	if len(chosen) == 0 {
 		return nil
 	}
-	step, err := c.discard(items, chosen, timeline.Step{Kind: timeline.SetAside, Label: "for --rw"})
+	step, err := c.discard(items, chosen, timeline.Step{Label: "for --rw"})
 	if err != nil {
 		return err
 	}
-	c.notify("", "the staged version of %s is set aside as step %d, since this command works on the real one", chosen[0].line(), step.ID)
+	c.notify("", "the staged version of %s is discarded as step %d, since this command works on the real one", chosen[0].line(), step.ID)
 	c.afterStep()
 	return nil
 }

@@ -32,16 +32,6 @@ func (c *Clone) snapshotOf(items []*item, err error) (Snapshot, error) {
 	return snapshot, err
 }
 
-// Adds reports whether the snapshot has a path that an earlier one lacks.
-func (s Snapshot) Adds(earlier Snapshot) bool {
-	for name := range s.versions {
-		if _, had := earlier.versions[name]; !had {
-			return true
-		}
-	}
-	return false
-}
-
 // Growing returns a file that a process was writing, if there was one.
 func (s Snapshot) Growing() (name string, found bool) {
 	for _, name := range slices.Sorted(maps.Keys(s.open)) {

@@ -19,8 +19,8 @@ type depth uint8
 const (
 	// news looks only where the host changed.
 	news depth = iota
-	// named also finds every change at the paths in written.
-	named
+	// unrecorded also finds every change that has no step yet.
+	unrecorded
 	// bases also records the base of whatever commands changed.
 	bases
 	// whole looks at everything, and so finds every change.
@@ -34,6 +34,9 @@ const (
 func (a *area) sync(depth depth) ([]*item, error) {
 	started := time.Now().UnixNano()
 	a.takeNews()
+	if depth == unrecorded && a.unrecorded == nil {
+		depth = whole
+	}
 	gitFolder, uncopied := a.gitFolderToCopy()
 	if depth == news && a.unhandled.Empty() && !uncopied && len(a.ledger.Pinned)+len(a.written) == 0 && len(a.unhandled.Details) == 0 {
 		return nil, a.coverSecrets()
@@ -41,7 +44,7 @@ func (a *area) sync(depth depth) ([]*item, error) {
 	a.written.Add(a.learnSecrets()...)
 	a.live = a.sandboxes.Busy()
 	a.indirect = sync.OnceValue(a.findIndirect)
-	s := &scanner{area: a, suspectAfter: started, open: sync.OnceValue(a.openFiles), narrow: depth == named}
+	s := &scanner{area: a, suspectAfter: started, open: sync.OnceValue(a.openFiles), narrow: depth <= unrecorded}
 	s.shallow = (depth == news || depth == bases) && a.unhandled.Empty()
 	if a.unhandled.Incomplete {
 		s.suspectAfter, depth = a.ledger.Fresh, tidy
@@ -55,8 +58,11 @@ func (a *area) sync(depth depth) ([]*item, error) {
 		s.report.Add(name, watch.Came|watch.Gone)
 	}
 	var part track.Scope
-	if depth <= named {
+	if depth <= unrecorded {
 		part = a.written
+		if depth == unrecorded {
+			part.Add(a.unrecorded.Tops()...)
+		}
 		part.Add(slices.Collect(maps.Keys(s.report.Paths))...)
 		if uncopied {
 			part.Add(gitFolder)
@@ -66,9 +72,12 @@ func (a *area) sync(depth depth) ([]*item, error) {
 	if err := s.scanAndCatchUp(part, depth == tidy); err != nil {
 		return nil, err
 	}
+	if part == nil && !s.shallow {
+		a.narrowUnrecorded(s.items)
+	}
 	firstEver := a.ledger.Fresh == 0
 	a.dirty = a.dirty || !a.unhandled.Empty() || a.ledger.Moving
-	a.ledger = track.Ledger{Root: a.ledger.Root, Fresh: started, Pinned: s.stillPinned(), Retimed: a.ledger.Retimed}
+	a.ledger = track.Ledger{Root: a.ledger.Root, Fresh: started, Pinned: s.stillPinned()}
 	a.watchLiveDatabases()
 	err := a.coverSecrets()
 	if err == nil {
@@ -82,14 +91,19 @@ func (a *area) sync(depth depth) ([]*item, error) {
 func (a *area) takeNews() {
 	own := a.ownWatcher.Take()
 	a.ownNews.Incomplete = a.ownNews.Incomplete || own.Incomplete
+	if !a.quiet && (own.Incomplete || a.layer.ShowsHost() && !watch.HearsOverlays()) {
+		a.unrecorded = nil
+	}
 	for name := range own.Details {
 		a.ownNews.Merge(own, name)
+		a.unrecorded.Add(name) // A write through a mapping shows only when the file is closed.
 		if a.databases[name] != nil {
 			a.written.Add(name) // It may follow the host again.
 		}
 	}
 	for name, event := range own.Paths {
 		a.ownNews.Add(name, event)
+		a.unrecorded.Add(name)
 		// A scan that lifts a mode to read must not bring on the next.
 		if event == watch.Attributes {
 			if own, _ := a.own.Stat(name); own.IsFolder() || own.Mode&0o400 == 0 {

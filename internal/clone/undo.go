@@ -1,296 +1,168 @@
 package clone
 
 import (
-	"fmt"
-	"path"
+	"io/fs"
+	"iter"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/parcai/parcai/internal/history"
-	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
-	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // UndoOptions says what to undo.
 type UndoOptions struct {
-	// Step is a step's id; zero means the newest that is not set aside.
-	Step uint64
-	// Force goes ahead over later host edits.
+	timeline.Choice
+	// Paths are absolute; none means all.
+	Paths []string
+	// Force goes ahead over later changes, and without what is not kept.
 	Force bool
+	// StagedOnly refuses to change a real file.
+	StagedOnly bool
 }
 
-// Undo brings back what a step keeps, and takes the step off the timeline. Whatever
-// that displaces is set aside as a step of its own.
+// Undo reverses steps, as a step of its own that keeps whatever it displaces.
 func (c *Clone) Undo(options UndoOptions) (Outcome, error) {
-	steps := c.history.Steps()
-	i := slices.IndexFunc(steps, func(step timeline.Step) bool {
-		return step.ID == options.Step || options.Step == 0 && step.Kind != timeline.SetAside
-	})
-	if i < 0 && options.Step != 0 {
-		return Outcome{}, problem.New("there is no step %d", options.Step).Hint("`parcaictl undo --list` shows the steps")
+	items, err := c.syncAll()
+	if err == nil {
+		err = c.recordItems(items, exact)
 	}
-	if i < 0 {
-		return Outcome{}, nil
-	}
-	defer c.history.Prune()
-	if before, found := c.history.Find(steps[i].After); found {
-		return c.undoBoth(steps[i], before, options.Force)
-	}
-	return c.undo(steps[i], options.Force)
-}
-
-// undoBoth reverses the apply or discard that ended a command, then the checkpoint
-// that began it. If it is cut short between them, the next undo does the rest.
-func (c *Clone) undoBoth(last, first timeline.Step, force bool) (Outcome, error) {
-	trial := undoing{Clone: c}
-	_, _, err := trial.prepare(first, force)
-	trial.Restore.Close()
 	if err != nil {
+		return Outcome{}, history.ExplainFailure("undone", err)
+	}
+	steps, err := timeline.Choose(c.history.Steps(), options.Choice)
+	if len(steps) == 0 {
 		return Outcome{}, err
 	}
-	outcome, err := c.undo(last, force)
+	view := c.viewOf(items)
+	plan, err := c.history.Reverse(history.Request{Steps: steps, Paths: options.Paths, Force: options.Force}, view)
+	defer plan.Close()
+	if err == nil {
+		err = c.refuse(plan, view, options)
+	}
 	if err != nil {
-		return outcome, err
+		return Outcome{}, history.ExplainFailure("undone", err)
 	}
-	earlier, err := c.undo(first, force)
-	if err != nil {
-		return outcome, problem.New("step %d was undone, but as for the checkpoint before it, %w", last.ID, err).
-			Hint("`parcaictl undo` tries that again")
-	}
-	outcome.Checkpoint = earlier.Step
-	if outcome.SetAside == nil {
-		outcome.SetAside = earlier.SetAside
-	} else if earlier.SetAside != nil {
-		c.notify("`parcaictl undo --list` shows it", "what the command left outside the project is set aside as step %d", earlier.SetAside.ID)
-	}
-	return outcome, nil
-}
-
-func (c *Clone) undo(step timeline.Step, force bool) (Outcome, error) {
-	u := undoing{Clone: c}
-	var err error
-	if u.items, err = c.syncAll(); err != nil {
-		return Outcome{}, err
-	}
-	edits, overrides, err := u.prepare(step, force)
-	defer u.Restore.Close()
-	if err != nil {
-		return Outcome{}, err
-	}
+	edits := plan.Edits()
 	c.retimeRestored(edits)
-	if step.HasRealFiles {
+	c.beforeMoving(edits)
+	own, err := plan.Record(edits, func(m *history.Move) (outgoing nofollow.Version) {
+		if it := view.items[m.Full()]; it != nil && m.From.Base != nil && !m.From.Equal(m.To) {
+			outgoing = it.ownVersion()
+		}
+		return outgoing
+	})
+	if err != nil {
+		return Outcome{}, history.ExplainFailure("undone", err)
+	}
+	defer c.history.Prune(time.Now(), false)
+	if len(plan.Real)+len(plan.View) == 0 {
+		c.notify("", "step %d had nothing left to undo", steps[0].ID)
+	} else if steps[0].Kind == timeline.Checkpoint && steps[0].HasRealFiles {
 		c.notify("", "real files that were added since the checkpoint stay where they are")
 	}
-	outcome := Outcome{Step: &step}
-	if step.Kind == timeline.Checkpoint {
-		outcome.Checkpoint = &step
-	}
-	if step.Kind == timeline.Apply {
-		hidden := slices.ContainsFunc(edits, func(edit journal.Edit) bool { return c.isHidden(edit.Root, edit.Path) })
-		outcome.SetAside, err = u.unapply(edits, !step.Automatic && !overrides && !hidden)
-	} else if outcome.SetAside, err = u.restore(edits); err == nil {
-		err = c.history.Remove(step.ID)
-	}
-	if err != nil {
-		return Outcome{}, err
-	}
-	// A whole scan also for a copy, to find where a restaged change equals the host.
-	c.knownChange = nil
-	if _, err := c.sync(tidy); err != nil {
-		c.notify("", "that is undone, but the sandbox's view could not catch up: %v", err)
+	outcome := Outcome{Step: &steps[0], Reversal: own, ChangedHome: slices.ContainsFunc(plan.Real, func(m *history.Move) bool { return m.Root == "" })}
+	if err := c.moveView(plan, view); err != nil {
+		return outcome, problem.New("the undo was cut short in the sandbox: %w", err).Hint("`parcaictl undo` finishes it")
 	}
 	return outcome, nil
 }
 
-// prepare opens the step and plans its edits, or refuses. It changes nothing.
-func (u *undoing) prepare(step timeline.Step, force bool) (edits []journal.Edit, overrides bool, err error) {
-	if u.Restore, err = u.history.Restore(step); err != nil {
-		return nil, false, err
+func (c *Clone) refuse(plan *history.Reversal, view *scannedView, options UndoOptions) error {
+	if i := slices.IndexFunc(plan.Real, func(m *history.Move) bool { return m.Root != "" }); i >= 0 && options.StagedOnly {
+		return problem.New("step %d changed the real %s, and only staged work can be undone from here", plan.Steps[0].ID, plan.Real[i].Shown(c.config.Project)).
+			Hint("ask the user to run `parcaictl undo`")
 	}
-	if i := slices.IndexFunc(u.Kept.Changes, func(change history.Change) bool { return u.isHidden(change.Root, change.Path) }); i >= 0 {
-		return nil, false, problem.New("nothing was undone: it would show %s, which is now denied", u.Kept.Changes[i].Path).
-			Hint("run a command without that denial first")
+	open := c.openFiles()
+	for _, m := range plan.View {
+		// Its connections would go on with the side files of the other version.
+		if it := view.items[m.Full()]; it != nil && it.database != "" && open[it.area][it.database] && !m.From.Equal(m.To) {
+			return problem.New("a process in the sandbox has %s open", it.line()).Hint("stop that, or run `parcaictl session stop`, and undo again")
+		}
 	}
-	u.Alike = u.areas[0].ledger.Alike
-	u.IsObject = func(root, name string) bool {
-		return slices.ContainsFunc(u.areas, func(a *area) bool { return a.path == root && a.git.IsObject(name) })
-	}
-	edits, overridden, err := u.Plan()
-	if err != nil {
-		return nil, false, history.ExplainFailure("undone", err)
-	}
-	if err := u.refuseOpenFiles(edits); err != nil {
-		return nil, false, err
-	}
-	if len(overridden) > 0 && !force {
-		return nil, false, problem.New("nothing was undone: the host has since changed %s", listSome(overridden)).
-			Hint("`parcaictl undo --force` goes ahead, and sets those versions aside")
-	}
-	return edits, len(overridden) > 0, nil
+	return c.refuseOpenFiles(plan)
 }
 
-func (c *Clone) isHidden(root, name string) bool {
-	return root == c.config.Project && c.areas[0].hidden.MayCover(name)
-}
-
-func listSome(names []string) string {
-	const shown = 5
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-}
-
-// undoing is one undo at work.
-type undoing struct {
+// scannedView is the clone as a whole scan found it.
+type scannedView struct {
 	*Clone
-	*history.Restore
-	items []*item
+	// items are by real path.
+	items map[string]*item
+	names map[*area]*nofollow.Speller
 }
 
-func (u *undoing) asideStep() timeline.Step {
-	return timeline.Step{Kind: timeline.SetAside, Label: fmt.Sprintf("by the undo of step %d", u.Step.ID)}
+func (c *Clone) viewOf(items []*item) *scannedView {
+	view := &scannedView{c, make(map[string]*item, len(items)), map[*area]*nofollow.Speller{}}
+	for _, it := range items {
+		view.items[history.Place{Root: it.area.path, Path: it.path}.Full()] = it
+	}
+	for _, a := range c.areas {
+		view.names[a] = a.host.Speller()
+	}
+	return view
 }
 
-// unapply gives the host its earlier versions back. With restage the applied ones
-// become staged changes again; otherwise they are set aside.
-func (u *undoing) unapply(edits []journal.Edit, restage bool) (*timeline.Step, error) {
-	if len(edits) == 0 {
-		return nil, u.history.Remove(u.Step.ID)
-	}
-	step := u.asideStep()
-	if restage {
-		// Until they are staged they count as discarded. So if this is cut short, the
-		// next undo finishes it, and does not reverse the step before.
-		step.Kind = timeline.Discard
-	}
-	aside, err := u.record(step, edits, func(_ *nofollow.Dir, kept *history.Contents) error {
-		contested := map[[2]string]bool{}
-		for _, file := range u.Kept.Files {
-			contested[[2]string{file.Root, file.Path}] = file.Contested
+func (c *Clone) areaAt(root string) (*area, error) {
+	for _, a := range c.areas {
+		if a.path == root {
+			return a, nil
 		}
-		for _, file := range history.ReplacedBy(edits) {
-			if !restage && u.isOutside(file.Root) {
-				// The host may have edited it, so it must never be staged for commands to see.
-				kept.Files = append(kept.Files, file)
-				continue
-			}
-			kept.Changes = append(kept.Changes, history.Change{
-				Root: file.Root, Path: file.Path, Own: file.Stamp, Base: file.Successor, Blob: file.Blob, Doubt: contested[[2]string{file.Root, file.Path}],
-			})
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, history.ExplainFailure("undone", err)
 	}
-	// Before the bases are stamped: dropping the step's links to the host's files moves their change times.
-	if err := u.history.Remove(u.Step.ID); err != nil || !restage {
-		return aside, err
-	}
-	dir, kept, err := u.history.OpenStep(aside.ID)
+	return nil, problem.New("the step has changes in %s, which the session no longer clones: %w", root, fs.ErrNotExist)
+}
+
+func (v *scannedView) Dir(root string) (*nofollow.Dir, error) {
+	a, err := v.areaAt(root)
 	if err != nil {
 		return nil, err
 	}
-	defer dir.Close()
-	superseded, err := u.stageAgain(dir, kept.Changes, filter(u.items, (*item).staged))
-	if err != nil {
-		return nil, problem.New("the host has its files back, but the applied changes are not staged again until the next undo: %w", err)
-	}
-	if superseded {
-		aside.Kind = timeline.SetAside
-		return aside, u.history.Revise(*aside)
-	}
-	return nil, u.history.Remove(aside.ID)
+	return a.view, nil
 }
 
-// restore returns the clone and the files to what a step kept.
-func (u *undoing) restore(edits []journal.Edit) (aside *timeline.Step, err error) {
-	inTheWay, err := u.inTheWay()
-	if err != nil {
-		return nil, err
+func (v *scannedView) Look(place history.Place, known ...history.Version) (history.Version, error) {
+	a, err := v.areaAt(place.Root)
+	if err != nil || v.Denies(place) {
+		return history.Version{}, err
 	}
-	displaced := newStaging(u.items).chooseToDiscard(inTheWay)
-	if len(displaced) > 0 || len(edits) > 0 {
-		aside, err = u.record(u.asideStep(), edits, func(dir *nofollow.Dir, kept *history.Contents) error {
-			kept.Files = history.ReplacedBy(edits)
-			for i := range kept.Files {
-				if kept.Files[i].Root == u.config.Home {
-					kept.Files[i].Root = ""
-				}
-			}
-			return keepOutgoing(dir, kept, u.items, displaced)
-		})
-		if err != nil {
-			return nil, history.ExplainFailure("undone", err)
+	it, file := v.items[place.Full()], nofollow.Version{Dir: a.host, Name: place.Path}
+	switch {
+	case it != nil && it.isWritten() && it.isRecorded():
+		return it.version(), nil
+	case it != nil:
+		file = it.ownVersion()
+	case a.outside != nil:
+		file = a.own.Version(place.Path)
+	default:
+		if file.Stamp, err = v.names[a].Stat(place.Path); err != nil {
+			return history.Version{}, err
 		}
+		file = a.masks.Shown(file)
 	}
-	defer u.retimeView(u.items, displaced, u.Kept.Changes)()
-	if err := u.revert(u.items, displaced); err != nil {
-		return nil, err
+	now, err := v.history.Observe(file, known...)
+	now.Masked = a.masks.Covers(place.Path)
+	if it != nil && it.isOwnIndex() {
+		now.Index = it.ownIndexDigest()
+	} else if now.Index == "" {
+		now.Index = history.IndexDigest(place, file)
 	}
-	if superseded, err := u.stageAgain(u.Dir, u.Kept.Changes, nil); err != nil || !superseded {
-		return aside, err
+	if it != nil && it.isWritten() {
+		now.Base = it.version().Base
 	}
-	return aside, u.keepRealValues()
+	return now, err
 }
 
-// inTheWay returns a test for the staged changes that must make room.
-func (u *undoing) inTheWay() (func(*item) bool, error) {
-	scope := picker{}
-	if len(u.Kept.CloneScope) > 0 {
-		var err error
-		if scope, err = u.pick(u.Kept.CloneScope, true); err != nil {
-			return nil, err
+func (v *scannedView) Staged() iter.Seq2[history.Place, history.Version] {
+	return func(yield func(history.Place, history.Version) bool) {
+		for _, it := range v.items {
+			if it.area.outside == nil && it.isWritten() && !yield(it.place(), history.Version{Stamp: it.own}) {
+				return
+			}
 		}
 	}
-	kept, leaves, above := map[string]history.Change{}, relpath.Set{}, relpath.Set{}
-	for _, change := range u.Kept.Changes {
-		name := path.Join(change.Root, change.Path)
-		kept[name] = change
-		if !change.Own.IsFolder() {
-			leaves[name] = true
-		}
-		if change.Own.Exists() {
-			above.AddAbove(name)
-		}
-	}
-	return func(it *item) bool {
-		name := path.Join(it.area.path, it.path)
-		if change, found := kept[name]; found {
-			return !change.Own.Same(it.own)
-		}
-		return scope.has(it) || leaves.Covers(name) && it.own.Exists() || above[name] && !it.own.IsFolder()
-	}, nil
 }
 
-// keepRealValues sets aside the files that a step kept before they were masked. The
-// view gets only fakes of them, and the vault forgets what those stand for when it closes.
-func (u *undoing) keepRealValues() error {
-	var names []string
-	aside, err := u.record(u.asideStep(), nil, func(dir *nofollow.Dir, kept *history.Contents) error {
-		for _, change := range u.Kept.Changes {
-			if a := u.areas[0]; change.Root != a.path || !a.needsMasking(change) {
-				continue
-			}
-			blob, err := history.Blob(u.Dir, change.Blob)
-			if err == nil {
-				err = blob.LinkTo(dir, change.Blob)
-			}
-			if err != nil {
-				return err
-			}
-			kept.Changes, names = append(kept.Changes, change), append(names, change.Path)
-		}
-		return nil
-	})
-	if err != nil {
-		return problem.New("step %d stays, since the real values in it could not be set aside: %w", u.Step.ID, err)
-	}
-	u.notify(fmt.Sprintf("apply that now; once the session has stopped, `parcaictl undo %d` must come first", aside.ID),
-		"%s came back with fakes, and only step %d has the real values", listSome(names), aside.ID)
-	return nil
+func (v *scannedView) Denies(place history.Place) bool {
+	return place.Root == v.config.Project && v.areas[0].hidden.MayCover(place.Path)
 }

@@ -1,203 +1,242 @@
-// Package history keeps what each step of a session replaced, and plans how to put that back.
-// Package timeline orders the steps, and package journal changes real files, all or none.
+// Package history records what each step of a session did, path by path and with the content, and
+// plans how to reverse that. Steps are only appended: an undo is a step too.
+//
+// Package timeline orders the steps, package blob stores content, and package journal changes real files, all or none.
 package history
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
 	"path"
 	"path/filepath"
-	"time"
+	"slices"
+	"strconv"
+	"strings"
 
+	"github.com/parcai/parcai/internal/history/blob"
 	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/internal/sys/statefile"
 )
 
-type stamp = nofollow.Stamp
+// Config describes a session's history.
+type Config struct {
+	// Folder is the history's own, and Home the one that holds the private home.
+	Folder, Home string
+	// Project is a real path, and GitDir that of its repository's git folder.
+	Project, GitDir string
+	Progress        journal.Progress
+	// Notify hears of what leaves an operation done all the same.
+	Notify func(problem.Notice)
+}
 
 // History is a session's steps with their contents. It is not safe for concurrent use.
 type History struct {
 	*timeline.Timeline
-	// Project is a real path, and Home the folder that holds the private home.
-	Project, Home string
-	Progress      journal.Progress
-	// Lend, if set, runs work that leaves the History alone, and gives it a Progress of its own.
-	Lend func(work func(journal.Progress) error) error
-	// Notify hears of failures that leave an operation done all the same.
-	Notify func(hint, format string, args ...any)
-	// unpruned is the steps that were recorded since the last pruning.
-	unpruned []uint64
+	Config
+	Head Head
+	// Headless says that what is staged has no record yet, and came before the newest step.
+	Headless bool
+
+	store *blob.Store
+	// steps is the timeline's folder, and scratch holds content on its way back.
+	steps, scratch *nofollow.Dir
+	// unbilled is the space that the store has gained since the last step.
+	unbilled int64
+	// saved finds the content of the real files that were saved last.
+	saved  map[stamp]Version
+	guards map[*Guard]bool
 }
 
-const contentsFile = "contents"
+const changesFile, blobFolder = "changes", "blobs"
 
-// Contents is what a step keeps. A Blob is a file in the step's folder.
-type Contents struct {
-	// Changes were staged in the clone.
-	Changes []Change
-	// Files were in a real folder, or in the private home.
-	Files []File
-	// A checkpoint also keeps what was not there: all else below these paths. Those
-	// of the clone are absolute, and those of the home relative to it.
-	CloneScope, HomeScope []string
-	// RealScope is the real paths that were asked for. What is added there stays.
-	RealScope []string
+// WasInterrupted reports whether a crash has left work in a history's folder for Open to end.
+func WasInterrupted(folder string) bool {
+	entries, _ := os.ReadDir(folder)
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		return strings.HasPrefix(entry.Name(), guardPrefix) || timeline.IsDraft(entry.Name())
+	})
 }
 
-// Change is a change that was staged in the clone.
-type Change struct {
-	// Root is the host folder of the change's area.
-	Root, Path     string
-	Own, Base      stamp
-	Doubt          bool
-	Index, Content string
-	Blob           string
-	// Masked says that Blob has fakes for the host's secrets.
-	Masked bool
+// Open opens a session's history, after ending whatever a crash interrupted.
+func Open(config Config) (h *History, err error) {
+	h = &History{Config: config, guards: map[*Guard]bool{}}
+	if err := h.open(); err != nil {
+		h.Close()
+		return nil, err
+	}
+	return h, nil
 }
 
-// File is a version of a path in a real folder or the private home.
-type File struct {
-	// Root is "" for the private home.
-	Root, Path string
-	Stamp      stamp
-	// Successor took its place. Anything else there is a later edit by the host.
-	Successor stamp
-	// Index is the digest of Successor if that is a git index, and Sum that of its bytes, if known.
-	Index, Sum string
-	// Contested says that Successor won a conflict.
-	Contested bool
-	// Attributes are those of a folder.
-	Attributes nofollow.Attributes
-	Blob       string
+func (h *History) open() (err error) {
+	steps, scratch := h.Folder, filepath.Join(h.Folder, "scratch")
+	if h.Timeline, err = timeline.Open(steps, h.Notify); err != nil {
+		return err
+	}
+	if err := errors.Join(nofollow.RemoveTree(scratch), os.Mkdir(scratch, 0o700)); err != nil {
+		return err
+	}
+	if h.steps, err = nofollow.Open(steps); err != nil {
+		return err
+	}
+	if h.scratch, err = h.steps.Force().Sub("scratch"); err != nil {
+		return err
+	}
+	if h.store, err = blob.Open(filepath.Join(steps, blobFolder)); err != nil {
+		return err
+	}
+	if err := h.readHead(); err != nil {
+		return err
+	}
+	return h.recoverGuards()
 }
 
-// Record carries edits out as one new step. keep fills in the step's contents,
-// once the edits are staged and before any is made.
-func (h *History) Record(step timeline.Step, edits []journal.Edit, keep func(dir *nofollow.Dir, kept *Contents) error) (*timeline.Step, error) {
-	const maxLabelRunes = 200
-	step.Label = fmt.Sprintf("%.*s", maxLabelRunes, step.Label)
-	draft, err := h.Begin(step)
+func (h *History) headFile() string { return filepath.Join(h.Folder, "head") }
+
+func (h *History) readHead() error {
+	err := statefile.Read(h.headFile(), &h.Head)
+	if errors.Is(err, statefile.ErrNewer) {
+		return err
+	}
+	if err != nil {
+		h.Head, h.Headless = Head{Step: h.LastID(), dirty: true}, true
+		return h.migrate()
+	}
+	for _, step := range h.After(h.Head.Step) {
+		// What a damaged step did is found again by the next scan.
+		contents, _ := h.Read(step.ID)
+		h.Head.advance(step.ID, step.Bytes, contents.View)
+	}
+	return nil
+}
+
+// SaveHead spares the next Open the replay of steps.
+func (h *History) SaveHead() error {
+	if !h.Head.dirty || h.Headless {
+		return nil
+	}
+	err := statefile.Write(h.headFile(), &h.Head)
+	h.Head.dirty = err != nil
+	return err
+}
+
+// Close releases the history's folders.
+func (h *History) Close() {
+	if h.store != nil {
+		h.store.Close()
+	}
+	h.steps.Close()
+	h.scratch.Close()
+}
+
+func (h *History) notify(hint, format string, args ...any) {
+	h.Notify(problem.Notice{Message: fmt.Sprintf(format, args...), Hint: hint})
+}
+
+// Entry is a step to be recorded.
+type Entry struct {
+	Step timeline.Step
+	Contents
+	// Edits carry out the first changes of Real.
+	Edits []journal.Edit
+	// Outgoing has, by its index in View, each file that is about to leave the view. One whose
+	// content the store lacks is linked, which also catches what a process still writes to it.
+	Outgoing map[int]nofollow.Version
+}
+
+// Record appends a step, and carries its edits out. It does all of that or nothing.
+func (h *History) Record(entry *Entry) (*timeline.Step, error) {
+	draft, err := h.Begin(entry.Step)
 	if err != nil {
 		return nil, err
 	}
-	transaction, err := journal.Prepare(draft.Dir, edits, h.Progress)
+	// What a command did is as safe as its files are, so its step does not wait for the disk.
+	if len(entry.Edits)+len(entry.Outgoing) == 0 {
+		err = h.describe(draft, entry)
+	} else {
+		err = h.transact(draft, entry)
+	}
 	if err != nil {
 		return nil, draft.Drop(err)
 	}
-	if err := describeDraft(draft, keep); err != nil {
-		_ = transaction.Abandon() // Nothing has been changed yet.
+	if err := draft.Publish(); err != nil && len(entry.Edits) == 0 {
 		return nil, draft.Drop(err)
+	} else if err != nil {
+		h.notify("", "this step can be undone only after the session is stopped: %v", err)
 	}
-	if err := transaction.Commit(); err != nil {
-		return nil, draft.Drop(err)
-	}
-	if err := draft.Publish(); err != nil {
-		h.Notify("", "this step can be undone only after the session is stopped: %v", err)
-	}
-	h.unpruned = append(h.unpruned, draft.Step.ID)
+	h.Head.advance(draft.Step.ID, draft.Step.Bytes, entry.View)
+	h.unbilled = 0
 	return &draft.Step, nil
 }
 
-// Prune comes when an operation is over, and needs no step any more.
-func (h *History) Prune() {
-	var err error
-	for _, id := range h.unpruned {
-		err = errors.Join(err, h.Measure(id))
-	}
-	h.unpruned = nil
-	if err = errors.Join(err, h.Timeline.Prune(time.Now())); err != nil {
-		h.Notify("", "cannot prune the timeline: %v", err)
-	}
-}
-
-func describeDraft(draft *timeline.Draft, keep func(*nofollow.Dir, *Contents) error) error {
-	dir, err := nofollow.Open(draft.Dir)
+func (h *History) transact(draft *timeline.Draft, entry *Entry) error {
+	transaction, err := journal.Prepare(draft.Dir, entry.Edits, h.Progress)
 	if err != nil {
 		return err
 	}
-	defer dir.Force().Close()
-	var kept Contents
-	if err := keep(dir, &kept); err != nil {
+	if err = h.keepDisplaced(draft, entry); err == nil {
+		err = h.describe(draft, entry)
+	}
+	if err != nil {
+		_ = transaction.Abandon() // Nothing has been changed yet.
 		return err
 	}
-	for _, change := range kept.Changes {
-		draft.Step.Bytes += contentSize(change.Own)
+	return transaction.Commit()
+}
+
+// keepDisplaced notes the files that go to the step's folder.
+func (h *History) keepDisplaced(draft *timeline.Draft, entry *Entry) error {
+	folder := strconv.FormatUint(draft.Step.ID, 10)
+	for i, edit := range entry.Edits {
+		change := &entry.Real[i]
+		change.Before.Attributes, change.After.Stamp, change.After.Kept = edit.BeforeAttributes, edit.After, ""
+		if edit.Before.HasContent() {
+			change.Before.Kept = path.Join(folder, journal.Kept(i))
+			draft.Step.Bytes += edit.Before.Size
+		}
 	}
-	for _, file := range kept.Files {
-		draft.Step.Bytes += contentSize(file.Stamp)
+	for i, file := range entry.Outgoing {
+		before := &entry.View[i].Before
+		if !file.Stamp.HasContent() || before.Stamp.Same(file.Stamp) && h.holds(*before) {
+			continue
+		}
+		name := "staged-" + strconv.Itoa(i)
+		if err := file.LinkTo(h.steps, path.Join(filepath.Base(draft.Dir), name)); err != nil {
+			return err
+		}
+		before.Stamp, before.Blob, before.Kept = file.Stamp, blob.Ref{}, path.Join(folder, name)
+		draft.Step.Bytes += file.Stamp.Size
 	}
-	if draft.Step.Count == 0 {
-		draft.Step.Count = kept.count()
+	return nil
+}
+
+func (h *History) describe(draft *timeline.Draft, entry *Entry) error {
+	const maxLabelRunes, overhead, perChange = 200, 12 << 10, 256
+	step := &draft.Step
+	step.Label = fmt.Sprintf("%.*s", maxLabelRunes, step.Label)
+	step.Bytes += h.unbilled + overhead + int64(perChange*(len(entry.View)+len(entry.Real)))
+	step.HasRealFiles = slices.ContainsFunc(entry.Real, func(change Change) bool { return change.Root != "" })
+	step.Dropped = slices.ContainsFunc(entry.View, func(change Change) bool { return change.Before.Base != nil && !change.Before.IsKept() })
+	if step.Count == 0 {
+		step.Count = len(entry.Lines(h.Project))
 	}
-	if err := statefile.Write(filepath.Join(draft.Dir, contentsFile), kept); err != nil {
+	if err := statefile.Write(filepath.Join(draft.Dir, changesFile), entry.Contents); err != nil {
 		return err
 	}
 	return draft.Save()
 }
 
-// count leaves folders out.
-func (kept Contents) count() (count int) {
-	for _, change := range kept.Changes {
-		if change.Own.HasContent() || !change.Own.Exists() && change.Base.HasContent() {
-			count++
-		}
+// Read returns what a step did. A step that cannot be read is reported, and left out of the timeline.
+func (h *History) Read(id uint64) (contents Contents, err error) {
+	if err := statefile.Read(filepath.Join(h.Dir(id), changesFile), &contents); err != nil {
+		return Contents{}, h.Damaged(id, err)
 	}
-	for _, file := range kept.Files {
-		if file.Stamp.HasContent() || file.Successor.HasContent() {
-			count++
-		}
-	}
-	return count
-}
-
-func contentSize(version stamp) int64 {
-	if version.HasContent() {
-		return version.Size
-	}
-	return 0
-}
-
-// ReplacedBy lists what a transaction of these edits keeps.
-func ReplacedBy(edits []journal.Edit) []File {
-	files := make([]File, len(edits))
-	for i, edit := range edits {
-		files[i] = File{Root: edit.Root, Path: edit.Path, Stamp: edit.Before, Successor: edit.After, Attributes: edit.BeforeAttributes, Blob: journal.Kept(i)}
-	}
-	return files
-}
-
-// Read returns what a step keeps.
-func (h *History) Read(id uint64) (kept Contents, err error) {
-	err = statefile.Read(filepath.Join(h.Dir(id), contentsFile), &kept)
-	return kept, err
-}
-
-// OpenStep returns a step's folder, which the caller closes, and its contents.
-func (h *History) OpenStep(id uint64) (*nofollow.Dir, Contents, error) {
-	kept, err := h.Read(id)
-	if err != nil {
-		return nil, kept, err
-	}
-	dir, err := nofollow.Open(h.Dir(id))
-	if err != nil {
-		return nil, kept, err
-	}
-	return dir.Force(), kept, nil
-}
-
-// Find returns the step with an id.
-func (h *History) Find(id uint64) (timeline.Step, bool) {
-	for _, step := range h.Steps() {
-		if step.ID == id {
-			return step, true
-		}
-	}
-	return timeline.Step{}, false
+	return contents, nil
 }
 
 // ExplainFailure says that a failed step changed nothing, unless it did.
@@ -208,35 +247,6 @@ func ExplainFailure(verb string, err error) error {
 	return problem.New("nothing was %s: %w", verb, err)
 }
 
-// Sum returns a digest of a file's bytes, or "".
-func Sum(version nofollow.Version) string {
-	content, err := version.Bytes(version.Stamp.Size)
-	if err != nil {
-		return ""
-	}
-	digest := sha256.Sum256(content)
-	return string(digest[:])
-}
-
-// Blob returns a file that a step keeps.
-func Blob(dir *nofollow.Dir, blob string) (nofollow.Version, error) {
-	found, err := dir.Stat(blob)
-	if err == nil && !found.HasContent() {
-		err = fmt.Errorf("the kept file %s is missing", path.Join(dir.Path(), blob))
-	}
-	return nofollow.Version{Dir: dir, Name: blob, Stamp: found, Growing: true}, err
-}
-
-// NewFolder stands for a folder that has to be made again.
-var NewFolder = stamp{Type: nofollow.Folder, Mode: 0o755}
-
-// Paths lists the real paths of what is kept.
-func (kept Contents) Paths() (paths []string) {
-	for _, change := range kept.Changes {
-		paths = append(paths, filepath.Join(change.Root, change.Path))
-	}
-	for _, file := range kept.Files {
-		paths = append(paths, filepath.Join(file.Root, file.Path))
-	}
-	return paths
+func sortedPaths[T any](byPath map[string]T) []string {
+	return slices.SortedFunc(maps.Keys(byPath), relpath.Compare)
 }

@@ -1,283 +1,214 @@
 package history
 
 import (
-	"maps"
+	"errors"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/history/blob"
 	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/history/timeline"
-	"github.com/parcai/parcai/internal/sqlitefile"
+	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
-// Restore is one step, opened to be undone.
-type Restore struct {
-	Step timeline.Step
-	Dir  *nofollow.Dir
-	Kept Contents
-	// IsObject reports a path in git's store of objects, and Alike two stamps of one version.
-	IsObject func(root, name string) bool
-	Alike    func(a, b stamp) bool
-	project  string
-	roots    *roots
-}
-
-// Restore opens a step. The result must be closed, even after a failure.
-func (h *History) Restore(step timeline.Step) (*Restore, error) {
-	dir, kept, err := h.OpenStep(step.ID)
-	return &Restore{Step: step, Dir: dir, Kept: kept, project: h.Project, roots: h.newRoots()}, err
-}
-
-// Folder returns the open root of one of Plan's edits, or nil for the private home.
-func (u *Restore) Folder(root string) *nofollow.Dir { return u.roots.open[root] }
-
-// Close releases the step and the real folders.
-func (u *Restore) Close() {
-	u.Dir.Close()
-	u.roots.close()
-}
-
-// putBack plans the edits that return one real folder, or the private home, to
-// what a step kept.
-type putBack struct {
-	*Restore
-	root  string
-	dir   *nofollow.Dir
-	names *nofollow.Speller
-	edits map[string]journal.Edit
-	// overridden is where the host has been at work since.
-	overridden []string
-}
-
-// Plan returns the edits, and the later host edits that they would overwrite.
-func (u *Restore) Plan() (edits []journal.Edit, overridden []string, err error) {
-	byRoot := map[string][]File{}
-	if len(u.Kept.HomeScope) > 0 {
-		byRoot[""] = nil
+// complete fetches what the moves need, adds those that their folders and databases call for, and refuses what is not safe.
+func (r *Reversal) complete() error {
+	if err := r.refuseClashes(); err != nil {
+		return err
 	}
-	for _, file := range u.Kept.Files {
-		if u.Step.Kind == timeline.Checkpoint {
-			file = u.roots.reroot(file)
-		}
-		byRoot[file.Root] = append(byRoot[file.Root], file)
+	if err := errors.Join(r.dropSpareObjects(), r.fetchSources()); err != nil {
+		return err
 	}
-	for _, root := range slices.Sorted(maps.Keys(byRoot)) {
-		p := putBack{Restore: u, root: root, edits: map[string]journal.Edit{}}
-		if p.dir, err = u.roots.dir(root); err != nil {
-			return nil, nil, err
-		}
-		p.names = p.dir.Speller()
-		if err := p.plan(byRoot[root]); err != nil {
-			return nil, nil, err
-		}
-		for _, name := range p.paths() {
-			edits = append(edits, p.edits[name])
-		}
-		slices.Sort(p.overridden)
-		overridden = append(overridden, slices.Compact(p.overridden)...)
-	}
-	return edits, overridden, nil
-}
-
-func (p *putBack) paths() []string { return slices.SortedFunc(maps.Keys(p.edits), relpath.Compare) }
-
-func (p *putBack) add(name string, before, after stamp) {
-	p.edits[name] = journal.Edit{Root: p.roots.path(p.root), Path: name, Before: before, After: after}
-}
-
-// override notes a host edit. The private home has none.
-func (p *putBack) override(name string) {
-	if p.root != "" {
-		name = path.Join(p.root, name)
-		p.overridden = append(p.overridden, strings.TrimPrefix(name, p.project+"/"))
-	}
-}
-
-func (p *putBack) plan(files []File) error {
-	known, added := relpath.Set{}, relpath.Set{}
-	for _, file := range files {
-		known[file.Path] = true
-		if !file.Stamp.Exists() && path.Base(file.Path) == gitName {
-			added[file.Path] = true
-		}
-	}
-	for _, file := range files {
-		// The host may have come to rely on an object, and a spare one harms nothing.
-		if !file.Stamp.Exists() && p.Step.Kind == timeline.Apply && p.IsObject(p.root, file.Path) && !added.Covers(file.Path) {
-			continue
-		}
-		if err := p.planFile(file); err != nil {
+	for _, s := range []*side{&r.real, &r.staged} {
+		if err := s.mendTree(r.Steps[len(r.Steps)-1], s == &r.staged); err != nil {
 			return err
 		}
 	}
-	if err := p.dropLaterSideFiles(files); err != nil {
-		return err
-	}
-	if p.root == "" {
-		if err := p.removeNewFiles(known); err != nil {
-			return err
-		}
-	}
-	if err := p.emptyFolders(); err != nil {
-		return err
-	}
-	return p.addParents()
+	r.Real = slices.DeleteFunc(r.real.inOrder(), func(m *Move) bool { return !m.changesRealFile() })
+	r.View = slices.DeleteFunc(r.staged.inOrder(), func(m *Move) bool { return m.From.Base == nil && m.To.Base == nil })
+	return r.refuseClashes()
 }
 
-func (p *putBack) planFile(file File) error {
-	now, err := p.names.Stat(file.Path)
-	if err != nil {
-		return err
-	}
-	// Two versions can look alike; then only the inode tells the successor.
-	isSuccessor := now.HasContent() && now.Inode == file.Successor.Inode && now.Inode != file.Stamp.Inode
-	if p.Alike(now, file.Stamp) && !isSuccessor || file.Stamp.Exists() && !file.Stamp.IsFolder() && !file.Stamp.HasContent() {
-		return nil
-	}
-	if p.hostEdited(file, now) {
-		p.override(file.Path)
-	}
-	p.add(file.Path, now, file.Stamp)
-	edit := p.edits[file.Path]
-	edit.AfterAttributes = file.Attributes
-	if file.Stamp.HasContent() {
-		edit.Source, err = Blob(p.Dir, file.Blob)
-		// Checkpoints share their files with each other.
-		edit.After, edit.Share = edit.Source.Stamp, p.Step.Kind != timeline.Checkpoint
-		edit.After.UID, edit.After.GID = file.Stamp.UID, file.Stamp.GID
-	}
-	p.edits[file.Path] = edit
-	return err
+// changesRealFile takes two versions that only look alike for different ones. A socket or a device is never put back.
+func (m *Move) changesRealFile() bool {
+	from, to := m.From, m.To
+	known := !to.Stamp.HasContent() || from.Stamp.Inode == to.Stamp.Inode || from.Blob.Sum != "" && to.Blob.Sum != ""
+	return m.step != 0 && (!known || !from.Equal(to)) && to.Stamp.Type != nofollow.Special
 }
 
-// dropLaterSideFiles removes those that a database has got since the step. They would
-// be taken for the earlier database's.
-func (p *putBack) dropLaterSideFiles(files []File) error {
-	known := map[string]File{}
-	for _, file := range files {
-		known[file.Path] = file
-	}
-	for _, name := range p.paths() {
-		database, _ := sqlitefile.Split(name)
-		source := p.edits[name].Source
-		if !sqlitefile.IsAt(p.dir, database) && (source.Dir == nil || name != database || !sqlitefile.IsAt(source.Dir, source.Name)) {
-			continue
-		}
-		for _, side := range sqlitefile.Files(database)[1:] {
-			now, err := p.names.Stat(side)
-			if err != nil {
-				return err
-			}
-			// One that is older than the step belongs to both versions.
-			if _, kept := known[side]; kept || now.Type != nofollow.File || now.ChangeTime < p.Step.Time.UnixNano() && side != database+sqlitefile.Index {
-				continue
-			}
-			p.add(side, now, stamp{})
-			if now.Size > 0 && side != database+sqlitefile.Index {
-				p.override(side)
-			}
+func (s *side) inOrder() (moves []*Move) {
+	for _, name := range sortedPaths(s.moves) {
+		if m := s.moves[name]; m.step != 0 {
+			moves = append(moves, m)
 		}
 	}
-	return nil
+	return moves
 }
 
-func (p *putBack) hostEdited(file File, now stamp) bool {
+func (r *Reversal) refuseClashes() error {
+	const force = "`parcaictl undo --force` goes ahead, and keeps those versions for `redo`"
 	switch {
-	case p.Alike(now, file.Successor), now.IsFolder() && file.Successor.IsFolder() && now.Permissions() == file.Successor.Permissions():
-		return false
-	case file.Sum != "" && now.Type == file.Successor.Type && now.Size == file.Successor.Size && now.Mode == file.Successor.Mode:
-		return Sum(nofollow.Version{Dir: p.dir, Name: file.Path, Stamp: now}) != file.Sum
-	case file.Index != "":
-		return gitfile.IndexDigest(nofollow.Version{Dir: p.dir, Name: file.Path, Stamp: now}) != file.Index
-	}
-	return now.Exists() || p.Step.Kind != timeline.Checkpoint
-}
-
-// removeNewFiles leaves folders, some of which are live sandboxes' mount points.
-func (p *putBack) removeNewFiles(known relpath.Set) error {
-	for _, name := range p.Kept.HomeScope {
-		err := p.roots.walk("", name, func(file File) error {
-			if file.Stamp.HasContent() && !known[file.Path] {
-				p.add(file.Path, file.Stamp, stamp{})
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
+	case r.Force:
+	case len(r.real.clashes) > 0:
+		return problem.New("the host has since changed %s, in the same lines or beyond merging", r.list(r.real.clashes)).Hint(force)
+	case len(r.staged.clashes) > 0:
+		return problem.New("later steps have changed %s, in the same lines or beyond merging", r.list(r.staged.clashes)).
+			Hint("`parcaictl history PATH` shows them, to be undone first; " + force)
 	}
 	return nil
 }
 
-// emptyFolders deals with what was put since into folders that are to go: the
-// folder stays, unless a file needs its place.
-func (p *putBack) emptyFolders() error {
-	for _, name := range slices.Backward(p.paths()) {
-		edit := p.edits[name]
-		if !edit.Before.IsFolder() || edit.After.IsFolder() {
+func (r *Reversal) list(places []Place) string {
+	names := relpath.Set{}
+	for _, place := range places {
+		names[place.Line().Shown(r.Project)] = true
+	}
+	return ListSome(sortedPaths(names))
+}
+
+// fetchSources leaves out what can be rebuilt if any of that is missing, and with Force the units that lack a file.
+func (r *Reversal) fetchSources() error {
+	var lost []Place
+	var first error
+	skipped, rebuild := map[Place]bool{}, false
+	for _, m := range slices.Concat(r.real.inOrder(), r.staged.inOrder()) {
+		if !r.needsSource(m) {
 			continue
 		}
-		if !edit.After.Exists() {
-			if err := p.spareIfInUse(name); err != nil {
-				return err
+		var err error
+		m.Source, err = r.Fetch(m.To)
+		switch missing := errors.Is(err, ErrNotKept) || errors.Is(err, blob.ErrDamaged); {
+		case missing && m.Rebuildable:
+			rebuild = true
+		case missing:
+			lost, skipped[m.Line()] = append(lost, m.Place), true
+			if first == nil {
+				first = r.explainLoss(m, err)
 			}
-			continue
-		}
-		err := p.dir.Walk(name, func(inside string, found stamp) error {
-			if _, planned := p.edits[inside]; !planned {
-				p.add(inside, found, stamp{})
-				p.override(inside)
-			}
-			return nil
-		})
-		if err != nil {
+		case err != nil:
 			return err
 		}
+	}
+	if first != nil && !r.Force {
+		return first
+	}
+	var stale []string
+	for _, m := range slices.Concat(r.real.inOrder(), r.staged.inOrder()) {
+		if rebuild && m.Rebuildable {
+			stale = append(stale, m.Shown(r.Project))
+		}
+		if skipped[m.Line()] || rebuild && m.Rebuildable {
+			m.set(m.From, 0)
+		}
+	}
+	if rebuild {
+		r.notify("install or build it again", "%s can be rebuilt and was not kept, so it stays as it is", ListSome(relpath.Outermost(stale)))
+	}
+	if first != nil {
+		r.notify("", "%s could not be brought back", r.list(lost))
 	}
 	return nil
 }
 
-func (p *putBack) spareIfInUse(folder string) error {
-	dir, err := p.dir.Sub(folder)
+func (r *Reversal) needsSource(m *Move) bool {
+	if r.real.moves[m.Full()] == m {
+		return m.To.Stamp.HasContent() && m.changesRealFile()
+	}
+	has := m.From.Equal(m.To) && (m.From.Base != nil || m.Outside || r.OnHost(m) == nil)
+	return m.To.Stamp.HasContent() && m.To.Base != nil && !has && r.displacedFor(m) == nil
+}
+
+// OnHost returns the move that changes the real file at the path of one in the view, or nil.
+func (r *Reversal) OnHost(m *Move) *Move {
+	if host := r.real.moves[m.Full()]; host != nil && host.changesRealFile() {
+		return host
+	}
+	return nil
+}
+
+// displacedFor returns the real move that takes the content of a move in the view off the host, if there is one.
+func (r *Reversal) displacedFor(m *Move) *Move {
+	if host := r.OnHost(m); host != nil && host.From.Equal(m.To) {
+		return host
+	}
+	return nil
+}
+
+func (r *Reversal) explainLoss(m *Move, cause error) error {
+	if step, _ := r.Find(m.step); step.Dropped {
+		cause = ErrNotKept
+	}
+	return problem.New("step %d cannot bring back %s: %w", m.step, m.Shown(r.Project), cause).Hint("`parcaictl undo --force %d` reverses all else", m.step)
+}
+
+// Edits returns what carries the real moves out, one for each.
+func (r *Reversal) Edits() []journal.Edit {
+	edits := make([]journal.Edit, len(r.Real))
+	for i, m := range r.Real {
+		edits[i] = journal.Edit{Root: r.roots.path(m.Root), Path: m.Path, Before: m.From.Stamp, After: m.To.Stamp, Source: m.Source}
+		if m.To.Stamp.IsFolder() {
+			edits[i].AfterAttributes = m.To.Attributes
+		}
+		// A file that was moved off the host goes back itself, and so joins its hard links again.
+		edits[i].Share = m.Source.Dir == r.steps && strings.HasPrefix(path.Base(m.Source.Name), journal.KeptPrefix)
+	}
+	return edits
+}
+
+// RealFolder returns the open root of a real move.
+func (r *Reversal) RealFolder(m *Move) *nofollow.Dir { return r.roots.open[m.Root] }
+
+// Record makes the edits, as the step that the reversal is. The moves in the view are
+// then the caller's to make. outgoing returns the file that one takes out of the view, if any.
+func (r *Reversal) Record(edits []journal.Edit, outgoing func(*Move) nofollow.Version) (*timeline.Step, error) {
+	newest := r.Steps[0]
+	entry := Entry{Edits: edits, Outgoing: map[int]nofollow.Version{}}
+	entry.Step = timeline.Step{Kind: timeline.Undo, Label: newest.Label, Turn: newest.Turn, Of: newest.Origin(), Reverses: r.spent, Partial: len(r.Paths) > 0}
+	if newest.Kind == timeline.Undo {
+		entry.Step.Kind = timeline.Redo
+	}
+	entry.Real = make([]Change, len(r.Real))
+	var copies []*Copy
+	for i, m := range r.Real {
+		entry.Real[i] = Change{m.Place, m.From, m.To}
+		if !r.holds(m.To) {
+			copies = append(copies, &Copy{From: m.Source, Into: &entry.Real[i].After, Need: Identity})
+		}
+	}
+	for i, m := range r.View {
+		entry.View = append(entry.View, Change{m.Place, m.From, m.To})
+		if file := outgoing(m); file.Stamp.HasContent() {
+			entry.Outgoing[i] = file
+		}
+	}
+	if err := r.Keep(copies, false); err != nil {
+		return nil, err
+	}
+	step, err := r.History.Record(&entry)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer dir.Close()
-	names, err := dir.Names()
-	for _, name := range names {
-		if _, planned := p.edits[relpath.Join(folder, name)]; !planned {
-			delete(p.edits, folder)
+	for i, m := range r.Real {
+		if edits[i].Share {
+			_ = r.steps.Unlink(m.Source.Name) // The user's edits must not reach the history.
+		}
+		if staged := r.staged.moves[m.Full()]; staged != nil && staged.To.Base != nil && m.From.Stamp.HasContent() && r.displacedFor(staged) == m {
+			staged.Source = r.steps.Version(entry.Real[i].Before.Kept)
+			staged.Source.Growing, staged.To.Masked = true, false
 		}
 	}
-	return err
+	return step, nil
 }
 
-// addParents makes again the folders that have been taken away since.
-func (p *putBack) addParents() error {
-	parents := relpath.Set{}
-	for name, edit := range p.edits {
-		if edit.After.Exists() {
-			parents.AddAbove(name)
-		}
+// ListSome names the first few of a list.
+func ListSome(names []string) string {
+	const shown = 5
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
 	}
-	for name := range parents {
-		if _, planned := p.edits[name]; planned {
-			continue
-		}
-		now, err := p.names.Stat(name)
-		if err != nil {
-			return err
-		}
-		if !now.IsFolder() {
-			p.add(name, now, NewFolder)
-		}
-		if !now.IsFolder() && now.Exists() {
-			p.override(name)
-		}
-	}
-	return nil
+	return strings.Join(names[:shown], ", ") + " and " + strconv.Itoa(len(names)-shown) + " more"
 }

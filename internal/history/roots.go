@@ -5,9 +5,13 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sqlitefile"
 	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // The most that one checkpoint saves of real folders.
@@ -16,14 +20,20 @@ const (
 	maxRealFiles = 200_000
 )
 
-// roots opens the folders that kept files name.
+const gitName = ".git"
+
+// gitStores are the parts of a git folder in which what a command added may stay,
+// because it changes nothing about the checkout and others may rely on it.
+var gitStores = []string{"objects", "lfs", "modules", "worktrees"}
+
+// roots opens the folders that real changes name.
 type roots struct {
-	home string
-	open map[string]*nofollow.Dir
+	home, project string
+	open          map[string]*nofollow.Dir
 }
 
 func (h *History) newRoots() *roots {
-	return &roots{home: h.Home, open: map[string]*nofollow.Dir{}}
+	return &roots{home: h.Home, project: h.Project, open: map[string]*nofollow.Dir{}}
 }
 
 func (r *roots) path(root string) string {
@@ -60,7 +70,7 @@ func (r *roots) stat(root, name string) (stamp, error) {
 }
 
 // walk visits the folders, files and links at and below a path.
-func (r *roots) walk(root, name string, visit func(File) error) error {
+func (r *roots) walk(root, name string, visit func(Change) error) error {
 	dir, err := r.dir(root)
 	if nofollow.IsGone(err) {
 		return nil
@@ -75,7 +85,7 @@ func (r *roots) walk(root, name string, visit func(File) error) error {
 		if root == "" && found.IsPlaceholder() || !found.IsFolder() && !found.HasContent() {
 			return fs.SkipDir
 		}
-		return visit(File{Root: root, Path: name, Stamp: found})
+		return visit(Change{Place: PlaceOf(root, name), After: Version{Stamp: found}})
 	})
 }
 
@@ -85,20 +95,48 @@ func (r *roots) close() {
 	}
 }
 
-// list returns what lies in a checkpoint's scope now, in the home and in real folders.
-func (r *roots) list(kept Contents) (files []File, err error) {
-	add := func(file File) error { files = append(files, file); return nil }
-	for _, name := range kept.HomeScope {
-		if err := r.walk("", name, add); err != nil {
-			return nil, err
-		}
+// PlaceOf describes a path by its name alone.
+func PlaceOf(root, name string) Place {
+	place := Place{Root: root, Path: name}
+	if before, after, found := strings.Cut("/"+name+"/", "/"+gitName+"/"); found {
+		place.Unit, place.Object = path.Join(before, gitName), strings.HasPrefix(after, "objects/")
+		place.Unit = strings.TrimPrefix(place.Unit, "/")
 	}
-	err = r.walkReal(kept.RealScope, add)
+	return place
+}
+
+// split names a real path as an apply would, if it lies in the project.
+func (r *roots) split(name string) (root, inside string) {
+	if inside, ok := relpath.Within(r.project, name); ok && r.project != "" {
+		return r.project, inside
+	}
+	return filepath.Dir(name), filepath.Base(name)
+}
+
+// walkScope is walk for all of a scope outside the clone.
+func (r *roots) walkScope(scope Scope, visit func(Change) error) (err error) {
+	for _, name := range scope.Home {
+		err = errors.Join(err, r.walk("", name, visit))
+	}
+	for _, name := range scope.Real {
+		root, inside := r.split(name)
+		err = errors.Join(err, r.walk(root, inside, visit))
+	}
+	return err
+}
+
+// list returns what lies in a scope now, as the versions after.
+func (r *roots) list(scope Scope) (files []Change, err error) {
+	add := func(file Change) error { files = append(files, file); return nil }
+	if err := r.walkScope(Scope{Home: scope.Home}, add); err != nil {
+		return nil, err
+	}
+	err = r.walkReal(scope.Real, add)
 	return files, err
 }
 
 // walkReal is walk for real paths. It fails as soon as they pass the limits.
-func (r *roots) walkReal(paths []string, visit func(File) error) error {
+func (r *roots) walkReal(paths []string, visit func(Change) error) error {
 	const narrower = "name only the paths that the command will change"
 	files, bytes := 0, int64(0)
 	for _, name := range paths {
@@ -106,8 +144,11 @@ func (r *roots) walkReal(paths []string, visit func(File) error) error {
 		if filepath.Dir(name) == name {
 			return tooLarge
 		}
-		err := r.walk(path.Dir(name), path.Base(name), func(file File) error {
-			files, bytes = files+1, bytes+contentSize(file.Stamp)
+		err := r.walkScope(Scope{Real: []string{name}}, func(file Change) error {
+			files++
+			if file.After.Stamp.HasContent() {
+				bytes += file.After.Stamp.Size
+			}
 			if bytes > maxRealBytes || files > maxRealFiles {
 				return tooLarge
 			}
@@ -128,8 +169,8 @@ func (r *roots) walkReal(paths []string, visit func(File) error) error {
 func CheckReal(paths []string) error {
 	r := &roots{open: map[string]*nofollow.Dir{}}
 	defer r.close()
-	return r.walkReal(possible(paths), func(file File) error {
-		if file.Stamp.Type != nofollow.File {
+	return r.walkReal(possible(paths), func(file Change) error {
+		if file.After.Stamp.Type != nofollow.File {
 			return nil
 		}
 		if err := r.open[file.Root].CheckReadable(file.Path); !nofollow.IsGone(err) {
@@ -139,13 +180,38 @@ func CheckReal(paths []string) error {
 	})
 }
 
-// reroot names a file from the nearest folder above it that is still there.
-func (r *roots) reroot(file File) File {
-	for file.Root != "" && filepath.Dir(file.Root) != file.Root {
-		if _, err := r.dir(file.Root); !nofollow.IsGone(err) {
+// reroot names a place from the nearest folder above it that is still there.
+func (r *roots) reroot(place Place) Place {
+	for place.Root != "" && filepath.Dir(place.Root) != place.Root {
+		if _, err := r.dir(place.Root); !nofollow.IsGone(err) {
 			break
 		}
-		file.Root, file.Path = path.Dir(file.Root), path.Join(path.Base(file.Root), file.Path)
+		if place.Unit != "" {
+			place.Unit = path.Join(filepath.Base(place.Root), place.Unit)
+		}
+		place.Root, place.Path = filepath.Dir(place.Root), path.Join(filepath.Base(place.Root), place.Path)
 	}
-	return file
+	return place
+}
+
+// withSideFiles adds the logs of the databases among some real paths.
+func withSideFiles(paths []string) []string {
+	all := slices.Clone(paths)
+	for _, name := range paths {
+		if folder, err := nofollow.OpenReal(filepath.Dir(name)); err == nil {
+			if sqlitefile.IsAt(folder, filepath.Base(name)) {
+				all = append(all, name+sqlitefile.Journal, name+sqlitefile.WAL)
+			}
+			folder.Close()
+		}
+	}
+	return all
+}
+
+// possible is Outermost without the names that no file can have.
+func possible(paths []string) []string {
+	const longestName = 255
+	return slices.DeleteFunc(relpath.Outermost(paths), func(name string) bool {
+		return strings.Contains(name, "\x00") || slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return len(part) > longestName })
+	})
 }

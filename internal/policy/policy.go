@@ -30,6 +30,8 @@ type Policy struct {
 	Mode          Mode
 	// Clone is auto, overlay or copy.
 	Clone string
+	// HistoryBudget is the bytes that a session's history may take, or 0 for a share of the disk.
+	HistoryBudget int64
 	// Backend is auto or a backend's name. The daemon replaces auto before a plan is made.
 	Backend string
 

@@ -4,9 +4,7 @@ package track
 
 import (
 	"errors"
-	"maps"
 	"strings"
-	"time"
 
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -26,8 +24,6 @@ type Ledger struct {
 	// Moving says that a transaction may have moved host files away and back, which
 	// alters their change times.
 	Moving bool
-	// Retimed leads from the time that an undo gave a version to the one that it had.
-	Retimed map[int64]int64
 }
 
 // Read takes a damaged ledger for none, so that every change becomes doubtful.
@@ -151,30 +147,4 @@ func (l *Ledger) IsLarge() bool {
 		return count <= quickEntries
 	})
 	return count > quickEntries
-}
-
-// NoteRetimed remembers that a version which an undo brought back has a new time, so
-// that the steps before still know it.
-func (l *Ledger) NoteRetimed(times map[int64]int64) {
-	const kept = 30 * 24 * time.Hour // Longer than a step.
-	if l.Retimed == nil {
-		l.Retimed = map[int64]int64{}
-	}
-	oldest := time.Now().Add(-kept).UnixNano()
-	maps.DeleteFunc(l.Retimed, func(present, _ int64) bool { return present < oldest })
-	for old, present := range times {
-		if present > old {
-			l.Retimed[present] = old
-		}
-	}
-}
-
-// Alike is Like for versions that an undo may have retimed.
-func (l *Ledger) Alike(a, b nofollow.Stamp) bool {
-	for _, version := range []*nofollow.Stamp{&a, &b} {
-		for earlier, found := l.Retimed[version.ModTime]; found; earlier, found = l.Retimed[earlier] {
-			version.ModTime = earlier
-		}
-	}
-	return a.Like(b)
 }

@@ -22,3 +22,16 @@ func (s Scope) Add(paths ...string) {
 		}
 	}
 }
+
+// Tops lists the paths that the scope has with all below them.
+func (s Scope) Tops() (paths []string) {
+	if s == nil {
+		return []string{"."}
+	}
+	for name, below := range s {
+		for _, path := range below.Tops() {
+			paths = append(paths, strings.TrimSuffix(name+"/"+path, "/."))
+		}
+	}
+	return paths
+}

@@ -19,5 +19,11 @@ func (*Watcher) Take() Report { return Report{Incomplete: true} }
 // Peek says that anything may have happened.
 func (*Watcher) Peek([]string) Report { return Report{Incomplete: true} }
 
+// Add has nothing to watch with.
+func (*Watcher) Add(string) {}
+
+// HearsOverlays is false, since there are none.
+func HearsOverlays() bool { return false }
+
 // Close has nothing to free.
 func (*Watcher) Close() {}

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,6 +43,7 @@ type Watcher struct {
 	mu      sync.Mutex
 	inotify *os.File // nil when blind
 	fd      int
+	top     *folder
 	folders map[int]*folder
 	unread  []*folder // watched, but not yet listed
 	report  Report
@@ -112,6 +115,30 @@ func (w *Watcher) Peek(paths []string) Report {
 	})
 	return report
 }
+
+// Add watches a folder that skip has passed over, but none below it. The folder above must be watched.
+func (w *Watcher) Add(name string) {
+	w.locked(func() {
+		parent := w.top
+		for part := range strings.SplitSeq(path.Dir(name), "/") {
+			if parent != nil && part != "." {
+				parent = parent.children[part]
+			}
+		}
+		if parent != nil && parent.children[path.Base(name)] == nil {
+			w.watch(parent, path.Base(name))
+		}
+	})
+}
+
+// HearsOverlays reports whether a write through an overlay is heard of in its upper folder, as it is since Linux 6.5.
+var HearsOverlays = sync.OnceValue(func() bool {
+	var system unix.Utsname
+	var major, minor int
+	_ = unix.Uname(&system)
+	_, _ = fmt.Sscanf(unix.ByteSliceToString(system.Release[:]), "%d.%d", &major, &minor)
+	return major > 6 || major == 6 && minor >= 5
+})
 
 // Close stops watching.
 func (w *Watcher) Close() {
@@ -194,13 +221,23 @@ var maxWatches = sync.OnceValue(func() int64 {
 	return max(limit/2, 4096)
 })
 
+// add watches a folder, and leaves it to be listed.
 func (w *Watcher) add(parent *folder, name string) {
+	if parent != nil && w.skip(relpath.Join(parent.path, name)) {
+		return
+	}
+	if added := w.watch(parent, name); added != nil {
+		w.unread = append(w.unread, added)
+	}
+}
+
+func (w *Watcher) watch(parent *folder, name string) *folder {
 	added := &folder{path: name, children: map[string]*folder{}}
 	if parent != nil {
 		added.path = relpath.Join(parent.path, name)
 	}
-	if w.inotify == nil || parent != nil && w.skip(added.path) {
-		return
+	if w.inotify == nil {
+		return nil
 	}
 	var err error
 	added.watch, err = unix.InotifyAddWatch(w.fd, path.Join(w.root, added.path), mask)
@@ -213,11 +250,14 @@ func (w *Watcher) add(parent *folder, name string) {
 		w.uncount(added.watch) // A folder that is covered again keeps its watch.
 		watches.Add(1)
 		w.folders[added.watch] = added
-		w.unread = append(w.unread, added)
 		if parent != nil {
 			parent.children[name] = added
+		} else {
+			w.top = added
 		}
+		return added
 	}
+	return nil
 }
 
 // list adds the children of unread folders until it has seen that many entries.

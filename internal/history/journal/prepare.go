@@ -23,8 +23,11 @@ type SourcesChanged []int
 
 func (SourcesChanged) Error() string { return "files changed while they were copied" }
 
+// KeptPrefix begins the name of each file that an edit replaced.
+const KeptPrefix = "old-"
+
 // Kept names the file, in the transaction's folder, that holds what an edit replaced.
-func Kept(edit int) string { return "old-" + strconv.Itoa(edit) }
+func Kept(edit int) string { return KeptPrefix + strconv.Itoa(edit) }
 
 func staged(edit int) string { return "new-" + strconv.Itoa(edit) }
 

@@ -1,4 +1,4 @@
-// Package timeline keeps a session's undoable steps, each in a folder of its own.
+// Package timeline keeps a session's steps in order, each in a folder of its own, and chooses those that an undo reverses.
 package timeline
 
 import (
@@ -19,37 +19,6 @@ import (
 	"github.com/parcai/parcai/internal/sys/statefile"
 )
 
-// Kind says what a step was. The values are stored, so they never change.
-type Kind uint8
-
-// The kinds of Step.
-const (
-	Apply Kind = iota + 1
-	Discard
-	Checkpoint
-	// SetAside keeps what an undo displaced. Only an undo that names it brings it back.
-	SetAside
-)
-
-// Step describes one entry.
-type Step struct {
-	ID    uint64
-	Kind  Kind
-	Time  time.Time
-	Label string
-	// Count is how many changes or files it covers, and Bytes what it keeps of them.
-	Count int
-	Bytes int64
-	// Automatic marks the apply or discard at the end of a command, and the checkpoint before one.
-	Automatic bool
-	// After is the checkpoint that is undone together with this apply or discard, or zero.
-	After uint64
-	// Tops are paths at or above all that a checkpoint keeps.
-	Tops []string
-	// HasRealFiles marks a checkpoint of files outside the session.
-	HasRealFiles bool
-}
-
 // A folder is named by its step's id, and by a suffix while it is not a step.
 const (
 	stepFile       = "step"
@@ -60,10 +29,13 @@ const (
 	lastSuffix = ".last"
 )
 
-// Timeline is the steps in one folder.
+// Timeline is the steps in one folder. It reads the older ones only when they are asked for.
 type Timeline struct {
 	dir    string
-	steps  []Step // oldest first
+	notify func(problem.Notice)
+	// unread and steps are oldest first, and all of unread is older than steps.
+	unread []uint64
+	steps  []Step
 	lastID uint64
 	// markedID names the file with lastSuffix, if there is one.
 	markedID uint64
@@ -72,20 +44,20 @@ type Timeline struct {
 	unreadable map[string]problem.Notice
 }
 
-// Open reads a timeline, after ending whatever a crash interrupted.
-func Open(dir string) (*Timeline, []problem.Notice, error) {
+// Open opens a timeline, after ending whatever a crash interrupted.
+func Open(dir string, notify func(problem.Notice)) (*Timeline, error) {
+	const recent = 100
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	notices, err := recoverDrafts(dir)
-	if err != nil {
-		return nil, nil, err
+	if err := recoverDrafts(dir, notify); err != nil {
+		return nil, err
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	t := &Timeline{dir: dir, unreadable: map[string]problem.Notice{}}
+	t := &Timeline{dir: dir, notify: notify, unreadable: map[string]problem.Notice{}}
 	for _, entry := range entries {
 		suffix := filepath.Ext(entry.Name())
 		id, err := strconv.ParseUint(strings.TrimSuffix(entry.Name(), suffix), 10, 64)
@@ -97,20 +69,63 @@ func Open(dir string) (*Timeline, []problem.Notice, error) {
 		case lastSuffix:
 			t.markedID = id
 		case "":
-			var step Step
-			switch err := statefile.Read(filepath.Join(t.Dir(id), stepFile), &step); {
-			case errors.Is(err, statefile.ErrNewer):
-				return nil, nil, err
-			case err != nil:
-				t.unreadable[t.Dir(id)] = unreadableNotice(id, t.Dir(id), err)
-				notices = append(notices, t.unreadable[t.Dir(id)])
-			default:
-				t.steps = append(t.steps, step)
-			}
+			t.unread = append(t.unread, id)
 		}
 	}
-	slices.SortFunc(t.steps, func(a, b Step) int { return cmp.Compare(a.ID, b.ID) })
-	return t, notices, nil
+	slices.Sort(t.unread)
+	return t, t.readFrom(max(len(t.unread)-recent, 0))
+}
+
+// readFrom reads the unread steps from an index on. It fails only if one is from a newer parcai.
+func (t *Timeline) readFrom(first int) (newer error) {
+	var steps []Step
+	for _, id := range t.unread[first:] {
+		var step Step
+		err := statefile.Read(filepath.Join(t.Dir(id), stepFile), &step)
+		if errors.Is(err, statefile.ErrNewer) {
+			newer = err
+		} else if err != nil {
+			_ = t.Damaged(id, err)
+		} else {
+			step.ReversedBy = 0
+			steps = append(steps, step)
+		}
+	}
+	if len(steps) > 0 {
+		t.steps = append(steps, t.steps...)
+		for _, step := range t.steps {
+			t.markReversed(step)
+		}
+	}
+	t.unread = t.unread[:first]
+	return newer
+}
+
+func (t *Timeline) index(id uint64) (int, bool) {
+	return slices.BinarySearchFunc(t.steps, id, func(step Step, id uint64) int { return cmp.Compare(step.ID, id) })
+}
+
+func (t *Timeline) markReversed(by Step) {
+	for _, id := range by.Reverses {
+		if i, found := t.index(id); found && !by.Partial {
+			t.steps[i].ReversedBy = by.ID
+		}
+	}
+}
+
+// Damaged leaves out a step that cannot be read, tells of it, and returns that as an error.
+func (t *Timeline) Damaged(id uint64, cause error) error {
+	notice := unreadableNotice(id, t.Dir(id), cause)
+	t.unreadable[t.Dir(id)] = notice
+	t.forget(id)
+	t.notify(notice)
+	return problem.New("step %d is damaged", id).Hint("%s", notice.Hint)
+}
+
+func (t *Timeline) forget(id uint64) {
+	if i, found := t.index(id); found {
+		t.steps = slices.Delete(t.steps, i, i+1)
+	}
 }
 
 func unreadableNotice(id uint64, folder string, cause error) problem.Notice {
@@ -121,10 +136,12 @@ func unreadableNotice(id uint64, folder string, cause error) problem.Notice {
 	return problem.Notice{Message: fmt.Sprintf("step %d cannot be undone: %v", id, cause), Hint: hint}
 }
 
+// IsDraft reports the name of a folder whose step is not finished.
+func IsDraft(name string) bool { return strings.HasSuffix(name, draftSuffix) }
+
 // recoverDrafts finishes or rolls back the steps that a crash interrupted.
-func recoverDrafts(dir string) ([]problem.Notice, error) {
+func recoverDrafts(dir string, notify func(problem.Notice)) error {
 	entries, err := os.ReadDir(dir)
-	var notices []problem.Notice
 	for _, entry := range entries {
 		folder := filepath.Join(dir, entry.Name())
 		if strings.HasSuffix(folder, removedSuffix) {
@@ -136,24 +153,56 @@ func recoverDrafts(dir string) ([]problem.Notice, error) {
 		}
 		switch committed, failure := journal.Recover(folder); {
 		case errors.Is(failure, statefile.ErrNewer):
-			return nil, failure
+			return failure
 		case committed:
 			err = errors.Join(err, os.Rename(folder, final))
 		default:
 			if stranded := (&Draft{Dir: folder}).Drop(failure); stranded != nil {
-				notices = append(notices, problem.Notice{Message: "an interrupted change was rolled back, but " + stranded.Error(), Hint: problem.HintOf(stranded)})
+				notify(problem.Notice{Message: "an interrupted change was rolled back, but " + stranded.Error(), Hint: problem.HintOf(stranded)})
 			}
 		}
 	}
-	return notices, err
+	return err
 }
 
 // Steps lists the timeline, newest first.
 func (t *Timeline) Steps() []Step {
-	steps := slices.Clone(t.steps)
+	steps := t.After(0)
 	slices.Reverse(steps)
 	return steps
 }
+
+// After lists the steps that came after one, oldest first.
+func (t *Timeline) After(id uint64) []Step {
+	unread, _ := slices.BinarySearch(t.unread, id+1)
+	_ = t.readFrom(unread) // Open has seen the newest ones.
+	first, _ := t.index(id + 1)
+	return slices.Clone(t.steps[first:])
+}
+
+// Find returns the step with an id.
+func (t *Timeline) Find(id uint64) (Step, bool) {
+	unread, _ := slices.BinarySearch(t.unread, id)
+	_ = t.readFrom(unread)
+	if i, found := t.index(id); found {
+		return t.steps[i], true
+	}
+	return Step{}, false
+}
+
+// Latest returns the newest step that matches.
+func (t *Timeline) Latest(matches func(*Step) bool) (Step, bool) {
+	_ = t.readFrom(0)
+	for i := len(t.steps) - 1; i >= 0; i-- {
+		if matches(&t.steps[i]) {
+			return t.steps[i], true
+		}
+	}
+	return Step{}, false
+}
+
+// LastID is the highest id that was given. The next step gets the next one.
+func (t *Timeline) LastID() uint64 { return t.lastID }
 
 // Dir is the folder that holds a step's files.
 func (t *Timeline) Dir(id uint64) string { return filepath.Join(t.dir, strconv.FormatUint(id, 10)) }
@@ -161,6 +210,7 @@ func (t *Timeline) Dir(id uint64) string { return filepath.Join(t.dir, strconv.F
 // Stranded returns the folders whose files no undo can reach: what a rollback could
 // not put back, and unreadable steps.
 func (t *Timeline) Stranded() (folders []string) {
+	_ = t.readFrom(0)
 	entries, _ := os.ReadDir(t.dir)
 	for _, entry := range entries {
 		folder := filepath.Join(t.dir, entry.Name())
@@ -183,7 +233,7 @@ func (t *Timeline) Damage() (notices []problem.Notice) {
 
 // Revise replaces a step's description.
 func (t *Timeline) Revise(step Step) error {
-	if i := slices.IndexFunc(t.steps, func(old Step) bool { return old.ID == step.ID }); i >= 0 {
+	if i, found := t.index(step.ID); found {
 		t.steps[i] = step
 	}
 	return statefile.WriteDurably(filepath.Join(t.Dir(step.ID), stepFile), step)
@@ -195,7 +245,7 @@ func (t *Timeline) Remove(id uint64) error {
 	if err := os.Rename(t.Dir(id), t.Dir(id)+removedSuffix); err != nil {
 		return err
 	}
-	t.steps = slices.DeleteFunc(t.steps, func(step Step) bool { return step.ID == id })
+	t.forget(id)
 	return nofollow.RemoveTree(t.Dir(id) + removedSuffix)
 }
 
@@ -216,9 +266,9 @@ type Draft struct {
 
 // Begin makes the folder of a new step.
 func (t *Timeline) Begin(step Step) (*Draft, error) {
-	t.lastID++
-	step.ID, step.Time = t.lastID, time.Now()
+	step.ID, step.Time = t.lastID+1, time.Now()
 	draft := &Draft{Dir: t.Dir(step.ID) + draftSuffix, Step: step, timeline: t}
+	t.lastID++
 	return draft, os.Mkdir(draft.Dir, 0o700)
 }
 
@@ -232,6 +282,7 @@ func (d *Draft) Publish() error {
 		return err
 	}
 	d.timeline.steps = append(d.timeline.steps, d.Step)
+	d.timeline.markReversed(d.Step)
 	return nil
 }
 

@@ -9,7 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
+
+	"github.com/parcai/parcai/internal/problem"
 )
 
 func do(t *testing.T, results ...error) {
@@ -21,7 +22,8 @@ func do(t *testing.T, results ...error) {
 
 func reopen(t *testing.T, dir string, wantNotices int) *Timeline {
 	t.Helper()
-	timeline, notices, err := Open(dir)
+	var notices []problem.Notice
+	timeline, err := Open(dir, func(notice problem.Notice) { notices = append(notices, notice) })
 	if err != nil || len(notices) != wantNotices {
 		t.Fatalf("got %v and %v, want %d notices", err, notices, wantNotices)
 	}
@@ -51,13 +53,12 @@ func TestNoIDIsGivenTwice(t *testing.T) {
 
 func TestDamagedStepIsReportedAndKept(t *testing.T) {
 	for name, damage := range map[string]func(string) error{"empty": func(file string) error { return os.Truncate(file, 0) }, "missing": os.Remove} {
-		dir, longAgo := t.TempDir(), time.Now().Add(-2*maxAge)
+		dir := t.TempDir()
 		timeline := reopen(t, dir, 0)
 		folder := timeline.Dir(add(t, timeline))
-		do(t, damage(filepath.Join(folder, stepFile)), os.Chtimes(folder, longAgo, longAgo))
-		do(t, reopen(t, dir, 1).Prune(time.Now().Add(2*maxAge)))
-		if _, err := os.Stat(folder); err != nil {
-			t.Errorf("%s: %v", name, err)
+		do(t, damage(filepath.Join(folder, stepFile)))
+		if stranded := reopen(t, dir, 1).Stranded(); len(stranded) != 1 || stranded[0] != folder {
+			t.Errorf("%s: stranded are %v", name, stranded)
 		}
 		if id := add(t, reopen(t, dir, 1)); id != 2 {
 			t.Errorf("%s: the next step is %d", name, id)

@@ -287,3 +287,27 @@ func (d *Dir) Store(content []byte, like Stamp) (Version, error) {
 	}
 	return version, err
 }
+
+// CopyInto writes the content, or the link's text, and returns a file's attributes.
+func (v Version) CopyInto(w io.Writer) (attributes Attributes, err error) {
+	if v.Stamp.Type == Link {
+		text, err := v.linkText()
+		if err == nil {
+			_, err = io.WriteString(w, text)
+		}
+		return nil, err
+	}
+	err = v.read(func(file *os.File) error {
+		attributes = attributesOf(file)
+		_, err := io.CopyN(w, file, v.Stamp.Size)
+		return err
+	})
+	return attributes, err
+}
+
+// Space returns the size of the folder's filesystem, and how much of it this user can still fill.
+func (d *Dir) Space() (total, free int64, err error) {
+	var stat unix.Statfs_t
+	err = unix.Fstatfs(d.fd, &stat)
+	return int64(stat.Blocks) * int64(stat.Bsize), int64(stat.Bavail) * int64(stat.Bsize), err //nolint:unconvert // The types differ by system.
+}

@@ -15,7 +15,7 @@ import (
 )
 
 // Format is the version that every file begins with.
-const Format = 1
+const Format = 2
 
 // ErrNewer says that a later version of parcai wrote the file.
 var ErrNewer = errors.New("was written by a newer parcai")

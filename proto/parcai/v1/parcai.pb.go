@@ -92,7 +92,7 @@ const (
 	Verdict_VERDICT_UNSPECIFIED Verdict = 0
 	// Nothing in it is destructive.
 	Verdict_VERDICT_RUN Verdict = 1
-	// It is destructive, but confined or undoable, so it gets a checkpoint.
+	// It is destructive, but confined or undoable, so what it may destroy outside the clone is saved.
 	Verdict_VERDICT_REVIEW Verdict = 2
 	// A person decides.
 	Verdict_VERDICT_ASK Verdict = 3
@@ -473,8 +473,19 @@ const (
 	StepKind_STEP_KIND_APPLY       StepKind = 1
 	StepKind_STEP_KIND_DISCARD     StepKind = 2
 	StepKind_STEP_KIND_CHECKPOINT  StepKind = 3
-	// What an undo displaced. Only an undo that names it brings it back.
+	// It reversed other steps, and keeps what that displaced.
+	StepKind_STEP_KIND_UNDO      StepKind = 4
 	StepKind_STEP_KIND_SET_ASIDE StepKind = 4
+	// It reversed an undo.
+	StepKind_STEP_KIND_REDO StepKind = 5
+	// One command, one line typed in a shell, or one tool call of an agent.
+	StepKind_STEP_KIND_COMMAND StepKind = 6
+	// Commands that ran at once. The label names them all.
+	StepKind_STEP_KIND_OVERLAP StepKind = 7
+	// What changed while no command ran, or what a background job keeps writing.
+	StepKind_STEP_KIND_BACKGROUND StepKind = 8
+	// What a tool outside the sandbox did to real files.
+	StepKind_STEP_KIND_EDIT StepKind = 9
 )
 
 // Enum value maps for StepKind.
@@ -484,14 +495,26 @@ var (
 		1: "STEP_KIND_APPLY",
 		2: "STEP_KIND_DISCARD",
 		3: "STEP_KIND_CHECKPOINT",
-		4: "STEP_KIND_SET_ASIDE",
+		4: "STEP_KIND_UNDO",
+		// Duplicate value: 4: "STEP_KIND_SET_ASIDE",
+		5: "STEP_KIND_REDO",
+		6: "STEP_KIND_COMMAND",
+		7: "STEP_KIND_OVERLAP",
+		8: "STEP_KIND_BACKGROUND",
+		9: "STEP_KIND_EDIT",
 	}
 	StepKind_value = map[string]int32{
 		"STEP_KIND_UNSPECIFIED": 0,
 		"STEP_KIND_APPLY":       1,
 		"STEP_KIND_DISCARD":     2,
 		"STEP_KIND_CHECKPOINT":  3,
+		"STEP_KIND_UNDO":        4,
 		"STEP_KIND_SET_ASIDE":   4,
+		"STEP_KIND_REDO":        5,
+		"STEP_KIND_COMMAND":     6,
+		"STEP_KIND_OVERLAP":     7,
+		"STEP_KIND_BACKGROUND":  8,
+		"STEP_KIND_EDIT":        9,
 	}
 )
 
@@ -853,7 +876,9 @@ type ExecStart struct {
 	// It is not analysed, so the sandbox must show it read-only: see Flags.allow.
 	StartupFile []byte `protobuf:"bytes,21,opt,name=startup_file,json=startupFile,proto3" json:"startup_file,omitempty"`
 	// Fills in Exit.cwd. It needs `script` and a POSIX shell.
-	ReportCwd     bool `protobuf:"varint,22,opt,name=report_cwd,json=reportCwd,proto3" json:"report_cwd,omitempty"`
+	ReportCwd bool `protobuf:"varint,22,opt,name=report_cwd,json=reportCwd,proto3" json:"report_cwd,omitempty"`
+	// Any text that is the same for all that an agent does after one message from the user.
+	Turn          string `protobuf:"bytes,23,opt,name=turn,proto3" json:"turn,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1040,6 +1065,13 @@ func (x *ExecStart) GetReportCwd() bool {
 		return x.ReportCwd
 	}
 	return false
+}
+
+func (x *ExecStart) GetTurn() string {
+	if x != nil {
+		return x.Turn
+	}
+	return ""
 }
 
 type CheckRequest struct {
@@ -2702,7 +2734,9 @@ type Exit struct {
 	Refused bool `protobuf:"varint,6,opt,name=refused,proto3" json:"refused,omitempty"`
 	// With ExecStart.report_cwd, the folder in which the script succeeded, unless it
 	// called `exit` or `exec`. The command can forge it.
-	Cwd           []byte `protobuf:"bytes,7,opt,name=cwd,proto3" json:"cwd,omitempty"`
+	Cwd []byte `protobuf:"bytes,7,opt,name=cwd,proto3" json:"cwd,omitempty"`
+	// The step that has what the command changed. Zero: it changed nothing.
+	Step          uint64 `protobuf:"varint,8,opt,name=step,proto3" json:"step,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2784,6 +2818,13 @@ func (x *Exit) GetCwd() []byte {
 		return x.Cwd
 	}
 	return nil
+}
+
+func (x *Exit) GetStep() uint64 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
 }
 
 // Change is one path where the clone differs from the project. An added or
@@ -3207,10 +3248,12 @@ func (x *DiffResponse) GetNotices() []*Notice {
 }
 
 type GetFileRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Target        *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
-	Path          []byte                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
-	Side          Side                   `protobuf:"varint,3,opt,name=side,proto3,enum=parcai.v1.Side" json:"side,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	Path   []byte                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	Side   Side                   `protobuf:"varint,3,opt,name=side,proto3,enum=parcai.v1.Side" json:"side,omitempty"`
+	// If set, the file as this step left it (SIDE_CLONE) or found it (SIDE_HOST).
+	Step          uint64 `protobuf:"varint,4,opt,name=step,proto3" json:"step,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3264,6 +3307,13 @@ func (x *GetFileRequest) GetSide() Side {
 		return x.Side
 	}
 	return Side_SIDE_UNSPECIFIED
+}
+
+func (x *GetFileRequest) GetStep() uint64 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
 }
 
 type GetFileResponse struct {
@@ -3455,10 +3505,20 @@ func (x *DiscardRequest) GetRevision() string {
 type UndoRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
-	// The step to reverse or return to. Zero: the newest that is not set aside.
+	// The step to reverse or return to. Zero: the user's own checkpoint if no apply or
+	// discard came after it, else the newest step that is no undo and is not undone.
 	Step uint64 `protobuf:"varint,2,opt,name=step,proto3" json:"step,omitempty"`
-	// Goes ahead over later host edits, which are set aside as a step of their own.
-	Force         bool `protobuf:"varint,3,opt,name=force,proto3" json:"force,omitempty"`
+	// Goes ahead over later changes to the same lines, which the undo's own step keeps,
+	// and without the files whose content is not kept.
+	Force bool `protobuf:"varint,3,opt,name=force,proto3" json:"force,omitempty"`
+	// Reverses the step only at or below these. Empty: everywhere.
+	Paths [][]byte `protobuf:"bytes,4,rep,name=paths,proto3" json:"paths,omitempty"`
+	// In place of `step`: every step of the newest turn of an agent.
+	Turn bool `protobuf:"varint,5,opt,name=turn,proto3" json:"turn,omitempty"`
+	// In place of `step`: the newest undo that has not been reversed.
+	Redo bool `protobuf:"varint,6,opt,name=redo,proto3" json:"redo,omitempty"`
+	// Refuses to change any real file.
+	StagedOnly    bool `protobuf:"varint,7,opt,name=staged_only,json=stagedOnly,proto3" json:"staged_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3510,6 +3570,34 @@ func (x *UndoRequest) GetStep() uint64 {
 func (x *UndoRequest) GetForce() bool {
 	if x != nil {
 		return x.Force
+	}
+	return false
+}
+
+func (x *UndoRequest) GetPaths() [][]byte {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *UndoRequest) GetTurn() bool {
+	if x != nil {
+		return x.Turn
+	}
+	return false
+}
+
+func (x *UndoRequest) GetRedo() bool {
+	if x != nil {
+		return x.Redo
+	}
+	return false
+}
+
+func (x *UndoRequest) GetStagedOnly() bool {
+	if x != nil {
+		return x.StagedOnly
 	}
 	return false
 }
@@ -3694,7 +3782,7 @@ type Outcome struct {
 	Left []*Left `protobuf:"bytes,2,rep,name=left,proto3" json:"left,omitempty"`
 	// How many it left in all.
 	LeftCount uint64 `protobuf:"varint,3,opt,name=left_count,json=leftCount,proto3" json:"left_count,omitempty"`
-	// After Undo: the step that keeps what the undo displaced, if anything.
+	// After Undo: the undo's own step, which keeps what that displaced.
 	SetAside      *Step `protobuf:"bytes,4,opt,name=set_aside,json=setAside,proto3" json:"set_aside,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -3832,9 +3920,27 @@ type Step struct {
 	Count uint64 `protobuf:"varint,5,opt,name=count,proto3" json:"count,omitempty"`
 	// The size of the versions that it keeps.
 	KeptBytes uint64 `protobuf:"varint,6,opt,name=kept_bytes,json=keptBytes,proto3" json:"kept_bytes,omitempty"`
-	// With TimelineRequest.paths: what an apply or discard covers, as Change.path
-	// has it. Empty if that is more than 200 paths.
-	Paths         [][]byte `protobuf:"bytes,7,rep,name=paths,proto3" json:"paths,omitempty"`
+	// What it changed, as Change.path has it; a git folder or a database is one path.
+	// History and Show give the first 1,000. Timeline gives none of more than 200.
+	Paths [][]byte `protobuf:"bytes,7,rep,name=paths,proto3" json:"paths,omitempty"`
+	// What else was running, and so may have made some of the changes.
+	Others []string `protobuf:"bytes,8,rep,name=others,proto3" json:"others,omitempty"`
+	// As ExecStart.turn.
+	Turn string `protobuf:"bytes,9,opt,name=turn,proto3" json:"turn,omitempty"`
+	// The step that has reversed this one. Zero: none has.
+	UndoneBy uint64 `protobuf:"varint,10,opt,name=undone_by,json=undoneBy,proto3" json:"undone_by,omitempty"`
+	// For an undo or a redo: the steps that it reversed, newest first, and the kind of step that it goes back to.
+	Reverses []uint64 `protobuf:"varint,11,rep,packed,name=reverses,proto3" json:"reverses,omitempty"`
+	Origin   StepKind `protobuf:"varint,12,opt,name=origin,proto3,enum=parcai.v1.StepKind" json:"origin,omitempty"`
+	// It reversed them only at some paths.
+	Partial bool `protobuf:"varint,13,opt,name=partial,proto3" json:"partial,omitempty"`
+	// A background job keeps writing these files. Only an undo that names the step reverses it.
+	Ongoing bool `protobuf:"varint,14,opt,name=ongoing,proto3" json:"ongoing,omitempty"`
+	// Some of what an undo would bring back is not kept.
+	Dropped bool `protobuf:"varint,15,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	// From History and Show: the lines of text at the requested paths. Absent: they cannot be counted.
+	LinesAdded    *uint64 `protobuf:"varint,16,opt,name=lines_added,json=linesAdded,proto3,oneof" json:"lines_added,omitempty"`
+	LinesRemoved  *uint64 `protobuf:"varint,17,opt,name=lines_removed,json=linesRemoved,proto3,oneof" json:"lines_removed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3918,6 +4024,515 @@ func (x *Step) GetPaths() [][]byte {
 	return nil
 }
 
+func (x *Step) GetOthers() []string {
+	if x != nil {
+		return x.Others
+	}
+	return nil
+}
+
+func (x *Step) GetTurn() string {
+	if x != nil {
+		return x.Turn
+	}
+	return ""
+}
+
+func (x *Step) GetUndoneBy() uint64 {
+	if x != nil {
+		return x.UndoneBy
+	}
+	return 0
+}
+
+func (x *Step) GetReverses() []uint64 {
+	if x != nil {
+		return x.Reverses
+	}
+	return nil
+}
+
+func (x *Step) GetOrigin() StepKind {
+	if x != nil {
+		return x.Origin
+	}
+	return StepKind_STEP_KIND_UNSPECIFIED
+}
+
+func (x *Step) GetPartial() bool {
+	if x != nil {
+		return x.Partial
+	}
+	return false
+}
+
+func (x *Step) GetOngoing() bool {
+	if x != nil {
+		return x.Ongoing
+	}
+	return false
+}
+
+func (x *Step) GetDropped() bool {
+	if x != nil {
+		return x.Dropped
+	}
+	return false
+}
+
+func (x *Step) GetLinesAdded() uint64 {
+	if x != nil && x.LinesAdded != nil {
+		return *x.LinesAdded
+	}
+	return 0
+}
+
+func (x *Step) GetLinesRemoved() uint64 {
+	if x != nil && x.LinesRemoved != nil {
+		return *x.LinesRemoved
+	}
+	return 0
+}
+
+type HistoryRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	// Only the steps that changed something at or below these. Empty: all.
+	Paths [][]byte `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
+	// At most this many. Zero: all.
+	Limit uint32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	// As DiffRequest.flags. The paths that they deny are left out.
+	Flags         *Flags `protobuf:"bytes,4,opt,name=flags,proto3" json:"flags,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HistoryRequest) Reset() {
+	*x = HistoryRequest{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HistoryRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HistoryRequest) ProtoMessage() {}
+
+func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HistoryRequest.ProtoReflect.Descriptor instead.
+func (*HistoryRequest) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{44}
+}
+
+func (x *HistoryRequest) GetTarget() *Target {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *HistoryRequest) GetPaths() [][]byte {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *HistoryRequest) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *HistoryRequest) GetFlags() *Flags {
+	if x != nil {
+		return x.Flags
+	}
+	return nil
+}
+
+type HistoryResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Steps         []*Step                `protobuf:"bytes,1,rep,name=steps,proto3" json:"steps,omitempty"`
+	Notices       []*Notice              `protobuf:"bytes,2,rep,name=notices,proto3" json:"notices,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HistoryResponse) Reset() {
+	*x = HistoryResponse{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HistoryResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HistoryResponse) ProtoMessage() {}
+
+func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HistoryResponse.ProtoReflect.Descriptor instead.
+func (*HistoryResponse) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{45}
+}
+
+func (x *HistoryResponse) GetSteps() []*Step {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *HistoryResponse) GetNotices() []*Notice {
+	if x != nil {
+		return x.Notices
+	}
+	return nil
+}
+
+type ShowRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	Step   uint64                 `protobuf:"varint,2,opt,name=step,proto3" json:"step,omitempty"`
+	// Only the changes at or below these. Empty: all.
+	Paths [][]byte `protobuf:"bytes,3,rep,name=paths,proto3" json:"paths,omitempty"`
+	// As DiffRequest.flags.
+	Flags         *Flags `protobuf:"bytes,4,opt,name=flags,proto3" json:"flags,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ShowRequest) Reset() {
+	*x = ShowRequest{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ShowRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ShowRequest) ProtoMessage() {}
+
+func (x *ShowRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ShowRequest.ProtoReflect.Descriptor instead.
+func (*ShowRequest) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{46}
+}
+
+func (x *ShowRequest) GetTarget() *Target {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *ShowRequest) GetStep() uint64 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
+}
+
+func (x *ShowRequest) GetPaths() [][]byte {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *ShowRequest) GetFlags() *Flags {
+	if x != nil {
+		return x.Flags
+	}
+	return nil
+}
+
+type ShowResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the first message.
+	Step *Step `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
+	// As DiffResponse.patch. Secrets are fakes.
+	Patch         []byte    `protobuf:"bytes,2,opt,name=patch,proto3" json:"patch,omitempty"`
+	Notices       []*Notice `protobuf:"bytes,3,rep,name=notices,proto3" json:"notices,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ShowResponse) Reset() {
+	*x = ShowResponse{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ShowResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ShowResponse) ProtoMessage() {}
+
+func (x *ShowResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ShowResponse.ProtoReflect.Descriptor instead.
+func (*ShowResponse) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{47}
+}
+
+func (x *ShowResponse) GetStep() *Step {
+	if x != nil {
+		return x.Step
+	}
+	return nil
+}
+
+func (x *ShowResponse) GetPatch() []byte {
+	if x != nil {
+		return x.Patch
+	}
+	return nil
+}
+
+func (x *ShowResponse) GetNotices() []*Notice {
+	if x != nil {
+		return x.Notices
+	}
+	return nil
+}
+
+type BeginEditRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	// Names the edit for EndEdit.
+	Id string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	// The files, which need not exist.
+	Paths [][]byte `protobuf:"bytes,3,rep,name=paths,proto3" json:"paths,omitempty"`
+	Label string   `protobuf:"bytes,4,opt,name=label,proto3" json:"label,omitempty"`
+	// As ExecStart.turn.
+	Turn          string `protobuf:"bytes,5,opt,name=turn,proto3" json:"turn,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BeginEditRequest) Reset() {
+	*x = BeginEditRequest{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BeginEditRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BeginEditRequest) ProtoMessage() {}
+
+func (x *BeginEditRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BeginEditRequest.ProtoReflect.Descriptor instead.
+func (*BeginEditRequest) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{48}
+}
+
+func (x *BeginEditRequest) GetTarget() *Target {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *BeginEditRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *BeginEditRequest) GetPaths() [][]byte {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *BeginEditRequest) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *BeginEditRequest) GetTurn() string {
+	if x != nil {
+		return x.Turn
+	}
+	return ""
+}
+
+type EndEditRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Target        *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	Id            string                 `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EndEditRequest) Reset() {
+	*x = EndEditRequest{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EndEditRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EndEditRequest) ProtoMessage() {}
+
+func (x *EndEditRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EndEditRequest.ProtoReflect.Descriptor instead.
+func (*EndEditRequest) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{49}
+}
+
+func (x *EndEditRequest) GetTarget() *Target {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *EndEditRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+type EditResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From EndEdit: the step that was recorded. Zero: nothing had changed.
+	Step          uint64    `protobuf:"varint,1,opt,name=step,proto3" json:"step,omitempty"`
+	Notices       []*Notice `protobuf:"bytes,2,rep,name=notices,proto3" json:"notices,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EditResponse) Reset() {
+	*x = EditResponse{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EditResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EditResponse) ProtoMessage() {}
+
+func (x *EditResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EditResponse.ProtoReflect.Descriptor instead.
+func (*EditResponse) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{50}
+}
+
+func (x *EditResponse) GetStep() uint64 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
+}
+
+func (x *EditResponse) GetNotices() []*Notice {
+	if x != nil {
+		return x.Notices
+	}
+	return nil
+}
+
 type TimelineRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
@@ -3929,7 +4544,7 @@ type TimelineRequest struct {
 
 func (x *TimelineRequest) Reset() {
 	*x = TimelineRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3941,7 +4556,7 @@ func (x *TimelineRequest) String() string {
 func (*TimelineRequest) ProtoMessage() {}
 
 func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3954,7 +4569,7 @@ func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineRequest.ProtoReflect.Descriptor instead.
 func (*TimelineRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{44}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *TimelineRequest) GetTarget() *Target {
@@ -3982,7 +4597,7 @@ type TimelineResponse struct {
 
 func (x *TimelineResponse) Reset() {
 	*x = TimelineResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3994,7 +4609,7 @@ func (x *TimelineResponse) String() string {
 func (*TimelineResponse) ProtoMessage() {}
 
 func (x *TimelineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4007,7 +4622,7 @@ func (x *TimelineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineResponse.ProtoReflect.Descriptor instead.
 func (*TimelineResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{45}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *TimelineResponse) GetSteps() []*Step {
@@ -4036,7 +4651,7 @@ type TrustRequest struct {
 
 func (x *TrustRequest) Reset() {
 	*x = TrustRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4048,7 +4663,7 @@ func (x *TrustRequest) String() string {
 func (*TrustRequest) ProtoMessage() {}
 
 func (x *TrustRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4061,7 +4676,7 @@ func (x *TrustRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustRequest.ProtoReflect.Descriptor instead.
 func (*TrustRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{46}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *TrustRequest) GetTarget() *Target {
@@ -4099,7 +4714,7 @@ type TrustResponse struct {
 
 func (x *TrustResponse) Reset() {
 	*x = TrustResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4111,7 +4726,7 @@ func (x *TrustResponse) String() string {
 func (*TrustResponse) ProtoMessage() {}
 
 func (x *TrustResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4124,7 +4739,7 @@ func (x *TrustResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustResponse.ProtoReflect.Descriptor instead.
 func (*TrustResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{47}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *TrustResponse) GetFile() []byte {
@@ -4166,7 +4781,7 @@ type SecretsRequest struct {
 
 func (x *SecretsRequest) Reset() {
 	*x = SecretsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4178,7 +4793,7 @@ func (x *SecretsRequest) String() string {
 func (*SecretsRequest) ProtoMessage() {}
 
 func (x *SecretsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4191,7 +4806,7 @@ func (x *SecretsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretsRequest.ProtoReflect.Descriptor instead.
 func (*SecretsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{48}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *SecretsRequest) GetTarget() *Target {
@@ -4220,7 +4835,7 @@ type SecretsResponse struct {
 
 func (x *SecretsResponse) Reset() {
 	*x = SecretsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4232,7 +4847,7 @@ func (x *SecretsResponse) String() string {
 func (*SecretsResponse) ProtoMessage() {}
 
 func (x *SecretsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4245,7 +4860,7 @@ func (x *SecretsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretsResponse.ProtoReflect.Descriptor instead.
 func (*SecretsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{49}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *SecretsResponse) GetMasking() bool {
@@ -4287,7 +4902,7 @@ type Secret struct {
 
 func (x *Secret) Reset() {
 	*x = Secret{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4299,7 +4914,7 @@ func (x *Secret) String() string {
 func (*Secret) ProtoMessage() {}
 
 func (x *Secret) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4312,7 +4927,7 @@ func (x *Secret) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Secret.ProtoReflect.Descriptor instead.
 func (*Secret) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{50}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *Secret) GetName() string {
@@ -4378,7 +4993,7 @@ type LogRequest struct {
 
 func (x *LogRequest) Reset() {
 	*x = LogRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4390,7 +5005,7 @@ func (x *LogRequest) String() string {
 func (*LogRequest) ProtoMessage() {}
 
 func (x *LogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4403,7 +5018,7 @@ func (x *LogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRequest.ProtoReflect.Descriptor instead.
 func (*LogRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{51}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *LogRequest) GetTarget() *Target {
@@ -4493,7 +5108,7 @@ type LogResponse struct {
 
 func (x *LogResponse) Reset() {
 	*x = LogResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4505,7 +5120,7 @@ func (x *LogResponse) String() string {
 func (*LogResponse) ProtoMessage() {}
 
 func (x *LogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4518,7 +5133,7 @@ func (x *LogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogResponse.ProtoReflect.Descriptor instead.
 func (*LogResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{52}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *LogResponse) GetEntries() []*LogEntry {
@@ -4552,7 +5167,7 @@ type LogEntry struct {
 
 func (x *LogEntry) Reset() {
 	*x = LogEntry{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4564,7 +5179,7 @@ func (x *LogEntry) String() string {
 func (*LogEntry) ProtoMessage() {}
 
 func (x *LogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4577,7 +5192,7 @@ func (x *LogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEntry.ProtoReflect.Descriptor instead.
 func (*LogEntry) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{53}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *LogEntry) GetId() uint64 {
@@ -4704,10 +5319,12 @@ type CommandRecord struct {
 	Hosts []string `protobuf:"bytes,11,rep,name=hosts,proto3" json:"hosts,omitempty"`
 	// The names of the secrets whose real values were sent to them.
 	Secrets []string `protobuf:"bytes,12,rep,name=secrets,proto3" json:"secrets,omitempty"`
-	// The step that was saved before it. Zero: none.
+	// For a command that the gate found destructive, the same as `step`.
 	Checkpoint uint64 `protobuf:"varint,13,opt,name=checkpoint,proto3" json:"checkpoint,omitempty"`
-	Risk       Risk   `protobuf:"varint,14,opt,name=risk,proto3,enum=parcai.v1.Risk" json:"risk,omitempty"`
-	Intent     string `protobuf:"bytes,15,opt,name=intent,proto3" json:"intent,omitempty"`
+	// The step that has what it changed. Zero: none.
+	Step   uint64 `protobuf:"varint,19,opt,name=step,proto3" json:"step,omitempty"`
+	Risk   Risk   `protobuf:"varint,14,opt,name=risk,proto3,enum=parcai.v1.Risk" json:"risk,omitempty"`
+	Intent string `protobuf:"bytes,15,opt,name=intent,proto3" json:"intent,omitempty"`
 	// An agent in the sandbox asked about it and ran it itself. Unless it was
 	// refused, its exit code and duration are not known.
 	ByAgent bool `protobuf:"varint,16,opt,name=by_agent,json=byAgent,proto3" json:"by_agent,omitempty"`
@@ -4721,7 +5338,7 @@ type CommandRecord struct {
 
 func (x *CommandRecord) Reset() {
 	*x = CommandRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4733,7 +5350,7 @@ func (x *CommandRecord) String() string {
 func (*CommandRecord) ProtoMessage() {}
 
 func (x *CommandRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4746,7 +5363,7 @@ func (x *CommandRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandRecord.ProtoReflect.Descriptor instead.
 func (*CommandRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{54}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *CommandRecord) GetCommand() string {
@@ -4840,6 +5457,13 @@ func (x *CommandRecord) GetCheckpoint() uint64 {
 	return 0
 }
 
+func (x *CommandRecord) GetStep() uint64 {
+	if x != nil {
+		return x.Step
+	}
+	return 0
+}
+
 func (x *CommandRecord) GetRisk() Risk {
 	if x != nil {
 		return x.Risk
@@ -4890,7 +5514,7 @@ type ModelReview struct {
 
 func (x *ModelReview) Reset() {
 	*x = ModelReview{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4902,7 +5526,7 @@ func (x *ModelReview) String() string {
 func (*ModelReview) ProtoMessage() {}
 
 func (x *ModelReview) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4915,7 +5539,7 @@ func (x *ModelReview) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelReview.ProtoReflect.Descriptor instead.
 func (*ModelReview) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{55}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *ModelReview) GetGate() string {
@@ -4966,7 +5590,7 @@ type ApprovalRecord struct {
 
 func (x *ApprovalRecord) Reset() {
 	*x = ApprovalRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4978,7 +5602,7 @@ func (x *ApprovalRecord) String() string {
 func (*ApprovalRecord) ProtoMessage() {}
 
 func (x *ApprovalRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4991,7 +5615,7 @@ func (x *ApprovalRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovalRecord.ProtoReflect.Descriptor instead.
 func (*ApprovalRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{56}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *ApprovalRecord) GetKind() PromptKind {
@@ -5059,7 +5683,7 @@ type StepRecord struct {
 
 func (x *StepRecord) Reset() {
 	*x = StepRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5071,7 +5695,7 @@ func (x *StepRecord) String() string {
 func (*StepRecord) ProtoMessage() {}
 
 func (x *StepRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5084,7 +5708,7 @@ func (x *StepRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepRecord.ProtoReflect.Descriptor instead.
 func (*StepRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{57}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *StepRecord) GetAction() string {
@@ -5131,7 +5755,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5143,7 +5767,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5156,7 +5780,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{58}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *ReportRequest) GetTarget() *Target {
@@ -5242,7 +5866,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5254,7 +5878,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5267,7 +5891,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{59}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *ReportResponse) GetFirstUnixMs() int64 {
@@ -5466,7 +6090,7 @@ type Cut struct {
 
 func (x *Cut) Reset() {
 	*x = Cut{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5478,7 +6102,7 @@ func (x *Cut) String() string {
 func (*Cut) ProtoMessage() {}
 
 func (x *Cut) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5491,7 +6115,7 @@ func (x *Cut) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cut.ProtoReflect.Descriptor instead.
 func (*Cut) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{60}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *Cut) GetList() string {
@@ -5525,7 +6149,7 @@ type Count struct {
 
 func (x *Count) Reset() {
 	*x = Count{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5537,7 +6161,7 @@ func (x *Count) String() string {
 func (*Count) ProtoMessage() {}
 
 func (x *Count) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5550,7 +6174,7 @@ func (x *Count) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Count.ProtoReflect.Descriptor instead.
 func (*Count) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{61}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *Count) GetName() string {
@@ -5583,7 +6207,7 @@ type NetworkDecision struct {
 
 func (x *NetworkDecision) Reset() {
 	*x = NetworkDecision{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5595,7 +6219,7 @@ func (x *NetworkDecision) String() string {
 func (*NetworkDecision) ProtoMessage() {}
 
 func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5608,7 +6232,7 @@ func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NetworkDecision.ProtoReflect.Descriptor instead.
 func (*NetworkDecision) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{62}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *NetworkDecision) GetHost() string {
@@ -5668,7 +6292,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5680,7 +6304,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5693,7 +6317,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{63}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{70}
 }
 
 func (x *Session) GetId() string {
@@ -5767,7 +6391,7 @@ type ListSessionsRequest struct {
 
 func (x *ListSessionsRequest) Reset() {
 	*x = ListSessionsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5779,7 +6403,7 @@ func (x *ListSessionsRequest) String() string {
 func (*ListSessionsRequest) ProtoMessage() {}
 
 func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5792,7 +6416,7 @@ func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsRequest.ProtoReflect.Descriptor instead.
 func (*ListSessionsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{64}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{71}
 }
 
 type ListSessionsResponse struct {
@@ -5804,7 +6428,7 @@ type ListSessionsResponse struct {
 
 func (x *ListSessionsResponse) Reset() {
 	*x = ListSessionsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5816,7 +6440,7 @@ func (x *ListSessionsResponse) String() string {
 func (*ListSessionsResponse) ProtoMessage() {}
 
 func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5829,7 +6453,7 @@ func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsResponse.ProtoReflect.Descriptor instead.
 func (*ListSessionsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{65}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{72}
 }
 
 func (x *ListSessionsResponse) GetSessions() []*Session {
@@ -5850,7 +6474,7 @@ type StopSessionRequest struct {
 
 func (x *StopSessionRequest) Reset() {
 	*x = StopSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5862,7 +6486,7 @@ func (x *StopSessionRequest) String() string {
 func (*StopSessionRequest) ProtoMessage() {}
 
 func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5875,7 +6499,7 @@ func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionRequest.ProtoReflect.Descriptor instead.
 func (*StopSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{66}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{73}
 }
 
 func (x *StopSessionRequest) GetTarget() *Target {
@@ -5901,7 +6525,7 @@ type StopSessionResponse struct {
 
 func (x *StopSessionResponse) Reset() {
 	*x = StopSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5913,7 +6537,7 @@ func (x *StopSessionResponse) String() string {
 func (*StopSessionResponse) ProtoMessage() {}
 
 func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5926,7 +6550,7 @@ func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionResponse.ProtoReflect.Descriptor instead.
 func (*StopSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{67}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{74}
 }
 
 func (x *StopSessionResponse) GetSession() *Session {
@@ -5949,7 +6573,7 @@ type RemoveSessionRequest struct {
 
 func (x *RemoveSessionRequest) Reset() {
 	*x = RemoveSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5961,7 +6585,7 @@ func (x *RemoveSessionRequest) String() string {
 func (*RemoveSessionRequest) ProtoMessage() {}
 
 func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5974,7 +6598,7 @@ func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionRequest.ProtoReflect.Descriptor instead.
 func (*RemoveSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{68}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{75}
 }
 
 func (x *RemoveSessionRequest) GetTarget() *Target {
@@ -6007,7 +6631,7 @@ type RemoveSessionResponse struct {
 
 func (x *RemoveSessionResponse) Reset() {
 	*x = RemoveSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6019,7 +6643,7 @@ func (x *RemoveSessionResponse) String() string {
 func (*RemoveSessionResponse) ProtoMessage() {}
 
 func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6032,7 +6656,7 @@ func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionResponse.ProtoReflect.Descriptor instead.
 func (*RemoveSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{69}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{76}
 }
 
 func (x *RemoveSessionResponse) GetSession() *Session {
@@ -6050,7 +6674,7 @@ type GetDaemonRequest struct {
 
 func (x *GetDaemonRequest) Reset() {
 	*x = GetDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6062,7 +6686,7 @@ func (x *GetDaemonRequest) String() string {
 func (*GetDaemonRequest) ProtoMessage() {}
 
 func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6075,7 +6699,7 @@ func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonRequest.ProtoReflect.Descriptor instead.
 func (*GetDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{70}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{77}
 }
 
 type GetDaemonResponse struct {
@@ -6097,7 +6721,7 @@ type GetDaemonResponse struct {
 
 func (x *GetDaemonResponse) Reset() {
 	*x = GetDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6109,7 +6733,7 @@ func (x *GetDaemonResponse) String() string {
 func (*GetDaemonResponse) ProtoMessage() {}
 
 func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6122,7 +6746,7 @@ func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonResponse.ProtoReflect.Descriptor instead.
 func (*GetDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{71}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{78}
 }
 
 func (x *GetDaemonResponse) GetVersion() string {
@@ -6189,7 +6813,7 @@ type StopDaemonRequest struct {
 
 func (x *StopDaemonRequest) Reset() {
 	*x = StopDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6201,7 +6825,7 @@ func (x *StopDaemonRequest) String() string {
 func (*StopDaemonRequest) ProtoMessage() {}
 
 func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6214,7 +6838,7 @@ func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonRequest.ProtoReflect.Descriptor instead.
 func (*StopDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{72}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{79}
 }
 
 type StopDaemonResponse struct {
@@ -6227,7 +6851,7 @@ type StopDaemonResponse struct {
 
 func (x *StopDaemonResponse) Reset() {
 	*x = StopDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6239,7 +6863,7 @@ func (x *StopDaemonResponse) String() string {
 func (*StopDaemonResponse) ProtoMessage() {}
 
 func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6252,7 +6876,7 @@ func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonResponse.ProtoReflect.Descriptor instead.
 func (*StopDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{73}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{80}
 }
 
 func (x *StopDaemonResponse) GetPid() int32 {
@@ -6282,7 +6906,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x06resize\x18\x04 \x01(\v2\x17.parcai.v1.TerminalSizeH\x00R\x06resize\x12\x18\n" +
 	"\x06signal\x18\x05 \x01(\tH\x00R\x06signal\x12+\n" +
 	"\x06answer\x18\x06 \x01(\v2\x11.parcai.v1.AnswerH\x00R\x06answerB\t\n" +
-	"\amessage\"\xba\x05\n" +
+	"\amessage\"\xce\x05\n" +
 	"\tExecStart\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x12\n" +
 	"\x04argv\x18\x02 \x03(\fR\x04argv\x12\x1b\n" +
@@ -6309,7 +6933,8 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x05agent\x18\x14 \x01(\bR\x05agent\x12!\n" +
 	"\fstartup_file\x18\x15 \x01(\fR\vstartupFile\x12\x1d\n" +
 	"\n" +
-	"report_cwd\x18\x16 \x01(\bR\treportCwdB\t\n" +
+	"report_cwd\x18\x16 \x01(\bR\treportCwd\x12\x12\n" +
+	"\x04turn\x18\x17 \x01(\tR\x04turnB\t\n" +
 	"\a_scriptB\b\n" +
 	"\x06_umask\":\n" +
 	"\fCheckRequest\x12*\n" +
@@ -6418,7 +7043,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\anetwork\x18\x05 \x01(\tR\anetwork\x12\x12\n" +
 	"\x04text\x18\x06 \x01(\tR\x04text\x12\x1b\n" +
 	"\tenv_names\x18\a \x03(\fR\benvNames\x12,\n" +
-	"\x12withheld_env_names\x18\b \x03(\fR\x10withheldEnvNames\"\xc1\x01\n" +
+	"\x12withheld_env_names\x18\b \x03(\fR\x10withheldEnvNames\"\xd5\x01\n" +
 	"\x04Exit\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x16\n" +
 	"\x06signal\x18\x02 \x01(\tR\x06signal\x12\x1b\n" +
@@ -6426,7 +7051,8 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x06staged\x18\x04 \x01(\bR\x06staged\x12,\n" +
 	"\aoutcome\x18\x05 \x01(\v2\x12.parcai.v1.OutcomeR\aoutcome\x12\x18\n" +
 	"\arefused\x18\x06 \x01(\bR\arefused\x12\x10\n" +
-	"\x03cwd\x18\a \x01(\fR\x03cwd\"\x81\x02\n" +
+	"\x03cwd\x18\a \x01(\fR\x03cwd\x12\x12\n" +
+	"\x04step\x18\b \x01(\x04R\x04step\"\x81\x02\n" +
 	"\x06Change\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12)\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x15.parcai.v1.ChangeKindR\x04kind\x12'\n" +
@@ -6457,11 +7083,12 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x05flags\x18\x03 \x01(\v2\x10.parcai.v1.FlagsR\x05flags\"Q\n" +
 	"\fDiffResponse\x12\x14\n" +
 	"\x05patch\x18\x01 \x01(\fR\x05patch\x12+\n" +
-	"\anotices\x18\x02 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"t\n" +
+	"\anotices\x18\x02 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"\x88\x01\n" +
 	"\x0eGetFileRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\fR\x04path\x12#\n" +
-	"\x04side\x18\x03 \x01(\x0e2\x0f.parcai.v1.SideR\x04side\"+\n" +
+	"\x04side\x18\x03 \x01(\x0e2\x0f.parcai.v1.SideR\x04side\x12\x12\n" +
+	"\x04step\x18\x04 \x01(\x04R\x04step\"+\n" +
 	"\x0fGetFileResponse\x12\x18\n" +
 	"\acontent\x18\x01 \x01(\fR\acontent\"\xb7\x01\n" +
 	"\fApplyRequest\x12)\n" +
@@ -6473,11 +7100,16 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x0eDiscardRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\tR\brevision\"b\n" +
+	"\brevision\x18\x03 \x01(\tR\brevision\"\xc1\x01\n" +
 	"\vUndoRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\x04R\x04step\x12\x14\n" +
-	"\x05force\x18\x03 \x01(\bR\x05force\"\x89\x01\n" +
+	"\x05force\x18\x03 \x01(\bR\x05force\x12\x14\n" +
+	"\x05paths\x18\x04 \x03(\fR\x05paths\x12\x12\n" +
+	"\x04turn\x18\x05 \x01(\bR\x04turn\x12\x12\n" +
+	"\x04redo\x18\x06 \x01(\bR\x04redo\x12\x1f\n" +
+	"\vstaged_only\x18\a \x01(\bR\n" +
+	"stagedOnly\"\x89\x01\n" +
 	"\x11CheckpointRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12\x1d\n" +
@@ -6498,7 +7130,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x04Left\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12-\n" +
 	"\x06reason\x18\x02 \x01(\x0e2\x15.parcai.v1.LeftReasonR\x06reason\x12\x16\n" +
-	"\x06detail\x18\x03 \x01(\tR\x06detail\"\xb9\x01\n" +
+	"\x06detail\x18\x03 \x01(\tR\x06detail\"\x8b\x04\n" +
 	"\x04Step\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12'\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x13.parcai.v1.StepKindR\x04kind\x12\x17\n" +
@@ -6507,7 +7139,50 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x05count\x18\x05 \x01(\x04R\x05count\x12\x1d\n" +
 	"\n" +
 	"kept_bytes\x18\x06 \x01(\x04R\tkeptBytes\x12\x14\n" +
-	"\x05paths\x18\a \x03(\fR\x05paths\"R\n" +
+	"\x05paths\x18\a \x03(\fR\x05paths\x12\x16\n" +
+	"\x06others\x18\b \x03(\tR\x06others\x12\x12\n" +
+	"\x04turn\x18\t \x01(\tR\x04turn\x12\x1b\n" +
+	"\tundone_by\x18\n" +
+	" \x01(\x04R\bundoneBy\x12\x1a\n" +
+	"\breverses\x18\v \x03(\x04R\breverses\x12+\n" +
+	"\x06origin\x18\f \x01(\x0e2\x13.parcai.v1.StepKindR\x06origin\x12\x18\n" +
+	"\apartial\x18\r \x01(\bR\apartial\x12\x18\n" +
+	"\aongoing\x18\x0e \x01(\bR\aongoing\x12\x18\n" +
+	"\adropped\x18\x0f \x01(\bR\adropped\x12$\n" +
+	"\vlines_added\x18\x10 \x01(\x04H\x00R\n" +
+	"linesAdded\x88\x01\x01\x12(\n" +
+	"\rlines_removed\x18\x11 \x01(\x04H\x01R\flinesRemoved\x88\x01\x01B\x0e\n" +
+	"\f_lines_addedB\x10\n" +
+	"\x0e_lines_removed\"\x8f\x01\n" +
+	"\x0eHistoryRequest\x12)\n" +
+	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
+	"\x05paths\x18\x02 \x03(\fR\x05paths\x12\x14\n" +
+	"\x05limit\x18\x03 \x01(\rR\x05limit\x12&\n" +
+	"\x05flags\x18\x04 \x01(\v2\x10.parcai.v1.FlagsR\x05flags\"e\n" +
+	"\x0fHistoryResponse\x12%\n" +
+	"\x05steps\x18\x01 \x03(\v2\x0f.parcai.v1.StepR\x05steps\x12+\n" +
+	"\anotices\x18\x02 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"\x8a\x01\n" +
+	"\vShowRequest\x12)\n" +
+	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x12\n" +
+	"\x04step\x18\x02 \x01(\x04R\x04step\x12\x14\n" +
+	"\x05paths\x18\x03 \x03(\fR\x05paths\x12&\n" +
+	"\x05flags\x18\x04 \x01(\v2\x10.parcai.v1.FlagsR\x05flags\"v\n" +
+	"\fShowResponse\x12#\n" +
+	"\x04step\x18\x01 \x01(\v2\x0f.parcai.v1.StepR\x04step\x12\x14\n" +
+	"\x05patch\x18\x02 \x01(\fR\x05patch\x12+\n" +
+	"\anotices\x18\x03 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"\x8d\x01\n" +
+	"\x10BeginEditRequest\x12)\n" +
+	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12\x14\n" +
+	"\x05paths\x18\x03 \x03(\fR\x05paths\x12\x14\n" +
+	"\x05label\x18\x04 \x01(\tR\x05label\x12\x12\n" +
+	"\x04turn\x18\x05 \x01(\tR\x04turn\"K\n" +
+	"\x0eEndEditRequest\x12)\n" +
+	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\"O\n" +
+	"\fEditResponse\x12\x12\n" +
+	"\x04step\x18\x01 \x01(\x04R\x04step\x12+\n" +
+	"\anotices\x18\x02 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"R\n" +
 	"\x0fTimelineRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x01(\bR\x05paths\"f\n" +
@@ -6561,7 +7236,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\acommand\x18\x06 \x01(\v2\x18.parcai.v1.CommandRecordH\x00R\acommand\x127\n" +
 	"\bapproval\x18\a \x01(\v2\x19.parcai.v1.ApprovalRecordH\x00R\bapproval\x12+\n" +
 	"\x04step\x18\b \x01(\v2\x15.parcai.v1.StepRecordH\x00R\x04stepB\a\n" +
-	"\x05event\"\xad\x04\n" +
+	"\x05event\"\xc1\x04\n" +
 	"\rCommandRecord\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x10\n" +
 	"\x03cwd\x18\x02 \x01(\fR\x03cwd\x12,\n" +
@@ -6580,7 +7255,8 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\asecrets\x18\f \x03(\tR\asecrets\x12\x1e\n" +
 	"\n" +
 	"checkpoint\x18\r \x01(\x04R\n" +
-	"checkpoint\x12#\n" +
+	"checkpoint\x12\x12\n" +
+	"\x04step\x18\x13 \x01(\x04R\x04step\x12#\n" +
 	"\x04risk\x18\x0e \x01(\x0e2\x0f.parcai.v1.RiskR\x04risk\x12\x16\n" +
 	"\x06intent\x18\x0f \x01(\tR\x06intent\x12\x19\n" +
 	"\bby_agent\x18\x10 \x01(\bR\abyAgent\x12\x1f\n" +
@@ -6742,13 +7418,19 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x14LEFT_REASON_CONFLICT\x10\x01\x12\x14\n" +
 	"\x10LEFT_REASON_HELD\x10\x02\x12\x14\n" +
 	"\x10LEFT_REASON_BUSY\x10\x03\x12\x16\n" +
-	"\x12LEFT_REASON_DENIED\x10\x04*\x84\x01\n" +
+	"\x12LEFT_REASON_DENIED\x10\x04*\x8c\x02\n" +
 	"\bStepKind\x12\x19\n" +
 	"\x15STEP_KIND_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fSTEP_KIND_APPLY\x10\x01\x12\x15\n" +
 	"\x11STEP_KIND_DISCARD\x10\x02\x12\x18\n" +
-	"\x14STEP_KIND_CHECKPOINT\x10\x03\x12\x17\n" +
-	"\x13STEP_KIND_SET_ASIDE\x10\x042\xe2\v\n" +
+	"\x14STEP_KIND_CHECKPOINT\x10\x03\x12\x12\n" +
+	"\x0eSTEP_KIND_UNDO\x10\x04\x12\x17\n" +
+	"\x13STEP_KIND_SET_ASIDE\x10\x04\x12\x12\n" +
+	"\x0eSTEP_KIND_REDO\x10\x05\x12\x15\n" +
+	"\x11STEP_KIND_COMMAND\x10\x06\x12\x15\n" +
+	"\x11STEP_KIND_OVERLAP\x10\a\x12\x18\n" +
+	"\x14STEP_KIND_BACKGROUND\x10\b\x12\x12\n" +
+	"\x0eSTEP_KIND_EDIT\x10\t\x1a\x02\x10\x012\xe3\r\n" +
 	"\x06Parcai\x12;\n" +
 	"\x04Exec\x12\x16.parcai.v1.ExecRequest\x1a\x17.parcai.v1.ExecResponse(\x010\x01\x12:\n" +
 	"\x05Check\x12\x17.parcai.v1.CheckRequest\x1a\x18.parcai.v1.CheckResponse\x12<\n" +
@@ -6762,7 +7444,11 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x04Undo\x12\x16.parcai.v1.UndoRequest\x1a\x19.parcai.v1.SettleResponse0\x01\x12G\n" +
 	"\n" +
 	"Checkpoint\x12\x1c.parcai.v1.CheckpointRequest\x1a\x19.parcai.v1.SettleResponse0\x01\x12C\n" +
-	"\bTimeline\x12\x1a.parcai.v1.TimelineRequest\x1a\x1b.parcai.v1.TimelineResponse\x12H\n" +
+	"\bTimeline\x12\x1a.parcai.v1.TimelineRequest\x1a\x1b.parcai.v1.TimelineResponse\x12B\n" +
+	"\aHistory\x12\x19.parcai.v1.HistoryRequest\x1a\x1a.parcai.v1.HistoryResponse0\x01\x129\n" +
+	"\x04Show\x12\x16.parcai.v1.ShowRequest\x1a\x17.parcai.v1.ShowResponse0\x01\x12A\n" +
+	"\tBeginEdit\x12\x1b.parcai.v1.BeginEditRequest\x1a\x17.parcai.v1.EditResponse\x12=\n" +
+	"\aEndEdit\x12\x19.parcai.v1.EndEditRequest\x1a\x17.parcai.v1.EditResponse\x12H\n" +
 	"\tSubscribe\x12\x1b.parcai.v1.SubscribeRequest\x1a\x1c.parcai.v1.SubscribeResponse0\x01\x12:\n" +
 	"\x05Trust\x12\x17.parcai.v1.TrustRequest\x1a\x18.parcai.v1.TrustResponse\x12@\n" +
 	"\aSecrets\x12\x19.parcai.v1.SecretsRequest\x1a\x1a.parcai.v1.SecretsResponse\x126\n" +
@@ -6788,7 +7474,7 @@ func file_parcai_v1_parcai_proto_rawDescGZIP() []byte {
 }
 
 var file_parcai_v1_parcai_proto_enumTypes = make([]protoimpl.EnumInfo, 9)
-var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 74)
+var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 81)
 var file_parcai_v1_parcai_proto_goTypes = []any{
 	(Risk)(0),                     // 0: parcai.v1.Risk
 	(Verdict)(0),                  // 1: parcai.v1.Verdict
@@ -6843,36 +7529,43 @@ var file_parcai_v1_parcai_proto_goTypes = []any{
 	(*Outcome)(nil),               // 50: parcai.v1.Outcome
 	(*Left)(nil),                  // 51: parcai.v1.Left
 	(*Step)(nil),                  // 52: parcai.v1.Step
-	(*TimelineRequest)(nil),       // 53: parcai.v1.TimelineRequest
-	(*TimelineResponse)(nil),      // 54: parcai.v1.TimelineResponse
-	(*TrustRequest)(nil),          // 55: parcai.v1.TrustRequest
-	(*TrustResponse)(nil),         // 56: parcai.v1.TrustResponse
-	(*SecretsRequest)(nil),        // 57: parcai.v1.SecretsRequest
-	(*SecretsResponse)(nil),       // 58: parcai.v1.SecretsResponse
-	(*Secret)(nil),                // 59: parcai.v1.Secret
-	(*LogRequest)(nil),            // 60: parcai.v1.LogRequest
-	(*LogResponse)(nil),           // 61: parcai.v1.LogResponse
-	(*LogEntry)(nil),              // 62: parcai.v1.LogEntry
-	(*CommandRecord)(nil),         // 63: parcai.v1.CommandRecord
-	(*ModelReview)(nil),           // 64: parcai.v1.ModelReview
-	(*ApprovalRecord)(nil),        // 65: parcai.v1.ApprovalRecord
-	(*StepRecord)(nil),            // 66: parcai.v1.StepRecord
-	(*ReportRequest)(nil),         // 67: parcai.v1.ReportRequest
-	(*ReportResponse)(nil),        // 68: parcai.v1.ReportResponse
-	(*Cut)(nil),                   // 69: parcai.v1.Cut
-	(*Count)(nil),                 // 70: parcai.v1.Count
-	(*NetworkDecision)(nil),       // 71: parcai.v1.NetworkDecision
-	(*Session)(nil),               // 72: parcai.v1.Session
-	(*ListSessionsRequest)(nil),   // 73: parcai.v1.ListSessionsRequest
-	(*ListSessionsResponse)(nil),  // 74: parcai.v1.ListSessionsResponse
-	(*StopSessionRequest)(nil),    // 75: parcai.v1.StopSessionRequest
-	(*StopSessionResponse)(nil),   // 76: parcai.v1.StopSessionResponse
-	(*RemoveSessionRequest)(nil),  // 77: parcai.v1.RemoveSessionRequest
-	(*RemoveSessionResponse)(nil), // 78: parcai.v1.RemoveSessionResponse
-	(*GetDaemonRequest)(nil),      // 79: parcai.v1.GetDaemonRequest
-	(*GetDaemonResponse)(nil),     // 80: parcai.v1.GetDaemonResponse
-	(*StopDaemonRequest)(nil),     // 81: parcai.v1.StopDaemonRequest
-	(*StopDaemonResponse)(nil),    // 82: parcai.v1.StopDaemonResponse
+	(*HistoryRequest)(nil),        // 53: parcai.v1.HistoryRequest
+	(*HistoryResponse)(nil),       // 54: parcai.v1.HistoryResponse
+	(*ShowRequest)(nil),           // 55: parcai.v1.ShowRequest
+	(*ShowResponse)(nil),          // 56: parcai.v1.ShowResponse
+	(*BeginEditRequest)(nil),      // 57: parcai.v1.BeginEditRequest
+	(*EndEditRequest)(nil),        // 58: parcai.v1.EndEditRequest
+	(*EditResponse)(nil),          // 59: parcai.v1.EditResponse
+	(*TimelineRequest)(nil),       // 60: parcai.v1.TimelineRequest
+	(*TimelineResponse)(nil),      // 61: parcai.v1.TimelineResponse
+	(*TrustRequest)(nil),          // 62: parcai.v1.TrustRequest
+	(*TrustResponse)(nil),         // 63: parcai.v1.TrustResponse
+	(*SecretsRequest)(nil),        // 64: parcai.v1.SecretsRequest
+	(*SecretsResponse)(nil),       // 65: parcai.v1.SecretsResponse
+	(*Secret)(nil),                // 66: parcai.v1.Secret
+	(*LogRequest)(nil),            // 67: parcai.v1.LogRequest
+	(*LogResponse)(nil),           // 68: parcai.v1.LogResponse
+	(*LogEntry)(nil),              // 69: parcai.v1.LogEntry
+	(*CommandRecord)(nil),         // 70: parcai.v1.CommandRecord
+	(*ModelReview)(nil),           // 71: parcai.v1.ModelReview
+	(*ApprovalRecord)(nil),        // 72: parcai.v1.ApprovalRecord
+	(*StepRecord)(nil),            // 73: parcai.v1.StepRecord
+	(*ReportRequest)(nil),         // 74: parcai.v1.ReportRequest
+	(*ReportResponse)(nil),        // 75: parcai.v1.ReportResponse
+	(*Cut)(nil),                   // 76: parcai.v1.Cut
+	(*Count)(nil),                 // 77: parcai.v1.Count
+	(*NetworkDecision)(nil),       // 78: parcai.v1.NetworkDecision
+	(*Session)(nil),               // 79: parcai.v1.Session
+	(*ListSessionsRequest)(nil),   // 80: parcai.v1.ListSessionsRequest
+	(*ListSessionsResponse)(nil),  // 81: parcai.v1.ListSessionsResponse
+	(*StopSessionRequest)(nil),    // 82: parcai.v1.StopSessionRequest
+	(*StopSessionResponse)(nil),   // 83: parcai.v1.StopSessionResponse
+	(*RemoveSessionRequest)(nil),  // 84: parcai.v1.RemoveSessionRequest
+	(*RemoveSessionResponse)(nil), // 85: parcai.v1.RemoveSessionResponse
+	(*GetDaemonRequest)(nil),      // 86: parcai.v1.GetDaemonRequest
+	(*GetDaemonResponse)(nil),     // 87: parcai.v1.GetDaemonResponse
+	(*StopDaemonRequest)(nil),     // 88: parcai.v1.StopDaemonRequest
+	(*StopDaemonResponse)(nil),    // 89: parcai.v1.StopDaemonResponse
 }
 var file_parcai_v1_parcai_proto_depIdxs = []int32{
 	12,  // 0: parcai.v1.ExecRequest.start:type_name -> parcai.v1.ExecStart
@@ -6931,86 +7624,106 @@ var file_parcai_v1_parcai_proto_depIdxs = []int32{
 	52,  // 53: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
 	7,   // 54: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
 	8,   // 55: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
-	10,  // 56: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
-	52,  // 57: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
-	22,  // 58: parcai.v1.TimelineResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 59: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
-	10,  // 60: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
-	59,  // 61: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
-	22,  // 62: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 63: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
-	1,   // 64: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
-	62,  // 65: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
-	71,  // 66: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
-	63,  // 67: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
-	65,  // 68: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
-	66,  // 69: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
-	1,   // 70: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
-	64,  // 71: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
-	0,   // 72: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
-	3,   // 73: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
-	10,  // 74: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
-	70,  // 75: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
-	70,  // 76: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
-	70,  // 77: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
-	70,  // 78: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
-	70,  // 79: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
-	62,  // 80: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
-	69,  // 81: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
-	72,  // 82: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
-	10,  // 83: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
-	72,  // 84: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
-	10,  // 85: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
-	72,  // 86: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
-	11,  // 87: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
-	13,  // 88: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
-	26,  // 89: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
-	32,  // 90: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
-	39,  // 91: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
-	41,  // 92: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
-	43,  // 93: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
-	45,  // 94: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
-	46,  // 95: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
-	47,  // 96: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
-	48,  // 97: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
-	53,  // 98: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
-	29,  // 99: parcai.v1.Parcai.Subscribe:input_type -> parcai.v1.SubscribeRequest
-	55,  // 100: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
-	57,  // 101: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
-	60,  // 102: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
-	67,  // 103: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
-	73,  // 104: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
-	75,  // 105: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
-	77,  // 106: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
-	79,  // 107: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
-	81,  // 108: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
-	19,  // 109: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
-	14,  // 110: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
-	27,  // 111: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
-	33,  // 112: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
-	40,  // 113: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
-	42,  // 114: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
-	44,  // 115: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
-	49,  // 116: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
-	49,  // 117: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
-	49,  // 118: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
-	49,  // 119: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
-	54,  // 120: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
-	30,  // 121: parcai.v1.Parcai.Subscribe:output_type -> parcai.v1.SubscribeResponse
-	56,  // 122: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
-	58,  // 123: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
-	61,  // 124: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
-	68,  // 125: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
-	74,  // 126: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
-	76,  // 127: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
-	78,  // 128: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
-	80,  // 129: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
-	82,  // 130: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
-	109, // [109:131] is the sub-list for method output_type
-	87,  // [87:109] is the sub-list for method input_type
-	87,  // [87:87] is the sub-list for extension type_name
-	87,  // [87:87] is the sub-list for extension extendee
-	0,   // [0:87] is the sub-list for field type_name
+	8,   // 56: parcai.v1.Step.origin:type_name -> parcai.v1.StepKind
+	10,  // 57: parcai.v1.HistoryRequest.target:type_name -> parcai.v1.Target
+	16,  // 58: parcai.v1.HistoryRequest.flags:type_name -> parcai.v1.Flags
+	52,  // 59: parcai.v1.HistoryResponse.steps:type_name -> parcai.v1.Step
+	22,  // 60: parcai.v1.HistoryResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 61: parcai.v1.ShowRequest.target:type_name -> parcai.v1.Target
+	16,  // 62: parcai.v1.ShowRequest.flags:type_name -> parcai.v1.Flags
+	52,  // 63: parcai.v1.ShowResponse.step:type_name -> parcai.v1.Step
+	22,  // 64: parcai.v1.ShowResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 65: parcai.v1.BeginEditRequest.target:type_name -> parcai.v1.Target
+	10,  // 66: parcai.v1.EndEditRequest.target:type_name -> parcai.v1.Target
+	22,  // 67: parcai.v1.EditResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 68: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
+	52,  // 69: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
+	22,  // 70: parcai.v1.TimelineResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 71: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
+	10,  // 72: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
+	66,  // 73: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
+	22,  // 74: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 75: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
+	1,   // 76: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
+	69,  // 77: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
+	78,  // 78: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
+	70,  // 79: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
+	72,  // 80: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
+	73,  // 81: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
+	1,   // 82: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
+	71,  // 83: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
+	0,   // 84: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
+	3,   // 85: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
+	10,  // 86: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
+	77,  // 87: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
+	77,  // 88: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
+	77,  // 89: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
+	77,  // 90: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
+	77,  // 91: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
+	69,  // 92: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
+	76,  // 93: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
+	79,  // 94: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
+	10,  // 95: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
+	79,  // 96: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
+	10,  // 97: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
+	79,  // 98: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
+	11,  // 99: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
+	13,  // 100: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
+	26,  // 101: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
+	32,  // 102: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
+	39,  // 103: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
+	41,  // 104: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
+	43,  // 105: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
+	45,  // 106: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
+	46,  // 107: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
+	47,  // 108: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
+	48,  // 109: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
+	60,  // 110: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
+	53,  // 111: parcai.v1.Parcai.History:input_type -> parcai.v1.HistoryRequest
+	55,  // 112: parcai.v1.Parcai.Show:input_type -> parcai.v1.ShowRequest
+	57,  // 113: parcai.v1.Parcai.BeginEdit:input_type -> parcai.v1.BeginEditRequest
+	58,  // 114: parcai.v1.Parcai.EndEdit:input_type -> parcai.v1.EndEditRequest
+	29,  // 115: parcai.v1.Parcai.Subscribe:input_type -> parcai.v1.SubscribeRequest
+	62,  // 116: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
+	64,  // 117: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
+	67,  // 118: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
+	74,  // 119: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
+	80,  // 120: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
+	82,  // 121: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
+	84,  // 122: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
+	86,  // 123: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
+	88,  // 124: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
+	19,  // 125: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
+	14,  // 126: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
+	27,  // 127: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
+	33,  // 128: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
+	40,  // 129: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
+	42,  // 130: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
+	44,  // 131: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
+	49,  // 132: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
+	49,  // 133: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
+	49,  // 134: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
+	49,  // 135: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
+	61,  // 136: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
+	54,  // 137: parcai.v1.Parcai.History:output_type -> parcai.v1.HistoryResponse
+	56,  // 138: parcai.v1.Parcai.Show:output_type -> parcai.v1.ShowResponse
+	59,  // 139: parcai.v1.Parcai.BeginEdit:output_type -> parcai.v1.EditResponse
+	59,  // 140: parcai.v1.Parcai.EndEdit:output_type -> parcai.v1.EditResponse
+	30,  // 141: parcai.v1.Parcai.Subscribe:output_type -> parcai.v1.SubscribeResponse
+	63,  // 142: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
+	65,  // 143: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
+	68,  // 144: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
+	75,  // 145: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
+	81,  // 146: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
+	83,  // 147: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
+	85,  // 148: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
+	87,  // 149: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
+	89,  // 150: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
+	125, // [125:151] is the sub-list for method output_type
+	99,  // [99:125] is the sub-list for method input_type
+	99,  // [99:99] is the sub-list for extension type_name
+	99,  // [99:99] is the sub-list for extension extendee
+	0,   // [0:99] is the sub-list for field type_name
 }
 
 func init() { file_parcai_v1_parcai_proto_init() }
@@ -7054,7 +7767,8 @@ func file_parcai_v1_parcai_proto_init() {
 		(*SettleResponse_Notice)(nil),
 		(*SettleResponse_Outcome)(nil),
 	}
-	file_parcai_v1_parcai_proto_msgTypes[53].OneofWrappers = []any{
+	file_parcai_v1_parcai_proto_msgTypes[43].OneofWrappers = []any{}
+	file_parcai_v1_parcai_proto_msgTypes[60].OneofWrappers = []any{
 		(*LogEntry_Network)(nil),
 		(*LogEntry_Command)(nil),
 		(*LogEntry_Approval)(nil),
@@ -7066,7 +7780,7 @@ func file_parcai_v1_parcai_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parcai_v1_parcai_proto_rawDesc), len(file_parcai_v1_parcai_proto_rawDesc)),
 			NumEnums:      9,
-			NumMessages:   74,
+			NumMessages:   81,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

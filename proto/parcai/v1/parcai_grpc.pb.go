@@ -40,6 +40,10 @@ const (
 	Parcai_Undo_FullMethodName          = "/parcai.v1.Parcai/Undo"
 	Parcai_Checkpoint_FullMethodName    = "/parcai.v1.Parcai/Checkpoint"
 	Parcai_Timeline_FullMethodName      = "/parcai.v1.Parcai/Timeline"
+	Parcai_History_FullMethodName       = "/parcai.v1.Parcai/History"
+	Parcai_Show_FullMethodName          = "/parcai.v1.Parcai/Show"
+	Parcai_BeginEdit_FullMethodName     = "/parcai.v1.Parcai/BeginEdit"
+	Parcai_EndEdit_FullMethodName       = "/parcai.v1.Parcai/EndEdit"
 	Parcai_Subscribe_FullMethodName     = "/parcai.v1.Parcai/Subscribe"
 	Parcai_Trust_FullMethodName         = "/parcai.v1.Parcai/Trust"
 	Parcai_Secrets_FullMethodName       = "/parcai.v1.Parcai/Secrets"
@@ -81,12 +85,20 @@ type ParcaiClient interface {
 	Apply(ctx context.Context, in *ApplyRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SettleResponse], error)
 	// Discard drops staged changes.
 	Discard(ctx context.Context, in *DiscardRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SettleResponse], error)
-	// Undo reverses the last apply or discard, or returns to the last checkpoint.
+	// Undo reverses a step, an agent's turn or an earlier undo, or returns to a checkpoint.
 	Undo(ctx context.Context, in *UndoRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SettleResponse], error)
 	// Checkpoint saves a point that Undo returns to.
 	Checkpoint(ctx context.Context, in *CheckpointRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SettleResponse], error)
 	// Timeline lists what Undo can reverse.
 	Timeline(ctx context.Context, in *TimelineRequest, opts ...grpc.CallOption) (*TimelineResponse, error)
+	// History lists every step with what it changed, newest first, over any number of messages.
+	History(ctx context.Context, in *HistoryRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[HistoryResponse], error)
+	// Show streams one step, and then its patch.
+	Show(ctx context.Context, in *ShowRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ShowResponse], error)
+	// BeginEdit saves real files that a tool outside the sandbox is about to change.
+	BeginEdit(ctx context.Context, in *BeginEditRequest, opts ...grpc.CallOption) (*EditResponse, error)
+	// EndEdit records what has happened to those files as a step.
+	EndEdit(ctx context.Context, in *EndEditRequest, opts ...grpc.CallOption) (*EditResponse, error)
 	// Subscribe streams the events of one session, which need not exist yet: first
 	// `staged`, then each event as it happens. A slow subscriber may miss notices.
 	Subscribe(ctx context.Context, in *SubscribeRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SubscribeResponse], error)
@@ -313,9 +325,67 @@ func (c *parcaiClient) Timeline(ctx context.Context, in *TimelineRequest, opts .
 	return out, nil
 }
 
+func (c *parcaiClient) History(ctx context.Context, in *HistoryRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[HistoryResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[9], Parcai_History_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[HistoryRequest, HistoryResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Parcai_HistoryClient = grpc.ServerStreamingClient[HistoryResponse]
+
+func (c *parcaiClient) Show(ctx context.Context, in *ShowRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ShowResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[10], Parcai_Show_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ShowRequest, ShowResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Parcai_ShowClient = grpc.ServerStreamingClient[ShowResponse]
+
+func (c *parcaiClient) BeginEdit(ctx context.Context, in *BeginEditRequest, opts ...grpc.CallOption) (*EditResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(EditResponse)
+	err := c.cc.Invoke(ctx, Parcai_BeginEdit_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *parcaiClient) EndEdit(ctx context.Context, in *EndEditRequest, opts ...grpc.CallOption) (*EditResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(EditResponse)
+	err := c.cc.Invoke(ctx, Parcai_EndEdit_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *parcaiClient) Subscribe(ctx context.Context, in *SubscribeRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SubscribeResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[9], Parcai_Subscribe_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[11], Parcai_Subscribe_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -354,7 +424,7 @@ func (c *parcaiClient) Secrets(ctx context.Context, in *SecretsRequest, opts ...
 
 func (c *parcaiClient) Log(ctx context.Context, in *LogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[LogResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[10], Parcai_Log_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[12], Parcai_Log_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -460,12 +530,20 @@ type ParcaiServer interface {
 	Apply(*ApplyRequest, grpc.ServerStreamingServer[SettleResponse]) error
 	// Discard drops staged changes.
 	Discard(*DiscardRequest, grpc.ServerStreamingServer[SettleResponse]) error
-	// Undo reverses the last apply or discard, or returns to the last checkpoint.
+	// Undo reverses a step, an agent's turn or an earlier undo, or returns to a checkpoint.
 	Undo(*UndoRequest, grpc.ServerStreamingServer[SettleResponse]) error
 	// Checkpoint saves a point that Undo returns to.
 	Checkpoint(*CheckpointRequest, grpc.ServerStreamingServer[SettleResponse]) error
 	// Timeline lists what Undo can reverse.
 	Timeline(context.Context, *TimelineRequest) (*TimelineResponse, error)
+	// History lists every step with what it changed, newest first, over any number of messages.
+	History(*HistoryRequest, grpc.ServerStreamingServer[HistoryResponse]) error
+	// Show streams one step, and then its patch.
+	Show(*ShowRequest, grpc.ServerStreamingServer[ShowResponse]) error
+	// BeginEdit saves real files that a tool outside the sandbox is about to change.
+	BeginEdit(context.Context, *BeginEditRequest) (*EditResponse, error)
+	// EndEdit records what has happened to those files as a step.
+	EndEdit(context.Context, *EndEditRequest) (*EditResponse, error)
 	// Subscribe streams the events of one session, which need not exist yet: first
 	// `staged`, then each event as it happens. A slow subscriber may miss notices.
 	Subscribe(*SubscribeRequest, grpc.ServerStreamingServer[SubscribeResponse]) error
@@ -532,6 +610,18 @@ func (UnimplementedParcaiServer) Checkpoint(*CheckpointRequest, grpc.ServerStrea
 }
 func (UnimplementedParcaiServer) Timeline(context.Context, *TimelineRequest) (*TimelineResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Timeline not implemented")
+}
+func (UnimplementedParcaiServer) History(*HistoryRequest, grpc.ServerStreamingServer[HistoryResponse]) error {
+	return status.Error(codes.Unimplemented, "method History not implemented")
+}
+func (UnimplementedParcaiServer) Show(*ShowRequest, grpc.ServerStreamingServer[ShowResponse]) error {
+	return status.Error(codes.Unimplemented, "method Show not implemented")
+}
+func (UnimplementedParcaiServer) BeginEdit(context.Context, *BeginEditRequest) (*EditResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method BeginEdit not implemented")
+}
+func (UnimplementedParcaiServer) EndEdit(context.Context, *EndEditRequest) (*EditResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method EndEdit not implemented")
 }
 func (UnimplementedParcaiServer) Subscribe(*SubscribeRequest, grpc.ServerStreamingServer[SubscribeResponse]) error {
 	return status.Error(codes.Unimplemented, "method Subscribe not implemented")
@@ -733,6 +823,64 @@ func _Parcai_Timeline_Handler(srv interface{}, ctx context.Context, dec func(int
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Parcai_History_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(HistoryRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ParcaiServer).History(m, &grpc.GenericServerStream[HistoryRequest, HistoryResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Parcai_HistoryServer = grpc.ServerStreamingServer[HistoryResponse]
+
+func _Parcai_Show_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ShowRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ParcaiServer).Show(m, &grpc.GenericServerStream[ShowRequest, ShowResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Parcai_ShowServer = grpc.ServerStreamingServer[ShowResponse]
+
+func _Parcai_BeginEdit_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(BeginEditRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ParcaiServer).BeginEdit(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Parcai_BeginEdit_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ParcaiServer).BeginEdit(ctx, req.(*BeginEditRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Parcai_EndEdit_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(EndEditRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ParcaiServer).EndEdit(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Parcai_EndEdit_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ParcaiServer).EndEdit(ctx, req.(*EndEditRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Parcai_Subscribe_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(SubscribeRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -919,6 +1067,14 @@ var Parcai_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Parcai_Timeline_Handler,
 		},
 		{
+			MethodName: "BeginEdit",
+			Handler:    _Parcai_BeginEdit_Handler,
+		},
+		{
+			MethodName: "EndEdit",
+			Handler:    _Parcai_EndEdit_Handler,
+		},
+		{
 			MethodName: "Trust",
 			Handler:    _Parcai_Trust_Handler,
 		},
@@ -996,6 +1152,16 @@ var Parcai_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Checkpoint",
 			Handler:       _Parcai_Checkpoint_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "History",
+			Handler:       _Parcai_History_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Show",
+			Handler:       _Parcai_Show_Handler,
 			ServerStreams: true,
 		},
 		{

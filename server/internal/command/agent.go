@@ -67,9 +67,11 @@ func (c *Command) JudgeForAgent(ctx context.Context, script, dir string, env []s
 		if err := at.PrepareInAgent(c.Run, dir, env); err != nil {
 			return err
 		}
-		err := inner.judge(at)
-		inner.record.Checkpoint = at.Checkpoint
-		return err
+		if err := inner.judge(at); err != nil {
+			return err
+		}
+		at.BeginCall(c.Run, "", script)
+		return nil
 	})
 	inner.Record(0, err != nil)
 	return err
@@ -83,6 +85,6 @@ func (c *Command) CheckpointForAgent(ctx context.Context, label string) error {
 			return err
 		}
 		scope, unsaved := at.Scope([]string{"/"})
-		return errors.Join(unsaved, at.Save(scope, cmp.Or(label, "by the agent")))
+		return errors.Join(unsaved, at.Checkpoint(scope, cmp.Or(label, "by the agent")))
 	})
 }

@@ -61,6 +61,7 @@ func (r *Runner) Resolve(ctx context.Context, request Request) (*Command, []prob
 		c.Label = *c.Script
 	}
 	c.Label = cmp.Or(c.Label, "shell")
+	c.Idle = c.IsAgent || c.interactive()
 	c.text = cmp.Or(quoted(c.Command.Argv), c.Label)
 
 	resolved, notices, err := c.resolvePolicy(ctx)
@@ -132,7 +133,7 @@ func (c *Command) attempt(ctx context.Context, steps func(*session.Attempt) erro
 	return refusal{{Message: "refused: what this command would destroy changed each time that it was approved", Hint: "stop what is changing those files, or name them"}}
 }
 
-// judge analyses the prepared command, and saves the checkpoint of one that may start.
+// judge analyses the prepared command, and saves what one that may start could destroy outside the clone.
 // It returns errHeld if the model or a person has to be asked first.
 func (c *Command) judge(at *session.Attempt) error {
 	g, report := &c.gate, risk.Analyze(c.in(at.Request))
@@ -201,7 +202,7 @@ func (c *Command) Finish(ended Ended, errorTail []byte) (session.Result, error) 
 	result, notices, err := c.Run.Finish(c.ReportStaged, report)
 	done()
 	c.stopRelay()
-	c.record.Hosts, c.record.Secrets, c.record.Checkpoint = result.Contacts.Hosts, result.Contacts.Secrets, c.Run.Checkpoint
+	c.record.Hosts, c.record.Secrets, c.record.Step = result.Contacts.Hosts, result.Contacts.Secrets, result.Step
 	if ended.TimedOut {
 		c.tell(problem.Notice{Message: fmt.Sprintf("the command was ended after %s", c.Timeout), Hint: "give it a longer --timeout"})
 	} else if ended.Exit != (executor.Exit{}) && !c.interactive() {
@@ -209,7 +210,7 @@ func (c *Command) Finish(ended Ended, errorTail []byte) (session.Result, error) 
 			c.tell(denial)
 		}
 	}
-	if losses, found := gate.Losses(findings, result.Survivors); found && c.Run.Checkpoint != 0 && (c.ReportStaged || c.gate.grave) {
+	if losses, found := gate.Losses(findings, result.Survivors); found && result.Step != 0 && (c.ReportStaged || c.gate.grave) {
 		c.tell(losses)
 	}
 	c.deliver(notices, c.Tell)
@@ -234,6 +235,9 @@ func (c *Command) Record(exitCode int, refused bool) {
 	record.Risk, record.Intent = string(c.Declared), c.redact(c.Intent)
 	if c.gate.judged {
 		record.Verdict = c.gate.ruling.Verdict.String()
+	}
+	if c.gate.ruling.Verdict != risk.Run {
+		record.Checkpoint = record.Step
 	}
 	for _, finding := range c.gate.ruling.Findings {
 		record.Findings = append(record.Findings, c.redact(finding.Message))

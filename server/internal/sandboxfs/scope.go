@@ -6,7 +6,7 @@ import (
 	"path"
 	"path/filepath"
 
-	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/risk"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -21,13 +21,13 @@ func RealPaths(shown plan.Plan) []string {
 			targets = append(targets, m.Target)
 		}
 	}
-	return clone.Outermost(targets)
+	return relpath.Outermost(targets)
 }
 
 // Scope returns what a checkpoint must save for a command that may destroy targets,
 // which are the sandbox's paths. A real folder that holds anything hidden, read-only
 // or of the session's is named by its other entries.
-func Scope(shown plan.Plan, sessionHome, project string, targets []string) clone.CheckpointOptions {
+func Scope(shown plan.Plan, sessionHome, project string, targets []string) history.Scope {
 	s := scope{mounts: newMounts(shown, sessionHome), project: project, shownAt: cmp.Or(shown.Project, project), divided: relpath.Set{}}
 	named := relpath.Set{}
 	for _, target := range targets {
@@ -48,7 +48,7 @@ func Scope(shown plan.Plan, sessionHome, project string, targets []string) clone
 	for top := range tops {
 		s.add(top)
 	}
-	return clone.CheckpointOptions{Clone: clone.Outermost(s.found.Clone), Home: clone.Outermost(s.found.Home), Real: clone.Outermost(s.found.Real)}
+	return history.Scope{Clone: relpath.Outermost(s.found.Clone), Home: relpath.Outermost(s.found.Home), Real: relpath.Outermost(s.found.Real)}
 }
 
 type scope struct {
@@ -57,7 +57,7 @@ type scope struct {
 	project, shownAt string
 	// divided is the folders above a mount that is not Real.
 	divided relpath.Set
-	found   clone.CheckpointOptions
+	found   history.Scope
 }
 
 // add takes in a path, as far as its own mount shows it.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
@@ -22,8 +23,6 @@ import (
 type Attempt struct {
 	// Request is the command's circumstances, for analysis. It lacks the command itself.
 	risk.Request
-	// Checkpoint is the step that Save made, or 0.
-	Checkpoint uint64
 
 	session *Session
 	// view is nil on the host.
@@ -33,6 +32,8 @@ type Attempt struct {
 	// box is where git runs. If it is nil, one is launched when needed.
 	box     *sandbox
 	gitTime time.Duration
+	// guard is what Save has kept, until an activity takes it over.
+	guard *history.Guard
 
 	// These are set by Prepare. owner is whose the staged changes were before.
 	run     *Run
@@ -57,6 +58,9 @@ func (s *Session) Attempt(ctx context.Context, progress Progress, steps func(*At
 			if a.run != nil && a.run.Process == nil {
 				err = a.rollBack(err)
 			}
+			if a.guard != nil && s.clone != nil {
+				s.clone.Unguard(a.guard)
+			}
 		}()
 		return steps(a)
 	})
@@ -65,7 +69,8 @@ func (s *Session) Attempt(ctx context.Context, progress Progress, steps func(*At
 // Prepare readies the clone, the sandbox and the process of a command.
 func (a *Attempt) Prepare(request Request) error {
 	s := a.session
-	a.run = &Run{session: s, mode: request.Input.Policy.Mode, label: request.Label, caller: request.Caller, hostCwd: request.HostCwd}
+	a.run = &Run{session: s, mode: request.Input.Policy.Mode, caller: request.Caller, hostCwd: request.HostCwd, calls: map[string]*history.Activity{}}
+	a.run.activity = &history.Activity{Label: request.Label, Turn: request.Turn, Idle: request.Idle}
 	a.command, a.owner = request.Command, s.staging.owner
 	s.record.Used = time.Now()
 	var notices []problem.Notice
@@ -233,11 +238,13 @@ func (a *Attempt) Start(with *Agent) (_ *Run, err error) {
 	if err != nil {
 		return nil, err
 	}
-	run.Checkpoint, run.started = a.Checkpoint, time.Now()
+	a.enter(run, run.activity)
 	run.box.traffic.join(run)
 	if run.Process, err = run.box.Start(a.command); err != nil {
 		run.box.traffic.leave(run)
 		run.dismissGuest()
+		s.end(run, run.activity)
+		s.leave()
 		return nil, err
 	}
 	s.runs[run] = true
@@ -269,12 +276,6 @@ func (a *Attempt) rollBack(err error) error {
 	}
 	// A holder that was killed a moment ago is found dead only by using it.
 	stale = stale || s.holder != nil && isClosed(s.holder.Done())
-	if a.Checkpoint != 0 {
-		s.forgetTheDead() // Or the clone could not be compared with it.
-		if s.openClone(clone.Shape{}) == nil {
-			_, _ = s.clone.DropUnused(a.Checkpoint) // One that cannot be compared is kept.
-		}
-	}
 	if err != nil && stale {
 		return Stale{err}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/server/internal/events"
 )
@@ -27,15 +28,13 @@ type follower struct {
 	delay atomic.Int64
 }
 
-var errGaveWay = errors.New("a request is waiting")
-
 // inBackground runs the session's own work under its lock.
 func (s *Session) inBackground(what string, work func() error) {
 	s.lock.held <- struct{}{}
 	defer s.unlock()
 	defer parallel.Contain(nil)
 	s.begin(context.Background(), nil)
-	if err := work(); err != nil && !errors.Is(err, errGaveWay) {
+	if err := work(); err != nil && !errors.Is(err, clone.ErrGaveWay) {
 		s.log.Warn("cannot "+what, zap.Error(err))
 	}
 }
@@ -53,10 +52,14 @@ func (s *Session) follow() error {
 	s.follower.scheduled.Store(false)
 	if s.clone == nil || !s.busy(onClone) {
 		s.follower.inUse.Store(false)
+		s.awaitBurst() // The job may have ended with its last write.
 		return nil
 	}
 	started := time.Now()
 	err := s.clone.Refresh()
+	if s.clone.HasUnrecorded() {
+		s.awaitBurst()
+	}
 	// However much is written, following takes a tenth of the time at most.
 	delay := 9 * time.Since(started)
 	polling := s.clone.NeedsPolling()
@@ -68,6 +71,22 @@ func (s *Session) follow() error {
 		s.scheduleFollow()
 	}
 	return err
+}
+
+// awaitBurst gives what a background job is writing a step, once the job pauses or has gone on for a while.
+func (s *Session) awaitBurst() {
+	const pause, longest = time.Second, 10 * time.Second
+	if s.burstBegan.IsZero() {
+		s.burstBegan = time.Now()
+	}
+	if time.Since(s.burstBegan) < longest {
+		rearm(&s.burstTimer, pause, func() {
+			s.inBackground("record a background job's work", func() error {
+				s.burstBegan = time.Time{}
+				return s.recordSteps()
+			})
+		})
+	}
 }
 
 func rearm(timer **time.Timer, delay time.Duration, fire func()) {
@@ -87,7 +106,7 @@ func (s *Session) armFlushTimer() {
 			}
 			s.lock.progress = func(string, int, int) error {
 				if s.lock.waiting.Load() > 0 {
-					return errGaveWay
+					return clone.ErrGaveWay
 				}
 				return nil
 			}

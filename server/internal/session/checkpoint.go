@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/plan"
-	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -19,11 +19,11 @@ import (
 
 // Scope is the writable places under some targets. On the host that is the whole
 // project too, since the second gate asks only about what lies outside it.
-func (a *Attempt) Scope(targets []string) (scope clone.CheckpointOptions, unsaved error) {
+func (a *Attempt) Scope(targets []string) (scope history.Scope, unsaved error) {
 	s := a.session
 	if a.view != nil {
 		scope = sandboxfs.Scope(a.view.plan, s.home(), s.Project, targets)
-		unsaved = clone.CheckReal(scope.Real)
+		unsaved = history.CheckReal(scope.Real)
 		if unsaved != nil {
 			scope.Real = nil
 		}
@@ -51,37 +51,11 @@ func savable(paths, protected []string) (kept []string, unsaved error) {
 			kept = append(kept, path)
 		}
 	}
-	kept = clone.Outermost(kept)
-	if err := clone.CheckReal(kept); err != nil {
+	kept = relpath.Outermost(kept)
+	if err := history.CheckReal(kept); err != nil {
 		return nil, err
 	}
 	return kept, unsaved
-}
-
-// Save makes the command's checkpoint, unless it has one or the scope is empty.
-func (a *Attempt) Save(scope clone.CheckpointOptions, label string) error {
-	s := a.session
-	if a.Checkpoint != 0 || len(scope.Clone)+len(scope.Home)+len(scope.Real) == 0 {
-		return nil
-	}
-	resume := s.lock.recall()
-	defer resume()
-	if err := s.openClone(ShapeOf(a.input)); err != nil {
-		return err
-	}
-	// An automatic apply or discard is undone together with its checkpoint, so it needs its own.
-	if mode := a.input.Policy.Mode; mode != policy.Apply && mode != policy.Discard {
-		a.Checkpoint = s.clone.Covering(scope)
-		if a.Checkpoint != 0 {
-			return nil
-		}
-	}
-	scope.Label, scope.Automatic = s.redact(label), true
-	outcome, err := s.clone.Checkpoint(scope)
-	if err == nil {
-		a.Checkpoint = outcome.Step.ID
-	}
-	return err
 }
 
 // overlap returns the closed path that holds a path, or lies in it.
@@ -114,7 +88,18 @@ func (s *Session) Checkpoint(
 		home := plan.Mount{Kind: plan.Writable, Private: true, Source: s.home(), Target: relpath.OnDisk(hostpath.Real(input.Home))}
 		shown := plan.Plan{Mounts: append(clone.Mounts(s.cloneConfig(clone.Shape{}), clone.Overlay), home)}
 		scope := sandboxfs.Scope(shown, s.home(), s.Project, targets)
-		scope.Real, scope.Label = real, s.redact(label)
-		return c.Checkpoint(scope)
+		scope.Real = real
+		return c.Checkpoint(scope, s.redact(label))
 	})
+}
+
+// Checkpoint saves a point that undo returns to, for a running agent. It follows PrepareInAgent.
+func (a *Attempt) Checkpoint(scope history.Scope, label string) error {
+	s := a.session
+	s.lock.recall()
+	if err := s.openClone(ShapeOf(a.input)); err != nil {
+		return err
+	}
+	_, err := s.clone.Checkpoint(scope, s.redact(label))
+	return err
 }

@@ -6,7 +6,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/agent"
@@ -31,13 +30,11 @@ type guest struct {
 	listener net.Listener
 	// hostPath is the socket's file, if the host has it.
 	hostPath string
-	// since is when real writes were last noted.
-	since time.Time
 }
 
 // receive gives an agent its state and its socket, and adapts its command.
 func (s *Session) receive(run *Run, with *Agent, command *executor.Command, files *sandboxfs.View) (err error) {
-	g := &guest{since: time.Now()}
+	g := &guest{}
 	name := ".parcai-" + rand.Text()[:8]
 	// No other sandbox has this folder, and no clean-up of /tmp reaches it.
 	socket, home := filepath.Join("/dev/shm", name), run.view.input.Home
@@ -103,11 +100,6 @@ func (a *Attempt) PrepareInAgent(r *Run, dir string, env []string) error {
 		return errAgentGone
 	}
 	_ = g.stay.Sync() // Leave tries again, and reports a failure.
-	// Or an undo would take the last command's work for the host's.
-	if err := r.noteRealWrites(g.since); err != nil {
-		return err
-	}
-	g.since = time.Now()
 	a.session.publish(events.Event{StagedMoved: true})
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(r.view.cwd, dir)

@@ -75,7 +75,10 @@ func NewManager(dir string, records *store.Store, log *zap.Logger, idleTime time
 	for _, record := range all {
 		s := m.add(record, stored)
 		// Now, since a half-done apply must not wait for its session's next use.
-		s.notices, err = clone.Recover(s.Dir)
+		var err error
+		if clone.WasInterrupted(s.Dir) {
+			s.notices, err = s.recover()
+		}
 		if err := errors.Join(err, s.loadNotices()); err != nil {
 			s.log.Error("cannot recover", zap.Error(err))
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
@@ -31,6 +32,10 @@ type Request struct {
 	HostCwd, Cwd string
 	// Label names the command in the timeline.
 	Label string
+	// Turn is the agent's turn that it belongs to, if any.
+	Turn string
+	// Idle says that it is a shell or an agent, which mostly waits for its user.
+	Idle bool
 	// Caller, if set, is asked about unlisted hosts.
 	Caller *inbox.Party
 	// Escalate runs the command on the host.
@@ -40,8 +45,6 @@ type Request struct {
 // Run is a command that has started. Finish must follow its exit.
 type Run struct {
 	*executor.Process
-	// Checkpoint is the step that was saved for it, or 0. Finish drops one that was not needed.
-	Checkpoint uint64
 	// AtStake are files that Finish looks for. A relative name starts at the project.
 	AtStake []string
 	// Events has the refused connections and published ports, until Finish. It is nil unless the network is filtered.
@@ -52,10 +55,8 @@ type Run struct {
 	// view is nil on the host.
 	view    *view
 	mode    policy.Mode
-	label   string
 	caller  *inbox.Party
 	hostCwd string
-	started time.Time
 	// cwdFile is where the host finds the script's last folder, if that was asked.
 	cwdFile  string
 	finished bool
@@ -63,6 +64,10 @@ type Run struct {
 	// These are guarded by the session's lock.
 	endedBecause string
 	guest        *guest
+	activity     *history.Activity
+	// calls are those of a shell or an agent that have not ended, by id.
+	calls    map[string]*history.Activity
+	hadCalls bool
 }
 
 // Explain names the rule behind a failure that the end of the command's output shows.
@@ -77,6 +82,8 @@ func (r *Run) Explain(outputTail []byte) (problem.Notice, bool) {
 type Result struct {
 	// Outcome is that of the automatic apply or discard, if there was one.
 	Outcome *clone.Outcome
+	// Step has what the command changed, or is 0.
+	Step uint64
 	// Staged says that changes are staged, if that was asked.
 	Staged   bool
 	Contacts Contacts
@@ -100,19 +107,18 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 		}
 		s.leaveDatabases()
 		result.Survivors = r.survivors()
-		if err := r.noteRealWrites(r.started); err != nil {
-			return err
-		}
-		r.dropIdleCheckpoint()
+		r.endAll()
 		if r.mode == policy.InPlace {
+			result.Step = r.activity.Step
 			return r.noticeOutside()
 		}
 		if s.clone == nil {
 			return errNoHolder
 		}
-		defer s.armFlushTimer()
-		defer s.publish(events.Event{StagedMoved: true})
-		if result.Outcome, err = s.staging.settle(s.clone, r); err != nil {
+		result.Outcome, err = s.staging.settle(s.clone, r)
+		s.leave()
+		result.Step = r.activity.Step
+		if err != nil {
 			return err
 		}
 		if result.Outcome != nil && r.mode == policy.Apply {
@@ -139,6 +145,8 @@ func (r *Run) Abandon() {
 	r.session.inBackground("end an abandoned command", func() error {
 		delete(r.session.runs, r)
 		r.dismissGuest()
+		r.endAll()
+		r.session.leave()
 		return r.session.staging.leaveStaged()
 	})
 }
@@ -159,31 +167,6 @@ func (r *Run) survivors() (names []string) {
 		}
 	}
 	return names
-}
-
-// dropIdleCheckpoint keeps a command that destroyed nothing from leaving a step that undoes nothing.
-func (r *Run) dropIdleCheckpoint() {
-	s := r.session
-	// What the command left running may still do its damage. The clone knows of its own processes.
-	if r.Checkpoint == 0 || s.clone == nil || r.box.inPlace && s.occupied(r.box) {
-		return
-	}
-	if dropped, _ := s.clone.DropIfUnchanged(r.Checkpoint); dropped {
-		r.Checkpoint = 0
-	}
-}
-
-func (r *Run) noteRealWrites(since time.Time) error {
-	s := r.session
-	if r.view != nil && !r.view.plan.WritesHost() || s.clone == nil && !clone.Exists(s.Dir) {
-		return nil
-	}
-	if s.clone == nil {
-		if err := s.openClone(clone.Shape{}); err != nil {
-			return err
-		}
-	}
-	return s.clone.NoteRealWrites(since)
 }
 
 // surround tells the clone, if it is open, where the command writes outside the project.

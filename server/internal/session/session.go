@@ -41,10 +41,12 @@ type Session struct {
 	clone  *clone.Clone
 	git    gitfile.Layout
 	pool
-	masking               masking
-	staging               staging
-	notices               []problem.Notice
-	flushTimer, idleTimer *time.Timer
+	masking                           masking
+	staging                           staging
+	notices                           []problem.Notice
+	flushTimer, idleTimer, burstTimer *time.Timer
+	// burstBegan is when the writes that burstTimer waits for did.
+	burstBegan time.Time
 }
 
 // life is how far a session has come.

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/parcai/parcai/internal/clone"
@@ -128,13 +127,13 @@ func (st *staging) admit(run *Run) {
 func (st *staging) settle(c *clone.Clone, r *Run) (*clone.Outcome, error) {
 	switch {
 	case r.mode == policy.Stage:
-		return nil, c.AfterCommand()
+		return nil, nil
 	case !slices.Contains(st.settlers, r):
 		r.session.notify("see `parcaictl status`; --session keeps such commands apart",
 			"the changes stay staged, because a command without --%s ran in this session at the same time", r.mode)
-		return nil, errors.Join(st.leaveStaged(), c.AfterCommand())
+		return nil, st.leaveStaged()
 	case r.mode == policy.Apply:
-		outcome, err := c.Apply(clone.ApplyOptions{Automatic: true, Cwd: r.hostCwd, Label: r.label, After: r.Checkpoint})
+		outcome, err := c.Apply(clone.ApplyOptions{Automatic: true, Cwd: r.hostCwd})
 		if err == nil && len(outcome.Left) > 0 && st.owner != forApply {
 			// What it left must not pass for work that awaits review.
 			st.unreviewed, err = c.Snapshot()
@@ -143,10 +142,10 @@ func (st *staging) settle(c *clone.Clone, r *Run) (*clone.Outcome, error) {
 	}
 	for other := range st.pool.runs {
 		if other.mode == policy.Discard {
-			return nil, c.AfterCommand() // The last one discards for all.
+			return nil, nil // The last one discards for all.
 		}
 	}
-	outcome, err := c.Discard(clone.DiscardOptions{Spare: st.spare, Automatic: true, Label: r.label, After: r.Checkpoint})
+	outcome, err := c.Discard(clone.DiscardOptions{Spare: st.spare, Automatic: true, Label: r.activity.Label})
 	st.spare = clone.Leftovers{}
 	if err == nil {
 		err = st.release()

@@ -27,19 +27,16 @@ func (s *Session) Discard(ctx context.Context, progress Progress, options clone.
 func (s *Session) Undo(ctx context.Context, progress Progress, options clone.UndoOptions) (clone.Outcome, []problem.Notice, error) {
 	return s.step(ctx, progress, "undo", nil, func(c *clone.Clone) (outcome clone.Outcome, err error) {
 		c.NoticeDamagedSteps()
-		before, steps := s.staging.owner, len(c.Timeline())
+		before := s.staging.owner
 		// What it stages again is not for the next --apply to pick up.
 		if err := s.staging.keepForReview(c); err != nil {
 			return outcome, err
 		}
 		outcome, err = c.Undo(options)
-		if before == forApply && outcome.Step == nil && len(c.Timeline()) == steps {
-			// An undo that failed half-way may have staged something all the same.
-			if now, unknown := c.Snapshot(); unknown == nil && !now.Adds(s.staging.unreviewed) {
-				err = errors.Join(err, s.staging.set(forApply))
-			}
+		if before == forApply && outcome.Step == nil {
+			err = errors.Join(err, s.staging.set(forApply))
 		}
-		if err != nil || outcome.Checkpoint == nil {
+		if err != nil || !outcome.ChangedHome {
 			return outcome, err
 		}
 		return outcome, errors.Join(s.undeleteCaches(), agent.Sweep(s.home()))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/parallel"
+	"github.com/parcai/parcai/internal/problem"
 )
 
 const day = 24 * time.Hour
@@ -34,13 +35,21 @@ func (m *Manager) tidy(now time.Time) {
 				m.forgetUnwanted(s, now)
 				return nil
 			}
-			notices, err := clone.Recover(s.Dir)
+			notices, err := s.recover()
 			if len(s.notices) == 0 {
 				s.notices = notices
 			}
 			return err
 		})
 	}
+}
+
+// recover ends what a crash interrupted in a stopped session, and prunes its history.
+func (s *Session) recover() ([]problem.Notice, error) {
+	s.git, _ = locateGit(s.Project)
+	config := s.cloneConfig(clone.Shape{})
+	config.Progress = ignoreProgress
+	return clone.Recover(config)
 }
 
 // forgetUnwanted drops a session that was named, but in which nothing ever started.

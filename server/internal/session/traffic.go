@@ -59,7 +59,7 @@ func (t *traffic) callers() (callers []*inbox.Party, commands []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for run := range t.runs {
-		callers, commands = append(callers, run.caller), append(commands, run.label)
+		callers, commands = append(callers, run.caller), append(commands, run.activity.Label)
 	}
 	return callers, commands
 }

@@ -1,0 +1,64 @@
+package clone
+
+import (
+	"github.com/parcai/parcai/internal/history"
+	"github.com/parcai/parcai/internal/history/journal"
+	"github.com/parcai/parcai/internal/history/timeline"
+)
+
+// recordApply makes the edits that apply the chosen items of a whole scan, as a step. An automatic
+// apply is one step with the command that it ends, so its undo stages nothing that the command made.
+func (c *Clone) recordApply(items, chosen []*item, edits []journal.Edit, automatic bool) (step *timeline.Step, err error) {
+	entry := history.Entry{Edits: edits}
+	if automatic {
+		skip := make(map[*item]bool, len(chosen))
+		for _, it := range chosen {
+			skip[it] = true
+		}
+		entry.Step = c.cause()
+		var done func(*history.Entry, error)
+		_, done, err = c.gather(items, atEnd, skip, &entry.Contents)
+		defer func() { done(&entry, err) }()
+		if err != nil {
+			return nil, err
+		}
+	}
+	entry.Step.Kind, entry.Step.Automatic, entry.Step.Count = timeline.Apply, automatic, countListed(chosen)
+	entry.Real = append(make([]history.Change, len(chosen)), entry.Real...)
+	var copies []*history.Copy
+	for i, it := range chosen {
+		staged := it.version()
+		copies = append(copies, it.describeApply(&entry.Real[i], staged, edits[i])...)
+		change := history.Change{Place: entry.Real[i].Place, Before: staged, After: staged.On(nil)}
+		if last := it.area.head.Get(it.area.path, it.path); automatic && last != nil {
+			change.Before = *last
+		} else if automatic {
+			continue
+		}
+		entry.View = append(entry.View, change)
+	}
+	if err := c.history.Keep(copies, false); err != nil {
+		return nil, err
+	}
+	return c.append(&entry)
+}
+
+// describeApply fills in the real change that an edit makes, and returns the content that the history lacks for it.
+func (it *item) describeApply(change *history.Change, staged history.Version, edit journal.Edit) (copies []*history.Copy) {
+	*change = history.Change{Place: it.place(), Before: history.Version{Stamp: it.host}, After: history.Version{Stamp: edit.After, Index: staged.Index}}
+	if change.Object {
+		return nil // Its name stands for its content.
+	}
+	if base := staged.Base; base.Blob.File != "" && !base.Masked && !it.entry.HostChanged(it.host) && it.database == "" {
+		change.Before.Blob = base.Blob
+	} else if it.area.outside == nil {
+		host := it.area.host.Version(it.path)
+		host.Stamp = it.host
+		copies = append(copies, &history.Copy{From: host, Into: &change.Before, Need: needOf(change.Place, history.Spare)})
+	}
+	if edit.Source.Dir == it.area.own && staged.Blob.File != "" {
+		change.After.Blob = staged.Blob
+		return copies
+	}
+	return append(copies, &history.Copy{From: edit.Source, Into: &change.After, Need: history.Identity})
+}

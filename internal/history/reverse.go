@@ -1,0 +1,335 @@
+package history
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/parcai/parcai/internal/diff/merge"
+	"github.com/parcai/parcai/internal/history/timeline"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sqlitefile"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
+)
+
+// View is what a reversal has to know of the clone.
+type View interface {
+	// Dir returns what commands see of a root.
+	Dir(root string) (*nofollow.Dir, error)
+	// Look returns the version at a place, which may well be one of the known ones.
+	Look(place Place, known ...Version) (Version, error)
+	// Staged yields the places in the project that have a staged version.
+	Staged() iter.Seq2[Place, Version]
+	// Denies reports a place that the policy hides.
+	Denies(place Place) bool
+}
+
+// Request says what to reverse.
+type Request struct {
+	// Steps are newest first.
+	Steps []timeline.Step
+	// Paths are absolute; none means all.
+	Paths []string
+	// Force goes ahead over later changes, and without what is not kept.
+	Force bool
+}
+
+// Move takes one path from the version that it has to the one that a reversal leaves.
+type Move struct {
+	Place
+	From, To Version
+	// Source has the content of To, unless the path has that already or follows the host.
+	Source nofollow.Version
+
+	// step is the one that To comes from, or 0 while the path stays as it is.
+	step uint64
+}
+
+// way says how a path got back over one step.
+type way uint8
+
+const (
+	exactly way = iota + 1
+	byMerge
+	byForce
+)
+
+// side is the real files or the view.
+type side struct {
+	moves map[string]*Move
+	look  func(Place, ...Version) (Version, error)
+	dir   func(root string) (*nofollow.Dir, error)
+	// clashes is where later work stands in the way.
+	clashes []Place
+}
+
+func (s *side) at(place Place, known ...Version) (m *Move, err error) {
+	if m = s.moves[place.Full()]; m == nil {
+		m = &Move{Place: place}
+		m.From, err = s.look(place, known...)
+		m.To, s.moves[place.Full()] = m.From, m
+	}
+	return m, err
+}
+
+func (m *Move) set(to Version, step uint64) { m.To, m.step = to, step }
+
+// Reversal is the plan for reversing some steps. It has changed nothing, and must be closed.
+type Reversal struct {
+	*History
+	Request
+	// Real and View are in path order.
+	Real, View []*Move
+
+	view         View
+	real, staged side
+	roots        *roots
+	// spent is the steps that have nothing left to undo afterwards.
+	spent []uint64
+	// named says that the steps have changed one of Paths.
+	named bool
+}
+
+// Reverse plans a request, or refuses it.
+func (h *History) Reverse(request Request, view View) (*Reversal, error) {
+	r := &Reversal{History: h, Request: request, view: view, roots: h.newRoots()}
+	r.real = side{moves: map[string]*Move{}, look: r.lookAtReal(), dir: r.roots.dir}
+	r.staged = side{moves: map[string]*Move{}, look: view.Look, dir: view.Dir}
+	for _, step := range request.Steps {
+		contents, err := h.Read(step.ID)
+		if err == nil && step.Kind == timeline.Checkpoint {
+			err = r.returnTo(step, contents)
+		} else if err == nil {
+			err = r.reverse(step, contents)
+		}
+		if err != nil {
+			return r, err
+		}
+		r.spent = append(r.spent, step.ID)
+	}
+	if len(r.Paths) > 0 && !r.named {
+		id := request.Steps[0].ID
+		return r, problem.New("step %d did not change %s", id, ListSome(r.Paths)).Hint("`parcaictl show %d` shows what it did", id)
+	}
+	return r, r.complete()
+}
+
+// Close releases the plan's folders and sources.
+func (r *Reversal) Close() {
+	r.roots.close()
+	r.Release()
+}
+
+func (r *Reversal) lookAtReal() func(Place, ...Version) (Version, error) {
+	names := map[string]*nofollow.Speller{}
+	return func(place Place, known ...Version) (Version, error) {
+		dir, err := r.roots.dir(place.Root)
+		if err != nil {
+			return Version{}, err
+		}
+		if names[place.Root] == nil {
+			names[place.Root] = dir.Speller()
+		}
+		file := nofollow.Version{Dir: dir, Name: place.Path}
+		if file.Stamp, err = names[place.Root].Stat(place.Path); err != nil {
+			return Version{}, err
+		}
+		now, err := r.Observe(file, known...)
+		if now.Index == "" {
+			now.Index = IndexDigest(place, file)
+		}
+		return now, err
+	}
+}
+
+// wanted returns the changes at the request's paths.
+func (r *Reversal) wanted(changes []Change) []Change {
+	if len(r.Paths) == 0 {
+		return changes
+	}
+	changes = slices.DeleteFunc(slices.Clone(changes), func(change Change) bool { return !r.wants(change.Place) })
+	r.named = r.named || len(changes) > 0
+	return changes
+}
+
+func (r *Reversal) wants(place Place) bool {
+	database, _ := sqlitefile.Split(place.Full())
+	return len(r.Paths) == 0 || slices.ContainsFunc(r.Paths, func(name string) bool { return place.Root != "" && (place.liesIn(name) || name == database) })
+}
+
+// reverse takes the paths back over one step.
+func (r *Reversal) reverse(step timeline.Step, contents Contents) error {
+	// First, while the plan still has the host's files as the view shows them.
+	inView, shown, onHost := r.wanted(contents.View), map[string]Version{}, map[string]Version{}
+	for _, change := range contents.Real {
+		onHost[change.Full()] = change.After
+	}
+	for _, change := range inView {
+		m, err := r.staged.at(change.Place, onHost[change.Full()], change.After, change.Before)
+		if err != nil {
+			return err
+		}
+		shown[m.Full()] = m.To
+		if host := r.real.moves[m.Full()]; m.To.Base == nil && !m.Outside && host != nil && host.step != 0 {
+			shown[m.Full()] = host.To
+		}
+	}
+	ways, err := r.reverseReal(step, r.wanted(contents.Real))
+	if err != nil {
+		return err
+	}
+	for _, change := range inView {
+		name := change.Full()
+		switch denied := r.view.Denies(change.Place); {
+		case denied && ways[name] == 0:
+			return errDenied(change.Place)
+		case !denied:
+			r.reverseInView(step.ID, change, shown[name], ways[name])
+		}
+	}
+	return nil
+}
+
+func errDenied(place Place) error {
+	return problem.New("it would show %s, which is now denied", place.Path).Hint("run a command without that denial first")
+}
+
+func (r *Reversal) reverseReal(step timeline.Step, changes []Change) (map[string]way, error) {
+	ways, added := map[string]way{}, relpath.Set{}
+	for _, change := range changes {
+		if !change.Before.Stamp.Exists() && change.Path == change.Unit {
+			added[change.Full()] = true
+		}
+	}
+	for _, change := range changes {
+		// The host may have come to rely on an object, and a spare one harms nothing.
+		if change.Object && !change.Before.Stamp.Exists() && !added[change.Line().Full()] {
+			continue
+		}
+		m, err := r.real.at(r.roots.reroot(change.Place), change.After, change.Before)
+		if err != nil {
+			return nil, err
+		}
+		to, how := r.back(m.To, change)
+		if how == byForce && m.Root != "" {
+			r.real.clashes = append(r.real.clashes, m.Place)
+		}
+		m.set(to, step.ID)
+		ways[m.Full()] = how
+	}
+	return ways, nil
+}
+
+// reverseInView takes a path that shows now back over a change. onHost says how the same step's real change there went back.
+func (r *Reversal) reverseInView(step uint64, change Change, now Version, onHost way) {
+	m, before, after := r.staged.moves[change.Full()], change.Before, change.After
+	to, how := r.back(now, change)
+	if change.Object {
+		to, how = before, exactly
+		if !before.Stamp.Exists() && before.Base == nil && onHost == 0 {
+			m.set(m.To, step) // Later commits may need it, until dropSpareObjects finds none.
+			return
+		}
+	}
+	base := now.Base
+	switch {
+	case onHost == byMerge || onHost != 0 && before.Base == nil:
+		base = &Base{Version: r.real.moves[m.Full()].To}
+	case now.Base == nil && after.Base == nil:
+		// It is staged as it was, which is a conflict if the host has moved on.
+		to, how, base = before, exactly, before.Base
+	case onHost != 0:
+		base = before.Base
+	case now.Base == nil:
+		base = &Base{Version: now} // The step has been applied since, so its reverse is staged on top.
+	case before.Base == nil && how != byMerge && after.Base != nil && after.Base.Equal(base.Version):
+		base = nil
+	}
+	if before.Base == nil && base != nil && to.Equal(base.Version) {
+		base = nil
+	}
+	if how == byForce && !change.Rebuildable {
+		r.staged.clashes = append(r.staged.clashes, m.Place)
+	}
+	m.set(to.On(base), step)
+}
+
+// dropSpareObjects lets a git folder follow the host again when objects are all that would stay staged in it.
+func (r *Reversal) dropSpareObjects() error {
+	spare := map[Place]bool{}
+	for _, m := range r.staged.inOrder() {
+		if _, seen := spare[m.Line()]; m.Unit != "" && !seen {
+			spare[m.Line()] = true
+		}
+		if m.Unit != "" && m.To.Base != nil && !m.Object && !m.To.Stamp.IsFolder() {
+			spare[m.Line()] = false
+		}
+	}
+	if len(spare) == 0 {
+		return nil
+	}
+	var objects []Place
+	for place, version := range r.view.Staged() {
+		if m := r.staged.moves[place.Full()]; place.Object {
+			objects = append(objects, place)
+		} else if (m == nil || m.step == 0) && !version.Stamp.IsFolder() && spare[place.Line()] {
+			spare[place.Line()] = false
+		}
+	}
+	for _, place := range slices.DeleteFunc(objects, func(place Place) bool { return !spare[place.Line()] }) {
+		m, err := r.staged.at(place)
+		if err != nil {
+			return err
+		}
+		if m.To.Base != nil && !m.To.Base.Stamp.Exists() {
+			m.set(Version{}, r.Steps[0].ID)
+		}
+	}
+	return nil
+}
+
+// back returns what a path that has now is without a change.
+func (r *Reversal) back(now Version, change Change) (Version, way) {
+	before, after := change.Before, change.After
+	switch {
+	case now.Equal(after), now.Stamp.IsFolder() && after.Stamp.IsFolder() && !before.Stamp.IsFolder():
+		return before, exactly
+	case now.Equal(before):
+		return now, exactly
+	case before.Equal(after):
+		return now, byMerge
+	}
+	if merged, clean := r.merge(now, change); clean {
+		return merged, byMerge
+	}
+	return before, byForce
+}
+
+// merge takes a change out of a file that has changed since, if they concern different lines.
+func (r *Reversal) merge(now Version, change Change) (merged Version, clean bool) {
+	versions := []Version{change.After, now, change.Before}
+	if change.Unit != "" || change.Root == "" || slices.ContainsFunc(versions, func(v Version) bool { return v.Stamp.Type != nofollow.File }) {
+		return merged, false
+	}
+	var texts [3][]byte
+	for i, version := range versions {
+		var err error
+		if texts[i], err = r.Bytes(version, merge.MaxSize); err != nil {
+			return merged, false
+		}
+	}
+	text, clean := merge.Text(texts[0], texts[1], texts[2])
+	if !clean {
+		return merged, false
+	}
+	merged = Version{Stamp: now.Stamp, Attributes: now.Attributes, Masked: now.Masked && change.Before.Masked}
+	merged.Stamp.Size, merged.Stamp.ModTime, merged.Stamp.Inode = int64(len(text)), time.Now().UnixNano(), 0
+	if now.Stamp.Permissions() == change.After.Stamp.Permissions() {
+		merged.Stamp.Mode = change.Before.Stamp.Mode
+	}
+	batch := r.store.Begin(1)
+	var err error
+	merged.Blob, err = batch.PutBytes(text)
+	return merged, r.commit(batch, false, err) == nil
+}

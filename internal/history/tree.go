@@ -1,0 +1,151 @@
+package history
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/parcai/parcai/internal/history/timeline"
+	"github.com/parcai/parcai/internal/sqlitefile"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
+)
+
+// NewFolder stands for a folder that has to be made again.
+var NewFolder = stamp{Type: nofollow.Folder, Mode: 0o755}
+
+// mender adds the moves without which those of a side would not leave a whole tree.
+type mender struct {
+	*side
+	// oldest is the oldest step that is reversed.
+	oldest timeline.Step
+	isView bool
+}
+
+func (s *side) mendTree(oldest timeline.Step, isView bool) error {
+	t := mender{s, oldest, isView}
+	for _, m := range slices.Backward(s.inOrder()) {
+		dir, err := s.dir(m.Root)
+		if err == nil && m.From.Stamp.IsFolder() && !m.To.Stamp.IsFolder() {
+			err = t.emptyFolder(dir, m)
+		} else if err == nil && !m.From.Equal(m.To) {
+			err = t.dropLaterSideFiles(dir, m)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return t.addParents()
+}
+
+// replace gives a path that no step names another version.
+func (t mender) replace(m *Move, to stamp) {
+	base := m.From.Base
+	if t.isView && base == nil {
+		base = &Base{Version: m.From}
+	}
+	m.set(Version{Stamp: to, Base: base}, t.oldest.ID)
+	if base != nil && base.Stamp.Type == to.Type {
+		m.To = base.Version
+	}
+}
+
+func (t mender) beside(m *Move, name string) (*Move, error) {
+	place := Place{Root: m.Root, Path: name, Outside: m.Outside}
+	if m.Unit != "" && relpath.Holds(m.Unit, name) {
+		place.Unit = m.Unit
+	}
+	return t.at(place)
+}
+
+// clash passes over the private home, in which the user does no work.
+func (t mender) clash(m *Move) {
+	if m.Root != "" {
+		t.clashes = append(t.clashes, m.Place)
+	}
+}
+
+// emptyFolder deals with what was put since into a folder that is to go: the folder stays, unless a file needs its place.
+func (t mender) emptyFolder(dir *nofollow.Dir, folder *Move) error {
+	stays := func(name string) bool {
+		m := t.moves[filepath.Join(folder.Root, name)]
+		return m == nil || m.To.Stamp.Exists()
+	}
+	if folder.To.Stamp.Exists() {
+		return dir.Walk(folder.Path, func(name string, _ stamp) error {
+			if name == folder.Path || !stays(name) {
+				return nil
+			}
+			m, err := t.beside(folder, name)
+			t.replace(m, stamp{})
+			t.clash(m)
+			return err
+		})
+	}
+	inside, err := dir.Sub(folder.Path)
+	if err != nil {
+		return err
+	}
+	defer inside.Close()
+	names, err := inside.Names()
+	if slices.ContainsFunc(names, func(name string) bool { return stays(relpath.Join(folder.Path, name)) }) {
+		folder.set(folder.From, 0)
+	}
+	return err
+}
+
+// dropLaterSideFiles removes those that a database has got since. They would be taken for the earlier database's.
+func (t mender) dropLaterSideFiles(dir *nofollow.Dir, m *Move) error {
+	database, suffix := sqlitefile.Split(m.Path)
+	if suffix == "" && !sqlitefile.FitsSize(m.From.Stamp.Size) && !sqlitefile.FitsSize(m.To.Stamp.Size) {
+		return nil
+	}
+	if !sqlitefile.IsAt(dir, database) && (m.Source.Dir == nil || suffix != "" || !sqlitefile.IsAt(m.Source.Dir, m.Source.Name)) {
+		return nil
+	}
+	for _, name := range sqlitefile.Files(database)[1:] {
+		now, isIndex := dir.Version(name).Stamp, name == database+sqlitefile.Index
+		// One that is older than the step belongs to both versions.
+		if t.moves[filepath.Join(m.Root, name)] != nil || now.Type != nofollow.File || now.ChangeTime < t.oldest.Time.UnixNano() && !isIndex {
+			continue
+		}
+		side, err := t.beside(m, name)
+		if err != nil {
+			return err
+		}
+		if t.isView && side.From.Base == nil {
+			continue // It is the host's, and the clone sees to that.
+		}
+		t.replace(side, stamp{})
+		if now.Size > 0 && !isIndex {
+			t.clash(side)
+		}
+	}
+	return nil
+}
+
+// addParents makes again the folders that have been taken away since.
+func (t mender) addParents() error {
+	seen := map[string]bool{}
+	for _, m := range t.inOrder() {
+		for name := range relpath.Above(m.Path) {
+			if !m.To.Stamp.Exists() || seen[filepath.Join(m.Root, name)] {
+				break
+			}
+			seen[filepath.Join(m.Root, name)] = true
+			parent, err := t.beside(m, name)
+			switch {
+			case err != nil:
+				return err
+			case parent.To.Stamp.IsFolder():
+			case parent.From.Stamp.IsFolder():
+				parent.set(parent.From, 0)
+			default:
+				if parent.To.Stamp.Exists() {
+					t.clash(parent)
+				}
+				t.replace(parent, NewFolder)
+			}
+		}
+	}
+	return nil
+}

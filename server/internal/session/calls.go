@@ -1,0 +1,149 @@
+package session
+
+import (
+	"context"
+	"crypto/rand"
+
+	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/history"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/server/internal/events"
+)
+
+// The history names the cause of each step. That is an activity: a command, or
+// within a shell or an agent one of its lines or tool calls.
+
+// Save keeps what the command may destroy outside the clone, unless that is done or there is nothing.
+func (a *Attempt) Save(scope history.Scope, label string) (err error) {
+	s := a.session
+	if a.guard != nil {
+		return nil
+	}
+	resume := s.lock.recall()
+	defer resume()
+	if (a.view == nil || a.view.plan.WritesHost()) && (s.clone != nil || clone.Exists(s.Dir)) {
+		if err := s.openClone(ShapeOf(a.input)); err != nil {
+			return err
+		}
+		scope.Real = append(s.clone.CheckpointScope(), scope.Real...)
+	}
+	if len(scope.Home)+len(scope.Real) == 0 {
+		return nil
+	}
+	if err := s.openClone(ShapeOf(a.input)); err != nil {
+		return err
+	}
+	a.guard, err = s.clone.Guard(scope, s.redact(label))
+	return err
+}
+
+// enter begins an activity of a run, which takes over the attempt's guard.
+func (a *Attempt) enter(r *Run, activity *history.Activity) {
+	s := a.session
+	// Without it, a return to the user's checkpoint only asks for --force.
+	_ = a.Save(history.Scope{}, activity.Label)
+	s.lock.recall()
+	activity.Guard, activity.Apart, a.guard = a.guard, !onClone(r.box), nil
+	if s.clone != nil {
+		s.clone.SetBudget(a.input.Policy.HistoryBudget)
+		s.clone.Enter(activity)
+	}
+}
+
+// end says that an activity of a run is over. leave must follow, after any automatic apply.
+func (s *Session) end(r *Run, activity *history.Activity) {
+	if s.clone != nil {
+		s.clone.End(activity, activity.Guard != nil && activity.Parent == nil && s.occupied(r.box))
+	}
+}
+
+// leave records what the ended activities did, or sees to it that this happens next.
+func (s *Session) leave() {
+	if s.clone == nil {
+		return
+	}
+	if s.clone.Leave() {
+		go s.inBackground("record a step", s.recordSteps)
+	}
+	s.armFlushTimer()
+	s.publish(events.Event{StagedMoved: true})
+}
+
+func (s *Session) recordSteps() error {
+	if s.clone != nil {
+		s.clone.Record()
+	}
+	return nil
+}
+
+// BeginCall starts a tool call of a running agent, or a line of a shell. It follows PrepareInAgent.
+func (a *Attempt) BeginCall(r *Run, id, label string) {
+	const mostAtOnce = 64
+	a.session.lock.recall()
+	// A call that the agent has given up is never ended.
+	if r.calls[id] != nil || len(r.calls) >= mostAtOnce {
+		r.endCalls()
+	}
+	r.hadCalls = true
+	r.calls[id] = &history.Activity{Label: a.session.redact(label), Turn: r.activity.Turn, Parent: r.activity}
+	a.enter(r, r.calls[id])
+}
+
+// EndCall records what a call did, and returns its step or 0.
+func (r *Run) EndCall(ctx context.Context, id string) (step uint64, err error) {
+	err = r.whileRunning(ctx, func() {
+		if call := r.calls[id]; call != nil {
+			delete(r.calls, id)
+			r.session.end(r, call)
+			r.session.leave()
+			step = call.Step
+		}
+	})
+	return step, err
+}
+
+// BeginTurn says that the user has sent a running agent a message.
+func (r *Run) BeginTurn(ctx context.Context) error {
+	return r.whileRunning(ctx, func() {
+		r.endCalls()
+		r.activity.Turn = rand.Text()
+	})
+}
+
+func (r *Run) endCalls() {
+	for id, call := range r.calls {
+		delete(r.calls, id)
+		r.session.end(r, call)
+	}
+	r.session.leave()
+}
+
+// endAll ends a run's own activity, and those of its calls.
+func (r *Run) endAll() {
+	if len(r.calls) > 0 {
+		r.endCalls()
+	}
+	// A shell or an agent that has told of no call has done it all itself.
+	r.activity.Idle = r.activity.Idle && r.hadCalls
+	r.session.end(r, r.activity)
+}
+
+// whileRunning leaves any notices to the run's end.
+func (r *Run) whileRunning(ctx context.Context, work func()) error {
+	s := r.session
+	if _, err := s.lock.acquire(ctx, nil); err != nil {
+		return err
+	}
+	defer s.unlock()
+	s.begin(context.Background(), nil)
+	if !s.runs[r] {
+		return errAgentGone
+	}
+	work()
+	return nil
+}
+
+// ReadHistory runs work on the session's clone, if it has one. Unlike Read, it may record a step.
+func (s *Session) ReadHistory(ctx context.Context, work func(*clone.Clone) error) ([]problem.Notice, error) {
+	return s.do(ctx, nil, func() error { return s.withClone(nil, work) })
+}
