@@ -102,7 +102,8 @@ func (it *item) contested() bool {
 }
 
 func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options ApplyOptions, restless map[string]int) (Outcome, error) {
-	chosen, left := staging.chooseToApply(picked.has, c.obstacles(items, options, c.openFiles(), restless))
+	chosen, left := staging.chooseToApply(picked.has, c.obstacles(items, staging.host, options, restless))
+	c.adviseOnOpenFiles(staging, left, options)
 	outcome := Outcome{Left: left}
 	retouched := filter(items, func(it *item) bool { return it.state == track.Touched && it.entry.Touched && picked.has(it) })
 	times := c.timesForHost(slices.Concat(chosen, retouched), options.Automatic)
@@ -144,7 +145,7 @@ func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options
 		}
 	}
 	for _, it := range retouched {
-		it.applyModTime(cmp.Or(times[it], it.own.ModTime))
+		it.applyModTime(cmp.Or(times[it.shown()], it.own.ModTime))
 	}
 	return outcome, nil
 }
@@ -162,7 +163,7 @@ func hardLinked(chosen []*item) (names []string) {
 }
 
 // editsOf returns the edits that apply the items, and what releases their sources, also after a failure.
-func editsOf(chosen []*item, times map[*item]int64) (edits []journal.Edit, release func(), err error) {
+func editsOf(chosen []*item, times map[string]int64) (edits []journal.Edit, release func(), err error) {
 	edits = make([]journal.Edit, len(chosen))
 	release = func() {
 		for i, edit := range edits {
@@ -182,7 +183,7 @@ func editsOf(chosen []*item, times map[*item]int64) (edits []journal.Edit, relea
 		if it.own.IsFolder() && it.host.IsFolder() {
 			after.Mode |= it.host.Mode & syscall.S_ISGID
 		}
-		after.ModTime = cmp.Or(times[it], after.ModTime)
+		after.ModTime = cmp.Or(times[it.shown()], after.ModTime)
 		edits[i] = journal.Edit{Root: a.path, Path: it.path, Before: it.host, After: after, Source: source}
 		if it.addsFolder() {
 			edits[i].AfterAttributes = a.folderAttributes(it.path)

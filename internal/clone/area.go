@@ -16,7 +16,6 @@ import (
 	"github.com/parcai/parcai/internal/clone/mask"
 	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/clone/watch"
-	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/internal/sys/statefile"
@@ -25,22 +24,19 @@ import (
 // area is the clone of one host folder: the project, its git folder if that lies
 // elsewhere, or a folder outside both.
 type area struct {
-	name string
+	// config is the clone's own, so that each area knows the present git folders.
+	config *Config
+	name   string
 	// path is the host's folder, and prefix that folder seen from the project.
 	path, prefix string
-	project      string
 	git          gitdir.Tree
 	outside      *outsideArea
-	// gitDir is this checkout's git folder, and commonDir the repository's.
-	gitDir, commonDir string
-	layer             layer.Layer
+	layer        layer.Layer
 	// dir holds the area's files.
-	dir       string
-	hidden    relpath.Set
-	masks     *mask.Filter
-	indexes   indexes
-	sandboxes Sandboxes
-	progress  journal.Progress
+	dir     string
+	hidden  relpath.Set
+	masks   *mask.Filter
+	indexes indexes
 
 	// own is what the clone holds itself: an overlay's upper layer, or the copy.
 	// view is what commands see. While a process lives, only view may be changed.
@@ -49,7 +45,6 @@ type area struct {
 	scratch                 *nofollow.Dir
 	sweeping                sync.WaitGroup
 	hostWatcher, ownWatcher *watch.Watcher
-	blind                   bool
 
 	ledger track.Ledger
 	// dirty says that the ledger differs from its file.
@@ -67,11 +62,7 @@ type area struct {
 	exposed bool
 	// live says that a process may be using the view.
 	live bool
-	activity
-}
 
-// activity is what an area knows of the processes on either side. None of it is stored.
-type activity struct {
 	// ownNews is what commands did since the last scan.
 	ownNews watch.Report
 	// databases is those that commands have opened, and that do not follow the host yet.
@@ -85,11 +76,11 @@ type activity struct {
 	unannounced relpath.Set
 }
 
-func newArea(config Config, name, folder string) *area {
+func newArea(config *Config, name, folder string) *area {
 	return &area{
-		name: name, path: folder, project: config.Project, sandboxes: config.Sandboxes, progress: config.Progress, blind: config.blind,
-		written: track.Scope{}, indexes: indexes{adapted: map[string]adaptedIndex{}},
-		activity: activity{databases: map[string]*databaseUse{}, shared: map[string]int{}, unannounced: relpath.Set{}},
+		config: config, name: name, path: folder, written: track.Scope{}, indexes: indexes{adapted: map[string]adaptedIndex{}},
+		hostWatcher: watch.Blind(), ownWatcher: watch.Blind(),
+		databases: map[string]*databaseUse{}, shared: map[string]int{}, unannounced: relpath.Set{},
 	}
 }
 
@@ -97,7 +88,7 @@ func (a *area) file(name string) string { return filepath.Join(a.dir, name) }
 
 func (a *area) shown(name string) string {
 	if a.outside != nil {
-		shown, _ := filepath.Rel(a.project, path.Join(a.path, name))
+		shown, _ := filepath.Rel(a.config.Project, path.Join(a.path, name))
 		return shown
 	}
 	if a.prefix == "." {
@@ -107,24 +98,23 @@ func (a *area) shown(name string) string {
 }
 
 // open must be followed by close, even when it fails.
-func (a *area) open(changed func()) (err error) {
+func (a *area) open() (err error) {
 	if a.host, err = nofollow.Open(a.path); err != nil {
 		return err
 	}
-	if err := a.openFolders(); err != nil {
+	if err := a.openState(); err != nil {
 		return err
 	}
-	if err := a.ledger.Read(a.file("ledger")); err != nil {
+	if err := a.openOwn(); err != nil {
 		return err
 	}
 	a.unhandled.Incomplete = true
-	a.hostWatcher, a.ownWatcher = watch.Blind(), watch.Blind()
-	if !a.blind && !a.host.Remote() {
+	if !a.config.blind && !a.host.Remote() {
 		hidden := a.hidden
-		a.hostWatcher = watch.Start(a.path, func(name string) bool { return hidden[name] || a.git.IsObject(name) }, changed)
+		a.hostWatcher = watch.Start(a.path, func(name string) bool { return hidden[name] || a.git.IsObject(name) }, a.config.Changed)
 	}
-	if !a.blind {
-		a.ownWatcher = watch.Start(a.layer.Path(), a.needsNoBase, changed)
+	if !a.config.blind {
+		a.ownWatcher = watch.Start(a.layer.Path(), a.needsNoBase, a.config.Changed)
 	}
 	a.view, err = a.layer.Open(layer.Dirs{Host: a.host, Own: a.own, Scratch: a.scratch})
 	return err
@@ -136,20 +126,23 @@ func (a *area) needsNoBase(folder string) bool {
 	return !host.IsFolder() || a.git.IsObject(folder)
 }
 
-func (a *area) openScratch() (err error) {
+// openState opens what every kind of area keeps in dir: the ledger, and an empty scratch.
+func (a *area) openState() (err error) {
+	if err := a.ledger.Read(a.file("ledger")); err != nil {
+		return err
+	}
 	if err := errors.Join(nofollow.RemoveTree(a.file("scratch")), os.MkdirAll(a.file("scratch"), 0o700)); err != nil {
 		return err
 	}
+	// From here on, a copy is a clone whose top folder hides the host's.
+	a.ledger.Root.Covers = !a.layer.ShowsHost()
 	if a.scratch, err = nofollow.Open(a.file("scratch")); err == nil {
 		a.scratch.Force()
 	}
 	return err
 }
 
-func (a *area) openFolders() error {
-	if err := a.openScratch(); err != nil {
-		return err
-	}
+func (a *area) openOwn() error {
 	dir, err := nofollow.Open(a.dir)
 	if err != nil {
 		return err
@@ -168,13 +161,11 @@ func (a *area) openFolders() error {
 }
 
 func (a *area) close() {
+	a.saveLedger(true)
 	a.sweeping.Wait()
 	a.outside.stopWatching()
-	for _, watcher := range []*watch.Watcher{a.hostWatcher, a.ownWatcher} {
-		if watcher != nil {
-			watcher.Close()
-		}
-	}
+	a.hostWatcher.Close()
+	a.ownWatcher.Close()
 	for _, dir := range []*nofollow.Dir{a.host, a.own, a.view, a.scratch} {
 		dir.Close()
 	}
@@ -199,6 +190,12 @@ func (a *area) saveLedger(force bool) {
 	}
 }
 
+func saveLedgers(areas []*area, force bool) {
+	for _, a := range areas {
+		a.saveLedger(force)
+	}
+}
+
 // outwait makes sure that a write after the coming read gets a newer stamp than
 // one from this moment. An idle overlay is spared, as nothing can write to it.
 func (a *area) outwait(nanos int64) {
@@ -220,7 +217,7 @@ func (a *area) openFiles() map[string]bool {
 	open := map[string]bool{}
 	if a.live {
 		folder := a.seenAt()
-		for name, writing := range a.sandboxes.OpenFiles(folder) {
+		for name, writing := range a.config.Sandboxes.OpenFiles(folder) {
 			if inside, ok := relpath.Within(folder, name); ok && inside != "." {
 				open[inside] = writing
 			}

@@ -32,8 +32,8 @@ func (c *Clone) checkoutsAt(tops relpath.Set) (found []checkout) {
 	for _, top := range slices.Sorted(maps.Keys(tops)) {
 		folder := path.Join(project.path, top)
 		gitDir := path.Join(folder, gitdir.Name)
-		if top == "." && project.gitDir != "" {
-			gitDir = project.gitDir
+		if top == "." && c.config.Git.GitDir != "" {
+			gitDir = c.config.Git.GitDir
 		} else if named, ok := gitfile.GitDirOf(project.view.ReadSmall(path.Join(top, gitdir.Name))); ok {
 			gitDir = gitdir.Resolve(folder, named)
 		}

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/testkit"
 )
 
@@ -150,13 +151,13 @@ func TestCheckReal(t *testing.T) {
 	p := play{newSession(variant{}), t}
 	defer p.remove()
 	p.host("mkdir -p ok big closed/sub; echo 1 >ok/f; mkfifo ok/pipe; ln -s ../big ok/link; truncate -s 2G big/f; echo 1 >unreadable; chmod 0 unreadable closed/sub")
-	if err := CheckReal(p.abs("ok", "ok/link/f", "no/such", "ok/f/x")); err != nil {
+	if err := history.CheckReal(p.abs("ok", "ok/link/f", "no/such", "ok/f/x")); err != nil {
 		t.Error(err)
 	}
-	p.refuses(CheckReal(p.abs("ok", "big")), "big is too large")
-	p.refuses(CheckReal([]string{"/"}), "too large")
-	p.refuses(CheckReal(p.abs("unreadable")), "permission denied")
-	p.refuses(CheckReal(p.abs("closed")), "permission denied")
+	p.refuses(history.CheckReal(p.abs("ok", "big")), "big is too large")
+	p.refuses(history.CheckReal([]string{"/"}), "too large")
+	p.refuses(history.CheckReal(p.abs("unreadable")), "permission denied")
+	p.refuses(history.CheckReal(p.abs("closed")), "permission denied")
 }
 
 func BenchmarkSmallCheckpointBeside50000StagedFiles(b *testing.B) {

@@ -175,7 +175,7 @@ func Open(config Config) (*Clone, error) {
 }
 
 // layAreas returns the areas that the project needs, unopened.
-func layAreas(config Config, shape setup) []*area {
+func layAreas(config *Config, shape setup) []*area {
 	folders := []string{config.Project}
 	if common := config.Git.CommonDir; common != "" && !relpath.Holds(config.Project, common) {
 		folders = append(folders, common)
@@ -183,7 +183,6 @@ func layAreas(config Config, shape setup) []*area {
 	areas := make([]*area, len(folders))
 	for i, folder := range folders {
 		a := newArea(config, "project", folder)
-		a.gitDir, a.commonDir = config.Git.GitDir, config.Git.CommonDir
 		if i == 0 {
 			a.hidden = relpath.SetOf(shape.Hidden)
 		} else {
@@ -193,7 +192,7 @@ func layAreas(config Config, shape setup) []*area {
 		a.dir = filepath.Join(cloneDir(config.Dir), a.name)
 		a.layer = layer.Overlay(a.name, folder, a.dir, a.hidden, config.Sandboxes)
 		if shape.Kind == Copy {
-			a.layer = layer.Copy(folder, a.file("copy"))
+			a.layer, a.indexes.ownStats = layer.Copy(folder, a.file("copy")), true
 		}
 		a.git = gitdir.Tree{Sides: []string{folder, a.layer.Path()}, IsGitDir: i > 0}
 		areas[i] = a
@@ -204,17 +203,15 @@ func layAreas(config Config, shape setup) []*area {
 // Mounts says how a clone of this kind appears to commands. It changes nothing.
 func Mounts(config Config, kind Kind) []plan.Mount {
 	var mounts []plan.Mount
-	for _, a := range layAreas(config, setup{Kind: kind}) {
-		mount := a.layer.Mount()
-		mount.Why = "the project's clone"
-		mounts = append(mounts, mount)
+	for _, a := range layAreas(&config, setup{Kind: kind}) {
+		mounts = append(mounts, a.layer.Mount())
 	}
 	return mounts
 }
 
 // Path is where a clone of this kind keeps the project's files.
 func Path(config Config, kind Kind) string {
-	return layAreas(config, setup{Kind: kind})[0].layer.Path()
+	return layAreas(&config, setup{Kind: kind})[0].layer.Path()
 }
 
 func (c *Clone) openAreas() (err error) {
@@ -224,9 +221,9 @@ func (c *Clone) openAreas() (err error) {
 			return err
 		}
 	}
-	c.areas, c.knownChange = layAreas(c.config, c.setup), nil
+	c.areas, c.knownChange = layAreas(&c.config, c.setup), nil
 	for _, a := range c.areas {
-		if err := a.open(c.config.Changed); err != nil {
+		if err := a.open(); err != nil {
 			return errors.Join(err, c.unmountAreas())
 		}
 	}
@@ -249,7 +246,6 @@ func (c *Clone) Close() {
 		_ = c.saveSurroundings() // All that is unsaved only spares a search.
 	}
 	for _, a := range c.areas {
-		a.saveLedger(true)
 		a.close()
 	}
 	c.areas, c.outside, c.survey = nil, nil, nil
@@ -283,12 +279,9 @@ func (c *Clone) OpenView(overlay string) (*nofollow.Dir, error) {
 func (c *Clone) Outdated(git gitfile.Layout) bool {
 	config := c.config
 	config.Git = git
-	same := slices.EqualFunc(c.inside(), layAreas(config, c.setup), func(a, b *area) bool { return a.path == b.path && !a.replaced() })
+	same := slices.EqualFunc(c.inside(), layAreas(&config, c.setup), func(a, b *area) bool { return a.path == b.path && !a.replaced() })
 	if same {
 		c.config.Git = git
-		for _, a := range c.inside() {
-			a.gitDir, a.commonDir = git.GitDir, git.CommonDir
-		}
 	}
 	return !same
 }

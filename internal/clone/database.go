@@ -5,7 +5,6 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"slices"
 
@@ -261,12 +260,6 @@ func (d database) digest(side func(*item) nofollow.Version) string {
 	if main.Stamp.Type != nofollow.File || journal.Stamp.Exists() && sqlitefile.Begins(journal.Dir, journal.Name, sqlitefile.IsLiveJournal) {
 		return ""
 	}
-	var files []*os.File
-	defer func() {
-		for _, file := range files {
-			file.Close()
-		}
-	}()
 	var readers [2]io.ReaderAt
 	for i, version := range []nofollow.Version{main, log} {
 		if version.Stamp.Exists() {
@@ -274,7 +267,8 @@ func (d database) digest(side func(*item) nofollow.Version) string {
 			if err != nil {
 				return ""
 			}
-			files, readers[i] = append(files, file), file
+			defer file.Close()
+			readers[i] = file
 		}
 	}
 	digest, err := sqlitefile.Digest(readers[0], main.Stamp.Size, readers[1])

@@ -72,16 +72,9 @@ func (c *Clone) isPlain(paths []string, it *item) bool {
 			return !relpath.Holds(name, c.config.Project) && !relpath.Holds(c.config.Project, name)
 		})
 	}
-	return it.gitFolder == "" || c.namesGitFolder(paths, it)
-}
-
-func (c *Clone) namesGitFolder(paths []string, it *item) bool {
-	for _, name := range paths {
-		if relpath.Holds(path.Join(it.area.path, it.gitFolder), name) || it.area.git.IsGitDir && name == path.Join(c.config.Project, gitdir.Name) {
-			return true
-		}
-	}
-	return false
+	return it.gitFolder == "" || slices.ContainsFunc(paths, func(name string) bool {
+		return relpath.Holds(path.Join(it.area.path, it.gitFolder), name) || it.area.git.IsGitDir && name == path.Join(c.config.Project, gitdir.Name)
+	})
 }
 
 // Stream writes the patch.
@@ -125,21 +118,9 @@ func (d *Diff) Close() {
 	}
 }
 
-// concealed fakes the real values that a file holds all the same, such as those from git's history.
+// concealed returns one side of a patch. It fakes the real values that a file holds all the same, such as those from git's history.
 func (d *Diff) concealed(version nofollow.Version) patch.Version {
 	const maxText = 4 << 20 // A patch holds larger files compressed.
-	side := patchVersion(version)
-	if d.vault != nil && side.Mode != 0 && side.Size <= maxText {
-		side.Open = func() (io.ReadCloser, error) {
-			version.Growing = true
-			content, err := version.Bytes(maxText)
-			return io.NopCloser(bytes.NewReader(d.vault.Conceal(content))), err
-		}
-	}
-	return side
-}
-
-func patchVersion(version nofollow.Version) patch.Version {
 	side := patch.Version{Mode: 0o100644, Size: version.Stamp.Size, Open: version.Open}
 	switch {
 	case !version.Stamp.HasContent():
@@ -148,6 +129,13 @@ func patchVersion(version nofollow.Version) patch.Version {
 		side.Mode = 0o120000
 	case version.Stamp.Mode&0o100 != 0:
 		side.Mode = 0o100755
+	}
+	if d.vault != nil && side.Size <= maxText {
+		side.Open = func() (io.ReadCloser, error) {
+			version.Growing = true
+			content, err := version.Bytes(maxText)
+			return io.NopCloser(bytes.NewReader(d.vault.Conceal(content))), err
+		}
 	}
 	return side
 }

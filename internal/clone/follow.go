@@ -17,7 +17,7 @@ import (
 // from a whole scan.
 func (a *area) catchUp(items []*item, retire bool, open func() map[string]bool) (bool, error) {
 	retired := false
-	if retire && a.layer.ShowsHost() && !a.live {
+	if retire && !a.live && !a.ledger.Root.Covers {
 		var err error
 		if retired, err = a.retire(items); err != nil {
 			return false, err
@@ -87,12 +87,11 @@ func (a *area) retire(items []*item) (bool, error) {
 				}
 				continue
 			}
-			// In one step, since half of a folder that hides the host's would read as deletions.
-			moved = append(moved, "retired-"+rand.Text())
-			if err := a.own.Replace(child, a.scratch, moved[len(moved)-1]); err != nil && !nofollow.IsGone(err) {
+			scrap, err := a.drop(child)
+			if err != nil {
 				return err
 			}
-			delete(e.Kids, name)
+			moved = append(moved, scrap)
 		}
 		return nil
 	}
@@ -101,7 +100,7 @@ func (a *area) retire(items []*item) (bool, error) {
 	if len(moved) == 0 {
 		return false, err
 	}
-	a.dirty, a.exposed = true, true
+	a.exposed = true
 	err = errors.Join(err, a.layer.Refresh())
 	// What cannot be removed now goes when the area is next opened.
 	sweep := func() {
@@ -118,20 +117,15 @@ func (a *area) retire(items []*item) (bool, error) {
 	return true, err
 }
 
-// dropOwn takes paths, in which nothing is staged, out of the clone's own files.
-// No process may live.
-func (a *area) dropOwn(names []string) error {
-	for _, name := range names {
-		if err := a.own.Replace(name, a.scratch, "dropped"); err != nil && !nofollow.IsGone(err) {
-			return err
-		}
-		if parent := a.ledger.Root.Find(path.Dir(name)); parent != nil {
-			delete(parent.Kids, path.Base(name))
-		}
-		a.dirty = true
-		if err := a.scratch.RemoveAll("dropped"); err != nil {
-			return err
-		}
+// drop moves a path, in which nothing is staged, from the clone's own files to scratch. It does so in
+// one step, since half of a folder that hides the host's would read as deletions. No process may live.
+func (a *area) drop(name string) (scrap string, err error) {
+	scrap, a.dirty = "dropped-"+rand.Text(), true
+	if err := a.own.Replace(name, a.scratch, scrap); err != nil && !nofollow.IsGone(err) {
+		return "", err
 	}
-	return nil
+	if parent := a.ledger.Root.Find(path.Dir(name)); parent != nil {
+		delete(parent.Kids, path.Base(name))
+	}
+	return scrap, nil
 }

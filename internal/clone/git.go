@@ -54,7 +54,7 @@ func (s *scanner) forgiveIndexRefresh(it *item) {
 
 // checkoutDir is where a git folder keeps this checkout's HEAD and index.
 func (a *area) checkoutDir(gitFolder string) string {
-	if inside, ok := relpath.Within(path.Join(a.path, gitFolder), a.gitDir); ok {
+	if inside, ok := relpath.Within(path.Join(a.path, gitFolder), a.config.Git.GitDir); ok {
 		return path.Join(gitFolder, inside)
 	}
 	return gitFolder
@@ -88,13 +88,9 @@ func (a *area) servesAnotherWorktree(it *item) bool {
 		names = slices.Collect(maps.Keys(it.entry.Kids))
 	}
 	return slices.ContainsFunc(names, func(name string) bool {
-		admin := path.Join(worktrees, name)
-		dotGit := strings.TrimSpace(string(a.host.ReadSmall(path.Join(admin, "gitdir"))))
-		if dotGit != "" {
-			dotGit = gitdir.Resolve(path.Join(a.path, admin), dotGit)
-		}
+		dotGit := a.recordedWorktree(a.host, path.Join(worktrees, name))
 		_, err := os.Lstat(dotGit)
-		return err == nil && !relpath.Holds(a.project, dotGit)
+		return err == nil && !relpath.Holds(a.config.Project, dotGit)
 	})
 }
 
@@ -176,7 +172,7 @@ func (c *Clone) unfitForHistory(members []*item) string {
 	var versions []nofollow.Version
 	for _, it := range staged {
 		versions = append(versions, it.ownVersion())
-		if a.git.IsGitDir && a.gitDir != a.commonDir && it.path == "index" {
+		if a.git.IsGitDir && a.config.Git.GitDir != a.config.Git.CommonDir && it.path == "index" {
 			return "git has worked in the main checkout, whose files the sandbox does not show; " + wayOut
 		}
 	}

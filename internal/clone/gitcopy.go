@@ -10,7 +10,7 @@ import (
 // copyGitFolder makes an overlay hold the whole of a git folder, and reports whether that took any work.
 func (s *scanner) copyGitFolder(gitFolder string, staged bool) (worked bool, err error) {
 	root := s.ledger.Root.Find(gitFolder)
-	if !s.layer.ShowsHost() || root.Covers {
+	if root.Covers {
 		root.Sealed = true
 		return false, nil
 	}
@@ -59,19 +59,14 @@ func (s *scanner) copyUp(name string, host stamp, staged bool) error {
 
 // gitFolderToCopy returns the project's git folder if a command has just begun to write it.
 func (a *area) gitFolderToCopy() (gitFolder string, found bool) {
-	if !a.layer.ShowsHost() {
-		return "", false
-	}
+	gitFolder = gitdir.Name
 	if a.git.IsGitDir {
-		if a.ledger.Root.Sealed {
-			return "", false
-		}
-		names, _ := a.own.Names()
-		return ".", len(names) > 0
+		gitFolder = "."
 	}
-	if e := a.ledger.Root.Kids[gitdir.Name]; e != nil && e.Sealed {
+	if e := a.ledger.Root.Find(gitFolder); e != nil && e.Sealed {
 		return "", false
 	}
-	own, _ := a.own.Stat(gitdir.Name)
-	return gitdir.Name, own.IsFolder()
+	own, _ := a.own.Stat(gitFolder)
+	// The top of a layer is there from the start.
+	return gitFolder, own.IsFolder() && (!a.git.IsGitDir || len(a.own.Entries(".", 1)) > 0)
 }

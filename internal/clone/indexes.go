@@ -29,7 +29,8 @@ type indexes struct {
 	// synced is the ledger's Fresh when they were last looked at.
 	synced int64
 
-	// The rest serves a copy of the project.
+	// ownStats says that the view's files are copies, with stat data of their own. The rest serves that.
+	ownStats  bool
 	workTrees relpath.Set
 	// unknown weighs the files that were copied since the indexes got their stat data.
 	unknown int64
@@ -59,7 +60,7 @@ func (c *Clone) adaptIndexes(items []*item) error {
 		news = news || a.indexes.synced != a.ledger.Fresh
 		a.indexes.synced = a.ledger.Fresh
 	}
-	restat := !project.layer.ShowsHost() && (x.workTrees == nil || x.unknown > tolerable || x.due != 0 && time.Now().UnixNano() > x.due)
+	restat := x.ownStats && (x.workTrees == nil || x.unknown > tolerable || x.due != 0 && time.Now().UnixNano() > x.due)
 	if !news && !restat {
 		return nil
 	}
@@ -134,7 +135,7 @@ func (k checkout) adaptIndex(concealed []string, restat bool, items []*item) err
 	ofHost := gitdir.HostIndex(host, a.own)
 	marked, changed := k.mark(index, ofHost)
 	modTime := current.Stamp.ModTime
-	if !a.layer.ShowsHost() {
+	if a.indexes.ownStats {
 		// Git may compare change times by the second, so it would miss a write in that of the copying.
 		cutoff := time.Now().Add(-clockTick).Truncate(time.Second).UnixNano()
 		if k.giveOwnStats(index, ofHost, host.Stamp.ModTime, cutoff) {
@@ -159,8 +160,7 @@ func (k checkout) adaptIndex(concealed []string, restat bool, items []*item) err
 // hasChanged reports whether a command has written a file that the clone holds.
 func (a *area) hasChanged(name string) bool {
 	own, _ := a.own.Stat(name)
-	e := a.ledger.Root.Find(name)
-	return e == nil || e.CloneChanged(own)
+	return a.ledger.Root.Find(name).CloneChanged(own)
 }
 
 func (a *area) replaceIndex(current nofollow.Version, index *gitfile.Index, modTime int64, items []*item) (done bool, err error) {
@@ -175,7 +175,7 @@ func (a *area) replaceIndex(current nofollow.Version, index *gitfile.Index, modT
 	if !w.done {
 		return false, err
 	}
-	if e := a.ledger.Root.Find(w.path); !w.unowned && e != nil && !e.CloneChanged(w.from) {
+	if e := a.ledger.Root.Find(w.path); !w.unowned && !e.CloneChanged(w.from) {
 		e.Own, a.dirty = w.result, true
 	}
 	for _, it := range items {
@@ -260,7 +260,7 @@ func (k checkout) trustedUntil(index, host *gitfile.Index, modTime, cutoff int64
 // if the item is no index or needs no change. With stats, it also gets the host's stat data back.
 func (it *item) indexForHost(stats bool) *gitfile.Index {
 	a := it.area
-	stats = stats && !a.layer.ShowsHost()
+	stats = stats && a.indexes.ownStats
 	if it.gitFolder == "" || path.Base(it.path) != "index" || !stats && len(a.marks()) == 0 {
 		return nil
 	}

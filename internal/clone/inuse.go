@@ -22,108 +22,109 @@ import (
 // databaseMarks are the files by which PostgreSQL, MySQL, MongoDB, LevelDB, RocksDB and LMDB know their folders.
 var databaseMarks = [][]string{{"PG_VERSION"}, {"ibdata1"}, {"WiredTiger"}, {"CURRENT", "LOCK"}, {"data.mdb", "lock.mdb"}}
 
-// hostFiles answers for one folder of the host's, during one pass.
+// hostFiles answers for the host's files during one pass.
 type hostFiles struct {
-	dir     *nofollow.Dir
-	writers *inuse.Writers
-	// databases has the database folder at or above each folder, and folderWriters who works in each of those.
-	databases, folderWriters map[string]string
+	processes inuse.Writers
+	// databaseAt has the database folder at or above each folder, and writerOf a process that writes each database.
+	databaseAt, writerOf map[hostPath]string
 }
 
-// hostFolders has the hostFiles of one pass.
-type hostFolders map[*nofollow.Dir]*hostFiles
+type hostPath struct {
+	dir  *nofollow.Dir
+	name string
+}
 
-func (all hostFolders) of(dir *nofollow.Dir, writers *inuse.Writers) *hostFiles {
-	if all[dir] == nil {
-		all[dir] = &hostFiles{dir, writers, map[string]string{".": ""}, map[string]string{}}
-	}
-	return all[dir]
+func newHostFiles() *hostFiles {
+	return &hostFiles{databaseAt: map[hostPath]string{}, writerOf: map[hostPath]string{}}
 }
 
 // databaseFolder returns the folder at or above another that is one database, or "".
-func (h *hostFiles) databaseFolder(folder string) string {
-	found, known := h.databases[folder]
-	if known {
+func (h *hostFiles) databaseFolder(dir *nofollow.Dir, folder string) string {
+	found, known := h.databaseAt[hostPath{dir, folder}]
+	if known || folder == "." {
 		return found
 	}
-	lacks := func(name string) bool { mark, _ := h.dir.Stat(path.Join(folder, name)); return !mark.Exists() }
-	found = h.databaseFolder(path.Dir(folder))
+	lacks := func(name string) bool { mark, _ := dir.Stat(path.Join(folder, name)); return !mark.Exists() }
+	found = h.databaseFolder(dir, path.Dir(folder))
 	if found == "" && !lacks(".") && slices.ContainsFunc(databaseMarks, func(marks []string) bool { return !slices.ContainsFunc(marks, lacks) }) {
 		found = folder
 	}
-	h.databases[folder] = found
+	h.databaseAt[hostPath{dir, folder}] = found
 	return found
 }
 
 // unitOf returns the database that a path belongs to, or else the path.
-func (h *hostFiles) unitOf(name string) string {
-	if folder := h.databaseFolder(path.Dir(name)); folder != "" {
+func (h *hostFiles) unitOf(dir *nofollow.Dir, name string) string {
+	if folder := h.databaseFolder(dir, path.Dir(name)); folder != "" {
 		return folder
 	}
 	// DuckDB's log ends in .wal.
 	database, _ := sqlitefile.Split(strings.TrimSuffix(name, ".wal"))
 	if database != name {
-		if found, _ := h.dir.Stat(database); found.Type == nofollow.File && sqlitefile.FitsSize(found.Size) {
+		if found, _ := dir.Stat(database); found.Type == nofollow.File && sqlitefile.FitsSize(found.Size) {
 			return database
 		}
 	}
 	return name
 }
 
-// writer names a process that has a file open for writing, or any other of its database.
-func (h *hostFiles) writer(name string, version stamp) (process, unit string) {
-	unit = h.unitOf(name)
+// writer names a process that has a file open for writing, or any other of its database, or returns "".
+func (h *hostFiles) writer(dir *nofollow.Dir, name string, version stamp) string {
+	unit := h.unitOf(dir, name)
 	if unit == name && version.Type != nofollow.File {
-		return "", unit
+		return ""
 	}
 	if unit == name && !sqlitefile.FitsSize(version.Size) {
-		return h.writers.Of(h.dir, name), unit
+		return h.processes.Of(dir, name)
 	}
-	process, known := h.folderWriters[unit]
+	process, known := h.writerOf[hostPath{dir, unit}]
 	if !known {
 		for _, top := range sqlitefile.Files(unit) {
-			_ = h.dir.Walk(top, func(file string, _ stamp) error {
-				process = cmp.Or(process, h.writers.Of(h.dir, file))
+			_ = dir.Walk(top, func(file string, _ stamp) error {
+				process = cmp.Or(process, h.processes.Of(dir, file))
 				return nil
 			})
 		}
-		h.folderWriters[unit] = process
+		h.writerOf[hostPath{dir, unit}] = process
 	}
-	return process, unit
+	return process
 }
 
-// hostWriters returns a test of who on the host has an item's file open. For an
-// automatic apply it also says how the command can work on that file.
-func (c *Clone) hostWriters(options ApplyOptions) func(*item) string {
+// adviseOnOpenFiles says how a command can work on the files that its automatic apply left for a
+// process of the host. It says nothing of a version that any apply has left before.
+func (c *Clone) adviseOnOpenFiles(s staging, left []Left, options ApplyOptions) {
 	const maxNotices = 3
-	writers, hosts, told := &inuse.Writers{}, hostFolders{}, relpath.Set{}
-	return func(it *item) string {
-		process, unit := hosts.of(it.area.host, writers).writer(it.path, it.host)
+	lines, told := relpath.Set{}, relpath.Set{}
+	for _, one := range left {
+		lines[one.Path] = true
+	}
+	for _, it := range filter(s.items, func(it *item) bool { return it.gitFolder == "" && !it.denied && lines[it.line()] }) {
+		process, notes := s.host.writer(it.area.host, it.path, it.host), it.entry.Notes()
+		if process == "" {
+			continue
+		}
 		// A granted file can be written, but not deleted.
-		isNew := it.own.Exists() && (it.entry.Notes().Advised == nil || !it.own.Same(*it.entry.Notes().Advised))
-		if process != "" && options.Automatic && it.gitFolder == "" && isNew && !told[unit] && len(told) < maxNotices {
+		isNew := it.own.Exists() && (notes.Advised == nil || !it.own.Same(*notes.Advised))
+		notes.Advised = new(it.own)
+		if unit := s.host.unitOf(it.area.host, it.path); options.Automatic && isNew && !told[unit] && len(told) < maxNotices {
 			told[unit] = true
 			grant, _ := filepath.Rel(cmp.Or(options.Cwd, c.config.Project), path.Join(it.area.path, unit))
 			c.notify("to work on the real file, run the command again with --rw "+shellword.QuoteIfNeeded(grant),
 				"%s has %s open, so the command's version stays staged", process, it.area.shown(unit))
 		}
-		if process != "" {
-			it.entry.Notes().Advised = new(it.own)
-		}
-		return process
 	}
 }
 
 // refuseOpenFiles holds even under force, which could not set those later writes aside.
 func (u *undoing) refuseOpenFiles(edits []journal.Edit) error {
-	writers, hosts := &inuse.Writers{}, hostFolders{}
+	host := newHostFiles()
 	for _, edit := range edits {
 		dir := u.Folder(edit.Root)
 		if dir == nil {
 			continue // The private home.
 		}
-		if process, unit := hosts.of(dir, writers).writer(edit.Path, edit.Before); process != "" {
-			name := strings.TrimPrefix(path.Join(edit.Root, unit), u.config.Project+"/")
+		if process := host.writer(dir, edit.Path, edit.Before); process != "" {
+			name := strings.TrimPrefix(path.Join(edit.Root, host.unitOf(dir, edit.Path)), u.config.Project+"/")
 			return problem.New("nothing was undone: %s has %s open for writing", process, name).Hint("stop that, and undo again")
 		}
 	}

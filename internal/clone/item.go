@@ -6,7 +6,6 @@ import (
 	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/held"
 	"github.com/parcai/parcai/internal/clone/track"
-	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/outside"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 )
@@ -94,10 +93,6 @@ func (it *item) heldReason() string {
 		return it.tie.reason
 	}
 	return it.ownHeldReason() + "; " + it.tie.reason
-}
-
-func (a *area) findIndirect() *held.Indirect {
-	return held.FindIndirect(a.path, gitfile.Layout{GitDir: a.gitDir, CommonDir: a.commonDir})
 }
 
 // ownHeldReason is heldReason for the sake of the item alone.

@@ -38,7 +38,7 @@ func (a *area) learnSecrets() (outdated []string) {
 	}
 	for _, name := range m.Files() {
 		e, own := a.ledger.Root.Find(name), a.own.Version(name)
-		if e != nil && own.Stamp.Type == nofollow.File && !e.CloneChanged(own.Stamp) {
+		if own.Stamp.Type == nofollow.File && !e.CloneChanged(own.Stamp) {
 			_, shown := m.Masked(name)
 			if same, _ := shown.Equal(own); !same {
 				e.Doubt, outdated = true, append(outdated, name)
@@ -101,19 +101,7 @@ func (a *area) shutOutLikelySecrets() error {
 
 // CheckMasks fails if a secret file could not be masked. Commands see such a file
 // blank, and none should start.
-func (c *Clone) CheckMasks() error {
-	for _, folder := range c.areas[0].masks.Unlisted() {
-		if c.areas[0].layer.ShowsHost() {
-			return problem.New("cannot look for secrets in %s, so nothing runs: it cannot be listed", folder).Hint("make it readable, or hide it with --deny")
-		}
-	}
-	for _, name := range c.SecretFiles() {
-		if err := c.areas[0].masks.Failure(name); err != nil {
-			return problem.New("cannot mask %s, so nothing runs: %w", name, err).Hint("correct the file, or hide it with --deny")
-		}
-	}
-	return nil
-}
+func (c *Clone) CheckMasks() error { return c.areas[0].masks.Check(c.areas[0].layer.ShowsHost()) }
 
 // rememberSecretFiles stores the targets of links that the search has come upon.
 func (c *Clone) rememberSecretFiles() error {

@@ -86,12 +86,7 @@ func (c *Clone) hostHasUnseenFolder(name string) bool {
 // awaitsApply reports whether commands have a file at a real path that no apply has brought to the host.
 func (c *Clone) awaitsApply(name string) bool {
 	a, inside := c.locateOutside(name)
-	if a == nil {
-		return false
-	}
-	own, _ := a.own.Stat(inside)
-	e := a.ledger.Root.Find(inside)
-	return own.HasContent() && (e == nil || e.CloneChanged(own))
+	return c.writtenOutside(name).HasContent() && a.hasChanged(inside)
 }
 
 // removedTrees groups what applying would take away from the project by its topmost path.

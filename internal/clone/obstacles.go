@@ -9,12 +9,12 @@ import (
 const patience = 2
 
 // obstacles returns what keeps an item from being applied, leaving its neighbours aside.
-func (c *Clone) obstacles(items []*item, options ApplyOptions, open map[*area]map[string]bool, restless map[string]int) func(*item) Left {
-	ofWhole, hostWriter := map[*item]Left{}, c.hostWriters(options)
+func (c *Clone) obstacles(items []*item, host *hostFiles, options ApplyOptions, restless map[string]int) func(*item) Left {
+	ofWhole, open := map[*item]Left{}, c.openFiles()
 	for _, members := range byGitFolder(items) {
 		obstacle := c.gitObstacle(members, options, open, restless)
 		for _, it := range filter(members, (*item).staged) {
-			if process := hostWriter(it); process != "" {
+			if process := host.writer(it.area.host, it.path, it.host); process != "" {
 				obstacle = Left{Reason: Busy, Detail: it.shown() + " is open in " + process}
 			}
 		}
@@ -28,7 +28,7 @@ func (c *Clone) obstacles(items []*item, options ApplyOptions, open map[*area]ma
 		}
 		process, contested := "", it.state == track.Conflict && options.Prefer != CloneSide
 		if it.gitFolder == "" {
-			process = hostWriter(it)
+			process = host.writer(it.area.host, it.path, it.host)
 		}
 		switch {
 		case contested && process != "":

@@ -96,7 +96,7 @@ func (c *Clone) openOutside() error {
 	}
 	defer c.renewRules()
 	for _, folder := range c.around.Layout.Folders {
-		a := newArea(c.config, fmt.Sprintf("%.6x", sha256.Sum256([]byte(folder.Own+"\x00"+folder.Host))), folder.Host)
+		a := newArea(&c.config, fmt.Sprintf("%.6x", sha256.Sum256([]byte(folder.Own+"\x00"+folder.Host))), folder.Host)
 		a.outside = &outsideArea{folder: folder, sessionDir: c.config.Dir}
 		a.layer = layer.Copy(folder.Host, filepath.Join(c.config.Dir, folder.Own))
 		a.git.Sides = []string{folder.Host, a.layer.Path()}
@@ -122,7 +122,7 @@ func (a *area) openOutside() error {
 	if a.own, err = session.Sub(a.outside.folder.Own); err != nil {
 		return err
 	}
-	if err := a.openScratch(); err != nil {
+	if err := a.openState(); err != nil {
 		return err
 	}
 	if a.view, err = a.layer.Open(layer.Dirs{Own: a.own, Scratch: a.scratch}); err != nil {
@@ -132,12 +132,11 @@ func (a *area) openOutside() error {
 		a.outside.hostless = true
 		a.host, err = a.scratch.Sub(".")
 	}
-	return errors.Join(err, a.ledger.Read(a.file("ledger")))
+	return err
 }
 
 func (c *Clone) closeOutside() {
 	for _, a := range c.outside {
-		a.saveLedger(true)
 		a.close()
 	}
 	c.areas, c.outside = c.inside(), nil
@@ -205,7 +204,7 @@ func (c *Clone) scanOutside() (items []*item, err error) {
 		if err := s.scan(nil); err != nil {
 			return nil, err
 		}
-		a.live = len(s.items) > 0 && a.sandboxes.Busy()
+		a.live = len(s.items) > 0 && a.config.Sandboxes.Busy()
 		items = append(items, s.items...)
 	}
 	return items, c.forgetUnstaged(items)
@@ -217,9 +216,7 @@ func (c *Clone) afterStepOutside() error {
 		return nil
 	}
 	_, err := c.scanOutside()
-	for _, a := range c.outside {
-		a.saveLedger(true)
-	}
+	saveLedgers(c.outside, true)
 	if err != nil || len(c.around.Waiting) == 0 {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/outside"
-	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
@@ -43,10 +42,8 @@ func (c *Clone) NoticeOutside() error {
 		lines = append(lines, one.Path)
 	}
 	if lines != nil {
-		c.notices = append(c.notices, problem.Notice{
-			Message: "written " + outside.Reason + ", and so far only in the session: " + listSome(lines),
-			Hint:    "see `parcaictl status`; `parcaictl apply --include-held PATH` brings it to the host",
-		})
+		c.notify("see `parcaictl status`; `parcaictl apply --include-held PATH` brings it to the host",
+			"written %s, and so far only in the session: %s", outside.Reason, listSome(lines))
 	}
 	return err
 }
@@ -75,15 +72,14 @@ func (c *Clone) newsOutside() (found []Left, err error) {
 }
 
 func leftOutside(it *item) Left {
-	switch {
-	case it.denied:
-		return Left{Path: it.line(), Reason: Denied, Detail: deniedDetail}
-	case it.state == track.Conflict:
-		left := it.outsideObstacle(Left{Reason: Conflict})
-		left.Path = it.line()
-		return left
+	left := Left{Reason: Held, Detail: outside.Reason}
+	if it.denied {
+		left = Left{Reason: Denied, Detail: deniedDetail}
+	} else if it.state == track.Conflict {
+		left = it.outsideObstacle(Left{Reason: Conflict})
 	}
-	return Left{Path: it.line(), Reason: Held, Detail: outside.Reason}
+	left.Path = it.line()
+	return left
 }
 
 func (a *area) scanNews(told map[string]bool) ([]*item, error) {
@@ -96,7 +92,7 @@ func (a *area) scanNews(told map[string]bool) ([]*item, error) {
 			part.Add(slices.Collect(maps.Keys(report.Paths))...)
 		}
 	}
-	if o.large && o.watcher == nil && !a.blind {
+	if o.large && o.watcher == nil && !a.config.blind {
 		rules := o.rules
 		o.watcher = watch.Start(a.layer.Path(), func(folder string) bool { return !rules.Enters(folder) }, func() {})
 	}

@@ -58,7 +58,7 @@ func (s *outsideScanner) scanFolder(f outsideFrame, part track.Scope) (err error
 	for _, name := range names {
 		s.visited++
 		if s.visited%1024 == 0 {
-			if err := s.progress("comparing", s.visited, 0); err != nil {
+			if err := s.config.Progress("comparing", s.visited, 0); err != nil {
 				return err
 			}
 		}
@@ -83,7 +83,7 @@ func (s *outsideScanner) visit(f outsideFrame, name string, part track.Scope) (e
 	if it.own, err = f.own.Stat(name); err != nil || !s.outside.isWork(it.path, it.own) {
 		return err
 	}
-	if relpath.Holds(s.project, path.Join(s.path, it.path)) {
+	if relpath.Holds(s.config.Project, path.Join(s.path, it.path)) {
 		return nil
 	}
 	// The view shows nothing of the host's.

@@ -76,9 +76,3 @@ func innermost(paths []string) []string {
 
 // NoteRealWrites is history.NoteRealWrites.
 func (c *Clone) NoteRealWrites(started time.Time) error { return c.history.NoteRealWrites(started) }
-
-// CheckReal is history.CheckReal.
-func CheckReal(paths []string) error { return history.CheckReal(paths) }
-
-// Outermost is relpath.Outermost.
-func Outermost(paths []string) []string { return relpath.Outermost(paths) }

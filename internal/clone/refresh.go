@@ -78,42 +78,34 @@ func (c *Clone) AfterCommand() error {
 // Settle writes down what commands changed, so that conflicts are told apart
 // exactly even after a crash. It is meant for idle moments; final is for the last one.
 func (c *Clone) Settle(final bool) error {
-	depth := bases
+	depth := c.upkeep(bases)
 	if final {
 		depth = tidy
-	} else if !c.areas[0].layer.ShowsHost() {
-		depth = news // It knows every base already.
 	}
 	_, err := c.sync(depth)
-	for _, a := range c.areas {
-		a.saveLedger(true)
-	}
+	saveLedgers(c.areas, true)
 	return err
+}
+
+// upkeep lowers a depth to news for a copy, which knows every base already and drops nothing.
+func (c *Clone) upkeep(wanted depth) depth {
+	if c.areas[0].layer.ShowsHost() {
+		return wanted
+	}
+	return news
 }
 
 // afterStep takes in what an apply, discard or undo did to either side. That
 // work is done by now, so a failure here is not its failure.
 func (c *Clone) afterStep() {
 	defer c.history.Prune()
-	if err := c.catchUpAfterStep(); err != nil {
-		c.notify("", "that is done, but the sandbox's view could not catch up: %v", err)
-		for _, a := range c.areas {
-			a.saveLedger(true)
-		}
-	}
-}
-
-func (c *Clone) catchUpAfterStep() error {
 	c.knownChange = nil
-	if err := c.afterStepOutside(); err != nil {
-		return err
+	err := c.afterStepOutside()
+	if err == nil {
+		_, err = c.sync(c.upkeep(tidy))
 	}
-	if !c.areas[0].layer.ShowsHost() {
-		for _, a := range c.inside() {
-			defer a.saveLedger(false) // A sync that finds no news saves nothing.
-		}
-		return c.Refresh()
+	if err != nil {
+		c.notify("", "that is done, but the sandbox's view could not catch up: %v", err)
 	}
-	_, err := c.sync(tidy)
-	return err
+	saveLedgers(c.areas, err != nil) // A sync that finds no news saves nothing.
 }

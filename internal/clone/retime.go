@@ -76,8 +76,8 @@ func (it *item) arrives() bool {
 	return true
 }
 
-// timesForHost returns new modification times for some of the items that are to be applied.
-func (c *Clone) timesForHost(items []*item, automatic bool) map[*item]int64 {
+// timesForHost returns new modification times, by shown path, for some of the items that are to be applied.
+func (c *Clone) timesForHost(items []*item, automatic bool) map[string]int64 {
 	items = filter(items, (*item).arrives)
 	if len(items) == 0 {
 		return nil
@@ -99,19 +99,13 @@ func (c *Clone) timesForHost(items []*item, automatic bool) map[*item]int64 {
 	}
 	if others.any() != 0 {
 		roles := c.rolesOf(versions)
-		items = filter(items, func(it *item) bool {
-			return it.host.ModTime >= it.own.ModTime || !arrival{it.own.ModTime, it.host.ModTime, roles[it.shown()]}.mayBeStale(others)
-		})
+		for _, it := range items {
+			if it.host.ModTime < it.own.ModTime && (arrival{it.own.ModTime, it.host.ModTime, roles[it.shown()]}).mayBeStale(others) {
+				delete(versions, it.shown())
+			}
+		}
 	}
-	var old []int64
-	for _, it := range items {
-		old = append(old, it.own.ModTime)
-	}
-	present, times := presentTimes(old), map[*item]int64{}
-	for _, it := range items {
-		times[it] = present[it.own.ModTime]
-	}
-	return times
+	return presentTimes(versions)
 }
 
 // retimeRestored gives the present to the text and tracked files that an undo brings back. A
@@ -125,19 +119,13 @@ func (c *Clone) retimeRestored(edits []journal.Edit) {
 			versions[name], indexes[name] = edit.Source, i
 		}
 	}
-	var old []int64
-	for name, role := range c.rolesOf(versions) {
-		if role == product {
-			delete(indexes, name)
-		} else {
-			old = append(old, versions[name].Stamp.ModTime)
-		}
+	roles := c.rolesOf(versions)
+	maps.DeleteFunc(versions, func(name string, _ nofollow.Version) bool { return roles[name] == product })
+	retimed := map[int64]int64{}
+	for name, present := range presentTimes(versions) {
+		retimed[versions[name].Stamp.ModTime], edits[indexes[name]].After.ModTime = present, present
 	}
-	present := presentTimes(old)
-	for _, i := range indexes {
-		edits[i].After.ModTime = present[edits[i].After.ModTime]
-	}
-	c.areas[0].ledger.NoteRetimed(present)
+	c.areas[0].ledger.NoteRetimed(retimed)
 	c.areas[0].dirty = true
 }
 
@@ -194,15 +182,11 @@ func (c *Clone) changedSources(before map[string]stamp, staying map[string]nofol
 }
 
 func (a *area) retime(files map[string]nofollow.Version) {
-	var old []int64
-	for _, file := range files {
-		old = append(old, file.Stamp.ModTime)
-	}
-	present := presentTimes(old)
+	present := presentTimes(files)
 	for name, file := range files {
 		e, host := a.ledger.Root.Find(name), stamp{}
 		own, _ := a.own.Stat(name)
-		follows := e != nil && !e.CloneChanged(own)
+		follows := !e.CloneChanged(own)
 		if follows {
 			host = e.Base
 		} else if !own.Exists() {
@@ -210,11 +194,11 @@ func (a *area) retime(files map[string]nofollow.Version) {
 			follows = true
 		}
 		// A file that commands cannot change keeps its time.
-		if follows && host.Size != file.Stamp.Size || a.view.SetModTime(name, present[file.Stamp.ModTime]) != nil || !follows {
+		if follows && host.Size != file.Stamp.Size || a.view.SetModTime(name, present[name]) != nil || !follows {
 			continue
 		}
 		own, _ = a.own.Stat(name)
-		if own.Size == file.Stamp.Size && own.ModTime == present[file.Stamp.ModTime] {
+		if own.Size == file.Stamp.Size && own.ModTime == present[name] {
 			a.markTakenOver(write{path: name, result: own, to: host})
 			a.ledger.Root.Find(name).Kept = true
 		}

@@ -65,7 +65,7 @@ func (a *area) rewrite(writes []write) error {
 			return err
 		}
 	}
-	failure := parallel.Each(len(writes), func(done int) error { return a.progress("copying", done, len(writes)) },
+	failure := parallel.Each(len(writes), func(done int) error { return a.config.Progress("copying", done, len(writes)) },
 		func(i int) error { return run(i, a.placeFile) })
 	// Also after a failure, or folders would stay open and read as changed.
 	for i := range slices.Backward(writes) {

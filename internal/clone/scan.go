@@ -59,7 +59,7 @@ type content struct {
 }
 
 func (s *scanner) scanRoot(part track.Scope) error {
-	root := frame{path: ".", own: s.own, host: s.host, entry: s.ledger.Root, hides: !s.layer.ShowsHost()}
+	root := frame{path: ".", own: s.own, host: s.host, entry: s.ledger.Root, hides: s.ledger.Root.Covers}
 	if s.git.IsGitDir {
 		root.gitFolder, part = ".", nil
 	}
@@ -82,7 +82,7 @@ func (s *scanner) scanFolder(f frame, part track.Scope) (content, error) {
 	for _, name := range names {
 		s.visited++
 		if s.visited%1024 == 0 {
-			if err := s.progress("comparing", s.visited, 0); err != nil {
+			if err := s.config.Progress("comparing", s.visited, 0); err != nil {
 				return sum, err
 			}
 		}

@@ -2,6 +2,7 @@ package clone
 
 import (
 	"cmp"
+	"path"
 	"path/filepath"
 	"slices"
 
@@ -82,10 +83,11 @@ type staging struct {
 	items []*item
 	// parent is the index of the nearest staged folder above each item, or -1.
 	parent []int
+	host   *hostFiles
 }
 
 func newStaging(items []*item) staging {
-	s := staging{items: filter(items, (*item).staged)}
+	s := staging{items: filter(items, (*item).staged), host: newHostFiles()}
 	for i, it := range s.items {
 		above := i - 1
 		for above >= 0 && (s.items[above].area != it.area || !relpath.Holds(s.items[above].path, it.path)) {
@@ -145,16 +147,11 @@ func (s staging) chooseToDiscard(wanted func(*item) bool) []*item {
 // chooseToSave is chooseToDiscard, with all the deletions that a chosen file or
 // deletion in place of a folder stands for.
 func (s staging) chooseToSave(wanted func(*item) bool) []*item {
-	removed := picker{}
-	for _, it := range s.chooseToDiscard(wanted) {
-		if it.removesFolder() {
-			if removed[it.area] == nil {
-				removed[it.area] = relpath.Set{}
-			}
-			removed[it.area][it.path] = true
-		}
+	removed := relpath.Set{}
+	for _, it := range filter(s.chooseToDiscard(wanted), (*item).removesFolder) {
+		removed[path.Join(it.area.name, it.path)] = true
 	}
-	return s.chooseToDiscard(func(it *item) bool { return wanted(it) || removed.has(it) })
+	return s.chooseToDiscard(func(it *item) bool { return wanted(it) || removed.Covers(path.Join(it.area.name, it.path)) })
 }
 
 // Reason says why apply leaves a change staged.

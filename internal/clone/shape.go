@@ -2,7 +2,6 @@ package clone
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"slices"
 
@@ -42,7 +41,7 @@ func (c *Clone) create(shape Shape) error {
 		c.setup.Kind = Copy
 	}
 	// The setup goes first, so that half of an earlier clone is never opened.
-	if err := os.Remove(setupFile(c.config.Dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.RemoveAll(setupFile(c.config.Dir)); err != nil {
 		return err
 	}
 	if err := nofollow.RemoveTree(cloneDir(c.config.Dir)); err != nil {
@@ -77,14 +76,12 @@ func (c *Clone) saveSetup() error { return statefile.WriteDurably(setupFile(c.co
 // calls stop first, which must end the session's sandboxes or fail. After any
 // other failure the clone may be Outdated.
 func (c *Clone) Reshape(shape Shape, stop func(why string) error) error {
-	if switching, err := c.mustSwitch(shape.Kind); err != nil {
+	switching, err := c.mustSwitch(shape.Kind)
+	if err != nil {
 		return err
-	} else if switching {
-		if err := stop("the kind of clone changes"); err != nil {
-			return err
-		}
-		// Again, since a process may have written as it ended.
-		if err := c.requireUnstaged([]string{"."}); err != nil {
+	}
+	if switching {
+		if err := c.stopUnstaged(stop, "the kind of clone changes", []string{"."}); err != nil {
 			return err
 		}
 		return errors.Join(c.unmountAreas(), c.create(shape))
@@ -100,13 +97,7 @@ func (c *Clone) Reshape(shape Shape, stop func(why string) error) error {
 		unmasked := slices.DeleteFunc(mask.Find(c.config.Project, next.SecretFiles, next.Hidden), c.areas[0].masks.Covers)
 		closed, change = slices.Concat(added, unmasked), "masking begins"
 	}
-	if err := c.requireUnstaged(closed); err != nil {
-		return err
-	}
-	if err := stop(change); err != nil {
-		return err
-	}
-	if err := c.requireUnstaged(closed); err != nil {
+	if err := c.stopUnstaged(stop, change, closed); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(c.setup.Hidden, func(name string) bool { return !relpath.SetOf(next.Hidden).MayCover(name) }) {
@@ -124,7 +115,11 @@ func (c *Clone) Reshape(shape Shape, stop func(why string) error) error {
 	if masksMore {
 		c.warnOfSecretFiles()
 	}
-	return errors.Join(c.areas[0].dropOwn(added), c.unmountAreas(), c.openAreas())
+	for _, name := range added {
+		_, failure := c.areas[0].drop(name) // Opening again empties scratch.
+		err = errors.Join(err, failure)
+	}
+	return errors.Join(err, c.unmountAreas(), c.openAreas())
 }
 
 // with takes on what a shape hides and masks. Masking only ever grows.
@@ -147,16 +142,24 @@ func (c *Clone) mustSwitch(want Kind) (bool, error) {
 		}
 	}
 	if want != Auto {
-		if want == c.setup.Kind {
-			return false, nil
-		}
-		return true, c.requireUnstaged([]string{"."})
+		return want != c.setup.Kind, nil
 	}
 	if (c.setup.Unfit != "") == (c.setup.Kind == Copy) || c.config.Sandboxes.Busy() {
 		return false, nil
 	}
 	staged, err := c.HasChanges()
 	return !staged && err == nil, err
+}
+
+// stopUnstaged ends the sandboxes, unless something is staged at the paths.
+func (c *Clone) stopUnstaged(stop func(why string) error, why string, names []string) error {
+	if err := c.requireUnstaged(names); err != nil {
+		return err
+	}
+	if err := stop(why); err != nil {
+		return err
+	}
+	return c.requireUnstaged(names) // A process may have written as it ended.
 }
 
 func (c *Clone) requireUnstaged(names []string) error {

@@ -7,7 +7,6 @@ import (
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sqlitefile"
-	"github.com/parcai/parcai/internal/sys/inuse"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
@@ -32,12 +31,12 @@ func (c *Clone) MakeWayFor(granted []string) error {
 	if err != nil {
 		return err
 	}
-	host := hostFolders{}.of(a.host, &inuse.Writers{})
+	host := newHostFiles()
 	chosen := newStaging(items).chooseToDiscard(func(it *item) bool {
 		if it.area != a || !names.Covers(it.path) {
 			return false
 		}
-		process, _ := host.writer(it.path, it.host)
+		process := host.writer(a.host, it.path, it.host)
 		return process != "" || it.database != "" && names[it.database]
 	})
 	if len(chosen) == 0 {

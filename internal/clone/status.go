@@ -125,19 +125,16 @@ func (c *Clone) HasChanges() (bool, error) {
 		return true, nil
 	}
 	items, err := c.sync(whole)
-	c.knownChange = newStaging(items).firstChange()
-	return c.knownChange != nil, err
-}
-
-// firstChange returns a change that its own stamps vouch for, or nil. A deleted folder
-// is a change only for the sake of what it holds.
-func (s staging) firstChange() *item {
-	for i, it := range s.items {
-		if it.own.Exists() || !s.implied(i) {
-			return it
+	staging := newStaging(items)
+	c.knownChange = nil
+	for i, it := range staging.items {
+		// Its own stamps must vouch for it. A deleted folder is a change only for the sake of what it holds.
+		if it.own.Exists() || !staging.implied(i) {
+			c.knownChange = it
+			break
 		}
 	}
-	return nil
+	return c.knownChange != nil, err
 }
 
 // stillStands reports whether neither side of the item has changed since the scan.

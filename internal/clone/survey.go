@@ -65,7 +65,7 @@ func glance(config Config) string {
 	if runtime.GOOS != "linux" {
 		return noOverlays
 	}
-	for _, a := range layAreas(config, setup{Hidden: config.Shape.Hidden}) {
+	for _, a := range layAreas(&config, setup{Hidden: config.Shape.Hidden}) {
 		if relpath.Holds(a.path, config.Dir) {
 			return "parcai's state lies inside " + a.path
 		}

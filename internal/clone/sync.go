@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/parcai/parcai/internal/clone/held"
 	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -39,8 +40,8 @@ func (a *area) sync(depth depth) ([]*item, error) {
 		return nil, a.coverSecrets()
 	}
 	a.written.Add(a.learnSecrets()...)
-	a.live = a.sandboxes.Busy()
-	a.indirect = sync.OnceValue(a.findIndirect)
+	a.live = a.config.Sandboxes.Busy()
+	a.indirect = sync.OnceValue(func() *held.Indirect { return held.FindIndirect(a.path, a.config.Git) })
 	s := &scanner{area: a, suspectAfter: started, open: sync.OnceValue(a.openFiles), narrow: depth == named}
 	s.shallow = (depth == news || depth == bases) && a.unhandled.Empty()
 	if a.unhandled.Incomplete {
@@ -185,7 +186,7 @@ func (s *scanner) stillPinned() map[string]bool {
 			pinned[it.path] = true
 		}
 	}
-	if !s.layer.ShowsHost() || s.report.Empty() {
+	if s.ledger.Root.Covers || s.report.Empty() {
 		return pinned
 	}
 	inUse := withFoldersAbove(s.open())

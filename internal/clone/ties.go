@@ -52,17 +52,20 @@ func (it *item) tieToWorktree() {
 }
 
 func (a *area) newWorktree(record string) *tie {
-	pointer, onHost := path.Join(record, "gitdir"), path.Join(a.path, record)
-	dotGit := strings.TrimSpace(string(a.own.ReadSmall(pointer)))
-	if dotGit == "" || dotGit == strings.TrimSpace(string(a.host.ReadSmall(pointer))) {
+	dotGit := a.recordedWorktree(a.own, record)
+	if dotGit == "" || dotGit == a.recordedWorktree(a.host, record) || relpath.Holds(a.config.Project, dotGit) || leadsTo(dotGit, path.Join(a.path, record)) {
 		return nil
 	}
-	dotGit = gitdir.Resolve(onHost, dotGit)
-	if relpath.Holds(a.project, dotGit) || leadsTo(dotGit, onHost) {
-		return nil
-	}
-	shown, _ := filepath.Rel(a.project, path.Dir(dotGit))
+	shown, _ := filepath.Rel(a.config.Project, path.Dir(dotGit))
 	return &tie{reason: "records the worktree " + shown + ", " + outside.Reason, outside: []string{dotGit}, isWorktree: true}
+}
+
+// recordedWorktree returns the real path of the .git that one side's record names, or "".
+func (a *area) recordedWorktree(side *nofollow.Dir, record string) string {
+	if dotGit := strings.TrimSpace(string(side.ReadSmall(path.Join(record, "gitdir")))); dotGit != "" {
+		return gitdir.Resolve(path.Join(a.path, record), dotGit)
+	}
+	return ""
 }
 
 // leadsTo reports whether the host has the worktree already, as in a --rw folder.

@@ -2,7 +2,9 @@ package clone
 
 import (
 	"bytes"
+	"cmp"
 	"io"
+	"maps"
 	"path"
 	"slices"
 	"time"
@@ -48,19 +50,23 @@ func (a arrival) mayBeStale(others newest) bool {
 	return false
 }
 
-// presentTimes maps times to the present, in their order, so that what was built stays
-// newer than its sources. Any later write gets a later time.
-func presentTimes(times []int64) map[int64]int64 {
-	if len(times) == 0 {
+// presentTimes gives files times in the present, in the order of their own, so that what was
+// built stays newer than its sources. Any later write gets a later time.
+func presentTimes(files map[string]nofollow.Version) map[string]int64 {
+	if len(files) == 0 {
 		return nil
 	}
-	now, mapped := time.Now().UnixNano(), map[int64]int64{}
-	for _, old := range slices.Compact(slices.Sorted(slices.Values(times))) {
-		now++
-		mapped[old] = max(old, now)
+	now, times := time.Now().UnixNano(), map[string]int64{}
+	names := slices.SortedFunc(maps.Keys(files), func(a, b string) int { return cmp.Compare(files[a].Stamp.ModTime, files[b].Stamp.ModTime) })
+	for i, name := range names {
+		old := files[name].Stamp.ModTime
+		if i == 0 || old != files[names[i-1]].Stamp.ModTime {
+			now++
+		}
+		times[name] = max(old, now)
 	}
 	nofollow.Outwait(now)
-	return mapped
+	return times
 }
 
 // roleOf goes by content. Git's index may know better.

@@ -52,12 +52,11 @@ func (s staging) gitFolders() [][]int {
 }
 
 func (s staging) databases() [][]int {
-	hosts := hostFolders{}
 	return groupBy(s, func(_ int, it *item) place {
 		if it.gitFolder != "" || it.area.outside != nil {
 			return place{}
 		}
-		return place{it.area, hosts.of(it.area.host, nil).unitOf(cmp.Or(it.database, it.path))}
+		return place{it.area, s.host.unitOf(it.area.host, cmp.Or(it.database, it.path))}
 	})
 }
 

@@ -18,12 +18,12 @@ import (
 
 // wakeWatchers repeats what the host has just done, where the view shows the host's own files.
 func (s *scanner) wakeWatchers() error {
-	if !s.live || !s.layer.ShowsHost() || s.git.IsGitDir || s.unhandled.Incomplete {
+	if !s.live || s.ledger.Root.Covers || s.git.IsGitDir || s.unhandled.Incomplete {
 		clear(s.unannounced)
 		return nil
 	}
 	names := s.takeUnheard()
-	if len(names) == 0 || !s.sandboxes.Watching() {
+	if len(names) == 0 || !s.config.Sandboxes.Watching() {
 		return nil
 	}
 	var writes []write
@@ -39,7 +39,9 @@ func (s *scanner) wakeWatchers() error {
 			s.announceDeletion(name)
 		case host.IsFolder() && s.unhandled.Paths[name]&watch.Came != 0:
 			// A folder cannot be made again, but any event makes a watcher look at it.
-			s.announceFolder(name, host)
+			if s.view.Chown(name, -1, int(host.GID)) == nil {
+				s.markFoldersTakenOver(path.Join(name, "any"))
+			}
 		case host.HasContent() && !held && host.Size <= budget && s.isWorthCopying(name, host, &writers):
 			budget -= host.Size
 			s.outwait(host.ChangeTime)
@@ -93,10 +95,4 @@ func (s *scanner) announceDeletion(name string) {
 		_ = remove(name)
 	}
 	s.markFoldersTakenOver(name)
-}
-
-func (s *scanner) announceFolder(name string, host stamp) {
-	if s.view.Chown(name, -1, int(host.GID)) == nil {
-		s.markFoldersTakenOver(path.Join(name, "any"))
-	}
 }

@@ -47,6 +47,8 @@ type Layer interface {
 // Dirs is the open folders that a layer works with. Scratch lies on the same filesystem as Own.
 type Dirs struct{ Host, Own, Scratch *nofollow.Dir }
 
+const why = "the project's clone"
+
 // TemporaryPrefix is none that a command would choose, since a scan deletes such files.
 const TemporaryPrefix = ".parcai-unfinished-copy-"
 
@@ -68,7 +70,7 @@ type fullCopy struct {
 }
 
 func (c *fullCopy) Mount() plan.Mount {
-	return plan.Mount{Kind: plan.Writable, Target: c.host, Source: c.dir, Private: true}
+	return plan.Mount{Kind: plan.Writable, Target: c.host, Source: c.dir, Private: true, Why: why}
 }
 
 func (c *fullCopy) Open(dirs Dirs) (*nofollow.Dir, error) {

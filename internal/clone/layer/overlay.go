@@ -44,7 +44,7 @@ type overlay struct {
 }
 
 func (o *overlay) Mount() plan.Mount {
-	return plan.Mount{Kind: plan.CopyOnWrite, Target: o.host, Source: o.plan.Name}
+	return plan.Mount{Kind: plan.CopyOnWrite, Target: o.host, Source: o.plan.Name, Why: why}
 }
 
 func (o *overlay) Open(dirs Dirs) (*nofollow.Dir, error) {

@@ -61,13 +61,16 @@ func (m *Filter) Files() []string {
 // Named lists the files that are covered whatever their names, among them the targets of links.
 func (m *Filter) Named() []string { return slices.Sorted(maps.Keys(m.named)) }
 
-// Unlisted returns the folders that cannot be searched, though a command could read in them.
-func (m *Filter) Unlisted() []string { return slices.Sorted(maps.Keys(m.closed)) }
-
-// Failure says why commands see a file blank, if they do.
-func (m *Filter) Failure(name string) error {
-	if file := m.files[name]; file != nil {
-		return file.failure
+// Check fails for a file that could not be masked. If commands see the host's own files, it
+// also fails for a folder that cannot be searched, though they could read in it.
+func (m *Filter) Check(hostShows bool) error {
+	if closed := slices.Sorted(maps.Keys(m.closed)); hostShows && len(closed) > 0 {
+		return problem.New("cannot look for secrets in %s, so nothing runs: it cannot be listed", closed[0]).Hint("make it readable, or hide it with --deny")
+	}
+	for _, name := range m.Files() {
+		if err := m.files[name].failure; err != nil {
+			return problem.New("cannot mask %s, so nothing runs: %w", name, err).Hint("correct the file, or hide it with --deny")
+		}
 	}
 	return nil
 }
@@ -144,7 +147,7 @@ func (m *Filter) Update(host *nofollow.Dir, tops []string) (changed bool) {
 
 // Unmask returns the content of the clone's version of a secret file, with its real values back.
 func (m *Filter) Unmask(own nofollow.Version) ([]byte, error) {
-	if m.Failure(own.Name) != nil {
+	if file := m.files[own.Name]; file != nil && file.failure != nil {
 		return nil, errors.New("the host's version could not be masked, so commands saw it blank")
 	}
 	content, err := own.Bytes(secrets.MaxFileSize)

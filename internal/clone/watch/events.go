@@ -47,36 +47,30 @@ type Report struct {
 // Empty reports whether it is certain that nothing happened.
 func (r Report) Empty() bool { return len(r.Paths) == 0 && !r.Incomplete }
 
-// Add notes an event.
-func (r *Report) Add(path string, event Event) {
-	if _, known := r.Paths[path]; !known && len(r.Paths) >= maxPaths {
-		r.Incomplete = true
-		return
-	}
-	if r.Paths == nil {
-		r.Paths = map[string]Event{}
-	}
-	r.Paths[path] |= event
+// Add notes an event, if there is one.
+func (r *Report) Add(path string, event Event) { r.Paths = note(r, r.Paths, maxPaths, path, event) }
+
+// AddDetail notes a circumstance, if there is one.
+func (r *Report) AddDetail(path string, detail Detail) {
+	r.Details = note(r, r.Details, 2*maxPaths, path, detail)
 }
 
-// AddDetail notes a circumstance.
-func (r *Report) AddDetail(path string, detail Detail) {
-	if _, known := r.Details[path]; !known && len(r.Details) >= 2*maxPaths {
+// note adds to one of a report's maps, unless that is full.
+func note[T Event | Detail](r *Report, noted map[string]T, most int, path string, bits T) map[string]T {
+	switch {
+	case bits == 0:
+	case noted == nil:
+		return map[string]T{path: bits}
+	case noted[path] == 0 && len(noted) >= most:
 		r.Incomplete = true
-		return
+	default:
+		noted[path] |= bits
 	}
-	if r.Details == nil {
-		r.Details = map[string]Detail{}
-	}
-	r.Details[path] |= detail
+	return noted
 }
 
 // Merge adds what another report says of a path.
 func (r *Report) Merge(other Report, path string) {
-	if event := other.Paths[path]; event != 0 {
-		r.Add(path, event)
-	}
-	if detail := other.Details[path]; detail != 0 {
-		r.AddDetail(path, detail)
-	}
+	r.Add(path, other.Paths[path])
+	r.AddDetail(path, other.Details[path])
 }

@@ -291,12 +291,8 @@ func (w *Watcher) handle(watch int, bits uint32, name string) {
 		return
 	}
 	path, event := relpath.Join(parent.path, name), eventOf(bits)
-	if event != 0 {
-		w.report.Add(path, event)
-	}
-	if detail := detailOf(bits) | w.writes.note(path, bits); detail != 0 {
-		w.report.AddDetail(path, detail)
-	}
+	w.report.Add(path, event)
+	w.report.AddDetail(path, detailOf(bits)|w.writes.note(path, bits))
 	if bits&unix.IN_ISDIR == 0 {
 		return
 	}

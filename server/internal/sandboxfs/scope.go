@@ -21,7 +21,7 @@ func RealPaths(shown plan.Plan) []string {
 			targets = append(targets, m.Target)
 		}
 	}
-	return clone.Outermost(targets)
+	return relpath.Outermost(targets)
 }
 
 // Scope returns what a checkpoint must save for a command that may destroy targets,
@@ -48,7 +48,7 @@ func Scope(shown plan.Plan, sessionHome, project string, targets []string) clone
 	for top := range tops {
 		s.add(top)
 	}
-	return clone.CheckpointOptions{Clone: clone.Outermost(s.found.Clone), Home: clone.Outermost(s.found.Home), Real: clone.Outermost(s.found.Real)}
+	return clone.CheckpointOptions{Clone: relpath.Outermost(s.found.Clone), Home: relpath.Outermost(s.found.Home), Real: relpath.Outermost(s.found.Real)}
 }
 
 type scope struct {

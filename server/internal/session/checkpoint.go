@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
@@ -23,7 +24,7 @@ func (a *Attempt) Scope(targets []string) (scope clone.CheckpointOptions, unsave
 	s := a.session
 	if a.view != nil {
 		scope = sandboxfs.Scope(a.view.plan, s.home(), s.Project, targets)
-		unsaved = clone.CheckReal(scope.Real)
+		unsaved = history.CheckReal(scope.Real)
 		if unsaved != nil {
 			scope.Real = nil
 		}
@@ -51,8 +52,8 @@ func savable(paths, protected []string) (kept []string, unsaved error) {
 			kept = append(kept, path)
 		}
 	}
-	kept = clone.Outermost(kept)
-	if err := clone.CheckReal(kept); err != nil {
+	kept = relpath.Outermost(kept)
+	if err := history.CheckReal(kept); err != nil {
 		return nil, err
 	}
 	return kept, unsaved

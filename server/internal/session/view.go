@@ -77,7 +77,7 @@ func readOnlyInPlace(project string, git gitfile.Layout) []string {
 	if git.CommonDir != "" {
 		paths = append(paths, git.CommonDir)
 	}
-	return clone.Outermost(paths)
+	return relpath.Outermost(paths)
 }
 
 // planView decides what a command sees of a clone of this kind. It changes nothing.
