@@ -87,8 +87,9 @@ func (c *Clone) stageAgain(a *area, plan *history.Reversal, moves []*history.Mov
 		case m.To.Base != nil:
 			c.restoreBase(a, m, plan.OnHost(m), onHost)
 		case m.Outside && plan.OnHost(m) != nil:
-			a.ledger.Root.Ensure(m.Path).MarkSynced(a.own.Version(m.Path).Stamp, now)
-			a.dirty = true
+			e := a.ledger.Root.Ensure(m.Path)
+			e.MarkSynced(a.own.Version(m.Path).Stamp, now)
+			e.Doubt, a.dirty = !m.To.Equal(plan.OnHost(m).To), true
 			continue
 		case !m.Outside && (above[m.Path] || leaves.Covers(m.Path)):
 			// It is in the way of a staged version, or that needs it, so it cannot wait.

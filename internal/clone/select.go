@@ -73,10 +73,11 @@ type staging struct {
 	items []*item
 	// parent is the index of the nearest staged folder above each item, or -1.
 	parent []int
+	host   *hostFiles
 }
 
 func newStaging(items []*item) staging {
-	s := staging{items: filter(items, (*item).staged)}
+	s := staging{items: filter(items, (*item).staged), host: newHostFiles()}
 	for i, it := range s.items {
 		above := i - 1
 		for above >= 0 && (s.items[above].area != it.area || !relpath.Holds(s.items[above].path, it.path)) {

@@ -234,6 +234,8 @@ func (r *Reversal) reverseInView(step uint64, change Change, now Version, onHost
 	}
 	base := now.Base
 	switch {
+	case m.Outside && onHost != 0 && before.Base == nil && now.Equal(before):
+		base = nil // It is applied again, whatever the host has made of it.
 	case onHost == byMerge || onHost != 0 && before.Base == nil:
 		base = &Base{Version: r.real.moves[m.Full()].To}
 	case now.Base == nil && after.Base == nil:
