@@ -100,7 +100,7 @@ func Check(checked *parcaiv1.CheckResponse) string {
 	case checked.GetVerdict() == parcaiv1.Verdict_VERDICT_RUN:
 		meaning = "nothing destructive was found"
 	case checked.GetVerdict() == parcaiv1.Verdict_VERDICT_REVIEW:
-		meaning = "it gets a checkpoint before it runs"
+		meaning = "it runs, and `parcaictl undo` can reverse it"
 	}
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s: %s\n", verdictWord(checked.GetVerdict()), meaning)

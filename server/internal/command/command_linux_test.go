@@ -133,10 +133,10 @@ func TestAPromptLeavesTheSessionFree(t *testing.T) {
 			t.Error(err)
 		}
 	})
-	c := resolve(t, r, Request{Target: target}, "rm -rf ./*; rm -rf .")
-	runToEnd(t, c)
-	if asked.Load() != 1 || c.Run.Checkpoint == 0 {
-		t.Errorf("%d prompts, and checkpoint %d", asked.Load(), c.Run.Checkpoint)
+	must(t, os.WriteFile(filepath.Join(target.Project, "file"), nil, 0o644))
+	result := runToEnd(t, resolve(t, r, Request{Target: target}, "rm -rf ./*; rm -rf ."))
+	if asked.Load() != 1 || result.Step == 0 {
+		t.Errorf("%d prompts, and step %d", asked.Load(), result.Step)
 	}
 }
 

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/risk"
@@ -205,18 +205,18 @@ func TestUndoAfterTheHomeWasDeleted(t *testing.T) {
 			w := newWorld(t, kind)
 			w.run(`mkdir -p ~/.config/tool; echo note >~/.config/tool/note; echo beside >~/code/beside; echo staged >staged`)
 			before := w.run(everything)
-			options := Scope(w.plan, w.private, w.project, []string{w.home})
-			options.Automatic = true
-			step, started := must(w.clone.Checkpoint(options)).Step.ID, time.Now()
+			command := &history.Activity{Guard: must(w.clone.Guard(Scope(w.plan, w.private, w.project, []string{w.home}), ""))}
+			w.clone.Enter(command)
 			if left := w.run(`rm -rf "$HOME" 2>/dev/null; find ~ -type f 2>/dev/null`); left != w.home+"/data/f\n" {
 				t.Fatalf("left: %s", left)
 			}
-			check(w.clone.NoteRealWrites(started))
+			w.clone.End(command, false)
 			if apply {
-				must(w.clone.Apply(clone.ApplyOptions{Automatic: true, After: step}))
+				must(w.clone.Apply(clone.ApplyOptions{Automatic: true}))
 			}
-			if must(w.clone.Undo(clone.UndoOptions{})).Checkpoint.ID != step {
-				t.Error("the undo names another checkpoint")
+			w.clone.Leave()
+			if must(w.clone.Undo(clone.UndoOptions{})).Step.ID != command.Step {
+				t.Error("the undo names another step")
 			}
 			if after := w.run(everything); after != before {
 				t.Errorf("%s, applied %t: got\n%s\nwant\n%s", kind, apply, after, before)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/clone"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/testkit"
@@ -184,7 +185,7 @@ func TestOnlyAReadPassesTheAnalysis(t *testing.T) {
 
 func TestOnlyAReadPassesTheCopiesOfACheckpoint(t *testing.T) {
 	s := newSession(t, time.Hour)
-	finish(t, start(t, s, policy.Policy{}, `touch file`))
+	finish(t, start(t, s, policy.Policy{}, `touch ~/file`))
 	copies := 0
 	progress := func(action string, _, _ int) {
 		if action == "saving" {
@@ -194,25 +195,25 @@ func TestOnlyAReadPassesTheCopiesOfACheckpoint(t *testing.T) {
 	}
 	_, err := s.Attempt(t.Context(), progress, func(a *Attempt) error {
 		must(t, a.Prepare(requestOf(s, policy.Policy{}, `true`)))
-		return a.Save(clone.CheckpointOptions{Clone: []string{s.Project}}, "")
+		return a.Save(history.Scope{Home: []string{"."}}, "")
 	})
 	if err != nil || copies == 0 {
 		t.Errorf("after %d copies: %v", copies, err)
 	}
 }
 
-func TestAStaleAttemptLeavesNoCheckpoint(t *testing.T) {
+func TestAStaleAttemptLeavesNoStep(t *testing.T) {
 	for name, kill := range map[string]func(*Attempt) error{
 		"sandbox": func(a *Attempt) error { return a.box.Close(0) },
 		"holder":  func(a *Attempt) error { return a.session.holder.Close() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSession(t, time.Hour)
-			finish(t, start(t, s, policy.Policy{NoNetwork: true}, `echo staged >file; sleep 600 &`))
+			finish(t, start(t, s, policy.Policy{NoNetwork: true}, `echo private >~/file; sleep 600 &`))
 			_, err := s.Attempt(t.Context(), nil, func(a *Attempt) error {
 				must(t, a.Prepare(requestOf(s, policy.Policy{}, `true`)))
-				must(t, a.Save(clone.CheckpointOptions{Clone: []string{s.Project}}, ""))
-				if a.Checkpoint == 0 {
+				must(t, a.Save(history.Scope{Home: []string{"."}}, ""))
+				if a.guard == nil {
 					t.Error("nothing was saved")
 				}
 				must(t, kill(a))
@@ -220,9 +221,17 @@ func TestAStaleAttemptLeavesNoCheckpoint(t *testing.T) {
 				_, err := a.Start(nil)
 				return err
 			})
-			if !errors.As(err, &Stale{}) || len(s.clone.Timeline()) != 0 {
-				t.Errorf("%v, and the steps %+v", err, s.clone.Timeline())
+			if !errors.As(err, &Stale{}) {
+				t.Errorf("got %v", err)
 			}
+			finish(t, start(t, s, policy.Policy{}, `true`))
+			_, err = s.ReadHistory(t.Context(), func(c *clone.Clone) error {
+				if steps := c.Steps(); len(steps) != 0 || clone.WasInterrupted(s.Dir) {
+					t.Errorf("a guard is left, or the steps %+v", steps)
+				}
+				return nil
+			})
+			must(t, err)
 		})
 	}
 }
