@@ -23,8 +23,8 @@ import (
 
 func main() {
 	executor.Main()
-	if len(os.Args) == 4 && os.Args[1] == "guest" {
-		os.Exit(agent.Guest(os.Args[2], os.Args[3], os.Stdin, os.Stderr))
+	if len(os.Args) >= 4 && os.Args[1] == "guest" {
+		os.Exit(agent.Guest(os.Args[2], os.Args[3:], os.Stdin, os.Stderr))
 	}
 	if len(os.Args) == 4 && os.Args[1] == agent.PrefixFlag {
 		os.Exit(agent.Prefix(os.Args[2], os.Args[3], os.Stderr))

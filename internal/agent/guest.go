@@ -15,10 +15,15 @@ import (
 	"github.com/parcai/parcai/internal/agent/hook"
 )
 
-// The two things that a guest can ask for.
+// What a guest can ask for.
 const (
 	OpJudge      = "judge"
 	OpCheckpoint = "checkpoint"
+	// OpBegin and OpEnd enclose a call, whose changes are one step. OpJudge begins one too.
+	OpBegin = "begin"
+	OpEnd   = "end"
+	// OpTurn says that the user has sent a message.
+	OpTurn = "turn"
 )
 
 // Request is what a guest sends, as JSON, one a connection.
@@ -28,8 +33,10 @@ type Request struct {
 	Command string
 	Dir     string
 	Env     []string
-	// Label names a checkpoint.
+	// Label names a checkpoint or a call.
 	Label string
+	// ID tells a call from those that run beside it.
+	ID string
 }
 
 // Reply answers a Request.
@@ -45,12 +52,32 @@ const (
 	maxEvent = 8 << 20
 )
 
-// Guest is the agent's pre-tool hook. It reads the tool call from stdin, asks the
-// gate, and returns the exit status. The agent shows a refusal's stderr to the model.
-func Guest(socket, name string, stdin io.Reader, stderr io.Writer) int {
-	preset, _ := Find(name)
-	request, err := preset.requestOf(stdin)
-	return judge(socket, name, request, err, stderr)
+// Guest is `parcaid guest SOCKET WORDS`, and returns its exit status.
+//
+//	begin ID LABEL, end ID, turn   tell the history, and always succeed in silence
+//	AGENT                          asks the gate about the tool call on stdin; the model reads a refusal's stderr
+func Guest(socket string, words []string, stdin io.Reader, stderr io.Writer) int {
+	switch {
+	case len(words) == 3 && words[0] == OpBegin:
+		tell(socket, Request{Op: OpBegin, ID: words[1], Label: words[2]})
+	case len(words) == 2 && words[0] == OpEnd:
+		tell(socket, Request{Op: OpEnd, ID: words[1]})
+	case len(words) == 1 && words[0] == OpTurn:
+		tell(socket, Request{Op: OpTurn})
+	case len(words) == 1:
+		preset, _ := Find(words[0])
+		request, err := preset.requestOf(stdin)
+		return judge(socket, words[0], request, err, stderr)
+	default:
+		fmt.Fprintln(stderr, "usage: parcaid guest SOCKET (AGENT | begin ID LABEL | end ID | turn)")
+		return blocked
+	}
+	return 0
+}
+
+// tell ignores a failure, which only leaves the changes to a later step.
+func tell(socket string, request Request) {
+	_, _ = ask(socket, request)
 }
 
 // PrefixFlag makes parcaid run Prefix.

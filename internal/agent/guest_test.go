@@ -37,7 +37,7 @@ func TestGuestBlocksUnlessAllowed(t *testing.T) {
 			asked <- request
 		}()
 		var told strings.Builder
-		status := Guest("socket", "codex", strings.NewReader(c.event), &told)
+		status := Guest("socket", []string{"codex"}, strings.NewReader(c.event), &told)
 		listener.Close()
 		if request := <-asked; c.event == call && (request.Op != OpJudge || request.Command != "rm x" || request.Dir != "/p/sub") {
 			t.Errorf("it asked %s of %q in %s", request.Op, request.Command, request.Dir)
@@ -46,7 +46,7 @@ func TestGuestBlocksUnlessAllowed(t *testing.T) {
 			t.Errorf("%s, answered by %s: status %d and %q", c.event, c.reply, status, told.String())
 		}
 	}
-	if status := Guest("socket", "codex", strings.NewReader(call), io.Discard); status != 2 {
+	if status := Guest("socket", []string{"codex"}, strings.NewReader(call), io.Discard); status != 2 {
 		t.Errorf("without a daemon the status is %d", status)
 	}
 }

@@ -89,6 +89,14 @@ func (a *Attempt) BeginCall(r *Run, id, label string) {
 	a.enter(r, r.calls[id])
 }
 
+// BeginCall starts a call that the gate has no say in.
+func (r *Run) BeginCall(ctx context.Context, id, label string) error {
+	return r.whileRunning(ctx, func() {
+		a := &Attempt{session: r.session, view: r.view, input: r.view.input}
+		a.BeginCall(r, id, label)
+	})
+}
+
 // EndCall records what a call did, and returns its step or 0.
 func (r *Run) EndCall(ctx context.Context, id string) (step uint64, err error) {
 	err = r.whileRunning(ctx, func() {

@@ -1,5 +1,5 @@
 // Package hook serves the socket that an agent's hook calls from inside its sandbox. A guest can
-// ask for a verdict and take a checkpoint. It has no way to answer a prompt, apply or escalate.
+// ask for a verdict, take a checkpoint and say where steps begin. It has no way to answer a prompt, apply or escalate.
 package hook
 
 import (
@@ -75,8 +75,15 @@ func handle(ctx context.Context, c *command.Command, request agent.Request) erro
 		return c.JudgeForAgent(ctx, request.Command, request.Dir, request.Env)
 	case agent.OpCheckpoint:
 		return c.CheckpointForAgent(ctx, request.Label)
+	case agent.OpBegin:
+		return c.Run.BeginCall(ctx, request.ID, request.Label)
+	case agent.OpEnd:
+		_, err := c.Run.EndCall(ctx, request.ID)
+		return err
+	case agent.OpTurn:
+		return c.Run.BeginTurn(ctx)
 	}
-	return fmt.Errorf("a guest can only judge and checkpoint, and not %.40q", request.Op)
+	return fmt.Errorf("a guest can only judge, checkpoint and mark steps, and not %.40q", request.Op)
 }
 
 func reasonOf(err error) string {
