@@ -22,6 +22,7 @@ type layer struct {
 	clone, backend      string
 	network             network
 	secrets             secrets
+	historyBudget       int64
 	review              Review
 	commands            []commandRule
 
@@ -61,6 +62,9 @@ var keys = map[string]key{
 
 	"secrets":      {read: (*layer).readSecrets},
 	"secret_hosts": {true, (*layer).readSecretHosts},
+
+	"history":        {userOnly: true},
+	"history.budget": {read: (*layer).readHistoryBudget},
 
 	"review":              {userOnly: true},
 	"review.enabled":      {read: func(l *layer, n node) (err error) { l.review.Enabled, err = n.boolean(); return }},

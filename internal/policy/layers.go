@@ -96,11 +96,12 @@ func (l *Layers) Resolve(f Flags, trusted bool) (Policy, error) {
 			Hint("run without it, or ask this machine's administrator")
 	}
 	p := Policy{
-		Toolchains:  true,
-		AwaitsTrust: withheld,
-		Env:         slices.Concat(l.user.env, project.env, flags.env, admin.env),
-		Clone:       cmp.Or(pinned(admin.clone), l.user.clone, "auto"),
-		Backend:     cmp.Or(pinned(admin.backend), flags.backend, l.user.backend, backendname.Auto),
+		Toolchains:    true,
+		AwaitsTrust:   withheld,
+		Env:           slices.Concat(l.user.env, project.env, flags.env, admin.env),
+		Clone:         cmp.Or(pinned(admin.clone), l.user.clone, "auto"),
+		HistoryBudget: cmp.Or(admin.historyBudget, l.user.historyBudget),
+		Backend:       cmp.Or(pinned(admin.backend), flags.backend, l.user.backend, backendname.Auto),
 	}
 	all := append([]*layer{admin, &l.user, &project, &flags}, l.enclosing...)
 	p.Review = l.review()

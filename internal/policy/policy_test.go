@@ -125,6 +125,7 @@ func TestRefusedProjectFiles(t *testing.T) {
 		`{"deny": ["$XDG_DATA_HOME/x"]}`:          "cannot expand",
 		`{"deny": ["~other/x"]}`:                  "cannot expand",
 		`{"deny": ["/src"]}`:                      `write "src"`,
+		`{"history": {"budget": "1MiB"}}`:         "may not set",
 		`{"clone": "copy"}`:                       "config.json",
 		`{"network": {"hosts": {}}}`:              "may not set",
 		`{"review": {"enabled": false}}`:          "may not set",
