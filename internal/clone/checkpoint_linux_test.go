@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/testkit"
@@ -16,16 +15,25 @@ const outsideFiles = "mkdir -p ../real/a/b; echo r >../real/a/b/r; echo h >../st
 
 func (p play) real(name string) []string { return []string{filepath.Join(p.top, "real", name)} }
 
-func (p play) guard(options CheckpointOptions) uint64 {
-	options.Automatic = true
-	return must(p.Checkpoint(options)).Step.ID
+// guarded runs a command that may destroy what lies outside the clone, and calls atEnd where `exec --apply` applies.
+func (p play) guarded(scope history.Scope, inClone, onHost string, atEnd func()) (step uint64) {
+	p.t.Helper()
+	guard := must(p.Guard(scope, "a command"))
+	activity := p.begin(func(view string) {
+		p.shell(view, inClone)
+		p.host(onHost)
+	})
+	activity.Guard = guard
+	p.finish(activity, atEnd)
+	return activity.Step
 }
 
-// onHost runs a command that writes real files.
+// onHost runs a command that writes the real project.
 func (p play) onHost(script string) {
-	started := time.Now()
+	activity := &history.Activity{Label: script, Apart: true, Guard: must(p.Guard(history.Scope{Real: []string{p.project}}, script))}
+	p.Enter(activity)
 	p.host(script)
-	check(p.NoteRealWrites(started))
+	p.finish(activity, nil)
 }
 
 func (p play) hasNothingToUndo() {
@@ -35,34 +43,40 @@ func (p play) hasNothingToUndo() {
 	}
 }
 
-func TestAutomaticCheckpoints(t *testing.T) {
-	destroy := func(p play) uint64 {
+func TestGuardedCommands(t *testing.T) {
+	destroy := func(p play, atEnd func()) {
 		p.run("echo 2 >d/.envrc")
-		step := p.guard(CheckpointOptions{Clone: p.abs("d"), Home: []string{"."}, Real: p.real("a/b/r")})
-		p.run("rm -r d")
-		p.onHost("rm -r ../real/a ../state/home/h")
-		return step
+		p.guarded(history.Scope{Home: []string{"."}, Real: p.real("a/b/r")}, "rm -r d", "rm -r ../real/a ../state/home/h", atEnd)
 	}
 	allIsBack := func(p play) {
 		p.is(p.host("cat d/f ../real/a/b/r ../state/home/h"), "1 r h")
 		p.is(p.run("cat d/f d/.envrc"), "1 2")
 		p.lists("+d/.envrc?")
+		p.undo()
+		p.lists("")
 		p.hasNothingToUndo()
 	}
 	playAll(t, []scenario{
+		{"staged", outsideFiles, func(p play) {
+			destroy(p, nil)
+			p.undo()
+			allIsBack(p)
+		}},
 		{"with an apply", outsideFiles, func(p play) {
-			must(p.Apply(ApplyOptions{Automatic: true, After: destroy(p)}))
+			destroy(p, p.applyAtEnd)
 			p.is(p.host("ls"), "g")
 			p.undo()
 			allIsBack(p)
 		}},
 		{"with a discard", outsideFiles, func(p play) {
-			must(p.Discard(DiscardOptions{Automatic: true, After: destroy(p)}))
+			destroy(p, func() { must(p.Discard(DiscardOptions{Automatic: true})) })
+			p.undo()
+			p.lists("-d/f")
 			p.undo()
 			allIsBack(p)
 		}},
 		{"a later host edit stops both", outsideFiles, func(p play) {
-			must(p.Apply(ApplyOptions{Automatic: true, After: destroy(p)}))
+			destroy(p, p.applyAtEnd)
 			p.host("mkdir -p ../real/a/b; echo later >../real/a/b/r")
 			_, err := p.Undo(UndoOptions{})
 			p.refuses(err, "nothing was undone: the host has since changed")
@@ -70,50 +84,37 @@ func TestAutomaticCheckpoints(t *testing.T) {
 			must(p.Undo(UndoOptions{Force: true}))
 			allIsBack(p)
 		}},
-		{"in a new folder", outsideFiles, func(p play) {
+		{"a checkpoint in a new folder", outsideFiles, func(p play) {
 			p.run("mkdir -p n/m; echo x >n/m/x; echo y >n/y; echo 2 >g")
-			step := p.guard(CheckpointOptions{Clone: p.abs("n/m/x")})
+			must(p.Checkpoint(history.Scope{Clone: p.abs("n/m/x")}, ""))
 			p.run("rm n/m/x; echo z >n/z")
-			p.is(fmt.Sprint(must(p.DropIfUnchanged(step))), "false")
 			p.undo()
 			p.lists("~g +n/m/x +n/y +n/z")
 		}},
 		{"missing paths", outsideFiles, func(p play) {
-			p.run("mkdir n; echo x >n/x")
-			long := fmt.Sprintf("%0300d", 0)
-			step := p.guard(CheckpointOptions{Clone: p.abs("no/such", "n/x/y", "n/"+long), Home: []string{"no/such", "h/x"}, Real: append(p.real("no/such/path"), p.real(long)...)})
-			p.run("rm -f no/such; echo 2 >g")
-			p.is(fmt.Sprint(must(p.DropIfUnchanged(step))), "true")
+			scope := history.Scope{Home: []string{"no/such", "h/x"}, Real: append(p.real("no/such/path"), p.real(fmt.Sprintf("%0300d", 0))...)}
+			p.guarded(scope, "rm -f no/such", ":", nil)
 			p.hasNothingToUndo()
 		}},
-		{"dropped only when nothing changed", outsideFiles, func(p play) {
-			p.run("echo 2 >d/new")
-			for _, c := range []struct {
-				change  func()
-				dropped bool
-			}{
-				{func() { p.run("echo 2 >g") }, !p.busy},
-				{func() { p.run("echo 3 >d/new") }, false},
-				{func() { p.run("rm d/new") }, false},
-				{func() { p.run("rm d/f") }, false},
-				{func() { p.host("echo i >../state/home/h") }, false},
-				{func() { p.host("rm ../real/a/b/r") }, false},
+		{"a step only when something changed", outsideFiles, func(p play) {
+			for _, c := range [][3]string{
+				{"cat g", "echo 2 >../real/unguarded", "false"},
+				{"echo 3 >d/new", ":", "true"},
+				{"rm d/new", ":", "true"},
+				{"rm d/f", ":", "true"},
+				{":", "echo i >../state/home/h", "true"},
+				{":", "rm ../real/a/b/r", "true"},
 			} {
-				step := p.guard(CheckpointOptions{Clone: p.abs("d"), Home: []string{"."}, Real: p.real("a")})
-				c.change()
-				p.is(fmt.Sprint(must(p.DropIfUnchanged(step))), fmt.Sprint(c.dropped))
+				p.is(fmt.Sprint(p.guarded(history.Scope{Home: []string{"."}, Real: p.real("a")}, c[0], c[1], nil) != 0), c[2])
 			}
-			own := must(p.Checkpoint(CheckpointOptions{Clone: p.abs("nothing")})).Step.ID
-			p.is(fmt.Sprint(must(p.DropIfUnchanged(own))), "false")
 		}},
-		{"incremental across others", outsideFiles + "; for i in $(seq 200); do echo $i >../real/a/$i; done", func(p play) {
-			first := p.guard(CheckpointOptions{Real: p.real(".")})
-			for i := range 40 {
-				p.guard(CheckpointOptions{Clone: p.abs("d"), Real: p.real(fmt.Sprint("a/", i))})
+		{"a file is stored once", outsideFiles + "; for i in $(seq 50); do head -c 9000 /dev/urandom >../real/a/$i; done", func(p play) {
+			const copies = "find ../state/timeline -type f -printf '%s\\n' | awk '{n += $1} END {print int(n / 400000)}'"
+			for i := range 5 {
+				p.guarded(history.Scope{Real: p.real(".")}, ":", fmt.Sprint("echo ", i, " >../real/a/b/r"), nil)
+				p.guarded(history.Scope{Real: p.real(fmt.Sprint("a/", i))}, ":", ":", nil)
 			}
-			p.host("echo changed >../real/a/b/r")
-			second := p.guard(CheckpointOptions{Real: p.real(".")})
-			p.is(p.host(fmt.Sprintf("for s in %s %s; do find $s -name 'file-*' -links +1 | wc -l; done", p.history.Dir(first), p.history.Dir(second))), "200 200")
+			p.is(p.host(copies), "1")
 		}},
 	})
 }
@@ -133,7 +134,6 @@ func TestUndoOfGitOnTheHost(t *testing.T) {
 	} {
 		scenarios = append(scenarios, scenario{name, repository + "; " + c.before, func(p play) {
 			want := p.host(state)
-			p.guard(CheckpointOptions{Real: []string{p.project}})
 			p.onHost(c.command)
 			if p.host("touch -d 2001-01-01 .git/index; "+state) == want {
 				p.t.Fatal("the command changed nothing")
@@ -160,7 +160,7 @@ func TestCheckReal(t *testing.T) {
 	p.refuses(history.CheckReal(p.abs("closed")), "permission denied")
 }
 
-func BenchmarkSmallCheckpointBeside50000StagedFiles(b *testing.B) {
+func BenchmarkSmallStepBeside50000StagedFiles(b *testing.B) {
 	for _, kind := range []Kind{Overlay, Copy} {
 		s := newSession(variant{kind: kind})
 		s.start()
@@ -176,8 +176,8 @@ func BenchmarkSmallCheckpointBeside50000StagedFiles(b *testing.B) {
 		})
 		for _, target := range []string{"small", "modules/0/0"} {
 			b.Run(fmt.Sprint(kind, "/", target), func(b *testing.B) {
-				for b.Loop() {
-					must(s.DropIfUnchanged(must(s.Checkpoint(CheckpointOptions{Clone: s.abs(target), Automatic: true})).Step.ID))
+				for i := 0; b.Loop(); i++ {
+					s.command(func(view string) { check(os.WriteFile(view+"/"+target, fmt.Append(nil, i), 0o644)) })
 				}
 			})
 		}

@@ -76,8 +76,8 @@ func TestFiles(t *testing.T) {
 			}
 			_, err := p.Apply(ApplyOptions{Prefer: HostSide})
 			p.refuses(err, "nothing was applied: stopped; before that, --prefer host discarded")
-			p.refuses(err, "`parcaictl undo 1`")
-			must(p.Undo(UndoOptions{Step: 1}))
+			p.refuses(err, "`parcaictl undo 2`")
+			must(p.Undo(undoOf(2)))
 			p.lists("~d/f ~g!")
 		}},
 		{"a deletion is witness enough", files, func(p play) {

@@ -142,9 +142,16 @@ func (s *session) viewOf(a *area) string {
 	return fmt.Sprintf("/proc/%d/fd/%d/.", os.Getpid(), s.boxes.roots[a.name].Fd())
 }
 
-func (s *session) command(work func(view string)) {
-	activity := s.begin(work)
+func (s *session) command(work func(view string)) { s.finish(s.begin(work), nil) }
+
+func (s *session) applyAtEnd() { must(s.Apply(ApplyOptions{Automatic: true})) }
+
+// finish ends a command. atEnd, if set, is its automatic apply or discard.
+func (s *session) finish(activity *history.Activity, atEnd func()) {
 	s.End(activity, false)
+	if atEnd != nil {
+		atEnd()
+	}
 	if s.Leave() {
 		s.Record()
 	}

@@ -77,12 +77,12 @@ func TestMasking(t *testing.T) {
 			p.discard()
 			check(p.mask())
 			p.undo()
-			p.hasNothingToUndo()
 			for range 2 {
 				p.masked("cat .env")
 				p.stop()
 				p.start()
-				must(p.Undo(UndoOptions{Step: p.Timeline()[0].ID}))
+				p.redo()
+				p.undo()
 			}
 			p.is(p.host("ls -A "+p.areas[0].scratch.Path()), "")
 			must(p.Apply(ApplyOptions{IncludeHeld: true}))

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
@@ -193,7 +194,7 @@ func (w *world) drawPaths(t *rapid.T) (paths []string, picked relpath.Set) {
 // texts returns every version that either side or the timeline has.
 func (w *world) texts() map[string]bool {
 	texts := map[string]bool{}
-	for _, t := range []tree{w.view, w.host, readTree(timelineDir(filepath.Join(w.top, "state")))} {
+	for _, t := range []tree{w.view, w.host, readTree(historyDir(filepath.Join(w.top, "state")))} {
 		for _, n := range t {
 			texts[n.text] = len(n.text) == len("v000")
 		}
@@ -285,7 +286,7 @@ func (w *world) discardSome(t *rapid.T) {
 
 func (w *world) saveSome(t *rapid.T) {
 	paths, picked := w.drawPaths(t)
-	outcome := must(w.Checkpoint(CheckpointOptions{Clone: paths}))
+	outcome := must(w.Checkpoint(history.Scope{Clone: paths}, ""))
 	w.expect(nil)
 	names := slices.Collect(maps.Keys(picked))
 	// A path inside a removed folder is saved with all of that folder, which the model leaves open.

@@ -12,7 +12,7 @@ import (
 
 // undoLast is exact where nothing has come between, and else checks that all other paths stay.
 func (w *world) undoLast(t *rapid.T) {
-	steps := w.Timeline()
+	steps := slices.DeleteFunc(w.Steps(), func(step timeline.Step) bool { return !step.Stands() })
 	if len(steps) == 0 {
 		t.Skip()
 	}
@@ -23,7 +23,7 @@ func (w *world) undoLast(t *rapid.T) {
 	verify, open := w.losesNothing(), w.openPaths()
 	outcome, err := w.Undo(options)
 	w.expectOpen(open)
-	if waits := len(open) > 0 && err != nil && strings.Contains(err.Error(), "open for writing"); err != nil && !waits && (options.Force || !strings.Contains(err.Error(), "the host has since changed")) {
+	if waits := len(open) > 0 && err != nil && strings.Contains(err.Error(), "open for writing"); err != nil && !waits && (options.Force || !isClash(err)) {
 		t.Fatalf("undo: %v", err)
 	}
 	if outcome.Step == nil {
@@ -34,6 +34,8 @@ func (w *world) undoLast(t *rapid.T) {
 	w.expect(w.predictUndo(*outcome.Step))
 	verify()
 }
+
+func isClash(err error) bool { return err != nil && strings.Contains(err.Error(), "beyond merging") }
 
 func (w *world) predictUndo(step timeline.Step) (free []string) {
 	past, known := w.steps[step.ID]

@@ -5,11 +5,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"testing"
 
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/plan"
 )
 
@@ -37,6 +39,11 @@ func playAll(t *testing.T, scenarios []scenario) {
 func (sc scenario) play(t *testing.T, v variant) {
 	p := play{newSession(v), t}
 	defer p.remove()
+	defer func() {
+		if failure := recover(); failure != nil {
+			t.Fatalf("%v\n%s", failure, debug.Stack())
+		}
+	}()
 	p.host(sc.setUp)
 	p.git = must(gitfile.Locate(p.project))
 	p.start()
@@ -123,6 +130,10 @@ func (p play) apply(names ...string) string {
 func (p play) discard(names ...string) { must(p.Discard(DiscardOptions{Paths: p.abs(names...)})) }
 
 func (p play) undo() { must(p.Undo(UndoOptions{})) }
+
+func (p play) redo() { must(p.Undo(UndoOptions{Choice: timeline.Choice{Redo: true}})) }
+
+func undoOf(step uint64) UndoOptions { return UndoOptions{Choice: timeline.Choice{Step: step}} }
 
 func (p play) hide(names ...string) error {
 	p.boxes.busy = false

@@ -50,7 +50,7 @@ func TestNoSurprises(t *testing.T) {
 			check(p.hide("key"))
 			p.undo()
 			p.is(p.host("cat key")+p.run("ls"), "1")
-			_, err := p.Undo(UndoOptions{Step: p.Timeline()[0].ID})
+			_, err := p.Undo(UndoOptions{})
 			p.refuses(err, "now denied")
 		}},
 		{"a sparse file pushes no step out", "echo 1 >f", func(p play) {
@@ -58,7 +58,7 @@ func TestNoSurprises(t *testing.T) {
 				p.run(script)
 				p.discard()
 			}
-			if steps := p.Timeline(); len(steps) != 2 {
+			if steps := p.Steps(); len(steps) != 4 || steps[2].Dropped {
 				p.t.Fatalf("steps: %+v", steps)
 			}
 		}},

@@ -101,7 +101,11 @@ func related(name string, names []string) bool {
 }
 
 // editor makes random edits. No two versions that it writes have the same text.
-type editor struct{ versions int }
+type editor struct {
+	versions int
+	// tail, if set, ends each file, and lets edits add lines after it.
+	tail string
+}
 
 // oddName is not UTF-8, where the filesystem allows that.
 func oddName() string {
@@ -129,7 +133,13 @@ func (e *editor) edit(t *rapid.T, root string) []string {
 	e.versions++
 	text := fmt.Sprintf("v%03d", e.versions)
 	how := rapid.SampledFrom([]string{"write", "folder", "save", "remove", "filled folder", "chmod", "link", "rename", "write", "touch"}).Draw(t, "how")
-	t.Logf("  %s %q (%v) with %s", how, name, old, text)
+	if how == "write" && e.tail != "" && old.kind == 'f' {
+		_, rest, _ := strings.Cut(old.text, "\n")
+		text = rapid.SampledFrom([]string{text + "\n" + rest, old.text + text + "\n"}).Draw(t, "text")
+	} else if how != "link" {
+		text += e.tail
+	}
+	t.Logf("  %s %q (%q) with %q", how, name, old, text)
 	defer unlock(root, now, path.Dir(name))()
 	switch {
 	case how == "write" && old.kind == 'f' && old.mode&0o200 != 0:
@@ -160,6 +170,13 @@ func (e *editor) edit(t *rapid.T, root string) []string {
 		create(full, how, text)
 	}
 	return []string{name}
+}
+
+// retype gives a file, if there is one, another's text and mode.
+func retype(root, name string, like node) {
+	if readTree(root)[name].kind == 'f' {
+		check(errors.Join(os.Chmod(root+"/"+name, 0o600), os.WriteFile(root+"/"+name, []byte(like.text), 0), os.Chmod(root+"/"+name, like.mode)))
+	}
 }
 
 func create(full, how, text string) {

@@ -76,8 +76,12 @@ func (t mender) emptyFolder(dir *nofollow.Dir, folder *Move) error {
 				return nil
 			}
 			m, err := t.beside(folder, name)
-			t.replace(m, stamp{})
-			t.clash(m)
+			if t.isView && m.From.Base == nil && !m.Outside {
+				m.set(Version{Base: &Base{}}, t.oldest.ID) // It stays on the host, where it contests the file.
+			} else {
+				t.replace(m, stamp{})
+				t.clash(m)
+			}
 			return err
 		})
 	}
