@@ -130,6 +130,10 @@ func (s *service) GetFile(request *parcaiv1.GetFileRequest, stream parcaiv1.Parc
 	if err != nil {
 		return err
 	}
+	content := chunkWriter(func(chunk []byte) error { return stream.Send(&parcaiv1.GetFileResponse{Content: chunk}) })
+	if request.GetStep() != 0 {
+		return s.streamPastFile(stream.Context(), t, request.GetStep(), paths, side, content)
+	}
 	diff := &clone.Diff{}
 	if _, err = s.read(stream.Context(), t, func(c *clone.Clone) (err error) {
 		diff, err = c.Diff(paths)
@@ -142,7 +146,7 @@ func (s *service) GetFile(request *parcaiv1.GetFileRequest, stream parcaiv1.Parc
 	if err != nil {
 		return err
 	}
-	return diff.StreamVersion(chunkWriter(func(chunk []byte) error { return stream.Send(&parcaiv1.GetFileResponse{Content: chunk}) }), path, side)
+	return diff.StreamVersion(content, path, side)
 }
 
 // chunkWriter sends what is written in messages of a bounded size.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/diff/patch"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -68,13 +69,15 @@ func (c *Clone) Diff(paths []string) (*Diff, error) {
 // isPlain reports whether an item is one that `git apply` takes, or was named all the same.
 func (c *Clone) isPlain(paths []string, it *item) bool {
 	if it.area.outside != nil {
-		return slices.ContainsFunc(paths, func(name string) bool {
-			return !relpath.Holds(name, c.config.Project) && !relpath.Holds(c.config.Project, name)
-		})
+		return namesOutside(paths, c.config.Project)
 	}
 	return it.gitFolder == "" || slices.ContainsFunc(paths, func(name string) bool {
 		return relpath.Holds(path.Join(it.area.path, it.gitFolder), name) || it.area.git.IsGitDir && name == path.Join(c.config.Project, gitdir.Name)
 	})
+}
+
+func namesOutside(paths []string, project string) bool {
+	return slices.ContainsFunc(paths, func(name string) bool { return !relpath.Holds(name, project) && !relpath.Holds(project, name) })
 }
 
 // Stream writes the patch.
@@ -120,22 +123,26 @@ func (d *Diff) Close() {
 
 // concealed returns one side of a patch. It fakes the real values that a file holds all the same, such as those from git's history.
 func (d *Diff) concealed(version nofollow.Version) patch.Version {
-	const maxText = 4 << 20 // A patch holds larger files compressed.
-	side := patch.Version{Mode: 0o100644, Size: version.Stamp.Size, Open: version.Open}
-	switch {
-	case !version.Stamp.HasContent():
-		return patch.Version{}
-	case version.Stamp.Type == nofollow.Link:
-		side.Mode = 0o120000
-	case version.Stamp.Mode&0o100 != 0:
-		side.Mode = 0o100755
-	}
-	if d.vault != nil && side.Size <= maxText {
+	side := patchVersion(version.Stamp, version.Open)
+	if d.vault != nil && side.Mode != 0 && side.Size <= patch.MaxTextSize {
 		side.Open = func() (io.ReadCloser, error) {
 			version.Growing = true
-			content, err := version.Bytes(maxText)
+			content, err := version.Bytes(patch.MaxTextSize)
 			return io.NopCloser(bytes.NewReader(d.vault.Conceal(content))), err
 		}
+	}
+	return side
+}
+
+func patchVersion(of stamp, content history.Content) patch.Version {
+	side := patch.Version{Mode: 0o100644, Size: of.Size, Open: content}
+	switch {
+	case !of.HasContent():
+		return patch.Version{}
+	case of.Type == nofollow.Link:
+		side.Mode = 0o120000
+	case of.Mode&0o100 != 0:
+		side.Mode = 0o100755
 	}
 	return side
 }
@@ -151,6 +158,10 @@ func (d *Diff) StreamVersion(w io.Writer, path string, side Side) error {
 	if side == HostSide {
 		version = d.concealed(d.files[i].before)
 	}
+	return streamVersion(w, version)
+}
+
+func streamVersion(w io.Writer, version patch.Version) error {
 	if version.Mode == 0 {
 		return nil
 	}

@@ -32,8 +32,8 @@ func loadKey(dir string) ([]byte, error) {
 // ledger remembers the fakes that were issued, so that one is still known for
 // a fake when its real value is gone. When full, it drops the oldest.
 type ledger struct {
-	path   string
-	budget int // in bytes
+	path   string // "" for one that is not stored
+	budget int    // in bytes
 	fakes  []string
 	index  matcher
 }
@@ -69,6 +69,10 @@ func (l *ledger) record(fakes []string, inUse func(fake string) bool) error {
 	}
 	slices.Sort(fresh)
 	fresh = slices.Compact(fresh)
+	if l.path == "" {
+		l.add(fresh)
+		return nil
+	}
 	size := 0
 	for _, fake := range slices.Concat(l.fakes, fresh) {
 		size += len(fake) + ledgerEntryCost

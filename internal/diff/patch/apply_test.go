@@ -141,9 +141,9 @@ func TestGitAppliesRandomChanges(t *testing.T) {
 }
 
 func TestGitAppliesLargeFilesAndSwappedFolders(t *testing.T) {
-	noise := make([]byte, maxTextSize+1)
+	noise := make([]byte, MaxTextSize+1)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	long := strings.Repeat("a line\n", maxTextSize/6)
+	long := strings.Repeat("a line\n", MaxTextSize/6)
 	before := tree{"shrinks": {modeFile, long}, "goes": {modeFile, long}, "was-file": {modeFile, "a"}, "was-folder/f": {modeFile, "a"}}
 	after := tree{"shrinks": {modeFile, "a line\n"}, "comes": {modeFile, string(noise)}, "was-file/f": {modeFile, "b"}, "was-folder": {modeLink, "b"}}
 	if err := roundTrip(testkit.Need(t, "git"), testkit.TempDir(t), before, after); err != nil {

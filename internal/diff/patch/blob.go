@@ -18,12 +18,12 @@ type objectID [sha1.Size]byte
 type blob struct {
 	Version
 	id      objectID // zero if absent
-	content []byte   // only up to maxTextSize
+	content []byte   // only up to MaxTextSize
 }
 
 func (b *blob) exists() bool { return b.Mode != modeAbsent }
 
-func (b *blob) small() bool { return b.Size <= maxTextSize }
+func (b *blob) small() bool { return b.Size <= MaxTextSize }
 
 func (b *blob) isText() bool { return b.small() && bytes.IndexByte(b.content, 0) < 0 }
 

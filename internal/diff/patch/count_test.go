@@ -29,7 +29,7 @@ var counts = []struct {
 	{file{modeLink, "a"}, file{modeLink, "b"}, 1, 1, false},
 	{file{modeFile, "a"}, file{modeLink, "a"}, 1, 1, false},
 	{file{modeFile, "a\n"}, file{modeFile, "a\x00"}, 0, 0, true},
-	{file{}, file{modeFile, strings.Repeat("\n", maxTextSize+1)}, 0, 0, true},
+	{file{}, file{modeFile, strings.Repeat("\n", MaxTextSize+1)}, 0, 0, true},
 }
 
 func TestCount(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// A larger file is written as binary, which needs no memory.
-	maxTextSize = 4 << 20
+	// MaxTextSize is that of the largest text. A larger file is written as binary, which needs no memory.
+	MaxTextSize = 4 << 20
 	// Git applies no patch this large, so such a file is only said to differ.
 	maxPatchSize = 1 << 30
 )

@@ -71,9 +71,9 @@ func TestLargeFileNeedsLittleMemory(t *testing.T) {
 
 func TestFailures(t *testing.T) {
 	var opened byte
-	unsteady := Version{Mode: modeFile, Size: maxTextSize + 1, Open: func() (io.ReadCloser, error) {
+	unsteady := Version{Mode: modeFile, Size: MaxTextSize + 1, Open: func() (io.ReadCloser, error) {
 		opened++
-		return io.NopCloser(bytes.NewReader(bytes.Repeat([]byte{opened}, maxTextSize+1))), nil
+		return io.NopCloser(bytes.NewReader(bytes.Repeat([]byte{opened}, MaxTextSize+1))), nil
 	}}
 	grown := file{modeFile, "ab"}.version()
 	grown.Size--

@@ -86,7 +86,7 @@ func (s *Session) KnownSecrets() []secrets.Secret {
 // all that this command's policy and variables say is secret.
 func (m *masking) teach(c *clone.Clone, input plan.Input) error {
 	vault := m.vault.Load()
-	if bindings := bindingsOf(input.Policy); len(bindings)+len(m.bindings) > 0 && !reflect.DeepEqual(bindings, m.bindings) {
+	if bindings := BindingsOf(input.Policy); len(bindings)+len(m.bindings) > 0 && !reflect.DeepEqual(bindings, m.bindings) {
 		if err := statefile.WriteDurably(m.bindingsFile(), bindings); err != nil {
 			return err
 		}
@@ -112,7 +112,8 @@ func (m *Manager) loadCA() (*proxy.CA, error) {
 	return m.ca, err
 }
 
-func bindingsOf(with policy.Policy) map[string]secrets.Binding {
+// BindingsOf returns where a policy lets each secret go.
+func BindingsOf(with policy.Policy) map[string]secrets.Binding {
 	bindings := map[string]secrets.Binding{}
 	for name, binding := range with.SecretHosts {
 		bindings[name] = secrets.Binding(binding)
@@ -183,7 +184,7 @@ func (m *Manager) withTrialVault(input plan.Input, work func(*secrets.Vault) err
 	if err != nil {
 		return nil, err
 	}
-	vault.Bind(bindingsOf(input.Policy))
+	vault.Bind(BindingsOf(input.Policy))
 	project, err := nofollow.Open(input.Project)
 	if err != nil {
 		return nil, err
