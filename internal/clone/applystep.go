@@ -26,19 +26,26 @@ func (c *Clone) recordApply(items, chosen []*item, edits []journal.Edit, automat
 	entry.Step.Kind, entry.Step.Automatic, entry.Step.Count = timeline.Apply, automatic, countListed(chosen)
 	entry.Real = append(make([]history.Change, len(chosen)), entry.Real...)
 	var copies []*history.Copy
+	versions := make([]history.Version, len(chosen))
 	for i, it := range chosen {
-		staged := it.version()
-		copies = append(copies, it.describeApply(&entry.Real[i], staged, edits[i])...)
-		change := history.Change{Place: entry.Real[i].Place, Before: staged, After: staged.On(nil)}
-		if last := it.area.head.Get(it.area.path, it.path); automatic && last != nil {
-			change.Before = *last
-		} else if automatic {
-			continue
-		}
-		entry.View = append(entry.View, change)
+		versions[i] = it.version()
+		copies = append(copies, it.describeApply(&entry.Real[i], versions[i], edits[i])...)
 	}
 	if err := c.history.Keep(copies, false); err != nil {
 		return nil, err
+	}
+	for i, it := range chosen {
+		staged := versions[i]
+		if !staged.IsKept() && edits[i].Source.Dir == it.area.own {
+			staged.Blob = entry.Real[i].After.Blob
+		}
+		change := history.Change{Place: entry.Real[i].Place, Before: staged, After: staged.On(nil)}
+		if last := it.area.head.Get(it.area.path, it.path); automatic && last != nil {
+			change.Before = *last
+		} else if automatic || it.isDatabaseIndex() {
+			continue
+		}
+		entry.View = append(entry.View, change)
 	}
 	return c.append(&entry)
 }

@@ -41,13 +41,16 @@ type jobFile struct {
 // errLater says that a command has changed so much that its caller should not wait for the step.
 var errLater = errors.New("the step is recorded later")
 
-// isWritten reports a version that a command has given the clone. A database's index means nothing without a connection.
+// isWritten reports a version that a command has given the clone.
 func (it *item) isWritten() bool {
 	if it.state == track.Touched {
 		return it.removesFolder() && !it.own.Exists()
 	}
-	return it.staged() && it.entry.CloneChanged(it.own) && it.path != it.database+sqlitefile.Index
+	return it.staged() && it.entry.CloneChanged(it.own) && !it.isDatabaseIndex()
 }
+
+// isDatabaseIndex reports the side file that means nothing without a connection.
+func (it *item) isDatabaseIndex() bool { return it.path == it.database+sqlitefile.Index }
 
 // isRecorded reports whether the head has the item's version.
 func (it *item) isRecorded() bool {

@@ -75,6 +75,7 @@ func (r *Reversal) fetchSources() error {
 	var lost []Place
 	var first error
 	skipped, rebuild := map[Place]bool{}, false
+	isReal := func(m *Move) bool { return r.real.moves[m.Full()] == m }
 	for _, m := range slices.Concat(r.real.inOrder(), r.staged.inOrder()) {
 		if !r.needsSource(m) {
 			continue
@@ -85,7 +86,8 @@ func (r *Reversal) fetchSources() error {
 		case missing && m.Rebuildable:
 			rebuild = true
 		case missing:
-			lost, skipped[m.Line()] = append(lost, m.Place), true
+			// The host gets its files back even if their successors cannot be staged again.
+			lost, skipped[m.Line()] = append(lost, m.Place), skipped[m.Line()] || isReal(m)
 			if first == nil {
 				first = r.explainLoss(m, err)
 			}
@@ -101,7 +103,8 @@ func (r *Reversal) fetchSources() error {
 		if rebuild && m.Rebuildable {
 			stale = append(stale, m.Shown(r.Project))
 		}
-		if skipped[m.Line()] || rebuild && m.Rebuildable {
+		onHostToo, lacks := skipped[m.Line()]
+		if lacks && (onHostToo || !isReal(m)) || rebuild && m.Rebuildable {
 			m.set(m.From, 0)
 		}
 	}
