@@ -193,9 +193,9 @@ func checkReader(reader policy.Policy, project string, paths []string, masking b
 			Hint("masking begins with the first command; run one, then ask again")
 	}
 	for _, denied := range reader.Deny {
-		resolved := command.ResolveLinks(denied.Path)
+		resolved, link := command.ResolveLinks(denied.Path), filepath.Join(command.ResolveLinks(filepath.Dir(denied.Path)), filepath.Base(denied.Path))
 		for _, path := range paths {
-			if full := filepath.Join(project, path); relpath.MayHold(denied.Path, full) || relpath.MayHold(resolved, full) {
+			if full := filepath.Join(project, path); relpath.MayHold(denied.Path, full) || relpath.MayHold(resolved, full) || relpath.MayHold(link, full) {
 				return problem.New("%s is denied, and has a change that was staged without that denial", path).Hint("name only the other paths")
 			}
 		}
