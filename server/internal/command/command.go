@@ -110,9 +110,7 @@ func (c *Command) attempt(ctx context.Context, steps func(*session.Attempt) erro
 	const maxAnswers, maxStale = 4, 4
 	c.openSession()
 	for answers, stale := 0, 0; answers < maxAnswers; {
-		report, done := c.progress()
-		notices, err := c.session.Attempt(ctx, report, steps)
-		done()
+		notices, err := c.attemptOnce(ctx, steps)
 		c.deliver(notices, c.tellOnce)
 		switch {
 		case errors.As(err, &session.Stale{}) && stale < maxStale:
@@ -131,6 +129,12 @@ func (c *Command) attempt(ctx context.Context, steps func(*session.Attempt) erro
 		c.Input = c.Input.ForOneCommand()
 	}
 	return refusal{{Message: "refused: what this command would destroy changed each time that it was approved", Hint: "stop what is changing those files, or name them"}}
+}
+
+func (c *Command) attemptOnce(ctx context.Context, steps func(*session.Attempt) error) ([]problem.Notice, error) {
+	report, done := c.progress()
+	defer done()
+	return c.session.Attempt(ctx, report, steps)
 }
 
 // judge analyses the prepared command, and saves what one that may start could destroy outside the clone.

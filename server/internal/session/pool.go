@@ -199,7 +199,10 @@ func (h cloneHost) Refresh(name string) error {
 	if h.holder == nil {
 		return errNoHolder
 	}
-	h.leaveReplacedFiles()
+	// The holder of a lent lock has prepared a sandbox, which is still empty.
+	if !h.lock.lent {
+		h.leaveReplacedFiles()
+	}
 	return h.holder.Refresh(name)
 }
 
