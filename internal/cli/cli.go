@@ -61,7 +61,7 @@ func (a *app) root(args []string) *cobra.Command {
 	default:
 		root = a.group("parcaictl", summary,
 			a.execCommand(), a.shellCommand(), a.runCommand(), a.checkCommand(), a.statusCommand(), a.diffCommand(),
-			a.applyCommand(), a.discardCommand(), a.undoCommand(), a.checkpointCommand(),
+			a.applyCommand(), a.discardCommand(), a.historyCommand(), a.showCommand(), a.undoCommand(), a.redoCommand(), a.checkpointCommand(),
 			a.secretsCommand(), a.logCommand(), a.reportCommand(), a.watchCommand(),
 			a.answerCommand("approve", "Answer a prompt with yes", true), a.answerCommand("deny", "Answer a prompt with no", false),
 			a.mcpCommand(), a.hookCommand(), a.initCommand(), a.trustCommand(), a.doctorCommand(), a.sessionCommand(), a.daemonCommand(), a.serviceCommand(), a.completionCommand())

@@ -59,18 +59,23 @@ func (r remote) status(paths [][]byte) (*parcaiv1.StatusResponse, error) {
 
 func (a *app) diffCommand() *cobra.Command {
 	return a.remoteCommand("diff [flags] [PATH...]", "Print the staged changes as a patch", anyNumber, func(r remote, args []string) error {
-		switch {
-		case a.json:
-			var patch bytes.Buffer
-			if err := r.diff(rpc.Bytes(args...), &patch); err != nil {
-				return err
-			}
-			return a.result("", render.Object{}.With("patch", patch.Bytes()))
-		case term.IsTerminal(syscall.Stdout):
-			return r.showDiff(rpc.Bytes(args...), os.Stdout)
-		}
-		return r.diff(rpc.Bytes(args...), os.Stdout)
+		return r.printPatch(render.Object{}, func(to io.Writer) error { return r.diff(rpc.Bytes(args...), to) })
 	})
+}
+
+// printPatch prints what write writes: as it is in a pipe, safely on a terminal, and with --json among fields.
+func (r remote) printPatch(fields render.Object, write func(io.Writer) error) error {
+	switch {
+	case r.json:
+		var patch bytes.Buffer
+		if err := write(&patch); err != nil {
+			return err
+		}
+		return r.result("", fields.With("patch", patch.Bytes()))
+	case term.IsTerminal(syscall.Stdout):
+		return pagePatch(os.Stdout, write)
+	}
+	return write(os.Stdout)
 }
 
 func (r remote) diff(paths [][]byte, to io.Writer) error {
@@ -92,9 +97,13 @@ func (r remote) diff(paths [][]byte, to io.Writer) error {
 }
 
 func (r remote) showDiff(paths [][]byte, terminal *os.File) error {
+	return pagePatch(terminal, func(to io.Writer) error { return r.diff(paths, to) })
+}
+
+func pagePatch(terminal *os.File, write func(io.Writer) error) error {
 	pager := console.NewPager(terminal)
 	patch := &render.PatchWriter{To: pager, Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
-	err := r.diff(paths, patch)
+	err := write(patch)
 	if err == nil {
 		err = patch.Close()
 	}

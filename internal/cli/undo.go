@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"path/filepath"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,18 +15,22 @@ import (
 
 const nothingToUndo = "nothing to undo"
 
+const forceUsage = "go ahead over later changes to the same lines, and without content that is not kept"
+
 func (a *app) undoCommand() *cobra.Command {
 	var list bool
 	var request parcaiv1.UndoRequest
-	command := a.command("undo [flags] [STEP]", "Reverse the last apply or discard, or return to a checkpoint", 1, func(command *cobra.Command, args []string) error {
-		if list && (len(args) > 0 || request.GetForce()) {
-			return misuse(command, "--list takes no step and no --force")
-		}
-		if len(args) > 0 {
-			var err error
-			if request.Step, err = strconv.ParseUint(strings.TrimSpace(args[0]), 10, 64); err != nil || request.GetStep() == 0 {
-				return usageError{problem.New("%q is not a step's number", args[0]).Hint("`parcaictl undo --list` shows the steps")}
+	command := a.command("undo [flags] [STEP [PATH...]]", "Reverse the newest step, any one step, or an agent's turn", anyNumber, func(command *cobra.Command, args []string) (err error) {
+		switch {
+		case list && (len(args) > 0 || request.GetForce() || request.GetTurn()):
+			return misuse(command, "--list takes no step, no --turn and no --force")
+		case request.GetTurn() && len(args) > 0:
+			return misuse(command, "--turn takes no step and no path")
+		case len(args) > 0:
+			if request.Step, err = parseStep(args[0]); err != nil {
+				return err
 			}
+			request.Paths = rpc.Bytes(args[1:]...)
 		}
 		r, err := a.remote()
 		if err != nil {
@@ -40,9 +42,30 @@ func (a *app) undoCommand() *cobra.Command {
 		request.Target = r.target
 		return r.undo(&request)
 	})
+	command.Example = "  parcaictl undo\n  parcaictl undo 3 src/main.go\n  parcaictl undo --turn"
+	command.ValidArgsFunction = a.completeStep
+	flags := command.Flags()
+	flags.BoolVar(&list, "list", false, "show the steps that are not undone")
+	flags.BoolVar(&request.Turn, "turn", false, "reverse all that an agent did since your last message")
+	flags.BoolVar(&request.Force, "force", false, forceUsage)
+	return command
+}
+
+func (a *app) redoCommand() *cobra.Command {
+	request := parcaiv1.UndoRequest{Redo: true}
+	command := a.command("redo [flags]", "Reverse the newest undo", anyNumber, func(_ *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return usageError{problem.New("unexpected argument %q", args[0]).Hint("to reverse an older undo, give its step to `parcaictl undo`")}
+		}
+		r, err := a.remote()
+		if err != nil {
+			return err
+		}
+		request.Target = r.target
+		return r.undo(&request)
+	})
 	command.ValidArgsFunction = cobra.NoFileCompletions
-	command.Flags().BoolVar(&list, "list", false, "show the timeline")
-	command.Flags().BoolVar(&request.Force, "force", false, "go ahead over later edits on the host, which are set aside")
+	command.Flags().BoolVar(&request.Force, "force", false, forceUsage)
 	return command
 }
 
@@ -52,7 +75,13 @@ func (r remote) undo(request *parcaiv1.UndoRequest) error {
 		return err
 	}
 	if outcome.GetStep() == nil {
-		return cmp.Or[error](r.summary(nothingToUndo, render.OutcomeJSON(outcome)), notAllDone)
+		nothing := nothingToUndo
+		if request.GetRedo() {
+			nothing = "nothing to redo"
+		} else if request.GetTurn() {
+			nothing += ": no step is left of an agent's turn"
+		}
+		return cmp.Or[error](r.summary(nothing, render.OutcomeJSON(outcome)), notAllDone)
 	}
 	if !r.json {
 		undone := render.Undone(outcome)

@@ -109,24 +109,14 @@ func OutcomeJSON(outcome *parcaiv1.Outcome) Object {
 	}
 }
 
-func stepJSON(step *parcaiv1.Step) Object {
-	if step == nil {
-		return nil
-	}
-	return Object{
-		"id": step.GetId(), "kind": stepWord(step.GetKind()), "time": jsonTime(step.GetUnixMs()),
-		"label": step.GetLabel(), "count": step.GetCount(), "kept_bytes": step.GetKeptBytes(),
-	}
-}
-
-// TimelineJSON is the result of undo --list.
-func TimelineJSON(steps []*parcaiv1.Step) Object { return Object{"steps": each(steps, stepJSON)} }
-
 // ExitJSON is the last event of a command.
 func ExitJSON(exit *parcaiv1.Exit) Object {
 	event := Object{
 		"type": "exit", "code": exit.GetCode(), "signal": exit.GetSignal(),
 		"timed_out": exit.GetTimedOut(), "staged": exit.GetStaged(),
+	}
+	if exit.GetStep() != 0 {
+		event["step"] = exit.GetStep()
 	}
 	if exit.GetRefused() {
 		event["refused"] = true

@@ -81,6 +81,11 @@ func ranOnHost(command *parcaiv1.CommandRecord) bool {
 	return command.GetEscalated() && started(command)
 }
 
+// stepOf also knows an entry that has only the checkpoint that was saved before it.
+func stepOf(command *parcaiv1.CommandRecord) uint64 {
+	return cmp.Or(command.GetStep(), command.GetCheckpoint())
+}
+
 // commandEvent ends with the command, so that its text cannot pass for a field.
 func commandEvent(command *parcaiv1.CommandRecord) string {
 	facts := []string{cmp.Or(verdictWord(command.GetVerdict()), "not judged"), "refused"}
@@ -104,8 +109,8 @@ func commandEvent(command *parcaiv1.CommandRecord) string {
 	if by := command.GetAnsweredBy(); by != "" {
 		facts = append(facts, "answered by "+by)
 	}
-	if step := command.GetCheckpoint(); step != 0 {
-		facts = append(facts, fmt.Sprint("checkpoint ", step))
+	if step := stepOf(command); step != 0 {
+		facts = append(facts, fmt.Sprint("step ", step))
 	}
 	if hosts := command.GetHosts(); len(hosts) > 0 {
 		facts = append(facts, "reached "+strings.Join(hosts, " "))
@@ -139,7 +144,7 @@ func commandJSON(command *parcaiv1.CommandRecord) Object {
 		"refused": command.GetRefused(), "started": started(command), "exit_code": command.GetExitCode(),
 		"escalated": ranOnHost(command), "asked_to_escalate": command.GetEscalated(),
 		"duration_ms": command.GetDurationMs(), "hosts": each(command.GetHosts(), text), "secrets": each(command.GetSecrets(), text),
-		"checkpoint": command.GetCheckpoint(), "risk": risk, "intent": command.GetIntent(), "by_agent": command.GetByAgent(),
+		"step": stepOf(command), "checkpoint": command.GetCheckpoint(), "risk": risk, "intent": command.GetIntent(), "by_agent": command.GetByAgent(),
 	}.With("cwd", command.GetCwd())
 }
 

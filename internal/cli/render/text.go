@@ -57,49 +57,6 @@ func Left(outcome *parcaiv1.Outcome) problem.Notice {
 
 func reasonWord(reason parcaiv1.LeftReason) string { return Word(reason, "LEFT_REASON_") }
 
-func stepWord(kind parcaiv1.StepKind) string { return Word(kind, "STEP_KIND_") }
-
-// Done says what a new step did.
-func Done(step *parcaiv1.Step) string {
-	switch step.GetKind() {
-	case parcaiv1.StepKind_STEP_KIND_CHECKPOINT:
-		return fmt.Sprintf("saved checkpoint %d; `parcaictl undo` returns to it", step.GetId())
-	case parcaiv1.StepKind_STEP_KIND_DISCARD:
-		return fmt.Sprintf("discarded %s; `parcaictl undo` reverses that", Count(step.GetCount(), "change"))
-	default:
-		return fmt.Sprintf("applied %s; `parcaictl undo` reverses that", Count(step.GetCount(), "change"))
-	}
-}
-
-// Undone says what an undo did.
-func Undone(outcome *parcaiv1.Outcome) problem.Notice {
-	var notice problem.Notice
-	switch step := outcome.GetStep(); step.GetKind() {
-	case parcaiv1.StepKind_STEP_KIND_CHECKPOINT:
-		notice.Message = fmt.Sprintf("returned to checkpoint %d, which is now used up", step.GetId())
-	case parcaiv1.StepKind_STEP_KIND_SET_ASIDE:
-		notice.Message = fmt.Sprintf("brought back what step %d had set aside", step.GetId())
-	default:
-		notice.Message = fmt.Sprintf("undid the %s of %s", stepWord(step.GetKind()), Count(step.GetCount(), "change"))
-	}
-	if aside := outcome.GetSetAside(); aside != nil {
-		notice.Hint = fmt.Sprintf("the undone versions are set aside; `parcaictl undo %d` brings them back", aside.GetId())
-	}
-	return notice
-}
-
-// Timeline is the table of what undo can reverse.
-func Timeline(steps []*parcaiv1.Step) string {
-	rows := [][]string{{"STEP", "KIND", "WHEN", "PATHS", "KEPT", "LABEL"}}
-	for _, step := range steps {
-		rows = append(rows, []string{
-			fmt.Sprint(step.GetId()), strings.ReplaceAll(stepWord(step.GetKind()), "_", " "), localTime(step.GetUnixMs()),
-			number(step.GetCount()), size(step.GetKeptBytes()), termsafe.Line(step.GetLabel()),
-		})
-	}
-	return table(rows)
-}
-
 // Sessions is the table of sessions.
 func Sessions(sessions []*parcaiv1.Session) string {
 	rows := [][]string{{"ID", "NAME", "STATE", "LAST USED", "PROJECT"}}

@@ -55,7 +55,7 @@ func Lines(text string) string {
 	}
 }
 
-// Word turns an enum's name into its word: STEP_KIND_SET_ASIDE into set_aside.
+// Word turns an enum's name into its word: STEP_KIND_APPLY into apply.
 func Word(value fmt.Stringer, prefix string) string {
 	return strings.ToLower(strings.TrimPrefix(value.String(), prefix))
 }

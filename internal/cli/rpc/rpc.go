@@ -2,10 +2,13 @@
 package rpc
 
 import (
+	"context"
 	"errors"
 	"io"
 
 	"google.golang.org/grpc"
+
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
 // Bytes converts texts for a message, whose strings would have to be UTF-8.
@@ -31,4 +34,18 @@ func Receive[T any](stream grpc.ServerStreamingClient[T], use func(*T) error) er
 			return err
 		}
 	}
+}
+
+// History joins the pages of a History call, and hands their notices to tell.
+func History(ctx context.Context, api parcaiv1.ParcaiClient, request *parcaiv1.HistoryRequest, tell func([]*parcaiv1.Notice)) (steps []*parcaiv1.Step, err error) {
+	stream, err := api.History(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	err = Receive(stream, func(page *parcaiv1.HistoryResponse) error {
+		tell(page.GetNotices())
+		steps = append(steps, page.GetSteps()...)
+		return nil
+	})
+	return steps, err
 }

@@ -67,6 +67,9 @@ func (s *Session) RecordSteps(action string, outcome clone.Outcome) {
 		}
 	}
 	record("discard", outcome.Discarded)
+	if outcome.Reversal != nil && outcome.Reversal.Kind == timeline.Redo {
+		action = "redo"
+	}
 	if outcome.Step != outcome.Discarded {
 		record(action, outcome.Step)
 	}
