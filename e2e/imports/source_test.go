@@ -115,8 +115,11 @@ func declaredBy(t *testing.T, system build.Context, path string) map[string]bool
 }
 
 func TestUnixCallsStayInPerSystemFiles(t *testing.T) {
+	// A test built with -trimpath does not know where Go is.
+	goroot, err := rig.Go("env", "GOROOT")
+	rig.Check(t, err)
 	windows := build.Default
-	windows.GOOS = "windows"
+	windows.GOOS, windows.GOROOT = "windows", goroot
 	portable := declaredBy(t, windows, "syscall")
 	perSystem := func(path string) bool {
 		built, err := windows.MatchFile(filepath.Split(path))
