@@ -98,7 +98,7 @@ func (c *Command) ask(ctx context.Context) error {
 		}
 	}
 	unsaved := g.circumstances.Unsaved != ""
-	answer, err := c.session.Approve(ctx, session.Approval{
+	answer, err := c.session.Trail.Approve(ctx, session.Approval{
 		Prompt: prompt, Key: fmt.Sprint(g.meaning, unsaved), Subject: c.redactedText(), Title: c.redact(told.Title), Callers: []*inbox.Party{c.Caller}, Given: given,
 	})
 	if err != nil {

@@ -219,7 +219,7 @@ func (c *Command) Finish(ended Ended, errorTail []byte) (session.Result, error) 
 	}
 	c.deliver(notices, c.Tell)
 	if result.Outcome != nil {
-		c.session.RecordSteps(c.Input.Policy.Mode.String(), *result.Outcome)
+		c.session.Trail.RecordSteps(c.Input.Policy.Mode.String(), *result.Outcome)
 	}
 	return result, err
 }
@@ -246,7 +246,7 @@ func (c *Command) Record(exitCode int, refused bool) {
 	for _, finding := range c.gate.ruling.Findings {
 		record.Findings = append(record.Findings, c.redact(finding.Message))
 	}
-	c.session.Record(store.Entry{Command: &record})
+	c.session.Trail.Record(store.Entry{Command: &record})
 }
 
 // openSession is not part of Resolve, since a dry run leaves no session behind.

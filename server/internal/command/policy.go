@@ -45,7 +45,7 @@ func (r *Runner) AcceptGrants(ctx context.Context, t Target, grants policy.Grant
 	approval.Prompt = inbox.Prompt{
 		Kind: inbox.Trust, Title: grants.File + " asks for more than a sandbox has by default:", Details: grants.Lines, Question: "Trust it until it changes?",
 	}
-	answer, err := r.Sessions.Ensure(t.Project, t.Session).Approve(ctx, approval)
+	answer, err := r.Sessions.Ensure(t.Project, t.Session).Trail.Approve(ctx, approval)
 	if err == nil && answer.Yes {
 		err = r.Store.SetTrusted(t.Project, grants.Digest)
 	}

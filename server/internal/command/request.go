@@ -136,7 +136,7 @@ func (c *Command) redact(text string) string {
 	if text == "" {
 		return ""
 	}
-	return secrets.Redact(text, slices.Concat(c.Environ, c.Input.Policy.Env), slices.Concat(c.session.KnownSecrets(), c.alsoSecret))
+	return secrets.Redact(text, slices.Concat(c.Environ, c.Input.Policy.Env), slices.Concat(c.session.Trail.KnownSecrets(), c.alsoSecret))
 }
 
 // unprepared is the command for an analysis that reads no file.

@@ -6,12 +6,22 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/store"
 )
 
 // maxRemembered is how many lasting answers a session keeps. Past it, it asks again.
 const maxRemembered = 10_000
+
+// Trail is a session's part of the log, and the approvals that go there. It needs no lock.
+type Trail struct {
+	project, session string
+	store            *store.Store
+	inbox            *inbox.Inbox
+	masking          *masking
+	remembered       remembered
+}
 
 // remembered is the answers that hold until the session is stopped.
 type remembered struct {
@@ -43,23 +53,23 @@ type Approval struct {
 	Given string
 }
 
-// Approve gets an answer, without taking the session's lock. A yes is on disk when it returns.
-func (s *Session) Approve(ctx context.Context, approval Approval) (answer inbox.Answer, err error) {
+// Approve gets an answer. A yes is on disk when it returns.
+func (t *Trail) Approve(ctx context.Context, approval Approval) (answer inbox.Answer, err error) {
 	prompt := approval.Prompt
-	prompt.Project, prompt.Session = s.Project, s.Name
+	prompt.Project, prompt.Session = t.project, t.session
 	key := string(prompt.Kind) + " " + approval.Key
-	_, answered := s.remembered.keys.Load(key)
+	_, answered := t.remembered.keys.Load(key)
 	switch {
 	case approval.Given != "":
 		answer = inbox.Answer{Yes: true, By: approval.Given}
 	case answered:
 		answer = inbox.Answer{Yes: true, By: inbox.ByEarlierAnswer}
 	default:
-		if answer, err = s.manager.Inbox.Ask(ctx, prompt, approval.Callers...); err != nil {
+		if answer, err = t.inbox.Ask(ctx, prompt, approval.Callers...); err != nil {
 			return inbox.Answer{}, err
 		}
 	}
-	entry := s.entry(store.Entry{Approval: &store.ApprovalRecord{
+	entry := t.entry(store.Entry{Approval: &store.ApprovalRecord{
 		Kind: string(prompt.Kind), Subject: approval.Subject, Title: approval.Title,
 		Approved: answer.Yes, Remembered: answer.Remember, By: answer.By, PID: answer.PID,
 	}})
@@ -67,22 +77,25 @@ func (s *Session) Approve(ctx context.Context, approval Approval) (answer inbox.
 	case answer.By == inbox.ByNobody, answer.By == inbox.ByEarlierAnswer && prompt.Kind == inbox.Host:
 		// Nothing was asked, and the command's or the connection's own entry says so.
 	case !answer.Yes:
-		s.manager.store.Append(entry)
+		t.store.Append(entry)
 	default:
-		if err := s.manager.store.Commit(entry); err != nil {
+		if err := t.store.Commit(entry); err != nil {
 			return inbox.Answer{}, fmt.Errorf("the approval does not hold, as it cannot be recorded: %w", err)
 		}
 	}
 	if answer.Remember {
-		s.remembered.add(key)
+		t.remembered.add(key)
 	}
 	return answer, nil
 }
 
-func (s *Session) entry(event store.Entry) store.Entry {
-	event.Project, event.Session = []byte(s.Project), s.Name
+func (t *Trail) entry(event store.Entry) store.Entry {
+	event.Project, event.Session = []byte(t.project), t.session
 	return event
 }
 
 // Record queues an entry of this session for the log.
-func (s *Session) Record(event store.Entry) { s.manager.store.Append(s.entry(event)) }
+func (t *Trail) Record(event store.Entry) { t.store.Append(t.entry(event)) }
+
+// KnownSecrets lists what the session masks, which no entry may show.
+func (t *Trail) KnownSecrets() []secrets.Secret { return t.masking.secrets() }

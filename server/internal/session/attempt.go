@@ -75,21 +75,21 @@ func (a *Attempt) Prepare(request Request) error {
 	s.record.Used = time.Now()
 	var notices []problem.Notice
 	s.git, notices = locateGit(s.Project)
-	s.notices = append(s.notices, notices...)
+	s.notices.add(notices...)
 	if request.Escalate {
 		return a.prepareOnHost(request)
 	}
-	shape, err := s.prepareProject(&request.Input)
+	shape, err := a.prepareProject(&request.Input)
 	if err != nil {
 		return err
 	}
 	unmasked := request.Input
 	if with := request.Input.Policy; with.Secrets && with.Mode != policy.InPlace {
-		if err := s.maskCommand(&request.Input); err != nil {
+		if err := a.maskCommand(&request.Input); err != nil {
 			return err
 		}
 	}
-	if a.run.view, err = s.planView(request, shape); err != nil {
+	if a.run.view, err = a.planView(request, shape); err != nil {
 		return err
 	}
 	if err := a.prepareSandbox(request, unmasked); err != nil {
@@ -101,7 +101,8 @@ func (a *Attempt) Prepare(request Request) error {
 }
 
 // prepareProject makes the clone current, decides on masking, and checks that the mode may start.
-func (s *Session) prepareProject(input *plan.Input) (shape clone.Shape, err error) {
+func (a *Attempt) prepareProject(input *plan.Input) (shape clone.Shape, err error) {
+	s := a.session
 	mode, shape := input.Policy.Mode, ShapeOf(*input)
 	// Now, so that a new session's record is written once.
 	if mode == policy.Stage && s.life == named {
@@ -110,16 +111,16 @@ func (s *Session) prepareProject(input *plan.Input) (shape clone.Shape, err erro
 		}
 	}
 	if mode == policy.InPlace {
-		input.Policy.Secrets = s.masks(input.Policy)
+		input.Policy.Secrets = a.masks(input.Policy)
 		shape.Masking = input.Policy.Secrets
 		return shape, s.materialise()
 	}
 	if err := s.openLocatedClone(shape); err != nil {
 		return shape, err
 	}
-	input.Policy.Secrets = s.masks(input.Policy)
+	input.Policy.Secrets = a.masks(input.Policy)
 	shape.Masking = input.Policy.Secrets
-	if err := s.clone.Reshape(shape, s.makeWayFor); err != nil {
+	if err := s.clone.Reshape(shape, s.pool.makeWayFor); err != nil {
 		return shape, err
 	}
 	if shape.Masking {
@@ -135,12 +136,26 @@ func (s *Session) prepareProject(input *plan.Input) (shape clone.Shape, err erro
 	return shape, s.staging.claim(s.clone, mode)
 }
 
-func (s *Session) planView(request Request, shape clone.Shape) (*view, error) {
+// maskCommand gives a command fakes, and keeps masking on for the session.
+func (a *Attempt) maskCommand(input *plan.Input) error {
+	s := a.session
+	err := s.masking.seal(s.clone, *input, s.home())
+	if err == nil && !s.record.Secrets {
+		s.record.Secrets = true
+		err = s.save()
+	}
+	if err != nil {
+		return err
+	}
+	return s.manager.maskInput(s.masking.vault.Load(), input)
+}
+
+func (a *Attempt) planView(request Request, shape clone.Shape) (*view, error) {
 	var kind clone.Kind
 	if request.Input.Policy.Mode != policy.InPlace {
-		kind = s.clone.Kind()
+		kind = a.session.clone.Kind()
 	}
-	return planView(request, s.cloneConfig(shape), kind)
+	return planView(request, a.session.cloneConfig(shape), kind)
 }
 
 func (a *Attempt) prepareSandbox(request Request, unmasked plan.Input) (err error) {
@@ -160,7 +175,7 @@ func (a *Attempt) prepareSandbox(request Request, unmasked plan.Input) (err erro
 		}
 		command.Env = plan.MergeEnv(command.Env, settings)
 	}
-	if run.box, err = a.session.sandboxFor(run.view.plan, unmasked); err != nil {
+	if run.box, err = a.session.pool.sandboxFor(run.view.plan, unmasked, a.session.clone); err != nil {
 		return err
 	}
 	if url := run.box.ProxyURL(); url != "" {
@@ -187,7 +202,7 @@ func (a *Attempt) Inspect(request Request) error {
 			return err
 		}
 	}
-	v, err := s.planView(request, shape)
+	v, err := a.planView(request, shape)
 	if err == nil {
 		a.locate(v, request.Input, v.cwd, v.env)
 	}
@@ -231,7 +246,7 @@ func (a *Attempt) Start(with *Agent) (_ *Run, err error) {
 	s, run := a.session, a.run
 	s.lock.recall()
 	if run.view == nil {
-		run.box, err = s.hostBox()
+		run.box, err = s.pool.hostBox()
 	} else if with != nil {
 		err = s.receive(run, with, &a.command, a.files)
 	}
@@ -247,11 +262,11 @@ func (a *Attempt) Start(with *Agent) (_ *Run, err error) {
 		s.leave()
 		return nil, err
 	}
-	s.runs[run] = true
+	s.pool.runs[run] = true
 	if v := run.view; v != nil {
-		s.notices = append(s.notices, v.notices...)
+		s.notices.add(v.notices...)
 		if v.input.Policy.Verbose {
-			s.notices = append(s.notices, v.verboseNotices(run.box.Gaps())...)
+			s.notices.add(v.verboseNotices(run.box.Gaps())...)
 		}
 	}
 	if onClone(run.box) {
@@ -275,7 +290,7 @@ func (a *Attempt) rollBack(err error) error {
 		run.box.key, stale = "", true
 	}
 	// A holder that was killed a moment ago is found dead only by using it.
-	stale = stale || s.holder != nil && isClosed(s.holder.Done())
+	stale = stale || s.pool.holder != nil && isClosed(s.pool.holder.Done())
 	if err != nil && stale {
 		return Stale{err}
 	}

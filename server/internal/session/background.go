@@ -35,14 +35,14 @@ func (s *Session) inBackground(what string, work func() error) {
 	defer parallel.Contain(nil)
 	s.begin(context.Background(), nil)
 	if err := work(); err != nil && !errors.Is(err, clone.ErrGaveWay) {
-		s.log.Warn("cannot "+what, zap.Error(err))
+		s.pool.log.Warn("cannot "+what, zap.Error(err))
 	}
 }
 
 // scheduleFollow makes the view follow the host soon. With no process to look at
 // it, that can wait for the next command.
 func (s *Session) scheduleFollow() {
-	s.publish(events.Event{StagedMoved: true})
+	s.notices.publish(events.Event{StagedMoved: true})
 	if s.follower.inUse.Load() && s.follower.scheduled.CompareAndSwap(false, true) {
 		time.AfterFunc(max(time.Duration(s.follower.delay.Load()), minFollowDelay), func() { s.inBackground("follow the host", s.follow) })
 	}
@@ -50,7 +50,7 @@ func (s *Session) scheduleFollow() {
 
 func (s *Session) follow() error {
 	s.follower.scheduled.Store(false)
-	if s.clone == nil || !s.busy(onClone) {
+	if s.clone == nil || !s.pool.busy(onClone) {
 		s.follower.inUse.Store(false)
 		s.awaitBurst() // The job may have ended with its last write.
 		return nil
@@ -121,8 +121,8 @@ func (s *Session) armIdleTimer() {
 	}
 	rearm(&s.idleTimer, s.manager.idleTime, func() {
 		s.inBackground("stop idle sandboxes", func() error {
-			s.stopSandboxes(func(box *sandbox) bool { return time.Since(box.used) >= s.manager.idleTime && !s.occupied(box) })
-			if len(s.sandboxes) == 0 {
+			s.pool.stopSandboxes(func(box *sandbox) bool { return time.Since(box.used) >= s.manager.idleTime && !s.pool.occupied(box) })
+			if len(s.pool.sandboxes) == 0 {
 				s.shutDown("idle")
 				s.manager.tidySoon()
 			}

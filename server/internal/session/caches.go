@@ -25,8 +25,8 @@ func (p *pool) refreshCaches(overlays []plan.Overlay) {
 
 // undeleteCaches shows again what commands deleted from the host's caches. They
 // lie in the home, so an `rm -rf ~` empties them, but no checkpoint copies them.
-func (s *Session) undeleteCaches() error {
-	caches, err := nofollow.Open(filepath.Join(s.Dir, "caches"))
+func (p *pool) undeleteCaches() error {
+	caches, err := nofollow.Open(filepath.Join(p.dir, "caches"))
 	if nofollow.IsGone(err) {
 		return nil
 	}
@@ -44,8 +44,8 @@ func (s *Session) undeleteCaches() error {
 				return nil
 			})
 		}
-		if s.holder != nil {
-			_ = s.holder.Refresh(name) // One that is not mounted needs none.
+		if p.holder != nil {
+			_ = p.holder.Refresh(name) // One that is not mounted needs none.
 		}
 	}
 	return err

@@ -33,7 +33,7 @@ func (a *Attempt) Save(scope history.Scope, label string) (err error) {
 	if err := s.openClone(ShapeOf(a.input)); err != nil {
 		return err
 	}
-	a.guard, err = s.clone.Guard(scope, s.redact(label))
+	a.guard, err = s.clone.Guard(scope, s.masking.redact(label))
 	return err
 }
 
@@ -53,7 +53,7 @@ func (a *Attempt) enter(r *Run, activity *history.Activity) {
 // end says that an activity of a run is over. leave must follow, after any automatic apply.
 func (s *Session) end(r *Run, activity *history.Activity) {
 	if s.clone != nil {
-		s.clone.End(activity, activity.Guard != nil && activity.Parent == nil && s.occupied(r.box))
+		s.clone.End(activity, activity.Guard != nil && activity.Parent == nil && s.pool.occupied(r.box))
 	}
 }
 
@@ -66,7 +66,7 @@ func (s *Session) leave() {
 		go s.inBackground("record a step", s.recordSteps)
 	}
 	s.armFlushTimer()
-	s.publish(events.Event{StagedMoved: true})
+	s.notices.publish(events.Event{StagedMoved: true})
 }
 
 func (s *Session) recordSteps() error {
@@ -85,7 +85,7 @@ func (a *Attempt) BeginCall(r *Run, id, label string) {
 		r.endCalls()
 	}
 	r.hadCalls = true
-	r.calls[id] = &history.Activity{Label: a.session.redact(label), Turn: r.activity.Turn, Parent: r.activity}
+	r.calls[id] = &history.Activity{Label: a.session.masking.redact(label), Turn: r.activity.Turn, Parent: r.activity}
 	a.enter(r, r.calls[id])
 }
 
@@ -144,7 +144,7 @@ func (r *Run) whileRunning(ctx context.Context, work func()) error {
 	}
 	defer s.unlock()
 	s.begin(context.Background(), nil)
-	if !s.runs[r] {
+	if !s.pool.runs[r] {
 		return errAgentGone
 	}
 	work()

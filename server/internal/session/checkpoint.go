@@ -89,7 +89,7 @@ func (s *Session) Checkpoint(
 		shown := plan.Plan{Mounts: append(clone.Mounts(s.cloneConfig(clone.Shape{}), clone.Overlay), home)}
 		scope := sandboxfs.Scope(shown, s.home(), s.Project, targets)
 		scope.Real = real
-		return c.Checkpoint(scope, s.redact(label))
+		return c.Checkpoint(scope, s.masking.redact(label))
 	})
 }
 
@@ -100,6 +100,6 @@ func (a *Attempt) Checkpoint(scope history.Scope, label string) error {
 	if err := s.openClone(ShapeOf(a.input)); err != nil {
 		return err
 	}
-	_, err := s.clone.Checkpoint(scope, s.redact(label))
+	_, err := s.clone.Checkpoint(scope, s.masking.redact(label))
 	return err
 }

@@ -39,15 +39,15 @@ func (a *Attempt) launchForGit() (*sandbox, error) {
 		return nil, err
 	}
 	// What is said of this sandbox is nothing to the caller.
-	defer func(before []problem.Notice) { s.notices = before }(s.notices)
-	v, err := s.planView(Request{Input: input}, ShapeOf(input))
+	defer func(before []problem.Notice) { s.notices.fresh = before }(s.notices.fresh)
+	v, err := a.planView(Request{Input: input}, ShapeOf(input))
 	if err == nil {
 		err = plan.Prepare(v.input)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return s.sandboxFor(v.plan, input)
+	return s.pool.sandboxFor(v.plan, input, s.clone)
 }
 
 // Git runs in a sandbox, since a repository's settings can make it start programs.

@@ -65,7 +65,7 @@ func (s *Session) receive(run *Run, with *Agent, command *executor.Command, file
 		return errors.Join(err, g.listener.Close())
 	}
 	command.Argv, command.Env, run.guest = g.stay.Argv, g.stay.Env, g
-	s.notices = append(s.notices, g.stay.Notices...)
+	s.notices.add(g.stay.Notices...)
 	return nil
 }
 
@@ -80,7 +80,7 @@ func (r *Run) dismissGuest() {
 		_ = os.Remove(g.hostPath)
 	}
 	if err := g.stay.Leave(); err != nil {
-		r.session.notify("the agent may ask you to log in again", "cannot keep the agent's login: %v", err)
+		r.session.notices.tell("the agent may ask you to log in again", "cannot keep the agent's login: %v", err)
 	}
 }
 
@@ -96,11 +96,11 @@ func (r *Run) GuestSocket() net.Listener {
 // in a folder and with variables that it names.
 func (a *Attempt) PrepareInAgent(r *Run, dir string, env []string) error {
 	g := r.guest
-	if g == nil || !a.session.runs[r] {
+	if g == nil || !a.session.pool.runs[r] {
 		return errAgentGone
 	}
 	_ = g.stay.Sync() // Leave tries again, and reports a failure.
-	a.session.publish(events.Event{StagedMoved: true})
+	a.session.notices.publish(events.Event{StagedMoved: true})
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(r.view.cwd, dir)
 	}

@@ -38,17 +38,18 @@ func (a *Attempt) prepareOnHost(request Request) (err error) {
 			return err
 		}
 	}
-	a.session.warnOfStaged()
+	a.warnOfStaged()
 	a.locate(nil, request.Input, a.command.Dir, a.command.Env)
 	return nil
 }
 
-func (s *Session) warnOfStaged() {
+func (a *Attempt) warnOfStaged() {
+	s := a.session
 	if !clone.Exists(s.Dir) || s.openClone(clone.Shape{}) != nil {
 		return
 	}
 	if staged, _ := s.clone.HasChanges(); staged {
-		s.notify("`parcaictl apply` brings them there", "the session's staged changes are not on the host, so an escalated command does not see them")
+		s.notices.tell("`parcaictl apply` brings them there", "the session's staged changes are not on the host, so an escalated command does not see them")
 	}
 }
 
@@ -60,7 +61,7 @@ func (p *pool) hostBox() (*sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	box := &sandbox{Sandbox: launched, key: hostKey, inPlace: true, real: realFiles{close: func() {}}, used: time.Now()}
+	box := &sandbox{Sandbox: launched, key: hostKey, inPlace: true, used: time.Now()}
 	p.sandboxes = append(p.sandboxes, box)
 	return box, nil
 }

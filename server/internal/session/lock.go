@@ -78,18 +78,18 @@ func (s *Session) begin(ctx context.Context, progress Progress) {
 		return ctx.Err()
 	}
 	s.forgetTheDead()
-	if s.holder == nil {
+	if s.pool.holder == nil {
 		return
 	}
-	if err := s.holder.HoldRenames(); err != nil {
+	if err := s.pool.holder.HoldRenames(); err != nil {
 		// The next mount puts the folder back, or refuses the clone.
 		s.shutDown("an interrupted rename could not be undone: " + err.Error())
 	}
 }
 
 func (s *Session) unlock() {
-	if s.holder != nil {
-		s.holder.ReleaseRenames()
+	if s.pool.holder != nil {
+		s.pool.holder.ReleaseRenames()
 	}
 	s.lock.progress = ignoreProgress
 	s.updateInfo()
@@ -108,9 +108,9 @@ func (s *Session) holding(ctx context.Context, progress Progress, work func() er
 	defer s.unlock()
 	s.begin(ctx, progress)
 	err := work()
-	s.leaveDatabases()
+	s.pool.leaveDatabases()
 	s.armIdleTimer()
-	return s.lendNotices(ctx), err
+	return s.notices.lend(ctx, s.clone), err
 }
 
 // Read runs work that changes nothing on the session's clone, if it has one. It waits
@@ -132,16 +132,16 @@ func (s *Session) Read(ctx context.Context, work func(*clone.Clone) error) ([]pr
 
 // borrowing leaves the holder its progress and its notices.
 func (s *Session) borrowing(ctx context.Context, work func() error) ([]problem.Notice, error) {
-	s.collectNotices()
-	progress, notices := s.lock.progress, s.notices
+	s.notices.collect(s.clone)
+	progress, notices := s.lock.progress, s.notices.fresh
 	defer func() {
-		s.lock.progress, s.notices = progress, notices
+		s.lock.progress, s.notices.fresh = progress, notices
 		s.lock.loan <- struct{}{}
 	}()
-	s.lock.progress, s.notices = func(string, int, int) error { return ctx.Err() }, nil
+	s.lock.progress, s.notices.fresh = func(string, int, int) error { return ctx.Err() }, nil
 	err := work()
 	if errors.Is(err, errLent) {
 		return nil, err
 	}
-	return s.lendNotices(ctx), err
+	return s.notices.lend(ctx, s.clone), err
 }

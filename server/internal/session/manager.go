@@ -77,10 +77,10 @@ func NewManager(dir string, records *store.Store, log *zap.Logger, idleTime time
 		// Now, since a half-done apply must not wait for its session's next use.
 		var err error
 		if clone.WasInterrupted(s.Dir) {
-			s.notices, err = s.recover()
+			s.notices.fresh, err = s.recover()
 		}
-		if err := errors.Join(err, s.loadNotices()); err != nil {
-			s.log.Error("cannot recover", zap.Error(err))
+		if err := errors.Join(err, s.notices.load()); err != nil {
+			s.pool.log.Error("cannot recover", zap.Error(err))
 		}
 	}
 	leftovers, _ := os.ReadDir(dir)
@@ -98,7 +98,12 @@ func (m *Manager) add(record store.Session, life life) *Session {
 		Dir: filepath.Join(m.dir, record.ID), Project: string(record.Project), Name: record.Name,
 		manager: m, record: record, life: life, wanted: time.Now(),
 		lock: lock{held: make(chan struct{}, 1), loan: make(chan struct{}, 1)},
-		pool: pool{log: m.log.With(zap.String("session", record.ID)), runs: map[*Run]bool{}, cacheTimes: map[string]time.Time{}},
+	}
+	s.Trail = Trail{project: s.Project, session: s.Name, store: m.store, inbox: &m.Inbox, masking: &s.masking}
+	s.notices = notices{file: filepath.Join(s.Dir, "notices"), publish: func(event events.Event) { m.Events.Publish(s.Project, s.Name, event) }}
+	s.pool = pool{
+		dir: s.Dir, log: m.log.With(zap.String("session", record.ID)), notices: &s.notices, runs: map[*Run]bool{}, cacheTimes: map[string]time.Time{},
+		network: network{trail: &s.Trail, masking: &s.masking, publish: s.notices.publish, loadCA: m.loadCA},
 	}
 	s.masking.dir = filepath.Join(s.Dir, "masking")
 	s.staging = staging{pool: &s.pool, store: s.storeForReview}
@@ -224,7 +229,7 @@ func (m *Manager) Remove(ctx context.Context, s *Session, force bool) error {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		delete(m.sessions, s.record.ID)
-		s.publish(events.Event{StagedMoved: true})
+		s.notices.publish(events.Event{StagedMoved: true})
 		return nil
 	})
 	return err
@@ -232,7 +237,7 @@ func (m *Manager) Remove(ctx context.Context, s *Session, force bool) error {
 
 func (s *Session) requireUnused() error {
 	const hint = "`parcaictl session rm --force` deletes it all the same"
-	if len(s.runs) > 0 {
+	if len(s.pool.runs) > 0 {
 		return problem.New("commands are running in the session").Hint(hint)
 	}
 	if !clone.Exists(s.Dir) {

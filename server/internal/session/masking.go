@@ -48,8 +48,8 @@ const (
 
 // masks is the one decision whether a command is masked. Masking stays on once a command
 // has asked for it, and the clone remembers that even where the session's record is lost.
-func (s *Session) masks(with policy.Policy) bool {
-	return with.Secrets || s.record.Secrets || with.Mode != policy.InPlace && s.clone.Masking()
+func (a *Attempt) masks(with policy.Policy) bool {
+	return with.Secrets || a.session.record.Secrets || with.Mode != policy.InPlace && a.session.clone.Masking()
 }
 
 func (m *masking) bindingsFile() string { return filepath.Join(m.dir, "bindings") }
@@ -74,13 +74,16 @@ func (m *masking) open() (*secrets.Vault, error) {
 	return vault, nil
 }
 
-// KnownSecrets lists what the session masks, without waiting for its lock.
-func (s *Session) KnownSecrets() []secrets.Secret {
-	if vault := s.masking.vault.Load(); vault != nil {
+// secrets lists what the session masks. It needs no lock.
+func (m *masking) secrets() []secrets.Secret {
+	if vault := m.vault.Load(); vault != nil {
 		return vault.Secrets()
 	}
 	return nil
 }
+
+// redact comes before the timeline shortens a label, which could leave half a secret.
+func (m *masking) redact(label string) string { return secrets.Redact(label, nil, m.secrets()) }
 
 // teach comes before the clone is refreshed, so that its files are masked by
 // all that this command's policy and variables say is secret.
@@ -121,33 +124,27 @@ func BindingsOf(with policy.Policy) map[string]secrets.Binding {
 	return bindings
 }
 
-// maskCommand gives a command fakes, once the clone is ready.
-func (s *Session) maskCommand(input *plan.Input) error {
-	if err := s.clone.CheckMasks(); err != nil {
+// seal makes sure that no real secret is left in a command's reach, once the clone is ready.
+func (m *masking) seal(c *clone.Clone, input plan.Input, home string) error {
+	if err := c.CheckMasks(); err != nil {
 		return err
 	}
 	for _, grant := range input.Policy.RW {
 		path, _ := filepath.EvalSymlinks(grant.Path)
-		inside, inProject := relpath.Within(s.Project, relpath.OnDisk(path))
-		if i := slices.IndexFunc(s.clone.SecretFiles(), func(name string) bool { return inProject && relpath.MayHold(inside, name) }); i >= 0 {
-			return problem.New("%s cannot be written directly while secrets are masked: it would show the real %s", grant.Path, s.clone.SecretFiles()[i]).
+		inside, inProject := relpath.Within(input.Project, relpath.OnDisk(path))
+		if i := slices.IndexFunc(c.SecretFiles(), func(name string) bool { return inProject && relpath.MayHold(inside, name) }); i >= 0 {
+			return problem.New("%s cannot be written directly while secrets are masked: it would show the real %s", grant.Path, c.SecretFiles()[i]).
 				Hint("grant a narrower path")
 		}
 	}
-	if s.masking.state != homeConcealed {
-		if err := agent.Conceal(s.home()); err != nil {
+	if m.state != homeConcealed {
+		if err := agent.Conceal(home); err != nil {
 			return err
 		}
-		s.masking.state = homeConcealed
+		m.state = homeConcealed
 	}
-	if !s.record.Secrets {
-		s.record.Secrets = true
-		if err := s.save(); err != nil {
-			return err
-		}
-	}
-	s.masking.known = s.KnownSecrets()
-	return s.manager.maskInput(s.masking.vault.Load(), input)
+	m.known = m.secrets()
+	return nil
 }
 
 // maskInput fakes the secrets in a command's variables, and adds the CA.

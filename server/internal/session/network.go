@@ -14,19 +14,28 @@ import (
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/proxy"
+	"github.com/parcai/parcai/server/internal/events"
 	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/store"
 )
 
+// network is what the proxies of a session's sandboxes share. They work without the session's lock.
+type network struct {
+	trail   *Trail
+	masking *masking
+	publish func(events.Event)
+	loadCA  func() (*proxy.CA, error)
+}
+
 // connect starts the proxy of a filtered sandbox, before any command runs in it.
 // input has the caller's real variables, since a company's proxy may have a password.
-func (s *Session) connect(box *sandbox, input plan.Input) (err error) {
+func (n *network) connect(box *sandbox, input plan.Input) (err error) {
 	config := proxy.Config{Allow: input.Policy.Allowlists, Firm: input.Policy.FirmAllowlists(), Block: input.Policy.Blocklists, Hosts: input.Policy.Hosts}
 	config.Token = box.ProxyToken()
-	vault := s.masking.vault.Load()
+	vault := n.masking.vault.Load()
 	if input.Policy.AskHosts {
 		config.Ask = func(ctx context.Context, host string, port uint16) (bool, string) {
-			return s.askAboutHost(ctx, box, host, port)
+			return n.askAboutHost(ctx, box, host, port)
 		}
 	}
 	config.Record = func(decision proxy.Decision) {
@@ -34,13 +43,13 @@ func (s *Session) connect(box *sandbox, input plan.Input) (err error) {
 			// A command can put a real value that it was given into a name.
 			concealInName(vault.Secrets(), &decision)
 		}
-		s.Record(store.Entry{Network: &store.NetworkDecision{
+		n.trail.Record(store.Entry{Network: &store.NetworkDecision{
 			Host: decision.Host, Port: decision.Port, Allowed: decision.Allowed, Rule: decision.Rule, Secrets: decision.Secrets,
 		}})
 		if decision.Allowed {
 			box.traffic.contacted(decision.Host, decision.Secrets)
 		} else {
-			s.tellCommands(box, problem.Notice{Message: fmt.Sprintf("refused %s: %s", addressOf(decision.Host, decision.Port), decision.Rule), Hint: decision.Hint})
+			n.tellCommands(box, problem.Notice{Message: fmt.Sprintf("refused %s: %s", addressOf(decision.Host, decision.Port), decision.Rule), Hint: decision.Hint})
 		}
 	}
 	if config.Upstream, config.NoProxy, config.ExtraRoots, err = plan.Upstream(input); err != nil {
@@ -48,14 +57,14 @@ func (s *Session) connect(box *sandbox, input plan.Input) (err error) {
 	}
 	if input.Policy.Secrets {
 		config.Secrets = func() []proxy.Secret { return swappable(vault) }
-		if config.CA, err = s.manager.loadCA(); err != nil {
+		if config.CA, err = n.loadCA(); err != nil {
 			return err
 		}
 	}
 	if box.proxy, err = proxy.Start(config, proxy.Listeners(box.TakeGateway())); err != nil {
 		return problem.New("cannot start the network filter: %w", err)
 	}
-	box.Publish(func(port uint16, err error) { s.tellCommands(box, portNotice(port, err)) })
+	box.Publish(func(port uint16, err error) { n.tellCommands(box, portNotice(port, err)) })
 	return nil
 }
 
@@ -79,13 +88,13 @@ func addressOf(host string, port uint16) string {
 }
 
 // askAboutHost returns whether a connection may go ahead, and the rule behind that.
-func (s *Session) askAboutHost(ctx context.Context, box *sandbox, host string, port uint16) (bool, string) {
+func (n *network) askAboutHost(ctx context.Context, box *sandbox, host string, port uint16) (bool, string) {
 	named := proxy.Decision{Host: host}
-	concealInName(s.KnownSecrets(), &named)
+	concealInName(n.masking.secrets(), &named)
 	address := addressOf(named.Host, port)
 	title := "a command connects to " + address + ", which is not listed"
 	callers, commands := box.traffic.callers()
-	answer, err := s.Approve(ctx, Approval{Key: address, Subject: address, Title: title, Callers: callers, Prompt: inbox.Prompt{
+	answer, err := n.trail.Approve(ctx, Approval{Key: address, Subject: address, Title: title, Callers: callers, Prompt: inbox.Prompt{
 		Kind: inbox.Host, Title: title, Details: []string{"it can send there whatever it can read, and that cannot be undone"},
 		Command: strings.Join(commands, "\n"), Question: "Let it connect?", Remember: "this host and port", Patience: inbox.Patience,
 	}})

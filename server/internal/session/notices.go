@@ -5,23 +5,34 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
+	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/statefile"
 	"github.com/parcai/parcai/server/internal/events"
 )
 
-// lendNotices returns what the user has not been told yet, for Deliver.
-func (s *Session) lendNotices(ctx context.Context) []problem.Notice {
-	s.collectNotices()
-	fresh := s.notices
-	s.notices = nil
+// notices is what a session has to tell its user.
+type notices struct {
+	// file keeps the undelivered ones from one daemon to the next.
+	file string
+	// publish tells the session's subscribers. It needs no lock, nor does outbox.
+	publish func(events.Event)
+	// outbox has those that a request ended with, until they are sent.
+	outbox events.Outbox
+	fresh  []problem.Notice
+}
+
+// lend returns what the user has not been told yet, for Deliver.
+func (n *notices) lend(ctx context.Context, c *clone.Clone) []problem.Notice {
+	n.collect(c)
+	fresh := n.fresh
+	n.fresh = nil
 	for _, notice := range fresh {
-		s.publish(events.Event{Notice: notice})
+		n.publish(events.Event{Notice: notice})
 	}
-	return s.outbox.Lend(ctx, fresh)
+	return n.outbox.Lend(ctx, fresh)
 }
 
 // Deliver sends notices that a call of a project's session returned. Those that are not
@@ -34,54 +45,52 @@ func (m *Manager) Deliver(project, name string, notices []problem.Notice, send f
 	for _, notice := range notices {
 		err := send(notice)
 		if s != nil {
-			s.outbox.GiveBack(notice, err == nil)
+			s.notices.outbox.GiveBack(notice, err == nil)
 		}
 	}
 }
-
-func (s *Session) noticesFile() string { return filepath.Join(s.Dir, "notices") }
 
 // SaveNotices leaves what was never delivered to the next daemon. No call may be running.
 func (m *Manager) SaveNotices() {
 	for _, s := range m.all() {
 		s.inBackground("keep the notices", func() error {
-			notices := s.lendNotices(context.Background())
+			notices := s.notices.lend(context.Background(), s.clone)
 			if len(notices) == 0 || s.life != stored {
 				return nil
 			}
-			return statefile.Write(s.noticesFile(), notices)
+			return statefile.Write(s.notices.file, notices)
 		})
 	}
 }
 
-// loadNotices takes over what SaveNotices left.
-func (s *Session) loadNotices() error {
+// load takes over what SaveNotices left.
+func (n *notices) load() error {
 	var notices []problem.Notice
-	err := statefile.Read(s.noticesFile(), &notices)
+	err := statefile.Read(n.file, &notices)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
 	}
 	for _, notice := range notices {
-		s.outbox.GiveBack(notice, false)
+		n.outbox.GiveBack(notice, false)
 	}
-	return errors.Join(err, os.Remove(s.noticesFile()))
+	return errors.Join(err, os.Remove(n.file))
 }
 
-func (s *Session) notify(hint, format string, args ...any) {
-	s.notices = append(s.notices, problem.Notice{Message: fmt.Sprintf(format, args...), Hint: hint})
+func (n *notices) add(more ...problem.Notice) { n.fresh = append(n.fresh, more...) }
+
+func (n *notices) tell(hint, format string, args ...any) {
+	n.add(problem.Notice{Message: fmt.Sprintf(format, args...), Hint: hint})
 }
 
-func (s *Session) collectNotices() {
-	if s.clone == nil {
+func (n *notices) collect(c *clone.Clone) {
+	if c == nil {
 		return
 	}
 	// Opening a clone finds again what its recovery at the daemon's start found.
-	recovered := s.notices
-	for _, notice := range s.clone.TakeNotices() {
+	recovered := n.fresh
+	for _, notice := range c.TakeNotices() {
 		if !slices.Contains(recovered, notice) {
-			s.notices = append(s.notices, notice)
+			n.add(notice)
 		}
 	}
 }
-
-func (s *Session) publish(event events.Event) { s.manager.Events.Publish(s.Project, s.Name, event) }

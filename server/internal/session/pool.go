@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/parcai/parcai/executor"
+	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
@@ -41,7 +42,11 @@ type sandbox struct {
 
 // pool is a session's warm sandboxes, and the commands that run in them.
 type pool struct {
+	// dir is the session's folder.
+	dir       string
 	log       *zap.Logger
+	notices   *notices
+	network   network
 	holder    *executor.Holder
 	sandboxes []*sandbox
 	runs      map[*Run]bool
@@ -64,15 +69,15 @@ func isClosed(done <-chan struct{}) bool {
 
 // forgetTheDead lets the next command start anew what was killed from outside.
 func (s *Session) forgetTheDead() {
-	if s.holder != nil && isClosed(s.holder.Done()) {
+	if s.pool.holder != nil && isClosed(s.pool.holder.Done()) {
 		s.shutDown("the session's holder process was killed")
 	}
-	s.stopSandboxes(func(box *sandbox) bool { return isClosed(box.Done()) })
+	s.pool.stopSandboxes(func(box *sandbox) bool { return isClosed(box.Done()) })
 }
 
-func (s *Session) startHolder() (err error) {
-	if s.holder == nil {
-		s.holder, err = executor.StartHolder(filepath.Join(s.Dir, "holder"))
+func (p *pool) startHolder() (err error) {
+	if p.holder == nil {
+		p.holder, err = executor.StartHolder(filepath.Join(p.dir, "holder"))
 	}
 	return err
 }
@@ -114,77 +119,80 @@ func (p *pool) stopSandboxes(which func(*sandbox) bool) {
 	})
 	stopped.Wait()
 	for _, files := range released {
-		files.close()
+		files.close(p.notices)
 	}
 }
 
 // makeWayFor ends the sandboxes on the clone, so that its shape can change.
-func (s *Session) makeWayFor(change string) error {
-	for run := range s.runs {
+func (p *pool) makeWayFor(change string) error {
+	for run := range p.runs {
 		if onClone(run.box) {
 			return problem.New("%s, and another command is running in this session", change).Hint("wait for it, or use another --session")
 		}
 	}
-	if s.busy(onClone) {
-		s.notify("use another --session to keep them", "%s, so the session's background processes were ended", change)
+	if p.busy(onClone) {
+		p.notices.tell("use another --session to keep them", "%s, so the session's background processes were ended", change)
 	}
-	s.stopSandboxes(onClone)
+	p.stopSandboxes(onClone)
 	return nil
 }
 
 // sandboxFor returns the warm sandbox of a plan, which it launches if need be.
-func (s *Session) sandboxFor(view plan.Plan, unmasked plan.Input) (*sandbox, error) {
+func (p *pool) sandboxFor(view plan.Plan, unmasked plan.Input, c *clone.Clone) (*sandbox, error) {
 	inPlace := unmasked.Policy.Mode == policy.InPlace
-	s.refreshCaches(view.Overlays)
+	p.refreshCaches(view.Overlays)
 	key := unmasked.Policy.Backend + view.Key()
-	if i := slices.IndexFunc(s.sandboxes, func(box *sandbox) bool { return box.key == key }); i >= 0 {
-		return s.sandboxes[i], nil
+	if i := slices.IndexFunc(p.sandboxes, func(box *sandbox) bool { return box.key == key }); i >= 0 {
+		return p.sandboxes[i], nil
 	}
-	slices.SortFunc(s.sandboxes, func(a, b *sandbox) int { return a.used.Compare(b.used) })
-	excess := len(s.sandboxes) + 1 - maxWarm
-	s.stopSandboxes(func(box *sandbox) bool {
-		if (excess <= 0 && box.key != "") || s.occupied(box) {
+	slices.SortFunc(p.sandboxes, func(a, b *sandbox) int { return a.used.Compare(b.used) })
+	excess := len(p.sandboxes) + 1 - maxWarm
+	p.stopSandboxes(func(box *sandbox) bool {
+		if (excess <= 0 && box.key != "") || p.occupied(box) {
 			return false
 		}
 		excess--
 		return true
 	})
-	if s.busy(func(box *sandbox) bool { return box.proxy != nil || view.Gateway != nil }) {
-		s.notify("`parcaictl session stop` ends them", "processes that began under other lists or flags keep their own network, out of this command's reach")
+	if p.busy(func(box *sandbox) bool { return box.proxy != nil || view.Gateway != nil }) {
+		p.notices.tell("`parcaictl session stop` ends them", "processes that began under other lists or flags keep their own network, out of this command's reach")
 	}
 	box := &sandbox{key: key, inPlace: inPlace, used: time.Now()}
-	if err := s.launchBox(box, view, unmasked); err != nil {
-		box.real.close()
+	if err := p.launch(box, view, unmasked, c); err != nil {
+		box.real.close(p.notices)
 		return nil, err
 	}
-	s.sandboxes = append(s.sandboxes, box)
-	s.notices = append(s.notices, box.Notices()...)
-	s.log.Info("sandbox started", zap.Bool("in_place", inPlace), zap.String("network", networkOf(view)), zap.Strings("gaps", box.Gaps()))
+	p.sandboxes = append(p.sandboxes, box)
+	p.notices.add(box.Notices()...)
+	p.log.Info("sandbox started", zap.Bool("in_place", inPlace), zap.String("network", networkOf(view)), zap.Strings("gaps", box.Gaps()))
 	return box, nil
 }
 
-func (s *Session) launchBox(box *sandbox, view plan.Plan, unmasked plan.Input) (err error) {
-	if box.real, err = s.openRealFiles(view, box.inPlace); err != nil {
+func (p *pool) launch(box *sandbox, view plan.Plan, unmasked plan.Input, c *clone.Clone) (err error) {
+	if err := box.real.open(c, view, unmasked.Project, box.inPlace); err != nil {
 		return err
 	}
 	backend := executor.BackendNamed(unmasked.Policy.Backend)
 	if backend.Info().Overlays {
-		if err := s.startHolder(); err != nil {
+		if err := p.startHolder(); err != nil {
 			return err
 		}
 	}
-	box.Sandbox, err = backend.Launch(view, filepath.Join(s.Dir, "holder"), s.holder)
+	box.Sandbox, err = backend.Launch(view, filepath.Join(p.dir, "holder"), p.holder)
 	if err != nil || view.Gateway == nil {
 		return err
 	}
-	if err := s.connect(box, unmasked); err != nil {
+	if err := p.network.connect(box, unmasked); err != nil {
 		return errors.Join(err, box.Close(0))
 	}
 	return nil
 }
 
-// cloneHost is the session as its clone sees it. It is used only under the session's lock.
-type cloneHost struct{ *Session }
+// cloneHost is the pool as the clone sees it. It is used only under the session's lock.
+type cloneHost struct {
+	*pool
+	lock *lock
+}
 
 var errNoHolder = errors.New("the session is stopped")
 

@@ -4,64 +4,66 @@ import (
 	"errors"
 	"os"
 
+	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sqlitefile"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
-// realFiles is what a sandbox's grants need from the session while it lives.
+// realFiles is what a sandbox's grants need while it lives.
 type realFiles struct {
 	// mounted has the host's file for each mount point in the clone. Replacing one would take its mount away.
 	mounted   map[string]os.FileInfo
 	databases map[string]*sqlitefile.Hold
-	// close follows the sandbox's end, or a failure to launch it.
-	close func()
+	// sharer is the clone that shares the databases, if one does.
+	sharer *clone.Clone
 }
 
-// openRealFiles comes before the launch.
-func (s *Session) openRealFiles(view plan.Plan, inPlace bool) (files realFiles, err error) {
+// open comes before the launch.
+func (f *realFiles) open(c *clone.Clone, view plan.Plan, project string, inPlace bool) error {
 	var granted []string
-	files = realFiles{mounted: map[string]os.FileInfo{}, databases: map[string]*sqlitefile.Hold{}}
-	files.close = func() { s.closeRealFiles(files) }
+	f.mounted, f.databases = map[string]os.FileInfo{}, map[string]*sqlitefile.Hold{}
 	for _, mount := range view.Mounts {
-		if inPlace || mount.Target == s.Project || !relpath.Holds(s.Project, mount.Target) {
+		if inPlace || mount.Target == project || !relpath.Holds(project, mount.Target) {
 			continue
 		}
-		files.mounted[mount.Target], _ = os.Lstat(mount.Target)
+		f.mounted[mount.Target], _ = os.Lstat(mount.Target)
 		if mount.Kind == plan.Writable && !mount.Private {
 			granted = append(granted, mount.Target)
 		}
 	}
 	if len(granted) > 0 {
-		if err := s.clone.MakeWayFor(granted); err != nil {
-			return files, err
+		f.sharer = c
+		if err := c.MakeWayFor(granted); err != nil {
+			return err
 		}
 	}
 	for _, path := range view.Databases() {
 		hold, err := sqlitefile.Open(path)
 		if err != nil {
-			return files, err
+			return err
 		}
 		if len(granted) > 0 {
-			err = s.clone.Share(path)
+			err = c.Share(path)
 		}
 		if err != nil {
-			return files, errors.Join(err, hold.Close())
+			return errors.Join(err, hold.Close())
 		}
-		files.databases[path] = hold
+		f.databases[path] = hold
 	}
-	return files, nil
+	return nil
 }
 
-func (s *Session) closeRealFiles(files realFiles) {
-	for path, hold := range files.databases {
+// close follows the sandbox's end, or a failure to launch it.
+func (f *realFiles) close(to *notices) {
+	for path, hold := range f.databases {
 		var err error
-		if s.clone != nil {
-			err = s.clone.Unshare(path)
+		if f.sharer != nil {
+			err = f.sharer.Unshare(path)
 		}
 		if err = errors.Join(err, hold.Close()); err != nil {
-			s.notify(problem.HintOf(err), "%v", err)
+			to.tell(problem.HintOf(err), "%v", err)
 		}
 	}
 }

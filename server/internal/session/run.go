@@ -98,14 +98,14 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 	r.finished = true
 	result.Contacts = r.box.traffic.leave(r)
 	notices, err = s.do(context.Background(), progress, func() error {
-		delete(s.runs, r)
+		delete(s.pool.runs, r)
 		r.dismissGuest()
 		r.box.used, s.record.Used = time.Now(), time.Now()
 		if r.endedBecause != "" {
-			s.notify("`parcaictl status` shows what it left staged", "the command was ended because %s", r.endedBecause)
+			s.notices.tell("`parcaictl status` shows what it left staged", "the command was ended because %s", r.endedBecause)
 			return nil
 		}
-		s.leaveDatabases()
+		s.pool.leaveDatabases()
 		result.Survivors = r.survivors()
 		r.endAll()
 		if r.mode == policy.InPlace {
@@ -143,7 +143,7 @@ func (r *Run) Abandon() {
 	r.Kill()
 	r.box.traffic.leave(r)
 	r.session.inBackground("end an abandoned command", func() error {
-		delete(r.session.runs, r)
+		delete(r.session.pool.runs, r)
 		r.dismissGuest()
 		r.endAll()
 		r.session.leave()

@@ -17,33 +17,30 @@ import (
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/relpath"
-	"github.com/parcai/parcai/server/internal/events"
 	"github.com/parcai/parcai/store"
 )
 
 // Session is one project's clone, private home and private /tmp.
 type Session struct {
 	Dir, Project, Name string
+	Trail              Trail
 	manager            *Manager
 	// wanted is when Ensure last returned it. The manager's lock guards it.
 	wanted time.Time
 
-	info       atomic.Pointer[Info]
-	follower   follower
-	remembered remembered
-	// outbox has the notices that a request ended with, until they are sent.
-	outbox events.Outbox
+	info     atomic.Pointer[Info]
+	follower follower
 
 	// lock guards all below.
-	lock   lock
-	life   life
-	record store.Session
-	clone  *clone.Clone
-	git    gitfile.Layout
-	pool
+	lock                              lock
+	life                              life
+	record                            store.Session
+	clone                             *clone.Clone
+	git                               gitfile.Layout
+	pool                              pool
 	masking                           masking
 	staging                           staging
-	notices                           []problem.Notice
+	notices                           notices
 	flushTimer, idleTimer, burstTimer *time.Timer
 	// burstBegan is when the writes that burstTimer waits for did.
 	burstBegan time.Time
@@ -71,7 +68,7 @@ type Info struct {
 func (s *Session) Info() Info { return *s.info.Load() }
 
 func (s *Session) updateInfo() {
-	s.info.Store(&Info{Session: s.record, Dir: s.Dir, Sandboxes: len(s.sandboxes), Commands: len(s.runs), stored: s.life == stored})
+	s.info.Store(&Info{Session: s.record, Dir: s.Dir, Sandboxes: len(s.pool.sandboxes), Commands: len(s.pool.runs), stored: s.life == stored})
 }
 
 // materialise makes the session's record and folders, unless it is at its end.
@@ -81,7 +78,7 @@ func (s *Session) materialise() error {
 		return ErrStopping
 	case s.life == removed:
 		return errRemoved
-	case s.life == stored && (s.holder != nil || s.clone != nil):
+	case s.life == stored && (s.pool.holder != nil || s.clone != nil):
 		return nil
 	}
 	for _, name := range []string{"home", "tmp", "holder"} {
@@ -92,11 +89,11 @@ func (s *Session) materialise() error {
 	if s.life == stored {
 		// An agent's end would have done this, had the daemon lived.
 		if err := agent.Reclaim(s.home()); err != nil {
-			s.notify(problem.HintOf(err), "%v", err)
+			s.notices.tell(problem.HintOf(err), "%v", err)
 		}
 		return nil
 	}
-	s.notices = append(s.notices, s.manager.LeftBehind(s.Project)...)
+	s.notices.add(s.manager.LeftBehind(s.Project)...)
 	return s.save()
 }
 
@@ -140,7 +137,7 @@ func locateGit(project string) (gitfile.Layout, []problem.Notice) {
 func (s *Session) cloneConfig(shape clone.Shape) clone.Config {
 	return clone.Config{
 		Dir: s.Dir, Project: s.Project, Git: s.git, Home: s.home(), Shape: shape,
-		Sandboxes: cloneHost{s}, Vault: s.masking.open, Changed: s.scheduleFollow, Lend: s.lock.lendFor,
+		Sandboxes: cloneHost{&s.pool, &s.lock}, Vault: s.masking.open, Changed: s.scheduleFollow, Lend: s.lock.lendFor,
 		Progress: func(action string, done, total int) error { return s.lock.progress(action, done, total) },
 	}
 }
@@ -157,8 +154,8 @@ func (s *Session) openLocatedClone(shape clone.Shape) error {
 		if s.lock.lent {
 			return errLent
 		}
-		if s.busy(everySandbox) {
-			s.notify("", "the project's folder or git folder was replaced, so the session's processes were ended")
+		if s.pool.busy(everySandbox) {
+			s.notices.tell("", "the project's folder or git folder was replaced, so the session's processes were ended")
 		}
 		s.shutDown("the project's folder or git folder was replaced")
 	}
@@ -167,7 +164,7 @@ func (s *Session) openLocatedClone(shape clone.Shape) error {
 	}
 	// Before the clone, which would take a host that cannot confine for one without overlays.
 	if !clone.Exists(s.Dir) && shape.Kind != clone.Copy {
-		if err := s.startHolder(); err != nil {
+		if err := s.pool.startHolder(); err != nil {
 			return err
 		}
 	}
@@ -195,14 +192,14 @@ func (s *Session) withClone(shape *clone.Shape, work func(*clone.Clone) error) e
 func (s *Session) Stop(ctx context.Context) error {
 	_, err := s.do(ctx, nil, func() error {
 		s.shutDown("the session was stopped")
-		s.remembered.forget()
+		s.Trail.remembered.forget()
 		return nil
 	})
 	return err
 }
 
 func (s *Session) holdsNothing() bool {
-	return s.holder == nil && s.clone == nil && len(s.sandboxes) == 0
+	return s.pool.holder == nil && s.clone == nil && len(s.pool.sandboxes) == 0
 }
 
 // shutDown releases everything that the session holds. It tries every step.
@@ -211,24 +208,24 @@ func (s *Session) shutDown(why string) {
 		return
 	}
 	s.lock.progress = ignoreProgress
-	for run := range s.runs {
+	for run := range s.pool.runs {
 		run.endedBecause = why
 	}
-	clear(s.runs)
-	s.stopSandboxes(everySandbox)
+	clear(s.pool.runs)
+	s.pool.stopSandboxes(everySandbox)
 	var err error
 	if s.clone != nil {
 		err = s.clone.Settle(true)
-		s.collectNotices()
+		s.notices.collect(s.clone)
 		s.clone.Close()
 	}
-	if s.holder != nil {
-		err = errors.Join(err, s.holder.Close())
+	if s.pool.holder != nil {
+		err = errors.Join(err, s.pool.holder.Close())
 	}
-	s.holder, s.clone, s.cacheTimes = nil, nil, map[string]time.Time{}
+	s.pool.holder, s.clone, s.pool.cacheTimes = nil, nil, map[string]time.Time{}
 	s.masking.state = vaultClosed
 	s.follower.inUse.Store(false)
-	s.log.Info("stopped", zap.String("why", why), zap.Error(errors.Join(err, s.save())))
+	s.pool.log.Info("stopped", zap.String("why", why), zap.Error(errors.Join(err, s.save())))
 }
 
 func (s *Session) home() string { return filepath.Join(s.Dir, "home") }

@@ -205,7 +205,7 @@ func TestOnlyAReadPassesTheCopiesOfACheckpoint(t *testing.T) {
 func TestAStaleAttemptLeavesNoStep(t *testing.T) {
 	for name, kill := range map[string]func(*Attempt) error{
 		"sandbox": func(a *Attempt) error { return a.box.Close(0) },
-		"holder":  func(a *Attempt) error { return a.session.holder.Close() },
+		"holder":  func(a *Attempt) error { return a.session.pool.holder.Close() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSession(t, time.Hour)

@@ -129,7 +129,7 @@ func (st *staging) settle(c *clone.Clone, r *Run) (*clone.Outcome, error) {
 	case r.mode == policy.Stage:
 		return nil, nil
 	case !slices.Contains(st.settlers, r):
-		r.session.notify("see `parcaictl status`; --session keeps such commands apart",
+		r.session.notices.tell("see `parcaictl status`; --session keeps such commands apart",
 			"the changes stay staged, because a command without --%s ran in this session at the same time", r.mode)
 		return nil, st.leaveStaged()
 	case r.mode == policy.Apply:

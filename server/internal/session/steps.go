@@ -8,7 +8,6 @@ import (
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/server/internal/events"
 	"github.com/parcai/parcai/store"
 )
@@ -39,7 +38,7 @@ func (s *Session) Undo(ctx context.Context, progress Progress, options clone.Und
 		if err != nil || !outcome.ChangedHome {
 			return outcome, err
 		}
-		return outcome, errors.Join(s.undeleteCaches(), agent.Sweep(s.home()))
+		return outcome, errors.Join(s.pool.undeleteCaches(), agent.Sweep(s.home()))
 	})
 }
 
@@ -54,16 +53,16 @@ func (s *Session) step(
 		})
 	})
 	// Work that failed in the end may still have taken a step.
-	s.RecordSteps(action, outcome)
-	s.publish(events.Event{StagedMoved: true})
+	s.Trail.RecordSteps(action, outcome)
+	s.notices.publish(events.Event{StagedMoved: true})
 	return outcome, notices, err
 }
 
 // RecordSteps logs the steps of an outcome.
-func (s *Session) RecordSteps(action string, outcome clone.Outcome) {
+func (t *Trail) RecordSteps(action string, outcome clone.Outcome) {
 	record := func(action string, step *timeline.Step) {
 		if step != nil {
-			s.Record(store.Entry{Step: &store.StepRecord{Action: action, Step: step.ID, Count: uint64(step.Count), Label: s.redact(step.Label)}})
+			t.Record(store.Entry{Step: &store.StepRecord{Action: action, Step: step.ID, Count: uint64(step.Count), Label: t.masking.redact(step.Label)}})
 		}
 	}
 	record("discard", outcome.Discarded)
@@ -74,6 +73,3 @@ func (s *Session) RecordSteps(action string, outcome clone.Outcome) {
 		record(action, outcome.Step)
 	}
 }
-
-// redact comes before the timeline shortens a label, which could leave half a secret.
-func (s *Session) redact(label string) string { return secrets.Redact(label, nil, s.KnownSecrets()) }

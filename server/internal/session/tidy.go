@@ -36,8 +36,8 @@ func (m *Manager) tidy(now time.Time) {
 				return nil
 			}
 			notices, err := s.recover()
-			if len(s.notices) == 0 {
-				s.notices = notices
+			if len(s.notices.fresh) == 0 {
+				s.notices.fresh = notices
 			}
 			return err
 		})

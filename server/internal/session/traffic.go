@@ -33,10 +33,10 @@ type traffic struct {
 	unheard []events.Event
 }
 
-func (s *Session) tellCommands(box *sandbox, notice problem.Notice) {
+func (n *network) tellCommands(box *sandbox, notice problem.Notice) {
 	const maxUnheard = 10
 	t, event := &box.traffic, events.Event{Notice: notice}
-	s.publish(event)
+	n.publish(event)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for run := range t.runs {
