@@ -30,6 +30,9 @@ func (c *Clone) recordApply(items, chosen []*item, edits []journal.Edit, automat
 	for i, it := range chosen {
 		versions[i] = it.version()
 		copies = append(copies, it.describeApply(&entry.Real[i], versions[i], edits[i])...)
+		if !versions[i].IsKept() && edits[i].Source.Dir != it.area.own {
+			copies = append(copies, &history.Copy{From: it.ownVersion(), Into: &versions[i], Need: history.Identity}) // The host gets other bytes.
+		}
 	}
 	if err := c.history.Keep(copies, false); err != nil {
 		return nil, err
