@@ -23,13 +23,15 @@ func (r *Reversal) complete() error {
 	if err := errors.Join(r.dropSpareObjects(), r.fetchSources()); err != nil {
 		return err
 	}
-	for _, s := range []*side{&r.real, &r.staged} {
-		if err := s.mendTree(r.Steps[len(r.Steps)-1], s == &r.staged); err != nil {
-			return err
-		}
+	if err := r.mendTrees(); err != nil {
+		return err
 	}
 	r.Real = slices.DeleteFunc(r.real.inOrder(), func(m *Move) bool { return !m.changesRealFile() })
-	r.View = slices.DeleteFunc(r.staged.inOrder(), func(m *Move) bool { return m.From.Base == nil && m.To.Base == nil })
+	r.View = slices.DeleteFunc(r.staged.inOrder(), func(m *Move) bool {
+		// What is staged in a folder that comes back to the host cannot wait for the view to follow.
+		comesBack := m.To.Stamp.IsFolder() && !m.From.Stamp.IsFolder() && r.OnHost(m) != nil && !m.Outside
+		return m.From.Base == nil && m.To.Base == nil && !comesBack
+	})
 	return r.refuseClashes()
 }
 

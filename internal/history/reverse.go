@@ -161,7 +161,11 @@ func (r *Reversal) wants(place Place) bool {
 // reverse takes the paths back over one step.
 func (r *Reversal) reverse(step timeline.Step, contents Contents) error {
 	// First, while the plan still has the host's files as the view shows them.
-	inView, shown, onHost := r.wanted(contents.View), map[string]Version{}, map[string]Version{}
+	onTop, err := r.stagedOnTop(contents)
+	if err != nil {
+		return err
+	}
+	inView, shown, onHost := r.wanted(slices.Concat(contents.View, onTop)), map[string]Version{}, map[string]Version{}
 	for _, change := range contents.Real {
 		onHost[change.Full()] = change.After
 	}
@@ -189,6 +193,49 @@ func (r *Reversal) reverse(step timeline.Step, contents Contents) error {
 		}
 	}
 	return nil
+}
+
+// stagedOnTop returns the real changes that the view only followed, and on which work has been staged since. That loses them too.
+func (r *Reversal) stagedOnTop(contents Contents) (changes []Change, err error) {
+	if len(contents.Real) == 0 {
+		return nil, nil
+	}
+	staged := r.stagedAfterwards()
+	for _, change := range contents.View {
+		delete(staged, change.Full())
+	}
+	for _, change := range contents.Real {
+		place, isStaged := staged[change.Full()]
+		if !isStaged || place.Object {
+			continue
+		}
+		m, err := r.staged.at(place)
+		if err != nil {
+			return nil, err
+		}
+		host, err := r.real.at(r.roots.reroot(change.Place), change.After, change.Before)
+		if err != nil {
+			return nil, err
+		}
+		if base := m.To.Base; base != nil && !base.Doubt && base.Equal(host.To) {
+			changes = append(changes, Change{place, change.Before, change.After})
+		}
+	}
+	return changes, nil
+}
+
+// stagedAfterwards returns, by real path, the places in the project at which the plan so far leaves a staged version.
+func (r *Reversal) stagedAfterwards() map[string]Place {
+	staged := map[string]Place{}
+	for place := range r.view.Staged() {
+		staged[place.Full()] = place
+	}
+	for name, m := range r.staged.moves {
+		if staged[name] = m.Place; m.To.Base == nil || m.Outside {
+			delete(staged, name)
+		}
+	}
+	return staged
 }
 
 func errDenied(place Place) error {

@@ -21,10 +21,64 @@ type mender struct {
 	isView bool
 }
 
-func (s *side) mendTree(oldest timeline.Step, isView bool) error {
-	t := mender{s, oldest, isView}
-	for _, m := range slices.Backward(s.inOrder()) {
-		dir, err := s.dir(m.Root)
+// mendTrees does the host first, since the view shows its folders wherever nothing is staged.
+func (r *Reversal) mendTrees() error {
+	oldest := r.Steps[len(r.Steps)-1]
+	if err := (mender{&r.real, oldest, false}).mend(); err != nil {
+		return err
+	}
+	shared, err := r.sharedMoves()
+	if err != nil {
+		return err
+	}
+	for m, host := range shared {
+		if m.To.Base == nil {
+			m.set(host.To, oldest.ID)
+		}
+	}
+	if err := (mender{&r.staged, oldest, true}).mend(); err != nil {
+		return err
+	}
+	for m, host := range shared {
+		// A folder that only one side has had to keep is a staged change.
+		switch base := m.To.Base; {
+		case !host.From.Stamp.IsFolder() && !host.To.Stamp.IsFolder():
+		case m.To.Equal(host.To):
+			m.set(host.To, oldest.ID)
+		case base == nil || !base.Stamp.Exists() && host.To.Stamp.IsFolder():
+			m.set(m.To.On(&Base{Version: host.To}), oldest.ID)
+		}
+	}
+	return nil
+}
+
+// sharedMoves pairs the moves of the view with those of the host, also at the folders above what stays staged.
+func (r *Reversal) sharedMoves() (map[*Move]*Move, error) {
+	shared := map[*Move]*Move{}
+	if len(r.real.moves) == 0 {
+		return shared, nil
+	}
+	for _, staged := range r.stagedAfterwards() {
+		for name := range relpath.Above(staged.Path) {
+			if r.real.moves[filepath.Join(staged.Root, name)] == nil {
+				continue
+			}
+			if _, err := r.staged.at(staged.beside(name)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for name, m := range r.staged.moves {
+		if host := r.real.moves[name]; host != nil && !m.Outside {
+			shared[m] = host
+		}
+	}
+	return shared, nil
+}
+
+func (t mender) mend() error {
+	for _, m := range slices.Backward(t.inOrder()) {
+		dir, err := t.dir(m.Root)
 		if err == nil && m.From.Stamp.IsFolder() && !m.To.Stamp.IsFolder() {
 			err = t.emptyFolder(dir, m)
 		} else if err == nil && !m.From.Equal(m.To) {
@@ -49,12 +103,13 @@ func (t mender) replace(m *Move, to stamp) {
 	}
 }
 
-func (t mender) beside(m *Move, name string) (*Move, error) {
-	place := Place{Root: m.Root, Path: name, Outside: m.Outside}
-	if m.Unit != "" && relpath.Holds(m.Unit, name) {
-		place.Unit = m.Unit
+// beside returns another place below the same root.
+func (p Place) beside(name string) Place {
+	place := Place{Root: p.Root, Path: name, Outside: p.Outside}
+	if p.Unit != "" && relpath.Holds(p.Unit, name) {
+		place.Unit = p.Unit
 	}
-	return t.at(place)
+	return place
 }
 
 // clash passes over the private home, in which the user does no work.
@@ -75,7 +130,7 @@ func (t mender) emptyFolder(dir *nofollow.Dir, folder *Move) error {
 			if name == folder.Path || !stays(name) {
 				return nil
 			}
-			m, err := t.beside(folder, name)
+			m, err := t.at(folder.beside(name))
 			if t.isView && m.From.Base == nil && !m.Outside {
 				m.set(Version{Base: &Base{}}, t.oldest.ID) // It stays on the host, where it contests the file.
 			} else {
@@ -112,7 +167,7 @@ func (t mender) dropLaterSideFiles(dir *nofollow.Dir, m *Move) error {
 		if t.moves[filepath.Join(m.Root, name)] != nil || now.Type != nofollow.File || now.ChangeTime < t.oldest.Time.UnixNano() && !isIndex {
 			continue
 		}
-		side, err := t.beside(m, name)
+		side, err := t.at(m.beside(name))
 		if err != nil {
 			return err
 		}
@@ -136,7 +191,7 @@ func (t mender) addParents() error {
 				break
 			}
 			seen[filepath.Join(m.Root, name)] = true
-			parent, err := t.beside(m, name)
+			parent, err := t.at(m.beside(name))
 			switch {
 			case err != nil:
 				return err
