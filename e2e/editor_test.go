@@ -24,8 +24,8 @@ func TestAnEditorGetsBothVersionsAndTheStepsPaths(t *testing.T) {
 	rig.Check(t, err)
 	defer connected.Close()
 	target := &parcaiv1.Target{Cwd: []byte(w.Project), Home: []byte(w.Home)}
-	version := func(path string, side parcaiv1.Side) (content string, err error) {
-		stream, err := connected.API().GetFile(t.Context(), &parcaiv1.GetFileRequest{Target: target, Path: []byte(path), Side: side})
+	version := func(step uint64, path string, side parcaiv1.Side) (content string, err error) {
+		stream, err := connected.API().GetFile(t.Context(), &parcaiv1.GetFileRequest{Target: target, Path: []byte(path), Side: side, Step: step})
 		for err == nil {
 			var chunk *parcaiv1.GetFileResponse
 			chunk, err = stream.Recv()
@@ -36,19 +36,24 @@ func TestAnEditorGetsBothVersionsAndTheStepsPaths(t *testing.T) {
 		}
 		return content, err
 	}
-	for path, want := range map[string][2]string{"edited": {"before", "after"}, "deleted": {"gone", ""}, "new/link": {"", w.Home + "/.ssh/id"}} {
-		for i, side := range []parcaiv1.Side{parcaiv1.Side_SIDE_HOST, parcaiv1.Side_SIDE_CLONE} {
-			if got, err := version(path, side); err != nil || got != want[i] {
-				t.Errorf("%s, %s: got %q, %v", path, side, got, err)
+	wantVersions := func(step uint64) {
+		t.Helper()
+		for path, want := range map[string][2]string{"edited": {"before", "after"}, "deleted": {"gone", ""}, "new/link": {"", w.Home + "/.ssh/id"}} {
+			for i, side := range []parcaiv1.Side{parcaiv1.Side_SIDE_HOST, parcaiv1.Side_SIDE_CLONE} {
+				if got, err := version(step, path, side); err != nil || got != want[i] {
+					t.Errorf("step %d, %s, %s: got %q, %v", step, path, side, got, err)
+				}
 			}
 		}
 	}
-	if got, err := version("calm", parcaiv1.Side_SIDE_HOST); err == nil {
+	wantVersions(0)
+	if got, err := version(0, "calm", parcaiv1.Side_SIDE_HOST); err == nil {
 		t.Errorf("a file with no change gave %q", got)
 	}
 
 	w.Run("discard", "deleted")
 	w.Run("apply")
+	wantVersions(1)
 	timeline, err := connected.API().Timeline(t.Context(), &parcaiv1.TimelineRequest{Target: target, Paths: true})
 	rig.Check(t, err)
 	if got := fmt.Sprintf("%s %s", timeline.GetSteps()[0].GetPaths(), timeline.GetSteps()[1].GetPaths()); got != "[edited new/link] [deleted]" {

@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,6 +40,16 @@ type toolResult struct {
 	Refused, Staged       bool
 	Stdout, Stderr, Patch toolOutput
 	Changes               []struct{ Path, Kind, Held string }
+	Step, Reversed        int
+	More                  bool
+	Steps                 []struct {
+		Step        int
+		Kind, Cause string
+		Paths       []string
+		Added       int `json:"lines_added"`
+		Removed     int `json:"lines_removed"`
+		UndoneBy    int `json:"undone_by"`
+	}
 }
 
 func serveMCP(t *testing.T, w *rig.World, flags ...string) mcpClient {
@@ -106,6 +117,109 @@ func TestMCPStagesAndShows(t *testing.T) {
 	w.Run("daemon", "stop")
 	r = c.run("cat b")
 	c.want(r.Stdout.Text == "two\n", r)
+}
+
+func TestMCPListsShowsUndoesAndRedoes(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	c := serveMCP(t, w)
+	first, second := c.run("seq 9 >a; echo b >b"), c.run("sed -i s/9/nine/ a")
+	third := c.run("sed -i s/1/one/ a; rm b")
+	c.want(first.Step > 0 && third.Step > second.Step && strings.Contains(third.text, fmt.Sprint("step ", third.Step)), third)
+	has := func(want string) {
+		t.Helper()
+		r := c.run("echo $(sed -n '1p;$p' a; ls)")
+		c.want(r.Stdout.Text == want+"\n" && r.Step == 0, r)
+	}
+	r := c.call("history", toolArgs{"limit": 2})
+	c.want(len(r.Steps) == 2 && r.More && r.Steps[0].Added == 1 && r.Steps[0].Removed == 2 && r.Steps[1].Cause == "sed -i s/9/nine/ a", r)
+	r = c.call("history", toolArgs{"paths": []string{"b"}})
+	c.want(len(r.Steps) == 2 && !r.More && r.Steps[1].Step == first.Step, r)
+	r = c.call("show", toolArgs{"step": second.Step})
+	c.want(r.Step == second.Step && strings.Contains(r.text, "+nine") && !strings.Contains(r.Patch.Text, "+one"), r)
+
+	undone := c.call("undo", toolArgs{"step": second.Step})
+	c.want(undone.Reversed == second.Step, undone)
+	has("one 9 a")
+	r = c.call("history", nil)
+	c.want(r.Steps[0].Kind == "undo" && r.Steps[2].UndoneBy == undone.Step, r)
+	c.call("undo", toolArgs{"step": third.Step, "paths": []string{"b"}})
+	has("one 9 a b")
+	c.call("redo", nil)
+	has("one 9 a")
+	c.call("redo", nil)
+	has("one nine a")
+
+	for says, args := range map[string]toolArgs{
+		"the tool history, given those paths": {"step": first.Step}, "force": {"step": first.Step, "force": true},
+		"no step 0": {"step": 0}, "no step 99": {"step": 99}, "step": {},
+	} {
+		r = c.call("undo", args)
+		c.want(r.failed && strings.Contains(r.text, says) && !strings.Contains(r.text, "--force"), r)
+	}
+	w.Run("undo", fmt.Sprint(second.Step))
+	r = c.call("redo", nil)
+	c.want(r.failed && strings.Contains(r.text, "left to redo"), r)
+	has("one 9 a")
+}
+
+func TestMCPUndoesNothingRealAndNoDecisionOfTheUsers(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	w.Write("a", "old\n")
+	c := serveMCP(t, w)
+	refusesNewest := func(says string) {
+		t.Helper()
+		r := c.call("history", nil)
+		r = c.call("undo", toolArgs{"step": r.Steps[0].Step})
+		c.want(r.failed && strings.Contains(r.text, says), r)
+	}
+	ran := c.run("echo new >a")
+	w.Run("apply")
+	refusesNewest("user's apply")
+	r := c.call("undo", toolArgs{"step": ran.Step})
+	c.want(!r.failed && w.Read("a") == "new\n" && c.run("cat a").Stdout.Text == "old\n", r)
+	w.Run("discard")
+	refusesNewest("user's discard")
+	w.Run("checkpoint")
+	refusesNewest("user's checkpoint")
+
+	w.Run("exec", "--in-place", "-c", "rm a")
+	refusesNewest("only staged work")
+	c.want(w.Read("a") == "", r)
+	w.Run("undo", fmt.Sprint(c.call("history", nil).Steps[0].Step))
+	refusesNewest("only staged work")
+	c.want(w.Read("a") == "new\n", r)
+}
+
+func TestMCPKeepsDeniedPathsAndSecretsOutOfTheHistory(t *testing.T) {
+	t.Parallel()
+	const secret = "k7Qw2zR9vLx4Tn8bYp3Hs6Jd"
+	w := rig.New(t)
+	w.Write(".env", "API_TOKEN="+secret+"\n")
+	w.Write("private", "hidden words\n")
+	open := serveMCP(t, w)
+	step := toolArgs{"step": open.run("echo more | tee -a p* open; echo MORE=1 >>.env").Step}
+	r := open.call("show", step)
+	open.want(strings.Contains(r.text, "hidden words") && strings.Contains(r.text, "API_TOKEN=") && !strings.Contains(r.text, secret), r)
+
+	c := serveMCP(t, w, "--deny", "private")
+	for _, r := range []toolResult{c.call("history", nil), c.call("show", step)} {
+		c.want(!r.failed && strings.Contains(r.text, "open") && !strings.Contains(r.text, "private") && !strings.Contains(r.text, "hidden"), r)
+	}
+	r = c.call("undo", step)
+	c.want(r.failed && strings.Contains(r.text, "denied"), r)
+	r = c.call("undo", toolArgs{"step": step["step"], "paths": []string{"open"}})
+	c.want(!r.failed, r)
+	r = open.call("undo", step)
+	open.want(!r.failed && len(open.call("status", nil).Changes) == 0, r)
+
+	// What was staged in clear must not come back so.
+	masked := serveMCP(t, w, "--secrets")
+	masked.run("true")
+	masked.call("undo", toolArgs{"step": r.Step})
+	r = masked.run("cat .env")
+	masked.want(strings.Contains(r.text, "API_TOKEN=") && !strings.Contains(r.text, secret), r)
 }
 
 func TestMCPAppliesAllButHeldFiles(t *testing.T) {

@@ -67,6 +67,15 @@ func (s *service) Undo(request *parcaiv1.UndoRequest, stream stepStream) error {
 		return misuse{problem.New("give only one of a step, turn and redo")}
 	}
 	options := clone.UndoOptions{Choice: choice, Paths: paths, Force: request.GetForce(), StagedOnly: request.GetStagedOnly()}
+	if request.GetFlags() != nil {
+		caller, err := s.Policy(t, flagsOf(request.GetFlags()))
+		if err != nil {
+			return err
+		}
+		for _, denied := range caller.Deny {
+			options.Denied = append(options.Denied, denied.Path, command.ResolveLinks(denied.Path))
+		}
+	}
 	return s.step(t, stream, func(in *session.Session, progress session.Progress) (clone.Outcome, []problem.Notice, error) {
 		return in.Undo(stream.Context(), progress, options)
 	})

@@ -24,6 +24,8 @@ interface Structured {
   stdout: Output;
   patch: Output;
   changes: unknown[];
+  step: number;
+  steps: { step: number; cause: string }[];
 }
 
 async function call(client: Client, name: string, args: Record<string, unknown>, options?: RequestOptions) {
@@ -32,17 +34,42 @@ async function call(client: Client, name: string, args: Record<string, unknown>,
   return { failed: result.isError === true, text, ...(result.structuredContent as Structured) };
 }
 
-test("offers three tools, and says what they can do", async (t) => {
+test("offers its tools, and says what they can do", async (t) => {
   const { tools } = await world(t, "--no-network");
   assert.deepEqual(
     tools.map(({ name, annotations: a }) => [name, a?.readOnlyHint, a?.destructiveHint, a?.openWorldHint]),
     [
       ["diff", true, false, false],
+      ["history", true, false, false],
+      ["redo", false, true, false],
       ["run", false, true, false],
+      ["show", true, false, false],
       ["status", true, false, false],
+      ["undo", false, true, false],
     ],
   );
-  assert.deepEqual(Object.keys(tools[1].inputSchema.properties ?? {}).sort(), ["command", "cwd", "escalate", "intent", "risk", "timeout"]);
+  const argumentsOf = (tool: string) => Object.keys(tools.find(({ name }) => name === tool)?.inputSchema.properties ?? {}).sort();
+  assert.deepEqual(argumentsOf("run"), ["command", "cwd", "escalate", "intent", "risk", "timeout"]);
+  assert.deepEqual([argumentsOf("undo"), argumentsOf("redo")], [["paths", "step"], []]);
+});
+
+test("offers no undo where all work is applied", async (t) => {
+  const { tools } = await world(t, "--apply");
+  assert.deepEqual(tools.map(({ name }) => name), ["diff", "history", "run", "show", "status"]);
+});
+
+test("finds the command that lost a file, undoes it and redoes it", async (t) => {
+  const { client } = await world(t);
+  await call(client, "run", { command: "echo hours >work.txt" });
+  const { step } = await call(client, "run", { command: "echo oops >work.txt" });
+  const { steps } = await call(client, "history", { paths: ["work.txt"] });
+  assert.deepEqual([steps.length, steps[0].step, steps[0].cause], [2, step, "echo oops >work.txt"]);
+  assert.match((await call(client, "show", { step })).patch.text, /^-hours\n\+oops$/m);
+  const content = async () => (await call(client, "run", { command: "cat work.txt" })).stdout.text;
+  await call(client, "undo", { step });
+  assert.equal(await content(), "hours\n");
+  await call(client, "redo", {});
+  assert.equal(await content(), "oops\n");
 });
 
 test("stages a change until the user applies it, across a restart", async (t) => {
@@ -66,6 +93,8 @@ test("bounds output, and escapes what is not text", async (t) => {
   assert.deepEqual([stdout.bytes - stdout.cut_bytes, stdout.escaped], [16 * 1024, true]);
   const { patch } = await call(client, "diff", {});
   assert.equal(patch.bytes - patch.cut_bytes, 48 * 1024);
+  const shown = await call(client, "show", { step: 1 });
+  assert.equal(shown.patch.bytes - shown.patch.cut_bytes, 48 * 1024);
 });
 
 test("refuses to delete the home, and says what to do", async (t) => {

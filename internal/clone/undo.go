@@ -10,6 +10,7 @@ import (
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // UndoOptions says what to undo.
@@ -21,6 +22,8 @@ type UndoOptions struct {
 	Force bool
 	// StagedOnly refuses to change a real file.
 	StagedOnly bool
+	// Denied are absolute paths that the caller may not change.
+	Denied []string
 }
 
 // Undo reverses steps, as a step of its own that keeps whatever it displaces.
@@ -74,6 +77,11 @@ func (c *Clone) refuse(plan *history.Reversal, view *scannedView, options UndoOp
 	if i := slices.IndexFunc(plan.Real, func(m *history.Move) bool { return m.Root != "" }); i >= 0 && options.StagedOnly {
 		return problem.New("step %d changed the real %s, and only staged work can be undone from here", plan.Steps[0].ID, plan.Real[i].Shown(c.config.Project)).
 			Hint("ask the user to run `parcaictl undo`")
+	}
+	for _, m := range slices.Concat(plan.Real, plan.View) {
+		if m.Root != "" && slices.ContainsFunc(options.Denied, func(tree string) bool { return relpath.MayHold(tree, m.Full()) }) {
+			return problem.New("step %d changed a path that is denied", plan.Steps[0].ID).Hint("name only the other paths")
+		}
 	}
 	open := c.openFiles()
 	for _, m := range plan.View {

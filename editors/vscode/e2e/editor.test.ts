@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -30,6 +30,7 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
   const row = (view: string, name: string | RegExp) =>
     page.locator(".pane", { hasText: view }).getByRole("treeitem").filter({ hasText: name }).first();
   const staged = (name: string | RegExp) => row("Staged Changes", name);
+  const listed = (name: string | RegExp) => row("History", name);
   // The view follows the status bar, and a row's buttons act on what that row showed.
   const stagedAre = async (files: number) => {
     await barSays(`${files} staged`);
@@ -49,6 +50,11 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
     await pick(command);
   };
   const clear = () => palette("Notifications: Clear All Notifications");
+  const forShop = async (command: string) => {
+    await palette(`parcai: ${command}`);
+    await pick(stage.shop);
+  };
+  const undoLast = () => forShop("Undo Last Step");
 
   // Each step builds on the last, so the first failure ends the run.
   let broken = false;
@@ -116,7 +122,7 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
     await stagedAre(4);
     assert.equal(content("shop.ini"), after);
     assert.equal(existsSync(inShop("hello.txt")), false);
-    await palette("parcai: Undo Last Step");
+    await undoLast();
     await stagedAre(5);
     assert.equal(content("shop.ini"), before);
   });
@@ -140,9 +146,8 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
   });
 
   await step("undoes one file of an apply", async () => {
-    await row("Recent Steps", /apply.*2 files/).click();
-    await act(row("Recent Steps", "hello.txt"), "Undo This File");
-    await press(dialog, "Undo");
+    await listed(/apply.*\+2 −1/).click();
+    await act(listed(/^hello\.txt/), "Undo This File");
     await toast("Undid hello.txt").waitFor();
     await stagedAre(2);
     assert.deepEqual([content("shop.ini"), existsSync(inShop("hello.txt"))], [after, false]);
@@ -156,8 +161,8 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
     await palette("parcai: Discard All");
     await press(dialog, "Discard");
     await stagedAre(0);
-    await row("Recent Steps", /discard.*2 files/).click();
-    await act(row("Recent Steps", "bye.txt"), "Undo This File");
+    await listed(/discard.*\+0 −2/).click();
+    await act(listed(/^bye\.txt/), "Undo This File");
     await toast("Undid bye.txt").waitFor();
     assert.doesNotMatch(await parcaictl("status"), /hello/);
     await stagedAre(1);
@@ -211,13 +216,13 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
   await step("the terminal profile is sandboxed too", async () => {
     await palette("Terminal: Kill All Terminals");
     await page.locator(".xterm-screen").waitFor({ state: "detached" });
-    const listed = (name: string) => page.locator(".quick-input-list .monaco-list-row", { hasText: name }).first();
+    const offered = (name: string) => page.locator(".quick-input-list .monaco-list-row", { hasText: name }).first();
     // code-server lists its profiles before extensions load, and again when a default is chosen.
     await until("the profile", async () => {
       await palette("Terminal: Select Default Profile");
-      await listed("bash").waitFor();
-      const found = await listed("parcai sandbox").isVisible();
-      await listed(found ? "parcai sandbox" : "bash").click();
+      await offered("bash").waitFor();
+      const found = await offered("parcai sandbox").isVisible();
+      await offered(found ? "parcai sandbox" : "bash").click();
       await sleep(3000);
       return found;
     });
@@ -238,10 +243,6 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
   });
 
   const editorShows = (text: RegExp) => onScreen(".editor-instance .view-lines", text);
-  const undoLast = async () => {
-    await palette("parcai: Undo Last Step");
-    await pick(stage.shop);
-  };
 
   await step("an open file follows an apply and its undo", async () => {
     await parcaictl("discard");
@@ -310,22 +311,16 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
     await stagedAre(0);
   });
 
-  await step("asks before it undoes one file, and a no undoes nothing", async () => {
+  await step("undoes one file of an apply without touching a held one", async () => {
     await sandboxed("echo third > a.txt; echo 'export A=2' > .envrc");
     await parcaictl("apply", "--include-held");
     await editorShows(/third/);
-    const steps = await parcaictl("undo", "--list");
-    await row("Recent Steps", /apply.*2 files/).click();
-    await act(row("Recent Steps", "a.txt"), "Undo This File");
-    await onScreen(".monaco-dialog-box", /\.envrc/);
-    await shoot("undo-file");
-    await press(dialog, "Cancel");
-    assert.deepEqual([content("a.txt"), content(".envrc"), await parcaictl("undo", "--list")], ["third\n", "export A=2\n", steps]);
-    await act(row("Recent Steps", "a.txt"), "Undo This File");
-    await press(dialog, "Undo");
+    const { ctimeMs } = statSync(inShop(".envrc"));
+    await listed(/apply.*\+2 −2/).click();
+    await act(listed(/^a\.txt/), "Undo This File");
     await toast("Undid a.txt").waitFor();
     await editorShows(/second/);
-    assert.equal(content(".envrc"), "export A=2\n");
+    assert.deepEqual([content(".envrc"), statSync(inShop(".envrc")).ctimeMs], ["export A=2\n", ctimeMs]);
     await parcaictl("discard");
     await stagedAre(0);
   });
@@ -348,10 +343,81 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
     assert.equal(existsSync(inShop("../archive")), false);
   });
 
+  const prices = async () => (await parcaictl("exec", "--", "cat", "prices")).trim().split("\n").join(" ");
+
+  await step("a step expands to its files, and a file opens that step's diff", async () => {
+    await sandboxed("seq 5 > prices");
+    await sandboxed("sed -i s/1/one/ prices");
+    await sandboxed("sed -i s/5/five/ prices");
+    await listed(/s\/5\/five/).waitFor();
+    await listed(/s\/1\/one.*\+1 −1 · \d+:\d+/).click();
+    await listed(/^prices/).click();
+    await onScreen(".editor.modified", /one/);
+    assert.doesNotMatch(await page.locator(".editor.modified").innerText(), /five/);
+  });
+
+  await step("undoes a step from the middle, and redoes it", async () => {
+    await act(listed("s/1/one"), "Undo Step");
+    await listed(/s\/1\/one.*undone/).waitFor();
+    assert.equal(await prices(), "1 2 3 4 five");
+    await onScreen(".editor.modified", /one/);
+    await shoot("history");
+    await act(listed("s/1/one"), "Redo");
+    await listed(/s\/1\/one.*undone/).waitFor({ state: "detached" });
+    assert.equal(await prices(), "one 2 3 4 five");
+  });
+
+  await step("lists the steps of one file", async () => {
+    await sandboxed("touch unrelated");
+    await listed("touch unrelated").waitFor();
+    await page.locator(".editor.modified .view-lines").click();
+    await palette("parcai: Show History of This File");
+    await listed("touch unrelated").waitFor({ state: "detached" });
+    await listed("s/5/five").click();
+    await onScreen(".editor.modified", /five/);
+    await shoot("file-history");
+  });
+
+  await step("a refusal shows its cause, and is forced only on a yes", async () => {
+    await sandboxed("sed -i s/five/V/ prices");
+    await listed("s/five/V").waitFor();
+    for (const [button, result] of [["Leave It", "one 2 3 4 V"], ["Force", "one 2 3 4 5"]] as const) {
+      await act(listed("s/5/five"), "Undo This File");
+      await onScreen(".monaco-dialog-box", /later steps have changed prices/);
+      await shoot("refusal");
+      await press(dialog, button);
+      if (button === "Force") await toast("Undid prices").waitFor();
+      assert.equal(await prices(), result);
+    }
+    await palette("parcai: Show All Steps");
+    await listed("touch unrelated").waitFor();
+    await forShop("Redo Last Undo");
+    await toast("Brought back").waitFor();
+    assert.equal(await prices(), "one 2 3 4 V");
+  });
+
+  await step("undoes an agent's last turn, and lists older steps on request", async () => {
+    await stage.turn("first", "echo kept > prices");
+    await stage.turn("second", ...Array.from({ length: 50 }, (_, i) => `echo ${i} >> prices`));
+    await forShop("Undo Agent's Last Turn");
+    await onScreen(".monaco-dialog-box", /of 50 steps.*echo 49/s);
+    await press(dialog, "Undo");
+    await listed("undo of 50 steps").click();
+    assert.equal(await prices(), "kept");
+    await page.keyboard.press("End");
+    await until("the last row of the page", async () => {
+      await page.keyboard.press("ArrowUp");
+      return listed("Show Older Steps").isVisible();
+    });
+    assert.equal(await listed("echo kept").count(), 0);
+    await listed("Show Older Steps").click();
+    await listed("echo kept").waitFor();
+  });
+
   await step("shows a warning that its own refresh receives", async () => {
     await parcaictl("daemon", "stop");
     await barSays("not connected");
-    await stage.run("sh", ["-c", 'set -- "$HOME"/.parcai/sessions/*/timeline/*/step; : > "$1"']);
+    await stage.run("sh", ["-c", 'for step in "$HOME"/.parcai/sessions/*/timeline/1/step; do : > "$step"; done']);
     await parcaictl("daemon", "start");
     await toast("cannot be undone").waitFor();
   });

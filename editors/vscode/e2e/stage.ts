@@ -5,6 +5,7 @@ import fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { buildSync } from "esbuild";
 import { chromium, type Browser, type Page } from "playwright-core";
 
 export const patienceMs = 120_000;
@@ -70,12 +71,18 @@ export class Stage {
     return output();
   }
 
+  /** Runs scripts in the shop's sandbox, as one turn of an agent. */
+  turn(name: string, ...scripts: string[]): Promise<string> {
+    return this.run("node", [join(this.root, "agent.js"), name, ...scripts]);
+  }
+
   async open(): Promise<Page> {
     const data = join(this.root, "data");
     const workspace = join(this.home, "demo.code-workspace");
     fs.mkdirSync(join(this.root, "bin"));
     for (const name of ["parcaid", "parcaictl"]) fs.copyFileSync(join(this.programs, name), join(this.root, "bin", name));
     fs.copyFileSync("parcai.vsix", join(this.root, "parcai.vsix"));
+    buildSync({ entryPoints: ["e2e/agent.ts"], bundle: true, platform: "node", outfile: join(this.root, "agent.js") });
     // Extensions get a login shell's environment, and /etc/profile may set PATH anew.
     this.write(join(this.home, ".profile"), `PATH='${join(this.root, "bin")}':$PATH\n`);
     this.write(join(data, "User", "settings.json"), JSON.stringify(editorSettings));

@@ -19,6 +19,20 @@ const statusType = parse(`syntax = "proto3";
 
 const maxSocketAddress = 107;
 
+/** A failure that the daemon has explained. */
+export class Refusal extends Error {
+  constructor(
+    readonly problem: string,
+    private readonly hint: string,
+  ) {
+    super(hint ? `${problem}. Hint: ${hint}` : problem);
+  }
+
+  get yieldsToForce(): boolean {
+    return this.hint.includes("undo --force");
+  }
+}
+
 /** Turns a failed call into the daemon's own sentence and hint. */
 function explain(error: grpc.ServiceError): Error {
   if (error.code === grpc.status.UNAVAILABLE) return new Error("parcaid went away. Check what was done once it is back.");
@@ -29,7 +43,7 @@ function explain(error: grpc.ServiceError): Error {
   const detail = details.find(({ url }) => url.endsWith("/parcai.v1.Problem"));
   if (!detail) return new Error(error.details);
   const { message, hint } = problemType.decode(detail.value) as unknown as { message: string; hint: string };
-  return new Error(hint ? `${message}. Hint: ${hint}` : message);
+  return new Refusal(message, hint);
 }
 
 export async function* read<T>(stream: grpc.ClientReadableStream<T>): AsyncGenerator<T> {
@@ -70,7 +84,7 @@ export class Daemon {
       socket = `/proc/self/fd/${this.folder}/parcaid.sock`;
     }
     // A pool of its own, so that nothing dials again once this is closed.
-    const options = { "grpc.use_local_subchannel_pool": 1, "grpc.enable_retries": 0, "grpc.enable_http_proxy": 0 };
+    const options = { "grpc.use_local_subchannel_pool": 1, "grpc.enable_retries": 0, "grpc.enable_http_proxy": 0, "grpc.max_receive_message_length": -1 };
     this.api = new Parcai(`unix:${socket}`, grpc.credentials.createInsecure(), options);
   }
 
@@ -90,16 +104,30 @@ export class Daemon {
       if (message.notice) this.show([message.notice]);
       outcome = message.outcome ?? outcome;
     }
-    if (!outcome) throw new Error("parcaid did not say what it did. Look at the recent steps.");
+    if (!outcome) throw new Error("parcaid did not say what it did. Look at the history.");
     return outcome;
   }
 
-  async steps(target: Target): Promise<Step[]> {
-    const { steps, notices } = await unary<{ steps: Step[]; notices: Notice[] }>((done) => this.api.Timeline({ target, paths: true }, done));
+  private showOnce(notices: Notice[]): void {
     const key = ({ message, hint }: Notice) => `${message}\n${hint}`;
     this.show(notices.filter((notice) => !this.toldWithSteps.has(key(notice))));
     for (const notice of notices) this.toldWithSteps.add(key(notice));
+  }
+
+  /** All the steps that are not undone, without their paths and lines. */
+  async standingSteps(target: Target): Promise<Step[]> {
+    const { steps, notices } = await unary<{ steps: Step[]; notices: Notice[] }>((done) => this.api.Timeline({ target }, done));
+    this.showOnce(notices);
     return steps;
+  }
+
+  async history(target: Target, paths: Buffer[], limit: number): Promise<Step[]> {
+    const pages: Step[][] = [];
+    for await (const { steps, notices } of read(this.api.History({ target, paths, limit }))) {
+      this.showOnce(notices);
+      pages.push(steps);
+    }
+    return pages.flat();
   }
 
   async status(target: Target, paths: Buffer[] = []): Promise<Status> {
@@ -112,7 +140,7 @@ export class Daemon {
     return { ...pages[0], changes: pages.flatMap((page) => page.changes) };
   }
 
-  async *file(target: Target, path: Buffer, side: Side): AsyncGenerator<Buffer> {
-    for await (const { content } of read(this.api.GetFile({ target, path, side }))) yield content;
+  async *file(target: Target, path: Buffer, side: Side, step: number): AsyncGenerator<Buffer> {
+    for await (const { content } of read(this.api.GetFile({ target, path, side, step }))) yield content;
   }
 }

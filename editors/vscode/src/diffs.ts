@@ -1,8 +1,8 @@
-// Serves both versions of a staged file to the editor's own diff, read-only.
+// Serves both versions of a staged file, or of a file in a step, to the editor's own diff, read-only.
 import { posix } from "node:path";
 import * as vscode from "vscode";
 import type { Link } from "./link";
-import type { Change, Side } from "./messages";
+import type { Change, Side, Step } from "./messages";
 import { absolute, key } from "./paths";
 import { targetAt, type Project, type Projects } from "./projects";
 import { showPath } from "./text";
@@ -11,19 +11,19 @@ export const fileScheme = "parcai";
 const maxMiB = 50;
 
 // The bytes go in the query. The path is for show, and for the choice of a language.
-function address(project: Project, path: Buffer, side: Side): vscode.Uri {
-  const parts = [side, project.root.toString("hex"), path.toString("hex"), Buffer.from(project.target.session ?? "").toString("hex")];
+function address(project: Project, path: Buffer, side: Side, step = 0): vscode.Uri {
+  const parts = [side, project.root.toString("hex"), path.toString("hex"), Buffer.from(project.target.session ?? "").toString("hex"), step];
   return vscode.Uri.from({ scheme: fileScheme, path: posix.join("/", showPath(path)), query: parts.join("-") });
 }
 
-function parse(uri: vscode.Uri): { side: Side; root: Buffer; path: Buffer; session: string } {
-  const [side, root = "", path = "", session = ""] = uri.query.split("-");
+export function parse(uri: vscode.Uri): { side: Side; root: Buffer; path: Buffer; session: string; step: number } {
+  const [side, root = "", path = "", session = "", step = 0] = uri.query.split("-");
   const bytes = (hex: string) => Buffer.from(hex, "hex");
-  return { side: side as Side, root: bytes(root), path: bytes(path), session: bytes(session).toString() };
+  return { side: side as Side, root: bytes(root), path: bytes(path), session: bytes(session).toString(), step: Number(step) };
 }
 
 function readOnly(): never {
-  throw vscode.FileSystemError.NoPermissions("A staged version is read-only.");
+  throw vscode.FileSystemError.NoPermissions("This version is read-only.");
 }
 
 export class Diffs implements vscode.FileSystemProvider {
@@ -45,6 +45,11 @@ export class Diffs implements vscode.FileSystemProvider {
     await vscode.commands.executeCommand("vscode.diff", address(project, path, "SIDE_HOST"), address(project, path, "SIDE_CLONE"), title);
   }
 
+  async openStep(project: Project, { id }: Step, path: Buffer): Promise<void> {
+    const title = `${posix.basename(showPath(path))} (step ${id})`;
+    await vscode.commands.executeCommand("vscode.diff", address(project, path, "SIDE_HOST", id), address(project, path, "SIDE_CLONE", id), title);
+  }
+
   /** The paths that changed after their diff was opened. */
   async outdated(project: Project, changes: Change[]): Promise<Buffer[]> {
     const paths: Buffer[] = [];
@@ -56,7 +61,7 @@ export class Diffs implements vscode.FileSystemProvider {
     return paths;
   }
 
-  /** Reloads the open diffs, and closes those whose change is settled. */
+  /** Reloads the open diffs of staged files, and closes those whose change is settled. */
   update(): void {
     if (!this.link.daemon || this.projects.failures.length > 0) return;
     this.version++;
@@ -64,7 +69,8 @@ export class Diffs implements vscode.FileSystemProvider {
     for (const file of this.opened.keys()) if (!staged.has(file)) this.opened.delete(file);
     for (const tab of vscode.window.tabGroups.all.flatMap((group) => group.tabs)) {
       if (!(tab.input instanceof vscode.TabInputTextDiff) || tab.input.modified.scheme !== fileScheme) continue;
-      const { root, path } = parse(tab.input.modified);
+      const { root, path, step } = parse(tab.input.modified);
+      if (step !== 0) continue;
       if (staged.has(key(absolute(root, path)))) {
         this.changed.fire([tab.input.original, tab.input.modified].map((uri) => ({ type: vscode.FileChangeType.Changed, uri })));
       } else {
@@ -79,12 +85,12 @@ export class Diffs implements vscode.FileSystemProvider {
   }
 
   async readFile(uri: vscode.Uri): Promise<Uint8Array> {
-    const { side, root, path, session } = parse(uri);
+    const { side, root, path, session, step } = parse(uri);
     const chunks: Buffer[] = [];
     let size = 0;
-    for await (const chunk of this.link.need().file(targetAt(root, session), absolute(root, path), side)) {
+    for await (const chunk of this.link.need().file(targetAt(root, session), absolute(root, path), side, step)) {
       size += chunk.length;
-      if (size > maxMiB << 20) throw new Error(`The file is over ${maxMiB} MiB. Use parcaictl diff.`);
+      if (size > maxMiB << 20) throw new Error(`The file is over ${maxMiB} MiB. Use parcaictl ${step ? "show" : "diff"}.`);
       chunks.push(chunk);
     }
     return Buffer.concat(chunks);

@@ -1,8 +1,11 @@
+import { realpath } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
 import * as vscode from "vscode";
 import { read, type Daemon } from "./daemon";
-import { Diffs, fileScheme } from "./diffs";
+import { Diffs, fileScheme, parse } from "./diffs";
 import { Link } from "./link";
-import type { Change } from "./messages";
+import type { Change, Step } from "./messages";
+import { below } from "./paths";
 import { Projects, type Project } from "./projects";
 import { Prompts, promptScheme } from "./prompts";
 import { rowsOf } from "./rows";
@@ -11,6 +14,7 @@ import { showState } from "./statusbar";
 import { isSandboxed, openTerminal, terminalOptions } from "./terminal";
 import { inert, showPath } from "./text";
 import { fail, tell } from "./ui";
+import { Undoer } from "./undo";
 import { changeItems, stepItems, Tree, type Item } from "./views";
 
 export function activate(context: vscode.ExtensionContext): void {
@@ -21,12 +25,16 @@ export function activate(context: vscode.ExtensionContext): void {
   const prompts = new Prompts(redraw);
   const bar = window.createStatusBarItem("status", vscode.StatusBarAlignment.Left);
   const changes = window.createTreeView("parcai.changes", { treeDataProvider: new Tree(projects, changeItems, "project") });
+  const steps = window.createTreeView("parcai.steps", { treeDataProvider: new Tree(projects, stepItems) });
 
   function redraw(): void {
     const connected = link.daemon !== undefined;
     const staged = projects.all.reduce((sum, project) => sum + rowsOf(project.status).length, 0);
     showState(bar, { connected, trouble: link.trouble, staged, waiting: prompts.waiting });
     changes.badge = { value: staged, tooltip: `${staged} staged` };
+    const { only } = projects.history;
+    steps.description = only && inert(showPath(only.path));
+    void vscode.commands.executeCommand("setContext", "parcai.oneFile", only !== undefined);
     void vscode.commands.executeCommand("setContext", "parcai.connected", connected);
   }
 
@@ -39,7 +47,7 @@ export function activate(context: vscode.ExtensionContext): void {
     projects,
     bar,
     changes,
-    window.registerTreeDataProvider("parcai.steps", new Tree(projects, stepItems)),
+    steps,
     workspace.registerFileSystemProvider(fileScheme, diffs, { isReadonly: true, isCaseSensitive: true }),
     workspace.registerTextDocumentContentProvider(promptScheme, prompts),
     window.registerTerminalProfileProvider("parcai.shell", {
@@ -47,6 +55,7 @@ export function activate(context: vscode.ExtensionContext): void {
     }),
     link.onDidChange(() => {
       redraw();
+      projects.history.forget();
       void projects.refresh();
     }),
     projects.onDidChange(() => {
@@ -66,7 +75,7 @@ export function activate(context: vscode.ExtensionContext): void {
     workspace.onDidChangeConfiguration((event) => {
       if (event.affectsConfiguration("parcai")) link.reconnect();
     }),
-    ...Object.entries(commands(link, projects, diffs, prompts)).map(([name, run]) =>
+    ...Object.entries({ ...commands(link, projects, diffs, prompts), ...historyCommands(link, projects, diffs, redraw) }).map(([name, run]) =>
       vscode.commands.registerCommand(`parcai.${name}`, (...args: never[]) => run(...args).catch(fail)),
     ),
   );
@@ -95,44 +104,87 @@ async function follow(daemon: Daemon, signal: AbortSignal, projects: Projects, p
   await Promise.race([followPrompts(), followLog()]).finally(() => prompts.disconnected());
 }
 
-function commands(link: Link, projects: Projects, diffs: Diffs, prompts: Prompts): Record<string, (...args: never[]) => Promise<unknown>> {
-  async function settle(project: Project | undefined, work: (settler: Settler) => Promise<void> | undefined): Promise<void> {
-    if (!project) return;
-    try {
-      await vscode.window.withProgress({ location: { viewId: "parcai.changes" } }, async () => work(new Settler(link.need(), project)));
-    } finally {
-      await projects.refresh();
-    }
-  }
+type Commands = Record<string, (...args: never[]) => Promise<unknown>>;
 
-  async function choose(fits: (project: Project) => unknown, none: string): Promise<Project | undefined> {
+async function inView(viewId: string, projects: Projects, work: () => Promise<void> | undefined): Promise<void> {
+  try {
+    await vscode.window.withProgress({ location: { viewId } }, async () => work());
+  } finally {
+    await projects.refresh();
+  }
+}
+
+async function choose(among: Project[], none: string): Promise<Project | undefined> {
+  const items = among.map((project) => ({ label: inert(showPath(project.root)), project }));
+  if (items.length === 0) tell(none);
+  return (items.length > 1 ? await vscode.window.showQuickPick(items, { title: "Which project?" }) : items[0])?.project;
+}
+
+function commands(link: Link, projects: Projects, diffs: Diffs, prompts: Prompts): Commands {
+  const settle = (project: Project | undefined, work: (settler: Settler) => Promise<void>) =>
+    inView("parcai.changes", projects, () => project && work(new Settler(link.need(), project)));
+  const withChanges = () => {
     link.need();
-    const items = projects.all.filter(fits).map((project) => ({ label: inert(showPath(project.root)), project }));
-    if (items.length === 0) tell(none);
-    return (items.length > 1 ? await vscode.window.showQuickPick(items, { title: "Which project?" }) : items[0])?.project;
-  }
-
-  const withChanges = () => choose((project) => project.status.changes.length, "Nothing is staged.");
-  const lastStep = (project?: Project) => project?.steps.find((step) => step.kind !== "STEP_KIND_SET_ASIDE");
+    return choose(projects.all.filter(({ status }) => status.changes.length > 0), "Nothing is staged.");
+  };
   return {
     start: () => link.start(),
     prompts: () => prompts.pick(),
     refresh: () => {
       link.lookAgain();
+      projects.history.forget();
       return projects.refresh();
     },
     terminal: openTerminal,
     diff: (project: Project, change: Change) => diffs.open(project, change),
     apply: ({ project, path }: Item) => settle(project, (settler) => settler.apply(path ? [path] : [], diffs)),
     discard: ({ project, path }: Item) => settle(project, (settler) => settler.discard(path ? [path] : [])),
-    undoStep: ({ project, step }: Item) => settle(project, (settler) => step && settler.undo(step)),
-    undoFile: ({ project, step, path }: Item) => settle(project, (settler) => step && path && settler.undoFile(step, path)),
     applyAll: async () => settle(await withChanges(), (settler) => settler.apply([], diffs)),
     discardAll: async () => settle(await withChanges(), (settler) => settler.discard([])),
-    undo: async () => {
-      const project = await choose(lastStep, "Nothing to undo.");
-      const step = lastStep(project);
-      await settle(project, (settler) => step && settler.undo(step));
+  };
+}
+
+/** The project and the path of a real file, or of one in a diff. */
+async function placeOf(uri: vscode.Uri | undefined, projects: Project[]): Promise<{ root: Buffer; path: Buffer }> {
+  if (uri?.scheme === fileScheme) return parse(uri);
+  if (uri?.scheme !== "file") throw new Error("Open a file of the project first.");
+  const folder = await realpath(dirname(uri.fsPath)).catch(() => dirname(uri.fsPath));
+  const file = Buffer.from(join(folder, basename(uri.fsPath)));
+  for (const { root } of projects.toSorted((a, b) => b.root.length - a.root.length)) {
+    const path = below(root, file);
+    if (path) return { root, path };
+  }
+  throw new Error(`${showPath(file)} is in no project of this workspace.`);
+}
+
+function historyCommands(link: Link, projects: Projects, diffs: Diffs, redraw: () => void): Commands {
+  const { history } = projects;
+  const undo = (project: Project | undefined, work: (undoer: Undoer) => Promise<void> | undefined) =>
+    inView("parcai.steps", projects, () => project && work(new Undoer(link.need(), project)));
+  const withSteps = () => {
+    link.need();
+    return choose(projects.all.filter((project) => history.only ?? project.history.steps.length > 0), "There are no steps yet.");
+  };
+  const relist = (change: () => void) => {
+    change();
+    redraw();
+    return projects.refresh();
+  };
+  return {
+    stepDiff: (project: Project, step: Step, path: Buffer) => diffs.openStep(project, step, path),
+    undoStep: ({ project, step }: Item) => undo(project, (undoer) => step && undoer.step(step)),
+    undoFile: ({ project, step, path }: Item) => undo(project, (undoer) => step && path && undoer.file(step, path)),
+    redoStep: (item: Item) => undo(item.project, (undoer) => (item.undo ? undoer.redo(item.undo) : undefined)),
+    undo: async () => undo(await withSteps(), (undoer) => undoer.last()),
+    undoTurn: async () => undo(await withSteps(), (undoer) => undoer.turn()),
+    redo: async () => undo(await withSteps(), (undoer) => undoer.redoLast()),
+    older: () => relist(() => history.extend()),
+    allSteps: () => relist(() => history.restrict(undefined)),
+    fileHistory: async (uri?: vscode.Uri) => {
+      link.need();
+      const place = await placeOf(uri ?? vscode.window.activeTextEditor?.document.uri, projects.all);
+      await relist(() => history.restrict(place));
+      await vscode.commands.executeCommand("parcai.steps.focus");
     },
   };
 }

@@ -13,12 +13,7 @@ export function holds(folder: Buffer, path: Buffer): boolean {
   return key(folder) === "." || `${key(path)}/`.startsWith(`${key(folder)}/`);
 }
 
-/** What a step's path is settled with: its git folder, or only itself. */
-export function unitOf(path: Buffer): Buffer {
-  const folder = /^(?:.*?\/)??\.git(?=\/)/s.exec(key(path));
-  return folder ? path.subarray(0, folder[0].length) : path;
-}
-
-export function distinct(paths: Buffer[]): Buffer[] {
-  return [...new Map(paths.map((path) => [key(path), path])).values()];
+/** The path of file from folder, if it lies below that. */
+export function below(folder: Buffer, file: Buffer): Buffer | undefined {
+  return file.length > folder.length && holds(folder, file) ? file.subarray(folder.length + 1) : undefined;
 }

@@ -1,15 +1,11 @@
-// Apply, discard and undo, with the questions that they need.
-import { createHash } from "node:crypto";
-import { createReadStream } from "node:fs";
-import { lstat, readlink } from "node:fs/promises";
+// Apply and discard, with the questions that they need.
 import type { Daemon } from "./daemon";
 import type { Diffs } from "./diffs";
-import type { Change, Outcome, Status, Step } from "./messages";
-import { restOf, stranger } from "./partial";
-import { absolute, distinct, key, unitOf } from "./paths";
+import type { Outcome, Status } from "./messages";
+import { absolute } from "./paths";
 import type { Project } from "./projects";
 import { compare } from "./rows";
-import { count, firstOf, reason, showPath } from "./text";
+import { count, firstOf, showPath } from "./text";
 import { confirm, tell, warn } from "./ui";
 import { heldQuestion } from "./wording";
 
@@ -19,19 +15,6 @@ const listed = 15;
 interface Chosen {
   paths: Buffer[];
   status: Status;
-}
-
-async function digest(chunks: AsyncIterable<Buffer> | Buffer[]): Promise<string> {
-  const hash = createHash("sha256");
-  for await (const chunk of chunks) hash.update(chunk);
-  return hash.digest("hex");
-}
-
-async function realVersion(file: Buffer): Promise<string> {
-  const found = await lstat(file).catch(() => undefined);
-  if (!found) return "absent";
-  if (found.isSymbolicLink()) return `FILE_TYPE_LINK ${await digest([await readlink(file, "buffer")])}`;
-  return found.isFile() ? `FILE_TYPE_FILE ${await digest(createReadStream(file))}` : "FILE_TYPE_FOLDER";
 }
 
 export class Settler {
@@ -63,56 +46,6 @@ export class Settler {
     if (!chosen) return;
     const outcome = await this.drop(chosen);
     report(`Discarded ${count(outcome.step?.count ?? 0, "change")}.`, outcome);
-  }
-
-  async undo(step: Step): Promise<void> {
-    if (step.kind === "STEP_KIND_CHECKPOINT") {
-      const lines = [step.label, "Later work is set aside, as a step of its own."];
-      if (!(await confirm(`Return to checkpoint ${step.id}?`, lines, "Return"))) return;
-    }
-    report(`Undid step ${step.id}.`, await this.reverse(step));
-  }
-
-  async undoFile(step: Step, file: Buffer): Promise<void> {
-    const { root, target } = this.project;
-    const rest = restOf(step, file, (await this.daemon.status(target)).changes);
-    const applied = new Map<string, string>();
-    if (step.kind === "STEP_KIND_APPLY" && rest.length > 0) {
-      // The only question comes first, since a later no would leave the whole step undone.
-      const others = firstOf(distinct(rest.map(unitOf)).map(showPath), listed);
-      const lines = [`Step ${step.id} is undone, and these are applied again just as they are now, held ones too:`, ...others];
-      if (!(await confirm(`Undo ${showPath(file)}?`, lines, "Undo"))) return;
-      for (const path of rest) applied.set(key(path), await realVersion(absolute(root, path)));
-    }
-    let outcome = await this.reverse(step);
-    try {
-      // No paths would mean all of them.
-      if (rest.length > 0) outcome = await this.settleAgain(step, rest, applied);
-    } catch (error) {
-      throw new Error(`All of step ${step.id} was undone, and its other files were not settled again: ${reason(error)}`);
-    }
-    report(`Undid ${showPath(file)}. Its change is staged again.`, outcome);
-  }
-
-  private async settleAgain(step: Step, rest: Buffer[], applied: Map<string, string>): Promise<Outcome> {
-    const status = await this.daemon.status(this.project.target, this.inProject(rest));
-    const extra = stranger(rest, (await this.daemon.status(this.project.target)).changes);
-    if (extra) throw new Error(`that would also take ${showPath(extra.path)}.`);
-    if (step.kind === "STEP_KIND_DISCARD") return this.drop({ paths: rest, status });
-    // A command may have written in the meantime. The revision covers the time from here on.
-    for (const change of status.changes) {
-      if ((await this.stagedVersion(change)) !== applied.get(key(change.path))) {
-        throw new Error(`${showPath(change.path)} is not what had been applied.`);
-      }
-    }
-    // The host had exactly these versions a moment ago, so they need no new consent.
-    return this.applyWith({ paths: rest, status }, true, true);
-  }
-
-  private async stagedVersion({ kind, type, path }: Change): Promise<string> {
-    if (kind === "CHANGE_KIND_DELETED") return "absent";
-    if (type === "FILE_TYPE_FOLDER") return type;
-    return `${type} ${await digest(this.daemon.file(this.project.target, absolute(this.project.root, path), "SIDE_CLONE"))}`;
   }
 
   /**
@@ -159,18 +92,13 @@ export class Settler {
     return this.daemon.outcomeOf(this.daemon.api.Discard({ target: this.project.target, paths: this.inProject(paths), revision }));
   }
 
-  private reverse(step: Step): Promise<Outcome> {
-    return this.daemon.outcomeOf(this.daemon.api.Undo({ target: this.project.target, step: step.id }));
-  }
-
   private inProject(paths: Buffer[]): Buffer[] {
     return paths.map((path) => absolute(this.project.root, path));
   }
 }
 
-function report(done: string, { left, leftCount, setAside }: Outcome): void {
-  const aside = setAside ? ` What that displaced is kept as step ${setAside.id}.` : "";
+function report(done: string, { left, leftCount }: Outcome): void {
   const reasons = left.map(({ path, detail }) => `${showPath(path)} (${detail})`);
   if (leftCount > 0) warn(`${done} Still staged: ${firstOf(reasons, 3, leftCount).join(", ")}.`);
-  else tell(done + aside);
+  else tell(done);
 }

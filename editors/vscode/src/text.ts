@@ -19,6 +19,11 @@ export function count(n: number, noun: string): string {
   return `${n} ${noun}${n === 1 ? "" : "s"}`;
 }
 
+export function cut(text: string, most: number): string {
+  const chars = Array.from(text);
+  return chars.length > most ? `${chars.slice(0, most).join("")}…` : text;
+}
+
 /** The first of the lines, and how many more there are. */
 export function firstOf(lines: string[], most: number, total = lines.length): string[] {
   const shown = lines.slice(0, most);

@@ -1,13 +1,17 @@
 import { posix } from "node:path";
 import * as vscode from "vscode";
 import type { Step } from "./messages";
-import { indivisible } from "./partial";
-import { distinct, unitOf } from "./paths";
+import { holds } from "./paths";
 import type { Project, Projects } from "./projects";
 import { marksOf, rowsOf, type Row } from "./rows";
-import { count, inert, showPath } from "./text";
+import { causeOf, kindOf, summaryOf, undoneIn } from "./steps";
+import { count, cut, inert, showPath } from "./text";
 
 const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
+/** The daemon names no more paths of one step. */
+const mostPaths = 1000;
+/** A longer cause would push the lines and the time out of a side bar. */
+const mostInLabel = 24;
 
 /** A line of either view, with what its buttons act on. */
 export class Item extends vscode.TreeItem {
@@ -15,6 +19,8 @@ export class Item extends vscode.TreeItem {
   project?: Project;
   path?: Buffer;
   step?: Step;
+  /** The undo that Redo reverses. */
+  undo?: number;
 
   constructor(label: string, description: string, tooltip: string[], more: Partial<Item>) {
     super(inert(label), None);
@@ -64,24 +70,71 @@ export function changeItems(project: Project): Item[] {
   return rowsOf(project.status).map((row) => changeItem(project, row, true));
 }
 
-export function stepItems(project: Project): Item[] {
-  return project.steps.map((step) => {
-    const kind = typeof step.kind === "string" ? step.kind.replace("STEP_KIND_", "").replace("_", " ").toLowerCase() : "step";
-    const why = indivisible(step);
-    const whole = why ? `Only the whole step can be undone: ${why}.` : "";
-    const file = (path: Buffer) =>
-      new Item(showPath(path), why ? "only with its step" : "", [showPath(path), whole], { project, step, path, contextValue: why ? undefined : "stepFile" });
-    const description = [count(step.count, "file"), step.label].filter(Boolean).join(" · ");
-    return new Item(`${step.id}: ${kind}`, description, [new Date(step.unixMs).toLocaleString(), step.label, whole], {
-      id: `${project.root.toString("hex")} ${step.id}`,
-      project,
-      step,
-      contextValue: "step",
-      iconPath: icon("history"),
-      collapsibleState: step.paths.length > 0 ? Collapsed : None,
-      children: () => distinct(step.paths.map(unitOf)).map(file),
-    });
+const kindIcons: Partial<Record<string, string>> = {
+  command: "terminal",
+  overlap: "terminal",
+  background: "gear",
+  edit: "edit",
+  apply: "check",
+  discard: "close",
+  checkpoint: "bookmark",
+  undo: "discard",
+  redo: "redo",
+};
+
+/** The private home is not shown, and goes back only with its whole step. */
+function inHome(path: Buffer): boolean {
+  return holds(Buffer.from("~"), path);
+}
+
+function stepDiff(project: Project, step: Step, path: Buffer): vscode.Command | undefined {
+  if (inHome(path) || posix.basename(showPath(path)) === ".git") return undefined;
+  return { command: "parcai.stepDiff", title: "Open Diff", arguments: [project, step, path] };
+}
+
+function stepFiles(project: Project, step: Step, undone: boolean): Item[] {
+  const files = step.paths.map((path) => {
+    const name = showPath(path);
+    const folder = posix.dirname(name);
+    const more = { project, step, path, command: stepDiff(project, step, path), contextValue: undone || inHome(path) ? undefined : "stepFile" };
+    return new Item(posix.basename(name), folder === "." ? "" : folder, [name], { ...more, iconPath: icon("file") });
   });
+  const rest = step.count - files.length;
+  return files.length < mostPaths || rest <= 0 ? files : [...files, new Item(`and ${rest} more`, "", [`parcaictl show ${step.id} has them all.`], {})];
+}
+
+/** undo is the step that has undone this one, if it is undone. */
+function stepItem(project: Project, step: Step, undo: number | undefined, now: Date): Item {
+  const { file } = project.history;
+  const undone = undo !== undefined;
+  const isUndo = kindOf(step) === "undo";
+  const tooltip = [
+    causeOf(step),
+    step.reverses.length > 0 ? step.label : "",
+    `${new Date(step.unixMs).toLocaleString()}, ${count(step.count, "file")}`,
+    step.others.length > 0 ? `Also running: ${step.others.join("; ")}` : "",
+    undone ? `Step ${undo} has undone it.` : "",
+    step.dropped ? "Some of what an undo would bring back is not kept." : "",
+  ];
+  const item = new Item(`${step.id}: ${cut(causeOf(step), mostInLabel)}`, summaryOf(step, undone, now), tooltip, {
+    id: [project.root.toString("hex"), step.id, file?.toString("hex")].join(),
+    project,
+    step,
+    undo: undo ?? step.id,
+    iconPath: step.dropped && !undone ? icon("warning", "list.warningForeground") : icon(kindIcons[kindOf(step)] ?? "history", undone ? "disabledForeground" : undefined),
+  });
+  if (undone) item.contextValue = isUndo ? undefined : "redo";
+  else if (file) item.contextValue = "stepFile";
+  else item.contextValue = isUndo ? "redo" : "step";
+  if (file) return Object.assign(item, { path: file, command: stepDiff(project, step, file) });
+  return Object.assign(item, { collapsibleState: step.paths.length > 0 ? Collapsed : None, children: () => stepFiles(project, step, undone) });
+}
+
+export function stepItems(project: Project): Item[] {
+  const { steps, more } = project.history;
+  const [undone, now] = [undoneIn(steps), new Date()];
+  const older = new Item("Show Older Steps", "", [], { iconPath: icon("ellipsis"), command: { command: "parcai.older", title: "Show Older Steps" } });
+  return [...steps.map((step) => stepItem(project, step, undone.get(step.id), now)), ...(more ? [older] : [])];
 }
 
 /** Lists each project's items, under the project's name if there are several. */

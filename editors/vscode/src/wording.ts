@@ -1,6 +1,6 @@
 // What is said about a prompt, and which answers it offers.
 import type { Prompt, PromptClosed } from "./messages";
-import { count, inert, showPath } from "./text";
+import { count, cut, inert, showPath } from "./text";
 
 export const choice = { once: "Yes, Once", session: "For the Session", no: "No", show: "Show" } as const;
 export type Choice = (typeof choice)[keyof typeof choice];
@@ -18,11 +18,6 @@ export function choices(prompt: Prompt, read: boolean): Choice[] {
 export function answerFor(picked: Choice | undefined): { yes: boolean; remember: boolean } | undefined {
   if (picked === undefined || picked === choice.show) return undefined;
   return { yes: picked !== choice.no, remember: picked === choice.session };
-}
-
-function cut(text: string, most: number): string {
-  const chars = Array.from(text);
-  return chars.length > most ? `${chars.slice(0, most).join("")}…` : text;
 }
 
 function capitalized(text: string): string {

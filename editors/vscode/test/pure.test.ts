@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import type { Change, Prompt, Step } from "../src/messages";
-import { restOf } from "../src/partial";
+import type { Change, Prompt } from "../src/messages";
 import { compare } from "../src/rows";
 import { inert, showPath } from "../src/text";
 import { answerFor, choices, heldQuestion, summary } from "../src/wording";
@@ -16,12 +15,6 @@ test("text holds no link or icon, and any path can be shown", () => {
 test("dismissing is no answer, and an unread escalation has no yes", () => {
   assert.equal(answerFor(undefined), undefined);
   assert.deepEqual(choices({ kind: "PROMPT_KIND_ESCALATION" } as Prompt, false), ["Show", "No"]);
-});
-
-test("undoing one file never settles a newer change", () => {
-  const step = { kind: "STEP_KIND_APPLY", label: "", paths: ["a", ".git/HEAD"].map(bytes) } as Step;
-  assert.deepEqual(restOf(step, bytes(".git"), []), [bytes("a")]);
-  assert.throws(() => restOf(step, bytes("a"), [{ path: bytes(".git/index") } as Change]), /another staged change/);
 });
 
 test("only the chosen paths count as changed, and a git folder is one of them", () => {

@@ -157,9 +157,14 @@ func (s *server) diff(ctx context.Context, _ *mcp.CallToolRequest, in pathsInput
 		})
 	}
 	result := diffResult{patch.output(), notices.output().Text}
-	content := asText(cmp.Or(result.Patch.Text, "no staged changes"))
-	if result.Notices != "" {
-		content = append(content, asText("[parcai]\n"+result.Notices)...)
+	return result.with(cmp.Or(result.Patch.Text, "no staged changes")), result, withNotices(err, notices)
+}
+
+// with is for clients that do not read structured results.
+func (r diffResult) with(text string) *mcp.CallToolResult {
+	content := asText(text)
+	if r.Notices != "" {
+		content = append(content, asText("[parcai]\n"+r.Notices)...)
 	}
-	return &mcp.CallToolResult{Content: content}, result, withNotices(err, notices)
+	return &mcp.CallToolResult{Content: content}
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/parcai/parcai/client"
 	"github.com/parcai/parcai/internal/cli/render"
-	"github.com/parcai/parcai/internal/problem"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
@@ -36,6 +35,7 @@ type runResult struct {
 	TimedOut bool   `json:"timed_out"`
 	Refused  bool   `json:"refused" jsonschema:"it was not allowed to start"`
 	Staged   bool   `json:"staged" jsonschema:"changes are waiting that the real project does not have"`
+	Step     uint64 `json:"step,omitempty" jsonschema:"the step of the history that has what it changed. Absent: it changed nothing"`
 	Stdout   output `json:"stdout"`
 	Stderr   output `json:"stderr"`
 	Notices  string `json:"notices" jsonschema:"parcai's own words: why it was refused, what was applied, what to do next"`
@@ -80,7 +80,7 @@ func (s *server) run(ctx context.Context, request *mcp.CallToolRequest, in runIn
 	})
 	if err != nil {
 		if !started {
-			return nil, runResult{}, problem.New("%w", withNotices(err, notices)).Hint("%s", forTheModel(problem.HintOf(err)))
+			return nil, runResult{}, withNotices(err, notices)
 		}
 		exit = &parcaiv1.Exit{Code: parcaiFailed}
 		fmt.Fprintf(notices, "%v\nthe command had started, so check what it did before you run it again\n", withHint(err))
@@ -94,19 +94,25 @@ func (s *server) run(ctx context.Context, request *mcp.CallToolRequest, in runIn
 	}
 	result := runResult{
 		ExitCode: exit.GetCode(), Signal: exit.GetSignal(), TimedOut: exit.GetTimedOut(), Refused: exit.GetRefused(), Staged: exit.GetStaged(),
-		Stdout: stdout.output(), Stderr: stderr.output(), Notices: notices.output().Text,
+		Step: exit.GetStep(), Stdout: stdout.output(), Stderr: stderr.output(), Notices: notices.output().Text,
 	}
 	// A command's own failure is an answer, not a fault of the tool.
 	return &mcp.CallToolResult{IsError: err != nil || result.Refused || result.TimedOut, Content: asText(result.text())}, result, nil
 }
 
-// forTheModel rewords a hint about a flag that is an argument here.
+// forTheModel rewords a hint about a flag or a command that is an argument or a tool here.
 func forTheModel(hint string) string {
 	switch {
 	case strings.Contains(hint, "another --cwd"):
 		return "give a cwd that exists, or none; the tool status shows a staged deletion"
 	case strings.Contains(hint, "longer --timeout"):
 		return "give a longer timeout, or start it in the background with its output in a file"
+	case strings.Contains(hint, "`parcaictl history PATH`"):
+		return "the tool history, given those paths, lists the later steps: undo them first if they are yours, or edit the files instead"
+	case strings.Contains(hint, "undo --force"):
+		return "give the tool undo only the step's other paths, or tell the user, who alone can force an undo"
+	case strings.HasPrefix(hint, "`parcaictl history`"), strings.HasPrefix(hint, "`parcaictl show"):
+		return "the tool history lists the steps, and show has what one did"
 	}
 	return hint
 }
@@ -134,6 +140,9 @@ func conclusion(exit *parcaiv1.Exit) (lines []string) {
 func (r runResult) text() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "exit code %d", r.ExitCode)
+	if r.Step != 0 {
+		fmt.Fprintf(&text, "; its changes are step %d", r.Step)
+	}
 	for _, part := range [][2]string{{"stdout", r.Stdout.Text}, {"stderr", r.Stderr.Text}, {"parcai", r.Notices}} {
 		if part[1] != "" {
 			fmt.Fprintf(&text, "\n[%s]\n%s", part[0], strings.TrimSuffix(part[1], "\n"))

@@ -1,6 +1,6 @@
 // Package mcpserver offers the sandbox to a model, as tools of the Model Context
 // Protocol. It is a client of the daemon like any other, and never answers a
-// prompt or settles a change.
+// prompt, settles a change or undoes one in a real file.
 package mcpserver
 
 import (
@@ -25,6 +25,7 @@ import (
 type server struct {
 	daemon *client.Client
 	terms
+	undone undos
 }
 
 // Serve speaks MCP on stdin and stdout until stdin ends. Its one argument is
@@ -41,7 +42,7 @@ func Serve(ctx context.Context, args []string) error {
 		return err
 	}
 	defer daemon.Close()
-	s := &server{daemon, terms{start}}
+	s := &server{daemon: daemon, terms: terms{start}}
 	status, err := s.firstPage(ctx)
 	if err != nil {
 		return err
@@ -81,7 +82,7 @@ func withHint(err error) error {
 	if err == nil {
 		return nil
 	}
-	return errors.New(worded(termsafe.Line(err.Error()), termsafe.Line(problem.HintOf(err))))
+	return errors.New(worded(termsafe.Line(err.Error()), termsafe.Line(forTheModel(problem.HintOf(err)))))
 }
 
 func worded(message, hint string) string {
@@ -108,6 +109,18 @@ func (s *server) tools() *mcp.Server {
 		"List the changes that commands made in the sandbox and that have not reached the real project."), s.status)
 	add(tools, readingTool("diff", "Show staged changes",
 		"Show the staged changes as a patch. A long one is cut in the middle: name paths to see the rest."), s.diff)
+	add(tools, readingTool("history", "List steps",
+		"List the steps, newest first. Each command that changed files is one. Name paths to learn which commands changed them."), s.history)
+	add(tools, readingTool("show", "Show a step",
+		"Show what one step changed, as a patch. A long one is cut in the middle: name paths to see the rest."), s.show)
+	if s.applies() {
+		return tools // Its work is real at once. A staged reverse would only stand in the next command's way.
+	}
+	add(tools, undoingTool("undo", "Undo a step",
+		"Reverse what one step did in the sandbox, or only some of its paths, whatever program did it: deleted and overwritten files come back. "+
+			"Later work stays, and if that changed the same lines, nothing is done. It never changes a real file, and redo takes it back. "+
+			"History also lists other people's commands: undo those only if the user asks."), s.undo)
+	add(tools, undoingTool("redo", "Redo", "Take back your newest undo. Call it again for the one before."), s.redo)
 	return tools
 }
 
@@ -120,9 +133,9 @@ func readingTool(name, title, description string) *mcp.Tool {
 func (s *server) instructions() string {
 	fate := "Changes to the project are staged in a clone: later commands see them, but your other tools and the user's editor " +
 		"do not until the user runs `parcaictl apply`."
-	if s.start.GetFlags().GetMode() == parcaiv1.Mode_MODE_APPLY {
+	if s.applies() {
 		fate = "Changes reach the real project when each command ends, but for conflicts and files that the host could run, which stay staged."
 	}
 	return "These tools run shell commands in a sandbox for the project " + termsafe.Name(s.project()) + ". " + fate +
-		" Only the user can approve, apply or undo. A hint that names a `parcaictl` command or a flag is for the user: pass it on."
+		" Only the user can approve, apply, or undo a change to a real file. A hint that names a `parcaictl` command or a flag is for the user: pass it on."
 }

@@ -31,6 +31,8 @@ type terms struct {
 
 func (t terms) project() string { return string(t.start.GetTarget().GetProject()) }
 
+func (t terms) applies() bool { return t.start.GetFlags().GetMode() == parcaiv1.Mode_MODE_APPLY }
+
 func (t terms) longestMs() uint64 { return cmp.Or(t.start.GetTimeoutMs(), longestTimeoutMs) }
 
 func (t terms) usualMs() uint64 { return min(defaultTimeoutMs, t.longestMs()) }

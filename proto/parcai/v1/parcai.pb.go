@@ -3518,7 +3518,9 @@ type UndoRequest struct {
 	// In place of `step`: the newest undo that has not been reversed.
 	Redo bool `protobuf:"varint,6,opt,name=redo,proto3" json:"redo,omitempty"`
 	// Refuses to change any real file.
-	StagedOnly    bool `protobuf:"varint,7,opt,name=staged_only,json=stagedOnly,proto3" json:"staged_only,omitempty"`
+	StagedOnly bool `protobuf:"varint,7,opt,name=staged_only,json=stagedOnly,proto3" json:"staged_only,omitempty"`
+	// As DiffRequest.flags. The call fails if it would change a path that they deny.
+	Flags         *Flags `protobuf:"bytes,8,opt,name=flags,proto3" json:"flags,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3600,6 +3602,13 @@ func (x *UndoRequest) GetStagedOnly() bool {
 		return x.StagedOnly
 	}
 	return false
+}
+
+func (x *UndoRequest) GetFlags() *Flags {
+	if x != nil {
+		return x.Flags
+	}
+	return nil
 }
 
 type CheckpointRequest struct {
@@ -7100,7 +7109,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x0eDiscardRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\tR\brevision\"\xc1\x01\n" +
+	"\brevision\x18\x03 \x01(\tR\brevision\"\xe9\x01\n" +
 	"\vUndoRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\x04R\x04step\x12\x14\n" +
@@ -7109,7 +7118,8 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x04turn\x18\x05 \x01(\bR\x04turn\x12\x12\n" +
 	"\x04redo\x18\x06 \x01(\bR\x04redo\x12\x1f\n" +
 	"\vstaged_only\x18\a \x01(\bR\n" +
-	"stagedOnly\"\x89\x01\n" +
+	"stagedOnly\x12&\n" +
+	"\x05flags\x18\b \x01(\v2\x10.parcai.v1.FlagsR\x05flags\"\x89\x01\n" +
 	"\x11CheckpointRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12\x1d\n" +
@@ -7615,115 +7625,116 @@ var file_parcai_v1_parcai_proto_depIdxs = []int32{
 	6,   // 44: parcai.v1.ApplyRequest.prefer:type_name -> parcai.v1.Side
 	10,  // 45: parcai.v1.DiscardRequest.target:type_name -> parcai.v1.Target
 	10,  // 46: parcai.v1.UndoRequest.target:type_name -> parcai.v1.Target
-	10,  // 47: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
-	23,  // 48: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
-	22,  // 49: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
-	50,  // 50: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
-	52,  // 51: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
-	51,  // 52: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
-	52,  // 53: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
-	7,   // 54: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
-	8,   // 55: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
-	8,   // 56: parcai.v1.Step.origin:type_name -> parcai.v1.StepKind
-	10,  // 57: parcai.v1.HistoryRequest.target:type_name -> parcai.v1.Target
-	16,  // 58: parcai.v1.HistoryRequest.flags:type_name -> parcai.v1.Flags
-	52,  // 59: parcai.v1.HistoryResponse.steps:type_name -> parcai.v1.Step
-	22,  // 60: parcai.v1.HistoryResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 61: parcai.v1.ShowRequest.target:type_name -> parcai.v1.Target
-	16,  // 62: parcai.v1.ShowRequest.flags:type_name -> parcai.v1.Flags
-	52,  // 63: parcai.v1.ShowResponse.step:type_name -> parcai.v1.Step
-	22,  // 64: parcai.v1.ShowResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 65: parcai.v1.BeginEditRequest.target:type_name -> parcai.v1.Target
-	10,  // 66: parcai.v1.EndEditRequest.target:type_name -> parcai.v1.Target
-	22,  // 67: parcai.v1.EditResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 68: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
-	52,  // 69: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
-	22,  // 70: parcai.v1.TimelineResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 71: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
-	10,  // 72: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
-	66,  // 73: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
-	22,  // 74: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 75: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
-	1,   // 76: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
-	69,  // 77: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
-	78,  // 78: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
-	70,  // 79: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
-	72,  // 80: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
-	73,  // 81: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
-	1,   // 82: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
-	71,  // 83: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
-	0,   // 84: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
-	3,   // 85: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
-	10,  // 86: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
-	77,  // 87: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
-	77,  // 88: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
-	77,  // 89: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
-	77,  // 90: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
-	77,  // 91: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
-	69,  // 92: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
-	76,  // 93: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
-	79,  // 94: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
-	10,  // 95: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
-	79,  // 96: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
-	10,  // 97: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
-	79,  // 98: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
-	11,  // 99: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
-	13,  // 100: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
-	26,  // 101: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
-	32,  // 102: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
-	39,  // 103: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
-	41,  // 104: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
-	43,  // 105: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
-	45,  // 106: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
-	46,  // 107: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
-	47,  // 108: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
-	48,  // 109: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
-	60,  // 110: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
-	53,  // 111: parcai.v1.Parcai.History:input_type -> parcai.v1.HistoryRequest
-	55,  // 112: parcai.v1.Parcai.Show:input_type -> parcai.v1.ShowRequest
-	57,  // 113: parcai.v1.Parcai.BeginEdit:input_type -> parcai.v1.BeginEditRequest
-	58,  // 114: parcai.v1.Parcai.EndEdit:input_type -> parcai.v1.EndEditRequest
-	29,  // 115: parcai.v1.Parcai.Subscribe:input_type -> parcai.v1.SubscribeRequest
-	62,  // 116: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
-	64,  // 117: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
-	67,  // 118: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
-	74,  // 119: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
-	80,  // 120: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
-	82,  // 121: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
-	84,  // 122: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
-	86,  // 123: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
-	88,  // 124: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
-	19,  // 125: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
-	14,  // 126: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
-	27,  // 127: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
-	33,  // 128: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
-	40,  // 129: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
-	42,  // 130: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
-	44,  // 131: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
-	49,  // 132: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
-	49,  // 133: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
-	49,  // 134: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
-	49,  // 135: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
-	61,  // 136: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
-	54,  // 137: parcai.v1.Parcai.History:output_type -> parcai.v1.HistoryResponse
-	56,  // 138: parcai.v1.Parcai.Show:output_type -> parcai.v1.ShowResponse
-	59,  // 139: parcai.v1.Parcai.BeginEdit:output_type -> parcai.v1.EditResponse
-	59,  // 140: parcai.v1.Parcai.EndEdit:output_type -> parcai.v1.EditResponse
-	30,  // 141: parcai.v1.Parcai.Subscribe:output_type -> parcai.v1.SubscribeResponse
-	63,  // 142: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
-	65,  // 143: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
-	68,  // 144: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
-	75,  // 145: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
-	81,  // 146: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
-	83,  // 147: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
-	85,  // 148: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
-	87,  // 149: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
-	89,  // 150: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
-	125, // [125:151] is the sub-list for method output_type
-	99,  // [99:125] is the sub-list for method input_type
-	99,  // [99:99] is the sub-list for extension type_name
-	99,  // [99:99] is the sub-list for extension extendee
-	0,   // [0:99] is the sub-list for field type_name
+	16,  // 47: parcai.v1.UndoRequest.flags:type_name -> parcai.v1.Flags
+	10,  // 48: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
+	23,  // 49: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
+	22,  // 50: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
+	50,  // 51: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
+	52,  // 52: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
+	51,  // 53: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
+	52,  // 54: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
+	7,   // 55: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
+	8,   // 56: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
+	8,   // 57: parcai.v1.Step.origin:type_name -> parcai.v1.StepKind
+	10,  // 58: parcai.v1.HistoryRequest.target:type_name -> parcai.v1.Target
+	16,  // 59: parcai.v1.HistoryRequest.flags:type_name -> parcai.v1.Flags
+	52,  // 60: parcai.v1.HistoryResponse.steps:type_name -> parcai.v1.Step
+	22,  // 61: parcai.v1.HistoryResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 62: parcai.v1.ShowRequest.target:type_name -> parcai.v1.Target
+	16,  // 63: parcai.v1.ShowRequest.flags:type_name -> parcai.v1.Flags
+	52,  // 64: parcai.v1.ShowResponse.step:type_name -> parcai.v1.Step
+	22,  // 65: parcai.v1.ShowResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 66: parcai.v1.BeginEditRequest.target:type_name -> parcai.v1.Target
+	10,  // 67: parcai.v1.EndEditRequest.target:type_name -> parcai.v1.Target
+	22,  // 68: parcai.v1.EditResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 69: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
+	52,  // 70: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
+	22,  // 71: parcai.v1.TimelineResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 72: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
+	10,  // 73: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
+	66,  // 74: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
+	22,  // 75: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 76: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
+	1,   // 77: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
+	69,  // 78: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
+	78,  // 79: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
+	70,  // 80: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
+	72,  // 81: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
+	73,  // 82: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
+	1,   // 83: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
+	71,  // 84: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
+	0,   // 85: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
+	3,   // 86: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
+	10,  // 87: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
+	77,  // 88: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
+	77,  // 89: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
+	77,  // 90: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
+	77,  // 91: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
+	77,  // 92: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
+	69,  // 93: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
+	76,  // 94: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
+	79,  // 95: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
+	10,  // 96: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
+	79,  // 97: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
+	10,  // 98: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
+	79,  // 99: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
+	11,  // 100: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
+	13,  // 101: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
+	26,  // 102: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
+	32,  // 103: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
+	39,  // 104: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
+	41,  // 105: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
+	43,  // 106: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
+	45,  // 107: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
+	46,  // 108: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
+	47,  // 109: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
+	48,  // 110: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
+	60,  // 111: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
+	53,  // 112: parcai.v1.Parcai.History:input_type -> parcai.v1.HistoryRequest
+	55,  // 113: parcai.v1.Parcai.Show:input_type -> parcai.v1.ShowRequest
+	57,  // 114: parcai.v1.Parcai.BeginEdit:input_type -> parcai.v1.BeginEditRequest
+	58,  // 115: parcai.v1.Parcai.EndEdit:input_type -> parcai.v1.EndEditRequest
+	29,  // 116: parcai.v1.Parcai.Subscribe:input_type -> parcai.v1.SubscribeRequest
+	62,  // 117: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
+	64,  // 118: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
+	67,  // 119: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
+	74,  // 120: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
+	80,  // 121: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
+	82,  // 122: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
+	84,  // 123: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
+	86,  // 124: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
+	88,  // 125: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
+	19,  // 126: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
+	14,  // 127: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
+	27,  // 128: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
+	33,  // 129: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
+	40,  // 130: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
+	42,  // 131: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
+	44,  // 132: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
+	49,  // 133: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
+	49,  // 134: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
+	49,  // 135: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
+	49,  // 136: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
+	61,  // 137: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
+	54,  // 138: parcai.v1.Parcai.History:output_type -> parcai.v1.HistoryResponse
+	56,  // 139: parcai.v1.Parcai.Show:output_type -> parcai.v1.ShowResponse
+	59,  // 140: parcai.v1.Parcai.BeginEdit:output_type -> parcai.v1.EditResponse
+	59,  // 141: parcai.v1.Parcai.EndEdit:output_type -> parcai.v1.EditResponse
+	30,  // 142: parcai.v1.Parcai.Subscribe:output_type -> parcai.v1.SubscribeResponse
+	63,  // 143: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
+	65,  // 144: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
+	68,  // 145: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
+	75,  // 146: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
+	81,  // 147: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
+	83,  // 148: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
+	85,  // 149: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
+	87,  // 150: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
+	89,  // 151: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
+	126, // [126:152] is the sub-list for method output_type
+	100, // [100:126] is the sub-list for method input_type
+	100, // [100:100] is the sub-list for extension type_name
+	100, // [100:100] is the sub-list for extension extendee
+	0,   // [0:100] is the sub-list for field type_name
 }
 
 func init() { file_parcai_v1_parcai_proto_init() }
