@@ -272,6 +272,7 @@ func (c *Clone) Outdated(git gitfile.Layout) bool {
 func (c *Clone) TakeNotices() []problem.Notice {
 	notices := c.notices
 	c.notices = nil
+	c.history.Told(time.Now())
 	return notices
 }
 

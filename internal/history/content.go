@@ -38,6 +38,8 @@ type Copy struct {
 	// Keep sets these. Unsteady says that the file changed or went away before it could be read.
 	TooLarge, Unsteady bool
 	store              bool
+	// space is what a copy takes, which for a sparse file is less than its size.
+	space int64
 }
 
 // chooseToStore spends room on the only copies, and an allowance on the others, the smallest first.
@@ -49,14 +51,14 @@ func chooseToStore(copies []*Copy, room int64) {
 	})
 	for _, c := range copies {
 		size := c.From.Stamp.Size
-		c.store = size <= blob.Small || size <= room
+		c.store = size <= blob.Small || c.space <= room
 		c.TooLarge = !c.store && c.Need == OnlyCopy
 		if c.Need != OnlyCopy {
 			allowance -= min(size, merge.MaxSize) + perFile
 			c.store = c.store && size <= merge.MaxSize && allowance >= 0
 		}
 		if c.store {
-			room -= size
+			room -= c.space
 		}
 	}
 }
@@ -67,11 +69,23 @@ func (h *History) Keep(copies []*Copy, durable bool) error {
 	if len(copies) == 0 {
 		return nil
 	}
+	for _, c := range copies {
+		c.space = spaceOf(c.From)
+	}
 	chooseToStore(copies, h.Room())
 	copies = slices.DeleteFunc(copies, func(c *Copy) bool { return !c.store && c.Need != Identity })
 	batch := h.store.Begin(len(copies))
 	err := parallel.Each(len(copies), func(done int) error { return h.Progress("saving", done, len(copies)) }, func(i int) error { return copies[i].run(batch) })
 	return h.commit(batch, durable, err)
+}
+
+func spaceOf(file nofollow.Version) int64 {
+	if file.Stamp.Size > blob.Small && file.Dir != nil {
+		if bytes, _, err := file.Dir.Usage(file.Name); err == nil {
+			return min(bytes, file.Stamp.Size)
+		}
+	}
+	return file.Stamp.Size
 }
 
 func (h *History) commit(batch *blob.Batch, durable bool, err error) error {

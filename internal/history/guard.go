@@ -27,16 +27,20 @@ type Guard struct {
 	// Files have the saved version both before and after.
 	Files []Change
 	Label string
+	// Since is the newest step when it was saved.
+	Since uint64
 
 	// file is where it is stored, if anywhere.
 	file string
+	// found is what Compare has returned, whose content waits for its step.
+	found []Change
 }
 
 const guardPrefix = "guard-"
 
 // Save keeps what lies in a scope outside the clone. Drop must follow.
 func (h *History) Save(scope Scope, label string) (*Guard, error) {
-	g := &Guard{Scope: Scope{Home: possible(scope.Home), Real: possible(withSideFiles(scope.Real))}, Label: label}
+	g := &Guard{Scope: Scope{Home: possible(scope.Home), Real: possible(withSideFiles(scope.Real))}, Label: label, Since: h.LastID()}
 	roots := h.newRoots()
 	defer roots.close()
 	var err error
@@ -153,7 +157,8 @@ func (h *History) Compare(g *Guard) ([]Change, error) {
 	if err := h.keepFiles(roots, changes, false); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(changes, func(change Change) bool { return change.Before.Equal(change.After) }), nil
+	g.found = slices.DeleteFunc(changes, func(change Change) bool { return change.Before.Equal(change.After) })
+	return g.found, nil
 }
 
 // Forget takes changes that are recorded out of a guard that goes on.
@@ -176,25 +181,35 @@ func IsUntouched(now, saved stamp) bool {
 // recoverGuards records what the commands that a crash cut short have done outside the clone.
 func (h *History) recoverGuards() error {
 	names, err := h.steps.Names()
+	// All are read first, so that none has its content taken for litter.
+	failures := map[*Guard]error{}
 	for _, name := range names {
 		if !strings.HasPrefix(name, guardPrefix) {
 			continue
 		}
 		g := &Guard{file: filepath.Join(h.steps.Path(), name)}
-		failure := statefile.Read(g.file, g)
-		if errors.Is(failure, statefile.ErrNewer) {
-			return failure
+		if statefile.IsUnfinished(name) {
+			h.Drop(g) // Its command never began.
+			continue
 		}
+		h.guards[g], failures[g] = true, statefile.Read(g.file, g)
+		if errors.Is(failures[g], statefile.ErrNewer) {
+			return failures[g]
+		}
+	}
+	for g, failure := range failures {
 		entry := Entry{Step: timeline.Step{Kind: timeline.Command, Label: g.Label, Others: []string{"whatever ran while parcai was down"}}}
 		if failure == nil {
 			entry.Real, failure = h.Compare(g)
 		}
+		if failure == nil {
+			entry.Real = h.withoutRecorded(entry.Real, g.Since)
+		}
 		if failure == nil && len(entry.Real) > 0 {
 			_, failure = h.Record(&entry)
 		}
-		if problem.IsNoSpace(failure) {
-			h.guards[g] = true // The next Open tries again.
-		} else {
+		// After a full disk, the next Open tries again.
+		if !problem.IsNoSpace(failure) {
 			h.Drop(g)
 		}
 		if failure != nil {
@@ -202,6 +217,23 @@ func (h *History) recoverGuards() error {
 		}
 	}
 	return err
+}
+
+// withoutRecorded leaves out the changes that the steps after one have, since a crash may come between a step and the end of its guard.
+func (h *History) withoutRecorded(changes []Change, since uint64) []Change {
+	recorded := map[string]Version{}
+	for _, step := range h.After(since) {
+		contents, _ := h.Read(step.ID)
+		for _, change := range contents.Real {
+			if step.Kind != timeline.Checkpoint {
+				recorded[change.Full()] = change.After
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(changes), func(change Change) bool {
+		after, found := recorded[change.Full()]
+		return found && after.Equal(change.After)
+	})
 }
 
 // CheckpointScope returns what the user's newest checkpoint covers of the real files. Commands that

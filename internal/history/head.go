@@ -100,6 +100,9 @@ func (n *Node) walk(name string, yield func(string, *Version) bool) bool {
 // advance takes in a step.
 func (h *Head) advance(id uint64, bytes int64, view []Change) {
 	for _, change := range view {
+		if change.Before.Base != nil && change.Before.Stamp.Size >= large {
+			bytes += change.Before.Stamp.Size // It did not count while it was staged.
+		}
 		if !change.Outside {
 			h.Set(change.Root, change.Path, change.After)
 		}

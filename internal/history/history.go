@@ -51,6 +51,7 @@ type History struct {
 	// saved finds the content of the real files that were saved last.
 	saved  map[stamp]Version
 	guards map[*Guard]bool
+	pruning
 }
 
 const changesFile, blobFolder = "changes", "blobs"
@@ -103,9 +104,17 @@ func (h *History) readHead() error {
 	if errors.Is(err, statefile.ErrNewer) {
 		return err
 	}
+	if err != nil && !nofollow.IsGone(err) {
+		h.notify("", "the history's record of what is staged is made anew, so changes since step %d get no step: %v", h.LastID(), err)
+	}
 	if err != nil {
 		h.Head, h.Headless = Head{Step: h.LastID(), dirty: true}, true
 		return h.migrate()
+	}
+	if h.Head.Step > h.LastID() {
+		// The newest step's folder was deleted, so its id is given again.
+		h.Head.Step, h.Head.dirty = h.LastID(), true
+		_ = h.SaveHead() // A step that is not replayed is found again by a scan.
 	}
 	for _, step := range h.After(h.Head.Step) {
 		// What a damaged step did is found again by the next scan.
@@ -151,6 +160,14 @@ type Entry struct {
 
 // Record appends a step, and carries its edits out. It does all of that or nothing.
 func (h *History) Record(entry *Entry) (*timeline.Step, error) {
+	step, err := h.record(entry)
+	if problem.IsNoSpace(err) && h.unbilled > 0 {
+		h.weigh() // It removes what was stored for the step.
+	}
+	return step, err
+}
+
+func (h *History) record(entry *Entry) (*timeline.Step, error) {
 	draft, err := h.Begin(entry.Step)
 	if err != nil {
 		return nil, err
@@ -216,10 +233,10 @@ func (h *History) keepDisplaced(draft *timeline.Draft, entry *Entry) error {
 }
 
 func (h *History) describe(draft *timeline.Draft, entry *Entry) error {
-	const maxLabelRunes, overhead, perChange = 200, 12 << 10, 256
+	const maxLabelRunes = 200
 	step := &draft.Step
 	step.Label = fmt.Sprintf("%.*s", maxLabelRunes, step.Label)
-	step.Bytes += h.unbilled + overhead + int64(perChange*(len(entry.View)+len(entry.Real)))
+	step.Bytes += h.unbilled + overhead(entry.Contents)
 	step.HasRealFiles = slices.ContainsFunc(entry.Real, func(change Change) bool { return change.Root != "" })
 	step.Dropped = slices.ContainsFunc(entry.View, func(change Change) bool { return change.Before.Base != nil && !change.Before.IsKept() })
 	if step.Count == 0 {

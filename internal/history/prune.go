@@ -8,7 +8,10 @@ import (
 	"math/bits"
 	"path"
 	"slices"
+	"strconv"
 	"time"
+
+	"github.com/docker/go-units"
 
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -29,18 +32,26 @@ const (
 type Usage struct {
 	// Budget is the configured one, or 0.
 	Budget int64
-	// Bytes is at least the space that pruning could free. The next sweep comes when
-	// that has passed both the budget and Again, or at the time Due.
-	Bytes, Again int64
-	Due          time.Time
+	// Bytes is at least the space that pruning could free.
+	Bytes int64
+	// Due is the time of the next daily sweep.
+	Due time.Time
 	// Announced says when the user was told that each lot will go.
 	Announced map[string]time.Time
+}
+
+// pruning is what is not stored, so a restart sweeps and warns again.
+type pruning struct {
+	// sweepAt puts the next sweep off until Usage.Bytes has passed it.
+	sweepAt int64
+	// warned names the lots in a warning that has not reached the user yet.
+	warned []string
 }
 
 // SetBudget sets the bytes that the history may take. With 0 it takes a twentieth of the disk.
 func (h *History) SetBudget(bytes int64) {
 	if usage := &h.Head.Usage; usage.Budget != bytes {
-		usage.Budget, usage.Again, h.Head.dirty = bytes, 0, true
+		usage.Budget, h.sweepAt, h.Head.dirty = bytes, 0, true
 	}
 }
 
@@ -69,36 +80,37 @@ type lot struct {
 	shown string
 }
 
-// chooseToDrop returns the lots that bring total down to target. Large content goes before any step:
-// what can be rebuilt first, then the largest, and of like sizes the oldest.
-func chooseToDrop(lots []*lot, total, target int64) []*lot {
-	rank := func(l *lot) int {
-		switch {
-		case l.shown == "":
-			return 0
-		case l.precious:
-			return bits.Len64(uint64(l.bytes)) / 2
-		}
-		return 64
+// rank puts large content before any step: what can be rebuilt first, then the largest, by factors of four.
+func (l *lot) rank() int {
+	switch {
+	case l.shown == "":
+		return 0
+	case l.precious:
+		return bits.Len64(uint64(l.bytes)) / 2
 	}
+	return 64
+}
+
+// chooseToDrop returns the lots that free some bytes. Of one rank, the oldest go first.
+func chooseToDrop(lots []*lot, excess int64) []*lot {
 	slices.SortFunc(lots, func(a, b *lot) int {
-		return cmp.Or(cmp.Compare(rank(b), rank(a)), cmp.Compare(a.newest, b.newest), cmp.Compare(a.files[0], b.files[0]))
+		return cmp.Or(cmp.Compare(b.rank(), a.rank()), cmp.Compare(a.newest, b.newest), cmp.Compare(a.files[0], b.files[0]))
 	})
 	count := 0
-	for ; count < len(lots) && total > target; count++ {
-		total -= lots[count].bytes
+	for ; count < len(lots) && excess > 0; count++ {
+		excess -= lots[count].bytes
 	}
 	return lots[:count]
 }
 
-// Prune keeps the history within its budget. With idle, it also does the day's sweep for old steps.
+// Prune keeps the history within its budget. With idle, it also does the day's sweep.
 func (h *History) Prune(now time.Time, idle bool) {
 	usage := &h.Head.Usage
 	if usage.Due.IsZero() && h.LastID() <= 1 {
 		usage.Due = now.Add(day) // A new history has nothing to sweep.
 	}
 	budget, _, _ := h.space()
-	if h.Headless || usage.Bytes <= max(budget, usage.Again) && (!idle || now.Before(usage.Due)) {
+	if h.Headless || usage.Bytes <= max(budget, h.sweepAt) && (!idle || now.Before(usage.Due)) {
 		return
 	}
 	if err := h.sweep(now); err != nil {
@@ -106,49 +118,84 @@ func (h *History) Prune(now time.Time, idle bool) {
 	}
 }
 
+// Told says that the notices so far have reached the user. That starts the day that a warning gives.
+func (h *History) Told(now time.Time) {
+	for _, name := range h.warned {
+		h.Head.Usage.Announced[name], h.Head.dirty = now, true
+	}
+	h.warned = nil
+}
+
 func (h *History) sweep(now time.Time) error {
 	usage := &h.Head.Usage
-	budget, disk, free := h.space()
-	usage.Due, usage.Again, h.Head.dirty = now.Add(day), usage.Bytes+budget/10, true
 	// The head must not need the steps that go. But a full disk must not keep them.
-	err := h.SaveHead()
-	steps := h.Steps()
-	for _, step := range steps[min(alwaysKept, len(steps)):] {
-		if now.Sub(step.Time) > maxAge {
-			err = errors.Join(err, h.Remove(step.ID))
-		}
-	}
+	_ = h.SaveHead()
 	lots, total := h.weigh()
-	var doomed, told []*lot
-	if total > budget {
-		doomed = chooseToDrop(lots, total, budget/10*8)
+	old, err := h.old(lots, now), error(nil)
+	for _, l := range old {
+		err = errors.Join(err, h.drop(l))
 	}
+	if len(old) > 0 {
+		lots, total = h.weigh()
+	}
+	budget, disk, free := h.space()
+	doomed := chooseToDrop(lots, total-budget)
 	// The user has a day to act, even on one huge accident. A flood or a full disk cannot wait so long.
-	pressed := len(doomed) > 0 && (free < disk/20 || total-slices.MaxFunc(doomed, func(a, b *lot) int { return cmp.Compare(a.bytes, b.bytes) }).bytes > 2*budget)
-	announced, dropped := map[string]time.Time{}, []*lot{}
+	var largest int64
+	for _, l := range doomed {
+		largest = max(largest, l.bytes)
+	}
+	pressed := len(doomed) > 0 && (free < disk/20 || total-largest > 2*budget)
+	due, news := h.announce(doomed, now, pressed)
+	for _, l := range due {
+		err = errors.Join(err, h.drop(l))
+	}
+	if len(due) > 0 {
+		_, total = h.weigh()
+	}
+	usage.Bytes, usage.Due, h.sweepAt, h.Head.dirty = total, now.Add(day), total+budget/10, true
+	when := "in a day, or sooner if space runs short"
+	if pressed {
+		when, h.sweepAt = "as soon as the next step", total
+	}
+	if what := describeLots(due); what != "" {
+		h.notify("", "the history has dropped %s", what)
+	}
+	if what := describeLots(news); what != "" {
+		h.notify("undo those steps before then, or "+RaiseBudget, "the history is over its budget of %s, and will drop %s %s", units.BytesSize(float64(budget)), what, when)
+	}
+	return errors.Join(err, h.SaveHead())
+}
+
+// old returns the lots of the steps that go for their age.
+func (h *History) old(lots []*lot, now time.Time) []*lot {
+	steps, isOld := h.Steps(), map[uint64]bool{}
+	for _, step := range steps[min(alwaysKept, len(steps)):] {
+		isOld[step.ID] = now.Sub(step.Time) > maxAge
+	}
+	return slices.DeleteFunc(slices.Clone(lots), func(l *lot) bool { return l.shown != "" || !isOld[l.newest] })
+}
+
+// announce returns the doomed lots that may go now, and those that the user must be warned of first.
+func (h *History) announce(doomed []*lot, now time.Time, pressed bool) (due, news []*lot) {
+	usage, announced := &h.Head.Usage, map[string]time.Time{}
+	if pressed {
+		h.Told(now) // Nobody may be listening.
+	}
+	h.warned = nil
 	for _, l := range doomed {
 		since, known := usage.Announced[l.files[0]]
 		switch {
 		case len(l.steps) == 0 || known && (pressed || now.Sub(since) >= day):
-			err, total, dropped = errors.Join(err, h.drop(l)), total-l.bytes, append(dropped, l)
+			due = append(due, l)
 		case known:
 			announced[l.files[0]] = since
 		default:
-			announced[l.files[0]], told = now, append(told, l)
+			news, h.warned = append(news, l), append(h.warned, l.files[0])
 		}
 	}
-	usage.Bytes, usage.Again, usage.Announced, h.Head.dirty = total, total+budget/10, announced, true
-	when := "in a day, or sooner if space runs short"
-	if pressed {
-		when, usage.Again = "at the next step", total
-	}
-	if what := describeLots(dropped); what != "" {
-		h.notify("", "the history has dropped %s", what)
-	}
-	if what := describeLots(told); what != "" {
-		h.notify("undo those steps before then, or "+RaiseBudget, "the history is over its budget of %d MiB, and will drop %s %s", budget>>20, what, when)
-	}
-	return errors.Join(err, h.SaveHead())
+	usage.Announced = announced
+	return due, news
 }
 
 func describeLots(lots []*lot) string {
@@ -157,7 +204,7 @@ func describeLots(lots []*lot) string {
 		if l.shown == "" {
 			names = append(names, fmt.Sprint("step ", l.newest))
 		} else if len(l.steps) > 0 {
-			names = append(names, fmt.Sprintf("step %d's copy of %s (%d MiB)", l.steps[0], l.shown, l.bytes>>20))
+			names = append(names, fmt.Sprintf("step %d's copy of %s (%s)", l.steps[0], l.shown, units.BytesSize(float64(l.bytes))))
 		}
 	}
 	return ListSome(names)
@@ -210,8 +257,8 @@ func (h *History) inUse() map[string]bool {
 		}
 	}
 	for g := range h.guards {
-		for _, file := range g.Files {
-			add(file.Before)
+		for _, file := range slices.Concat(g.Files, g.found) {
+			add(file.After)
 		}
 	}
 	return used
@@ -219,52 +266,70 @@ func (h *History) inUse() map[string]bool {
 
 // weigh returns all that could go, and removes the content that nothing names.
 func (h *History) weigh() (lots []*lot, total int64) {
-	const overhead = 12 << 10
 	used, byFile := h.inUse(), map[string]*lot{}
+	// A step stays while the clone or a later step has a use for a file in its folder.
+	pinned := map[string]bool{}
+	pin := func(files ...string) {
+		for _, file := range files {
+			pinned[path.Dir(file)] = true
+		}
+	}
+	pin(slices.Collect(maps.Keys(used))...)
 	for i, step := range h.Steps() {
+		folder := strconv.FormatUint(step.ID, 10)
+		stays := i == 0 || pinned[folder]
 		contents, err := h.Read(step.ID)
 		if err != nil {
 			continue
 		}
-		whole := &lot{files: []string{fmt.Sprint(step.ID)}, bytes: overhead, steps: []uint64{step.ID}, newest: step.ID}
-		// An apply of many small files is large too.
+		whole := &lot{files: []string{folder}, bytes: overhead(contents), steps: []uint64{step.ID}, newest: step.ID}
 		small := &lot{newest: step.ID}
 		for _, change := range slices.Concat(contents.View, contents.Real) {
 			needed := change.Before.On(nil).files()
 			for _, file := range slices.Concat(change.Before.files(), change.After.files()) {
-				if byFile[file] == nil && !used[file] {
-					byFile[file] = h.lotFor(file, small)
+				if used[file] {
+					continue
 				}
-				if l := byFile[file]; l != nil {
-					l.note(step, change, slices.Contains(needed, file), h.Project)
+				if byFile[file] == nil {
+					byFile[file], lots = h.lotFor(file, small, lots)
 				}
+				byFile[file].note(step, change, slices.Contains(needed, file), h.Project)
 			}
+			pin(needed...)
 		}
-		if small.bytes < 16*large {
-			whole.bytes, small.files = whole.bytes+small.bytes, nil
+		// An apply of many small files is large too.
+		if small.bytes >= 16*large {
+			lots = append(lots, small)
+		} else {
+			whole.bytes += small.bytes
 		}
-		if total += whole.bytes; i > 0 {
+		if stays {
+			total += whole.bytes
+		} else {
 			lots = append(lots, whole)
 		}
 	}
-	seen := map[*lot]bool{}
-	for l := range maps.Values(byFile) {
-		if !seen[l] && l.files != nil {
-			seen[l], lots, total = true, append(lots, l), total+l.bytes
-		}
+	for _, l := range lots {
+		total += l.bytes
 	}
 	h.removeUnnamed(func(file string) bool { return used[file] || byFile[file] != nil })
 	return lots, total
 }
 
-// lotFor gives a large file a lot of its own, and adds any other to small.
-func (h *History) lotFor(file string, small *lot) *lot {
+// overhead is about the space that a step takes without its content.
+func overhead(contents Contents) int64 {
+	return 12<<10 + 256*int64(len(contents.View)+len(contents.Real))
+}
+
+// lotFor adds a lot of its own to lots for a large file, and any other file to small.
+func (h *History) lotFor(file string, small *lot, lots []*lot) (*lot, []*lot) {
 	bytes, _, _ := h.steps.Usage(file)
 	if bytes >= large {
-		return &lot{files: []string{file}, bytes: bytes, newest: small.newest}
+		own := &lot{files: []string{file}, bytes: bytes, newest: small.newest}
+		return own, append(lots, own)
 	}
 	small.files, small.bytes = append(small.files, file), small.bytes+bytes
-	return small
+	return small, lots
 }
 
 func (l *lot) note(step timeline.Step, change Change, needed bool, project string) {

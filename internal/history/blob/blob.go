@@ -27,7 +27,7 @@ var ErrDamaged = errors.New("its stored content is damaged or missing")
 
 // Ref identifies content. It is stored.
 type Ref struct {
-	// Sum is the content's SHA-256, or "" if that is not known.
+	// Sum is the content's hash, or "" if that is not known.
 	Sum string
 	// File holds the content from Offset on. It is "" for content that is not stored.
 	File   string
@@ -80,12 +80,22 @@ func damaged(err error) error {
 
 // Sum returns the hash of content.
 func Sum(content []byte) string {
+	if len(content) > huge {
+		digest := newHoleyDigest(int64(len(content)))
+		digest.add(0, content)
+		return string(digest.Sum(nil))
+	}
 	sum := sha256.Sum256(content)
 	return string(sum[:])
 }
 
 // SumOf returns the hash of a file's bytes, or of a link's text.
 func SumOf(file nofollow.Version) (string, error) {
+	if file.Stamp.Size > huge {
+		digest := newHoleyDigest(file.Stamp.Size)
+		err := file.EachBlock(block, digest.add)
+		return string(digest.Sum(nil)), err
+	}
 	digest := sha256.New()
 	_, err := file.CopyInto(digest)
 	return string(digest.Sum(nil)), err
@@ -161,11 +171,19 @@ func (b *Batch) putLarge(source nofollow.Version) (ref Ref, attributes nofollow.
 	if len(attributes) > 0 {
 		ref.File += "-" + temporary // The copy carries them, so no other file can share it.
 	}
-	if same, _ := copied.Equal(dir.Version(ref.File)); same && err == nil {
+	if err == nil && isSound(dir.Version(ref.File), ref) {
 		b.note(ref.File, false)
 		return ref, attributes, dir.Unlink(temporary)
 	}
 	return ref, attributes, b.place(temporary, ref, err)
+}
+
+func isSound(file nofollow.Version, ref Ref) bool {
+	if file.Stamp.Type != nofollow.File {
+		return false
+	}
+	sum, err := SumOf(file)
+	return err == nil && sum == ref.Sum
 }
 
 // place gives a new file its name, which also mends a damaged one. After a failure it removes the file.

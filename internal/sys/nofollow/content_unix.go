@@ -224,28 +224,52 @@ func copyBytes(target, source *os.File, size int64) error {
 }
 
 func copyAroundHoles(target, source *os.File, size int64) error {
+	return aroundHoles(source, size, func(start, end int64) error {
+		_, errSource := source.Seek(start, io.SeekStart)
+		_, errTarget := target.Seek(start, io.SeekStart)
+		if err := errors.Join(errSource, errTarget); err != nil {
+			return err
+		}
+		_, err := io.CopyN(target, source, end-start)
+		return err
+	})
+}
+
+func aroundHoles(file *os.File, size int64, visit func(start, end int64) error) error {
 	for offset := int64(0); offset < size; {
-		start, err := source.Seek(offset, unix.SEEK_DATA)
+		start, err := file.Seek(offset, unix.SEEK_DATA)
 		if errors.Is(err, unix.ENXIO) || start >= size {
 			return nil
 		}
 		end := size
 		if err != nil {
 			start = offset // Not every filesystem tells of holes.
-		} else if end, err = source.Seek(start, unix.SEEK_HOLE); err != nil {
-			return err
-		}
-		_, errSource := source.Seek(start, io.SeekStart)
-		_, errTarget := target.Seek(start, io.SeekStart)
-		if err := errors.Join(errSource, errTarget); err != nil {
+		} else if end, err = file.Seek(start, unix.SEEK_HOLE); err != nil {
 			return err
 		}
 		offset = min(end, size)
-		if _, err := io.CopyN(target, source, offset-start); err != nil {
+		if err := visit(start, offset); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// EachBlock lends use a file's blocks of one length, in order, but for those that lie wholly in a hole.
+func (v Version) EachBlock(length int64, use func(offset int64, block []byte)) error {
+	buffer, next := make([]byte, length), int64(0)
+	return v.read(func(file *os.File) error {
+		return aroundHoles(file, v.Stamp.Size, func(start, end int64) error {
+			for next = max(next, start-start%length); next < end; next += length {
+				block := buffer[:min(length, v.Stamp.Size-next)]
+				if _, err := file.ReadAt(block, next); err != nil {
+					return err
+				}
+				use(next, block)
+			}
+			return nil
+		})
+	})
 }
 
 // Version returns what lies at a path now. What cannot be looked at is absent.

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/parcai/parcai/internal/problem"
 )
@@ -20,6 +21,11 @@ const Format = 2
 // ErrNewer says that a later version of parcai wrote the file.
 var ErrNewer = errors.New("was written by a newer parcai")
 
+const unfinished = ".new"
+
+// IsUnfinished reports the name of a file that a crash in Write has left.
+func IsUnfinished(name string) bool { return strings.HasSuffix(name, unfinished) }
+
 // Write replaces the file. It does not wait for the disk.
 func Write(path string, value any) error {
 	return write(path, value, func(*os.File) error { return nil })
@@ -29,7 +35,7 @@ func Write(path string, value any) error {
 func WriteDurably(path string, value any) error { return write(path, value, (*os.File).Sync) }
 
 func write(path string, value any, sync func(*os.File) error) error {
-	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := os.OpenFile(path+unfinished, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
