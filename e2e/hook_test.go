@@ -42,8 +42,8 @@ func installHookFrom(t *testing.T, w *rig.World, program, agent string, flags ..
 	}
 	rig.Check(t, json.Unmarshal([]byte(w.Read(installed.Settings)), &settings))
 	c.entry = settings.Env["CLAUDE_CODE_SHELL_PREFIX"]
-	for _, groups := range settings.Hooks {
-		c.entry = groups[0].Hooks[0].Command
+	if agent != "claude" {
+		c.entry = settings.Hooks[map[string]string{"codex": "PreToolUse", "gemini": "BeforeTool"}[agent]][0].Hooks[0].Command
 	}
 	w.Write(c.snapshot, "shopt -s expand_aliases\nalias greet='echo hello'\n")
 	w.Env = append(w.Env, "CLAUDE_CODE_SESSION_ID=s", "CLAUDE_PID=1")

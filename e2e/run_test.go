@@ -18,7 +18,7 @@ import (
 const standIn = `#!/bin/sh
 for word; do
 	case $started$word in
-	hooks.PreToolUse=*) hook=${word#*command=\"}; hook=${hook%\",timeout*} ;;
+	hooks.PreToolUse=*) hook=${word#*command=\"}; hook=${hook%%\",timeout*} ;;
 	exec) started=yes ;;
 	yes*)
 		quoted=$(printf %s "$word" | sed 's/["\\]/\\&/g')

@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,6 +39,8 @@ type Request struct {
 	Label string
 	// ID tells a call from those that run beside it.
 	ID string
+	// Overtakes is a call to end first.
+	Overtakes string
 }
 
 // Reply answers a Request.
@@ -55,6 +59,7 @@ const (
 // Guest is `parcaid guest SOCKET WORDS`, and returns its exit status.
 //
 //	begin ID LABEL, end ID, turn   tell the history, and always succeed in silence
+//	record AGENT                   does one of those for the event on stdin
 //	AGENT                          asks the gate about the tool call on stdin; the model reads a refusal's stderr
 func Guest(socket string, words []string, stdin io.Reader, stderr io.Writer) int {
 	switch {
@@ -64,20 +69,38 @@ func Guest(socket string, words []string, stdin io.Reader, stderr io.Writer) int
 		tell(socket, Request{Op: OpEnd, ID: words[1]})
 	case len(words) == 1 && words[0] == OpTurn:
 		tell(socket, Request{Op: OpTurn})
+	case len(words) == 2 && words[0] == recordWord:
+		record(socket, words[1], stdin)
 	case len(words) == 1:
 		preset, _ := Find(words[0])
 		request, err := preset.requestOf(stdin)
 		return judge(socket, words[0], request, err, stderr)
 	default:
-		fmt.Fprintln(stderr, "usage: parcaid guest SOCKET (AGENT | begin ID LABEL | end ID | turn)")
+		fmt.Fprintln(stderr, "usage: parcaid guest SOCKET (AGENT | record AGENT | begin ID LABEL | end ID | turn)")
 		return blocked
 	}
 	return 0
 }
 
+const recordWord = "record"
+
+func record(socket, name string, stdin io.Reader) {
+	event, _ := hook.ReadEvent(name, stdin) // One that cannot be read has no moment.
+	_, _ = io.Copy(io.Discard, stdin)
+	switch event.Moment {
+	case hook.Prompt:
+		tell(socket, Request{Op: OpTurn})
+	case hook.Before:
+		label := event.Label(cmp.Or(os.Getenv("CLAUDE_PROJECT_DIR"), event.Cwd))
+		tell(socket, Request{Op: OpBegin, ID: event.Call, Overtakes: event.Overtakes, Label: label})
+	case hook.After:
+		tell(socket, Request{Op: OpEnd, ID: event.Call})
+	}
+}
+
 // tell ignores a failure, which only leaves the changes to a later step.
 func tell(socket string, request Request) {
-	_, _ = ask(socket, request)
+	_, _ = ask(socket, request, hook.RecordPatience)
 }
 
 // PrefixFlag makes parcaid run Prefix.
@@ -101,7 +124,7 @@ func Prefix(socket, line string, stderr io.Writer) int {
 func judge(socket, name string, request Request, err error, stderr io.Writer) int {
 	reply := Reply{Allowed: true}
 	if err == nil && request.Command != "" {
-		reply, err = ask(socket, request)
+		reply, err = ask(socket, request, guestPatience)
 	}
 	switch {
 	case err != nil:
@@ -121,7 +144,8 @@ func judge(socket, name string, request Request, err error, stderr io.Writer) in
 // "COMMAND" for "command", which the agent does not.
 func (p Preset) requestOf(stdin io.Reader) (Request, error) {
 	var event object
-	if err := json.NewDecoder(io.LimitReader(stdin, maxEvent)).Decode(&event); err != nil {
+	var text bytes.Buffer
+	if err := json.NewDecoder(io.TeeReader(io.LimitReader(stdin, maxEvent), &text)).Decode(&event); err != nil {
 		return Request{}, fmt.Errorf("the tool call cannot be read: %w", err)
 	}
 	input, _ := event["tool_input"].(object)
@@ -146,16 +170,17 @@ func (p Preset) requestOf(stdin io.Reader) (Request, error) {
 		dir = filepath.Join(cwd, dir)
 	}
 	dir, err := filepath.Abs(dir)
-	return Request{Op: OpJudge, Command: command, Dir: dir, Env: os.Environ()}, err
+	call, _ := hook.ReadEvent(p.Name, &text) // Without an id, the next command ends it.
+	return Request{Op: OpJudge, ID: call.Call, Overtakes: call.Overtakes, Command: command, Dir: dir, Env: os.Environ()}, err
 }
 
-func ask(socket string, request Request) (reply Reply, err error) {
+func ask(socket string, request Request, patience time.Duration) (reply Reply, err error) {
 	conn, err := net.DialTimeout("unix", socket, 10*time.Second)
 	if err != nil {
 		return reply, err
 	}
 	defer conn.Close()
-	if err = conn.SetDeadline(time.Now().Add(guestPatience)); err == nil {
+	if err = conn.SetDeadline(time.Now().Add(patience)); err == nil {
 		_, err = conn.Write(append(encode(request), '\n'))
 	}
 	if err == nil {

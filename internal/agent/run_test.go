@@ -233,7 +233,7 @@ func TestTheUsersSettingsFlagStaysOutOfTheArguments(t *testing.T) {
 		argv := u.enter(place).Argv
 		settings, err := decode([]byte(argv[len(argv)-1]))
 		u.check(err)
-		if groups, _ := get(settings, "hooks.PreToolUse").([]any); len(argv) != 4 || len(groups) != 1 || strings.Contains(argv[3], "private") || settings["disableAllHooks"] != false {
+		if groups, _ := get(settings, "hooks.PreToolUse").([]any); len(argv) != 4 || len(groups) != 2 || strings.Contains(argv[3], "private") || settings["disableAllHooks"] != false {
 			t.Errorf("%q became %q", flag, argv)
 		}
 		u.holds(place.PrivateHome+"/.claude/settings.json", `{"disableAllHooks":true,"env":{"A":"b","KEY":"private"},"list":[1,2]}`)

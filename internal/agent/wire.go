@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -62,25 +63,54 @@ func given(args []string, flags string) string {
 	return ""
 }
 
-// hook is the handler, as all three spell one. Only status 2 blocks a command.
-func (e *entry) hook(unit time.Duration) object {
-	var command strings.Builder
-	for _, word := range append(slices.Clone(e.place.Hook), e.Name) {
-		// Gemini expands variables in its settings, quoted or not.
-		command.WriteString(shellword.QuoteApart(word, `\$`) + " ")
-	}
-	return object{"type": "command", "command": command.String() + "|| exit 2", "timeout": int64(hookTimeout / unit)}
+// trigger is a handler, as all three spell one, and when it is called. An event without tools has no matcher.
+type trigger struct {
+	event, matcher string
+	handler        object
 }
 
-func addHook(settings object, event, matcher string, hook object) {
-	groups, _ := get(settings, "hooks."+event).([]any)
-	set(settings, "hooks."+event, append(groups, object{"matcher": matcher, "hooks": []any{hook}}))
+// triggers has the gate's first. Only status 2 blocks a call, and only the gate's gives that. Tools that only read get none.
+func (e *entry) triggers(unit time.Duration) []trigger {
+	handler := func(onFailure string, words ...string) object {
+		var command strings.Builder
+		for _, word := range slices.Concat(e.place.Hook, words) {
+			// Gemini expands variables in its settings, quoted or not.
+			command.WriteString(shellword.QuoteApart(word, `\$`) + " ")
+		}
+		return object{"type": "command", "command": command.String() + "|| " + onFailure, "timeout": int64(hookTimeout / unit)}
+	}
+	recorder := func() object { return handler("true", recordWord, e.Name) }
+	d := hook.DialectOf(e.Name)
+	all := []trigger{
+		{d.Before, d.Shells, handler("exit 2", e.Name)},
+		{d.Before, hook.Matcher(d.Editors, d.Servers), recorder()},
+		{d.Prompt, "", recorder()},
+	}
+	for _, event := range d.After {
+		all = append(all, trigger{event, hook.Matcher(d.Shells, d.Editors, d.Servers), recorder()})
+	}
+	return all
+}
+
+func (t trigger) group() object {
+	group := object{"hooks": []any{t.handler}}
+	if t.matcher != "" {
+		group["matcher"] = t.matcher
+	}
+	return group
+}
+
+func (t trigger) addTo(settings object) {
+	groups, _ := get(settings, "hooks."+t.event).([]any)
+	set(settings, "hooks."+t.event, append(groups, t.group()))
 }
 
 // wireClaude uses --settings, which outranks the project's, and lies in no file that a command could change.
 func wireClaude(e *entry) error {
 	settings := object{}
-	addHook(settings, "PreToolUse", "Bash|Monitor", e.hook(time.Second))
+	for _, t := range e.triggers(time.Second) {
+		t.addTo(settings)
+	}
 	set(settings, "disableAllHooks", false)
 	set(settings, "sandbox.enabled", false)
 	set(settings, "skipDangerousModePermissionPrompt", true)
@@ -160,15 +190,28 @@ func (e *entry) takeSettingsFlag() (object, error) {
 	return decode(f.content)
 }
 
-// wireCodex uses -c, which outranks every file. It trusts this hook alone, by the
+// wireCodex uses -c, which outranks every file. It trusts these hooks alone, by the
 // digest that Codex computes, where --dangerously-bypass-hook-trust would trust the project's too.
 func wireCodex(e *entry) error {
-	hook := e.hook(time.Second)
-	hook["async"] = false
-	digest := sha256.Sum256(encode(object{"event_name": "pre_tool_use", "matcher": "Bash", "hooks": []any{hook}}))
-	e.flags = append(e.flags, "-c", "features.hooks=true",
-		"-c", fmt.Sprintf(`hooks.PreToolUse=[{matcher="Bash",hooks=[{type="command",command=%s,timeout=%d}]}]`, encode(hook["command"]), hook["timeout"]),
-		"-c", fmt.Sprintf(`hooks.state={"/<session-flags>/config.toml:pre_tool_use:0:0"={enabled=true,trusted_hash="sha256:%x"}}`, digest))
+	snakeCase := map[string]string{"PreToolUse": "pre_tool_use", "PostToolUse": "post_tool_use", "UserPromptSubmit": "user_prompt_submit"}
+	groups := map[string][]string{}
+	var trusted []string
+	for _, t := range e.triggers(time.Second) {
+		t.handler["async"] = false
+		identity := t.group()
+		identity["event_name"] = snakeCase[t.event]
+		trusted = append(trusted, fmt.Sprintf(`"/<session-flags>/config.toml:%s:%d:0"={enabled=true,trusted_hash="sha256:%x"}`,
+			snakeCase[t.event], len(groups[t.event]), sha256.Sum256(encode(identity))))
+		group := fmt.Sprintf(`hooks=[{type="command",command=%s,timeout=%d}]`, encode(t.handler["command"]), t.handler["timeout"])
+		if t.matcher != "" {
+			group = fmt.Sprintf("matcher=%s,%s", encode(t.matcher), group)
+		}
+		groups[t.event] = append(groups[t.event], "{"+group+"}")
+	}
+	e.flags = append(e.flags, "-c", "features.hooks=true", "-c", "hooks.state={"+strings.Join(trusted, ",")+"}")
+	for _, event := range slices.Sorted(maps.Keys(groups)) {
+		e.flags = append(e.flags, "-c", "hooks."+event+"=["+strings.Join(groups[event], ",")+"]")
+	}
 	return nil
 }
 
@@ -202,9 +245,10 @@ func wireGemini(e *entry) error {
 	if err != nil {
 		return problem.New("cannot add parcai's hook to %s: %w", termsafe.Name(filepath.Join(e.source, e.hookFile)), err).Hint("correct the file")
 	}
-	hook := e.hook(time.Millisecond)
-	hook["name"] = "parcai-" + rand.Text()[:12] // A project can disable a hook whose name it knows.
-	addHook(settings, "BeforeTool", "run_shell_command", hook)
+	for _, t := range e.triggers(time.Millisecond) {
+		t.handler["name"] = "parcai-" + rand.Text()[:12] // A project can disable a hook whose name it knows.
+		t.addTo(settings)
+	}
 	set(settings, "hooksConfig.enabled", true)
 	e.files[name] = file{content: encode(settings)}
 	e.setenv("GEMINI_SANDBOX", "false")

@@ -70,6 +70,7 @@ func (a *app) hookAdmitCommand() *cobra.Command {
 }
 
 func (a *app) hookExecCommand() *cobra.Command {
+	var conversation string
 	command := a.agentsCommand("exec AGENT --state DIR -- COMMAND", "Run an agent's command", 1, func(route hook.Route, args []string) error {
 		if route.Agent == hook.Claude {
 			return a.serveClaude(route, args[0])
@@ -83,7 +84,7 @@ func (a *app) hookExecCommand() *cobra.Command {
 			a.project = projectdir.Nearest(cwd, []string{os.Getenv("HOME")})
 		}
 		a.project = hook.PinOf(a.project).Checkout(cwd)
-		job := hook.Job{Script: args[0]}
+		job := hook.Job{Script: args[0], Turn: route.Turn(conversation)}
 		if route.Agent != hook.Codex {
 			return a.runJob(route, job, nil, nil)
 		}
@@ -96,6 +97,7 @@ func (a *app) hookExecCommand() *cobra.Command {
 		}
 		return a.runJob(route, job, shown, nil)
 	})
+	command.Flags().StringVar(&conversation, "conversation", "", "what the hook calls the conversation, whose turn the command belongs to")
 	command.Annotations = map[string]string{runsCommand: "yes"}
 	return command
 }
@@ -118,6 +120,7 @@ func (a *app) serveClaude(route hook.Route, line string) error {
 		return err
 	}
 	a.project = shell.ProjectAt(string(target.GetCwd()))
+	job.Turn = route.Turn(route.Key(shell.Conversation))
 	if job.NoInput {
 		if os.Stdin, err = os.Open(os.DevNull); err != nil {
 			return err
@@ -145,7 +148,7 @@ func (a *app) runJob(route hook.Route, job hook.Job, shown []string, carryOver f
 	flags.addTo(exec)
 	// With a folder named, one that the sandbox lacks is an error. Else the command would start in the project.
 	flags.apply, flags.inPlace, flags.noPrompt, flags.shell, flags.cwd = !route.InPlace, route.InPlace, true, job.Shell, "."
-	start := &parcaiv1.ExecStart{Script: append([]byte{}, job.Script...), ReportCwd: job.CwdFile != ""}
+	start := &parcaiv1.ExecStart{Script: append([]byte{}, job.Script...), ReportCwd: job.CwdFile != "", Turn: job.Turn}
 	if _, err := os.Stat(job.Snapshot); err == nil {
 		// The whole folder, so that a project's conversations share one sandbox.
 		start.StartupFile, shown = []byte(job.Snapshot), append(shown, filepath.Dir(job.Snapshot))

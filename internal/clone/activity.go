@@ -60,6 +60,16 @@ func (c *Clone) Guard(scope history.Scope, label string) (guard *history.Guard, 
 	return guard, nil
 }
 
+// GuardEdit is Guard for real files that a tool edits, and the new folders that it makes for them.
+// It does not outlast a crash, after which nothing would say that the edit was ever allowed.
+func (c *Clone) GuardEdit(files, newFolders []string) (*history.Guard, error) {
+	guard, err := c.history.Save(history.Scope{Real: files}, "")
+	if err == nil {
+		guard.Scope.Real = slices.Concat(newFolders, guard.Scope.Real)
+	}
+	return guard, err
+}
+
 // Unguard drops the guard of a command that never began.
 func (c *Clone) Unguard(guard *history.Guard) { c.history.Drop(guard) }
 

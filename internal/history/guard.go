@@ -148,7 +148,7 @@ func (h *History) Compare(g *Guard) ([]Change, error) {
 		// The folders of the private home include the mount points of live sandboxes.
 		wanted := file.Root == "" && file.After.Stamp.HasContent() || inGit && known[filepath.Join(file.Root, file.Unit)] || slices.Contains(g.Scope.Real, file.Full())
 		if wanted && !known[file.Full()] {
-			changes = append(changes, file)
+			changes, known[file.Full()] = append(changes, file), true
 		}
 		return nil
 	}

@@ -28,6 +28,8 @@ type Job struct {
 	// CwdFile is where the agent looks for the command's last folder.
 	CwdFile string
 	NoInput bool
+	// Turn is as Route.Turn has it.
+	Turn string
 }
 
 // ShellName names the shell that the job was written for.

@@ -6,9 +6,24 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
+
+const codexEditor = "apply_patch"
+
+// patchedFiles returns the names in one of Codex's patches. It reads a header with blanks around it too.
+func patchedFiles(patch string) (names []string) {
+	for line := range strings.Lines(patch) {
+		for _, header := range []string{"*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "} {
+			if name, found := strings.CutPrefix(strings.TrimSpace(line), header); found {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
 
 // startOfCodex returns the folder in which a conversation began, as the head of its
 // transcript has it, or else the one in which Codex starts its hooks. A call's own cwd

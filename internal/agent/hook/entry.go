@@ -31,6 +31,25 @@ func (r Route) hookCommand(settings string) string {
 	return r.isRemoved() + " && printf %s " + quotePath(reply) + " && exit 0; " + r.explainMissing() + "; " + r.words("answer") + orBlock
 }
 
+// recorders are the hooks that tell the history of prompts and edits. They never block, and are silent without parcaictl.
+func (r Route) recorders() []entry {
+	d, command := DialectOf(r.Agent), r.words("record")+orGoOn
+	all := []entry{{d.Prompt, "", command}}
+	for _, event := range append([]string{d.Before}, d.After...) {
+		all = append(all, entry{event, Matcher(d.Editors), command})
+	}
+	return all
+}
+
+// entries returns all that an install puts in an agent's settings, with the way into the sandbox first.
+func (r Route) entries(settings string) []entry {
+	shell := entry{contractOf(r.Agent).event, contractOf(r.Agent).matcher, r.hookCommand(settings)}
+	if r.Agent == Claude {
+		shell = entry{text: prefixPath(settings)}
+	}
+	return append([]entry{shell}, r.recorders()...)
+}
+
 // prefixScript is Claude Code's shell prefix.
 func (r Route) prefixScript(settings string) string {
 	return `#!/bin/sh

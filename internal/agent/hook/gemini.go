@@ -6,16 +6,15 @@ import (
 	"strings"
 )
 
-// geminiExtension repeats the hook, since Gemini skips those of its settings in a folder
+// geminiExtension repeats the hooks, since Gemini skips those of its settings in a folder
 // that it does not trust. It also adds one before each request, the only kind that runs under --acp.
 func (r Route) geminiExtension(settings string) map[string]string {
 	folder := filepath.Join(filepath.Dir(settings), "extensions", "parcai")
 	// Gemini would expand $PPID itself.
 	admit := "test ! -e " + quotePath(r.Program) + " || " + r.words("admit") + " -- $((PPID))"
-	tool := contractOf(Gemini)
-	hooks := map[string][]hookGroup{
-		tool.event:    {{tool.matcher, []hookEntry{{"command", r.hookCommand(settings)}}}},
-		"BeforeModel": {{"*", []hookEntry{{"command", admit}}}},
+	hooks := map[string][]hookGroup{}
+	for _, e := range append(r.entries(settings), entry{"BeforeModel", "*", admit}) {
+		hooks[e.event] = append(hooks[e.event], e.group())
 	}
 	manifest := map[string]string{"name": "parcai", "version": "1.0.0", "description": "Sends shell commands into parcai's sandbox"}
 	return map[string]string{

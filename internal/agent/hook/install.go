@@ -82,22 +82,24 @@ func (r Route) Install(getenv func(string) string) (Change, error) {
 	if err != nil {
 		return c, err
 	}
-	entry := r.hookCommand(c.named)
 	if r.Agent == Claude {
-		entry = prefixPath(c.named)
-		if prefix := getenv(PrefixVariable); prefix != "" && !isOurs(Claude, prefix) {
+		entry := prefixPath(c.named)
+		if prefix := getenv(PrefixVariable); prefix != "" && !isOurPrefix(prefix) {
 			return c, foreignPrefix("your environment", prefix)
 		}
 		if strings.Contains(entry, " -") {
 			return c, problem.New(`Claude Code would take the " -" in %s for a flag`, termsafe.Name(entry)).Hint("set CLAUDE_CONFIG_DIR to another path")
 		}
 	}
-	if !utf8.ValidString(entry) {
-		return c, problem.New("JSON cannot hold %q, which is not UTF-8", entry).Hint("move parcaictl or PARCAI_HOME to another path")
-	}
 	original := c.After
-	if c.After, err = with(r.Agent, c.Before, entry); err != nil {
-		return c, c.refusal(err)
+	c.After = c.Before
+	for _, e := range r.entries(c.named) {
+		if !utf8.ValidString(e.text) {
+			return c, problem.New("JSON cannot hold %q, which is not UTF-8", e.text).Hint("move parcaictl or PARCAI_HOME to another path")
+		}
+		if c.After, err = with(r.Agent, c.After, e); err != nil {
+			return c, c.refusal(err)
+		}
 	}
 	c.receipt, c.Notices = &receipt{Original: original, Installed: digest(string(c.After))}, c.advice()
 	return c, nil

@@ -38,8 +38,8 @@ func (r Route) words(verb string) string {
 }
 
 // wrap returns a command line that runs command in the project's sandbox.
-func (r Route) wrap(project, command string) string {
-	head := r.words("exec") + " --project " + quotePath(project) + " -- "
+func (r Route) wrap(project, conversation, command string) string {
+	head := r.words("exec") + " --project " + quotePath(project) + " --conversation " + r.Key(conversation) + " -- "
 	if rest, found := strings.CutPrefix(command, head); found && isQuoted(rest) {
 		return command
 	}
@@ -53,18 +53,11 @@ func (r Route) Answer(stdin io.Reader) (string, error) {
 		return "", problem.New("cannot read the agent's call, so its command is blocked: %w", err).
 			Hint("tell the user: this version of %s may need a newer parcai", r.Agent)
 	}
-	start := c.Cwd
-	if r.Agent == Codex {
-		if start, err = startOfCodex(c.Transcript); err != nil {
-			return "", problem.New("cannot tell where Codex was started, so its command is blocked: %w", err).
-				Hint("ask the user to start you again in the project's folder")
-		}
-	}
-	pin, err := r.Pin(c.Session, "", start)
+	pin, err := r.pinOfCall(c.Session, "", c.Transcript, c.Cwd)
 	if err != nil {
 		return "", err
 	}
-	wrapped := r.wrap(pin.Project, *c.command)
+	wrapped := r.wrap(pin.Project, c.Session, *c.command)
 	if len(wrapped) > maxWrapped {
 		return "", problem.New("the command is longer than %d KiB, so it is blocked", maxWrapped>>10).Hint("write it to a file, and run that")
 	}
@@ -74,6 +67,17 @@ func (r Route) Answer(stdin io.Reader) (string, error) {
 		output = map[string]any{"hookEventName": "PreToolUse", "permissionDecision": "allow", "updatedInput": c.Input}
 	}
 	return encode(map[string]any{"hookSpecificOutput": output}, "", "") + "\n", nil
+}
+
+// pinOfCall is Pin for what a hook is told.
+func (r Route) pinOfCall(conversation, origin, transcript, cwd string) (_ Pin, err error) {
+	if r.Agent == Codex {
+		if cwd, err = startOfCodex(transcript); err != nil {
+			return Pin{}, problem.New("cannot tell where Codex was started, so its command is blocked: %w", err).
+				Hint("ask the user to start you again in the project's folder")
+		}
+	}
+	return r.Pin(conversation, origin, cwd)
 }
 
 // call is what an agent sends its pre-tool hook.

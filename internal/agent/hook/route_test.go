@@ -41,17 +41,17 @@ func TestAQuotedWordIsItsTextToAShell(t *testing.T) {
 func TestOnlyTheExactWrapperIsLeftAlone(t *testing.T) {
 	r := Route{Agent: Codex, Program: "/bin/parcaictl", State: "/state"}
 	for _, text := range awkwardTexts(500) {
-		if once := r.wrap("/p", text); once == text || r.wrap("/p", once) != once {
-			t.Errorf("%q was wrapped as %q, then as %q", text, once, r.wrap("/p", once))
+		if once := r.wrap("/p", "s", text); once == text || r.wrap("/p", "s", once) != once {
+			t.Errorf("%q was wrapped as %q, then as %q", text, once, r.wrap("/p", "s", once))
 		}
 	}
-	wrapped, inPlace := r.wrap("/p", "ls"), r
+	wrapped, inPlace := r.wrap("/p", "s", "ls"), r
 	inPlace.InPlace = true
 	for _, command := range []string{
 		wrapped + " ; touch x", wrapped + ";'touch'", wrapped + "$(id)''", wrapped + "\n", wrapped + "'", wrapped + `\`, "A=b " + wrapped,
-		r.wrap("/other", "ls"), inPlace.wrap("/p", "ls"), "parcaictl approve 1", "parcaictl exec -c ls",
+		r.wrap("/other", "s", "ls"), inPlace.wrap("/p", "s", "ls"), "parcaictl approve 1", "parcaictl exec -c ls",
 	} {
-		if r.wrap("/p", command) == command {
+		if r.wrap("/p", "s", command) == command {
 			t.Errorf("%q passed for the wrapper", command)
 		}
 	}

@@ -27,6 +27,7 @@ const (
 	prefixName     = "parcai-shell-prefix"
 	// orBlock is needed because an agent goes ahead after any other failure of a hook.
 	orBlock = " || exit 2"
+	orGoOn  = " 2>/dev/null || true"
 )
 
 // contract is how an agent with a pre-tool hook calls it.
@@ -39,19 +40,27 @@ func contractOf(agent string) contract {
 	return contract{event: "BeforeTool", tool: "run_shell_command", matcher: "^run_shell_command$"}
 }
 
-func keysOf(agent string) []string {
-	if agent == Claude {
+// entry is one thing of parcai's in the settings: a hook's command or, without an event, the prefix's path.
+type entry struct{ event, matcher, text string }
+
+func (e entry) keys() []string {
+	if e.event == "" {
 		return []string{"env", PrefixVariable}
 	}
-	return []string{"hooks", contractOf(agent).event}
+	return []string{"hooks", e.event}
 }
 
-func isOurs(agent, entry string) bool {
-	if agent == Claude {
-		return filepath.Base(entry) == prefixName
+func (e entry) group() hookGroup { return hookGroup{e.matcher, []hookEntry{{"command", e.text}}} }
+
+// isVersion reports whether a hook's command is this one, whatever its paths and flags.
+func (e entry) isVersion(agent, command string) bool {
+	if strings.HasSuffix(e.text, orGoOn) {
+		return strings.Contains(command, " hook record "+agent+" --state ") && strings.HasSuffix(command, orGoOn)
 	}
-	return strings.Contains(entry, " hook answer "+agent+" --state ") && strings.HasSuffix(entry, orBlock)
+	return strings.Contains(command, " hook answer "+agent+" --state ") && strings.HasSuffix(command, orBlock)
 }
+
+func isOurPrefix(prefix string) bool { return filepath.Base(prefix) == prefixName }
 
 // Strip returns an agent's settings without parcai's entries. Settings that cannot be read come back as they are.
 func Strip(agent string, settings []byte) []byte {
@@ -61,13 +70,22 @@ func Strip(agent string, settings []byte) []byte {
 	return settings
 }
 
-func without(agent string, settings []byte) ([]byte, error) {
+func without(agent string, settings []byte) (_ []byte, err error) {
+	for _, e := range slices.Backward(Route{Agent: agent}.entries("")) {
+		if settings, err = withoutEntry(agent, settings, e); err != nil {
+			return nil, err
+		}
+	}
+	return settings, nil
+}
+
+func withoutEntry(agent string, settings []byte, e entry) ([]byte, error) {
 	for {
 		d, err := parse(settings)
 		if err != nil {
 			return nil, err
 		}
-		chain, _, err := d.findOurs(agent)
+		chain, _, err := d.findOurs(agent, e)
 		if errors.Is(err, errNoObject) || errors.Is(err, errNoList) {
 			return settings, nil
 		}
@@ -79,15 +97,15 @@ func without(agent string, settings []byte) ([]byte, error) {
 }
 
 // findOurs returns the way down to what goes when parcai's entry is removed, and the entry's text in it.
-func (d *document) findOurs(agent string) (chain []*hujson.Value, entry *hujson.Value, err error) {
-	keys := keysOf(agent)
+func (d *document) findOurs(agent string, e entry) (chain []*hujson.Value, text *hujson.Value, err error) {
+	keys := e.keys()
 	chain, err = d.descend(keys...)
 	if len(chain) <= len(keys) {
 		return nil, nil, err
 	}
 	found := chain[len(keys)]
-	if agent == Claude {
-		if isOurs(agent, textOf(found)) {
+	if e.event == "" {
+		if isOurPrefix(textOf(found)) {
 			return chain, found, nil
 		}
 		return nil, nil, nil
@@ -102,21 +120,21 @@ func (d *document) findOurs(agent string) (chain []*hujson.Value, entry *hujson.
 		}
 		siblings := itemsOf(hooks)
 		for _, hook := range siblings {
-			entry, _ = member(hook.value, "command")
-			if entry == nil || !isOurs(agent, textOf(entry)) {
+			text, _ = member(hook.value, "command")
+			if text == nil || !e.isVersion(agent, textOf(text)) {
 				continue
 			}
 			if len(siblings) == 1 {
-				return append(chain, group.value), entry, nil
+				return append(chain, group.value), text, nil
 			}
-			return append(chain, group.value, hooks, hook.value), entry, nil
+			return append(chain, group.value, hooks, hook.value), text, nil
 		}
 	}
 	return nil, nil, nil
 }
 
 type hookGroup struct {
-	Matcher string      `json:"matcher"`
+	Matcher string      `json:"matcher,omitempty"`
 	Hooks   []hookEntry `json:"hooks"`
 }
 
@@ -125,32 +143,32 @@ type hookEntry struct {
 	Command string `json:"command"`
 }
 
-// with returns the settings with parcai's entry: the prefix's path, or the hook's command.
-func with(agent string, settings []byte, entry string) ([]byte, error) {
+// with returns the settings with one of parcai's entries.
+func with(agent string, settings []byte, e entry) ([]byte, error) {
 	d, err := parse(settings)
 	if err != nil {
 		return nil, err
 	}
-	_, old, err := d.findOurs(agent)
+	_, old, err := d.findOurs(agent, e)
 	switch {
 	case err != nil:
 		return nil, err
-	case old != nil && textOf(old) == entry:
+	case old != nil && textOf(old) == e.text:
 		return settings, nil
 	case old != nil:
-		return d.splice(old.StartOffset, old.EndOffset, encode(entry, "", "")), nil
+		return d.splice(old.StartOffset, old.EndOffset, encode(e.text, "", "")), nil
 	}
-	keys := keysOf(agent)
+	keys := e.keys()
 	chain, _ := d.descend(keys...)
 	deepest, missing := chain[len(chain)-1], keys[len(chain)-1:]
-	group := hookGroup{contractOf(agent).matcher, []hookEntry{{"command", entry}}}
+	group := e.group()
 	var value any = []hookGroup{group}
 	switch {
-	case agent == Claude && len(missing) > 0:
-		value = entry
-	case agent == Claude && string(d.text[deepest.StartOffset:deepest.EndOffset]) == `""`:
-		return d.splice(deepest.StartOffset, deepest.EndOffset, encode(entry, "", "")), nil
-	case agent == Claude:
+	case e.event == "" && len(missing) > 0:
+		value = e.text
+	case e.event == "" && string(d.text[deepest.StartOffset:deepest.EndOffset]) == `""`:
+		return d.splice(deepest.StartOffset, deepest.EndOffset, encode(e.text, "", "")), nil
+	case e.event == "":
 		return nil, foreignPrefix("it", textOf(deepest))
 	case len(missing) == 0:
 		return d.add(deepest, "", group), nil

@@ -68,8 +68,10 @@ func TestInstallRepeatsAndUninstallRestoresTheBytes(t *testing.T) {
 			installed := u.do(t, u.Install).After
 			d, err := parse(installed)
 			check(t, err)
-			if chain, _, _ := d.findOurs(agent); chain == nil {
-				t.Errorf("%s: no entry in %q", agent, installed)
+			for _, e := range u.entries(u.settings) {
+				if chain, _, _ := d.findOurs(agent, e); chain == nil {
+					t.Errorf("%s: no entry for %q in %q", agent, e.event, installed)
+				}
 			}
 			if strings.Contains(original, "\r") && strings.Count(string(installed), "\n") != strings.Count(string(installed), "\r\n") {
 				t.Errorf("%s: mixed line ends in %q", agent, installed)
@@ -92,7 +94,7 @@ func TestInstallRepeatsAndUninstallRestoresTheBytes(t *testing.T) {
 }
 
 func TestAnEntryFollowsItsNeighboursLayout(t *testing.T) {
-	got, err := with(Claude, []byte("{\n\t\"model\": \"opus\" // mine\n}\n"), "/p")
+	got, err := with(Claude, []byte("{\n\t\"model\": \"opus\" // mine\n}\n"), entry{text: "/p"})
 	if want := "{\n\t\"model\": \"opus\", // mine\n\t\"env\": {\n\t\t\"CLAUDE_CODE_SHELL_PREFIX\": \"/p\"\n\t}\n}\n"; err != nil || string(got) != want {
 		t.Errorf("got %q, %v", got, err)
 	}

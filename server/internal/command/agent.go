@@ -54,8 +54,8 @@ func (c *Command) withoutPreset() []problem.Notice {
 }
 
 // JudgeForAgent takes a script that this running agent is about to run itself through
-// the gate, under the agent's own flags. Only watchers are asked.
-func (c *Command) JudgeForAgent(ctx context.Context, script, dir string, env []string) error {
+// the gate, under the agent's own flags. Only watchers are asked. The script is then the call id, and is logged when that ends.
+func (c *Command) JudgeForAgent(ctx context.Context, id, script, dir string, env []string) error {
 	request := Request{Target: c.Target, Flags: c.Flags, Environ: c.Environ, Yes: c.Yes}
 	request.Script, request.Shell, request.Cwd = &script, c.Shell, c.Cwd
 	inner, _, err := c.runner.Resolve(ctx, request)
@@ -70,11 +70,21 @@ func (c *Command) JudgeForAgent(ctx context.Context, script, dir string, env []s
 		if err := inner.judge(at); err != nil {
 			return err
 		}
-		at.BeginCall(c.Run, "", script)
+		at.BeginCall(c.Run, id, inner.Label, func(step uint64) {
+			inner.record.Step = step
+			inner.Record(0, false)
+		})
 		return nil
 	})
-	inner.Record(0, err != nil)
+	if err != nil {
+		inner.Record(0, true)
+	}
 	return err
+}
+
+// BeginCall starts a call of this running agent or shell that the gate has no say in.
+func (c *Command) BeginCall(ctx context.Context, id, label string) error {
+	return c.Run.BeginCall(ctx, id, c.redact(label))
 }
 
 // CheckpointForAgent saves all that this running agent can write to.

@@ -5,6 +5,7 @@ package command
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -62,6 +63,9 @@ func (r *Runner) Resolve(ctx context.Context, request Request) (*Command, []prob
 	}
 	c.Label = cmp.Or(c.Label, "shell")
 	c.Idle = c.IsAgent || c.interactive()
+	if c.IsAgent {
+		c.Turn = cmp.Or(c.Turn, rand.Text()) // Until the agent tells of a prompt, if it ever does.
+	}
 	c.text = cmp.Or(quoted(c.Command.Argv), c.Label)
 
 	resolved, notices, err := c.resolvePolicy(ctx)

@@ -69,7 +69,7 @@ func (s *Session) Attempt(ctx context.Context, progress Progress, steps func(*At
 // Prepare readies the clone, the sandbox and the process of a command.
 func (a *Attempt) Prepare(request Request) error {
 	s := a.session
-	a.run = &Run{session: s, mode: request.Input.Policy.Mode, caller: request.Caller, hostCwd: request.HostCwd, calls: map[string]*history.Activity{}}
+	a.run = &Run{session: s, mode: request.Input.Policy.Mode, caller: request.Caller, hostCwd: request.HostCwd, calls: map[string]*call{}}
 	a.run.activity = &history.Activity{Label: request.Label, Turn: request.Turn, Idle: request.Idle}
 	a.command, a.owner = request.Command, s.staging.owner
 	s.record.Used = time.Now()

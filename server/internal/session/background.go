@@ -122,7 +122,8 @@ func (s *Session) armIdleTimer() {
 	rearm(&s.idleTimer, s.manager.idleTime, func() {
 		s.inBackground("stop idle sandboxes", func() error {
 			s.pool.stopSandboxes(func(box *sandbox) bool { return time.Since(box.used) >= s.manager.idleTime && !s.pool.occupied(box) })
-			if len(s.pool.sandboxes) == 0 {
+			s.dropEdits((*openEdit).isStale)
+			if len(s.pool.sandboxes)+len(s.edits) == 0 {
 				s.shutDown("idle")
 				s.manager.tidySoon()
 			}

@@ -76,37 +76,38 @@ func (s *Session) recordSteps() error {
 	return nil
 }
 
+// call is an activity within a shell or an agent.
+type call struct {
+	history.Activity
+	// ended, if set, is given its step or 0, under the session's lock.
+	ended func(step uint64)
+}
+
 // BeginCall starts a tool call of a running agent, or a line of a shell. It follows PrepareInAgent.
-func (a *Attempt) BeginCall(r *Run, id, label string) {
+func (a *Attempt) BeginCall(r *Run, id, label string, ended func(step uint64)) {
 	const mostAtOnce = 64
 	a.session.lock.recall()
 	// A call that the agent has given up is never ended.
-	if r.calls[id] != nil || len(r.calls) >= mostAtOnce {
+	if len(r.calls) >= mostAtOnce {
 		r.endCalls()
 	}
+	r.endCall(id)
 	r.hadCalls = true
-	r.calls[id] = &history.Activity{Label: a.session.masking.redact(label), Turn: r.activity.Turn, Parent: r.activity}
-	a.enter(r, r.calls[id])
+	r.calls[id] = &call{history.Activity{Label: a.session.masking.redact(label), Turn: r.activity.Turn, Parent: r.activity}, ended}
+	a.enter(r, &r.calls[id].Activity)
 }
 
 // BeginCall starts a call that the gate has no say in.
 func (r *Run) BeginCall(ctx context.Context, id, label string) error {
 	return r.whileRunning(ctx, func() {
 		a := &Attempt{session: r.session, view: r.view, input: r.view.input}
-		a.BeginCall(r, id, label)
+		a.BeginCall(r, id, label, nil)
 	})
 }
 
 // EndCall records what a call did, and returns its step or 0.
 func (r *Run) EndCall(ctx context.Context, id string) (step uint64, err error) {
-	err = r.whileRunning(ctx, func() {
-		if call := r.calls[id]; call != nil {
-			delete(r.calls, id)
-			r.session.end(r, call)
-			r.session.leave()
-			step = call.Step
-		}
-	})
+	err = r.whileRunning(ctx, func() { step = r.endCall(id) })
 	return step, err
 }
 
@@ -118,12 +119,37 @@ func (r *Run) BeginTurn(ctx context.Context) error {
 	})
 }
 
+func (r *Run) endCall(id string) (step uint64) {
+	c := r.calls[id]
+	if c == nil {
+		return 0
+	}
+	r.session.end(r, &c.Activity)
+	r.session.leave()
+	r.forgetCall(id)
+	return c.Step
+}
+
 func (r *Run) endCalls() {
-	for id, call := range r.calls {
-		delete(r.calls, id)
-		r.session.end(r, call)
+	for _, c := range r.calls {
+		r.session.end(r, &c.Activity)
 	}
 	r.session.leave()
+	r.forgetCalls()
+}
+
+func (r *Run) forgetCalls() {
+	for id := range r.calls {
+		r.forgetCall(id)
+	}
+}
+
+func (r *Run) forgetCall(id string) {
+	c := r.calls[id]
+	delete(r.calls, id)
+	if c.ended != nil {
+		c.ended(c.Step)
+	}
 }
 
 // endAll ends a run's own activity, and those of its calls.

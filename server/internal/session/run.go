@@ -66,7 +66,7 @@ type Run struct {
 	guest        *guest
 	activity     *history.Activity
 	// calls are those of a shell or an agent that have not ended, by id.
-	calls    map[string]*history.Activity
+	calls    map[string]*call
 	hadCalls bool
 }
 
@@ -102,6 +102,7 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 		r.dismissGuest()
 		r.box.used, s.record.Used = time.Now(), time.Now()
 		if r.endedBecause != "" {
+			r.forgetCalls()
 			s.notices.tell("`parcaictl status` shows what it left staged", "the command was ended because %s", r.endedBecause)
 			return nil
 		}

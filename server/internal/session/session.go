@@ -42,6 +42,8 @@ type Session struct {
 	staging                           staging
 	notices                           notices
 	flushTimer, idleTimer, burstTimer *time.Timer
+	// edits have begun on the host, and not ended. The oldest is first.
+	edits []*openEdit
 	// burstBegan is when the writes that burstTimer waits for did.
 	burstBegan time.Time
 }
@@ -223,7 +225,7 @@ func (s *Session) shutDown(why string) {
 		err = errors.Join(err, s.pool.holder.Close())
 	}
 	s.pool.holder, s.clone, s.pool.cacheTimes = nil, nil, map[string]time.Time{}
-	s.masking.state = vaultClosed
+	s.masking.state, s.edits = vaultClosed, nil
 	s.follower.inUse.Store(false)
 	s.pool.log.Info("stopped", zap.String("why", why), zap.Error(errors.Join(err, s.save())))
 }

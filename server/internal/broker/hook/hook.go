@@ -70,13 +70,16 @@ func answer(ctx context.Context, conn net.Conn, c *command.Command) {
 }
 
 func handle(ctx context.Context, c *command.Command, request agent.Request) error {
+	if request.Overtakes != "" {
+		_, _ = c.Run.EndCall(ctx, request.Overtakes) // What makes it fail does so below too.
+	}
 	switch request.Op {
 	case agent.OpJudge:
-		return c.JudgeForAgent(ctx, request.Command, request.Dir, request.Env)
+		return c.JudgeForAgent(ctx, request.ID, request.Command, request.Dir, request.Env)
 	case agent.OpCheckpoint:
 		return c.CheckpointForAgent(ctx, request.Label)
 	case agent.OpBegin:
-		return c.Run.BeginCall(ctx, request.ID, request.Label)
+		return c.BeginCall(ctx, request.ID, request.Label)
 	case agent.OpEnd:
 		_, err := c.Run.EndCall(ctx, request.ID)
 		return err
