@@ -22,6 +22,13 @@ type hookCaller struct {
 	agent, entry string
 	// cwd is where the next command starts.
 	cwd, snapshot string
+	hooks         hookGroups
+}
+
+// hookGroups are by event.
+type hookGroups map[string][]struct {
+	Matcher string
+	Hooks   []struct{ Command string }
 }
 
 func installHook(t *testing.T, agent string, flags ...string) *hookCaller {
@@ -38,10 +45,10 @@ func installHookFrom(t *testing.T, w *rig.World, program, agent string, flags ..
 	rig.Check(t, json.Unmarshal(out, &installed))
 	var settings struct {
 		Env   map[string]string
-		Hooks map[string][]struct{ Hooks []struct{ Command string } }
+		Hooks hookGroups
 	}
 	rig.Check(t, json.Unmarshal([]byte(w.Read(installed.Settings)), &settings))
-	c.entry = settings.Env["CLAUDE_CODE_SHELL_PREFIX"]
+	c.entry, c.hooks = settings.Env["CLAUDE_CODE_SHELL_PREFIX"], settings.Hooks
 	if agent != "claude" {
 		c.entry = settings.Hooks[map[string]string{"codex": "PreToolUse", "gemini": "BeforeTool"}[agent]][0].Hooks[0].Command
 	}
