@@ -81,7 +81,7 @@ func TestAHookedTurnIsUndoneWithItsEdits(t *testing.T) {
 		}
 		c.Write("text", strings.Replace(c.Read("text"), "7", "mine", 1))
 		c.Write("shared/mine", "mine")
-		c.UndoTurn()
+		c.Run("undo", "--turn")
 		for path, content := range map[string]string{"text": "1\n2\n3\n4\n5\n6\nmine\n", "earlier": "stays", "shared/mine": "mine"} {
 			c.wantFile(path, content)
 		}
@@ -89,7 +89,7 @@ func TestAHookedTurnIsUndoneWithItsEdits(t *testing.T) {
 			c.wantGone(path)
 		}
 		c.want("cat text", 0, "1\n2\n3\n4\n5\n6\nmine\n")
-		c.UndoTurn()
+		c.Run("undo", "--turn")
 		c.wantGone(c.Project + "/earlier")
 	})
 }
@@ -104,7 +104,7 @@ func TestAHookedEditFollowsLinksButCopiesNothingProtected(t *testing.T) {
 	c.edit("link", "after")
 	wantAll(t, c.edit("private", "another host"), "systemMessage", ".ssh/config is protected")
 	c.WantSteps("Edit link")
-	c.UndoTurn()
+	c.Run("undo", "--turn")
 	c.wantFile("link", "before")
 	c.wantFile("real/file", "before")
 	c.wantFile("private", "another host")

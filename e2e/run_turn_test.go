@@ -53,7 +53,7 @@ func TestRunUndoesAnAgentsTurn(t *testing.T) {
 		t.Errorf("the log names the steps %s, want %s", got, want)
 	}
 	for _, want := range []string{"a\n1\n2\n", ""} {
-		w.UndoTurn()
+		w.Run("undo", "--turn")
 		if got := w.Run("exec", "-c", "ls; cat * 2>/dev/null; true"); got != want {
 			t.Errorf("the clone has %q, want %q", got, want)
 		}
@@ -76,7 +76,7 @@ func TestARunOfAnyProgramIsOneTurn(t *testing.T) {
 	w.Run("run", "helper", "a")
 	w.Run("run", "helper", "b", "c")
 	w.Run("exec", "touch", "mine")
-	w.UndoTurn()
+	w.Run("undo", "--turn")
 	if got := w.Run("exec", "ls"); got != "a\nmine\n" {
 		t.Errorf("the clone has %q", got)
 	}

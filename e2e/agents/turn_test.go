@@ -38,7 +38,7 @@ func TestRunGivesEachToolCallAStep(t *testing.T) {
 			wantParts(t, "Codex's account", out, "UserPromptSubmit Completed", "PostToolUse Completed")
 		}
 		w.WantSteps(stepsOfSomeWork...)
-		w.UndoTurn()
+		w.Run("undo", "--turn")
 		if got := w.Run("exec", "-c", "ls; cat main.txt"); got != "main.txt\n"+fiveLines {
 			t.Errorf("after the undo the clone has %q", got)
 		}
@@ -66,7 +66,7 @@ func TestRunStartsATurnWithEachMessageToClaude(t *testing.T) {
 	rig.Check(t, messages.Close())
 	rig.Check(t, run.Wait())
 	w.WantSteps("echo 1 >first", "Edit second")
-	w.UndoTurn()
+	w.Run("undo", "--turn")
 	if got := w.Run("exec", "ls"); got != "first\n" {
 		t.Errorf("after the undo the clone has %q", got)
 	}
@@ -85,7 +85,7 @@ func TestAHookedAgentsTurnIsUndoneWithItsEdits(t *testing.T) {
 		}
 		w.WantSteps(append([]string{"Edit earlier"}, stepsOfSomeWork...)...)
 		w.Write("main.txt", strings.Replace(w.Read("main.txt"), "five", "mine", 1))
-		w.UndoTurn()
+		w.Run("undo", "--turn")
 		wantFiles(t, w, mock, map[string]string{"main.txt": "one\ntwo\nthree\nfour\nmine\n", "earlier": "stays\n", "out": ""})
 		if _, err := os.Lstat(w.Project + "/new"); !os.IsNotExist(err) {
 			t.Errorf("the new folder is still there: %v", err)

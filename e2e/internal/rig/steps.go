@@ -27,16 +27,3 @@ func (w *World) WantSteps(want ...string) {
 		w.t.Fatalf("the steps are %q, want %q", labels, want)
 	}
 }
-
-func (w *World) UndoTurn() {
-	w.t.Helper()
-	w.Run("daemon", "start")
-	target := &parcaiv1.Target{Cwd: []byte(w.Project), Home: []byte(w.Home)}
-	s, err := parcaiv1.NewParcaiClient(Dial(w.t, w.Daemon().Socket)).Undo(w.t.Context(), &parcaiv1.UndoRequest{Target: target, Turn: true})
-	for err == nil {
-		_, err = s.Recv()
-	}
-	if err.Error() != "EOF" {
-		w.t.Fatal(err)
-	}
-}
