@@ -200,7 +200,10 @@ func (c *Clone) record(how cut) error {
 	}
 	if c.HasUnrecorded() {
 		var err error
-		if items, err = c.sync(unrecorded); err != nil {
+		if items, err = c.sync(unrecorded); err == nil && slices.ContainsFunc(items, (*item).changedOtherNames) {
+			items, err = c.sync(whole)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/history/timeline"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
 // recordApply makes the edits that apply the chosen items of a whole scan, as a step. An automatic
@@ -59,6 +60,7 @@ func (it *item) describeApply(change *history.Change, staged history.Version, ed
 	if change.Object {
 		return nil // Its name stands for its content.
 	}
+	change.Before.Index = history.IndexDigest(change.Place, nofollow.Version{Dir: it.area.host, Name: it.path, Stamp: it.host})
 	if base := staged.Base; base.Blob.File != "" && !base.Masked && !it.entry.HostChanged(it.host) && it.database == "" {
 		change.Before.Blob = base.Blob
 	} else if it.area.outside == nil {

@@ -18,6 +18,7 @@ type forecast struct {
 func (f *forecast) reverse(frame *filmFrame, scope string) {
 	now, before, after := f.snapshots, frame.before, frame.after
 	f.view, f.host = maps.Clone(f.view), maps.Clone(f.host)
+	f.open = f.open || frame.open
 	if frame.scope != "" {
 		f.returnTo(frame)
 		return
@@ -26,11 +27,13 @@ func (f *forecast) reverse(frame *filmFrame, scope string) {
 		if !relpath.Holds(scope, name) {
 			continue
 		}
-		f.view.set(name, f.back(now.view[name], after.view[name], before.view[name]))
+		var inView forecast
+		f.view.set(name, inView.back(now.view[name], after.view[name], before.view[name]))
 		f.host.set(name, f.back(now.host[name], after.host[name], before.host[name]))
-		// What had left the view is staged as it was, on a host that may have moved on.
-		dropped := before.view[name].look != before.host[name].look && after.view[name].look == after.host[name].look
-		f.open = f.open || dropped && before.host[name].look == after.host[name].look && now.host[name].look != after.host[name].look
+		// What had left the view, and does not merge with what the host has got since, is staged as it was.
+		dropped := after.view[name].look == after.host[name].look && before.host[name].look == after.host[name].look
+		f.open = f.open || inView.clash && dropped && now.view[name].look == now.host[name].look
+		f.clash = f.clash || inView.clash
 	}
 }
 

@@ -58,6 +58,20 @@ func (it *item) isRecorded() bool {
 	return last != nil && history.IsUntouched(it.own, last.Stamp)
 }
 
+// changedOtherNames reports a new write to a file with hard links, of which a watcher names only one.
+func (it *item) changedOtherNames() bool {
+	last := it.area.head.Get(it.area.path, it.path)
+	if it.own.Type != nofollow.File || !it.isWritten() || it.isRecorded() {
+		return false
+	}
+	// A new name alone changes no other.
+	if it.entry.Own.Inode != it.own.Inode && (last == nil || last.Stamp.Inode != it.own.Inode || last.Stamp.Like(it.own)) {
+		return false
+	}
+	_, links, _ := it.area.own.Usage(it.path)
+	return links > 1
+}
+
 // checkAgainstHead is called for each path that a scan judges, before the view follows the host there.
 func (a *area) checkAgainstHead(name string, own stamp, staged bool) error {
 	last := a.head.Get(a.path, name)

@@ -84,11 +84,17 @@ func (p play) run(script string) string {
 	if runtime.GOOS != "linux" {
 		return p.inCopy(script)
 	}
+	return p.runAnd(script, nil)
+}
+
+// runAnd calls atEnd where `exec --apply` applies.
+func (p play) runAnd(script string, atEnd func()) string {
+	p.t.Helper()
 	if p.boxes.Holder == nil {
 		p.boxes.Holder = must(executor.StartHolder(filepath.Join(p.config.Dir, "holder")))
 	}
 	var output strings.Builder
-	p.command(func(string) {
+	activity := p.begin(func(string) {
 		box := must(p.boxes.Launch(plan.Plan{Mounts: append(systemMounts(), Mounts(p.config, p.Kind())...), NoNetwork: true}))
 		defer box.Close(0)
 		process := must(box.Start(executor.Command{Argv: []string{"/bin/sh", "-ec", script}, Env: environment, Dir: p.project, Umask: 0o022, Stdout: &output}))
@@ -96,6 +102,7 @@ func (p play) run(script string) string {
 			p.t.Fatalf("%s: %v\n%s", script, exit, &output)
 		}
 	})
+	p.finish(activity, atEnd)
 	return strings.Join(strings.Fields(output.String()), " ")
 }
 

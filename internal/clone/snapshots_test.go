@@ -59,6 +59,8 @@ type filmFrame struct {
 	before, after snapshots
 	// scope is a checkpoint's path.
 	scope string
+	// open says that one of the snapshots may have conflicts, which they do not show.
+	open bool
 }
 
 // film is a real clone beside the snapshots of its past.
@@ -294,12 +296,12 @@ func (f *film) undo(options UndoOptions) bool {
 func (f *film) takeBack(outcome Outcome) {
 	was := f.now
 	f.linear = false
-	f.advance(f.read(), true)
+	f.advance(f.read(), true).open = true
 	if rapid.Bool().Draw(f.t, "restart between") {
 		f.crash()
 		f.start()
 	}
 	must(f.Undo(undoOf(outcome.Reversal.ID)))
-	f.advance(was, true)
+	f.advance(was, true).open = true
 	f.checkStatus()
 }

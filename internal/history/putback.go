@@ -28,12 +28,14 @@ func (r *Reversal) complete() error {
 	}
 	r.Real = slices.DeleteFunc(r.real.inOrder(), func(m *Move) bool { return !m.changesRealFile() })
 	r.View = slices.DeleteFunc(r.staged.inOrder(), func(m *Move) bool {
-		// What is staged in a folder that comes back to the host cannot wait for the view to follow.
-		comesBack := m.To.Stamp.IsFolder() && !m.From.Stamp.IsFolder() && r.OnHost(m) != nil && !m.Outside
-		return m.From.Base == nil && m.To.Base == nil && !comesBack
+		// What is staged above or below such a path cannot wait for the view to follow the host.
+		isReshaped := m.From.Stamp.Type != m.To.Stamp.Type && r.OnHost(m) != nil && !m.Outside
+		return m.onlyFollows() && !isReshaped
 	})
 	return r.refuseClashes()
 }
+
+func (m *Move) onlyFollows() bool { return m.From.Base == nil && m.To.Base == nil }
 
 // changesRealFile takes two versions that only look alike for different ones. A socket or a device is never put back.
 func (m *Move) changesRealFile() bool {
@@ -184,7 +186,7 @@ func (r *Reversal) Record(edits []journal.Edit, outgoing func(*Move) nofollow.Ve
 			copies = append(copies, &Copy{From: m.Source, Into: &entry.Real[i].After, Need: Identity})
 		}
 	}
-	for i, m := range r.View {
+	for i, m := range slices.DeleteFunc(slices.Clone(r.View), (*Move).onlyFollows) {
 		entry.View = append(entry.View, Change{m.Place, m.From, m.To})
 		if file := outgoing(m); file.Stamp.HasContent() {
 			entry.Outgoing[i] = file

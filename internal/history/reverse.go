@@ -217,7 +217,7 @@ func (r *Reversal) stagedOnTop(contents Contents) (changes []Change, err error) 
 		if err != nil {
 			return nil, err
 		}
-		if base := m.To.Base; base != nil && !base.Doubt && base.Equal(host.To) {
+		if base := m.To.Base; base != nil && !base.Doubt && (base.Equal(host.To) || base.Masked && base.Stamp.Like(host.To.Stamp)) {
 			changes = append(changes, Change{place, change.Before, change.After})
 		}
 	}
@@ -285,7 +285,7 @@ func (r *Reversal) reverseInView(step uint64, change Change, now Version, onHost
 		base = nil // It is applied again, whatever the host has made of it.
 	case onHost == byMerge || onHost != 0 && before.Base == nil:
 		base = &Base{Version: r.real.moves[m.Full()].To}
-	case now.Base == nil && after.Base == nil:
+	case now.Base == nil && after.Base == nil && !(how == byMerge && before.Base != nil && before.Base.Equal(after) && !before.Equal(after)):
 		// It is staged as it was, which is a conflict if the host has moved on.
 		to, how, base = before, exactly, before.Base
 	case onHost != 0:
@@ -344,6 +344,8 @@ func (r *Reversal) back(now Version, change Change) (Version, way) {
 	switch {
 	case now.Equal(after), now.Stamp.IsFolder() && after.Stamp.IsFolder() && !before.Stamp.IsFolder():
 		return before, exactly
+	case change.Unit != "" && change.Path == change.Unit+sqlitefile.Index:
+		return before, exactly // Reading the database changes it.
 	case now.Equal(before):
 		return now, exactly
 	case before.Equal(after):

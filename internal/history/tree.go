@@ -52,13 +52,25 @@ func (r *Reversal) mendTrees() error {
 	return nil
 }
 
-// sharedMoves pairs the moves of the view with those of the host, also at the folders above what stays staged.
+// sharedMoves pairs the moves of the view with those of the host, also above and below what is staged.
 func (r *Reversal) sharedMoves() (map[*Move]*Move, error) {
 	shared := map[*Move]*Move{}
 	if len(r.real.moves) == 0 {
 		return shared, nil
 	}
-	for _, staged := range r.stagedAfterwards() {
+	afterwards := r.stagedAfterwards()
+	for _, host := range r.real.inOrder() {
+		folder, found := afterwards[filepath.Dir(host.Full())]
+		if m := r.staged.moves[filepath.Dir(host.Full())]; m != nil {
+			folder, found = m.Place, !m.Outside
+		}
+		if place := folder.beside(relpath.Join(folder.Path, filepath.Base(host.Path))); found && !r.view.Denies(place) {
+			if _, err := r.staged.at(place); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, staged := range afterwards {
 		for name := range relpath.Above(staged.Path) {
 			if r.real.moves[filepath.Join(staged.Root, name)] == nil {
 				continue
@@ -119,22 +131,25 @@ func (t mender) clash(m *Move) {
 	}
 }
 
-// emptyFolder deals with what was put since into a folder that is to go: the folder stays, unless a file needs its place.
+// emptyFolder deals with what was put since into a folder that is to go: the folder stays,
+// unless a file needs its place. Half of a git folder would be no use, and its spare objects are nobody's work.
 func (t mender) emptyFolder(dir *nofollow.Dir, folder *Move) error {
 	stays := func(name string) bool {
 		m := t.moves[filepath.Join(folder.Root, name)]
 		return m == nil || m.To.Stamp.Exists()
 	}
-	if folder.To.Stamp.Exists() {
-		return dir.Walk(folder.Path, func(name string, _ stamp) error {
+	if folder.To.Stamp.Exists() || folder.Path == folder.Unit {
+		return dir.Walk(folder.Path, func(name string, now stamp) error {
 			if name == folder.Path || !stays(name) {
 				return nil
 			}
 			m, err := t.at(folder.beside(name))
 			if t.isView && m.From.Base == nil && !m.Outside {
 				m.set(Version{Base: &Base{}}, t.oldest.ID) // It stays on the host, where it contests the file.
-			} else {
-				t.replace(m, stamp{})
+				return err
+			}
+			t.replace(m, stamp{})
+			if folder.Unit == "" || !now.IsFolder() && !PlaceOf(m.Root, name).Object {
 				t.clash(m)
 			}
 			return err
