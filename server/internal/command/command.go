@@ -207,6 +207,7 @@ func (c *Command) Finish(ended Ended, errorTail []byte) (session.Result, error) 
 	findings := c.gate.ruling.Findings
 	c.Run.AtStake = gate.AtStake(findings)
 	report, done := c.progress()
+	defer done() // Also after a panic.
 	result, notices, err := c.Run.Finish(c.ReportStaged, report)
 	done()
 	c.stopRelay()

@@ -111,15 +111,19 @@ func (a *Attempt) prepareProject(input *plan.Input) (shape clone.Shape, err erro
 		}
 	}
 	if mode == policy.InPlace {
-		input.Policy.Secrets = a.masks(input.Policy)
-		shape.Masking = input.Policy.Secrets
-		return shape, s.materialise()
+		err = s.materialise()
+	} else {
+		err = s.openLocatedClone(shape)
 	}
-	if err := s.openLocatedClone(shape); err != nil {
+	if err != nil {
 		return shape, err
 	}
-	input.Policy.Secrets = a.masks(input.Policy)
-	shape.Masking = input.Policy.Secrets
+	// Masking stays on once a command has asked for it, and the clone remembers that even where the record is lost.
+	shape.Masking = shape.Masking || s.record.Secrets || mode != policy.InPlace && s.clone.Masking()
+	input.Policy.Secrets = shape.Masking
+	if mode == policy.InPlace {
+		return shape, nil
+	}
 	if err := s.clone.Reshape(shape, s.pool.makeWayFor); err != nil {
 		return shape, err
 	}
@@ -232,13 +236,11 @@ func (s *Session) filesOf(v *view) (files *sandboxfs.View, project string) {
 	case v.inPlace():
 		return sandboxfs.Confined(v.plan, nil, s.home()), v.plan.Project
 	}
-	return sandboxfs.Confined(v.plan, s.openView, s.home()), v.plan.Project
-}
-
-func (s *Session) openView(overlay string) (*nofollow.Dir, error) {
-	resume := s.lock.recall()
-	defer resume()
-	return s.clone.OpenView(overlay)
+	return sandboxfs.Confined(v.plan, func(overlay string) (*nofollow.Dir, error) {
+		resume := s.lock.recall()
+		defer resume()
+		return s.clone.OpenView(overlay)
+	}, s.home()), v.plan.Project
 }
 
 // Start starts what Prepare has readied. With an agent, the command starts that agent.
@@ -248,7 +250,7 @@ func (a *Attempt) Start(with *Agent) (_ *Run, err error) {
 	if run.view == nil {
 		run.box, err = s.pool.hostBox()
 	} else if with != nil {
-		err = s.receive(run, with, &a.command, a.files)
+		err = a.receive(with)
 	}
 	if err != nil {
 		return nil, err
@@ -258,7 +260,7 @@ func (a *Attempt) Start(with *Agent) (_ *Run, err error) {
 	if run.Process, err = run.box.Start(a.command); err != nil {
 		run.box.traffic.leave(run)
 		run.dismissGuest()
-		s.end(run, run.activity)
+		run.end(run.activity)
 		s.leave()
 		return nil, err
 	}
@@ -290,8 +292,7 @@ func (a *Attempt) rollBack(err error) error {
 		run.box.key, stale = "", true
 	}
 	// A holder that was killed a moment ago is found dead only by using it.
-	stale = stale || s.pool.holder != nil && isClosed(s.pool.holder.Done())
-	if err != nil && stale {
+	if err != nil && (stale || s.pool.holderDied()) {
 		return Stale{err}
 	}
 	return err

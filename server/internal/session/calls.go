@@ -50,8 +50,9 @@ func (a *Attempt) enter(r *Run, activity *history.Activity) {
 	}
 }
 
-// end says that an activity of a run is over. leave must follow, after any automatic apply.
-func (s *Session) end(r *Run, activity *history.Activity) {
+// end says that an activity of the run is over. leave must follow, after any automatic apply.
+func (r *Run) end(activity *history.Activity) {
+	s := r.session
 	if s.clone != nil {
 		s.clone.End(activity, activity.Guard != nil && activity.Parent == nil && s.pool.occupied(r.box))
 	}
@@ -124,7 +125,7 @@ func (r *Run) endCall(id string) (step uint64) {
 	if c == nil {
 		return 0
 	}
-	r.session.end(r, &c.Activity)
+	r.end(&c.Activity)
 	r.session.leave()
 	r.forgetCall(id)
 	return c.Step
@@ -132,7 +133,7 @@ func (r *Run) endCall(id string) (step uint64) {
 
 func (r *Run) endCalls() {
 	for _, c := range r.calls {
-		r.session.end(r, &c.Activity)
+		r.end(&c.Activity)
 	}
 	r.session.leave()
 	r.forgetCalls()
@@ -159,7 +160,7 @@ func (r *Run) endAll() {
 	}
 	// A shell or an agent that has told of no call has done it all itself.
 	r.activity.Idle = r.activity.Idle && r.hadCalls
-	r.session.end(r, r.activity)
+	r.end(r.activity)
 }
 
 // whileRunning leaves any notices to the run's end.

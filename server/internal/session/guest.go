@@ -7,12 +7,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/agent"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/server/internal/events"
-	"github.com/parcai/parcai/server/internal/sandboxfs"
 )
 
 var errAgentGone = errors.New("the agent has ended")
@@ -33,8 +31,8 @@ type guest struct {
 }
 
 // receive gives an agent its state and its socket, and adapts its command.
-func (s *Session) receive(run *Run, with *Agent, command *executor.Command, files *sandboxfs.View) (err error) {
-	g := &guest{}
+func (a *Attempt) receive(with *Agent) (err error) {
+	s, run, command, g := a.session, a.run, &a.command, &guest{}
 	name := ".parcai-" + rand.Text()[:8]
 	// No other sandbox has this folder, and no clean-up of /tmp reaches it.
 	socket, home := filepath.Join("/dev/shm", name), run.view.input.Home
@@ -51,7 +49,7 @@ func (s *Session) receive(run *Run, with *Agent, command *executor.Command, file
 		return problem.New("cannot make the agent's socket: %w", err)
 	}
 	place := agent.Place{
-		Dir: command.Dir, Files: files,
+		Dir: command.Dir, Files: a.files,
 		Argv: command.Argv, Env: command.Env, RealHome: run.view.input.Home, PrivateHome: s.home(), HomeInside: home,
 		Project: s.Project, Logins: filepath.Join(run.view.input.StateDir, "logins"), Hook: []string{with.Program, "guest", socket},
 	}

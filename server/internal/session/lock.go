@@ -77,7 +77,11 @@ func (s *Session) begin(ctx context.Context, progress Progress) {
 		}
 		return ctx.Err()
 	}
-	s.forgetTheDead()
+	// The next command starts anew what was killed from outside.
+	if s.pool.holderDied() {
+		s.shutDown("the session's holder process was killed")
+	}
+	s.pool.stopSandboxes(func(box *sandbox) bool { return isClosed(box.Done()) })
 	if s.pool.holder == nil {
 		return
 	}

@@ -103,7 +103,7 @@ func (m *Manager) add(record store.Session, life life) *Session {
 	s.notices = notices{file: filepath.Join(s.Dir, "notices"), publish: func(event events.Event) { m.Events.Publish(s.Project, s.Name, event) }}
 	s.pool = pool{
 		dir: s.Dir, log: m.log.With(zap.String("session", record.ID)), notices: &s.notices, runs: map[*Run]bool{}, cacheTimes: map[string]time.Time{},
-		network: network{trail: &s.Trail, masking: &s.masking, publish: s.notices.publish, loadCA: m.loadCA},
+		network: network{trail: &s.Trail, publish: s.notices.publish, loadCA: m.loadCA},
 	}
 	s.masking.dir = filepath.Join(s.Dir, "masking")
 	s.staging = staging{pool: &s.pool, store: s.storeForReview}

@@ -46,12 +46,6 @@ const (
 	homeConcealed
 )
 
-// masks is the one decision whether a command is masked. Masking stays on once a command
-// has asked for it, and the clone remembers that even where the session's record is lost.
-func (a *Attempt) masks(with policy.Policy) bool {
-	return with.Secrets || a.session.record.Secrets || with.Mode != policy.InPlace && a.session.clone.Masking()
-}
-
 func (m *masking) bindingsFile() string { return filepath.Join(m.dir, "bindings") }
 
 // open restores the last command's bindings, since a name in them may be all

@@ -22,7 +22,6 @@ import (
 // network is what the proxies of a session's sandboxes share. They work without the session's lock.
 type network struct {
 	trail   *Trail
-	masking *masking
 	publish func(events.Event)
 	loadCA  func() (*proxy.CA, error)
 }
@@ -32,7 +31,7 @@ type network struct {
 func (n *network) connect(box *sandbox, input plan.Input) (err error) {
 	config := proxy.Config{Allow: input.Policy.Allowlists, Firm: input.Policy.FirmAllowlists(), Block: input.Policy.Blocklists, Hosts: input.Policy.Hosts}
 	config.Token = box.ProxyToken()
-	vault := n.masking.vault.Load()
+	vault := n.trail.masking.vault.Load()
 	if input.Policy.AskHosts {
 		config.Ask = func(ctx context.Context, host string, port uint16) (bool, string) {
 			return n.askAboutHost(ctx, box, host, port)
@@ -90,7 +89,7 @@ func addressOf(host string, port uint16) string {
 // askAboutHost returns whether a connection may go ahead, and the rule behind that.
 func (n *network) askAboutHost(ctx context.Context, box *sandbox, host string, port uint16) (bool, string) {
 	named := proxy.Decision{Host: host}
-	concealInName(n.masking.secrets(), &named)
+	concealInName(n.trail.KnownSecrets(), &named)
 	address := addressOf(named.Host, port)
 	title := "a command connects to " + address + ", which is not listed"
 	callers, commands := box.traffic.callers()

@@ -67,13 +67,7 @@ func isClosed(done <-chan struct{}) bool {
 	}
 }
 
-// forgetTheDead lets the next command start anew what was killed from outside.
-func (s *Session) forgetTheDead() {
-	if s.pool.holder != nil && isClosed(s.pool.holder.Done()) {
-		s.shutDown("the session's holder process was killed")
-	}
-	s.pool.stopSandboxes(func(box *sandbox) bool { return isClosed(box.Done()) })
-}
+func (p *pool) holderDied() bool { return p.holder != nil && isClosed(p.holder.Done()) }
 
 func (p *pool) startHolder() (err error) {
 	if p.holder == nil {
@@ -139,7 +133,6 @@ func (p *pool) makeWayFor(change string) error {
 
 // sandboxFor returns the warm sandbox of a plan, which it launches if need be.
 func (p *pool) sandboxFor(view plan.Plan, unmasked plan.Input, c *clone.Clone) (*sandbox, error) {
-	inPlace := unmasked.Policy.Mode == policy.InPlace
 	p.refreshCaches(view.Overlays)
 	key := unmasked.Policy.Backend + view.Key()
 	if i := slices.IndexFunc(p.sandboxes, func(box *sandbox) bool { return box.key == key }); i >= 0 {
@@ -157,14 +150,14 @@ func (p *pool) sandboxFor(view plan.Plan, unmasked plan.Input, c *clone.Clone) (
 	if p.busy(func(box *sandbox) bool { return box.proxy != nil || view.Gateway != nil }) {
 		p.notices.tell("`parcaictl session stop` ends them", "processes that began under other lists or flags keep their own network, out of this command's reach")
 	}
-	box := &sandbox{key: key, inPlace: inPlace, used: time.Now()}
+	box := &sandbox{key: key, inPlace: unmasked.Policy.Mode == policy.InPlace, used: time.Now()}
 	if err := p.launch(box, view, unmasked, c); err != nil {
 		box.real.close(p.notices)
 		return nil, err
 	}
 	p.sandboxes = append(p.sandboxes, box)
 	p.notices.add(box.Notices()...)
-	p.log.Info("sandbox started", zap.Bool("in_place", inPlace), zap.String("network", networkOf(view)), zap.Strings("gaps", box.Gaps()))
+	p.log.Info("sandbox started", zap.Bool("in_place", box.inPlace), zap.String("network", networkOf(view)), zap.Strings("gaps", box.Gaps()))
 	return box, nil
 }
 

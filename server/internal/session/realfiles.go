@@ -44,7 +44,7 @@ func (f *realFiles) open(c *clone.Clone, view plan.Plan, project string, inPlace
 		if err != nil {
 			return err
 		}
-		if len(granted) > 0 {
+		if f.sharer != nil {
 			err = c.Share(path)
 		}
 		if err != nil {

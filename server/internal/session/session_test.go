@@ -235,3 +235,21 @@ func TestAStaleAttemptLeavesNoStep(t *testing.T) {
 		})
 	}
 }
+
+func TestAReaderLeavesThePreparedSandboxAlone(t *testing.T) {
+	s := newSession(t, time.Hour)
+	granted := filepath.Join(s.Project, "granted")
+	must(t, os.WriteFile(granted, nil, 0o644))
+	var run *Run
+	_, err := s.Attempt(t.Context(), nil, func(a *Attempt) error {
+		must(t, a.Prepare(requestOf(s, policy.Policy{RW: []policy.Path{{Path: granted, From: "--rw"}}}, `true`)))
+		must(t, os.WriteFile(granted+".new", nil, 0o644))
+		must(t, os.Rename(granted+".new", granted))
+		_, err := s.Read(t.Context(), (*clone.Clone).Refresh)
+		must(t, err)
+		run, err = a.Start(nil)
+		return err
+	})
+	must(t, err)
+	finish(t, run)
+}
