@@ -40,12 +40,14 @@ type Past struct {
 	// steps are newest first.
 	steps  []timeline.Step
 	reader *history.Reader
-	// sides has the folders of each area, by its path. gitDir is the area that is the project's git folder, if any.
+	// sides has each area's own folder and then the host's, by its path. gitDir is the area that is the project's git folder, if any.
 	sides  map[string][]*nofollow.Dir
 	gitDir string
 	// vault has fakes for all that is known to be secret.
 	vault *secrets.Vault
 	named relpath.Set
+	// masked has the secret files by the hash of their real content, since a search misses the short secrets in a copy.
+	masked map[string][]byte
 }
 
 // Past records what is due, and opens the steps that may answer a query.
@@ -235,6 +237,8 @@ func (p *Past) withheld(place history.Place) error {
 	switch {
 	case place.Root == "":
 		return errors.New("it lies in the private home")
+	case place.Object:
+		return errors.New("it is a git object, which cannot be searched for secrets")
 	case mayLieIn(place.Full(), p.Protected):
 		return errors.New("it is protected")
 	case p.Confined && place.Root != p.gitDir && !relpath.Holds(p.project, place.Full()):

@@ -48,10 +48,11 @@ func (p *Past) Redact(label string) string { return secrets.Redact(label, nil, p
 // One that cannot be masked teaches nothing, and is not shown.
 func (p *Past) learnSecrets(changes []history.Change) {
 	host := p.sides[p.project][1]
+	p.masked = map[string][]byte{}
 	for _, name := range mask.Find(p.project, slices.Collect(maps.Keys(p.named)), nil) {
 		p.named[name] = true // It may be the target of a link.
 		if content, err := host.Version(name).Bytes(secrets.MaxFileSize); err == nil {
-			_, _ = p.vault.MaskFile("(host)/"+name, content)
+			_, _ = p.mask("(host)/"+name, content)
 		}
 	}
 	for _, change := range changes {
@@ -60,6 +61,16 @@ func (p *Past) learnSecrets(changes []history.Change) {
 			_, _ = p.concealed(change, CloneSide)
 		}
 	}
+}
+
+// mask learns the secrets in a version of a secret file, under a name that no other has.
+func (p *Past) mask(name string, content []byte) ([]byte, error) {
+	masked, err := p.vault.MaskFile(name, content)
+	if err != nil {
+		return nil, fmt.Errorf("it cannot be masked: %w", err)
+	}
+	p.masked[blob.Sum(content)] = masked
+	return masked, nil
 }
 
 func (p *Past) isSecretFile(place history.Place) bool {
@@ -95,13 +106,15 @@ func (p *Past) concealed(change history.Change, side Side) (patch.Version, error
 	if _, err := io.ReadFull(file, content); err != nil {
 		return shown, err
 	}
-	if !isSecret {
+	if isSecret {
+		content, err = p.mask(fmt.Sprintf("(%d)%s", side, change.Full()), content)
+	} else if masked, isCopy := p.masked[blob.Sum(content)]; isCopy {
+		content = p.vault.Conceal(masked)
+	} else {
 		content = p.vault.Conceal(content)
-	} else if content, err = p.vault.MaskFile(fmt.Sprintf("(%d)%s", side, change.Full()), content); err != nil {
-		return shown, fmt.Errorf("it cannot be masked: %w", err)
 	}
 	shown.Size, shown.Open = int64(len(content)), history.ContentOf(content)
-	return shown, nil
+	return shown, err
 }
 
 // Stream writes the patch. What it cannot show, and what `git apply` would refuse, is named in a comment.

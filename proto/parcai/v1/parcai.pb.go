@@ -4110,7 +4110,7 @@ type HistoryRequest struct {
 	Paths [][]byte `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
 	// At most this many. Zero: all.
 	Limit uint32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
-	// As DiffRequest.flags. The paths that they deny are left out.
+	// For a reader that stands where a command with these flags would. The paths that they deny are left out.
 	Flags         *Flags `protobuf:"bytes,4,opt,name=flags,proto3" json:"flags,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -4232,7 +4232,7 @@ type ShowRequest struct {
 	Step   uint64                 `protobuf:"varint,2,opt,name=step,proto3" json:"step,omitempty"`
 	// Only the changes at or below these. Empty: all.
 	Paths [][]byte `protobuf:"bytes,3,rep,name=paths,proto3" json:"paths,omitempty"`
-	// As DiffRequest.flags.
+	// As HistoryRequest.flags. With them, real files outside the project are named and not shown.
 	Flags         *Flags `protobuf:"bytes,4,opt,name=flags,proto3" json:"flags,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -5679,7 +5679,7 @@ func (x *ApprovalRecord) GetPid() int32 {
 // StepRecord is an apply, discard, undo or checkpoint.
 type StepRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// "apply", "discard", "undo" or "checkpoint".
+	// "apply", "discard", "undo", "redo" or "checkpoint".
 	Action string `protobuf:"bytes,1,opt,name=action,proto3" json:"action,omitempty"`
 	// The step that it recorded or reversed.
 	Step uint64 `protobuf:"varint,2,opt,name=step,proto3" json:"step,omitempty"`
