@@ -30,7 +30,6 @@ func (s *service) past(ctx context.Context, t command.Target, flags *parcaiv1.Fl
 	query.SecretFiles, query.Bindings = reader.SecretFiles, session.BindingsOf(reader)
 	notices, err = s.readHistory(ctx, t, func(c *clone.Clone) (err error) {
 		past, err = c.Past(query)
-		c.NoticeDamagedSteps()
 		return err
 	})
 	if err != nil && past != nil {

@@ -52,10 +52,13 @@ type Past struct {
 
 // Past records what is due, and opens the steps that may answer a query.
 func (c *Clone) Past(query Query) (*Past, error) {
-	c.Record()
 	p := &Past{Query: query, project: c.config.Project, sides: map[string][]*nofollow.Dir{}, named: relpath.SetOf(slices.Concat(c.setup.SecretFiles, query.SecretFiles))}
-	if p.steps = c.candidates(query); query.Step != 0 && len(p.steps) == 0 {
-		return nil, NoSuchStep(query.Step)
+	p.steps = c.Steps()
+	c.NoticeDamagedSteps()
+	if query.Step != 0 {
+		if p.steps = slices.DeleteFunc(p.steps, func(step timeline.Step) bool { return step.ID != query.Step }); len(p.steps) == 0 {
+			return nil, NoSuchStep(query.Step)
+		}
 	}
 	for _, name := range c.setup.Hidden {
 		p.Denied = append(slices.Clip(p.Denied), filepath.Join(p.project, name))
@@ -88,23 +91,6 @@ func (c *Clone) Past(query Query) (*Past, error) {
 // NoSuchStep is the error for a step that the history does not have.
 func NoSuchStep(id uint64) error {
 	return problem.New("there is no step %d", id).Hint("`parcaictl history` shows the steps")
-}
-
-// candidates spares a short listing the reading of old steps.
-func (c *Clone) candidates(query Query) []timeline.Step {
-	if query.Step != 0 {
-		if step, found := c.history.Find(query.Step); found {
-			return []timeline.Step{step}
-		}
-		return nil
-	}
-	if last, limit := c.history.LastID(), uint64(query.Limit); len(query.Paths) == 0 && limit > 0 && last > 2*limit {
-		if steps := c.history.After(last - 2*limit); len(steps) >= query.Limit {
-			slices.Reverse(steps)
-			return steps
-		}
-	}
-	return c.history.Steps()
 }
 
 // Close releases the folders that it reads from.
