@@ -370,7 +370,6 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
   await step("lists the steps of one file", async () => {
     await sandboxed("touch unrelated");
     await listed("touch unrelated").waitFor();
-    await page.locator(".editor.modified .view-lines").click();
     await palette("parcai: Show History of This File");
     await listed("touch unrelated").waitFor({ state: "detached" });
     await listed("s/5/five").click();

@@ -106,6 +106,11 @@ async function follow(daemon: Daemon, signal: AbortSignal, projects: Projects, p
 
 type Commands = Record<string, (...args: never[]) => Promise<unknown>>;
 
+/** The editor passes no row for a click that came during a redraw. */
+function onRow(run: (item: Item) => Promise<void>): (item?: Item) => Promise<void> {
+  return (item) => (item ? run(item) : Promise.reject(new Error("The list had just changed, so nothing was done. Try again.")));
+}
+
 async function inView(viewId: string, projects: Projects, work: () => Promise<void> | undefined): Promise<void> {
   try {
     await vscode.window.withProgress({ location: { viewId } }, async () => work());
@@ -137,8 +142,8 @@ function commands(link: Link, projects: Projects, diffs: Diffs, prompts: Prompts
     },
     terminal: openTerminal,
     diff: (project: Project, change: Change) => diffs.open(project, change),
-    apply: ({ project, path }: Item) => settle(project, (settler) => settler.apply(path ? [path] : [], diffs)),
-    discard: ({ project, path }: Item) => settle(project, (settler) => settler.discard(path ? [path] : [])),
+    apply: onRow(({ project, path }) => settle(project, (settler) => settler.apply(path ? [path] : [], diffs))),
+    discard: onRow(({ project, path }) => settle(project, (settler) => settler.discard(path ? [path] : []))),
     applyAll: async () => settle(await withChanges(), (settler) => settler.apply([], diffs)),
     discardAll: async () => settle(await withChanges(), (settler) => settler.discard([])),
   };
@@ -172,9 +177,9 @@ function historyCommands(link: Link, projects: Projects, diffs: Diffs, redraw: (
   };
   return {
     stepDiff: (project: Project, step: Step, path: Buffer) => diffs.openStep(project, step, path),
-    undoStep: ({ project, step }: Item) => undo(project, (undoer) => step && undoer.step(step)),
-    undoFile: ({ project, step, path }: Item) => undo(project, (undoer) => step && path && undoer.file(step, path)),
-    redoStep: (item: Item) => undo(item.project, (undoer) => (item.undo ? undoer.redo(item.undo) : undefined)),
+    undoStep: onRow(({ project, step }) => undo(project, (undoer) => step && undoer.step(step))),
+    undoFile: onRow(({ project, step, path }) => undo(project, (undoer) => step && path && undoer.file(step, path))),
+    redoStep: onRow((item) => undo(item.project, (undoer) => (item.undo ? undoer.redo(item.undo) : undefined))),
     undo: async () => undo(await withSteps(), (undoer) => undoer.last()),
     undoTurn: async () => undo(await withSteps(), (undoer) => undoer.turn()),
     redo: async () => undo(await withSteps(), (undoer) => undoer.redoLast()),

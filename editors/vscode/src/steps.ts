@@ -7,8 +7,6 @@ export function kindOf({ kind }: Step): string {
   return typeof kind === "string" ? kind.replace("STEP_KIND_", "").toLowerCase() : "step";
 }
 
-const causes: Partial<Record<string, string>> = { background: "a background job", overlap: "several commands" };
-
 /** The command behind a step, or what else it was. */
 export function causeOf(step: Step): string {
   const kind = kindOf(step);
@@ -17,8 +15,8 @@ export function causeOf(step: Step): string {
     const steps = oldest === newest ? `${newest}` : `${count(step.reverses.length, "step")}, ${oldest} to ${newest}`;
     return `${kind === "redo" ? "redo, reversing" : "undo of"} ${step.partial ? "part of " : ""}${steps}`;
   }
-  if (kind === "command" || kind === "edit") return step.label || kind;
-  return [causes[kind] ?? kind, step.label].filter(Boolean).join(": ");
+  if (["command", "overlap", "background", "edit"].includes(kind)) return step.label || kind;
+  return [kind, step.label].filter(Boolean).join(": ");
 }
 
 /** For each step that is undone now, the step whose reversal brings it back. Steps are newest first. */

@@ -5,7 +5,7 @@ import { holds } from "./paths";
 import type { Project, Projects } from "./projects";
 import { marksOf, rowsOf, type Row } from "./rows";
 import { causeOf, kindOf, summaryOf, undoneIn } from "./steps";
-import { count, cut, inert, showPath } from "./text";
+import { cut, inert, showPath } from "./text";
 
 const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
 /** The daemon names no more paths of one step. */
@@ -21,6 +21,8 @@ export class Item extends vscode.TreeItem {
   step?: Step;
   /** The undo that Redo reverses. */
   undo?: number;
+  /** Changes when children that are made on demand do. */
+  version?: string;
 
   constructor(label: string, description: string, tooltip: string[], more: Partial<Item>) {
     super(inert(label), None);
@@ -58,6 +60,7 @@ function changeItem(project: Project, row: Row, alone: boolean): Item {
   if (row.git !== undefined) {
     const grave = ({ held, conflict }: Row["changes"][number]) => Number(conflict || held !== "");
     item.collapsibleState = Collapsed;
+    item.version = row.changes.map(({ revision }) => revision).join();
     item.children = () =>
       row.changes.toSorted((a, b) => grave(b) - grave(a)).map((member) => changeItem(project, { path: member.path, changes: [member] }, false));
   } else if (change?.type !== "FILE_TYPE_FOLDER") {
@@ -81,6 +84,11 @@ const kindIcons: Partial<Record<string, string>> = {
   undo: "discard",
   redo: "redo",
 };
+
+function stepIcon(step: Step, undone: boolean): vscode.ThemeIcon {
+  if (undone) return icon("circle-slash", "disabledForeground");
+  return step.dropped ? icon("warning", "list.warningForeground") : icon(kindIcons[kindOf(step)] ?? "history");
+}
 
 /** The private home is not shown, and goes back only with its whole step. */
 function inHome(path: Buffer): boolean {
@@ -108,20 +116,21 @@ function stepItem(project: Project, step: Step, undo: number | undefined, now: D
   const { file } = project.history;
   const undone = undo !== undefined;
   const isUndo = kindOf(step) === "undo";
+  const summary = summaryOf(step, undone, now);
   const tooltip = [
     causeOf(step),
     step.reverses.length > 0 ? step.label : "",
-    `${new Date(step.unixMs).toLocaleString()}, ${count(step.count, "file")}`,
+    summary,
     step.others.length > 0 ? `Also running: ${step.others.join("; ")}` : "",
     undone ? `Step ${undo} has undone it.` : "",
     step.dropped ? "Some of what an undo would bring back is not kept." : "",
   ];
-  const item = new Item(`${step.id}: ${cut(causeOf(step), mostInLabel)}`, summaryOf(step, undone, now), tooltip, {
+  const item = new Item(`${step.id}: ${cut(causeOf(step), mostInLabel)}`, summary, tooltip, {
     id: [project.root.toString("hex"), step.id, file?.toString("hex")].join(),
     project,
     step,
     undo: undo ?? step.id,
-    iconPath: step.dropped && !undone ? icon("warning", "list.warningForeground") : icon(kindIcons[kindOf(step)] ?? "history", undone ? "disabledForeground" : undefined),
+    iconPath: stepIcon(step, undone),
   });
   if (undone) item.contextValue = isUndo ? undefined : "redo";
   else if (file) item.contextValue = "stepFile";
@@ -137,16 +146,38 @@ export function stepItems(project: Project): Item[] {
   return [...steps.map((step) => stepItem(project, step, undone.get(step.id), now)), ...(more ? [older] : [])];
 }
 
+/** The items, with those under a project's name. */
+function flat(items: Item[]): Item[] {
+  return items.flatMap((item) => (item.collapsibleState === Expanded ? [item, ...(item.children?.() ?? [])] : item));
+}
+
+function looks(items: Item[]): string {
+  return JSON.stringify(items.map((item) => [item.id, item.label, item.description, item.tooltip, item.version, item.undo, item.project?.target.session]));
+}
+
 /** Lists each project's items, under the project's name if there are several. */
 export class Tree implements vscode.TreeDataProvider<Item> {
-  readonly onDidChangeTreeData: vscode.Event<void>;
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChangeTreeData = this.changed.event;
+  private drawn: Item[] | undefined;
 
   constructor(
     private readonly projects: Projects,
     private readonly itemsOf: (project: Project) => Item[],
     private readonly projectContext?: string,
   ) {
-    this.onDidChangeTreeData = projects.onDidChange;
+    projects.onDidChange(() => this.update());
+  }
+
+  // The editor loses a click during a redraw, so rows that would look the same only get the new project.
+  private update(): void {
+    const fresh = this.drawn && flat(this.top());
+    if (this.drawn && fresh && looks(this.drawn) === looks(fresh)) {
+      for (const [i, item] of this.drawn.entries()) item.project = fresh[i]?.project;
+      return;
+    }
+    this.drawn = undefined;
+    this.changed.fire();
   }
 
   getTreeItem(item: Item): Item {
@@ -155,6 +186,12 @@ export class Tree implements vscode.TreeDataProvider<Item> {
 
   getChildren(parent?: Item): Item[] {
     if (parent) return parent.children?.() ?? [];
+    const items = this.top();
+    this.drawn = flat(items);
+    return items;
+  }
+
+  private top(): Item[] {
     const { all, failures } = this.projects;
     const items = all.flatMap((project) => {
       const children = this.itemsOf(project);

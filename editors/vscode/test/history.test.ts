@@ -14,11 +14,11 @@ test("a step names its cause", () => {
   const steps = [
     step(1, { label: "make" }),
     step(2, { kind: "STEP_KIND_APPLY" }),
-    step(3, { kind: "STEP_KIND_BACKGROUND", label: "npm run dev" }),
+    step(3, { kind: "STEP_KIND_BACKGROUND", label: "a background job" }),
     undo(4, [1], { partial: true }),
     undo(5, [3, 2, 1], { kind: "STEP_KIND_SET_ASIDE" }),
   ];
-  assert.deepEqual(steps.map(causeOf), ["make", "apply", "a background job: npm run dev", "undo of part of 1", "undo of 3 steps, 1 to 3"]);
+  assert.deepEqual(steps.map(causeOf), ["make", "apply", "a background job", "undo of part of 1", "undo of 3 steps, 1 to 3"]);
 });
 
 test("a step shows its lines, and whether it is undone or cannot be", () => {
