@@ -133,6 +133,15 @@ func (s *Sandbox) Busy() (bool, error) {
 	return reply.Busy, err
 }
 
+// CountProcesses counts all but the supervisor.
+func (s *Sandbox) CountProcesses() (int, error) {
+	reply, err := s.call(protocol.Request{Op: protocol.Processes})
+	return len(reply.Processes), err
+}
+
+// ProgramInside is where a sandbox that has paths of its own shows this binary, unless an upgrade has deleted that.
+const ProgramInside = protocol.ProgramPath
+
 // OpenFiles maps what processes have open, mapped, running or as their current
 // folder, at or below the given folders of the sandbox, to whether it is being written.
 // It leaves out deleted files, and processes that forbid inspection, as ssh-agent does.

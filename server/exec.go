@@ -86,7 +86,7 @@ func dryRun(call *execCall, c *command.Command, err error) error {
 
 func runToEnd(call *execCall, c *command.Command, errorTail *tail) (*parcaiv1.Exit, error) {
 	defer c.Run.Abandon()
-	call.begin(c.Run.Process)
+	call.begin(c.Run.Process, c.Run.Input())
 	stopHook := func() {}
 	if socket := c.Run.GuestSocket(); socket != nil {
 		stopHook = hook.Serve(call.ctx, socket, c)

@@ -237,7 +237,7 @@ func (c *execCall) connectOutput(process *executor.Command, merge bool) *tail {
 }
 
 // begin connects the client to the process that has just started.
-func (c *execCall) begin(process *executor.Process) {
+func (c *execCall) begin(process *executor.Process, input io.WriteCloser) {
 	c.control.Lock()
 	c.process = process
 	for _, act := range c.early {
@@ -248,7 +248,7 @@ func (c *execCall) begin(process *executor.Process) {
 	close(c.begun)
 	go func() {
 		defer c.contain()
-		c.stdin.feed(process.Stdin(), func(consumed int) {
+		c.stdin.feed(input, func(consumed int) {
 			_ = c.send(&parcaiv1.ExecResponse{Message: &parcaiv1.ExecResponse_StdinAck{StdinAck: uint32(consumed)}})
 		})
 	}()

@@ -60,11 +60,16 @@ const (
 //
 //	begin ID LABEL, end ID, turn   tell the history, and always succeed in silence
 //	record AGENT                   does one of those for the event on stdin
+//	line ID, prompt ID             are begin and end for a shell
 //	AGENT                          asks the gate about the tool call on stdin; the model reads a refusal's stderr
 func Guest(socket string, words []string, stdin io.Reader, stderr io.Writer) int {
 	switch {
 	case len(words) == 3 && words[0] == OpBegin:
 		tell(socket, Request{Op: OpBegin, ID: words[1], Label: words[2]})
+	case len(words) == 2 && words[0] == "line":
+		tellLine(socket, words[1])
+	case len(words) == 2 && words[0] == "prompt":
+		tellBriefly(socket, Request{Op: OpEnd, ID: words[1]})
 	case len(words) == 2 && words[0] == OpEnd:
 		tell(socket, Request{Op: OpEnd, ID: words[1]})
 	case len(words) == 1 && words[0] == OpTurn:

@@ -91,7 +91,7 @@ func (c *Clone) Enter(activity *history.Activity) {
 		return
 	}
 	c.tellIfUnrecorded(c.record(atStart))
-	activity.BesideJob = len(c.running) == 0 && c.config.Sandboxes.Busy()
+	activity.BesideJob = activity.BesideJob || len(c.running) == 0 && c.config.Sandboxes.Busy()
 	activity.Label = c.concealLabel(activity.Label)
 	c.running = append(c.running, activity)
 	for _, a := range c.inside() {

@@ -13,6 +13,8 @@ type Activity struct {
 	Label, Turn string
 	// Idle marks a shell or an agent, whose lines and calls are activities of their own.
 	Idle bool
+	// Silent marks an idle one that writes nothing between its lines.
+	Silent bool
 	// Apart marks one that works on real files and not on the clone, and Edit such a one that is no command.
 	Apart, Edit bool
 	// Parent is the shell or agent that it belongs to.
@@ -36,11 +38,11 @@ func Cause(activities []*Activity) timeline.Step {
 		isParent := slices.ContainsFunc(activities, func(other *Activity) bool { return other.Parent == a })
 		if !a.Idle {
 			owners, step.Turn = append(owners, a.Label), cmp.Or(a.Turn, step.Turn)
-		} else if !isParent {
+		} else if !isParent && !a.Silent {
 			idle = append(idle, a.Label)
 		}
 	}
-	if slices.ContainsFunc(activities, func(a *Activity) bool { return a.BesideJob }) {
+	if slices.ContainsFunc(activities, func(a *Activity) bool { return a.BesideJob && !a.Silent }) {
 		idle = append(idle, backgroundJob)
 	}
 	switch len(owners) {

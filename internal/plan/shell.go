@@ -9,29 +9,6 @@ import (
 	"github.com/parcai/parcai/internal/problem"
 )
 
-// startupFiles go in ownFolder. They find it through ZDOTDIR, so no path is ever
-// pasted into a script. History is written line by line, to survive a kill.
-var startupFiles = map[string]string{
-	"bashrc": `[ -r ~/.bashrc ] && . ~/.bashrc
-PS1='[parcai] \w \$ '
-HISTFILE=$ZDOTDIR/bash_history HISTSIZE=10000 HISTFILESIZE=10000
-shopt -s histappend checkwinsize
-PROMPT_COMMAND='history -a'
-`,
-	// The system's completions look foreign-owned here, and compinit would ask about them.
-	".zshenv": "skip_global_compinit=1\n",
-	".zshrc": `[[ -r ~/.zshrc ]] && source ~/.zshrc
-PROMPT='[parcai] %~ %# '
-HISTFILE=$ZDOTDIR/zsh_history HISTSIZE=10000 SAVEHIST=10000
-setopt inc_append_history
-`,
-	"shrc": `PS1='[parcai] $ '
-HISTFILE=$ZDOTDIR/sh_history
-`,
-}
-
-const fishPrompt = `function fish_prompt; printf '[parcai] %s> ' (prompt_pwd); end`
-
 // Shell returns the command line of a shell, and variables to lay over the
 // environment with MergeEnv. With a script it runs that; without, it is interactive.
 // An empty name chooses bash, else sh, but first the caller's SHELL if interactive.
@@ -76,7 +53,7 @@ func Shell(in Input, p Plan, name string, script *string) (argv, extraEnv []stri
 	case "zsh":
 		return []string{name, "-i"}, extraEnv, nil
 	case "fish":
-		return []string{name, "-i", "--init-command", fishPrompt}, extraEnv, nil
+		return []string{name, "-i", "--init-command", fishStartup}, extraEnv, nil
 	case "sh", "dash", "ash", "ksh", "mksh":
 		if strings.ContainsAny(folder, "$`\\") {
 			folder = "${ZDOTDIR}" // The shell expands ENV, and would run what is in the name.

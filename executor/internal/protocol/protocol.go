@@ -157,3 +157,6 @@ type Exit struct {
 
 // FileWatcher is the name under which OpenFiles finds an inotify instance.
 const FileWatcher = "anon_inode:inotify"
+
+// ProgramPath is where a Linux sandbox has this binary, on a read-only mount.
+const ProgramPath = "/dev/.parcai"

@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// programPath is where bwrap finds this binary, on a read-only mount.
-	programPath = "/dev/.parcai"
 	// virtual is the source of a filesystem that does not exist until bwrap makes it.
 	virtual = -1
 )
@@ -170,8 +168,8 @@ func (c *Recipe) addProgram() error {
 	// A binary that an upgrade has deleted cannot be mounted, and is not worth writing.
 	c.Program = self.name
 	if self.stat.Nlink > 0 {
-		c.Program = programPath
-		c.mount(region{target: programPath}, self)
+		c.Program = protocol.ProgramPath
+		c.mount(region{target: protocol.ProgramPath}, self)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"context"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -137,6 +138,11 @@ func (c *Command) redact(text string) string {
 		return ""
 	}
 	return secrets.Redact(text, slices.Concat(c.Environ, c.Input.Policy.Env), slices.Concat(c.session.Trail.KnownSecrets(), c.alsoSecret))
+}
+
+// BeginLine starts a line of this running shell, under a label without secrets.
+func (c *Command) BeginLine(ctx context.Context, id, line string) error {
+	return c.Run.BeginLine(ctx, id, c.redact(line))
 }
 
 // unprepared is the command for an analysis that reads no file.

@@ -178,6 +178,7 @@ func (a *Attempt) prepareSandbox(request Request, unmasked plan.Input) (err erro
 			return err
 		}
 		command.Env = plan.MergeEnv(command.Env, settings)
+		run.isShell = script == nil && !run.view.inPlace()
 	}
 	if run.box, err = a.session.pool.sandboxFor(run.view.plan, unmasked, a.session.clone); err != nil {
 		return err
@@ -251,10 +252,13 @@ func (a *Attempt) Start(with *Agent) (_ *Run, err error) {
 		run.box, err = s.pool.hostBox()
 	} else if with != nil {
 		err = a.receive(with)
+	} else if run.isShell {
+		s.receiveShell(run, &a.command)
 	}
 	if err != nil {
 		return nil, err
 	}
+	run.activity.BesideJob = len(s.runs) > 0 && s.hasJob(0)
 	a.enter(run, run.activity)
 	run.box.traffic.join(run)
 	if run.Process, err = run.box.Start(a.command); err != nil {

@@ -22,7 +22,7 @@ type Agent struct {
 	Program string
 }
 
-// guest is an agent's stay in a sandbox. It is guarded by the session's lock.
+// guest is an agent or a shell that has a socket. It is guarded by the session's lock.
 type guest struct {
 	stay     agent.Run
 	listener net.Listener
@@ -30,22 +30,34 @@ type guest struct {
 	hostPath string
 }
 
-// receive gives an agent its state and its socket, and adapts its command.
-func (a *Attempt) receive(with *Agent) (err error) {
-	s, run, command, g := a.session, a.run, &a.command, &guest{}
+// listen makes a guest's socket, and says where the guest finds it.
+func (s *Session) listen(run *Run) (g *guest, socket string, err error) {
+	g = &guest{}
 	name := ".parcai-" + rand.Text()[:8]
 	// No other sandbox has this folder, and no clean-up of /tmp reaches it.
-	socket, home := filepath.Join("/dev/shm", name), run.view.input.Home
+	socket = filepath.Join("/dev/shm", name)
+	if run.view.plan.OwnPaths {
+		g.hostPath = filepath.Join(s.Dir, "tmp", name)
+		socket = g.hostPath
+	}
+	g.listener, err = run.box.Listen(socket)
+	return g, socket, err
+}
+
+// receive gives an agent its state and its socket, and adapts its command.
+func (a *Attempt) receive(with *Agent) error {
+	s, run, command := a.session, a.run, &a.command
+	home := run.view.input.Home
 	for _, mount := range run.view.plan.Mounts {
 		if mount.Role == plan.RoleHome {
 			home = mount.Target // It is not HOME where a grant shows the real home.
 		}
 	}
 	if run.view.plan.OwnPaths {
-		g.hostPath = filepath.Join(s.Dir, "tmp", name)
-		socket, home = g.hostPath, s.home()
+		home = s.home()
 	}
-	if g.listener, err = run.box.Listen(socket); err != nil {
+	g, socket, err := s.listen(run)
+	if err != nil {
 		return problem.New("cannot make the agent's socket: %w", err)
 	}
 	place := agent.Place{
@@ -77,12 +89,15 @@ func (r *Run) dismissGuest() {
 	if g.hostPath != "" {
 		_ = os.Remove(g.hostPath)
 	}
+	if r.isShell {
+		return
+	}
 	if err := g.stay.Leave(); err != nil {
 		r.session.notices.tell("the agent may ask you to log in again", "cannot keep the agent's login: %v", err)
 	}
 }
 
-// GuestSocket is where an agent's hook connects, or nil. Call it before Finish, which closes it.
+// GuestSocket is where the hook of an agent or a shell connects, or nil. Call it before Finish, which closes it.
 func (r *Run) GuestSocket() net.Listener {
 	if r.guest == nil {
 		return nil

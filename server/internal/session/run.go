@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/parcai/parcai/executor"
@@ -60,6 +61,9 @@ type Run struct {
 	// cwdFile is where the host finds the script's last folder, if that was asked.
 	cwdFile  string
 	finished bool
+	// isShell marks an interactive shell on the clone, and hasHooks one that tells of its lines.
+	isShell  bool
+	hasHooks atomic.Bool
 
 	// These are guarded by the session's lock.
 	endedBecause string

@@ -69,7 +69,21 @@ func answer(ctx context.Context, conn net.Conn, c *command.Command) {
 	_ = json.NewEncoder(conn).Encode(agent.Reply{Allowed: err == nil, Reason: reasonOf(err)})
 }
 
+// handleLine is all that a shell's socket offers. A hook that has given up waiting is still heard.
+func handleLine(ctx context.Context, c *command.Command, request agent.Request) error {
+	switch request.Op {
+	case agent.OpBegin:
+		return c.BeginLine(context.WithoutCancel(ctx), request.ID, request.Label)
+	case agent.OpEnd:
+		return c.Run.EndLine(context.WithoutCancel(ctx), request.ID)
+	}
+	return fmt.Errorf("a shell can only mark its lines, and not %.40q", request.Op)
+}
+
 func handle(ctx context.Context, c *command.Command, request agent.Request) error {
+	if c.Run.IsShell() {
+		return handleLine(ctx, c, request)
+	}
 	if request.Overtakes != "" {
 		_, _ = c.Run.EndCall(ctx, request.Overtakes) // What makes it fail does so below too.
 	}
