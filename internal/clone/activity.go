@@ -23,10 +23,12 @@ type causes struct {
 	running, ended []*history.Activity
 	// outside is what the ended ones did outside the clone.
 	outside []history.Change
-	// lingering has the guards of commands that left a process behind, and until when each is compared.
+	// lingering has the guards of commands that left a process behind, and when each ended.
 	lingering map[*history.Guard]time.Time
 	// unwatched says that the changes date from before the clone was opened.
 	unwatched bool
+	// writers is the commands that have ended while an ongoing file waited for its step.
+	writers []string
 	// newest is the latest change time that was recorded.
 	newest int64
 }
@@ -38,8 +40,10 @@ const (
 	// atEnd leaves out what background jobs keep writing, and inPassing is atEnd for a caller who waits.
 	atEnd cut = iota
 	inPassing
-	// atStart takes those files too, unless they are large and were read a moment ago.
+	// atStart takes those files too, unless they are large.
 	atStart
+	// meanwhile takes nothing but the large ones, now and then.
+	meanwhile
 	// exact takes everything.
 	exact
 )
@@ -119,9 +123,9 @@ func (c *Clone) End(activity *history.Activity, lingers bool) {
 	}
 	c.tellIfUnrecorded(err)
 	if lingers {
-		guard.Forget(changes)
-		c.lingering[guard] = time.Now().Add(time.Minute)
+		c.lingering[guard] = time.Now()
 	}
+	c.forget(changes)
 	if activity.Apart {
 		c.release(activity)
 	}
@@ -177,6 +181,9 @@ func (c *Clone) Record() {
 	if len(c.ended) > 0 || !c.isCommandRunning() {
 		c.tellIfUnrecorded(c.record(atEnd))
 	}
+	if c.HasWaiting() && len(c.ended) == 0 {
+		c.tellIfUnrecorded(c.record(meanwhile))
+	}
 }
 
 func (c *causes) isCommandRunning() bool {
@@ -218,16 +225,13 @@ func (c *Clone) recordItems(items []*item, how cut) error {
 		_, err = c.append(&entry)
 	}
 	done(&entry, err)
-	if err == nil && len(ongoing) > 0 {
-		step := history.Cause(nil)
-		step.Ongoing = true
-		_, err = c.append(&history.Entry{Step: step, Contents: history.Contents{View: ongoing}})
-		c.noteJobFiles(ongoing)
+	if err == nil {
+		err = c.recordOngoing(ongoing)
 	}
 	if err != nil {
 		return err
 	}
-	c.compareLingering()
+	c.compareLingering(entry.Step)
 	c.history.Prune(time.Now(), false)
 	return nil
 }
@@ -247,7 +251,7 @@ func (c *Clone) gather(items []*item, how cut, skip map[*item]bool, into *histor
 	for _, a := range c.inside() {
 		fresh, reverted := a.differences(items, a.unrecorded)
 		before[a], a.unrecorded = a.unrecorded, track.Scope{}
-		a.find(&f, slices.DeleteFunc(fresh, func(it *item) bool { return skip[it] }), reverted, how)
+		a.find(&f, slices.DeleteFunc(fresh, func(it *item) bool { return skip[it] }), reverted, c.company(), how)
 	}
 	done = func(entry *history.Entry, err error) {
 		if err == nil {
@@ -277,24 +281,6 @@ func (c *Clone) gather(items []*item, how cut, skip map[*item]bool, into *histor
 	return ongoing, done, err
 }
 
-func (a *area) find(f *findings, fresh []*item, reverted []string, how cut) {
-	var open map[string]bool
-	if len(fresh)+len(reverted) > 0 {
-		open, a.tagged = a.openFiles(), map[string]bool{}
-	}
-	for _, it := range fresh {
-		ongoing := it.isOngoing(open)
-		if ongoing && (how < atStart || how == atStart && !it.isDue()) {
-			a.unrecorded.Add(it.path)
-		} else {
-			f.add(it, ongoing)
-		}
-	}
-	for _, name := range reverted {
-		f.addReverted(a, name)
-	}
-}
-
 // recorded starts afresh after a step, or after finding that none is needed.
 func (c *Clone) recorded(entry *history.Entry) {
 	if c.history.Headless {
@@ -313,6 +299,7 @@ func (c *Clone) recorded(entry *history.Entry) {
 	if entry.Step.Kind == timeline.Background {
 		c.noteJobFiles(entry.View)
 	}
+	c.noteWriters()
 	for _, activity := range c.ended {
 		c.release(activity)
 	}
@@ -322,35 +309,40 @@ func (c *Clone) recorded(entry *history.Entry) {
 	}
 }
 
-func (c *Clone) noteJobFiles(changes []history.Change) {
-	const most = 1000
-	a := c.areas[0]
-	if !a.live || len(a.jobFiles) > most || a.jobFiles == nil {
-		a.jobFiles = map[string]jobFile{}
+// compareLingering records what the processes that guarded commands left behind have done since.
+// during is the step of what else has run meanwhile.
+func (c *Clone) compareLingering(during timeline.Step) {
+	// Real files are the user's to change too, so they are not held against a job for long.
+	const longestForReal = time.Minute
+	if len(c.lingering) == 0 || slices.ContainsFunc(c.running, func(a *history.Activity) bool { return a.Guard != nil }) {
+		return
 	}
-	for _, change := range changes[:min(len(changes), most)] {
-		if a.live && change.Root == a.path {
-			a.jobFiles[change.Path] = jobFile{a.jobFiles[change.Path].steps + 1, time.Now()}
+	busy := c.config.Sandboxes.Busy()
+	for guard, since := range c.lingering {
+		step := timeline.Step{Kind: timeline.Background, Label: "a background job of " + c.concealLabel(guard.Label)}
+		if during.Kind != timeline.Background {
+			step.Others = []string{during.Label}
+		}
+		changes, err := c.history.Compare(guard)
+		if err == nil {
+			_, err = c.recordOutside(step, changes)
+		}
+		c.tellIfUnrecorded(err)
+		if err != nil {
+			continue
+		}
+		c.forget(changes)
+		if !busy || len(guard.Scope.Real) > 0 && time.Since(since) > longestForReal {
+			c.history.Drop(guard)
+			delete(c.lingering, guard)
 		}
 	}
 }
 
-// compareLingering records what the processes that guarded commands left behind have done since.
-func (c *Clone) compareLingering() {
-	if c.isCommandRunning() {
-		return
-	}
-	for guard, until := range c.lingering {
-		changes, err := c.history.Compare(guard)
-		if err == nil {
-			_, err = c.recordOutside(timeline.Step{Kind: timeline.Background, Label: "after " + guard.Label}, changes)
-		}
-		c.tellIfUnrecorded(err)
+// forget keeps changes that have a step from getting another.
+func (c *Clone) forget(changes []history.Change) {
+	for guard := range c.lingering {
 		guard.Forget(changes)
-		if time.Now().After(until) {
-			c.history.Drop(guard)
-			delete(c.lingering, guard)
-		}
 	}
 }
 

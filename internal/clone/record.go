@@ -5,7 +5,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/diff/merge"
@@ -29,13 +28,10 @@ type recording struct {
 	patience int
 	// jobFiles is the paths that background jobs have written lately.
 	jobFiles map[string]jobFile
+	// hasWaiting says that the last cut has left an ongoing file out.
+	hasWaiting bool
 	// tagged says which folders are marked as caches.
 	tagged map[string]bool
-}
-
-type jobFile struct {
-	steps int
-	last  time.Time
 }
 
 // errLater says that a command has changed so much that its caller should not wait for the step.
@@ -221,36 +217,14 @@ func (f *findings) add(it *item, ongoing bool) {
 }
 
 // addReverted takes in a path that a command has made what the host has, or has removed when only the clone had it.
-func (f *findings) addReverted(a *area, name string) {
+func (f *findings) addReverted(a *area, name string, ongoing bool) {
 	shown := a.view.Version(name)
-	found := &finding{Change: history.Change{Place: a.place(name, ""), Before: *a.head.Get(a.path, name)}, area: a}
+	found := &finding{Change: history.Change{Place: a.place(name, ""), Before: *a.head.Get(a.path, name)}, area: a, ongoing: ongoing}
 	found.After = history.Version{Stamp: shown.Stamp, Masked: a.masks.Covers(name)}
 	if e := a.ledger.Root.Find(name); e != nil {
 		found.After.Index = e.Index
 	}
 	f.changes, f.copies = append(f.changes, found), append(f.copies, &history.Copy{From: shown, Into: &found.After, Need: needOf(found.Place, history.Identity), Optional: true})
-}
-
-// isOngoing reports a file that a background job keeps writing, such as a server's log.
-func (it *item) isOngoing(open map[string]bool) bool {
-	const lately = time.Minute
-	a := it.area
-	job, last := a.jobFiles[it.path], a.head.Get(a.path, it.path)
-	if !a.live || it.own.Type != nofollow.File || it.gitFolder != "" {
-		return false
-	}
-	if time.Since(job.last) > lately {
-		job.steps = 0
-	}
-	isSameFile := last != nil && last.Stamp.Inode == it.own.Inode
-	inUse := open[it.path] || it.database != "" && open[it.database]
-	return isSameFile && (inUse || job.steps > 0 && it.own.Size > last.Stamp.Size) || job.steps > 1
-}
-
-// isDue limits how often a large file is read again while it is being written.
-func (it *item) isDue() bool {
-	const bytesPerSecond = 1 << 20
-	return float64(it.own.Size) <= bytesPerSecond*(1+time.Since(it.area.jobFiles[it.path].last).Seconds())
 }
 
 // keep stores the content of what was found. It returns the changes that are real ones, and

@@ -165,7 +165,9 @@ func (h *History) Compare(g *Guard) ([]Change, error) {
 func (g *Guard) Forget(changes []Change) {
 	after := map[string]Change{}
 	for _, change := range changes {
-		after[change.Full()] = Change{change.Place, change.After, change.After}
+		if g.Scope.covers(change.Place, true) {
+			after[change.Full()] = Change{change.Place, change.After, change.After}
+		}
 	}
 	g.Files = slices.DeleteFunc(g.Files, func(file Change) bool { _, changed := after[file.Full()]; return changed })
 	for _, name := range sortedPaths(after) {

@@ -83,10 +83,24 @@ func (s *Session) awaitBurst() {
 		rearm(&s.burstTimer, pause, func() {
 			s.inBackground("record a background job's work", func() error {
 				s.burstBegan = time.Time{}
-				return s.recordSteps()
+				return s.recordBurst()
 			})
 		})
 	}
+}
+
+// recordBurst comes back for a large log that is not yet due, since the job may write no more.
+func (s *Session) recordBurst() error {
+	const again = 10 * time.Second
+	if s.clone == nil {
+		return nil
+	}
+	s.clone.Record()
+	s.publish(events.Event{StagedMoved: true})
+	if s.clone.HasWaiting() {
+		s.burstTimer.Reset(again)
+	}
+	return nil
 }
 
 func rearm(timer **time.Timer, delay time.Duration, fire func()) {

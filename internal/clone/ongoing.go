@@ -1,0 +1,167 @@
+package clone
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/parcai/parcai/internal/history"
+	"github.com/parcai/parcai/internal/history/timeline"
+	"github.com/parcai/parcai/internal/sqlitefile"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+)
+
+// What a job keeps writing, such as a server's log or database, is ongoing. It stays out of the steps of
+// commands, which could otherwise not be undone, and gets a step only where a command might destroy it.
+
+// jobFile says how many steps a job's writes to a path have had, and when the last was.
+type jobFile struct {
+	steps int
+	last  time.Time
+}
+
+// company says who may have written what a cut has found.
+type company uint8
+
+const (
+	// alone is one command that has ended, and nothing else.
+	alone company = iota
+	// besideOthers is a command that has ended, or whatever ran beside it.
+	besideOthers
+	// stillRunning is commands that go on.
+	stillRunning
+	// onlyJobs is no command.
+	onlyJobs
+)
+
+func (c *causes) company() company {
+	isCommand := func(a *history.Activity) bool { return !a.Idle }
+	mayWrite := func(a *history.Activity) bool { return !a.Silent }
+	switch {
+	case len(c.ended) == 1 && isCommand(c.ended[0]) && !c.ended[0].BesideJob && !slices.ContainsFunc(c.running, mayWrite):
+		return alone
+	case slices.ContainsFunc(c.ended, isCommand):
+		return besideOthers
+	case c.isCommandRunning():
+		return stillRunning
+	}
+	return onlyJobs
+}
+
+// isOngoing reports a file that a job keeps writing. open has the files that processes hold.
+func (it *item) isOngoing(open map[string]bool, with company, how cut) bool {
+	const lately = time.Minute
+	a := it.area
+	if !a.live || with == alone || it.own.Type != nofollow.File || it.gitFolder != "" {
+		return false
+	}
+	job, last := a.jobFiles[it.path], a.head.Get(a.path, it.path)
+	if time.Since(job.last) > lately {
+		job.steps = 0
+	}
+	switch {
+	case it.database != "" && open[it.database]:
+		return true
+	case last == nil:
+		return open[it.path] && (with != stillRunning || how != atStart) // Else it is that command's output.
+	case last.Stamp.Inode != it.own.Inode || it.own.Size < last.Stamp.Size:
+		return job.steps > 1 && !open[it.path]
+	}
+	return open[it.path] || job.steps > 1 || job.steps > 0 && it.own.Size > last.Stamp.Size
+}
+
+// isDue says whether a cut takes an ongoing file or database of this size, whose last step is so old.
+// No command waits for a large one to be read, and reading it takes a small share of the time.
+func isDue(how cut, size int64, age time.Duration) bool {
+	const small, bytesPerSecond = 1 << 20, 1 << 20
+	switch how {
+	case atStart:
+		return size <= small
+	case meanwhile:
+		return size > small && age > time.Minute+time.Duration(size/bytesPerSecond)*time.Second
+	}
+	return how == exact
+}
+
+// find sorts what a scan has found into what a cut takes, and what waits.
+func (a *area) find(f *findings, fresh []*item, reverted []string, with company, how cut) {
+	var open map[string]bool
+	if len(fresh)+len(reverted) > 0 {
+		open, a.tagged = a.openFiles(), map[string]bool{}
+	}
+	a.hasWaiting = false
+	// A database's files go together.
+	sizes, newest := map[string]int64{}, map[string]time.Time{}
+	for _, it := range fresh {
+		unit := cmp.Or(it.database, it.path)
+		sizes[unit] += it.own.Size
+		if last := a.jobFiles[it.path].last; last.After(newest[unit]) {
+			newest[unit] = last
+		}
+	}
+	takes := func(name, unit string, ongoing bool) bool {
+		due := !ongoing && how != meanwhile || ongoing && isDue(how, sizes[unit], time.Since(newest[unit]))
+		if !due {
+			a.unrecorded.Add(name)
+			a.hasWaiting = a.hasWaiting || ongoing
+		}
+		return due
+	}
+	for _, it := range fresh {
+		ongoing := it.isOngoing(open, with, how)
+		if takes(it.path, cmp.Or(it.database, it.path), ongoing) {
+			f.add(it, ongoing)
+		}
+	}
+	for _, name := range reverted {
+		database, _ := sqlitefile.Split(name)
+		ongoing := with != alone && database != name && open[database]
+		if takes(name, database, ongoing) {
+			f.addReverted(a, name, ongoing)
+		}
+	}
+}
+
+// HasWaiting reports an ongoing file that has no step for its latest content. Record gives it one in time.
+func (c *Clone) HasWaiting() bool {
+	return slices.ContainsFunc(c.inside(), func(a *area) bool { return a.hasWaiting })
+}
+
+// noteWriters remembers the commands that may have had a hand in the ongoing files.
+func (c *Clone) noteWriters() {
+	const most = 8
+	for _, activity := range c.ended {
+		if !activity.Idle && !slices.Contains(c.writers, activity.Label) {
+			c.writers = append(c.writers, activity.Label)
+		}
+	}
+	c.writers = c.writers[max(len(c.writers)-most, 0):]
+}
+
+// recordOngoing makes the step for ongoing files, if the cut has taken any.
+func (c *Clone) recordOngoing(changes []history.Change) (err error) {
+	if len(changes) > 0 {
+		step := history.Cause(c.running)
+		step.Kind, step.Turn, step.Ongoing = timeline.Background, "", true
+		step.Others = append(step.Others, c.writers...)
+		_, err = c.append(&history.Entry{Step: step, Contents: history.Contents{View: changes}})
+		c.noteJobFiles(changes)
+	}
+	if !c.HasWaiting() {
+		c.writers = nil
+	}
+	return err
+}
+
+func (c *Clone) noteJobFiles(changes []history.Change) {
+	const most = 1000
+	a := c.areas[0]
+	if !a.live || len(a.jobFiles) > most || a.jobFiles == nil {
+		a.jobFiles = map[string]jobFile{}
+	}
+	for _, change := range changes[:min(len(changes), most)] {
+		if a.live && change.Root == a.path {
+			a.jobFiles[change.Path] = jobFile{a.jobFiles[change.Path].steps + 1, time.Now()}
+		}
+	}
+}
