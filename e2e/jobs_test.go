@@ -103,10 +103,9 @@ while True:
 						w.Run("exec", "--", "sleep", "0.05")
 					}
 					steps := stepsOf(t, w)
-					t.Log(strings.Join(steps, "\n"))
 					own := slices.DeleteFunc(slices.Clone(steps), func(step string) bool { return !strings.HasSuffix(step, " [f]") })
-					if len(own) != 4 || len(steps) > 2*len(own)+2 {
-						t.Errorf("got %d steps, of which %d have the commands' file alone", len(steps), len(own))
+					if len(own) != 4 || len(steps) > len(own)+3 {
+						t.Errorf("want four steps with f alone, and few others: %q", steps)
 					}
 					for _, want := range []string{"2\n", "1\n"} {
 						w.Run("undo")

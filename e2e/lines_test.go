@@ -70,7 +70,11 @@ func typeLines(terminal *rig.Terminal, lines ...string) {
 }
 
 func startShell(t *testing.T, w *rig.World, shell string, flags ...string) *rig.Terminal {
-	w.Env = append(w.Env, "TERM=xterm")
+	w.Env = append(w.Env, "TERM=xterm", "LANG=C.UTF-8")
+	if shell == "fish" {
+		// Without this folder, fish starts a job that fills it.
+		w.Run("exec", "-c", "mkdir -p ~/.local/share/fish/generated_completions")
+	}
 	terminal := w.Terminal(w.Ctl(append([]string{"shell", "--shell", rig.Need(t, shell)}, flags...)...))
 	terminal.Expect(`\[parcai\] `)
 	return terminal
@@ -136,9 +140,10 @@ func TestAShellWithoutItsSocketWorksInSilence(t *testing.T) {
 		t.Run(shell, func(t *testing.T) {
 			t.Parallel()
 			terminal := startShell(t, rig.New(t), shell)
+			greeting := terminal.Screen()
 			typeLines(terminal, "export PARCAI_HOOK_SOCKET=/tmp/absent", "touch a", "export PARCAI_HOOK=/tmp/absent", "touch b")
 			for _, complaint := range []string{"no such", "not found", "unknown", "error"} {
-				if strings.Contains(strings.ToLower(terminal.Screen()), complaint) {
+				if strings.Contains(strings.ToLower(terminal.Screen()[len(greeting):]), complaint) {
 					t.Errorf("the terminal shows %q", terminal.Screen())
 				}
 			}

@@ -296,7 +296,7 @@ func (c *Clone) recorded(entry *history.Entry) {
 			activity.Step = entry.Step.ID
 		}
 	}
-	if entry.Step.Kind == timeline.Background {
+	if c.company() >= stillRunning {
 		c.noteJobFiles(entry.View)
 	}
 	c.noteWriters()

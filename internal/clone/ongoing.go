@@ -153,6 +153,18 @@ func (c *Clone) recordOngoing(changes []history.Change) (err error) {
 	return err
 }
 
+// foldOngoing leaves one ongoing step of each job in a list, the first.
+func foldOngoing(steps []timeline.Step) (folded []timeline.Step) {
+	listed := map[string]bool{}
+	for _, step := range steps {
+		if !step.Ongoing || !listed[step.Label] {
+			folded = append(folded, step)
+		}
+		listed[step.Label] = listed[step.Label] || step.Ongoing
+	}
+	return folded
+}
+
 func (c *Clone) noteJobFiles(changes []history.Change) {
 	const most = 1000
 	a := c.areas[0]

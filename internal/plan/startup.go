@@ -49,7 +49,7 @@ __parcai_prompt() {
 	__parcai_mark
 	"$PARCAI_HOOK" guest "$PARCAI_HOOK_SOCKET" prompt $$ || :
 } 2>/dev/null
-if ((${#PROMPT_COMMAND[@]} > 1)); then
+if [[ ${PROMPT_COMMAND[1]+array} ]]; then
 	PROMPT_COMMAND+=('{ __parcai_prompt; } 2>/dev/null')
 else
 	PROMPT_COMMAND=${PROMPT_COMMAND-}$'\n{ __parcai_prompt; } 2>/dev/null'
@@ -60,18 +60,19 @@ const zshStartup = `[[ -r ~/.zshrc ]] && source ~/.zshrc
 PROMPT='[parcai] %~ %# '
 HISTFILE=$ZDOTDIR/zsh_history HISTSIZE=10000 SAVEHIST=10000
 setopt inc_append_history
+__parcai_tell() {
+	[[ -x ${PARCAI_HOOK-} ]] && "$PARCAI_HOOK" guest "${PARCAI_HOOK_SOCKET-}" $1 $$ 2>/dev/null || :
+}
 __parcai_begin() {
-	local line=$1
-	[[ -o hist_ignore_space && $line == ' '* ]] && line=
-	PARCAI_LINE=${line:0:16384} "$PARCAI_HOOK" guest "$PARCAI_HOOK_SOCKET" line $$ || :
-} 2>/dev/null
-__parcai_prompt() {
-	"$PARCAI_HOOK" guest "$PARCAI_HOOK_SOCKET" prompt $$ || :
-} 2>/dev/null
-if [[ -x ${PARCAI_HOOK-} ]]; then
-	preexec_functions+=(__parcai_begin)
-	precmd_functions+=(__parcai_prompt)
-fi
+	local -x PARCAI_LINE=${1:0:16384}
+	if [[ -o hist_ignore_space && $1 == ' '* ]]; then
+		PARCAI_LINE=
+	fi
+	__parcai_tell line
+}
+__parcai_prompt() { __parcai_tell prompt; }
+preexec_functions+=(__parcai_begin)
+precmd_functions+=(__parcai_prompt)
 `
 
 const fishStartup = `function fish_prompt; printf '[parcai] %s> ' (prompt_pwd); end

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/parcai/parcai/executor/internal/protocol"
 )
 
 const noExec = inert | unix.MOUNT_ATTR_NOEXEC
@@ -43,11 +45,20 @@ func (b *builder) addDev() error {
 	if _, err := b.addFilesystem(region{target: "/dev/shm", owner: private, writable: true}, "tmpfs", inert, "mode=1777"); err != nil {
 		return err
 	}
+	b.addProgram()
 	// Queues work without this folder, which only lists them.
 	if _, err := b.addFilesystem(region{target: "/dev/mqueue"}, "mqueue", noExec); err != nil && !errors.Is(err, unix.ENODEV) {
 		return err
 	}
 	return nil
+}
+
+// addProgram shows this binary to a shell's hooks, which can do without one that an upgrade has replaced.
+func (b *builder) addProgram() {
+	var stat unix.Stat_t
+	if program, err := os.Readlink("/proc/self/exe"); err == nil && unix.Stat("/proc/self/exe", &stat) == nil {
+		_ = b.show(region{target: protocol.ProgramPath}, program, stat.Ino, readOnly)
+	}
 }
 
 func (b *builder) addProc() (err error) {

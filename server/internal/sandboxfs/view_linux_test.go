@@ -118,7 +118,7 @@ func TestAViewShowsWhatACommandFinds(t *testing.T) {
 			w.run(`rm g; echo new >new; echo note >~/note; echo t >/tmp/t; mkfifo pipe; ln -s ~/.ssh keys; ln -s ~/.ssh ~/out/keys; ln -s src inner`)
 			v := Confined(w.plan, w.clone.OpenView, w.private)
 			defer v.Close()
-			found := w.run(`find ~ /dev \( -name denied -o -name mqueue -o -path /dev/pts/ptmx \) -prune -o -type c -printf '%p c \n' -o -printf '%p %y %l\n' | sed -E 's,^(/dev/[a-z]+) f,\1 c,'`)
+			found := w.run(`find ~ /dev \( -name denied -o -name mqueue -o -path /dev/.parcai -o -path /dev/pts/ptmx \) -prune -o -type c -printf '%p c \n' -o -printf '%p %y %l\n' | sed -E 's,^(/dev/[a-z]+) f,\1 c,'`)
 			want := strings.Split(strings.TrimSuffix(found, "\n"), "\n")
 			got := append(describe(v, w.home), describe(v, "/dev")...)
 			slices.Sort(got)

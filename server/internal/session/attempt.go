@@ -258,7 +258,7 @@ func (a *Attempt) Start(with *Agent) (_ *Run, err error) {
 	if err != nil {
 		return nil, err
 	}
-	run.activity.BesideJob = len(s.runs) > 0 && s.hasJob(0)
+	run.activity.BesideJob = len(s.pool.runs) > 0 && s.hasJob(0)
 	a.enter(run, run.activity)
 	run.box.traffic.join(run)
 	if run.Process, err = run.box.Start(a.command); err != nil {
@@ -268,7 +268,10 @@ func (a *Attempt) Start(with *Agent) (_ *Run, err error) {
 		s.leave()
 		return nil, err
 	}
-	s.pool.runs[run] = true
+	s.pool.runs[run], run.processes = true, 1
+	if a.command.Terminal != nil {
+		run.processes++
+	}
 	if v := run.view; v != nil {
 		s.notices.add(v.notices...)
 		if v.input.Policy.Verbose {

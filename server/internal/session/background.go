@@ -96,7 +96,7 @@ func (s *Session) recordBurst() error {
 		return nil
 	}
 	s.clone.Record()
-	s.publish(events.Event{StagedMoved: true})
+	s.notices.publish(events.Event{StagedMoved: true})
 	if s.clone.HasWaiting() {
 		s.burstTimer.Reset(again)
 	}

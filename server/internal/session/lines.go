@@ -59,7 +59,7 @@ func (r *Run) heardHook(id string) {
 func (r *Run) beginLine(id, label string, besideJob bool) {
 	a := &Attempt{session: r.session, view: r.view, input: r.view.input}
 	a.BeginCall(r, id, label)
-	r.calls[id].BesideJob = besideJob
+	r.calls[id].BesideJob, r.activity.Silent = besideJob, true
 }
 
 func (r *Run) endLine(id string) {
@@ -74,16 +74,16 @@ func (r *Run) endLine(id string) {
 // While anything else runs, nothing tells its processes from a job's.
 func (s *Session) hasJob(hooks int) bool {
 	expected := hooks
-	for run := range s.runs {
+	for run := range s.pool.runs {
 		if !onClone(run.box) {
 			continue
 		}
 		if !run.isShell || len(run.calls) > 0 {
 			return false
 		}
-		expected++
+		expected += run.processes
 	}
-	for _, box := range s.sandboxes {
+	for _, box := range s.pool.sandboxes {
 		if onClone(box) {
 			alive, _ := box.CountProcesses()
 			expected -= alive

@@ -65,6 +65,9 @@ type Run struct {
 	isShell  bool
 	hasHooks atomic.Bool
 
+	// processes is how many it has at least: its own, and on a terminal the keeper of that.
+	processes int
+
 	// These are guarded by the session's lock.
 	endedBecause string
 	guest        *guest
