@@ -25,7 +25,7 @@ func (s *Session) receiveShell(run *Run, command *executor.Command) {
 	}
 	g, socket, err := s.listen(run)
 	if err != nil {
-		s.log.Warn("cannot make a shell's socket", zap.Error(err))
+		s.pool.log.Warn("cannot make a shell's socket", zap.Error(err))
 		return
 	}
 	run.guest, command.Env = g, plan.MergeEnv(command.Env, plan.ShellHook(program, socket))
