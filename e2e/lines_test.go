@@ -70,7 +70,7 @@ func typeLines(terminal *rig.Terminal, lines ...string) {
 }
 
 func startShell(t *testing.T, w *rig.World, shell string, flags ...string) *rig.Terminal {
-	w.Env = append(w.Env, "TERM=xterm", "LANG=C.UTF-8")
+	w.Env = append(w.Env, "TERM=xterm", "LC_ALL=C.UTF-8")
 	if shell == "fish" {
 		// Without this folder, fish starts a job that fills it.
 		w.Run("exec", "-c", "mkdir -p ~/.local/share/fish/generated_completions")
