@@ -51,23 +51,15 @@ func (r *Run) EndLine(ctx context.Context, id string) error {
 // heardHook ends the line that the shell with this id was running.
 func (r *Run) heardHook(id string) {
 	r.hasHooks.Store(true)
-	r.endLine("")
-	r.endLine(id)
+	r.endCall("")
+	r.endCall(id)
 	r.hadCalls, r.activity.Silent = true, true
 }
 
 func (r *Run) beginLine(id, label string, besideJob bool) {
 	a := &Attempt{session: r.session, view: r.view, input: r.view.input}
-	a.BeginCall(r, id, label)
+	a.BeginCall(r, id, label, nil)
 	r.calls[id].BesideJob, r.activity.Silent = besideJob, true
-}
-
-func (r *Run) endLine(id string) {
-	if line := r.calls[id]; line != nil {
-		delete(r.calls, id)
-		r.session.end(r, line)
-		r.session.leave()
-	}
 }
 
 // hasJob reports a process beside shells that wait at their prompts, and beside so many hooks.
@@ -113,7 +105,7 @@ func (k keyboard) Write(keys []byte) (int, error) {
 		// A failure only leaves two lines in one step.
 		_ = r.whileRunning(ctx, func() {
 			if !r.hasHooks.Load() {
-				r.endLine("")
+				r.endCall("")
 				r.beginLine("", agent.UnknownLine, r.session.hasJob(0))
 			}
 		})
