@@ -89,7 +89,8 @@ func summaryMessage(past *clone.Past, summary clone.Summary) *parcaiv1.Step {
 	summary.Label, summary.Others = past.Redact(summary.Label), each(summary.Others, past.Redact)
 	step, size := stepMessage(&summary.Step), 0
 	for _, path := range summary.Paths[:min(len(summary.Paths), maxPaths)] {
-		if size += len(path); size <= maxBytes {
+		size += len(path)
+		if size <= maxBytes {
 			step.Paths = append(step.Paths, []byte(path))
 		}
 	}

@@ -56,7 +56,8 @@ func (c *Clone) Past(query Query) (*Past, error) {
 	p.steps = c.Steps()
 	c.NoticeDamagedSteps()
 	if query.Step != 0 {
-		if p.steps = slices.DeleteFunc(p.steps, func(step timeline.Step) bool { return step.ID != query.Step }); len(p.steps) == 0 {
+		p.steps = slices.DeleteFunc(p.steps, func(step timeline.Step) bool { return step.ID != query.Step })
+		if len(p.steps) == 0 {
 			return nil, NoSuchStep(query.Step)
 		}
 	}

@@ -125,9 +125,10 @@ func (s *Shown) Stream(w io.Writer) error {
 			continue
 		}
 		var err error
-		if reason := s.past.withheld(change.Place); reason != nil || s.past.isPlain(change.Place) {
-			err = s.writeChange(w, change, reason)
-		} else if line := change.Line().Shown(s.past.project); line != named {
+		line := change.Line().Shown(s.past.project)
+		if change.Root == "" || s.past.isPlain(change.Place) {
+			err = s.writeChange(w, change)
+		} else if line != named {
 			named = line
 			_, err = fmt.Fprintf(w, "# %s changed, and is shown only when named\n", termsafe.Name(line))
 		}
@@ -148,12 +149,13 @@ func (p *Past) isPlain(place history.Place) bool {
 	return relpath.Holds(p.project, place.Full()) || namesOutside(p.Paths, p.project)
 }
 
-func (s *Shown) writeChange(w io.Writer, change history.Change, reason error) error {
-	name := change.Shown(s.past.project)
+func (s *Shown) writeChange(w io.Writer, change history.Change) error {
+	name, reason := change.Shown(s.past.project), s.past.withheld(change.Place)
 	if reason == nil {
 		before, beforeErr := s.past.concealed(change, HostSide)
 		after, afterErr := s.past.concealed(change, CloneSide)
-		if reason = cmp.Or(beforeErr, afterErr); reason == nil {
+		reason = cmp.Or(beforeErr, afterErr)
+		if reason == nil {
 			return patch.Write(w, name, before, after)
 		}
 	}
