@@ -144,6 +144,9 @@ func Open(config Config) (*Clone, error) {
 		c.history.Close()
 		return nil, err
 	}
+	if err := c.finishUndo(); err != nil {
+		c.notify("`parcaictl undo` finishes it", "an undo was cut short in the sandbox: %v", err)
+	}
 	return c, nil
 }
 

@@ -9,6 +9,24 @@ import (
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
+// finishUndo takes the view to the end of an undo that a crash cut short.
+func (c *Clone) finishUndo() error {
+	if !c.history.Head.Moving {
+		return nil
+	}
+	items, err := c.syncAll()
+	if err != nil {
+		return err
+	}
+	view := c.viewOf(items)
+	plan, err := c.history.Resume(view)
+	defer plan.Close()
+	if err != nil {
+		return err
+	}
+	return c.moveView(plan, view)
+}
+
 // moveView makes the view what an undo that is recorded says.
 func (c *Clone) moveView(plan *history.Reversal, view *scannedView) error {
 	c.knownChange = nil
@@ -58,6 +76,7 @@ func (c *Clone) restamp(moves []*history.Move, view *scannedView) {
 			c.history.Head.Set(m.Root, m.Path, m.To)
 		}
 	}
+	c.history.Head.Moved()
 	_ = c.history.SaveHead() // Without it they are read once more.
 }
 

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"strings"
 
+	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
@@ -14,6 +15,8 @@ type Head struct {
 	// Step is the last one that it has taken in.
 	Step  uint64
 	Usage Usage
+	// Moving says that Step is an undo or a redo that the view may not have followed to its end.
+	Moving bool
 
 	dirty bool
 }
@@ -98,7 +101,8 @@ func (n *Node) walk(name string, yield func(string, *Version) bool) bool {
 }
 
 // advance takes in a step.
-func (h *Head) advance(id uint64, bytes int64, view []Change) {
+func (h *Head) advance(step timeline.Step, view []Change) {
+	bytes := step.Bytes
 	for _, change := range view {
 		if change.Before.Base != nil && change.Before.Stamp.Size >= large {
 			bytes += change.Before.Stamp.Size // It did not count while it was staged.
@@ -107,5 +111,9 @@ func (h *Head) advance(id uint64, bytes int64, view []Change) {
 			h.Set(change.Root, change.Path, change.After)
 		}
 	}
-	h.Step, h.Usage.Bytes, h.dirty = id, h.Usage.Bytes+bytes, true
+	h.Step, h.Usage.Bytes, h.dirty = step.ID, h.Usage.Bytes+bytes, true
+	h.Moving = len(view) > 0 && (step.Kind == timeline.Undo || step.Kind == timeline.Redo)
 }
+
+// Moved says that the view has followed the newest step.
+func (h *Head) Moved() { h.Moving, h.dirty = false, true }

@@ -113,13 +113,13 @@ func (h *History) readHead() error {
 	}
 	if h.Head.Step > h.LastID() {
 		// The newest step's folder was deleted, so its id is given again.
-		h.Head.Step, h.Head.dirty = h.LastID(), true
+		h.Head.Step, h.Head.Moving, h.Head.dirty = h.LastID(), false, true
 		_ = h.SaveHead() // A step that is not replayed is found again by a scan.
 	}
 	for _, step := range h.After(h.Head.Step) {
 		// What a damaged step did is found again by the next scan.
 		contents, _ := h.Read(step.ID)
-		h.Head.advance(step.ID, step.Bytes, contents.View)
+		h.Head.advance(step, contents.View)
 	}
 	return nil
 }
@@ -186,7 +186,7 @@ func (h *History) record(entry *Entry) (*timeline.Step, error) {
 	} else if err != nil {
 		h.notify("", "this step can be undone only after the session is stopped: %v", err)
 	}
-	h.Head.advance(draft.Step.ID, draft.Step.Bytes, entry.View)
+	h.Head.advance(draft.Step, entry.View)
 	h.unbilled = 0
 	return &draft.Step, nil
 }

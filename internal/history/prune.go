@@ -62,8 +62,9 @@ func (h *History) space() (budget, total, free int64) {
 
 // Room is how much large content one step may copy.
 func (h *History) Room() int64 {
+	const usual = 16 << 20 // For so little, a full disk puts the step off rather than leave a file out.
 	budget, _, free := h.space()
-	return min(budget, free/2)
+	return min(budget, max(free/2, usual))
 }
 
 // lot is what pruning takes at once: large content, or else a step with all that is left of it.
