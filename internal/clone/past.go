@@ -60,6 +60,8 @@ func (c *Clone) Past(query Query) (*Past, error) {
 		if len(p.steps) == 0 {
 			return nil, NoSuchStep(query.Step)
 		}
+	} else if len(query.Paths) == 0 {
+		p.steps = foldOngoing(p.steps)
 	}
 	for _, name := range c.setup.Hidden {
 		p.Denied = append(slices.Clip(p.Denied), filepath.Join(p.project, name))
