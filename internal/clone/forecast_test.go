@@ -34,6 +34,8 @@ func (f *forecast) reverse(frame *filmFrame, scope string) {
 		dropped := after.view[name].look == after.host[name].look && before.host[name].look == after.host[name].look
 		f.open = f.open || inView.clash && dropped && now.view[name].look == now.host[name].look
 		f.clash = f.clash || inView.clash
+		// So is a file that had taken the place of a folder.
+		f.open = f.open || dropped && after.view[name].isFolder() && !before.view[name].isFolder() && before.view[name].exists() && anyBelow(name, differing(now.host, after.host))
 	}
 }
 

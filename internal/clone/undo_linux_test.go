@@ -2,9 +2,11 @@ package clone
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/testkit"
 )
 
@@ -109,6 +111,15 @@ func TestUndoOfSpecialFiles(t *testing.T) {
 			p.is(p.host("ls; cat f")+", "+p.looks("cat f d/new"), "f 1 2 3 4 5, 1 2 3 4 five 1")
 			p.lists("+d/new ~f")
 		}},
+		{"a merge on the host hides no conflict", lines, func(p play) {
+			step := p.exec("sed -i s/1/one/ f", true)
+			p.exec("sed -i s/5/five/ f", false)
+			p.host("sed -i s/3/three/ f")
+			p.lists("~f!")
+			must(p.Undo(undoOf(step)))
+			p.is(p.host("cat f"), "1 2 three 4 5")
+			p.lists("~f!")
+		}},
 		{"a write through a hard link", "echo 1 >f", func(p play) {
 			p.exec("echo 2 >a; mkdir d; ln a d/b", false)
 			p.exec("echo 3 >a", false)
@@ -140,13 +151,20 @@ func TestUndoOfSpecialFiles(t *testing.T) {
 			p.is(p.looks("cat node_modules/m/index.js"), "1")
 		}},
 		{"modules past the allowance are recorded by name", "echo 1 >f", func(p play) {
-			p.exec("echo 2 >f; mkdir -p node_modules/m; echo 1 >node_modules/m/index.js; truncate -s 70M node_modules/m/addon", false)
+			const install = "echo 2 >f; mkdir -p node_modules/m; echo 1 >node_modules/m/index.js; truncate -s 70M node_modules/m/addon"
+			p.exec(install, false)
 			p.undo()
 			p.is(p.looks("ls; cat f"), "f 1")
 			p.redo()
+			p.is(p.looks("cat f; ls node_modules/m"), "2 addon index.js")
+			p.undo()
+			p.exec(install, false)
 			p.exec("rm -r f node_modules", false)
 			p.undo()
-			p.is(p.looks("cat f; ls node_modules/m"), "2 addon index.js")
+			p.is(p.looks("ls; cat f"), "f 2")
+			p.is(fmt.Sprint(slices.ContainsFunc(p.TakeNotices(), func(notice problem.Notice) bool {
+				return strings.HasPrefix(notice.Message, "node_modules can be rebuilt")
+			})), "true")
 		}},
 	})
 }

@@ -44,6 +44,8 @@ type Move struct {
 
 	// step is the one that To comes from, or 0 while the path stays as it is.
 	step uint64
+	// last is what To was before that step was reversed.
+	last Version
 }
 
 // way says how a path got back over one step.
@@ -73,7 +75,7 @@ func (s *side) at(place Place, known ...Version) (m *Move, err error) {
 	return m, err
 }
 
-func (m *Move) set(to Version, step uint64) { m.To, m.step = to, step }
+func (m *Move) set(to Version, step uint64) { m.last, m.To, m.step = m.To, to, step }
 
 // Reversal is the plan for reversing some steps. It has changed nothing, and must be closed.
 type Reversal struct {
@@ -217,11 +219,16 @@ func (r *Reversal) stagedOnTop(contents Contents) (changes []Change, err error) 
 		if err != nil {
 			return nil, err
 		}
-		if base := m.To.Base; base != nil && !base.Doubt && (base.Equal(host.To) || base.Masked && base.Stamp.Like(host.To.Stamp)) {
+		if m.To.standsOn(host.To) {
 			changes = append(changes, Change{place, change.Before, change.After})
 		}
 	}
 	return changes, nil
+}
+
+// standsOn reports whether a version is staged on one of the host's, and so is in no conflict with it.
+func (v Version) standsOn(host Version) bool {
+	return v.Base != nil && !v.Base.Doubt && (v.Base.Equal(host) || v.Base.Masked && v.Base.Stamp.Like(host.Stamp))
 }
 
 // stagedAfterwards returns, by real path, the places in the project at which the plan so far leaves a staged version.
@@ -270,7 +277,7 @@ func (r *Reversal) reverseReal(step timeline.Step, changes []Change) (map[string
 
 // reverseInView takes a path that shows now back over a change. onHost says how the same step's real change there went back.
 func (r *Reversal) reverseInView(step uint64, change Change, now Version, onHost way) {
-	m, before, after := r.staged.moves[change.Full()], change.Before, change.After
+	m, before := r.staged.moves[change.Full()], change.Before
 	to, how := r.back(now, change)
 	if change.Object {
 		to, how = before, exactly
@@ -279,29 +286,51 @@ func (r *Reversal) reverseInView(step uint64, change Change, now Version, onHost
 			return
 		}
 	}
-	base := now.Base
-	switch {
-	case m.Outside && onHost != 0 && before.Base == nil && now.Equal(before):
-		base = nil // It is applied again, whatever the host has made of it.
-	case onHost == byMerge || onHost != 0 && before.Base == nil:
-		base = &Base{Version: r.real.moves[m.Full()].To}
-	case now.Base == nil && after.Base == nil && !(how == byMerge && before.Base != nil && before.Base.Equal(after) && !before.Equal(after)):
-		// It is staged as it was, which is a conflict if the host has moved on.
-		to, how, base = before, exactly, before.Base
-	case onHost != 0:
-		base = before.Base
-	case now.Base == nil:
-		base = &Base{Version: now} // The step has been applied since, so its reverse is staged on top.
-	case before.Base == nil && how != byMerge && after.Base != nil && after.Base.Equal(base.Version):
-		base = nil
+	if isStagedAsItWas(now, change, how, onHost) {
+		m.set(before, step)
+		return
 	}
-	if before.Base == nil && base != nil && to.Equal(base.Version) {
+	base := baseAfterwards(now, change, how, onHost)
+	if host := r.real.moves[m.Full()]; onHost == byMerge && now.Base != nil && !now.standsOn(host.last) {
+		base = now.Base // The host keeps an edit that the clone has never seen.
+	} else if onHost == byMerge || onHost != 0 && before.Base == nil {
+		base = &Base{Version: host.To}
+	}
+	// Outside, a redo applies it again, whatever the host has made of it.
+	if before.Base == nil && (base != nil && to.Equal(base.Version) || m.Outside && onHost != 0 && now.Equal(before)) {
 		base = nil
 	}
 	if how == byForce && !change.Rebuildable {
 		r.staged.clashes = append(r.staged.clashes, m.Place)
 	}
 	m.set(to.On(base), step)
+}
+
+// isStagedAsItWas reports a version that had left the view and does not merge with the host's. It is a conflict if the host has moved on.
+func isStagedAsItWas(now Version, change Change, how, onHost way) bool {
+	before, after := change.Before, change.After
+	switch {
+	case now.Base != nil || after.Base != nil || onHost == byMerge || onHost != 0 && before.Base == nil:
+		return false
+	case onHost == exactly:
+		return change.Outside
+	}
+	return how != byMerge || before.Base == nil || !before.Base.Equal(after) || before.Equal(after)
+}
+
+// baseAfterwards returns the host's version that a path is staged on once a change is taken out of it, or nil if it follows the host.
+func baseAfterwards(now Version, change Change, how, onHost way) *Base {
+	before, after := change.Before, change.After
+	switch {
+	case onHost != 0:
+		return before.Base
+	case now.Base == nil:
+		return &Base{Version: now} // The step has been applied since, so its reverse is staged on top.
+	case how == byMerge || after.Base == nil || !after.Base.Equal(now.Base.Version):
+	case before.Base == nil || !before.Base.Equal(after.Base.Version):
+		return before.Base
+	}
+	return now.Base
 }
 
 // dropSpareObjects lets a git folder follow the host again when objects are all that would stay staged in it.

@@ -34,6 +34,8 @@ func (r *Reversal) mendTrees() error {
 	for m, host := range shared {
 		if m.To.Base == nil {
 			m.set(host.To, oldest.ID)
+		} else if m.step == 0 && m.To.standsOn(host.To) && host.changesRealFile() {
+			m.set(m.To, oldest.ID) // Its base is back, with another stamp.
 		}
 	}
 	if err := (mender{&r.staged, oldest, true}).mend(); err != nil {
@@ -64,7 +66,11 @@ func (r *Reversal) sharedMoves() (map[*Move]*Move, error) {
 		if m := r.staged.moves[filepath.Dir(host.Full())]; m != nil {
 			folder, found = m.Place, !m.Outside
 		}
-		if place := folder.beside(relpath.Join(folder.Path, filepath.Base(host.Path))); found && !r.view.Denies(place) {
+		place, isStaged := afterwards[host.Full()]
+		if !isStaged {
+			place = folder.beside(relpath.Join(folder.Path, filepath.Base(host.Path)))
+		}
+		if isStaged || found && !r.view.Denies(place) {
 			if _, err := r.staged.at(place); err != nil {
 				return nil, err
 			}
@@ -144,7 +150,7 @@ func (t mender) emptyFolder(dir *nofollow.Dir, folder *Move) error {
 				return nil
 			}
 			m, err := t.at(folder.beside(name))
-			if t.isView && m.From.Base == nil && !m.Outside {
+			if t.isView && m.From.Base == nil && !m.Outside && t.oldest.Kind == timeline.Discard && m.step == 0 {
 				m.set(Version{Base: &Base{}}, t.oldest.ID) // It stays on the host, where it contests the file.
 				return err
 			}
