@@ -64,9 +64,34 @@ func TestRunNamesEveryCallThatMayHaveMadeAChange(t *testing.T) {
 	t.Parallel()
 	w := rig.New(t)
 	install(t, w, "codex", teller)
-	w.Run("run", "codex", "exec", `begin 1 one; begin 2 two; touch a; end 1; touch b; end 2; begin 3 unended; touch c; prompt; begin 4 last; touch d`)
-	w.WantSteps("one | two", "two", "unended", "last")
-	wantAll(t, w.Run("log"), "one\n", "two\n", "unended\n", "last\n")
+	w.Run("run", "codex", "exec", `begin 1 one; begin 2 two; touch a; end 1; touch b; end 2; begin 3 unended; touch c; prompt
+		begin 4 refused; patch Pre d; touch d; patch Post d; begin 5 last; touch e`)
+	w.WantSteps("one | two", "two", "unended", "Edit d", "last")
+	wantAll(t, w.Run("log"), "one\n", "two\n", "unended\n", "refused\n", "last\n")
+}
+
+func TestUndoingATurnLeavesTheEarlierOnesApplied(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	install(t, w, "codex", teller)
+	w.Run("run", "--apply", "codex", "exec", `prompt; call 'echo 1 >a'; prompt; call 'echo 2 >b'`)
+	w.Run("undo", "--turn")
+	if got := w.Run("exec", "ls"); got != "a\n" || w.Read("a") != "1\n" {
+		t.Errorf("the clone has %q, and the real a holds %q", got, w.Read("a"))
+	}
+}
+
+func TestATurnIsUndoneWhileTheAgentWaits(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	install(t, w, "codex", teller)
+	terminal := w.Terminal(w.Ctl("run", "codex", "exec", `call 'touch a'; prompt; call 'rm a; touch b'; echo $((1+1)) calls; read line; echo "has $(ls)."`))
+	terminal.Expect("2 calls")
+	w.Run("undo", "--turn")
+	terminal.Type("\n")
+	terminal.Expect(`has a\.[\s\S]*\[a\]pply`)
+	terminal.Type("k\n")
+	terminal.Ends(0)
 }
 
 func TestARunOfAnyProgramIsOneTurn(t *testing.T) {

@@ -39,7 +39,7 @@ type Request struct {
 	Label string
 	// ID tells a call from those that run beside it.
 	ID string
-	// Overtakes is a call to end first.
+	// Overtakes, if set, is the start of the ids of calls to end first.
 	Overtakes string
 }
 

@@ -79,7 +79,7 @@ func (r remote) undo(request *parcaiv1.UndoRequest) error {
 		if request.GetRedo() {
 			nothing = "nothing to redo"
 		} else if request.GetTurn() {
-			nothing += ": no step is left of an agent's turn"
+			nothing += ": no step is left of an agent's turn; if the agent has parcai's hook, `parcaictl hook install` brings that up to date"
 		}
 		return cmp.Or[error](r.summary(nothing, render.OutcomeJSON(outcome)), notAllDone)
 	}

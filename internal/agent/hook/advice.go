@@ -24,7 +24,7 @@ func (c Change) advice() (notices []problem.Notice) {
 	if agent == Codex {
 		notices = append(notices, problem.Notice{
 			Message: "until you trust the hook, Codex skips it and runs commands unconfined",
-			Hint:    "start codex, type /hooks and trust it; do so again whenever the entry changes",
+			Hint:    "start codex, type /hooks and trust all of parcai's; do so again whenever they change",
 		}, problem.Notice{
 			Message: "Codex's own sandbox keeps commands from reaching parcaid, so they fail in it",
 			Hint:    "once the hook is trusted, start codex with --sandbox danger-full-access",

@@ -52,7 +52,7 @@ type Event struct {
 	Conversation, Transcript, Cwd, Tool string
 	// Call is the same before and after a tool call, and differs between calls that run at once.
 	Call string
-	// Overtakes is a call that is over if this one begins, though the agent may not have said so.
+	// Overtakes, if set, is the start of the ids of calls that are over when this one begins.
 	Overtakes string
 	// Files are the absolute paths that an edit tool names.
 	Files []string
@@ -90,10 +90,13 @@ func ReadEvent(agent string, stdin io.Reader) (Event, error) {
 	// Gemini gives a call no id.
 	e.Call = digest(e.Conversation, cmp.Or(sent.ID, digest(append([]string{e.Tool, sent.text("command")}, e.Files...)...)))
 	if agent == Codex {
-		// It tells of no end of a patch that fails, but runs nothing beside one.
-		e.Overtakes = digest(e.Conversation, sent.Subagent, codexEditor)
+		// It tells of no end of a call that it refuses or leaves running, or of a patch that fails. But a patch runs alone.
+		all := digest(e.Conversation, sent.Subagent) + "/"
+		patches := all + codexEditor + "/"
 		if e.Tool == codexEditor {
-			e.Call = e.Overtakes
+			e.Call, e.Overtakes = patches, all
+		} else {
+			e.Call, e.Overtakes = all+e.Call, patches
 		}
 	}
 	return e, nil

@@ -3,6 +3,9 @@ package session
 import (
 	"context"
 	"crypto/rand"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/history"
@@ -90,7 +93,7 @@ func (a *Attempt) BeginCall(r *Run, id, label string, ended func(step uint64)) {
 	a.session.lock.recall()
 	// A call that the agent has given up is never ended.
 	if len(r.calls) >= mostAtOnce {
-		r.endCalls()
+		r.endCalls("")
 	}
 	r.endCall(id)
 	r.hadCalls = true
@@ -112,11 +115,17 @@ func (r *Run) EndCall(ctx context.Context, id string) (step uint64, err error) {
 	return step, err
 }
 
+// EndCalls ends the calls whose ids start with a prefix.
+func (r *Run) EndCalls(ctx context.Context, prefix string) error {
+	return r.whileRunning(ctx, func() { r.endCalls(prefix) })
+}
+
 // BeginTurn says that the user has sent a running agent a message.
 func (r *Run) BeginTurn(ctx context.Context) error {
 	return r.whileRunning(ctx, func() {
-		r.endCalls()
-		r.activity.Turn = rand.Text()
+		r.endCalls("")
+		r.session.leave()
+		r.activity.Turn, r.hadTurns = rand.Text(), r.hadCalls
 	})
 }
 
@@ -131,12 +140,17 @@ func (r *Run) endCall(id string) (step uint64) {
 	return c.Step
 }
 
-func (r *Run) endCalls() {
-	for _, c := range r.calls {
-		r.end(&c.Activity)
+func (r *Run) endCalls(prefix string) {
+	ids := slices.DeleteFunc(slices.Sorted(maps.Keys(r.calls)), func(id string) bool { return !strings.HasPrefix(id, prefix) })
+	for _, id := range ids {
+		r.end(&r.calls[id].Activity)
 	}
-	r.session.leave()
-	r.forgetCalls()
+	if len(ids) > 0 {
+		r.session.leave()
+	}
+	for _, id := range ids {
+		r.forgetCall(id)
+	}
 }
 
 func (r *Run) forgetCalls() {
@@ -155,8 +169,11 @@ func (r *Run) forgetCall(id string) {
 
 // endAll ends a run's own activity, and those of its calls.
 func (r *Run) endAll() {
-	if len(r.calls) > 0 {
-		r.endCalls()
+	r.endCalls("")
+	if r.hadTurns {
+		// An automatic apply or discard takes the work of every turn, so it is no part of the last.
+		r.session.leave()
+		r.activity.Turn = ""
 	}
 	// A shell or an agent that has told of no call has done it all itself.
 	r.activity.Idle = r.activity.Idle && r.hadCalls

@@ -75,6 +75,8 @@ type Run struct {
 	// calls are those of a shell or an agent that have not ended, by id.
 	calls    map[string]*call
 	hadCalls bool
+	// hadTurns says that it made calls before its present turn.
+	hadTurns bool
 }
 
 // Explain names the rule behind a failure that the end of the command's output shows.

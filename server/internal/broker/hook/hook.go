@@ -85,7 +85,7 @@ func handle(ctx context.Context, c *command.Command, request agent.Request) erro
 		return handleLine(ctx, c, request)
 	}
 	if request.Overtakes != "" {
-		_, _ = c.Run.EndCall(ctx, request.Overtakes) // What makes it fail does so below too.
+		_ = c.Run.EndCalls(ctx, request.Overtakes) // What makes it fail does so below too.
 	}
 	switch request.Op {
 	case agent.OpJudge:
