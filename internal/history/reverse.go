@@ -67,7 +67,8 @@ type side struct {
 }
 
 func (s *side) at(place Place, known ...Version) (m *Move, err error) {
-	if m = s.moves[place.Full()]; m == nil {
+	m = s.moves[place.Full()]
+	if m == nil {
 		m = &Move{Place: place}
 		m.From, err = s.look(place, known...)
 		m.To, s.moves[place.Full()] = m.From, m
@@ -238,7 +239,8 @@ func (r *Reversal) stagedAfterwards() map[string]Place {
 		staged[place.Full()] = place
 	}
 	for name, m := range r.staged.moves {
-		if staged[name] = m.Place; m.To.Base == nil || m.Outside {
+		staged[name] = m.Place
+		if m.To.Base == nil || m.Outside {
 			delete(staged, name)
 		}
 	}

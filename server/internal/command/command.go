@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -57,16 +56,15 @@ type Command struct {
 // Resolve gives a request its policy and its backend. A command that comes with an error is only good for Record.
 func (r *Runner) Resolve(ctx context.Context, request Request) (*Command, []problem.Notice, error) {
 	c := &Command{Request: request, runner: r, record: store.CommandRecord{NotStarted: true}}
-	c.HostCwd, c.Label = c.Target.Cwd, strings.Join(c.Command.Argv, " ")
+	c.HostCwd, c.text = c.Target.Cwd, quoted(c.Command.Argv)
 	if c.Script != nil {
-		c.Label = *c.Script
+		c.text = *c.Script
 	}
-	c.Label = cmp.Or(c.Label, "shell")
+	c.text = cmp.Or(c.text, "shell")
 	c.Idle = c.IsAgent || c.interactive()
 	if c.IsAgent {
 		c.Turn = cmp.Or(c.Turn, rand.Text()) // Until the agent tells of a prompt, if it ever does.
 	}
-	c.text = cmp.Or(quoted(c.Command.Argv), c.Label)
 
 	resolved, notices, err := c.resolvePolicy(ctx)
 	if err == nil {
@@ -258,6 +256,6 @@ func (c *Command) Record(exitCode int, refused bool) {
 func (c *Command) openSession() {
 	if c.session == nil {
 		c.session = c.runner.Sessions.Ensure(c.Target.Project, c.Target.Session)
-		c.Label = c.redact(c.Label)
+		c.Label = c.redactedText()
 	}
 }

@@ -20,7 +20,7 @@ import (
 
 // Request is what a caller asks to run.
 type Request struct {
-	// Request's Input, HostCwd and Label are set by Resolve.
+	// Request's Input and HostCwd are set by Resolve, and its Label once the session is known.
 	session.Request
 	Target  Target
 	Flags   policy.Flags
