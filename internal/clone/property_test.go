@@ -128,11 +128,17 @@ func (w *world) checkStatus() relpath.Set {
 }
 
 func (w *world) runCommand(t *rapid.T) {
-	before := w.conflicts(w.doubtful)
-	w.command(func(root string) {
+	before, earlier := w.conflicts(w.doubtful), w.clone()
+	activity := w.begin(func(root string) {
 		w.unseen = append(w.unseen, w.edit(t, root)...)
 		w.view = readTree(root)
 	})
+	w.finish(activity, nil)
+	if step, found := w.history.Find(activity.Step); found {
+		w.remember(&step, earlier)
+	} else {
+		w.remember(nil, earlier)
+	}
 	// A conflict that a command resolves is over only once a scan has seen that.
 	if slices.ContainsFunc(slices.Collect(maps.Keys(before)), func(name string) bool { return !w.isStaged(name) }) ||
 		rapid.IntRange(0, 3).Draw(t, "settle") == 3 {

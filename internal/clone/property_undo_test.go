@@ -63,12 +63,6 @@ func (w *world) predictUndo(step timeline.Step) (free []string) {
 		w.view.set(name, past.before.view[name])
 		w.base.set(name, past.before.base[name])
 		w.doubtful[name] = past.before.doubtful[name]
-		if step.Automatic {
-			w.view.set(name, w.host[name])
-		}
-	}
-	if step.Automatic && slices.ContainsFunc(past.after.staged(), concerned) {
-		return past.paths
 	}
 	return nil
 }
