@@ -63,7 +63,7 @@ func restage(t *testing.T, w *rig.World, want files) {
 	for got := filesOf(t, w); got != want || strings.Contains(w.Run("status", "--json"), `"conflict":true`); got = filesOf(t, w) {
 		said, ok := try(w, "undo")
 		if transcript += string(diff.Diff("wanted", []byte(want.View), "view", []byte(got.View))) + said; !ok {
-			t.Fatalf("the staged changes did not come back:\n%s%s%s", transcript, w.Run("undo", "--list"), w.Run("status"))
+			t.Fatalf("the staged changes did not come back:\n%s%s%s", transcript, w.Run("history"), w.Run("status"))
 		}
 	}
 }
