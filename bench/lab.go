@@ -20,13 +20,15 @@ type lab struct {
 	ctx    context.Context
 	dir    string
 	goRoot string
+	// bin is the folder in dir with the programs under test.
+	bin string
 	// home is new for each scenario, and so is the daemon whose state it holds.
 	home string
 	// server is the scenario's, if it needs one.
 	server *origin
 }
 
-func openLab(ctx context.Context, withPeers bool) (*lab, error) {
+func openLab(ctx context.Context, withPeers, withRelease bool) (*lab, error) {
 	if err := findTools(withPeers); err != nil {
 		return nil, err
 	}
@@ -39,9 +41,12 @@ func openLab(ctx context.Context, withPeers bool) (*lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &lab{ctx: ctx, dir: dir, goRoot: goRoot, home: dir}
+	l := &lab{ctx: ctx, dir: dir, goRoot: goRoot, home: dir, bin: "bin"}
 	syscall.Umask(0o022)
-	if err = l.install(filepath.Dir(goMod)); err == nil && withPeers {
+	if err = l.install(filepath.Dir(goMod), l.bin); err == nil && withRelease {
+		err = l.installRelease(filepath.Dir(goMod))
+	}
+	if err == nil && withPeers {
 		err = l.installPeers()
 	}
 	if err == nil {
@@ -55,13 +60,13 @@ func openLab(ctx context.Context, withPeers bool) (*lab, error) {
 }
 
 // install builds the programs as a release does, and copies them into place as its archive's user does.
-func (l *lab) install(checkout string) error {
+func (l *lab) install(checkout, bin string) error {
 	built := filepath.Join(l.dir, "built")
 	build := exec.CommandContext(l.ctx, "go", "build", "-trimpath", "-tags=grpcnotrace", "-ldflags=-s -w", "-o", built+"/", "./cmd/...")
 	build.Dir, build.Env = checkout, append(os.Environ(), "CGO_ENABLED=0")
 	_, err := output(build)
 	if err == nil {
-		_, err = output(l.command(l.dir, "cp", "-R", built, "bin"))
+		_, err = output(l.command(l.dir, "cp", "-R", built, bin))
 	}
 	return errors.Join(err, os.RemoveAll(built))
 }
@@ -116,7 +121,7 @@ func (l *lab) command(dir string, argv ...string) *exec.Cmd {
 }
 
 func (l *lab) parcai(dir string, args ...string) *exec.Cmd {
-	return l.command(dir, append([]string{filepath.Join(l.dir, "bin", "parcaictl")}, args...)...)
+	return l.command(dir, append([]string{filepath.Join(l.dir, l.bin, "parcaictl")}, args...)...)
 }
 
 // query runs parcaictl with --json, and decodes its answer.

@@ -4,6 +4,7 @@
 //	go run ./bench [-only REGEXP] [-quick]
 //
 // The row `tenfold`, which makes 1,000,000 files, runs only when -only matches it.
+// With -only history it measures just what the history costs.
 // A missed target is reported in the table. Only a run that fails to do its work
 // makes the exit status 1.
 package main
@@ -43,9 +44,14 @@ func run(only string, quick bool) (err error) {
 	if err != nil {
 		return err
 	}
+	needsRelease := func(s scenario) bool { return s.needsRelease }
+	if slices.ContainsFunc(chosen, needsRelease) && !hasRelease() {
+		defer fmt.Printf("The rows against commit %s were skipped, since this checkout does not have it; `git fetch --unshallow` gets it.\n", release)
+		chosen = slices.DeleteFunc(chosen, needsRelease)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	l, err := openLab(ctx, slices.ContainsFunc(chosen, func(s scenario) bool { return s.needsPeers }))
+	l, err := openLab(ctx, slices.ContainsFunc(chosen, func(s scenario) bool { return s.needsPeers }), slices.ContainsFunc(chosen, needsRelease))
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,11 @@ func (s side) time() (time.Duration, error) {
 	if s.call != nil {
 		start := time.Now()
 		err := s.call()
-		return time.Since(start), err
+		elapsed := time.Since(start)
+		if err == nil && s.check != nil {
+			err = s.check("")
+		}
+		return elapsed, err
 	}
 	cmd := s.command()
 	start := time.Now()

@@ -9,8 +9,8 @@ type scenario struct {
 	measured, against string
 	subject, baseline setUp
 	// target is the highest acceptable ratio of the subject's time to the baseline's. Zero: none.
-	target     float64
-	needsPeers bool
+	target                   float64
+	needsPeers, needsRelease bool
 	// onRequest keeps it out of a run without -only.
 	onRequest bool
 	pace
@@ -21,12 +21,12 @@ type setUp func(*lab) (side, error)
 
 type pace struct{ warmUps, rounds int }
 
-// size is that of the large inputs. The first two count files.
-type size struct{ project, staged, mebibytes, connections int }
+// size is that of the large inputs. The first three count files.
+type size struct{ project, staged, unpacked, steps, mebibytes, connections int }
 
 var (
-	fullSize  = size{project: 100_000, staged: 50_000, mebibytes: 1024, connections: 100}
-	quickSize = size{project: 2_000, staged: 1_000, mebibytes: 16, connections: 5}
+	fullSize  = size{project: 100_000, staged: 50_000, unpacked: 30_000, steps: 10_000, mebibytes: 1024, connections: 100}
+	quickSize = size{project: 2_000, staged: 1_000, unpacked: 1_500, steps: 20, mebibytes: 16, connections: 5}
 )
 
 const tinyProject = 20
@@ -38,7 +38,7 @@ func scenarios(n size) []scenario {
 	connect := transfer{downloads: n.connections}
 	masked := transfer{downloads: 1, mebibytes: n.mebibytes, masked: true}
 	const direct = "the same, direct"
-	return []scenario{
+	return append([]scenario{
 		{
 			name: "exec-empty", measured: "Warm `exec -- true`, empty project", against: "raw bubblewrap",
 			subject: withIdleCost(warmExec("project", 0)), baseline: bubblewrap(0), target: 1.25, pace: fast,
@@ -122,5 +122,5 @@ func scenarios(n size) []scenario {
 			name: "net-masked", measured: fmt.Sprintf("%d MiB over TLS from a host with a secret", n.mebibytes), against: direct,
 			subject: masked.withPeakMemory, baseline: masked.direct, pace: pace{rounds: 3},
 		},
-	}
+	}, historyScenarios(n)...)
 }
