@@ -93,6 +93,15 @@ func TestFiles(t *testing.T) {
 				}
 			}
 		}},
+		{"staged work comes back to a folder that the host has given up", files, func(p play) {
+			p.run("echo 2 >d/new")
+			p.host("rm -r d; echo 3 >d")
+			p.lists("~d! +d/new!")
+			p.run("rm -r d; echo 4 >d")
+			p.undo()
+			p.is(p.run("cat d/new"), "2")
+			p.lists("~d! +d/new!")
+		}},
 		{"a restaged file contests what the host added", files, func(p play) {
 			p.run("rm -r d/private; echo 2 >d/private")
 			p.discard()

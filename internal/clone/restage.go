@@ -85,11 +85,14 @@ func (c *Clone) stageAgain(a *area, plan *history.Reversal, moves []*history.Mov
 	if err := a.layer.Refresh(); err != nil {
 		return err
 	}
-	leaves, above := relpath.Set{}, relpath.Set{}
+	leaves, above, filled := relpath.Set{}, relpath.Set{}, relpath.Set{}
 	for _, m := range moves {
 		if m.To.Base != nil {
 			leaves[m.Path] = !m.To.Stamp.IsFolder()
 			above.AddAbove(m.Path)
+		}
+		if m.To.Base != nil && m.To.Stamp.Exists() {
+			filled.AddAbove(m.Path)
 		}
 	}
 	host, shown := a.host.Speller(), a.view.Speller()
@@ -110,6 +113,9 @@ func (c *Clone) stageAgain(a *area, plan *history.Reversal, moves []*history.Mov
 			e.MarkSynced(a.own.Version(m.Path).Stamp, now)
 			e.Doubt, a.dirty = !m.To.Equal(plan.OnHost(m).To), true
 			continue
+		case !m.Outside && filled[m.Path] && m.To.Stamp.IsFolder() && !now.IsFolder():
+			// The host has given the folder up, and it stays for what is staged in it.
+			a.ledger.Root.Ensure(m.Path).MarkSynced(m.To.Stamp, m.To.Stamp)
 		case !m.Outside && (above[m.Path] || leaves.Covers(m.Path)):
 			// It is in the way of a staged version, or that needs it, so it cannot wait.
 			a.ledger.Root.Ensure(m.Path).Rebase(now, false)
