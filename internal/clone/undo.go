@@ -68,7 +68,11 @@ func (c *Clone) Undo(options UndoOptions) (Outcome, error) {
 	}
 	outcome := Outcome{Step: &steps[0], Reversal: own, ChangedHome: slices.ContainsFunc(plan.Real, func(m *history.Move) bool { return m.Root == "" })}
 	if err := c.moveView(plan, view); err != nil {
-		return outcome, problem.New("the undo was cut short in the sandbox: %w", err).Hint("`parcaictl undo` finishes it")
+		hint := "`parcaictl undo` finishes it"
+		if problem.IsNoSpace(err) {
+			hint = "free some space, and then " + hint
+		}
+		return outcome, problem.New("the undo was cut short in the sandbox: %w", err).Hint("%s", hint)
 	}
 	return outcome, nil
 }
