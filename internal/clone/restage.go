@@ -85,16 +85,7 @@ func (c *Clone) stageAgain(a *area, plan *history.Reversal, moves []*history.Mov
 	if err := a.layer.Refresh(); err != nil {
 		return err
 	}
-	leaves, above, filled := relpath.Set{}, relpath.Set{}, relpath.Set{}
-	for _, m := range moves {
-		if m.To.Base != nil {
-			leaves[m.Path] = !m.To.Stamp.IsFolder()
-			above.AddAbove(m.Path)
-		}
-		if m.To.Base != nil && m.To.Stamp.Exists() {
-			filled.AddAbove(m.Path)
-		}
-	}
+	leaves, above, filled := outline(moves)
 	host, shown := a.host.Speller(), a.view.Speller()
 	var writes []write
 	var faked []string
@@ -124,7 +115,7 @@ func (c *Clone) stageAgain(a *area, plan *history.Reversal, moves []*history.Mov
 			following[m.Full()] = true
 			continue
 		}
-		if w.source.Dir != nil && m.To.Base != nil && w.to.Type == nofollow.File && !m.To.Masked && a.masks.Covers(m.Path) {
+		if a.needsFakes(m) {
 			if w.source, err = a.masks.MaskKept(m.Path, w.source); err != nil {
 				return err
 			}
@@ -134,6 +125,7 @@ func (c *Clone) stageAgain(a *area, plan *history.Reversal, moves []*history.Mov
 		if w.from, err = shown.Stat(m.Path); err != nil {
 			return err
 		}
+		a.coverIfNewFolder(w)
 		if a.isNeeded(w) {
 			writes = append(writes, w)
 		}
@@ -143,6 +135,32 @@ func (c *Clone) stageAgain(a *area, plan *history.Reversal, moves []*history.Mov
 		c.notify("apply that before the session stops, which forgets what they stand for", "%s came back with fakes for its real values", history.ListSome(faked))
 	}
 	return a.rewrite(writes)
+}
+
+// outline returns the staged paths that are no folders, the folders above all staged ones, and those that hold something.
+func outline(moves []*history.Move) (leaves, above, filled relpath.Set) {
+	leaves, above, filled = relpath.Set{}, relpath.Set{}, relpath.Set{}
+	for _, m := range moves {
+		if m.To.Base != nil {
+			leaves[m.Path] = !m.To.Stamp.IsFolder()
+			above.AddAbove(m.Path)
+		}
+		if m.To.Base != nil && m.To.Stamp.Exists() {
+			filled.AddAbove(m.Path)
+		}
+	}
+	return leaves, above, filled
+}
+
+func (a *area) needsFakes(m *history.Move) bool {
+	return m.Source.Dir != nil && m.To.Base != nil && m.To.Stamp.Type == nofollow.File && !m.To.Masked && a.masks.Covers(m.Path)
+}
+
+// coverIfNewFolder keeps what such a folder hides of the host's from reading as a command's deletion.
+func (a *area) coverIfNewFolder(w write) {
+	if w.to.IsFolder() && !w.from.IsFolder() {
+		a.ledger.Root.Ensure(w.path).Covers = true
+	}
 }
 
 func (a *area) isNeeded(w write) bool {

@@ -120,6 +120,13 @@ func TestUndoOfSpecialFiles(t *testing.T) {
 			p.is(p.host("cat f"), "1 2 three 4 5")
 			p.lists("~f!")
 		}},
+		{"folders that come back to the host show all they hold", "mkdir -p c/d; echo 1 >c/d/old", func(p play) {
+			p.exec("echo 2 >c/d/new", false)
+			p.exec("rm -r c; echo 3 >c", true)
+			p.undo()
+			p.is(p.looks("cat c/d/old c/d/new"), "1 2")
+			p.lists("+c/d/new")
+		}},
 		{"a write through a hard link", "echo 1 >f", func(p play) {
 			p.exec("echo 2 >a; mkdir d; ln a d/b", false)
 			p.exec("echo 3 >a", false)
