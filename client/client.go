@@ -50,6 +50,8 @@ type Client struct {
 	mismatch    sync.Once
 }
 
+const flowWindow = 1 << 20
+
 // Connect reaches the daemon and checks that it belongs to this user.
 func Connect(ctx context.Context, options Options) (*Client, error) {
 	dir, err := stateDir(options.StateDir)
@@ -65,6 +67,8 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 	c.conn, err = grpc.NewClient("passthrough:///parcaid",
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithContextDialer(c.dialForGRPC),
+		// A fixed window spares each call the pings that would measure one.
+		grpc.WithStaticConnWindowSize(flowWindow), grpc.WithStaticStreamWindowSize(flowWindow),
 		grpc.WithUnaryInterceptor(c.interceptUnary),
 		grpc.WithStreamInterceptor(c.interceptStream),
 	)

@@ -57,6 +57,7 @@ func (a *app) root(args []string) *cobra.Command {
 		root.Use = linkName + " [flags]"
 	case len(args) > 1 && args[1] == "exec":
 		// Every command of an agent comes this way, and should not pay for the others' flags.
+		go warmProtobuf()
 		root = a.group("parcaictl", summary, a.execCommand())
 	default:
 		root = a.group("parcaictl", summary,
