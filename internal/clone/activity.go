@@ -299,6 +299,7 @@ func (c *Clone) recorded(entry *history.Entry) {
 	if c.company() >= stillRunning {
 		c.noteJobFiles(entry.View)
 	}
+	c.forgetJobFiles()
 	c.noteWriters()
 	for _, activity := range c.ended {
 		c.release(activity)
@@ -325,7 +326,7 @@ func (c *Clone) compareLingering(during timeline.Step) {
 		}
 		changes, err := c.history.Compare(guard)
 		if err == nil {
-			_, err = c.recordOutside(step, changes)
+			_, err = c.recordOutside(step, withoutLaterWrites(changes, since.Add(longestForReal)))
 		}
 		c.tellIfUnrecorded(err)
 		if err != nil {
@@ -337,6 +338,18 @@ func (c *Clone) compareLingering(during timeline.Step) {
 			delete(c.lingering, guard)
 		}
 	}
+}
+
+// withoutLaterWrites leaves out the real files that were written after a time, each with its git folder or
+// database. A deletion has no time, but its undo takes nothing from anyone.
+func withoutLaterWrites(changes []history.Change, limit time.Time) []history.Change {
+	late := map[history.Place]bool{}
+	for _, change := range changes {
+		if change.Root != "" && change.After.Stamp.ChangeTime > limit.UnixNano() {
+			late[change.Line()] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(changes), func(change history.Change) bool { return late[change.Line()] })
 }
 
 // forget keeps changes that have a step from getting another.

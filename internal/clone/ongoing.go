@@ -2,6 +2,7 @@ package clone
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -18,6 +19,8 @@ import (
 type jobFile struct {
 	steps int
 	last  time.Time
+	// commands were running at the last, and may have been the writer. It is nil once a job is known to be.
+	commands []*history.Activity
 }
 
 // company says who may have written what a cut has found.
@@ -171,9 +174,23 @@ func (c *Clone) noteJobFiles(changes []history.Change) {
 	if !a.live || len(a.jobFiles) > most || a.jobFiles == nil {
 		a.jobFiles = map[string]jobFile{}
 	}
+	commands := slices.DeleteFunc(slices.Clone(c.running), func(a *history.Activity) bool { return a.Idle })
 	for _, change := range changes[:min(len(changes), most)] {
-		if a.live && change.Root == a.path {
-			a.jobFiles[change.Path] = jobFile{a.jobFiles[change.Path].steps + 1, time.Now()}
+		if !a.live || change.Root != a.path {
+			continue
 		}
+		before := a.jobFiles[change.Path]
+		job := jobFile{steps: before.steps + 1, last: time.Now()}
+		if len(commands) > 0 && (before.steps == 0 || before.commands != nil) {
+			job.commands = commands
+		}
+		a.jobFiles[change.Path] = job
 	}
+}
+
+// forgetJobFiles follows the end of commands, so that what one wrote is not taken for a job's file.
+func (c *Clone) forgetJobFiles() {
+	maps.DeleteFunc(c.areas[0].jobFiles, func(_ string, job jobFile) bool {
+		return slices.ContainsFunc(job.commands, func(a *history.Activity) bool { return slices.Contains(c.ended, a) })
+	})
 }

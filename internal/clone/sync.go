@@ -92,7 +92,8 @@ func (a *area) sync(depth depth) ([]*item, error) {
 func (a *area) takeNews() {
 	own := a.ownWatcher.Take()
 	a.ownNews.Incomplete = a.ownNews.Incomplete || own.Incomplete
-	if !a.quiet && (own.Incomplete || a.layer.ShowsHost() && !watch.HearsOverlays()) {
+	deaf := a.ownWatcher.IsBlind() || a.layer.ShowsHost() && !watch.HearsOverlays()
+	if deaf && !a.quiet || !deaf && own.Incomplete {
 		a.unrecorded = nil
 	}
 	for name := range own.Details {

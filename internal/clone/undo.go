@@ -10,7 +10,6 @@ import (
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
-	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // UndoOptions says what to undo.
@@ -40,7 +39,7 @@ func (c *Clone) Undo(options UndoOptions) (Outcome, error) {
 		return Outcome{}, err
 	}
 	view := c.viewOf(items)
-	plan, err := c.history.Reverse(history.Request{Steps: steps, Paths: options.Paths, Force: options.Force}, view)
+	plan, err := c.history.Reverse(history.Request{Steps: steps, Paths: options.Paths, Force: options.Force, Denied: options.Denied}, view)
 	defer plan.Close()
 	if err == nil {
 		err = c.refuse(plan, view, options)
@@ -83,8 +82,8 @@ func (c *Clone) refuse(plan *history.Reversal, view *scannedView, options UndoOp
 			Hint("ask the user to run `parcaictl undo`")
 	}
 	for _, m := range slices.Concat(plan.Real, plan.View) {
-		if m.Root != "" && slices.ContainsFunc(options.Denied, func(tree string) bool { return relpath.MayHold(tree, m.Full()) }) {
-			return problem.New("step %d changed a path that is denied", plan.Steps[0].ID).Hint("name only the other paths")
+		if err := plan.RefuseDenied(m.Place); err != nil {
+			return err
 		}
 	}
 	open := c.openFiles()

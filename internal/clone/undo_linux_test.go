@@ -127,6 +127,13 @@ func TestUndoOfSpecialFiles(t *testing.T) {
 			p.is(p.looks("cat c/d/old c/d/new"), "1 2")
 			p.lists("+c/d/new")
 		}},
+		{"a refusal names nothing that is denied", "mkdir private", func(p play) {
+			options := undoOf(p.exec("echo 1 >private/name", false))
+			p.exec("echo 2 >private/name", false)
+			options.Denied = p.abs("private")
+			_, err := p.Undo(options)
+			p.refuses(err, "changed a path that is denied")
+		}},
 		{"a write through a hard link", "echo 1 >f", func(p play) {
 			p.exec("echo 2 >a; mkdir d; ln a d/b", false)
 			p.exec("echo 3 >a", false)

@@ -259,6 +259,7 @@ func (h *History) inUse() map[string]bool {
 	}
 	for g := range h.guards {
 		for _, file := range slices.Concat(g.Files, g.found) {
+			add(file.Before)
 			add(file.After)
 		}
 	}

@@ -33,6 +33,16 @@ type Request struct {
 	Paths []string
 	// Force goes ahead over later changes, and without what is not kept.
 	Force bool
+	// Denied are absolute paths that the caller may neither change nor hear of.
+	Denied []string
+}
+
+// RefuseDenied fails if the caller may not change a place.
+func (r Request) RefuseDenied(place Place) error {
+	if place.Root != "" && slices.ContainsFunc(r.Denied, func(tree string) bool { return relpath.MayHold(tree, place.Full()) }) {
+		return problem.New("step %d changed a path that is denied", r.Steps[0].ID).Hint("name only the other paths")
+	}
+	return nil
 }
 
 // Move takes one path from the version that it has to the one that a reversal leaves.
@@ -163,7 +173,13 @@ func (r *Reversal) wants(place Place) bool {
 
 // reverse takes the paths back over one step.
 func (r *Reversal) reverse(step timeline.Step, contents Contents) error {
-	// First, while the plan still has the host's files as the view shows them.
+	// Before any other refusal can name the path.
+	for _, change := range r.wanted(slices.Concat(contents.View, contents.Real)) {
+		if err := r.RefuseDenied(change.Place); err != nil {
+			return err
+		}
+	}
+	// Now, while the plan still has the host's files as the view shows them.
 	onTop, err := r.stagedOnTop(contents)
 	if err != nil {
 		return err
