@@ -94,7 +94,7 @@ func (c *Clone) Enter(activity *history.Activity) {
 	if activity.Apart {
 		return
 	}
-	c.tellIfUnrecorded(c.record(atStart))
+	c.tellIfUnrecorded(c.recordBeforeStart())
 	activity.BesideJob = activity.BesideJob || len(c.running) == 0 && c.config.Sandboxes.Busy()
 	activity.Label = c.concealLabel(activity.Label)
 	c.running = append(c.running, activity)
@@ -102,6 +102,18 @@ func (c *Clone) Enter(activity *history.Activity) {
 		a.quiet = false
 	}
 	nofollow.Outwait(c.newest)
+}
+
+// recordBeforeStart cannot be abandoned, since the command would start all the same.
+func (c *Clone) recordBeforeStart() error {
+	progress := c.config.Progress
+	defer func() { c.config.Progress, c.history.Progress = progress, progress }()
+	c.config.Progress = func(action string, done, total int) error {
+		_ = progress(action, done, total)
+		return nil
+	}
+	c.history.Progress = c.config.Progress
+	return c.record(atStart)
 }
 
 // End says that an activity is over. The next step has its work: an automatic apply, or else that of Leave.

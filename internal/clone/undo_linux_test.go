@@ -1,11 +1,13 @@
 package clone
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/testkit"
 )
@@ -133,6 +135,28 @@ func TestUndoOfSpecialFiles(t *testing.T) {
 			options.Denied = p.abs("private")
 			_, err := p.Undo(options)
 			p.refuses(err, "changed a path that is denied")
+		}},
+		{"a discard does not rely on a copy that was cut short", "echo 1 >f", func(p play) {
+			p.exec("echo 2 >new", false)
+			p.host("truncate -s 0 ../state/timeline/blobs/*")
+			p.discard()
+			p.undo()
+			p.is(p.looks("cat new"), "2")
+		}},
+		{"a command whose caller has left", "echo 1 >f", func(p play) {
+			p.inCopy("true")
+			running := p.begin(func(view string) { p.shell(view, "echo 2 >new") })
+			check(p.Refresh())
+			progress, destroyer := p.config.Progress, &history.Activity{Label: "rm new"}
+			p.config.Progress = func(string, int, int) error { return context.Canceled }
+			p.history.Progress = p.config.Progress
+			p.Enter(destroyer)
+			p.config.Progress, p.history.Progress = progress, progress
+			p.shell(p.viewOf(p.areas[0]), "rm new")
+			p.finish(destroyer, nil)
+			p.finish(running, nil)
+			p.undo()
+			p.is(p.looks("cat new"), "2")
 		}},
 		{"a write through a hard link", "echo 1 >f", func(p play) {
 			p.exec("echo 2 >a; mkdir d; ln a d/b", false)

@@ -138,9 +138,13 @@ func (h *History) Observe(file nofollow.Version, known ...Version) (Version, err
 // ErrNotKept says that the history never had a version's content, or has pruned it.
 var ErrNotKept = errors.New("its content is not kept")
 
-// holds reports whether the store still has a version's content.
+// holds reports whether the store still has a version's content. A loss of power may have cut its file short.
 func (h *History) holds(version Version) bool {
-	return version.Blob.File != "" && h.store.Dir().Version(version.Blob.File).Stamp.Exists()
+	if version.Blob.File == "" {
+		return false
+	}
+	file := h.store.Dir().Version(version.Blob.File).Stamp
+	return file.Exists() && file.Size >= version.Blob.Offset+version.Stamp.Size
 }
 
 // Fetch returns a file with a version's content, mode and time, after checking it against its
