@@ -45,7 +45,7 @@ func TestCommitWritesAnyBytesAndAllBefore(t *testing.T) {
 	store, now := fresh(t), time.Now().UTC()
 	all := []Entry{
 		{ID: 1, Time: now, Command: &CommandRecord{"rm \xff\x00", "/\xfe", "ask", []string{"f"}, []ModelReview{{"entry", "safe", "r", "m"}},
-			"caller", true, true, true, true, 3, time.Second, []string{"h"}, []string{"S"}, 4, "high", "i"}},
+			"caller", true, true, true, true, 3, time.Second, []string{"h"}, []string{"S"}, 4, 5, "high", "i"}},
 		{ID: 2, Time: now, Step: &StepRecord{"undo", 1, 2, "\xfd"}},
 		{ID: 3, Time: now, Approval: &ApprovalRecord{"escalation", "\xfc", "t", true, true, "watcher", 7}},
 	}
