@@ -179,11 +179,6 @@ func (c *Clone) writtenOutside(name string) stamp {
 	return own
 }
 
-// isOutside reports whether a host folder is that of an area outside the project.
-func (c *Clone) isOutside(root string) bool {
-	return slices.ContainsFunc(c.around.Layout.Folders, func(folder outside.Folder) bool { return folder.Host == root })
-}
-
 // syncAll is a whole sync that also finds the changes outside the project.
 func (c *Clone) syncAll() ([]*item, error) {
 	items, err := c.sync(whole)

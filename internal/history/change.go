@@ -120,9 +120,6 @@ type Contents struct {
 // Scope is some trees. Those of the clone and the real ones are absolute, and those of the private home relative to it.
 type Scope struct{ Clone, Home, Real []string }
 
-// IsEmpty reports a scope that covers nothing.
-func (s Scope) IsEmpty() bool { return len(s.Clone)+len(s.Home)+len(s.Real) == 0 }
-
 // covers reports whether the scope has a place, which is real or of the view.
 func (s Scope) covers(place Place, isReal bool) bool {
 	trees := s.Clone
