@@ -30,6 +30,16 @@ func TestWhatIsHeldAgainstAJob(t *testing.T) {
 			p.undo()
 			p.is(p.inCopy("cat f"), "1 2")
 		}},
+		{"a file that a formatter rewrites after each edit", "echo 0 >f", func(p play) {
+			p.boxes.busy = true
+			p.Enter(&history.Activity{Label: "an agent", Idle: true})
+			for _, text := range []string{"1", "22", "333", "4444"} {
+				p.shell(p.viewOf(p.areas[0]), "echo $(cat f)! >f")
+				p.inCopy("echo " + text + text + " >f")
+			}
+			p.undo()
+			p.is(p.inCopy("cat f"), "333333!")
+		}},
 		{"the content of a step that waits", outsideFiles, func(p play) {
 			guard := must(p.Guard(history.Scope{Real: p.real(".")}, "a command"))
 			activity := p.begin(func(string) { p.host("rm ../real/a/b/r") })

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/internal/history"
+	"github.com/parcai/parcai/internal/history/blob"
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/sqlitefile"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -70,7 +71,18 @@ func (it *item) isOngoing(open map[string]bool, with company, how cut) bool {
 	case last.Stamp.Inode != it.own.Inode || it.own.Size < last.Stamp.Size:
 		return job.steps > 1 && !open[it.path]
 	}
-	return open[it.path] || job.steps > 1 || job.steps > 0 && it.own.Size > last.Stamp.Size
+	return open[it.path] || job.steps > 1 || job.steps > 0 && it.hasGrownFrom(last)
+}
+
+// hasGrownFrom tells a log from a file that is edited by turns, as by an agent and its formatter. A large file is not read.
+func (it *item) hasGrownFrom(last *history.Version) bool {
+	if last.Blob.Sum == "" || last.Stamp.Size > blob.Small {
+		return it.own.Size > last.Stamp.Size
+	}
+	start := it.ownVersion()
+	start.Stamp.Size, start.Growing = last.Stamp.Size, true
+	sum, _ := blob.SumOf(start)
+	return it.own.Size > last.Stamp.Size && sum == last.Blob.Sum
 }
 
 // isDue says whether a cut takes an ongoing file or database of this size, whose last step is so old.
@@ -188,9 +200,15 @@ func (c *Clone) noteJobFiles(changes []history.Change) {
 	}
 }
 
-// forgetJobFiles follows the end of commands, so that what one wrote is not taken for a job's file.
-func (c *Clone) forgetJobFiles() {
-	maps.DeleteFunc(c.areas[0].jobFiles, func(_ string, job jobFile) bool {
+// forgetJobFiles follows a step, so that what a command wrote is not taken for a job's file.
+func (c *Clone) forgetJobFiles(changes []history.Change) {
+	files := c.areas[0].jobFiles
+	if c.company() < stillRunning {
+		for _, change := range changes {
+			delete(files, change.Path)
+		}
+	}
+	maps.DeleteFunc(files, func(_ string, job jobFile) bool {
 		return slices.ContainsFunc(job.commands, func(a *history.Activity) bool { return slices.Contains(c.ended, a) })
 	})
 }

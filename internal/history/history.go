@@ -236,6 +236,9 @@ func (h *History) describe(draft *timeline.Draft, entry *Entry) error {
 	const maxLabelRunes = 200
 	step := &draft.Step
 	step.Label = fmt.Sprintf("%.*s", maxLabelRunes, step.Label)
+	for i, label := range step.Others {
+		step.Others[i] = fmt.Sprintf("%.*s", maxLabelRunes, label)
+	}
 	step.Bytes += h.unbilled + overhead(entry.Contents)
 	step.HasRealFiles = slices.ContainsFunc(entry.Real, func(change Change) bool { return change.Root != "" })
 	step.Dropped = slices.ContainsFunc(entry.View, func(change Change) bool { return change.Before.Base != nil && !change.Before.IsKept() })
