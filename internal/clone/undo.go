@@ -60,11 +60,7 @@ func (c *Clone) Undo(options UndoOptions) (Outcome, error) {
 		return Outcome{}, history.ExplainFailure("undone", err)
 	}
 	defer c.history.Prune(time.Now(), false)
-	if len(plan.Real)+len(plan.View) == 0 {
-		c.notify("", "step %d had nothing left to undo", steps[0].ID)
-	} else if steps[0].Kind == timeline.Checkpoint && steps[0].HasRealFiles {
-		c.notify("", "real files that were added since the checkpoint stay where they are")
-	}
+	c.tellWhatStays(plan)
 	outcome := Outcome{Step: &steps[0], Reversal: own, ChangedHome: slices.ContainsFunc(plan.Real, func(m *history.Move) bool { return m.Root == "" })}
 	if err := c.moveView(plan, view); err != nil {
 		hint := "`parcaictl undo` finishes it"
@@ -74,6 +70,20 @@ func (c *Clone) Undo(options UndoOptions) (Outcome, error) {
 		return outcome, problem.New("the undo was cut short in the sandbox: %w", err).Hint("%s", hint)
 	}
 	return outcome, nil
+}
+
+func (c *Clone) tellWhatStays(plan *history.Reversal) {
+	if len(plan.Spared) > 0 {
+		c.notify("", "a background job has kept writing %s, so that stays as it is", history.ListSome(plan.Spared))
+	}
+	switch step := plan.Steps[0]; {
+	case len(plan.Real)+len(plan.View) == 0:
+		c.notify("", "step %d had nothing left to undo", step.ID)
+	case step.Kind == timeline.Checkpoint && step.HasRealFiles:
+		c.notify("", "real files that were added since the checkpoint stay where they are")
+	case plan.Restaged && len(plan.Real) == 0 && step.Kind != timeline.Checkpoint && step.Kind != timeline.Undo:
+		c.notify("`parcaictl apply` takes it out of your files too", "that work was applied since, so its reverse is only staged")
+	}
 }
 
 func (c *Clone) refuse(plan *history.Reversal, view *scannedView, options UndoOptions) error {

@@ -232,12 +232,19 @@ func (h *History) keepDisplaced(draft *timeline.Draft, entry *Entry) error {
 	return nil
 }
 
+func shortened(label string) string {
+	const most = 200
+	if runes := []rune(label); len(runes) > most {
+		return string(runes[:most-1]) + "…"
+	}
+	return label
+}
+
 func (h *History) describe(draft *timeline.Draft, entry *Entry) error {
-	const maxLabelRunes = 200
 	step := &draft.Step
-	step.Label = fmt.Sprintf("%.*s", maxLabelRunes, step.Label)
+	step.Label = shortened(step.Label)
 	for i, label := range step.Others {
-		step.Others[i] = fmt.Sprintf("%.*s", maxLabelRunes, label)
+		step.Others[i] = shortened(label)
 	}
 	step.Bytes += h.unbilled + overhead(entry.Contents)
 	step.HasRealFiles = slices.ContainsFunc(entry.Real, func(change Change) bool { return change.Root != "" })

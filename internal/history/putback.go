@@ -2,6 +2,7 @@ package history
 
 import (
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 	"strconv"
@@ -54,16 +55,34 @@ func (s *side) inOrder() (moves []*Move) {
 }
 
 func (r *Reversal) refuseClashes() error {
-	const force = "`parcaictl undo --force` goes ahead, and keeps those versions for `redo`"
+	force := r.forced() + " goes ahead, and keeps those versions for `redo`"
+	if r.Steps[0].Kind == timeline.Undo {
+		force = r.forced() + " goes ahead, and keeps those versions for `undo`"
+	}
+	if slices.ContainsFunc(slices.Concat(r.real.clashes, r.staged.clashes), Place.isInGitFolder) {
+		force = fmt.Sprintf("`parcaictl undo %d PATH...` reverses files and leaves git alone; %s would also take later commits off their branch, until you reverse it",
+			r.Steps[0].ID, r.forced())
+	}
 	switch {
 	case r.Force:
 	case len(r.real.clashes) > 0:
-		return problem.New("the host has since changed %s, in the same lines or beyond merging", r.list(r.real.clashes)).Hint(force)
+		return problem.New("the host has since changed %s, in the same lines or beyond merging", r.list(r.real.clashes)).Hint("%s", force)
 	case len(r.staged.clashes) > 0:
 		return problem.New("later steps have changed %s, in the same lines or beyond merging", r.list(r.staged.clashes)).
-			Hint("`parcaictl history PATH` shows them, to be undone first; " + force)
+			Hint("`parcaictl history PATH` shows them, to be undone first; %s", force)
 	}
 	return nil
+}
+
+// forced is the command that forces this very reversal. A bare `undo --force` may well take another step.
+func (r *Reversal) forced() string {
+	switch {
+	case len(r.Steps) > 1:
+		return "`parcaictl undo --force --turn`"
+	case len(r.Paths) > 0:
+		return fmt.Sprintf("`parcaictl undo --force %d PATH...`", r.Steps[0].ID)
+	}
+	return fmt.Sprintf("`parcaictl undo --force %d`", r.Steps[0].ID)
 }
 
 func (r *Reversal) list(places []Place) string {
@@ -149,7 +168,7 @@ func (r *Reversal) explainLoss(m *Move, cause error) error {
 	if step, _ := r.Find(m.step); step.Dropped {
 		cause = ErrNotKept
 	}
-	return problem.New("step %d cannot bring back %s: %w", m.step, m.Shown(r.Project), cause).Hint("`parcaictl undo --force %d` reverses all else", m.step)
+	return problem.New("step %d cannot bring back %s: %w", m.step, m.Shown(r.Project), cause).Hint("%s reverses all else", r.forced())
 }
 
 // Edits returns what carries the real moves out, one for each.
@@ -177,6 +196,9 @@ func (r *Reversal) Record(edits []journal.Edit, outgoing func(*Move) nofollow.Ve
 	entry.Step = timeline.Step{Kind: timeline.Undo, Label: newest.Label, Turn: newest.Turn, Of: newest.Origin(), Reverses: r.spent, Partial: len(r.Paths) > 0}
 	if newest.Kind == timeline.Undo {
 		entry.Step.Kind = timeline.Redo
+	}
+	if len(r.Steps) > 1 {
+		entry.Step.Label = "the agent's turn"
 	}
 	entry.Real = make([]Change, len(r.Real))
 	var copies []*Copy

@@ -94,6 +94,10 @@ type Reversal struct {
 	Request
 	// Real and View are in path order.
 	Real, View []*Move
+	// Spared names the files that stay as they are, because a background job keeps writing them.
+	Spared []string
+	// Restaged says that a step had been applied since, so that its reverse is only staged.
+	Restaged bool
 
 	view         View
 	real, staged side
@@ -102,11 +106,64 @@ type Reversal struct {
 	spent []uint64
 	// named says that the steps have changed one of Paths.
 	named bool
+	// spared has the real paths of Spared.
+	spared relpath.Set
 }
 
 // Reverse plans a request, or refuses it.
 func (h *History) Reverse(request Request, view View) (*Reversal, error) {
-	r := &Reversal{History: h, Request: request, view: view, roots: h.newRoots()}
+	r, err := h.plan(request, view, nil)
+	if err != nil {
+		return r, err
+	}
+	// No undo could ever get past a server's log.
+	if logs := r.jobFiles(r.staged.clashes); len(logs) > 0 {
+		r.Close()
+		if r, err = h.plan(request, view, logs); err != nil {
+			return r, err
+		}
+	}
+	return r, r.complete()
+}
+
+// jobFiles returns those of the places that a background job keeps writing, and was the last to write.
+func (r *Reversal) jobFiles(places []Place) (found []Place) {
+	if r.Force || len(r.Paths) > 0 || r.Steps[0].Ongoing {
+		return nil
+	}
+	open, byJob := map[string]Place{}, relpath.Set{}
+	for _, place := range places {
+		if place.Unit == "" {
+			open[place.Full()] = place
+		}
+	}
+	for _, step := range r.History.Steps() {
+		if len(open) == 0 {
+			break
+		}
+		contents, _ := r.Read(step.ID) // What cannot be read spares nothing.
+		for _, change := range contents.View {
+			switch name := change.Full(); {
+			case open[name] == Place{}:
+			case step.Ongoing:
+				found = append(found, open[name])
+				delete(open, name)
+			case step.Kind == timeline.Background:
+				byJob[name] = true
+			case !byJob[name]:
+				delete(open, name)
+			}
+		}
+	}
+	return found
+}
+
+// plan takes every path but the spared ones back over the steps.
+func (h *History) plan(request Request, view View, spared []Place) (*Reversal, error) {
+	r := &Reversal{History: h, Request: request, view: view, roots: h.newRoots(), spared: relpath.Set{}}
+	for _, place := range spared {
+		r.spared[place.Full()], r.Spared = true, append(r.Spared, place.Shown(h.Project))
+	}
 	r.real = side{moves: map[string]*Move{}, look: r.lookAtReal(), dir: r.roots.dir}
 	r.staged = side{moves: map[string]*Move{}, look: view.Look, dir: view.Dir}
 	for _, step := range request.Steps {
@@ -125,7 +182,7 @@ func (h *History) Reverse(request Request, view View) (*Reversal, error) {
 		id := request.Steps[0].ID
 		return r, problem.New("step %d did not change %s", id, ListSome(r.Paths)).Hint("`parcaictl show %d` shows what it did", id)
 	}
-	return r, r.complete()
+	return r, nil
 }
 
 // Close releases the plan's folders and sources.
@@ -158,7 +215,7 @@ func (r *Reversal) lookAtReal() func(Place, ...Version) (Version, error) {
 
 // wanted returns the changes at the request's paths.
 func (r *Reversal) wanted(changes []Change) []Change {
-	if len(r.Paths) == 0 {
+	if len(r.Paths)+len(r.spared) == 0 {
 		return changes
 	}
 	changes = slices.DeleteFunc(slices.Clone(changes), func(change Change) bool { return !r.wants(change.Place) })
@@ -167,6 +224,9 @@ func (r *Reversal) wanted(changes []Change) []Change {
 }
 
 func (r *Reversal) wants(place Place) bool {
+	if r.spared[place.Full()] {
+		return false
+	}
 	database, _ := sqlitefile.Split(place.Full())
 	return len(r.Paths) == 0 || slices.ContainsFunc(r.Paths, func(name string) bool { return place.Root != "" && (place.liesIn(name) || name == database) })
 }
@@ -321,7 +381,13 @@ func (r *Reversal) reverseInView(step uint64, change Change, now Version, onHost
 	if how == byForce && !change.Rebuildable {
 		r.staged.clashes = append(r.staged.clashes, m.Place)
 	}
+	r.Restaged = r.Restaged || onHost == 0 && base != nil && wasAppliedSince(now, change) && !to.Equal(now)
 	m.set(to.On(base), step)
+}
+
+// wasAppliedSince reports a change that was staged, at a path that follows the host again.
+func wasAppliedSince(now Version, change Change) bool {
+	return now.Base == nil && change.After.Base != nil && !change.After.Base.Equal(change.After)
 }
 
 // isStagedAsItWas reports a version that had left the view and does not merge with the host's. It is a conflict if the host has moved on.

@@ -49,10 +49,10 @@ func Undone(outcome *parcaiv1.Outcome) problem.Notice {
 		return problem.Notice{Message: fmt.Sprintf("brought back %s that step %d had undone%s", changes, step.GetId(), label)}
 	case own.GetPartial():
 		notice.Message = fmt.Sprintf("undid %s of step %d, at the named paths only%s", changes, step.GetId(), label)
-	case len(own.GetReverses()) > 1:
-		notice.Message = fmt.Sprintf("undid the agent's turn: %s in %s", changes, stepList(own.GetReverses()))
 	case kind == parcaiv1.StepKind_STEP_KIND_CHECKPOINT:
 		notice.Message = fmt.Sprintf("returned to checkpoint %d, which is now used up", step.GetId())
+	case len(own.GetReverses()) > 1:
+		notice.Message = fmt.Sprintf("undid the agent's turn: %s in %s", changes, stepList(own.GetReverses()))
 	case kind == parcaiv1.StepKind_STEP_KIND_APPLY, kind == parcaiv1.StepKind_STEP_KIND_DISCARD:
 		notice.Message = fmt.Sprintf("undid the %s of %s (step %d)%s", stepWord(kind), Count(step.GetCount(), "change"), step.GetId(), label)
 	default:
