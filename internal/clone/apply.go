@@ -47,6 +47,8 @@ type Outcome struct {
 	// Reversal is an undo's own step, and ChangedHome says that it reached the private home.
 	Reversal    *timeline.Step
 	ChangedHome bool
+	// Staged says that an undo has staged something.
+	Staged bool
 }
 
 // Apply brings changes to the host, all of them or none, as one step of the timeline.

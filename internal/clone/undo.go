@@ -62,6 +62,7 @@ func (c *Clone) Undo(options UndoOptions) (Outcome, error) {
 	defer c.history.Prune(time.Now(), false)
 	c.tellWhatStays(plan)
 	outcome := Outcome{Step: &steps[0], Reversal: own, ChangedHome: slices.ContainsFunc(plan.Real, func(m *history.Move) bool { return m.Root == "" })}
+	outcome.Staged = slices.ContainsFunc(plan.View, func(m *history.Move) bool { return m.To.Base != nil && !m.Object })
 	if err := c.moveView(plan, view); err != nil {
 		hint := "`parcaictl undo` finishes it"
 		if problem.IsNoSpace(err) {

@@ -32,7 +32,7 @@ func (s *Session) Undo(ctx context.Context, progress Progress, options clone.Und
 			return outcome, err
 		}
 		outcome, err = c.Undo(options)
-		if before == forApply && outcome.Step == nil {
+		if before == forApply && !outcome.Staged {
 			err = errors.Join(err, s.staging.set(forApply))
 		}
 		if err != nil || !outcome.ChangedHome {
