@@ -311,7 +311,7 @@ func (c *Clone) recorded(entry *history.Entry) {
 	if c.company() >= stillRunning {
 		c.noteJobFiles(entry.View)
 	}
-	c.forgetJobFiles(entry.View)
+	c.forgetJobFiles(entry)
 	c.noteWriters()
 	for _, activity := range c.ended {
 		c.release(activity)

@@ -66,6 +66,8 @@ func (it *item) isOngoing(open map[string]bool, with company, how cut) bool {
 	switch {
 	case it.database != "" && open[it.database]:
 		return true
+	case last == nil && job.steps > 0 && it.host.HasContent() && it.own.Size > it.host.Size:
+		return true // An apply has taken it meanwhile.
 	case last == nil:
 		return open[it.path] && (with != stillRunning || how != atStart) // Else it is that command's output.
 	case last.Stamp.Inode != it.own.Inode || it.own.Size < last.Stamp.Size:
@@ -201,10 +203,10 @@ func (c *Clone) noteJobFiles(changes []history.Change) {
 }
 
 // forgetJobFiles follows a step, so that what a command wrote is not taken for a job's file.
-func (c *Clone) forgetJobFiles(changes []history.Change) {
+func (c *Clone) forgetJobFiles(entry *history.Entry) {
 	files := c.areas[0].jobFiles
-	if c.company() < stillRunning {
-		for _, change := range changes {
+	if c.company() < stillRunning && entry.Step.Kind != timeline.Apply {
+		for _, change := range entry.View {
 			delete(files, change.Path)
 		}
 	}
