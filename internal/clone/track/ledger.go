@@ -59,7 +59,10 @@ type Entry struct {
 	Index string
 	// Content is the digest of what Base and its side files hold, if that is a staged database.
 	Content string
-	Kids    map[string]*Entry
+	// Pinned marks a working file that the host's commits have changed, and the clone's git folder has not taken in.
+	// It neither follows the host nor is merged. Rebase ends that.
+	Pinned bool
+	Kids   map[string]*Entry
 
 	notes Notes
 }
