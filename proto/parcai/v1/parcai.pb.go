@@ -359,13 +359,15 @@ func (FileType) EnumDescriptor() ([]byte, []int) {
 	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{5}
 }
 
-// Side is one of the two versions in a conflict.
+// Side is one of the versions in a conflict.
 type Side int32
 
 const (
 	Side_SIDE_UNSPECIFIED Side = 0
 	Side_SIDE_CLONE       Side = 1
 	Side_SIDE_HOST        Side = 2
+	// For GetFile without a step: the version that both came from. It is empty if that is not known.
+	Side_SIDE_BASE Side = 3
 )
 
 // Enum value maps for Side.
@@ -374,11 +376,13 @@ var (
 		0: "SIDE_UNSPECIFIED",
 		1: "SIDE_CLONE",
 		2: "SIDE_HOST",
+		3: "SIDE_BASE",
 	}
 	Side_value = map[string]int32{
 		"SIDE_UNSPECIFIED": 0,
 		"SIDE_CLONE":       1,
 		"SIDE_HOST":        2,
+		"SIDE_BASE":        3,
 	}
 )
 
@@ -2845,7 +2849,9 @@ type Change struct {
 	// The git folder that this path belongs to, which is settled as a whole.
 	GitFolder []byte `protobuf:"bytes,7,opt,name=git_folder,json=gitFolder,proto3" json:"git_folder,omitempty"`
 	// Identifies this change alone, so that two listings can be compared path by path.
-	Revision      string `protobuf:"bytes,8,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision string `protobuf:"bytes,8,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The host changed this file too, and the clone's version has both edits.
+	Merged        bool `protobuf:"varint,9,opt,name=merged,proto3" json:"merged,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2934,6 +2940,13 @@ func (x *Change) GetRevision() string {
 		return x.Revision
 	}
 	return ""
+}
+
+func (x *Change) GetMerged() bool {
+	if x != nil {
+		return x.Merged
+	}
+	return false
 }
 
 // GitFolder sums up the changes in one git folder.
@@ -3370,7 +3383,11 @@ type ApplyRequest struct {
 	Prefer      Side `protobuf:"varint,3,opt,name=prefer,proto3,enum=parcai.v1.Side" json:"prefer,omitempty"`
 	IncludeHeld bool `protobuf:"varint,4,opt,name=include_held,json=includeHeld,proto3" json:"include_held,omitempty"`
 	// If set, nothing is applied unless Status of `paths` still has this revision.
-	Revision      string `protobuf:"bytes,5,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision string `protobuf:"bytes,5,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Writes each text file in conflict with git's markers around the lines that clash. Not with `prefer`.
+	Markers bool `protobuf:"varint,6,opt,name=markers,proto3" json:"markers,omitempty"`
+	// If set, only these of the changes at `paths` are applied. It needs `revision`, and goes with neither `prefer` nor `markers`.
+	Picks         []*Pick `protobuf:"bytes,7,rep,name=picks,proto3" json:"picks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3440,6 +3457,181 @@ func (x *ApplyRequest) GetRevision() string {
 	return ""
 }
 
+func (x *ApplyRequest) GetMarkers() bool {
+	if x != nil {
+		return x.Markers
+	}
+	return false
+}
+
+func (x *ApplyRequest) GetPicks() []*Pick {
+	if x != nil {
+		return x.Picks
+	}
+	return nil
+}
+
+// Pick is a change, or a part of one.
+type Pick struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As Change or GitFolder has it.
+	Path []byte `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// The numbers that GetHunks gave. Empty: the whole change.
+	Hunks         []uint32 `protobuf:"varint,2,rep,packed,name=hunks,proto3" json:"hunks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pick) Reset() {
+	*x = Pick{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pick) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pick) ProtoMessage() {}
+
+func (x *Pick) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pick.ProtoReflect.Descriptor instead.
+func (*Pick) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *Pick) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *Pick) GetHunks() []uint32 {
+	if x != nil {
+		return x.Hunks
+	}
+	return nil
+}
+
+type GetHunksRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Target        *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	Path          []byte                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetHunksRequest) Reset() {
+	*x = GetHunksRequest{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetHunksRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetHunksRequest) ProtoMessage() {}
+
+func (x *GetHunksRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetHunksRequest.ProtoReflect.Descriptor instead.
+func (*GetHunksRequest) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *GetHunksRequest) GetTarget() *Target {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *GetHunksRequest) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+type GetHunksResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Counts from 1. A long hunk takes several messages.
+	Hunk uint32 `protobuf:"varint,1,opt,name=hunk,proto3" json:"hunk,omitempty"`
+	// The next bytes of the hunk, as a patch has it. A change of mode is a hunk of its own.
+	Text          []byte `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetHunksResponse) Reset() {
+	*x = GetHunksResponse{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetHunksResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetHunksResponse) ProtoMessage() {}
+
+func (x *GetHunksResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetHunksResponse.ProtoReflect.Descriptor instead.
+func (*GetHunksResponse) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *GetHunksResponse) GetHunk() uint32 {
+	if x != nil {
+		return x.Hunk
+	}
+	return 0
+}
+
+func (x *GetHunksResponse) GetText() []byte {
+	if x != nil {
+		return x.Text
+	}
+	return nil
+}
+
 type DiscardRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
@@ -3453,7 +3645,7 @@ type DiscardRequest struct {
 
 func (x *DiscardRequest) Reset() {
 	*x = DiscardRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3465,7 +3657,7 @@ func (x *DiscardRequest) String() string {
 func (*DiscardRequest) ProtoMessage() {}
 
 func (x *DiscardRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3478,7 +3670,7 @@ func (x *DiscardRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiscardRequest.ProtoReflect.Descriptor instead.
 func (*DiscardRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{37}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *DiscardRequest) GetTarget() *Target {
@@ -3527,7 +3719,7 @@ type UndoRequest struct {
 
 func (x *UndoRequest) Reset() {
 	*x = UndoRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3539,7 +3731,7 @@ func (x *UndoRequest) String() string {
 func (*UndoRequest) ProtoMessage() {}
 
 func (x *UndoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3552,7 +3744,7 @@ func (x *UndoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRequest.ProtoReflect.Descriptor instead.
 func (*UndoRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{38}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *UndoRequest) GetTarget() *Target {
@@ -3626,7 +3818,7 @@ type CheckpointRequest struct {
 
 func (x *CheckpointRequest) Reset() {
 	*x = CheckpointRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3638,7 +3830,7 @@ func (x *CheckpointRequest) String() string {
 func (*CheckpointRequest) ProtoMessage() {}
 
 func (x *CheckpointRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3651,7 +3843,7 @@ func (x *CheckpointRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckpointRequest.ProtoReflect.Descriptor instead.
 func (*CheckpointRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{39}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *CheckpointRequest) GetTarget() *Target {
@@ -3697,7 +3889,7 @@ type SettleResponse struct {
 
 func (x *SettleResponse) Reset() {
 	*x = SettleResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3709,7 +3901,7 @@ func (x *SettleResponse) String() string {
 func (*SettleResponse) ProtoMessage() {}
 
 func (x *SettleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3722,7 +3914,7 @@ func (x *SettleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SettleResponse.ProtoReflect.Descriptor instead.
 func (*SettleResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{40}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *SettleResponse) GetMessage() isSettleResponse_Message {
@@ -3799,7 +3991,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3811,7 +4003,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3824,7 +4016,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{41}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Outcome) GetStep() *Step {
@@ -3868,7 +4060,7 @@ type Left struct {
 
 func (x *Left) Reset() {
 	*x = Left{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3880,7 +4072,7 @@ func (x *Left) String() string {
 func (*Left) ProtoMessage() {}
 
 func (x *Left) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3893,7 +4085,7 @@ func (x *Left) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Left.ProtoReflect.Descriptor instead.
 func (*Left) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{42}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Left) GetPath() []byte {
@@ -3956,7 +4148,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3968,7 +4160,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3981,7 +4173,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{43}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *Step) GetId() uint64 {
@@ -4118,7 +4310,7 @@ type HistoryRequest struct {
 
 func (x *HistoryRequest) Reset() {
 	*x = HistoryRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4130,7 +4322,7 @@ func (x *HistoryRequest) String() string {
 func (*HistoryRequest) ProtoMessage() {}
 
 func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4143,7 +4335,7 @@ func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryRequest.ProtoReflect.Descriptor instead.
 func (*HistoryRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{44}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *HistoryRequest) GetTarget() *Target {
@@ -4184,7 +4376,7 @@ type HistoryResponse struct {
 
 func (x *HistoryResponse) Reset() {
 	*x = HistoryResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4196,7 +4388,7 @@ func (x *HistoryResponse) String() string {
 func (*HistoryResponse) ProtoMessage() {}
 
 func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4209,7 +4401,7 @@ func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryResponse.ProtoReflect.Descriptor instead.
 func (*HistoryResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{45}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *HistoryResponse) GetSteps() []*Step {
@@ -4240,7 +4432,7 @@ type ShowRequest struct {
 
 func (x *ShowRequest) Reset() {
 	*x = ShowRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4252,7 +4444,7 @@ func (x *ShowRequest) String() string {
 func (*ShowRequest) ProtoMessage() {}
 
 func (x *ShowRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4265,7 +4457,7 @@ func (x *ShowRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowRequest.ProtoReflect.Descriptor instead.
 func (*ShowRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{46}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *ShowRequest) GetTarget() *Target {
@@ -4309,7 +4501,7 @@ type ShowResponse struct {
 
 func (x *ShowResponse) Reset() {
 	*x = ShowResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4321,7 +4513,7 @@ func (x *ShowResponse) String() string {
 func (*ShowResponse) ProtoMessage() {}
 
 func (x *ShowResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4334,7 +4526,7 @@ func (x *ShowResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowResponse.ProtoReflect.Descriptor instead.
 func (*ShowResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{47}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *ShowResponse) GetStep() *Step {
@@ -4374,7 +4566,7 @@ type BeginEditRequest struct {
 
 func (x *BeginEditRequest) Reset() {
 	*x = BeginEditRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4386,7 +4578,7 @@ func (x *BeginEditRequest) String() string {
 func (*BeginEditRequest) ProtoMessage() {}
 
 func (x *BeginEditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4399,7 +4591,7 @@ func (x *BeginEditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginEditRequest.ProtoReflect.Descriptor instead.
 func (*BeginEditRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{48}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *BeginEditRequest) GetTarget() *Target {
@@ -4447,7 +4639,7 @@ type EndEditRequest struct {
 
 func (x *EndEditRequest) Reset() {
 	*x = EndEditRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4459,7 +4651,7 @@ func (x *EndEditRequest) String() string {
 func (*EndEditRequest) ProtoMessage() {}
 
 func (x *EndEditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4472,7 +4664,7 @@ func (x *EndEditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndEditRequest.ProtoReflect.Descriptor instead.
 func (*EndEditRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{49}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *EndEditRequest) GetTarget() *Target {
@@ -4500,7 +4692,7 @@ type EditResponse struct {
 
 func (x *EditResponse) Reset() {
 	*x = EditResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4512,7 +4704,7 @@ func (x *EditResponse) String() string {
 func (*EditResponse) ProtoMessage() {}
 
 func (x *EditResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4525,7 +4717,7 @@ func (x *EditResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EditResponse.ProtoReflect.Descriptor instead.
 func (*EditResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{50}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *EditResponse) GetStep() uint64 {
@@ -4553,7 +4745,7 @@ type TimelineRequest struct {
 
 func (x *TimelineRequest) Reset() {
 	*x = TimelineRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4565,7 +4757,7 @@ func (x *TimelineRequest) String() string {
 func (*TimelineRequest) ProtoMessage() {}
 
 func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4578,7 +4770,7 @@ func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineRequest.ProtoReflect.Descriptor instead.
 func (*TimelineRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{51}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *TimelineRequest) GetTarget() *Target {
@@ -4606,7 +4798,7 @@ type TimelineResponse struct {
 
 func (x *TimelineResponse) Reset() {
 	*x = TimelineResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4618,7 +4810,7 @@ func (x *TimelineResponse) String() string {
 func (*TimelineResponse) ProtoMessage() {}
 
 func (x *TimelineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4631,7 +4823,7 @@ func (x *TimelineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineResponse.ProtoReflect.Descriptor instead.
 func (*TimelineResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{52}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *TimelineResponse) GetSteps() []*Step {
@@ -4660,7 +4852,7 @@ type TrustRequest struct {
 
 func (x *TrustRequest) Reset() {
 	*x = TrustRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4672,7 +4864,7 @@ func (x *TrustRequest) String() string {
 func (*TrustRequest) ProtoMessage() {}
 
 func (x *TrustRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4685,7 +4877,7 @@ func (x *TrustRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustRequest.ProtoReflect.Descriptor instead.
 func (*TrustRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{53}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *TrustRequest) GetTarget() *Target {
@@ -4723,7 +4915,7 @@ type TrustResponse struct {
 
 func (x *TrustResponse) Reset() {
 	*x = TrustResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4735,7 +4927,7 @@ func (x *TrustResponse) String() string {
 func (*TrustResponse) ProtoMessage() {}
 
 func (x *TrustResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4748,7 +4940,7 @@ func (x *TrustResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustResponse.ProtoReflect.Descriptor instead.
 func (*TrustResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{54}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *TrustResponse) GetFile() []byte {
@@ -4790,7 +4982,7 @@ type SecretsRequest struct {
 
 func (x *SecretsRequest) Reset() {
 	*x = SecretsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4802,7 +4994,7 @@ func (x *SecretsRequest) String() string {
 func (*SecretsRequest) ProtoMessage() {}
 
 func (x *SecretsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4815,7 +5007,7 @@ func (x *SecretsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretsRequest.ProtoReflect.Descriptor instead.
 func (*SecretsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{55}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *SecretsRequest) GetTarget() *Target {
@@ -4844,7 +5036,7 @@ type SecretsResponse struct {
 
 func (x *SecretsResponse) Reset() {
 	*x = SecretsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4856,7 +5048,7 @@ func (x *SecretsResponse) String() string {
 func (*SecretsResponse) ProtoMessage() {}
 
 func (x *SecretsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4869,7 +5061,7 @@ func (x *SecretsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretsResponse.ProtoReflect.Descriptor instead.
 func (*SecretsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{56}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *SecretsResponse) GetMasking() bool {
@@ -4911,7 +5103,7 @@ type Secret struct {
 
 func (x *Secret) Reset() {
 	*x = Secret{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4923,7 +5115,7 @@ func (x *Secret) String() string {
 func (*Secret) ProtoMessage() {}
 
 func (x *Secret) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4936,7 +5128,7 @@ func (x *Secret) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Secret.ProtoReflect.Descriptor instead.
 func (*Secret) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{57}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *Secret) GetName() string {
@@ -5002,7 +5194,7 @@ type LogRequest struct {
 
 func (x *LogRequest) Reset() {
 	*x = LogRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5014,7 +5206,7 @@ func (x *LogRequest) String() string {
 func (*LogRequest) ProtoMessage() {}
 
 func (x *LogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5027,7 +5219,7 @@ func (x *LogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRequest.ProtoReflect.Descriptor instead.
 func (*LogRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{58}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *LogRequest) GetTarget() *Target {
@@ -5117,7 +5309,7 @@ type LogResponse struct {
 
 func (x *LogResponse) Reset() {
 	*x = LogResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5129,7 +5321,7 @@ func (x *LogResponse) String() string {
 func (*LogResponse) ProtoMessage() {}
 
 func (x *LogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5142,7 +5334,7 @@ func (x *LogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogResponse.ProtoReflect.Descriptor instead.
 func (*LogResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{59}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *LogResponse) GetEntries() []*LogEntry {
@@ -5176,7 +5368,7 @@ type LogEntry struct {
 
 func (x *LogEntry) Reset() {
 	*x = LogEntry{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5188,7 +5380,7 @@ func (x *LogEntry) String() string {
 func (*LogEntry) ProtoMessage() {}
 
 func (x *LogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5201,7 +5393,7 @@ func (x *LogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEntry.ProtoReflect.Descriptor instead.
 func (*LogEntry) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{60}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *LogEntry) GetId() uint64 {
@@ -5347,7 +5539,7 @@ type CommandRecord struct {
 
 func (x *CommandRecord) Reset() {
 	*x = CommandRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5359,7 +5551,7 @@ func (x *CommandRecord) String() string {
 func (*CommandRecord) ProtoMessage() {}
 
 func (x *CommandRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5372,7 +5564,7 @@ func (x *CommandRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandRecord.ProtoReflect.Descriptor instead.
 func (*CommandRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{61}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *CommandRecord) GetCommand() string {
@@ -5523,7 +5715,7 @@ type ModelReview struct {
 
 func (x *ModelReview) Reset() {
 	*x = ModelReview{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5535,7 +5727,7 @@ func (x *ModelReview) String() string {
 func (*ModelReview) ProtoMessage() {}
 
 func (x *ModelReview) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5548,7 +5740,7 @@ func (x *ModelReview) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelReview.ProtoReflect.Descriptor instead.
 func (*ModelReview) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{62}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *ModelReview) GetGate() string {
@@ -5599,7 +5791,7 @@ type ApprovalRecord struct {
 
 func (x *ApprovalRecord) Reset() {
 	*x = ApprovalRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5611,7 +5803,7 @@ func (x *ApprovalRecord) String() string {
 func (*ApprovalRecord) ProtoMessage() {}
 
 func (x *ApprovalRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5624,7 +5816,7 @@ func (x *ApprovalRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovalRecord.ProtoReflect.Descriptor instead.
 func (*ApprovalRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{63}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *ApprovalRecord) GetKind() PromptKind {
@@ -5692,7 +5884,7 @@ type StepRecord struct {
 
 func (x *StepRecord) Reset() {
 	*x = StepRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5704,7 +5896,7 @@ func (x *StepRecord) String() string {
 func (*StepRecord) ProtoMessage() {}
 
 func (x *StepRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5717,7 +5909,7 @@ func (x *StepRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepRecord.ProtoReflect.Descriptor instead.
 func (*StepRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{64}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *StepRecord) GetAction() string {
@@ -5764,7 +5956,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5776,7 +5968,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5789,7 +5981,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{65}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *ReportRequest) GetTarget() *Target {
@@ -5875,7 +6067,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5887,7 +6079,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5900,7 +6092,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{66}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *ReportResponse) GetFirstUnixMs() int64 {
@@ -6099,7 +6291,7 @@ type Cut struct {
 
 func (x *Cut) Reset() {
 	*x = Cut{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6111,7 +6303,7 @@ func (x *Cut) String() string {
 func (*Cut) ProtoMessage() {}
 
 func (x *Cut) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6124,7 +6316,7 @@ func (x *Cut) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cut.ProtoReflect.Descriptor instead.
 func (*Cut) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{67}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{70}
 }
 
 func (x *Cut) GetList() string {
@@ -6158,7 +6350,7 @@ type Count struct {
 
 func (x *Count) Reset() {
 	*x = Count{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6170,7 +6362,7 @@ func (x *Count) String() string {
 func (*Count) ProtoMessage() {}
 
 func (x *Count) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6183,7 +6375,7 @@ func (x *Count) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Count.ProtoReflect.Descriptor instead.
 func (*Count) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{68}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{71}
 }
 
 func (x *Count) GetName() string {
@@ -6216,7 +6408,7 @@ type NetworkDecision struct {
 
 func (x *NetworkDecision) Reset() {
 	*x = NetworkDecision{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6228,7 +6420,7 @@ func (x *NetworkDecision) String() string {
 func (*NetworkDecision) ProtoMessage() {}
 
 func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6241,7 +6433,7 @@ func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NetworkDecision.ProtoReflect.Descriptor instead.
 func (*NetworkDecision) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{69}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{72}
 }
 
 func (x *NetworkDecision) GetHost() string {
@@ -6301,7 +6493,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6313,7 +6505,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6326,7 +6518,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{70}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{73}
 }
 
 func (x *Session) GetId() string {
@@ -6400,7 +6592,7 @@ type ListSessionsRequest struct {
 
 func (x *ListSessionsRequest) Reset() {
 	*x = ListSessionsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6412,7 +6604,7 @@ func (x *ListSessionsRequest) String() string {
 func (*ListSessionsRequest) ProtoMessage() {}
 
 func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6425,7 +6617,7 @@ func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsRequest.ProtoReflect.Descriptor instead.
 func (*ListSessionsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{71}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{74}
 }
 
 type ListSessionsResponse struct {
@@ -6437,7 +6629,7 @@ type ListSessionsResponse struct {
 
 func (x *ListSessionsResponse) Reset() {
 	*x = ListSessionsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6449,7 +6641,7 @@ func (x *ListSessionsResponse) String() string {
 func (*ListSessionsResponse) ProtoMessage() {}
 
 func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6462,7 +6654,7 @@ func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsResponse.ProtoReflect.Descriptor instead.
 func (*ListSessionsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{72}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{75}
 }
 
 func (x *ListSessionsResponse) GetSessions() []*Session {
@@ -6483,7 +6675,7 @@ type StopSessionRequest struct {
 
 func (x *StopSessionRequest) Reset() {
 	*x = StopSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6495,7 +6687,7 @@ func (x *StopSessionRequest) String() string {
 func (*StopSessionRequest) ProtoMessage() {}
 
 func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6508,7 +6700,7 @@ func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionRequest.ProtoReflect.Descriptor instead.
 func (*StopSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{73}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{76}
 }
 
 func (x *StopSessionRequest) GetTarget() *Target {
@@ -6534,7 +6726,7 @@ type StopSessionResponse struct {
 
 func (x *StopSessionResponse) Reset() {
 	*x = StopSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6546,7 +6738,7 @@ func (x *StopSessionResponse) String() string {
 func (*StopSessionResponse) ProtoMessage() {}
 
 func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6559,7 +6751,7 @@ func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionResponse.ProtoReflect.Descriptor instead.
 func (*StopSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{74}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{77}
 }
 
 func (x *StopSessionResponse) GetSession() *Session {
@@ -6582,7 +6774,7 @@ type RemoveSessionRequest struct {
 
 func (x *RemoveSessionRequest) Reset() {
 	*x = RemoveSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6594,7 +6786,7 @@ func (x *RemoveSessionRequest) String() string {
 func (*RemoveSessionRequest) ProtoMessage() {}
 
 func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6607,7 +6799,7 @@ func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionRequest.ProtoReflect.Descriptor instead.
 func (*RemoveSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{75}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{78}
 }
 
 func (x *RemoveSessionRequest) GetTarget() *Target {
@@ -6640,7 +6832,7 @@ type RemoveSessionResponse struct {
 
 func (x *RemoveSessionResponse) Reset() {
 	*x = RemoveSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6652,7 +6844,7 @@ func (x *RemoveSessionResponse) String() string {
 func (*RemoveSessionResponse) ProtoMessage() {}
 
 func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6665,7 +6857,7 @@ func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionResponse.ProtoReflect.Descriptor instead.
 func (*RemoveSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{76}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{79}
 }
 
 func (x *RemoveSessionResponse) GetSession() *Session {
@@ -6683,7 +6875,7 @@ type GetDaemonRequest struct {
 
 func (x *GetDaemonRequest) Reset() {
 	*x = GetDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6695,7 +6887,7 @@ func (x *GetDaemonRequest) String() string {
 func (*GetDaemonRequest) ProtoMessage() {}
 
 func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6708,7 +6900,7 @@ func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonRequest.ProtoReflect.Descriptor instead.
 func (*GetDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{77}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{80}
 }
 
 type GetDaemonResponse struct {
@@ -6730,7 +6922,7 @@ type GetDaemonResponse struct {
 
 func (x *GetDaemonResponse) Reset() {
 	*x = GetDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6742,7 +6934,7 @@ func (x *GetDaemonResponse) String() string {
 func (*GetDaemonResponse) ProtoMessage() {}
 
 func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6755,7 +6947,7 @@ func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonResponse.ProtoReflect.Descriptor instead.
 func (*GetDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{78}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{81}
 }
 
 func (x *GetDaemonResponse) GetVersion() string {
@@ -6822,7 +7014,7 @@ type StopDaemonRequest struct {
 
 func (x *StopDaemonRequest) Reset() {
 	*x = StopDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6834,7 +7026,7 @@ func (x *StopDaemonRequest) String() string {
 func (*StopDaemonRequest) ProtoMessage() {}
 
 func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6847,7 +7039,7 @@ func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonRequest.ProtoReflect.Descriptor instead.
 func (*StopDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{79}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{82}
 }
 
 type StopDaemonResponse struct {
@@ -6860,7 +7052,7 @@ type StopDaemonResponse struct {
 
 func (x *StopDaemonResponse) Reset() {
 	*x = StopDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6872,7 +7064,7 @@ func (x *StopDaemonResponse) String() string {
 func (*StopDaemonResponse) ProtoMessage() {}
 
 func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6885,7 +7077,7 @@ func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonResponse.ProtoReflect.Descriptor instead.
 func (*StopDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{80}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{83}
 }
 
 func (x *StopDaemonResponse) GetPid() int32 {
@@ -7061,7 +7253,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\aoutcome\x18\x05 \x01(\v2\x12.parcai.v1.OutcomeR\aoutcome\x12\x18\n" +
 	"\arefused\x18\x06 \x01(\bR\arefused\x12\x10\n" +
 	"\x03cwd\x18\a \x01(\fR\x03cwd\x12\x12\n" +
-	"\x04step\x18\b \x01(\x04R\x04step\"\x81\x02\n" +
+	"\x04step\x18\b \x01(\x04R\x04step\"\x99\x02\n" +
 	"\x06Change\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12)\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x15.parcai.v1.ChangeKindR\x04kind\x12'\n" +
@@ -7071,7 +7263,8 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\runrecoverable\x18\x06 \x01(\bR\runrecoverable\x12\x1d\n" +
 	"\n" +
 	"git_folder\x18\a \x01(\fR\tgitFolder\x12\x1a\n" +
-	"\brevision\x18\b \x01(\tR\brevision\"9\n" +
+	"\brevision\x18\b \x01(\tR\brevision\x12\x16\n" +
+	"\x06merged\x18\t \x01(\bR\x06merged\"9\n" +
 	"\tGitFolder\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\"u\n" +
@@ -7099,13 +7292,24 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x04side\x18\x03 \x01(\x0e2\x0f.parcai.v1.SideR\x04side\x12\x12\n" +
 	"\x04step\x18\x04 \x01(\x04R\x04step\"+\n" +
 	"\x0fGetFileResponse\x12\x18\n" +
-	"\acontent\x18\x01 \x01(\fR\acontent\"\xb7\x01\n" +
+	"\acontent\x18\x01 \x01(\fR\acontent\"\xf8\x01\n" +
 	"\fApplyRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12'\n" +
 	"\x06prefer\x18\x03 \x01(\x0e2\x0f.parcai.v1.SideR\x06prefer\x12!\n" +
 	"\finclude_held\x18\x04 \x01(\bR\vincludeHeld\x12\x1a\n" +
-	"\brevision\x18\x05 \x01(\tR\brevision\"m\n" +
+	"\brevision\x18\x05 \x01(\tR\brevision\x12\x18\n" +
+	"\amarkers\x18\x06 \x01(\bR\amarkers\x12%\n" +
+	"\x05picks\x18\a \x03(\v2\x0f.parcai.v1.PickR\x05picks\"0\n" +
+	"\x04Pick\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\fR\x04path\x12\x14\n" +
+	"\x05hunks\x18\x02 \x03(\rR\x05hunks\"P\n" +
+	"\x0fGetHunksRequest\x12)\n" +
+	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x12\n" +
+	"\x04path\x18\x02 \x01(\fR\x04path\":\n" +
+	"\x10GetHunksResponse\x12\x12\n" +
+	"\x04hunk\x18\x01 \x01(\rR\x04hunk\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\fR\x04text\"m\n" +
 	"\x0eDiscardRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12\x1a\n" +
@@ -7416,12 +7620,13 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x15FILE_TYPE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eFILE_TYPE_FILE\x10\x01\x12\x14\n" +
 	"\x10FILE_TYPE_FOLDER\x10\x02\x12\x12\n" +
-	"\x0eFILE_TYPE_LINK\x10\x03*;\n" +
+	"\x0eFILE_TYPE_LINK\x10\x03*J\n" +
 	"\x04Side\x12\x14\n" +
 	"\x10SIDE_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
 	"SIDE_CLONE\x10\x01\x12\r\n" +
-	"\tSIDE_HOST\x10\x02*\x87\x01\n" +
+	"\tSIDE_HOST\x10\x02\x12\r\n" +
+	"\tSIDE_BASE\x10\x03*\x87\x01\n" +
 	"\n" +
 	"LeftReason\x12\x1b\n" +
 	"\x17LEFT_REASON_UNSPECIFIED\x10\x00\x12\x18\n" +
@@ -7440,7 +7645,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x11STEP_KIND_COMMAND\x10\x06\x12\x15\n" +
 	"\x11STEP_KIND_OVERLAP\x10\a\x12\x18\n" +
 	"\x14STEP_KIND_BACKGROUND\x10\b\x12\x12\n" +
-	"\x0eSTEP_KIND_EDIT\x10\t\x1a\x02\x10\x012\xe3\r\n" +
+	"\x0eSTEP_KIND_EDIT\x10\t\x1a\x02\x10\x012\xaa\x0e\n" +
 	"\x06Parcai\x12;\n" +
 	"\x04Exec\x12\x16.parcai.v1.ExecRequest\x1a\x17.parcai.v1.ExecResponse(\x010\x01\x12:\n" +
 	"\x05Check\x12\x17.parcai.v1.CheckRequest\x1a\x18.parcai.v1.CheckResponse\x12<\n" +
@@ -7448,7 +7653,8 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\fAnswerPrompt\x12\x1e.parcai.v1.AnswerPromptRequest\x1a\x1f.parcai.v1.AnswerPromptResponse\x12?\n" +
 	"\x06Status\x12\x18.parcai.v1.StatusRequest\x1a\x19.parcai.v1.StatusResponse0\x01\x129\n" +
 	"\x04Diff\x12\x16.parcai.v1.DiffRequest\x1a\x17.parcai.v1.DiffResponse0\x01\x12B\n" +
-	"\aGetFile\x12\x19.parcai.v1.GetFileRequest\x1a\x1a.parcai.v1.GetFileResponse0\x01\x12=\n" +
+	"\aGetFile\x12\x19.parcai.v1.GetFileRequest\x1a\x1a.parcai.v1.GetFileResponse0\x01\x12E\n" +
+	"\bGetHunks\x12\x1a.parcai.v1.GetHunksRequest\x1a\x1b.parcai.v1.GetHunksResponse0\x01\x12=\n" +
 	"\x05Apply\x12\x17.parcai.v1.ApplyRequest\x1a\x19.parcai.v1.SettleResponse0\x01\x12A\n" +
 	"\aDiscard\x12\x19.parcai.v1.DiscardRequest\x1a\x19.parcai.v1.SettleResponse0\x01\x12;\n" +
 	"\x04Undo\x12\x16.parcai.v1.UndoRequest\x1a\x19.parcai.v1.SettleResponse0\x01\x12G\n" +
@@ -7484,7 +7690,7 @@ func file_parcai_v1_parcai_proto_rawDescGZIP() []byte {
 }
 
 var file_parcai_v1_parcai_proto_enumTypes = make([]protoimpl.EnumInfo, 9)
-var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 81)
+var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 84)
 var file_parcai_v1_parcai_proto_goTypes = []any{
 	(Risk)(0),                     // 0: parcai.v1.Risk
 	(Verdict)(0),                  // 1: parcai.v1.Verdict
@@ -7532,50 +7738,53 @@ var file_parcai_v1_parcai_proto_goTypes = []any{
 	(*GetFileRequest)(nil),        // 43: parcai.v1.GetFileRequest
 	(*GetFileResponse)(nil),       // 44: parcai.v1.GetFileResponse
 	(*ApplyRequest)(nil),          // 45: parcai.v1.ApplyRequest
-	(*DiscardRequest)(nil),        // 46: parcai.v1.DiscardRequest
-	(*UndoRequest)(nil),           // 47: parcai.v1.UndoRequest
-	(*CheckpointRequest)(nil),     // 48: parcai.v1.CheckpointRequest
-	(*SettleResponse)(nil),        // 49: parcai.v1.SettleResponse
-	(*Outcome)(nil),               // 50: parcai.v1.Outcome
-	(*Left)(nil),                  // 51: parcai.v1.Left
-	(*Step)(nil),                  // 52: parcai.v1.Step
-	(*HistoryRequest)(nil),        // 53: parcai.v1.HistoryRequest
-	(*HistoryResponse)(nil),       // 54: parcai.v1.HistoryResponse
-	(*ShowRequest)(nil),           // 55: parcai.v1.ShowRequest
-	(*ShowResponse)(nil),          // 56: parcai.v1.ShowResponse
-	(*BeginEditRequest)(nil),      // 57: parcai.v1.BeginEditRequest
-	(*EndEditRequest)(nil),        // 58: parcai.v1.EndEditRequest
-	(*EditResponse)(nil),          // 59: parcai.v1.EditResponse
-	(*TimelineRequest)(nil),       // 60: parcai.v1.TimelineRequest
-	(*TimelineResponse)(nil),      // 61: parcai.v1.TimelineResponse
-	(*TrustRequest)(nil),          // 62: parcai.v1.TrustRequest
-	(*TrustResponse)(nil),         // 63: parcai.v1.TrustResponse
-	(*SecretsRequest)(nil),        // 64: parcai.v1.SecretsRequest
-	(*SecretsResponse)(nil),       // 65: parcai.v1.SecretsResponse
-	(*Secret)(nil),                // 66: parcai.v1.Secret
-	(*LogRequest)(nil),            // 67: parcai.v1.LogRequest
-	(*LogResponse)(nil),           // 68: parcai.v1.LogResponse
-	(*LogEntry)(nil),              // 69: parcai.v1.LogEntry
-	(*CommandRecord)(nil),         // 70: parcai.v1.CommandRecord
-	(*ModelReview)(nil),           // 71: parcai.v1.ModelReview
-	(*ApprovalRecord)(nil),        // 72: parcai.v1.ApprovalRecord
-	(*StepRecord)(nil),            // 73: parcai.v1.StepRecord
-	(*ReportRequest)(nil),         // 74: parcai.v1.ReportRequest
-	(*ReportResponse)(nil),        // 75: parcai.v1.ReportResponse
-	(*Cut)(nil),                   // 76: parcai.v1.Cut
-	(*Count)(nil),                 // 77: parcai.v1.Count
-	(*NetworkDecision)(nil),       // 78: parcai.v1.NetworkDecision
-	(*Session)(nil),               // 79: parcai.v1.Session
-	(*ListSessionsRequest)(nil),   // 80: parcai.v1.ListSessionsRequest
-	(*ListSessionsResponse)(nil),  // 81: parcai.v1.ListSessionsResponse
-	(*StopSessionRequest)(nil),    // 82: parcai.v1.StopSessionRequest
-	(*StopSessionResponse)(nil),   // 83: parcai.v1.StopSessionResponse
-	(*RemoveSessionRequest)(nil),  // 84: parcai.v1.RemoveSessionRequest
-	(*RemoveSessionResponse)(nil), // 85: parcai.v1.RemoveSessionResponse
-	(*GetDaemonRequest)(nil),      // 86: parcai.v1.GetDaemonRequest
-	(*GetDaemonResponse)(nil),     // 87: parcai.v1.GetDaemonResponse
-	(*StopDaemonRequest)(nil),     // 88: parcai.v1.StopDaemonRequest
-	(*StopDaemonResponse)(nil),    // 89: parcai.v1.StopDaemonResponse
+	(*Pick)(nil),                  // 46: parcai.v1.Pick
+	(*GetHunksRequest)(nil),       // 47: parcai.v1.GetHunksRequest
+	(*GetHunksResponse)(nil),      // 48: parcai.v1.GetHunksResponse
+	(*DiscardRequest)(nil),        // 49: parcai.v1.DiscardRequest
+	(*UndoRequest)(nil),           // 50: parcai.v1.UndoRequest
+	(*CheckpointRequest)(nil),     // 51: parcai.v1.CheckpointRequest
+	(*SettleResponse)(nil),        // 52: parcai.v1.SettleResponse
+	(*Outcome)(nil),               // 53: parcai.v1.Outcome
+	(*Left)(nil),                  // 54: parcai.v1.Left
+	(*Step)(nil),                  // 55: parcai.v1.Step
+	(*HistoryRequest)(nil),        // 56: parcai.v1.HistoryRequest
+	(*HistoryResponse)(nil),       // 57: parcai.v1.HistoryResponse
+	(*ShowRequest)(nil),           // 58: parcai.v1.ShowRequest
+	(*ShowResponse)(nil),          // 59: parcai.v1.ShowResponse
+	(*BeginEditRequest)(nil),      // 60: parcai.v1.BeginEditRequest
+	(*EndEditRequest)(nil),        // 61: parcai.v1.EndEditRequest
+	(*EditResponse)(nil),          // 62: parcai.v1.EditResponse
+	(*TimelineRequest)(nil),       // 63: parcai.v1.TimelineRequest
+	(*TimelineResponse)(nil),      // 64: parcai.v1.TimelineResponse
+	(*TrustRequest)(nil),          // 65: parcai.v1.TrustRequest
+	(*TrustResponse)(nil),         // 66: parcai.v1.TrustResponse
+	(*SecretsRequest)(nil),        // 67: parcai.v1.SecretsRequest
+	(*SecretsResponse)(nil),       // 68: parcai.v1.SecretsResponse
+	(*Secret)(nil),                // 69: parcai.v1.Secret
+	(*LogRequest)(nil),            // 70: parcai.v1.LogRequest
+	(*LogResponse)(nil),           // 71: parcai.v1.LogResponse
+	(*LogEntry)(nil),              // 72: parcai.v1.LogEntry
+	(*CommandRecord)(nil),         // 73: parcai.v1.CommandRecord
+	(*ModelReview)(nil),           // 74: parcai.v1.ModelReview
+	(*ApprovalRecord)(nil),        // 75: parcai.v1.ApprovalRecord
+	(*StepRecord)(nil),            // 76: parcai.v1.StepRecord
+	(*ReportRequest)(nil),         // 77: parcai.v1.ReportRequest
+	(*ReportResponse)(nil),        // 78: parcai.v1.ReportResponse
+	(*Cut)(nil),                   // 79: parcai.v1.Cut
+	(*Count)(nil),                 // 80: parcai.v1.Count
+	(*NetworkDecision)(nil),       // 81: parcai.v1.NetworkDecision
+	(*Session)(nil),               // 82: parcai.v1.Session
+	(*ListSessionsRequest)(nil),   // 83: parcai.v1.ListSessionsRequest
+	(*ListSessionsResponse)(nil),  // 84: parcai.v1.ListSessionsResponse
+	(*StopSessionRequest)(nil),    // 85: parcai.v1.StopSessionRequest
+	(*StopSessionResponse)(nil),   // 86: parcai.v1.StopSessionResponse
+	(*RemoveSessionRequest)(nil),  // 87: parcai.v1.RemoveSessionRequest
+	(*RemoveSessionResponse)(nil), // 88: parcai.v1.RemoveSessionResponse
+	(*GetDaemonRequest)(nil),      // 89: parcai.v1.GetDaemonRequest
+	(*GetDaemonResponse)(nil),     // 90: parcai.v1.GetDaemonResponse
+	(*StopDaemonRequest)(nil),     // 91: parcai.v1.StopDaemonRequest
+	(*StopDaemonResponse)(nil),    // 92: parcai.v1.StopDaemonResponse
 }
 var file_parcai_v1_parcai_proto_depIdxs = []int32{
 	12,  // 0: parcai.v1.ExecRequest.start:type_name -> parcai.v1.ExecStart
@@ -7609,7 +7818,7 @@ var file_parcai_v1_parcai_proto_depIdxs = []int32{
 	31,  // 28: parcai.v1.SubscribeResponse.staged:type_name -> parcai.v1.StagedChanges
 	34,  // 29: parcai.v1.AnswerPromptRequest.answer:type_name -> parcai.v1.Answer
 	24,  // 30: parcai.v1.AnswerPromptResponse.prompt:type_name -> parcai.v1.Prompt
-	50,  // 31: parcai.v1.Exit.outcome:type_name -> parcai.v1.Outcome
+	53,  // 31: parcai.v1.Exit.outcome:type_name -> parcai.v1.Outcome
 	4,   // 32: parcai.v1.Change.kind:type_name -> parcai.v1.ChangeKind
 	5,   // 33: parcai.v1.Change.type:type_name -> parcai.v1.FileType
 	10,  // 34: parcai.v1.StatusRequest.target:type_name -> parcai.v1.Target
@@ -7623,118 +7832,122 @@ var file_parcai_v1_parcai_proto_depIdxs = []int32{
 	6,   // 42: parcai.v1.GetFileRequest.side:type_name -> parcai.v1.Side
 	10,  // 43: parcai.v1.ApplyRequest.target:type_name -> parcai.v1.Target
 	6,   // 44: parcai.v1.ApplyRequest.prefer:type_name -> parcai.v1.Side
-	10,  // 45: parcai.v1.DiscardRequest.target:type_name -> parcai.v1.Target
-	10,  // 46: parcai.v1.UndoRequest.target:type_name -> parcai.v1.Target
-	16,  // 47: parcai.v1.UndoRequest.flags:type_name -> parcai.v1.Flags
-	10,  // 48: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
-	23,  // 49: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
-	22,  // 50: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
-	50,  // 51: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
-	52,  // 52: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
-	51,  // 53: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
-	52,  // 54: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
-	7,   // 55: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
-	8,   // 56: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
-	8,   // 57: parcai.v1.Step.origin:type_name -> parcai.v1.StepKind
-	10,  // 58: parcai.v1.HistoryRequest.target:type_name -> parcai.v1.Target
-	16,  // 59: parcai.v1.HistoryRequest.flags:type_name -> parcai.v1.Flags
-	52,  // 60: parcai.v1.HistoryResponse.steps:type_name -> parcai.v1.Step
-	22,  // 61: parcai.v1.HistoryResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 62: parcai.v1.ShowRequest.target:type_name -> parcai.v1.Target
-	16,  // 63: parcai.v1.ShowRequest.flags:type_name -> parcai.v1.Flags
-	52,  // 64: parcai.v1.ShowResponse.step:type_name -> parcai.v1.Step
-	22,  // 65: parcai.v1.ShowResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 66: parcai.v1.BeginEditRequest.target:type_name -> parcai.v1.Target
-	10,  // 67: parcai.v1.EndEditRequest.target:type_name -> parcai.v1.Target
-	22,  // 68: parcai.v1.EditResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 69: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
-	52,  // 70: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
-	22,  // 71: parcai.v1.TimelineResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 72: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
-	10,  // 73: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
-	66,  // 74: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
-	22,  // 75: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 76: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
-	1,   // 77: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
-	69,  // 78: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
-	78,  // 79: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
-	70,  // 80: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
-	72,  // 81: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
-	73,  // 82: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
-	1,   // 83: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
-	71,  // 84: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
-	0,   // 85: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
-	3,   // 86: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
-	10,  // 87: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
-	77,  // 88: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
-	77,  // 89: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
-	77,  // 90: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
-	77,  // 91: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
-	77,  // 92: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
-	69,  // 93: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
-	76,  // 94: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
-	79,  // 95: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
-	10,  // 96: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
-	79,  // 97: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
-	10,  // 98: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
-	79,  // 99: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
-	11,  // 100: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
-	13,  // 101: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
-	26,  // 102: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
-	32,  // 103: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
-	39,  // 104: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
-	41,  // 105: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
-	43,  // 106: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
-	45,  // 107: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
-	46,  // 108: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
-	47,  // 109: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
-	48,  // 110: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
-	60,  // 111: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
-	53,  // 112: parcai.v1.Parcai.History:input_type -> parcai.v1.HistoryRequest
-	55,  // 113: parcai.v1.Parcai.Show:input_type -> parcai.v1.ShowRequest
-	57,  // 114: parcai.v1.Parcai.BeginEdit:input_type -> parcai.v1.BeginEditRequest
-	58,  // 115: parcai.v1.Parcai.EndEdit:input_type -> parcai.v1.EndEditRequest
-	29,  // 116: parcai.v1.Parcai.Subscribe:input_type -> parcai.v1.SubscribeRequest
-	62,  // 117: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
-	64,  // 118: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
-	67,  // 119: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
-	74,  // 120: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
-	80,  // 121: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
-	82,  // 122: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
-	84,  // 123: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
-	86,  // 124: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
-	88,  // 125: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
-	19,  // 126: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
-	14,  // 127: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
-	27,  // 128: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
-	33,  // 129: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
-	40,  // 130: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
-	42,  // 131: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
-	44,  // 132: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
-	49,  // 133: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
-	49,  // 134: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
-	49,  // 135: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
-	49,  // 136: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
-	61,  // 137: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
-	54,  // 138: parcai.v1.Parcai.History:output_type -> parcai.v1.HistoryResponse
-	56,  // 139: parcai.v1.Parcai.Show:output_type -> parcai.v1.ShowResponse
-	59,  // 140: parcai.v1.Parcai.BeginEdit:output_type -> parcai.v1.EditResponse
-	59,  // 141: parcai.v1.Parcai.EndEdit:output_type -> parcai.v1.EditResponse
-	30,  // 142: parcai.v1.Parcai.Subscribe:output_type -> parcai.v1.SubscribeResponse
-	63,  // 143: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
-	65,  // 144: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
-	68,  // 145: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
-	75,  // 146: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
-	81,  // 147: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
-	83,  // 148: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
-	85,  // 149: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
-	87,  // 150: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
-	89,  // 151: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
-	126, // [126:152] is the sub-list for method output_type
-	100, // [100:126] is the sub-list for method input_type
-	100, // [100:100] is the sub-list for extension type_name
-	100, // [100:100] is the sub-list for extension extendee
-	0,   // [0:100] is the sub-list for field type_name
+	46,  // 45: parcai.v1.ApplyRequest.picks:type_name -> parcai.v1.Pick
+	10,  // 46: parcai.v1.GetHunksRequest.target:type_name -> parcai.v1.Target
+	10,  // 47: parcai.v1.DiscardRequest.target:type_name -> parcai.v1.Target
+	10,  // 48: parcai.v1.UndoRequest.target:type_name -> parcai.v1.Target
+	16,  // 49: parcai.v1.UndoRequest.flags:type_name -> parcai.v1.Flags
+	10,  // 50: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
+	23,  // 51: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
+	22,  // 52: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
+	53,  // 53: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
+	55,  // 54: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
+	54,  // 55: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
+	55,  // 56: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
+	7,   // 57: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
+	8,   // 58: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
+	8,   // 59: parcai.v1.Step.origin:type_name -> parcai.v1.StepKind
+	10,  // 60: parcai.v1.HistoryRequest.target:type_name -> parcai.v1.Target
+	16,  // 61: parcai.v1.HistoryRequest.flags:type_name -> parcai.v1.Flags
+	55,  // 62: parcai.v1.HistoryResponse.steps:type_name -> parcai.v1.Step
+	22,  // 63: parcai.v1.HistoryResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 64: parcai.v1.ShowRequest.target:type_name -> parcai.v1.Target
+	16,  // 65: parcai.v1.ShowRequest.flags:type_name -> parcai.v1.Flags
+	55,  // 66: parcai.v1.ShowResponse.step:type_name -> parcai.v1.Step
+	22,  // 67: parcai.v1.ShowResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 68: parcai.v1.BeginEditRequest.target:type_name -> parcai.v1.Target
+	10,  // 69: parcai.v1.EndEditRequest.target:type_name -> parcai.v1.Target
+	22,  // 70: parcai.v1.EditResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 71: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
+	55,  // 72: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
+	22,  // 73: parcai.v1.TimelineResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 74: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
+	10,  // 75: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
+	69,  // 76: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
+	22,  // 77: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
+	10,  // 78: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
+	1,   // 79: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
+	72,  // 80: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
+	81,  // 81: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
+	73,  // 82: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
+	75,  // 83: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
+	76,  // 84: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
+	1,   // 85: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
+	74,  // 86: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
+	0,   // 87: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
+	3,   // 88: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
+	10,  // 89: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
+	80,  // 90: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
+	80,  // 91: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
+	80,  // 92: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
+	80,  // 93: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
+	80,  // 94: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
+	72,  // 95: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
+	79,  // 96: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
+	82,  // 97: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
+	10,  // 98: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
+	82,  // 99: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
+	10,  // 100: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
+	82,  // 101: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
+	11,  // 102: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
+	13,  // 103: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
+	26,  // 104: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
+	32,  // 105: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
+	39,  // 106: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
+	41,  // 107: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
+	43,  // 108: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
+	47,  // 109: parcai.v1.Parcai.GetHunks:input_type -> parcai.v1.GetHunksRequest
+	45,  // 110: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
+	49,  // 111: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
+	50,  // 112: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
+	51,  // 113: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
+	63,  // 114: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
+	56,  // 115: parcai.v1.Parcai.History:input_type -> parcai.v1.HistoryRequest
+	58,  // 116: parcai.v1.Parcai.Show:input_type -> parcai.v1.ShowRequest
+	60,  // 117: parcai.v1.Parcai.BeginEdit:input_type -> parcai.v1.BeginEditRequest
+	61,  // 118: parcai.v1.Parcai.EndEdit:input_type -> parcai.v1.EndEditRequest
+	29,  // 119: parcai.v1.Parcai.Subscribe:input_type -> parcai.v1.SubscribeRequest
+	65,  // 120: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
+	67,  // 121: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
+	70,  // 122: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
+	77,  // 123: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
+	83,  // 124: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
+	85,  // 125: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
+	87,  // 126: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
+	89,  // 127: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
+	91,  // 128: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
+	19,  // 129: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
+	14,  // 130: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
+	27,  // 131: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
+	33,  // 132: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
+	40,  // 133: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
+	42,  // 134: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
+	44,  // 135: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
+	48,  // 136: parcai.v1.Parcai.GetHunks:output_type -> parcai.v1.GetHunksResponse
+	52,  // 137: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
+	52,  // 138: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
+	52,  // 139: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
+	52,  // 140: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
+	64,  // 141: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
+	57,  // 142: parcai.v1.Parcai.History:output_type -> parcai.v1.HistoryResponse
+	59,  // 143: parcai.v1.Parcai.Show:output_type -> parcai.v1.ShowResponse
+	62,  // 144: parcai.v1.Parcai.BeginEdit:output_type -> parcai.v1.EditResponse
+	62,  // 145: parcai.v1.Parcai.EndEdit:output_type -> parcai.v1.EditResponse
+	30,  // 146: parcai.v1.Parcai.Subscribe:output_type -> parcai.v1.SubscribeResponse
+	66,  // 147: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
+	68,  // 148: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
+	71,  // 149: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
+	78,  // 150: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
+	84,  // 151: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
+	86,  // 152: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
+	88,  // 153: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
+	90,  // 154: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
+	92,  // 155: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
+	129, // [129:156] is the sub-list for method output_type
+	102, // [102:129] is the sub-list for method input_type
+	102, // [102:102] is the sub-list for extension type_name
+	102, // [102:102] is the sub-list for extension extendee
+	0,   // [0:102] is the sub-list for field type_name
 }
 
 func init() { file_parcai_v1_parcai_proto_init() }
@@ -7773,13 +7986,13 @@ func file_parcai_v1_parcai_proto_init() {
 		(*SubscribeResponse_Notice)(nil),
 		(*SubscribeResponse_Staged)(nil),
 	}
-	file_parcai_v1_parcai_proto_msgTypes[40].OneofWrappers = []any{
+	file_parcai_v1_parcai_proto_msgTypes[43].OneofWrappers = []any{
 		(*SettleResponse_Progress)(nil),
 		(*SettleResponse_Notice)(nil),
 		(*SettleResponse_Outcome)(nil),
 	}
-	file_parcai_v1_parcai_proto_msgTypes[43].OneofWrappers = []any{}
-	file_parcai_v1_parcai_proto_msgTypes[60].OneofWrappers = []any{
+	file_parcai_v1_parcai_proto_msgTypes[46].OneofWrappers = []any{}
+	file_parcai_v1_parcai_proto_msgTypes[63].OneofWrappers = []any{
 		(*LogEntry_Network)(nil),
 		(*LogEntry_Command)(nil),
 		(*LogEntry_Approval)(nil),
@@ -7791,7 +8004,7 @@ func file_parcai_v1_parcai_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parcai_v1_parcai_proto_rawDesc), len(file_parcai_v1_parcai_proto_rawDesc)),
 			NumEnums:      9,
-			NumMessages:   81,
+			NumMessages:   84,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

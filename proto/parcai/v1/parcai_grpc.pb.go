@@ -35,6 +35,7 @@ const (
 	Parcai_Status_FullMethodName        = "/parcai.v1.Parcai/Status"
 	Parcai_Diff_FullMethodName          = "/parcai.v1.Parcai/Diff"
 	Parcai_GetFile_FullMethodName       = "/parcai.v1.Parcai/GetFile"
+	Parcai_GetHunks_FullMethodName      = "/parcai.v1.Parcai/GetHunks"
 	Parcai_Apply_FullMethodName         = "/parcai.v1.Parcai/Apply"
 	Parcai_Discard_FullMethodName       = "/parcai.v1.Parcai/Discard"
 	Parcai_Undo_FullMethodName          = "/parcai.v1.Parcai/Undo"
@@ -81,6 +82,9 @@ type ParcaiClient interface {
 	// GetFile streams one version of a file that has a staged change, for an
 	// editor's own diff. A version that does not exist is empty.
 	GetFile(ctx context.Context, in *GetFileRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[GetFileResponse], error)
+	// GetHunks streams the parts of a staged change that Apply can take one by one.
+	// A change that can only be applied whole has none.
+	GetHunks(ctx context.Context, in *GetHunksRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[GetHunksResponse], error)
 	// Apply brings staged changes to the project.
 	Apply(ctx context.Context, in *ApplyRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SettleResponse], error)
 	// Discard drops staged changes.
@@ -239,9 +243,28 @@ func (c *parcaiClient) GetFile(ctx context.Context, in *GetFileRequest, opts ...
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Parcai_GetFileClient = grpc.ServerStreamingClient[GetFileResponse]
 
+func (c *parcaiClient) GetHunks(ctx context.Context, in *GetHunksRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[GetHunksResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[5], Parcai_GetHunks_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[GetHunksRequest, GetHunksResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Parcai_GetHunksClient = grpc.ServerStreamingClient[GetHunksResponse]
+
 func (c *parcaiClient) Apply(ctx context.Context, in *ApplyRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SettleResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[5], Parcai_Apply_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[6], Parcai_Apply_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -260,7 +283,7 @@ type Parcai_ApplyClient = grpc.ServerStreamingClient[SettleResponse]
 
 func (c *parcaiClient) Discard(ctx context.Context, in *DiscardRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SettleResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[6], Parcai_Discard_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[7], Parcai_Discard_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -279,7 +302,7 @@ type Parcai_DiscardClient = grpc.ServerStreamingClient[SettleResponse]
 
 func (c *parcaiClient) Undo(ctx context.Context, in *UndoRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SettleResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[7], Parcai_Undo_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[8], Parcai_Undo_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -298,7 +321,7 @@ type Parcai_UndoClient = grpc.ServerStreamingClient[SettleResponse]
 
 func (c *parcaiClient) Checkpoint(ctx context.Context, in *CheckpointRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SettleResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[8], Parcai_Checkpoint_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[9], Parcai_Checkpoint_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -327,7 +350,7 @@ func (c *parcaiClient) Timeline(ctx context.Context, in *TimelineRequest, opts .
 
 func (c *parcaiClient) History(ctx context.Context, in *HistoryRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[HistoryResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[9], Parcai_History_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[10], Parcai_History_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -346,7 +369,7 @@ type Parcai_HistoryClient = grpc.ServerStreamingClient[HistoryResponse]
 
 func (c *parcaiClient) Show(ctx context.Context, in *ShowRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ShowResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[10], Parcai_Show_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[11], Parcai_Show_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -385,7 +408,7 @@ func (c *parcaiClient) EndEdit(ctx context.Context, in *EndEditRequest, opts ...
 
 func (c *parcaiClient) Subscribe(ctx context.Context, in *SubscribeRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SubscribeResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[11], Parcai_Subscribe_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[12], Parcai_Subscribe_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -424,7 +447,7 @@ func (c *parcaiClient) Secrets(ctx context.Context, in *SecretsRequest, opts ...
 
 func (c *parcaiClient) Log(ctx context.Context, in *LogRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[LogResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[12], Parcai_Log_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Parcai_ServiceDesc.Streams[13], Parcai_Log_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -526,6 +549,9 @@ type ParcaiServer interface {
 	// GetFile streams one version of a file that has a staged change, for an
 	// editor's own diff. A version that does not exist is empty.
 	GetFile(*GetFileRequest, grpc.ServerStreamingServer[GetFileResponse]) error
+	// GetHunks streams the parts of a staged change that Apply can take one by one.
+	// A change that can only be applied whole has none.
+	GetHunks(*GetHunksRequest, grpc.ServerStreamingServer[GetHunksResponse]) error
 	// Apply brings staged changes to the project.
 	Apply(*ApplyRequest, grpc.ServerStreamingServer[SettleResponse]) error
 	// Discard drops staged changes.
@@ -595,6 +621,9 @@ func (UnimplementedParcaiServer) Diff(*DiffRequest, grpc.ServerStreamingServer[D
 }
 func (UnimplementedParcaiServer) GetFile(*GetFileRequest, grpc.ServerStreamingServer[GetFileResponse]) error {
 	return status.Error(codes.Unimplemented, "method GetFile not implemented")
+}
+func (UnimplementedParcaiServer) GetHunks(*GetHunksRequest, grpc.ServerStreamingServer[GetHunksResponse]) error {
+	return status.Error(codes.Unimplemented, "method GetHunks not implemented")
 }
 func (UnimplementedParcaiServer) Apply(*ApplyRequest, grpc.ServerStreamingServer[SettleResponse]) error {
 	return status.Error(codes.Unimplemented, "method Apply not implemented")
@@ -760,6 +789,17 @@ func _Parcai_GetFile_Handler(srv interface{}, stream grpc.ServerStream) error {
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Parcai_GetFileServer = grpc.ServerStreamingServer[GetFileResponse]
+
+func _Parcai_GetHunks_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(GetHunksRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ParcaiServer).GetHunks(m, &grpc.GenericServerStream[GetHunksRequest, GetHunksResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Parcai_GetHunksServer = grpc.ServerStreamingServer[GetHunksResponse]
 
 func _Parcai_Apply_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(ApplyRequest)
@@ -1132,6 +1172,11 @@ var Parcai_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "GetFile",
 			Handler:       _Parcai_GetFile_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "GetHunks",
+			Handler:       _Parcai_GetHunks_Handler,
 			ServerStreams: true,
 		},
 		{
