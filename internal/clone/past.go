@@ -56,9 +56,12 @@ func (c *Clone) Past(query Query) (*Past, error) {
 	p.steps = c.Steps()
 	c.NoticeDamagedSteps()
 	if query.Step != 0 {
-		if p.steps = slices.DeleteFunc(p.steps, func(step timeline.Step) bool { return step.ID != query.Step }); len(p.steps) == 0 {
+		p.steps = slices.DeleteFunc(p.steps, func(step timeline.Step) bool { return step.ID != query.Step })
+		if len(p.steps) == 0 {
 			return nil, NoSuchStep(query.Step)
 		}
+	} else if len(query.Paths) == 0 {
+		p.steps = foldOngoing(p.steps)
 	}
 	for _, name := range c.setup.Hidden {
 		p.Denied = append(slices.Clip(p.Denied), filepath.Join(p.project, name))

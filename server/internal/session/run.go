@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/parcai/parcai/executor"
@@ -60,6 +61,12 @@ type Run struct {
 	// cwdFile is where the host finds the script's last folder, if that was asked.
 	cwdFile  string
 	finished bool
+	// isShell marks an interactive shell on the clone, and hasHooks one that tells of its lines.
+	isShell  bool
+	hasHooks atomic.Bool
+
+	// processes is how many it has at least: its own, and on a terminal the keeper of that.
+	processes int
 
 	// These are guarded by the session's lock.
 	endedBecause string
@@ -68,6 +75,8 @@ type Run struct {
 	// calls are those of a shell or an agent that have not ended, by id.
 	calls    map[string]*call
 	hadCalls bool
+	// hadTurns says that it made calls before its present turn.
+	hadTurns bool
 }
 
 // Explain names the rule behind a failure that the end of the command's output shows.
