@@ -32,7 +32,7 @@ func ParseConfig(data []byte) ([]Setting, error) {
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, errors.New("git config holds a NUL byte")
 	}
-	p := configParser{text: strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")}
+	p := newConfigParser(data)
 	settings, err := p.file()
 	if err != nil {
 		line := 1 + strings.Count(p.text[:min(p.at-1, len(p.text))], "\n")
@@ -51,6 +51,12 @@ func ReadConfig(path string) []Setting {
 type configParser struct {
 	text string
 	at   int
+	// spans is where each setting starts and ends in text.
+	spans [][2]int
+}
+
+func newConfigParser(data []byte) *configParser {
+	return &configParser{text: strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")}
 }
 
 // peek returns the next byte. The end of the text reads as endless newlines.
@@ -90,8 +96,9 @@ func (p *configParser) file() (settings []Setting, err error) {
 	var s Setting
 	for p.at < len(p.text) && err == nil {
 		if isLetter(p.peek()) {
+			start := p.at
 			s.Key, s.Value, err = p.assignment()
-			settings = append(settings, s)
+			settings, p.spans = append(settings, s), append(p.spans, [2]int{start, min(p.at, len(p.text))})
 			continue
 		}
 		switch c := p.next(); {

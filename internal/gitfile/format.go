@@ -31,6 +31,31 @@ func FormatConfig(settings []Setting) []byte {
 	return out
 }
 
+// EditConfig takes settings out of a file that ParseConfig accepts and adds others at its end. Comments stay.
+func EditConfig(data []byte, drop func(Setting) bool, add []Setting) []byte {
+	p := newConfigParser(data)
+	settings, _ := p.file()
+	var out []byte
+	endLine := func() {
+		if len(out) > 0 && out[len(out)-1] != '\n' {
+			out = append(out, '\n')
+		}
+	}
+	at := 0
+	for i, s := range settings {
+		if drop(s) {
+			out, at = append(out, strings.TrimRight(p.text[at:p.spans[i][0]], configSpace)...), p.spans[i][1]
+			endLine()
+		}
+	}
+	out = append(out, p.text[at:]...)
+	endLine()
+	if strings.HasSuffix(string(out), "\\\n") {
+		out = append(out, '\n') // Or the last value would go on into what is added.
+	}
+	return append(out, FormatConfig(add)...)
+}
+
 func (s Setting) expressible() bool {
 	return s.Key != "" && isLetter(s.Key[0]) && madeOf(s.Key, isKeyByte) && madeOf(s.Section, isSectionByte) &&
 		!strings.ContainsAny(s.Subsection, "\n\x00") && !strings.Contains(s.Value, "\x00")

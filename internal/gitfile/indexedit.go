@@ -62,6 +62,11 @@ func (e *Entry) IsFile() bool {
 	return e.flags&(flagStage|flagIntentToAdd) == 0 && !e.IsSubmodule() && !e.IsFolder()
 }
 
+// SameContent reports whether two entries stage the same thing, whatever their stat data and Skip flags.
+func (e *Entry) SameContent(other *Entry) bool {
+	return e.ID == other.ID && e.Mode == other.Mode && (e.flags^other.flags)&(flagStage|flagIntentToAdd) == 0
+}
+
 // IsFolder reports whether the entry stands for all of a folder, in a sparse index.
 func (e *Entry) IsFolder() bool { return e.Mode&modeType == modeTree }
 
@@ -82,6 +87,18 @@ func (x *Index) Find(path string) *Entry {
 	}
 	return &x.Entries[at]
 }
+
+// With returns an index like x that has other entries, and so none of its caches.
+func (x *Index) With(entries []Entry) *Index {
+	with := &Index{Entries: entries, version: x.version, idSize: x.idSize}
+	if slices.ContainsFunc(entries, func(e Entry) bool { return e.IsFolder() }) {
+		with.extensions = [][]byte{[]byte("sdir\x00\x00\x00\x00")}
+	}
+	return with
+}
+
+// EmptyIndex is what git takes a missing index for.
+func EmptyIndex(format Format) *Index { return &Index{version: 2, idSize: format.IDSize()} }
 
 // Covers reports whether a path has an entry, or lies in a folder that has.
 func (x *Index) Covers(path string) bool {
@@ -194,13 +211,7 @@ func appendEditedPath(out []byte, previous, path string) []byte {
 	for shared < min(len(previous), len(path)) && previous[shared] == path[shared] {
 		shared++
 	}
-	start, drop := len(out), len(previous)-shared
-	out = append(out, byte(drop&0x7f))
-	for drop >>= 7; drop > 0; drop >>= 7 {
-		drop--
-		out = append(out, 0x80|byte(drop&0x7f))
-	}
-	slices.Reverse(out[start:])
+	out = appendNumber(out, uint64(len(previous)-shared))
 	return append(append(out, path[shared:]...), 0)
 }
 

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -177,6 +178,9 @@ func readExactly(from io.Reader, size uint64, spent *effort) ([]byte, error) {
 // Blob returns a file's content, or nil for another kind of object.
 func (o *Objects) Blob(id ObjectID) ([]byte, error) { return o.read(id, "blob") }
 
+// CommitText returns a commit as it is stored, or nil for another kind of object.
+func (o *Objects) CommitText(id ObjectID) ([]byte, error) { return o.read(id, "commit") }
+
 // Commit is what a commit points to.
 type Commit struct {
 	Tree    ObjectID
@@ -189,6 +193,11 @@ func (o *Objects) Commit(id ObjectID) (*Commit, error) {
 	if content == nil {
 		return nil, err
 	}
+	return ParseCommit(content)
+}
+
+// ParseCommit reads what CommitText returned.
+func ParseCommit(content []byte) (*Commit, error) {
 	commit := &Commit{}
 	for line := range strings.Lines(string(content)) {
 		key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
@@ -210,6 +219,7 @@ func (o *Objects) Commit(id ObjectID) (*Commit, error) {
 type TreeEntry struct {
 	ID     ObjectID
 	IsTree bool
+	Mode   uint32
 }
 
 // emptyTrees is the id of the empty tree, by either hash. Git need not store it.
@@ -231,14 +241,15 @@ func (o *Objects) Tree(id ObjectID) (map[string]TreeEntry, error) {
 		if !ok || len(rest) < len(id) {
 			return nil, errDamagedObject
 		}
-		entries[name], content = TreeEntry{ObjectID(rest[:len(id)]), strings.TrimLeft(mode, "0") == "40000"}, rest[len(id):]
+		bits, _ := strconv.ParseUint(mode, 8, 32)
+		entries[name], content = TreeEntry{ObjectID(rest[:len(id)]), bits == modeTree, uint32(bits)}, rest[len(id):]
 	}
 	return entries, err
 }
 
 // Lookup returns what a tree has at a path, or "".
 func (o *Objects) Lookup(tree ObjectID, path string) (ObjectID, error) {
-	found := TreeEntry{tree, true}
+	found := TreeEntry{ID: tree, IsTree: true}
 	for name := range strings.SplitSeq(path, "/") {
 		if !found.IsTree {
 			return "", nil
