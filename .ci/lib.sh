@@ -3,6 +3,10 @@
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/parcai-ci
 
+# The newest git lies outside the cache, since tests run as a user who cannot reach the caller's home.
+new_git=/var/tmp/parcai-ci-git-$EUID
+export PARCAI_TEST_NEW_GIT=${PARCAI_TEST_NEW_GIT:-$new_git/bin/git}
+
 step() { printf '\n== %s (at %ds)\n' "$*" "$SECONDS"; }
 
 fail() {

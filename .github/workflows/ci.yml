@@ -30,7 +30,6 @@ jobs:
         with:
           go-version-file: go.mod
       - uses: mamba-org/setup-micromamba@v2
-        if: matrix.steps == 'agents mcp editor'
         with:
           init-shell: none
       # The tests build their programs in temporary folders, which no profile names.

@@ -90,7 +90,9 @@ func (k *checkout) privateUpdates() (updates []gitfile.RefUpdate, err error) {
 	}
 	b, c, h := k.all(base), k.all(clone), k.all(host)
 	for _, name := range changedRefs(b, c) {
-		if isPrivate(name) && name != "HEAD" && h[name] == b[name] {
+		// ORIG_HEAD and its like do not keep their objects from being collected.
+		isStale := c[name].ID != "" && !k.repo.graph.objects.Has(c[name].ID)
+		if isPrivate(name) && name != "HEAD" && h[name] == b[name] && !isStale {
 			updates = append(updates, gitfile.RefUpdate{Name: name, Value: c[name]})
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/parcai/parcai/internal/diff/merge"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // indexPlan is a checkout's index on each side, which is read only if need be, and the result.
@@ -81,26 +82,38 @@ func (k *checkout) compareIndexes() error {
 
 func (k *checkout) mergeIndexes() (apart string, err error) {
 	x := &k.index
-	if !x.cloneChanged {
+	if !x.cloneChanged && k.Merged.Commit == k.Host.Commit {
 		return "", nil
 	}
 	hostChanged, err := k.indexChanged(host)
-	x.takeClone = !hostChanged
-	if x.takeClone || err != nil {
+	if err != nil || !hostChanged && k.Merged.Commit == k.Clone.Commit {
+		x.takeClone = x.cloneChanged
 		return "", err
 	}
-	entries, clash := mergeEntries([3][]gitfile.Entry{x.sides[base].Entries, x.sides[clone].Entries, x.sides[host].Entries}, func(path string, s [3]staged) (staged, bool) {
-		var heads [3]staged
-		for i, head := range []Head{k.Merged, k.Clone, k.Host} {
-			var errHead error
-			heads[i], errHead = k.repo.graph.staged(head.Commit, path)
-			err = cmp.Or(err, errHead)
+	var lists [3][]gitfile.Entry
+	for side := range lists {
+		index, err := k.readIndex(side)
+		if err != nil {
+			return "", err
 		}
-		return settleEntry(s, heads[1], heads[2], heads[0], func(b, c, h gitfile.ObjectID) gitfile.ObjectID {
-			id, errMerge := k.repo.mergeBlobs(b, c, h)
-			err = cmp.Or(err, errMerge)
-			return id
-		})
+		lists[side] = index.Entries
+	}
+	g := k.repo.graph
+	fromClone, errClone := g.paths(k.Clone.Commit, k.Merged.Commit)
+	fromHost, err := g.paths(k.Host.Commit, k.Merged.Commit)
+	err = cmp.Or(err, errClone)
+	inHead := func(head Head, path string) staged {
+		found, errHead := g.staged(head.Commit, path)
+		err = cmp.Or(err, errHead)
+		return found
+	}
+	mergeBlobs := func(b, c, h gitfile.ObjectID) gitfile.ObjectID {
+		id, errMerge := k.repo.mergeBlobs(b, c, h)
+		err = cmp.Or(err, errMerge)
+		return id
+	}
+	entries, clash := mergeEntries(lists, relpath.SetOf(append(fromClone, fromHost...)), func(path string, s [3]staged) (staged, bool) {
+		return settleEntry(s, inHead(k.Clone, path), inHead(k.Host, path), inHead(k.Merged, path), mergeBlobs)
 	})
 	if clash != "" {
 		return "what the host has staged in " + clash + " cannot be merged with the clone's", err

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // staged is what an index has for one path: nothing, one entry, or the sides of a conflict.
@@ -57,17 +58,22 @@ func threeWay[T comparable](b, c, h T) T {
 	return h
 }
 
-// mergeEntries asks settle about each path that both sides changed. It returns the first that cannot be merged, if more.
-func mergeEntries(lists [3][]gitfile.Entry, settle func(path string, sides [3]staged) (staged, bool)) (merged []gitfile.Entry, clash string) {
+// oneSided returns a path's version, unless the sides changed it in different ways.
+func oneSided(s [3]staged) (staged, bool) {
+	if s[clone].same(s[base]) || s[clone].same(s[host]) {
+		return s[host], true
+	}
+	return s[clone], s[host].same(s[base])
+}
+
+// mergeEntries asks settle about each path that both sides changed, or that moves in either's
+// HEAD. It returns the first that cannot be merged, if any.
+func mergeEntries(lists [3][]gitfile.Entry, moves relpath.Set, settle func(path string, sides [3]staged) (staged, bool)) (merged []gitfile.Entry, clash string) {
 	merged = make([]gitfile.Entry, 0, len(lists[host]))
 	var brought []string
 	for path, s := range byPath(lists) {
-		result, ok := s[host], true
-		switch {
-		case s[clone].same(s[base]) || s[clone].same(s[host]):
-		case s[host].same(s[base]):
-			result = s[clone]
-		default:
+		result, ok := oneSided(s)
+		if !ok || moves[path] {
 			result, ok = settle(path, s)
 		}
 		if !ok {
@@ -117,11 +123,14 @@ func overlaps(entries []gitfile.Entry, path string) bool {
 	return at < len(entries) && strings.HasPrefix(entries[at].Path, folder)
 }
 
-// settleEntry decides a path that both sides changed, given its version in each HEAD.
+// settleEntry decides a path, given its version in each HEAD.
 func settleEntry(s [3]staged, cloneHead, hostHead, mergedHead staged, mergeBlobs func(b, c, h gitfile.ObjectID) gitfile.ObjectID) (staged, bool) {
 	hostStaged := !s[host].same(hostHead)
 	if !hostStaged && s[clone].same(cloneHead) {
 		return mergedHead, true
+	}
+	if result, ok := oneSided(s); ok {
+		return result, true
 	}
 	if s[base].isPlainFile() && s[clone].isPlainFile() && s[host].isPlainFile() {
 		b, c, e := s[base][0], s[clone][0], s[host][0]

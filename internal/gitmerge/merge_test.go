@@ -105,6 +105,22 @@ var stories = []story{
 		name: "the host stages the same line", clone: "edit 1 a; git commit -qam a", host: "edit 1 b; git add text", apart: "staged in text",
 		check: "log; log parcai/s/main; git show :text | sed -n 1p", want: "first; a first; b",
 	},
+	{
+		name: "the host commits what the clone unstages", start: usualStart + "edit 1 x; git add text", clone: "git reset -q; commit a", host: "git commit -qm b",
+		check: "log; staged", want: "a b first; staged:",
+	},
+	{
+		name: "the clone commits what the host unstages", start: usualStart + "echo >n; git add n", clone: "git commit -qm a", host: "git reset -q",
+		check: "log; git status -s", want: "a first",
+	},
+	{
+		name: "the clone stages what the host commits over", clone: "edit 1 a; git add text", host: "edit 1 b; git commit -qam b",
+		check: "log; git status -s", want: "b first",
+	},
+	{
+		name: "the clone collects what it took back", clone: "commit a; git reset -q --hard HEAD^; git reflog expire --expire=now --all; git gc -q --prune=now",
+		host: "commit b", lines: "-", check: "log; git status -s", want: "b first",
+	},
 	{name: "a file against a folder", clone: "commit x/y", host: "echo >x; git add x", apart: "staged in x/y", check: "staged", want: "staged: A x"},
 	{
 		name: "the host's flags and intents stay", start: usualStart + "commit k", clone: "git rm -q text; commit a",
@@ -220,6 +236,11 @@ var stories = []story{
 		name: "a worktree outside", start: worktree, clone: "commit a; rm -rf wt; git worktree prune; git branch -f side", host: "git tag t", adjust: outside,
 		check: "log; log parcai/s/side; cd wt; log; git status -s", want: "a first; a first; first",
 	},
+	{
+		name: "the main checkout is outside", start: worktree, clone: "cd wt; commit a; git update-ref refs/heads/main HEAD", host: "cd wt; commit b",
+		adjust: func(in *Input) { in.Outside = func(gitDir string) bool { return gitDir == "." } },
+		check:  "git status -s -uno; log; log parcai/s/main; cd wt; log; staged", want: "first; a first; a b first; staged:",
+	},
 	{name: "a new worktree", clone: "git worktree add -q -b side wt; cd wt; commit a", host: "commit b", check: "log worktrees/wt/HEAD", want: "a first"},
 	{
 		name: "a removed worktree", start: worktree, clone: "git worktree remove wt; git branch -d side", host: "commit b",
@@ -293,8 +314,10 @@ func (s story) test(t *testing.T, f flavour) {
 	if got := cmp.Or(strings.Join(lines, "; "), "-"); s.lines != "" && got != s.lines {
 		t.Errorf("lines:\n got %s\nwant %s", got, s.lines)
 	}
-	if got, want := r.sh(host, "git rev-parse -q --verify HEAD || true"), m.Checkouts[0].Merged.Commit.String(); got != want {
-		t.Errorf("HEAD is %s, but was said to be %s", got, want)
+	for _, k := range m.Checkouts {
+		if got := r.sh(host, "git --git-dir .git/"+k.GitDir+" --work-tree . rev-parse -q --verify HEAD || true"); got != k.Merged.Commit.String() {
+			t.Errorf("HEAD of %s is %s, but was said to be %s", k.GitDir, got, k.Merged.Commit)
+		}
 	}
 	if got := strings.ReplaceAll(r.sh(host, s.check), "\n", "; "); got != s.want {
 		t.Errorf("%s:\n got %s\nwant %s", s.check, got, s.want)

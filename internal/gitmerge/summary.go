@@ -29,6 +29,12 @@ func listed(commits []*commit) (list []Commit) {
 func (r *repo) summary() (changes []Change, err error) {
 	own := r.own()
 	before, after := append(tipsOf(own.all(base)), own.Base.Commit), append(tipsOf(own.all(clone)), own.Clone.Commit)
+	for name, value := range own.all(clone) {
+		// All that `git clone` brought is not worth counting.
+		if !own.isOn(base) && strings.HasPrefix(name, remotes) {
+			before = append(before, value.ID)
+		}
+	}
 	for _, name := range r.sharedChanges() {
 		b, c, landing := own.all(base)[name], own.all(clone)[name], r.refs.landings[name]
 		var added, dropped []*commit
