@@ -97,7 +97,7 @@ func (g *graph) only(tip gitfile.ObjectID, others ...gitfile.ObjectID) []*commit
 	var found []*commit
 	oldest, spare := int64(math.MaxInt64), patience
 	for len(w.queue) > 0 && spare > 0 && !w.excluded[g.commit(tip)] {
-		c := heap.Pop(&w.queue).(*commit) //nolint:forcetypeassert // The queue has nothing else.
+		c := heap.Pop(&w.queue).(*commit)
 		delete(w.waiting, c)
 		w.passed[c] = true
 		if !w.excluded[c] {
@@ -148,7 +148,7 @@ func (q byTime) Less(i, j int) bool {
 	return cmp.Or(cmp.Compare(q[j].time, q[i].time), cmp.Compare(q[i].id, q[j].id)) < 0
 }
 
-func (q *byTime) Push(c any) { *q = append(*q, c.(*commit)) } //nolint:forcetypeassert // Only commits are pushed.
+func (q *byTime) Push(c any) { *q = append(*q, c.(*commit)) }
 
 func (q *byTime) Pop() any {
 	last := (*q)[len(*q)-1]

@@ -2,6 +2,7 @@ package gitmerge
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"regexp"
 	"strings"
@@ -214,6 +215,11 @@ var stories = []story{
 		name: "the clone deepens", start: upstream + `git clone -q --depth 1 "file://$PWD/../up" .`, clone: "git fetch -q --deepen 1", host: "commit b",
 		check: "log", want: "b u3 u2",
 	},
+	{
+		name:  "a partial clone",
+		start: upstream + `git -C ../up config uploadpack.allowFilter true; (cd ../up; commit far/1); git clone -q --sparse --filter=blob:none "file://$PWD/../up" .`,
+		clone: "commit a", host: "commit b", check: "log -3; git rev-list --objects --missing=print HEAD | grep -c '^?'", want: "a b far/1; 1",
+	},
 	{name: "the host borrows objects", start: upstream + "git clone -q --shared ../up .", clone: "commit a", host: "commit b", check: "log", want: "a b u3 u2 u1"},
 	{
 		name: "a submodule", start: submodule, clone: "cd lib/sub; commit a", host: "commit top; cd lib/sub; commit b",
@@ -286,6 +292,22 @@ var stories = []story{
 	},
 	{name: "a damaged index", clone: "echo junk >.git/index", fails: "cannot read the index of the clone"},
 	{name: "a linked config", clone: "mv .git/config .git/other; ln -s other .git/config", fails: "no plain file"},
+	{
+		name: "git cannot be run", clone: "commit a", fails: "cannot run git: no sandbox",
+		adjust: func(in *Input) { in.Git = func(Command) (Output, error) { return Output{}, errors.New("no sandbox") } },
+	},
+	{
+		name: "git is too old to replay", clone: "commit a", host: "commit b", apart: "cannot be replayed", check: "log parcai/s/main", want: "a first",
+		adjust: func(in *Input) {
+			run := in.Git
+			in.Git = func(c Command) (Output, error) {
+				if c.Args[0] == "merge-tree" {
+					c.Args[1] = "--unknown"
+				}
+				return run(c)
+			}
+		},
+	},
 	{name: "no git folder", clone: "rm -rf .git", fails: "is gone"},
 	{name: "a folder around a submodule", start: submodule, clone: "cp .git/HEAD .git/modules/lib", fails: "around the host's"},
 }

@@ -24,11 +24,12 @@ func (r *repo) replay(name string, b, c, h gitfile.ObjectID) (tip gitfile.Object
 	}
 	tip = h
 	for _, pick := range slices.Backward(picks) {
-		if tip, err = r.pick(pick, r.graph.commit(tip)); tip == "" {
+		tip, err = r.pick(pick, r.graph.commit(tip))
+		if err != nil || tip == "" {
 			break
 		}
 	}
-	if tip != "" {
+	if err == nil && tip != "" {
 		// Working files are merged by path, so they would not match a change that followed a rename.
 		meant, errMeant := r.graph.paths(picks[len(picks)-1].Parents[0], c)
 		got, errGot := r.graph.paths(h, tip)
