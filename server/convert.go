@@ -81,7 +81,7 @@ func noticeMessage(notice problem.Notice) *parcaiv1.Notice {
 
 func changeMessage(change clone.Change) *parcaiv1.Change {
 	return &parcaiv1.Change{
-		Path: []byte(change.Path), Kind: changeKinds[change.Kind], Type: fileTypes[change.Type], Conflict: change.Conflict,
+		Path: []byte(change.Path), Kind: changeKinds[change.Kind], Type: fileTypes[change.Type], Conflict: change.Conflict, Merged: change.Merged,
 		Held: termsafe.Line(change.Held), Unrecoverable: change.Unrecoverable, GitFolder: []byte(change.GitFolder), Revision: change.Revision,
 	}
 }

@@ -306,6 +306,7 @@ func (c *Clone) recorded(entry *history.Entry) {
 	c.ended, c.causes.outside, c.unwatched = nil, nil, false
 	for _, a := range c.inside() {
 		a.quiet = len(c.running) == 0 && !a.live
+		a.releaseBases()
 	}
 }
 

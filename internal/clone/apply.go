@@ -66,8 +66,12 @@ func (c *Clone) Apply(options ApplyOptions) (result Outcome, err error) {
 		if err != nil {
 			return Outcome{}, err
 		}
-		if !options.Automatic {
+		awaited := attempt == 1 && slices.ContainsFunc(items, func(it *item) bool { return it.awaitsStep })
+		if !options.Automatic || awaited {
 			c.tellIfUnrecorded(c.recordItems(items, exact))
+		}
+		if awaited {
+			continue
 		}
 		staging := newStaging(items)
 		if options.Prefer == HostSide {

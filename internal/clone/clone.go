@@ -199,7 +199,7 @@ func (c *Clone) openAreas() (err error) {
 	}
 	c.areas, c.knownChange = layAreas(&c.config, c.setup), nil
 	for _, a := range c.areas {
-		a.head = &c.history.Head
+		a.head, a.history = &c.history.Head, c.history
 		if err := a.open(); err != nil {
 			return errors.Join(err, c.unmountAreas())
 		}

@@ -65,7 +65,7 @@ func (a *area) retire(items []*item) (bool, error) {
 		}
 	}
 	a.ledger.Root.Walk(".", func(folder, name string, e *track.Entry) bool {
-		if e.Kept {
+		if e.Kept || e.Pinned {
 			keep[relpath.Join(folder, name)] = true
 		}
 		return true

@@ -27,6 +27,8 @@ type item struct {
 	gitStaged bool
 	// discarded says that the clone's version goes, whoever has it open.
 	discarded bool
+	// awaitsStep says that a conflict can be merged once the clone's version is recorded.
+	awaitsStep bool
 	// denied says that the policy hides the host's version, or something below it.
 	denied bool
 	tie    *tie

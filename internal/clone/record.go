@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/clone/track"
-	"github.com/parcai/parcai/internal/diff/merge"
 	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/sqlitefile"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -19,7 +18,14 @@ import (
 
 // recording is what an area knows of the writes that have no step yet.
 type recording struct {
-	head *history.Head
+	head    *history.Head
+	history *history.History
+	// holding says that a command runs, whose bases are held until its step. holders have them, in heldBytes.
+	holding   bool
+	holders   []*item
+	heldBytes int64
+	// rebased says that the head has a merge that its file lacks.
+	rebased bool
 	// unrecorded is where they may be; nil is anywhere.
 	unrecorded track.Scope
 	// quiet says that no process has lived since the last step.
@@ -155,11 +161,11 @@ func (it *item) version() history.Version {
 	a, e := it.area, it.entry
 	version := history.Version{Masked: a.masks.Covers(it.path)}
 	base := history.Base{Version: history.Version{Stamp: e.Base, Index: e.Index, Masked: version.Masked}, Doubt: e.Doubt, Content: e.Content}
-	if last := a.head.Get(a.path, it.path); last != nil {
-		base.Version = last.Base.Version
-		if it.isRecorded() {
-			version = *last
-		}
+	if recorded := it.recordedBase(); recorded != nil {
+		base.Version = recorded.Version
+	}
+	if it.isRecorded() {
+		version = *a.head.Get(a.path, it.path)
 	}
 	if it.isOwnIndex() && version.Index == "" {
 		version.Index = it.ownIndexDigest()
@@ -202,18 +208,15 @@ func (f *findings) add(it *item, ongoing bool) {
 	f.changes, f.copies = append(f.changes, found), append(f.copies, found.copy)
 	if last := a.head.Get(a.path, it.path); last != nil {
 		found.Before = *last
+	} else {
+		found.isNew = true
+	}
+	if it.recordedBase() != nil {
 		return
 	}
-	found.isNew = true
-	if it.entry.HostChanged(it.host) || found.Object {
-		return
+	if base := it.baseCopy(found.Place, &found.After.Base.Version); base != nil {
+		f.copies = append(f.copies, base)
 	}
-	// A merge needs the base of a file that was edited. That of any other is there on the host.
-	need := history.Spare
-	if it.own.Type == nofollow.File && it.host.Size <= merge.MaxSize {
-		need = history.OnlyCopy
-	}
-	f.copies = append(f.copies, &history.Copy{From: it.hostVersion(), Into: &found.After.Base.Version, Need: needOf(found.Place, need), Optional: true})
 }
 
 // addReverted takes in a path that a command has made what the host has, or has removed when only the clone had it.

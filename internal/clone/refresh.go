@@ -14,6 +14,7 @@ func (c *Clone) sync(depth depth) ([]*item, error) {
 		a.live = false
 	}
 	for _, a := range c.inside() {
+		a.holding = len(c.running) > 0 && depth != unrecorded
 		found, err := a.sync(depth)
 		if err != nil {
 			return nil, fmt.Errorf("cannot compare the clone with %s: %w", a.path, err)

@@ -71,6 +71,7 @@ func (c *Clone) restamp(moves []*history.Move, view *scannedView) {
 		case m.Outside || m.To.Base == nil:
 		case it == nil || !it.isWritten():
 			c.history.Head.Set(m.Root, m.Path, history.Version{})
+		case it.isWorkingFile() && !it.entry.Base.Like(m.To.Base.Stamp): // It has been merged since.
 		case it.own.Type == m.To.Stamp.Type && it.own.Size == m.To.Stamp.Size && (m.From.Equal(m.To) || !it.own.Same(m.From.Stamp)):
 			m.To.Stamp = it.own
 			c.history.Head.Set(m.Root, m.Path, m.To)
@@ -168,8 +169,15 @@ func (c *Clone) noticeCutOff(a *area, writes []write) {
 func (c *Clone) restoreBase(a *area, m, onHost *history.Move, host nofollow.Version) {
 	e, base := a.ledger.Root.Ensure(m.Path), *m.To.Base
 	e.Covers, a.dirty = e.Covers || !m.To.Stamp.IsFolder(), true
+	defer func() {
+		// The head's base counts only while it has the ledger's stamp.
+		if m.To.Base = &base; !m.Outside {
+			a.head.Set(m.Root, m.Path, m.To)
+		}
+	}()
 	if onHost == nil && m.From.Base != nil && m.From.Base.Equal(base.Version) {
 		e.Synced = false
+		base.Stamp = m.From.Base.Stamp
 		return
 	}
 	isHosts := host.Stamp.Like(base.Stamp) || onHost != nil && onHost.To.Equal(base.Version)

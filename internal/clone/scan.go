@@ -29,6 +29,8 @@ type scanner struct {
 	// items is what is not in sync, and all of each git folder, in path order.
 	items   []*item
 	visited int
+	// putOff is the merges that the next sync tries again.
+	putOff track.Scope
 }
 
 // frame is a folder being scanned, on either side.

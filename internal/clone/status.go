@@ -30,6 +30,8 @@ type Change struct {
 	// Type is the clone's, or the host's for a deletion.
 	Type     nofollow.Type
 	Conflict bool
+	// Merged says that the clone's version has an edit that the host made meanwhile.
+	Merged bool
 	// Held says why the change is not applied without consent, or is "".
 	Held string
 	// Unrecoverable marks a deletion that git could not restore.
@@ -104,6 +106,7 @@ func (s staging) withSideFiles(i int) []*item {
 
 func describe(it *item) Change {
 	change := Change{Path: it.shown(), Kind: Modified, Type: it.own.Type, Conflict: it.state == track.Conflict, Held: it.heldReason()}
+	change.Merged = it.entry.Merged && !change.Conflict && it.own.Type == nofollow.File
 	switch {
 	case !it.own.Exists():
 		change.Kind, change.Type = Deleted, it.host.Type

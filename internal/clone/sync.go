@@ -45,7 +45,7 @@ func (a *area) sync(depth depth) ([]*item, error) {
 	a.written.Add(a.learnSecrets()...)
 	a.live = a.config.Sandboxes.Busy()
 	a.indirect = sync.OnceValue(func() *held.Indirect { return held.FindIndirect(a.path, a.config.Git) })
-	s := &scanner{area: a, suspectAfter: started, open: sync.OnceValue(a.openFiles), narrow: depth <= unrecorded}
+	s := &scanner{area: a, suspectAfter: started, open: sync.OnceValue(a.openFiles), narrow: depth <= unrecorded, putOff: track.Scope{}}
 	s.shallow = (depth == news || depth == bases) && a.unhandled.Empty()
 	if a.unhandled.Incomplete {
 		s.suspectAfter, depth = a.ledger.Fresh, tidy
@@ -84,7 +84,8 @@ func (a *area) sync(depth depth) ([]*item, error) {
 	if err == nil {
 		err = s.wakeWatchers()
 	}
-	a.unhandled, a.ownNews, a.written = watch.Report{}, watch.Report{}, track.Scope{}
+	a.unhandled, a.ownNews, a.written = watch.Report{}, watch.Report{}, s.putOff
+	a.saveRebases()
 	a.saveLedger(firstEver)
 	return s.items, err
 }
@@ -180,6 +181,14 @@ func (s *scanner) scanAndCatchUp(part track.Scope, retire bool) error {
 			return nil
 		}
 		if rescan {
+			continue
+		}
+		if s.holding {
+			s.holdBases(s.items)
+		}
+		if rescan, err = s.mergeConflicts(); err != nil {
+			return err
+		} else if rescan {
 			continue
 		}
 		if again, err := s.catchUp(s.items, retire, s.open); err != nil || !again {

@@ -38,8 +38,16 @@ type Copy struct {
 	// Keep sets these. Unsteady says that the file changed or went away before it could be read.
 	TooLarge, Unsteady bool
 	store              bool
+	// content, if set, stands for From.
+	content []byte
 	// space is what a copy takes, which for a sparse file is less than its size.
 	space int64
+}
+
+// CopyOf asks for bytes to be kept as a version's content.
+func CopyOf(content []byte, into *Version) *Copy {
+	file := nofollow.Version{Stamp: stamp{Type: nofollow.File, Size: int64(len(content))}}
+	return &Copy{From: file, Into: into, content: append([]byte{}, content...)}
 }
 
 // chooseToStore spends room on the only copies, and an allowance on the others, the smallest first.
@@ -102,9 +110,12 @@ func (h *History) commit(batch *blob.Batch, durable bool, err error) error {
 }
 
 func (c *Copy) run(batch *blob.Batch) (err error) {
-	if c.store {
+	switch {
+	case c.content != nil:
+		c.Into.Blob, err = batch.PutBytes(c.content)
+	case c.store:
 		c.Into.Blob, c.Into.Attributes, err = batch.Put(c.From)
-	} else {
+	default:
 		c.Into.Blob.Sum, err = blob.SumOf(c.From)
 	}
 	if err != nil {

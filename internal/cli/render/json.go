@@ -71,6 +71,7 @@ type changeJSON struct {
 	Path          string `json:"path"`
 	Kind          string `json:"kind"`
 	Conflict      bool   `json:"conflict"`
+	Merged        bool   `json:"merged"`
 	Held          bool   `json:"held"`
 	HeldReason    string `json:"held_reason,omitempty"`
 	Type          string `json:"type"`
@@ -82,7 +83,7 @@ type changeJSON struct {
 func StatusJSON(status *parcaiv1.StatusResponse) Object {
 	changes := each(status.GetChanges(), func(change *parcaiv1.Change) changeJSON {
 		converted := changeJSON{
-			Path: string(change.GetPath()), Kind: kindWord(change.GetKind()), Conflict: change.GetConflict(),
+			Path: string(change.GetPath()), Kind: kindWord(change.GetKind()), Conflict: change.GetConflict(), Merged: change.GetMerged(),
 			Held: change.GetHeld() != "", HeldReason: change.GetHeld(),
 			Type: Word(change.GetType(), "FILE_TYPE_"), Unrecoverable: change.GetUnrecoverable(),
 		}

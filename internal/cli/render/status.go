@@ -106,6 +106,9 @@ func (r row) write(text *strings.Builder) {
 	if first.GetConflict() && sectionOf(first) != conflicts {
 		notes = append(notes, "conflict")
 	}
+	if first.GetMerged() {
+		notes = append(notes, "merged with the host's edit")
+	}
 	if reason := termsafe.Line(first.GetHeld()); sectionOf(first) == held {
 		notes = append(notes, reason)
 	} else if reason != "" {

@@ -62,6 +62,8 @@ type Entry struct {
 	// Pinned marks a working file that the host's commits have changed, and the clone's git folder has not taken in.
 	// It neither follows the host nor is merged. Rebase ends that.
 	Pinned bool
+	// Merged says that the clone's version has taken in an edit of the host's.
+	Merged bool
 	Kids   map[string]*Entry
 
 	notes Notes
@@ -71,6 +73,10 @@ type Entry struct {
 type Notes struct {
 	// Unequal is the clone's and the host's version when they last differed.
 	Unequal *[2]nofollow.Stamp
+	// Unmerged is the two when they last could not be merged.
+	Unmerged *[2]nofollow.Stamp
+	// Base is the content of the entry's Base, until the history has that.
+	Base []byte
 	// Advised is the clone's version that an apply last left for a process of the host.
 	Advised *nofollow.Stamp
 	// Unwatched says that the watcher missed the arrival of the clone's version.
