@@ -89,9 +89,6 @@ func (s *scanner) judge(it *item) track.State {
 		cloneChanged, hostChanged = false, false
 		s.forgiveIndexRefresh(it)
 	}
-	if it.entry.Pinned && hostChanged && !cloneChanged {
-		return track.Frozen
-	}
 	return track.Decide(cloneChanged, hostChanged, it.entry.Touched)
 }
 

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/parcai/parcai/internal/diff/merge"
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
@@ -138,6 +139,34 @@ func (m model) apply(picked, blocked relpath.Set) {
 		}
 	}
 	m.carry(m.view, m.host, func(name string) bool { return picked.Covers(name) && !blocked[name] && !whole.Covers(name) })
+}
+
+// merged returns what a staged file becomes when it takes in the host's edit.
+func (m model) merged(name string) (result look, clean bool) {
+	base, own, host := m.base[name], m.view[name], m.host[name]
+	if base == host || base.kind != 'f' && base.kind != 'l' {
+		return result, false
+	}
+	if base.look == host.look {
+		return own.look, true
+	}
+	text, clean := merge.Text([]byte(base.text), []byte(own.text), []byte(host.text))
+	result = look{'f', own.mode, string(text)}
+	if own.mode == base.mode {
+		result.mode = host.mode
+	}
+	return result, clean && base.kind == 'f' && own.kind == 'f' && host.kind == 'f' && (host.mode == base.mode || host.mode == result.mode)
+}
+
+// mergeAll puts what merges on the host's version, but for the files that the host is writing.
+func (m model) mergeAll(writing relpath.Set) {
+	for _, name := range m.staged() {
+		if result, clean := m.merged(name); clean && !writing[name] {
+			m.view.set(name, node{look: result})
+			m.base[name] = m.host[name]
+			delete(m.doubtful, name)
+		}
+	}
 }
 
 // allowLateFollowing accepts that the real view has caught up with the host where

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -18,7 +19,7 @@ import (
 func TestAgainstPlainFolders(t *testing.T) {
 	eachVariant(t, func(t *testing.T, v variant) {
 		rapid.Check(t, func(t *rapid.T) {
-			w := &world{session: newSession(v), t: t, steps: map[uint64]pastStep{}}
+			w := &world{session: newSession(v), t: t, steps: map[uint64]pastStep{}, editor: editor{tail: "\n1\n2\n3\n"}}
 			defer w.remove()
 			defer w.closeOnHost(t)
 			for range rapid.IntRange(0, 8).Draw(t, "first edits") {
@@ -66,7 +67,14 @@ func (w *world) readView() (view tree) {
 // expect compares both folders with the model, which takes their word for what is related to free.
 func (w *world) expect(free []string) {
 	view, host := w.readView(), readTree(w.project)
+	w.mergeAll(w.openPaths())
 	w.allowLateFollowing(view, host)
+	for _, name := range w.staged() {
+		// The clone may know a base that the model does not.
+		if w.base[name] == unknown && view[name].kind == 'f' && w.view[name].kind == 'f' && host[name].kind == 'f' && view[name].look != w.view[name].look {
+			free = append(free, name)
+		}
+	}
 	for side, pair := range map[string][2]tree{"view": {view, w.view}, "host": {host, w.host}} {
 		for _, name := range differing(pair[0], pair[1]) {
 			if !related(name, free) {
@@ -197,12 +205,16 @@ func (w *world) drawPaths(t *rapid.T) (paths []string, picked relpath.Set) {
 	return w.abs(name), relpath.Set{name: true}
 }
 
+var versionLine = regexp.MustCompile(`v\d{3}`)
+
 // texts returns every version that either side or the timeline has.
 func (w *world) texts() map[string]bool {
 	texts := map[string]bool{}
 	for _, t := range []tree{w.view, w.host, readTree(historyDir(filepath.Join(w.top, "state")))} {
 		for _, n := range t {
-			texts[n.text] = len(n.text) == len("v000")
+			for _, text := range versionLine.FindAllString(n.text, -1) {
+				texts[text] = true
+			}
 		}
 	}
 	return texts
@@ -212,8 +224,8 @@ func (w *world) losesNothing() (verify func()) {
 	before := w.texts()
 	return func() {
 		after := w.texts()
-		for text, written := range before {
-			if written && !after[text] {
+		for text := range before {
+			if !after[text] {
 				w.t.Fatalf("%s is lost", text)
 			}
 		}
