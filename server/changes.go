@@ -68,6 +68,7 @@ func (s *service) Status(request *parcaiv1.StatusRequest, stream parcaiv1.Parcai
 	}
 	page := &parcaiv1.StatusResponse{
 		Project: []byte(t.Project), Revision: status.Revision, Notices: s.enclose(stream.Context(), t, notices),
+		OtherSessions: s.Sessions.OthersWithWork(t.Project, t.Session),
 		GitFolders: each(status.GitFolders, func(folder clone.GitFolder) *parcaiv1.GitFolder {
 			return &parcaiv1.GitFolder{Path: []byte(folder.Path), Summary: folder.Summary}
 		}),
@@ -75,7 +76,7 @@ func (s *service) Status(request *parcaiv1.StatusRequest, stream parcaiv1.Parcai
 	const pageBytes, changeOverhead = 256 << 10, 64
 	size := 0
 	for _, change := range status.Changes {
-		size += len(change.Path) + len(change.GitFolder) + changeOverhead
+		size += len(change.Path) + len(change.GitFolder) + len(change.Fold.Top) + len(change.RenamedFrom) + len(change.RenamedTo) + changeOverhead
 		if size > pageBytes {
 			if err := stream.Send(page); err != nil {
 				return err
@@ -100,7 +101,11 @@ func (s *service) Diff(request *parcaiv1.DiffRequest, stream parcaiv1.Parcai_Dif
 	}
 	var diff *clone.Diff
 	notices, err := s.read(stream.Context(), t, func(c *clone.Clone) (err error) {
-		if diff, err = c.Diff(paths); err != nil {
+		prepare := c.Diff
+		if request.GetSkipIgnored() {
+			prepare = c.DiffUnignored
+		}
+		if diff, err = prepare(paths); err != nil {
 			return err
 		}
 		return checkReader(reader, t.Project, diff.Paths(), c.Masking())
@@ -113,6 +118,22 @@ func (s *service) Diff(request *parcaiv1.DiffRequest, stream parcaiv1.Parcai_Dif
 	}
 	if diff == nil || err != nil {
 		return err
+	}
+	return sendDiff(diff, request.GetStat(), stream)
+}
+
+func sendDiff(diff *clone.Diff, asStat bool, stream parcaiv1.Parcai_DiffServer) error {
+	if diff.Skipped > 0 {
+		if err := stream.Send(&parcaiv1.DiffResponse{Skipped: uint64(diff.Skipped)}); err != nil {
+			return err
+		}
+	}
+	if asStat {
+		return diff.Stat(func(file clone.FileStat) error {
+			return stream.Send(&parcaiv1.DiffResponse{Stat: &parcaiv1.FileStat{
+				Path: []byte(file.Path), RenamedFrom: []byte(file.From), Added: uint64(file.Added), Removed: uint64(file.Removed), Binary: file.Binary,
+			}})
+		})
 	}
 	patch := bufio.NewWriterSize(chunkWriter(func(chunk []byte) error { return stream.Send(&parcaiv1.DiffResponse{Patch: chunk}) }), chunkSize)
 	if err := diff.Stream(patch); err != nil {

@@ -79,8 +79,16 @@ func noticeMessage(notice problem.Notice) *parcaiv1.Notice {
 	return &parcaiv1.Notice{Message: termsafe.Line(notice.Message), Hint: termsafe.Line(notice.Hint)}
 }
 
+var slights = map[clone.Slight]parcaiv1.Slight{clone.OnlyMode: parcaiv1.Slight_SLIGHT_MODE, clone.OnlyLineEnds: parcaiv1.Slight_SLIGHT_LINE_ENDS}
+
 func changeMessage(change clone.Change) *parcaiv1.Change {
+	fold := change.Fold
+	if fold.Named {
+		fold = clone.Fold{}
+	}
 	return &parcaiv1.Change{
+		Ignored: change.Fold.Top != "", FoldedInto: []byte(fold.Top), IgnoresItself: fold.ByItself, Slight: slights[change.Slight],
+		RenamedFrom: []byte(change.RenamedFrom), RenamedTo: []byte(change.RenamedTo), Similarity: uint32(change.Similarity),
 		Path: []byte(change.Path), Kind: changeKinds[change.Kind], Type: fileTypes[change.Type], Conflict: change.Conflict, Merged: change.Merged,
 		Held: termsafe.Line(change.Held), Unrecoverable: change.Unrecoverable, GitFolder: []byte(change.GitFolder), Revision: change.Revision,
 	}

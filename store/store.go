@@ -97,6 +97,8 @@ type Session struct {
 	Used    time.Time `json:"used"`
 	// ForReview says that what is staged, if anything, waits for a person's decision.
 	ForReview bool `json:"for_review"`
+	// HoldsWork says that changes were staged when the session was last open.
+	HoldsWork bool `json:"holds_work,omitempty"`
 	// Secrets says that masking is on. Once on, it stays on.
 	Secrets bool `json:"secrets"`
 	// Identity recognises the project's folder after a move. It may be empty.

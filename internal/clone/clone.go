@@ -108,6 +108,7 @@ type Clone struct {
 	notices        []problem.Notice
 	// knownChange is a change that the last scan found.
 	knownChange *item
+	digests     digests
 	causes
 }
 

@@ -19,6 +19,9 @@ import (
 // Diff is a patch that can be written while the clone goes on, since a pager may
 // take its time. It must be closed.
 type Diff struct {
+	// Skipped counts the changes that were left out because git ignores them.
+	Skipped int
+
 	files []diffFile
 	dirs  map[*nofollow.Dir]*nofollow.Dir
 	// vault is nil unless masking is on.
@@ -26,7 +29,7 @@ type Diff struct {
 }
 
 type diffFile struct {
-	path          string
+	patch.File
 	before, after nofollow.Version
 	// asComment keeps `git apply` from reading it.
 	asComment bool
@@ -35,7 +38,12 @@ type diffFile struct {
 // Diff prepares the patch of the changes at or below absolute paths; none means
 // all. `git apply` refuses a git folder's files, so they appear only when named, and
 // held ones as comments. So do those outside the project.
-func (c *Clone) Diff(paths []string) (*Diff, error) {
+func (c *Clone) Diff(paths []string) (*Diff, error) { return c.diff(paths, false) }
+
+// DiffUnignored is Diff without the changes that a status folds.
+func (c *Clone) DiffUnignored(paths []string) (*Diff, error) { return c.diff(paths, true) }
+
+func (c *Clone) diff(paths []string, skipIgnored bool) (*Diff, error) {
 	items, picked, err := c.find(paths, false)
 	if err != nil {
 		return nil, err
@@ -52,15 +60,25 @@ func (c *Clone) Diff(paths []string) (*Diff, error) {
 			}
 		}
 	}
-	for _, it := range items {
-		if !it.staged() || !picked.has(it) {
+	staging := newStaging(items)
+	review, sha256 := c.review(filter(staging.items, picked.has), paths), c.config.Git.UsesSHA256()
+	for i, it := range staging.items {
+		renamed := review.renames[it]
+		if !picked.has(it) || renamed != nil && renamed.from == it {
 			continue
 		}
-		if plain := c.isPlain(paths, it); plain || it.heldReason() != "" {
+		if skipIgnored && review.folds[it].hides() {
+			if !staging.implied(i) && !it.isSideFile() {
+				diff.Skipped++
+			}
+		} else if plain := c.isPlain(paths, it); plain || it.heldReason() != "" {
 			it.concealHost()
-			before, after := it.hostVersion(), it.ownVersion()
+			file, before, after := patch.File{Path: it.shown(), SHA256: sha256}, it.hostVersion(), it.ownVersion()
+			if renamed != nil {
+				file.From, file.Similarity, before = renamed.from.path, renamed.similarity, renamed.from.hostVersion()
+			}
 			before.Dir, after.Dir = diff.dirs[before.Dir], diff.dirs[after.Dir]
-			diff.files = append(diff.files, diffFile{it.shown(), before, after, !plain})
+			diff.files = append(diff.files, diffFile{file, before, after, !plain})
 		}
 	}
 	return diff, nil
@@ -87,8 +105,33 @@ func (d *Diff) Stream(w io.Writer) error {
 		if file.asComment {
 			to = &commentWriter{to: w}
 		}
-		if err := patch.Write(to, file.path, d.concealed(file.before), d.concealed(file.after)); err != nil {
-			return fmt.Errorf("cannot compare %s: %w", file.path, err)
+		if err := patch.Write(to, file.File, d.concealed(file.before), d.concealed(file.after)); err != nil {
+			return fmt.Errorf("cannot compare %s: %w", file.Path, err)
+		}
+	}
+	return nil
+}
+
+// FileStat counts the lines that a patch changes in one file.
+type FileStat struct {
+	Path, From     string
+	Added, Removed int
+	Binary         bool
+}
+
+// Stat hands use each file of the patch.
+func (d *Diff) Stat(use func(FileStat) error) error {
+	for _, file := range d.files {
+		before, after := d.concealed(file.before), d.concealed(file.after)
+		if before.Mode == 0 && after.Mode == 0 {
+			continue // A patch has no folders.
+		}
+		added, removed, binary, err := patch.Count(before, after)
+		if err != nil {
+			return fmt.Errorf("cannot compare %s: %w", file.Path, err)
+		}
+		if err := use(FileStat{file.Path, file.From, added, removed, binary}); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -150,7 +193,7 @@ func patchVersion(of stamp, content history.Content) patch.Version {
 // StreamVersion writes one side of the change at a path relative to the project.
 // A side that lacks the file is empty.
 func (d *Diff) StreamVersion(w io.Writer, path string, side Side) error {
-	i := slices.IndexFunc(d.files, func(file diffFile) bool { return file.path == path })
+	i := slices.IndexFunc(d.files, func(file diffFile) bool { return file.Path == path })
 	if i < 0 {
 		return problem.New("%s has no staged change", path).Hint("`parcaictl status` lists those that have")
 	}
@@ -176,9 +219,12 @@ func streamVersion(w io.Writer, version patch.Version) error {
 
 // Paths lists what the patch covers, relative to the project.
 func (d *Diff) Paths() []string {
-	paths := make([]string, len(d.files))
-	for i, file := range d.files {
-		paths[i] = file.path
+	var paths []string
+	for _, file := range d.files {
+		paths = append(paths, file.Path)
+		if file.From != "" {
+			paths = append(paths, file.From)
+		}
 	}
 	return paths
 }

@@ -100,6 +100,17 @@ func (c *Clone) review(items []*item, paths []string) review {
 	return r
 }
 
+func (r review) annotate(change *Change, it *item) {
+	change.Fold = r.folds[it]
+	switch renamed := r.renames[it]; {
+	case renamed == nil:
+	case renamed.to == it:
+		change.RenamedFrom, change.Similarity = renamed.from.path, renamed.similarity
+	default:
+		change.RenamedTo, change.Similarity = renamed.to.path, renamed.similarity
+	}
+}
+
 func (c *Clone) candidates(items []*item, versionOf func(*item) nofollow.Version) []rename.File {
 	files := make([]rename.File, len(items))
 	for i, it := range items {

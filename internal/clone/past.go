@@ -43,6 +43,7 @@ type Past struct {
 	// sides has each area's own folder and then the host's, by its path. gitDir is the area that is the project's git folder, if any.
 	sides  map[string][]*nofollow.Dir
 	gitDir string
+	sha256 bool
 	// vault has fakes for all that is known to be secret.
 	vault *secrets.Vault
 	named relpath.Set
@@ -53,7 +54,7 @@ type Past struct {
 // Past records what is due, and opens the steps that may answer a query.
 func (c *Clone) Past(query Query) (*Past, error) {
 	p := &Past{Query: query, project: c.config.Project, sides: map[string][]*nofollow.Dir{}, named: relpath.SetOf(slices.Concat(c.setup.SecretFiles, query.SecretFiles))}
-	p.steps = c.Steps()
+	p.steps, p.sha256 = c.Steps(), c.config.Git.UsesSHA256()
 	c.NoticeDamagedSteps()
 	if query.Step != 0 {
 		p.steps = slices.DeleteFunc(p.steps, func(step timeline.Step) bool { return step.ID != query.Step })

@@ -156,7 +156,7 @@ func (s *Shown) writeChange(w io.Writer, change history.Change) error {
 		after, afterErr := s.past.concealed(change, CloneSide)
 		reason = cmp.Or(beforeErr, afterErr)
 		if reason == nil {
-			return patch.Write(w, name, before, after)
+			return patch.Write(w, patch.File{Path: name, SHA256: s.past.sha256}, before, after)
 		}
 	}
 	verb := "changed"

@@ -40,6 +40,11 @@ type Change struct {
 	GitFolder string
 	// Revision identifies this change alone.
 	Revision string
+	Fold     Fold
+	// An added file has RenamedFrom if it was a deleted one, which has RenamedTo. Similarity is in percent.
+	RenamedFrom, RenamedTo string
+	Similarity             int
+	Slight                 Slight
 }
 
 // GitFolder sums up the changes in one git folder.
@@ -81,12 +86,17 @@ func (c *Clone) Status(paths []string) (Status, error) {
 	wanted := filter(staging.items, picked.has)
 	restorable := c.restorableByGit(staging.items)
 	open := c.openFiles()
+	review, slight := c.review(wanted, paths), c.slightness()
 	status := Status{Revision: revisionOf(wanted, open)}
 	for i, it := range staging.items {
 		if picked.has(it) && !staging.implied(i) && !it.isSideFile() {
 			change := describe(it)
 			change.Unrecoverable = change.Kind == Deleted && it.tie == nil && (it.host.HasContent() || it.gitFolder != "") && !restorable(it)
 			change.Revision = revisionOf(staging.withSideFiles(i), open)
+			review.annotate(&change, it)
+			if !change.Fold.hides() {
+				change.Slight = slight(it)
+			}
 			status.Changes = append(status.Changes, change)
 		}
 	}
@@ -121,6 +131,9 @@ func describe(it *item) Change {
 	}
 	return change
 }
+
+// HoldsWork reports whether any change was staged when the last step was recorded. It looks at no file.
+func (c *Clone) HoldsWork() bool { return len(c.areas[0].head.Roots) > 0 }
 
 // HasChanges is quick while a change that it found before is still there.
 func (c *Clone) HasChanges() (bool, error) {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/parcai/parcai/internal/problem"
@@ -147,3 +148,8 @@ func resolve(base, path string) (string, error) {
 }
 
 func inside(dir, path string) bool { return strings.HasPrefix(path, dir+string(filepath.Separator)) }
+
+// UsesSHA256 reports whether the repository names its objects by SHA-256.
+func (l Layout) UsesSHA256() bool {
+	return l.CommonDir != "" && slices.Contains(ReadConfig(filepath.Join(l.CommonDir, "config")), Setting{Section: "extensions", Key: "objectformat", Value: "sha256"})
+}

@@ -77,25 +77,36 @@ type changeJSON struct {
 	Type          string `json:"type"`
 	Unrecoverable bool   `json:"unrecoverable"`
 	PathBase64    []byte `json:"path_base64,omitempty"`
+	Ignored       bool   `json:"ignored"`
+	RenamedFrom   string `json:"renamed_from,omitempty"`
+	RenamedTo     string `json:"renamed_to,omitempty"`
+	FromBase64    []byte `json:"renamed_from_base64,omitempty"`
+	ToBase64      []byte `json:"renamed_to_base64,omitempty"`
+}
+
+// unlessUTF8 returns the bytes that a JSON string cannot hold, or nil.
+func unlessUTF8(value []byte) []byte {
+	if utf8.Valid(value) {
+		return nil
+	}
+	return value
 }
 
 // StatusJSON is the result of status.
 func StatusJSON(status *parcaiv1.StatusResponse) Object {
 	changes := each(status.GetChanges(), func(change *parcaiv1.Change) changeJSON {
-		converted := changeJSON{
+		return changeJSON{
 			Path: string(change.GetPath()), Kind: kindWord(change.GetKind()), Conflict: change.GetConflict(), Merged: change.GetMerged(),
 			Held: change.GetHeld() != "", HeldReason: change.GetHeld(),
 			Type: Word(change.GetType(), "FILE_TYPE_"), Unrecoverable: change.GetUnrecoverable(),
+			Ignored: change.GetIgnored(), RenamedFrom: string(change.GetRenamedFrom()), RenamedTo: string(change.GetRenamedTo()),
+			PathBase64: unlessUTF8(change.GetPath()), FromBase64: unlessUTF8(change.GetRenamedFrom()), ToBase64: unlessUTF8(change.GetRenamedTo()),
 		}
-		if !utf8.Valid(change.GetPath()) {
-			converted.PathBase64 = change.GetPath()
-		}
-		return converted
 	})
 	gitFolders := each(status.GetGitFolders(), func(folder *parcaiv1.GitFolder) Object {
 		return Object{"summary": folder.GetSummary()}.With("path", folder.GetPath())
 	})
-	return Object{"changes": changes, "git_folders": gitFolders, "revision": status.GetRevision()}.
+	return Object{"changes": changes, "git_folders": gitFolders, "revision": status.GetRevision(), "other_sessions": each(status.GetOtherSessions(), text)}.
 		With("project", status.GetProject())
 }
 

@@ -48,9 +48,13 @@ func sectionOf(change *parcaiv1.Change) int {
 	}
 }
 
-// Status lists changes for people. Unless all is set, long lists are folded.
+// Status lists changes for people. Unless all is set, what git ignores takes one line, and long lists are folded.
 func Status(status *parcaiv1.StatusResponse, all bool) string {
-	_, sections := groupBy(status.GetChanges(), sectionOf)
+	var ignored Folded
+	listed := slices.DeleteFunc(slices.Clone(status.GetChanges()), func(change *parcaiv1.Change) bool {
+		return !all && ignored.Add(change) || toldByRename(change)
+	})
+	_, sections := groupBy(listed, sectionOf)
 	summaries := map[string]string{}
 	for _, folder := range status.GetGitFolders() {
 		summaries[string(folder.GetPath())] = folder.GetSummary()
@@ -67,7 +71,23 @@ func Status(status *parcaiv1.StatusResponse, all bool) string {
 		}
 		blocks = append(blocks, heading+":\n"+sectionText(changes, summaries, all))
 	}
+	if ignored.Count > 0 {
+		blocks = append(blocks, "Ignored by git: "+ignored.String()+" (--all lists them)\n")
+	}
 	return strings.Join(blocks, "\n")
+}
+
+// toldByRename reports a deletion that its new file's line stands for. One that loses lines for good keeps its own.
+func toldByRename(change *parcaiv1.Change) bool {
+	return len(change.GetRenamedTo()) > 0 && (change.GetSimilarity() == 100 || !change.GetUnrecoverable())
+}
+
+// OtherSessions says which of the project's other sessions hold work, or is "".
+func OtherSessions(status *parcaiv1.StatusResponse) string {
+	if len(status.GetOtherSessions()) == 0 {
+		return ""
+	}
+	return "other sessions have staged changes: " + termsafe.Line(strings.Join(status.GetOtherSessions(), ", "))
 }
 
 func sectionText(changes []*parcaiv1.Change, summaries map[string]string, all bool) string {
@@ -114,14 +134,17 @@ func (r row) write(text *strings.Builder) {
 	} else if reason != "" {
 		notes = append(notes, "held: "+reason)
 	}
-	writeRow(text, kindWord(first.GetKind()), termsafe.Name(path), strings.Join(notes, "; "))
+	if len(first.GetRenamedFrom()) > 0 && first.GetSimilarity() < 100 {
+		notes = append(notes, fmt.Sprintf("%d%% alike", first.GetSimilarity()))
+	}
+	writeRow(text, verb(first), renamedName(first.GetRenamedFrom(), []byte(path)), strings.Join(notes, "; "))
 }
 
 func kindOfAll(changes []*parcaiv1.Change) string {
-	if slices.ContainsFunc(changes, func(c *parcaiv1.Change) bool { return c.GetKind() != changes[0].GetKind() }) {
+	if slices.ContainsFunc(changes, func(c *parcaiv1.Change) bool { return verb(c) != verb(changes[0]) }) {
 		return "changed"
 	}
-	return kindWord(changes[0].GetKind())
+	return verb(changes[0])
 }
 
 func writeRow(text *strings.Builder, kind, name, note string) {
@@ -133,17 +156,24 @@ func writeRow(text *strings.Builder, kind, name, note string) {
 
 // tally returns "1,200 added, 3 deleted".
 func tally(changes []*parcaiv1.Change) string {
-	counts := map[parcaiv1.ChangeKind]int{}
+	counts := map[string]int{}
 	for _, change := range changes {
-		counts[change.GetKind()]++
+		counts[verb(change)]++
 	}
 	var parts []string
-	for kind := range parcaiv1.ChangeKind(len(parcaiv1.ChangeKind_name)) {
+	for _, kind := range []string{"added", "modified", "deleted", "renamed"} {
 		if counts[kind] > 0 {
-			parts = append(parts, number(counts[kind])+" "+kindWord(kind))
+			parts = append(parts, number(counts[kind])+" "+kind)
 		}
 	}
 	return strings.Join(parts, ", ")
+}
+
+func verb(change *parcaiv1.Change) string {
+	if len(change.GetRenamedFrom()) > 0 {
+		return "renamed"
+	}
+	return kindWord(change.GetKind())
 }
 
 func kindWord(kind parcaiv1.ChangeKind) string { return Word(kind, "CHANGE_KIND_") }

@@ -74,7 +74,7 @@ func roundTrip(git, scratch string, before, after tree) error {
 	maps.Copy(both, after)
 	var patch bytes.Buffer
 	for _, name := range slices.Sorted(maps.Keys(both)) {
-		if err := Write(&patch, name, before[name].version(), after[name].version()); err != nil {
+		if err := Write(&patch, File{Path: name}, before[name].version(), after[name].version()); err != nil {
 			return err
 		}
 	}

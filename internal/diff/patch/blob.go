@@ -3,6 +3,7 @@ package patch
 import (
 	"bytes"
 	"crypto/sha1"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -12,16 +13,25 @@ const shortIDSize = 4
 
 var errChanged = errors.New("it changed while it was read")
 
-type objectID [sha1.Size]byte
+// objectID has room for either hash.
+type objectID [sha256.Size]byte
 
 // blob is a version together with what reading it showed.
 type blob struct {
 	Version
+	sha256  bool
 	id      objectID // zero if absent
 	content []byte   // only up to MaxTextSize
 }
 
 func (b *blob) exists() bool { return b.Mode != modeAbsent }
+
+func (b *blob) idSize() int {
+	if b.sha256 {
+		return sha256.Size
+	}
+	return sha1.Size
+}
 
 func (b *blob) small() bool { return b.Size <= MaxTextSize }
 
@@ -79,11 +89,16 @@ func (b *blob) stream(w io.Writer) (objectID, error) {
 	}
 	defer content.Close()
 	sum := sha1.New()
+	if b.sha256 {
+		sum = sha256.New()
+	}
 	fmt.Fprintf(sum, "blob %d\x00", b.Size)
 	// One byte more shows a file that has grown.
 	size, err := io.Copy(io.MultiWriter(sum, w), io.LimitReader(content, b.Size+1))
 	if err == nil && size != b.Size {
 		err = errChanged
 	}
-	return objectID(sum.Sum(nil)), err
+	var id objectID
+	copy(id[:], sum.Sum(nil))
+	return id, err
 }

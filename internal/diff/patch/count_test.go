@@ -50,7 +50,7 @@ func TestGitCountsThePatchAlike(t *testing.T) {
 	git, dir := testkit.Need(t, "git"), testkit.TempDir(t)
 	for i, test := range counts {
 		var patch bytes.Buffer
-		if err := Write(&patch, "f", test.before.version(), test.after.version()); err != nil {
+		if err := Write(&patch, File{Path: "f"}, test.before.version(), test.after.version()); err != nil {
 			t.Fatal(err)
 		}
 		if patch.Len() == 0 {

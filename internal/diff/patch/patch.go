@@ -5,6 +5,7 @@ package patch
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -36,36 +37,46 @@ type Version struct {
 	Open func() (io.ReadCloser, error)
 }
 
-// Write writes the patch that turns before into after at path, which is
-// slash-separated and relative. It writes nothing for equal versions. Content is
-// not escaped, so the output is not safe for a terminal.
-func Write(w io.Writer, path string, before, after Version) error {
+// File says what a patch is about. Its paths are slash-separated and relative.
+type File struct {
+	Path string
+	// From is the path before a rename, or "". Similarity is in percent.
+	From       string
+	Similarity int
+	// SHA256 says that the repository names its objects so. Git checks those names in a binary patch.
+	SHA256 bool
+}
+
+// Write writes the patch that turns before into after. It writes nothing for equal
+// versions at one path. Content is not escaped, so the output is not safe for a terminal.
+func Write(w io.Writer, file File, before, after Version) error {
 	out := bufio.NewWriter(w)
-	if err := writeChange(out, path, before, after); err != nil {
-		return fmt.Errorf("compare %s: %w", termsafe.Name(path), err)
+	if err := writeChange(out, file, before, after); err != nil {
+		return fmt.Errorf("compare %s: %w", termsafe.Name(file.Path), err)
 	}
 	return out.Flush()
 }
 
-func writeChange(out *bufio.Writer, path string, before, after Version) error {
-	from, to := &blob{Version: before}, &blob{Version: after}
+func writeChange(out *bufio.Writer, file File, before, after Version) error {
+	from, to := &blob{Version: before, sha256: file.SHA256}, &blob{Version: after, sha256: file.SHA256}
+	oldPath := cmp.Or(file.From, file.Path)
 	for _, b := range []*blob{from, to} {
 		if err := b.check(); err != nil {
 			return err
 		}
 	}
 	if changesKind(from, to) {
-		if err := writeChange(out, path, before, Version{}); err != nil {
+		if err := writeChange(out, File{Path: oldPath, SHA256: file.SHA256}, before, Version{}); err != nil {
 			return err
 		}
-		return writeChange(out, path, Version{}, after)
+		return writeChange(out, File{Path: file.Path, SHA256: file.SHA256}, Version{}, after)
 	}
 	differ, err := compare(from, to)
-	if err != nil || !differ && from.Mode == to.Mode {
+	if err != nil || !differ && from.Mode == to.Mode && file.From == "" {
 		return err
 	}
-	writeHeader(out, path, from, to)
-	fromName, toName := from.label("a/"+path), to.label("b/"+path)
+	writeHeader(out, file, from, to)
+	fromName, toName := from.label("a/"+oldPath), to.label("b/"+file.Path)
 	switch {
 	case !differ:
 	case tooLarge(from, to):
@@ -74,7 +85,7 @@ func writeChange(out *bufio.Writer, path string, before, after Version) error {
 		writeIndex(out, from, to, shortIDSize)
 		writeHunks(out, fromName, toName, from.content, to.content)
 	default:
-		writeIndex(out, from, to, len(from.id))
+		writeIndex(out, from, to, from.idSize())
 		return writeBinary(out, to)
 	}
 	return nil
@@ -102,8 +113,8 @@ func compare(from, to *blob) (differ bool, err error) {
 	return from.id != to.id || !bytes.Equal(from.content, to.content), nil
 }
 
-func writeHeader(out io.Writer, path string, from, to *blob) {
-	fmt.Fprintf(out, "diff --git %s %s\n", quote("a/"+path), quote("b/"+path))
+func writeHeader(out io.Writer, file File, from, to *blob) {
+	fmt.Fprintf(out, "diff --git %s %s\n", quote("a/"+cmp.Or(file.From, file.Path)), quote("b/"+file.Path))
 	switch {
 	case !from.exists():
 		fmt.Fprintf(out, "new file mode %o\n", to.Mode)
@@ -111,6 +122,9 @@ func writeHeader(out io.Writer, path string, from, to *blob) {
 		fmt.Fprintf(out, "deleted file mode %o\n", from.Mode)
 	case from.Mode != to.Mode:
 		fmt.Fprintf(out, "old mode %o\nnew mode %o\n", from.Mode, to.Mode)
+	}
+	if file.From != "" {
+		fmt.Fprintf(out, "similarity index %d%%\nrename from %s\nrename to %s\n", file.Similarity, quote(file.From), quote(file.Path))
 	}
 }
 

@@ -45,7 +45,7 @@ func TestOutput(t *testing.T) {
 		},
 	} {
 		var got strings.Builder
-		if err := Write(&got, "f", test.before, test.after); err != nil || got.String() != test.want {
+		if err := Write(&got, File{Path: "f"}, test.before, test.after); err != nil || got.String() != test.want {
 			t.Errorf("got %v and\n%s\nwant\n%s", err, &got, test.want)
 		}
 	}
@@ -62,7 +62,7 @@ func TestLargeFileNeedsLittleMemory(t *testing.T) {
 	}}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	err := Write(io.Discard, "f", Version{}, large)
+	err := Write(io.Discard, File{Path: "f"}, Version{}, large)
 	runtime.ReadMemStats(&after)
 	if used := after.TotalAlloc - before.TotalAlloc; err != nil || used > size/8 {
 		t.Errorf("allocated %d bytes, error %v", used, err)
@@ -78,16 +78,16 @@ func TestFailures(t *testing.T) {
 	grown := file{modeFile, "ab"}.version()
 	grown.Size--
 	for _, changing := range []Version{unsteady, grown} {
-		if err := Write(io.Discard, "f", Version{}, changing); !errors.Is(err, errChanged) {
+		if err := Write(io.Discard, File{Path: "f"}, Version{}, changing); !errors.Is(err, errChanged) {
 			t.Errorf("a changing file gave %v", err)
 		}
 	}
-	if err := Write(io.Discard, "f", Version{}, file{0o40000, ""}.version()); err == nil {
+	if err := Write(io.Discard, File{Path: "f"}, Version{}, file{0o40000, ""}.version()); err == nil {
 		t.Error("a folder was accepted")
 	}
 	reader, closed := io.Pipe()
 	reader.Close()
-	if err := Write(closed, "f", Version{}, file{modeFile, "a"}.version()); !errors.Is(err, io.ErrClosedPipe) {
+	if err := Write(closed, File{Path: "f"}, Version{}, file{modeFile, "a"}.version()); !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("a closed pipe gave %v", err)
 	}
 }

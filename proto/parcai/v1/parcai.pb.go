@@ -359,6 +359,56 @@ func (FileType) EnumDescriptor() ([]byte, []int) {
 	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{5}
 }
 
+// Slight names a change that an editor's diff shows as none. Large files are not looked at.
+type Slight int32
+
+const (
+	Slight_SLIGHT_UNSPECIFIED Slight = 0
+	Slight_SLIGHT_MODE        Slight = 1
+	Slight_SLIGHT_LINE_ENDS   Slight = 2
+)
+
+// Enum value maps for Slight.
+var (
+	Slight_name = map[int32]string{
+		0: "SLIGHT_UNSPECIFIED",
+		1: "SLIGHT_MODE",
+		2: "SLIGHT_LINE_ENDS",
+	}
+	Slight_value = map[string]int32{
+		"SLIGHT_UNSPECIFIED": 0,
+		"SLIGHT_MODE":        1,
+		"SLIGHT_LINE_ENDS":   2,
+	}
+)
+
+func (x Slight) Enum() *Slight {
+	p := new(Slight)
+	*p = x
+	return p
+}
+
+func (x Slight) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Slight) Descriptor() protoreflect.EnumDescriptor {
+	return file_parcai_v1_parcai_proto_enumTypes[6].Descriptor()
+}
+
+func (Slight) Type() protoreflect.EnumType {
+	return &file_parcai_v1_parcai_proto_enumTypes[6]
+}
+
+func (x Slight) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Slight.Descriptor instead.
+func (Slight) EnumDescriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{6}
+}
+
 // Side is one of the versions in a conflict.
 type Side int32
 
@@ -397,11 +447,11 @@ func (x Side) String() string {
 }
 
 func (Side) Descriptor() protoreflect.EnumDescriptor {
-	return file_parcai_v1_parcai_proto_enumTypes[6].Descriptor()
+	return file_parcai_v1_parcai_proto_enumTypes[7].Descriptor()
 }
 
 func (Side) Type() protoreflect.EnumType {
-	return &file_parcai_v1_parcai_proto_enumTypes[6]
+	return &file_parcai_v1_parcai_proto_enumTypes[7]
 }
 
 func (x Side) Number() protoreflect.EnumNumber {
@@ -410,7 +460,7 @@ func (x Side) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Side.Descriptor instead.
 func (Side) EnumDescriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{6}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{7}
 }
 
 type LeftReason int32
@@ -454,11 +504,11 @@ func (x LeftReason) String() string {
 }
 
 func (LeftReason) Descriptor() protoreflect.EnumDescriptor {
-	return file_parcai_v1_parcai_proto_enumTypes[7].Descriptor()
+	return file_parcai_v1_parcai_proto_enumTypes[8].Descriptor()
 }
 
 func (LeftReason) Type() protoreflect.EnumType {
-	return &file_parcai_v1_parcai_proto_enumTypes[7]
+	return &file_parcai_v1_parcai_proto_enumTypes[8]
 }
 
 func (x LeftReason) Number() protoreflect.EnumNumber {
@@ -467,7 +517,7 @@ func (x LeftReason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use LeftReason.Descriptor instead.
 func (LeftReason) EnumDescriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{7}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{8}
 }
 
 type StepKind int32
@@ -533,11 +583,11 @@ func (x StepKind) String() string {
 }
 
 func (StepKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_parcai_v1_parcai_proto_enumTypes[8].Descriptor()
+	return file_parcai_v1_parcai_proto_enumTypes[9].Descriptor()
 }
 
 func (StepKind) Type() protoreflect.EnumType {
-	return &file_parcai_v1_parcai_proto_enumTypes[8]
+	return &file_parcai_v1_parcai_proto_enumTypes[9]
 }
 
 func (x StepKind) Number() protoreflect.EnumNumber {
@@ -546,7 +596,7 @@ func (x StepKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use StepKind.Descriptor instead.
 func (StepKind) EnumDescriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{8}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{9}
 }
 
 // Problem is the detail of a failed call.
@@ -2851,7 +2901,21 @@ type Change struct {
 	// Identifies this change alone, so that two listings can be compared path by path.
 	Revision string `protobuf:"bytes,8,opt,name=revision,proto3" json:"revision,omitempty"`
 	// The host changed this file too, and the clone's version has both edits.
-	Merged        bool `protobuf:"varint,9,opt,name=merged,proto3" json:"merged,omitempty"`
+	Merged bool `protobuf:"varint,9,opt,name=merged,proto3" json:"merged,omitempty"`
+	// Git ignores it, and it needs no review. The host's rules count, not the clone's.
+	Ignored bool `protobuf:"varint,20,opt,name=ignored,proto3" json:"ignored,omitempty"`
+	// The ignored path that stands for it in a short list; a folder's ends in a slash.
+	// Empty if it is not ignored, or if the request named it.
+	FoldedInto []byte `protobuf:"bytes,21,opt,name=folded_into,json=foldedInto,proto3" json:"folded_into,omitempty"`
+	// `folded_into` is a tool's new folder that only its own .gitignore covers. Always show its name.
+	IgnoresItself bool `protobuf:"varint,22,opt,name=ignores_itself,json=ignoresItself,proto3" json:"ignores_itself,omitempty"`
+	// For an added file, the deleted one that it was. Both are listed, and apply takes each by itself.
+	RenamedFrom []byte `protobuf:"bytes,23,opt,name=renamed_from,json=renamedFrom,proto3" json:"renamed_from,omitempty"`
+	// For a deleted file, the added one that it became.
+	RenamedTo []byte `protobuf:"bytes,24,opt,name=renamed_to,json=renamedTo,proto3" json:"renamed_to,omitempty"`
+	// How alike the two are, in percent. Only equal content has 100.
+	Similarity    uint32 `protobuf:"varint,25,opt,name=similarity,proto3" json:"similarity,omitempty"`
+	Slight        Slight `protobuf:"varint,26,opt,name=slight,proto3,enum=parcai.v1.Slight" json:"slight,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2947,6 +3011,55 @@ func (x *Change) GetMerged() bool {
 		return x.Merged
 	}
 	return false
+}
+
+func (x *Change) GetIgnored() bool {
+	if x != nil {
+		return x.Ignored
+	}
+	return false
+}
+
+func (x *Change) GetFoldedInto() []byte {
+	if x != nil {
+		return x.FoldedInto
+	}
+	return nil
+}
+
+func (x *Change) GetIgnoresItself() bool {
+	if x != nil {
+		return x.IgnoresItself
+	}
+	return false
+}
+
+func (x *Change) GetRenamedFrom() []byte {
+	if x != nil {
+		return x.RenamedFrom
+	}
+	return nil
+}
+
+func (x *Change) GetRenamedTo() []byte {
+	if x != nil {
+		return x.RenamedTo
+	}
+	return nil
+}
+
+func (x *Change) GetSimilarity() uint32 {
+	if x != nil {
+		return x.Similarity
+	}
+	return 0
+}
+
+func (x *Change) GetSlight() Slight {
+	if x != nil {
+		return x.Slight
+	}
+	return Slight_SLIGHT_UNSPECIFIED
 }
 
 // GitFolder sums up the changes in one git folder.
@@ -3071,9 +3184,11 @@ type StatusResponse struct {
 	Changes []*Change              `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
 	Project []byte                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
 	// Identifies exactly these changes; see ApplyRequest.revision.
-	Revision      string       `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
-	GitFolders    []*GitFolder `protobuf:"bytes,4,rep,name=git_folders,json=gitFolders,proto3" json:"git_folders,omitempty"`
-	Notices       []*Notice    `protobuf:"bytes,5,rep,name=notices,proto3" json:"notices,omitempty"`
+	Revision   string       `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	GitFolders []*GitFolder `protobuf:"bytes,4,rep,name=git_folders,json=gitFolders,proto3" json:"git_folders,omitempty"`
+	Notices    []*Notice    `protobuf:"bytes,5,rep,name=notices,proto3" json:"notices,omitempty"`
+	// The project's other sessions that had staged changes when they were last used.
+	OtherSessions []string `protobuf:"bytes,20,rep,name=other_sessions,json=otherSessions,proto3" json:"other_sessions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3143,6 +3258,13 @@ func (x *StatusResponse) GetNotices() []*Notice {
 	return nil
 }
 
+func (x *StatusResponse) GetOtherSessions() []string {
+	if x != nil {
+		return x.OtherSessions
+	}
+	return nil
+}
+
 type DiffRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
@@ -3150,7 +3272,11 @@ type DiffRequest struct {
 	Paths [][]byte `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
 	// For a reader that stands where a command with these flags would. The call fails
 	// if the patch has a path that they deny, or if they mask and the session does not yet.
-	Flags         *Flags `protobuf:"bytes,3,opt,name=flags,proto3" json:"flags,omitempty"`
+	Flags *Flags `protobuf:"bytes,3,opt,name=flags,proto3" json:"flags,omitempty"`
+	// Leaves out the changes that have `folded_into`.
+	SkipIgnored bool `protobuf:"varint,20,opt,name=skip_ignored,json=skipIgnored,proto3" json:"skip_ignored,omitempty"`
+	// Counts each file's lines, and sends no patch.
+	Stat          bool `protobuf:"varint,21,opt,name=stat,proto3" json:"stat,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3206,12 +3332,30 @@ func (x *DiffRequest) GetFlags() *Flags {
 	return nil
 }
 
+func (x *DiffRequest) GetSkipIgnored() bool {
+	if x != nil {
+		return x.SkipIgnored
+	}
+	return false
+}
+
+func (x *DiffRequest) GetStat() bool {
+	if x != nil {
+		return x.Stat
+	}
+	return false
+}
+
 type DiffResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The next bytes of the patch. They are file content, so not safe for a terminal.
 	Patch []byte `protobuf:"bytes,1,opt,name=patch,proto3" json:"patch,omitempty"`
 	// They come in messages of their own, before the patch.
-	Notices       []*Notice `protobuf:"bytes,2,rep,name=notices,proto3" json:"notices,omitempty"`
+	Notices []*Notice `protobuf:"bytes,2,rep,name=notices,proto3" json:"notices,omitempty"`
+	// One file, if the request has `stat`.
+	Stat *FileStat `protobuf:"bytes,20,opt,name=stat,proto3" json:"stat,omitempty"`
+	// How many changes `skip_ignored` left out. It comes in a message of its own, before the patch.
+	Skipped       uint64 `protobuf:"varint,21,opt,name=skipped,proto3" json:"skipped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3260,6 +3404,98 @@ func (x *DiffResponse) GetNotices() []*Notice {
 	return nil
 }
 
+func (x *DiffResponse) GetStat() *FileStat {
+	if x != nil {
+		return x.Stat
+	}
+	return nil
+}
+
+func (x *DiffResponse) GetSkipped() uint64 {
+	if x != nil {
+		return x.Skipped
+	}
+	return 0
+}
+
+// FileStat counts the lines that a patch changes in one file.
+type FileStat struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Path        []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	RenamedFrom []byte                 `protobuf:"bytes,2,opt,name=renamed_from,json=renamedFrom,proto3" json:"renamed_from,omitempty"`
+	Added       uint64                 `protobuf:"varint,3,opt,name=added,proto3" json:"added,omitempty"`
+	Removed     uint64                 `protobuf:"varint,4,opt,name=removed,proto3" json:"removed,omitempty"`
+	// It differs, and has no lines to count.
+	Binary        bool `protobuf:"varint,5,opt,name=binary,proto3" json:"binary,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FileStat) Reset() {
+	*x = FileStat{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FileStat) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FileStat) ProtoMessage() {}
+
+func (x *FileStat) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FileStat.ProtoReflect.Descriptor instead.
+func (*FileStat) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *FileStat) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *FileStat) GetRenamedFrom() []byte {
+	if x != nil {
+		return x.RenamedFrom
+	}
+	return nil
+}
+
+func (x *FileStat) GetAdded() uint64 {
+	if x != nil {
+		return x.Added
+	}
+	return 0
+}
+
+func (x *FileStat) GetRemoved() uint64 {
+	if x != nil {
+		return x.Removed
+	}
+	return 0
+}
+
+func (x *FileStat) GetBinary() bool {
+	if x != nil {
+		return x.Binary
+	}
+	return false
+}
+
 type GetFileRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
@@ -3273,7 +3509,7 @@ type GetFileRequest struct {
 
 func (x *GetFileRequest) Reset() {
 	*x = GetFileRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3285,7 +3521,7 @@ func (x *GetFileRequest) String() string {
 func (*GetFileRequest) ProtoMessage() {}
 
 func (x *GetFileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3298,7 +3534,7 @@ func (x *GetFileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFileRequest.ProtoReflect.Descriptor instead.
 func (*GetFileRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{34}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *GetFileRequest) GetTarget() *Target {
@@ -3339,7 +3575,7 @@ type GetFileResponse struct {
 
 func (x *GetFileResponse) Reset() {
 	*x = GetFileResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3351,7 +3587,7 @@ func (x *GetFileResponse) String() string {
 func (*GetFileResponse) ProtoMessage() {}
 
 func (x *GetFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3364,7 +3600,7 @@ func (x *GetFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFileResponse.ProtoReflect.Descriptor instead.
 func (*GetFileResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{35}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *GetFileResponse) GetContent() []byte {
@@ -3394,7 +3630,7 @@ type ApplyRequest struct {
 
 func (x *ApplyRequest) Reset() {
 	*x = ApplyRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3406,7 +3642,7 @@ func (x *ApplyRequest) String() string {
 func (*ApplyRequest) ProtoMessage() {}
 
 func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3419,7 +3655,7 @@ func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyRequest.ProtoReflect.Descriptor instead.
 func (*ApplyRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{36}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ApplyRequest) GetTarget() *Target {
@@ -3484,7 +3720,7 @@ type Pick struct {
 
 func (x *Pick) Reset() {
 	*x = Pick{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3496,7 +3732,7 @@ func (x *Pick) String() string {
 func (*Pick) ProtoMessage() {}
 
 func (x *Pick) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3509,7 +3745,7 @@ func (x *Pick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pick.ProtoReflect.Descriptor instead.
 func (*Pick) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{37}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Pick) GetPath() []byte {
@@ -3536,7 +3772,7 @@ type GetHunksRequest struct {
 
 func (x *GetHunksRequest) Reset() {
 	*x = GetHunksRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3548,7 +3784,7 @@ func (x *GetHunksRequest) String() string {
 func (*GetHunksRequest) ProtoMessage() {}
 
 func (x *GetHunksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3561,7 +3797,7 @@ func (x *GetHunksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHunksRequest.ProtoReflect.Descriptor instead.
 func (*GetHunksRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{38}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *GetHunksRequest) GetTarget() *Target {
@@ -3590,7 +3826,7 @@ type GetHunksResponse struct {
 
 func (x *GetHunksResponse) Reset() {
 	*x = GetHunksResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3602,7 +3838,7 @@ func (x *GetHunksResponse) String() string {
 func (*GetHunksResponse) ProtoMessage() {}
 
 func (x *GetHunksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3615,7 +3851,7 @@ func (x *GetHunksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHunksResponse.ProtoReflect.Descriptor instead.
 func (*GetHunksResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{39}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *GetHunksResponse) GetHunk() uint32 {
@@ -3645,7 +3881,7 @@ type DiscardRequest struct {
 
 func (x *DiscardRequest) Reset() {
 	*x = DiscardRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3657,7 +3893,7 @@ func (x *DiscardRequest) String() string {
 func (*DiscardRequest) ProtoMessage() {}
 
 func (x *DiscardRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3670,7 +3906,7 @@ func (x *DiscardRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiscardRequest.ProtoReflect.Descriptor instead.
 func (*DiscardRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{40}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *DiscardRequest) GetTarget() *Target {
@@ -3719,7 +3955,7 @@ type UndoRequest struct {
 
 func (x *UndoRequest) Reset() {
 	*x = UndoRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3731,7 +3967,7 @@ func (x *UndoRequest) String() string {
 func (*UndoRequest) ProtoMessage() {}
 
 func (x *UndoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3744,7 +3980,7 @@ func (x *UndoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRequest.ProtoReflect.Descriptor instead.
 func (*UndoRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{41}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *UndoRequest) GetTarget() *Target {
@@ -3818,7 +4054,7 @@ type CheckpointRequest struct {
 
 func (x *CheckpointRequest) Reset() {
 	*x = CheckpointRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3830,7 +4066,7 @@ func (x *CheckpointRequest) String() string {
 func (*CheckpointRequest) ProtoMessage() {}
 
 func (x *CheckpointRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3843,7 +4079,7 @@ func (x *CheckpointRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckpointRequest.ProtoReflect.Descriptor instead.
 func (*CheckpointRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{42}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *CheckpointRequest) GetTarget() *Target {
@@ -3889,7 +4125,7 @@ type SettleResponse struct {
 
 func (x *SettleResponse) Reset() {
 	*x = SettleResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3901,7 +4137,7 @@ func (x *SettleResponse) String() string {
 func (*SettleResponse) ProtoMessage() {}
 
 func (x *SettleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3914,7 +4150,7 @@ func (x *SettleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SettleResponse.ProtoReflect.Descriptor instead.
 func (*SettleResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{43}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *SettleResponse) GetMessage() isSettleResponse_Message {
@@ -3991,7 +4227,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4003,7 +4239,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4016,7 +4252,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{44}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Outcome) GetStep() *Step {
@@ -4060,7 +4296,7 @@ type Left struct {
 
 func (x *Left) Reset() {
 	*x = Left{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4072,7 +4308,7 @@ func (x *Left) String() string {
 func (*Left) ProtoMessage() {}
 
 func (x *Left) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4085,7 +4321,7 @@ func (x *Left) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Left.ProtoReflect.Descriptor instead.
 func (*Left) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{45}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *Left) GetPath() []byte {
@@ -4148,7 +4384,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4160,7 +4396,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4173,7 +4409,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{46}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *Step) GetId() uint64 {
@@ -4310,7 +4546,7 @@ type HistoryRequest struct {
 
 func (x *HistoryRequest) Reset() {
 	*x = HistoryRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4322,7 +4558,7 @@ func (x *HistoryRequest) String() string {
 func (*HistoryRequest) ProtoMessage() {}
 
 func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4335,7 +4571,7 @@ func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryRequest.ProtoReflect.Descriptor instead.
 func (*HistoryRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{47}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *HistoryRequest) GetTarget() *Target {
@@ -4376,7 +4612,7 @@ type HistoryResponse struct {
 
 func (x *HistoryResponse) Reset() {
 	*x = HistoryResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4388,7 +4624,7 @@ func (x *HistoryResponse) String() string {
 func (*HistoryResponse) ProtoMessage() {}
 
 func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4401,7 +4637,7 @@ func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryResponse.ProtoReflect.Descriptor instead.
 func (*HistoryResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{48}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *HistoryResponse) GetSteps() []*Step {
@@ -4432,7 +4668,7 @@ type ShowRequest struct {
 
 func (x *ShowRequest) Reset() {
 	*x = ShowRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4444,7 +4680,7 @@ func (x *ShowRequest) String() string {
 func (*ShowRequest) ProtoMessage() {}
 
 func (x *ShowRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4457,7 +4693,7 @@ func (x *ShowRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowRequest.ProtoReflect.Descriptor instead.
 func (*ShowRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{49}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *ShowRequest) GetTarget() *Target {
@@ -4501,7 +4737,7 @@ type ShowResponse struct {
 
 func (x *ShowResponse) Reset() {
 	*x = ShowResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4513,7 +4749,7 @@ func (x *ShowResponse) String() string {
 func (*ShowResponse) ProtoMessage() {}
 
 func (x *ShowResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4526,7 +4762,7 @@ func (x *ShowResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowResponse.ProtoReflect.Descriptor instead.
 func (*ShowResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{50}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *ShowResponse) GetStep() *Step {
@@ -4566,7 +4802,7 @@ type BeginEditRequest struct {
 
 func (x *BeginEditRequest) Reset() {
 	*x = BeginEditRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4578,7 +4814,7 @@ func (x *BeginEditRequest) String() string {
 func (*BeginEditRequest) ProtoMessage() {}
 
 func (x *BeginEditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4591,7 +4827,7 @@ func (x *BeginEditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginEditRequest.ProtoReflect.Descriptor instead.
 func (*BeginEditRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{51}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *BeginEditRequest) GetTarget() *Target {
@@ -4639,7 +4875,7 @@ type EndEditRequest struct {
 
 func (x *EndEditRequest) Reset() {
 	*x = EndEditRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4651,7 +4887,7 @@ func (x *EndEditRequest) String() string {
 func (*EndEditRequest) ProtoMessage() {}
 
 func (x *EndEditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4664,7 +4900,7 @@ func (x *EndEditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndEditRequest.ProtoReflect.Descriptor instead.
 func (*EndEditRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{52}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *EndEditRequest) GetTarget() *Target {
@@ -4692,7 +4928,7 @@ type EditResponse struct {
 
 func (x *EditResponse) Reset() {
 	*x = EditResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4704,7 +4940,7 @@ func (x *EditResponse) String() string {
 func (*EditResponse) ProtoMessage() {}
 
 func (x *EditResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4717,7 +4953,7 @@ func (x *EditResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EditResponse.ProtoReflect.Descriptor instead.
 func (*EditResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{53}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *EditResponse) GetStep() uint64 {
@@ -4745,7 +4981,7 @@ type TimelineRequest struct {
 
 func (x *TimelineRequest) Reset() {
 	*x = TimelineRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4757,7 +4993,7 @@ func (x *TimelineRequest) String() string {
 func (*TimelineRequest) ProtoMessage() {}
 
 func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4770,7 +5006,7 @@ func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineRequest.ProtoReflect.Descriptor instead.
 func (*TimelineRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{54}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *TimelineRequest) GetTarget() *Target {
@@ -4798,7 +5034,7 @@ type TimelineResponse struct {
 
 func (x *TimelineResponse) Reset() {
 	*x = TimelineResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4810,7 +5046,7 @@ func (x *TimelineResponse) String() string {
 func (*TimelineResponse) ProtoMessage() {}
 
 func (x *TimelineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4823,7 +5059,7 @@ func (x *TimelineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineResponse.ProtoReflect.Descriptor instead.
 func (*TimelineResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{55}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *TimelineResponse) GetSteps() []*Step {
@@ -4852,7 +5088,7 @@ type TrustRequest struct {
 
 func (x *TrustRequest) Reset() {
 	*x = TrustRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4864,7 +5100,7 @@ func (x *TrustRequest) String() string {
 func (*TrustRequest) ProtoMessage() {}
 
 func (x *TrustRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4877,7 +5113,7 @@ func (x *TrustRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustRequest.ProtoReflect.Descriptor instead.
 func (*TrustRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{56}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *TrustRequest) GetTarget() *Target {
@@ -4915,7 +5151,7 @@ type TrustResponse struct {
 
 func (x *TrustResponse) Reset() {
 	*x = TrustResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4927,7 +5163,7 @@ func (x *TrustResponse) String() string {
 func (*TrustResponse) ProtoMessage() {}
 
 func (x *TrustResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4940,7 +5176,7 @@ func (x *TrustResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustResponse.ProtoReflect.Descriptor instead.
 func (*TrustResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{57}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *TrustResponse) GetFile() []byte {
@@ -4982,7 +5218,7 @@ type SecretsRequest struct {
 
 func (x *SecretsRequest) Reset() {
 	*x = SecretsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4994,7 +5230,7 @@ func (x *SecretsRequest) String() string {
 func (*SecretsRequest) ProtoMessage() {}
 
 func (x *SecretsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5007,7 +5243,7 @@ func (x *SecretsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretsRequest.ProtoReflect.Descriptor instead.
 func (*SecretsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{58}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *SecretsRequest) GetTarget() *Target {
@@ -5036,7 +5272,7 @@ type SecretsResponse struct {
 
 func (x *SecretsResponse) Reset() {
 	*x = SecretsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5048,7 +5284,7 @@ func (x *SecretsResponse) String() string {
 func (*SecretsResponse) ProtoMessage() {}
 
 func (x *SecretsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5061,7 +5297,7 @@ func (x *SecretsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretsResponse.ProtoReflect.Descriptor instead.
 func (*SecretsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{59}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *SecretsResponse) GetMasking() bool {
@@ -5103,7 +5339,7 @@ type Secret struct {
 
 func (x *Secret) Reset() {
 	*x = Secret{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5115,7 +5351,7 @@ func (x *Secret) String() string {
 func (*Secret) ProtoMessage() {}
 
 func (x *Secret) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5128,7 +5364,7 @@ func (x *Secret) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Secret.ProtoReflect.Descriptor instead.
 func (*Secret) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{60}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *Secret) GetName() string {
@@ -5194,7 +5430,7 @@ type LogRequest struct {
 
 func (x *LogRequest) Reset() {
 	*x = LogRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5206,7 +5442,7 @@ func (x *LogRequest) String() string {
 func (*LogRequest) ProtoMessage() {}
 
 func (x *LogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5219,7 +5455,7 @@ func (x *LogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRequest.ProtoReflect.Descriptor instead.
 func (*LogRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{61}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *LogRequest) GetTarget() *Target {
@@ -5309,7 +5545,7 @@ type LogResponse struct {
 
 func (x *LogResponse) Reset() {
 	*x = LogResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5321,7 +5557,7 @@ func (x *LogResponse) String() string {
 func (*LogResponse) ProtoMessage() {}
 
 func (x *LogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5334,7 +5570,7 @@ func (x *LogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogResponse.ProtoReflect.Descriptor instead.
 func (*LogResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{62}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *LogResponse) GetEntries() []*LogEntry {
@@ -5368,7 +5604,7 @@ type LogEntry struct {
 
 func (x *LogEntry) Reset() {
 	*x = LogEntry{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5380,7 +5616,7 @@ func (x *LogEntry) String() string {
 func (*LogEntry) ProtoMessage() {}
 
 func (x *LogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5393,7 +5629,7 @@ func (x *LogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEntry.ProtoReflect.Descriptor instead.
 func (*LogEntry) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{63}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *LogEntry) GetId() uint64 {
@@ -5539,7 +5775,7 @@ type CommandRecord struct {
 
 func (x *CommandRecord) Reset() {
 	*x = CommandRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5551,7 +5787,7 @@ func (x *CommandRecord) String() string {
 func (*CommandRecord) ProtoMessage() {}
 
 func (x *CommandRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5564,7 +5800,7 @@ func (x *CommandRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandRecord.ProtoReflect.Descriptor instead.
 func (*CommandRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{64}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *CommandRecord) GetCommand() string {
@@ -5715,7 +5951,7 @@ type ModelReview struct {
 
 func (x *ModelReview) Reset() {
 	*x = ModelReview{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5727,7 +5963,7 @@ func (x *ModelReview) String() string {
 func (*ModelReview) ProtoMessage() {}
 
 func (x *ModelReview) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5740,7 +5976,7 @@ func (x *ModelReview) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelReview.ProtoReflect.Descriptor instead.
 func (*ModelReview) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{65}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *ModelReview) GetGate() string {
@@ -5791,7 +6027,7 @@ type ApprovalRecord struct {
 
 func (x *ApprovalRecord) Reset() {
 	*x = ApprovalRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5803,7 +6039,7 @@ func (x *ApprovalRecord) String() string {
 func (*ApprovalRecord) ProtoMessage() {}
 
 func (x *ApprovalRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5816,7 +6052,7 @@ func (x *ApprovalRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovalRecord.ProtoReflect.Descriptor instead.
 func (*ApprovalRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{66}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *ApprovalRecord) GetKind() PromptKind {
@@ -5884,7 +6120,7 @@ type StepRecord struct {
 
 func (x *StepRecord) Reset() {
 	*x = StepRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5896,7 +6132,7 @@ func (x *StepRecord) String() string {
 func (*StepRecord) ProtoMessage() {}
 
 func (x *StepRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5909,7 +6145,7 @@ func (x *StepRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepRecord.ProtoReflect.Descriptor instead.
 func (*StepRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{67}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *StepRecord) GetAction() string {
@@ -5956,7 +6192,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5968,7 +6204,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5981,7 +6217,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{68}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *ReportRequest) GetTarget() *Target {
@@ -6067,7 +6303,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6079,7 +6315,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6092,7 +6328,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{69}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{70}
 }
 
 func (x *ReportResponse) GetFirstUnixMs() int64 {
@@ -6291,7 +6527,7 @@ type Cut struct {
 
 func (x *Cut) Reset() {
 	*x = Cut{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6303,7 +6539,7 @@ func (x *Cut) String() string {
 func (*Cut) ProtoMessage() {}
 
 func (x *Cut) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6316,7 +6552,7 @@ func (x *Cut) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cut.ProtoReflect.Descriptor instead.
 func (*Cut) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{70}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{71}
 }
 
 func (x *Cut) GetList() string {
@@ -6350,7 +6586,7 @@ type Count struct {
 
 func (x *Count) Reset() {
 	*x = Count{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6362,7 +6598,7 @@ func (x *Count) String() string {
 func (*Count) ProtoMessage() {}
 
 func (x *Count) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6375,7 +6611,7 @@ func (x *Count) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Count.ProtoReflect.Descriptor instead.
 func (*Count) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{71}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{72}
 }
 
 func (x *Count) GetName() string {
@@ -6408,7 +6644,7 @@ type NetworkDecision struct {
 
 func (x *NetworkDecision) Reset() {
 	*x = NetworkDecision{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6420,7 +6656,7 @@ func (x *NetworkDecision) String() string {
 func (*NetworkDecision) ProtoMessage() {}
 
 func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6433,7 +6669,7 @@ func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NetworkDecision.ProtoReflect.Descriptor instead.
 func (*NetworkDecision) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{72}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{73}
 }
 
 func (x *NetworkDecision) GetHost() string {
@@ -6493,7 +6729,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6505,7 +6741,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6518,7 +6754,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{73}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{74}
 }
 
 func (x *Session) GetId() string {
@@ -6592,7 +6828,7 @@ type ListSessionsRequest struct {
 
 func (x *ListSessionsRequest) Reset() {
 	*x = ListSessionsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6604,7 +6840,7 @@ func (x *ListSessionsRequest) String() string {
 func (*ListSessionsRequest) ProtoMessage() {}
 
 func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6617,7 +6853,7 @@ func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsRequest.ProtoReflect.Descriptor instead.
 func (*ListSessionsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{74}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{75}
 }
 
 type ListSessionsResponse struct {
@@ -6629,7 +6865,7 @@ type ListSessionsResponse struct {
 
 func (x *ListSessionsResponse) Reset() {
 	*x = ListSessionsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6641,7 +6877,7 @@ func (x *ListSessionsResponse) String() string {
 func (*ListSessionsResponse) ProtoMessage() {}
 
 func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6654,7 +6890,7 @@ func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsResponse.ProtoReflect.Descriptor instead.
 func (*ListSessionsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{75}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{76}
 }
 
 func (x *ListSessionsResponse) GetSessions() []*Session {
@@ -6675,7 +6911,7 @@ type StopSessionRequest struct {
 
 func (x *StopSessionRequest) Reset() {
 	*x = StopSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6687,7 +6923,7 @@ func (x *StopSessionRequest) String() string {
 func (*StopSessionRequest) ProtoMessage() {}
 
 func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6700,7 +6936,7 @@ func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionRequest.ProtoReflect.Descriptor instead.
 func (*StopSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{76}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{77}
 }
 
 func (x *StopSessionRequest) GetTarget() *Target {
@@ -6726,7 +6962,7 @@ type StopSessionResponse struct {
 
 func (x *StopSessionResponse) Reset() {
 	*x = StopSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6738,7 +6974,7 @@ func (x *StopSessionResponse) String() string {
 func (*StopSessionResponse) ProtoMessage() {}
 
 func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6751,7 +6987,7 @@ func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionResponse.ProtoReflect.Descriptor instead.
 func (*StopSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{77}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{78}
 }
 
 func (x *StopSessionResponse) GetSession() *Session {
@@ -6774,7 +7010,7 @@ type RemoveSessionRequest struct {
 
 func (x *RemoveSessionRequest) Reset() {
 	*x = RemoveSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6786,7 +7022,7 @@ func (x *RemoveSessionRequest) String() string {
 func (*RemoveSessionRequest) ProtoMessage() {}
 
 func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6799,7 +7035,7 @@ func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionRequest.ProtoReflect.Descriptor instead.
 func (*RemoveSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{78}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{79}
 }
 
 func (x *RemoveSessionRequest) GetTarget() *Target {
@@ -6832,7 +7068,7 @@ type RemoveSessionResponse struct {
 
 func (x *RemoveSessionResponse) Reset() {
 	*x = RemoveSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6844,7 +7080,7 @@ func (x *RemoveSessionResponse) String() string {
 func (*RemoveSessionResponse) ProtoMessage() {}
 
 func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6857,7 +7093,7 @@ func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionResponse.ProtoReflect.Descriptor instead.
 func (*RemoveSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{79}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{80}
 }
 
 func (x *RemoveSessionResponse) GetSession() *Session {
@@ -6875,7 +7111,7 @@ type GetDaemonRequest struct {
 
 func (x *GetDaemonRequest) Reset() {
 	*x = GetDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6887,7 +7123,7 @@ func (x *GetDaemonRequest) String() string {
 func (*GetDaemonRequest) ProtoMessage() {}
 
 func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6900,7 +7136,7 @@ func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonRequest.ProtoReflect.Descriptor instead.
 func (*GetDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{80}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{81}
 }
 
 type GetDaemonResponse struct {
@@ -6922,7 +7158,7 @@ type GetDaemonResponse struct {
 
 func (x *GetDaemonResponse) Reset() {
 	*x = GetDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6934,7 +7170,7 @@ func (x *GetDaemonResponse) String() string {
 func (*GetDaemonResponse) ProtoMessage() {}
 
 func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6947,7 +7183,7 @@ func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonResponse.ProtoReflect.Descriptor instead.
 func (*GetDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{81}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{82}
 }
 
 func (x *GetDaemonResponse) GetVersion() string {
@@ -7014,7 +7250,7 @@ type StopDaemonRequest struct {
 
 func (x *StopDaemonRequest) Reset() {
 	*x = StopDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7026,7 +7262,7 @@ func (x *StopDaemonRequest) String() string {
 func (*StopDaemonRequest) ProtoMessage() {}
 
 func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7039,7 +7275,7 @@ func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonRequest.ProtoReflect.Descriptor instead.
 func (*StopDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{82}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{83}
 }
 
 type StopDaemonResponse struct {
@@ -7052,7 +7288,7 @@ type StopDaemonResponse struct {
 
 func (x *StopDaemonResponse) Reset() {
 	*x = StopDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[84]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7064,7 +7300,7 @@ func (x *StopDaemonResponse) String() string {
 func (*StopDaemonResponse) ProtoMessage() {}
 
 func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[84]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7077,7 +7313,7 @@ func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonResponse.ProtoReflect.Descriptor instead.
 func (*StopDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{83}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{84}
 }
 
 func (x *StopDaemonResponse) GetPid() int32 {
@@ -7253,7 +7489,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\aoutcome\x18\x05 \x01(\v2\x12.parcai.v1.OutcomeR\aoutcome\x12\x18\n" +
 	"\arefused\x18\x06 \x01(\bR\arefused\x12\x10\n" +
 	"\x03cwd\x18\a \x01(\fR\x03cwd\x12\x12\n" +
-	"\x04step\x18\b \x01(\x04R\x04step\"\x99\x02\n" +
+	"\x04step\x18\b \x01(\x04R\x04step\"\x88\x04\n" +
 	"\x06Change\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12)\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x15.parcai.v1.ChangeKindR\x04kind\x12'\n" +
@@ -7264,28 +7500,50 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\n" +
 	"git_folder\x18\a \x01(\fR\tgitFolder\x12\x1a\n" +
 	"\brevision\x18\b \x01(\tR\brevision\x12\x16\n" +
-	"\x06merged\x18\t \x01(\bR\x06merged\"9\n" +
+	"\x06merged\x18\t \x01(\bR\x06merged\x12\x18\n" +
+	"\aignored\x18\x14 \x01(\bR\aignored\x12\x1f\n" +
+	"\vfolded_into\x18\x15 \x01(\fR\n" +
+	"foldedInto\x12%\n" +
+	"\x0eignores_itself\x18\x16 \x01(\bR\rignoresItself\x12!\n" +
+	"\frenamed_from\x18\x17 \x01(\fR\vrenamedFrom\x12\x1d\n" +
+	"\n" +
+	"renamed_to\x18\x18 \x01(\fR\trenamedTo\x12\x1e\n" +
+	"\n" +
+	"similarity\x18\x19 \x01(\rR\n" +
+	"similarity\x12)\n" +
+	"\x06slight\x18\x1a \x01(\x0e2\x11.parcai.v1.SlightR\x06slight\"9\n" +
 	"\tGitFolder\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x18\n" +
 	"\asummary\x18\x02 \x01(\tR\asummary\"u\n" +
 	"\rStatusRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12#\n" +
-	"\rleave_notices\x18\x03 \x01(\bR\fleaveNotices\"\xd7\x01\n" +
+	"\rleave_notices\x18\x03 \x01(\bR\fleaveNotices\"\xfe\x01\n" +
 	"\x0eStatusResponse\x12+\n" +
 	"\achanges\x18\x01 \x03(\v2\x11.parcai.v1.ChangeR\achanges\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\fR\aproject\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\tR\brevision\x125\n" +
 	"\vgit_folders\x18\x04 \x03(\v2\x14.parcai.v1.GitFolderR\n" +
 	"gitFolders\x12+\n" +
-	"\anotices\x18\x05 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"v\n" +
+	"\anotices\x18\x05 \x03(\v2\x11.parcai.v1.NoticeR\anotices\x12%\n" +
+	"\x0eother_sessions\x18\x14 \x03(\tR\rotherSessions\"\xad\x01\n" +
 	"\vDiffRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12&\n" +
-	"\x05flags\x18\x03 \x01(\v2\x10.parcai.v1.FlagsR\x05flags\"Q\n" +
+	"\x05flags\x18\x03 \x01(\v2\x10.parcai.v1.FlagsR\x05flags\x12!\n" +
+	"\fskip_ignored\x18\x14 \x01(\bR\vskipIgnored\x12\x12\n" +
+	"\x04stat\x18\x15 \x01(\bR\x04stat\"\x94\x01\n" +
 	"\fDiffResponse\x12\x14\n" +
 	"\x05patch\x18\x01 \x01(\fR\x05patch\x12+\n" +
-	"\anotices\x18\x02 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"\x88\x01\n" +
+	"\anotices\x18\x02 \x03(\v2\x11.parcai.v1.NoticeR\anotices\x12'\n" +
+	"\x04stat\x18\x14 \x01(\v2\x13.parcai.v1.FileStatR\x04stat\x12\x18\n" +
+	"\askipped\x18\x15 \x01(\x04R\askipped\"\x89\x01\n" +
+	"\bFileStat\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\fR\x04path\x12!\n" +
+	"\frenamed_from\x18\x02 \x01(\fR\vrenamedFrom\x12\x14\n" +
+	"\x05added\x18\x03 \x01(\x04R\x05added\x12\x18\n" +
+	"\aremoved\x18\x04 \x01(\x04R\aremoved\x12\x16\n" +
+	"\x06binary\x18\x05 \x01(\bR\x06binary\"\x88\x01\n" +
 	"\x0eGetFileRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\fR\x04path\x12#\n" +
@@ -7620,7 +7878,11 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x15FILE_TYPE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eFILE_TYPE_FILE\x10\x01\x12\x14\n" +
 	"\x10FILE_TYPE_FOLDER\x10\x02\x12\x12\n" +
-	"\x0eFILE_TYPE_LINK\x10\x03*J\n" +
+	"\x0eFILE_TYPE_LINK\x10\x03*G\n" +
+	"\x06Slight\x12\x16\n" +
+	"\x12SLIGHT_UNSPECIFIED\x10\x00\x12\x0f\n" +
+	"\vSLIGHT_MODE\x10\x01\x12\x14\n" +
+	"\x10SLIGHT_LINE_ENDS\x10\x02*J\n" +
 	"\x04Side\x12\x14\n" +
 	"\x10SIDE_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -7689,8 +7951,8 @@ func file_parcai_v1_parcai_proto_rawDescGZIP() []byte {
 	return file_parcai_v1_parcai_proto_rawDescData
 }
 
-var file_parcai_v1_parcai_proto_enumTypes = make([]protoimpl.EnumInfo, 9)
-var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 84)
+var file_parcai_v1_parcai_proto_enumTypes = make([]protoimpl.EnumInfo, 10)
+var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 85)
 var file_parcai_v1_parcai_proto_goTypes = []any{
 	(Risk)(0),                     // 0: parcai.v1.Risk
 	(Verdict)(0),                  // 1: parcai.v1.Verdict
@@ -7698,256 +7960,260 @@ var file_parcai_v1_parcai_proto_goTypes = []any{
 	(PromptKind)(0),               // 3: parcai.v1.PromptKind
 	(ChangeKind)(0),               // 4: parcai.v1.ChangeKind
 	(FileType)(0),                 // 5: parcai.v1.FileType
-	(Side)(0),                     // 6: parcai.v1.Side
-	(LeftReason)(0),               // 7: parcai.v1.LeftReason
-	(StepKind)(0),                 // 8: parcai.v1.StepKind
-	(*Problem)(nil),               // 9: parcai.v1.Problem
-	(*Target)(nil),                // 10: parcai.v1.Target
-	(*ExecRequest)(nil),           // 11: parcai.v1.ExecRequest
-	(*ExecStart)(nil),             // 12: parcai.v1.ExecStart
-	(*CheckRequest)(nil),          // 13: parcai.v1.CheckRequest
-	(*CheckResponse)(nil),         // 14: parcai.v1.CheckResponse
-	(*Finding)(nil),               // 15: parcai.v1.Finding
-	(*Flags)(nil),                 // 16: parcai.v1.Flags
-	(*StdinEnd)(nil),              // 17: parcai.v1.StdinEnd
-	(*TerminalSize)(nil),          // 18: parcai.v1.TerminalSize
-	(*ExecResponse)(nil),          // 19: parcai.v1.ExecResponse
-	(*Started)(nil),               // 20: parcai.v1.Started
-	(*Suspended)(nil),             // 21: parcai.v1.Suspended
-	(*Notice)(nil),                // 22: parcai.v1.Notice
-	(*Progress)(nil),              // 23: parcai.v1.Progress
-	(*Prompt)(nil),                // 24: parcai.v1.Prompt
-	(*PromptClosed)(nil),          // 25: parcai.v1.PromptClosed
-	(*WatchRequest)(nil),          // 26: parcai.v1.WatchRequest
-	(*WatchResponse)(nil),         // 27: parcai.v1.WatchResponse
-	(*CaughtUp)(nil),              // 28: parcai.v1.CaughtUp
-	(*SubscribeRequest)(nil),      // 29: parcai.v1.SubscribeRequest
-	(*SubscribeResponse)(nil),     // 30: parcai.v1.SubscribeResponse
-	(*StagedChanges)(nil),         // 31: parcai.v1.StagedChanges
-	(*AnswerPromptRequest)(nil),   // 32: parcai.v1.AnswerPromptRequest
-	(*AnswerPromptResponse)(nil),  // 33: parcai.v1.AnswerPromptResponse
-	(*Answer)(nil),                // 34: parcai.v1.Answer
-	(*Profile)(nil),               // 35: parcai.v1.Profile
-	(*Exit)(nil),                  // 36: parcai.v1.Exit
-	(*Change)(nil),                // 37: parcai.v1.Change
-	(*GitFolder)(nil),             // 38: parcai.v1.GitFolder
-	(*StatusRequest)(nil),         // 39: parcai.v1.StatusRequest
-	(*StatusResponse)(nil),        // 40: parcai.v1.StatusResponse
-	(*DiffRequest)(nil),           // 41: parcai.v1.DiffRequest
-	(*DiffResponse)(nil),          // 42: parcai.v1.DiffResponse
-	(*GetFileRequest)(nil),        // 43: parcai.v1.GetFileRequest
-	(*GetFileResponse)(nil),       // 44: parcai.v1.GetFileResponse
-	(*ApplyRequest)(nil),          // 45: parcai.v1.ApplyRequest
-	(*Pick)(nil),                  // 46: parcai.v1.Pick
-	(*GetHunksRequest)(nil),       // 47: parcai.v1.GetHunksRequest
-	(*GetHunksResponse)(nil),      // 48: parcai.v1.GetHunksResponse
-	(*DiscardRequest)(nil),        // 49: parcai.v1.DiscardRequest
-	(*UndoRequest)(nil),           // 50: parcai.v1.UndoRequest
-	(*CheckpointRequest)(nil),     // 51: parcai.v1.CheckpointRequest
-	(*SettleResponse)(nil),        // 52: parcai.v1.SettleResponse
-	(*Outcome)(nil),               // 53: parcai.v1.Outcome
-	(*Left)(nil),                  // 54: parcai.v1.Left
-	(*Step)(nil),                  // 55: parcai.v1.Step
-	(*HistoryRequest)(nil),        // 56: parcai.v1.HistoryRequest
-	(*HistoryResponse)(nil),       // 57: parcai.v1.HistoryResponse
-	(*ShowRequest)(nil),           // 58: parcai.v1.ShowRequest
-	(*ShowResponse)(nil),          // 59: parcai.v1.ShowResponse
-	(*BeginEditRequest)(nil),      // 60: parcai.v1.BeginEditRequest
-	(*EndEditRequest)(nil),        // 61: parcai.v1.EndEditRequest
-	(*EditResponse)(nil),          // 62: parcai.v1.EditResponse
-	(*TimelineRequest)(nil),       // 63: parcai.v1.TimelineRequest
-	(*TimelineResponse)(nil),      // 64: parcai.v1.TimelineResponse
-	(*TrustRequest)(nil),          // 65: parcai.v1.TrustRequest
-	(*TrustResponse)(nil),         // 66: parcai.v1.TrustResponse
-	(*SecretsRequest)(nil),        // 67: parcai.v1.SecretsRequest
-	(*SecretsResponse)(nil),       // 68: parcai.v1.SecretsResponse
-	(*Secret)(nil),                // 69: parcai.v1.Secret
-	(*LogRequest)(nil),            // 70: parcai.v1.LogRequest
-	(*LogResponse)(nil),           // 71: parcai.v1.LogResponse
-	(*LogEntry)(nil),              // 72: parcai.v1.LogEntry
-	(*CommandRecord)(nil),         // 73: parcai.v1.CommandRecord
-	(*ModelReview)(nil),           // 74: parcai.v1.ModelReview
-	(*ApprovalRecord)(nil),        // 75: parcai.v1.ApprovalRecord
-	(*StepRecord)(nil),            // 76: parcai.v1.StepRecord
-	(*ReportRequest)(nil),         // 77: parcai.v1.ReportRequest
-	(*ReportResponse)(nil),        // 78: parcai.v1.ReportResponse
-	(*Cut)(nil),                   // 79: parcai.v1.Cut
-	(*Count)(nil),                 // 80: parcai.v1.Count
-	(*NetworkDecision)(nil),       // 81: parcai.v1.NetworkDecision
-	(*Session)(nil),               // 82: parcai.v1.Session
-	(*ListSessionsRequest)(nil),   // 83: parcai.v1.ListSessionsRequest
-	(*ListSessionsResponse)(nil),  // 84: parcai.v1.ListSessionsResponse
-	(*StopSessionRequest)(nil),    // 85: parcai.v1.StopSessionRequest
-	(*StopSessionResponse)(nil),   // 86: parcai.v1.StopSessionResponse
-	(*RemoveSessionRequest)(nil),  // 87: parcai.v1.RemoveSessionRequest
-	(*RemoveSessionResponse)(nil), // 88: parcai.v1.RemoveSessionResponse
-	(*GetDaemonRequest)(nil),      // 89: parcai.v1.GetDaemonRequest
-	(*GetDaemonResponse)(nil),     // 90: parcai.v1.GetDaemonResponse
-	(*StopDaemonRequest)(nil),     // 91: parcai.v1.StopDaemonRequest
-	(*StopDaemonResponse)(nil),    // 92: parcai.v1.StopDaemonResponse
+	(Slight)(0),                   // 6: parcai.v1.Slight
+	(Side)(0),                     // 7: parcai.v1.Side
+	(LeftReason)(0),               // 8: parcai.v1.LeftReason
+	(StepKind)(0),                 // 9: parcai.v1.StepKind
+	(*Problem)(nil),               // 10: parcai.v1.Problem
+	(*Target)(nil),                // 11: parcai.v1.Target
+	(*ExecRequest)(nil),           // 12: parcai.v1.ExecRequest
+	(*ExecStart)(nil),             // 13: parcai.v1.ExecStart
+	(*CheckRequest)(nil),          // 14: parcai.v1.CheckRequest
+	(*CheckResponse)(nil),         // 15: parcai.v1.CheckResponse
+	(*Finding)(nil),               // 16: parcai.v1.Finding
+	(*Flags)(nil),                 // 17: parcai.v1.Flags
+	(*StdinEnd)(nil),              // 18: parcai.v1.StdinEnd
+	(*TerminalSize)(nil),          // 19: parcai.v1.TerminalSize
+	(*ExecResponse)(nil),          // 20: parcai.v1.ExecResponse
+	(*Started)(nil),               // 21: parcai.v1.Started
+	(*Suspended)(nil),             // 22: parcai.v1.Suspended
+	(*Notice)(nil),                // 23: parcai.v1.Notice
+	(*Progress)(nil),              // 24: parcai.v1.Progress
+	(*Prompt)(nil),                // 25: parcai.v1.Prompt
+	(*PromptClosed)(nil),          // 26: parcai.v1.PromptClosed
+	(*WatchRequest)(nil),          // 27: parcai.v1.WatchRequest
+	(*WatchResponse)(nil),         // 28: parcai.v1.WatchResponse
+	(*CaughtUp)(nil),              // 29: parcai.v1.CaughtUp
+	(*SubscribeRequest)(nil),      // 30: parcai.v1.SubscribeRequest
+	(*SubscribeResponse)(nil),     // 31: parcai.v1.SubscribeResponse
+	(*StagedChanges)(nil),         // 32: parcai.v1.StagedChanges
+	(*AnswerPromptRequest)(nil),   // 33: parcai.v1.AnswerPromptRequest
+	(*AnswerPromptResponse)(nil),  // 34: parcai.v1.AnswerPromptResponse
+	(*Answer)(nil),                // 35: parcai.v1.Answer
+	(*Profile)(nil),               // 36: parcai.v1.Profile
+	(*Exit)(nil),                  // 37: parcai.v1.Exit
+	(*Change)(nil),                // 38: parcai.v1.Change
+	(*GitFolder)(nil),             // 39: parcai.v1.GitFolder
+	(*StatusRequest)(nil),         // 40: parcai.v1.StatusRequest
+	(*StatusResponse)(nil),        // 41: parcai.v1.StatusResponse
+	(*DiffRequest)(nil),           // 42: parcai.v1.DiffRequest
+	(*DiffResponse)(nil),          // 43: parcai.v1.DiffResponse
+	(*FileStat)(nil),              // 44: parcai.v1.FileStat
+	(*GetFileRequest)(nil),        // 45: parcai.v1.GetFileRequest
+	(*GetFileResponse)(nil),       // 46: parcai.v1.GetFileResponse
+	(*ApplyRequest)(nil),          // 47: parcai.v1.ApplyRequest
+	(*Pick)(nil),                  // 48: parcai.v1.Pick
+	(*GetHunksRequest)(nil),       // 49: parcai.v1.GetHunksRequest
+	(*GetHunksResponse)(nil),      // 50: parcai.v1.GetHunksResponse
+	(*DiscardRequest)(nil),        // 51: parcai.v1.DiscardRequest
+	(*UndoRequest)(nil),           // 52: parcai.v1.UndoRequest
+	(*CheckpointRequest)(nil),     // 53: parcai.v1.CheckpointRequest
+	(*SettleResponse)(nil),        // 54: parcai.v1.SettleResponse
+	(*Outcome)(nil),               // 55: parcai.v1.Outcome
+	(*Left)(nil),                  // 56: parcai.v1.Left
+	(*Step)(nil),                  // 57: parcai.v1.Step
+	(*HistoryRequest)(nil),        // 58: parcai.v1.HistoryRequest
+	(*HistoryResponse)(nil),       // 59: parcai.v1.HistoryResponse
+	(*ShowRequest)(nil),           // 60: parcai.v1.ShowRequest
+	(*ShowResponse)(nil),          // 61: parcai.v1.ShowResponse
+	(*BeginEditRequest)(nil),      // 62: parcai.v1.BeginEditRequest
+	(*EndEditRequest)(nil),        // 63: parcai.v1.EndEditRequest
+	(*EditResponse)(nil),          // 64: parcai.v1.EditResponse
+	(*TimelineRequest)(nil),       // 65: parcai.v1.TimelineRequest
+	(*TimelineResponse)(nil),      // 66: parcai.v1.TimelineResponse
+	(*TrustRequest)(nil),          // 67: parcai.v1.TrustRequest
+	(*TrustResponse)(nil),         // 68: parcai.v1.TrustResponse
+	(*SecretsRequest)(nil),        // 69: parcai.v1.SecretsRequest
+	(*SecretsResponse)(nil),       // 70: parcai.v1.SecretsResponse
+	(*Secret)(nil),                // 71: parcai.v1.Secret
+	(*LogRequest)(nil),            // 72: parcai.v1.LogRequest
+	(*LogResponse)(nil),           // 73: parcai.v1.LogResponse
+	(*LogEntry)(nil),              // 74: parcai.v1.LogEntry
+	(*CommandRecord)(nil),         // 75: parcai.v1.CommandRecord
+	(*ModelReview)(nil),           // 76: parcai.v1.ModelReview
+	(*ApprovalRecord)(nil),        // 77: parcai.v1.ApprovalRecord
+	(*StepRecord)(nil),            // 78: parcai.v1.StepRecord
+	(*ReportRequest)(nil),         // 79: parcai.v1.ReportRequest
+	(*ReportResponse)(nil),        // 80: parcai.v1.ReportResponse
+	(*Cut)(nil),                   // 81: parcai.v1.Cut
+	(*Count)(nil),                 // 82: parcai.v1.Count
+	(*NetworkDecision)(nil),       // 83: parcai.v1.NetworkDecision
+	(*Session)(nil),               // 84: parcai.v1.Session
+	(*ListSessionsRequest)(nil),   // 85: parcai.v1.ListSessionsRequest
+	(*ListSessionsResponse)(nil),  // 86: parcai.v1.ListSessionsResponse
+	(*StopSessionRequest)(nil),    // 87: parcai.v1.StopSessionRequest
+	(*StopSessionResponse)(nil),   // 88: parcai.v1.StopSessionResponse
+	(*RemoveSessionRequest)(nil),  // 89: parcai.v1.RemoveSessionRequest
+	(*RemoveSessionResponse)(nil), // 90: parcai.v1.RemoveSessionResponse
+	(*GetDaemonRequest)(nil),      // 91: parcai.v1.GetDaemonRequest
+	(*GetDaemonResponse)(nil),     // 92: parcai.v1.GetDaemonResponse
+	(*StopDaemonRequest)(nil),     // 93: parcai.v1.StopDaemonRequest
+	(*StopDaemonResponse)(nil),    // 94: parcai.v1.StopDaemonResponse
 }
 var file_parcai_v1_parcai_proto_depIdxs = []int32{
-	12,  // 0: parcai.v1.ExecRequest.start:type_name -> parcai.v1.ExecStart
-	17,  // 1: parcai.v1.ExecRequest.stdin_end:type_name -> parcai.v1.StdinEnd
-	18,  // 2: parcai.v1.ExecRequest.resize:type_name -> parcai.v1.TerminalSize
-	34,  // 3: parcai.v1.ExecRequest.answer:type_name -> parcai.v1.Answer
-	10,  // 4: parcai.v1.ExecStart.target:type_name -> parcai.v1.Target
-	16,  // 5: parcai.v1.ExecStart.flags:type_name -> parcai.v1.Flags
-	18,  // 6: parcai.v1.ExecStart.terminal:type_name -> parcai.v1.TerminalSize
+	13,  // 0: parcai.v1.ExecRequest.start:type_name -> parcai.v1.ExecStart
+	18,  // 1: parcai.v1.ExecRequest.stdin_end:type_name -> parcai.v1.StdinEnd
+	19,  // 2: parcai.v1.ExecRequest.resize:type_name -> parcai.v1.TerminalSize
+	35,  // 3: parcai.v1.ExecRequest.answer:type_name -> parcai.v1.Answer
+	11,  // 4: parcai.v1.ExecStart.target:type_name -> parcai.v1.Target
+	17,  // 5: parcai.v1.ExecStart.flags:type_name -> parcai.v1.Flags
+	19,  // 6: parcai.v1.ExecStart.terminal:type_name -> parcai.v1.TerminalSize
 	0,   // 7: parcai.v1.ExecStart.risk:type_name -> parcai.v1.Risk
-	12,  // 8: parcai.v1.CheckRequest.start:type_name -> parcai.v1.ExecStart
+	13,  // 8: parcai.v1.CheckRequest.start:type_name -> parcai.v1.ExecStart
 	1,   // 9: parcai.v1.CheckResponse.verdict:type_name -> parcai.v1.Verdict
-	15,  // 10: parcai.v1.CheckResponse.findings:type_name -> parcai.v1.Finding
-	22,  // 11: parcai.v1.CheckResponse.notices:type_name -> parcai.v1.Notice
+	16,  // 10: parcai.v1.CheckResponse.findings:type_name -> parcai.v1.Finding
+	23,  // 11: parcai.v1.CheckResponse.notices:type_name -> parcai.v1.Notice
 	1,   // 12: parcai.v1.Finding.verdict:type_name -> parcai.v1.Verdict
 	2,   // 13: parcai.v1.Flags.mode:type_name -> parcai.v1.Mode
-	20,  // 14: parcai.v1.ExecResponse.started:type_name -> parcai.v1.Started
-	22,  // 15: parcai.v1.ExecResponse.notice:type_name -> parcai.v1.Notice
-	24,  // 16: parcai.v1.ExecResponse.prompt:type_name -> parcai.v1.Prompt
-	21,  // 17: parcai.v1.ExecResponse.suspended:type_name -> parcai.v1.Suspended
-	23,  // 18: parcai.v1.ExecResponse.progress:type_name -> parcai.v1.Progress
-	35,  // 19: parcai.v1.ExecResponse.profile:type_name -> parcai.v1.Profile
-	36,  // 20: parcai.v1.ExecResponse.exit:type_name -> parcai.v1.Exit
-	25,  // 21: parcai.v1.ExecResponse.prompt_closed:type_name -> parcai.v1.PromptClosed
+	21,  // 14: parcai.v1.ExecResponse.started:type_name -> parcai.v1.Started
+	23,  // 15: parcai.v1.ExecResponse.notice:type_name -> parcai.v1.Notice
+	25,  // 16: parcai.v1.ExecResponse.prompt:type_name -> parcai.v1.Prompt
+	22,  // 17: parcai.v1.ExecResponse.suspended:type_name -> parcai.v1.Suspended
+	24,  // 18: parcai.v1.ExecResponse.progress:type_name -> parcai.v1.Progress
+	36,  // 19: parcai.v1.ExecResponse.profile:type_name -> parcai.v1.Profile
+	37,  // 20: parcai.v1.ExecResponse.exit:type_name -> parcai.v1.Exit
+	26,  // 21: parcai.v1.ExecResponse.prompt_closed:type_name -> parcai.v1.PromptClosed
 	3,   // 22: parcai.v1.Prompt.kind:type_name -> parcai.v1.PromptKind
-	24,  // 23: parcai.v1.WatchResponse.prompt:type_name -> parcai.v1.Prompt
-	25,  // 24: parcai.v1.WatchResponse.prompt_closed:type_name -> parcai.v1.PromptClosed
-	28,  // 25: parcai.v1.WatchResponse.caught_up:type_name -> parcai.v1.CaughtUp
-	10,  // 26: parcai.v1.SubscribeRequest.target:type_name -> parcai.v1.Target
-	22,  // 27: parcai.v1.SubscribeResponse.notice:type_name -> parcai.v1.Notice
-	31,  // 28: parcai.v1.SubscribeResponse.staged:type_name -> parcai.v1.StagedChanges
-	34,  // 29: parcai.v1.AnswerPromptRequest.answer:type_name -> parcai.v1.Answer
-	24,  // 30: parcai.v1.AnswerPromptResponse.prompt:type_name -> parcai.v1.Prompt
-	53,  // 31: parcai.v1.Exit.outcome:type_name -> parcai.v1.Outcome
+	25,  // 23: parcai.v1.WatchResponse.prompt:type_name -> parcai.v1.Prompt
+	26,  // 24: parcai.v1.WatchResponse.prompt_closed:type_name -> parcai.v1.PromptClosed
+	29,  // 25: parcai.v1.WatchResponse.caught_up:type_name -> parcai.v1.CaughtUp
+	11,  // 26: parcai.v1.SubscribeRequest.target:type_name -> parcai.v1.Target
+	23,  // 27: parcai.v1.SubscribeResponse.notice:type_name -> parcai.v1.Notice
+	32,  // 28: parcai.v1.SubscribeResponse.staged:type_name -> parcai.v1.StagedChanges
+	35,  // 29: parcai.v1.AnswerPromptRequest.answer:type_name -> parcai.v1.Answer
+	25,  // 30: parcai.v1.AnswerPromptResponse.prompt:type_name -> parcai.v1.Prompt
+	55,  // 31: parcai.v1.Exit.outcome:type_name -> parcai.v1.Outcome
 	4,   // 32: parcai.v1.Change.kind:type_name -> parcai.v1.ChangeKind
 	5,   // 33: parcai.v1.Change.type:type_name -> parcai.v1.FileType
-	10,  // 34: parcai.v1.StatusRequest.target:type_name -> parcai.v1.Target
-	37,  // 35: parcai.v1.StatusResponse.changes:type_name -> parcai.v1.Change
-	38,  // 36: parcai.v1.StatusResponse.git_folders:type_name -> parcai.v1.GitFolder
-	22,  // 37: parcai.v1.StatusResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 38: parcai.v1.DiffRequest.target:type_name -> parcai.v1.Target
-	16,  // 39: parcai.v1.DiffRequest.flags:type_name -> parcai.v1.Flags
-	22,  // 40: parcai.v1.DiffResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 41: parcai.v1.GetFileRequest.target:type_name -> parcai.v1.Target
-	6,   // 42: parcai.v1.GetFileRequest.side:type_name -> parcai.v1.Side
-	10,  // 43: parcai.v1.ApplyRequest.target:type_name -> parcai.v1.Target
-	6,   // 44: parcai.v1.ApplyRequest.prefer:type_name -> parcai.v1.Side
-	46,  // 45: parcai.v1.ApplyRequest.picks:type_name -> parcai.v1.Pick
-	10,  // 46: parcai.v1.GetHunksRequest.target:type_name -> parcai.v1.Target
-	10,  // 47: parcai.v1.DiscardRequest.target:type_name -> parcai.v1.Target
-	10,  // 48: parcai.v1.UndoRequest.target:type_name -> parcai.v1.Target
-	16,  // 49: parcai.v1.UndoRequest.flags:type_name -> parcai.v1.Flags
-	10,  // 50: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
-	23,  // 51: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
-	22,  // 52: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
-	53,  // 53: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
-	55,  // 54: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
-	54,  // 55: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
-	55,  // 56: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
-	7,   // 57: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
-	8,   // 58: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
-	8,   // 59: parcai.v1.Step.origin:type_name -> parcai.v1.StepKind
-	10,  // 60: parcai.v1.HistoryRequest.target:type_name -> parcai.v1.Target
-	16,  // 61: parcai.v1.HistoryRequest.flags:type_name -> parcai.v1.Flags
-	55,  // 62: parcai.v1.HistoryResponse.steps:type_name -> parcai.v1.Step
-	22,  // 63: parcai.v1.HistoryResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 64: parcai.v1.ShowRequest.target:type_name -> parcai.v1.Target
-	16,  // 65: parcai.v1.ShowRequest.flags:type_name -> parcai.v1.Flags
-	55,  // 66: parcai.v1.ShowResponse.step:type_name -> parcai.v1.Step
-	22,  // 67: parcai.v1.ShowResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 68: parcai.v1.BeginEditRequest.target:type_name -> parcai.v1.Target
-	10,  // 69: parcai.v1.EndEditRequest.target:type_name -> parcai.v1.Target
-	22,  // 70: parcai.v1.EditResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 71: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
-	55,  // 72: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
-	22,  // 73: parcai.v1.TimelineResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 74: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
-	10,  // 75: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
-	69,  // 76: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
-	22,  // 77: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 78: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
-	1,   // 79: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
-	72,  // 80: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
-	81,  // 81: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
-	73,  // 82: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
-	75,  // 83: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
-	76,  // 84: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
-	1,   // 85: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
-	74,  // 86: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
-	0,   // 87: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
-	3,   // 88: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
-	10,  // 89: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
-	80,  // 90: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
-	80,  // 91: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
-	80,  // 92: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
-	80,  // 93: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
-	80,  // 94: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
-	72,  // 95: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
-	79,  // 96: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
-	82,  // 97: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
-	10,  // 98: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
-	82,  // 99: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
-	10,  // 100: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
-	82,  // 101: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
-	11,  // 102: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
-	13,  // 103: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
-	26,  // 104: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
-	32,  // 105: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
-	39,  // 106: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
-	41,  // 107: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
-	43,  // 108: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
-	47,  // 109: parcai.v1.Parcai.GetHunks:input_type -> parcai.v1.GetHunksRequest
-	45,  // 110: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
-	49,  // 111: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
-	50,  // 112: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
-	51,  // 113: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
-	63,  // 114: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
-	56,  // 115: parcai.v1.Parcai.History:input_type -> parcai.v1.HistoryRequest
-	58,  // 116: parcai.v1.Parcai.Show:input_type -> parcai.v1.ShowRequest
-	60,  // 117: parcai.v1.Parcai.BeginEdit:input_type -> parcai.v1.BeginEditRequest
-	61,  // 118: parcai.v1.Parcai.EndEdit:input_type -> parcai.v1.EndEditRequest
-	29,  // 119: parcai.v1.Parcai.Subscribe:input_type -> parcai.v1.SubscribeRequest
-	65,  // 120: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
-	67,  // 121: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
-	70,  // 122: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
-	77,  // 123: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
-	83,  // 124: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
-	85,  // 125: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
-	87,  // 126: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
-	89,  // 127: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
-	91,  // 128: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
-	19,  // 129: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
-	14,  // 130: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
-	27,  // 131: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
-	33,  // 132: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
-	40,  // 133: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
-	42,  // 134: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
-	44,  // 135: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
-	48,  // 136: parcai.v1.Parcai.GetHunks:output_type -> parcai.v1.GetHunksResponse
-	52,  // 137: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
-	52,  // 138: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
-	52,  // 139: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
-	52,  // 140: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
-	64,  // 141: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
-	57,  // 142: parcai.v1.Parcai.History:output_type -> parcai.v1.HistoryResponse
-	59,  // 143: parcai.v1.Parcai.Show:output_type -> parcai.v1.ShowResponse
-	62,  // 144: parcai.v1.Parcai.BeginEdit:output_type -> parcai.v1.EditResponse
-	62,  // 145: parcai.v1.Parcai.EndEdit:output_type -> parcai.v1.EditResponse
-	30,  // 146: parcai.v1.Parcai.Subscribe:output_type -> parcai.v1.SubscribeResponse
-	66,  // 147: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
-	68,  // 148: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
-	71,  // 149: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
-	78,  // 150: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
-	84,  // 151: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
-	86,  // 152: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
-	88,  // 153: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
-	90,  // 154: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
-	92,  // 155: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
-	129, // [129:156] is the sub-list for method output_type
-	102, // [102:129] is the sub-list for method input_type
-	102, // [102:102] is the sub-list for extension type_name
-	102, // [102:102] is the sub-list for extension extendee
-	0,   // [0:102] is the sub-list for field type_name
+	6,   // 34: parcai.v1.Change.slight:type_name -> parcai.v1.Slight
+	11,  // 35: parcai.v1.StatusRequest.target:type_name -> parcai.v1.Target
+	38,  // 36: parcai.v1.StatusResponse.changes:type_name -> parcai.v1.Change
+	39,  // 37: parcai.v1.StatusResponse.git_folders:type_name -> parcai.v1.GitFolder
+	23,  // 38: parcai.v1.StatusResponse.notices:type_name -> parcai.v1.Notice
+	11,  // 39: parcai.v1.DiffRequest.target:type_name -> parcai.v1.Target
+	17,  // 40: parcai.v1.DiffRequest.flags:type_name -> parcai.v1.Flags
+	23,  // 41: parcai.v1.DiffResponse.notices:type_name -> parcai.v1.Notice
+	44,  // 42: parcai.v1.DiffResponse.stat:type_name -> parcai.v1.FileStat
+	11,  // 43: parcai.v1.GetFileRequest.target:type_name -> parcai.v1.Target
+	7,   // 44: parcai.v1.GetFileRequest.side:type_name -> parcai.v1.Side
+	11,  // 45: parcai.v1.ApplyRequest.target:type_name -> parcai.v1.Target
+	7,   // 46: parcai.v1.ApplyRequest.prefer:type_name -> parcai.v1.Side
+	48,  // 47: parcai.v1.ApplyRequest.picks:type_name -> parcai.v1.Pick
+	11,  // 48: parcai.v1.GetHunksRequest.target:type_name -> parcai.v1.Target
+	11,  // 49: parcai.v1.DiscardRequest.target:type_name -> parcai.v1.Target
+	11,  // 50: parcai.v1.UndoRequest.target:type_name -> parcai.v1.Target
+	17,  // 51: parcai.v1.UndoRequest.flags:type_name -> parcai.v1.Flags
+	11,  // 52: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
+	24,  // 53: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
+	23,  // 54: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
+	55,  // 55: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
+	57,  // 56: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
+	56,  // 57: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
+	57,  // 58: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
+	8,   // 59: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
+	9,   // 60: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
+	9,   // 61: parcai.v1.Step.origin:type_name -> parcai.v1.StepKind
+	11,  // 62: parcai.v1.HistoryRequest.target:type_name -> parcai.v1.Target
+	17,  // 63: parcai.v1.HistoryRequest.flags:type_name -> parcai.v1.Flags
+	57,  // 64: parcai.v1.HistoryResponse.steps:type_name -> parcai.v1.Step
+	23,  // 65: parcai.v1.HistoryResponse.notices:type_name -> parcai.v1.Notice
+	11,  // 66: parcai.v1.ShowRequest.target:type_name -> parcai.v1.Target
+	17,  // 67: parcai.v1.ShowRequest.flags:type_name -> parcai.v1.Flags
+	57,  // 68: parcai.v1.ShowResponse.step:type_name -> parcai.v1.Step
+	23,  // 69: parcai.v1.ShowResponse.notices:type_name -> parcai.v1.Notice
+	11,  // 70: parcai.v1.BeginEditRequest.target:type_name -> parcai.v1.Target
+	11,  // 71: parcai.v1.EndEditRequest.target:type_name -> parcai.v1.Target
+	23,  // 72: parcai.v1.EditResponse.notices:type_name -> parcai.v1.Notice
+	11,  // 73: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
+	57,  // 74: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
+	23,  // 75: parcai.v1.TimelineResponse.notices:type_name -> parcai.v1.Notice
+	11,  // 76: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
+	11,  // 77: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
+	71,  // 78: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
+	23,  // 79: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
+	11,  // 80: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
+	1,   // 81: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
+	74,  // 82: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
+	83,  // 83: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
+	75,  // 84: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
+	77,  // 85: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
+	78,  // 86: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
+	1,   // 87: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
+	76,  // 88: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
+	0,   // 89: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
+	3,   // 90: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
+	11,  // 91: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
+	82,  // 92: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
+	82,  // 93: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
+	82,  // 94: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
+	82,  // 95: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
+	82,  // 96: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
+	74,  // 97: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
+	81,  // 98: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
+	84,  // 99: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
+	11,  // 100: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
+	84,  // 101: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
+	11,  // 102: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
+	84,  // 103: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
+	12,  // 104: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
+	14,  // 105: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
+	27,  // 106: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
+	33,  // 107: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
+	40,  // 108: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
+	42,  // 109: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
+	45,  // 110: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
+	49,  // 111: parcai.v1.Parcai.GetHunks:input_type -> parcai.v1.GetHunksRequest
+	47,  // 112: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
+	51,  // 113: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
+	52,  // 114: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
+	53,  // 115: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
+	65,  // 116: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
+	58,  // 117: parcai.v1.Parcai.History:input_type -> parcai.v1.HistoryRequest
+	60,  // 118: parcai.v1.Parcai.Show:input_type -> parcai.v1.ShowRequest
+	62,  // 119: parcai.v1.Parcai.BeginEdit:input_type -> parcai.v1.BeginEditRequest
+	63,  // 120: parcai.v1.Parcai.EndEdit:input_type -> parcai.v1.EndEditRequest
+	30,  // 121: parcai.v1.Parcai.Subscribe:input_type -> parcai.v1.SubscribeRequest
+	67,  // 122: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
+	69,  // 123: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
+	72,  // 124: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
+	79,  // 125: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
+	85,  // 126: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
+	87,  // 127: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
+	89,  // 128: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
+	91,  // 129: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
+	93,  // 130: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
+	20,  // 131: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
+	15,  // 132: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
+	28,  // 133: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
+	34,  // 134: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
+	41,  // 135: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
+	43,  // 136: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
+	46,  // 137: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
+	50,  // 138: parcai.v1.Parcai.GetHunks:output_type -> parcai.v1.GetHunksResponse
+	54,  // 139: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
+	54,  // 140: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
+	54,  // 141: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
+	54,  // 142: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
+	66,  // 143: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
+	59,  // 144: parcai.v1.Parcai.History:output_type -> parcai.v1.HistoryResponse
+	61,  // 145: parcai.v1.Parcai.Show:output_type -> parcai.v1.ShowResponse
+	64,  // 146: parcai.v1.Parcai.BeginEdit:output_type -> parcai.v1.EditResponse
+	64,  // 147: parcai.v1.Parcai.EndEdit:output_type -> parcai.v1.EditResponse
+	31,  // 148: parcai.v1.Parcai.Subscribe:output_type -> parcai.v1.SubscribeResponse
+	68,  // 149: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
+	70,  // 150: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
+	73,  // 151: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
+	80,  // 152: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
+	86,  // 153: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
+	88,  // 154: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
+	90,  // 155: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
+	92,  // 156: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
+	94,  // 157: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
+	131, // [131:158] is the sub-list for method output_type
+	104, // [104:131] is the sub-list for method input_type
+	104, // [104:104] is the sub-list for extension type_name
+	104, // [104:104] is the sub-list for extension extendee
+	0,   // [0:104] is the sub-list for field type_name
 }
 
 func init() { file_parcai_v1_parcai_proto_init() }
@@ -7986,13 +8252,13 @@ func file_parcai_v1_parcai_proto_init() {
 		(*SubscribeResponse_Notice)(nil),
 		(*SubscribeResponse_Staged)(nil),
 	}
-	file_parcai_v1_parcai_proto_msgTypes[43].OneofWrappers = []any{
+	file_parcai_v1_parcai_proto_msgTypes[44].OneofWrappers = []any{
 		(*SettleResponse_Progress)(nil),
 		(*SettleResponse_Notice)(nil),
 		(*SettleResponse_Outcome)(nil),
 	}
-	file_parcai_v1_parcai_proto_msgTypes[46].OneofWrappers = []any{}
-	file_parcai_v1_parcai_proto_msgTypes[63].OneofWrappers = []any{
+	file_parcai_v1_parcai_proto_msgTypes[47].OneofWrappers = []any{}
+	file_parcai_v1_parcai_proto_msgTypes[64].OneofWrappers = []any{
 		(*LogEntry_Network)(nil),
 		(*LogEntry_Command)(nil),
 		(*LogEntry_Approval)(nil),
@@ -8003,8 +8269,8 @@ func file_parcai_v1_parcai_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parcai_v1_parcai_proto_rawDesc), len(file_parcai_v1_parcai_proto_rawDesc)),
-			NumEnums:      9,
-			NumMessages:   84,
+			NumEnums:      10,
+			NumMessages:   85,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

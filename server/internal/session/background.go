@@ -124,7 +124,12 @@ func (s *Session) armFlushTimer() {
 				}
 				return nil
 			}
-			return s.clone.Settle(false)
+			err := s.clone.Settle(false)
+			if s.record.HoldsWork != s.holdsWork() {
+				s.record.HoldsWork = s.holdsWork()
+				err = errors.Join(err, s.save())
+			}
+			return err
 		})
 	})
 }

@@ -188,6 +188,17 @@ func (m *Manager) List() []Info {
 	return infos
 }
 
+// OthersWithWork names a project's other sessions that have staged changes, as far as that is known without opening them.
+func (m *Manager) OthersWithWork(project, name string) (names []string) {
+	for _, s := range m.all() {
+		if s.Project == project && s.Name != name && s.Info().HoldsWork {
+			names = append(names, s.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 // Stop ends every session's processes, and refuses all further work.
 func (m *Manager) Stop() {
 	m.stopping.Store(true)

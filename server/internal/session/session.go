@@ -70,7 +70,16 @@ type Info struct {
 func (s *Session) Info() Info { return *s.info.Load() }
 
 func (s *Session) updateInfo() {
-	s.info.Store(&Info{Session: s.record, Dir: s.Dir, Sandboxes: len(s.pool.sandboxes), Commands: len(s.pool.runs), stored: s.life == stored})
+	info := &Info{Session: s.record, Dir: s.Dir, Sandboxes: len(s.pool.sandboxes), Commands: len(s.pool.runs), stored: s.life == stored}
+	info.HoldsWork = s.holdsWork()
+	s.info.Store(info)
+}
+
+func (s *Session) holdsWork() bool {
+	if s.clone == nil {
+		return s.record.HoldsWork
+	}
+	return s.clone.HoldsWork()
 }
 
 // materialise makes the session's record and folders, unless it is at its end.
@@ -219,6 +228,7 @@ func (s *Session) shutDown(why string) {
 	if s.clone != nil {
 		err = s.clone.Settle(true)
 		s.notices.collect(s.clone)
+		s.record.HoldsWork = s.holdsWork()
 		s.clone.Close()
 	}
 	if s.pool.holder != nil {
