@@ -108,13 +108,13 @@ func TestFlatListSaysWhatItOmits(t *testing.T) {
 }
 
 func TestStatusJSON(t *testing.T) {
-	const rest = `,"git_folders":[],"project":"/p","revision":"r"}` + "\n"
+	const rest = `,"git_folders":[],"other_sessions":[],"project":"/p","revision":"r"}` + "\n"
 	for want, changes := range map[string][]*parcaiv1.Change{
 		`{"changes":[]`: nil,
-		`{"changes":[{"path":"a&\u009b\u202e","kind":"deleted","conflict":false,"held":true,"held_reason":"why","type":"link","unrecoverable":false}]`: {
+		`{"changes":[{"path":"a&\u009b\u202e","kind":"deleted","conflict":false,"merged":false,"held":true,"held_reason":"why","type":"link","unrecoverable":false,"ignored":false}]`: {
 			{Path: []byte("a&\u009b\u202e"), Kind: deleted, Held: "why", Type: parcaiv1.FileType_FILE_TYPE_LINK},
 		},
-		`{"changes":[{"path":"\ufffd","kind":"added","conflict":false,"held":false,"type":"file","unrecoverable":false,"path_base64":"/w=="}]`: {
+		`{"changes":[{"path":"\ufffd","kind":"added","conflict":false,"merged":false,"held":false,"type":"file","unrecoverable":false,"path_base64":"/w==","ignored":false}]`: {
 			{Path: []byte("\xff"), Kind: added, Type: parcaiv1.FileType_FILE_TYPE_FILE},
 		},
 	} {
