@@ -69,9 +69,7 @@ func (s *service) Status(request *parcaiv1.StatusRequest, stream parcaiv1.Parcai
 	page := &parcaiv1.StatusResponse{
 		Project: []byte(t.Project), Revision: status.Revision, Notices: s.enclose(stream.Context(), t, notices),
 		OtherSessions: s.Sessions.OthersWithWork(t.Project, t.Session),
-		GitFolders: each(status.GitFolders, func(folder clone.GitFolder) *parcaiv1.GitFolder {
-			return &parcaiv1.GitFolder{Path: []byte(folder.Path), Summary: folder.Summary}
-		}),
+		GitFolders:    gitFolderMessages(status.GitFolders),
 	}
 	const pageBytes, changeOverhead = 256 << 10, 64
 	size := 0

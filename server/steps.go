@@ -42,6 +42,7 @@ func (s *service) Apply(request *parcaiv1.ApplyRequest, stream stepStream) error
 		return err
 	}
 	options := clone.ApplyOptions{Paths: paths, Prefer: sides[request.GetPrefer()], IncludeHeld: request.GetIncludeHeld(), Revision: request.GetRevision()}
+	options.AsBranch = request.GetAsBranch()
 	return s.step(t, stream, func(in *session.Session, progress session.Progress) (clone.Outcome, []problem.Notice, error) {
 		return in.Apply(stream.Context(), progress, options)
 	})

@@ -33,7 +33,7 @@ func (a *app) applyCommand() *cobra.Command {
 		}
 		if err == nil && !a.json && outcome.GetLeftCount() > 0 {
 			var asker *console.Asker
-			if !noPrompt {
+			if !noPrompt && request.AsBranch == "" {
 				asker = console.NewAsker()
 			}
 			err = r.handleLeft(asker, &request, outcome)
@@ -47,6 +47,7 @@ func (a *app) applyCommand() *cobra.Command {
 	flags.Var(&textFlag{value: &prefer, kind: "clone|host"}, "prefer", "the side that wins a conflict")
 	flags.BoolVar(&request.IncludeHeld, "include-held", false, "also apply files outside the project, and those that the host could run, such as git hooks")
 	flags.Var(&textFlag{value: &request.Revision, kind: "REVISION", utf8: true}, "revision", "apply only if status --json would still show this revision")
+	flags.Var(&textFlag{value: &request.AsBranch, kind: "NAME", utf8: true}, "as-branch", "put the commits and the uncommitted work on this branch, and leave the checkout as it is")
 	flags.BoolVar(&noPrompt, "no-prompt", false, "do not offer held files")
 	completeWith(command, "prefer", "clone", "host")
 	return command

@@ -82,7 +82,8 @@ func (c *Clone) lend(work func() error) error {
 	if c.config.Lend == nil {
 		return work()
 	}
-	defer func() { c.history.Progress = c.config.Progress }()
+	c.lending = true
+	defer func() { c.history.Progress, c.lending = c.config.Progress, false }()
 	return c.config.Lend(func(progress journal.Progress) error {
 		c.history.Progress = progress
 		return work()
@@ -95,6 +96,11 @@ func (c *Clone) Enter(activity *history.Activity) {
 		return
 	}
 	c.tellIfUnrecorded(c.record(atStart))
+	// The follower may not have heard the latest news before a tool call.
+	if activity.Parent != nil && slices.ContainsFunc(c.inside(), func(a *area) bool { return len(a.gits.staged) > 0 }) {
+		c.tellIfUnrecorded(c.Refresh())
+	}
+	c.RebaseGit()
 	activity.BesideJob = activity.BesideJob || len(c.running) == 0 && c.config.Sandboxes.Busy()
 	activity.Label = c.concealLabel(activity.Label)
 	c.running = append(c.running, activity)

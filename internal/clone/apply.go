@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"sync"
 	"syscall"
 
 	"github.com/parcai/parcai/internal/clone/track"
@@ -30,6 +31,8 @@ type ApplyOptions struct {
 	Paths       []string
 	Prefer      Side
 	IncludeHeld bool
+	// AsBranch, if set, is the branch that gets the commits and the uncommitted work, in place of the checkout.
+	AsBranch string
 	// Revision, if set, must still be that of the changes at Paths.
 	Revision string
 	// Automatic marks the apply at the end of a command, and Cwd is the folder that its caller named paths from.
@@ -60,7 +63,8 @@ func (c *Clone) Apply(options ApplyOptions) (result Outcome, err error) {
 		}
 	}()
 	// Paths that changed under an earlier attempt, and how often.
-	restless := map[string]int{}
+	restless, parted := map[string]int{}, &parting{tops: relpath.Set{}}
+	c.retryGit()
 	for attempt := 1; ; attempt++ {
 		items, picked, err := c.findToChange("applied", options.Paths, options.Revision, options.Automatic)
 		if err != nil {
@@ -82,7 +86,12 @@ func (c *Clone) Apply(options ApplyOptions) (result Outcome, err error) {
 			}
 			continue
 		}
-		outcome, err := c.applyOnce(items, staging, picked, options, restless)
+		if again, err := c.part(items, picked, &options, parted); err != nil {
+			return Outcome{}, history.ExplainFailure("applied", err)
+		} else if again {
+			continue
+		}
+		outcome, err := c.applyOnce(items, staging, parted.wanted(picked, options), options, restless)
 		var sources journal.SourcesChanged
 		if attempt < attempts && !errors.Is(err, journal.ErrStranded) && (errors.As(err, &sources) || errors.Is(err, journal.ErrTargetChanged)) {
 			continue
@@ -93,6 +102,7 @@ func (c *Clone) Apply(options ApplyOptions) (result Outcome, err error) {
 		if outcome.Step == nil {
 			outcome.Step = discarded
 		}
+		c.afterParting(parted, &outcome, filter(staging.items, picked.has), options)
 		c.afterStep()
 		return outcome, nil
 	}
@@ -103,11 +113,12 @@ func (it *item) contested() bool {
 	return it.state == track.Conflict && (!it.removesFolder() || it.entry.HostChanged(it.host))
 }
 
-func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options ApplyOptions, restless map[string]int) (Outcome, error) {
-	chosen, left := staging.chooseToApply(picked.has, c.obstacles(items, staging.host, options, restless))
+func (c *Clone) applyOnce(items []*item, staging staging, wanted func(*item) bool, options ApplyOptions, restless map[string]int) (Outcome, error) {
+	commits := sync.OnceValue(func() [][]int { return c.commitGroups(items, staging) })
+	chosen, left := staging.chooseToApply(wanted, c.obstacles(items, staging.host, options, restless), commits)
 	c.adviseOnOpenFiles(staging, left, options)
 	outcome := Outcome{Left: left}
-	retouched := filter(items, func(it *item) bool { return it.state == track.Touched && it.entry.Touched && picked.has(it) })
+	retouched := filter(items, func(it *item) bool { return it.state == track.Touched && it.entry.Touched && wanted(it) })
 	times := c.timesForHost(slices.Concat(chosen, retouched), options.Automatic)
 	if len(chosen) > 0 {
 		edits, release, err := editsOf(chosen, times)
@@ -115,7 +126,7 @@ func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options
 		if err != nil {
 			return outcome, err
 		}
-		linked := hardLinked(chosen)
+		linked, losses := hardLinked(chosen), c.lossesIn(items, chosen, options)
 		outcome.Step, err = c.recordApply(items, chosen, edits, options.Automatic)
 		if sources := journal.SourcesChanged(nil); errors.As(err, &sources) {
 			for _, i := range sources {
@@ -136,9 +147,10 @@ func (c *Clone) applyOnce(items []*item, staging staging, picked picker, options
 			c.notify("`parcaictl undo` joins them again", "%s had other hard links, which keep the earlier content", history.ListSome(linked))
 		}
 		for _, members := range byGitFolder(chosen) {
-			if slices.ContainsFunc(members, func(it *item) bool { return it.state == track.Conflict && it.heldReason() == "" }) {
-				c.notify("`parcaictl undo` brings that back", "the clone's %s has replaced the host's newer commits and index", members[0].area.shown(members[0].gitFolder))
-			}
+			members[0].area.rememberOperations(members)
+		}
+		if len(losses) > 0 {
+			c.notify("`parcaictl undo` brings that back", "in the host's git: %s", history.ListSome(losses))
 		}
 	}
 	for _, it := range retouched {

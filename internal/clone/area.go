@@ -38,6 +38,7 @@ type area struct {
 	hidden  relpath.Set
 	masks   *mask.Filter
 	indexes indexes
+	gits    gits
 
 	// own is what the clone holds itself: an overlay's upper layer, or the copy.
 	// view is what commands see. While a process lives, only view may be changed.
@@ -83,6 +84,7 @@ func newArea(config *Config, name, folder string) *area {
 		config: config, name: name, path: folder, written: track.Scope{}, indexes: indexes{adapted: map[string]adaptedIndex{}},
 		hostWatcher: watch.Blind(), ownWatcher: watch.Blind(), recording: recording{head: &history.Head{}, tagged: map[string]bool{}},
 		databases: map[string]*databaseUse{}, shared: map[string]int{}, unannounced: relpath.Set{},
+		gits: gits{staged: map[string]*stagedGit{}, clear: relpath.Set{}},
 	}
 }
 
@@ -169,7 +171,7 @@ func (a *area) close() {
 	a.outside.stopWatching()
 	a.hostWatcher.Close()
 	a.ownWatcher.Close()
-	for _, dir := range []*nofollow.Dir{a.host, a.own, a.view, a.scratch} {
+	for _, dir := range []*nofollow.Dir{a.host, a.own, a.view, a.scratch, a.gits.files} {
 		dir.Close()
 	}
 }

@@ -36,7 +36,7 @@ func (c *Clone) Checkpoint(scope history.Scope, label string) (Outcome, error) {
 
 // saveView lists what is staged at some paths. The history has most of its content already.
 func (c *Clone) saveView(paths []string, into *history.Contents) error {
-	items, err := c.sync(whole)
+	items, err := c.rebased(false, func() ([]*item, error) { return c.sync(whole) })
 	if err == nil {
 		err = c.recordItems(items, exact)
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/parcai/parcai/internal/clone/layer"
 	"github.com/parcai/parcai/internal/clone/mask"
 	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/gitmerge"
 	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/plan"
@@ -68,6 +69,10 @@ type Config struct {
 	// Dir is the session's folder, and Project a real path.
 	Dir, Project string
 	Git          gitfile.Layout
+	// Session names the branches that take commits which cannot land in place.
+	Session string
+	// RunGit runs git confined, with scratch as the only folder that it may write.
+	RunGit func(scratch string, command gitmerge.Command) (gitmerge.Output, error)
 	// Home is the folder that holds the session's private home.
 	Home string
 	// Shape serves for a new clone; Reshape changes that of an existing one.
@@ -109,6 +114,8 @@ type Clone struct {
 	// knownChange is a change that the last scan found.
 	knownChange *item
 	digests     digests
+	// lending says that a reader may be at work while the history is in use.
+	lending bool
 	causes
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // Diff is a patch that can be written while the clone goes on, since a pager may
@@ -23,7 +24,9 @@ type Diff struct {
 	Skipped int
 
 	files []diffFile
-	dirs  map[*nofollow.Dir]*nofollow.Dir
+	// refs is what changed in git folders, which is written as comments.
+	refs []string
+	dirs map[*nofollow.Dir]*nofollow.Dir
 	// vault is nil unless masking is on.
 	vault *secrets.Vault
 }
@@ -59,6 +62,9 @@ func (c *Clone) diff(paths []string, skipIgnored bool) (*Diff, error) {
 				return nil, err
 			}
 		}
+	}
+	for _, folder := range c.reviewGit(items, picked.has) {
+		diff.refs = append(diff.refs, folder.lines()...)
 	}
 	staging := newStaging(items)
 	review, sha256 := c.review(filter(staging.items, picked.has), paths), c.config.Git.UsesSHA256()
@@ -100,6 +106,11 @@ func namesOutside(paths []string, project string) bool {
 
 // Stream writes the patch.
 func (d *Diff) Stream(w io.Writer) error {
+	for _, line := range d.refs {
+		if _, err := fmt.Fprintf(w, "# %s\n", termsafe.Line(line)); err != nil {
+			return err
+		}
+	}
 	for _, file := range d.files {
 		to := w
 		if file.asComment {

@@ -1,13 +1,16 @@
 package clone
 
 import (
+	"path"
 	"slices"
 
 	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/track"
+	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // DiscardOptions says what to discard.
@@ -101,7 +104,7 @@ func (c *Clone) recordDiscard(step timeline.Step, outgoing []*item) (*timeline.S
 }
 
 // withHeadFiles adds, to staged items, what the work in their git folders stands on,
-// so that bringing them back onto a newer commit is a conflict.
+// so that they come back on the commit that they were made on.
 func withHeadFiles(items, staged []*item) []*item {
 	all := slices.Clone(staged)
 	for _, members := range wholeGitFolders(items, staged) {
@@ -109,6 +112,28 @@ func withHeadFiles(items, staged []*item) []*item {
 		all = append(all, filter(members, func(it *item) bool { return it.state == track.InSync && headFiles.Covers(it.path) })...)
 	}
 	return all
+}
+
+// checkoutDir is where a git folder keeps this checkout's HEAD and index.
+func (a *area) checkoutDir(gitFolder string) string {
+	if inside, ok := relpath.Within(path.Join(a.path, gitFolder), a.config.Git.GitDir); ok {
+		return path.Join(gitFolder, inside)
+	}
+	return gitFolder
+}
+
+// headFiles is the files that the clone's work in a git folder stands on.
+func (a *area) headFiles(gitFolder string) relpath.Set {
+	checkout := a.checkoutDir(gitFolder)
+	head := path.Join(checkout, "HEAD")
+	set := relpath.Set{
+		head: true, path.Join(checkout, "index"): true, path.Join(checkout, "reftable"): true,
+		path.Join(gitFolder, "packed-refs"): true, path.Join(gitFolder, "reftable"): true,
+	}
+	if ref := gitfile.HeadRef(a.view.ReadSmall(head)); ref != "" {
+		set[path.Join(gitFolder, ref)] = true
+	}
+	return set
 }
 
 // wholeGitFolders returns the members of each git folder that goes with the chosen items.

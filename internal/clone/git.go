@@ -1,6 +1,7 @@
 package clone
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/gitmerge"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -19,7 +21,7 @@ import (
 
 // A git folder is one database. Mixing the clone's index with the host's newer
 // branch would make the next commit revert the host's, so from its first write
-// the clone holds all of it and stops following, until it is applied or discarded as a whole.
+// the clone holds all of it and stops following, but for being rebased between commands.
 
 func isIndex(it *item) bool {
 	return it.gitFolder != "" && path.Base(it.path) == "index" && it.host.Type == nofollow.File
@@ -50,29 +52,6 @@ func (s *scanner) forgiveIndexRefresh(it *item) {
 			e.Synced, e.Own, s.dirty = true, it.own, true
 		}
 	}
-}
-
-// checkoutDir is where a git folder keeps this checkout's HEAD and index.
-func (a *area) checkoutDir(gitFolder string) string {
-	if inside, ok := relpath.Within(path.Join(a.path, gitFolder), a.config.Git.GitDir); ok {
-		return path.Join(gitFolder, inside)
-	}
-	return gitFolder
-}
-
-// headFiles is the files that the clone's work in a git folder stands on. If the
-// host changes others, such as another branch, nothing is at odds.
-func (a *area) headFiles(gitFolder string) relpath.Set {
-	checkout := a.checkoutDir(gitFolder)
-	head := path.Join(checkout, "HEAD")
-	set := relpath.Set{
-		head: true, path.Join(checkout, "index"): true, path.Join(checkout, "reftable"): true,
-		path.Join(gitFolder, "packed-refs"): true, path.Join(gitFolder, "reftable"): true,
-	}
-	if ref := gitfile.HeadRef(a.view.ReadSmall(head)); ref != "" {
-		set[path.Join(gitFolder, ref)] = true
-	}
-	return set
 }
 
 // servesAnotherWorktree reports a path that a worktree outside the sandbox needs.
@@ -114,47 +93,78 @@ func byGitFolder(items []*item) [][]*item {
 // reports whether it has staged changes. Held files stand alone, since they may
 // wait for a long time.
 func (a *area) judgeGitFolder(members []*item) bool {
+	folder, kept := members[0].gitFolder, map[string]bool{}
 	for _, it := range members {
-		it.state = stateInGitFolder(it)
+		it.state = stateInGitFolder(it, kept)
 	}
-	inWhole := func(it *item) bool { return it.staged() && it.heldReason() == "" }
+	inWhole := func(it *item) bool {
+		return it.staged() && (it.heldReason() == "" || it.state == track.Conflict && !it.standsAlone())
+	}
 	if !slices.ContainsFunc(members, func(it *item) bool { return inWhole(it) && !it.own.IsFolder() }) {
+		delete(a.gits.staged, folder)
+		if !a.gits.clear[folder] {
+			a.dropBases(folder)
+			a.gits.clear[folder] = true
+		}
 		return false
 	}
-	headFiles, contested := a.headFiles(members[0].gitFolder), false
-	// Once objects are deleted, any new ref of the host's may need them.
-	collected := slices.ContainsFunc(members, func(it *item) bool { return it.staged() && !it.own.Exists() && a.git.IsObject(it.path) })
+	g := cmp.Or(a.gits.staged[folder], &stagedGit{})
+	a.gits.staged[folder], a.gits.clear[folder], g.diverged = g, false, false
 	for _, it := range members {
 		it.gitStaged = true
-		if it.state == track.Behind && !a.git.IsObject(it.path) {
-			it.state = track.Frozen
-			if headFiles.Covers(it.path) || collected && !gitdir.IsLock(it.path) {
-				it.state = track.Conflict
-			}
+		if it.state == track.InSync || !it.isMerged() || it.standsAlone() {
+			continue
 		}
-		contested = contested || it.state == track.Conflict && inWhole(it)
+		if it.state == track.Behind {
+			it.state = track.Frozen
+		}
+		a.keepBaseOf(it)
+		g.diverged = g.diverged || it.entry.HostChanged(it.host)
 	}
-	for _, it := range members {
-		if contested && inWhole(it) {
+	if !g.diverged {
+		g.tried, g.apart, g.failure, g.pins = "", "", nil, nil
+		return true
+	}
+	g.stamps = stampsOf(members)
+	for _, it := range filter(members, func(it *item) bool { return it.staged() && it.heldReason() == "" }) {
+		it.state = track.Changed
+		if g.isContested() {
 			it.state = track.Conflict
 		}
 	}
 	return true
 }
 
-// stateInGitFolder makes the exceptions for locks, objects and other worktrees.
-func stateInGitFolder(it *item) track.State {
+// stateInGitFolder makes the exceptions for locks, objects and other worktrees. kept remembers which repositories stay.
+func stateInGitFolder(it *item, kept map[string]bool) track.State {
+	a := it.area
 	switch {
-	case it.staged() && !it.own.Exists() && it.area.servesAnotherWorktree(it):
+	case it.staged() && !it.own.Exists() && a.servesAnotherWorktree(it):
 		return track.Behind
 	case gitdir.IsLock(it.path) && it.own.Exists():
 		return track.Touched
 	case gitdir.IsLock(it.path) && it.state == track.Behind:
 		return track.Frozen
-	case it.state == track.Conflict && it.own.HasContent() && it.host.HasContent() && it.area.git.IsObject(it.path):
+	case !it.staged() || !gitmerge.Omits(a.git.InGitDir(it.path)):
+	case it.state == track.Conflict && it.own.HasContent() && it.host.HasContent():
+		return track.Behind
+	case !it.own.Exists() && a.git.IsObject(it.path) && a.keepsRepository(it.path, kept):
+		// The host's refs may need an object that a command has pruned. It comes back once that cannot trip an `rm -r`.
+		if a.live {
+			return track.Frozen
+		}
 		return track.Behind
 	}
 	return it.state
+}
+
+// keepsRepository reports whether the view still has the innermost git folder that holds a path.
+func (a *area) keepsRepository(name string, known map[string]bool) bool {
+	head := path.Join(strings.TrimSuffix(name, a.git.InGitDir(name)), "HEAD")
+	if _, found := known[head]; !found {
+		known[head] = a.view.Version(head).Stamp.Exists()
+	}
+	return known[head]
 }
 
 // unfitForHistory says why a git folder's changes wait for the user's consent, or returns "".

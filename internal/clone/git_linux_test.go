@@ -34,12 +34,35 @@ func TestGitFolders(t *testing.T) {
 			p.run("echo 2 >f; git add f")
 			p.host(commitG)
 			p.run("git commit -qm clone")
-			if p.apply() != ".git" {
-				p.t.Fatal("no conflict")
-			}
-			p.is(p.host(log), "host first M f")
-			must(p.Apply(ApplyOptions{Prefer: HostSide}))
-			p.is(p.run(log), "host first M f")
+			p.is(p.apply(), "")
+			p.is(p.host(log), "clone host first")
+			p.lists("")
+		}},
+		{"a replay", repository, func(p play) {
+			p.run(commitF)
+			p.host(commitG)
+			p.is(p.run(log), "clone host first")
+			p.host("git commit -q --allow-empty -m more; git gc -q")
+			p.is(p.apply(), "")
+			p.is(p.host(log), "clone more host first")
+			p.lists("")
+		}},
+		{"commits that clash", "mkdir d; echo 1 >d/old; " + repository, func(p play) {
+			p.run(commitF)
+			p.host("echo 3 >f; git rm -qr d; mkdir n; echo 1 >n/new; git add n; " + commitG)
+			p.is(p.run(log+"; cat g d/old"), "clone first 1 1")
+			p.stop()
+			p.start()
+			p.is(p.run("echo 1 >more; git add .; git commit -qm more; echo 1 >loose; "+log), "more clone first ?? loose")
+			p.is(p.apply(), "")
+			p.is(p.host(log+"; git log --format=%s parcai/s/master; git diff --name-only HEAD~ parcai/s/master"), "host first more clone first f more")
+			p.is(p.run(log), "host first ?? loose")
+			p.lists("+loose")
+			p.undo()
+			p.undo()
+			p.is(p.run(log), "more clone first ?? loose")
+			p.discard()
+			p.is(p.run(log), "host first")
 			p.lists("")
 		}},
 		{"index refresh", repository, func(p play) {
@@ -72,9 +95,9 @@ func TestGitFolders(t *testing.T) {
 			p.host(commitG)
 			p.is(p.run(log), "host first")
 			p.undo()
-			p.is(p.run("git log --format=%s"), "clone first")
-			p.apply()
-			p.is(p.host(log), "host first M f")
+			p.is(p.run(log), "clone host first")
+			p.is(p.apply(), "")
+			p.is(p.host(log), "clone host first")
 		}},
 		{"linked worktree", "mkdir ../main; cd ../main; " + repository + "; git worktree add -q ../project", func(p play) {
 			p.run(commitF)

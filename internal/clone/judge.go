@@ -81,6 +81,7 @@ func (s *scanner) judge(it *item) track.State {
 			return track.Touched
 		}
 		earlier := *it.entry
+		defer func() { it.entry.Pinned = earlier.Pinned }()
 		sameTime := earlier.Own.Exists() && it.own.ModTime == earlier.Own.ModTime
 		it.entry.MarkSynced(it.own, it.host)
 		if it.own.Type == nofollow.File && it.own.ModTime != it.host.ModTime && !hostChanged && it.gitFolder == "" {

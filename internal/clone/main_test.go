@@ -1,9 +1,11 @@
 package clone
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/gitmerge"
 	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/secrets"
@@ -102,7 +105,7 @@ func (s *session) start() {
 	}
 	s.Clone = must(Open(Config{
 		Dir: state, Project: s.project, Git: s.git, Home: filepath.Join(state, "home"), Shape: Shape{Kind: s.kind},
-		blind: s.blind, Sandboxes: s.boxes, Changed: func() {}, Progress: func(string, int, int) error { return nil },
+		Session: "s", RunGit: runGit, blind: s.blind, Sandboxes: s.boxes, Changed: func() {}, Progress: func(string, int, int) error { return nil },
 		Vault: func() (*secrets.Vault, error) { return secrets.Open(filepath.Join(state, "masking")) },
 	}))
 	check(s.Refresh())
@@ -187,4 +190,15 @@ func (s *session) listed() string {
 		words = append(words, word)
 	}
 	return strings.Join(words, " ")
+}
+
+// runGit is not confined, since only the tests have written what it reads.
+func runGit(_ string, command gitmerge.Command) (gitmerge.Output, error) {
+	var stdout, stderr bytes.Buffer
+	git := exec.Command("git", command.Args...)
+	git.Env, git.Dir, git.Stdin, git.Stdout, git.Stderr = command.Env, command.Dir, command.Stdin, &stdout, &stderr
+	if err := git.Run(); git.ProcessState == nil {
+		return gitmerge.Output{}, err
+	}
+	return gitmerge.Output{Stdout: stdout.Bytes(), Stderr: stderr.Bytes(), Status: git.ProcessState.ExitCode()}, nil
 }

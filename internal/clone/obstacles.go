@@ -1,7 +1,8 @@
 package clone
 
 import (
-	"github.com/parcai/parcai/internal/clone/gitdir"
+	"cmp"
+
 	"github.com/parcai/parcai/internal/clone/track"
 )
 
@@ -12,8 +13,14 @@ const patience = 2
 func (c *Clone) obstacles(items []*item, host *hostFiles, options ApplyOptions, restless map[string]int) func(*item) Left {
 	ofWhole, open := map[*item]Left{}, c.openFiles()
 	for _, members := range byGitFolder(items) {
-		obstacle := c.gitObstacle(members, options, open, restless)
+		obstacle := c.gitObstacle(members, options)
+		if g := members[0].area.gits.staged[members[0].gitFolder]; g != nil && g.diverged && obstacle.Reason == 0 {
+			obstacle = Left{Reason: Busy, Detail: cmp.Or[error](g.failure, errHostMoved).Error()}
+		}
 		for _, it := range filter(members, (*item).staged) {
+			if restless[it.shown()] >= patience {
+				obstacle = Left{Reason: Busy, Detail: errGitAtWork.detail}
+			}
 			if process := host.writer(it.area.host, it.path, it.host); process != "" {
 				obstacle = Left{Reason: Busy, Detail: it.shown() + " is open in " + process}
 			}
@@ -31,6 +38,8 @@ func (c *Clone) obstacles(items []*item, host *hostFiles, options ApplyOptions, 
 			process = host.writer(it.area.host, it.path, it.host)
 		}
 		switch {
+		case ofWhole[it].Reason == Conflict && it.heldReason() == "":
+			return ofWhole[it]
 		case contested && process != "":
 			return Left{Reason: Conflict, Detail: "changed on the host too, and open in " + process}
 		case contested:
@@ -53,11 +62,22 @@ func (c *Clone) obstacles(items []*item, host *hostFiles, options ApplyOptions, 
 }
 
 // gitObstacle returns what keeps a whole git folder from being applied.
-func (c *Clone) gitObstacle(members []*item, options ApplyOptions, open map[*area]map[string]bool, restless map[string]int) Left {
-	for _, it := range members {
-		if it.area.live && (gitdir.IsLock(it.path) && it.own.Exists() || open[it.area][it.path]) || restless[it.shown()] >= patience {
-			return Left{Reason: Busy, Detail: "git is still at work"}
-		}
+func (c *Clone) gitObstacle(members []*item, options ApplyOptions) Left {
+	a := members[0].area
+	g := a.gits.staged[members[0].gitFolder]
+	if g != nil && g.isContested() {
+		return Left{Reason: Conflict, Detail: cannotMerge(g.failure)}
+	}
+	if operation := a.hostOperation(members); g != nil && operation != "" {
+		return Left{Reason: Busy, Detail: "a " + operation + " is under way on the host"}
+	}
+	return c.unfitGit(members, options)
+}
+
+// unfitGit is the part of gitObstacle that lies in the clone.
+func (c *Clone) unfitGit(members []*item, options ApplyOptions) Left {
+	if isGitAtWork(members) {
+		return Left{Reason: Busy, Detail: errGitAtWork.detail}
 	}
 	if !options.IncludeHeld {
 		if why := c.unfitForHistory(members); why != "" {

@@ -214,7 +214,9 @@ func (f *findings) add(it *item, ongoing bool) {
 	if it.recordedBase() != nil {
 		return
 	}
-	if base := it.baseCopy(found.Place, &found.After.Base.Version); base != nil {
+	if base, kept := a.keptBase(it.gitFolder, it.path, it.entry.Base); kept && it.entry.HostChanged(it.host) && !it.entry.Doubt {
+		f.copies = append(f.copies, &history.Copy{From: base, Into: &found.After.Base.Version, Optional: true})
+	} else if base := it.baseCopy(found.Place, &found.After.Base.Version); base != nil {
 		f.copies = append(f.copies, base)
 	}
 }

@@ -78,6 +78,9 @@ func (c *Clone) afterStep() {
 	if err == nil {
 		_, err = c.sync(c.upkeep(tidy))
 	}
+	if err == nil && c.releasePins() {
+		_, err = c.sync(c.upkeep(tidy))
+	}
 	if err != nil {
 		c.notify("", "that is done, but the sandbox's view could not catch up: %v", err)
 	}

@@ -135,6 +135,8 @@ func (s *scanner) visit(f frame, name string, part track.Scope, sum *content) er
 	it.state = s.judge(it)
 	if it.state == track.Behind && f.removed {
 		it.state = track.Conflict
+	} else if it.state == track.Behind && it.entry.Pinned {
+		it.state = track.Frozen
 	}
 	if it.gitFolder == "" && name == gitdir.Name && (it.own.IsFolder() || it.host.IsFolder()) {
 		it.gitFolder, part = it.path, nil
@@ -269,7 +271,7 @@ var errMoved = errors.New("folders kept changing while they were compared")
 func reconsiderFolder(it *item, sum content, below []*item) {
 	switch {
 	case it.addsFolder():
-		if it.state == track.Behind && sum.ownStays {
+		if it.state == track.Behind && sum.ownStays || it.state == track.Frozen && slices.ContainsFunc(below, (*item).staged) {
 			it.state = track.Conflict
 		}
 		if it.state == track.Conflict && !it.host.Exists() {

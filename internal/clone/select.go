@@ -2,6 +2,7 @@ package clone
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -14,6 +15,10 @@ import (
 type picker map[*area]relpath.Set
 
 func (p picker) has(it *item) bool { return p[it.area].Covers(it.path) }
+
+func (p picker) hasAny(a *area, names relpath.Set) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(names)), p[a].Covers)
+}
 
 // pick takes absolute paths; none means everything.
 func (c *Clone) pick(paths []string, onlyInside bool) (picker, error) {
@@ -155,9 +160,10 @@ type Left struct {
 
 // chooseToApply splits the wanted items, and all that must go with them, into
 // those to apply and those that obstacle or a neighbour holds back.
-func (s staging) chooseToApply(wanted func(*item) bool, obstacle func(*item) Left) (apply []*item, left []Left) {
+// commits is asked only if something might otherwise stay behind.
+func (s staging) chooseToApply(wanted func(*item) bool, obstacle func(*item) Left, commits func() [][]int) (apply []*item, left []Left) {
 	worktrees := s.worktreesGoing(wanted, obstacle)
-	needed := func(it *item) bool { return wanted(it) || slices.ContainsFunc(worktrees, it.carries) }
+	needed := s.withCommits(func(it *item) bool { return wanted(it) || slices.ContainsFunc(worktrees, it.carries) }, commits)
 	chosen := s.choose(needed, func(it, parent *item) bool { return it.own.Exists() && parent.addsFolder() })
 	stops := make([]Left, len(s.items))
 	for i, it := range s.items {
@@ -169,6 +175,7 @@ func (s staging) chooseToApply(wanted func(*item) bool, obstacle func(*item) Lef
 	stays, goes := make([]bool, len(s.items)), make([]bool, len(s.items))
 	s.stopTypeChanges(chosen, stops)
 	spread(stops, slices.Concat(s.spellings(), s.databases()))
+	s.stopCommits(stops, commits)
 	s.stopWorktrees(worktrees, stops)
 	s.stopForArchives(chosen, stops)
 	spread(stops, s.ties())

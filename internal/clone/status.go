@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path"
-	"slices"
 
 	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/track"
@@ -47,9 +46,6 @@ type Change struct {
 	Slight                 Slight
 }
 
-// GitFolder sums up the changes in one git folder.
-type GitFolder struct{ Path, Summary string }
-
 // Status is the staged changes.
 type Status struct {
 	Changes    []Change
@@ -68,10 +64,10 @@ func (c *Clone) find(paths []string, onlyInside bool) ([]*item, picker, error) {
 		return nil, nil, err
 	}
 	if onlyInside {
-		items, err := c.sync(whole)
+		items, err := c.rebased(true, func() ([]*item, error) { return c.sync(whole) })
 		return items, picked, err
 	}
-	items, err := c.syncAll()
+	items, err := c.rebased(false, c.syncAll)
 	picked.addTied(items)
 	return items, picked, err
 }
@@ -100,9 +96,7 @@ func (c *Clone) Status(paths []string) (Status, error) {
 			status.Changes = append(status.Changes, change)
 		}
 	}
-	for _, members := range byGitFolder(wanted) {
-		status.GitFolders = append(status.GitFolders, summarise(members))
-	}
+	status.GitFolders = c.reviewGit(items, picked.has)
 	return status, nil
 }
 
@@ -216,36 +210,4 @@ func (c *Clone) restorableByGit(staged []*item) func(*item) bool {
 		same, _ := indexed.Holds(content, it.host.Size)
 		return same
 	}
-}
-
-func summarise(members []*item) GitFolder {
-	a, folder := members[0].area, members[0].gitFolder
-	checkout := a.checkoutDir(folder)
-	find := func(name string) *item {
-		if i := slices.IndexFunc(members, func(it *item) bool { return it.path == path.Join(checkout, name) }); i >= 0 {
-			return members[i]
-		}
-		return nil
-	}
-	commits := 0
-	if log := find("logs/HEAD"); log != nil {
-		commits = gitfile.NewCommits(a.host.ReadSmall(log.path), a.own.ReadSmall(log.path))
-	}
-	branch := path.Join(folder, gitfile.HeadRef(a.view.ReadSmall(path.Join(checkout, "HEAD"))))
-	summary := GitFolder{Path: a.shown(folder), Summary: "changed"}
-	switch head := find("HEAD"); {
-	case head != nil && !head.own.Exists():
-		summary.Summary = "deleted, with its history"
-	case head != nil && !head.host.Exists():
-		summary.Summary = "a new repository"
-	case commits == 1:
-		summary.Summary = "1 new commit"
-	case commits > 1:
-		summary.Summary = fmt.Sprintf("%d new commits", commits)
-	case head != nil || slices.ContainsFunc(members, func(it *item) bool { return it.path == branch }):
-		summary.Summary = "HEAD moved"
-	case find("index") != nil:
-		summary.Summary = "the index changed"
-	}
-	return summary
 }

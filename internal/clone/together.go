@@ -83,3 +83,43 @@ func (s staging) spellings() [][]int {
 		return top
 	})
 }
+
+// withCommits also wants the rest of each group of commits and their files that has a wanted member.
+func (s staging) withCommits(wanted func(*item) bool, commits func() [][]int) func(*item) bool {
+	if !slices.ContainsFunc(s.items, func(it *item) bool { return it.area.outside == nil && !wanted(it) }) {
+		return wanted
+	}
+	chosen, set := make([]bool, len(s.items)), map[*item]bool{}
+	for i, it := range s.items {
+		chosen[i] = wanted(it)
+	}
+	spread(chosen, commits())
+	for i, it := range s.items {
+		set[it] = chosen[i]
+	}
+	return func(it *item) bool { return set[it] }
+}
+
+// stopCommits keeps commits and their files back together. What is held or denied may wait for a long time, and blocks nothing.
+func (s staging) stopCommits(stops []Left, commits func() [][]int) {
+	blocks := func(stop Left) bool { return stop.Reason == Conflict || stop.Reason == Busy }
+	if !slices.ContainsFunc(stops, blocks) {
+		return
+	}
+	for _, group := range commits() {
+		at := slices.IndexFunc(group, func(i int) bool { return blocks(stops[i]) })
+		if at < 0 {
+			continue
+		}
+		stop := Left{Reason: stops[group[at]].Reason, Detail: "in one commit with " + s.items[group[at]].line()}
+		if s.items[group[at]].gitFolder != "" {
+			stop.Detail = "committed in " + s.items[group[at]].line()
+		}
+		for _, i := range group {
+			if stops[i].Reason == 0 && s.items[i].gitFolder != "" {
+				stops[i] = Left{Reason: stop.Reason, Detail: "its commits change " + s.items[group[at]].line()}
+			}
+			stops[i] = cmp.Or(stops[i], stop)
+		}
+	}
+}

@@ -7,7 +7,8 @@ import (
 	"github.com/parcai/parcai/internal/gitfile"
 )
 
-const maxListed = 100
+// MaxListed is the most commits that a Change lists.
+const MaxListed = 100
 
 func short(id gitfile.ObjectID) string { return fmt.Sprintf("%.7s", id.String()) }
 
@@ -19,7 +20,7 @@ func count(n int, thing string) string {
 }
 
 func listed(commits []*commit) (list []Commit) {
-	for _, c := range commits[:min(len(commits), maxListed)] {
+	for _, c := range commits[:min(len(commits), MaxListed)] {
 		list = append(list, Commit{c.id, c.subject})
 	}
 	return list
@@ -127,7 +128,7 @@ func (k *checkout) summary() (changes []Change) {
 func (r *repo) stashSummary() (changes []Change, err error) {
 	lists, err := r.stashes()
 	list := func(entries []gitfile.LogEntry) (commits []Commit) {
-		for i := len(entries) - 1; i >= 0 && len(commits) < maxListed; i-- {
+		for i := len(entries) - 1; i >= 0 && len(commits) < MaxListed; i-- {
 			commits = append(commits, Commit{entries[i].New, fmt.Sprintf("%.200s", entries[i].Message)})
 		}
 		return commits

@@ -104,7 +104,7 @@ func StatusJSON(status *parcaiv1.StatusResponse) Object {
 		}
 	})
 	gitFolders := each(status.GetGitFolders(), func(folder *parcaiv1.GitFolder) Object {
-		return Object{"summary": folder.GetSummary()}.With("path", folder.GetPath())
+		return Object{"summary": folder.GetSummary(), "changes": gitChangesJSON(folder)}.With("path", folder.GetPath())
 	})
 	return Object{"changes": changes, "git_folders": gitFolders, "revision": status.GetRevision(), "other_sessions": each(status.GetOtherSessions(), text)}.
 		With("project", status.GetProject())

@@ -55,9 +55,9 @@ func Status(status *parcaiv1.StatusResponse, all bool) string {
 		return !all && ignored.Add(change) || toldByRename(change)
 	})
 	_, sections := groupBy(listed, sectionOf)
-	summaries := map[string]string{}
+	summaries := map[string]*parcaiv1.GitFolder{}
 	for _, folder := range status.GetGitFolders() {
-		summaries[string(folder.GetPath())] = folder.GetSummary()
+		summaries[string(folder.GetPath())] = folder
 	}
 	var blocks []string
 	for _, section := range slices.Sorted(maps.Keys(sections)) {
@@ -90,7 +90,7 @@ func OtherSessions(status *parcaiv1.StatusResponse) string {
 	return "other sessions have staged changes: " + termsafe.Line(strings.Join(status.GetOtherSessions(), ", "))
 }
 
-func sectionText(changes []*parcaiv1.Change, summaries map[string]string, all bool) string {
+func sectionText(changes []*parcaiv1.Change, summaries map[string]*parcaiv1.GitFolder, all bool) string {
 	var text strings.Builder
 	folders, inGit := groupBy(changes, func(change *parcaiv1.Change) string {
 		// A held file is never lost in a summary: it needs its own decision.
@@ -100,8 +100,9 @@ func sectionText(changes []*parcaiv1.Change, summaries map[string]string, all bo
 		return string(change.GetGitFolder())
 	})
 	for _, folder := range slices.DeleteFunc(folders, func(folder string) bool { return folder == "" }) {
-		summary := cmp.Or(termsafe.Line(summaries[folder]), tally(inGit[folder]))
+		summary := cmp.Or(termsafe.Line(summaries[folder].GetSummary()), tally(inGit[folder]))
 		writeRow(&text, "git", termsafe.Name(folder+"/"), summary)
+		writeGitChanges(&text, summaries[folder])
 	}
 	rows, omitted := fold(inGit[""], all)
 	for _, row := range rows {

@@ -3067,7 +3067,8 @@ type GitFolder struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Path  []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	// For example "2 new commits".
-	Summary       string `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
+	Summary       string       `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
+	Changes       []*GitChange `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3116,6 +3117,146 @@ func (x *GitFolder) GetSummary() string {
 	return ""
 }
 
+func (x *GitFolder) GetChanges() []*GitChange {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+// GitChange is what commands did to one ref, or to the index, the stash or the config.
+type GitChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The ref's full name; empty for the index and the config.
+	Ref []byte `protobuf:"bytes,1,opt,name=ref,proto3" json:"ref,omitempty"`
+	// For example "feat: 2 new commits" or "tag v1 deleted", with where it lands if that is elsewhere.
+	Text []byte `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	// The full name of the ref that gets the change, if that is not `ref`.
+	LandsOn []byte `protobuf:"bytes,3,opt,name=lands_on,json=landsOn,proto3" json:"lands_on,omitempty"`
+	// The new commits, and those that the ref no longer leads to: the newest first, at most 100 of each.
+	Commits       []*GitCommit `protobuf:"bytes,4,rep,name=commits,proto3" json:"commits,omitempty"`
+	Dropped       []*GitCommit `protobuf:"bytes,5,rep,name=dropped,proto3" json:"dropped,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GitChange) Reset() {
+	*x = GitChange{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GitChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GitChange) ProtoMessage() {}
+
+func (x *GitChange) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GitChange.ProtoReflect.Descriptor instead.
+func (*GitChange) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *GitChange) GetRef() []byte {
+	if x != nil {
+		return x.Ref
+	}
+	return nil
+}
+
+func (x *GitChange) GetText() []byte {
+	if x != nil {
+		return x.Text
+	}
+	return nil
+}
+
+func (x *GitChange) GetLandsOn() []byte {
+	if x != nil {
+		return x.LandsOn
+	}
+	return nil
+}
+
+func (x *GitChange) GetCommits() []*GitCommit {
+	if x != nil {
+		return x.Commits
+	}
+	return nil
+}
+
+func (x *GitChange) GetDropped() []*GitCommit {
+	if x != nil {
+		return x.Dropped
+	}
+	return nil
+}
+
+type GitCommit struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Subject       []byte                 `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GitCommit) Reset() {
+	*x = GitCommit{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GitCommit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GitCommit) ProtoMessage() {}
+
+func (x *GitCommit) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GitCommit.ProtoReflect.Descriptor instead.
+func (*GitCommit) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *GitCommit) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *GitCommit) GetSubject() []byte {
+	if x != nil {
+		return x.Subject
+	}
+	return nil
+}
+
 type StatusRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
@@ -3129,7 +3270,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[30]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3141,7 +3282,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[30]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3154,7 +3295,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{30}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *StatusRequest) GetTarget() *Target {
@@ -3195,7 +3336,7 @@ type StatusResponse struct {
 
 func (x *StatusResponse) Reset() {
 	*x = StatusResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3207,7 +3348,7 @@ func (x *StatusResponse) String() string {
 func (*StatusResponse) ProtoMessage() {}
 
 func (x *StatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3220,7 +3361,7 @@ func (x *StatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusResponse.ProtoReflect.Descriptor instead.
 func (*StatusResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{31}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *StatusResponse) GetChanges() []*Change {
@@ -3283,7 +3424,7 @@ type DiffRequest struct {
 
 func (x *DiffRequest) Reset() {
 	*x = DiffRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3295,7 +3436,7 @@ func (x *DiffRequest) String() string {
 func (*DiffRequest) ProtoMessage() {}
 
 func (x *DiffRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3308,7 +3449,7 @@ func (x *DiffRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffRequest.ProtoReflect.Descriptor instead.
 func (*DiffRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{32}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *DiffRequest) GetTarget() *Target {
@@ -3362,7 +3503,7 @@ type DiffResponse struct {
 
 func (x *DiffResponse) Reset() {
 	*x = DiffResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3374,7 +3515,7 @@ func (x *DiffResponse) String() string {
 func (*DiffResponse) ProtoMessage() {}
 
 func (x *DiffResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3387,7 +3528,7 @@ func (x *DiffResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffResponse.ProtoReflect.Descriptor instead.
 func (*DiffResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{33}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *DiffResponse) GetPatch() []byte {
@@ -3433,7 +3574,7 @@ type FileStat struct {
 
 func (x *FileStat) Reset() {
 	*x = FileStat{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3445,7 +3586,7 @@ func (x *FileStat) String() string {
 func (*FileStat) ProtoMessage() {}
 
 func (x *FileStat) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3458,7 +3599,7 @@ func (x *FileStat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileStat.ProtoReflect.Descriptor instead.
 func (*FileStat) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{34}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *FileStat) GetPath() []byte {
@@ -3509,7 +3650,7 @@ type GetFileRequest struct {
 
 func (x *GetFileRequest) Reset() {
 	*x = GetFileRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3521,7 +3662,7 @@ func (x *GetFileRequest) String() string {
 func (*GetFileRequest) ProtoMessage() {}
 
 func (x *GetFileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3534,7 +3675,7 @@ func (x *GetFileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFileRequest.ProtoReflect.Descriptor instead.
 func (*GetFileRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{35}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *GetFileRequest) GetTarget() *Target {
@@ -3575,7 +3716,7 @@ type GetFileResponse struct {
 
 func (x *GetFileResponse) Reset() {
 	*x = GetFileResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3587,7 +3728,7 @@ func (x *GetFileResponse) String() string {
 func (*GetFileResponse) ProtoMessage() {}
 
 func (x *GetFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3600,7 +3741,7 @@ func (x *GetFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFileResponse.ProtoReflect.Descriptor instead.
 func (*GetFileResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{36}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *GetFileResponse) GetContent() []byte {
@@ -3623,14 +3764,16 @@ type ApplyRequest struct {
 	// Writes each text file in conflict with git's markers around the lines that clash. Not with `prefer`.
 	Markers bool `protobuf:"varint,6,opt,name=markers,proto3" json:"markers,omitempty"`
 	// If set, only these of the changes at `paths` are applied. It needs `revision`, and goes with neither `prefer` nor `markers`.
-	Picks         []*Pick `protobuf:"bytes,7,rep,name=picks,proto3" json:"picks,omitempty"`
+	Picks []*Pick `protobuf:"bytes,7,rep,name=picks,proto3" json:"picks,omitempty"`
+	// If set, the commits land on this branch, with uncommitted work as one more, and the checkout stays as it is.
+	AsBranch      string `protobuf:"bytes,8,opt,name=as_branch,json=asBranch,proto3" json:"as_branch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ApplyRequest) Reset() {
 	*x = ApplyRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3642,7 +3785,7 @@ func (x *ApplyRequest) String() string {
 func (*ApplyRequest) ProtoMessage() {}
 
 func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3655,7 +3798,7 @@ func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyRequest.ProtoReflect.Descriptor instead.
 func (*ApplyRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{37}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ApplyRequest) GetTarget() *Target {
@@ -3707,6 +3850,13 @@ func (x *ApplyRequest) GetPicks() []*Pick {
 	return nil
 }
 
+func (x *ApplyRequest) GetAsBranch() string {
+	if x != nil {
+		return x.AsBranch
+	}
+	return ""
+}
+
 // Pick is a change, or a part of one.
 type Pick struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -3720,7 +3870,7 @@ type Pick struct {
 
 func (x *Pick) Reset() {
 	*x = Pick{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3732,7 +3882,7 @@ func (x *Pick) String() string {
 func (*Pick) ProtoMessage() {}
 
 func (x *Pick) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3745,7 +3895,7 @@ func (x *Pick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pick.ProtoReflect.Descriptor instead.
 func (*Pick) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{38}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Pick) GetPath() []byte {
@@ -3772,7 +3922,7 @@ type GetHunksRequest struct {
 
 func (x *GetHunksRequest) Reset() {
 	*x = GetHunksRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3784,7 +3934,7 @@ func (x *GetHunksRequest) String() string {
 func (*GetHunksRequest) ProtoMessage() {}
 
 func (x *GetHunksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3797,7 +3947,7 @@ func (x *GetHunksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHunksRequest.ProtoReflect.Descriptor instead.
 func (*GetHunksRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{39}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *GetHunksRequest) GetTarget() *Target {
@@ -3826,7 +3976,7 @@ type GetHunksResponse struct {
 
 func (x *GetHunksResponse) Reset() {
 	*x = GetHunksResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3838,7 +3988,7 @@ func (x *GetHunksResponse) String() string {
 func (*GetHunksResponse) ProtoMessage() {}
 
 func (x *GetHunksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3851,7 +4001,7 @@ func (x *GetHunksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetHunksResponse.ProtoReflect.Descriptor instead.
 func (*GetHunksResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{40}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *GetHunksResponse) GetHunk() uint32 {
@@ -3881,7 +4031,7 @@ type DiscardRequest struct {
 
 func (x *DiscardRequest) Reset() {
 	*x = DiscardRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3893,7 +4043,7 @@ func (x *DiscardRequest) String() string {
 func (*DiscardRequest) ProtoMessage() {}
 
 func (x *DiscardRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3906,7 +4056,7 @@ func (x *DiscardRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiscardRequest.ProtoReflect.Descriptor instead.
 func (*DiscardRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{41}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *DiscardRequest) GetTarget() *Target {
@@ -3955,7 +4105,7 @@ type UndoRequest struct {
 
 func (x *UndoRequest) Reset() {
 	*x = UndoRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3967,7 +4117,7 @@ func (x *UndoRequest) String() string {
 func (*UndoRequest) ProtoMessage() {}
 
 func (x *UndoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3980,7 +4130,7 @@ func (x *UndoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRequest.ProtoReflect.Descriptor instead.
 func (*UndoRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{42}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *UndoRequest) GetTarget() *Target {
@@ -4054,7 +4204,7 @@ type CheckpointRequest struct {
 
 func (x *CheckpointRequest) Reset() {
 	*x = CheckpointRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4066,7 +4216,7 @@ func (x *CheckpointRequest) String() string {
 func (*CheckpointRequest) ProtoMessage() {}
 
 func (x *CheckpointRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4079,7 +4229,7 @@ func (x *CheckpointRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckpointRequest.ProtoReflect.Descriptor instead.
 func (*CheckpointRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{43}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *CheckpointRequest) GetTarget() *Target {
@@ -4125,7 +4275,7 @@ type SettleResponse struct {
 
 func (x *SettleResponse) Reset() {
 	*x = SettleResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4137,7 +4287,7 @@ func (x *SettleResponse) String() string {
 func (*SettleResponse) ProtoMessage() {}
 
 func (x *SettleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4150,7 +4300,7 @@ func (x *SettleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SettleResponse.ProtoReflect.Descriptor instead.
 func (*SettleResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{44}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *SettleResponse) GetMessage() isSettleResponse_Message {
@@ -4227,7 +4377,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4239,7 +4389,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4252,7 +4402,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{45}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *Outcome) GetStep() *Step {
@@ -4296,7 +4446,7 @@ type Left struct {
 
 func (x *Left) Reset() {
 	*x = Left{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4308,7 +4458,7 @@ func (x *Left) String() string {
 func (*Left) ProtoMessage() {}
 
 func (x *Left) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4321,7 +4471,7 @@ func (x *Left) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Left.ProtoReflect.Descriptor instead.
 func (*Left) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{46}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *Left) GetPath() []byte {
@@ -4384,7 +4534,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4396,7 +4546,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4409,7 +4559,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{47}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *Step) GetId() uint64 {
@@ -4546,7 +4696,7 @@ type HistoryRequest struct {
 
 func (x *HistoryRequest) Reset() {
 	*x = HistoryRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4558,7 +4708,7 @@ func (x *HistoryRequest) String() string {
 func (*HistoryRequest) ProtoMessage() {}
 
 func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4571,7 +4721,7 @@ func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryRequest.ProtoReflect.Descriptor instead.
 func (*HistoryRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{48}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *HistoryRequest) GetTarget() *Target {
@@ -4612,7 +4762,7 @@ type HistoryResponse struct {
 
 func (x *HistoryResponse) Reset() {
 	*x = HistoryResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4624,7 +4774,7 @@ func (x *HistoryResponse) String() string {
 func (*HistoryResponse) ProtoMessage() {}
 
 func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4637,7 +4787,7 @@ func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryResponse.ProtoReflect.Descriptor instead.
 func (*HistoryResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{49}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *HistoryResponse) GetSteps() []*Step {
@@ -4668,7 +4818,7 @@ type ShowRequest struct {
 
 func (x *ShowRequest) Reset() {
 	*x = ShowRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4680,7 +4830,7 @@ func (x *ShowRequest) String() string {
 func (*ShowRequest) ProtoMessage() {}
 
 func (x *ShowRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4693,7 +4843,7 @@ func (x *ShowRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowRequest.ProtoReflect.Descriptor instead.
 func (*ShowRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{50}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *ShowRequest) GetTarget() *Target {
@@ -4737,7 +4887,7 @@ type ShowResponse struct {
 
 func (x *ShowResponse) Reset() {
 	*x = ShowResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4749,7 +4899,7 @@ func (x *ShowResponse) String() string {
 func (*ShowResponse) ProtoMessage() {}
 
 func (x *ShowResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4762,7 +4912,7 @@ func (x *ShowResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowResponse.ProtoReflect.Descriptor instead.
 func (*ShowResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{51}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *ShowResponse) GetStep() *Step {
@@ -4802,7 +4952,7 @@ type BeginEditRequest struct {
 
 func (x *BeginEditRequest) Reset() {
 	*x = BeginEditRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4814,7 +4964,7 @@ func (x *BeginEditRequest) String() string {
 func (*BeginEditRequest) ProtoMessage() {}
 
 func (x *BeginEditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4827,7 +4977,7 @@ func (x *BeginEditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginEditRequest.ProtoReflect.Descriptor instead.
 func (*BeginEditRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{52}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *BeginEditRequest) GetTarget() *Target {
@@ -4875,7 +5025,7 @@ type EndEditRequest struct {
 
 func (x *EndEditRequest) Reset() {
 	*x = EndEditRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4887,7 +5037,7 @@ func (x *EndEditRequest) String() string {
 func (*EndEditRequest) ProtoMessage() {}
 
 func (x *EndEditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4900,7 +5050,7 @@ func (x *EndEditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndEditRequest.ProtoReflect.Descriptor instead.
 func (*EndEditRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{53}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *EndEditRequest) GetTarget() *Target {
@@ -4928,7 +5078,7 @@ type EditResponse struct {
 
 func (x *EditResponse) Reset() {
 	*x = EditResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4940,7 +5090,7 @@ func (x *EditResponse) String() string {
 func (*EditResponse) ProtoMessage() {}
 
 func (x *EditResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4953,7 +5103,7 @@ func (x *EditResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EditResponse.ProtoReflect.Descriptor instead.
 func (*EditResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{54}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *EditResponse) GetStep() uint64 {
@@ -4981,7 +5131,7 @@ type TimelineRequest struct {
 
 func (x *TimelineRequest) Reset() {
 	*x = TimelineRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4993,7 +5143,7 @@ func (x *TimelineRequest) String() string {
 func (*TimelineRequest) ProtoMessage() {}
 
 func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5006,7 +5156,7 @@ func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineRequest.ProtoReflect.Descriptor instead.
 func (*TimelineRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{55}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *TimelineRequest) GetTarget() *Target {
@@ -5034,7 +5184,7 @@ type TimelineResponse struct {
 
 func (x *TimelineResponse) Reset() {
 	*x = TimelineResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5046,7 +5196,7 @@ func (x *TimelineResponse) String() string {
 func (*TimelineResponse) ProtoMessage() {}
 
 func (x *TimelineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5059,7 +5209,7 @@ func (x *TimelineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineResponse.ProtoReflect.Descriptor instead.
 func (*TimelineResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{56}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *TimelineResponse) GetSteps() []*Step {
@@ -5088,7 +5238,7 @@ type TrustRequest struct {
 
 func (x *TrustRequest) Reset() {
 	*x = TrustRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5100,7 +5250,7 @@ func (x *TrustRequest) String() string {
 func (*TrustRequest) ProtoMessage() {}
 
 func (x *TrustRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5113,7 +5263,7 @@ func (x *TrustRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustRequest.ProtoReflect.Descriptor instead.
 func (*TrustRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{57}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *TrustRequest) GetTarget() *Target {
@@ -5151,7 +5301,7 @@ type TrustResponse struct {
 
 func (x *TrustResponse) Reset() {
 	*x = TrustResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5163,7 +5313,7 @@ func (x *TrustResponse) String() string {
 func (*TrustResponse) ProtoMessage() {}
 
 func (x *TrustResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5176,7 +5326,7 @@ func (x *TrustResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustResponse.ProtoReflect.Descriptor instead.
 func (*TrustResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{58}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *TrustResponse) GetFile() []byte {
@@ -5218,7 +5368,7 @@ type SecretsRequest struct {
 
 func (x *SecretsRequest) Reset() {
 	*x = SecretsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5230,7 +5380,7 @@ func (x *SecretsRequest) String() string {
 func (*SecretsRequest) ProtoMessage() {}
 
 func (x *SecretsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5243,7 +5393,7 @@ func (x *SecretsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretsRequest.ProtoReflect.Descriptor instead.
 func (*SecretsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{59}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *SecretsRequest) GetTarget() *Target {
@@ -5272,7 +5422,7 @@ type SecretsResponse struct {
 
 func (x *SecretsResponse) Reset() {
 	*x = SecretsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5284,7 +5434,7 @@ func (x *SecretsResponse) String() string {
 func (*SecretsResponse) ProtoMessage() {}
 
 func (x *SecretsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5297,7 +5447,7 @@ func (x *SecretsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretsResponse.ProtoReflect.Descriptor instead.
 func (*SecretsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{60}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *SecretsResponse) GetMasking() bool {
@@ -5339,7 +5489,7 @@ type Secret struct {
 
 func (x *Secret) Reset() {
 	*x = Secret{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5351,7 +5501,7 @@ func (x *Secret) String() string {
 func (*Secret) ProtoMessage() {}
 
 func (x *Secret) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5364,7 +5514,7 @@ func (x *Secret) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Secret.ProtoReflect.Descriptor instead.
 func (*Secret) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{61}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *Secret) GetName() string {
@@ -5430,7 +5580,7 @@ type LogRequest struct {
 
 func (x *LogRequest) Reset() {
 	*x = LogRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5442,7 +5592,7 @@ func (x *LogRequest) String() string {
 func (*LogRequest) ProtoMessage() {}
 
 func (x *LogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5455,7 +5605,7 @@ func (x *LogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRequest.ProtoReflect.Descriptor instead.
 func (*LogRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{62}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *LogRequest) GetTarget() *Target {
@@ -5545,7 +5695,7 @@ type LogResponse struct {
 
 func (x *LogResponse) Reset() {
 	*x = LogResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5557,7 +5707,7 @@ func (x *LogResponse) String() string {
 func (*LogResponse) ProtoMessage() {}
 
 func (x *LogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5570,7 +5720,7 @@ func (x *LogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogResponse.ProtoReflect.Descriptor instead.
 func (*LogResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{63}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *LogResponse) GetEntries() []*LogEntry {
@@ -5604,7 +5754,7 @@ type LogEntry struct {
 
 func (x *LogEntry) Reset() {
 	*x = LogEntry{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5616,7 +5766,7 @@ func (x *LogEntry) String() string {
 func (*LogEntry) ProtoMessage() {}
 
 func (x *LogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5629,7 +5779,7 @@ func (x *LogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEntry.ProtoReflect.Descriptor instead.
 func (*LogEntry) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{64}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *LogEntry) GetId() uint64 {
@@ -5775,7 +5925,7 @@ type CommandRecord struct {
 
 func (x *CommandRecord) Reset() {
 	*x = CommandRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5787,7 +5937,7 @@ func (x *CommandRecord) String() string {
 func (*CommandRecord) ProtoMessage() {}
 
 func (x *CommandRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5800,7 +5950,7 @@ func (x *CommandRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandRecord.ProtoReflect.Descriptor instead.
 func (*CommandRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{65}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *CommandRecord) GetCommand() string {
@@ -5951,7 +6101,7 @@ type ModelReview struct {
 
 func (x *ModelReview) Reset() {
 	*x = ModelReview{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5963,7 +6113,7 @@ func (x *ModelReview) String() string {
 func (*ModelReview) ProtoMessage() {}
 
 func (x *ModelReview) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5976,7 +6126,7 @@ func (x *ModelReview) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelReview.ProtoReflect.Descriptor instead.
 func (*ModelReview) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{66}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *ModelReview) GetGate() string {
@@ -6027,7 +6177,7 @@ type ApprovalRecord struct {
 
 func (x *ApprovalRecord) Reset() {
 	*x = ApprovalRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6039,7 +6189,7 @@ func (x *ApprovalRecord) String() string {
 func (*ApprovalRecord) ProtoMessage() {}
 
 func (x *ApprovalRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6052,7 +6202,7 @@ func (x *ApprovalRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovalRecord.ProtoReflect.Descriptor instead.
 func (*ApprovalRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{67}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *ApprovalRecord) GetKind() PromptKind {
@@ -6120,7 +6270,7 @@ type StepRecord struct {
 
 func (x *StepRecord) Reset() {
 	*x = StepRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6132,7 +6282,7 @@ func (x *StepRecord) String() string {
 func (*StepRecord) ProtoMessage() {}
 
 func (x *StepRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6145,7 +6295,7 @@ func (x *StepRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepRecord.ProtoReflect.Descriptor instead.
 func (*StepRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{68}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{70}
 }
 
 func (x *StepRecord) GetAction() string {
@@ -6192,7 +6342,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6204,7 +6354,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6217,7 +6367,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{69}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{71}
 }
 
 func (x *ReportRequest) GetTarget() *Target {
@@ -6303,7 +6453,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6315,7 +6465,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6328,7 +6478,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{70}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{72}
 }
 
 func (x *ReportResponse) GetFirstUnixMs() int64 {
@@ -6527,7 +6677,7 @@ type Cut struct {
 
 func (x *Cut) Reset() {
 	*x = Cut{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6539,7 +6689,7 @@ func (x *Cut) String() string {
 func (*Cut) ProtoMessage() {}
 
 func (x *Cut) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6552,7 +6702,7 @@ func (x *Cut) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cut.ProtoReflect.Descriptor instead.
 func (*Cut) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{71}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{73}
 }
 
 func (x *Cut) GetList() string {
@@ -6586,7 +6736,7 @@ type Count struct {
 
 func (x *Count) Reset() {
 	*x = Count{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6598,7 +6748,7 @@ func (x *Count) String() string {
 func (*Count) ProtoMessage() {}
 
 func (x *Count) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6611,7 +6761,7 @@ func (x *Count) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Count.ProtoReflect.Descriptor instead.
 func (*Count) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{72}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{74}
 }
 
 func (x *Count) GetName() string {
@@ -6644,7 +6794,7 @@ type NetworkDecision struct {
 
 func (x *NetworkDecision) Reset() {
 	*x = NetworkDecision{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6656,7 +6806,7 @@ func (x *NetworkDecision) String() string {
 func (*NetworkDecision) ProtoMessage() {}
 
 func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6669,7 +6819,7 @@ func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NetworkDecision.ProtoReflect.Descriptor instead.
 func (*NetworkDecision) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{73}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{75}
 }
 
 func (x *NetworkDecision) GetHost() string {
@@ -6729,7 +6879,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6741,7 +6891,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6754,7 +6904,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{74}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{76}
 }
 
 func (x *Session) GetId() string {
@@ -6828,7 +6978,7 @@ type ListSessionsRequest struct {
 
 func (x *ListSessionsRequest) Reset() {
 	*x = ListSessionsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6840,7 +6990,7 @@ func (x *ListSessionsRequest) String() string {
 func (*ListSessionsRequest) ProtoMessage() {}
 
 func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6853,7 +7003,7 @@ func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsRequest.ProtoReflect.Descriptor instead.
 func (*ListSessionsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{75}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{77}
 }
 
 type ListSessionsResponse struct {
@@ -6865,7 +7015,7 @@ type ListSessionsResponse struct {
 
 func (x *ListSessionsResponse) Reset() {
 	*x = ListSessionsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6877,7 +7027,7 @@ func (x *ListSessionsResponse) String() string {
 func (*ListSessionsResponse) ProtoMessage() {}
 
 func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6890,7 +7040,7 @@ func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsResponse.ProtoReflect.Descriptor instead.
 func (*ListSessionsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{76}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{78}
 }
 
 func (x *ListSessionsResponse) GetSessions() []*Session {
@@ -6911,7 +7061,7 @@ type StopSessionRequest struct {
 
 func (x *StopSessionRequest) Reset() {
 	*x = StopSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6923,7 +7073,7 @@ func (x *StopSessionRequest) String() string {
 func (*StopSessionRequest) ProtoMessage() {}
 
 func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6936,7 +7086,7 @@ func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionRequest.ProtoReflect.Descriptor instead.
 func (*StopSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{77}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{79}
 }
 
 func (x *StopSessionRequest) GetTarget() *Target {
@@ -6962,7 +7112,7 @@ type StopSessionResponse struct {
 
 func (x *StopSessionResponse) Reset() {
 	*x = StopSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6974,7 +7124,7 @@ func (x *StopSessionResponse) String() string {
 func (*StopSessionResponse) ProtoMessage() {}
 
 func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6987,7 +7137,7 @@ func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionResponse.ProtoReflect.Descriptor instead.
 func (*StopSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{78}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{80}
 }
 
 func (x *StopSessionResponse) GetSession() *Session {
@@ -7010,7 +7160,7 @@ type RemoveSessionRequest struct {
 
 func (x *RemoveSessionRequest) Reset() {
 	*x = RemoveSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7022,7 +7172,7 @@ func (x *RemoveSessionRequest) String() string {
 func (*RemoveSessionRequest) ProtoMessage() {}
 
 func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7035,7 +7185,7 @@ func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionRequest.ProtoReflect.Descriptor instead.
 func (*RemoveSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{79}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{81}
 }
 
 func (x *RemoveSessionRequest) GetTarget() *Target {
@@ -7068,7 +7218,7 @@ type RemoveSessionResponse struct {
 
 func (x *RemoveSessionResponse) Reset() {
 	*x = RemoveSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7080,7 +7230,7 @@ func (x *RemoveSessionResponse) String() string {
 func (*RemoveSessionResponse) ProtoMessage() {}
 
 func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7093,7 +7243,7 @@ func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionResponse.ProtoReflect.Descriptor instead.
 func (*RemoveSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{80}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{82}
 }
 
 func (x *RemoveSessionResponse) GetSession() *Session {
@@ -7111,7 +7261,7 @@ type GetDaemonRequest struct {
 
 func (x *GetDaemonRequest) Reset() {
 	*x = GetDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7123,7 +7273,7 @@ func (x *GetDaemonRequest) String() string {
 func (*GetDaemonRequest) ProtoMessage() {}
 
 func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7136,7 +7286,7 @@ func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonRequest.ProtoReflect.Descriptor instead.
 func (*GetDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{81}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{83}
 }
 
 type GetDaemonResponse struct {
@@ -7158,7 +7308,7 @@ type GetDaemonResponse struct {
 
 func (x *GetDaemonResponse) Reset() {
 	*x = GetDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[84]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7170,7 +7320,7 @@ func (x *GetDaemonResponse) String() string {
 func (*GetDaemonResponse) ProtoMessage() {}
 
 func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[84]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7183,7 +7333,7 @@ func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonResponse.ProtoReflect.Descriptor instead.
 func (*GetDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{82}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{84}
 }
 
 func (x *GetDaemonResponse) GetVersion() string {
@@ -7250,7 +7400,7 @@ type StopDaemonRequest struct {
 
 func (x *StopDaemonRequest) Reset() {
 	*x = StopDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[85]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7262,7 +7412,7 @@ func (x *StopDaemonRequest) String() string {
 func (*StopDaemonRequest) ProtoMessage() {}
 
 func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[85]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7275,7 +7425,7 @@ func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonRequest.ProtoReflect.Descriptor instead.
 func (*StopDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{83}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{85}
 }
 
 type StopDaemonResponse struct {
@@ -7288,7 +7438,7 @@ type StopDaemonResponse struct {
 
 func (x *StopDaemonResponse) Reset() {
 	*x = StopDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[84]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[86]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7300,7 +7450,7 @@ func (x *StopDaemonResponse) String() string {
 func (*StopDaemonResponse) ProtoMessage() {}
 
 func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[84]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[86]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7313,7 +7463,7 @@ func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonResponse.ProtoReflect.Descriptor instead.
 func (*StopDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{84}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{86}
 }
 
 func (x *StopDaemonResponse) GetPid() int32 {
@@ -7511,10 +7661,20 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\n" +
 	"similarity\x18\x19 \x01(\rR\n" +
 	"similarity\x12)\n" +
-	"\x06slight\x18\x1a \x01(\x0e2\x11.parcai.v1.SlightR\x06slight\"9\n" +
+	"\x06slight\x18\x1a \x01(\x0e2\x11.parcai.v1.SlightR\x06slight\"i\n" +
 	"\tGitFolder\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x18\n" +
-	"\asummary\x18\x02 \x01(\tR\asummary\"u\n" +
+	"\asummary\x18\x02 \x01(\tR\asummary\x12.\n" +
+	"\achanges\x18\x03 \x03(\v2\x14.parcai.v1.GitChangeR\achanges\"\xac\x01\n" +
+	"\tGitChange\x12\x10\n" +
+	"\x03ref\x18\x01 \x01(\fR\x03ref\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\fR\x04text\x12\x19\n" +
+	"\blands_on\x18\x03 \x01(\fR\alandsOn\x12.\n" +
+	"\acommits\x18\x04 \x03(\v2\x14.parcai.v1.GitCommitR\acommits\x12.\n" +
+	"\adropped\x18\x05 \x03(\v2\x14.parcai.v1.GitCommitR\adropped\"5\n" +
+	"\tGitCommit\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\asubject\x18\x02 \x01(\fR\asubject\"u\n" +
 	"\rStatusRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12#\n" +
@@ -7550,7 +7710,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x04side\x18\x03 \x01(\x0e2\x0f.parcai.v1.SideR\x04side\x12\x12\n" +
 	"\x04step\x18\x04 \x01(\x04R\x04step\"+\n" +
 	"\x0fGetFileResponse\x12\x18\n" +
-	"\acontent\x18\x01 \x01(\fR\acontent\"\xf8\x01\n" +
+	"\acontent\x18\x01 \x01(\fR\acontent\"\x95\x02\n" +
 	"\fApplyRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12'\n" +
@@ -7558,7 +7718,8 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\finclude_held\x18\x04 \x01(\bR\vincludeHeld\x12\x1a\n" +
 	"\brevision\x18\x05 \x01(\tR\brevision\x12\x18\n" +
 	"\amarkers\x18\x06 \x01(\bR\amarkers\x12%\n" +
-	"\x05picks\x18\a \x03(\v2\x0f.parcai.v1.PickR\x05picks\"0\n" +
+	"\x05picks\x18\a \x03(\v2\x0f.parcai.v1.PickR\x05picks\x12\x1b\n" +
+	"\tas_branch\x18\b \x01(\tR\basBranch\"0\n" +
 	"\x04Pick\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x14\n" +
 	"\x05hunks\x18\x02 \x03(\rR\x05hunks\"P\n" +
@@ -7952,7 +8113,7 @@ func file_parcai_v1_parcai_proto_rawDescGZIP() []byte {
 }
 
 var file_parcai_v1_parcai_proto_enumTypes = make([]protoimpl.EnumInfo, 10)
-var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 85)
+var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 87)
 var file_parcai_v1_parcai_proto_goTypes = []any{
 	(Risk)(0),                     // 0: parcai.v1.Risk
 	(Verdict)(0),                  // 1: parcai.v1.Verdict
@@ -7994,61 +8155,63 @@ var file_parcai_v1_parcai_proto_goTypes = []any{
 	(*Exit)(nil),                  // 37: parcai.v1.Exit
 	(*Change)(nil),                // 38: parcai.v1.Change
 	(*GitFolder)(nil),             // 39: parcai.v1.GitFolder
-	(*StatusRequest)(nil),         // 40: parcai.v1.StatusRequest
-	(*StatusResponse)(nil),        // 41: parcai.v1.StatusResponse
-	(*DiffRequest)(nil),           // 42: parcai.v1.DiffRequest
-	(*DiffResponse)(nil),          // 43: parcai.v1.DiffResponse
-	(*FileStat)(nil),              // 44: parcai.v1.FileStat
-	(*GetFileRequest)(nil),        // 45: parcai.v1.GetFileRequest
-	(*GetFileResponse)(nil),       // 46: parcai.v1.GetFileResponse
-	(*ApplyRequest)(nil),          // 47: parcai.v1.ApplyRequest
-	(*Pick)(nil),                  // 48: parcai.v1.Pick
-	(*GetHunksRequest)(nil),       // 49: parcai.v1.GetHunksRequest
-	(*GetHunksResponse)(nil),      // 50: parcai.v1.GetHunksResponse
-	(*DiscardRequest)(nil),        // 51: parcai.v1.DiscardRequest
-	(*UndoRequest)(nil),           // 52: parcai.v1.UndoRequest
-	(*CheckpointRequest)(nil),     // 53: parcai.v1.CheckpointRequest
-	(*SettleResponse)(nil),        // 54: parcai.v1.SettleResponse
-	(*Outcome)(nil),               // 55: parcai.v1.Outcome
-	(*Left)(nil),                  // 56: parcai.v1.Left
-	(*Step)(nil),                  // 57: parcai.v1.Step
-	(*HistoryRequest)(nil),        // 58: parcai.v1.HistoryRequest
-	(*HistoryResponse)(nil),       // 59: parcai.v1.HistoryResponse
-	(*ShowRequest)(nil),           // 60: parcai.v1.ShowRequest
-	(*ShowResponse)(nil),          // 61: parcai.v1.ShowResponse
-	(*BeginEditRequest)(nil),      // 62: parcai.v1.BeginEditRequest
-	(*EndEditRequest)(nil),        // 63: parcai.v1.EndEditRequest
-	(*EditResponse)(nil),          // 64: parcai.v1.EditResponse
-	(*TimelineRequest)(nil),       // 65: parcai.v1.TimelineRequest
-	(*TimelineResponse)(nil),      // 66: parcai.v1.TimelineResponse
-	(*TrustRequest)(nil),          // 67: parcai.v1.TrustRequest
-	(*TrustResponse)(nil),         // 68: parcai.v1.TrustResponse
-	(*SecretsRequest)(nil),        // 69: parcai.v1.SecretsRequest
-	(*SecretsResponse)(nil),       // 70: parcai.v1.SecretsResponse
-	(*Secret)(nil),                // 71: parcai.v1.Secret
-	(*LogRequest)(nil),            // 72: parcai.v1.LogRequest
-	(*LogResponse)(nil),           // 73: parcai.v1.LogResponse
-	(*LogEntry)(nil),              // 74: parcai.v1.LogEntry
-	(*CommandRecord)(nil),         // 75: parcai.v1.CommandRecord
-	(*ModelReview)(nil),           // 76: parcai.v1.ModelReview
-	(*ApprovalRecord)(nil),        // 77: parcai.v1.ApprovalRecord
-	(*StepRecord)(nil),            // 78: parcai.v1.StepRecord
-	(*ReportRequest)(nil),         // 79: parcai.v1.ReportRequest
-	(*ReportResponse)(nil),        // 80: parcai.v1.ReportResponse
-	(*Cut)(nil),                   // 81: parcai.v1.Cut
-	(*Count)(nil),                 // 82: parcai.v1.Count
-	(*NetworkDecision)(nil),       // 83: parcai.v1.NetworkDecision
-	(*Session)(nil),               // 84: parcai.v1.Session
-	(*ListSessionsRequest)(nil),   // 85: parcai.v1.ListSessionsRequest
-	(*ListSessionsResponse)(nil),  // 86: parcai.v1.ListSessionsResponse
-	(*StopSessionRequest)(nil),    // 87: parcai.v1.StopSessionRequest
-	(*StopSessionResponse)(nil),   // 88: parcai.v1.StopSessionResponse
-	(*RemoveSessionRequest)(nil),  // 89: parcai.v1.RemoveSessionRequest
-	(*RemoveSessionResponse)(nil), // 90: parcai.v1.RemoveSessionResponse
-	(*GetDaemonRequest)(nil),      // 91: parcai.v1.GetDaemonRequest
-	(*GetDaemonResponse)(nil),     // 92: parcai.v1.GetDaemonResponse
-	(*StopDaemonRequest)(nil),     // 93: parcai.v1.StopDaemonRequest
-	(*StopDaemonResponse)(nil),    // 94: parcai.v1.StopDaemonResponse
+	(*GitChange)(nil),             // 40: parcai.v1.GitChange
+	(*GitCommit)(nil),             // 41: parcai.v1.GitCommit
+	(*StatusRequest)(nil),         // 42: parcai.v1.StatusRequest
+	(*StatusResponse)(nil),        // 43: parcai.v1.StatusResponse
+	(*DiffRequest)(nil),           // 44: parcai.v1.DiffRequest
+	(*DiffResponse)(nil),          // 45: parcai.v1.DiffResponse
+	(*FileStat)(nil),              // 46: parcai.v1.FileStat
+	(*GetFileRequest)(nil),        // 47: parcai.v1.GetFileRequest
+	(*GetFileResponse)(nil),       // 48: parcai.v1.GetFileResponse
+	(*ApplyRequest)(nil),          // 49: parcai.v1.ApplyRequest
+	(*Pick)(nil),                  // 50: parcai.v1.Pick
+	(*GetHunksRequest)(nil),       // 51: parcai.v1.GetHunksRequest
+	(*GetHunksResponse)(nil),      // 52: parcai.v1.GetHunksResponse
+	(*DiscardRequest)(nil),        // 53: parcai.v1.DiscardRequest
+	(*UndoRequest)(nil),           // 54: parcai.v1.UndoRequest
+	(*CheckpointRequest)(nil),     // 55: parcai.v1.CheckpointRequest
+	(*SettleResponse)(nil),        // 56: parcai.v1.SettleResponse
+	(*Outcome)(nil),               // 57: parcai.v1.Outcome
+	(*Left)(nil),                  // 58: parcai.v1.Left
+	(*Step)(nil),                  // 59: parcai.v1.Step
+	(*HistoryRequest)(nil),        // 60: parcai.v1.HistoryRequest
+	(*HistoryResponse)(nil),       // 61: parcai.v1.HistoryResponse
+	(*ShowRequest)(nil),           // 62: parcai.v1.ShowRequest
+	(*ShowResponse)(nil),          // 63: parcai.v1.ShowResponse
+	(*BeginEditRequest)(nil),      // 64: parcai.v1.BeginEditRequest
+	(*EndEditRequest)(nil),        // 65: parcai.v1.EndEditRequest
+	(*EditResponse)(nil),          // 66: parcai.v1.EditResponse
+	(*TimelineRequest)(nil),       // 67: parcai.v1.TimelineRequest
+	(*TimelineResponse)(nil),      // 68: parcai.v1.TimelineResponse
+	(*TrustRequest)(nil),          // 69: parcai.v1.TrustRequest
+	(*TrustResponse)(nil),         // 70: parcai.v1.TrustResponse
+	(*SecretsRequest)(nil),        // 71: parcai.v1.SecretsRequest
+	(*SecretsResponse)(nil),       // 72: parcai.v1.SecretsResponse
+	(*Secret)(nil),                // 73: parcai.v1.Secret
+	(*LogRequest)(nil),            // 74: parcai.v1.LogRequest
+	(*LogResponse)(nil),           // 75: parcai.v1.LogResponse
+	(*LogEntry)(nil),              // 76: parcai.v1.LogEntry
+	(*CommandRecord)(nil),         // 77: parcai.v1.CommandRecord
+	(*ModelReview)(nil),           // 78: parcai.v1.ModelReview
+	(*ApprovalRecord)(nil),        // 79: parcai.v1.ApprovalRecord
+	(*StepRecord)(nil),            // 80: parcai.v1.StepRecord
+	(*ReportRequest)(nil),         // 81: parcai.v1.ReportRequest
+	(*ReportResponse)(nil),        // 82: parcai.v1.ReportResponse
+	(*Cut)(nil),                   // 83: parcai.v1.Cut
+	(*Count)(nil),                 // 84: parcai.v1.Count
+	(*NetworkDecision)(nil),       // 85: parcai.v1.NetworkDecision
+	(*Session)(nil),               // 86: parcai.v1.Session
+	(*ListSessionsRequest)(nil),   // 87: parcai.v1.ListSessionsRequest
+	(*ListSessionsResponse)(nil),  // 88: parcai.v1.ListSessionsResponse
+	(*StopSessionRequest)(nil),    // 89: parcai.v1.StopSessionRequest
+	(*StopSessionResponse)(nil),   // 90: parcai.v1.StopSessionResponse
+	(*RemoveSessionRequest)(nil),  // 91: parcai.v1.RemoveSessionRequest
+	(*RemoveSessionResponse)(nil), // 92: parcai.v1.RemoveSessionResponse
+	(*GetDaemonRequest)(nil),      // 93: parcai.v1.GetDaemonRequest
+	(*GetDaemonResponse)(nil),     // 94: parcai.v1.GetDaemonResponse
+	(*StopDaemonRequest)(nil),     // 95: parcai.v1.StopDaemonRequest
+	(*StopDaemonResponse)(nil),    // 96: parcai.v1.StopDaemonResponse
 }
 var file_parcai_v1_parcai_proto_depIdxs = []int32{
 	13,  // 0: parcai.v1.ExecRequest.start:type_name -> parcai.v1.ExecStart
@@ -8082,138 +8245,141 @@ var file_parcai_v1_parcai_proto_depIdxs = []int32{
 	32,  // 28: parcai.v1.SubscribeResponse.staged:type_name -> parcai.v1.StagedChanges
 	35,  // 29: parcai.v1.AnswerPromptRequest.answer:type_name -> parcai.v1.Answer
 	25,  // 30: parcai.v1.AnswerPromptResponse.prompt:type_name -> parcai.v1.Prompt
-	55,  // 31: parcai.v1.Exit.outcome:type_name -> parcai.v1.Outcome
+	57,  // 31: parcai.v1.Exit.outcome:type_name -> parcai.v1.Outcome
 	4,   // 32: parcai.v1.Change.kind:type_name -> parcai.v1.ChangeKind
 	5,   // 33: parcai.v1.Change.type:type_name -> parcai.v1.FileType
 	6,   // 34: parcai.v1.Change.slight:type_name -> parcai.v1.Slight
-	11,  // 35: parcai.v1.StatusRequest.target:type_name -> parcai.v1.Target
-	38,  // 36: parcai.v1.StatusResponse.changes:type_name -> parcai.v1.Change
-	39,  // 37: parcai.v1.StatusResponse.git_folders:type_name -> parcai.v1.GitFolder
-	23,  // 38: parcai.v1.StatusResponse.notices:type_name -> parcai.v1.Notice
-	11,  // 39: parcai.v1.DiffRequest.target:type_name -> parcai.v1.Target
-	17,  // 40: parcai.v1.DiffRequest.flags:type_name -> parcai.v1.Flags
-	23,  // 41: parcai.v1.DiffResponse.notices:type_name -> parcai.v1.Notice
-	44,  // 42: parcai.v1.DiffResponse.stat:type_name -> parcai.v1.FileStat
-	11,  // 43: parcai.v1.GetFileRequest.target:type_name -> parcai.v1.Target
-	7,   // 44: parcai.v1.GetFileRequest.side:type_name -> parcai.v1.Side
-	11,  // 45: parcai.v1.ApplyRequest.target:type_name -> parcai.v1.Target
-	7,   // 46: parcai.v1.ApplyRequest.prefer:type_name -> parcai.v1.Side
-	48,  // 47: parcai.v1.ApplyRequest.picks:type_name -> parcai.v1.Pick
-	11,  // 48: parcai.v1.GetHunksRequest.target:type_name -> parcai.v1.Target
-	11,  // 49: parcai.v1.DiscardRequest.target:type_name -> parcai.v1.Target
-	11,  // 50: parcai.v1.UndoRequest.target:type_name -> parcai.v1.Target
-	17,  // 51: parcai.v1.UndoRequest.flags:type_name -> parcai.v1.Flags
-	11,  // 52: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
-	24,  // 53: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
-	23,  // 54: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
-	55,  // 55: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
-	57,  // 56: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
-	56,  // 57: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
-	57,  // 58: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
-	8,   // 59: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
-	9,   // 60: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
-	9,   // 61: parcai.v1.Step.origin:type_name -> parcai.v1.StepKind
-	11,  // 62: parcai.v1.HistoryRequest.target:type_name -> parcai.v1.Target
-	17,  // 63: parcai.v1.HistoryRequest.flags:type_name -> parcai.v1.Flags
-	57,  // 64: parcai.v1.HistoryResponse.steps:type_name -> parcai.v1.Step
-	23,  // 65: parcai.v1.HistoryResponse.notices:type_name -> parcai.v1.Notice
-	11,  // 66: parcai.v1.ShowRequest.target:type_name -> parcai.v1.Target
-	17,  // 67: parcai.v1.ShowRequest.flags:type_name -> parcai.v1.Flags
-	57,  // 68: parcai.v1.ShowResponse.step:type_name -> parcai.v1.Step
-	23,  // 69: parcai.v1.ShowResponse.notices:type_name -> parcai.v1.Notice
-	11,  // 70: parcai.v1.BeginEditRequest.target:type_name -> parcai.v1.Target
-	11,  // 71: parcai.v1.EndEditRequest.target:type_name -> parcai.v1.Target
-	23,  // 72: parcai.v1.EditResponse.notices:type_name -> parcai.v1.Notice
-	11,  // 73: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
-	57,  // 74: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
-	23,  // 75: parcai.v1.TimelineResponse.notices:type_name -> parcai.v1.Notice
-	11,  // 76: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
-	11,  // 77: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
-	71,  // 78: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
-	23,  // 79: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
-	11,  // 80: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
-	1,   // 81: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
-	74,  // 82: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
-	83,  // 83: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
-	75,  // 84: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
-	77,  // 85: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
-	78,  // 86: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
-	1,   // 87: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
-	76,  // 88: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
-	0,   // 89: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
-	3,   // 90: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
-	11,  // 91: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
-	82,  // 92: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
-	82,  // 93: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
-	82,  // 94: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
-	82,  // 95: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
-	82,  // 96: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
-	74,  // 97: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
-	81,  // 98: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
-	84,  // 99: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
-	11,  // 100: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
-	84,  // 101: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
-	11,  // 102: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
-	84,  // 103: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
-	12,  // 104: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
-	14,  // 105: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
-	27,  // 106: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
-	33,  // 107: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
-	40,  // 108: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
-	42,  // 109: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
-	45,  // 110: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
-	49,  // 111: parcai.v1.Parcai.GetHunks:input_type -> parcai.v1.GetHunksRequest
-	47,  // 112: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
-	51,  // 113: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
-	52,  // 114: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
-	53,  // 115: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
-	65,  // 116: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
-	58,  // 117: parcai.v1.Parcai.History:input_type -> parcai.v1.HistoryRequest
-	60,  // 118: parcai.v1.Parcai.Show:input_type -> parcai.v1.ShowRequest
-	62,  // 119: parcai.v1.Parcai.BeginEdit:input_type -> parcai.v1.BeginEditRequest
-	63,  // 120: parcai.v1.Parcai.EndEdit:input_type -> parcai.v1.EndEditRequest
-	30,  // 121: parcai.v1.Parcai.Subscribe:input_type -> parcai.v1.SubscribeRequest
-	67,  // 122: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
-	69,  // 123: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
-	72,  // 124: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
-	79,  // 125: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
-	85,  // 126: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
-	87,  // 127: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
-	89,  // 128: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
-	91,  // 129: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
-	93,  // 130: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
-	20,  // 131: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
-	15,  // 132: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
-	28,  // 133: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
-	34,  // 134: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
-	41,  // 135: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
-	43,  // 136: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
-	46,  // 137: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
-	50,  // 138: parcai.v1.Parcai.GetHunks:output_type -> parcai.v1.GetHunksResponse
-	54,  // 139: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
-	54,  // 140: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
-	54,  // 141: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
-	54,  // 142: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
-	66,  // 143: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
-	59,  // 144: parcai.v1.Parcai.History:output_type -> parcai.v1.HistoryResponse
-	61,  // 145: parcai.v1.Parcai.Show:output_type -> parcai.v1.ShowResponse
-	64,  // 146: parcai.v1.Parcai.BeginEdit:output_type -> parcai.v1.EditResponse
-	64,  // 147: parcai.v1.Parcai.EndEdit:output_type -> parcai.v1.EditResponse
-	31,  // 148: parcai.v1.Parcai.Subscribe:output_type -> parcai.v1.SubscribeResponse
-	68,  // 149: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
-	70,  // 150: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
-	73,  // 151: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
-	80,  // 152: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
-	86,  // 153: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
-	88,  // 154: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
-	90,  // 155: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
-	92,  // 156: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
-	94,  // 157: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
-	131, // [131:158] is the sub-list for method output_type
-	104, // [104:131] is the sub-list for method input_type
-	104, // [104:104] is the sub-list for extension type_name
-	104, // [104:104] is the sub-list for extension extendee
-	0,   // [0:104] is the sub-list for field type_name
+	40,  // 35: parcai.v1.GitFolder.changes:type_name -> parcai.v1.GitChange
+	41,  // 36: parcai.v1.GitChange.commits:type_name -> parcai.v1.GitCommit
+	41,  // 37: parcai.v1.GitChange.dropped:type_name -> parcai.v1.GitCommit
+	11,  // 38: parcai.v1.StatusRequest.target:type_name -> parcai.v1.Target
+	38,  // 39: parcai.v1.StatusResponse.changes:type_name -> parcai.v1.Change
+	39,  // 40: parcai.v1.StatusResponse.git_folders:type_name -> parcai.v1.GitFolder
+	23,  // 41: parcai.v1.StatusResponse.notices:type_name -> parcai.v1.Notice
+	11,  // 42: parcai.v1.DiffRequest.target:type_name -> parcai.v1.Target
+	17,  // 43: parcai.v1.DiffRequest.flags:type_name -> parcai.v1.Flags
+	23,  // 44: parcai.v1.DiffResponse.notices:type_name -> parcai.v1.Notice
+	46,  // 45: parcai.v1.DiffResponse.stat:type_name -> parcai.v1.FileStat
+	11,  // 46: parcai.v1.GetFileRequest.target:type_name -> parcai.v1.Target
+	7,   // 47: parcai.v1.GetFileRequest.side:type_name -> parcai.v1.Side
+	11,  // 48: parcai.v1.ApplyRequest.target:type_name -> parcai.v1.Target
+	7,   // 49: parcai.v1.ApplyRequest.prefer:type_name -> parcai.v1.Side
+	50,  // 50: parcai.v1.ApplyRequest.picks:type_name -> parcai.v1.Pick
+	11,  // 51: parcai.v1.GetHunksRequest.target:type_name -> parcai.v1.Target
+	11,  // 52: parcai.v1.DiscardRequest.target:type_name -> parcai.v1.Target
+	11,  // 53: parcai.v1.UndoRequest.target:type_name -> parcai.v1.Target
+	17,  // 54: parcai.v1.UndoRequest.flags:type_name -> parcai.v1.Flags
+	11,  // 55: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
+	24,  // 56: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
+	23,  // 57: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
+	57,  // 58: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
+	59,  // 59: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
+	58,  // 60: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
+	59,  // 61: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
+	8,   // 62: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
+	9,   // 63: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
+	9,   // 64: parcai.v1.Step.origin:type_name -> parcai.v1.StepKind
+	11,  // 65: parcai.v1.HistoryRequest.target:type_name -> parcai.v1.Target
+	17,  // 66: parcai.v1.HistoryRequest.flags:type_name -> parcai.v1.Flags
+	59,  // 67: parcai.v1.HistoryResponse.steps:type_name -> parcai.v1.Step
+	23,  // 68: parcai.v1.HistoryResponse.notices:type_name -> parcai.v1.Notice
+	11,  // 69: parcai.v1.ShowRequest.target:type_name -> parcai.v1.Target
+	17,  // 70: parcai.v1.ShowRequest.flags:type_name -> parcai.v1.Flags
+	59,  // 71: parcai.v1.ShowResponse.step:type_name -> parcai.v1.Step
+	23,  // 72: parcai.v1.ShowResponse.notices:type_name -> parcai.v1.Notice
+	11,  // 73: parcai.v1.BeginEditRequest.target:type_name -> parcai.v1.Target
+	11,  // 74: parcai.v1.EndEditRequest.target:type_name -> parcai.v1.Target
+	23,  // 75: parcai.v1.EditResponse.notices:type_name -> parcai.v1.Notice
+	11,  // 76: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
+	59,  // 77: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
+	23,  // 78: parcai.v1.TimelineResponse.notices:type_name -> parcai.v1.Notice
+	11,  // 79: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
+	11,  // 80: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
+	73,  // 81: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
+	23,  // 82: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
+	11,  // 83: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
+	1,   // 84: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
+	76,  // 85: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
+	85,  // 86: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
+	77,  // 87: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
+	79,  // 88: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
+	80,  // 89: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
+	1,   // 90: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
+	78,  // 91: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
+	0,   // 92: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
+	3,   // 93: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
+	11,  // 94: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
+	84,  // 95: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
+	84,  // 96: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
+	84,  // 97: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
+	84,  // 98: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
+	84,  // 99: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
+	76,  // 100: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
+	83,  // 101: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
+	86,  // 102: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
+	11,  // 103: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
+	86,  // 104: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
+	11,  // 105: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
+	86,  // 106: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
+	12,  // 107: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
+	14,  // 108: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
+	27,  // 109: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
+	33,  // 110: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
+	42,  // 111: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
+	44,  // 112: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
+	47,  // 113: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
+	51,  // 114: parcai.v1.Parcai.GetHunks:input_type -> parcai.v1.GetHunksRequest
+	49,  // 115: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
+	53,  // 116: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
+	54,  // 117: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
+	55,  // 118: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
+	67,  // 119: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
+	60,  // 120: parcai.v1.Parcai.History:input_type -> parcai.v1.HistoryRequest
+	62,  // 121: parcai.v1.Parcai.Show:input_type -> parcai.v1.ShowRequest
+	64,  // 122: parcai.v1.Parcai.BeginEdit:input_type -> parcai.v1.BeginEditRequest
+	65,  // 123: parcai.v1.Parcai.EndEdit:input_type -> parcai.v1.EndEditRequest
+	30,  // 124: parcai.v1.Parcai.Subscribe:input_type -> parcai.v1.SubscribeRequest
+	69,  // 125: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
+	71,  // 126: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
+	74,  // 127: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
+	81,  // 128: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
+	87,  // 129: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
+	89,  // 130: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
+	91,  // 131: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
+	93,  // 132: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
+	95,  // 133: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
+	20,  // 134: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
+	15,  // 135: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
+	28,  // 136: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
+	34,  // 137: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
+	43,  // 138: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
+	45,  // 139: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
+	48,  // 140: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
+	52,  // 141: parcai.v1.Parcai.GetHunks:output_type -> parcai.v1.GetHunksResponse
+	56,  // 142: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
+	56,  // 143: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
+	56,  // 144: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
+	56,  // 145: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
+	68,  // 146: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
+	61,  // 147: parcai.v1.Parcai.History:output_type -> parcai.v1.HistoryResponse
+	63,  // 148: parcai.v1.Parcai.Show:output_type -> parcai.v1.ShowResponse
+	66,  // 149: parcai.v1.Parcai.BeginEdit:output_type -> parcai.v1.EditResponse
+	66,  // 150: parcai.v1.Parcai.EndEdit:output_type -> parcai.v1.EditResponse
+	31,  // 151: parcai.v1.Parcai.Subscribe:output_type -> parcai.v1.SubscribeResponse
+	70,  // 152: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
+	72,  // 153: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
+	75,  // 154: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
+	82,  // 155: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
+	88,  // 156: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
+	90,  // 157: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
+	92,  // 158: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
+	94,  // 159: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
+	96,  // 160: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
+	134, // [134:161] is the sub-list for method output_type
+	107, // [107:134] is the sub-list for method input_type
+	107, // [107:107] is the sub-list for extension type_name
+	107, // [107:107] is the sub-list for extension extendee
+	0,   // [0:107] is the sub-list for field type_name
 }
 
 func init() { file_parcai_v1_parcai_proto_init() }
@@ -8252,13 +8418,13 @@ func file_parcai_v1_parcai_proto_init() {
 		(*SubscribeResponse_Notice)(nil),
 		(*SubscribeResponse_Staged)(nil),
 	}
-	file_parcai_v1_parcai_proto_msgTypes[44].OneofWrappers = []any{
+	file_parcai_v1_parcai_proto_msgTypes[46].OneofWrappers = []any{
 		(*SettleResponse_Progress)(nil),
 		(*SettleResponse_Notice)(nil),
 		(*SettleResponse_Outcome)(nil),
 	}
-	file_parcai_v1_parcai_proto_msgTypes[47].OneofWrappers = []any{}
-	file_parcai_v1_parcai_proto_msgTypes[64].OneofWrappers = []any{
+	file_parcai_v1_parcai_proto_msgTypes[49].OneofWrappers = []any{}
+	file_parcai_v1_parcai_proto_msgTypes[66].OneofWrappers = []any{
 		(*LogEntry_Network)(nil),
 		(*LogEntry_Command)(nil),
 		(*LogEntry_Approval)(nil),
@@ -8270,7 +8436,7 @@ func file_parcai_v1_parcai_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parcai_v1_parcai_proto_rawDesc), len(file_parcai_v1_parcai_proto_rawDesc)),
 			NumEnums:      10,
-			NumMessages:   85,
+			NumMessages:   87,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -137,6 +137,8 @@ func (a *Attempt) prepareProject(input *plan.Input) (shape clone.Shape, err erro
 	if err := s.clone.Refresh(); err != nil {
 		return shape, err
 	}
+	s.lastBackend = input.Policy.Backend
+	s.clone.RebaseGit()
 	return shape, s.staging.claim(s.clone, mode)
 }
 

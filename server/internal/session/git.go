@@ -2,12 +2,17 @@ package session
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
+	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/parcai/parcai/executor"
+	"github.com/parcai/parcai/internal/gitmerge"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
@@ -18,6 +23,7 @@ const (
 	// gitPatience bounds all of one attempt's calls of git together.
 	gitPatience  = 3 * time.Second
 	maxGitOutput = 8 << 20
+	gitPATH      = "PATH=/usr/bin:/bin:/usr/local/bin:/opt/homebrew/bin:/run/current-system/sw/bin"
 )
 
 type viewWithGit struct {
@@ -64,7 +70,7 @@ func (v viewWithGit) Git(dir string, args ...string) (_ []byte, err error) {
 	output, started := &boundedBuffer{}, time.Now()
 	process, err := a.box.Start(executor.Command{
 		Argv: append([]string{"git", "-c", "core.fsmonitor=false"}, args...),
-		Env:  []string{"PATH=/usr/bin:/bin:/usr/local/bin:/opt/homebrew/bin", "HOME=" + a.Home, "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C"},
+		Env:  []string{gitPATH, "HOME=" + a.Home, "GIT_OPTIONAL_LOCKS=0", "LC_ALL=C"},
 		Dir:  dir, Umask: 0o022, Stdout: output, Stderr: &boundedBuffer{},
 	})
 	if err != nil {
@@ -78,6 +84,40 @@ func (v viewWithGit) Git(dir string, args ...string) (_ []byte, err error) {
 		err = fmt.Errorf("git %s failed, or said too much", args[0])
 	}
 	return output.kept.Bytes(), err
+}
+
+// runGit runs git for a merge, in a sandbox of its own that has no network and no home.
+func (s *Session) runGit(scratch string, command gitmerge.Command) (gitmerge.Output, error) {
+	const patience = 5 * time.Minute
+	name, err := s.manager.ChooseBackend(policy.Policy{Backend: cmp.Or(s.lastBackend, "auto")})
+	backend := executor.BackendNamed(name)
+	if err == nil && backend.Info().Overlays {
+		err = s.pool.startHolder()
+	}
+	if err != nil {
+		return gitmerge.Output{}, err
+	}
+	box, err := backend.Launch(plan.ForTool(backend.Info().Capabilities, os.Getuid(), scratch, command.Reads), filepath.Join(s.Dir, "holder"), s.pool.holder)
+	if err != nil {
+		return gitmerge.Output{}, err
+	}
+	defer box.Close(0)
+	stdout, stderr := &boundedBuffer{}, &boundedBuffer{}
+	process, err := box.Start(executor.Command{
+		Argv: append([]string{"git"}, command.Args...), Env: append([]string{gitPATH, "TMPDIR=" + scratch, "xcrun_db=" + scratch + "/xcrun_db"}, command.Env...),
+		Dir: command.Dir, Umask: 0o022, Stdout: stdout, Stderr: stderr,
+	})
+	if err != nil {
+		return gitmerge.Output{}, err
+	}
+	defer time.AfterFunc(patience, process.Kill).Stop()
+	_, _ = io.Copy(process.Stdin(), command.Stdin) // Git says so itself if its input is cut short.
+	process.Stdin().Close()
+	ended, err := process.Wait()
+	if err == nil && (ended.Signal != 0 || stdout.overflowed) {
+		err = fmt.Errorf("git %s was killed, or said too much", command.Args[0])
+	}
+	return gitmerge.Output{Stdout: stdout.kept.Bytes(), Stderr: stderr.kept.Bytes(), Status: ended.Code}, err
 }
 
 type boundedBuffer struct {

@@ -42,6 +42,8 @@ type Session struct {
 	staging                           staging
 	notices                           notices
 	flushTimer, idleTimer, burstTimer *time.Timer
+	// lastBackend is that of the latest command. It also confines the git that merges.
+	lastBackend string
 	// edits have begun on the host, and not ended. The oldest is first.
 	edits []*openEdit
 	// burstBegan is when the writes that burstTimer waits for did.
@@ -147,7 +149,7 @@ func locateGit(project string) (gitfile.Layout, []problem.Notice) {
 
 func (s *Session) cloneConfig(shape clone.Shape) clone.Config {
 	return clone.Config{
-		Dir: s.Dir, Project: s.Project, Git: s.git, Home: s.home(), Shape: shape,
+		Dir: s.Dir, Project: s.Project, Git: s.git, Home: s.home(), Shape: shape, Session: s.Name, RunGit: s.runGit,
 		Sandboxes: cloneHost{&s.pool, &s.lock}, Vault: s.masking.open, Changed: s.scheduleFollow, Lend: s.lock.lendFor,
 		Progress: func(action string, done, total int) error { return s.lock.progress(action, done, total) },
 	}
