@@ -259,37 +259,43 @@ func sameVersion(x, y nofollow.Version) bool {
 }
 
 // settleReplayed gives the working files that both sides have committed, and neither has edited since,
-// the version of the replayed commits. Git merges more than lines: it follows renames.
+// the version of the replayed commits. Git merges some files that package merge does not.
 func (c *Clone) settleReplayed(k *comparison) error {
-	a := k.project
 	var placements []placement
 	for _, t := range k.trees() {
-		if t.isApart() || t.Merged == t.Checkout.Clone || t.Merged == t.Host {
+		if t.Merged == t.Checkout.Clone || t.Merged == t.Host {
 			continue
 		}
-		ofHost, errHost := t.between(t.Checkout.Clone, t.Merged)
-		ofClone, err := t.between(t.Host, t.Merged)
-		if err := cmp.Or(errHost, err); err != nil {
+		names, err := t.between(t.Checkout.Clone, t.Merged)
+		if err != nil {
 			return err
 		}
-		both := relpath.SetOf(ofClone)
-		for _, name := range ofHost {
-			shown, host := a.view.Version(name), a.host.Version(name)
-			if !both[name] && !a.isStaged(name) || a.isConcealed(name) || !a.view.Version(path.Dir(name)).Stamp.IsFolder() {
-				continue
-			}
-			mine, errMine := t.committed(t.Checkout.Clone, name)
-			theirs, errTheirs := t.committed(t.Host, name)
-			replayed, err := t.committed(t.Merged, name)
-			if cmp.Or(errMine, errTheirs, err) != nil || !t.has(name, host, theirs) || a.isStaged(name) && !t.has(name, shown, mine) {
-				continue
-			}
-			if file, err := t.file(replayed); err == nil && !shown.Stamp.IsFolder() && !host.Stamp.IsFolder() {
-				placements = append(placements, placement{path: name, from: shown.Stamp, to: file, base: host.Stamp, baseContent: host, unchanged: sameVersion(file, host)})
+		for _, name := range names {
+			if p, found := t.replayedFile(name); found {
+				placements = append(placements, p)
 			}
 		}
 	}
-	return c.placeQuietly(a, placements)
+	return c.placeQuietly(k.project, placements)
+}
+
+func (t workTree) replayedFile(name string) (p placement, found bool) {
+	a := t.project
+	if !a.isStaged(name) || a.isConcealed(name) {
+		return p, false
+	}
+	shown, host := a.view.Version(name), a.host.Version(name)
+	mine, errMine := t.committed(t.Checkout.Clone, name)
+	theirs, errTheirs := t.committed(t.Host, name)
+	replayed, err := t.committed(t.Merged, name)
+	if cmp.Or(errMine, errTheirs, err) != nil || shown.Stamp.Type != nofollow.File || !t.has(name, shown, mine) || !t.has(name, host, theirs) {
+		return p, false
+	}
+	file, err := t.file(replayed)
+	if gitMode(file.Stamp) == gitMode(shown.Stamp) {
+		file.Stamp.Mode = shown.Stamp.Mode
+	}
+	return placement{path: name, from: shown.Stamp, to: file, base: host.Stamp, baseContent: host, unchanged: sameVersion(file, host)}, err == nil
 }
 
 // isStaged reports whether the clone holds a version of a path that a command has written.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // checkout is one folder with a HEAD.
@@ -120,10 +121,24 @@ func (k *checkout) start() (err error) {
 		s.hostStaged, err = k.indexChanged(host)
 	}
 	k.Apart = s.whyApart()
+	// A submodule's files are part of what the checkout around it leaves as it is.
+	if outer := r.around(); k.Apart == "" && outer != "" && !s.cloneRemoved {
+		k.Apart = outer
+	}
 	if err == nil && s.asBranch && r.input.AsBranch.GitDir == k.GitDir {
 		err = k.commitFiles(*r.input.AsBranch)
 	}
 	return err
+}
+
+// around returns why the checkout of which the repository is a submodule is apart, or "".
+func (r *repo) around() string {
+	for _, outer := range r.Checkouts {
+		if outer.Apart != "" && relpath.Holds(path.Join(outer.GitDir, "modules"), r.name) {
+			return outer.Apart
+		}
+	}
+	return ""
 }
 
 // situation is what is known of a checkout before the refs are merged.
