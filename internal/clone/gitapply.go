@@ -138,8 +138,8 @@ func (c *Clone) leaveCheckouts(k *comparison, items []*item, committed relpath.S
 	for _, checkout := range k.Checkouts {
 		if checkout.HostBusy != "" && committed == nil && checkout.Apart != "" {
 			return gitAtWork{detail: "a " + checkout.HostBusy + " is under way on the host"}
-		} else if checkout.CloneBusy != "" && checkout.CloneBusy != checkout.HostBusy {
-			return gitAtWork{detail: "a " + checkout.CloneBusy + " is under way in the sandbox, and the host has moved on"}
+		} else if checkout.CloneBusy != "" && checkout.CloneBusy != checkout.BaseBusy {
+			return gitAtWork{detail: "a " + checkout.CloneBusy + " is under way in the sandbox; finish or abort it there"}
 		}
 	}
 	going, uncommitted, err := k.sortFiles(items, committed)

@@ -102,7 +102,7 @@ func (k *checkout) heldBranches() (names []string) {
 // start finds what parts a checkout wherever the refs land.
 func (k *checkout) start() (err error) {
 	r := k.repo
-	k.CloneBusy, k.HostBusy, k.Merged = k.operation(clone), k.operation(host), k.Host
+	k.BaseBusy, k.CloneBusy, k.HostBusy, k.Merged = k.operation(base), k.operation(clone), k.operation(host), k.Host
 	if r.own().isNew() {
 		return k.compareIndexes()
 	}
@@ -161,7 +161,7 @@ func (s situation) whyApart() string {
 		return "the host has removed the worktree"
 	case s.cloneRemoved && hostWorked:
 		return "the clone has removed a worktree in which the host has worked"
-	case s.CloneBusy != "" && hostWorked:
+	case s.CloneBusy != "" && hostWorked && (cloneWorked || s.CloneBusy != s.BaseBusy):
 		return "a " + s.CloneBusy + " is under way in the clone"
 	}
 	return ""

@@ -125,8 +125,8 @@ type Checkout struct {
 	// Apart says why the host's HEAD and index stay as they are and only refs land.
 	// It is "" for a checkout that is together, where both are merged.
 	Apart string
-	// CloneBusy and HostBusy name an operation under way, such as "rebase", or are "".
-	CloneBusy, HostBusy string
+	// These name an operation under way, such as "rebase", or are "".
+	BaseBusy, CloneBusy, HostBusy string
 }
 
 // Head is where a checkout stands.

@@ -119,7 +119,7 @@ func (k *checkout) summary() (changes []Change) {
 	if k.index.cloneChanged {
 		changes = append(changes, Change{GitDir: k.GitDir, Text: "the index changed", Outcome: outcome})
 	}
-	if k.CloneBusy != "" && k.CloneBusy != k.operation(base) {
+	if k.CloneBusy != "" && k.CloneBusy != k.BaseBusy {
 		changes = append(changes, Change{GitDir: k.GitDir, Text: "a " + k.CloneBusy + " is under way", Outcome: outcome})
 	}
 	return changes
