@@ -1,14 +1,18 @@
 package clone
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/layer"
 	"github.com/parcai/parcai/internal/clone/track"
+	"github.com/parcai/parcai/internal/diff/merge"
+	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/gitmerge"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sqlitefile"
@@ -81,23 +85,30 @@ func (c *Clone) chooseFiles(items []*item, picked picker, options ApplyOptions, 
 	if err != nil {
 		return nil, err
 	}
-	staged := filter(items, func(it *item) bool { return it.area == project && it.staged() && it.gitFolder == "" })
+	candidates := filter(items, func(it *item) bool { return it.area == project && it.staged() && it.gitFolder == "" })
 	// What was committed, and then put back as the host has it, is not staged.
-	candidates := slices.Clone(staged)
 	for _, name := range slices.DeleteFunc(names, func(name string) bool { return project.isStaged(name) || project.isConcealed(name) }) {
-		candidates = append(candidates, &item{area: project, path: name, own: project.view.Version(name).Stamp, heldKnown: true})
+		candidates = append(candidates, &item{area: project, path: name, own: project.view.Version(name).Stamp, entry: &track.Entry{}, heldKnown: true})
 	}
-	ignored, open, taken := c.ignoredByGit(staged), project.openFiles(), relpath.Set{}
-	for _, it := range filter(candidates, picked.has) {
+	return c.takeFiles(t, filter(candidates, func(it *item) bool { return picked.has(it) && !project.liesInRepository(it.path) }), options, branch, p)
+}
+
+func (c *Clone) takeFiles(t workTree, candidates []*item, options ApplyOptions, branch *gitmerge.Branch, p *parting) (relpath.Set, error) {
+	treatments, err := c.treatmentsOf(t, candidates)
+	if err != nil {
+		return nil, err
+	}
+	open, taken := t.project.openFiles(), relpath.Set{}
+	for _, it := range candidates {
 		e, err := t.committed(t.Checkout.Clone, it.path)
 		if err != nil {
 			return nil, err
 		}
-		file := nofollow.Version{Dir: project.view, Name: it.path, Stamp: project.view.Version(it.path).Stamp}
-		if e.Mode == 0 && t.indexed(it.path).Mode == 0 && ignored(it) || e.IsSubmodule() || project.liesInRepository(it.path) || t.has(it.path, file, e) {
+		file, treatment := t.project.view.Version(it.path), treatments[it.path]
+		if e.Mode == 0 && t.indexed(it.path).Mode == 0 && treatment.Ignored || e.IsSubmodule() || t.has(it.path, file, e) {
 			continue
 		}
-		if obstacle := it.unfitForCommit(options, open); obstacle.Reason != 0 {
+		if obstacle := it.unfitForCommit(options, open, treatment); obstacle.Reason != 0 {
 			p.left = append(p.left, Left{it.line(), obstacle.Reason, obstacle.Detail})
 			continue
 		}
@@ -105,6 +116,46 @@ func (c *Clone) chooseFiles(items []*item, picked picker, options ApplyOptions, 
 		branch.Files = append(branch.Files, gitmerge.File{Path: it.path, Mode: gitMode(file.Stamp), Size: file.Stamp.Size, Open: file.Open})
 	}
 	return taken, nil
+}
+
+// treatmentsOf goes by the host's rules as well as the view's, so that a command's edit of them lets nothing in.
+func (c *Clone) treatmentsOf(t workTree, items []*item) (map[string]gitmerge.Treatment, error) {
+	names := make([]string, len(items))
+	for i, it := range items {
+		names[i] = it.path
+	}
+	found := map[string]gitmerge.Treatment{}
+	for _, sides := range [][2]*nofollow.Dir{{t.project.view, t.area.view}, {t.project.host, t.area.host}} {
+		outer := func(key, name string) []byte {
+			return slices.Concat(c.usersGitFile(key), []byte("\n"), sides[1].ReadSmall(path.Join(t.folder, "info", name)))
+		}
+		rules := gitmerge.Rules{Read: sides[0].ReadSmall, Excludes: outer("core.excludesfile", "exclude"), Attributes: outer("core.attributesfile", "attributes")}
+		treatments, err := t.Treatments(t.GitDir, rules, names)
+		if err != nil {
+			return nil, err
+		}
+		for name, one := range treatments {
+			other := found[name]
+			found[name] = gitmerge.Treatment{Ignored: one.Ignored || other.Ignored, Filtered: one.Filtered || other.Filtered, Text: one.Text || other.Text}
+		}
+	}
+	return found, nil
+}
+
+// usersGitFile returns the private home's copy of a file that one of the user's git settings names.
+func (c *Clone) usersGitFile(key string) (content []byte) {
+	home, err := nofollow.Open(c.config.Home)
+	if err != nil {
+		return nil
+	}
+	defer home.Close()
+	settings, _ := gitfile.ParseConfig(home.ReadSmall(".gitconfig"))
+	for _, s := range settings {
+		if name, inside := relpath.Within(c.config.Home, strings.Replace(s.Value, "~", c.config.Home, 1)); s.Name() == key && inside {
+			content = home.ReadSmall(name)
+		}
+	}
+	return content
 }
 
 // liesInRepository reports a path in a submodule, or in another repository in the project.
@@ -118,13 +169,15 @@ func (a *area) liesInRepository(name string) bool {
 }
 
 // unfitForCommit says why a working file cannot go on a branch.
-func (it *item) unfitForCommit(options ApplyOptions, open map[string]bool) Left {
+func (it *item) unfitForCommit(options ApplyOptions, open map[string]bool, treatment gitmerge.Treatment) Left {
 	masks := it.area.masks
 	switch {
 	case it.denied:
 		return Left{Reason: Denied, Detail: deniedDetail}
 	case masks.Covers(it.path) || it.holdsFake():
 		return Left{Reason: Denied, Detail: "has masked secrets, which are never committed"}
+	case it.isConverted(treatment):
+		return Left{Reason: Denied, Detail: "git has to filter or convert it; commit it in the sandbox"}
 	case !options.IncludeHeld && it.heldReason() != "":
 		return Left{Reason: Held, Detail: it.heldReason()}
 	case it.state == track.Conflict && !it.entry.Pinned && options.Prefer != CloneSide:
@@ -145,4 +198,11 @@ func (it *item) holdsFake() bool {
 	return err != nil || it.area.masks.Vault.HoldsFake(content)
 }
 
-func (c *Clone) ignoredByGit([]*item) func(*item) bool { return func(*item) bool { return true } }
+// isConverted reports a file that git would not commit as it is.
+func (it *item) isConverted(treatment gitmerge.Treatment) bool {
+	if it.own.Type != nofollow.File || !treatment.Filtered && !treatment.Text {
+		return false
+	}
+	content, _ := it.area.view.Version(it.path).Bytes(merge.MaxSize)
+	return treatment.Filtered || merge.IsText(content) && bytes.Contains(content, []byte("\r\n"))
+}
