@@ -192,7 +192,7 @@ func (k *comparison) sortFiles(items []*item, committed relpath.Set) (going []*i
 	if goes == nil {
 		goes = relpath.Set{}
 	}
-	for _, t := range slices.DeleteFunc(k.trees(), func(t workTree) bool { return !t.isApart() }) {
+	for _, t := range slices.DeleteFunc(k.trees(), func(t gitTree) bool { return !t.isApart() }) {
 		names, err := t.between(t.Base, t.Checkout.Clone)
 		if err != nil {
 			return nil, nil, err

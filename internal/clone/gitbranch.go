@@ -76,7 +76,7 @@ func (c *Clone) chooseFiles(items []*item, picked picker, options ApplyOptions, 
 	}
 	defer k.close()
 	trees := k.trees()
-	at := slices.IndexFunc(trees, func(t workTree) bool { return t.GitDir == branch.GitDir })
+	at := slices.IndexFunc(trees, func(t gitTree) bool { return t.GitDir == branch.GitDir })
 	if at < 0 {
 		return nil, problem.New("the sandbox's git folder no longer has the project's checkout").Hint("apply without --as-branch")
 	}
@@ -93,7 +93,7 @@ func (c *Clone) chooseFiles(items []*item, picked picker, options ApplyOptions, 
 	return c.takeFiles(t, filter(candidates, func(it *item) bool { return picked.has(it) && !project.liesInRepository(it.path) }), options, branch, p)
 }
 
-func (c *Clone) takeFiles(t workTree, candidates []*item, options ApplyOptions, branch *gitmerge.Branch, p *parting) (relpath.Set, error) {
+func (c *Clone) takeFiles(t gitTree, candidates []*item, options ApplyOptions, branch *gitmerge.Branch, p *parting) (relpath.Set, error) {
 	treatments, err := c.treatmentsOf(t, candidates)
 	if err != nil {
 		return nil, err
@@ -119,7 +119,7 @@ func (c *Clone) takeFiles(t workTree, candidates []*item, options ApplyOptions, 
 }
 
 // treatmentsOf goes by the host's rules as well as the view's, so that a command's edit of them lets nothing in.
-func (c *Clone) treatmentsOf(t workTree, items []*item) (map[string]gitmerge.Treatment, error) {
+func (c *Clone) treatmentsOf(t gitTree, items []*item) (map[string]gitmerge.Treatment, error) {
 	names := make([]string, len(items))
 	for i, it := range items {
 		names[i] = it.path

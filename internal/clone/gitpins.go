@@ -114,7 +114,7 @@ func (c *Clone) pin(k *comparison) (pinned []string, err error) {
 }
 
 // pinOf takes the host's commits out of a working file. It fails with errNoFile where there is nothing to write.
-func (t workTree) pinOf(name string) (placement, error) {
+func (t gitTree) pinOf(name string) (placement, error) {
 	a := t.project
 	shown, host := a.view.Version(name), a.host.Version(name)
 	p := placement{path: name, from: shown.Stamp, pinned: true}

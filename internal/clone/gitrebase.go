@@ -279,7 +279,7 @@ func (c *Clone) settleReplayed(k *comparison) error {
 	return c.placeQuietly(k.project, placements)
 }
 
-func (t workTree) replayedFile(name string) (p placement, found bool) {
+func (t gitTree) replayedFile(name string) (p placement, found bool) {
 	a := t.project
 	if !a.isStaged(name) || a.isConcealed(name) {
 		return p, false

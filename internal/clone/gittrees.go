@@ -47,28 +47,28 @@ func (a *area) isOutside(gitFolder, gitDir string) bool {
 
 func (k *comparison) isOutside(gitDir string) bool { return k.area.isOutside(k.folder, gitDir) }
 
-// workTree is a checkout whose files lie in the project.
-type workTree struct {
+// gitTree is a checkout whose files lie in the project.
+type gitTree struct {
 	gitmerge.Checkout
 	*comparison
 	// top is relative to the project.
 	top string
 }
 
-func (k *comparison) trees() (trees []workTree) {
+func (k *comparison) trees() (trees []gitTree) {
 	for _, checkout := range k.Checkouts {
 		folder := k.area.filesOf(k.folder, checkout.GitDir)
 		if top, inside := relpath.Within(k.project.path, folder); folder != "" && inside {
-			trees = append(trees, workTree{checkout, k, top})
+			trees = append(trees, gitTree{checkout, k, top})
 		}
 	}
 	return trees
 }
 
-func (t workTree) isApart() bool { return t.Checkout.Apart != "" }
+func (t gitTree) isApart() bool { return t.Checkout.Apart != "" }
 
 // between lists the project's paths that differ between two commits.
-func (t workTree) between(from, to gitmerge.Head) ([]string, error) {
+func (t gitTree) between(from, to gitmerge.Head) ([]string, error) {
 	names, err := t.Paths(t.GitDir, from.Commit, to.Commit)
 	for i, name := range names {
 		names[i] = relpath.Join(t.top, name)
@@ -77,13 +77,13 @@ func (t workTree) between(from, to gitmerge.Head) ([]string, error) {
 }
 
 // committed returns what a commit has at a path of the project.
-func (t workTree) committed(head gitmerge.Head, name string) (gitfile.Entry, error) {
+func (t gitTree) committed(head gitmerge.Head, name string) (gitfile.Entry, error) {
 	inside, _ := relpath.Within(t.top, name)
 	return t.Entry(t.GitDir, head.Commit, inside)
 }
 
 // indexed returns what the clone's index has at a path of the project.
-func (t workTree) indexed(name string) gitfile.Entry {
+func (t gitTree) indexed(name string) gitfile.Entry {
 	if t.indexes[t.GitDir] == nil {
 		t.indexes[t.GitDir] = gitdir.HostIndex(t.area.own.Version(path.Join(t.folder, t.GitDir, "index")), t.area.host)
 	}
@@ -92,7 +92,7 @@ func (t workTree) indexed(name string) gitfile.Entry {
 }
 
 // file makes a scratch file of an entry, which may be absent. It fails with errNoFile for a submodule, or what a partial clone lacks.
-func (t workTree) file(e gitfile.Entry) (nofollow.Version, error) {
+func (t gitTree) file(e gitfile.Entry) (nofollow.Version, error) {
 	if e.Mode == 0 {
 		return nofollow.Version{}, nil
 	}
@@ -120,7 +120,7 @@ func (k *comparison) store(content []byte, mode uint32) (nofollow.Version, error
 }
 
 // has reports whether git would take a working file of the clone's for an entry.
-func (t workTree) has(name string, file nofollow.Version, e gitfile.Entry) bool {
+func (t gitTree) has(name string, file nofollow.Version, e gitfile.Entry) bool {
 	if e.Mode == 0 || !file.Stamp.HasContent() {
 		return e.Mode == 0 && !file.Stamp.HasContent()
 	}
