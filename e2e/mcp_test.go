@@ -119,6 +119,24 @@ func TestMCPStagesAndShows(t *testing.T) {
 	c.want(r.Stdout.Text == "two\n", r)
 }
 
+func TestMCPPassesOverWhatGitIgnores(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	w.Write(".gitignore", "dist\n")
+	w.Run("exec", "--apply", "--", "git", "init", "-q")
+	w.Run("apply", "--include-held")
+	c := serveMCP(t, w)
+	c.run("mkdir dist; echo built >dist/a; echo source >b")
+	r := c.call("status", nil)
+	c.want(len(r.Changes) == 1 && strings.Contains(r.text, "1 change in dist/"), r)
+	r = c.call("status", toolArgs{"all": true})
+	c.want(len(r.Changes) == 2, r)
+	r = c.call("diff", nil)
+	c.want(strings.Contains(r.Patch.Text, "+source") && !strings.Contains(r.text, "+built") && strings.Contains(r.Notices, "leaves out 1 change"), r)
+	r = c.call("diff", toolArgs{"all": true, "stat": true})
+	c.want(strings.Contains(r.Patch.Text, " dist/a | 1 +") && strings.Contains(r.Patch.Text, "2 files changed"), r)
+}
+
 func TestMCPListsShowsUndoesAndRedoes(t *testing.T) {
 	t.Parallel()
 	w := rig.New(t)

@@ -137,6 +137,9 @@ func (d *Diff) Stat(use func(FileStat) error) error {
 		if before.Mode == 0 && after.Mode == 0 {
 			continue // A patch has no folders.
 		}
+		if file.Similarity == 100 {
+			before, after = patch.Version{}, patch.Version{} // They need not be read again.
+		}
 		added, removed, binary, err := patch.Count(before, after)
 		if err != nil {
 			return fmt.Errorf("cannot compare %s: %w", file.Path, err)

@@ -29,7 +29,8 @@ func (d *digests) of(file nofollow.Version) digest {
 	key := digestKey{file.Name, file.Stamp}
 	sum, known := d.now[key]
 	if !known {
-		if sum = d.last[key]; sum.exact == "" {
+		sum = d.last[key]
+		if sum.exact == "" {
 			sum = digestOf(file)
 		}
 		d.now[key] = sum
@@ -47,8 +48,9 @@ func digestOf(file nofollow.Version) digest {
 		if err != nil {
 			return digest{}
 		}
-		sum := digest{exact: sumOf(content)}
-		if sum.withLF = sum.exact; bytes.Contains(content, []byte("\r\n")) && bytes.IndexByte(content, 0) < 0 {
+		exact := sumOf(content)
+		sum := digest{exact, exact}
+		if bytes.Contains(content, []byte("\r\n")) && bytes.IndexByte(content, 0) < 0 {
 			sum.withLF = sumOf(bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")))
 		}
 		return sum

@@ -43,7 +43,8 @@ func parse(text string) (patterns []pattern) {
 		line, p.negated = strings.CutPrefix(line, "!")
 		line, p.foldersOnly = strings.CutSuffix(line, "/")
 		p.anchored = strings.Contains(line, "/")
-		if p.segments = segmentsOf(strings.TrimPrefix(line, "/")); p.segments != nil {
+		p.segments = segmentsOf(strings.TrimPrefix(line, "/"))
+		if p.segments != nil {
 			patterns = append(patterns, p)
 		}
 	}
@@ -75,11 +76,13 @@ func segmentsOf(glob string) []segment {
 			}
 			token, rest = &oneByte[rest[0]], rest[1:]
 		case '[':
-			if token, rest = classOf(rest); token == nil {
+			token, rest = classOf(rest)
+			if token == nil {
 				return nil
 			}
 		}
-		if glob = rest; token == &oneByte['/'] {
+		glob = rest
+		if token == &oneByte['/'] {
 			segments = append(segments, segment{})
 		} else {
 			segments[len(segments)-1] = append(segments[len(segments)-1], token)
