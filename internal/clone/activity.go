@@ -95,7 +95,7 @@ func (c *Clone) Enter(activity *history.Activity) {
 	if activity.Apart {
 		return
 	}
-	c.tellIfUnrecorded(c.record(atStart))
+	c.tellIfUnrecorded(c.recordBeforeStart())
 	// The follower may not have heard the latest news before a tool call.
 	if activity.Parent != nil && slices.ContainsFunc(c.inside(), func(a *area) bool { return len(a.gits.staged) > 0 }) {
 		c.tellIfUnrecorded(c.Refresh())
@@ -108,6 +108,18 @@ func (c *Clone) Enter(activity *history.Activity) {
 		a.quiet = false
 	}
 	nofollow.Outwait(c.newest)
+}
+
+// recordBeforeStart cannot be abandoned, since the command would start all the same.
+func (c *Clone) recordBeforeStart() error {
+	progress := c.config.Progress
+	defer func() { c.config.Progress, c.history.Progress = progress, progress }()
+	c.config.Progress = func(action string, done, total int) error {
+		_ = progress(action, done, total)
+		return nil
+	}
+	c.history.Progress = c.config.Progress
+	return c.record(atStart)
 }
 
 // End says that an activity is over. The next step has its work: an automatic apply, or else that of Leave.
@@ -305,6 +317,7 @@ func (c *Clone) recorded(entry *history.Entry) {
 	if c.company() >= stillRunning {
 		c.noteJobFiles(entry.View)
 	}
+	c.forgetJobFiles()
 	c.noteWriters()
 	for _, activity := range c.ended {
 		c.release(activity)
@@ -332,7 +345,7 @@ func (c *Clone) compareLingering(during timeline.Step) {
 		}
 		changes, err := c.history.Compare(guard)
 		if err == nil {
-			_, err = c.recordOutside(step, changes)
+			_, err = c.recordOutside(step, withoutLaterWrites(changes, since.Add(longestForReal)))
 		}
 		c.tellIfUnrecorded(err)
 		if err != nil {
@@ -344,6 +357,18 @@ func (c *Clone) compareLingering(during timeline.Step) {
 			delete(c.lingering, guard)
 		}
 	}
+}
+
+// withoutLaterWrites leaves out the real files that were written after a time, each with its git folder or
+// database. A deletion has no time, but its undo takes nothing from anyone.
+func withoutLaterWrites(changes []history.Change, limit time.Time) []history.Change {
+	late := map[history.Place]bool{}
+	for _, change := range changes {
+		if change.Root != "" && change.After.Stamp.ChangeTime > limit.UnixNano() {
+			late[change.Line()] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(changes), func(change history.Change) bool { return late[change.Line()] })
 }
 
 // forget keeps changes that have a step from getting another.

@@ -86,13 +86,7 @@ func (c *Clone) stageAgain(a *area, plan *history.Reversal, moves []*history.Mov
 	if err := a.layer.Refresh(); err != nil {
 		return err
 	}
-	leaves, above := relpath.Set{}, relpath.Set{}
-	for _, m := range moves {
-		if m.To.Base != nil {
-			leaves[m.Path] = !m.To.Stamp.IsFolder()
-			above.AddAbove(m.Path)
-		}
-	}
+	leaves, above, filled := outline(moves)
 	host, shown := a.host.Speller(), a.view.Speller()
 	var writes []write
 	var faked []string
@@ -111,6 +105,9 @@ func (c *Clone) stageAgain(a *area, plan *history.Reversal, moves []*history.Mov
 			e.MarkSynced(a.own.Version(m.Path).Stamp, now)
 			e.Doubt, a.dirty = !m.To.Equal(plan.OnHost(m).To), true
 			continue
+		case !m.Outside && filled[m.Path] && m.To.Stamp.IsFolder() && !now.IsFolder():
+			// The host has given the folder up, and it stays for what is staged in it.
+			a.ledger.Root.Ensure(m.Path).MarkSynced(m.To.Stamp, m.To.Stamp)
 		case !m.Outside && (above[m.Path] || leaves.Covers(m.Path)):
 			// It is in the way of a staged version, or that needs it, so it cannot wait.
 			a.ledger.Root.Ensure(m.Path).Rebase(now, false)
@@ -119,7 +116,7 @@ func (c *Clone) stageAgain(a *area, plan *history.Reversal, moves []*history.Mov
 			following[m.Full()] = true
 			continue
 		}
-		if w.source.Dir != nil && m.To.Base != nil && w.to.Type == nofollow.File && !m.To.Masked && a.masks.Covers(m.Path) {
+		if a.needsFakes(m) {
 			if w.source, err = a.masks.MaskKept(m.Path, w.source); err != nil {
 				return err
 			}
@@ -129,6 +126,7 @@ func (c *Clone) stageAgain(a *area, plan *history.Reversal, moves []*history.Mov
 		if w.from, err = shown.Stat(m.Path); err != nil {
 			return err
 		}
+		a.coverIfNewFolder(w)
 		if a.isNeeded(w) {
 			writes = append(writes, w)
 		}
@@ -138,6 +136,32 @@ func (c *Clone) stageAgain(a *area, plan *history.Reversal, moves []*history.Mov
 		c.notify("apply that before the session stops, which forgets what they stand for", "%s came back with fakes for its real values", history.ListSome(faked))
 	}
 	return a.rewrite(writes)
+}
+
+// outline returns the staged paths that are no folders, the folders above all staged ones, and those that hold something.
+func outline(moves []*history.Move) (leaves, above, filled relpath.Set) {
+	leaves, above, filled = relpath.Set{}, relpath.Set{}, relpath.Set{}
+	for _, m := range moves {
+		if m.To.Base != nil {
+			leaves[m.Path] = !m.To.Stamp.IsFolder()
+			above.AddAbove(m.Path)
+		}
+		if m.To.Base != nil && m.To.Stamp.Exists() {
+			filled.AddAbove(m.Path)
+		}
+	}
+	return leaves, above, filled
+}
+
+func (a *area) needsFakes(m *history.Move) bool {
+	return m.Source.Dir != nil && m.To.Base != nil && m.To.Stamp.Type == nofollow.File && !m.To.Masked && a.masks.Covers(m.Path)
+}
+
+// coverIfNewFolder keeps what such a folder hides of the host's from reading as a command's deletion.
+func (a *area) coverIfNewFolder(w write) {
+	if w.to.IsFolder() && !w.from.IsFolder() {
+		a.ledger.Root.Ensure(w.path).Covers = true
+	}
 }
 
 func (a *area) isNeeded(w write) bool {
