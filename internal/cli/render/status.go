@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -115,7 +116,7 @@ func sectionText(changes []*parcaiv1.Change, summaries map[string]*parcaiv1.GitF
 func (r row) write(text *strings.Builder) {
 	first := r.changes[0]
 	if r.folder != "" {
-		writeRow(text, kindOfAll(r.changes), termsafe.Name(r.folder), tally(r.changes))
+		writeRow(text, kindOfAll(r.changes), termsafe.Name(r.folder), tally(r.changes)+origin(r.changes))
 		return
 	}
 	path := string(first.GetPath())
@@ -139,6 +140,30 @@ func (r row) write(text *strings.Builder) {
 		notes = append(notes, fmt.Sprintf("%d%% alike", first.GetSimilarity()))
 	}
 	writeRow(text, verb(first), renamedName(first.GetRenamedFrom(), []byte(path)), strings.Join(notes, "; "))
+}
+
+// origin says where a folder's renamed files came from, since their old paths have no line.
+func origin(changes []*parcaiv1.Change) string {
+	var common []byte
+	for _, change := range changes {
+		from := change.GetRenamedFrom()
+		if len(from) == 0 {
+			continue
+		}
+		if common == nil {
+			common = from
+		}
+		for !bytes.HasPrefix(from, common) {
+			common = common[:bytes.LastIndexByte(common[:len(common)-1], '/')+1]
+		}
+	}
+	switch {
+	case common == nil:
+		return ""
+	case len(common) == 0:
+		return " from several places"
+	}
+	return " from " + Name(common)
 }
 
 func kindOfAll(changes []*parcaiv1.Change) string {
