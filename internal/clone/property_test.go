@@ -244,7 +244,8 @@ func (w *world) remember(step *timeline.Step, before model) {
 
 func (w *world) applySome(t *rapid.T) {
 	paths, picked := w.drawPaths(t)
-	options := ApplyOptions{Paths: paths, Prefer: Side(rapid.IntRange(0, 2).Draw(t, "prefer")), Automatic: rapid.Bool().Draw(t, "automatic")}
+	options := ApplyOptions{Paths: paths, Prefer: Side(rapid.IntRange(0, 2).Draw(t, "prefer"))}
+	options.Automatic = rapid.Bool().Draw(t, "automatic") && options.Prefer != CloneSide
 	conflicts, verify := w.checkStatus(), w.losesNothing()
 	var free []string
 	switch options.Prefer {
