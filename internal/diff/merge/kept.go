@@ -41,14 +41,7 @@ func unmoved(common, base, side []line) []int32 {
 // pinned returns the position in lines of each line of a subsequence, if that is
 // the same when all are taken as early, and as late, as they can be.
 func pinned(subsequence, lines []line) []int32 {
-	positions := make([]int32, len(subsequence))
-	var at int32
-	for i, l := range subsequence {
-		at += int32(slices.Index(lines[at:], l))
-		positions[i] = at
-		at++
-	}
-	at = size(lines) - 1
+	positions, at := earliest(subsequence, lines), size(lines)-1
 	for i, l := range slices.Backward(subsequence) {
 		for lines[at] != l {
 			at--
@@ -57,6 +50,18 @@ func pinned(subsequence, lines []line) []int32 {
 			positions[i] = nowhere
 		}
 		at--
+	}
+	return positions
+}
+
+// earliest returns the first positions in lines that a subsequence can have.
+func earliest(subsequence, lines []line) []int32 {
+	positions := make([]int32, len(subsequence))
+	var at int32
+	for i, l := range subsequence {
+		at += int32(slices.Index(lines[at:], l))
+		positions[i] = at
+		at++
 	}
 	return positions
 }

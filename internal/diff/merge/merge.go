@@ -22,23 +22,24 @@ func IsText(content []byte) bool {
 	return bytes.IndexByte(content[:min(len(content), sniffSize)], 0) < 0
 }
 
+func areText(versions ...[]byte) bool {
+	return !slices.ContainsFunc(versions, func(content []byte) bool { return len(content) > MaxSize || !IsText(content) })
+}
+
 // Text returns base with the changes of both ours and theirs, in a new slice. The
 // merge is not clean, and has no result, when the changes touch and differ, when a
 // version is binary or over MaxSize, or when one is too tangled to compare quickly.
 func Text(base, ours, theirs []byte) (merged []byte, clean bool) {
-	for _, content := range [][]byte{base, ours, theirs} {
-		if len(content) > MaxSize || !IsText(content) {
-			return nil, false
-		}
-	}
 	switch {
+	case !areText(base, ours, theirs):
+		return nil, false
 	case bytes.Equal(base, ours):
 		return bytes.Clone(theirs), true
 	case bytes.Equal(base, theirs), bytes.Equal(ours, theirs):
 		return bytes.Clone(ours), true
 	}
 	var table lineTable
-	regions, ok := split(table.add(base), table.add(ours), table.add(theirs))
+	regions, ok := split(region{table.add(base), table.add(ours), table.add(theirs)}, keptLines)
 	if !ok {
 		return nil, false
 	}
@@ -57,13 +58,17 @@ func Text(base, ours, theirs []byte) (merged []byte, clean bool) {
 // in all, or one hunk that is decided as a whole.
 type region struct{ base, ours, theirs []line }
 
-// split cuts the versions into regions, at the lines that both sides certainly kept.
-func split(base, ours, theirs []line) (regions []region, ok bool) {
-	inOurs, ok := keptLines(base, ours)
+// A matcher returns the position in side of each line of base, or nowhere.
+type matcher func(base, side []line) (positions []int32, ok bool)
+
+// split cuts the versions into regions, at the lines that both sides kept.
+func split(whole region, kept matcher) (regions []region, ok bool) {
+	base, ours, theirs := whole.base, whole.ours, whole.theirs
+	inOurs, ok := kept(base, ours)
 	if !ok {
 		return nil, false
 	}
-	inTheirs, ok := keptLines(base, theirs)
+	inTheirs, ok := kept(base, theirs)
 	if !ok {
 		return nil, false
 	}
