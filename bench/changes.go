@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -83,5 +84,43 @@ func applyOfTen(files int) setUp {
 	return inProject("project", files, func(l *lab, project string) (side, error) {
 		c := newTenChanges(l, project, files)
 		return side{before: c.restoreAndStage, command: func() *exec.Cmd { return l.parcai(c.project, "apply") }, check: c.checkApplied}, nil
+	})
+}
+
+// applyOfTenEdits applies an edit to the first line of ten files. With merging, the host edits their last line just before.
+func applyOfTenEdits(files int, merging bool) setUp {
+	return inProject("project", files, func(l *lab, project string) (side, error) {
+		var names []string
+		for i := 1; i <= 10; i++ {
+			names = append(names, projectFile(i*files/10-2))
+		}
+		const middle = "\n2\n3\n4\n"
+		round, last := 0, map[bool]string{false: "old\n", true: "host\n"}[merging]
+		writeAll := func(content string) (err error) {
+			for _, name := range names {
+				err = errors.Join(err, os.WriteFile(filepath.Join(project, name), []byte(content), 0o644))
+			}
+			return err
+		}
+		stage := func() error {
+			round++
+			err := writeAll("old" + middle + "old\n")
+			if err == nil {
+				err = expect(l.parcai(project, "exec", "-c", fmt.Sprintf("sed -i '1s/old/%d/' %s", round, strings.Join(names, " "))), "")
+			}
+			if err == nil && merging {
+				err = writeAll("old" + middle + last)
+			}
+			return err
+		}
+		check := func(string) error {
+			for _, name := range names {
+				if got, _ := os.ReadFile(filepath.Join(project, name)); string(got) != fmt.Sprint(round, middle, last) {
+					return fmt.Errorf("after apply, %s holds %q", name, got)
+				}
+			}
+			return nil
+		}
+		return side{before: stage, command: func() *exec.Cmd { return l.parcai(project, "apply") }, check: check}, nil
 	})
 }

@@ -106,6 +106,10 @@ func scenarios(n size) []scenario {
 			subject: applyOfTen(n.project), baseline: applyOfTen(tinyProject), target: 2, pace: medium,
 		},
 		{
+			name: "merge", measured: "`apply` that merges 10 files among " + large, against: "a plain `apply` of them",
+			subject: applyOfTenEdits(n.project, true), baseline: applyOfTenEdits(n.project, false), target: 1.5, pace: medium,
+		},
+		{
 			name: "build", measured: "`go build`, cold cache", against: "the same, bare",
 			subject: inProject("confined", tinyProject, confinedBuild), baseline: inProject("bare", tinyProject, bareBuild), target: 1.05, pace: slow,
 		},

@@ -145,6 +145,9 @@ func (s *service) GetFile(request *parcaiv1.GetFileRequest, stream parcaiv1.Parc
 	if !named {
 		return misuse{problem.New("name a side")}
 	}
+	if side == clone.BaseSide && request.GetStep() != 0 {
+		return misuse{problem.New("a step has no base, only SIDE_HOST before it and SIDE_CLONE after")}
+	}
 	t, paths, err := s.resolveWithPaths(request.GetTarget(), [][]byte{request.GetPath()})
 	if err != nil {
 		return err
@@ -166,6 +169,29 @@ func (s *service) GetFile(request *parcaiv1.GetFileRequest, stream parcaiv1.Parc
 		return err
 	}
 	return diff.StreamVersion(content, path, side)
+}
+
+func (s *service) GetHunks(request *parcaiv1.GetHunksRequest, stream parcaiv1.Parcai_GetHunksServer) error {
+	t, paths, err := s.resolveWithPaths(request.GetTarget(), [][]byte{request.GetPath()})
+	if err != nil {
+		return err
+	}
+	var hunks [][]byte
+	if _, err = s.read(stream.Context(), t, func(c *clone.Clone) (err error) {
+		hunks, err = c.Hunks(paths[0])
+		return err
+	}); err != nil {
+		return err
+	}
+	for i, text := range hunks {
+		send := chunkWriter(func(chunk []byte) error {
+			return stream.Send(&parcaiv1.GetHunksResponse{Hunk: uint32(i + 1), Text: chunk})
+		})
+		if _, err := send.Write(text); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // chunkWriter sends what is written in messages of a bounded size.

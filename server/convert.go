@@ -17,7 +17,7 @@ var (
 	modes = map[parcaiv1.Mode]policy.Mode{
 		parcaiv1.Mode_MODE_APPLY: policy.Apply, parcaiv1.Mode_MODE_DISCARD: policy.Discard, parcaiv1.Mode_MODE_IN_PLACE: policy.InPlace,
 	}
-	sides       = map[parcaiv1.Side]clone.Side{parcaiv1.Side_SIDE_CLONE: clone.CloneSide, parcaiv1.Side_SIDE_HOST: clone.HostSide}
+	sides       = map[parcaiv1.Side]clone.Side{parcaiv1.Side_SIDE_CLONE: clone.CloneSide, parcaiv1.Side_SIDE_HOST: clone.HostSide, parcaiv1.Side_SIDE_BASE: clone.BaseSide}
 	changeKinds = map[clone.ChangeKind]parcaiv1.ChangeKind{
 		clone.Added:    parcaiv1.ChangeKind_CHANGE_KIND_ADDED,
 		clone.Modified: parcaiv1.ChangeKind_CHANGE_KIND_MODIFIED,

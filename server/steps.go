@@ -1,6 +1,8 @@
 package server
 
 import (
+	"slices"
+
 	"google.golang.org/grpc"
 
 	"github.com/parcai/parcai/internal/clone"
@@ -43,9 +45,39 @@ func (s *service) Apply(request *parcaiv1.ApplyRequest, stream stepStream) error
 	}
 	options := clone.ApplyOptions{Paths: paths, Prefer: sides[request.GetPrefer()], IncludeHeld: request.GetIncludeHeld(), Revision: request.GetRevision()}
 	options.AsBranch = request.GetAsBranch()
+	if err := readWayToApply(request, &options); err != nil {
+		return misuse{err}
+	}
 	return s.step(t, stream, func(in *session.Session, progress session.Progress) (clone.Outcome, []problem.Notice, error) {
 		return in.Apply(stream.Context(), progress, options)
 	})
+}
+
+// readWayToApply takes in what a request gives the host in place of the clone's versions.
+func readWayToApply(request *parcaiv1.ApplyRequest, options *clone.ApplyOptions) error {
+	options.Markers = request.GetMarkers()
+	if request.Resolution != nil {
+		options.Resolution = append([]byte{}, request.GetResolution()...)
+	}
+	for _, pick := range request.GetPicks() {
+		if options.Picks == nil {
+			options.Picks = map[string][]uint32{}
+		}
+		options.Picks[string(pick.GetPath())] = append(options.Picks[string(pick.GetPath())], pick.GetHunks()...)
+	}
+	ways := []bool{options.Prefer != 0, options.Markers, options.Picks != nil, options.Resolution != nil}
+	if options.AsBranch != "" && slices.Contains(ways[1:], true) {
+		return problem.New("a branch gets whole changes, so it takes no markers, picks or resolution")
+	}
+	switch {
+	case options.Prefer == clone.BaseSide:
+		return problem.New("prefer the clone or the host")
+	case len(slices.DeleteFunc(ways, func(given bool) bool { return !given })) > 1:
+		return problem.New("give only one of prefer, markers, picks and resolution")
+	case (options.Picks != nil || options.Resolution != nil) && options.Revision == "":
+		return problem.New("picks and a resolution need the revision that they were made from")
+	}
+	return nil
 }
 
 func (s *service) Discard(request *parcaiv1.DiscardRequest, stream stepStream) error {

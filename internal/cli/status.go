@@ -141,10 +141,14 @@ func (r remote) showDiff(paths [][]byte, terminal *os.File) error {
 
 func pagePatch(terminal *os.File, write func(io.Writer) error) error {
 	pager := console.NewPager(terminal)
-	patch := &render.PatchWriter{To: pager, Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	patch := safePatch(pager)
 	err := write(patch)
 	if err == nil {
 		err = patch.Close()
 	}
 	return pager.Finish(err)
+}
+
+func safePatch(terminal io.Writer) *render.PatchWriter {
+	return &render.PatchWriter{To: terminal, Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }

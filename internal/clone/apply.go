@@ -16,13 +16,15 @@ import (
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
-// Side is one of the two versions in a conflict.
+// Side is one of the versions in a conflict.
 type Side uint8
 
 // The sides; the zero value prefers neither.
 const (
 	CloneSide Side = iota + 1
 	HostSide
+	// BaseSide can only be read.
+	BaseSide
 )
 
 // ApplyOptions says what to apply.
@@ -35,6 +37,12 @@ type ApplyOptions struct {
 	AsBranch string
 	// Revision, if set, must still be that of the changes at Paths.
 	Revision string
+	// Markers writes the text files in conflict with both sides' edits, marked where they clash.
+	Markers bool
+	// Picks, if set, narrows the apply to some paths relative to the project, and each to some of its Hunks or with none to all.
+	Picks map[string][]uint32
+	// Resolution, if set, is applied in place of the one file at Paths.
+	Resolution []byte
 	// Automatic marks the apply at the end of a command, and Cwd is the folder that its caller named paths from.
 	Automatic bool
 	Cwd       string
@@ -77,21 +85,20 @@ func (c *Clone) Apply(options ApplyOptions) (result Outcome, err error) {
 		if awaited {
 			continue
 		}
-		staging := newStaging(items)
 		if options.Prefer == HostSide {
 			options.Prefer, options.Revision = 0, ""
-			losers := staging.chooseToDiscard(func(it *item) bool { return picked.has(it) && it.contested() })
+			losers := newStaging(items).chooseToDiscard(func(it *item) bool { return picked.has(it) && it.contested() })
 			if discarded, err = c.discard(items, losers, timeline.Step{Label: "--prefer host"}); err != nil {
 				return Outcome{}, err
 			}
 			continue
 		}
-		if again, err := c.part(items, picked, &options, parted); err != nil {
+		if again, err := c.part(items, options.mayPart(items, picked), &options, parted); err != nil {
 			return Outcome{}, history.ExplainFailure("applied", err)
 		} else if again {
 			continue
 		}
-		outcome, err := c.applyOnce(items, staging, parted.wanted(picked, options), options, restless)
+		outcome, err := c.applyOnce(items, parted.wanted(picked, options), options, restless)
 		var sources journal.SourcesChanged
 		if attempt < attempts && !errors.Is(err, journal.ErrStranded) && (errors.As(err, &sources) || errors.Is(err, journal.ErrTargetChanged)) {
 			continue
@@ -102,7 +109,7 @@ func (c *Clone) Apply(options ApplyOptions) (result Outcome, err error) {
 		if outcome.Step == nil {
 			outcome.Step = discarded
 		}
-		c.afterParting(parted, &outcome, filter(staging.items, picked.has), options)
+		c.afterParting(parted, &outcome, filter(filter(items, (*item).staged), picked.has), options)
 		c.afterStep()
 		return outcome, nil
 	}
@@ -113,9 +120,19 @@ func (it *item) contested() bool {
 	return it.state == track.Conflict && (!it.removesFolder() || it.entry.HostChanged(it.host))
 }
 
-func (c *Clone) applyOnce(items []*item, staging staging, wanted func(*item) bool, options ApplyOptions, restless map[string]int) (Outcome, error) {
+func (c *Clone) applyOnce(items []*item, named func(*item) bool, options ApplyOptions, restless map[string]int) (Outcome, error) {
+	wanted, releaseOffers, err := c.makeOffers(items, named, options)
+	defer releaseOffers()
+	if err != nil {
+		return Outcome{}, err
+	}
+	staging := newStaging(items)
 	commits := sync.OnceValue(func() [][]int { return c.commitGroups(items, staging) })
 	chosen, left := staging.chooseToApply(wanted, c.obstacles(items, staging.host, options, restless), commits)
+	if err := options.checkPicked(chosen, wanted, staging, commits); err != nil {
+		return Outcome{}, err
+	}
+	explainUnmarked(staging.items, left)
 	c.adviseOnOpenFiles(staging, left, options)
 	outcome := Outcome{Left: left}
 	retouched := filter(items, func(it *item) bool { return it.state == track.Touched && it.entry.Touched && wanted(it) })
@@ -137,12 +154,9 @@ func (c *Clone) applyOnce(items []*item, staging staging, wanted func(*item) boo
 			return outcome, err
 		}
 		for i, it := range chosen {
-			it.markApplied(edits[i].After)
-			// The clone's own file has to follow, or a later rename of it would drop the ACL.
-			if it.own.Type == nofollow.File && edits[i].AfterAttributes[nofollow.AccessACL] != "" && it.area.outside == nil {
-				it.entry.Doubt = true
-			}
+			it.markEdited(edits[i])
 		}
+		c.tellOfMarkers(chosen, options)
 		if len(linked) > 0 {
 			c.notify("`parcaictl undo` joins them again", "%s had other hard links, which keep the earlier content", history.ListSome(linked))
 		}
@@ -193,6 +207,9 @@ func editsOf(chosen []*item, times map[string]int64) (edits []journal.Edit, rele
 			after.Mode |= it.host.Mode & syscall.S_ISGID
 		}
 		after.ModTime = cmp.Or(times[it.shown()], after.ModTime)
+		if it.offer != nil {
+			after = source.Stamp
+		}
 		edits[i] = journal.Edit{Root: a.path, Path: it.path, Before: it.host, After: after, Source: source}
 		if it.addsFolder() {
 			edits[i].AfterAttributes = a.folderAttributes(it.path)
@@ -235,18 +252,34 @@ func countListed(items []*item) int {
 	return len(lines)
 }
 
+func (it *item) markEdited(edit journal.Edit) {
+	if it.offer != nil {
+		it.markOffered(edit.After)
+		return
+	}
+	it.markApplied(edit.After)
+	// The clone's own file has to follow, or a later rename of it would drop the ACL.
+	if it.own.Type == nofollow.File && edit.AfterAttributes[nofollow.AccessACL] != "" && it.area.outside == nil {
+		it.entry.Doubt = true
+	}
+}
+
+// asApplied returns the stamp that moving a version into place gave it, unless the host has edited it already.
+func (it *item) asApplied(applied stamp) stamp {
+	if now, err := it.area.host.Stat(it.path); err == nil && (now.Like(applied) || now.IsFolder() && applied.IsFolder()) {
+		return now
+	}
+	return applied
+}
+
 func (it *item) markApplied(applied stamp) {
 	it.area.dirty = true
-	// Moving it into place changed its stamp, unless the host has edited it already.
-	if now, err := it.area.host.Stat(it.path); err == nil && (now.Like(applied) || now.IsFolder() && applied.IsFolder()) {
-		applied = now
-	}
 	own := it.own
 	// Reading an unreadable file moved its change time.
 	if now, _ := it.area.own.Stat(it.path); own.Mode&0o400 == 0 && now.Like(own) {
 		own = now
 	}
-	it.entry.MarkSynced(own, applied)
+	it.entry.MarkSynced(own, it.asApplied(applied))
 	it.entry.Content = ""
 }
 

@@ -10,7 +10,7 @@ import (
 // recordApply makes the edits that apply the chosen items of a whole scan, as a step. An automatic
 // apply is one step with the command that it ends, so its undo stages nothing that the command made.
 func (c *Clone) recordApply(items, chosen []*item, edits []journal.Edit, automatic bool) (step *timeline.Step, err error) {
-	entry := history.Entry{Edits: edits}
+	entry := history.Entry{Edits: edits, Outgoing: map[int]nofollow.Version{}}
 	if automatic {
 		skip := make(map[*item]bool, len(chosen))
 		for _, it := range chosen {
@@ -40,6 +40,12 @@ func (c *Clone) recordApply(items, chosen []*item, edits []journal.Edit, automat
 	}
 	for i, it := range chosen {
 		staged := versions[i]
+		if it.offer != nil {
+			if err := c.describeOffer(&entry, it, staged, entry.Real[i]); err != nil {
+				return nil, err
+			}
+			continue
+		}
 		if !staged.IsKept() && edits[i].Source.Dir == it.area.own {
 			staged.Blob = entry.Real[i].After.Blob
 		}

@@ -36,6 +36,8 @@ type diffFile struct {
 	before, after nofollow.Version
 	// asComment keeps `git apply` from reading it.
 	asComment bool
+	// origin is set for a conflict.
+	origin *origin
 }
 
 // Diff prepares the patch of the changes at or below absolute paths; none means
@@ -84,7 +86,7 @@ func (c *Clone) diff(paths []string, skipIgnored bool) (*Diff, error) {
 				file.From, file.Similarity, before = renamed.from.path, renamed.similarity, renamed.from.hostVersion()
 			}
 			before.Dir, after.Dir = diff.dirs[before.Dir], diff.dirs[after.Dir]
-			diff.files = append(diff.files, diffFile{file, before, after, !plain})
+			diff.files = append(diff.files, diffFile{file, before, after, !plain, c.originOf(it)})
 		}
 	}
 	return diff, nil
@@ -112,15 +114,21 @@ func (d *Diff) Stream(w io.Writer) error {
 		}
 	}
 	for _, file := range d.files {
-		to := w
-		if file.asComment {
-			to = &commentWriter{to: w}
-		}
-		if err := patch.Write(to, file.File, d.concealed(file.before), d.concealed(file.after)); err != nil {
+		if err := d.write(w, file); err != nil {
 			return fmt.Errorf("cannot compare %s: %w", file.Path, err)
 		}
 	}
 	return nil
+}
+
+func (d *Diff) write(w io.Writer, file diffFile) error {
+	if file.asComment || file.origin != nil {
+		w = &commentWriter{to: w}
+	}
+	if file.origin != nil {
+		return d.writeConflict(w, file)
+	}
+	return patch.Write(w, file.File, d.concealed(file.before), d.concealed(file.after))
 }
 
 // FileStat counts the lines that a patch changes in one file.
@@ -134,6 +142,9 @@ type FileStat struct {
 func (d *Diff) Stat(use func(FileStat) error) error {
 	for _, file := range d.files {
 		before, after := d.concealed(file.before), d.concealed(file.after)
+		if file.origin != nil && file.origin.known {
+			before = file.origin.version() // The host's edit is not the clone's to count.
+		}
 		if before.Mode == 0 && after.Mode == 0 {
 			continue // A patch has no folders.
 		}
@@ -212,7 +223,9 @@ func (d *Diff) StreamVersion(w io.Writer, path string, side Side) error {
 		return problem.New("%s has no staged change", path).Hint("`parcaictl status` lists those that have")
 	}
 	version := d.concealed(d.files[i].after)
-	if side == HostSide {
+	if origin := d.files[i].origin; side == BaseSide && origin != nil {
+		version = origin.version()
+	} else if side != CloneSide {
 		version = d.concealed(d.files[i].before)
 	}
 	return streamVersion(w, version)

@@ -29,6 +29,9 @@ type item struct {
 	discarded bool
 	// awaitsStep says that a conflict can be merged once the clone's version is recorded.
 	awaitsStep bool
+	// offer, if set, is applied in place of the clone's version. unmarkable says why a conflict has none with markers.
+	offer      *offer
+	unmarkable string
 	// denied says that the policy hides the host's version, or something below it.
 	denied bool
 	tie    *tie
@@ -113,13 +116,13 @@ func (it *item) ownHeldReason() string {
 		}
 		change := held.Change{
 			Path: name, Deleted: !it.own.Exists(), Folder: it.own.IsFolder(), Link: it.own.Type == nofollow.Link,
-			Old: reader(it.hostVersion()), New: reader(it.ownVersion()), InGitDir: func() string { return it.area.git.InGitDir(it.path) },
+			Old: reader(it.hostVersion()), New: reader(it.offered()), InGitDir: func() string { return it.area.git.InGitDir(it.path) },
 		}
 		it.heldKnown, it.held = true, held.Reason(change)
 		if it.held == "" && it.gitFolder == "" {
 			it.held = it.area.indirect().Reason(change)
 		}
-		if it.held == "" && it.area.masks.RemovesSecrets(it.ownVersion(), it.host) {
+		if it.held == "" && it.removesSecrets() {
 			it.held = "removes the real values of secrets"
 		}
 	}

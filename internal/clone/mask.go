@@ -141,6 +141,9 @@ func FindSecretFiles(project string, shape Shape) []string {
 // unmasked returns what the host gets of a staged file. For a secret file or a git
 // index that may be a scratch file, which the caller removes.
 func (it *item) unmasked() (nofollow.Version, error) {
+	if it.offer != nil {
+		return it.offer.source, nil
+	}
 	if index := it.indexForHost(true); index != nil {
 		return it.area.scratchIndex(index, it.own)
 	}
@@ -156,10 +159,17 @@ func (it *item) unmasked() (nofollow.Version, error) {
 
 // unmaskObstacle says why a staged secret file cannot get its real values back, or "".
 func (it *item) unmaskObstacle() string {
-	if it.own.Type == nofollow.File && it.area.masks.Covers(it.path) {
+	if it.offer == nil && it.own.Type == nofollow.File && it.area.masks.Covers(it.path) {
 		if _, err := it.area.masks.Unmask(it.ownVersion()); err != nil {
 			return err.Error()
 		}
 	}
 	return ""
+}
+
+func (it *item) removesSecrets() bool {
+	if it.offer != nil {
+		return it.offer.losesSecrets
+	}
+	return it.area.masks.RemovesSecrets(it.ownVersion(), it.host)
 }

@@ -22,7 +22,9 @@ type draft struct {
 	mode uint32
 }
 
-func (d draft) equal(other draft) bool { return d.mode == other.mode && bytes.Equal(d.text, other.text) }
+func (d draft) equal(other draft) bool {
+	return d.mode == other.mode && bytes.Equal(d.text, other.text)
+}
 
 // mergeDrafts returns base with the changes of both sides.
 func mergeDrafts(base, own, host draft) (merged draft, clean bool) {

@@ -43,7 +43,7 @@ func Left(outcome *parcaiv1.Outcome) problem.Notice {
 		hints = append(hints, fmt.Sprintf("to write into that folder, run `parcaictl discard %[1]s`, and run the command again with --rw %[1]s", unseen))
 	}
 	for reason, hint := range [...]string{
-		parcaiv1.LeftReason_LEFT_REASON_CONFLICT: "settle conflicts with `parcaictl apply --prefer clone|host`",
+		parcaiv1.LeftReason_LEFT_REASON_CONFLICT: "read conflicts with `parcaictl diff`, then settle them with `parcaictl apply --markers`, `-p` or `--prefer clone|host`",
 		parcaiv1.LeftReason_LEFT_REASON_HELD:     "read held files with `parcaictl diff`, then `parcaictl apply --include-held`",
 		parcaiv1.LeftReason_LEFT_REASON_BUSY:     "apply busy files once they are closed",
 		parcaiv1.LeftReason_LEFT_REASON_DENIED:   "drop denied paths with `parcaictl discard PATH`",

@@ -147,14 +147,19 @@ func (m *Filter) Update(host *nofollow.Dir, tops []string) (changed bool) {
 
 // Unmask returns the content of the clone's version of a secret file, with its real values back.
 func (m *Filter) Unmask(own nofollow.Version) ([]byte, error) {
-	if file := m.files[own.Name]; file != nil && file.failure != nil {
-		return nil, errors.New("the host's version could not be masked, so commands saw it blank")
-	}
 	content, err := own.Bytes(secrets.MaxFileSize)
 	if err != nil {
 		return nil, err
 	}
-	return m.Vault.UnmaskFile(own.Name, content)
+	return m.UnmaskText(own.Name, content)
+}
+
+// UnmaskText is Unmask for content that is in no file.
+func (m *Filter) UnmaskText(name string, content []byte) ([]byte, error) {
+	if file := m.files[name]; file != nil && file.failure != nil {
+		return nil, errors.New("the host's version could not be masked, so commands saw it blank")
+	}
+	return m.Vault.UnmaskFile(name, content)
 }
 
 // RemovesSecrets reports a change that takes a real value out of a secret file of the

@@ -3766,7 +3766,10 @@ type ApplyRequest struct {
 	// If set, only these of the changes at `paths` are applied. It needs `revision`, and goes with neither `prefer` nor `markers`.
 	Picks []*Pick `protobuf:"bytes,7,rep,name=picks,proto3" json:"picks,omitempty"`
 	// If set, the commits land on this branch, with uncommitted work as one more, and the checkout stays as it is.
-	AsBranch      string `protobuf:"bytes,8,opt,name=as_branch,json=asBranch,proto3" json:"as_branch,omitempty"`
+	AsBranch string `protobuf:"bytes,8,opt,name=as_branch,json=asBranch,proto3" json:"as_branch,omitempty"`
+	// If set, it is applied in place of the one text file at `paths`, whose staged version then goes.
+	// It has fakes as GetFile does. It needs `revision`, and goes with none of `prefer`, `markers` and `picks`.
+	Resolution    []byte `protobuf:"bytes,9,opt,name=resolution,proto3,oneof" json:"resolution,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3855,6 +3858,13 @@ func (x *ApplyRequest) GetAsBranch() string {
 		return x.AsBranch
 	}
 	return ""
+}
+
+func (x *ApplyRequest) GetResolution() []byte {
+	if x != nil {
+		return x.Resolution
+	}
+	return nil
 }
 
 // Pick is a change, or a part of one.
@@ -7710,7 +7720,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x04side\x18\x03 \x01(\x0e2\x0f.parcai.v1.SideR\x04side\x12\x12\n" +
 	"\x04step\x18\x04 \x01(\x04R\x04step\"+\n" +
 	"\x0fGetFileResponse\x12\x18\n" +
-	"\acontent\x18\x01 \x01(\fR\acontent\"\x95\x02\n" +
+	"\acontent\x18\x01 \x01(\fR\acontent\"\xc9\x02\n" +
 	"\fApplyRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12'\n" +
@@ -7719,7 +7729,11 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\brevision\x18\x05 \x01(\tR\brevision\x12\x18\n" +
 	"\amarkers\x18\x06 \x01(\bR\amarkers\x12%\n" +
 	"\x05picks\x18\a \x03(\v2\x0f.parcai.v1.PickR\x05picks\x12\x1b\n" +
-	"\tas_branch\x18\b \x01(\tR\basBranch\"0\n" +
+	"\tas_branch\x18\b \x01(\tR\basBranch\x12#\n" +
+	"\n" +
+	"resolution\x18\t \x01(\fH\x00R\n" +
+	"resolution\x88\x01\x01B\r\n" +
+	"\v_resolution\"0\n" +
 	"\x04Pick\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x14\n" +
 	"\x05hunks\x18\x02 \x03(\rR\x05hunks\"P\n" +
@@ -8418,6 +8432,7 @@ func file_parcai_v1_parcai_proto_init() {
 		(*SubscribeResponse_Notice)(nil),
 		(*SubscribeResponse_Staged)(nil),
 	}
+	file_parcai_v1_parcai_proto_msgTypes[39].OneofWrappers = []any{}
 	file_parcai_v1_parcai_proto_msgTypes[46].OneofWrappers = []any{
 		(*SettleResponse_Progress)(nil),
 		(*SettleResponse_Notice)(nil),
