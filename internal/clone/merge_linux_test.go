@@ -1,10 +1,13 @@
 package clone
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/parcai/parcai/internal/history/timeline"
 )
@@ -145,6 +148,18 @@ func TestMerging(t *testing.T) {
 			p.lists("~f!")
 			check(file.Close())
 			p.is(p.run("cat f"), "a 2 3 4 5 p")
+		}},
+		{"a dev server hears of the merge", nineLines, func(p play) {
+			p.run("sed -i s/1/a/ f")
+			watcher := must(unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC))
+			defer unix.Close(watcher)
+			must(unix.InotifyAddWatch(watcher, p.session.viewOf(p.areas[0]), unix.IN_MOVED_TO|unix.IN_CREATE))
+			p.host("echo p >> f")
+			p.follower()
+			events := make([]byte, 4096)
+			if events = events[:must(unix.Read(watcher, events))]; !bytes.Contains(events, []byte("\x00f\x00")) {
+				p.t.Fatalf("no event names the file: %q", events)
+			}
 		}},
 		{"a held file stays held", "seq 9 > .envrc", func(p play) {
 			p.run("sed -i s/1/a/ .envrc")
