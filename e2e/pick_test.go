@@ -100,6 +100,30 @@ func TestPickingAppliesNothingOnceTheChangesHaveMoved(t *testing.T) {
 	wantFile(t, w.Read("a"), nil)
 }
 
+func TestPickingTakesACommitWhole(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "git")
+	w := rig.New(t)
+	const commit = "git -c user.name=a -c user.email=a@example.com commit -qam "
+	w.Write("a", thirtyLines(nil))
+	rig.Check(t, w.Command("sh", "-c", "git init -q && git add a && "+commit+"first").Run())
+	w.Run("exec", "-c", "sed -i 's/^1$/one/; s/^30$/two/' a && "+commit+"second")
+	for _, test := range []struct{ git, last, says string }{
+		{"n", "y", "goes only together with .git"},
+		{"y", "n", "a commit that you picked changes a"},
+	} {
+		terminal := w.Terminal(w.Ctl("apply", "-p"))
+		answer(terminal, `\.git/`, test.git, `1/2`, "y", `2/2`, test.last)
+		terminal.Expect(test.says)
+		terminal.Ends(1)
+		wantFile(t, w.Read("a"), nil)
+	}
+	terminal := w.Terminal(w.Ctl("apply", "-p"))
+	answer(terminal, `\.git/`, "y", `1/2`, "a")
+	terminal.Ends(0)
+	rig.Check(t, w.Command("sh", "-c", "git diff --quiet HEAD && git log --oneline | grep -q second").Run())
+}
+
 func inConflict(t *testing.T) *rig.World {
 	w := rig.New(t)
 	w.Write("a", thirtyLines(nil))
