@@ -133,7 +133,8 @@ func (p *picker) askAboutHunks(change *parcaiv1.Change, hunks [][]byte) {
 func (p *picker) ask(question string) string {
 	for {
 		answer := p.asker.Choose(question+" [y,n,a,d,q,?]?", "no", "yes", "all", "done", "quit", "?")
-		if p.quit = answer == "quit"; answer != "?" {
+		p.quit = answer == "quit"
+		if answer != "?" {
 			return answer
 		}
 		fmt.Fprint(p.asker.TTY, pickHelp)
@@ -187,7 +188,8 @@ type patchStart struct{ text []byte }
 func (s *patchStart) Write(data []byte) (int, error) {
 	const limit = 16 << 10
 	taken := min(len(data), limit-len(s.text))
-	if s.text = append(s.text, data[:taken]...); taken < len(data) {
+	s.text = append(s.text, data[:taken]...)
+	if taken < len(data) {
 		return taken, errEnough
 	}
 	return taken, nil

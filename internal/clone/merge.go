@@ -121,7 +121,8 @@ func (s *scanner) planRebase(it *item, host *hostFiles) *rebase {
 // drafts reads the three versions of a file, if each is a regular one of no more than merge.MaxSize.
 func (it *item) drafts() (base, own, host draft, ok bool) {
 	base.mode = it.entry.Base.Permissions()
-	if own, host, ok = it.sideDrafts(); ok && it.entry.Base.Type == nofollow.File {
+	own, host, ok = it.sideDrafts()
+	if ok && it.entry.Base.Type == nofollow.File {
 		base.text, ok = it.baseContent()
 		return base, own, host, ok
 	}

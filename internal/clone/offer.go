@@ -117,7 +117,8 @@ func (it *item) lines(host *hostFiles) (base, own, theirs draft, why string) {
 func inStyle(base, own, host draft, style merge.Style) (result draft) {
 	result.text, _ = merge.Clashing(base.text, host.text, own.text, style, markerLabels)
 	mode, clean := mergeModes(base.mode, own.mode, host.mode)
-	if result.mode = mode; !clean && style == merge.Theirs {
+	result.mode = mode
+	if !clean && style == merge.Theirs {
 		result.mode = own.mode
 	}
 	return result
@@ -131,7 +132,8 @@ func (it *item) offerMarkers(host *hostFiles) error {
 	if _, clean := mergeModes(base.mode, own.mode, theirs.mode); why == "" && !clean {
 		why = "both have changed its mode"
 	}
-	if it.unmarkable = why; why != "" {
+	if why != "" {
+		it.unmarkable = why
 		return nil
 	}
 	return it.makeOffer(inStyle(base, own, theirs, merge.Markers), follows)

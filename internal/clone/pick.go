@@ -25,7 +25,8 @@ func (c *Clone) partsOf(it *item, host *hostFiles) (p parts) {
 	if why != "" || c.conceals(base, own, theirs) || it.area.masks.Covers(it.path) && it.unmaskObstacle() != "" {
 		return p
 	}
-	if p.from, p.to = theirs, own; it.state == track.Conflict {
+	p.from, p.to = theirs, own
+	if it.state == track.Conflict {
 		p.to = inStyle(base, own, theirs, merge.Theirs)
 	}
 	p.hunks = hunk.Split(p.from.text, p.to.text)

@@ -171,7 +171,8 @@ func (c *Clone) restoreBase(a *area, m, onHost *history.Move, host nofollow.Vers
 	e.Covers, a.dirty = e.Covers || !m.To.Stamp.IsFolder(), true
 	defer func() {
 		// The head's base counts only while it has the ledger's stamp.
-		if m.To.Base = &base; !m.Outside {
+		m.To.Base = &base
+		if !m.Outside {
 			a.head.Set(m.Root, m.Path, m.To)
 		}
 	}()
