@@ -22,7 +22,9 @@ type draft struct {
 	mode uint32
 }
 
-func (d draft) equal(other draft) bool { return d.mode == other.mode && bytes.Equal(d.text, other.text) }
+func (d draft) equal(other draft) bool {
+	return d.mode == other.mode && bytes.Equal(d.text, other.text)
+}
 
 // mergeDrafts returns base with the changes of both sides.
 func mergeDrafts(base, own, host draft) (merged draft, clean bool) {
@@ -119,7 +121,8 @@ func (s *scanner) planRebase(it *item, host *hostFiles) *rebase {
 // drafts reads the three versions of a file, if each is a regular one of no more than merge.MaxSize.
 func (it *item) drafts() (base, own, host draft, ok bool) {
 	base.mode = it.entry.Base.Permissions()
-	if own, host, ok = it.sideDrafts(); ok && it.entry.Base.Type == nofollow.File {
+	own, host, ok = it.sideDrafts()
+	if ok && it.entry.Base.Type == nofollow.File {
 		base.text, ok = it.baseContent()
 		return base, own, host, ok
 	}
