@@ -60,3 +60,26 @@ func TestAnEditorGetsBothVersionsAndTheStepsPaths(t *testing.T) {
 		t.Errorf("the steps cover %s", got)
 	}
 }
+
+func TestAnEditorIsToldOfChangesThatItsDiffCannotShow(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	for _, name := range []string{"both", "ends", "mode", "text"} {
+		w.Write(name, "a\n")
+	}
+	w.Run("exec", "-c", `chmod +x both mode; printf 'a\r\n' | tee both >ends; echo b >text`)
+	connected, err := client.Connect(t.Context(), client.Options{StateDir: w.State, NoStart: true})
+	rig.Check(t, err)
+	defer connected.Close()
+	stream, err := connected.API().Status(t.Context(), &parcaiv1.StatusRequest{Target: &parcaiv1.Target{Cwd: []byte(w.Project), Home: []byte(w.Home)}})
+	rig.Check(t, err)
+	page, err := stream.Recv()
+	rig.Check(t, err)
+	got := ""
+	for _, change := range page.GetChanges() {
+		got += fmt.Sprintf("%s:%s ", change.GetPath(), change.GetSlight())
+	}
+	if got != "both:SLIGHT_UNSPECIFIED ends:SLIGHT_LINE_ENDS mode:SLIGHT_MODE text:SLIGHT_UNSPECIFIED " {
+		t.Errorf("got %s", got)
+	}
+}
