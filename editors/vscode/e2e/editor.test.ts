@@ -413,6 +413,45 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
     await listed("echo kept").waitFor();
   });
 
+  const settled = async () => {
+    await stage.run("parcaictl", ["discard"], stage.blog);
+    await palette("View: Close All Editors");
+    await stagedAre(0);
+  };
+  const inBlog = (script: string) => stage.run("parcaictl", ["exec", "-c", script], stage.blog);
+  const onHost = (script: string) => stage.run("sh", ["-ec", script], stage.blog);
+
+  await step("shows folders and renames, and folds what git ignores", async () => {
+    await parcaictl("discard");
+    await onHost("git init -q; echo dist > .gitignore; mkdir src; echo 1 > src/run; echo 2 > src/text; echo 3 > old");
+    await inBlog("chmod +x src/run; printf '2\\r\\n' > src/text; mv old src/new; mkdir dist; touch dist/a dist/b");
+    await staged(/^src.*3 changes/).waitFor();
+    await staged(/run.*mode only/).waitFor();
+    await staged(/text.*line ends only/).waitFor();
+    await staged(/Ignored by git.*2 changes in dist/).waitFor();
+    await shoot("folders");
+    await act(staged(/new.*renamed, was old/), "Apply");
+    await toast("Applied 2 changes").waitFor();
+    assert.deepEqual([await onHost("cat src/new"), existsSync(join(stage.blog, "old"))], ["3\n", false]);
+    await settled();
+  });
+
+  await step("applies a conflict from the merge editor, and undoes that", async () => {
+    await onHost("seq 9 > lines");
+    await inBlog("sed -i 's/1/staged/; s/9/last/' lines");
+    await onHost("sed -i 's/1/mine/; s/5/five/' lines");
+    await staged(/lines.*conflict/).click();
+    await page.locator(".merge-editor").getByText("Accept Staged", { exact: true }).first().click();
+    await shoot("merge");
+    await page.getByRole("button", { name: "Apply Merge" }).click();
+    await toast("Applied your merge").waitFor();
+    assert.equal(await onHost("xargs < lines"), "staged 2 3 4 five 6 7 8 last\n");
+    await stagedAre(0);
+    await stage.run("parcaictl", ["undo"], stage.blog);
+    assert.equal(await onHost("xargs < lines"), "mine 2 3 4 five 6 7 8 9\n");
+    await settled();
+  });
+
   await step("shows a warning that its own refresh receives", async () => {
     await parcaictl("daemon", "stop");
     await barSays("not connected");

@@ -11,7 +11,7 @@ export const fileScheme = "parcai";
 const maxMiB = 50;
 
 // The bytes go in the query. The path is for show, and for the choice of a language.
-function address(project: Project, path: Buffer, side: Side, step = 0): vscode.Uri {
+export function address(project: Project, path: Buffer, side: Side, step = 0): vscode.Uri {
   const parts = [side, project.root.toString("hex"), path.toString("hex"), Buffer.from(project.target.session ?? "").toString("hex"), step];
   return vscode.Uri.from({ scheme: fileScheme, path: posix.join("/", showPath(path)), query: parts.join("-") });
 }
@@ -38,11 +38,12 @@ export class Diffs implements vscode.FileSystemProvider {
     private readonly projects: Projects,
   ) {}
 
-  async open(project: Project, { path }: Change): Promise<void> {
+  async open(project: Project, { path, renamedFrom }: Change): Promise<void> {
     const file = absolute(project.root, path);
     this.opened.set(key(file), (await this.link.need().status(project.target, [file])).revision);
     const title = `${posix.basename(showPath(path))} (project ↔ staged)`;
-    await vscode.commands.executeCommand("vscode.diff", address(project, path, "SIDE_HOST"), address(project, path, "SIDE_CLONE"), title);
+    const before = address(project, renamedFrom.length > 0 ? renamedFrom : path, "SIDE_HOST");
+    await vscode.commands.executeCommand("vscode.diff", before, address(project, path, "SIDE_CLONE"), title);
   }
 
   async openStep(project: Project, { id }: Step, path: Buffer): Promise<void> {

@@ -4,11 +4,12 @@ import * as vscode from "vscode";
 import { read, type Daemon } from "./daemon";
 import { Diffs, fileScheme, parse } from "./diffs";
 import { Link } from "./link";
+import { Merges, mergeScheme } from "./merges";
 import type { Change, Step } from "./messages";
 import { below } from "./paths";
 import { Projects, type Project } from "./projects";
 import { Prompts, promptScheme } from "./prompts";
-import { rowsOf } from "./rows";
+import { reviewOf, withRenames } from "./rows";
 import { Settler } from "./settle";
 import { showState } from "./statusbar";
 import { isSandboxed, openTerminal, terminalOptions } from "./terminal";
@@ -22,6 +23,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const link = new Link();
   const projects = new Projects(link);
   const diffs = new Diffs(link, projects);
+  const merges = new Merges(link, diffs);
   const prompts = new Prompts(redraw);
   const bar = window.createStatusBarItem("status", vscode.StatusBarAlignment.Left);
   const changes = window.createTreeView("parcai.changes", { treeDataProvider: new Tree(projects, changeItems, "project") });
@@ -29,7 +31,8 @@ export function activate(context: vscode.ExtensionContext): void {
 
   function redraw(): void {
     const connected = link.daemon !== undefined;
-    const staged = projects.all.reduce((sum, project) => sum + rowsOf(project.status).length, 0);
+    const reviews = projects.all.map(({ status }) => reviewOf(status));
+    const staged = reviews.reduce((sum, { shown, ignored }) => sum + shown.length + Math.min(ignored.length, 1), 0);
     showState(bar, { connected, trouble: link.trouble, staged, waiting: prompts.waiting });
     changes.badge = { value: staged, tooltip: `${staged} staged` };
     const { only } = projects.history;
@@ -49,6 +52,10 @@ export function activate(context: vscode.ExtensionContext): void {
     changes,
     steps,
     workspace.registerFileSystemProvider(fileScheme, diffs, { isReadonly: true, isCaseSensitive: true }),
+    workspace.registerFileSystemProvider(mergeScheme, merges, { isCaseSensitive: true }),
+    window.tabGroups.onDidChangeTabs(({ closed }) => {
+      for (const tab of closed) merges.closed(tab);
+    }),
     workspace.registerTextDocumentContentProvider(promptScheme, prompts),
     window.registerTerminalProfileProvider("parcai.shell", {
       provideTerminalProfile: () => new vscode.TerminalProfile(terminalOptions()),
@@ -75,7 +82,7 @@ export function activate(context: vscode.ExtensionContext): void {
     workspace.onDidChangeConfiguration((event) => {
       if (event.affectsConfiguration("parcai")) link.reconnect();
     }),
-    ...Object.entries({ ...commands(link, projects, diffs, prompts), ...historyCommands(link, projects, diffs, redraw) }).map(([name, run]) =>
+    ...Object.entries({ ...commands(link, projects, diffs, merges, prompts), ...historyCommands(link, projects, diffs, redraw) }).map(([name, run]) =>
       vscode.commands.registerCommand(`parcai.${name}`, (...args: never[]) => run(...args).catch(fail)),
     ),
   );
@@ -125,9 +132,10 @@ async function choose(among: Project[], none: string): Promise<Project | undefin
   return (items.length > 1 ? await vscode.window.showQuickPick(items, { title: "Which project?" }) : items[0])?.project;
 }
 
-function commands(link: Link, projects: Projects, diffs: Diffs, prompts: Prompts): Commands {
+function commands(link: Link, projects: Projects, diffs: Diffs, merges: Merges, prompts: Prompts): Commands {
   const settle = (project: Project | undefined, work: (settler: Settler) => Promise<void>) =>
     inView("parcai.changes", projects, () => project && work(new Settler(link.need(), project)));
+  const pathsOf = ({ project, path }: Item) => (project && path ? withRenames(project.status, path) : []);
   const withChanges = () => {
     link.need();
     return choose(projects.all.filter(({ status }) => status.changes.length > 0), "Nothing is staged.");
@@ -142,8 +150,10 @@ function commands(link: Link, projects: Projects, diffs: Diffs, prompts: Prompts
     },
     terminal: openTerminal,
     diff: (project: Project, change: Change) => diffs.open(project, change),
-    apply: onRow(({ project, path }) => settle(project, (settler) => settler.apply(path ? [path] : [], diffs))),
-    discard: onRow(({ project, path }) => settle(project, (settler) => settler.discard(path ? [path] : []))),
+    merge: (project: Project, change: Change) => merges.open(project, change),
+    applyMerge: () => inView("parcai.changes", projects, () => merges.accept()),
+    apply: onRow((item) => settle(item.project, (settler) => settler.apply(pathsOf(item), diffs))),
+    discard: onRow((item) => settle(item.project, (settler) => settler.discard(pathsOf(item)))),
     applyAll: async () => settle(await withChanges(), (settler) => settler.apply([], diffs)),
     discardAll: async () => settle(await withChanges(), (settler) => settler.discard([])),
   };

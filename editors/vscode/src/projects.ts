@@ -96,7 +96,9 @@ export class Projects implements vscode.Disposable {
     this.restMs = 9 * (Date.now() - began);
     [this.all, this.failures] = [[...found.values()], failures];
     const listed = ({ steps, more, file }: Listing) => [more, file, steps.map(({ id, dropped, count }) => [id, dropped, count])];
-    const shown = JSON.stringify([failures, this.all.map((p) => [p.target, p.status.revision, listed(p.history)])]);
+    // The host's ignore rules are no part of the revision.
+    const ignored = ({ changes }: Status) => changes.filter((change) => change.ignored).length;
+    const shown = JSON.stringify([failures, this.all.map((p) => [p.target, p.status.revision, ignored(p.status), listed(p.history)])]);
     if (shown !== this.shown) {
       this.shown = shown;
       this.changed.fire();

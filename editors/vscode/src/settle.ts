@@ -97,7 +97,7 @@ export class Settler {
   }
 }
 
-function report(done: string, { left, leftCount }: Outcome): void {
+export function report(done: string, { left, leftCount }: Outcome): void {
   const reasons = left.map(({ path, detail }) => `${showPath(path)} (${detail})`);
   if (leftCount > 0) warn(`${done} Still staged: ${firstOf(reasons, 3, leftCount).join(", ")}.`);
   else tell(done);

@@ -3,15 +3,17 @@ import * as vscode from "vscode";
 import type { Step } from "./messages";
 import { holds } from "./paths";
 import type { Project, Projects } from "./projects";
-import { marksOf, rowsOf, type Row } from "./rows";
+import { marksOf, reviewOf, split, topsOf, type Row } from "./rows";
 import { causeOf, kindOf, summaryOf, undoneIn } from "./steps";
-import { cut, inert, showPath } from "./text";
+import { count, cut, firstOf, inert, showPath } from "./text";
 
 const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
 /** The daemon names no more paths of one step. */
 const mostPaths = 1000;
 /** A longer cause would push the lines and the time out of a side bar. */
 const mostInLabel = 24;
+/** With more changes, folders start closed. */
+const mostOpen = 200;
 
 /** A line of either view, with what its buttons act on. */
 export class Item extends vscode.TreeItem {
@@ -42,14 +44,15 @@ const markIcons: Partial<Record<string, vscode.ThemeIcon>> = {
   "git folder": icon("git-commit"),
   added: icon("diff-added", "charts.green"),
   modified: icon("diff-modified", "charts.blue"),
+  renamed: icon("diff-renamed", "charts.blue"),
   deleted: icon("diff-removed", "charts.red"),
 };
 
-function changeItem(project: Project, row: Row, alone: boolean): Item {
+function changeItem(project: Project, row: Row, alone: boolean, within = "."): Item {
   const marks = marksOf(row);
   const name = showPath(row.path);
   const folder = posix.dirname(name);
-  const description = marks.join(", ") + (folder === "." ? "" : ` · ${folder}`);
+  const description = marks.join(", ") + (folder === within ? "" : ` · ${folder}`);
   const item = new Item(posix.basename(name), description, [name, marks.join(", "), ...new Set(row.changes.map((change) => change.held))], {
     project,
     path: row.path,
@@ -60,17 +63,51 @@ function changeItem(project: Project, row: Row, alone: boolean): Item {
   if (row.git !== undefined) {
     const grave = ({ held, conflict }: Row["changes"][number]) => Number(conflict || held !== "");
     item.collapsibleState = Collapsed;
-    item.version = row.changes.map(({ revision }) => revision).join();
+    item.version = versionOf([row]);
     item.children = () =>
       row.changes.toSorted((a, b) => grave(b) - grave(a)).map((member) => changeItem(project, { path: member.path, changes: [member] }, false));
+  } else if (change?.conflict && change.type === "FILE_TYPE_FILE" && change.kind !== "CHANGE_KIND_DELETED") {
+    item.command = { command: "parcai.merge", title: "Open Merge Editor", arguments: [project, change] };
   } else if (change?.type !== "FILE_TYPE_FOLDER") {
     item.command = { command: "parcai.diff", title: "Open Diff", arguments: [project, change] };
   }
   return item;
 }
 
+function versionOf(rows: Row[]): string {
+  return rows.flatMap(({ changes }) => changes.map(({ revision }) => revision)).join();
+}
+
+/** The items in one folder. A closed folder says what in it needs a look. */
+function treeItems(project: Project, rows: Row[], open: boolean, within?: Buffer): Item[] {
+  const skip = within ? within.length + 1 : 0;
+  const { folders, files } = split(rows, skip);
+  const folderItems = folders.map(({ path, rows: inside }) => {
+    const marks = new Set(inside.flatMap(marksOf));
+    const words = [...["conflict", "held", "not in git"].filter((mark) => marks.has(mark)), count(inside.length, "change")];
+    let children: Item[] | undefined;
+    const item: Item = new Item(showPath(path.subarray(skip)), words.join(", "), [showPath(path)], {
+      project,
+      path,
+      iconPath: markIcons[words[0] ?? ""] ?? icon("folder"),
+      contextValue: "change",
+      collapsibleState: open ? Expanded : Collapsed,
+      version: open ? undefined : versionOf(inside),
+      children: () => (children ??= treeItems(item.project ?? project, inside, open, path)),
+    });
+    return item;
+  });
+  return [...folderItems, ...files.map((row) => changeItem(project, row, true, within && showPath(within)))];
+}
+
 export function changeItems(project: Project): Item[] {
-  return rowsOf(project.status).map((row) => changeItem(project, row, true));
+  const { shown, ignored } = reviewOf(project.status);
+  const items = treeItems(project, shown, shown.length <= mostOpen);
+  if (ignored.length === 0) return items;
+  const tops = topsOf(ignored);
+  const more = { iconPath: icon("diff-ignored"), collapsibleState: Collapsed, version: versionOf(ignored), children: () => treeItems(project, ignored, false) };
+  const summary = `${count(ignored.length, "change")} in ${firstOf(tops, 5).join(", ")}`;
+  return [...items, new Item("Ignored by git", summary, [...firstOf(tops, 30), "Apply All takes these too."], more)];
 }
 
 const kindIcons: Partial<Record<string, string>> = {
@@ -146,9 +183,9 @@ export function stepItems(project: Project): Item[] {
   return [...steps.map((step) => stepItem(project, step, undone.get(step.id), now)), ...(more ? [older] : [])];
 }
 
-/** The items, with those under a project's name. */
+/** The items, with those under a project's name or an open folder. */
 function flat(items: Item[]): Item[] {
-  return items.flatMap((item) => (item.collapsibleState === Expanded ? [item, ...(item.children?.() ?? [])] : item));
+  return items.flatMap((item) => (item.collapsibleState === Expanded ? [item, ...flat(item.children?.() ?? [])] : item));
 }
 
 function looks(items: Item[]): string {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Change, Prompt } from "../src/messages";
-import { compare } from "../src/rows";
+import { compare, marksOf, reviewOf, split, topsOf, withRenames } from "../src/rows";
 import { inert, showPath } from "../src/text";
 import { answerFor, choices, heldQuestion, summary } from "../src/wording";
 
@@ -48,4 +48,32 @@ test("a yes is offered unread only beside all of the prompt", () => {
 test("no yes covers a held file that is not listed", () => {
   assert.deepEqual(heldQuestion(["a", "b"], 2).yes, ["Apply Held Files"]);
   assert.deepEqual(heldQuestion(["a", "b", "c"], 2).yes, []);
+});
+
+const none = bytes("");
+const change = (path: string, more: Partial<Change> = {}) =>
+  ({ path: bytes(path), kind: "CHANGE_KIND_MODIFIED", gitFolder: none, foldedInto: none, ignoresItself: false, renamedFrom: none, renamedTo: none, ...more }) as Change;
+
+test("a rename is one row that settles both paths, and what git ignores is apart", () => {
+  const changes = [
+    change("a/old", { renamedTo: bytes("b/new"), similarity: 100 }),
+    change("b/new", { renamedFrom: bytes("a/old"), similarity: 100 }),
+    change("run", { slight: "SLIGHT_MODE" }),
+    change("text", { merged: true }),
+    change("dist/x", { foldedInto: bytes("dist/") }),
+    change(".venv/x", { foldedInto: bytes(".venv/"), ignoresItself: true }),
+  ];
+  const listing = { changes, gitFolders: [] };
+  const { shown, ignored } = reviewOf(listing);
+  assert.deepEqual(shown.map((row) => marksOf(row).join(", ")), ["renamed, was a/old", "modified, mode only", "modified, merged with your edit"]);
+  assert.deepEqual(topsOf(ignored), [".venv/ (new, ignores itself)", "dist/"]);
+  assert.deepEqual(withRenames(listing, bytes("a")).map(String), ["a", "b/new"]);
+  assert.deepEqual(withRenames(listing, bytes("b/new")).map(String), ["b/new", "a/old"]);
+});
+
+test("a folder that holds only another joins it", () => {
+  const { shown } = reviewOf({ changes: ["../out/x", "a/b/c/x", "a/b/y", "d/x", "top"].map((path) => change(path)), gitFolders: [] });
+  const { folders, files } = split(shown, 0);
+  assert.deepEqual(folders.map(({ path, rows }) => [String(path), rows.length]), [["a/b", 2], ["d", 1]]);
+  assert.deepEqual(files.map(({ path }) => String(path)), ["../out/x", "top"]);
 });
