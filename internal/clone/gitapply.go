@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/gitmerge"
 	"github.com/parcai/parcai/internal/history"
@@ -41,7 +42,7 @@ func (c *Clone) committedFiles(members []*item) relpath.Set {
 	touched := relpath.Set{}
 	k, err := c.compareGit(members, question{refsOnly: true})
 	if err != nil {
-		return touched
+		return c.differentlyIndexed(members)
 	}
 	defer k.close()
 	for _, t := range k.trees() {
@@ -49,6 +50,22 @@ func (c *Clone) committedFiles(members []*item) relpath.Set {
 		maps.Copy(touched, relpath.SetOf(names))
 	}
 	return touched
+}
+
+// differentlyIndexed stands in for committedFiles where the commits cannot be read.
+func (c *Clone) differentlyIndexed(members []*item) relpath.Set {
+	names := relpath.Set{}
+	for _, it := range filter(members, func(it *item) bool { return it.staged() && it.isOwnIndex() }) {
+		gitDir, _ := relpath.Within(it.gitFolder, path.Dir(it.path))
+		top, inside := relpath.Within(c.config.Project, it.area.filesOf(it.gitFolder, gitDir))
+		own, host := gitdir.HostIndex(it.ownVersion(), it.area.host), gitdir.HostIndex(it.hostVersion(), it.area.own)
+		for _, e := range slices.Concat(own.Entries, host.Entries) {
+			if mine := own.Find(e.Path); inside && (mine == nil || !gitdir.SameFile(mine, host.Find(e.Path))) {
+				names[relpath.Join(top, e.Path)] = true
+			}
+		}
+	}
+	return names
 }
 
 // parting is what an apply has done so far about checkouts that are apart.

@@ -50,12 +50,8 @@ func (c *Clone) releasePins() (released bool) {
 				return false // Nothing is known of what it needs.
 			}
 			for _, name := range g.pins {
-				needed[name] = g.diverged
-			}
-			if g.diverged {
-				for _, name := range g.pins {
-					needed.AddAbove(name)
-				}
+				needed[name] = true
+				needed.AddAbove(name)
 			}
 		}
 	}

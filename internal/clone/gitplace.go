@@ -40,7 +40,8 @@ func (a *area) placeAll(placements []placement) (done []placement, err error) {
 	for _, p := range placements {
 		if !p.stays {
 			w := writes[0]
-			if writes = writes[1:]; !w.done {
+			writes = writes[1:]
+			if !w.done {
 				continue
 			}
 			p.from = w.result

@@ -148,7 +148,8 @@ func (c *Clone) rebaseOnce(g *stagedGit, items, members []*item, asOne bool) err
 	}
 	defer k.close()
 	g.apart, g.review, g.reviewed = k.Apart(), k.Changes, g.stamps
-	if asOne = asOne && g.apart == ""; !asOne {
+	asOne = asOne && g.apart == ""
+	if !asOne {
 		if err := c.recordItems(items, atStart); err != nil {
 			return err
 		}

@@ -109,7 +109,7 @@ func (c *Clone) copySides(k *comparison, asked question) error {
 	defer c.history.Release()
 	known := relpath.Set{}
 	for _, it := range k.members {
-		known[it.path] = true
+		known[it.path] = it.own.Exists() || it.host.Exists()
 		if it.isMerged() && (!asked.refsOnly || !it.isOwnIndex() && !isIndex(it)) {
 			if err := c.copyMember(k, it); err != nil {
 				return err
@@ -141,6 +141,8 @@ func (c *Clone) copyMember(k *comparison, it *item) error {
 	written := it.staged() && e.CloneChanged(it.own)
 	ofHost := []string{seenSide, hostSide}
 	switch {
+	case !it.own.Exists() && !it.host.Exists():
+		return nil
 	case it.standsAlone() || !written && (e.CloneChanged(it.own) || !e.HostChanged(it.host)):
 		return k.copy(it.path, it.hostVersion(), append(ofHost, baseSide, cloneSide)...)
 	case !e.HostChanged(it.host):

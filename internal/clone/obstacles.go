@@ -13,18 +13,7 @@ const patience = 2
 func (c *Clone) obstacles(items []*item, host *hostFiles, options ApplyOptions, restless map[string]int) func(*item) Left {
 	ofWhole, open := map[*item]Left{}, c.openFiles()
 	for _, members := range byGitFolder(items) {
-		obstacle := c.gitObstacle(members, options)
-		if g := members[0].area.gits.staged[members[0].gitFolder]; g != nil && g.diverged && obstacle.Reason == 0 {
-			obstacle = Left{Reason: Busy, Detail: cmp.Or[error](g.failure, errHostMoved).Error()}
-		}
-		for _, it := range filter(members, (*item).staged) {
-			if restless[it.shown()] >= patience {
-				obstacle = Left{Reason: Busy, Detail: errGitAtWork.detail}
-			}
-			if process := host.writer(it.area.host, it.path, it.host); process != "" {
-				obstacle = Left{Reason: Busy, Detail: it.shown() + " is open in " + process}
-			}
-		}
+		obstacle := c.lastGitObstacle(members, host, options, restless)
 		for _, it := range members {
 			ofWhole[it] = obstacle
 		}
@@ -59,6 +48,23 @@ func (c *Clone) obstacles(items []*item, host *hostFiles, options ApplyOptions, 
 		}
 		return Left{}
 	}
+}
+
+// lastGitObstacle is gitObstacle for the moment of the apply, by which a git folder must stand on the host's.
+func (c *Clone) lastGitObstacle(members []*item, host *hostFiles, options ApplyOptions, restless map[string]int) Left {
+	obstacle := c.gitObstacle(members, options)
+	if g := members[0].area.gits.staged[members[0].gitFolder]; g != nil && g.diverged && obstacle.Reason == 0 {
+		obstacle = Left{Reason: Busy, Detail: cmp.Or[error](g.failure, errHostMoved).Error()}
+	}
+	for _, it := range filter(members, (*item).staged) {
+		if restless[it.shown()] >= patience {
+			obstacle = Left{Reason: Busy, Detail: errGitAtWork.detail}
+		}
+		if process := host.writer(it.area.host, it.path, it.host); process != "" {
+			obstacle = Left{Reason: Busy, Detail: it.shown() + " is open in " + process}
+		}
+	}
+	return obstacle
 }
 
 // gitObstacle returns what keeps a whole git folder from being applied.

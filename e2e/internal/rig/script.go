@@ -26,6 +26,9 @@ func Scripts(t *testing.T, clone string, match func(name string) bool) {
 		RequireUniqueNames: true,
 		Setup:              func(env *testscript.Env) error { return setUp(env, clone) },
 		Condition: func(condition string) (bool, error) {
+			if condition == "newgit" {
+				return os.Getenv("PARCAI_TEST_NEW_GIT") != "", nil
+			}
 			if condition == "bubblewrap" {
 				return Bubblewrap(), nil
 			}
@@ -85,6 +88,7 @@ func setUp(env *testscript.Env, clone string) error {
 	env.Cd, env.Values[worldKey{}] = w.Project, w
 	env.Vars = append(env.Vars, w.Env...)
 	env.Setenv("CLONE", clone)
+	env.Setenv("NEW_GIT_BIN", filepath.Dir(os.Getenv("PARCAI_TEST_NEW_GIT")))
 	env.Setenv("BACKEND", Backend())
 	env.Setenv("WANT", env.WorkDir+"/want")
 	env.Setenv("OTHER_PARCAICTL", staged("other", "parcaictl"))
