@@ -17,7 +17,7 @@ var (
 	modes = map[parcaiv1.Mode]policy.Mode{
 		parcaiv1.Mode_MODE_APPLY: policy.Apply, parcaiv1.Mode_MODE_DISCARD: policy.Discard, parcaiv1.Mode_MODE_IN_PLACE: policy.InPlace,
 	}
-	sides       = map[parcaiv1.Side]clone.Side{parcaiv1.Side_SIDE_CLONE: clone.CloneSide, parcaiv1.Side_SIDE_HOST: clone.HostSide}
+	sides       = map[parcaiv1.Side]clone.Side{parcaiv1.Side_SIDE_CLONE: clone.CloneSide, parcaiv1.Side_SIDE_HOST: clone.HostSide, parcaiv1.Side_SIDE_BASE: clone.BaseSide}
 	changeKinds = map[clone.ChangeKind]parcaiv1.ChangeKind{
 		clone.Added:    parcaiv1.ChangeKind_CHANGE_KIND_ADDED,
 		clone.Modified: parcaiv1.ChangeKind_CHANGE_KIND_MODIFIED,
@@ -79,9 +79,17 @@ func noticeMessage(notice problem.Notice) *parcaiv1.Notice {
 	return &parcaiv1.Notice{Message: termsafe.Line(notice.Message), Hint: termsafe.Line(notice.Hint)}
 }
 
+var slights = map[clone.Slight]parcaiv1.Slight{clone.OnlyMode: parcaiv1.Slight_SLIGHT_MODE, clone.OnlyLineEnds: parcaiv1.Slight_SLIGHT_LINE_ENDS}
+
 func changeMessage(change clone.Change) *parcaiv1.Change {
+	fold := change.Fold
+	if fold.Named {
+		fold = clone.Fold{}
+	}
 	return &parcaiv1.Change{
-		Path: []byte(change.Path), Kind: changeKinds[change.Kind], Type: fileTypes[change.Type], Conflict: change.Conflict,
+		Ignored: change.Fold.Top != "", FoldedInto: []byte(fold.Top), IgnoresItself: fold.ByItself, Slight: slights[change.Slight],
+		RenamedFrom: []byte(change.RenamedFrom), RenamedTo: []byte(change.RenamedTo), Similarity: uint32(change.Similarity),
+		Path: []byte(change.Path), Kind: changeKinds[change.Kind], Type: fileTypes[change.Type], Conflict: change.Conflict, Merged: change.Merged,
 		Held: termsafe.Line(change.Held), Unrecoverable: change.Unrecoverable, GitFolder: []byte(change.GitFolder), Revision: change.Revision,
 	}
 }

@@ -14,28 +14,41 @@ import (
 	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 // Diff is a patch that can be written while the clone goes on, since a pager may
 // take its time. It must be closed.
 type Diff struct {
+	// Skipped counts the changes that were left out because git ignores them.
+	Skipped int
+
 	files []diffFile
-	dirs  map[*nofollow.Dir]*nofollow.Dir
+	// refs is what changed in git folders, which is written as comments.
+	refs []string
+	dirs map[*nofollow.Dir]*nofollow.Dir
 	// vault is nil unless masking is on.
 	vault *secrets.Vault
 }
 
 type diffFile struct {
-	path          string
+	patch.File
 	before, after nofollow.Version
 	// asComment keeps `git apply` from reading it.
 	asComment bool
+	// origin is set for a conflict.
+	origin *origin
 }
 
 // Diff prepares the patch of the changes at or below absolute paths; none means
 // all. `git apply` refuses a git folder's files, so they appear only when named, and
 // held ones as comments. So do those outside the project.
-func (c *Clone) Diff(paths []string) (*Diff, error) {
+func (c *Clone) Diff(paths []string) (*Diff, error) { return c.diff(paths, false) }
+
+// DiffUnignored is Diff without the changes that a status folds.
+func (c *Clone) DiffUnignored(paths []string) (*Diff, error) { return c.diff(paths, true) }
+
+func (c *Clone) diff(paths []string, skipIgnored bool) (*Diff, error) {
 	items, picked, err := c.find(paths, false)
 	if err != nil {
 		return nil, err
@@ -52,15 +65,28 @@ func (c *Clone) Diff(paths []string) (*Diff, error) {
 			}
 		}
 	}
-	for _, it := range items {
-		if !it.staged() || !picked.has(it) {
+	for _, folder := range c.reviewGit(items, picked.has) {
+		diff.refs = append(diff.refs, folder.lines()...)
+	}
+	staging := newStaging(items)
+	review, sha256 := c.review(filter(staging.items, picked.has), paths), c.config.Git.UsesSHA256()
+	for i, it := range staging.items {
+		renamed := review.renames[it]
+		if !picked.has(it) || renamed != nil && renamed.from == it {
 			continue
 		}
-		if plain := c.isPlain(paths, it); plain || it.heldReason() != "" {
+		if skipIgnored && review.folds[it].hides() {
+			if !staging.implied(i) && !it.isSideFile() {
+				diff.Skipped++
+			}
+		} else if plain := c.isPlain(paths, it); plain || it.heldReason() != "" {
 			it.concealHost()
-			before, after := it.hostVersion(), it.ownVersion()
+			file, before, after := patch.File{Path: it.shown(), SHA256: sha256}, it.hostVersion(), it.ownVersion()
+			if renamed != nil {
+				file.From, file.Similarity, before = renamed.from.path, renamed.similarity, renamed.from.hostVersion()
+			}
 			before.Dir, after.Dir = diff.dirs[before.Dir], diff.dirs[after.Dir]
-			diff.files = append(diff.files, diffFile{it.shown(), before, after, !plain})
+			diff.files = append(diff.files, diffFile{file, before, after, !plain, c.originOf(it)})
 		}
 	}
 	return diff, nil
@@ -82,13 +108,55 @@ func namesOutside(paths []string, project string) bool {
 
 // Stream writes the patch.
 func (d *Diff) Stream(w io.Writer) error {
-	for _, file := range d.files {
-		to := w
-		if file.asComment {
-			to = &commentWriter{to: w}
+	for _, line := range d.refs {
+		if _, err := fmt.Fprintf(w, "# %s\n", termsafe.Line(line)); err != nil {
+			return err
 		}
-		if err := patch.Write(to, file.path, d.concealed(file.before), d.concealed(file.after)); err != nil {
-			return fmt.Errorf("cannot compare %s: %w", file.path, err)
+	}
+	for _, file := range d.files {
+		if err := d.write(w, file); err != nil {
+			return fmt.Errorf("cannot compare %s: %w", file.Path, err)
+		}
+	}
+	return nil
+}
+
+func (d *Diff) write(w io.Writer, file diffFile) error {
+	if file.asComment || file.origin != nil {
+		w = &commentWriter{to: w}
+	}
+	if file.origin != nil {
+		return d.writeConflict(w, file)
+	}
+	return patch.Write(w, file.File, d.concealed(file.before), d.concealed(file.after))
+}
+
+// FileStat counts the lines that a patch changes in one file.
+type FileStat struct {
+	Path, From     string
+	Added, Removed int
+	Binary         bool
+}
+
+// Stat hands use each file of the patch.
+func (d *Diff) Stat(use func(FileStat) error) error {
+	for _, file := range d.files {
+		before, after := d.concealed(file.before), d.concealed(file.after)
+		if file.origin != nil && file.origin.known {
+			before = file.origin.version() // The host's edit is not the clone's to count.
+		}
+		if before.Mode == 0 && after.Mode == 0 {
+			continue // A patch has no folders.
+		}
+		if file.Similarity == 100 {
+			before, after = patch.Version{}, patch.Version{} // They need not be read again.
+		}
+		added, removed, binary, err := patch.Count(before, after)
+		if err != nil {
+			return fmt.Errorf("cannot compare %s: %w", file.Path, err)
+		}
+		if err := use(FileStat{file.Path, file.From, added, removed, binary}); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -150,12 +218,14 @@ func patchVersion(of stamp, content history.Content) patch.Version {
 // StreamVersion writes one side of the change at a path relative to the project.
 // A side that lacks the file is empty.
 func (d *Diff) StreamVersion(w io.Writer, path string, side Side) error {
-	i := slices.IndexFunc(d.files, func(file diffFile) bool { return file.path == path })
+	i := slices.IndexFunc(d.files, func(file diffFile) bool { return file.Path == path })
 	if i < 0 {
 		return problem.New("%s has no staged change", path).Hint("`parcaictl status` lists those that have")
 	}
 	version := d.concealed(d.files[i].after)
-	if side == HostSide {
+	if origin := d.files[i].origin; side == BaseSide && origin != nil {
+		version = origin.version()
+	} else if side != CloneSide {
 		version = d.concealed(d.files[i].before)
 	}
 	return streamVersion(w, version)
@@ -176,9 +246,12 @@ func streamVersion(w io.Writer, version patch.Version) error {
 
 // Paths lists what the patch covers, relative to the project.
 func (d *Diff) Paths() []string {
-	paths := make([]string, len(d.files))
-	for i, file := range d.files {
-		paths[i] = file.path
+	var paths []string
+	for _, file := range d.files {
+		paths = append(paths, file.Path)
+		if file.From != "" {
+			paths = append(paths, file.From)
+		}
 	}
 	return paths
 }

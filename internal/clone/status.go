@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path"
-	"slices"
 
 	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/track"
@@ -30,6 +29,8 @@ type Change struct {
 	// Type is the clone's, or the host's for a deletion.
 	Type     nofollow.Type
 	Conflict bool
+	// Merged says that the clone's version has an edit that the host made meanwhile.
+	Merged bool
 	// Held says why the change is not applied without consent, or is "".
 	Held string
 	// Unrecoverable marks a deletion that git could not restore.
@@ -38,10 +39,12 @@ type Change struct {
 	GitFolder string
 	// Revision identifies this change alone.
 	Revision string
+	Fold     Fold
+	// An added file has RenamedFrom if it was a deleted one, which has RenamedTo. Similarity is in percent.
+	RenamedFrom, RenamedTo string
+	Similarity             int
+	Slight                 Slight
 }
-
-// GitFolder sums up the changes in one git folder.
-type GitFolder struct{ Path, Summary string }
 
 // Status is the staged changes.
 type Status struct {
@@ -61,10 +64,10 @@ func (c *Clone) find(paths []string, onlyInside bool) ([]*item, picker, error) {
 		return nil, nil, err
 	}
 	if onlyInside {
-		items, err := c.sync(whole)
+		items, err := c.rebased(true, func() ([]*item, error) { return c.sync(whole) })
 		return items, picked, err
 	}
-	items, err := c.syncAll()
+	items, err := c.rebased(false, c.syncAll)
 	picked.addTied(items)
 	return items, picked, err
 }
@@ -79,18 +82,21 @@ func (c *Clone) Status(paths []string) (Status, error) {
 	wanted := filter(staging.items, picked.has)
 	restorable := c.restorableByGit(staging.items)
 	open := c.openFiles()
+	review, slight := c.review(wanted, paths), c.slightness()
 	status := Status{Revision: revisionOf(wanted, open)}
 	for i, it := range staging.items {
 		if picked.has(it) && !staging.implied(i) && !it.isSideFile() {
 			change := describe(it)
 			change.Unrecoverable = change.Kind == Deleted && it.tie == nil && (it.host.HasContent() || it.gitFolder != "") && !restorable(it)
 			change.Revision = revisionOf(staging.withSideFiles(i), open)
+			review.annotate(&change, it)
+			if !change.Fold.hides() {
+				change.Slight = slight(it)
+			}
 			status.Changes = append(status.Changes, change)
 		}
 	}
-	for _, members := range byGitFolder(wanted) {
-		status.GitFolders = append(status.GitFolders, summarise(members))
-	}
+	status.GitFolders = c.reviewGit(items, picked.has)
 	return status, nil
 }
 
@@ -104,6 +110,7 @@ func (s staging) withSideFiles(i int) []*item {
 
 func describe(it *item) Change {
 	change := Change{Path: it.shown(), Kind: Modified, Type: it.own.Type, Conflict: it.state == track.Conflict, Held: it.heldReason()}
+	change.Merged = it.entry.Merged && !change.Conflict && it.own.Type == nofollow.File
 	switch {
 	case !it.own.Exists():
 		change.Kind, change.Type = Deleted, it.host.Type
@@ -118,6 +125,9 @@ func describe(it *item) Change {
 	}
 	return change
 }
+
+// HoldsWork reports whether any change was staged when the last step was recorded. It looks at no file.
+func (c *Clone) HoldsWork() bool { return len(c.areas[0].head.Roots) > 0 }
 
 // HasChanges is quick while a change that it found before is still there.
 func (c *Clone) HasChanges() (bool, error) {
@@ -200,36 +210,4 @@ func (c *Clone) restorableByGit(staged []*item) func(*item) bool {
 		same, _ := indexed.Holds(content, it.host.Size)
 		return same
 	}
-}
-
-func summarise(members []*item) GitFolder {
-	a, folder := members[0].area, members[0].gitFolder
-	checkout := a.checkoutDir(folder)
-	find := func(name string) *item {
-		if i := slices.IndexFunc(members, func(it *item) bool { return it.path == path.Join(checkout, name) }); i >= 0 {
-			return members[i]
-		}
-		return nil
-	}
-	commits := 0
-	if log := find("logs/HEAD"); log != nil {
-		commits = gitfile.NewCommits(a.host.ReadSmall(log.path), a.own.ReadSmall(log.path))
-	}
-	branch := path.Join(folder, gitfile.HeadRef(a.view.ReadSmall(path.Join(checkout, "HEAD"))))
-	summary := GitFolder{Path: a.shown(folder), Summary: "changed"}
-	switch head := find("HEAD"); {
-	case head != nil && !head.own.Exists():
-		summary.Summary = "deleted, with its history"
-	case head != nil && !head.host.Exists():
-		summary.Summary = "a new repository"
-	case commits == 1:
-		summary.Summary = "1 new commit"
-	case commits > 1:
-		summary.Summary = fmt.Sprintf("%d new commits", commits)
-	case head != nil || slices.ContainsFunc(members, func(it *item) bool { return it.path == branch }):
-		summary.Summary = "HEAD moved"
-	case find("index") != nil:
-		summary.Summary = "the index changed"
-	}
-	return summary
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -48,12 +49,16 @@ func sectionOf(change *parcaiv1.Change) int {
 	}
 }
 
-// Status lists changes for people. Unless all is set, long lists are folded.
+// Status lists changes for people. Unless all is set, what git ignores takes one line, and long lists are folded.
 func Status(status *parcaiv1.StatusResponse, all bool) string {
-	_, sections := groupBy(status.GetChanges(), sectionOf)
-	summaries := map[string]string{}
+	var ignored Folded
+	listed := slices.DeleteFunc(slices.Clone(status.GetChanges()), func(change *parcaiv1.Change) bool {
+		return !all && ignored.Add(change) || toldByRename(change)
+	})
+	_, sections := groupBy(listed, sectionOf)
+	summaries := map[string]*parcaiv1.GitFolder{}
 	for _, folder := range status.GetGitFolders() {
-		summaries[string(folder.GetPath())] = folder.GetSummary()
+		summaries[string(folder.GetPath())] = folder
 	}
 	var blocks []string
 	for _, section := range slices.Sorted(maps.Keys(sections)) {
@@ -67,10 +72,26 @@ func Status(status *parcaiv1.StatusResponse, all bool) string {
 		}
 		blocks = append(blocks, heading+":\n"+sectionText(changes, summaries, all))
 	}
+	if ignored.Count > 0 {
+		blocks = append(blocks, "Ignored by git: "+ignored.String()+" (--all lists them)\n")
+	}
 	return strings.Join(blocks, "\n")
 }
 
-func sectionText(changes []*parcaiv1.Change, summaries map[string]string, all bool) string {
+// toldByRename reports a deletion that its new file's line stands for. One that loses lines for good keeps its own.
+func toldByRename(change *parcaiv1.Change) bool {
+	return len(change.GetRenamedTo()) > 0 && (change.GetSimilarity() == 100 || !change.GetUnrecoverable())
+}
+
+// OtherSessions says which of the project's other sessions hold work, or is "".
+func OtherSessions(status *parcaiv1.StatusResponse) string {
+	if len(status.GetOtherSessions()) == 0 {
+		return ""
+	}
+	return "other sessions have staged changes: " + termsafe.Line(strings.Join(status.GetOtherSessions(), ", "))
+}
+
+func sectionText(changes []*parcaiv1.Change, summaries map[string]*parcaiv1.GitFolder, all bool) string {
 	var text strings.Builder
 	folders, inGit := groupBy(changes, func(change *parcaiv1.Change) string {
 		// A held file is never lost in a summary: it needs its own decision.
@@ -80,8 +101,9 @@ func sectionText(changes []*parcaiv1.Change, summaries map[string]string, all bo
 		return string(change.GetGitFolder())
 	})
 	for _, folder := range slices.DeleteFunc(folders, func(folder string) bool { return folder == "" }) {
-		summary := cmp.Or(termsafe.Line(summaries[folder]), tally(inGit[folder]))
+		summary := cmp.Or(termsafe.Line(summaries[folder].GetSummary()), tally(inGit[folder]))
 		writeRow(&text, "git", termsafe.Name(folder+"/"), summary)
+		writeGitChanges(&text, summaries[folder])
 	}
 	rows, omitted := fold(inGit[""], all)
 	for _, row := range rows {
@@ -94,7 +116,7 @@ func sectionText(changes []*parcaiv1.Change, summaries map[string]string, all bo
 func (r row) write(text *strings.Builder) {
 	first := r.changes[0]
 	if r.folder != "" {
-		writeRow(text, kindOfAll(r.changes), termsafe.Name(r.folder), tally(r.changes))
+		writeRow(text, kindOfAll(r.changes), termsafe.Name(r.folder), tally(r.changes)+origin(r.changes))
 		return
 	}
 	path := string(first.GetPath())
@@ -106,19 +128,49 @@ func (r row) write(text *strings.Builder) {
 	if first.GetConflict() && sectionOf(first) != conflicts {
 		notes = append(notes, "conflict")
 	}
+	if first.GetMerged() {
+		notes = append(notes, "merged with the host's edit")
+	}
 	if reason := termsafe.Line(first.GetHeld()); sectionOf(first) == held {
 		notes = append(notes, reason)
 	} else if reason != "" {
 		notes = append(notes, "held: "+reason)
 	}
-	writeRow(text, kindWord(first.GetKind()), termsafe.Name(path), strings.Join(notes, "; "))
+	if len(first.GetRenamedFrom()) > 0 && first.GetSimilarity() < 100 {
+		notes = append(notes, fmt.Sprintf("%d%% alike", first.GetSimilarity()))
+	}
+	writeRow(text, verb(first), renamedName(first.GetRenamedFrom(), []byte(path)), strings.Join(notes, "; "))
+}
+
+// origin says where a folder's renamed files came from, since their old paths have no line.
+func origin(changes []*parcaiv1.Change) string {
+	var common []byte
+	for _, change := range changes {
+		from := change.GetRenamedFrom()
+		if len(from) == 0 {
+			continue
+		}
+		if common == nil {
+			common = from
+		}
+		for !bytes.HasPrefix(from, common) {
+			common = common[:bytes.LastIndexByte(common[:len(common)-1], '/')+1]
+		}
+	}
+	switch {
+	case common == nil:
+		return ""
+	case len(common) == 0:
+		return " from several places"
+	}
+	return " from " + Name(common)
 }
 
 func kindOfAll(changes []*parcaiv1.Change) string {
-	if slices.ContainsFunc(changes, func(c *parcaiv1.Change) bool { return c.GetKind() != changes[0].GetKind() }) {
+	if slices.ContainsFunc(changes, func(c *parcaiv1.Change) bool { return verb(c) != verb(changes[0]) }) {
 		return "changed"
 	}
-	return kindWord(changes[0].GetKind())
+	return verb(changes[0])
 }
 
 func writeRow(text *strings.Builder, kind, name, note string) {
@@ -130,17 +182,24 @@ func writeRow(text *strings.Builder, kind, name, note string) {
 
 // tally returns "1,200 added, 3 deleted".
 func tally(changes []*parcaiv1.Change) string {
-	counts := map[parcaiv1.ChangeKind]int{}
+	counts := map[string]int{}
 	for _, change := range changes {
-		counts[change.GetKind()]++
+		counts[verb(change)]++
 	}
 	var parts []string
-	for kind := range parcaiv1.ChangeKind(len(parcaiv1.ChangeKind_name)) {
+	for _, kind := range []string{"added", "modified", "deleted", "renamed"} {
 		if counts[kind] > 0 {
-			parts = append(parts, number(counts[kind])+" "+kindWord(kind))
+			parts = append(parts, number(counts[kind])+" "+kind)
 		}
 	}
 	return strings.Join(parts, ", ")
+}
+
+func verb(change *parcaiv1.Change) string {
+	if len(change.GetRenamedFrom()) > 0 {
+		return "renamed"
+	}
+	return kindWord(change.GetKind())
 }
 
 func kindWord(kind parcaiv1.ChangeKind) string { return Word(kind, "CHANGE_KIND_") }

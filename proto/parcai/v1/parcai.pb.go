@@ -359,13 +359,65 @@ func (FileType) EnumDescriptor() ([]byte, []int) {
 	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{5}
 }
 
-// Side is one of the two versions in a conflict.
+// Slight names a change that an editor's diff shows as none. Large files are not looked at.
+type Slight int32
+
+const (
+	Slight_SLIGHT_UNSPECIFIED Slight = 0
+	Slight_SLIGHT_MODE        Slight = 1
+	Slight_SLIGHT_LINE_ENDS   Slight = 2
+)
+
+// Enum value maps for Slight.
+var (
+	Slight_name = map[int32]string{
+		0: "SLIGHT_UNSPECIFIED",
+		1: "SLIGHT_MODE",
+		2: "SLIGHT_LINE_ENDS",
+	}
+	Slight_value = map[string]int32{
+		"SLIGHT_UNSPECIFIED": 0,
+		"SLIGHT_MODE":        1,
+		"SLIGHT_LINE_ENDS":   2,
+	}
+)
+
+func (x Slight) Enum() *Slight {
+	p := new(Slight)
+	*p = x
+	return p
+}
+
+func (x Slight) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Slight) Descriptor() protoreflect.EnumDescriptor {
+	return file_parcai_v1_parcai_proto_enumTypes[6].Descriptor()
+}
+
+func (Slight) Type() protoreflect.EnumType {
+	return &file_parcai_v1_parcai_proto_enumTypes[6]
+}
+
+func (x Slight) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Slight.Descriptor instead.
+func (Slight) EnumDescriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{6}
+}
+
+// Side is one of the versions in a conflict.
 type Side int32
 
 const (
 	Side_SIDE_UNSPECIFIED Side = 0
 	Side_SIDE_CLONE       Side = 1
 	Side_SIDE_HOST        Side = 2
+	// For GetFile without a step: the version that both came from. It is empty if that is not known.
+	Side_SIDE_BASE Side = 3
 )
 
 // Enum value maps for Side.
@@ -374,11 +426,13 @@ var (
 		0: "SIDE_UNSPECIFIED",
 		1: "SIDE_CLONE",
 		2: "SIDE_HOST",
+		3: "SIDE_BASE",
 	}
 	Side_value = map[string]int32{
 		"SIDE_UNSPECIFIED": 0,
 		"SIDE_CLONE":       1,
 		"SIDE_HOST":        2,
+		"SIDE_BASE":        3,
 	}
 )
 
@@ -393,11 +447,11 @@ func (x Side) String() string {
 }
 
 func (Side) Descriptor() protoreflect.EnumDescriptor {
-	return file_parcai_v1_parcai_proto_enumTypes[6].Descriptor()
+	return file_parcai_v1_parcai_proto_enumTypes[7].Descriptor()
 }
 
 func (Side) Type() protoreflect.EnumType {
-	return &file_parcai_v1_parcai_proto_enumTypes[6]
+	return &file_parcai_v1_parcai_proto_enumTypes[7]
 }
 
 func (x Side) Number() protoreflect.EnumNumber {
@@ -406,7 +460,7 @@ func (x Side) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Side.Descriptor instead.
 func (Side) EnumDescriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{6}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{7}
 }
 
 type LeftReason int32
@@ -450,11 +504,11 @@ func (x LeftReason) String() string {
 }
 
 func (LeftReason) Descriptor() protoreflect.EnumDescriptor {
-	return file_parcai_v1_parcai_proto_enumTypes[7].Descriptor()
+	return file_parcai_v1_parcai_proto_enumTypes[8].Descriptor()
 }
 
 func (LeftReason) Type() protoreflect.EnumType {
-	return &file_parcai_v1_parcai_proto_enumTypes[7]
+	return &file_parcai_v1_parcai_proto_enumTypes[8]
 }
 
 func (x LeftReason) Number() protoreflect.EnumNumber {
@@ -463,7 +517,7 @@ func (x LeftReason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use LeftReason.Descriptor instead.
 func (LeftReason) EnumDescriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{7}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{8}
 }
 
 type StepKind int32
@@ -529,11 +583,11 @@ func (x StepKind) String() string {
 }
 
 func (StepKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_parcai_v1_parcai_proto_enumTypes[8].Descriptor()
+	return file_parcai_v1_parcai_proto_enumTypes[9].Descriptor()
 }
 
 func (StepKind) Type() protoreflect.EnumType {
-	return &file_parcai_v1_parcai_proto_enumTypes[8]
+	return &file_parcai_v1_parcai_proto_enumTypes[9]
 }
 
 func (x StepKind) Number() protoreflect.EnumNumber {
@@ -542,7 +596,7 @@ func (x StepKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use StepKind.Descriptor instead.
 func (StepKind) EnumDescriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{8}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{9}
 }
 
 // Problem is the detail of a failed call.
@@ -2845,7 +2899,23 @@ type Change struct {
 	// The git folder that this path belongs to, which is settled as a whole.
 	GitFolder []byte `protobuf:"bytes,7,opt,name=git_folder,json=gitFolder,proto3" json:"git_folder,omitempty"`
 	// Identifies this change alone, so that two listings can be compared path by path.
-	Revision      string `protobuf:"bytes,8,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision string `protobuf:"bytes,8,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The host changed this file too, and the clone's version has both edits.
+	Merged bool `protobuf:"varint,9,opt,name=merged,proto3" json:"merged,omitempty"`
+	// Git ignores it, and it needs no review. The host's rules count, not the clone's.
+	Ignored bool `protobuf:"varint,20,opt,name=ignored,proto3" json:"ignored,omitempty"`
+	// The ignored path that stands for it in a short list; a folder's ends in a slash.
+	// Empty if it is not ignored, or if the request named it.
+	FoldedInto []byte `protobuf:"bytes,21,opt,name=folded_into,json=foldedInto,proto3" json:"folded_into,omitempty"`
+	// `folded_into` is a tool's new folder that only its own .gitignore covers. Always show its name.
+	IgnoresItself bool `protobuf:"varint,22,opt,name=ignores_itself,json=ignoresItself,proto3" json:"ignores_itself,omitempty"`
+	// For an added file, the deleted one that it was. Both are listed, and apply takes each by itself.
+	RenamedFrom []byte `protobuf:"bytes,23,opt,name=renamed_from,json=renamedFrom,proto3" json:"renamed_from,omitempty"`
+	// For a deleted file, the added one that it became.
+	RenamedTo []byte `protobuf:"bytes,24,opt,name=renamed_to,json=renamedTo,proto3" json:"renamed_to,omitempty"`
+	// How alike the two are, in percent. Only equal content has 100.
+	Similarity    uint32 `protobuf:"varint,25,opt,name=similarity,proto3" json:"similarity,omitempty"`
+	Slight        Slight `protobuf:"varint,26,opt,name=slight,proto3,enum=parcai.v1.Slight" json:"slight,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2936,12 +3006,69 @@ func (x *Change) GetRevision() string {
 	return ""
 }
 
+func (x *Change) GetMerged() bool {
+	if x != nil {
+		return x.Merged
+	}
+	return false
+}
+
+func (x *Change) GetIgnored() bool {
+	if x != nil {
+		return x.Ignored
+	}
+	return false
+}
+
+func (x *Change) GetFoldedInto() []byte {
+	if x != nil {
+		return x.FoldedInto
+	}
+	return nil
+}
+
+func (x *Change) GetIgnoresItself() bool {
+	if x != nil {
+		return x.IgnoresItself
+	}
+	return false
+}
+
+func (x *Change) GetRenamedFrom() []byte {
+	if x != nil {
+		return x.RenamedFrom
+	}
+	return nil
+}
+
+func (x *Change) GetRenamedTo() []byte {
+	if x != nil {
+		return x.RenamedTo
+	}
+	return nil
+}
+
+func (x *Change) GetSimilarity() uint32 {
+	if x != nil {
+		return x.Similarity
+	}
+	return 0
+}
+
+func (x *Change) GetSlight() Slight {
+	if x != nil {
+		return x.Slight
+	}
+	return Slight_SLIGHT_UNSPECIFIED
+}
+
 // GitFolder sums up the changes in one git folder.
 type GitFolder struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Path  []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	// For example "2 new commits".
-	Summary       string `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
+	Summary       string       `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
+	Changes       []*GitChange `protobuf:"bytes,3,rep,name=changes,proto3" json:"changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2990,6 +3117,146 @@ func (x *GitFolder) GetSummary() string {
 	return ""
 }
 
+func (x *GitFolder) GetChanges() []*GitChange {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+// GitChange is what commands did to one ref, or to the index, the stash or the config.
+type GitChange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The ref's full name; empty for the index and the config.
+	Ref []byte `protobuf:"bytes,1,opt,name=ref,proto3" json:"ref,omitempty"`
+	// For example "feat: 2 new commits" or "tag v1 deleted", with where it lands if that is elsewhere.
+	Text []byte `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	// The full name of the ref that gets the change, if that is not `ref`.
+	LandsOn []byte `protobuf:"bytes,3,opt,name=lands_on,json=landsOn,proto3" json:"lands_on,omitempty"`
+	// The new commits, and those that the ref no longer leads to: the newest first, at most 100 of each.
+	Commits       []*GitCommit `protobuf:"bytes,4,rep,name=commits,proto3" json:"commits,omitempty"`
+	Dropped       []*GitCommit `protobuf:"bytes,5,rep,name=dropped,proto3" json:"dropped,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GitChange) Reset() {
+	*x = GitChange{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GitChange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GitChange) ProtoMessage() {}
+
+func (x *GitChange) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GitChange.ProtoReflect.Descriptor instead.
+func (*GitChange) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *GitChange) GetRef() []byte {
+	if x != nil {
+		return x.Ref
+	}
+	return nil
+}
+
+func (x *GitChange) GetText() []byte {
+	if x != nil {
+		return x.Text
+	}
+	return nil
+}
+
+func (x *GitChange) GetLandsOn() []byte {
+	if x != nil {
+		return x.LandsOn
+	}
+	return nil
+}
+
+func (x *GitChange) GetCommits() []*GitCommit {
+	if x != nil {
+		return x.Commits
+	}
+	return nil
+}
+
+func (x *GitChange) GetDropped() []*GitCommit {
+	if x != nil {
+		return x.Dropped
+	}
+	return nil
+}
+
+type GitCommit struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Subject       []byte                 `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GitCommit) Reset() {
+	*x = GitCommit{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GitCommit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GitCommit) ProtoMessage() {}
+
+func (x *GitCommit) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GitCommit.ProtoReflect.Descriptor instead.
+func (*GitCommit) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *GitCommit) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *GitCommit) GetSubject() []byte {
+	if x != nil {
+		return x.Subject
+	}
+	return nil
+}
+
 type StatusRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
@@ -3003,7 +3270,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[30]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3015,7 +3282,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[30]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3028,7 +3295,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{30}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *StatusRequest) GetTarget() *Target {
@@ -3058,16 +3325,18 @@ type StatusResponse struct {
 	Changes []*Change              `protobuf:"bytes,1,rep,name=changes,proto3" json:"changes,omitempty"`
 	Project []byte                 `protobuf:"bytes,2,opt,name=project,proto3" json:"project,omitempty"`
 	// Identifies exactly these changes; see ApplyRequest.revision.
-	Revision      string       `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
-	GitFolders    []*GitFolder `protobuf:"bytes,4,rep,name=git_folders,json=gitFolders,proto3" json:"git_folders,omitempty"`
-	Notices       []*Notice    `protobuf:"bytes,5,rep,name=notices,proto3" json:"notices,omitempty"`
+	Revision   string       `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	GitFolders []*GitFolder `protobuf:"bytes,4,rep,name=git_folders,json=gitFolders,proto3" json:"git_folders,omitempty"`
+	Notices    []*Notice    `protobuf:"bytes,5,rep,name=notices,proto3" json:"notices,omitempty"`
+	// The project's other sessions that had staged changes when they were last used.
+	OtherSessions []string `protobuf:"bytes,20,rep,name=other_sessions,json=otherSessions,proto3" json:"other_sessions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StatusResponse) Reset() {
 	*x = StatusResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3079,7 +3348,7 @@ func (x *StatusResponse) String() string {
 func (*StatusResponse) ProtoMessage() {}
 
 func (x *StatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[31]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3092,7 +3361,7 @@ func (x *StatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusResponse.ProtoReflect.Descriptor instead.
 func (*StatusResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{31}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *StatusResponse) GetChanges() []*Change {
@@ -3130,6 +3399,13 @@ func (x *StatusResponse) GetNotices() []*Notice {
 	return nil
 }
 
+func (x *StatusResponse) GetOtherSessions() []string {
+	if x != nil {
+		return x.OtherSessions
+	}
+	return nil
+}
+
 type DiffRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
@@ -3137,14 +3413,18 @@ type DiffRequest struct {
 	Paths [][]byte `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
 	// For a reader that stands where a command with these flags would. The call fails
 	// if the patch has a path that they deny, or if they mask and the session does not yet.
-	Flags         *Flags `protobuf:"bytes,3,opt,name=flags,proto3" json:"flags,omitempty"`
+	Flags *Flags `protobuf:"bytes,3,opt,name=flags,proto3" json:"flags,omitempty"`
+	// Leaves out the changes that have `folded_into`.
+	SkipIgnored bool `protobuf:"varint,20,opt,name=skip_ignored,json=skipIgnored,proto3" json:"skip_ignored,omitempty"`
+	// Counts each file's lines, and sends no patch.
+	Stat          bool `protobuf:"varint,21,opt,name=stat,proto3" json:"stat,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DiffRequest) Reset() {
 	*x = DiffRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3156,7 +3436,7 @@ func (x *DiffRequest) String() string {
 func (*DiffRequest) ProtoMessage() {}
 
 func (x *DiffRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[32]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3169,7 +3449,7 @@ func (x *DiffRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffRequest.ProtoReflect.Descriptor instead.
 func (*DiffRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{32}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *DiffRequest) GetTarget() *Target {
@@ -3193,19 +3473,37 @@ func (x *DiffRequest) GetFlags() *Flags {
 	return nil
 }
 
+func (x *DiffRequest) GetSkipIgnored() bool {
+	if x != nil {
+		return x.SkipIgnored
+	}
+	return false
+}
+
+func (x *DiffRequest) GetStat() bool {
+	if x != nil {
+		return x.Stat
+	}
+	return false
+}
+
 type DiffResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The next bytes of the patch. They are file content, so not safe for a terminal.
 	Patch []byte `protobuf:"bytes,1,opt,name=patch,proto3" json:"patch,omitempty"`
 	// They come in messages of their own, before the patch.
-	Notices       []*Notice `protobuf:"bytes,2,rep,name=notices,proto3" json:"notices,omitempty"`
+	Notices []*Notice `protobuf:"bytes,2,rep,name=notices,proto3" json:"notices,omitempty"`
+	// One file, if the request has `stat`.
+	Stat *FileStat `protobuf:"bytes,20,opt,name=stat,proto3" json:"stat,omitempty"`
+	// How many changes `skip_ignored` left out. It comes in a message of its own, before the patch.
+	Skipped       uint64 `protobuf:"varint,21,opt,name=skipped,proto3" json:"skipped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DiffResponse) Reset() {
 	*x = DiffResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3217,7 +3515,7 @@ func (x *DiffResponse) String() string {
 func (*DiffResponse) ProtoMessage() {}
 
 func (x *DiffResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[33]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3230,7 +3528,7 @@ func (x *DiffResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiffResponse.ProtoReflect.Descriptor instead.
 func (*DiffResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{33}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *DiffResponse) GetPatch() []byte {
@@ -3247,6 +3545,98 @@ func (x *DiffResponse) GetNotices() []*Notice {
 	return nil
 }
 
+func (x *DiffResponse) GetStat() *FileStat {
+	if x != nil {
+		return x.Stat
+	}
+	return nil
+}
+
+func (x *DiffResponse) GetSkipped() uint64 {
+	if x != nil {
+		return x.Skipped
+	}
+	return 0
+}
+
+// FileStat counts the lines that a patch changes in one file.
+type FileStat struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Path        []byte                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	RenamedFrom []byte                 `protobuf:"bytes,2,opt,name=renamed_from,json=renamedFrom,proto3" json:"renamed_from,omitempty"`
+	Added       uint64                 `protobuf:"varint,3,opt,name=added,proto3" json:"added,omitempty"`
+	Removed     uint64                 `protobuf:"varint,4,opt,name=removed,proto3" json:"removed,omitempty"`
+	// It differs, and has no lines to count.
+	Binary        bool `protobuf:"varint,5,opt,name=binary,proto3" json:"binary,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FileStat) Reset() {
+	*x = FileStat{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FileStat) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FileStat) ProtoMessage() {}
+
+func (x *FileStat) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FileStat.ProtoReflect.Descriptor instead.
+func (*FileStat) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *FileStat) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *FileStat) GetRenamedFrom() []byte {
+	if x != nil {
+		return x.RenamedFrom
+	}
+	return nil
+}
+
+func (x *FileStat) GetAdded() uint64 {
+	if x != nil {
+		return x.Added
+	}
+	return 0
+}
+
+func (x *FileStat) GetRemoved() uint64 {
+	if x != nil {
+		return x.Removed
+	}
+	return 0
+}
+
+func (x *FileStat) GetBinary() bool {
+	if x != nil {
+		return x.Binary
+	}
+	return false
+}
+
 type GetFileRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
@@ -3260,7 +3650,7 @@ type GetFileRequest struct {
 
 func (x *GetFileRequest) Reset() {
 	*x = GetFileRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3272,7 +3662,7 @@ func (x *GetFileRequest) String() string {
 func (*GetFileRequest) ProtoMessage() {}
 
 func (x *GetFileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[34]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3285,7 +3675,7 @@ func (x *GetFileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFileRequest.ProtoReflect.Descriptor instead.
 func (*GetFileRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{34}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *GetFileRequest) GetTarget() *Target {
@@ -3326,7 +3716,7 @@ type GetFileResponse struct {
 
 func (x *GetFileResponse) Reset() {
 	*x = GetFileResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3338,7 +3728,7 @@ func (x *GetFileResponse) String() string {
 func (*GetFileResponse) ProtoMessage() {}
 
 func (x *GetFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[35]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3351,7 +3741,7 @@ func (x *GetFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFileResponse.ProtoReflect.Descriptor instead.
 func (*GetFileResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{35}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *GetFileResponse) GetContent() []byte {
@@ -3370,14 +3760,23 @@ type ApplyRequest struct {
 	Prefer      Side `protobuf:"varint,3,opt,name=prefer,proto3,enum=parcai.v1.Side" json:"prefer,omitempty"`
 	IncludeHeld bool `protobuf:"varint,4,opt,name=include_held,json=includeHeld,proto3" json:"include_held,omitempty"`
 	// If set, nothing is applied unless Status of `paths` still has this revision.
-	Revision      string `protobuf:"bytes,5,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision string `protobuf:"bytes,5,opt,name=revision,proto3" json:"revision,omitempty"`
+	// Writes each text file in conflict with git's markers around the lines that clash. Not with `prefer`.
+	Markers bool `protobuf:"varint,6,opt,name=markers,proto3" json:"markers,omitempty"`
+	// If set, only these of the changes at `paths` are applied. It needs `revision`, and goes with neither `prefer` nor `markers`.
+	Picks []*Pick `protobuf:"bytes,7,rep,name=picks,proto3" json:"picks,omitempty"`
+	// If set, the commits land on this branch, with uncommitted work as one more, and the checkout stays as it is.
+	AsBranch string `protobuf:"bytes,8,opt,name=as_branch,json=asBranch,proto3" json:"as_branch,omitempty"`
+	// If set, it is applied in place of the one text file at `paths`, whose staged version then goes.
+	// It has fakes as GetFile does. It needs `revision`, and goes with none of `prefer`, `markers` and `picks`.
+	Resolution    []byte `protobuf:"bytes,9,opt,name=resolution,proto3,oneof" json:"resolution,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ApplyRequest) Reset() {
 	*x = ApplyRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3389,7 +3788,7 @@ func (x *ApplyRequest) String() string {
 func (*ApplyRequest) ProtoMessage() {}
 
 func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[36]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3402,7 +3801,7 @@ func (x *ApplyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApplyRequest.ProtoReflect.Descriptor instead.
 func (*ApplyRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{36}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ApplyRequest) GetTarget() *Target {
@@ -3440,6 +3839,195 @@ func (x *ApplyRequest) GetRevision() string {
 	return ""
 }
 
+func (x *ApplyRequest) GetMarkers() bool {
+	if x != nil {
+		return x.Markers
+	}
+	return false
+}
+
+func (x *ApplyRequest) GetPicks() []*Pick {
+	if x != nil {
+		return x.Picks
+	}
+	return nil
+}
+
+func (x *ApplyRequest) GetAsBranch() string {
+	if x != nil {
+		return x.AsBranch
+	}
+	return ""
+}
+
+func (x *ApplyRequest) GetResolution() []byte {
+	if x != nil {
+		return x.Resolution
+	}
+	return nil
+}
+
+// Pick is a change, or a part of one.
+type Pick struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As Change or GitFolder has it.
+	Path []byte `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// The numbers that GetHunks gave. Empty: the whole change.
+	Hunks         []uint32 `protobuf:"varint,2,rep,packed,name=hunks,proto3" json:"hunks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pick) Reset() {
+	*x = Pick{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pick) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pick) ProtoMessage() {}
+
+func (x *Pick) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pick.ProtoReflect.Descriptor instead.
+func (*Pick) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *Pick) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *Pick) GetHunks() []uint32 {
+	if x != nil {
+		return x.Hunks
+	}
+	return nil
+}
+
+type GetHunksRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Target        *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	Path          []byte                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetHunksRequest) Reset() {
+	*x = GetHunksRequest{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetHunksRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetHunksRequest) ProtoMessage() {}
+
+func (x *GetHunksRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetHunksRequest.ProtoReflect.Descriptor instead.
+func (*GetHunksRequest) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *GetHunksRequest) GetTarget() *Target {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *GetHunksRequest) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+type GetHunksResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Counts from 1. A long hunk takes several messages.
+	Hunk uint32 `protobuf:"varint,1,opt,name=hunk,proto3" json:"hunk,omitempty"`
+	// The next bytes of the hunk, as a patch has it. A change of mode is a hunk of its own.
+	Text          []byte `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetHunksResponse) Reset() {
+	*x = GetHunksResponse{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetHunksResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetHunksResponse) ProtoMessage() {}
+
+func (x *GetHunksResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetHunksResponse.ProtoReflect.Descriptor instead.
+func (*GetHunksResponse) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *GetHunksResponse) GetHunk() uint32 {
+	if x != nil {
+		return x.Hunk
+	}
+	return 0
+}
+
+func (x *GetHunksResponse) GetText() []byte {
+	if x != nil {
+		return x.Text
+	}
+	return nil
+}
+
 type DiscardRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
@@ -3453,7 +4041,7 @@ type DiscardRequest struct {
 
 func (x *DiscardRequest) Reset() {
 	*x = DiscardRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3465,7 +4053,7 @@ func (x *DiscardRequest) String() string {
 func (*DiscardRequest) ProtoMessage() {}
 
 func (x *DiscardRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[37]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3478,7 +4066,7 @@ func (x *DiscardRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiscardRequest.ProtoReflect.Descriptor instead.
 func (*DiscardRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{37}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *DiscardRequest) GetTarget() *Target {
@@ -3527,7 +4115,7 @@ type UndoRequest struct {
 
 func (x *UndoRequest) Reset() {
 	*x = UndoRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3539,7 +4127,7 @@ func (x *UndoRequest) String() string {
 func (*UndoRequest) ProtoMessage() {}
 
 func (x *UndoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[38]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3552,7 +4140,7 @@ func (x *UndoRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndoRequest.ProtoReflect.Descriptor instead.
 func (*UndoRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{38}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *UndoRequest) GetTarget() *Target {
@@ -3626,7 +4214,7 @@ type CheckpointRequest struct {
 
 func (x *CheckpointRequest) Reset() {
 	*x = CheckpointRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3638,7 +4226,7 @@ func (x *CheckpointRequest) String() string {
 func (*CheckpointRequest) ProtoMessage() {}
 
 func (x *CheckpointRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[39]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3651,7 +4239,7 @@ func (x *CheckpointRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckpointRequest.ProtoReflect.Descriptor instead.
 func (*CheckpointRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{39}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *CheckpointRequest) GetTarget() *Target {
@@ -3697,7 +4285,7 @@ type SettleResponse struct {
 
 func (x *SettleResponse) Reset() {
 	*x = SettleResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3709,7 +4297,7 @@ func (x *SettleResponse) String() string {
 func (*SettleResponse) ProtoMessage() {}
 
 func (x *SettleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[40]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3722,7 +4310,7 @@ func (x *SettleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SettleResponse.ProtoReflect.Descriptor instead.
 func (*SettleResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{40}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *SettleResponse) GetMessage() isSettleResponse_Message {
@@ -3799,7 +4387,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3811,7 +4399,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[41]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3824,7 +4412,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{41}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *Outcome) GetStep() *Step {
@@ -3868,7 +4456,7 @@ type Left struct {
 
 func (x *Left) Reset() {
 	*x = Left{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3880,7 +4468,7 @@ func (x *Left) String() string {
 func (*Left) ProtoMessage() {}
 
 func (x *Left) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[42]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3893,7 +4481,7 @@ func (x *Left) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Left.ProtoReflect.Descriptor instead.
 func (*Left) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{42}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *Left) GetPath() []byte {
@@ -3956,7 +4544,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3968,7 +4556,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[43]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3981,7 +4569,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{43}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *Step) GetId() uint64 {
@@ -4118,7 +4706,7 @@ type HistoryRequest struct {
 
 func (x *HistoryRequest) Reset() {
 	*x = HistoryRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4130,7 +4718,7 @@ func (x *HistoryRequest) String() string {
 func (*HistoryRequest) ProtoMessage() {}
 
 func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[44]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4143,7 +4731,7 @@ func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryRequest.ProtoReflect.Descriptor instead.
 func (*HistoryRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{44}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *HistoryRequest) GetTarget() *Target {
@@ -4184,7 +4772,7 @@ type HistoryResponse struct {
 
 func (x *HistoryResponse) Reset() {
 	*x = HistoryResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4196,7 +4784,7 @@ func (x *HistoryResponse) String() string {
 func (*HistoryResponse) ProtoMessage() {}
 
 func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[45]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4209,7 +4797,7 @@ func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryResponse.ProtoReflect.Descriptor instead.
 func (*HistoryResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{45}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *HistoryResponse) GetSteps() []*Step {
@@ -4240,7 +4828,7 @@ type ShowRequest struct {
 
 func (x *ShowRequest) Reset() {
 	*x = ShowRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4252,7 +4840,7 @@ func (x *ShowRequest) String() string {
 func (*ShowRequest) ProtoMessage() {}
 
 func (x *ShowRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[46]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4265,7 +4853,7 @@ func (x *ShowRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowRequest.ProtoReflect.Descriptor instead.
 func (*ShowRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{46}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *ShowRequest) GetTarget() *Target {
@@ -4309,7 +4897,7 @@ type ShowResponse struct {
 
 func (x *ShowResponse) Reset() {
 	*x = ShowResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4321,7 +4909,7 @@ func (x *ShowResponse) String() string {
 func (*ShowResponse) ProtoMessage() {}
 
 func (x *ShowResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[47]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4334,7 +4922,7 @@ func (x *ShowResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShowResponse.ProtoReflect.Descriptor instead.
 func (*ShowResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{47}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *ShowResponse) GetStep() *Step {
@@ -4374,7 +4962,7 @@ type BeginEditRequest struct {
 
 func (x *BeginEditRequest) Reset() {
 	*x = BeginEditRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4386,7 +4974,7 @@ func (x *BeginEditRequest) String() string {
 func (*BeginEditRequest) ProtoMessage() {}
 
 func (x *BeginEditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[48]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4399,7 +4987,7 @@ func (x *BeginEditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginEditRequest.ProtoReflect.Descriptor instead.
 func (*BeginEditRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{48}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *BeginEditRequest) GetTarget() *Target {
@@ -4447,7 +5035,7 @@ type EndEditRequest struct {
 
 func (x *EndEditRequest) Reset() {
 	*x = EndEditRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4459,7 +5047,7 @@ func (x *EndEditRequest) String() string {
 func (*EndEditRequest) ProtoMessage() {}
 
 func (x *EndEditRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[49]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4472,7 +5060,7 @@ func (x *EndEditRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndEditRequest.ProtoReflect.Descriptor instead.
 func (*EndEditRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{49}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *EndEditRequest) GetTarget() *Target {
@@ -4500,7 +5088,7 @@ type EditResponse struct {
 
 func (x *EditResponse) Reset() {
 	*x = EditResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4512,7 +5100,7 @@ func (x *EditResponse) String() string {
 func (*EditResponse) ProtoMessage() {}
 
 func (x *EditResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[50]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4525,7 +5113,7 @@ func (x *EditResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EditResponse.ProtoReflect.Descriptor instead.
 func (*EditResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{50}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *EditResponse) GetStep() uint64 {
@@ -4553,7 +5141,7 @@ type TimelineRequest struct {
 
 func (x *TimelineRequest) Reset() {
 	*x = TimelineRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4565,7 +5153,7 @@ func (x *TimelineRequest) String() string {
 func (*TimelineRequest) ProtoMessage() {}
 
 func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[51]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4578,7 +5166,7 @@ func (x *TimelineRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineRequest.ProtoReflect.Descriptor instead.
 func (*TimelineRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{51}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *TimelineRequest) GetTarget() *Target {
@@ -4606,7 +5194,7 @@ type TimelineResponse struct {
 
 func (x *TimelineResponse) Reset() {
 	*x = TimelineResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4618,7 +5206,7 @@ func (x *TimelineResponse) String() string {
 func (*TimelineResponse) ProtoMessage() {}
 
 func (x *TimelineResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[52]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4631,7 +5219,7 @@ func (x *TimelineResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TimelineResponse.ProtoReflect.Descriptor instead.
 func (*TimelineResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{52}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *TimelineResponse) GetSteps() []*Step {
@@ -4660,7 +5248,7 @@ type TrustRequest struct {
 
 func (x *TrustRequest) Reset() {
 	*x = TrustRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4672,7 +5260,7 @@ func (x *TrustRequest) String() string {
 func (*TrustRequest) ProtoMessage() {}
 
 func (x *TrustRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[53]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4685,7 +5273,7 @@ func (x *TrustRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustRequest.ProtoReflect.Descriptor instead.
 func (*TrustRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{53}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *TrustRequest) GetTarget() *Target {
@@ -4723,7 +5311,7 @@ type TrustResponse struct {
 
 func (x *TrustResponse) Reset() {
 	*x = TrustResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4735,7 +5323,7 @@ func (x *TrustResponse) String() string {
 func (*TrustResponse) ProtoMessage() {}
 
 func (x *TrustResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[54]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4748,7 +5336,7 @@ func (x *TrustResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrustResponse.ProtoReflect.Descriptor instead.
 func (*TrustResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{54}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *TrustResponse) GetFile() []byte {
@@ -4790,7 +5378,7 @@ type SecretsRequest struct {
 
 func (x *SecretsRequest) Reset() {
 	*x = SecretsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4802,7 +5390,7 @@ func (x *SecretsRequest) String() string {
 func (*SecretsRequest) ProtoMessage() {}
 
 func (x *SecretsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[55]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4815,7 +5403,7 @@ func (x *SecretsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretsRequest.ProtoReflect.Descriptor instead.
 func (*SecretsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{55}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *SecretsRequest) GetTarget() *Target {
@@ -4844,7 +5432,7 @@ type SecretsResponse struct {
 
 func (x *SecretsResponse) Reset() {
 	*x = SecretsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4856,7 +5444,7 @@ func (x *SecretsResponse) String() string {
 func (*SecretsResponse) ProtoMessage() {}
 
 func (x *SecretsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[56]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4869,7 +5457,7 @@ func (x *SecretsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SecretsResponse.ProtoReflect.Descriptor instead.
 func (*SecretsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{56}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *SecretsResponse) GetMasking() bool {
@@ -4911,7 +5499,7 @@ type Secret struct {
 
 func (x *Secret) Reset() {
 	*x = Secret{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4923,7 +5511,7 @@ func (x *Secret) String() string {
 func (*Secret) ProtoMessage() {}
 
 func (x *Secret) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[57]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4936,7 +5524,7 @@ func (x *Secret) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Secret.ProtoReflect.Descriptor instead.
 func (*Secret) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{57}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *Secret) GetName() string {
@@ -5002,7 +5590,7 @@ type LogRequest struct {
 
 func (x *LogRequest) Reset() {
 	*x = LogRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5014,7 +5602,7 @@ func (x *LogRequest) String() string {
 func (*LogRequest) ProtoMessage() {}
 
 func (x *LogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[58]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5027,7 +5615,7 @@ func (x *LogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRequest.ProtoReflect.Descriptor instead.
 func (*LogRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{58}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *LogRequest) GetTarget() *Target {
@@ -5117,7 +5705,7 @@ type LogResponse struct {
 
 func (x *LogResponse) Reset() {
 	*x = LogResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5129,7 +5717,7 @@ func (x *LogResponse) String() string {
 func (*LogResponse) ProtoMessage() {}
 
 func (x *LogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[59]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5142,7 +5730,7 @@ func (x *LogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogResponse.ProtoReflect.Descriptor instead.
 func (*LogResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{59}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *LogResponse) GetEntries() []*LogEntry {
@@ -5176,7 +5764,7 @@ type LogEntry struct {
 
 func (x *LogEntry) Reset() {
 	*x = LogEntry{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5188,7 +5776,7 @@ func (x *LogEntry) String() string {
 func (*LogEntry) ProtoMessage() {}
 
 func (x *LogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[60]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5201,7 +5789,7 @@ func (x *LogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEntry.ProtoReflect.Descriptor instead.
 func (*LogEntry) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{60}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *LogEntry) GetId() uint64 {
@@ -5347,7 +5935,7 @@ type CommandRecord struct {
 
 func (x *CommandRecord) Reset() {
 	*x = CommandRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5359,7 +5947,7 @@ func (x *CommandRecord) String() string {
 func (*CommandRecord) ProtoMessage() {}
 
 func (x *CommandRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[61]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5372,7 +5960,7 @@ func (x *CommandRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandRecord.ProtoReflect.Descriptor instead.
 func (*CommandRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{61}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *CommandRecord) GetCommand() string {
@@ -5523,7 +6111,7 @@ type ModelReview struct {
 
 func (x *ModelReview) Reset() {
 	*x = ModelReview{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5535,7 +6123,7 @@ func (x *ModelReview) String() string {
 func (*ModelReview) ProtoMessage() {}
 
 func (x *ModelReview) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[62]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5548,7 +6136,7 @@ func (x *ModelReview) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelReview.ProtoReflect.Descriptor instead.
 func (*ModelReview) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{62}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *ModelReview) GetGate() string {
@@ -5599,7 +6187,7 @@ type ApprovalRecord struct {
 
 func (x *ApprovalRecord) Reset() {
 	*x = ApprovalRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5611,7 +6199,7 @@ func (x *ApprovalRecord) String() string {
 func (*ApprovalRecord) ProtoMessage() {}
 
 func (x *ApprovalRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[63]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5624,7 +6212,7 @@ func (x *ApprovalRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ApprovalRecord.ProtoReflect.Descriptor instead.
 func (*ApprovalRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{63}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *ApprovalRecord) GetKind() PromptKind {
@@ -5692,7 +6280,7 @@ type StepRecord struct {
 
 func (x *StepRecord) Reset() {
 	*x = StepRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5704,7 +6292,7 @@ func (x *StepRecord) String() string {
 func (*StepRecord) ProtoMessage() {}
 
 func (x *StepRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[64]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5717,7 +6305,7 @@ func (x *StepRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepRecord.ProtoReflect.Descriptor instead.
 func (*StepRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{64}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{70}
 }
 
 func (x *StepRecord) GetAction() string {
@@ -5764,7 +6352,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5776,7 +6364,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[65]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5789,7 +6377,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{65}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{71}
 }
 
 func (x *ReportRequest) GetTarget() *Target {
@@ -5875,7 +6463,7 @@ type ReportResponse struct {
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5887,7 +6475,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[66]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5900,7 +6488,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{66}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{72}
 }
 
 func (x *ReportResponse) GetFirstUnixMs() int64 {
@@ -6099,7 +6687,7 @@ type Cut struct {
 
 func (x *Cut) Reset() {
 	*x = Cut{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6111,7 +6699,7 @@ func (x *Cut) String() string {
 func (*Cut) ProtoMessage() {}
 
 func (x *Cut) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[67]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6124,7 +6712,7 @@ func (x *Cut) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cut.ProtoReflect.Descriptor instead.
 func (*Cut) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{67}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{73}
 }
 
 func (x *Cut) GetList() string {
@@ -6158,7 +6746,7 @@ type Count struct {
 
 func (x *Count) Reset() {
 	*x = Count{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6170,7 +6758,7 @@ func (x *Count) String() string {
 func (*Count) ProtoMessage() {}
 
 func (x *Count) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[68]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6183,7 +6771,7 @@ func (x *Count) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Count.ProtoReflect.Descriptor instead.
 func (*Count) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{68}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{74}
 }
 
 func (x *Count) GetName() string {
@@ -6216,7 +6804,7 @@ type NetworkDecision struct {
 
 func (x *NetworkDecision) Reset() {
 	*x = NetworkDecision{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6228,7 +6816,7 @@ func (x *NetworkDecision) String() string {
 func (*NetworkDecision) ProtoMessage() {}
 
 func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[69]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6241,7 +6829,7 @@ func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NetworkDecision.ProtoReflect.Descriptor instead.
 func (*NetworkDecision) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{69}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{75}
 }
 
 func (x *NetworkDecision) GetHost() string {
@@ -6301,7 +6889,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6313,7 +6901,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6326,7 +6914,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{70}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{76}
 }
 
 func (x *Session) GetId() string {
@@ -6400,7 +6988,7 @@ type ListSessionsRequest struct {
 
 func (x *ListSessionsRequest) Reset() {
 	*x = ListSessionsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6412,7 +7000,7 @@ func (x *ListSessionsRequest) String() string {
 func (*ListSessionsRequest) ProtoMessage() {}
 
 func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6425,7 +7013,7 @@ func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsRequest.ProtoReflect.Descriptor instead.
 func (*ListSessionsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{71}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{77}
 }
 
 type ListSessionsResponse struct {
@@ -6437,7 +7025,7 @@ type ListSessionsResponse struct {
 
 func (x *ListSessionsResponse) Reset() {
 	*x = ListSessionsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6449,7 +7037,7 @@ func (x *ListSessionsResponse) String() string {
 func (*ListSessionsResponse) ProtoMessage() {}
 
 func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6462,7 +7050,7 @@ func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsResponse.ProtoReflect.Descriptor instead.
 func (*ListSessionsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{72}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{78}
 }
 
 func (x *ListSessionsResponse) GetSessions() []*Session {
@@ -6483,7 +7071,7 @@ type StopSessionRequest struct {
 
 func (x *StopSessionRequest) Reset() {
 	*x = StopSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6495,7 +7083,7 @@ func (x *StopSessionRequest) String() string {
 func (*StopSessionRequest) ProtoMessage() {}
 
 func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6508,7 +7096,7 @@ func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionRequest.ProtoReflect.Descriptor instead.
 func (*StopSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{73}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{79}
 }
 
 func (x *StopSessionRequest) GetTarget() *Target {
@@ -6534,7 +7122,7 @@ type StopSessionResponse struct {
 
 func (x *StopSessionResponse) Reset() {
 	*x = StopSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6546,7 +7134,7 @@ func (x *StopSessionResponse) String() string {
 func (*StopSessionResponse) ProtoMessage() {}
 
 func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6559,7 +7147,7 @@ func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionResponse.ProtoReflect.Descriptor instead.
 func (*StopSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{74}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{80}
 }
 
 func (x *StopSessionResponse) GetSession() *Session {
@@ -6582,7 +7170,7 @@ type RemoveSessionRequest struct {
 
 func (x *RemoveSessionRequest) Reset() {
 	*x = RemoveSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6594,7 +7182,7 @@ func (x *RemoveSessionRequest) String() string {
 func (*RemoveSessionRequest) ProtoMessage() {}
 
 func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6607,7 +7195,7 @@ func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionRequest.ProtoReflect.Descriptor instead.
 func (*RemoveSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{75}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{81}
 }
 
 func (x *RemoveSessionRequest) GetTarget() *Target {
@@ -6640,7 +7228,7 @@ type RemoveSessionResponse struct {
 
 func (x *RemoveSessionResponse) Reset() {
 	*x = RemoveSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6652,7 +7240,7 @@ func (x *RemoveSessionResponse) String() string {
 func (*RemoveSessionResponse) ProtoMessage() {}
 
 func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6665,7 +7253,7 @@ func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionResponse.ProtoReflect.Descriptor instead.
 func (*RemoveSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{76}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{82}
 }
 
 func (x *RemoveSessionResponse) GetSession() *Session {
@@ -6683,7 +7271,7 @@ type GetDaemonRequest struct {
 
 func (x *GetDaemonRequest) Reset() {
 	*x = GetDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6695,7 +7283,7 @@ func (x *GetDaemonRequest) String() string {
 func (*GetDaemonRequest) ProtoMessage() {}
 
 func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6708,7 +7296,7 @@ func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonRequest.ProtoReflect.Descriptor instead.
 func (*GetDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{77}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{83}
 }
 
 type GetDaemonResponse struct {
@@ -6730,7 +7318,7 @@ type GetDaemonResponse struct {
 
 func (x *GetDaemonResponse) Reset() {
 	*x = GetDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[84]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6742,7 +7330,7 @@ func (x *GetDaemonResponse) String() string {
 func (*GetDaemonResponse) ProtoMessage() {}
 
 func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[84]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6755,7 +7343,7 @@ func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonResponse.ProtoReflect.Descriptor instead.
 func (*GetDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{78}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{84}
 }
 
 func (x *GetDaemonResponse) GetVersion() string {
@@ -6822,7 +7410,7 @@ type StopDaemonRequest struct {
 
 func (x *StopDaemonRequest) Reset() {
 	*x = StopDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[85]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6834,7 +7422,7 @@ func (x *StopDaemonRequest) String() string {
 func (*StopDaemonRequest) ProtoMessage() {}
 
 func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[85]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6847,7 +7435,7 @@ func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonRequest.ProtoReflect.Descriptor instead.
 func (*StopDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{79}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{85}
 }
 
 type StopDaemonResponse struct {
@@ -6860,7 +7448,7 @@ type StopDaemonResponse struct {
 
 func (x *StopDaemonResponse) Reset() {
 	*x = StopDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[86]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6872,7 +7460,7 @@ func (x *StopDaemonResponse) String() string {
 func (*StopDaemonResponse) ProtoMessage() {}
 
 func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[86]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6885,7 +7473,7 @@ func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonResponse.ProtoReflect.Descriptor instead.
 func (*StopDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{80}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{86}
 }
 
 func (x *StopDaemonResponse) GetPid() int32 {
@@ -7061,7 +7649,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\aoutcome\x18\x05 \x01(\v2\x12.parcai.v1.OutcomeR\aoutcome\x12\x18\n" +
 	"\arefused\x18\x06 \x01(\bR\arefused\x12\x10\n" +
 	"\x03cwd\x18\a \x01(\fR\x03cwd\x12\x12\n" +
-	"\x04step\x18\b \x01(\x04R\x04step\"\x81\x02\n" +
+	"\x04step\x18\b \x01(\x04R\x04step\"\x88\x04\n" +
 	"\x06Change\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12)\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x15.parcai.v1.ChangeKindR\x04kind\x12'\n" +
@@ -7071,41 +7659,90 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\runrecoverable\x18\x06 \x01(\bR\runrecoverable\x12\x1d\n" +
 	"\n" +
 	"git_folder\x18\a \x01(\fR\tgitFolder\x12\x1a\n" +
-	"\brevision\x18\b \x01(\tR\brevision\"9\n" +
+	"\brevision\x18\b \x01(\tR\brevision\x12\x16\n" +
+	"\x06merged\x18\t \x01(\bR\x06merged\x12\x18\n" +
+	"\aignored\x18\x14 \x01(\bR\aignored\x12\x1f\n" +
+	"\vfolded_into\x18\x15 \x01(\fR\n" +
+	"foldedInto\x12%\n" +
+	"\x0eignores_itself\x18\x16 \x01(\bR\rignoresItself\x12!\n" +
+	"\frenamed_from\x18\x17 \x01(\fR\vrenamedFrom\x12\x1d\n" +
+	"\n" +
+	"renamed_to\x18\x18 \x01(\fR\trenamedTo\x12\x1e\n" +
+	"\n" +
+	"similarity\x18\x19 \x01(\rR\n" +
+	"similarity\x12)\n" +
+	"\x06slight\x18\x1a \x01(\x0e2\x11.parcai.v1.SlightR\x06slight\"i\n" +
 	"\tGitFolder\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\fR\x04path\x12\x18\n" +
-	"\asummary\x18\x02 \x01(\tR\asummary\"u\n" +
+	"\asummary\x18\x02 \x01(\tR\asummary\x12.\n" +
+	"\achanges\x18\x03 \x03(\v2\x14.parcai.v1.GitChangeR\achanges\"\xac\x01\n" +
+	"\tGitChange\x12\x10\n" +
+	"\x03ref\x18\x01 \x01(\fR\x03ref\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\fR\x04text\x12\x19\n" +
+	"\blands_on\x18\x03 \x01(\fR\alandsOn\x12.\n" +
+	"\acommits\x18\x04 \x03(\v2\x14.parcai.v1.GitCommitR\acommits\x12.\n" +
+	"\adropped\x18\x05 \x03(\v2\x14.parcai.v1.GitCommitR\adropped\"5\n" +
+	"\tGitCommit\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\asubject\x18\x02 \x01(\fR\asubject\"u\n" +
 	"\rStatusRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12#\n" +
-	"\rleave_notices\x18\x03 \x01(\bR\fleaveNotices\"\xd7\x01\n" +
+	"\rleave_notices\x18\x03 \x01(\bR\fleaveNotices\"\xfe\x01\n" +
 	"\x0eStatusResponse\x12+\n" +
 	"\achanges\x18\x01 \x03(\v2\x11.parcai.v1.ChangeR\achanges\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\fR\aproject\x12\x1a\n" +
 	"\brevision\x18\x03 \x01(\tR\brevision\x125\n" +
 	"\vgit_folders\x18\x04 \x03(\v2\x14.parcai.v1.GitFolderR\n" +
 	"gitFolders\x12+\n" +
-	"\anotices\x18\x05 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"v\n" +
+	"\anotices\x18\x05 \x03(\v2\x11.parcai.v1.NoticeR\anotices\x12%\n" +
+	"\x0eother_sessions\x18\x14 \x03(\tR\rotherSessions\"\xad\x01\n" +
 	"\vDiffRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12&\n" +
-	"\x05flags\x18\x03 \x01(\v2\x10.parcai.v1.FlagsR\x05flags\"Q\n" +
+	"\x05flags\x18\x03 \x01(\v2\x10.parcai.v1.FlagsR\x05flags\x12!\n" +
+	"\fskip_ignored\x18\x14 \x01(\bR\vskipIgnored\x12\x12\n" +
+	"\x04stat\x18\x15 \x01(\bR\x04stat\"\x94\x01\n" +
 	"\fDiffResponse\x12\x14\n" +
 	"\x05patch\x18\x01 \x01(\fR\x05patch\x12+\n" +
-	"\anotices\x18\x02 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"\x88\x01\n" +
+	"\anotices\x18\x02 \x03(\v2\x11.parcai.v1.NoticeR\anotices\x12'\n" +
+	"\x04stat\x18\x14 \x01(\v2\x13.parcai.v1.FileStatR\x04stat\x12\x18\n" +
+	"\askipped\x18\x15 \x01(\x04R\askipped\"\x89\x01\n" +
+	"\bFileStat\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\fR\x04path\x12!\n" +
+	"\frenamed_from\x18\x02 \x01(\fR\vrenamedFrom\x12\x14\n" +
+	"\x05added\x18\x03 \x01(\x04R\x05added\x12\x18\n" +
+	"\aremoved\x18\x04 \x01(\x04R\aremoved\x12\x16\n" +
+	"\x06binary\x18\x05 \x01(\bR\x06binary\"\x88\x01\n" +
 	"\x0eGetFileRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\fR\x04path\x12#\n" +
 	"\x04side\x18\x03 \x01(\x0e2\x0f.parcai.v1.SideR\x04side\x12\x12\n" +
 	"\x04step\x18\x04 \x01(\x04R\x04step\"+\n" +
 	"\x0fGetFileResponse\x12\x18\n" +
-	"\acontent\x18\x01 \x01(\fR\acontent\"\xb7\x01\n" +
+	"\acontent\x18\x01 \x01(\fR\acontent\"\xc9\x02\n" +
 	"\fApplyRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12'\n" +
 	"\x06prefer\x18\x03 \x01(\x0e2\x0f.parcai.v1.SideR\x06prefer\x12!\n" +
 	"\finclude_held\x18\x04 \x01(\bR\vincludeHeld\x12\x1a\n" +
-	"\brevision\x18\x05 \x01(\tR\brevision\"m\n" +
+	"\brevision\x18\x05 \x01(\tR\brevision\x12\x18\n" +
+	"\amarkers\x18\x06 \x01(\bR\amarkers\x12%\n" +
+	"\x05picks\x18\a \x03(\v2\x0f.parcai.v1.PickR\x05picks\x12\x1b\n" +
+	"\tas_branch\x18\b \x01(\tR\basBranch\x12#\n" +
+	"\n" +
+	"resolution\x18\t \x01(\fH\x00R\n" +
+	"resolution\x88\x01\x01B\r\n" +
+	"\v_resolution\"0\n" +
+	"\x04Pick\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\fR\x04path\x12\x14\n" +
+	"\x05hunks\x18\x02 \x03(\rR\x05hunks\"P\n" +
+	"\x0fGetHunksRequest\x12)\n" +
+	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x12\n" +
+	"\x04path\x18\x02 \x01(\fR\x04path\":\n" +
+	"\x10GetHunksResponse\x12\x12\n" +
+	"\x04hunk\x18\x01 \x01(\rR\x04hunk\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\fR\x04text\"m\n" +
 	"\x0eDiscardRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12\x1a\n" +
@@ -7416,12 +8053,17 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x15FILE_TYPE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eFILE_TYPE_FILE\x10\x01\x12\x14\n" +
 	"\x10FILE_TYPE_FOLDER\x10\x02\x12\x12\n" +
-	"\x0eFILE_TYPE_LINK\x10\x03*;\n" +
+	"\x0eFILE_TYPE_LINK\x10\x03*G\n" +
+	"\x06Slight\x12\x16\n" +
+	"\x12SLIGHT_UNSPECIFIED\x10\x00\x12\x0f\n" +
+	"\vSLIGHT_MODE\x10\x01\x12\x14\n" +
+	"\x10SLIGHT_LINE_ENDS\x10\x02*J\n" +
 	"\x04Side\x12\x14\n" +
 	"\x10SIDE_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
 	"SIDE_CLONE\x10\x01\x12\r\n" +
-	"\tSIDE_HOST\x10\x02*\x87\x01\n" +
+	"\tSIDE_HOST\x10\x02\x12\r\n" +
+	"\tSIDE_BASE\x10\x03*\x87\x01\n" +
 	"\n" +
 	"LeftReason\x12\x1b\n" +
 	"\x17LEFT_REASON_UNSPECIFIED\x10\x00\x12\x18\n" +
@@ -7440,7 +8082,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x11STEP_KIND_COMMAND\x10\x06\x12\x15\n" +
 	"\x11STEP_KIND_OVERLAP\x10\a\x12\x18\n" +
 	"\x14STEP_KIND_BACKGROUND\x10\b\x12\x12\n" +
-	"\x0eSTEP_KIND_EDIT\x10\t\x1a\x02\x10\x012\xe3\r\n" +
+	"\x0eSTEP_KIND_EDIT\x10\t\x1a\x02\x10\x012\xaa\x0e\n" +
 	"\x06Parcai\x12;\n" +
 	"\x04Exec\x12\x16.parcai.v1.ExecRequest\x1a\x17.parcai.v1.ExecResponse(\x010\x01\x12:\n" +
 	"\x05Check\x12\x17.parcai.v1.CheckRequest\x1a\x18.parcai.v1.CheckResponse\x12<\n" +
@@ -7448,7 +8090,8 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\fAnswerPrompt\x12\x1e.parcai.v1.AnswerPromptRequest\x1a\x1f.parcai.v1.AnswerPromptResponse\x12?\n" +
 	"\x06Status\x12\x18.parcai.v1.StatusRequest\x1a\x19.parcai.v1.StatusResponse0\x01\x129\n" +
 	"\x04Diff\x12\x16.parcai.v1.DiffRequest\x1a\x17.parcai.v1.DiffResponse0\x01\x12B\n" +
-	"\aGetFile\x12\x19.parcai.v1.GetFileRequest\x1a\x1a.parcai.v1.GetFileResponse0\x01\x12=\n" +
+	"\aGetFile\x12\x19.parcai.v1.GetFileRequest\x1a\x1a.parcai.v1.GetFileResponse0\x01\x12E\n" +
+	"\bGetHunks\x12\x1a.parcai.v1.GetHunksRequest\x1a\x1b.parcai.v1.GetHunksResponse0\x01\x12=\n" +
 	"\x05Apply\x12\x17.parcai.v1.ApplyRequest\x1a\x19.parcai.v1.SettleResponse0\x01\x12A\n" +
 	"\aDiscard\x12\x19.parcai.v1.DiscardRequest\x1a\x19.parcai.v1.SettleResponse0\x01\x12;\n" +
 	"\x04Undo\x12\x16.parcai.v1.UndoRequest\x1a\x19.parcai.v1.SettleResponse0\x01\x12G\n" +
@@ -7483,8 +8126,8 @@ func file_parcai_v1_parcai_proto_rawDescGZIP() []byte {
 	return file_parcai_v1_parcai_proto_rawDescData
 }
 
-var file_parcai_v1_parcai_proto_enumTypes = make([]protoimpl.EnumInfo, 9)
-var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 81)
+var file_parcai_v1_parcai_proto_enumTypes = make([]protoimpl.EnumInfo, 10)
+var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 87)
 var file_parcai_v1_parcai_proto_goTypes = []any{
 	(Risk)(0),                     // 0: parcai.v1.Risk
 	(Verdict)(0),                  // 1: parcai.v1.Verdict
@@ -7492,249 +8135,265 @@ var file_parcai_v1_parcai_proto_goTypes = []any{
 	(PromptKind)(0),               // 3: parcai.v1.PromptKind
 	(ChangeKind)(0),               // 4: parcai.v1.ChangeKind
 	(FileType)(0),                 // 5: parcai.v1.FileType
-	(Side)(0),                     // 6: parcai.v1.Side
-	(LeftReason)(0),               // 7: parcai.v1.LeftReason
-	(StepKind)(0),                 // 8: parcai.v1.StepKind
-	(*Problem)(nil),               // 9: parcai.v1.Problem
-	(*Target)(nil),                // 10: parcai.v1.Target
-	(*ExecRequest)(nil),           // 11: parcai.v1.ExecRequest
-	(*ExecStart)(nil),             // 12: parcai.v1.ExecStart
-	(*CheckRequest)(nil),          // 13: parcai.v1.CheckRequest
-	(*CheckResponse)(nil),         // 14: parcai.v1.CheckResponse
-	(*Finding)(nil),               // 15: parcai.v1.Finding
-	(*Flags)(nil),                 // 16: parcai.v1.Flags
-	(*StdinEnd)(nil),              // 17: parcai.v1.StdinEnd
-	(*TerminalSize)(nil),          // 18: parcai.v1.TerminalSize
-	(*ExecResponse)(nil),          // 19: parcai.v1.ExecResponse
-	(*Started)(nil),               // 20: parcai.v1.Started
-	(*Suspended)(nil),             // 21: parcai.v1.Suspended
-	(*Notice)(nil),                // 22: parcai.v1.Notice
-	(*Progress)(nil),              // 23: parcai.v1.Progress
-	(*Prompt)(nil),                // 24: parcai.v1.Prompt
-	(*PromptClosed)(nil),          // 25: parcai.v1.PromptClosed
-	(*WatchRequest)(nil),          // 26: parcai.v1.WatchRequest
-	(*WatchResponse)(nil),         // 27: parcai.v1.WatchResponse
-	(*CaughtUp)(nil),              // 28: parcai.v1.CaughtUp
-	(*SubscribeRequest)(nil),      // 29: parcai.v1.SubscribeRequest
-	(*SubscribeResponse)(nil),     // 30: parcai.v1.SubscribeResponse
-	(*StagedChanges)(nil),         // 31: parcai.v1.StagedChanges
-	(*AnswerPromptRequest)(nil),   // 32: parcai.v1.AnswerPromptRequest
-	(*AnswerPromptResponse)(nil),  // 33: parcai.v1.AnswerPromptResponse
-	(*Answer)(nil),                // 34: parcai.v1.Answer
-	(*Profile)(nil),               // 35: parcai.v1.Profile
-	(*Exit)(nil),                  // 36: parcai.v1.Exit
-	(*Change)(nil),                // 37: parcai.v1.Change
-	(*GitFolder)(nil),             // 38: parcai.v1.GitFolder
-	(*StatusRequest)(nil),         // 39: parcai.v1.StatusRequest
-	(*StatusResponse)(nil),        // 40: parcai.v1.StatusResponse
-	(*DiffRequest)(nil),           // 41: parcai.v1.DiffRequest
-	(*DiffResponse)(nil),          // 42: parcai.v1.DiffResponse
-	(*GetFileRequest)(nil),        // 43: parcai.v1.GetFileRequest
-	(*GetFileResponse)(nil),       // 44: parcai.v1.GetFileResponse
-	(*ApplyRequest)(nil),          // 45: parcai.v1.ApplyRequest
-	(*DiscardRequest)(nil),        // 46: parcai.v1.DiscardRequest
-	(*UndoRequest)(nil),           // 47: parcai.v1.UndoRequest
-	(*CheckpointRequest)(nil),     // 48: parcai.v1.CheckpointRequest
-	(*SettleResponse)(nil),        // 49: parcai.v1.SettleResponse
-	(*Outcome)(nil),               // 50: parcai.v1.Outcome
-	(*Left)(nil),                  // 51: parcai.v1.Left
-	(*Step)(nil),                  // 52: parcai.v1.Step
-	(*HistoryRequest)(nil),        // 53: parcai.v1.HistoryRequest
-	(*HistoryResponse)(nil),       // 54: parcai.v1.HistoryResponse
-	(*ShowRequest)(nil),           // 55: parcai.v1.ShowRequest
-	(*ShowResponse)(nil),          // 56: parcai.v1.ShowResponse
-	(*BeginEditRequest)(nil),      // 57: parcai.v1.BeginEditRequest
-	(*EndEditRequest)(nil),        // 58: parcai.v1.EndEditRequest
-	(*EditResponse)(nil),          // 59: parcai.v1.EditResponse
-	(*TimelineRequest)(nil),       // 60: parcai.v1.TimelineRequest
-	(*TimelineResponse)(nil),      // 61: parcai.v1.TimelineResponse
-	(*TrustRequest)(nil),          // 62: parcai.v1.TrustRequest
-	(*TrustResponse)(nil),         // 63: parcai.v1.TrustResponse
-	(*SecretsRequest)(nil),        // 64: parcai.v1.SecretsRequest
-	(*SecretsResponse)(nil),       // 65: parcai.v1.SecretsResponse
-	(*Secret)(nil),                // 66: parcai.v1.Secret
-	(*LogRequest)(nil),            // 67: parcai.v1.LogRequest
-	(*LogResponse)(nil),           // 68: parcai.v1.LogResponse
-	(*LogEntry)(nil),              // 69: parcai.v1.LogEntry
-	(*CommandRecord)(nil),         // 70: parcai.v1.CommandRecord
-	(*ModelReview)(nil),           // 71: parcai.v1.ModelReview
-	(*ApprovalRecord)(nil),        // 72: parcai.v1.ApprovalRecord
-	(*StepRecord)(nil),            // 73: parcai.v1.StepRecord
-	(*ReportRequest)(nil),         // 74: parcai.v1.ReportRequest
-	(*ReportResponse)(nil),        // 75: parcai.v1.ReportResponse
-	(*Cut)(nil),                   // 76: parcai.v1.Cut
-	(*Count)(nil),                 // 77: parcai.v1.Count
-	(*NetworkDecision)(nil),       // 78: parcai.v1.NetworkDecision
-	(*Session)(nil),               // 79: parcai.v1.Session
-	(*ListSessionsRequest)(nil),   // 80: parcai.v1.ListSessionsRequest
-	(*ListSessionsResponse)(nil),  // 81: parcai.v1.ListSessionsResponse
-	(*StopSessionRequest)(nil),    // 82: parcai.v1.StopSessionRequest
-	(*StopSessionResponse)(nil),   // 83: parcai.v1.StopSessionResponse
-	(*RemoveSessionRequest)(nil),  // 84: parcai.v1.RemoveSessionRequest
-	(*RemoveSessionResponse)(nil), // 85: parcai.v1.RemoveSessionResponse
-	(*GetDaemonRequest)(nil),      // 86: parcai.v1.GetDaemonRequest
-	(*GetDaemonResponse)(nil),     // 87: parcai.v1.GetDaemonResponse
-	(*StopDaemonRequest)(nil),     // 88: parcai.v1.StopDaemonRequest
-	(*StopDaemonResponse)(nil),    // 89: parcai.v1.StopDaemonResponse
+	(Slight)(0),                   // 6: parcai.v1.Slight
+	(Side)(0),                     // 7: parcai.v1.Side
+	(LeftReason)(0),               // 8: parcai.v1.LeftReason
+	(StepKind)(0),                 // 9: parcai.v1.StepKind
+	(*Problem)(nil),               // 10: parcai.v1.Problem
+	(*Target)(nil),                // 11: parcai.v1.Target
+	(*ExecRequest)(nil),           // 12: parcai.v1.ExecRequest
+	(*ExecStart)(nil),             // 13: parcai.v1.ExecStart
+	(*CheckRequest)(nil),          // 14: parcai.v1.CheckRequest
+	(*CheckResponse)(nil),         // 15: parcai.v1.CheckResponse
+	(*Finding)(nil),               // 16: parcai.v1.Finding
+	(*Flags)(nil),                 // 17: parcai.v1.Flags
+	(*StdinEnd)(nil),              // 18: parcai.v1.StdinEnd
+	(*TerminalSize)(nil),          // 19: parcai.v1.TerminalSize
+	(*ExecResponse)(nil),          // 20: parcai.v1.ExecResponse
+	(*Started)(nil),               // 21: parcai.v1.Started
+	(*Suspended)(nil),             // 22: parcai.v1.Suspended
+	(*Notice)(nil),                // 23: parcai.v1.Notice
+	(*Progress)(nil),              // 24: parcai.v1.Progress
+	(*Prompt)(nil),                // 25: parcai.v1.Prompt
+	(*PromptClosed)(nil),          // 26: parcai.v1.PromptClosed
+	(*WatchRequest)(nil),          // 27: parcai.v1.WatchRequest
+	(*WatchResponse)(nil),         // 28: parcai.v1.WatchResponse
+	(*CaughtUp)(nil),              // 29: parcai.v1.CaughtUp
+	(*SubscribeRequest)(nil),      // 30: parcai.v1.SubscribeRequest
+	(*SubscribeResponse)(nil),     // 31: parcai.v1.SubscribeResponse
+	(*StagedChanges)(nil),         // 32: parcai.v1.StagedChanges
+	(*AnswerPromptRequest)(nil),   // 33: parcai.v1.AnswerPromptRequest
+	(*AnswerPromptResponse)(nil),  // 34: parcai.v1.AnswerPromptResponse
+	(*Answer)(nil),                // 35: parcai.v1.Answer
+	(*Profile)(nil),               // 36: parcai.v1.Profile
+	(*Exit)(nil),                  // 37: parcai.v1.Exit
+	(*Change)(nil),                // 38: parcai.v1.Change
+	(*GitFolder)(nil),             // 39: parcai.v1.GitFolder
+	(*GitChange)(nil),             // 40: parcai.v1.GitChange
+	(*GitCommit)(nil),             // 41: parcai.v1.GitCommit
+	(*StatusRequest)(nil),         // 42: parcai.v1.StatusRequest
+	(*StatusResponse)(nil),        // 43: parcai.v1.StatusResponse
+	(*DiffRequest)(nil),           // 44: parcai.v1.DiffRequest
+	(*DiffResponse)(nil),          // 45: parcai.v1.DiffResponse
+	(*FileStat)(nil),              // 46: parcai.v1.FileStat
+	(*GetFileRequest)(nil),        // 47: parcai.v1.GetFileRequest
+	(*GetFileResponse)(nil),       // 48: parcai.v1.GetFileResponse
+	(*ApplyRequest)(nil),          // 49: parcai.v1.ApplyRequest
+	(*Pick)(nil),                  // 50: parcai.v1.Pick
+	(*GetHunksRequest)(nil),       // 51: parcai.v1.GetHunksRequest
+	(*GetHunksResponse)(nil),      // 52: parcai.v1.GetHunksResponse
+	(*DiscardRequest)(nil),        // 53: parcai.v1.DiscardRequest
+	(*UndoRequest)(nil),           // 54: parcai.v1.UndoRequest
+	(*CheckpointRequest)(nil),     // 55: parcai.v1.CheckpointRequest
+	(*SettleResponse)(nil),        // 56: parcai.v1.SettleResponse
+	(*Outcome)(nil),               // 57: parcai.v1.Outcome
+	(*Left)(nil),                  // 58: parcai.v1.Left
+	(*Step)(nil),                  // 59: parcai.v1.Step
+	(*HistoryRequest)(nil),        // 60: parcai.v1.HistoryRequest
+	(*HistoryResponse)(nil),       // 61: parcai.v1.HistoryResponse
+	(*ShowRequest)(nil),           // 62: parcai.v1.ShowRequest
+	(*ShowResponse)(nil),          // 63: parcai.v1.ShowResponse
+	(*BeginEditRequest)(nil),      // 64: parcai.v1.BeginEditRequest
+	(*EndEditRequest)(nil),        // 65: parcai.v1.EndEditRequest
+	(*EditResponse)(nil),          // 66: parcai.v1.EditResponse
+	(*TimelineRequest)(nil),       // 67: parcai.v1.TimelineRequest
+	(*TimelineResponse)(nil),      // 68: parcai.v1.TimelineResponse
+	(*TrustRequest)(nil),          // 69: parcai.v1.TrustRequest
+	(*TrustResponse)(nil),         // 70: parcai.v1.TrustResponse
+	(*SecretsRequest)(nil),        // 71: parcai.v1.SecretsRequest
+	(*SecretsResponse)(nil),       // 72: parcai.v1.SecretsResponse
+	(*Secret)(nil),                // 73: parcai.v1.Secret
+	(*LogRequest)(nil),            // 74: parcai.v1.LogRequest
+	(*LogResponse)(nil),           // 75: parcai.v1.LogResponse
+	(*LogEntry)(nil),              // 76: parcai.v1.LogEntry
+	(*CommandRecord)(nil),         // 77: parcai.v1.CommandRecord
+	(*ModelReview)(nil),           // 78: parcai.v1.ModelReview
+	(*ApprovalRecord)(nil),        // 79: parcai.v1.ApprovalRecord
+	(*StepRecord)(nil),            // 80: parcai.v1.StepRecord
+	(*ReportRequest)(nil),         // 81: parcai.v1.ReportRequest
+	(*ReportResponse)(nil),        // 82: parcai.v1.ReportResponse
+	(*Cut)(nil),                   // 83: parcai.v1.Cut
+	(*Count)(nil),                 // 84: parcai.v1.Count
+	(*NetworkDecision)(nil),       // 85: parcai.v1.NetworkDecision
+	(*Session)(nil),               // 86: parcai.v1.Session
+	(*ListSessionsRequest)(nil),   // 87: parcai.v1.ListSessionsRequest
+	(*ListSessionsResponse)(nil),  // 88: parcai.v1.ListSessionsResponse
+	(*StopSessionRequest)(nil),    // 89: parcai.v1.StopSessionRequest
+	(*StopSessionResponse)(nil),   // 90: parcai.v1.StopSessionResponse
+	(*RemoveSessionRequest)(nil),  // 91: parcai.v1.RemoveSessionRequest
+	(*RemoveSessionResponse)(nil), // 92: parcai.v1.RemoveSessionResponse
+	(*GetDaemonRequest)(nil),      // 93: parcai.v1.GetDaemonRequest
+	(*GetDaemonResponse)(nil),     // 94: parcai.v1.GetDaemonResponse
+	(*StopDaemonRequest)(nil),     // 95: parcai.v1.StopDaemonRequest
+	(*StopDaemonResponse)(nil),    // 96: parcai.v1.StopDaemonResponse
 }
 var file_parcai_v1_parcai_proto_depIdxs = []int32{
-	12,  // 0: parcai.v1.ExecRequest.start:type_name -> parcai.v1.ExecStart
-	17,  // 1: parcai.v1.ExecRequest.stdin_end:type_name -> parcai.v1.StdinEnd
-	18,  // 2: parcai.v1.ExecRequest.resize:type_name -> parcai.v1.TerminalSize
-	34,  // 3: parcai.v1.ExecRequest.answer:type_name -> parcai.v1.Answer
-	10,  // 4: parcai.v1.ExecStart.target:type_name -> parcai.v1.Target
-	16,  // 5: parcai.v1.ExecStart.flags:type_name -> parcai.v1.Flags
-	18,  // 6: parcai.v1.ExecStart.terminal:type_name -> parcai.v1.TerminalSize
+	13,  // 0: parcai.v1.ExecRequest.start:type_name -> parcai.v1.ExecStart
+	18,  // 1: parcai.v1.ExecRequest.stdin_end:type_name -> parcai.v1.StdinEnd
+	19,  // 2: parcai.v1.ExecRequest.resize:type_name -> parcai.v1.TerminalSize
+	35,  // 3: parcai.v1.ExecRequest.answer:type_name -> parcai.v1.Answer
+	11,  // 4: parcai.v1.ExecStart.target:type_name -> parcai.v1.Target
+	17,  // 5: parcai.v1.ExecStart.flags:type_name -> parcai.v1.Flags
+	19,  // 6: parcai.v1.ExecStart.terminal:type_name -> parcai.v1.TerminalSize
 	0,   // 7: parcai.v1.ExecStart.risk:type_name -> parcai.v1.Risk
-	12,  // 8: parcai.v1.CheckRequest.start:type_name -> parcai.v1.ExecStart
+	13,  // 8: parcai.v1.CheckRequest.start:type_name -> parcai.v1.ExecStart
 	1,   // 9: parcai.v1.CheckResponse.verdict:type_name -> parcai.v1.Verdict
-	15,  // 10: parcai.v1.CheckResponse.findings:type_name -> parcai.v1.Finding
-	22,  // 11: parcai.v1.CheckResponse.notices:type_name -> parcai.v1.Notice
+	16,  // 10: parcai.v1.CheckResponse.findings:type_name -> parcai.v1.Finding
+	23,  // 11: parcai.v1.CheckResponse.notices:type_name -> parcai.v1.Notice
 	1,   // 12: parcai.v1.Finding.verdict:type_name -> parcai.v1.Verdict
 	2,   // 13: parcai.v1.Flags.mode:type_name -> parcai.v1.Mode
-	20,  // 14: parcai.v1.ExecResponse.started:type_name -> parcai.v1.Started
-	22,  // 15: parcai.v1.ExecResponse.notice:type_name -> parcai.v1.Notice
-	24,  // 16: parcai.v1.ExecResponse.prompt:type_name -> parcai.v1.Prompt
-	21,  // 17: parcai.v1.ExecResponse.suspended:type_name -> parcai.v1.Suspended
-	23,  // 18: parcai.v1.ExecResponse.progress:type_name -> parcai.v1.Progress
-	35,  // 19: parcai.v1.ExecResponse.profile:type_name -> parcai.v1.Profile
-	36,  // 20: parcai.v1.ExecResponse.exit:type_name -> parcai.v1.Exit
-	25,  // 21: parcai.v1.ExecResponse.prompt_closed:type_name -> parcai.v1.PromptClosed
+	21,  // 14: parcai.v1.ExecResponse.started:type_name -> parcai.v1.Started
+	23,  // 15: parcai.v1.ExecResponse.notice:type_name -> parcai.v1.Notice
+	25,  // 16: parcai.v1.ExecResponse.prompt:type_name -> parcai.v1.Prompt
+	22,  // 17: parcai.v1.ExecResponse.suspended:type_name -> parcai.v1.Suspended
+	24,  // 18: parcai.v1.ExecResponse.progress:type_name -> parcai.v1.Progress
+	36,  // 19: parcai.v1.ExecResponse.profile:type_name -> parcai.v1.Profile
+	37,  // 20: parcai.v1.ExecResponse.exit:type_name -> parcai.v1.Exit
+	26,  // 21: parcai.v1.ExecResponse.prompt_closed:type_name -> parcai.v1.PromptClosed
 	3,   // 22: parcai.v1.Prompt.kind:type_name -> parcai.v1.PromptKind
-	24,  // 23: parcai.v1.WatchResponse.prompt:type_name -> parcai.v1.Prompt
-	25,  // 24: parcai.v1.WatchResponse.prompt_closed:type_name -> parcai.v1.PromptClosed
-	28,  // 25: parcai.v1.WatchResponse.caught_up:type_name -> parcai.v1.CaughtUp
-	10,  // 26: parcai.v1.SubscribeRequest.target:type_name -> parcai.v1.Target
-	22,  // 27: parcai.v1.SubscribeResponse.notice:type_name -> parcai.v1.Notice
-	31,  // 28: parcai.v1.SubscribeResponse.staged:type_name -> parcai.v1.StagedChanges
-	34,  // 29: parcai.v1.AnswerPromptRequest.answer:type_name -> parcai.v1.Answer
-	24,  // 30: parcai.v1.AnswerPromptResponse.prompt:type_name -> parcai.v1.Prompt
-	50,  // 31: parcai.v1.Exit.outcome:type_name -> parcai.v1.Outcome
+	25,  // 23: parcai.v1.WatchResponse.prompt:type_name -> parcai.v1.Prompt
+	26,  // 24: parcai.v1.WatchResponse.prompt_closed:type_name -> parcai.v1.PromptClosed
+	29,  // 25: parcai.v1.WatchResponse.caught_up:type_name -> parcai.v1.CaughtUp
+	11,  // 26: parcai.v1.SubscribeRequest.target:type_name -> parcai.v1.Target
+	23,  // 27: parcai.v1.SubscribeResponse.notice:type_name -> parcai.v1.Notice
+	32,  // 28: parcai.v1.SubscribeResponse.staged:type_name -> parcai.v1.StagedChanges
+	35,  // 29: parcai.v1.AnswerPromptRequest.answer:type_name -> parcai.v1.Answer
+	25,  // 30: parcai.v1.AnswerPromptResponse.prompt:type_name -> parcai.v1.Prompt
+	57,  // 31: parcai.v1.Exit.outcome:type_name -> parcai.v1.Outcome
 	4,   // 32: parcai.v1.Change.kind:type_name -> parcai.v1.ChangeKind
 	5,   // 33: parcai.v1.Change.type:type_name -> parcai.v1.FileType
-	10,  // 34: parcai.v1.StatusRequest.target:type_name -> parcai.v1.Target
-	37,  // 35: parcai.v1.StatusResponse.changes:type_name -> parcai.v1.Change
-	38,  // 36: parcai.v1.StatusResponse.git_folders:type_name -> parcai.v1.GitFolder
-	22,  // 37: parcai.v1.StatusResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 38: parcai.v1.DiffRequest.target:type_name -> parcai.v1.Target
-	16,  // 39: parcai.v1.DiffRequest.flags:type_name -> parcai.v1.Flags
-	22,  // 40: parcai.v1.DiffResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 41: parcai.v1.GetFileRequest.target:type_name -> parcai.v1.Target
-	6,   // 42: parcai.v1.GetFileRequest.side:type_name -> parcai.v1.Side
-	10,  // 43: parcai.v1.ApplyRequest.target:type_name -> parcai.v1.Target
-	6,   // 44: parcai.v1.ApplyRequest.prefer:type_name -> parcai.v1.Side
-	10,  // 45: parcai.v1.DiscardRequest.target:type_name -> parcai.v1.Target
-	10,  // 46: parcai.v1.UndoRequest.target:type_name -> parcai.v1.Target
-	16,  // 47: parcai.v1.UndoRequest.flags:type_name -> parcai.v1.Flags
-	10,  // 48: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
-	23,  // 49: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
-	22,  // 50: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
-	50,  // 51: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
-	52,  // 52: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
-	51,  // 53: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
-	52,  // 54: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
-	7,   // 55: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
-	8,   // 56: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
-	8,   // 57: parcai.v1.Step.origin:type_name -> parcai.v1.StepKind
-	10,  // 58: parcai.v1.HistoryRequest.target:type_name -> parcai.v1.Target
-	16,  // 59: parcai.v1.HistoryRequest.flags:type_name -> parcai.v1.Flags
-	52,  // 60: parcai.v1.HistoryResponse.steps:type_name -> parcai.v1.Step
-	22,  // 61: parcai.v1.HistoryResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 62: parcai.v1.ShowRequest.target:type_name -> parcai.v1.Target
-	16,  // 63: parcai.v1.ShowRequest.flags:type_name -> parcai.v1.Flags
-	52,  // 64: parcai.v1.ShowResponse.step:type_name -> parcai.v1.Step
-	22,  // 65: parcai.v1.ShowResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 66: parcai.v1.BeginEditRequest.target:type_name -> parcai.v1.Target
-	10,  // 67: parcai.v1.EndEditRequest.target:type_name -> parcai.v1.Target
-	22,  // 68: parcai.v1.EditResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 69: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
-	52,  // 70: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
-	22,  // 71: parcai.v1.TimelineResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 72: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
-	10,  // 73: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
-	66,  // 74: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
-	22,  // 75: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
-	10,  // 76: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
-	1,   // 77: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
-	69,  // 78: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
-	78,  // 79: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
-	70,  // 80: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
-	72,  // 81: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
-	73,  // 82: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
-	1,   // 83: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
-	71,  // 84: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
-	0,   // 85: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
-	3,   // 86: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
-	10,  // 87: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
-	77,  // 88: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
-	77,  // 89: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
-	77,  // 90: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
-	77,  // 91: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
-	77,  // 92: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
-	69,  // 93: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
-	76,  // 94: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
-	79,  // 95: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
-	10,  // 96: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
-	79,  // 97: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
-	10,  // 98: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
-	79,  // 99: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
-	11,  // 100: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
-	13,  // 101: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
-	26,  // 102: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
-	32,  // 103: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
-	39,  // 104: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
-	41,  // 105: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
-	43,  // 106: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
-	45,  // 107: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
-	46,  // 108: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
-	47,  // 109: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
-	48,  // 110: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
-	60,  // 111: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
-	53,  // 112: parcai.v1.Parcai.History:input_type -> parcai.v1.HistoryRequest
-	55,  // 113: parcai.v1.Parcai.Show:input_type -> parcai.v1.ShowRequest
-	57,  // 114: parcai.v1.Parcai.BeginEdit:input_type -> parcai.v1.BeginEditRequest
-	58,  // 115: parcai.v1.Parcai.EndEdit:input_type -> parcai.v1.EndEditRequest
-	29,  // 116: parcai.v1.Parcai.Subscribe:input_type -> parcai.v1.SubscribeRequest
-	62,  // 117: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
-	64,  // 118: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
-	67,  // 119: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
-	74,  // 120: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
-	80,  // 121: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
-	82,  // 122: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
-	84,  // 123: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
-	86,  // 124: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
-	88,  // 125: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
-	19,  // 126: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
-	14,  // 127: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
-	27,  // 128: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
-	33,  // 129: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
-	40,  // 130: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
-	42,  // 131: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
-	44,  // 132: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
-	49,  // 133: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
-	49,  // 134: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
-	49,  // 135: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
-	49,  // 136: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
-	61,  // 137: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
-	54,  // 138: parcai.v1.Parcai.History:output_type -> parcai.v1.HistoryResponse
-	56,  // 139: parcai.v1.Parcai.Show:output_type -> parcai.v1.ShowResponse
-	59,  // 140: parcai.v1.Parcai.BeginEdit:output_type -> parcai.v1.EditResponse
-	59,  // 141: parcai.v1.Parcai.EndEdit:output_type -> parcai.v1.EditResponse
-	30,  // 142: parcai.v1.Parcai.Subscribe:output_type -> parcai.v1.SubscribeResponse
-	63,  // 143: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
-	65,  // 144: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
-	68,  // 145: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
-	75,  // 146: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
-	81,  // 147: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
-	83,  // 148: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
-	85,  // 149: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
-	87,  // 150: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
-	89,  // 151: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
-	126, // [126:152] is the sub-list for method output_type
-	100, // [100:126] is the sub-list for method input_type
-	100, // [100:100] is the sub-list for extension type_name
-	100, // [100:100] is the sub-list for extension extendee
-	0,   // [0:100] is the sub-list for field type_name
+	6,   // 34: parcai.v1.Change.slight:type_name -> parcai.v1.Slight
+	40,  // 35: parcai.v1.GitFolder.changes:type_name -> parcai.v1.GitChange
+	41,  // 36: parcai.v1.GitChange.commits:type_name -> parcai.v1.GitCommit
+	41,  // 37: parcai.v1.GitChange.dropped:type_name -> parcai.v1.GitCommit
+	11,  // 38: parcai.v1.StatusRequest.target:type_name -> parcai.v1.Target
+	38,  // 39: parcai.v1.StatusResponse.changes:type_name -> parcai.v1.Change
+	39,  // 40: parcai.v1.StatusResponse.git_folders:type_name -> parcai.v1.GitFolder
+	23,  // 41: parcai.v1.StatusResponse.notices:type_name -> parcai.v1.Notice
+	11,  // 42: parcai.v1.DiffRequest.target:type_name -> parcai.v1.Target
+	17,  // 43: parcai.v1.DiffRequest.flags:type_name -> parcai.v1.Flags
+	23,  // 44: parcai.v1.DiffResponse.notices:type_name -> parcai.v1.Notice
+	46,  // 45: parcai.v1.DiffResponse.stat:type_name -> parcai.v1.FileStat
+	11,  // 46: parcai.v1.GetFileRequest.target:type_name -> parcai.v1.Target
+	7,   // 47: parcai.v1.GetFileRequest.side:type_name -> parcai.v1.Side
+	11,  // 48: parcai.v1.ApplyRequest.target:type_name -> parcai.v1.Target
+	7,   // 49: parcai.v1.ApplyRequest.prefer:type_name -> parcai.v1.Side
+	50,  // 50: parcai.v1.ApplyRequest.picks:type_name -> parcai.v1.Pick
+	11,  // 51: parcai.v1.GetHunksRequest.target:type_name -> parcai.v1.Target
+	11,  // 52: parcai.v1.DiscardRequest.target:type_name -> parcai.v1.Target
+	11,  // 53: parcai.v1.UndoRequest.target:type_name -> parcai.v1.Target
+	17,  // 54: parcai.v1.UndoRequest.flags:type_name -> parcai.v1.Flags
+	11,  // 55: parcai.v1.CheckpointRequest.target:type_name -> parcai.v1.Target
+	24,  // 56: parcai.v1.SettleResponse.progress:type_name -> parcai.v1.Progress
+	23,  // 57: parcai.v1.SettleResponse.notice:type_name -> parcai.v1.Notice
+	57,  // 58: parcai.v1.SettleResponse.outcome:type_name -> parcai.v1.Outcome
+	59,  // 59: parcai.v1.Outcome.step:type_name -> parcai.v1.Step
+	58,  // 60: parcai.v1.Outcome.left:type_name -> parcai.v1.Left
+	59,  // 61: parcai.v1.Outcome.set_aside:type_name -> parcai.v1.Step
+	8,   // 62: parcai.v1.Left.reason:type_name -> parcai.v1.LeftReason
+	9,   // 63: parcai.v1.Step.kind:type_name -> parcai.v1.StepKind
+	9,   // 64: parcai.v1.Step.origin:type_name -> parcai.v1.StepKind
+	11,  // 65: parcai.v1.HistoryRequest.target:type_name -> parcai.v1.Target
+	17,  // 66: parcai.v1.HistoryRequest.flags:type_name -> parcai.v1.Flags
+	59,  // 67: parcai.v1.HistoryResponse.steps:type_name -> parcai.v1.Step
+	23,  // 68: parcai.v1.HistoryResponse.notices:type_name -> parcai.v1.Notice
+	11,  // 69: parcai.v1.ShowRequest.target:type_name -> parcai.v1.Target
+	17,  // 70: parcai.v1.ShowRequest.flags:type_name -> parcai.v1.Flags
+	59,  // 71: parcai.v1.ShowResponse.step:type_name -> parcai.v1.Step
+	23,  // 72: parcai.v1.ShowResponse.notices:type_name -> parcai.v1.Notice
+	11,  // 73: parcai.v1.BeginEditRequest.target:type_name -> parcai.v1.Target
+	11,  // 74: parcai.v1.EndEditRequest.target:type_name -> parcai.v1.Target
+	23,  // 75: parcai.v1.EditResponse.notices:type_name -> parcai.v1.Notice
+	11,  // 76: parcai.v1.TimelineRequest.target:type_name -> parcai.v1.Target
+	59,  // 77: parcai.v1.TimelineResponse.steps:type_name -> parcai.v1.Step
+	23,  // 78: parcai.v1.TimelineResponse.notices:type_name -> parcai.v1.Notice
+	11,  // 79: parcai.v1.TrustRequest.target:type_name -> parcai.v1.Target
+	11,  // 80: parcai.v1.SecretsRequest.target:type_name -> parcai.v1.Target
+	73,  // 81: parcai.v1.SecretsResponse.secrets:type_name -> parcai.v1.Secret
+	23,  // 82: parcai.v1.SecretsResponse.notices:type_name -> parcai.v1.Notice
+	11,  // 83: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
+	1,   // 84: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
+	76,  // 85: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
+	85,  // 86: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
+	77,  // 87: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
+	79,  // 88: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
+	80,  // 89: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
+	1,   // 90: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
+	78,  // 91: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
+	0,   // 92: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
+	3,   // 93: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
+	11,  // 94: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
+	84,  // 95: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
+	84,  // 96: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
+	84,  // 97: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
+	84,  // 98: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
+	84,  // 99: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
+	76,  // 100: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
+	83,  // 101: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
+	86,  // 102: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
+	11,  // 103: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
+	86,  // 104: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
+	11,  // 105: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
+	86,  // 106: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
+	12,  // 107: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
+	14,  // 108: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
+	27,  // 109: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
+	33,  // 110: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
+	42,  // 111: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
+	44,  // 112: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
+	47,  // 113: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
+	51,  // 114: parcai.v1.Parcai.GetHunks:input_type -> parcai.v1.GetHunksRequest
+	49,  // 115: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
+	53,  // 116: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
+	54,  // 117: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
+	55,  // 118: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
+	67,  // 119: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
+	60,  // 120: parcai.v1.Parcai.History:input_type -> parcai.v1.HistoryRequest
+	62,  // 121: parcai.v1.Parcai.Show:input_type -> parcai.v1.ShowRequest
+	64,  // 122: parcai.v1.Parcai.BeginEdit:input_type -> parcai.v1.BeginEditRequest
+	65,  // 123: parcai.v1.Parcai.EndEdit:input_type -> parcai.v1.EndEditRequest
+	30,  // 124: parcai.v1.Parcai.Subscribe:input_type -> parcai.v1.SubscribeRequest
+	69,  // 125: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
+	71,  // 126: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
+	74,  // 127: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
+	81,  // 128: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
+	87,  // 129: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
+	89,  // 130: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
+	91,  // 131: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
+	93,  // 132: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
+	95,  // 133: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
+	20,  // 134: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
+	15,  // 135: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
+	28,  // 136: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
+	34,  // 137: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
+	43,  // 138: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
+	45,  // 139: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
+	48,  // 140: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
+	52,  // 141: parcai.v1.Parcai.GetHunks:output_type -> parcai.v1.GetHunksResponse
+	56,  // 142: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
+	56,  // 143: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
+	56,  // 144: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
+	56,  // 145: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
+	68,  // 146: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
+	61,  // 147: parcai.v1.Parcai.History:output_type -> parcai.v1.HistoryResponse
+	63,  // 148: parcai.v1.Parcai.Show:output_type -> parcai.v1.ShowResponse
+	66,  // 149: parcai.v1.Parcai.BeginEdit:output_type -> parcai.v1.EditResponse
+	66,  // 150: parcai.v1.Parcai.EndEdit:output_type -> parcai.v1.EditResponse
+	31,  // 151: parcai.v1.Parcai.Subscribe:output_type -> parcai.v1.SubscribeResponse
+	70,  // 152: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
+	72,  // 153: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
+	75,  // 154: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
+	82,  // 155: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
+	88,  // 156: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
+	90,  // 157: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
+	92,  // 158: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
+	94,  // 159: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
+	96,  // 160: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
+	134, // [134:161] is the sub-list for method output_type
+	107, // [107:134] is the sub-list for method input_type
+	107, // [107:107] is the sub-list for extension type_name
+	107, // [107:107] is the sub-list for extension extendee
+	0,   // [0:107] is the sub-list for field type_name
 }
 
 func init() { file_parcai_v1_parcai_proto_init() }
@@ -7773,13 +8432,14 @@ func file_parcai_v1_parcai_proto_init() {
 		(*SubscribeResponse_Notice)(nil),
 		(*SubscribeResponse_Staged)(nil),
 	}
-	file_parcai_v1_parcai_proto_msgTypes[40].OneofWrappers = []any{
+	file_parcai_v1_parcai_proto_msgTypes[39].OneofWrappers = []any{}
+	file_parcai_v1_parcai_proto_msgTypes[46].OneofWrappers = []any{
 		(*SettleResponse_Progress)(nil),
 		(*SettleResponse_Notice)(nil),
 		(*SettleResponse_Outcome)(nil),
 	}
-	file_parcai_v1_parcai_proto_msgTypes[43].OneofWrappers = []any{}
-	file_parcai_v1_parcai_proto_msgTypes[60].OneofWrappers = []any{
+	file_parcai_v1_parcai_proto_msgTypes[49].OneofWrappers = []any{}
+	file_parcai_v1_parcai_proto_msgTypes[66].OneofWrappers = []any{
 		(*LogEntry_Network)(nil),
 		(*LogEntry_Command)(nil),
 		(*LogEntry_Approval)(nil),
@@ -7790,8 +8450,8 @@ func file_parcai_v1_parcai_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parcai_v1_parcai_proto_rawDesc), len(file_parcai_v1_parcai_proto_rawDesc)),
-			NumEnums:      9,
-			NumMessages:   81,
+			NumEnums:      10,
+			NumMessages:   87,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

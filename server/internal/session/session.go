@@ -42,6 +42,8 @@ type Session struct {
 	staging                           staging
 	notices                           notices
 	flushTimer, idleTimer, burstTimer *time.Timer
+	// lastBackend is that of the latest command. It also confines the git that merges.
+	lastBackend string
 	// edits have begun on the host, and not ended. The oldest is first.
 	edits []*openEdit
 	// burstBegan is when the writes that burstTimer waits for did.
@@ -70,7 +72,16 @@ type Info struct {
 func (s *Session) Info() Info { return *s.info.Load() }
 
 func (s *Session) updateInfo() {
-	s.info.Store(&Info{Session: s.record, Dir: s.Dir, Sandboxes: len(s.pool.sandboxes), Commands: len(s.pool.runs), stored: s.life == stored})
+	info := &Info{Session: s.record, Dir: s.Dir, Sandboxes: len(s.pool.sandboxes), Commands: len(s.pool.runs), stored: s.life == stored}
+	info.HoldsWork = s.holdsWork()
+	s.info.Store(info)
+}
+
+func (s *Session) holdsWork() bool {
+	if s.clone == nil {
+		return s.record.HoldsWork
+	}
+	return s.clone.HoldsWork()
 }
 
 // materialise makes the session's record and folders, unless it is at its end.
@@ -138,7 +149,7 @@ func locateGit(project string) (gitfile.Layout, []problem.Notice) {
 
 func (s *Session) cloneConfig(shape clone.Shape) clone.Config {
 	return clone.Config{
-		Dir: s.Dir, Project: s.Project, Git: s.git, Home: s.home(), Shape: shape,
+		Dir: s.Dir, Project: s.Project, Git: s.git, Home: s.home(), Shape: shape, Session: s.Name, RunGit: s.runGit,
 		Sandboxes: cloneHost{&s.pool, &s.lock}, Vault: s.masking.open, Changed: s.scheduleFollow, Lend: s.lock.lendFor,
 		Progress: func(action string, done, total int) error { return s.lock.progress(action, done, total) },
 	}
@@ -219,6 +230,7 @@ func (s *Session) shutDown(why string) {
 	if s.clone != nil {
 		err = s.clone.Settle(true)
 		s.notices.collect(s.clone)
+		s.record.HoldsWork = s.holdsWork()
 		s.clone.Close()
 	}
 	if s.pool.holder != nil {
