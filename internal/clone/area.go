@@ -62,8 +62,8 @@ type area struct {
 	worktrees map[string]*tie
 	// exposed says that an overlay may be showing a real secret file.
 	exposed bool
-	// live says that a process may be using the view.
-	live bool
+	// live says that a process may be using the view, and commandRuns that one is a command's.
+	live, commandRuns bool
 	recording
 
 	// ownNews is what commands did since the last scan.

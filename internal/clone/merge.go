@@ -2,6 +2,7 @@ package clone
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"time"
 
@@ -185,36 +186,41 @@ func (s *scanner) rebaseAll(rebases []*rebase) (rescan bool, err error) {
 	if err := s.history.Keep(copies, false); err != nil {
 		return false, err
 	}
-	var writes []write
 	for _, r := range rebases {
-		if !r.rewrites {
-			continue
-		}
-		source, err := r.it.storeDraft(r.own)
-		if err != nil {
-			return false, err
-		}
-		defer func() { _ = s.scratch.Unlink(source.Name) }()
-		writes = append(writes, write{path: r.it.path, from: r.it.own, to: source.Stamp, source: source, yields: true})
-	}
-	if len(writes) > 0 {
-		nofollow.Outwait(time.Now().UnixNano())
-		err = s.rewrite(writes)
-	}
-	for _, r := range rebases {
-		w := write{done: true, result: r.it.own}
-		if r.rewrites {
-			w, writes = writes[0], writes[1:]
-		}
-		if !w.done {
+		own, err := r.write()
+		if errors.Is(err, nofollow.ErrChanged) {
 			s.putOff.Add(r.it.path)
 			continue
+		} else if err != nil {
+			return rescan, err
 		}
-		r.finish(w.result)
+		r.finish(own)
 		// The folders around a deletion have its state, and a result that the host has is no change.
-		rescan = rescan || w.result.Type != nofollow.File || r.own.text != nil && r.own.equal(r.base)
+		rescan = rescan || own.Type != nofollow.File || r.own.text != nil && r.own.equal(r.base)
 	}
-	return rescan, err
+	return rescan, nil
+}
+
+// write puts the merged version in the view. It fails with nofollow.ErrChanged if a command is in the way.
+func (r *rebase) write() (own stamp, err error) {
+	it, a := r.it, r.it.area
+	if !r.rewrites {
+		return it.own, nil
+	}
+	if own, err := r.overwrite(); !errors.Is(err, errReplace) {
+		return own, err
+	}
+	source, err := it.storeDraft(r.own)
+	if err != nil {
+		return own, err
+	}
+	defer func() { _ = a.scratch.Unlink(source.Name) }()
+	nofollow.Outwait(source.Stamp.ModTime)
+	writes := []write{{path: it.path, from: it.own, to: source.Stamp, source: source, yields: true}}
+	if err := a.rewrite(writes); err != nil || writes[0].done {
+		return writes[0].result, err
+	}
+	return own, nofollow.ErrChanged
 }
 
 // storeDraft returns a file in scratch, with the attributes of the clone's version. The caller removes it.

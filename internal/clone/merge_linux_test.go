@@ -153,13 +153,24 @@ func TestMerging(t *testing.T) {
 			p.run("sed -i s/1/a/ f")
 			watcher := must(unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC))
 			defer unix.Close(watcher)
-			must(unix.InotifyAddWatch(watcher, p.session.viewOf(p.areas[0]), unix.IN_MOVED_TO|unix.IN_CREATE))
+			must(unix.InotifyAddWatch(watcher, p.session.viewOf(p.areas[0]), unix.IN_MOVED_TO|unix.IN_CREATE|unix.IN_MODIFY))
 			p.host("echo p >> f")
 			p.follower()
 			events := make([]byte, 4096)
 			if events = events[:must(unix.Read(watcher, events))]; !bytes.Contains(events, []byte("\x00f\x00")) {
 				p.t.Fatalf("no event names the file: %q", events)
 			}
+		}},
+		{"a file is not swapped under a live process", nineLines, func(p play) {
+			p.boxes.busy = true
+			inode := p.run("sed -i s/1/a/ f; stat -c %i f")
+			var reader *os.File
+			activity := p.begin(func(view string) { reader = must(os.Open(view + "/f")) })
+			p.host("sed -i 8,9d f")
+			p.lists("~f!")
+			check(reader.Close())
+			p.finish(activity, nil)
+			p.is(p.run("cat f; stat -c %i f"), "a 2 3 4 5 6 7 "+inode)
 		}},
 		{"a held file stays held", "seq 9 > .envrc", func(p play) {
 			p.run("sed -i s/1/a/ .envrc")

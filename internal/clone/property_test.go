@@ -1,11 +1,13 @@
 package clone
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -30,7 +32,7 @@ func TestAgainstPlainFolders(t *testing.T) {
 			w.start()
 			t.Repeat(map[string]func(*rapid.T){
 				"command": w.runCommand, "command again": w.runCommand, "command once more": w.runCommand,
-				"host": w.editHost, "host again": w.editHost, "status": func(*rapid.T) { w.checkStatus() },
+				"both": w.editOneFile, "host": w.editHost, "host again": w.editHost, "status": func(*rapid.T) { w.checkStatus() },
 				"apply": w.applySome, "discard": w.discardSome, "checkpoint": w.saveSome,
 				"undo": w.undoLast, "restart": w.restart,
 				"host opens": w.openOnHost, "host writes": w.writeOnHost, "host closes": w.closeOnHost,
@@ -152,6 +154,28 @@ func (w *world) runCommand(t *rapid.T) {
 		rapid.IntRange(0, 3).Draw(t, "settle") == 3 {
 		w.checkStatus()
 	}
+}
+
+// editOneFile has a command and then the host write one file, as random edits seldom do.
+func (w *world) editOneFile(t *rapid.T) {
+	names := slices.DeleteFunc(pathsOf(w.host), func(name string) bool { return w.host[name].kind != 'f' || w.view[name].kind != 'f' })
+	if len(names) == 0 {
+		t.Skip()
+	}
+	name := rapid.SampledFrom(names).Draw(t, "file")
+	rewrite := func(root string, old node) {
+		w.versions++
+		_, rest, _ := strings.Cut(old.text, "\n")
+		old.text = fmt.Sprintf(rapid.SampledFrom([]string{"v%03d\n" + rest, old.text + "v%03d\n"}).Draw(t, "text"), w.versions)
+		retype(root, name, old)
+	}
+	w.command(func(root string) {
+		rewrite(root, w.view[name])
+		w.view = readTree(root)
+	})
+	w.checkStatus()
+	rewrite(w.project, w.host[name])
+	w.hostMeddled([]string{name})
 }
 
 func (w *world) editHost(t *rapid.T) { w.hostWorks(t, 1, func() {}) }

@@ -15,6 +15,7 @@ func (c *Clone) sync(depth depth) ([]*item, error) {
 	}
 	for _, a := range c.inside() {
 		a.holding = len(c.running) > 0 && depth != unrecorded
+		a.commandRuns = c.isCommandRunning()
 		found, err := a.sync(depth)
 		if err != nil {
 			return nil, fmt.Errorf("cannot compare the clone with %s: %w", a.path, err)

@@ -2,6 +2,7 @@
 package inuse
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
@@ -23,6 +24,22 @@ func Exclude(dir *nofollow.Dir, name string) (release func(), ok bool) {
 	}
 	written, _ := lease(file)
 	return func() { unlease(file) }, !written
+}
+
+// ErrOpen says that another process has a file open.
+var ErrOpen = errors.New("the file is open")
+
+// Alone opens a file for writing, and makes any process that opens it wait until release is called.
+// It fails with ErrOpen if one has it open, and otherwise where the kernel cannot keep them out.
+func Alone(dir *nofollow.Dir, name string) (file *os.File, release func(), err error) {
+	if file, err = dir.OpenToWrite(name); err != nil {
+		return nil, nil, err
+	}
+	if err := leaseAlone(file); err != nil {
+		file.Close()
+		return nil, nil, err
+	}
+	return file, func() { unlease(file) }, nil
 }
 
 // Certainly reports that the kernel knows of a writer. It looks at no process, and may miss one.

@@ -1,6 +1,7 @@
 package inuse
 
 import (
+	"errors"
 	"os"
 	"time"
 
@@ -9,6 +10,8 @@ import (
 
 // lease cannot tell, as macOS has no leases.
 func lease(*os.File) (written, certain bool) { return false, false }
+
+func leaseAlone(*os.File) error { return errors.ErrUnsupported }
 
 func unlease(file *os.File) { file.Close() }
 

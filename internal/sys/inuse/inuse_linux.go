@@ -29,6 +29,15 @@ func lease(file *os.File) (written, certain bool) {
 	return true, true
 }
 
+// leaseAlone asks for a write lease, which the kernel refuses while anyone else has the file open.
+func leaseAlone(file *os.File) error {
+	_, err := unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_WRLCK)
+	if errors.Is(err, unix.EAGAIN) {
+		return ErrOpen
+	}
+	return err
+}
+
 // unlease also closes the file. That alone would leave the lease to a child that is being started.
 func unlease(file *os.File) {
 	_, _ = unix.FcntlInt(file.Fd(), unix.F_SETLEASE, unix.F_UNLCK)
