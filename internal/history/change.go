@@ -115,6 +115,14 @@ type Contents struct {
 	Real []Change
 	// Scope is what a checkpoint covers.
 	Scope Scope
+	// Grounds is the files in real git folders that the step left alone, and that its changes there stand on.
+	Grounds []Ground
+}
+
+// Ground is a version of a real file. Its content is not kept.
+type Ground struct {
+	Place
+	Version
 }
 
 // Scope is some trees. Those of the clone and the real ones are absolute, and those of the private home relative to it.

@@ -1,9 +1,11 @@
 package history
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/parcai/parcai/internal/history/timeline"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // returnTo takes all in a checkpoint's scope back to what that saved. Nothing is merged.
@@ -23,8 +25,12 @@ func (r *Reversal) returnTo(checkpoint timeline.Step, saved Contents) error {
 	if err != nil {
 		return err
 	}
+	staying, err := r.checkGitSince(checkpoint, slices.Collect(maps.Values(files)))
+	if err != nil {
+		return err
+	}
 	for _, file := range files {
-		if !r.wants(file.Place) {
+		if !r.wants(file.Place) || staying[file.Full()] {
 			continue
 		}
 		m, err := r.real.at(r.roots.reroot(file.Place), file.After, file.Before)
@@ -37,6 +43,30 @@ func (r *Reversal) returnTo(checkpoint timeline.Step, saved Contents) error {
 		m.set(file.Before, checkpoint.ID)
 	}
 	return nil
+}
+
+// checkGitSince is checkGit for the files that the return to a checkpoint would change.
+func (r *Reversal) checkGitSince(checkpoint timeline.Step, files []Change) (relpath.Set, error) {
+	var changes []Change
+	for _, file := range files {
+		if !file.isInGit() || file.Object || !r.wants(file.Place) {
+			continue
+		}
+		m, err := r.real.at(r.roots.reroot(file.Place), file.After, file.Before)
+		if err != nil {
+			return nil, err
+		}
+		if !m.From.Equal(file.Before) {
+			changes = append(changes, file)
+		}
+	}
+	left := leftBy(files, nil)
+	for _, file := range files {
+		if m := r.real.moves[file.Full()]; m != nil && m.From.Equal(file.Before) {
+			left[file.Full()] = file.Before
+		}
+	}
+	return r.checkGit(checkpoint, changes, knowledge{left, true})
 }
 
 func (r *Reversal) returnView(checkpoint uint64, saved Contents) error {

@@ -156,6 +156,8 @@ type Entry struct {
 	// Outgoing has, by its index in View, each file that is about to leave the view. One whose
 	// content the store lacks is linked, which also catches what a process still writes to it.
 	Outgoing map[int]nofollow.Version
+	// Check, if set, runs under git's locks and before any edit, which an error prevents.
+	Check func() error
 }
 
 // Record appends a step, and carries its edits out. It does all of that or nothing.
@@ -172,11 +174,16 @@ func (h *History) record(entry *Entry) (*timeline.Step, error) {
 	if err != nil {
 		return nil, err
 	}
+	roots := h.newRoots()
+	defer roots.close()
+	if entry.Step.Kind != timeline.Checkpoint {
+		h.addGrounds(entry, roots.gitDirs(entry.Real))
+	}
 	// What a command did is as safe as its files are, so its step does not wait for the disk.
 	if len(entry.Edits)+len(entry.Outgoing) == 0 {
 		err = h.describe(draft, entry)
 	} else {
-		err = h.transact(draft, entry)
+		err = h.transact(draft, entry, roots)
 	}
 	if err != nil {
 		return nil, draft.Drop(err)
@@ -191,11 +198,13 @@ func (h *History) record(entry *Entry) (*timeline.Step, error) {
 	return &draft.Step, nil
 }
 
-func (h *History) transact(draft *timeline.Draft, entry *Entry) error {
-	transaction, err := journal.Prepare(draft.Dir, entry.Edits, h.Progress)
+func (h *History) transact(draft *timeline.Draft, entry *Entry, roots *roots) error {
+	orderForGit(entry)
+	transaction, err := journal.Prepare(draft.Dir, entry.Edits, h.Progress, gitLocks(roots.gitDirs(entry.Real[:len(entry.Edits)]), entry.Grounds)...)
 	if err != nil {
 		return err
 	}
+	transaction.Check = entry.Check
 	if err = h.keepDisplaced(draft, entry); err == nil {
 		err = h.describe(draft, entry)
 	}

@@ -32,7 +32,10 @@ func (r *Reversal) complete() error {
 		isReshaped := m.From.Stamp.Type != m.To.Stamp.Type && r.OnHost(m) != nil && !m.Outside
 		return m.onlyFollows() && !isReshaped
 	})
-	return r.refuseClashes()
+	if err := r.refuseClashes(); err != nil {
+		return err
+	}
+	return r.refusePruned()
 }
 
 func (m *Move) onlyFollows() bool { return m.From.Base == nil && m.To.Base == nil }
@@ -55,6 +58,9 @@ func (s *side) inOrder() (moves []*Move) {
 
 func (r *Reversal) refuseClashes() error {
 	const force = "`parcaictl undo --force` goes ahead, and keeps those versions for `redo`"
+	if err := r.refuseGitClashes(); err != nil {
+		return err
+	}
 	switch {
 	case r.Force:
 	case len(r.real.clashes) > 0:
@@ -178,6 +184,7 @@ func (r *Reversal) Record(edits []journal.Edit, outgoing func(*Move) nofollow.Ve
 	if newest.Kind == timeline.Undo {
 		entry.Step.Kind = timeline.Redo
 	}
+	entry.Check = func() error { return r.roots.checkGrounds(r.stoodOn) }
 	entry.Real = make([]Change, len(r.Real))
 	var copies []*Copy
 	for i, m := range r.Real {

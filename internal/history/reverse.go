@@ -102,6 +102,8 @@ type Reversal struct {
 	spent []uint64
 	// named says that the steps have changed one of Paths.
 	named bool
+	// stoodOn is the files in real git folders that the plan has looked at.
+	stoodOn []Ground
 }
 
 // Reverse plans a request, or refuses it.
@@ -184,10 +186,15 @@ func (r *Reversal) reverse(step timeline.Step, contents Contents) error {
 	if err != nil {
 		return err
 	}
-	inView, shown, onHost := r.wanted(slices.Concat(contents.View, onTop)), map[string]Version{}, map[string]Version{}
-	for _, change := range contents.Real {
-		onHost[change.Full()] = change.After
+	onHost, shown := leftBy(contents.Real, contents.Grounds), map[string]Version{}
+	staying, err := r.checkGit(step, r.wanted(contents.Real), knowledge{onHost, len(contents.Grounds) > 0})
+	if err != nil {
+		return err
 	}
+	going := func(changes []Change) []Change {
+		return slices.DeleteFunc(r.wanted(changes), func(change Change) bool { return staying[change.Full()] })
+	}
+	inView := going(slices.Concat(contents.View, onTop))
 	for _, change := range inView {
 		m, err := r.staged.at(change.Place, onHost[change.Full()], change.After, change.Before)
 		if err != nil {
@@ -198,7 +205,7 @@ func (r *Reversal) reverse(step timeline.Step, contents Contents) error {
 			shown[m.Full()] = host.To
 		}
 	}
-	ways, err := r.reverseReal(step, r.wanted(contents.Real))
+	ways, err := r.reverseReal(step, going(contents.Real))
 	if err != nil {
 		return err
 	}

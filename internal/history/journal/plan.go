@@ -24,6 +24,10 @@ type Edit struct {
 	Source nofollow.Version
 	// Share lets the new version be a hard link to Source.
 	Share bool
+	// For a program that reads meanwhile: edits are made in the order of Rank, AtOnce replaces a file in
+	// one rename, and a new file that Stays is not rolled back. A rank must not part an edit from those that it needs.
+	Rank          int
+	AtOnce, Stays bool
 	// AfterAttributes are those of a new folder. Prepare fills in BeforeAttributes for one
 	// that goes, and AfterAttributes for a file that gets others than its Source has.
 	BeforeAttributes, AfterAttributes nofollow.Attributes
@@ -48,6 +52,8 @@ type step struct {
 	Attributes nofollow.Attributes
 	// Edit names the staged file, and Stage is the stage that holds it.
 	Edit, Stage int
+	// AtOnce makes take a link, and put replace what that has left. A put that Stays is never reversed.
+	AtOnce, Stays bool
 }
 
 type place struct{ root, path string }
@@ -71,7 +77,8 @@ func planSteps(edits []Edit, above map[place]nofollow.Stamp) []step {
 	for i, edit := range edits {
 		at := place{edit.Root, edit.Path}
 		before[at], after[at] = edit.Before, edit.After
-		base := step{Root: edit.Root, Path: edit.Path, Edit: i}
+		base := step{Root: edit.Root, Path: edit.Path, Edit: i, Stays: edit.Stays}
+		base.AtOnce = edit.AtOnce && edit.Before.HasContent() && edit.After.HasContent()
 		if edit.Before.IsFolder() && edit.After.IsFolder() {
 			continue
 		}
@@ -98,7 +105,9 @@ func planSteps(edits []Edit, above map[place]nofollow.Stamp) []step {
 			closings = append(closings, step{Action: chmod, Root: at.root, Path: at.path, Stamp: current, Mode: final.Mode})
 		}
 	}
-	return slices.Concat(topDown(openings), bottomUp(removals), topDown(creations), bottomUp(closings))
+	work := slices.Concat(bottomUp(removals), topDown(creations))
+	slices.SortStableFunc(work, func(a, b step) int { return edits[a.Edit].Rank - edits[b.Edit].Rank })
+	return slices.Concat(topDown(openings), work, bottomUp(closings))
 }
 
 func (s step) of(stamp nofollow.Stamp, attributes nofollow.Attributes, forFile, forFolder action) step {

@@ -33,29 +33,39 @@ func staged(edit int) string { return "new-" + strconv.Itoa(edit) }
 
 // Prepare stages the edits, using the empty folder dir, and changes nothing that
 // they name. It corrects each After to what the filesystem could store. The
-// caller must Commit or Abandon the result.
-func Prepare(dir string, edits []Edit, progress Progress) (*Transaction, error) {
+// caller must Commit, which holds the locks, or Abandon the result.
+func Prepare(dir string, edits []Edit, progress Progress, locks ...Lock) (*Transaction, error) {
 	t, err := open(dir)
 	if err != nil {
 		return nil, err
 	}
 	t.progress = progress
-	if err := t.prepare(edits); err != nil {
+	if err := t.prepare(edits, locks); err != nil {
 		return nil, errors.Join(err, t.Abandon())
 	}
 	return t, nil
 }
 
-func (t *Transaction) prepare(edits []Edit) error {
-	above, err := t.foldersAbove(edits)
+func (t *Transaction) prepare(edits []Edit, locks []Lock) error {
+	targets := slices.Clip(edits)
+	for _, l := range locks {
+		targets = append(targets, Edit{Root: l.Root, Path: l.Path})
+	}
+	above, err := t.foldersAbove(targets)
 	if err != nil {
 		return err
 	}
-	stages, err := t.chooseStages(edits, above)
+	stages, err := t.chooseStages(targets, above)
 	if err != nil {
 		return err
 	}
 	if err := t.makeStages(); err != nil {
+		return err
+	}
+	for i, l := range locks {
+		t.Locks = append(t.Locks, lock{l, stages[len(edits)+i]})
+	}
+	if err := t.makeTokens(); err != nil {
 		return err
 	}
 	parents := t.describeParents(edits, above)

@@ -30,6 +30,7 @@ func Recover(dir string) (committed bool, err error) {
 	if err == nil {
 		err = t.openStages()
 	}
+	defer t.unlockAll()
 	switch {
 	case committed:
 		t.removeStages()
@@ -53,6 +54,7 @@ func (t *Transaction) rollBack() error {
 			failure = err
 		}
 	}
+	t.unlockAll()
 	if failure == nil {
 		failure = t.flushTargets()
 	}
@@ -84,12 +86,13 @@ func (t *Transaction) reverse(s step) error {
 	now, _ := root.Stat(s.Path)
 	switch s.Action {
 	case put:
-		if now.Like(s.Stamp) && now.Inode == s.Stamp.Inode {
-			return unless(fs.ErrExist, root.Move(s.Path, stage, staged(s.Edit)))
-		}
+		return reversePut(s, now, root, stage)
 	case take:
 		if old, err := stage.Stat(Kept(s.Edit)); err != nil || !old.Exists() {
 			return err
+		}
+		if isKeptInPlace(s, root, stage) {
+			return stage.Unlink(Kept(s.Edit))
 		}
 		return stage.Move(Kept(s.Edit), root, s.Path)
 	case mkdir:
@@ -110,6 +113,16 @@ func (t *Transaction) reverse(s step) error {
 		}
 	}
 	return nil
+}
+
+func reversePut(s step, now nofollow.Stamp, root, stage *nofollow.Dir) error {
+	switch {
+	case s.Stays || !now.Like(s.Stamp) || now.Inode != s.Stamp.Inode:
+		return nil
+	case s.AtOnce && stage.Version(Kept(s.Edit)).Stamp.Exists():
+		return stage.Replace(Kept(s.Edit), root, s.Path)
+	}
+	return unless(fs.ErrExist, root.Move(s.Path, stage, staged(s.Edit)))
 }
 
 func unless(harmless, err error) error {

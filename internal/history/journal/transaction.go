@@ -34,11 +34,17 @@ type record struct {
 	// Stages are those outside the transaction's folder, which is stage 0.
 	Stages []stage
 	Steps  []step
+	// Locks are this transaction's as far as they hold Token.
+	Locks []lock
+	Token string
 }
 
 // Transaction is a set of staged edits.
 type Transaction struct {
 	record
+	// Check, if set, runs under the locks and before the first step. An error abandons the transaction.
+	Check func() error
+
 	dir       *nofollow.Dir
 	roots     map[string]*nofollow.Dir
 	stageDirs []*nofollow.Dir
@@ -93,6 +99,7 @@ func (t *Transaction) Commit() error {
 		return errors.Join(err, t.Abandon())
 	}
 	defer t.close()
+	t.unlockAll()
 	t.removeStages()
 	return nil
 }
@@ -109,6 +116,9 @@ func (t *Transaction) run() error {
 		if err != nil {
 			return err
 		}
+	}
+	if err := t.begin(); err != nil {
+		return err
 	}
 	for i, step := range t.Steps {
 		if err := t.progress("applying", i, len(t.Steps)); err != nil {
@@ -136,23 +146,35 @@ func (t *Transaction) run() error {
 	return nil
 }
 
+func (t *Transaction) begin() error {
+	if err := t.lockAll(); err != nil || t.Check == nil {
+		return err
+	}
+	return t.Check()
+}
+
 func (t *Transaction) perform(s step) error {
 	root, stage := t.roots[s.Root], t.stageDirs[s.Stage]
 	var err error
 	switch s.Action {
 	case take:
 		// Checked again afterwards, when nobody can replace it any more.
-		if err = expect(root, s.Path, s.Stamp); err == nil {
+		if err = expect(root, s.Path, s.Stamp); err == nil && (!s.AtOnce || root.HardLink(s.Path, stage, Kept(s.Edit)) != nil) {
 			err = root.Move(s.Path, stage, Kept(s.Edit))
 		}
 		if err == nil {
 			err = expect(stage, Kept(s.Edit), s.Stamp)
 		}
 	case put:
-		err = stage.Move(staged(s.Edit), root, s.Path)
+		if isKeptInPlace(s, root, stage) {
+			err = stage.Replace(staged(s.Edit), root, s.Path)
+		} else {
+			err = stage.Move(staged(s.Edit), root, s.Path)
+		}
 	case mkdir:
 		err = makeFolder(root, s)
 	case rmdir:
+		t.unlockBelow(s)
 		err = root.Rmdir(s.Path)
 	case chmod:
 		// Another user's folder may well be writable without it.
@@ -170,6 +192,15 @@ func (t *Transaction) perform(s step) error {
 		return &fs.PathError{Op: "change", Path: path.Join(s.Root, s.Path), Err: err}
 	}
 	return nil
+}
+
+// isKeptInPlace reports whether a step's path still has the very file that is kept of it.
+func isKeptInPlace(s step, root, stage *nofollow.Dir) bool {
+	if !s.AtOnce {
+		return false
+	}
+	kept := stage.Version(Kept(s.Edit)).Stamp
+	return kept.Exists() && expect(root, s.Path, kept) == nil
 }
 
 // checkTaken fails if a process had opened a file for writing by the time that it
