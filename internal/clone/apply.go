@@ -72,8 +72,10 @@ func (c *Clone) Apply(options ApplyOptions) (result Outcome, err error) {
 	}()
 	// Paths that changed under an earlier attempt, and how often.
 	restless, parted := map[string]int{}, &parting{tops: relpath.Set{}}
+	git := newHostGit()
 	c.retryGit()
 	for attempt := 1; ; attempt++ {
+		git.beforeScan()
 		items, picked, err := c.findToChange("applied", options.Paths, options.Revision, options.Automatic)
 		if err != nil {
 			return Outcome{}, err
@@ -98,9 +100,8 @@ func (c *Clone) Apply(options ApplyOptions) (result Outcome, err error) {
 		} else if again {
 			continue
 		}
-		outcome, err := c.applyOnce(items, parted.wanted(picked, options), options, restless)
-		var sources journal.SourcesChanged
-		if attempt < attempts && !errors.Is(err, journal.ErrStranded) && (errors.As(err, &sources) || errors.Is(err, journal.ErrTargetChanged)) {
+		outcome, err := c.applyOnce(items, parted.wanted(picked, options), options, restless, git)
+		if git.gaveWay(items, err) || attempt < attempts && isWorthRetrying(err) {
 			continue
 		}
 		if err != nil {
@@ -115,12 +116,18 @@ func (c *Clone) Apply(options ApplyOptions) (result Outcome, err error) {
 	}
 }
 
+// isWorthRetrying reports a failure that changed nothing, and that a new scan may mend.
+func isWorthRetrying(err error) bool {
+	var sources journal.SourcesChanged
+	return !errors.Is(err, journal.ErrStranded) && (errors.As(err, &sources) || errors.Is(err, journal.ErrTargetChanged))
+}
+
 // contested leaves out a deleted folder that is in conflict only for what it holds.
 func (it *item) contested() bool {
 	return it.state == track.Conflict && (!it.removesFolder() || it.entry.HostChanged(it.host))
 }
 
-func (c *Clone) applyOnce(items []*item, named func(*item) bool, options ApplyOptions, restless map[string]int) (Outcome, error) {
+func (c *Clone) applyOnce(items []*item, named func(*item) bool, options ApplyOptions, restless map[string]int, git *hostGit) (Outcome, error) {
 	wanted, releaseOffers, err := c.makeOffers(items, named, options)
 	defer releaseOffers()
 	if err != nil {
@@ -128,7 +135,7 @@ func (c *Clone) applyOnce(items []*item, named func(*item) bool, options ApplyOp
 	}
 	staging := newStaging(items)
 	commits := sync.OnceValue(func() [][]int { return c.commitGroups(items, staging) })
-	chosen, left := staging.chooseToApply(wanted, c.obstacles(items, staging.host, options, restless), commits)
+	chosen, left := staging.chooseToApply(wanted, git.orBusy(c.obstacles(items, staging.host, options, restless)), commits)
 	if err := options.checkPicked(chosen, wanted, staging, commits); err != nil {
 		return Outcome{}, err
 	}
@@ -144,7 +151,7 @@ func (c *Clone) applyOnce(items []*item, named func(*item) bool, options ApplyOp
 			return outcome, err
 		}
 		linked, losses := hardLinked(chosen), c.lossesIn(items, chosen, options)
-		outcome.Step, err = c.recordApply(items, chosen, edits, options.Automatic)
+		outcome.Step, err = c.recordApply(items, chosen, history.Entry{Edits: edits, Check: git.check(items, chosen)}, options.Automatic)
 		if sources := journal.SourcesChanged(nil); errors.As(err, &sources) {
 			for _, i := range sources {
 				restless[chosen[i].shown()]++

@@ -7,10 +7,11 @@ import (
 	"github.com/parcai/parcai/internal/sys/nofollow"
 )
 
-// recordApply makes the edits that apply the chosen items of a whole scan, as a step. An automatic
+// recordApply makes an entry's edits, which apply the chosen items of a whole scan, as a step. An automatic
 // apply is one step with the command that it ends, so its undo stages nothing that the command made.
-func (c *Clone) recordApply(items, chosen []*item, edits []journal.Edit, automatic bool) (step *timeline.Step, err error) {
-	entry := history.Entry{Edits: edits, Outgoing: map[int]nofollow.Version{}}
+func (c *Clone) recordApply(items, chosen []*item, entry history.Entry, automatic bool) (step *timeline.Step, err error) {
+	edits := entry.Edits
+	entry.Outgoing = map[int]nofollow.Version{}
 	if automatic {
 		skip := make(map[*item]bool, len(chosen))
 		for _, it := range chosen {

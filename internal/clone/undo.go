@@ -1,12 +1,14 @@
 package clone
 
 import (
+	"errors"
 	"io/fs"
 	"iter"
 	"slices"
 	"time"
 
 	"github.com/parcai/parcai/internal/history"
+	"github.com/parcai/parcai/internal/history/journal"
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -27,6 +29,19 @@ type UndoOptions struct {
 
 // Undo reverses steps, as a step of its own that keeps whatever it displaces.
 func (c *Clone) Undo(options UndoOptions) (Outcome, error) {
+	const attempts = 3
+	for attempt := 1; ; attempt++ {
+		outcome, err := c.undoOnce(options)
+		if errors.As(err, &journal.Locked{}) {
+			return outcome, problem.New("%w", err).Hint("undo again once git has ended; if none is running, remove that file")
+		}
+		if attempt == attempts || outcome.Reversal != nil || !isWorthRetrying(err) {
+			return outcome, err
+		}
+	}
+}
+
+func (c *Clone) undoOnce(options UndoOptions) (Outcome, error) {
 	items, err := c.syncAll()
 	if err == nil {
 		err = c.recordItems(items, exact)

@@ -29,6 +29,8 @@ func child(args []string) {
 	switch args[0] {
 	case "run":
 		check(s.run(at(n, die)))
+	case "locked":
+		check(s.runLocked(at(n, die), nil))
 	case "recover":
 		// Recovery reports no progress, so its first n steps are taken here.
 		t := must(open(s.state))

@@ -1,0 +1,77 @@
+//go:build linux
+
+package checkout
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/parcai/parcai/e2e/internal/rig"
+)
+
+const isClean = `git fsck --strict --no-dangling; test -z "$(git status --short | tee /dev/stderr)"; ! find .git -name '*.lock' | grep .`
+
+func commitOf(name string) string {
+	return fmt.Sprintf("echo %s >%[1]s; git add %[1]s; git commit -qm %[1]s", name)
+}
+
+func TestHostCommitsMeanwhile(t *testing.T) {
+	t.Parallel()
+	eachSetup(t, func(t *testing.T, s setup) {
+		const commits = 8
+		c := newCheckout(t, s)
+		// Git gives up at once on a lock, whoever holds it, so the person tries again.
+		loop := c.Command("sh", "-c", `n=0; until test -e ../stop; do n=$((n+1)); echo $n >person$n
+			until git add person$n; do sleep 0.01; done; until git commit -qm person$n; do sleep 0.01; done
+			echo person$n; sleep 0.$((n%4)); done`)
+		var made, complaints strings.Builder
+		loop.Stdout, loop.Stderr = &made, &complaints
+		rig.Check(t, loop.Start())
+		t.Cleanup(func() { _ = loop.Process.Kill() })
+		var subjects []string
+		for i := range commits {
+			name := fmt.Sprint("agent", i)
+			c.must("exec", "--apply", "-c", commitOf(name)+" "+name)
+			subjects = append(subjects, name)
+		}
+		c.Write(c.Home+"/stop", "")
+		rig.Check(t, loop.Wait())
+		c.tell("# the person's loop", complaints.String())
+		c.must("exec", "--apply", "--", "git", "status", "--short")
+		c.require(!c.isGitStaged(), "the next command did not bring what was left")
+		c.person(isClean)
+		log, files := strings.Fields(c.person("git log --format=%s")), strings.Fields(c.person("git ls-files"))
+		subjects = append(subjects, strings.Fields(made.String())...)
+		c.require(len(without(subjects, log))+len(without(subjects, files)) == 0 && len(log) == len(subjects)+1, "main lacks some of %q", subjects)
+		for _, sign := range []string{"not a git repository", "bad object", "corrupt", "invalid object"} {
+			c.require(!strings.Contains(complaints.String(), sign), "the host's git saw half of an apply")
+		}
+	})
+}
+
+func TestGitsLocksAreRespected(t *testing.T) {
+	t.Parallel()
+	eachSetup(t, func(t *testing.T, s setup) {
+		c := newCheckout(t, s)
+		locks := []string{"index.lock", "HEAD.lock", "refs/heads/main.lock", "packed-refs.lock"}
+		if s.git == "reftable" {
+			locks = []string{"index.lock", "reftable/tables.list.lock"}
+		}
+		c.must("exec", "-c", commitOf("a"))
+		for _, verb := range []string{"apply", "undo"} {
+			before := c.person("git rev-parse HEAD; ls")
+			for _, lock := range locks {
+				c.person("touch -d '1 minute ago' .git/" + lock)
+				out, ok := c.ctl(verb)
+				c.require(!ok && strings.Contains(out, lock), "%s did not name the lock", verb)
+				rig.Check(t, os.Remove(c.Project+"/.git/"+lock))
+				c.require(c.person("git rev-parse HEAD; ls") == before, "%s changed the host", verb)
+			}
+			c.must(verb)
+			c.require(c.person("git rev-parse HEAD; ls") != before, "%s changed nothing", verb)
+			c.person(isClean)
+		}
+	})
+}
