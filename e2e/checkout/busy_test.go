@@ -22,7 +22,7 @@ func TestHostCommitsMeanwhile(t *testing.T) {
 	eachSetup(t, func(t *testing.T, s setup) {
 		const commits = 8
 		c := newCheckout(t, s)
-		// Git gives up at once on a lock, whoever holds it, so the person tries again.
+		// Git gives up at once on a lock, whoever holds it, so both try again.
 		loop := c.Command("sh", "-c", `n=0; until test -e ../stop; do n=$((n+1)); echo $n >person$n
 			until git add person$n; do sleep 0.01; done; until git commit -qm person$n; do sleep 0.01; done
 			echo person$n; sleep 0.$((n%4)); done`)
@@ -33,7 +33,7 @@ func TestHostCommitsMeanwhile(t *testing.T) {
 		var subjects []string
 		for i := range commits {
 			name := fmt.Sprint("agent", i)
-			c.must("exec", "--apply", "-c", commitOf(name)+" "+name)
+			c.must("exec", "--apply", "-c", fmt.Sprintf("echo %s >%[1]s; until git add %[1]s; do sleep 0.1; done; until git commit -qm %[1]s %[1]s; do sleep 0.1; done", name))
 			subjects = append(subjects, name)
 		}
 		c.Write(c.Home+"/stop", "")
@@ -44,7 +44,8 @@ func TestHostCommitsMeanwhile(t *testing.T) {
 		c.person(isClean)
 		log, files := strings.Fields(c.person("git log --format=%s")), strings.Fields(c.person("git ls-files"))
 		subjects = append(subjects, strings.Fields(made.String())...)
-		c.require(len(without(subjects, log))+len(without(subjects, files)) == 0 && len(log) == len(subjects)+1, "main lacks some of %q", subjects)
+		lacks := append(without(subjects, log), without(subjects, files)...)
+		c.require(len(lacks) == 0 && len(log) == len(subjects)+1, "main has %d commits for %d, and lacks %q", len(log)-1, len(subjects), lacks)
 		for _, sign := range []string{"not a git repository", "bad object", "corrupt", "invalid object"} {
 			c.require(!strings.Contains(complaints.String(), sign), "the host's git saw half of an apply")
 		}

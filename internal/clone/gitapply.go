@@ -266,7 +266,7 @@ func (c *Clone) placeInStep(a *area, placements []placement, before map[string]*
 // afterParting says where the commits are, and what of the picked items is in none.
 func (c *Clone) afterParting(p *parting, outcome *Outcome, picked []*item, options ApplyOptions) {
 	outcome.Left = append(outcome.Left, p.left...)
-	if len(p.folders) == 0 || outcome.Step == nil {
+	if len(p.folders) == 0 {
 		return
 	}
 	spared := filter(picked, func(it *item) bool { return p.spares(it, options) })

@@ -32,6 +32,8 @@ type comparison struct {
 	dir           *nofollow.Dir
 	// made is the folders in dir.
 	made relpath.Set
+	// lost is the files, within the git folder, whose base is not known.
+	lost relpath.Set
 	// indexes has the clone's, by git folder, once they are read.
 	indexes map[string]*gitfile.Index
 }
@@ -57,7 +59,7 @@ var errHostMoved = gitAtWork{"git is at work on the host", true}
 // compareGit takes all the members of a git folder.
 func (c *Clone) compareGit(members []*item, asked question) (_ *comparison, err error) {
 	a, folder := members[0].area, members[0].gitFolder
-	k := &comparison{area: a, project: c.areas[0], folder: folder, members: members, made: relpath.Set{}, indexes: map[string]*gitfile.Index{}}
+	k := &comparison{area: a, project: c.areas[0], folder: folder, members: members, made: relpath.Set{}, lost: relpath.Set{}, indexes: map[string]*gitfile.Index{}}
 	name := "git-" + rand.Text()
 	if err := a.scratch.Mkdir(name, 0o700); err != nil {
 		return nil, err
@@ -74,7 +76,7 @@ func (c *Clone) compareGit(members []*item, asked question) (_ *comparison, err 
 	input := gitmerge.Input{
 		Base: path.Join(top, baseSide), Clone: path.Join(top, cloneSide), Host: path.Join(top, hostSide), Scratch: path.Join(top, "work"),
 		Stores: []string{path.Join(a.path, folder), path.Join(a.layer.Path(), folder)}, Session: c.config.Session,
-		Outside: k.isOutside, Resume: a.hostOperation(members) == "", AsBranch: asked.asBranch,
+		Outside: k.isOutside, Resume: a.hostOperation(members) == "", AsBranch: asked.asBranch, Lost: k.lost,
 	}
 	input.Git = func(command gitmerge.Command) (gitmerge.Output, error) {
 		return c.config.RunGit(input.Scratch, command)
@@ -160,6 +162,8 @@ func (c *Clone) copyMember(k *comparison, it *item) error {
 		isVital := it.isOwnIndex() || it.area.git.InGitDir(it.path) == "HEAD"
 		if !written || !known && (isVital || it.own.Like(e.Base)) {
 			ofClone = append(ofClone, baseSide)
+		} else if !known {
+			k.lost[k.at("", it.path)] = true
 		} else if err := k.copy(it.path, base, baseSide); err != nil {
 			return err
 		}

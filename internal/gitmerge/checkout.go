@@ -48,7 +48,12 @@ func (k *checkout) read(side int) (err error) {
 	if !k.isOn(side) {
 		return nil
 	}
-	if k.refs[side], err = gitfile.ReadRefs(k.repo.sides[side].dir, k.GitDir, k.repo.formats[side]); err != nil {
+	if side == base {
+		k.refs[side], err = k.readBase()
+	} else {
+		k.refs[side], err = gitfile.ReadRefs(k.repo.sides[side].dir, k.GitDir, k.repo.formats[side])
+	}
+	if err != nil {
 		return err
 	}
 	value := k.all(side)["HEAD"]

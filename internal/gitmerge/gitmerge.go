@@ -25,6 +25,8 @@ type Input struct {
 	// the host should not get. A side without the folder is an empty folder.
 	// Only Host is written, and never in place, so the files may be hard links.
 	Base, Clone, Host string
+	// Lost has the files that Base lacks because their content is not known.
+	Lost map[string]bool
 	// Stores is the real git folders, the host's first, whose objects/ and modules/**/objects/ are
 	// read. Together they hold every object of all three sides. One that is not there is passed over.
 	Stores []string

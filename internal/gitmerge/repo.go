@@ -123,7 +123,7 @@ func (r *repo) compare() error {
 }
 
 func (r *repo) read() (err error) {
-	for i := range r.sides {
+	for _, i := range []int{clone, host, base} {
 		if _, r.config[i], err = r.sides[i].readConfig(path.Join(r.name, "config")); err == nil {
 			r.formats[i], err = gitfile.FormatOf(r.config[i])
 		}

@@ -72,7 +72,8 @@ func (r *roots) gitDirs(changes []Change) (dirs []*gitDir) {
 			continue
 		}
 		g.Place = change.beside(path.Clean(strings.TrimSuffix(change.Path, name)))
-		if g.common = g.Path; g.Path != g.Unit && path.Base(path.Dir(g.Path)) == "worktrees" {
+		g.common = g.Path
+		if g.Path != g.Unit && path.Base(path.Dir(g.Path)) == "worktrees" {
 			g.common = path.Dir(path.Dir(g.Path))
 		}
 		if found[g.Place] == nil {

@@ -165,7 +165,8 @@ func (g *gitDir) hasAll(ids map[gitfile.ObjectID]bool) bool {
 			continue
 		}
 		for line := range strings.Lines(string(store.ReadSmall("info/alternates"))) {
-			if line = strings.TrimSuffix(line, "\n"); !path.IsAbs(line) {
+			line = strings.TrimSuffix(line, "\n")
+			if !path.IsAbs(line) {
 				line = path.Join(stores[i], line)
 			}
 			stores = append(stores, line)
