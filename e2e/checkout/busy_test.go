@@ -20,24 +20,21 @@ func commitOf(name string) string {
 func TestHostCommitsMeanwhile(t *testing.T) {
 	t.Parallel()
 	eachSetup(t, func(t *testing.T, s setup) {
-		const commits = 8
 		c := newCheckout(t, s)
 		// Git gives up at once on a lock, whoever holds it, so both try again.
-		loop := c.Command("sh", "-c", `n=0; until test -e ../stop; do n=$((n+1)); echo $n >person$n
-			until git add person$n; do sleep 0.01; done; until git commit -qm person$n; do sleep 0.01; done
-			echo person$n; sleep 0.$((n%4)); done`)
+		const commit = `retry() { for try in $(seq 100); do "$@" && return; sleep 0.05; done; exit 1; }; echo $n >$n; retry git add $n; retry git commit -qm $n $n`
 		var made, complaints strings.Builder
-		loop.Stdout, loop.Stderr = &made, &complaints
-		rig.Check(t, loop.Start())
-		t.Cleanup(func() { _ = loop.Process.Kill() })
 		var subjects []string
-		for i := range commits {
-			name := fmt.Sprint("agent", i)
-			c.must("exec", "--apply", "-c", fmt.Sprintf("echo %s >%[1]s; until git add %[1]s; do sleep 0.1; done; until git commit -qm %[1]s %[1]s; do sleep 0.1; done", name))
+		for round := range 6 {
+			name := fmt.Sprint("agent", round)
+			loop := c.Command("sh", "-c", fmt.Sprintf(`for i in 0 1 2 3; do n=person%d$i; %s; echo $n; sleep 0.0%d; done`, round, commit, round))
+			loop.Stdout, loop.Stderr = &made, &complaints
+			rig.Check(t, loop.Start())
+			_, ok := c.ctl("exec", "--apply", "-c", "n="+name+"; "+commit)
+			err := loop.Wait()
+			c.require(ok && err == nil, "a commit failed: %v\n%s", err, &complaints)
 			subjects = append(subjects, name)
 		}
-		c.Write(c.Home+"/stop", "")
-		rig.Check(t, loop.Wait())
 		c.tell("# the person's loop", complaints.String())
 		c.must("exec", "--apply", "--", "git", "status", "--short")
 		c.require(!c.isGitStaged(), "the next command did not bring what was left")

@@ -215,11 +215,19 @@ func (g *game) apply() {
 	applied := false
 	before, after := g.guarded(keepsEdits, func() { _, applied = g.ctl("apply") })
 	g.checkArrived()
-	if !applied || maps.Equal(before["tip"], after["tip"]) || g.random.IntN(3) > 0 {
+	if !applied || maps.Equal(before["tip"], after["tip"]) || g.random.IntN(2) > 0 {
 		return
 	}
-	// At once, an undo has nothing to refuse.
-	_, undone := g.guarded(keepsEdits, func() { g.must("undo") })
+	// At once, an undo has nothing to refuse. After a gc it may, but must otherwise be as right.
+	packs, done := g.random.IntN(2) == 0, false
+	if packs {
+		g.person("git gc -q")
+	}
+	_, undone := g.guarded(keepsEdits, func() { _, done = g.ctl("undo") })
+	g.require(done || packs, "the undo was refused")
+	if !done {
+		before = after
+	}
 	for _, kind := range []string{"tip", "stash", "index", "file"} {
 		g.require(maps.Equal(before[kind], undone[kind]), "the undo left %q, not %q", undone.all("", kind), before.all("", kind))
 	}

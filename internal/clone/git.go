@@ -115,7 +115,7 @@ func (a *area) judgeGitFolder(members []*item) bool {
 		if it.state == track.InSync || !it.isMerged() || it.standsAlone() {
 			continue
 		}
-		if it.state == track.Behind {
+		if it.state == track.Behind && (it.own.Exists() || !a.listsTable(it.path)) {
 			it.state = track.Frozen
 		}
 		a.keepBaseOf(it)

@@ -2,6 +2,9 @@ package clone
 
 import (
 	"io/fs"
+	"path"
+	"slices"
+	"strings"
 
 	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/layer"
@@ -22,7 +25,7 @@ func (s *scanner) copyGitFolder(gitFolder string, staged bool) (worked bool, err
 			return nil
 		}
 		worked, s.dirty = true, true
-		if root.Sealed && staged {
+		if root.Sealed && staged && !s.listsTable(name) {
 			return s.hideAddition(name)
 		}
 		return s.copyUp(name, host, staged)
@@ -30,6 +33,13 @@ func (s *scanner) copyGitFolder(gitFolder string, staged bool) (worked bool, err
 	s.dirty = s.dirty || !root.Sealed
 	root.Sealed = root.Sealed || err == nil
 	return worked, err
+}
+
+// listsTable reports a table that the view's reftable names. It was frozen while the host
+// replaced its tables, and is no use without this one, whose content never changes.
+func (a *area) listsTable(name string) bool {
+	folder, table := path.Split(name)
+	return path.Base(folder) == "reftable" && slices.Contains(strings.Fields(string(a.view.ReadSmall(folder+"tables.list"))), table)
 }
 
 // hideAddition keeps a file that the host added out of a frozen git folder.

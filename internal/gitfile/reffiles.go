@@ -26,14 +26,10 @@ func readRefFiles(dir *nofollow.Dir, folder string, format Format) (Refs, error)
 		return nil, err
 	}
 	r := &refFiles{dir, folder, format, string(packed), map[string]Ref{}}
-	for line := range strings.Lines(r.packed) {
-		if line[0] == '#' || line[0] == '^' {
-			continue
-		}
-		id, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+	for name, id := range PackedRefs(packed) {
 		r.values[name] = Ref{ID: ParseID(id)}
 		if !IsRefName(name) || len(r.values[name].ID) != format.IDSize() {
-			return nil, fmt.Errorf("packed-refs is damaged at %.100q", line)
+			return nil, fmt.Errorf("packed-refs is damaged at %.100q", id+" "+name)
 		}
 	}
 	for _, top := range []string{"HEAD", "refs"} {
@@ -42,6 +38,18 @@ func readRefFiles(dir *nofollow.Dir, folder string, format Format) (Refs, error)
 		}
 	}
 	return r, nil
+}
+
+// PackedRefs returns the values in a packed-refs file by name, as they are written there.
+func PackedRefs(packed []byte) map[string]string {
+	values := map[string]string{}
+	for line := range strings.Lines(string(packed)) {
+		if line[0] != '#' && line[0] != '^' {
+			id, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+			values[name] = id
+		}
+	}
+	return values
 }
 
 func (r *refFiles) readLoose(file string, stamp nofollow.Stamp) error {
@@ -104,7 +112,7 @@ func (r *refFiles) Update(updates []RefUpdate) error {
 			}
 		}
 	}
-	if packed := withoutRefs(r.packed, deleted); packed != r.packed {
+	if packed := WithoutRefs(r.packed, deleted); packed != r.packed {
 		return WriteFile(r.dir, path.Join(r.folder, "packed-refs"), []byte(packed))
 	}
 	return nil
@@ -137,8 +145,8 @@ func (r *refFiles) write(u RefUpdate) (err error) {
 	return WriteFile(r.dir, r.logPath(u.Name), log)
 }
 
-// withoutRefs takes refs out of packed-refs, each with the line that peels it.
-func withoutRefs(packed string, names map[string]bool) string {
+// WithoutRefs takes refs out of packed-refs, each with the line that peels it.
+func WithoutRefs(packed string, names map[string]bool) string {
 	var kept strings.Builder
 	dropping := false
 	for line := range strings.Lines(packed) {

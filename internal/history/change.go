@@ -123,6 +123,8 @@ type Contents struct {
 type Ground struct {
 	Place
 	Version
+	// Packed is, for packed-refs, what that said of the step's other refs.
+	Packed map[string]string
 }
 
 // Scope is some trees. Those of the clone and the real ones are absolute, and those of the private home relative to it.

@@ -135,18 +135,23 @@ func (h *History) grounds(g *gitDir, read func(name string) []byte) []string {
 const maxHeadSize = 8 << 10
 
 // addGrounds notes those of a step's real changes, as they are now.
-func (h *History) addGrounds(entry *Entry, dirs []*gitDir) {
+func (h *History) addGrounds(entry *Entry, roots *roots) {
 	changed := relpath.Set{}
 	for _, change := range entry.Real {
 		changed[change.Full()] = true
 	}
 	entry.Grounds = nil
-	for _, g := range dirs {
+	for _, g := range roots.gitDirs(entry.Real) {
 		for _, name := range h.grounds(g, g.root.ReadSmall) {
 			if place := g.beside(name); !changed[place.Full()] {
 				changed[place.Full()] = true
-				entry.Grounds = append(entry.Grounds, Ground{place, identify(g.root.Version(name))})
+				entry.Grounds = append(entry.Grounds, Ground{Place: place, Version: identify(g.root.Version(name))})
 			}
+		}
+	}
+	for i, ground := range entry.Grounds {
+		if lastGitName(ground.Path) == packedRefs && ground.Stamp.HasContent() {
+			entry.Grounds[i].notePacked(entry.Contents, roots.open[ground.Root].ReadUpTo(ground.Path, maxRealBytes))
 		}
 	}
 }

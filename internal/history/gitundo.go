@@ -42,8 +42,19 @@ func (r *Reversal) planned(place Place, known ...Version) (Version, error) {
 		return m.To, nil
 	}
 	now, err := r.real.look(place, known...)
-	r.stoodOn = append(r.stoodOn, Ground{place, now})
+	r.stoodOn = append(r.stoodOn, Ground{Place: place, Version: now})
 	return now, err
+}
+
+func (r *Reversal) plannedBytes(place Place, limit int64) ([]byte, error) {
+	if m := r.real.moves[place.Full()]; m != nil && !m.To.Equal(m.From) {
+		return r.Bytes(m.To, limit)
+	}
+	dir, err := r.roots.dir(place.Root)
+	if err != nil {
+		return nil, err
+	}
+	return dir.Version(place.Path).Bytes(limit)
 }
 
 // knowledge is the real files as a step left them. With whole it has all its grounds.
@@ -87,11 +98,8 @@ func isAsLeft(now, left Version) bool {
 
 func (r *Reversal) checkGroundsOf(step timeline.Step, g *gitDir, known knowledge) error {
 	read := func(name string) []byte {
-		if m := r.real.moves[g.beside(name).Full()]; m != nil && m.step != 0 && !m.To.Equal(m.From) {
-			content, _ := r.Bytes(m.To, maxHeadSize)
-			return content
-		}
-		return g.root.ReadSmall(name)
+		content, _ := r.plannedBytes(g.beside(name), maxHeadSize)
+		return content
 	}
 	for _, name := range r.grounds(g, read) {
 		place := g.beside(name)

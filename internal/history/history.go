@@ -177,7 +177,7 @@ func (h *History) record(entry *Entry) (*timeline.Step, error) {
 	roots := h.newRoots()
 	defer roots.close()
 	if entry.Step.Kind != timeline.Checkpoint {
-		h.addGrounds(entry, roots.gitDirs(entry.Real))
+		h.addGrounds(entry, roots)
 	}
 	// What a command did is as safe as its files are, so its step does not wait for the disk.
 	if len(entry.Edits)+len(entry.Outgoing) == 0 {

@@ -3,7 +3,6 @@ package history
 import (
 	"iter"
 	"slices"
-	"time"
 
 	"github.com/parcai/parcai/internal/diff/merge"
 	"github.com/parcai/parcai/internal/history/timeline"
@@ -180,6 +179,9 @@ func (r *Reversal) reverse(step timeline.Step, contents Contents) error {
 		if err := r.RefuseDenied(change.Place); err != nil {
 			return err
 		}
+	}
+	if err := r.restatePacked(step.ID, &contents); err != nil {
+		return err
 	}
 	// Now, while the plan still has the host's files as the view shows them.
 	onTop, err := r.stagedOnTop(contents)
@@ -428,13 +430,10 @@ func (r *Reversal) merge(now Version, change Change) (merged Version, clean bool
 	if !clean {
 		return merged, false
 	}
-	merged = Version{Stamp: now.Stamp, Attributes: now.Attributes, Masked: now.Masked && change.Before.Masked}
-	merged.Stamp.Size, merged.Stamp.ModTime, merged.Stamp.Inode = int64(len(text)), time.Now().UnixNano(), 0
+	merged, err := r.made(text, now)
+	merged.Attributes, merged.Masked = now.Attributes, now.Masked && change.Before.Masked
 	if now.Stamp.Permissions() == change.After.Stamp.Permissions() {
 		merged.Stamp.Mode = change.Before.Stamp.Mode
 	}
-	batch := r.store.Begin(1)
-	var err error
-	merged.Blob, err = batch.PutBytes(text)
-	return merged, r.commit(batch, false, err) == nil
+	return merged, err == nil
 }
