@@ -33,7 +33,10 @@ func (r *Reversal) complete() error {
 		isReshaped := m.From.Stamp.Type != m.To.Stamp.Type && r.OnHost(m) != nil && !m.Outside
 		return m.onlyFollows() && !isReshaped
 	})
-	return r.refuseClashes()
+	if err := r.refuseClashes(); err != nil {
+		return err
+	}
+	return r.refusePruned()
 }
 
 func (m *Move) onlyFollows() bool { return m.From.Base == nil && m.To.Base == nil }
@@ -55,13 +58,12 @@ func (s *side) inOrder() (moves []*Move) {
 }
 
 func (r *Reversal) refuseClashes() error {
+	if err := r.refuseGitClashes(); err != nil {
+		return err
+	}
 	force := r.forced() + " goes ahead, and keeps those versions for `redo`"
 	if r.Steps[0].Kind == timeline.Undo {
 		force = r.forced() + " goes ahead, and keeps those versions for `undo`"
-	}
-	if slices.ContainsFunc(slices.Concat(r.real.clashes, r.staged.clashes), Place.isInGitFolder) {
-		force = fmt.Sprintf("`parcaictl undo %d PATH...` reverses files and leaves git alone; %s would also take later commits off their branch, until you reverse it",
-			r.Steps[0].ID, r.forced())
 	}
 	switch {
 	case r.Force:
@@ -200,6 +202,7 @@ func (r *Reversal) Record(edits []journal.Edit, outgoing func(*Move) nofollow.Ve
 	if len(r.Steps) > 1 {
 		entry.Step.Label = "the agent's turn"
 	}
+	entry.Check = func() error { return r.roots.checkGrounds(r.stoodOn) }
 	entry.Real = make([]Change, len(r.Real))
 	var copies []*Copy
 	for i, m := range r.Real {

@@ -3,7 +3,6 @@ package history
 import (
 	"iter"
 	"slices"
-	"time"
 
 	"github.com/parcai/parcai/internal/diff/merge"
 	"github.com/parcai/parcai/internal/history/timeline"
@@ -108,6 +107,8 @@ type Reversal struct {
 	named bool
 	// spared has the real paths of Spared.
 	spared relpath.Set
+	// stoodOn is the files in real git folders that the plan has looked at.
+	stoodOn []Ground
 }
 
 // Reverse plans a request, or refuses it.
@@ -239,15 +240,23 @@ func (r *Reversal) reverse(step timeline.Step, contents Contents) error {
 			return err
 		}
 	}
+	if err := r.restatePacked(step.ID, &contents); err != nil {
+		return err
+	}
 	// Now, while the plan still has the host's files as the view shows them.
 	onTop, err := r.stagedOnTop(contents)
 	if err != nil {
 		return err
 	}
-	inView, shown, onHost := r.wanted(slices.Concat(contents.View, onTop)), map[string]Version{}, map[string]Version{}
-	for _, change := range contents.Real {
-		onHost[change.Full()] = change.After
+	onHost, shown := leftBy(contents.Real, contents.Grounds), map[string]Version{}
+	staying, err := r.checkGit(step, r.wanted(contents.Real), knowledge{onHost, len(contents.Grounds) > 0})
+	if err != nil {
+		return err
 	}
+	going := func(changes []Change) []Change {
+		return slices.DeleteFunc(r.wanted(changes), func(change Change) bool { return staying[change.Full()] })
+	}
+	inView := going(slices.Concat(contents.View, onTop))
 	for _, change := range inView {
 		m, err := r.staged.at(change.Place, onHost[change.Full()], change.After, change.Before)
 		if err != nil {
@@ -258,7 +267,7 @@ func (r *Reversal) reverse(step timeline.Step, contents Contents) error {
 			shown[m.Full()] = host.To
 		}
 	}
-	ways, err := r.reverseReal(step, r.wanted(contents.Real))
+	ways, err := r.reverseReal(step, going(contents.Real))
 	if err != nil {
 		return err
 	}
@@ -487,13 +496,10 @@ func (r *Reversal) merge(now Version, change Change) (merged Version, clean bool
 	if !clean {
 		return merged, false
 	}
-	merged = Version{Stamp: now.Stamp, Attributes: now.Attributes, Masked: now.Masked && change.Before.Masked}
-	merged.Stamp.Size, merged.Stamp.ModTime, merged.Stamp.Inode = int64(len(text)), time.Now().UnixNano(), 0
+	merged, err := r.made(text, now)
+	merged.Attributes, merged.Masked = now.Attributes, now.Masked && change.Before.Masked
 	if now.Stamp.Permissions() == change.After.Stamp.Permissions() {
 		merged.Stamp.Mode = change.Before.Stamp.Mode
 	}
-	batch := r.store.Begin(1)
-	var err error
-	merged.Blob, err = batch.PutBytes(text)
-	return merged, r.commit(batch, false, err) == nil
+	return merged, err == nil
 }
