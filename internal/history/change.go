@@ -84,8 +84,6 @@ func (p Place) liesIn(tree string) bool {
 	return relpath.Holds(tree, p.Full()) || p.Unit != "" && tree == p.Line().Full()
 }
 
-func (p Place) isInGitFolder() bool { return path.Ext(p.Unit) == ".git" }
-
 // Shown names the path for a person in a project.
 func (p Place) Shown(project string) string {
 	if p.Root == "" {
