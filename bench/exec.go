@@ -11,7 +11,7 @@ import (
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
-func warmExec(name string, files int) setUp { return inProject(name, files, execTrue) }
+func warmExec(files int) setUp { return inProject("project", files, execTrue) }
 
 func execTrue(l *lab, project string) (side, error) {
 	return runTrue(project, func(argv ...string) *exec.Cmd {

@@ -41,11 +41,11 @@ func scenarios(n size) []scenario {
 	return append([]scenario{
 		{
 			name: "exec-empty", measured: "Warm `exec -- true`, empty project", against: "raw bubblewrap",
-			subject: withIdleCost(warmExec("project", 0)), baseline: bubblewrap(0), target: 1.25, pace: fast,
+			subject: withIdleCost(warmExec(0)), baseline: bubblewrap(0), target: 1.25, pace: fast,
 		},
 		{
 			name: "exec-large", measured: "Warm `exec -- true`, " + large, against: "raw bubblewrap",
-			subject: warmExec("project", n.project), baseline: bubblewrap(n.project), target: 1.25, pace: fast,
+			subject: warmExec(n.project), baseline: bubblewrap(n.project), target: 1.25, pace: fast,
 		},
 		{
 			name: "exec-filtered", measured: "Warm `exec -- true`, empty project, with an allowlist", against: "raw bubblewrap",
@@ -65,11 +65,11 @@ func scenarios(n size) []scenario {
 		},
 		{
 			name: "exec-codex", measured: "Warm `exec -- true`, " + large, against: "Codex's native binary",
-			subject: warmExec("project", n.project), baseline: codex(n.project), target: 1.0 / 7, pace: medium, needsPeers: true,
+			subject: warmExec(n.project), baseline: codex(n.project), target: 1.0 / 7, pace: medium, needsPeers: true,
 		},
 		{
 			name: "exec-srt", measured: "Warm `exec -- true`, empty project", against: "sandbox-runtime",
-			subject: warmExec("project", 0), baseline: inProject("project", 0, sandboxRuntime), pace: pace{warmUps: 1, rounds: 9}, needsPeers: true,
+			subject: warmExec(0), baseline: inProject("project", 0, sandboxRuntime), pace: pace{warmUps: 1, rounds: 9}, needsPeers: true,
 		},
 		{
 			name: "exec-connected", measured: "`true` over an open gRPC connection", against: "raw bubblewrap",
@@ -81,7 +81,7 @@ func scenarios(n size) []scenario {
 		},
 		{
 			name: "exec-apply", measured: "`exec --apply` that changes one file", against: "a warm `exec`",
-			subject: inProject("applying", tinyProject, applyOfOne), baseline: warmExec("project", tinyProject), target: 3, pace: medium,
+			subject: inProject("applying", tinyProject, applyOfOne), baseline: warmExec(tinyProject), target: 3, pace: medium,
 		},
 		{
 			// Five times the time is a fifth of the rate.
@@ -90,11 +90,11 @@ func scenarios(n size) []scenario {
 		},
 		{
 			name: "exec-staged", measured: fmt.Sprintf("Warm `exec -- true`, %d staged files", n.staged), against: "the same with none",
-			subject: execOverStaged(n.staged), baseline: warmExec("project", tinyProject), target: 1, pace: fast,
+			subject: execOverStaged(n.staged), baseline: warmExec(tinyProject), target: 1, pace: fast,
 		},
 		{
 			name: "tenfold", measured: fmt.Sprintf("Warm `exec -- true`, %d files and a full audit trail", 10*n.project), against: large + " and a new trail",
-			subject: withFullTrail(n.project, warmExec("project", 10*n.project)), baseline: withOwnDaemon(warmExec("project", n.project)),
+			subject: withFullTrail(n.project, warmExec(10*n.project)), baseline: withOwnDaemon(warmExec(n.project)),
 			target: 1, pace: pace{warmUps: 500, rounds: 1000}, onRequest: true,
 		},
 		{

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -185,7 +186,7 @@ func TestAnEditorResolvesAConflict(t *testing.T) {
 			t.Errorf("got %v, want %q", err, words)
 		}
 	}
-	if err := apply(&parcaiv1.ApplyRequest{Resolution: resolution, Revision: revision}); err != io.EOF {
+	if err := apply(&parcaiv1.ApplyRequest{Resolution: resolution, Revision: revision}); !errors.Is(err, io.EOF) {
 		t.Fatal(err)
 	}
 	wantFile(t, w.Read("a"), map[int]string{15: "both"})

@@ -128,7 +128,7 @@ func (s *service) Checkpoint(request *parcaiv1.CheckpointRequest, stream stepStr
 	if len(paths) == 0 {
 		paths = []string{"/"}
 	}
-	real, err := pathsOf(t, request.GetRealPaths())
+	realPaths, err := pathsOf(t, request.GetRealPaths())
 	if err != nil {
 		return err
 	}
@@ -141,6 +141,6 @@ func (s *service) Checkpoint(request *parcaiv1.CheckpointRequest, stream stepStr
 	}
 	s.Sessions.Ensure(t.Project, t.Session)
 	return s.step(t, stream, func(in *session.Session, progress session.Progress) (clone.Outcome, []problem.Notice, error) {
-		return in.Checkpoint(stream.Context(), progress, s.PlanInput(t, resolved, nil), paths, real, request.GetLabel())
+		return in.Checkpoint(stream.Context(), progress, s.PlanInput(t, resolved, nil), paths, realPaths, request.GetLabel())
 	})
 }

@@ -64,7 +64,7 @@ func (r remote) history(paths []string, limit uint32) error {
 }
 
 func (a *app) showCommand() *cobra.Command {
-	command := a.command("show [flags] STEP [PATH...]", "Print a step's cause and its patch", anyNumber, func(command *cobra.Command, args []string) error {
+	command := a.command("show [flags] STEP [PATH...]", "Print a step's cause and its patch", anyNumber, func(_ *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return usageError{problem.New("name a step").Hint(stepsHint)}
 		}

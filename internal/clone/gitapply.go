@@ -46,7 +46,7 @@ func (c *Clone) committedFiles(members []*item) relpath.Set {
 	}
 	defer k.close()
 	for _, t := range k.trees() {
-		names, _ := t.between(t.Base, t.Checkout.Clone)
+		names, _ := t.between(t.Base, t.Clone)
 		maps.Copy(touched, relpath.SetOf(names))
 	}
 	return touched
@@ -210,13 +210,13 @@ func (k *comparison) sortFiles(items []*item, committed relpath.Set) (going []*i
 		goes = relpath.Set{}
 	}
 	for _, t := range slices.DeleteFunc(k.trees(), func(t gitTree) bool { return !t.isApart() }) {
-		names, err := t.between(t.Base, t.Checkout.Clone)
+		names, err := t.between(t.Base, t.Clone)
 		if err != nil {
 			return nil, nil, err
 		}
 		touched := relpath.SetOf(names)
 		for _, it := range filter(s.items, func(it *item) bool { return it.area == k.project && touched[it.path] && !goes[it.path] }) {
-			e, err := t.committed(t.Checkout.Clone, it.path)
+			e, err := t.committed(t.Clone, it.path)
 			if err != nil {
 				return nil, nil, err
 			}

@@ -81,7 +81,7 @@ func (c *Clone) chooseFiles(items []*item, picked picker, options ApplyOptions, 
 		return nil, problem.New("the sandbox's git folder no longer has the project's checkout").Hint("apply without --as-branch")
 	}
 	t, project := trees[at], c.areas[0]
-	names, err := t.between(t.Base, t.Checkout.Clone)
+	names, err := t.between(t.Base, t.Clone)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func (c *Clone) takeFiles(t gitTree, candidates []*item, options ApplyOptions, b
 	}
 	open, taken := t.project.openFiles(), relpath.Set{}
 	for _, it := range candidates {
-		e, err := t.committed(t.Checkout.Clone, it.path)
+		e, err := t.committed(t.Clone, it.path)
 		if err != nil {
 			return nil, err
 		}

@@ -203,7 +203,7 @@ func (k *comparison) build() ([]placement, error) {
 			it.state, restored = track.Behind, append(restored, it) // The host's refs may need what a command has pruned.
 		}
 	}
-	err := k.dir.Walk(hostSide, func(name string, merged stamp) error {
+	err := k.dir.Walk(hostSide, func(name string, _ stamp) error {
 		inside, _ := relpath.Within(hostSide, name)
 		it := &item{area: a, path: path.Join(k.folder, inside), gitFolder: k.folder}
 		switch shown := a.view.Version(it.path).Stamp; {
@@ -264,10 +264,10 @@ func sameVersion(x, y nofollow.Version) bool {
 func (c *Clone) settleReplayed(k *comparison) error {
 	var placements []placement
 	for _, t := range k.trees() {
-		if t.Merged == t.Checkout.Clone || t.Merged == t.Host {
+		if t.Merged == t.Clone || t.Merged == t.Host {
 			continue
 		}
-		names, err := t.between(t.Checkout.Clone, t.Merged)
+		names, err := t.between(t.Clone, t.Merged)
 		if err != nil {
 			return err
 		}
@@ -286,7 +286,7 @@ func (t gitTree) replayedFile(name string) (p placement, found bool) {
 		return p, false
 	}
 	shown, host := a.view.Version(name), a.host.Version(name)
-	mine, errMine := t.committed(t.Checkout.Clone, name)
+	mine, errMine := t.committed(t.Clone, name)
 	theirs, errTheirs := t.committed(t.Host, name)
 	replayed, err := t.committed(t.Merged, name)
 	if cmp.Or(errMine, errTheirs, err) != nil || shown.Stamp.Type != nofollow.File || !t.has(name, shown, mine) || !t.has(name, host, theirs) {

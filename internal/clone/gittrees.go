@@ -65,7 +65,7 @@ func (k *comparison) trees() (trees []gitTree) {
 	return trees
 }
 
-func (t gitTree) isApart() bool { return t.Checkout.Apart != "" }
+func (t gitTree) isApart() bool { return t.Apart != "" }
 
 // between lists the project's paths that differ between two commits.
 func (t gitTree) between(from, to gitmerge.Head) ([]string, error) {

@@ -153,7 +153,7 @@ func TestMerging(t *testing.T) {
 			p.run("sed -i s/1/a/ f")
 			watcher := must(unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC))
 			defer unix.Close(watcher)
-			must(unix.InotifyAddWatch(watcher, p.session.viewOf(p.areas[0]), unix.IN_MOVED_TO|unix.IN_CREATE|unix.IN_MODIFY))
+			must(unix.InotifyAddWatch(watcher, p.viewOf(p.areas[0]), unix.IN_MOVED_TO|unix.IN_CREATE|unix.IN_MODIFY))
 			p.host("echo p >> f")
 			p.follower()
 			events := make([]byte, 4096)

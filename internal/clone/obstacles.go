@@ -29,25 +29,35 @@ func (c *Clone) obstacles(items []*item, host *hostFiles, options ApplyOptions, 
 		switch {
 		case ofWhole[it].Reason == Conflict && it.heldReason() == "":
 			return ofWhole[it]
-		case contested && process != "":
-			return Left{Reason: Conflict, Detail: "changed on the host too, and open in " + process}
 		case contested:
-			return Left{Reason: Conflict, Detail: "changed on the host too"}
+			return conflictWith(process)
 		case !options.IncludeHeld && it.heldReason() != "":
 			return Left{Reason: Held, Detail: it.heldReason()}
 		}
-		switch unmaskable := it.unmaskObstacle(); {
-		case unmaskable != "":
+		if unmaskable := it.unmaskObstacle(); unmaskable != "" {
 			return Left{Reason: Denied, Detail: unmaskable}
-		case ofWhole[it].Reason != 0:
-			return ofWhole[it]
-		case process != "":
-			return Left{Reason: Busy, Detail: "open in " + process}
-		case open[it.area][it.path] || restless[it.shown()] >= patience:
-			return Left{Reason: Busy, Detail: "still being written"}
 		}
-		return Left{}
+		return cmp.Or(ofWhole[it], busyWith(process, open[it.area][it.path] || restless[it.shown()] >= patience))
 	}
+}
+
+// conflictWith names the host's process that has the file open, if there is one.
+func conflictWith(process string) Left {
+	if process != "" {
+		return Left{Reason: Conflict, Detail: "changed on the host too, and open in " + process}
+	}
+	return Left{Reason: Conflict, Detail: "changed on the host too"}
+}
+
+// busyWith is zero for a file that nobody is writing.
+func busyWith(process string, writtenInside bool) Left {
+	switch {
+	case process != "":
+		return Left{Reason: Busy, Detail: "open in " + process}
+	case writtenInside:
+		return Left{Reason: Busy, Detail: "still being written"}
+	}
+	return Left{}
 }
 
 // lastGitObstacle is gitObstacle for the moment of the apply, by which a git folder must stand on the host's.

@@ -20,10 +20,10 @@ func (c *Clone) finishUndo() error {
 	}
 	view := c.viewOf(items)
 	plan, err := c.history.Resume(view)
-	defer plan.Close()
 	if err != nil {
 		return err
 	}
+	defer plan.Close()
 	return c.moveView(plan, view)
 }
 

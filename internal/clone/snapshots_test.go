@@ -34,7 +34,8 @@ func TestAgainstSnapshots(t *testing.T) {
 				"undo": f.undoWith(timeline.Choice{}), "redo": f.undoWith(timeline.Choice{Redo: true}), "undo a turn": f.undoWith(timeline.Choice{Turn: true}),
 				"undo any": f.undoAny, "undo any again": f.undoAny,
 			})
-			for f.linear && f.undo(UndoOptions{}) {
+			for more := true; more && f.linear; {
+				more = f.undo(UndoOptions{})
 			}
 			if f.checkStatus(); f.linear {
 				f.expect(first)
@@ -244,7 +245,7 @@ func (f *film) saveSome(t *rapid.T) {
 }
 
 func (f *film) undoWith(choice timeline.Choice) func(*rapid.T) {
-	return func(t *rapid.T) { f.undo(UndoOptions{Choice: choice}) }
+	return func(*rapid.T) { f.undo(UndoOptions{Choice: choice}) }
 }
 
 func (f *film) undoAny(t *rapid.T) {

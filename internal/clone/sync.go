@@ -58,17 +58,9 @@ func (a *area) sync(depth depth) ([]*item, error) {
 	for name := range a.ledger.Pinned {
 		s.report.Add(name, watch.Came|watch.Gone)
 	}
-	var part track.Scope
-	if depth <= unrecorded {
-		part = a.written
-		if depth == unrecorded {
-			part.Add(a.unrecorded.Tops()...)
-		}
-		part.Add(slices.Collect(maps.Keys(s.report.Paths))...)
-		if uncopied {
-			part.Add(gitFolder)
-		}
-		a.addDatabases(part)
+	part := s.partAt(depth)
+	if uncopied {
+		part.Add(gitFolder)
 	}
 	if err := s.scanAndCatchUp(part, depth == tidy); err != nil {
 		return nil, err
@@ -88,6 +80,20 @@ func (a *area) sync(depth depth) ([]*item, error) {
 	a.saveRebases()
 	a.saveLedger(firstEver)
 	return s.items, err
+}
+
+// partAt returns what a scan of this depth looks at.
+func (s *scanner) partAt(depth depth) track.Scope {
+	if depth > unrecorded {
+		return nil
+	}
+	part := s.written
+	if depth == unrecorded {
+		part.Add(s.unrecorded.Tops()...)
+	}
+	part.Add(slices.Collect(maps.Keys(s.report.Paths))...)
+	s.addDatabases(part)
+	return part
 }
 
 func (a *area) takeNews() {

@@ -130,15 +130,8 @@ func (e *editor) edit(t *rapid.T, root string) []string {
 	now := readTree(root)
 	name := drawPath(t, now)
 	old, full := now[name], root+"/"+name
-	e.versions++
-	text := fmt.Sprintf("v%03d", e.versions)
 	how := rapid.SampledFrom([]string{"write", "folder", "save", "remove", "filled folder", "chmod", "link", "rename", "write", "touch"}).Draw(t, "how")
-	if how == "write" && e.tail != "" && old.kind == 'f' {
-		_, rest, _ := strings.Cut(old.text, "\n")
-		text = rapid.SampledFrom([]string{text + "\n" + rest, old.text + text + "\n"}).Draw(t, "text")
-	} else if how != "link" {
-		text += e.tail
-	}
+	text := e.drawText(t, how, old.kind == 'f', old.text)
 	t.Logf("  %s %q (%q) with %q", how, name, old, text)
 	defer unlock(root, now, path.Dir(name))()
 	switch {
@@ -213,4 +206,17 @@ func removeTree(root string, now tree, top string) {
 	for _, name := range slices.Backward(names) {
 		check(os.Remove(root + "/" + name))
 	}
+}
+
+func (e *editor) drawText(t *rapid.T, how string, isFile bool, old string) string {
+	e.versions++
+	text := fmt.Sprintf("v%03d", e.versions)
+	switch {
+	case how == "write" && e.tail != "" && isFile:
+		_, rest, _ := strings.Cut(old, "\n")
+		return rapid.SampledFrom([]string{text + "\n" + rest, old + text + "\n"}).Draw(t, "text")
+	case how != "link":
+		return text + e.tail
+	}
+	return text
 }

@@ -55,8 +55,8 @@ func (c *Clone) undoOnce(options UndoOptions) (Outcome, error) {
 	}
 	view := c.viewOf(items)
 	plan, err := c.history.Reverse(history.Request{Steps: steps, Paths: options.Paths, Force: options.Force, Denied: options.Denied}, view)
-	defer plan.Close()
 	if err == nil {
+		defer plan.Close()
 		err = c.refuse(plan, view, options)
 	}
 	if err != nil {

@@ -167,13 +167,13 @@ func TestUndoOfSpecialFiles(t *testing.T) {
 		}},
 		{"a masked file", "printf '%s\\n' A=1 B=2 A_TOKEN=aaaa1111" + realMark + "bbbb C=3 D=4 >.env", func(p play) {
 			check(p.mask())
-			fakes, real := p.masked("cat .env"), p.host("cat .env")
+			fakes, values := p.masked("cat .env"), p.host("cat .env")
 			for _, applied := range []bool{false, true} {
 				step := p.exec("sed -i s/A=1/A=9/ .env", applied)
 				p.exec("sed -i s/D=4/D=9/ .env", false)
 				must(p.Undo(undoOf(step)))
 				p.is(p.masked("cat .env"), strings.Replace(fakes, "D=4", "D=9", 1))
-				p.is(p.host("cat .env"), real)
+				p.is(p.host("cat .env"), values)
 				p.lists("~.env")
 				p.discard()
 				p.is(p.masked("cat .env"), fakes)

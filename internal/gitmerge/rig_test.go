@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -136,7 +137,7 @@ func (r *rig) run(c Command) (Output, error) {
 	r.calls = append(r.calls, c.Args[0])
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(r.git(r.newRunner), c.Args...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, append(c.Env, "PATH=/usr/bin:/bin"), c.Stdin, &stdout, &stderr
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, slices.Concat(c.Env, []string{"PATH=/usr/bin:/bin"}), c.Stdin, &stdout, &stderr
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		return Output{}, err
 	}

@@ -138,7 +138,7 @@ func (s Scope) covers(place Place, isReal bool) bool {
 	} else if isReal {
 		trees = s.Real
 	}
-	return slices.ContainsFunc(trees, func(tree string) bool { return place.liesIn(tree) })
+	return slices.ContainsFunc(trees, place.liesIn)
 }
 
 // All returns the real changes, and those of the view at other paths.

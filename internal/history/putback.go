@@ -123,23 +123,29 @@ func (r *Reversal) fetchSources() error {
 	if first != nil && !r.Force {
 		return first
 	}
-	var stale []string
+	if rebuild {
+		r.skipRebuildable()
+	}
 	for _, m := range slices.Concat(r.real.inOrder(), r.staged.inOrder()) {
-		if rebuild && m.Rebuildable {
-			stale = append(stale, m.Shown(r.Project))
-		}
-		onHostToo, lacks := skipped[m.Line()]
-		if lacks && (onHostToo || !isReal(m)) || rebuild && m.Rebuildable {
+		if onHostToo, lacks := skipped[m.Line()]; lacks && (onHostToo || !isReal(m)) {
 			m.set(m.From, 0)
 		}
-	}
-	if rebuild {
-		r.notify("install or build it again", "%s can be rebuilt and was not kept, so it stays as it is", ListSome(relpath.Outermost(stale)))
 	}
 	if first != nil {
 		r.notify("", "%s could not be brought back", r.list(lost))
 	}
 	return nil
+}
+
+func (r *Reversal) skipRebuildable() {
+	var stale []string
+	for _, m := range slices.Concat(r.real.inOrder(), r.staged.inOrder()) {
+		if m.Rebuildable {
+			stale = append(stale, m.Shown(r.Project))
+			m.set(m.From, 0)
+		}
+	}
+	r.notify("install or build it again", "%s can be rebuilt and was not kept, so it stays as it is", ListSome(relpath.Outermost(stale)))
 }
 
 func (r *Reversal) needsSource(m *Move) bool {

@@ -2,8 +2,9 @@ package history
 
 // Resume plans what is left of the newest step, an undo whose real files are in place but whose view may not be.
 // The plan must be closed.
-func (h *History) Resume(view View) (*Reversal, error) {
-	r := &Reversal{History: h, view: view, roots: h.newRoots()}
+func (h *History) Resume(view View) (r *Reversal, err error) {
+	r = &Reversal{History: h, view: view, roots: h.newRoots()}
+	defer func() { r.closeIfFailed(err) }()
 	contents, err := h.Read(h.Head.Step)
 	if err != nil {
 		return r, err

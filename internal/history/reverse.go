@@ -112,8 +112,9 @@ type Reversal struct {
 }
 
 // Reverse plans a request, or refuses it.
-func (h *History) Reverse(request Request, view View) (*Reversal, error) {
-	r, err := h.plan(request, view, nil)
+func (h *History) Reverse(request Request, view View) (r *Reversal, err error) {
+	r, err = h.plan(request, view, nil)
+	defer func() { r.closeIfFailed(err) }()
 	if err != nil {
 		return r, err
 	}
@@ -184,6 +185,12 @@ func (h *History) plan(request Request, view View, spared []Place) (*Reversal, e
 		return r, problem.New("step %d did not change %s", id, ListSome(r.Paths)).Hint("`parcaictl show %d` shows what it did", id)
 	}
 	return r, nil
+}
+
+func (r *Reversal) closeIfFailed(err error) {
+	if err != nil {
+		r.Close()
+	}
 }
 
 // Close releases the plan's folders and sources.

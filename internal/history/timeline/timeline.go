@@ -81,12 +81,12 @@ func (t *Timeline) readFrom(first int) (newer error) {
 	var steps []Step
 	for _, id := range t.unread[first:] {
 		var step Step
-		err := statefile.Read(filepath.Join(t.Dir(id), stepFile), &step)
-		if errors.Is(err, statefile.ErrNewer) {
+		switch err := statefile.Read(filepath.Join(t.Dir(id), stepFile), &step); {
+		case errors.Is(err, statefile.ErrNewer):
 			newer = err
-		} else if err != nil {
+		case err != nil:
 			_ = t.Damaged(id, err)
-		} else {
+		default:
 			step.ReversedBy = 0
 			steps = append(steps, step)
 		}

@@ -250,11 +250,12 @@ func (s *Session) filesOf(v *view) (files *sandboxfs.View, project string) {
 func (a *Attempt) Start(with *Agent) (_ *Run, err error) {
 	s, run := a.session, a.run
 	s.lock.recall()
-	if run.view == nil {
+	switch {
+	case run.view == nil:
 		run.box, err = s.pool.hostBox()
-	} else if with != nil {
+	case with != nil:
 		err = a.receive(with)
-	} else if run.isShell {
+	case run.isShell:
 		s.receiveShell(run, &a.command)
 	}
 	if err != nil {

@@ -71,9 +71,9 @@ func overlap(path string, closed []string) (string, bool) {
 // Checkpoint saves some real paths, and what a command that destroyed the targets would lose in the clone and
 // the private home. A session that has no clone yet gets the one that a command with this input would.
 func (s *Session) Checkpoint(
-	ctx context.Context, progress Progress, input plan.Input, targets, real []string, label string,
+	ctx context.Context, progress Progress, input plan.Input, targets, realPaths []string, label string,
 ) (clone.Outcome, []problem.Notice, error) {
-	for i, path := range real {
+	for i, path := range realPaths {
 		resolved, err := filepath.EvalSymlinks(path)
 		if err != nil {
 			return clone.Outcome{}, nil, problem.New("cannot save %s: %w", path, err).Hint("name a path that exists")
@@ -81,14 +81,14 @@ func (s *Session) Checkpoint(
 		if closed, found := overlap(resolved, plan.Protected(input)); found {
 			return clone.Outcome{}, nil, problem.New("cannot save %s: parcai never copies %s", path, closed).Hint("name only the paths that the command will change")
 		}
-		real[i] = resolved
+		realPaths[i] = resolved
 	}
 	return s.step(ctx, progress, "checkpoint", new(ShapeOf(input)), func(c *clone.Clone) (clone.Outcome, error) {
 		// A person names paths as the host does, whatever the backend.
 		home := plan.Mount{Kind: plan.Writable, Private: true, Source: s.home(), Target: relpath.OnDisk(hostpath.Real(input.Home))}
 		shown := plan.Plan{Mounts: append(clone.Mounts(s.cloneConfig(clone.Shape{}), clone.Overlay), home)}
 		scope := sandboxfs.Scope(shown, s.home(), s.Project, targets)
-		scope.Real = real
+		scope.Real = realPaths
 		return c.Checkpoint(scope, s.masking.redact(label))
 	})
 }

@@ -65,7 +65,7 @@ func (l *lock) recall() (resume func()) {
 func (l *lock) lendFor(work func(journal.Progress) error) error {
 	progress := l.progress
 	l.lend()
-	defer l.recall()
+	defer func() { l.recall() }()
 	return work(progress)
 }
 
