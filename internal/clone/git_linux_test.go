@@ -3,6 +3,8 @@ package clone
 import (
 	"testing"
 
+	"github.com/parcai/parcai/internal/gitmerge"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/testkit"
 )
 
@@ -64,6 +66,24 @@ func TestGitFolders(t *testing.T) {
 			p.discard()
 			p.is(p.run(log), "host first")
 			p.lists("")
+		}},
+		{"no git is run while the host's is unchanged", repository, func(p play) {
+			p.config.RunGit = func(_ string, command gitmerge.Command) (gitmerge.Output, error) { panic(command.Args) }
+			p.runAnd(commitF, p.applyAtEnd)
+			p.run("git commit -q --amend -m amended")
+			p.host("echo 3 >g")
+			p.is(must(p.Status(nil)).GitFolders[0].Changes[0].Text, "master: 1 new commit, drops 1 commit")
+			p.is(p.apply(), "")
+			p.is(p.host(log), "amended first M g")
+		}},
+		{"a tool call sees the host's commit", repository, func(p play) {
+			p.run(commitF)
+			agent := &history.Activity{Idle: true}
+			p.Enter(agent)
+			p.host(commitG)
+			p.Enter(&history.Activity{Parent: agent})
+			p.is(string(p.areas[0].view.ReadSmall(".git/refs/heads/master")[:40]), must(p.Status(nil)).GitFolders[0].Changes[0].Commits[0].ID.String())
+			p.is(p.run(log), "clone host first")
 		}},
 		{"index refresh", repository, func(p play) {
 			p.run(refresh)

@@ -38,7 +38,7 @@ func outside(in *Input) { in.Outside = func(gitDir string) bool { return gitDir 
 var stories = []story{
 	{
 		name: "both commit", clone: "commit a1 a2", host: "commit b",
-		lines: "main: 2 new commits (replayed on the host's commits); the index changed",
+		lines: "main: 2 new commits (replayed on the host's commits)",
 		check: "log; log --format=%an/%cn; staged; log -1 main@{1}; log -1 HEAD@{1}",
 		want:  "a2 a1 b first; clone/clone clone/clone host/host host/host; staged:; b; b",
 	},
@@ -48,7 +48,7 @@ var stories = []story{
 	},
 	{
 		name: "both commit to one line", clone: "edit 1 a; git commit -qam a", host: "edit 1 b; git commit -qam b",
-		lines: "main: 1 new commit (lands on parcai/s/main); the index changed (the host's stays)", apart: "cannot be replayed",
+		lines: "main: 1 new commit (lands on parcai/s/main)", apart: "cannot be replayed",
 		check: "log; log parcai/s/main; git status -s", want: "b first; a first",
 	},
 	{
@@ -73,7 +73,7 @@ var stories = []story{
 	},
 	{
 		name: "the clone takes a commit back", start: usualStart + "commit x", clone: "git reset -q --hard HEAD^", host: "git tag t v1",
-		lines: "main: drops 1 commit; the index changed", check: "log; staged", want: "first; staged:",
+		lines: "main: drops 1 commit", check: "log; staged", want: "first; staged:",
 	},
 	{
 		name: "the clone takes back what the host builds on", start: usualStart + "commit x", clone: "git reset -q --hard HEAD^", host: "commit b",
@@ -81,7 +81,7 @@ var stories = []story{
 	},
 	{
 		name: "the host collects garbage", clone: "git switch -qc feat; commit a1 a2", host: "git gc -q",
-		lines: "feat: 2 new commits; HEAD: now on feat; the index changed",
+		lines: "feat: 2 new commits; HEAD: now on feat",
 		check: "refs; on; log; staged; git rev-parse --abbrev-ref @{-1}", want: "feat main old v1; feat; a2 a1 first; staged:; main",
 	},
 	{
@@ -167,7 +167,7 @@ var stories = []story{
 	},
 	{
 		name: "the clone detaches", clone: "git switch -q --detach; commit a", host: "commit b", apart: "both sides",
-		lines: "HEAD: now detached at ID, with 1 new commit (lands on parcai/s/detached); the index changed (the host's stays)",
+		lines: "HEAD: now detached at ID, with 1 new commit (lands on parcai/s/detached)",
 		check: "on; log parcai/s/detached", want: "main; a first",
 	},
 	{name: "only the clone detaches", clone: "git switch -q --detach; commit a", host: "git branch x", check: "on; log", want: "detached; a first"},
@@ -223,7 +223,7 @@ var stories = []story{
 	{name: "the host borrows objects", start: upstream + "git clone -q --shared ../up .", clone: "commit a", host: "commit b", check: "log", want: "a b u3 u2 u1"},
 	{
 		name: "a submodule", start: submodule, clone: "cd lib/sub; commit a", host: "commit top; cd lib/sub; commit b",
-		lines: "modules/lib/sub: main: 1 new commit (replayed on the host's commits); modules/lib/sub: the index changed",
+		lines: "modules/lib/sub: main: 1 new commit (replayed on the host's commits)",
 		check: "cd lib/sub; log; staged", want: "a b u3 u2 u1; staged:",
 	},
 	{
@@ -259,7 +259,7 @@ var stories = []story{
 	{
 		name: "as a branch", clone: "commit a", host: "edit 1 dirty", apart: "branch of its own",
 		adjust: asBranch("fix/x", fileOf("text/\"new\"\n", "1", ModeProgram), File{Path: "text"}, fileOf("link", "a", ModeLink)),
-		lines:  "main: 1 new commit (lands on fix/x); fix/x: 2 new commits; the index changed (the host's stays)",
+		lines:  "main: 1 new commit (lands on fix/x); fix/x: 2 new commits",
 		check:  "refs; log; log fix/x; git ls-tree -r --format='%(objectmode) %(objectsize)' fix/x; git status -s",
 		want:   "fix/x main old v1; first; rest a first; 100644 2; 120000 1; 100755 1;  M text",
 	},

@@ -2,6 +2,7 @@ package gitmerge
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/parcai/parcai/internal/gitfile"
@@ -116,13 +117,26 @@ func (k *checkout) summary() (changes []Change) {
 		}
 		changes = append(changes, head)
 	}
-	if k.index.cloneChanged {
+	if k.index.cloneChanged && (k.Clone == k.Base || k.stagesMore()) {
 		changes = append(changes, Change{GitDir: k.GitDir, Text: "the index changed", Outcome: outcome})
 	}
 	if k.CloneBusy != "" && k.CloneBusy != k.BaseBusy {
 		changes = append(changes, Change{GitDir: k.GitDir, Text: "a " + k.CloneBusy + " is under way", Outcome: outcome})
 	}
 	return changes
+}
+
+// stagesMore reports whether the clone has changed its index in a way that its new HEAD does not explain.
+func (k *checkout) stagesMore() bool {
+	for _, s := range byPath([3][]gitfile.Entry{k.index.sides[base].Entries, k.index.sides[clone].Entries}) {
+		if s[0].same(s[1]) {
+			continue
+		}
+		if committed, err := k.repo.graph.staged(k.Clone.Commit, slices.Concat(s[0], s[1])[0].Path); err != nil || !committed.same(s[1]) {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *repo) stashSummary() (changes []Change, err error) {
