@@ -109,7 +109,7 @@ func (a *area) judgeGitFolder(members []*item) bool {
 		return false
 	}
 	g := cmp.Or(a.gits.staged[folder], &stagedGit{})
-	a.gits.staged[folder], a.gits.clear[folder], g.diverged = g, false, false
+	a.gits.staged[folder], a.gits.clear[folder], g.diverged = g, false, g.overruled
 	for _, it := range members {
 		it.gitStaged = true
 		if it.state == track.InSync || !it.isMerged() || it.standsAlone() {
@@ -146,7 +146,7 @@ func stateInGitFolder(it *item, kept map[string]bool) track.State {
 	case gitdir.IsLock(it.path) && it.state == track.Behind:
 		return track.Frozen
 	case !it.staged() || !gitmerge.Omits(a.git.InGitDir(it.path)):
-	case it.state == track.Conflict && it.own.HasContent() && it.host.HasContent():
+	case it.own.HasContent() && it.host.HasContent() && (it.state == track.Conflict || a.git.IsNamedByContent(it.path)):
 		return track.Behind
 	case !it.own.Exists() && a.git.IsObject(it.path) && a.keepsRepository(it.path, kept):
 		// The host's refs may need an object that a command has pruned. It comes back once that cannot trip an `rm -r`.

@@ -39,6 +39,9 @@ type stagedGit struct {
 	// diverged says that the host's has changed since the base, and stamps identifies both sides.
 	diverged bool
 	stamps   string
+	// overruled says that it counts as diverged, since a ref must not land as it is. allowed is the stamps at which all may.
+	overruled bool
+	allowed   string
 	// tried is the stamps at which it could not be rebased: it is apart, or there was a failure.
 	tried, apart string
 	failure      error
@@ -87,10 +90,37 @@ func (c *Clone) rebased(asOne bool, scan func() ([]*item, error)) ([]*item, erro
 	if err != nil {
 		return nil, err
 	}
+	for _, members := range byGitFolder(items) {
+		c.overrule(members)
+	}
 	if worked, err := c.rebaseGit(asOne); err != nil || !worked {
 		return items, err
 	}
 	return scan()
+}
+
+// overrule has a git folder rebased although the host's is unchanged, if it would move the branch of a checkout outside the project.
+func (c *Clone) overrule(members []*item) {
+	g := members[0].area.gits.staged[members[0].gitFolder]
+	if g == nil || g.diverged || c.lending || !slices.ContainsFunc(members, (*item).isHeadOutside) {
+		return
+	}
+	stamps := stampsOf(members)
+	if g.allowed == stamps {
+		return
+	}
+	k, err := c.compareGit(members, question{refsOnly: true})
+	if err == nil {
+		defer k.close()
+		if !slices.ContainsFunc(k.Changes, func(change gitmerge.Change) bool { return change.Ref != "" && change.Outcome != "" }) {
+			g.allowed = stamps
+			return
+		}
+	}
+	// What waits for consent stays as the user will see it.
+	if c.unfitForHistory(members) == "" {
+		g.overruled, g.diverged, g.stamps = true, true, stamps
+	}
 }
 
 func (c *Clone) rebaseFolder(a *area, folder string, asOne bool) error {
@@ -159,11 +189,15 @@ func (c *Clone) rebaseOnce(g *stagedGit, items, members []*item, asOne bool) err
 		return err
 	}
 	g.pins = nil
+	lead := "the host has changed git too, so in the sandbox"
+	if g.overruled {
+		lead = "a branch that is checked out elsewhere cannot move, so in the sandbox"
+	}
 	placements, err := k.build()
 	if err != nil {
 		return err
 	}
-	c.tellOfLandings(k.Changes, "the host has changed git too, so in the sandbox")
+	c.tellOfLandings(k.Changes, lead)
 	if err := c.placeQuietly(k.area, placements); err != nil {
 		return err
 	}
@@ -223,8 +257,14 @@ func (k *comparison) build() ([]placement, error) {
 	if err == nil {
 		objects, err = a.placeAll(objects)
 	}
+	if err != nil {
+		return nil, err
+	}
 	for i := range objects {
 		objects[i].stays = true
+	}
+	if g := a.gits.staged[k.folder]; g != nil {
+		g.overruled = false
 	}
 	a.dropBases(k.folder)
 	for _, p := range placements {
@@ -232,7 +272,7 @@ func (k *comparison) build() ([]placement, error) {
 			a.keepBase(k.folder, p.path, p.base, p.baseContent)
 		}
 	}
-	return append(objects, placements...), err
+	return append(objects, placements...), nil
 }
 
 func (k *comparison) addPlacement(placements []placement, it *item) []placement {

@@ -48,6 +48,10 @@ func (c *Clone) summarise(members []*item) GitFolder {
 			g.review, g.reviewed = k.Changes, stamps
 			k.close()
 		}
+		// A folder that is not rebased lands as it is.
+		for i := 0; i < len(g.review) && !g.diverged; i++ {
+			g.review[i].Outcome, g.review[i].LandsOn = "", ""
+		}
 		summary.Changes, summary.Summary = g.review, headline(g.review)
 	}
 	return summary
@@ -110,7 +114,8 @@ func (c *Clone) lossesOf(members []*item) (lines []string) {
 	}
 	defer k.close()
 	for _, change := range k.Changes {
-		if len(change.Dropped) > 0 && change.Ref != "refs/stash" || strings.HasSuffix(change.Text, " deleted") {
+		if len(change.Dropped) > 0 && change.Ref != "refs/stash" || strings.HasSuffix(change.Text, " deleted") || change.Text == gitmerge.RepositoryRemoved {
+			change.Outcome = ""
 			lines = append(lines, change.String())
 		}
 	}

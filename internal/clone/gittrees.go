@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
+	"os"
 	"path"
 	"slices"
 
@@ -42,7 +43,20 @@ func (a *area) filesOf(gitFolder, gitDir string) string {
 // isOutside reports a checkout of the host's whose files the clone does not hold.
 func (a *area) isOutside(gitFolder, gitDir string) bool {
 	top := a.filesOf(gitFolder, gitDir)
-	return top != "" && !relpath.Holds(a.config.Project, top) && a.host.Version(path.Join(gitFolder, gitDir, "HEAD")).Stamp.Exists()
+	if top == "" || relpath.Holds(a.config.Project, top) {
+		return false
+	}
+	// One that a command has made in its own temporary folder is not the host's.
+	_, err := os.Lstat(top)
+	return !nofollow.IsGone(err) && a.host.Version(path.Join(gitFolder, gitDir, "HEAD")).Stamp.Exists()
+}
+
+func (it *item) isHeadOutside() bool {
+	if path.Base(it.path) != "HEAD" || it.area.git.InGitDir(it.path) != "HEAD" {
+		return false
+	}
+	gitDir, _ := relpath.Within(it.gitFolder, path.Dir(it.path))
+	return it.area.isOutside(it.gitFolder, gitDir)
 }
 
 func (k *comparison) isOutside(gitDir string) bool { return k.area.isOutside(k.folder, gitDir) }

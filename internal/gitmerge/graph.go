@@ -88,6 +88,9 @@ func (g *graph) isAncestor(a, b gitfile.ObjectID) bool {
 // only lists the commits to which tip leads and none of the others does, tip first.
 // Like git's, the list may be too long where commits are much older than their parents.
 func (g *graph) only(tip gitfile.ObjectID, others ...gitfile.ObjectID) []*commit {
+	if g.commit(tip) == nil {
+		return nil
+	}
 	w := walk{graph: g, excluded: map[*commit]bool{}, waiting: map[*commit]bool{}, passed: map[*commit]bool{}}
 	w.reach(tip, false)
 	for _, other := range others {

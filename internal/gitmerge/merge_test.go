@@ -92,6 +92,11 @@ var stories = []story{
 		name: "the host pulls", start: cloned, clone: "git switch -qc feat; commit a", host: "(cd ../up; commit u4); git pull -q",
 		apart: "both sides have moved HEAD", check: "on; log; log feat; git status -s", want: "main; u4 u3 u2 u1; a u3 u2 u1",
 	},
+	{
+		name: "pulled commits are not replayed", start: cloned, clone: "(cd ../up; commit u4); git pull -q; commit a", host: "commit b",
+		apart: "cannot be replayed", check: "log; log parcai/s/main", want: "b u3 u2 u1; a u4 u3 u2 u1",
+	},
+	{name: "commits on a remote's are replayed", start: cloned, clone: "commit a", host: "commit b", check: "log", want: "a b u3 u2 u1"},
 	{name: "a fetch brings nothing", start: cloned, clone: "git fetch -q", host: "commit b", lines: "-", check: "log -1; git status -s", want: "b"},
 	{
 		name: "both fetch", start: cloned + "(cd ../up; commit u4)", host: "git fetch -q", clone: "(cd ../up; commit u5); git fetch -q",

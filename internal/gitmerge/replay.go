@@ -22,6 +22,9 @@ func (r *repo) replay(name string, b, c, h gitfile.ObjectID) (tip gitfile.Object
 	if !isLine(picks) || len(picks) > maxReplay || slices.ContainsFunc(picks, func(pick *commit) bool { return r.named[pick.id] }) {
 		return "", nil
 	}
+	if r.isPublished(picks[len(picks)-1]) {
+		return "", nil
+	}
 	tip = h
 	for _, pick := range slices.Backward(picks) {
 		tip, err = r.pick(pick, r.graph.commit(tip))
@@ -40,6 +43,17 @@ func (r *repo) replay(name string, b, c, h gitfile.ObjectID) (tip gitfile.Object
 	}
 	r.replays[name] = tip
 	return tip, errors.Join(err, r.work.endTrial(tip != ""))
+}
+
+// isPublished reports a commit that the clone has pulled or pushed. A copy of it would come back as a duplicate.
+func (r *repo) isPublished(c *commit) bool {
+	var tips []gitfile.ObjectID
+	for name, value := range r.own().all(clone) {
+		if strings.HasPrefix(name, remotes) {
+			tips = append(tips, value.ID)
+		}
+	}
+	return len(tips) > 0 && len(r.graph.only(c.id, tips...)) == 0
 }
 
 // isLine reports whether each commit has one parent, which is the next.

@@ -92,7 +92,7 @@ func (r *repo) compare() error {
 	own := r.own()
 	if !own.isOn(clone) {
 		if own.isOn(base) && own.isOn(host) {
-			r.Changes = append(r.Changes, Change{GitDir: r.name, Text: "the repository was removed", Outcome: hostStays})
+			r.Changes = append(r.Changes, Change{GitDir: r.name, Text: RepositoryRemoved, Outcome: hostStays})
 		}
 		return nil
 	}

@@ -11,6 +11,9 @@ import (
 // MaxListed is the most commits that a Change lists.
 const MaxListed = 100
 
+// RepositoryRemoved is the Text of a Change that takes a submodule's whole history away.
+const RepositoryRemoved = "the repository was removed"
+
 func short(id gitfile.ObjectID) string { return fmt.Sprintf("%.7s", id.String()) }
 
 func count(n int, thing string) string {

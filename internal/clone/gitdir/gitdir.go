@@ -59,6 +59,14 @@ func (t Tree) IsObject(name string) bool {
 	return store == "objects" || store == "lfs"
 }
 
+// IsNamedByContent reports an object or a pack, which git never changes once it is there.
+func (t Tree) IsNamedByContent(name string) bool {
+	return slices.ContainsFunc([]string{"objects/??/*", "objects/pack/pack-*", "lfs/objects/*/*/*"}, func(pattern string) bool {
+		matches, _ := path.Match(pattern, t.InGitDir(name))
+		return matches
+	})
+}
+
 // Resolve follows a path that one of git's files in folder names.
 func Resolve(folder, name string) string {
 	if filepath.IsAbs(name) {

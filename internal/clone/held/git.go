@@ -50,6 +50,8 @@ func gitReason(c Change, parts []string) string {
 			usual := len(parts) >= 3 && parts[len(parts)-3] == "worktrees" && strings.TrimRight(string(content), "\r\n") == "../.."
 			return unless(usual, "points git at another folder's hooks and settings")
 		})
+	case is("objects", "info", "alternates"):
+		return "points git at another folder's objects"
 	case is("rebase-merge", "git-rebase-todo"), is("sequencer", "todo"):
 		return inspect(c, func(content []byte) string {
 			return unless(!todoExec().Match(content), "a rebase that will run a command")
