@@ -39,7 +39,7 @@ type stagedGit struct {
 	// diverged says that the host's has changed since the base, and stamps identifies both sides.
 	diverged bool
 	stamps   string
-	// overruled says that it counts as diverged, since a ref must not land as it is. allowed is the stamps at which all may.
+	// overruled says that it counts as diverged, since it must not land as it is. allowed is the stamps at which it may.
 	overruled bool
 	allowed   string
 	// tried is the stamps at which it could not be rebased: it is apart, or there was a failure.
@@ -99,10 +99,11 @@ func (c *Clone) rebased(asOne bool, scan func() ([]*item, error)) ([]*item, erro
 	return scan()
 }
 
-// overrule has a git folder rebased although the host's is unchanged, if it would move the branch of a checkout outside the project.
+// overrule has a git folder rebased although the host's is unchanged, if it would move the
+// branch of a checkout outside the project, or cut off history that the host has.
 func (c *Clone) overrule(members []*item) {
 	g := members[0].area.gits.staged[members[0].gitFolder]
-	if g == nil || g.diverged || c.lending || !slices.ContainsFunc(members, (*item).isHeadOutside) {
+	if g == nil || g.diverged || c.lending || !slices.ContainsFunc(members, func(it *item) bool { return it.isHeadOutside() || it.changesShallow() }) {
 		return
 	}
 	stamps := stampsOf(members)
@@ -112,7 +113,7 @@ func (c *Clone) overrule(members []*item) {
 	k, err := c.compareGit(members, question{refsOnly: true})
 	if err == nil {
 		defer k.close()
-		if !slices.ContainsFunc(k.Changes, func(change gitmerge.Change) bool { return change.Ref != "" && change.Outcome != "" }) {
+		if !slices.ContainsFunc(k.Changes, mustNotLand) {
 			g.allowed = stamps
 			return
 		}
@@ -121,6 +122,14 @@ func (c *Clone) overrule(members []*item) {
 	if c.unfitForHistory(members) == "" {
 		g.overruled, g.diverged, g.stamps = true, true, stamps
 	}
+}
+
+func mustNotLand(change gitmerge.Change) bool {
+	return change.Ref != "" && change.Outcome != "" || change.Text == gitmerge.HistoryCut
+}
+
+func (it *item) changesShallow() bool {
+	return path.Base(it.path) == "shallow" && it.staged() && it.area.host.Version(path.Join(path.Dir(it.path), "HEAD")).Stamp.Exists()
 }
 
 func (c *Clone) rebaseFolder(a *area, folder string, asOne bool) error {

@@ -46,7 +46,7 @@ func (a *area) isOutside(gitFolder, gitDir string) bool {
 	if top == "" || relpath.Holds(a.config.Project, top) {
 		return false
 	}
-	// One that a command has made in its own temporary folder is not the host's.
+	// One whose files are gone holds no branch.
 	_, err := os.Lstat(top)
 	return !nofollow.IsGone(err) && a.host.Version(path.Join(gitFolder, gitDir, "HEAD")).Stamp.Exists()
 }

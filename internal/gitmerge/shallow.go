@@ -28,13 +28,19 @@ func (r *repo) mergeShallow() (err error) {
 			return err
 		}
 	}
+	refused := false
 	has := func(side int, id string) bool { _, found := slices.BinarySearch(lists[side], id); return found }
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists[clone], lists[host])))) {
 		c := r.graph.commit(gitfile.ParseID(id))
 		ends := c != nil && slices.ContainsFunc(c.Parents, func(parent gitfile.ObjectID) bool { return r.graph.commit(parent) == nil })
 		if ends || has(host, id) && has(base, id) == has(clone, id) {
 			r.shallow = append(r.shallow, id)
+		} else if c != nil && len(c.Parents) > 0 && has(clone, id) && !has(base, id) {
+			refused = true
 		}
+	}
+	if refused {
+		r.Changes = append(r.Changes, Change{GitDir: r.name, Text: HistoryCut, Outcome: hostStays})
 	}
 	return nil
 }

@@ -11,8 +11,11 @@ import (
 // MaxListed is the most commits that a Change lists.
 const MaxListed = 100
 
-// RepositoryRemoved is the Text of a Change that takes a submodule's whole history away.
-const RepositoryRemoved = "the repository was removed"
+// The Texts of the Changes that take history away without moving a ref.
+const (
+	RepositoryRemoved = "the repository was removed"
+	HistoryCut        = "the history was cut short"
+)
 
 func short(id gitfile.ObjectID) string { return fmt.Sprintf("%.7s", id.String()) }
 

@@ -52,6 +52,8 @@ func gitReason(c Change, parts []string) string {
 		})
 	case is("objects", "info", "alternates"):
 		return "points git at another folder's objects"
+	case is("info", "grafts"):
+		return "changes which commits git sees and keeps"
 	case is("rebase-merge", "git-rebase-todo"), is("sequencer", "todo"):
 		return inspect(c, func(content []byte) string {
 			return unless(!todoExec().Match(content), "a rebase that will run a command")

@@ -88,6 +88,7 @@ func TestContentDecides(t *testing.T) {
 			held: []string{"gitdir: ../store", "gitdir: ../.git/modules/../../store", "gitdir: ../x.git/modules/a", "gitdir: x\x00/.git/modules/a", "text"},
 			free: []string{"gitdir: ../.git/modules/a/b\n", "gitdir: /my work/.p/.git/worktrees/sub\r\n", ""},
 		},
+		".git/info/grafts":                  {held: []string{"1111111111111111111111111111111111111111\n"}},
 		".git/commondir":                    {held: []string{"../..", "../store"}},
 		".git/worktrees/w/commondir":        {held: []string{"../../../store"}, free: []string{"../..\n"}},
 		".git/rebase-merge/git-rebase-todo": {held: []string{"pick 1 a\nexec make\n", " x\tmake"}, free: []string{"pick 1 exec a\n# x, exec <command>\n"}},
