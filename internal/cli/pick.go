@@ -113,6 +113,9 @@ func (p *picker) askAbout(group []*parcaiv1.Change) (err error) {
 
 func (p *picker) askAboutHunks(change *parcaiv1.Change, hunks [][]byte) {
 	pick, answer := &parcaiv1.Pick{Path: change.GetPath()}, ""
+	if change.GetConflict() {
+		fmt.Fprintln(p.asker.TTY, "Where a hunk clashes with your edit, yes replaces your lines.")
+	}
 	for i, text := range hunks {
 		if answer != "all" {
 			p.show(text)

@@ -14,6 +14,7 @@ import (
 	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/internal/text/shellword"
 )
 
 // commitGroups returns, for each git folder, its changes with the working files that its commits
@@ -67,6 +68,8 @@ func (c *Clone) differentlyIndexed(members []*item) relpath.Set {
 	}
 	return names
 }
+
+const partingLabel = "the checkout whose commits land on a branch"
 
 // parting is what an apply has done so far about checkouts that are apart.
 type parting struct {
@@ -154,7 +157,7 @@ func (u unbuilt) Unwrap() error { return u.error }
 func (c *Clone) leaveCheckouts(k *comparison, items []*item, committed relpath.Set, p *parting) error {
 	for _, checkout := range k.Checkouts {
 		if checkout.HostBusy != "" && committed == nil && checkout.Apart != "" {
-			return gitAtWork{detail: "a " + checkout.HostBusy + " is under way on the host"}
+			return gitAtWork{detail: "a " + checkout.HostBusy + " is under way on the host; finish or abort it, and apply again"}
 		} else if checkout.CloneBusy != "" && checkout.CloneBusy != checkout.BaseBusy {
 			return gitAtWork{detail: "a " + checkout.CloneBusy + " is under way in the sandbox; finish or abort it there"}
 		}
@@ -166,7 +169,7 @@ func (c *Clone) leaveCheckouts(k *comparison, items []*item, committed relpath.S
 	if err := c.recordItems(items, exact); err != nil {
 		return err
 	}
-	entry := history.Entry{Step: timeline.Step{Kind: timeline.Discard, Label: "the checkout whose commits land on a branch", Count: countListed(going) + 1}}
+	entry := history.Entry{Step: timeline.Step{Kind: timeline.Discard, Label: partingLabel, Count: countListed(going) + 1}}
 	before, err := c.versionsBefore(slices.Concat(going, filter(k.members, func(it *item) bool { return it.isMerged() && it.state != track.InSync })), uncommitted)
 	if err != nil {
 		return err
@@ -270,18 +273,33 @@ func (c *Clone) afterParting(p *parting, outcome *Outcome, picked []*item, optio
 		return
 	}
 	spared := filter(picked, func(it *item) bool { return p.spares(it, options) })
-	var lines []string
-	for _, change := range p.changes {
-		if len(change.Commits) > 0 || change.LandsOn != "" {
-			lines = append(lines, change.String())
-		}
-	}
-	message := "your checkout is as it was, and the sandbox is back on it"
-	if len(lines) > 0 {
-		message = strings.Join(lines, "; ") + "; " + message
-	}
-	c.notify("`git merge BRANCH` brings a branch's commits in", "%s", message)
+	lines, hint := p.landings(options.AsBranch)
+	c.notify(hint, "%s", strings.Join(append(lines, p.checkouts()+" is as it was, and the sandbox is back on it"), "; "))
 	if count := countListed(spared); count > 0 {
 		c.notify("see `parcaictl status`; `parcaictl apply` brings that to your checkout", "what is in no commit stays staged (%d)", count)
 	}
+}
+
+// landings says where the commits are, and how to get at those of the project's own repository.
+func (p *parting) landings(asBranch string) (lines []string, hint string) {
+	for _, change := range p.changes {
+		// The line of the branch that was asked for counts all that lands on it.
+		if len(change.Commits) == 0 && change.LandsOn == "" || change.GitDir == "." && change.LandsOn == "refs/heads/"+asBranch {
+			continue
+		}
+		lines = append(lines, change.String())
+		if branch, ok := strings.CutPrefix(cmp.Or(change.LandsOn, change.Ref), "refs/heads/"); ok && change.GitDir == "." && p.tops["."] {
+			hint = "`git merge " + shellword.QuoteIfNeeded(branch) + "` brings its commits in"
+		}
+	}
+	return lines, hint
+}
+
+// checkouts names what stays as it was. That may be a submodule alone.
+func (p *parting) checkouts() string {
+	apart := slices.DeleteFunc(slices.Sorted(maps.Keys(p.tops)), func(top string) bool { return !p.tops[top] })
+	if p.tops["."] || len(apart) == 0 {
+		return "your checkout"
+	}
+	return "your checkout of " + history.ListSome(apart)
 }

@@ -175,7 +175,7 @@ func (it *item) unfitForCommit(options ApplyOptions, open map[string]bool, treat
 	case it.denied:
 		return Left{Reason: Denied, Detail: deniedDetail}
 	case masks.Covers(it.path) || it.holdsFake():
-		return Left{Reason: Denied, Detail: "has masked secrets, which are never committed"}
+		return Left{Reason: Denied, Detail: "has masked secrets, which are never committed; apply it without --as-branch"}
 	case it.isConverted(treatment):
 		return Left{Reason: Denied, Detail: "git has to filter or convert it; commit it in the sandbox"}
 	case !options.IncludeHeld && it.heldReason() != "":

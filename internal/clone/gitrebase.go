@@ -186,7 +186,7 @@ func (c *Clone) rebaseOnce(g *stagedGit, items, members []*item, asOne bool) err
 		return err
 	}
 	defer k.close()
-	g.apart, g.review, g.reviewed = k.Apart(), k.Changes, g.stamps
+	g.apart, g.review, g.reviewed = k.Apart(), k.forReview(), g.stamps
 	asOne = asOne && g.apart == ""
 	if !asOne {
 		if err := c.recordItems(items, atStart); err != nil {

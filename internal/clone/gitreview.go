@@ -45,7 +45,7 @@ func (c *Clone) summarise(members []*item) GitFolder {
 				summary.Summary = "changed; " + err.Error()
 				return summary
 			}
-			g.review, g.reviewed = k.Changes, stamps
+			g.review, g.reviewed = k.forReview(), stamps
 			k.close()
 		}
 		// A folder that is not rebased lands as it is.
@@ -55,6 +55,17 @@ func (c *Clone) summarise(members []*item) GitFolder {
 		summary.Changes, summary.Summary = g.review, headline(g.review)
 	}
 	return summary
+}
+
+// forReview adds to the changes which checkouts an apply leaves alone, since their files are listed like any others.
+func (k *comparison) forReview() []gitmerge.Change {
+	lines := slices.Clone(k.Changes)
+	for _, t := range k.trees() {
+		if t.isApart() {
+			lines = append(lines, gitmerge.Change{GitDir: t.GitDir, Text: "apply leaves your checkout as it is", Outcome: t.Checkout.Apart})
+		}
+	}
+	return lines
 }
 
 func cannotMerge(why error) string { return "cannot be merged with the host's: " + why.Error() }

@@ -85,7 +85,7 @@ func (c *Clone) gitObstacle(members []*item, options ApplyOptions) Left {
 		return Left{Reason: Conflict, Detail: cannotMerge(g.failure)}
 	}
 	if operation := a.hostOperation(members); g != nil && operation != "" {
-		return Left{Reason: Busy, Detail: "a " + operation + " is under way on the host"}
+		return Left{Reason: Busy, Detail: "a " + operation + " is under way on the host; finish or abort it, and apply again"}
 	}
 	return c.unfitGit(members, options)
 }

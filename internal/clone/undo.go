@@ -97,9 +97,18 @@ func (c *Clone) tellWhatStays(plan *history.Reversal) {
 		c.notify("", "step %d had nothing left to undo", step.ID)
 	case step.Kind == timeline.Checkpoint && step.HasRealFiles:
 		c.notify("", "real files that were added since the checkpoint stay where they are")
+	case step.Kind == timeline.Apply && c.followsParting(step):
+		c.notify("`parcaictl undo` once more gives the sandbox its own checkout and files back", "the commits are staged again, but the sandbox is still on your checkout")
 	case plan.Restaged && len(plan.Real) == 0 && step.Kind != timeline.Checkpoint && step.Kind != timeline.Undo:
 		c.notify("`parcaictl apply` takes it out of your files too", "that work was applied since, so its reverse is only staged")
 	}
+}
+
+// followsParting reports an apply that began by taking the sandbox back to the host's checkout.
+func (c *Clone) followsParting(apply timeline.Step) bool {
+	return slices.ContainsFunc(c.history.Steps(), func(s timeline.Step) bool {
+		return s.ID == apply.ID-1 && s.Kind == timeline.Discard && s.Label == partingLabel
+	})
 }
 
 func (c *Clone) refuse(plan *history.Reversal, view *scannedView, options UndoOptions) error {

@@ -19,13 +19,16 @@ const maxLeft = 20
 func Left(outcome *parcaiv1.Outcome) problem.Notice {
 	var text strings.Builder
 	fmt.Fprintf(&text, "left %s staged:", Count(outcome.GetLeftCount(), "change"))
-	reasons := map[parcaiv1.LeftReason]bool{}
+	reasons, advised := map[parcaiv1.LeftReason]bool{}, map[parcaiv1.LeftReason]bool{}
 	unseen := ""
 	for i, left := range outcome.GetLeft() {
 		if folder, ok := strings.CutSuffix(left.GetDetail(), outside.UnseenFolder); ok {
 			unseen = termsafe.Name(shellword.QuoteIfNeeded(folder))
 		} else {
 			reasons[left.GetReason()] = true
+		}
+		if givesAdvice(left) {
+			advised[left.GetReason()] = true
 		}
 		if i >= maxLeft {
 			continue
@@ -48,11 +51,17 @@ func Left(outcome *parcaiv1.Outcome) problem.Notice {
 		parcaiv1.LeftReason_LEFT_REASON_BUSY:     "apply busy files once they are closed",
 		parcaiv1.LeftReason_LEFT_REASON_DENIED:   "drop denied paths with `parcaictl discard PATH`",
 	} {
-		if hint != "" && reasons[parcaiv1.LeftReason(reason)] {
+		if hint != "" && reasons[parcaiv1.LeftReason(reason)] && !advised[parcaiv1.LeftReason(reason)] {
 			hints = append(hints, hint)
 		}
 	}
 	return problem.Notice{Message: text.String(), Hint: strings.Join(hints, "; ")}
+}
+
+// givesAdvice reports a detail that ends in its own next step, which the usual hint would contradict.
+func givesAdvice(left *parcaiv1.Left) bool {
+	reason := left.GetReason()
+	return (reason == parcaiv1.LeftReason_LEFT_REASON_BUSY || reason == parcaiv1.LeftReason_LEFT_REASON_DENIED) && strings.Contains(left.GetDetail(), "; ")
 }
 
 func reasonWord(reason parcaiv1.LeftReason) string { return Word(reason, "LEFT_REASON_") }
