@@ -109,7 +109,7 @@ func withHeadFiles(items, staged []*item) []*item {
 	all := slices.Clone(staged)
 	for _, members := range wholeGitFolders(items, staged) {
 		headFiles := members[0].area.headFiles(members[0].gitFolder)
-		all = append(all, filter(members, func(it *item) bool { return it.state == track.InSync && headFiles.Covers(it.path) })...)
+		all = append(all, filter(members, func(it *item) bool { return !it.staged() && headFiles.Covers(it.path) && !slices.Contains(staged, it) })...)
 	}
 	return all
 }
@@ -130,8 +130,14 @@ func (a *area) headFiles(gitFolder string) relpath.Set {
 		head: true, path.Join(checkout, "index"): true, path.Join(checkout, "reftable"): true,
 		path.Join(gitFolder, "packed-refs"): true, path.Join(gitFolder, "reftable"): true,
 	}
-	if ref := gitfile.HeadRef(a.view.ReadSmall(head)); ref != "" {
-		set[path.Join(gitFolder, ref)] = true
+	heads := [][]byte{a.view.ReadSmall(head), a.host.ReadSmall(head)}
+	if bases := a.openBases(); bases != nil {
+		heads = append(heads, bases.ReadSmall(path.Join(basesOf(gitFolder), head)))
+	}
+	for _, content := range heads {
+		if ref := gitfile.HeadRef(content); ref != "" {
+			set[path.Join(gitFolder, ref)] = true
+		}
 	}
 	return set
 }

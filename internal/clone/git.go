@@ -102,6 +102,9 @@ func (a *area) judgeGitFolder(members []*item) bool {
 	}
 	if !slices.ContainsFunc(members, func(it *item) bool { return inWhole(it) && !it.own.IsFolder() }) {
 		delete(a.gits.staged, folder)
+		for _, it := range members {
+			it.entry.Needed = false
+		}
 		if !a.gits.clear[folder] {
 			a.dropBases(folder)
 			a.gits.clear[folder] = true
@@ -112,6 +115,7 @@ func (a *area) judgeGitFolder(members []*item) bool {
 	a.gits.staged[folder], a.gits.clear[folder], g.diverged = g, false, g.overruled
 	for _, it := range members {
 		it.gitStaged = true
+		it.keepIfNeeded()
 		if it.state == track.InSync || !it.isMerged() || it.standsAlone() {
 			continue
 		}
@@ -133,6 +137,25 @@ func (a *area) judgeGitFolder(members []*item) bool {
 		}
 	}
 	return true
+}
+
+// keepIfNeeded stages an object that the host has pruned or packed, and the folder that holds it.
+func (it *item) keepIfNeeded() {
+	if it.entry.Needed && it.state == track.Behind && !it.host.Exists() {
+		it.entry.Rebase(stamp{}, false)
+		it.state, it.area.dirty = track.Changed, true
+	}
+}
+
+// forgetGitFolders drops, after a whole scan, those of which the clone holds nothing any more.
+func (c *Clone) forgetGitFolders(items []*item) {
+	held := map[place]bool{}
+	for _, members := range byGitFolder(items) {
+		held[place{members[0].area, members[0].gitFolder}] = true
+	}
+	for _, a := range c.inside() {
+		maps.DeleteFunc(a.gits.staged, func(folder string, _ *stagedGit) bool { return !held[place{a, folder}] })
+	}
 }
 
 // stateInGitFolder makes the exceptions for locks, objects and other worktrees. kept remembers which repositories stay.

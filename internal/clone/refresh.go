@@ -23,6 +23,7 @@ func (c *Clone) sync(depth depth) ([]*item, error) {
 		items = append(items, found...)
 	}
 	if depth >= whole {
+		c.forgetGitFolders(items)
 		if err := c.tieInside(items); err != nil {
 			return nil, err
 		}

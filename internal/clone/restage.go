@@ -1,8 +1,10 @@
 package clone
 
 import (
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/sys/nofollow"
@@ -127,7 +129,12 @@ func (c *Clone) stageAgain(a *area, plan *history.Reversal, moves []*history.Mov
 			return err
 		}
 		a.coverIfNewFolder(w)
-		if a.isNeeded(w) {
+		// The undo of an apply leaves its objects on the host, which may prune them.
+		isSpare := m.Object && m.To.Base != nil && m.To.Stamp.HasContent() && now.Exists()
+		if isSpare {
+			a.markNeeded(m.Path)
+		}
+		if a.isNeeded(w) || isSpare && w.source.Dir != nil && !a.own.Version(m.Path).Stamp.Exists() {
 			writes = append(writes, w)
 		}
 	}
@@ -135,7 +142,29 @@ func (c *Clone) stageAgain(a *area, plan *history.Reversal, moves []*history.Mov
 	if len(faked) > 0 && len(plan.Real) == 0 {
 		c.notify("apply that before the session stops, which forgets what they stand for", "%s came back with fakes for its real values", history.ListSome(faked))
 	}
-	return a.rewrite(writes)
+	if err := a.rewrite(writes); err != nil {
+		return err
+	}
+	return a.restoreTables(moves)
+}
+
+// restoreTables brings back those that a restored list names, and that no step has because both sides had removed them.
+func (a *area) restoreTables(moves []*history.Move) error {
+	var placements []placement
+	for _, m := range moves {
+		if !strings.HasSuffix("/"+m.Path, "/reftable/tables.list") || m.To.Base == nil || a.openBases() == nil {
+			continue
+		}
+		for table := range strings.FieldsSeq(string(a.view.ReadSmall(m.Path))) {
+			name := path.Join(path.Dir(m.Path), path.Base(table))
+			kept := a.gits.files.Version(path.Join(basesOf(m.Unit), name))
+			if kept.Stamp.HasContent() && !a.view.Version(name).Stamp.Exists() {
+				placements = append(placements, placement{path: name, to: kept, base: kept.Stamp, unchanged: true})
+			}
+		}
+	}
+	_, err := a.placeAll(placements)
+	return err
 }
 
 // outline returns the staged paths that are no folders, the folders above all staged ones, and those that hold something.
@@ -161,6 +190,12 @@ func (a *area) needsFakes(m *history.Move) bool {
 func (a *area) coverIfNewFolder(w write) {
 	if w.to.IsFolder() && !w.from.IsFolder() {
 		a.ledger.Root.Ensure(w.path).Covers = true
+	}
+}
+
+func (a *area) markNeeded(object string) {
+	for name := object; a.git.IsObject(name); name = path.Dir(name) {
+		a.ledger.Root.Ensure(name).Needed = true
 	}
 }
 

@@ -54,7 +54,7 @@ func (g *gitDir) isRepository(folder string) bool {
 }
 
 // gitDirs sorts changes by the innermost git folder that holds them.
-func (r *roots) gitDirs(changes []Change) (dirs []*gitDir) {
+func gitDirs(changes []Change, open func(root string) (*nofollow.Dir, error)) (dirs []*gitDir) {
 	changes = slices.DeleteFunc(slices.Clone(changes), func(change Change) bool { return !change.isInGit() || change.Object })
 	changed, found := relpath.Set{}, map[Place]*gitDir{}
 	for _, change := range changes {
@@ -62,7 +62,7 @@ func (r *roots) gitDirs(changes []Change) (dirs []*gitDir) {
 	}
 	for _, change := range changes {
 		g := &gitDir{Place: change.Place, changes: map[string]Change{}}
-		g.root, _ = r.dir(change.Root)
+		g.root, _ = open(change.Root)
 		isGitDir := func(folder string) bool {
 			return changed[path.Join(g.Root, g.Unit, folder, gitHead)] || g.isRepository(path.Join(g.Unit, folder))
 		}
@@ -141,7 +141,7 @@ func (h *History) addGrounds(entry *Entry, roots *roots) {
 		changed[change.Full()] = true
 	}
 	entry.Grounds = nil
-	for _, g := range roots.gitDirs(entry.Real) {
+	for _, g := range gitDirs(entry.Real, roots.dir) {
 		for _, name := range h.grounds(g, g.root.ReadSmall) {
 			if place := g.beside(name); !changed[place.Full()] {
 				changed[place.Full()] = true

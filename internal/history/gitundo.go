@@ -67,7 +67,7 @@ type knowledge struct {
 // It returns the reflogs and the like that git has written since, which stay.
 func (r *Reversal) checkGit(step timeline.Step, changes []Change, known knowledge) (staying relpath.Set, err error) {
 	staying = relpath.Set{}
-	for _, g := range r.roots.gitDirs(changes) {
+	for _, g := range gitDirs(changes, r.roots.dir) {
 		if g.root == nil || step.Kind == timeline.Checkpoint && !g.isRepository(g.Path) {
 			continue
 		}
@@ -147,7 +147,7 @@ func (r *Reversal) refusePruned() error {
 		changes = append(changes, Change{m.Place, m.From, m.To})
 		restored[m.Line()] = restored[m.Line()] || m.Object && m.To.Stamp.HasContent()
 	}
-	for _, g := range r.roots.gitDirs(changes) {
+	for _, g := range gitDirs(changes, r.roots.dir) {
 		if restored[g.Line()] || !g.isRepository(g.common) {
 			continue
 		}

@@ -200,7 +200,7 @@ func (h *History) record(entry *Entry) (*timeline.Step, error) {
 
 func (h *History) transact(draft *timeline.Draft, entry *Entry, roots *roots) error {
 	orderForGit(entry)
-	transaction, err := journal.Prepare(draft.Dir, entry.Edits, h.Progress, gitLocks(roots.gitDirs(entry.Real[:len(entry.Edits)]), entry.Grounds)...)
+	transaction, err := journal.Prepare(draft.Dir, entry.Edits, h.Progress, gitLocks(gitDirs(entry.Real[:len(entry.Edits)], roots.dir), entry.Grounds)...)
 	if err != nil {
 		return err
 	}

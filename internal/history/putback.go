@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -223,9 +224,11 @@ func (r *Reversal) Record(edits []journal.Edit, outgoing func(*Move) nofollow.Ve
 			entry.Outgoing[i] = file
 		}
 	}
-	if err := r.Keep(copies, false); err != nil {
+	grounds, err := r.viewGrounds(entry.View)
+	if err = cmp.Or(err, r.Keep(copies, false)); err != nil {
 		return nil, err
 	}
+	entry.View = append(entry.View, grounds...)
 	step, err := r.History.Record(&entry)
 	if err != nil {
 		return nil, err

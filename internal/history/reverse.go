@@ -394,6 +394,9 @@ func (r *Reversal) reverseInView(step uint64, change Change, now Version, onHost
 	if before.Base == nil && (base != nil && to.Equal(base.Version) || m.Outside && onHost != 0 && now.Equal(before)) {
 		base = nil
 	}
+	if base == nil && onHost == 0 && r.isFrozen(change, now) {
+		base = now.Base
+	}
 	if how == byForce && !change.Rebuildable {
 		r.staged.clashes = append(r.staged.clashes, m.Place)
 	}

@@ -55,6 +55,8 @@ type Entry struct {
 	Covers bool
 	// Sealed marks a git folder that the clone holds whole, but for its objects.
 	Sealed bool
+	// Needed marks a git object that the host has only as a spare, and that staged work names.
+	Needed bool
 	// Index is the digest of Base, if that is a git index.
 	Index string
 	// Content is the digest of what Base and its side files hold, if that is a staged database.
@@ -88,7 +90,7 @@ func (e *Entry) Notes() *Notes { return &e.notes }
 
 // Rebase records that the clone's version stands on base, and may differ from it.
 func (e *Entry) Rebase(base nofollow.Stamp, doubt bool) {
-	*e = Entry{Known: true, Base: base, Doubt: doubt, Covers: e.Covers, Sealed: e.Sealed, Content: e.Content, Kids: e.Kids, notes: Notes{Unwatched: e.notes.Unwatched}}
+	*e = Entry{Known: true, Base: base, Doubt: doubt, Covers: e.Covers, Sealed: e.Sealed, Needed: e.Needed, Content: e.Content, Kids: e.Kids, notes: Notes{Unwatched: e.notes.Unwatched}}
 }
 
 // MarkSynced records that own and host have the same content.
