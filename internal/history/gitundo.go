@@ -128,12 +128,15 @@ func leftBy(changes []Change, grounds []Ground) map[string]Version {
 	return left
 }
 
-// refuseGitClashes is for what the host has put in a git folder that is to go.
+// refuseGitClashes is for the clashes that are with the host's work in git.
 func (r *Reversal) refuseGitClashes() error {
 	for _, place := range r.real.clashes {
 		if place.isInGit() && isGitState(lastGitName(place.Path)) {
 			return r.refuseGitChange(r.Steps[0].ID, place)
 		}
+	}
+	if len(r.overtaken) > 0 {
+		return r.refuseGitChange(r.Steps[0].ID, r.overtaken[0])
 	}
 	return nil
 }

@@ -17,6 +17,22 @@ func (r *Reversal) isFrozen(change Change, now Version) bool {
 	return err == nil && !isAsLeft(host, change.Before)
 }
 
+// noteOvertaken follows a clash. If that is with the host's work, the earlier ref or index would revert it.
+func (r *Reversal) noteOvertaken(change Change, now Version) {
+	sameBase := hostsSide(change.After).Equal(hostsSide(now))
+	if change.isInGit() && !change.Outside && isGitState(lastGitName(change.Path)) && !sameBase {
+		r.overtaken = append(r.overtaken, change.Place)
+	}
+}
+
+// hostsSide is the host's version that one in the view is, or stands on.
+func hostsSide(version Version) Version {
+	if version.Base != nil {
+		return version.Base.Version
+	}
+	return version
+}
+
 // viewGrounds returns, as changes that lose nothing, the files that an undo's changes to the view's git
 // folders stand on. A redo then brings those back on the commit that they were made on.
 func (r *Reversal) viewGrounds(changes []Change) (grounds []Change, err error) {

@@ -109,6 +109,8 @@ type Reversal struct {
 	spared relpath.Set
 	// stoodOn is the files in real git folders that the plan has looked at.
 	stoodOn []Ground
+	// overtaken is where the view's git has taken in work of the host's since a step.
+	overtaken []Place
 }
 
 // Reverse plans a request, or refuses it.
@@ -399,6 +401,7 @@ func (r *Reversal) reverseInView(step uint64, change Change, now Version, onHost
 	}
 	if how == byForce && !change.Rebuildable {
 		r.staged.clashes = append(r.staged.clashes, m.Place)
+		r.noteOvertaken(change, now)
 	}
 	r.Restaged = r.Restaged || onHost == 0 && base != nil && wasAppliedSince(now, change) && !to.Equal(now)
 	m.set(to.On(base), step)
