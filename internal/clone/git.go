@@ -101,14 +101,7 @@ func (a *area) judgeGitFolder(members []*item) bool {
 		return it.staged() && (it.heldReason() == "" || it.state == track.Conflict && !it.standsAlone())
 	}
 	if !slices.ContainsFunc(members, func(it *item) bool { return inWhole(it) && !it.own.IsFolder() }) {
-		delete(a.gits.staged, folder)
-		for _, it := range members {
-			it.entry.Needed = false
-		}
-		if !a.gits.clear[folder] {
-			a.dropBases(folder)
-			a.gits.clear[folder] = true
-		}
+		a.clearGitFolder(members)
 		return false
 	}
 	g := cmp.Or(a.gits.staged[folder], &stagedGit{})
@@ -137,6 +130,19 @@ func (a *area) judgeGitFolder(members []*item) bool {
 		}
 	}
 	return true
+}
+
+// clearGitFolder forgets what was kept for one that is no longer staged.
+func (a *area) clearGitFolder(members []*item) {
+	folder := members[0].gitFolder
+	delete(a.gits.staged, folder)
+	for _, it := range members {
+		it.entry.Needed = false
+	}
+	if !a.gits.clear[folder] {
+		a.dropBases(folder)
+		a.gits.clear[folder] = true
+	}
 }
 
 // keepIfNeeded stages an object that the host has pruned or packed, and the folder that holds it.

@@ -129,23 +129,23 @@ func (c *Clone) stageAgain(a *area, plan *history.Reversal, moves []*history.Mov
 			return err
 		}
 		a.coverIfNewFolder(w)
-		// The undo of an apply leaves its objects on the host, which may prune them.
-		isSpare := m.Object && m.To.Base != nil && m.To.Stamp.HasContent() && now.Exists()
-		if isSpare {
-			a.markNeeded(m.Path)
-		}
-		if a.isNeeded(w) || isSpare && w.source.Dir != nil && !a.own.Version(m.Path).Stamp.Exists() {
+		lacksSpare := a.claimSpare(m, now)
+		if lacksSpare || a.isNeeded(w) {
 			writes = append(writes, w)
 		}
 	}
 	c.noticeCutOff(a, writes)
-	if len(faked) > 0 && len(plan.Real) == 0 {
-		c.notify("apply that before the session stops, which forgets what they stand for", "%s came back with fakes for its real values", history.ListSome(faked))
-	}
+	c.noticeFaked(plan, faked)
 	if err := a.rewrite(writes); err != nil {
 		return err
 	}
 	return a.restoreTables(moves)
+}
+
+func (c *Clone) noticeFaked(plan *history.Reversal, faked []string) {
+	if len(faked) > 0 && len(plan.Real) == 0 {
+		c.notify("apply that before the session stops, which forgets what they stand for", "%s came back with fakes for its real values", history.ListSome(faked))
+	}
 }
 
 // restoreTables brings back those that a restored list names, and that no step has because both sides had removed them.
@@ -193,10 +193,15 @@ func (a *area) coverIfNewFolder(w write) {
 	}
 }
 
-func (a *area) markNeeded(object string) {
-	for name := object; a.git.IsObject(name); name = path.Dir(name) {
+// claimSpare marks an object that the undo of an apply leaves on the host, which may prune it. It reports whether the clone needs a copy.
+func (a *area) claimSpare(m *history.Move, host stamp) bool {
+	if !m.Object || m.To.Base == nil || !m.To.Stamp.HasContent() || !host.Exists() {
+		return false
+	}
+	for name := m.Path; a.git.IsObject(name); name = path.Dir(name) {
 		a.ledger.Root.Ensure(name).Needed = true
 	}
+	return m.Source.Dir != nil && !a.own.Version(m.Path).Stamp.Exists()
 }
 
 func (a *area) isNeeded(w write) bool {

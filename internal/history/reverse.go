@@ -386,6 +386,23 @@ func (r *Reversal) reverseInView(step uint64, change Change, now Version, onHost
 		m.set(before, step)
 		return
 	}
+	base := r.baseInView(change, now, to, how, onHost)
+	if how == byForce && !change.Rebuildable {
+		r.staged.clashes = append(r.staged.clashes, m.Place)
+		r.noteOvertaken(change, now)
+	}
+	r.Restaged = r.Restaged || onHost == 0 && base != nil && wasAppliedSince(now, change) && !to.Equal(now)
+	m.set(to.On(base), step)
+}
+
+// wasAppliedSince reports a change that was staged, at a path that follows the host again.
+func wasAppliedSince(now Version, change Change) bool {
+	return now.Base == nil && change.After.Base != nil && !change.After.Base.Equal(change.After)
+}
+
+// baseInView is baseAfterwards for a path that goes from now to another version, given what the plan does on the host.
+func (r *Reversal) baseInView(change Change, now, to Version, how, onHost way) *Base {
+	m, before := r.staged.moves[change.Full()], change.Before
 	base := baseAfterwards(now, change, how, onHost)
 	if host := r.real.moves[m.Full()]; onHost == byMerge && now.Base != nil && !now.standsOn(host.last) {
 		base = now.Base // The host keeps an edit that the clone has never seen.
@@ -399,17 +416,7 @@ func (r *Reversal) reverseInView(step uint64, change Change, now Version, onHost
 	if base == nil && onHost == 0 && r.isFrozen(change, now) {
 		base = now.Base
 	}
-	if how == byForce && !change.Rebuildable {
-		r.staged.clashes = append(r.staged.clashes, m.Place)
-		r.noteOvertaken(change, now)
-	}
-	r.Restaged = r.Restaged || onHost == 0 && base != nil && wasAppliedSince(now, change) && !to.Equal(now)
-	m.set(to.On(base), step)
-}
-
-// wasAppliedSince reports a change that was staged, at a path that follows the host again.
-func wasAppliedSince(now Version, change Change) bool {
-	return now.Base == nil && change.After.Base != nil && !change.After.Base.Equal(change.After)
+	return base
 }
 
 // isStagedAsItWas reports a version that had left the view and does not merge with the host's. It is a conflict if the host has moved on.
