@@ -90,9 +90,14 @@ func TestUndoOfGit(t *testing.T) {
 			options := undoOf(p.exec("git commit -qam third", applied))
 			p.exec("echo 3 >g; git commit -qam fourth", applied)
 			want := p.looks(gitState)
+			// No flag takes a later commit off the host's branch.
+			options.Force = applied
 			_, err := p.Undo(options)
-			p.refuses(err, "changed .git")
+			p.refuses(err, map[bool]string{false: "changed .git", true: "git on the host has changed"}[applied])
 			p.is(p.looks(gitState), want)
+			if applied {
+				return
+			}
 			options.Force = true
 			must(p.Undo(options))
 			p.is(p.looks("git fsck --no-dangling; git log --format=%s; git status --short"), "second first M f M g")
