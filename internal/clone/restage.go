@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/clone/track"
 	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -57,6 +58,9 @@ func (c *Clone) moveView(plan *history.Reversal, view *scannedView) error {
 			return err
 		}
 	}
+	if err := c.unprune(plan.View); err != nil {
+		return err
+	}
 	retime()
 	items, err := c.sync(tidy)
 	if err != nil {
@@ -64,6 +68,29 @@ func (c *Clone) moveView(plan *history.Reversal, view *scannedView) error {
 	}
 	c.restamp(plan.View, c.viewOf(items))
 	return nil
+}
+
+// unprune brings back the host's objects that a command has removed, which no step has. The pack that replaced them may just have gone.
+func (c *Clone) unprune(moves []*history.Move) error {
+	if !slices.ContainsFunc(moves, func(m *history.Move) bool { return m.Object && !m.To.Stamp.Exists() }) {
+		return nil
+	}
+	items, err := c.syncAll()
+	for _, members := range byGitFolder(items) {
+		a := members[0].area
+		pruned := filter(members, func(it *item) bool { return it.state == track.Frozen && !it.own.Exists() && a.git.IsObject(it.path) })
+		if err == nil {
+			_, err = a.catchUp(behind(pruned), false, func() map[string]bool { return nil })
+		}
+	}
+	return err
+}
+
+func behind(items []*item) []*item {
+	for _, it := range items {
+		it.state = track.Behind
+	}
+	return items
 }
 
 // restamp tells the head which files hold the versions that were written, so that no scan reads them again.
