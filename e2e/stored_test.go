@@ -83,7 +83,9 @@ func TestStoredStateOpensWhole(t *testing.T) {
 				log.says(`refused.*unlisted\.test`)
 			}
 			ctl("session", "list").succeeds().says("default", "masked")
-			ctl("status").succeeds().says("modified +edited", "deleted +deleted", "deleted +folder/old", "added +folder/new", "added +link")
+			// As JSON, since the text folds deletions that wait for a write outside the project.
+			ctl("status", "--json").succeeds().says(`"edited","kind":"modified"`, `"deleted","kind":"deleted"`, `"folder/old","kind":"deleted"`,
+				`"folder/new","kind":"added"`, `"link","kind":"added"`)
 			ctl("exec", "-c", `echo $LEVEL; cat link ~/notes /tmp/deleted; ls folder`).prints("3\nstaged\nprivate\nbase\nnew\n")
 			ctl("exec", "--session", "masked", "-c", "cmp .env fake && cat .env").succeeds().says("^API_TOKEN=").omits("0123456789abcdef")
 
