@@ -234,11 +234,10 @@ func (k *comparison) build() ([]placement, error) {
 	if err := k.Build(); err != nil {
 		return nil, err
 	}
-	a, members := k.area, map[string]*item{}
-	var objects, placements []placement
+	a := k.area
+	objects, placements, err := k.additions()
 	var restored []*item
 	for _, it := range k.members {
-		members[it.path] = it
 		switch {
 		case it.isMerged() && !it.standsAlone():
 			placements = k.addPlacement(placements, it)
@@ -246,17 +245,6 @@ func (k *comparison) build() ([]placement, error) {
 			it.state, restored = track.Behind, append(restored, it) // The host's refs may need what a command has pruned.
 		}
 	}
-	err := k.dir.Walk(hostSide, func(name string, _ stamp) error {
-		inside, _ := relpath.Within(hostSide, name)
-		it := &item{area: a, path: path.Join(k.folder, inside), gitFolder: k.folder}
-		switch shown := a.view.Version(it.path).Stamp; {
-		case a.git.IsObject(it.path) && !shown.Exists():
-			objects = append(objects, placement{path: it.path, to: k.dir.Version(name), base: a.host.Version(it.path).Stamp})
-		case !a.git.IsObject(it.path) && members[it.path] == nil && !shown.Exists() && !a.hidden.MayCover(it.path):
-			placements = append(placements, placement{path: it.path, to: k.dir.Version(name)})
-		}
-		return nil
-	})
 	if err == nil && isGitAtWork(k.members) {
 		err = errGitAtWork
 	}
@@ -368,4 +356,24 @@ func stampsOf(members []*item) string {
 		}
 	}
 	return string(digest.Sum(nil))
+}
+
+// additions returns what the merged folder has and the view lacks.
+func (k *comparison) additions() (objects, placements []placement, err error) {
+	a, members := k.area, map[string]*item{}
+	for _, it := range k.members {
+		members[it.path] = it
+	}
+	err = k.dir.Walk(hostSide, func(name string, _ stamp) error {
+		inside, _ := relpath.Within(hostSide, name)
+		it := &item{area: a, path: path.Join(k.folder, inside), gitFolder: k.folder}
+		switch shown := a.view.Version(it.path).Stamp; {
+		case a.git.IsObject(it.path) && !shown.Exists():
+			objects = append(objects, placement{path: it.path, to: k.dir.Version(name), base: a.host.Version(it.path).Stamp})
+		case !a.git.IsObject(it.path) && members[it.path] == nil && !shown.Exists() && !a.hidden.MayCover(it.path):
+			placements = append(placements, placement{path: it.path, to: k.dir.Version(name)})
+		}
+		return nil
+	})
+	return objects, placements, err
 }

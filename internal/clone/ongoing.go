@@ -54,19 +54,15 @@ func (c *causes) company() company {
 
 // isOngoing reports a file that a job keeps writing. open has the files that processes hold.
 func (it *item) isOngoing(open map[string]bool, with company, how cut) bool {
-	const lately = time.Minute
 	a := it.area
 	if !a.live || with == alone || it.own.Type != nofollow.File || it.gitFolder != "" {
 		return false
 	}
-	job, last := a.jobFiles[it.path], a.head.Get(a.path, it.path)
-	if time.Since(job.last) > lately {
-		job.steps = 0
-	}
+	job, last := a.recentJob(it.path), a.head.Get(a.path, it.path)
 	switch {
 	case it.database != "" && open[it.database]:
 		return true
-	case last == nil && job.steps > 0 && it.host.HasContent() && it.own.Size > it.host.Size:
+	case last == nil && job.steps > 0 && it.outgrowsHost():
 		return true // An apply has taken it meanwhile.
 	case last == nil:
 		return open[it.path] && (with != stillRunning || how != atStart) // Else it is that command's output.
@@ -75,6 +71,16 @@ func (it *item) isOngoing(open map[string]bool, with company, how cut) bool {
 	}
 	return open[it.path] || job.steps > 1 || job.steps > 0 && it.hasGrownFrom(last)
 }
+
+// recentJob is zero for a path that no job has written lately.
+func (a *area) recentJob(name string) jobFile {
+	if job := a.jobFiles[name]; time.Since(job.last) <= time.Minute {
+		return job
+	}
+	return jobFile{}
+}
+
+func (it *item) outgrowsHost() bool { return it.host.HasContent() && it.own.Size > it.host.Size }
 
 // hasGrownFrom tells a log from a file that is edited by turns, as by an agent and its formatter. A large file is not read.
 func (it *item) hasGrownFrom(last *history.Version) bool {

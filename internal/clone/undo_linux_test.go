@@ -121,10 +121,10 @@ func TestUndoOfSpecialFiles(t *testing.T) {
 		{"a merge on the host hides no conflict", lines, func(p play) {
 			step := p.exec("sed -i s/1/one/ f", true)
 			p.exec("sed -i s/5/five/ f", false)
-			p.host("sed -i s/3/three/ f")
+			p.host("sed -i s/5/mine/ f")
 			p.lists("~f!")
 			must(p.Undo(undoOf(step)))
-			p.is(p.host("cat f"), "1 2 three 4 5")
+			p.is(p.host("cat f"), "1 2 3 4 mine")
 			p.lists("~f!")
 		}},
 		{"folders that come back to the host show all they hold", "mkdir -p c/d; echo 1 >c/d/old", func(p play) {
