@@ -75,6 +75,9 @@ func eachVariant(t *testing.T, test func(*testing.T, variant)) {
 	}
 	for _, v := range variants {
 		for _, v.busy = range []bool{false, true} {
+			if testing.Short() && (!v.busy || v.kind == Copy && !v.blind) {
+				continue
+			}
 			t.Run(fmt.Sprintf("%s-busy-%t-blind-%t", v.kind, v.busy, v.blind), func(t *testing.T) { test(t, v) })
 		}
 	}

@@ -78,10 +78,11 @@ func TestNoSurprisesFromGit(t *testing.T) {
 			p.is(p.apply(), "")
 			p.is(p.host("git log --format=%s; git -C ../other log --format=%s"), "clone first first")
 		}},
-		{"collecting garbage conflicts with a new branch", repository + "; git branch b $(git commit-tree -m side HEAD^{tree})", func(p play) {
+		{"collecting garbage takes nothing from the host's new branch", repository + "; git branch b $(git commit-tree -m side HEAD^{tree})", func(p play) {
 			p.run("git branch -qD b; git reflog expire --expire=now --all; git gc -q --prune=now")
 			p.host("git branch keep b")
-			p.is(p.apply(), ".git")
+			p.is(p.apply(), "")
+			p.is(p.host("git fsck --no-dangling; git branch --list b; git log -1 --format=%s keep"), "side")
 		}},
 		{"diff shows a hook without upsetting git apply", repository, func(p play) {
 			p.run("mkdir .git/hooks; echo planted >.git/hooks/pre-commit; echo 2 >f")
