@@ -15,12 +15,12 @@ import (
 func TestAReaderOfAStepGetsOnlyWhatItMaySee(t *testing.T) {
 	t.Parallel()
 	w := rig.New(t)
-	real := w.Outside + "/real"
+	kept := w.Outside + "/real"
 	w.Write("edited", "before")
 	w.Write("private", "private words")
 	w.Write(".env", "A_TOKEN=aaaa11110real0bbbb\n")
-	w.Write(real, "outside words")
-	w.Run("exec", "--yes", "--rw", w.Outside, "-c", "printf after >edited; rm private "+real+"; echo PORT=1 >>.env")
+	w.Write(kept, "outside words")
+	w.Run("exec", "--yes", "--rw", w.Outside, "-c", "printf after >edited; rm private "+kept+"; echo PORT=1 >>.env")
 	w.Run("exec", "-c", "printf later >edited")
 	connected, err := client.Connect(t.Context(), client.Options{StateDir: w.State, NoStart: true})
 	rig.Check(t, err)
@@ -52,7 +52,7 @@ func TestAReaderOfAStepGetsOnlyWhatItMaySee(t *testing.T) {
 	}
 
 	for _, flags := range []*parcaiv1.Flags{nil, {Deny: rpc.Bytes("private")}} {
-		stream, err := api.Show(t.Context(), &parcaiv1.ShowRequest{Target: target, Step: 1, Paths: rpc.Bytes(".", real), Flags: flags})
+		stream, err := api.Show(t.Context(), &parcaiv1.ShowRequest{Target: target, Step: 1, Paths: rpc.Bytes(".", kept), Flags: flags})
 		rig.Check(t, err)
 		var patch string
 		rig.Check(t, rpc.Receive(stream, func(part *parcaiv1.ShowResponse) error {

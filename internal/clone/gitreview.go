@@ -62,7 +62,7 @@ func (k *comparison) forReview() []gitmerge.Change {
 	lines := slices.Clone(k.Changes)
 	for _, t := range k.trees() {
 		if t.isApart() {
-			lines = append(lines, gitmerge.Change{GitDir: t.GitDir, Text: "apply leaves your checkout as it is", Outcome: t.Checkout.Apart})
+			lines = append(lines, gitmerge.Change{GitDir: t.GitDir, Text: "apply leaves your checkout as it is", Outcome: t.Apart})
 		}
 	}
 	return lines

@@ -31,6 +31,11 @@ func gitReason(c Change, parts []string) string {
 	case c.Link:
 		return "a link inside a git folder"
 	}
+	return gitFileReason(c, parts)
+}
+
+// gitFileReason judges a regular file in a git folder.
+func gitFileReason(c Change, parts []string) string {
 	// A submodule's name may hold slashes, so below these two any folder may be a git folder.
 	nested := parts[0] == "modules" || parts[0] == "worktrees"
 	is := func(tail ...string) bool {

@@ -52,6 +52,9 @@ func (s *Session) Attempt(ctx context.Context, progress Progress, steps func(*At
 		a := &Attempt{session: s}
 		defer func() {
 			s.lock.recall()
+			if a.box != nil {
+				a.box.starting = false
+			}
 			if a.files != nil {
 				a.files.Close()
 			}
@@ -95,7 +98,7 @@ func (a *Attempt) Prepare(request Request) error {
 	if err := a.prepareSandbox(request, unmasked); err != nil {
 		return err
 	}
-	a.box = a.run.box
+	a.box, a.run.box.starting = a.run.box, true
 	a.locate(a.run.view, request.Input, a.command.Dir, a.command.Env)
 	return nil
 }

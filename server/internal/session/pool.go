@@ -35,6 +35,8 @@ type sandbox struct {
 	inPlace bool
 	real    realFiles
 	used    time.Time
+	// starting says that a command is prepared for it, whose mounts must stay.
+	starting bool
 	// proxy is nil unless the network is filtered.
 	proxy   *proxy.Proxy
 	traffic traffic
@@ -237,7 +239,7 @@ func (h cloneHost) OpenFiles(folder string) map[string]bool {
 		for path, writing := range files {
 			open[path] = open[path] || writing
 		}
-		if len(box.real.mounted) > 0 && h.occupied(box) {
+		if len(box.real.mounted) > 0 && (box.starting || h.occupied(box)) {
 			for path := range box.real.mounted {
 				open[path] = true
 			}
