@@ -125,7 +125,8 @@ func (c *Clone) lossesOf(members []*item) (lines []string) {
 	}
 	defer k.close()
 	for _, change := range k.Changes {
-		if len(change.Dropped) > 0 && change.Ref != "refs/stash" || strings.HasSuffix(change.Text, " deleted") || change.Text == gitmerge.RepositoryRemoved {
+		isMovedTag := strings.HasPrefix(change.Ref, "refs/tags/") && strings.Contains(change.Text, " moved to ")
+		if len(change.Dropped) > 0 || isMovedTag || strings.HasSuffix(change.Text, " deleted") || change.Text == gitmerge.RepositoryRemoved {
 			change.Outcome = ""
 			lines = append(lines, change.String())
 		}
