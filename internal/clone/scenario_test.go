@@ -138,8 +138,6 @@ func (p play) discard(names ...string) { must(p.Discard(DiscardOptions{Paths: p.
 
 func (p play) undo() { must(p.Undo(UndoOptions{})) }
 
-func (p play) redo() { must(p.Undo(UndoOptions{Choice: timeline.Choice{Redo: true}})) }
-
 func undoOf(step uint64) UndoOptions { return UndoOptions{Choice: timeline.Choice{Step: step}} }
 
 func (p play) hide(names ...string) error {

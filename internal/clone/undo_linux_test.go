@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/parcai/parcai/internal/history"
+	"github.com/parcai/parcai/internal/history/timeline"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/testkit"
 )
@@ -238,3 +239,5 @@ func TestUndoOfDatabase(t *testing.T) {
 	}
 	playAll(t, scenarios)
 }
+
+func (p play) redo() { must(p.Undo(UndoOptions{Choice: timeline.Choice{Redo: true}})) }

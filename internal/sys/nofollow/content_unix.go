@@ -333,5 +333,6 @@ func (v Version) CopyInto(w io.Writer) (attributes Attributes, err error) {
 func (d *Dir) Space() (total, free int64, err error) {
 	var stat unix.Statfs_t
 	err = unix.Fstatfs(d.fd, &stat)
-	return int64(stat.Blocks) * int64(stat.Bsize), int64(stat.Bavail) * int64(stat.Bsize), err //nolint:unconvert // The types differ by system.
+	block := uint64(stat.Bsize)
+	return int64(stat.Blocks * block), int64(stat.Bavail * block), err
 }
