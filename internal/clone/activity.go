@@ -50,10 +50,7 @@ const (
 
 // Guard saves what a command may destroy outside the clone, for its Activity.
 func (c *Clone) Guard(scope history.Scope, label string) (guard *history.Guard, err error) {
-	err = c.lend(func() (err error) {
-		guard, err = c.history.Save(scope, label)
-		return err
-	})
+	guard, err = c.saveScope(scope, label)
 	if err == nil {
 		err = c.history.Persist(guard)
 	}
@@ -62,6 +59,14 @@ func (c *Clone) Guard(scope history.Scope, label string) (guard *history.Guard, 
 		return nil, err
 	}
 	return guard, nil
+}
+
+func (c *Clone) saveScope(scope history.Scope, label string) (guard *history.Guard, err error) {
+	err = c.lend(func() (err error) {
+		guard, err = c.history.Save(scope, label)
+		return err
+	})
+	return guard, err
 }
 
 // GuardEdit is Guard for real files that a tool edits, and the new folders that it makes for them.

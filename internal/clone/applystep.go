@@ -67,12 +67,11 @@ func (it *item) describeApply(change *history.Change, staged history.Version, ed
 	if change.Object {
 		return nil // Its name stands for its content.
 	}
-	change.Before.Index = history.IndexDigest(change.Place, nofollow.Version{Dir: it.area.host, Name: it.path, Stamp: it.host})
+	host := nofollow.Version{Dir: it.area.host, Name: it.path, Stamp: it.host}
+	change.Before.Index = history.IndexDigest(change.Place, host)
 	if base := staged.Base; base.Blob.File != "" && !base.Masked && !it.entry.HostChanged(it.host) && it.database == "" {
 		change.Before.Blob = base.Blob
 	} else if it.area.outside == nil {
-		host := it.area.host.Version(it.path)
-		host.Stamp = it.host
 		copies = append(copies, &history.Copy{From: host, Into: &change.Before, Need: needOf(change.Place, history.Spare)})
 	}
 	if edit.Source.Dir == it.area.own && staged.Blob.File != "" {

@@ -13,11 +13,7 @@ import (
 // Checkpoint saves a point that Undo returns to. No path of the scope need exist, and the real ones lead through no link.
 func (c *Clone) Checkpoint(scope history.Scope, label string) (Outcome, error) {
 	entry := history.Entry{Step: timeline.Step{Kind: timeline.Checkpoint, Label: c.concealLabel(label)}}
-	var guard *history.Guard
-	err := c.lend(func() (err error) {
-		guard, err = c.history.Save(scope, label)
-		return err
-	})
+	guard, err := c.saveScope(scope, label)
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -106,9 +106,8 @@ func (c *Clone) tellWhatStays(plan *history.Reversal) {
 
 // followsParting reports an apply that began by taking the sandbox back to the host's checkout.
 func (c *Clone) followsParting(apply timeline.Step) bool {
-	return slices.ContainsFunc(c.history.Steps(), func(s timeline.Step) bool {
-		return s.ID == apply.ID-1 && s.Kind == timeline.Discard && s.Label == partingLabel
-	})
+	before, found := c.history.Find(apply.ID - 1)
+	return found && before.Kind == timeline.Discard && before.Label == partingLabel
 }
 
 func (c *Clone) refuse(plan *history.Reversal, view *scannedView, options UndoOptions) error {
