@@ -6,6 +6,7 @@ package proxy
 import (
 	"context"
 	"net"
+	"net/http"
 	"net/netip"
 
 	"github.com/parcai/parcai/internal/hostrule"
@@ -36,6 +37,8 @@ type Config struct {
 	CA *CA
 	// Secrets returns the current secrets. It may be nil.
 	Secrets func() []Secret
+	// Carrier may be nil.
+	Carrier Carrier
 	// Record is called once per decision, before the client hears of it, from
 	// many goroutines. It must not block, and may be nil.
 	Record func(Decision)
@@ -43,6 +46,15 @@ type Config struct {
 	// name, in every request and CONNECT to Listeners.Proxy. It is for a port that
 	// others can reach, and goes no further. The other listeners cannot ask for it.
 	Token string
+}
+
+// Carrier acts for a sandbox at the hosts whose TLS is opened. It is called from many goroutines.
+type Carrier interface {
+	// Serves reports a host whose TLS is to be opened although no secret is bound to it.
+	Serves(host string, port uint16) bool
+	// Carry answers each request toward an opened host, as a rule by sending it. The request has
+	// its real values, and its URL has the host and port whose certificate send verifies.
+	Carry(request *http.Request, send http.RoundTripper) (*http.Response, error)
 }
 
 // Secret is a real value, the fake that a sandbox holds, and the hosts that get the real one.

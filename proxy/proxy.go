@@ -67,11 +67,8 @@ func start(config Config, listeners Listeners, lookup lookupFunc) (*Proxy, error
 	}
 	p.ctx, p.stop = context.WithCancel(context.Background())
 	p.web = newWeb(p)
-	if config.CA != nil && config.Secrets != nil {
-		p.opener = intercept.New(intercept.Options{
-			CA: config.CA, Secrets: config.Secrets, Roots: p.roots, Dial: p.dialOpened,
-			Swapped: p.recordSwap, Untrusted: p.recordUntrusted,
-		})
+	if config.CA != nil {
+		p.opener = p.newOpener()
 	}
 
 	p.spawn(func() { _ = p.web.server.Serve(admitListener{listeners.Proxy, p}) })
@@ -84,6 +81,20 @@ func start(config Config, listeners Listeners, lookup lookupFunc) (*Proxy, error
 		p.spawn(func() { p.names.servePackets(p.ctx, listeners.DNS) })
 	}
 	return p, nil
+}
+
+func (p *Proxy) newOpener() *intercept.Interceptor {
+	if p.config.Secrets == nil {
+		p.config.Secrets = func() []Secret { return nil }
+	}
+	options := intercept.Options{
+		CA: p.config.CA, Secrets: p.config.Secrets, Roots: p.roots, Dial: p.dialOpened,
+		Swapped: p.recordSwap, Untrusted: p.recordUntrusted,
+	}
+	if p.config.Carrier != nil {
+		options.Carry = p.config.Carrier.Carry
+	}
+	return intercept.New(options)
 }
 
 func (p *Proxy) configure() (err error) {

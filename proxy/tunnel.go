@@ -77,7 +77,8 @@ func (p *Proxy) serveLoopback(c *client) {
 
 // bound reports whether TLS toward t is to be opened.
 func (p *Proxy) bound(t target) bool {
-	return p.opener != nil && intercept.Wants(p.config.Secrets(), t.host, t.port)
+	return p.opener != nil &&
+		(intercept.Wants(p.config.Secrets(), t.host, t.port) || p.config.Carrier != nil && p.config.Carrier.Serves(t.host, t.port))
 }
 
 // prepare decides about t and dials it, unless that is left for later.

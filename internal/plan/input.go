@@ -3,6 +3,7 @@ package plan
 import (
 	"path/filepath"
 
+	"github.com/parcai/parcai/internal/hostrule"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/sys/environ"
 )
@@ -40,9 +41,16 @@ type Input struct {
 	Command string
 	// Faked names the variables of Environ whose secrets are fakes already.
 	Faked map[string]bool
-	// CAPEM is parcai's CA certificate, set when secrets are on.
+	// CAPEM is parcai's CA certificate, set when the proxy may have to open TLS.
 	CAPEM []byte
-	UID   int
+	// SwapPorts are the ports of the hosts that secrets are bound to, sorted.
+	SwapPorts []uint16
+	// Fake stands a fake in for a credential in a file of the user's own, which the proxy then swaps
+	// toward hosts. It is nil unless secrets are masked.
+	Fake func(file, name, real string, hosts []hostrule.Rule) (string, error)
+	// Git is what the daemon does for the command's git.
+	Git Git
+	UID int
 
 	shared *host
 }

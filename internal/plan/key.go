@@ -28,6 +28,7 @@ func (p Plan) Key() string {
 			digest.add(inode)
 		}
 	}
+	p.Git.addTo(&digest)
 	return hexDigest(digest, 16)
 }
 

@@ -24,6 +24,8 @@ type Plan struct {
 	// Gateway is set when the network is filtered: the sandbox has a private
 	// loopback, and its only way out is the proxy.
 	Gateway *Gateway
+	// Git is the Input's.
+	Git Git
 }
 
 // Where a filtered sandbox finds the proxy and the DNS stub, on its own loopback.

@@ -27,5 +27,5 @@ func (l *layer) forbids(f Flags) error {
 // confines reports whether the layer sets a limit that escalation would walk past.
 func (l *layer) confines() bool {
 	n := l.network
-	return len(l.deny) > 0 || n.off || n.restricted || n.ask || len(n.blocklist) > 0 || l.secrets.on
+	return len(l.deny) > 0 || n.off || n.restricted || n.ask || len(n.blocklist) > 0 || l.secrets.masking >= maskAuto
 }

@@ -27,6 +27,7 @@ func (l *Layers) Grants() Grants {
 	project := &l.project
 	words := map[string]string{} // by meaning
 	describePaths(words, project.allow, project.rw)
+	project.secrets.describe(words)
 	for _, rule := range project.commands {
 		rule.describe(words)
 	}
@@ -100,12 +101,13 @@ func (l *layer) settlesUnasked() bool { return l.onExit != nil && *l.onExit != S
 
 // widens reports whether withholdGrants would drop anything.
 func (l *layer) widens() bool {
-	return len(l.allow)+len(l.rw)+len(l.env) > 0 || l.settlesUnasked() || slices.ContainsFunc(l.commands, commandRule.widens)
+	return len(l.allow)+len(l.rw)+len(l.env) > 0 || l.settlesUnasked() || l.secrets.widens() || slices.ContainsFunc(l.commands, commandRule.widens)
 }
 
 // withholdGrants drops what Grants lists, but for the hosts: see resolveNetwork.
 func (l *layer) withholdGrants() {
 	l.allow, l.rw, l.env = nil, nil, nil
+	l.secrets.withholdGrants()
 	var kept []commandRule
 	for _, rule := range l.commands {
 		if rule.restricts() {

@@ -148,7 +148,10 @@ func pinned(choice string) string {
 }
 
 func (f Flags) layer(from origin) (layer, error) {
-	l := layer{origin: from, network: network{off: f.NoNetwork}, secrets: secrets{on: f.Secrets}}
+	l := layer{origin: from, network: network{off: f.NoNetwork}}
+	if f.Secrets {
+		l.secrets.masking = maskAll
+	}
 	for _, flag := range []struct {
 		name   string
 		values []string

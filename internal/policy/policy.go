@@ -52,7 +52,13 @@ type Policy struct {
 	// nothing else filters the network. To turn Secrets on after Resolve voids them.
 	Unvouched []hostrule.List
 
-	Secrets bool
+	// Secrets masks every secret, and filters the network. Without it, AutoSecrets
+	// masks those that work on another machine, and leaves the network as it is.
+	Secrets, AutoSecrets bool
+	// Unmask names the secrets that stay real, sorted.
+	Unmask []string
+	// MaskingForcedBy is the administrator's file, if no other may turn masking off or unmask a secret.
+	MaskingForcedBy string
 	// SecretFiles are those that the files name, relative to the project and sorted.
 	SecretFiles []string
 	// SecretHosts is by the secret's name.
@@ -73,6 +79,9 @@ type Policy struct {
 func (p Policy) Filtered() bool {
 	return !p.NoNetwork && (len(p.Allowlists) > 0 || len(p.Blocklists) > 0 || len(p.Hosts) > 0 || p.Secrets || p.AskHosts)
 }
+
+// Masks reports whether commands get fakes at all.
+func (p Policy) Masks() bool { return p.Secrets || p.AutoSecrets }
 
 // SecretBinding says where a secret's real value may be sent.
 type SecretBinding struct {

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -9,17 +10,30 @@ import (
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/sys/relpath"
+	"github.com/parcai/parcai/internal/text/termsafe"
+)
+
+// masking is what a layer says of "secrets", from the loosest to the strictest.
+type masking uint8
+
+const (
+	maskUnset masking = iota
+	maskOff
+	maskAuto
+	maskAll
 )
 
 type secrets struct {
-	on bool
+	masking masking
+	// unmask names those that stay real.
+	unmask []string
 	// files are absolute, and lie below the layer's base.
 	files []string
 	hosts map[string]SecretBinding
 }
 
-// readSecrets takes true or false, or the shell script's file name or list of them.
-func (l *layer) readSecrets(n node) (err error) {
+// readSecrets takes true, false or "auto", or the shell script's file name or list of them.
+func (l *layer) readSecrets(n node) error {
 	switch n.kind() {
 	case '[':
 		return n.eachString(l.addSecretFile)
@@ -28,10 +42,45 @@ func (l *layer) readSecrets(n node) (err error) {
 		if err != nil || strings.TrimSpace(name) == "" {
 			return err
 		}
+		if fold(name) == "auto" {
+			l.secrets.masking = maskAuto
+			return nil
+		}
 		return n.blame(l.addSecretFile(name))
 	}
-	l.secrets.on, err = n.boolean()
+	on, err := n.boolean()
+	l.secrets.masking = maskOff
+	if on {
+		l.secrets.masking = maskAll
+	}
 	return err
+}
+
+func (l *layer) addUnmask(name string) error {
+	if name = strings.TrimSpace(name); name == "" || strings.Contains(name, "*") {
+		return problem.New("%.40q is not a secret's name", name).Hint(`use a name that ` + "`parcaictl secrets`" + ` lists; "secrets": false leaves all real`)
+	}
+	l.secrets.unmask = append(l.secrets.unmask, name)
+	return nil
+}
+
+// widens reports whether they show a command more than the default does.
+func (s secrets) widens() bool { return s.masking == maskOff || len(s.unmask) > 0 }
+
+func (s secrets) describe(words map[string]string) {
+	if s.masking == maskOff {
+		words["secrets off"] = "show commands every secret in the project's files, with no masking"
+	}
+	for _, name := range s.unmask {
+		words[fmt.Sprintf("unmask %q", name)] = "show commands the real " + termsafe.Name(name)
+	}
+}
+
+func (s *secrets) withholdGrants() {
+	s.unmask = nil
+	if s.masking == maskOff {
+		s.masking = maskUnset
+	}
 }
 
 func (l *layer) addSecretFile(name string) error {
@@ -53,7 +102,7 @@ func (l *layer) addSecretFile(name string) error {
 		}
 		l.secrets.files = append(l.secrets.files, path)
 	}
-	l.secrets.on = true
+	l.secrets.masking = maskAll
 	return nil
 }
 
@@ -96,8 +145,14 @@ func (n node) binding() (binding SecretBinding, err error) {
 
 func (l *Layers) resolveSecrets(p *Policy, all []*layer) {
 	project := l.project.origin.base
+	level, forced := maskAuto, l.admin.secrets.masking >= maskAuto
 	for _, each := range all {
-		p.Secrets = p.Secrets || each.secrets.on
+		if set := each.secrets.masking; set != maskUnset && level != maskAll && (set != maskOff || !forced) {
+			level = set
+		}
+		if !forced || each == &l.admin {
+			p.Unmask = append(p.Unmask, each.secrets.unmask...)
+		}
 		for _, path := range each.secrets.files {
 			// An enclosing project's may lie beside this one.
 			if name, ok := strings.CutPrefix(path, project+string(filepath.Separator)); ok {
@@ -105,6 +160,12 @@ func (l *Layers) resolveSecrets(p *Policy, all []*layer) {
 			}
 		}
 	}
+	p.Secrets, p.AutoSecrets = level == maskAll, level == maskAuto
+	if forced {
+		p.MaskingForcedBy = l.admin.file
+	}
+	slices.Sort(p.Unmask)
+	p.Unmask = slices.Compact(p.Unmask)
 	slices.Sort(p.SecretFiles)
 	p.SecretFiles = slices.Compact(p.SecretFiles)
 	p.SecretHosts = overlaid(l.user.secrets.hosts, l.admin.secrets.hosts)

@@ -107,10 +107,14 @@ func (e *exchange) RoundTrip(r *http.Request) (*http.Response, error) {
 			return nil
 		},
 	}))
+	send := e.interceptor.requests
 	if r.Header.Get("Upgrade") != "" {
-		return e.interceptor.upgrades.RoundTrip(r)
+		send = e.interceptor.upgrades
 	}
-	return e.interceptor.requests.RoundTrip(r)
+	if carry := e.interceptor.options.Carry; carry != nil {
+		return carry(r, send)
+	}
+	return send.RoundTrip(r)
 }
 
 func (e *exchange) respond(res *http.Response) error {

@@ -86,6 +86,7 @@ func (a *Attempt) Prepare(request Request) error {
 	if err != nil {
 		return err
 	}
+	s.planBrokers(&request.Input)
 	unmasked := request.Input
 	if with := request.Input.Policy; with.Secrets && with.Mode != policy.InPlace {
 		if err := a.maskCommand(&request.Input); err != nil {
@@ -190,6 +191,9 @@ func (a *Attempt) prepareSandbox(request Request, unmasked plan.Input) (err erro
 	}
 	if url := run.box.ProxyURL(); url != "" {
 		command.Env = plan.MergeEnv(command.Env, plan.ProxySettings(url))
+	}
+	if err := a.attachBrokers(unmasked); err != nil {
+		return err
 	}
 	return run.surround()
 }

@@ -30,7 +30,7 @@ type network struct {
 // input has the caller's real variables, since a company's proxy may have a password.
 func (n *network) connect(box *sandbox, input plan.Input) (err error) {
 	config := proxy.Config{Allow: input.Policy.Allowlists, Firm: input.Policy.FirmAllowlists(), Block: input.Policy.Blocklists, Hosts: input.Policy.Hosts}
-	config.Token = box.ProxyToken()
+	config.Token, config.Carrier = box.ProxyToken(), box.brokers.carrier
 	vault := n.trail.masking.vault.Load()
 	if input.Policy.AskHosts {
 		config.Ask = func(ctx context.Context, host string, port uint16) (bool, string) {

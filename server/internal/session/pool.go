@@ -40,6 +40,7 @@ type sandbox struct {
 	// proxy is nil unless the network is filtered.
 	proxy   *proxy.Proxy
 	traffic traffic
+	brokers brokers
 }
 
 // pool is a session's warm sandboxes, and the commands that run in them.
