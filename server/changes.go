@@ -106,7 +106,7 @@ func (s *service) Diff(request *parcaiv1.DiffRequest, stream parcaiv1.Parcai_Dif
 		if diff, err = prepare(paths); err != nil {
 			return err
 		}
-		return checkReader(reader, t.Project, diff.Paths(), c.Masking())
+		return checkReader(reader, t.Project, diff.Paths(), c.Masks())
 	})
 	s.deliver(t, notices, func(notice *parcaiv1.Notice) error {
 		return stream.Send(&parcaiv1.DiffResponse{Notices: []*parcaiv1.Notice{notice}})

@@ -19,7 +19,6 @@ import (
 
 	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/layer"
-	"github.com/parcai/parcai/internal/clone/mask"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/gitmerge"
 	"github.com/parcai/parcai/internal/history"
@@ -59,8 +58,9 @@ type Shape struct {
 	Kind Kind
 	// Hidden is the denied paths, relative to the project and sorted.
 	Hidden []string
-	// Masking turns masking on for good. SecretFiles are masked besides those with the usual names.
-	Masking     bool
+	// Masking turns strict masking on for good. AutoMasking lasts until a shape comes without it.
+	Masking, AutoMasking bool
+	// SecretFiles are masked besides those with the usual names.
 	SecretFiles []string
 }
 
@@ -97,6 +97,8 @@ type setup struct {
 	Hidden      []string
 	Masking     bool
 	SecretFiles []string
+	// AutoMasking is as the last command had it. HadFakes says that it was ever on, so that fakes may be staged.
+	AutoMasking, HadFakes bool
 	// Unfit says why an overlay cannot serve.
 	Unfit string
 }
@@ -129,7 +131,7 @@ func Exists(sessionDir string) bool {
 	return err == nil
 }
 
-// IsMasked reports whether the session has a clone that masks secrets, or may do so.
+// IsMasked reports whether the session has a clone that masks secrets strictly, or may do so.
 func IsMasked(sessionDir string) bool {
 	var stored setup
 	err := statefile.Read(setupFile(sessionDir), &stored)
@@ -198,13 +200,7 @@ func Path(config Config, kind Kind) string {
 	return layAreas(&config, setup{Kind: kind})[0].layer.Path()
 }
 
-func (c *Clone) openAreas() (err error) {
-	var vault *secrets.Vault
-	if c.setup.Masking {
-		if vault, err = c.config.Vault(); err != nil {
-			return err
-		}
-	}
+func (c *Clone) openAreas() error {
 	c.areas, c.knownChange = layAreas(&c.config, c.setup), nil
 	for _, a := range c.areas {
 		a.head, a.history = &c.history.Head, c.history
@@ -212,8 +208,8 @@ func (c *Clone) openAreas() (err error) {
 			return errors.Join(err, c.unmountAreas())
 		}
 	}
-	if project := c.areas[0]; c.setup.Masking {
-		project.masks = mask.New(project.path, c.setup.SecretFiles, c.setup.Hidden, vault, project.scratch)
+	if err := c.setMasks(); err != nil {
+		return errors.Join(err, c.unmountAreas())
 	}
 	if c.setup.Kind == Overlay && c.setup.Unfit == "" {
 		c.survey = startSurvey(c.areas, surveyDelay)

@@ -22,6 +22,49 @@ import (
 // likelySecretFiles are kept out of an overlay until they are masked, even if the host makes them later.
 var likelySecretFiles = []string{".env", ".env.local", ".npmrc"}
 
+// setMasks gives the project the filter that the setup asks for.
+func (c *Clone) setMasks() error {
+	a, mode := c.areas[0], mask.Off
+	switch {
+	case c.setup.Masking:
+		mode = mask.Strict
+	case c.setup.AutoMasking:
+		mode = mask.Auto
+	case !c.setup.HadFakes:
+		return nil
+	}
+	if a.masks == nil {
+		vault, err := c.config.Vault()
+		if err != nil {
+			return err
+		}
+		a.masks, a.unhandled.Incomplete = mask.New(a.path, c.setup.Hidden, vault, a.scratch), true
+	}
+	a.masks.Set(mode, c.setup.SecretFiles)
+	for _, name := range c.setup.SecretFiles {
+		a.unhandled.Add(name, watch.Written)
+	}
+	c.Remask()
+	return nil
+}
+
+// switchAutoMasking needs no process to end, since it hides no path and the view changes only through the mount.
+func (c *Clone) switchAutoMasking(next setup) error {
+	if next.AutoMasking == c.setup.AutoMasking && len(next.SecretFiles) == len(c.setup.SecretFiles) {
+		return nil
+	}
+	previous := c.setup
+	c.setup = next
+	err := c.saveSetup()
+	if err == nil {
+		err = c.setMasks()
+	}
+	if err != nil {
+		c.setup = previous
+	}
+	return err
+}
+
 // learnSecrets brings the masked files up to date with the host's news, and returns
 // those that the clone holds in another form, which must now follow the host.
 func (a *area) learnSecrets() (outdated []string) {
@@ -49,7 +92,7 @@ func (a *area) learnSecrets() (outdated []string) {
 	return outdated
 }
 
-// Remask makes the next Refresh mask every file anew, because the vault knows more.
+// Remask makes the next Refresh mask every file anew, because the vault hides more, or less.
 func (c *Clone) Remask() {
 	a := c.areas[0]
 	for _, name := range a.masks.Files() {
@@ -106,7 +149,7 @@ func (c *Clone) CheckMasks() error { return c.areas[0].masks.Check(c.areas[0].la
 
 // rememberSecretFiles stores the targets of links that the search has come upon.
 func (c *Clone) rememberSecretFiles() error {
-	if !c.setup.Masking || len(c.areas[0].masks.Named()) == len(c.setup.SecretFiles) {
+	if c.areas[0].masks == nil || len(c.areas[0].masks.Named()) == len(c.setup.SecretFiles) {
 		return nil
 	}
 	c.setup.SecretFiles = c.areas[0].masks.Named()
@@ -127,8 +170,11 @@ func (c *Clone) warnOfSecretFiles() {
 	}
 }
 
-// Masking reports whether secret files are masked. Once on, that stays on.
+// Masking reports whether masking is strict. Once on, that stays on.
 func (c *Clone) Masking() bool { return c.setup.Masking }
+
+// Masks reports whether commands get fakes in either way.
+func (c *Clone) Masks() bool { return c.setup.Masking || c.setup.AutoMasking }
 
 // SecretFiles lists the masked files, relative to the project.
 func (c *Clone) SecretFiles() []string { return c.areas[0].masks.Files() }

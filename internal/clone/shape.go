@@ -87,9 +87,9 @@ func (c *Clone) Reshape(shape Shape, stop func(why string) error) error {
 		return errors.Join(c.unmountAreas(), c.create(shape))
 	}
 	next := c.setup.with(shape)
-	masksMore := next.Masking != c.setup.Masking || len(next.SecretFiles) != len(c.setup.SecretFiles)
+	masksMore := next.Masking != c.setup.Masking || next.Masking && len(next.SecretFiles) != len(c.setup.SecretFiles)
 	if !masksMore && slices.Equal(next.Hidden, c.setup.Hidden) {
-		return nil
+		return c.switchAutoMasking(next)
 	}
 	added := slices.DeleteFunc(slices.Clone(next.Hidden), c.areas[0].hidden.MayCover)
 	closed, change := added, "the denied paths in the project change"
@@ -122,10 +122,11 @@ func (c *Clone) Reshape(shape Shape, stop func(why string) error) error {
 	return errors.Join(err, c.unmountAreas(), c.openAreas())
 }
 
-// with takes on what a shape hides and masks. Masking only ever grows.
+// with takes on what a shape hides and masks. Strict masking only ever grows.
 func (s setup) with(shape Shape) setup {
 	s.Hidden, s.Masking = shape.Hidden, s.Masking || shape.Masking
-	if s.Masking {
+	s.AutoMasking, s.HadFakes = shape.AutoMasking, s.HadFakes || shape.AutoMasking
+	if s.Masking || s.AutoMasking {
 		s.SecretFiles = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.SecretFiles, shape.SecretFiles))))
 	}
 	return s

@@ -14,10 +14,22 @@ import (
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
+// Mode is how a filter masks.
+type Mode uint8
+
+// The modes.
+const (
+	// Off shows the host's files as they are, and still takes fakes out of the clone's.
+	Off Mode = iota
+	Auto
+	Strict
+)
+
 // Filter is a project's secret files. A nil one covers nothing.
 type Filter struct {
 	finder
 	Vault *secrets.Vault
+	mode  Mode
 	// scratch has the masked forms.
 	scratch *nofollow.Dir
 	files   map[string]*file
@@ -30,9 +42,15 @@ type file struct {
 	failure error
 }
 
-// New returns a filter for the named files and those with the usual names, but for the hidden ones.
-func New(project string, named, hidden []string, vault *secrets.Vault, scratch *nofollow.Dir) *Filter {
-	return &Filter{newFinder(project, named, hidden), vault, scratch, map[string]*file{}}
+// New returns a filter for the files with the usual names, but for the hidden ones. Call Set next.
+func New(project string, hidden []string, vault *secrets.Vault, scratch *nofollow.Dir) *Filter {
+	return &Filter{finder: newFinder(project, nil, hidden), Vault: vault, scratch: scratch, files: map[string]*file{}}
+}
+
+// Set takes effect as files are masked anew. The named ones are covered from now on.
+func (m *Filter) Set(mode Mode, named []string) {
+	m.mode = mode
+	maps.Copy(m.named, relpath.SetOf(named))
 }
 
 // Covers reports whether a path is that of a secret file.
@@ -104,6 +122,9 @@ func (m *Filter) mask(host nofollow.Version) {
 	content, err := host.Bytes(secrets.MaxFileSize)
 	if original := content; err == nil {
 		content, err = m.Vault.MaskFile(host.Name, original)
+		if m.mode == Off {
+			content, err = original, nil
+		}
 		masked.hasSecrets = !bytes.Equal(content, original)
 	}
 	if err != nil {

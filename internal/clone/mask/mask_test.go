@@ -29,7 +29,8 @@ func TestASecretIsFakedOnTheWayInAndRestoredOnTheWayOut(t *testing.T) {
 	defer host.Close()
 	defer own.Close()
 	defer scratch.Close()
-	m := New(project, nil, []string{".env.local"}, must(secrets.Open(t.TempDir())), scratch)
+	m := New(project, []string{".env.local"}, must(secrets.Open(t.TempDir())), scratch)
+	m.Set(Strict, nil)
 	if !m.Update(host, []string{"."}) || !slices.Equal(m.Files(), []string{".env"}) || m.Check(true) != nil {
 		t.Fatalf("masked %q: %v", m.Files(), m.Check(true))
 	}
