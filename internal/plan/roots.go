@@ -43,10 +43,7 @@ type rootFile struct {
 }
 
 func findRoots(in Input, h *host) roots {
-	r := roots{host: h}
-	if in.Policy.Secrets {
-		r.own = in.CAPEM
-	}
+	r := roots{host: h, own: in.CAPEM}
 	for _, name := range systemBundles {
 		if path, f := h.resolve(name); f.exists {
 			r.system = path
