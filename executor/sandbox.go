@@ -27,6 +27,7 @@ type Sandbox struct {
 	notices []problem.Notice
 
 	hostProxy hostProxy
+	diverts   bool
 	// sockets is nil unless the host's are closed by hiding each.
 	sockets *hostsockets.Guard
 
@@ -65,9 +66,10 @@ func attach(link link, outside handle) (*Sandbox, error) {
 	defer launched.attend(outside.destroy)()
 	greeting, gateway, err := greet(link.conn)
 	s := &Sandbox{
-		helper: launched,
-		client: wire.NewClient[protocol.Request, protocol.Reply](link.conn),
-		gaps:   greeting.Gaps,
+		helper:  launched,
+		client:  wire.NewClient[protocol.Request, protocol.Reply](link.conn),
+		gaps:    greeting.Gaps,
+		diverts: greeting.Diverts,
 
 		gateway:     gateway,
 		publishable: greeting.Publishes,

@@ -1,10 +1,7 @@
 package executor
 
 import (
-	"crypto/rand"
-	"fmt"
 	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -53,12 +50,10 @@ func launchSeatbelt(tool string, p plan.Plan) (_ *Sandbox, err error) {
 	defer func() { gateway.Close() }()
 	var proxy hostProxy
 	if p.Gateway != nil {
-		listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		if err != nil {
-			return nil, fmt.Errorf("cannot listen for the sandbox's proxy: %w", err)
+		if gateway.Proxy, proxy, err = listenForProxy(); err != nil {
+			return nil, err
 		}
-		gateway.Proxy, proxy = listener, hostProxy{listener.Addr().String(), rand.Text()}
-		options.ProxyPort = listener.Addr().(*net.TCPAddr).AddrPort().Port()
+		options.ProxyPort = gateway.Proxy.Addr().(*net.TCPAddr).AddrPort().Port()
 	}
 	profile, err := seatbelt.Profile(p, options)
 	if err != nil {
@@ -118,18 +113,3 @@ func (b sandboxExec) Probe(scratch string) error {
 	}
 	return nil
 }
-
-// hostProxy is a proxy's place on the host's loopback, where any user may connect.
-type hostProxy struct{ address, token string }
-
-// ProxyURL is the value for the commands' HTTP_PROXY, with ProxyToken as its
-// password. It is "" unless the proxy listens on the host's own loopback.
-func (s *Sandbox) ProxyURL() string {
-	if s.hostProxy.address == "" {
-		return ""
-	}
-	return (&url.URL{Scheme: "http", User: url.UserPassword("parcai", s.hostProxy.token), Host: s.hostProxy.address}).String()
-}
-
-// ProxyToken is what the proxy must demand of each client where ProxyURL is set.
-func (s *Sandbox) ProxyToken() string { return s.hostProxy.token }

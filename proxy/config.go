@@ -1,4 +1,4 @@
-// Package proxy is a filtered sandbox's only way out. It judges each
+// Package proxy is a filtered sandbox's only way out, and swaps the fakes of an open one. It judges each
 // connection by name before any lookup, dials the address that it checked, and
 // opens TLS only toward hosts that a secret is bound to.
 package proxy
@@ -15,6 +15,9 @@ import (
 
 // Config is one sandbox's network policy. It must not change after Start.
 type Config struct {
+	// Open is for a sandbox that has the host's network, and so needs no list. The proxy then
+	// guards no address, checks no name, and records only what concerns a secret.
+	Open bool
 	// A host must pass every Allow list, so without any all hosts pass. Block wins.
 	Allow, Block []hostrule.List
 	// Ask, if set, decides about a host that an Allow list lacks, and without any
@@ -77,7 +80,7 @@ type Decision struct {
 	Secrets []string // the names of secrets swapped in, which is a decision of its own
 }
 
-// Listeners are the sockets inside the sandbox. All but Proxy may be nil.
+// Listeners are the sockets inside the sandbox. All but Proxy may be nil, and with Config.Open that too.
 type Listeners struct {
 	// Proxy takes clients that obey HTTP_PROXY and HTTPS_PROXY.
 	Proxy net.Listener

@@ -71,8 +71,14 @@ func start(config Config, listeners Listeners, lookup lookupFunc) (*Proxy, error
 		p.opener = p.newOpener()
 	}
 
-	p.spawn(func() { _ = p.web.server.Serve(admitListener{listeners.Proxy, p}) })
-	p.serve(listeners.Redirect, p.serveRedirected)
+	if listeners.Proxy != nil {
+		p.spawn(func() { _ = p.web.server.Serve(admitListener{listeners.Proxy, p}) })
+	}
+	if config.Open {
+		p.serve(listeners.Redirect, p.serveDiverted)
+	} else {
+		p.serve(listeners.Redirect, p.serveRedirected)
+	}
 	p.serve(listeners.DNSStream, p.names.serveStream)
 	for _, listener := range listeners.Loopback {
 		p.serve(listener, p.serveLoopback)
@@ -99,7 +105,7 @@ func (p *Proxy) newOpener() *intercept.Interceptor {
 
 func (p *Proxy) configure() (err error) {
 	switch {
-	case p.listeners.Proxy == nil:
+	case p.listeners.Proxy == nil && !p.config.Open:
 		return errors.New("the proxy has no listener")
 	case p.listeners.Redirect != nil && p.listeners.OriginalDestination == nil:
 		return errors.New("the proxy cannot tell where redirected connections were going")
@@ -206,7 +212,7 @@ func (p *Proxy) serve(listener net.Listener, handle func(*client)) {
 }
 
 func (p *Proxy) record(decision Decision) {
-	if p.config.Record != nil {
+	if p.config.Record != nil && (!p.config.Open || !decision.Allowed || len(decision.Secrets) > 0) {
 		p.config.Record(decision)
 	}
 }

@@ -26,6 +26,8 @@ var loopbacks = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6L
 type route struct {
 	target
 	addrs []netip.Addr // none when the upstream proxy resolves the name
+	// orSiblings lets the host's other addresses stand in for its one.
+	orSiblings bool
 }
 
 // parseTarget normalises what a client asked for. An address that the DNS stub
@@ -86,14 +88,14 @@ func (p *Proxy) resolve(ctx context.Context, t target) (route, error) {
 			return route{}, fmt.Errorf("%s has no address", t.host)
 		}
 	}
-	addrs, refused := p.rules.judgeAddresses(t, addrs, vouched)
+	addrs, refused := p.rules.judgeAddresses(t, addrs, vouched || p.config.Open)
 	switch {
 	case refused != nil:
 		return route{}, refused
 	case relayed:
 		return route{target: t}, nil
 	}
-	return route{t, addrs}, nil
+	return route{target: t, addrs: addrs}, nil
 }
 
 func (p *Proxy) dial(ctx context.Context, way route) (net.Conn, error) {
@@ -102,7 +104,14 @@ func (p *Proxy) dial(ctx context.Context, way route) (net.Conn, error) {
 	if len(way.addrs) == 0 {
 		return p.upstream.tunnel(ctx, way.target)
 	}
-	return dialFirst(ctx, alternate(way.addrs), func(ctx context.Context, addr netip.Addr) (net.Conn, error) {
+	addrs := alternate(way.addrs)
+	if way.orSiblings {
+		addrs = append(addrs, netip.Addr{})
+	}
+	return dialFirst(ctx, addrs, func(ctx context.Context, addr netip.Addr) (net.Conn, error) {
+		if !addr.IsValid() {
+			return p.dialSibling(ctx, way)
+		}
 		return new(net.Dialer).DialContext(ctx, "tcp", netip.AddrPortFrom(addr, way.port).String())
 	})
 }

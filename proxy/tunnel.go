@@ -37,7 +37,13 @@ func (p *Proxy) serveConnect(c *client, request *http.Request) {
 	}
 	// If the client has gone, the tunnel finds that out.
 	_, _ = io.WriteString(c, established)
-	p.tunnel(c, way, server)
+	p.tunnel(c, &way, server, func() error {
+		if p.config.Open {
+			return p.openIfTLS(c, p.bound(t))
+		}
+		_, err := p.screenTLS(c, t)
+		return err
+	})
 }
 
 // serveRedirected serves a client that believes it has reached the server.
@@ -58,7 +64,7 @@ func (p *Proxy) serveRedirected(c *client) {
 		c.turnAway(err)
 		return
 	}
-	p.tunnel(c, way, server)
+	p.tunnel(c, &way, server, func() error { _, err := p.screenTLS(c, t); return err })
 }
 
 // serveLoopback joins a client to the same port on the host's loopback.
@@ -93,25 +99,34 @@ func (p *Proxy) prepare(c *client, t target, later bool) (route, net.Conn, error
 
 // tunnel carries an allowed connection. Without a server it dials one, once it
 // is clear that the opener, which has its own, will not take the client.
-func (p *Proxy) tunnel(c *client, way route, server net.Conn) {
+// greet judges the client's first bytes.
+func (p *Proxy) tunnel(c *client, way *route, server net.Conn, greet func() error) {
 	var err error
 	if server == nil && c.speaksWithin(firstWord) {
-		_, err = p.screenTLS(c, way.target)
+		err = greet()
 	}
 	if server == nil && err == nil {
-		if server, err = p.dial(p.ctx, way); err != nil {
+		if server, err = p.dial(p.ctx, *way); err != nil {
 			c.turnAway(err)
 			return
 		}
 	}
 	if err == nil {
-		err = p.relay(c, server, func() error { return p.screen(c, server, way.target) })
+		err = p.relay(c, server, func() error {
+			if !p.config.Open {
+				return p.screen(c, server, way.target)
+			}
+			if err := c.await(); err != nil {
+				return err
+			}
+			return greet()
+		})
 	}
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		p.record(refused.Decision)
 		c.turnAway(refused)
 	} else if errors.Is(err, errOpen) {
-		p.opening.Store(way.target, way)
+		p.opening.Store(way.target, *way)
 		defer p.opening.Delete(way.target)
 		p.opener.Serve(c, way.host, way.port)
 	}

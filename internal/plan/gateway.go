@@ -25,26 +25,25 @@ func settingsFor(url, except string) []string {
 	}
 }
 
-// ProxySettings returns the variables to lay over a command's environment, with
-// MergeEnv, where the proxy at url is all that it can connect to. So not even
-// localhost bypasses it.
-func ProxySettings(url string) []string {
-	return append(settingsFor(url, ""), "NODE_USE_ENV_PROXY=1")
-}
-
-// networkSettings are the variables that lead a filtered command's clients to the proxy.
+// networkSettings are the variables that lead a command's clients to the proxy, and make them trust it.
 func networkSettings(in Input, h *host) []string {
-	if !in.Policy.Filtered() {
+	var settings []string
+	folder, variables := bundleFolder, caVariables
+	switch {
+	case in.Policy.Filtered() && !in.Capabilities.OwnPaths: // Elsewhere the proxy's port is chosen at launch.
+		settings = slices.Clone(proxySettings)
+	case in.Policy.Filtered(), in.swaps() && len(in.SwapPorts) > 0:
+	case in.swaps() && in.Git.Proxied:
+		variables = []string{"GIT_SSL_CAINFO"}
+	default:
 		return nil
 	}
-	settings, folder := slices.Clone(proxySettings), bundleFolder
 	if in.Capabilities.OwnPaths {
-		settings = nil // The proxy's port is chosen at launch.
 		folder, _ = h.resolve(filepath.Join(in.networkFolder(), bundles))
 	}
 	if roots := findRoots(in, h); roots.needBundle() {
 		bundle := filepath.Join(folder, roots.bundleName())
-		for _, name := range caVariables {
+		for _, name := range variables {
 			settings = append(settings, name+"="+bundle)
 		}
 	}
@@ -65,20 +64,26 @@ func checkMasking(in Input) error {
 	return nil
 }
 
-// addGateway shows what a filtered sandbox needs. It returns nil for any other.
-func (b *builder) addGateway() (*Gateway, error) {
-	p := b.in.Policy
-	if !p.Filtered() {
-		return nil, nil
-	}
-	roots, upstream := findRoots(b.in, b.host), findUpstream(b.in)
-	folder, _ := b.host.resolve(b.in.networkFolder())
+// showRoots shows the certificates to trust.
+func (b *builder) showRoots(roots roots) error {
 	if roots.needBundle() {
+		folder, _ := b.host.resolve(b.in.networkFolder())
 		m := Mount{Kind: ReadOnly, Target: bundleFolder, Source: filepath.Join(folder, bundles), Why: "certificates to trust"}
 		if b.in.Capabilities.OwnPaths {
 			m.Target = m.Source
 		}
 		b.mounts[m.Target] = m
+	}
+	return nil
+}
+
+// addGateway shows what a filtered sandbox needs.
+func (b *builder) addGateway() (*Gateway, error) {
+	p := b.in.Policy
+	roots, upstream := findRoots(b.in, b.host), findUpstream(b.in)
+	folder, _ := b.host.resolve(b.in.networkFolder())
+	if err := b.showRoots(roots); err != nil {
+		return nil, err
 	}
 	g := &Gateway{rules: describeFilter(p, upstream, roots)}
 	var files []resolverFile
@@ -143,10 +148,12 @@ func describeFilter(p policy.Policy, upstream upstream, roots roots) (lines []te
 	for _, file := range roots.company {
 		lines = append(lines, textLine{"company CA", file.path, file.from})
 	}
-	if !p.Secrets {
+	if !p.Masks() {
 		return lines
 	}
-	lines = append(lines, textLine{"secrets", "masked", ""})
+	if p.Secrets {
+		lines = append(lines, textLine{"secrets", "masked", ""})
+	}
 	for _, name := range slices.Sorted(maps.Keys(p.SecretHosts)) {
 		line := textLine{"secret", name + " -> " + hostWords(p.SecretHosts[name].Hosts), ""}
 		if p.SecretHosts[name].Bodies {
@@ -178,7 +185,10 @@ func findUpstream(in Input) upstream {
 		}
 		return "", ""
 	}
-	u := upstream{address: in.Policy.UpstreamProxy, from: "network.upstream_proxy"}
+	var u upstream
+	if in.Policy.Filtered() {
+		u.address, u.from = in.Policy.UpstreamProxy, "network.upstream_proxy"
+	}
 	if u.address == "" {
 		u.address, u.from = first("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy")
 	}
@@ -216,8 +226,10 @@ func (u upstream) parse() (*url.URL, error) {
 // The proxy's password in in.Environ must be the real one.
 func Upstream(in Input) (proxyURL, noProxy string, extraRoots []byte, err error) {
 	upstream := findUpstream(in)
-	if _, err := upstream.parse(); err != nil {
+	if _, err := upstream.parse(); err != nil && in.Policy.Filtered() {
 		return "", "", nil, err
+	} else if err != nil {
+		upstream.address = "" // Its clients go to it by themselves.
 	}
 	if extraRoots, err = findRoots(in, in.host()).companyPEM(); err != nil {
 		return "", "", nil, err

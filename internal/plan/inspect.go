@@ -69,6 +69,11 @@ func (p Plan) Text() string {
 	default:
 		line("network", "open", "")
 	}
+	if p.Swap != nil {
+		for _, rule := range p.Swap.rules {
+			line(rule.kind, termsafe.Line(rule.subject), rule.why)
+		}
+	}
 	return out.String()
 }
 

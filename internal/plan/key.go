@@ -28,6 +28,9 @@ func (p Plan) Key() string {
 			digest.add(inode)
 		}
 	}
+	if p.Swap != nil {
+		digest.add(0, p.Swap.Policy)
+	}
 	p.Git.addTo(&digest)
 	return hexDigest(digest, 16)
 }

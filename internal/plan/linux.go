@@ -42,8 +42,7 @@ func (b *builder) fillWithMounts(p *Plan) (err error) {
 	}
 	b.dropRedundant()
 	b.coverSecrets()
-	p.Git = b.in.Git
-	if p.Gateway, err = b.addGateway(); err != nil {
+	if err := b.addNetwork(p); err != nil {
 		return err
 	}
 	b.pinFolders()

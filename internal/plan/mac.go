@@ -63,8 +63,7 @@ func (b *builder) fillAtOwnPaths(p *Plan) (err error) {
 		s, _ := b.secrets.covering(path)
 		b.close(path, s.rule())
 	}
-	p.Git = b.in.Git
-	if p.Gateway, err = b.addGateway(); err != nil {
+	if err := b.addNetwork(p); err != nil {
 		return err
 	}
 	b.openLinks()

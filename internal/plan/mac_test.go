@@ -152,7 +152,7 @@ func TestMacFilteredNetwork(t *testing.T) {
 		t.Errorf("got %+v", notice)
 	}
 	const url = "http://parcai:token@127.0.0.1:5"
-	wantEnv(t, MergeEnv(env, ProxySettings(url)), map[string]string{"HTTPS_PROXY": url, "http_proxy": url, "NO_PROXY": ""})
+	wantEnv(t, Plan{}.WithProxy(env, url, false), map[string]string{"HTTPS_PROXY": url, "http_proxy": url, "NO_PROXY": ""})
 }
 
 func TestMacExplains(t *testing.T) {

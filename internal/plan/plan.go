@@ -24,6 +24,8 @@ type Plan struct {
 	// Gateway is set when the network is filtered: the sandbox has a private
 	// loopback, and its only way out is the proxy.
 	Gateway *Gateway
+	// Swap is set when the network is the host's, and the sandbox has a proxy all the same.
+	Swap *Swap
 	// Git is the Input's.
 	Git Git
 }

@@ -30,7 +30,7 @@ func Prepare(in Input) error {
 	if err := os.Mkdir(in.privateVarTmp(), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return problem.New("cannot make the session's /var/tmp: %w", err).Hint("free some disk space")
 	}
-	if in.Policy.Filtered() {
+	if in.Policy.Filtered() || in.swaps() {
 		if err := writeNetworkFiles(in); err != nil {
 			return err
 		}

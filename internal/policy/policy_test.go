@@ -82,14 +82,14 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestFilesThatAskForNothing(t *testing.T) {
 	for _, text := range []string{
-		"", " \r\n", "\ufeff", "// later", "{}", `{"secrets": false, "network": {"blocklist": [], "ask": false}, "commands": [], "toolchains": true}`,
+		"", " \r\n", "\ufeff", "// later", "{}", `{"secrets": " Auto", "unmask": [], "network": {"blocklist": [], "ask": false}, "commands": [], "toolchains": true}`,
 		`{"network": true, "secrets": null, "secret_log": false, "on_exit": "ask", "verbose": false,
 		  "allow": [], "rw": [], "deny": [], "allowed_domains": [], "blocked_domains": [], "env": {}}`,
 	} {
 		layers, err := Load(sources(t, "", `{"review": {"enabled": false, "base_url": "http://localhost/v1"}, "secret_hosts": {}}`, text))
 		must(t, err)
 		p, err := layers.Resolve(Flags{}, true)
-		if want := (Policy{Toolchains: true, Clone: "auto", Backend: "auto"}); err != nil || !reflect.DeepEqual(p, want) || layers.Grants().Digest != "" {
+		if want := (Policy{Toolchains: true, Clone: "auto", Backend: "auto", AutoSecrets: true}); err != nil || !reflect.DeepEqual(p, want) || layers.Grants().Digest != "" {
 			t.Errorf("%q: got %+v, %v", text, p, err)
 		}
 	}

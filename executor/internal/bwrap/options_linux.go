@@ -62,9 +62,7 @@ func Prepare(p plan.Plan, scratch string) (*Launcher, error) {
 			Hint("grant or deny whole folders instead of the files in them, or use the namespaces backend")
 	}
 	handoff := protocol.Handoff{Watches: recipe.Watches, Gaps: append(recipe.Gaps, lateMountGap)}
-	if !p.NoNetwork {
-		handoff.Gateway = p.Gateway
-	}
+	handoff.SetNetwork(p)
 	if os.Geteuid() == 0 {
 		handoff.Gaps = append(handoff.Gaps, deviceGap)
 	}

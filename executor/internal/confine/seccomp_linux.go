@@ -34,6 +34,7 @@ var (
 	loadArch      = bpf.LoadAbsolute{Off: 4, Size: 4}
 	loadArgument0 = bpf.LoadAbsolute{Off: 16, Size: 4}
 	loadArgument1 = bpf.LoadAbsolute{Off: 24, Size: 4}
+	loadArgument2 = bpf.LoadAbsolute{Off: 32, Size: 4}
 )
 
 // x32Bit marks the calls of the x32 ABI, which has amd64's arch.
@@ -81,12 +82,22 @@ func denyFilter() program {
 
 // NotifyOn makes the given calls wait for an answer on the returned listener, for
 // the calling thread, which must be locked and confined, and for all that it starts.
-// A ptrace that begins to trace waits too.
+// A ptrace that begins to trace waits too, and a connect only if its address has the size of an IP one.
 func NotifyOn(calls []uint32) (listener int, err error) {
 	hold := program{bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF}}
 	attaching := []uint32{unix.PTRACE_TRACEME, unix.PTRACE_ATTACH, unix.PTRACE_SEIZE}
+	var connecting program
+	if slices.Contains(calls, unix.SYS_CONNECT) {
+		const sizeofSockaddrStorage = 128
+		connecting = slices.Concat(
+			ifAny([]uint32{unix.SYS_CONNECT}, program{loadArgument2}, ifAny([]uint32{unix.SizeofSockaddrInet4, unix.SizeofSockaddrInet6, sizeofSockaddrStorage}, hold), allow),
+			// A process that hid its memory would hide its addresses too, so that succeeds and does nothing.
+			ifAny([]uint32{unix.SYS_PRCTL}, program{loadArgument0}, ifAny([]uint32{unix.PR_SET_DUMPABLE}, program{loadArgument1}, ifAny([]uint32{0}, refuse(0)), allow), allow),
+		)
+	}
 	filter := slices.Concat(
 		program{loadNumber},
+		connecting,
 		ifAny(calls, hold),
 		ifAny([]uint32{unix.SYS_PTRACE}, program{loadArgument0}, ifAny(attaching, hold), allow),
 		allow,

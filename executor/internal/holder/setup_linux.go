@@ -54,9 +54,7 @@ func setUp() error {
 		return err
 	}
 	handoff := protocol.Handoff{Watches: watches, Overlays: overlays}
-	if !spec.Plan.NoNetwork {
-		handoff.Gateway = spec.Plan.Gateway
-	}
+	handoff.SetNetwork(spec.Plan)
 	return becomeSupervisor(handoff, sharesNetwork(spec.Plan), false)
 }
 

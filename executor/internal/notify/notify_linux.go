@@ -99,6 +99,21 @@ func (c Call) Answer(errno syscall.Errno) bool {
 	return ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r)) == nil
 }
 
+// Return ends the call with 0 or an error, and the kernel does not carry it out.
+func (c Call) Return(errno syscall.Errno) {
+	_ = ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&response{id: c.id, errno: -int32(errno)}))
+}
+
+// Read fills into from where an argument points, and returns how much of it could be read.
+func (c Call) Read(argument int, into []byte) int {
+	if len(into) == 0 {
+		return 0
+	}
+	local := []unix.Iovec{{Base: &into[0], Len: uint64(len(into))}}
+	n, _ := unix.ProcessVMReadv(c.PID, local, []unix.RemoteIovec{{Base: uintptr(c.Args[argument]), Len: len(into)}}, 0)
+	return max(n, 0)
+}
+
 func ioctl(fd int, request uintptr, argument unsafe.Pointer) error {
 	for {
 		switch _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(argument)); errno {

@@ -16,6 +16,18 @@ type Handoff struct {
 	Overlays []ShownOverlay
 	// Gateway is set where the network is filtered.
 	Gateway *plan.Gateway
+	// Divert lists the ports to which connections are diverted, on the host's network.
+	Divert []uint16
+}
+
+// SetNetwork fills in what follows from a plan's network.
+func (h *Handoff) SetNetwork(p plan.Plan) {
+	if !p.NoNetwork {
+		h.Gateway = p.Gateway
+	}
+	if p.Swap != nil {
+		h.Divert = p.Swap.Ports
+	}
 }
 
 // ShownOverlay is an overlay's place in a sandbox.

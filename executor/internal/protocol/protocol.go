@@ -2,6 +2,7 @@
 package protocol
 
 import (
+	"net/netip"
 	"syscall"
 	"time"
 
@@ -70,7 +71,9 @@ type Greeting struct {
 	Gaps    []string
 	// Publishes says that the supervisor answers Ports and Connect.
 	Publishes bool
-	Socket    Socket
+	// Diverts says that it answers Diverted.
+	Diverts bool
+	Socket  Socket
 }
 
 // Socket is a part of a gateway.
@@ -112,6 +115,8 @@ const (
 	Processes
 	// Listen makes a unix socket at Path. The reply carries it.
 	Listen
+	// Diverted is answered with the next diverted connection, and its Destination.
+	Diverted
 )
 
 // Request goes from the daemon to a supervisor.
@@ -145,8 +150,9 @@ type Reply struct {
 	// Open maps each path in use to whether it is being written.
 	Open map[string]bool
 	// Ports is sorted.
-	Ports     []uint16
-	Processes []int
+	Ports       []uint16
+	Processes   []int
+	Destination netip.AddrPort
 }
 
 // Exit is how a command ended.

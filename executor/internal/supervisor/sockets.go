@@ -30,6 +30,15 @@ func (s *supervisor) connect(c *call) error {
 	return finishWithSocket(c, conn)
 }
 
+func (s *supervisor) passDiverted(c *call) error {
+	if s.diverted == nil {
+		return errors.New("this sandbox diverts no connections")
+	}
+	conn, destination := s.diverted()
+	defer conn.Close()
+	return wire.Control(conn, func(fd int) error { return c.Finish(protocol.Reply{Destination: destination}, fd) })
+}
+
 // listen makes the socket here, because commands can connect only to those of their own sandbox.
 func listen(c *call) error {
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: c.Request.Path})

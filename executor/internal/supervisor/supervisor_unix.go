@@ -8,6 +8,8 @@ package supervisor
 import (
 	"errors"
 	"fmt"
+	"net"
+	"net/netip"
 	"os"
 	"os/signal"
 	"sync"
@@ -25,6 +27,8 @@ type supervisor struct {
 	system   *system
 	children *children
 	ports    *ports.Watcher // nil where none are published
+	// diverted waits for a diverted connection. It is nil where there are none.
+	diverted func() (*net.TCPConn, netip.AddrPort)
 	// starts counts the Start calls that are not yet answered in full.
 	starts sync.WaitGroup
 
@@ -62,6 +66,10 @@ func (s *supervisor) handle(c *call) {
 		}
 	case protocol.Listen:
 		if err = listen(c); err == nil {
+			return
+		}
+	case protocol.Diverted:
+		if err = s.passDiverted(c); err == nil {
 			return
 		}
 	case protocol.Signal:

@@ -12,7 +12,6 @@ import (
 
 	"github.com/parcai/parcai/executor/internal/dirmove"
 	"github.com/parcai/parcai/executor/internal/lineage"
-	"github.com/parcai/parcai/executor/internal/ports"
 	"github.com/parcai/parcai/executor/internal/protocol"
 	"github.com/parcai/parcai/executor/internal/rootfs"
 	"github.com/parcai/parcai/executor/internal/wire"
@@ -40,19 +39,24 @@ func Run() error {
 	}
 	system, children := &system{watches: handoff.Watches}, newChildren()
 	children.through = withHeadroom
-	var watcher *ports.Watcher
+	var a assistants
 	var gaps []string
 	children.onThread(func() {
 		err = unblockSignals()
-		system.renames, watcher, gaps = assist(handoff, children)
+		a, gaps = assist(handoff, children)
 	})
 	if err != nil {
 		return err
 	}
-	if err := conn.Send(protocol.Greeting{Gaps: append(handoff.Gaps, gaps...), Publishes: watcher != nil}); err != nil {
+	if err := conn.Send(protocol.Greeting{Gaps: append(handoff.Gaps, gaps...), Publishes: a.ports != nil, Diverts: a.diverter != nil}); err != nil {
 		return err
 	}
-	wire.Serve(conn, newSupervisor(system, children, watcher).handle)
+	system.renames = a.renames
+	s := newSupervisor(system, children, a.ports)
+	if a.diverter != nil {
+		s.diverted = a.diverter.Next
+	}
+	wire.Serve(conn, s.handle)
 	return nil
 }
 

@@ -15,6 +15,14 @@ import (
 // Path names one of a process's files.
 func Path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
+// ProcessOf returns the process that a thread belongs to, or 0.
+func ProcessOf(tid int) (pid int) {
+	status, _ := os.ReadFile(Path(tid, "status"))
+	_, rest, _ := strings.Cut(string(status), "\nTgid:")
+	_, _ = fmt.Sscan(rest, &pid)
+	return pid
+}
+
 // Numbers lists the processes in /proc, or the descriptors in a process's fd folder.
 func Numbers(folder string) (numbers []int) {
 	dir, err := os.Open(folder)

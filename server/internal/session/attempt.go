@@ -189,9 +189,7 @@ func (a *Attempt) prepareSandbox(request Request, unmasked plan.Input) (err erro
 	if run.box, err = a.session.pool.sandboxFor(run.view.plan, unmasked, a.session.clone); err != nil {
 		return err
 	}
-	if url := run.box.ProxyURL(); url != "" {
-		command.Env = plan.MergeEnv(command.Env, plan.ProxySettings(url))
-	}
+	command.Env = run.view.plan.WithProxy(command.Env, run.box.ProxyURL(), run.box.Diverts())
 	if err := a.attachBrokers(unmasked); err != nil {
 		return err
 	}

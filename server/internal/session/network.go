@@ -26,11 +26,22 @@ type network struct {
 	loadCA  func() (*proxy.CA, error)
 }
 
-// connect starts the proxy of a filtered sandbox, before any command runs in it.
+// connect starts a sandbox's proxy, before any command runs in it.
 // input has the caller's real variables, since a company's proxy may have a password.
-func (n *network) connect(box *sandbox, input plan.Input) (err error) {
+func (n *network) connect(box *sandbox, view plan.Plan, input plan.Input) (err error) {
+	gateway := box.TakeGateway()
+	if view.Swap != nil {
+		if gateway, err = box.OpenGateway(view.Swap.Relays || view.Git.Proxied || !box.Diverts()); err != nil {
+			return err
+		}
+	}
+	defer func() {
+		if err != nil {
+			gateway.Close()
+		}
+	}()
 	config := proxy.Config{Allow: input.Policy.Allowlists, Firm: input.Policy.FirmAllowlists(), Block: input.Policy.Blocklists, Hosts: input.Policy.Hosts}
-	config.Token, config.Carrier = box.ProxyToken(), box.brokers.carrier
+	config.Open, config.Token, config.Carrier = view.Swap != nil, box.ProxyToken(), box.brokers.carrier
 	vault := n.trail.masking.vault.Load()
 	if input.Policy.AskHosts {
 		config.Ask = func(ctx context.Context, host string, port uint16) (bool, string) {
@@ -54,13 +65,15 @@ func (n *network) connect(box *sandbox, input plan.Input) (err error) {
 	if config.Upstream, config.NoProxy, config.ExtraRoots, err = plan.Upstream(input); err != nil {
 		return err
 	}
-	if input.Policy.Secrets {
+	if input.Policy.Masks() {
 		config.Secrets = func() []proxy.Secret { return swappable(vault) }
+	}
+	if input.OpensTLS() {
 		if config.CA, err = n.loadCA(); err != nil {
 			return err
 		}
 	}
-	if box.proxy, err = proxy.Start(config, proxy.Listeners(box.TakeGateway())); err != nil {
+	if box.proxy, err = proxy.Start(config, proxy.Listeners(gateway)); err != nil {
 		return problem.New("cannot start the network filter: %w", err)
 	}
 	box.Publish(func(port uint16, err error) { n.tellCommands(box, portNotice(port, err)) })

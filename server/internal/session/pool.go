@@ -37,7 +37,8 @@ type sandbox struct {
 	used    time.Time
 	// starting says that a command is prepared for it, whose mounts must stay.
 	starting bool
-	// proxy is nil unless the network is filtered.
+	filtered bool
+	// proxy is nil unless the network is filtered, or fakes are swapped.
 	proxy   *proxy.Proxy
 	traffic traffic
 	brokers brokers
@@ -150,10 +151,10 @@ func (p *pool) sandboxFor(view plan.Plan, unmasked plan.Input, c *clone.Clone) (
 		excess--
 		return true
 	})
-	if p.busy(func(box *sandbox) bool { return box.proxy != nil || view.Gateway != nil }) {
+	if p.busy(func(box *sandbox) bool { return box.filtered || view.Gateway != nil }) {
 		p.notices.tell("`parcaictl session stop` ends them", "processes that began under other lists or flags keep their own network, out of this command's reach")
 	}
-	box := &sandbox{key: key, inPlace: unmasked.Policy.Mode == policy.InPlace, used: time.Now()}
+	box := &sandbox{key: key, inPlace: unmasked.Policy.Mode == policy.InPlace, filtered: view.Gateway != nil, used: time.Now()}
 	if err := p.launch(box, view, unmasked, c); err != nil {
 		box.real.close(p.notices)
 		return nil, err
@@ -175,10 +176,10 @@ func (p *pool) launch(box *sandbox, view plan.Plan, unmasked plan.Input, c *clon
 		}
 	}
 	box.Sandbox, err = backend.Launch(view, filepath.Join(p.dir, "holder"), p.holder)
-	if err != nil || view.Gateway == nil {
+	if err != nil || view.Gateway == nil && view.Swap == nil {
 		return err
 	}
-	if err := p.network.connect(box, unmasked); err != nil {
+	if err := p.network.connect(box, view, unmasked); err != nil {
 		return errors.Join(err, box.Close(0))
 	}
 	return nil
