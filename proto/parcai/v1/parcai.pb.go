@@ -1350,7 +1350,11 @@ type Flags struct {
 	// The confinement mechanism. Empty: as configured.
 	Backend string `protobuf:"bytes,8,opt,name=backend,proto3" json:"backend,omitempty"`
 	// Shows fakes in place of secrets, for the rest of the session.
-	Secrets       bool `protobuf:"varint,9,opt,name=secrets,proto3" json:"secrets,omitempty"`
+	Secrets bool `protobuf:"varint,9,opt,name=secrets,proto3" json:"secrets,omitempty"`
+	// Unix sockets of the host's that the command may connect to.
+	Sockets [][]byte `protobuf:"bytes,10,rep,name=sockets,proto3" json:"sockets,omitempty"`
+	// Character devices that the command may open.
+	Devices       [][]byte `protobuf:"bytes,11,rep,name=devices,proto3" json:"devices,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1446,6 +1450,20 @@ func (x *Flags) GetSecrets() bool {
 		return x.Secrets
 	}
 	return false
+}
+
+func (x *Flags) GetSockets() [][]byte {
+	if x != nil {
+		return x.Sockets
+	}
+	return nil
+}
+
+func (x *Flags) GetDevices() [][]byte {
+	if x != nil {
+		return x.Devices
+	}
+	return nil
 }
 
 type StdinEnd struct {
@@ -5423,9 +5441,11 @@ func (x *SecretsRequest) GetEnviron() [][]byte {
 type SecretsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Whether the session's commands get fakes. If not, `secrets` is what would be masked.
-	Masking       bool      `protobuf:"varint,1,opt,name=masking,proto3" json:"masking,omitempty"`
-	Secrets       []*Secret `protobuf:"bytes,2,rep,name=secrets,proto3" json:"secrets,omitempty"`
-	Notices       []*Notice `protobuf:"bytes,3,rep,name=notices,proto3" json:"notices,omitempty"`
+	Masking bool      `protobuf:"varint,1,opt,name=masking,proto3" json:"masking,omitempty"`
+	Secrets []*Secret `protobuf:"bytes,2,rep,name=secrets,proto3" json:"secrets,omitempty"`
+	Notices []*Notice `protobuf:"bytes,3,rep,name=notices,proto3" json:"notices,omitempty"`
+	// Which secrets are masked: "auto", "all" or "off".
+	Mode          string `protobuf:"bytes,4,opt,name=mode,proto3" json:"mode,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -5481,6 +5501,13 @@ func (x *SecretsResponse) GetNotices() []*Notice {
 	return nil
 }
 
+func (x *SecretsResponse) GetMode() string {
+	if x != nil {
+		return x.Mode
+	}
+	return ""
+}
+
 // Secret describes a secret, without its value.
 type Secret struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -5492,7 +5519,9 @@ type Secret struct {
 	// It is swapped in request bodies too.
 	Bodies bool `protobuf:"varint,4,opt,name=bodies,proto3" json:"bodies,omitempty"`
 	// Why no swap can make its fake work. Empty if one can.
-	Unswappable   string `protobuf:"bytes,5,opt,name=unswappable,proto3" json:"unswappable,omitempty"`
+	Unswappable string `protobuf:"bytes,5,opt,name=unswappable,proto3" json:"unswappable,omitempty"`
+	// Commands get its real value.
+	Unmasked      bool `protobuf:"varint,6,opt,name=unmasked,proto3" json:"unmasked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -5560,6 +5589,13 @@ func (x *Secret) GetUnswappable() string {
 		return x.Unswappable
 	}
 	return ""
+}
+
+func (x *Secret) GetUnmasked() bool {
+	if x != nil {
+		return x.Unmasked
+	}
+	return false
 }
 
 type LogRequest struct {
@@ -7547,7 +7583,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x18\n" +
 	"\adetails\x18\x03 \x03(\tR\adetails\x12\x12\n" +
 	"\x04hint\x18\x04 \x01(\tR\x04hint\x12\x18\n" +
-	"\atargets\x18\x05 \x03(\fR\atargets\"\xe5\x01\n" +
+	"\atargets\x18\x05 \x03(\fR\atargets\"\x99\x02\n" +
 	"\x05Flags\x12\x14\n" +
 	"\x05allow\x18\x01 \x03(\fR\x05allow\x12\x0e\n" +
 	"\x02rw\x18\x02 \x03(\fR\x02rw\x12\x12\n" +
@@ -7558,7 +7594,10 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x04mode\x18\x06 \x01(\x0e2\x0f.parcai.v1.ModeR\x04mode\x12\x18\n" +
 	"\averbose\x18\a \x01(\bR\averbose\x12\x18\n" +
 	"\abackend\x18\b \x01(\tR\abackend\x12\x18\n" +
-	"\asecrets\x18\t \x01(\bR\asecrets\"\n" +
+	"\asecrets\x18\t \x01(\bR\asecrets\x12\x18\n" +
+	"\asockets\x18\n" +
+	" \x03(\fR\asockets\x12\x18\n" +
+	"\adevices\x18\v \x03(\fR\adevices\"\n" +
 	"\n" +
 	"\bStdinEnd\"<\n" +
 	"\fTerminalSize\x12\x12\n" +
@@ -7847,17 +7886,19 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\atrusted\x18\x04 \x01(\bR\atrusted\"U\n" +
 	"\x0eSecretsRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x18\n" +
-	"\aenviron\x18\x02 \x03(\fR\aenviron\"\x85\x01\n" +
+	"\aenviron\x18\x02 \x03(\fR\aenviron\"\x99\x01\n" +
 	"\x0fSecretsResponse\x12\x18\n" +
 	"\amasking\x18\x01 \x01(\bR\amasking\x12+\n" +
 	"\asecrets\x18\x02 \x03(\v2\x11.parcai.v1.SecretR\asecrets\x12+\n" +
-	"\anotices\x18\x03 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"\x84\x01\n" +
+	"\anotices\x18\x03 \x03(\v2\x11.parcai.v1.NoticeR\anotices\x12\x12\n" +
+	"\x04mode\x18\x04 \x01(\tR\x04mode\"\xa0\x01\n" +
 	"\x06Secret\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\fR\x06source\x12\x14\n" +
 	"\x05hosts\x18\x03 \x03(\tR\x05hosts\x12\x16\n" +
 	"\x06bodies\x18\x04 \x01(\bR\x06bodies\x12 \n" +
-	"\vunswappable\x18\x05 \x01(\tR\vunswappable\"\xe4\x02\n" +
+	"\vunswappable\x18\x05 \x01(\tR\vunswappable\x12\x1a\n" +
+	"\bunmasked\x18\x06 \x01(\bR\bunmasked\"\xe4\x02\n" +
 	"\n" +
 	"LogRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12!\n" +
