@@ -16,6 +16,8 @@ type Rule struct {
 	Host           string // normalised
 	Port           uint16 // 0 stands for every port
 	SubdomainsOnly bool
+	// Exact leaves the subdomains out. No entry spells it: it is for the hosts that parcai binds a secret to.
+	Exact bool
 }
 
 // List is the rules of one file.
@@ -112,14 +114,14 @@ func (r Rule) Matches(host string, port uint16) bool {
 		return !r.SubdomainsOnly
 	}
 	subdomain, ok := strings.CutSuffix(host, r.Host)
-	return ok && r.Host != "" && strings.HasSuffix(subdomain, ".")
+	return ok && !r.Exact && r.Host != "" && strings.HasSuffix(subdomain, ".")
 }
 
 func isLocalhost(host string) bool {
 	return host == "localhost" || host == "127.0.0.1" || host == "::1"
 }
 
-// String returns the entry that Parse reads as this rule.
+// String returns the entry that Parse reads as this rule, but for Exact.
 func (r Rule) String() string {
 	host := r.Host
 	if r.SubdomainsOnly {

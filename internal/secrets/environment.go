@@ -30,7 +30,6 @@ type environment struct {
 
 type variable struct {
 	*source
-	edits    []edit
 	lastCall uint64
 	stale    bool // it was learned under other bindings
 }
@@ -60,6 +59,15 @@ func (v *Vault) MaskEnv(environ []string) ([]string, error) {
 	return masked, nil
 }
 
+// LeavesReal reports whether MaskEnv found secrets in a NAME=VALUE, and left all of them real.
+func (v *Vault) LeavesReal(assignment string) bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	name, _, _ := strings.Cut(assignment, "=")
+	known := v.variables[assignment]
+	return slices.Contains(v.scope.Unmask, name) || known != nil && len(known.edits(v.known().kept)) == 0
+}
+
 func (v *Vault) learnVariables(environ []string) error {
 	fresh := map[string]*variable{}
 	var fakes []string
@@ -76,12 +84,12 @@ func (v *Vault) learnVariables(environ []string) error {
 			continue
 		}
 		findings := v.bindings.inEntry(named(name, literal(assignment, len(name)+1, len(assignment))))
-		s, edits, err := v.learn(assignment, apart(findings, len(assignment)))
+		s, err := v.learn(assignment, apart(findings, len(assignment)))
 		if err != nil {
 			return problem.New("cannot mask the variable %s: %w", termsafe.Name(name), err).Hint("write the character itself, or unset the variable")
 		}
-		if len(edits) > 0 {
-			fresh[assignment], fakes = &variable{source: s, edits: edits, lastCall: v.calls}, append(fakes, s.fakes()...)
+		if len(s.secrets) > 0 {
+			fresh[assignment], fakes = &variable{source: s, lastCall: v.calls}, append(fakes, s.fakes()...)
 		}
 	}
 	if len(fresh) == 0 {
@@ -116,7 +124,7 @@ var places = set("PATH HOME PWD OLDPWD TMPDIR SHELL USER LOGNAME")
 func (v *Vault) maskVariable(x *index, assignment string) string {
 	var own []edit
 	if known := v.variables[assignment]; known != nil {
-		own = known.edits
+		own = known.edits(x.kept)
 	}
 	name, _, _ := strings.Cut(assignment, "=")
 	edits := x.conceal.around(assignment, own)

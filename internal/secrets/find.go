@@ -96,6 +96,9 @@ func (b bindings) inEntry(e entry) []finding {
 	if e.value == "" {
 		return nil
 	}
+	if e.byShape {
+		return shapes(e)
+	}
 	if match := defaultValue().FindStringSubmatchIndex(e.value); match != nil {
 		e.text = e.slice(match[2], match[3])
 	}

@@ -20,6 +20,7 @@ type entry struct {
 	key     string          // the last part of the name
 	certain bool            // its place marks it as a secret, whatever its name
 	stored  bool            // it stands in a secret file, where looking random is enough
+	byShape bool            // only the form of its value can mark a secret in it
 	base64  bool            // programs decode it before they send it
 	hosts   []hostrule.Rule // that the entry itself names
 }
@@ -62,6 +63,8 @@ func parse(file, content string) ([]entry, error) {
 func parserFor(file string) func(content string) ([]entry, error) {
 	name := strings.ToLower(path.Base(file))
 	switch ending := path.Ext(name); {
+	case IsGitConfig(file):
+		return parseGitConfig
 	case ending == ".json" || ending == ".jsonc":
 		return parseJSON
 	case ending == ".yaml" || ending == ".yml":

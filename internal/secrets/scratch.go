@@ -13,7 +13,7 @@ var processKey = sync.OnceValue(func() []byte { return []byte(rand.Text()) })
 // may be nil, and issues the same fakes. What it learns stays out of from.
 func Scratch(from *Vault) *Vault {
 	v := &Vault{
-		key: processKey(), files: map[string]*source{}, environment: environment{variables: map[string]*variable{}},
+		key: processKey(), files: map[string]*source{}, standIns: map[standIn]*source{}, environment: environment{variables: map[string]*variable{}},
 		fileFakes: &ledger{}, variableFakes: &ledger{},
 	}
 	if from == nil {
@@ -22,6 +22,7 @@ func Scratch(from *Vault) *Vault {
 	from.mu.Lock()
 	defer from.mu.Unlock()
 	v.key, v.bindings, v.files = from.key, from.bindings, maps.Clone(from.files)
+	v.scope, v.standIns = from.scope, maps.Clone(from.standIns)
 	for assignment, known := range from.variables {
 		v.variables[assignment] = new(*known)
 	}

@@ -17,6 +17,8 @@ type learned struct {
 	pair
 	route
 	name, key string
+	place     span
+	committed bool
 	written   pair   // as the source spells it
 	spellings []pair // to search for
 	weak      bool   // only its fake is searched for, since the value may be part of any text
@@ -30,10 +32,9 @@ type source struct {
 	foreign map[string]bool
 }
 
-// learn fakes the findings, and returns the edits that put the fakes in place.
-func (v *Vault) learn(content string, findings []finding) (*source, []edit, error) {
+// learn makes a fake for each finding, also for those that the scope leaves real: it may change.
+func (v *Vault) learn(content string, findings []finding) (*source, error) {
 	s := &source{}
-	var edits []edit
 	for _, f := range findings {
 		if len(f.secret) >= shortest && v.wasIssued(f.secret) {
 			continue
@@ -41,12 +42,11 @@ func (v *Vault) learn(content string, findings []finding) (*source, []edit, erro
 		place, fake := f.span(), fakeOf(v.key, f.secret)
 		spelled, ok := f.spell(content, fake)
 		if !ok {
-			return nil, nil, errorAt(content, place.start, "a secret is written with an escape that has no fake")
+			return nil, errorAt(content, place.start, "a secret is written with an escape that has no fake")
 		}
-		edits = append(edits, edit{place, spelled})
 		// Copies, so that the file's content is not kept alive.
 		l := learned{pair: pair{strings.Clone(f.secret), fake}, route: f.route, name: strings.Clone(f.name), key: strings.Clone(f.key)}
-		l.weak = isWeak(f.secret)
+		l.place, l.weak = place, isWeak(f.secret)
 		l.written = pair{strings.Clone(content[place.start:place.end]), spelled}
 		if len(fake) >= shortest {
 			l.spellings = append(linePairs(l.pair), l.pair)
@@ -56,7 +56,18 @@ func (v *Vault) learn(content string, findings []finding) (*source, []edit, erro
 		}
 		s.secrets = append(s.secrets, l)
 	}
-	return s, edits, nil
+	return s, nil
+}
+
+// edits put the fakes in place, but for the values that are kept.
+func (s *source) edits(kept map[string]string) []edit {
+	var edits []edit
+	for _, l := range s.secrets {
+		if kept[l.real] == "" {
+			edits = append(edits, edit{l.place, l.written.fake})
+		}
+	}
+	return edits
 }
 
 // linePairs lets a key be known line by line, as a diff shows it.
@@ -101,7 +112,8 @@ func (s *source) concealer(weakToo bool) *matcher {
 
 // index is all that is known at one moment. It never changes.
 type index struct {
-	secrets         []Secret
+	secrets, real   []Secret          // faked, and kept
+	kept            map[string]string // why, by value
 	conceal, reveal matcher
 	scrub           matcher             // as conceal, with weak values too
 	byReal          map[string][]Secret // also by other spellings
@@ -116,37 +128,60 @@ func (v *Vault) known() *index {
 	if current := v.index.Load(); current != nil {
 		return current
 	}
-	x := &index{byReal: map[string][]Secret{}, short: map[string][]shortSecret{}}
+	origins, sources := v.sources()
+	x := &index{kept: v.scope.kept(sources), byReal: map[string][]Secret{}, short: map[string][]shortSecret{}}
+	for i, s := range sources {
+		x.add(origins[i], s, v.bindings)
+	}
+	x.secrets, x.real = x.listed(x.secrets), x.listed(x.real)
+	v.index.Store(x)
+	return x
+}
+
+// sources lists all that define secrets in a fixed order, each with the name that a Secret gives it.
+func (v *Vault) sources() (origins []string, sources []*source) {
 	for _, path := range slices.Sorted(maps.Keys(v.files)) {
-		x.add(path, v.files[path], v.bindings)
+		origins, sources = append(origins, path), append(sources, v.files[path])
 	}
 	for _, variable := range slices.Sorted(maps.Keys(v.variables)) {
-		x.add(Environment, v.variables[variable].source, v.bindings)
+		origins, sources = append(origins, Environment), append(sources, v.variables[variable].source)
 	}
-	for i, s := range x.secrets {
-		x.secrets[i].Name = x.conceal.replace(s.Name)
+	for _, id := range slices.SortedFunc(maps.Keys(v.standIns), func(a, b standIn) int {
+		return cmp.Or(cmp.Compare(a.source, b.source), cmp.Compare(a.name, b.name))
+	}) {
+		origins, sources = append(origins, id.source), append(sources, v.standIns[id])
+	}
+	return origins, sources
+}
+
+// listed sorts secrets, drops repeats, and takes values out of names.
+func (x *index) listed(secrets []Secret) []Secret {
+	for i, s := range secrets {
+		secrets[i].Name = x.conceal.replace(s.Name)
 	}
 	order := func(a, b Secret) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Source, b.Source), cmp.Compare(a.Fake, b.Fake),
-			slices.CompareFunc(a.Hosts, b.Hosts, compareRules))
+			slices.CompareFunc(a.Hosts, b.Hosts, compareRules), cmp.Compare(a.AWS.KeyID, b.AWS.KeyID))
 	}
-	slices.SortStableFunc(x.secrets, order)
-	x.secrets = slices.Clip(slices.CompactFunc(x.secrets, func(a, b Secret) bool { return order(a, b) == 0 }))
-	v.index.Store(x)
-	return x
+	slices.SortStableFunc(secrets, order)
+	return slices.Clip(slices.CompactFunc(secrets, func(a, b Secret) bool { return order(a, b) == 0 }))
 }
 
 func (x *index) add(origin string, s *source, b bindings) {
 	for _, l := range s.secrets {
 		secret := b.describe(l)
-		secret.Source = origin
-		x.secrets = append(x.secrets, secret)
+		secret.Source, secret.Kept = origin, x.kept[l.real]
+		if secret.Kept == "" {
+			x.secrets = append(x.secrets, secret)
+		} else {
+			x.real = append(x.real, secret)
+		}
 		if len(l.real) < shortest {
 			x.short[l.fake] = append(x.short[l.fake], shortSecret{l.real, l.name, l.key, origin})
 			x.byReal[l.real] = append(x.byReal[l.real], secret)
 		}
 		for _, p := range l.spellings {
-			if !l.weak {
+			if !l.weak && secret.Kept == "" {
 				x.conceal.add(p.real, p.fake)
 			}
 			x.scrub.add(p.real, p.fake)

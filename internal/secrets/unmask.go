@@ -150,14 +150,14 @@ func (u unmasking) check(restored string, edits []edit) error {
 			}
 		}
 	}
-	s, own, err := u.vault.learn(restored, findings)
+	s, err := u.vault.learn(restored, findings)
 	if err != nil {
 		return problem.New("cannot apply %s: %w", termsafe.Name(u.path), err).Hint("write the character itself")
 	}
-	faked := s.concealer(false).around(restored, own)
+	faked := s.concealer(false).around(restored, s.edits(nil))
 	for _, e := range edits {
 		i := sort.Search(len(faked), func(i int) bool { return faked[i].end >= e.end })
-		if (i == len(faked) || faked[i].start > e.start) && !u.foreign[e.with] {
+		if (i == len(faked) || faked[i].start > e.start) && !u.foreign[e.with] && u.known.kept[e.with] == "" {
 			return u.refuse(e.start, "keep it as the value of a secret's name", "the real value of %s would stand where it is not masked", u.nameOf(e.with))
 		}
 	}

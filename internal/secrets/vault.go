@@ -20,7 +20,9 @@ type Vault struct {
 
 	mu       sync.Mutex
 	bindings bindings
+	scope    Scope
 	files    map[string]*source
+	standIns map[standIn]*source
 	// The ledgers are apart so that short-lived tokens do not push out the fakes of files.
 	fileFakes, variableFakes *ledger
 	environment
@@ -28,7 +30,7 @@ type Vault struct {
 
 // Open opens or makes a vault. dir holds a random key and the fakes that were issued.
 func Open(dir string) (*Vault, error) {
-	v := &Vault{files: map[string]*source{}, environment: environment{variables: map[string]*variable{}}}
+	v := &Vault{files: map[string]*source{}, standIns: map[standIn]*source{}, environment: environment{variables: map[string]*variable{}}}
 	err := os.MkdirAll(dir, 0o700)
 	if err == nil {
 		var keyErr, filesErr, variablesErr error
@@ -66,6 +68,11 @@ func (v *Vault) Bind(bindings map[string]Binding) {
 // what it knew of that path, and returns as many bytes with every known value
 // faked. After an error it knows what it knew before. Errors leave the path to the caller.
 func (v *Vault) MaskFile(path string, data []byte) ([]byte, error) {
+	return v.MaskTracked(path, data, nil)
+}
+
+// MaskTracked is MaskFile for a file of which git holds the version committed. In auto, the values that it shows stay real.
+func (v *Vault) MaskTracked(path string, data, committed []byte) ([]byte, error) {
 	content := string(data)
 	entries, err := parse(path, content)
 	if err != nil {
@@ -73,17 +80,19 @@ func (v *Vault) MaskFile(path string, data []byte) ([]byte, error) {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	s, own, err := v.learn(content, v.bindings.inFile(content, entries))
+	s, err := v.learn(content, v.bindings.inFile(content, entries))
 	if err != nil {
 		return nil, problem.New("%w", err).Hint("write the character itself")
 	}
 	if err := v.record(v.fileFakes, s.fakes()); err != nil {
 		return nil, err
 	}
+	s.markCommitted(v.bindings, path, string(committed))
 	v.files[path] = s
 	v.index.Store(nil)
 
-	edits := v.known().conceal.around(content, own)
+	x := v.known()
+	edits := x.conceal.around(content, s.edits(x.kept))
 	s.foreign = map[string]bool{}
 	defined := s.concealer(true)
 	for _, e := range slices.Concat(edits, v.issuedIn(content)) {
@@ -135,5 +144,8 @@ func (v *Vault) Conceal(data []byte) []byte {
 	return edited(content, v.snapshot().conceal.around(content, nil))
 }
 
-// Secrets lists the known secrets by name and source. The list is shared: do not change it.
+// Kept lists the secrets that the scope leaves real. The list is shared: do not change it.
+func (v *Vault) Kept() []Secret { return v.snapshot().real }
+
+// Secrets lists the faked secrets by name and source. The list is shared: do not change it.
 func (v *Vault) Secrets() []Secret { return v.snapshot().secrets }

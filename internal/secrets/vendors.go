@@ -96,6 +96,7 @@ var vendors = []vendor{
 type route struct {
 	hosts       []hostrule.Rule
 	unswappable string
+	local       string // why it works on this machine alone
 }
 
 type tokenPrefix struct {
