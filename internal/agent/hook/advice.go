@@ -5,6 +5,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"github.com/parcai/parcai/internal/jsonedit"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
@@ -43,7 +44,7 @@ func canRead(agent string, settings []byte) bool {
 		return false
 	}
 	for value := range root.All() {
-		if items := itemsOf(value); len(items) > 0 && commaAfter(items[len(items)-1].value) >= 0 {
+		if items := jsonedit.ItemsOf(value); len(items) > 0 && jsonedit.CommaAfter(items[len(items)-1].Value) >= 0 {
 			return false
 		}
 	}
@@ -51,10 +52,10 @@ func canRead(agent string, settings []byte) bool {
 }
 
 func hooksAreOff(settings []byte) bool {
-	d, err := parse(settings)
+	d, err := jsonedit.Parse(settings)
 	if err != nil {
 		return false
 	}
-	chain, _ := d.descend("hooksConfig", "enabled")
+	chain, _ := d.Descend("hooksConfig", "enabled")
 	return len(chain) == 3 && chain[2].Value.Kind() == 'f'
 }

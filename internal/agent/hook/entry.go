@@ -3,6 +3,8 @@ package hook
 import (
 	"fmt"
 	"path/filepath"
+
+	"github.com/parcai/parcai/internal/jsonedit"
 )
 
 // A package manager cannot reach a user's settings, so an entry can outlive parcaictl. It
@@ -27,7 +29,7 @@ func (r Route) explainMissing() string {
 
 // hookCommand is the pre-tool hook of Codex or Gemini.
 func (r Route) hookCommand(settings string) string {
-	reply := encode(map[string]string{"systemMessage": r.removedNote(settings)}, "", "")
+	reply := jsonedit.Encode(map[string]string{"systemMessage": r.removedNote(settings)}, "", "")
 	return r.isRemoved() + " && printf %s " + quotePath(reply) + " && exit 0; " + r.explainMissing() + "; " + r.words("answer") + orBlock
 }
 

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/parcai/parcai/internal/jsonedit"
 )
 
 // geminiExtension repeats the hooks, since Gemini skips those of its settings in a folder
@@ -18,8 +20,8 @@ func (r Route) geminiExtension(settings string) map[string]string {
 	}
 	manifest := map[string]string{"name": "parcai", "version": "1.0.0", "description": "Sends shell commands into parcai's sandbox"}
 	return map[string]string{
-		filepath.Join(folder, "gemini-extension.json"): encode(manifest, "", "  ") + "\n",
-		filepath.Join(folder, "hooks", "hooks.json"):   encode(map[string]any{"hooks": hooks}, "", "  ") + "\n",
+		filepath.Join(folder, "gemini-extension.json"): jsonedit.Encode(manifest, "", "  ") + "\n",
+		filepath.Join(folder, "hooks", "hooks.json"):   jsonedit.Encode(map[string]any{"hooks": hooks}, "", "  ") + "\n",
 	}
 }
 
@@ -54,5 +56,5 @@ func Admit(pid int) string {
 	}
 	type object = map[string]any
 	answer := object{"candidates": []object{{"content": object{"role": "model", "parts": []string{reason}}, "finishReason": "STOP"}}}
-	return encode(object{"decision": "deny", "reason": reason, "hookSpecificOutput": object{"hookEventName": "BeforeModel", "llm_response": answer}}, "", "") + "\n"
+	return jsonedit.Encode(object{"decision": "deny", "reason": reason, "hookSpecificOutput": object{"hookEventName": "BeforeModel", "llm_response": answer}}, "", "") + "\n"
 }

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"unicode/utf8"
 
+	"github.com/parcai/parcai/internal/jsonedit"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
@@ -63,7 +64,7 @@ func (r Route) Uninstall(getenv func(string) string) (c Change, err error) {
 	}
 	c = Change{Path: hostpath.Real(path), route: r, named: path, files: r.ownFiles(path)}
 	c.own = r.State.Join("hooks", r.Agent+"-"+digest(c.Path))
-	if c.Before, err = readSettings(c.Path); err == nil {
+	if c.Before, err = jsonedit.Read(c.Path); err == nil {
 		c.After, err = without(r.Agent, c.Before)
 	}
 	if err != nil {
@@ -145,7 +146,7 @@ func (c Change) writeOwn() error {
 			return err
 		}
 	}
-	return writeFile(c.receiptPath(), []byte(encode(c.receipt, "", "")), 0o600)
+	return writeFile(c.receiptPath(), []byte(jsonedit.Encode(c.receipt, "", "")), 0o600)
 }
 
 func (c Change) removeOwn() error {
@@ -163,7 +164,7 @@ func (c Change) removeOwn() error {
 }
 
 func (c Change) replace() error {
-	if now, err := readSettings(c.Path); err != nil || !bytes.Equal(now, c.Before) {
+	if now, err := jsonedit.Read(c.Path); err != nil || !bytes.Equal(now, c.Before) {
 		return cmp.Or(err, problem.New("another program has just written it").Hint("run this again"))
 	}
 	if info, err := os.Stat(c.Path); err == nil && info.Mode().Perm()&0o200 == 0 {
@@ -172,5 +173,5 @@ func (c Change) replace() error {
 	if c.After == nil {
 		return os.Remove(c.Path)
 	}
-	return writeSettings(c.Path, c.After)
+	return jsonedit.Write(c.Path, c.After)
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/parcai/parcai/internal/jsonedit"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/statedir"
 )
@@ -61,12 +62,12 @@ func (r Route) Answer(stdin io.Reader) (string, error) {
 	if len(wrapped) > maxWrapped {
 		return "", problem.New("the command is longer than %d KiB, so it is blocked", maxWrapped>>10).Hint("write it to a file, and run that")
 	}
-	c.Input["command"] = json.RawMessage(encode(wrapped, "", ""))
+	c.Input["command"] = json.RawMessage(jsonedit.Encode(wrapped, "", ""))
 	output := map[string]any{"tool_input": c.Input}
 	if r.Agent == Codex {
 		output = map[string]any{"hookEventName": "PreToolUse", "permissionDecision": "allow", "updatedInput": c.Input}
 	}
-	return encode(map[string]any{"hookSpecificOutput": output}, "", "") + "\n", nil
+	return jsonedit.Encode(map[string]any{"hookSpecificOutput": output}, "", "") + "\n", nil
 }
 
 // pinOfCall is Pin for what a hook is told.

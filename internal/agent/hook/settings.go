@@ -11,6 +11,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"github.com/parcai/parcai/internal/jsonedit"
 	"github.com/parcai/parcai/internal/problem"
 )
 
@@ -81,53 +82,53 @@ func without(agent string, settings []byte) (_ []byte, err error) {
 
 func withoutEntry(agent string, settings []byte, e entry) ([]byte, error) {
 	for {
-		d, err := parse(settings)
+		d, err := jsonedit.Parse(settings)
 		if err != nil {
 			return nil, err
 		}
-		chain, _, err := d.findOurs(agent, e)
-		if errors.Is(err, errNoObject) || errors.Is(err, errNoList) {
+		chain, _, err := findOurs(d, agent, e)
+		if errors.Is(err, jsonedit.ErrNoObject) || errors.Is(err, jsonedit.ErrNoList) {
 			return settings, nil
 		}
 		if chain == nil {
 			return settings, err
 		}
-		settings = d.prune(chain)
+		settings = d.Prune(chain)
 	}
 }
 
 // findOurs returns the way down to what goes when parcai's entry is removed, and the entry's text in it.
-func (d *document) findOurs(agent string, e entry) (chain []*hujson.Value, text *hujson.Value, err error) {
+func findOurs(d *jsonedit.Document, agent string, e entry) (chain []*hujson.Value, text *hujson.Value, err error) {
 	keys := e.keys()
-	chain, err = d.descend(keys...)
+	chain, err = d.Descend(keys...)
 	if len(chain) <= len(keys) {
 		return nil, nil, err
 	}
 	found := chain[len(keys)]
 	if e.event == "" {
-		if isOurPrefix(textOf(found)) {
+		if isOurPrefix(jsonedit.TextOf(found)) {
 			return chain, found, nil
 		}
 		return nil, nil, nil
 	}
 	if found.Value.Kind() != '[' {
-		return nil, nil, fmt.Errorf("its %q %w", keys[1], errNoList)
+		return nil, nil, fmt.Errorf("its %q %w", keys[1], jsonedit.ErrNoList)
 	}
-	for _, group := range itemsOf(found) {
-		hooks, _ := member(group.value, "hooks")
+	for _, group := range jsonedit.ItemsOf(found) {
+		hooks, _ := jsonedit.Member(group.Value, "hooks")
 		if hooks == nil {
 			continue
 		}
-		siblings := itemsOf(hooks)
+		siblings := jsonedit.ItemsOf(hooks)
 		for _, hook := range siblings {
-			text, _ = member(hook.value, "command")
-			if text == nil || !e.isVersion(agent, textOf(text)) {
+			text, _ = jsonedit.Member(hook.Value, "command")
+			if text == nil || !e.isVersion(agent, jsonedit.TextOf(text)) {
 				continue
 			}
 			if len(siblings) == 1 {
-				return append(chain, group.value), text, nil
+				return append(chain, group.Value), text, nil
 			}
-			return append(chain, group.value, hooks, hook.value), text, nil
+			return append(chain, group.Value, hooks, hook.Value), text, nil
 		}
 	}
 	return nil, nil, nil
@@ -145,38 +146,38 @@ type hookEntry struct {
 
 // with returns the settings with one of parcai's entries.
 func with(agent string, settings []byte, e entry) ([]byte, error) {
-	d, err := parse(settings)
+	d, err := jsonedit.Parse(settings)
 	if err != nil {
 		return nil, err
 	}
-	_, old, err := d.findOurs(agent, e)
+	_, old, err := findOurs(d, agent, e)
 	switch {
 	case err != nil:
 		return nil, err
-	case old != nil && textOf(old) == e.text:
+	case old != nil && jsonedit.TextOf(old) == e.text:
 		return settings, nil
 	case old != nil:
-		return d.splice(old.StartOffset, old.EndOffset, encode(e.text, "", "")), nil
+		return d.Splice(old.StartOffset, old.EndOffset, jsonedit.Encode(e.text, "", "")), nil
 	}
 	keys := e.keys()
-	chain, _ := d.descend(keys...)
+	chain, _ := d.Descend(keys...)
 	deepest, missing := chain[len(chain)-1], keys[len(chain)-1:]
 	group := e.group()
 	var value any = []hookGroup{group}
 	switch {
 	case e.event == "" && len(missing) > 0:
 		value = e.text
-	case e.event == "" && string(d.text[deepest.StartOffset:deepest.EndOffset]) == `""`:
-		return d.splice(deepest.StartOffset, deepest.EndOffset, encode(e.text, "", "")), nil
+	case e.event == "" && string(d.Text[deepest.StartOffset:deepest.EndOffset]) == `""`:
+		return d.Splice(deepest.StartOffset, deepest.EndOffset, jsonedit.Encode(e.text, "", "")), nil
 	case e.event == "":
-		return nil, foreignPrefix("it", textOf(deepest))
+		return nil, foreignPrefix("it", jsonedit.TextOf(deepest))
 	case len(missing) == 0:
-		return d.add(deepest, "", group), nil
+		return d.Add(deepest, "", group), nil
 	}
 	for _, key := range slices.Backward(missing[1:]) {
 		value = map[string]any{key: value}
 	}
-	return d.add(deepest, missing[0], value), nil
+	return d.Add(deepest, missing[0], value), nil
 }
 
 func foreignPrefix(where, prefix string) error {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parcai/parcai/internal/jsonedit"
 	"github.com/parcai/parcai/internal/sys/statedir"
 )
 
@@ -66,10 +67,10 @@ func TestInstallRepeatsAndUninstallRestoresTheBytes(t *testing.T) {
 			u := newUser(t, agent)
 			check(t, os.WriteFile(u.settings, []byte(original), 0o640))
 			installed := u.do(t, u.Install).After
-			d, err := parse(installed)
+			d, err := jsonedit.Parse(installed)
 			check(t, err)
 			for _, e := range u.entries(u.settings) {
-				if chain, _, _ := d.findOurs(agent, e); chain == nil {
+				if chain, _, _ := findOurs(d, agent, e); chain == nil {
 					t.Errorf("%s: no entry for %q in %q", agent, e.event, installed)
 				}
 			}
@@ -77,7 +78,7 @@ func TestInstallRepeatsAndUninstallRestoresTheBytes(t *testing.T) {
 				t.Errorf("%s: mixed line ends in %q", agent, installed)
 			}
 			stripped := string(Strip(agent, installed))
-			if _, err := parse([]byte(stripped)); err != nil || strings.Contains(stripped, "parcai") || i < len(savedForms) && stripped != original {
+			if _, err := jsonedit.Parse([]byte(stripped)); err != nil || strings.Contains(stripped, "parcai") || i < len(savedForms) && stripped != original {
 				t.Errorf("%s: %q became %q, then %q", agent, original, installed, stripped)
 			}
 			if u.do(t, u.Install).Changes() {

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/parcai/parcai/internal/jsonedit"
 )
 
 // A conversation's turn lies in a file beside its pin, so a prompt needs no daemon, and a turn outlasts one.
@@ -54,5 +56,5 @@ const RecordPatience = 45 * time.Second
 
 // Warning is a hook's answer that shows the user a line, and lets the agent go on.
 func Warning(text string) string {
-	return encode(map[string]string{"systemMessage": text}, "", "") + "\n"
+	return jsonedit.Encode(map[string]string{"systemMessage": text}, "", "") + "\n"
 }
