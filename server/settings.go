@@ -54,12 +54,18 @@ func (s *service) Secrets(_ context.Context, request *parcaiv1.SecretsRequest) (
 	}
 	input := s.PlanInput(t, resolved, toStrings(request.GetEnviron()))
 	found, notices, err := s.Sessions.Secrets(input)
-	return &parcaiv1.SecretsResponse{Masking: input.Policy.Secrets, Secrets: each(found, secretMessage), Notices: each(notices, noticeMessage)}, err
+	response := &parcaiv1.SecretsResponse{Masking: resolved.Masks(), Mode: "off", Secrets: each(found, secretMessage), Notices: each(notices, noticeMessage)}
+	if resolved.Secrets {
+		response.Mode = "all"
+	} else if resolved.AutoSecrets {
+		response.Mode = "auto"
+	}
+	return response, err
 }
 
 func secretMessage(secret secrets.Secret) *parcaiv1.Secret {
 	return &parcaiv1.Secret{
 		Name: termsafe.Line(secret.Name), Source: []byte(secret.Source), Hosts: each(secret.Hosts, hostrule.Rule.String),
-		Bodies: secret.Bodies, Unswappable: termsafe.Line(secret.Unswappable),
+		Bodies: secret.Bodies, Unswappable: termsafe.Line(secret.Unswappable), Unmasked: secret.Kept != "", Kept: termsafe.Line(secret.Kept),
 	}
 }

@@ -10,9 +10,13 @@ import (
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
+func (r remote) secrets() (*parcaiv1.SecretsResponse, error) {
+	return r.api.Secrets(r.ctx, &parcaiv1.SecretsRequest{Target: r.target, Environ: rpc.Bytes(os.Environ()...)})
+}
+
 func (a *app) secretsCommand() *cobra.Command {
-	return a.remoteCommand("secrets [flags]", "List the secrets that masking hides, and their hosts", 0, func(r remote, _ []string) error {
-		found, err := r.api.Secrets(a.ctx, &parcaiv1.SecretsRequest{Target: r.target, Environ: rpc.Bytes(os.Environ()...)})
+	command := a.remoteCommand("secrets [flags]", "List the secrets that masking hides, and their hosts", 0, func(r remote, _ []string) error {
+		found, err := r.secrets()
 		if err != nil {
 			return err
 		}
@@ -21,11 +25,13 @@ func (a *app) secretsCommand() *cobra.Command {
 			return a.result("", render.SecretsJSON(found))
 		}
 		if !found.GetMasking() {
-			a.say("masking is off for this session", `turn it on with --secrets, or with "secrets": true in .parcai.json`)
+			a.say("masking is off for this session", `remove "secrets": false from your configuration, or pass --secrets`)
 		}
 		if len(found.GetSecrets()) == 0 {
 			return a.summary("no secrets were found", nil)
 		}
 		return a.result(render.Secrets(found.GetSecrets()), nil)
 	})
+	command.AddCommand(a.secretsEditCommands()...)
+	return command
 }

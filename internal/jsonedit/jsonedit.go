@@ -215,3 +215,41 @@ func (d *Document) Prune(chain []*hujson.Value) []byte {
 	}
 	return d.Remove(chain[last-1], chain[last])
 }
+
+// Spelled returns a key of the root as the file spells it, if that differs only in letter case and spaces.
+func (d *Document) Spelled(key string) string {
+	for _, item := range ItemsOf(&d.Root) {
+		if strings.EqualFold(strings.TrimSpace(item.Name), key) {
+			return item.Name
+		}
+	}
+	return key
+}
+
+// Append adds an element to the list at keys. It makes the list, and the objects above it, where they are missing or null.
+func (d *Document) Append(keys []string, element any) ([]byte, error) {
+	chain, err := d.Descend(keys...)
+	for depth := len(keys) - 1; errors.Is(err, ErrNoObject); depth-- {
+		chain, err = d.Descend(keys[:depth]...)
+	}
+	if err != nil {
+		return nil, err
+	}
+	deepest, missing := chain[len(chain)-1], keys[len(chain)-1:]
+	within := func(keys []string) any {
+		value := any([]any{element})
+		for _, key := range slices.Backward(keys) {
+			value = map[string]any{key: value}
+		}
+		return value
+	}
+	switch kind := deepest.Value.Kind(); {
+	case kind == 'n':
+		return d.Splice(deepest.StartOffset, deepest.EndOffset, Encode(within(missing), "", "")), nil
+	case kind == '[' && len(missing) == 0:
+		return d.Add(deepest, "", element), nil
+	case kind == '{' && len(missing) > 0:
+		return d.Add(deepest, missing[0], within(missing[1:])), nil
+	}
+	return nil, fmt.Errorf("its %q %w", keys[len(keys)-1], ErrNoList)
+}

@@ -73,7 +73,7 @@ type builder struct {
 func Build(in Input) (Plan, []problem.Notice, error) { return build(in, in.host()) }
 
 func build(in Input, h *host) (Plan, []problem.Notice, error) {
-	if err := checkMasking(in); err != nil {
+	if err := CheckMasking(in); err != nil {
 		return Plan{}, nil, err
 	}
 	h = in.named(h)

@@ -54,8 +54,8 @@ func (p Plan) Explain(in Input, outputTail []byte, cwd string) (problem.Notice, 
 	e := explainer{sandbox: p.inside(h), in: in, secrets: findSecrets(h, in)}
 	output := string(outputTail[max(0, len(outputTail)-maxExplainedBytes):])
 	_, e.withheldNames = Environment(in, p, "", "")
-	notice := cmp.Or(e.shownStandIn(output), e.lines(output, cwd), e.withheld(output))
-	toldAtStart := slices.Contains(NoticeWithheld(in, e.withheldNames), notice)
+	notice := cmp.Or(e.shownStandIn(output), e.lines(output, cwd), e.fakes(output), e.withheld(output))
+	toldAtStart := slices.Contains(slices.Concat(NoticeWithheld(in, e.withheldNames), NoticeFakes(in)), notice)
 	return notice, notice.Message != "" && !toldAtStart
 }
 

@@ -17,18 +17,25 @@ var refusedLoginWords = []string{
 	"e401", "eneedauth", "_401", "error 401", "http 401", "got 401", "code: 401", "error: 401", "401 client error", "unauthorized", "bad credentials",
 	"authentication failed", "authentication required", "invalid authentication", "access denied for user", "invalid api key", "wrongpass",
 	"invalidclienttokenid", "invalidaccesskeyid", "no token found", "no authentication configured", "user for ",
+	"error: 403", "http 403", "status 401", "code 401", "status code 403", "incorrect api key", "invalid_api_key", "invalid x-api-key", "invalid token",
+	"invalid_auth", "authenticationerror", "bad auth", "login failed for user", "signaturedoesnotmatch",
 }
 
 // NoticeWithheld tells of the withheld credentials that a command's text names. Such a
 // command may well succeed with a stand-in, as when it encrypts with it.
 func NoticeWithheld(in Input, withheld []string) []problem.Notice {
 	named := slices.DeleteFunc(slices.Clone(withheld), func(name string) bool {
-		return isHandle(name) || isProxySetting(name) || !hasWord(in.Command, name) || strings.Contains(in.Command, name+"=") && !strings.Contains(in.Command, "$"+name)
+		return isHandle(name) || isProxySetting(name) || !usesVariable(in.Command, name)
 	})
 	if len(named) == 0 {
 		return nil
 	}
 	return []problem.Notice{withheldNotice(named)}
+}
+
+// usesVariable reports a name in a command's text that is not only assigned to.
+func usesVariable(command, name string) bool {
+	return hasWord(command, name) && (!strings.Contains(command, name+"=") || strings.Contains(command, "$"+name))
 }
 
 func withheldNotice(names []string) problem.Notice {

@@ -50,8 +50,8 @@ func networkSettings(in Input, h *host) []string {
 	return settings
 }
 
-// checkMasking is here because a session can turn masking on after the policy is resolved.
-func checkMasking(in Input) error {
+// CheckMasking is here because a session can turn masking on after the policy is resolved.
+func CheckMasking(in Input) error {
 	switch p := in.Policy; {
 	case p.Secrets && in.inPlace():
 		return problem.New("--in-place cannot be used while secrets are masked: it shows the project's real files").

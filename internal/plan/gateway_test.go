@@ -141,7 +141,7 @@ func TestWithMaskingOnlyFakesPass(t *testing.T) {
 	in := realInput(t)
 	in.Policy.Secrets, in.Policy.NoNetwork = true, true
 	in.Environ = []string{"GH_TOKEN=x", "OPENAI_API_KEY=x", "NPM_TOKEN=x", "ANTHROPIC_API_KEY=x", "SSH_AUTH_SOCK=x", "http_proxy=u:p@h", "PORT=1"}
-	in.Faked = map[string]bool{"GH_TOKEN": true, "OPENAI_API_KEY": true, "SSH_AUTH_SOCK": true}
+	in.Vetted = map[string]bool{"GH_TOKEN": true, "OPENAI_API_KEY": true, "SSH_AUTH_SOCK": true}
 	if _, withheld := environment(t, in); strings.Join(withheld, " ") != "ANTHROPIC_API_KEY NPM_TOKEN SSH_AUTH_SOCK http_proxy" {
 		t.Errorf("withheld %q", withheld)
 	}
@@ -211,6 +211,7 @@ func TestUpstream(t *testing.T) {
 	} {
 		in := base
 		in.Environ = strings.Fields(strings.ReplaceAll(test.environ, "~", in.Home))
+		in.Policy.AskHosts = true
 		in.Policy.UpstreamProxy, in.Policy.CAFile = test.proxy, strings.ReplaceAll(test.caFile, "~", in.Home)
 		proxy, except, roots, err := Upstream(in)
 		if err != nil && (!strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "SECRET")) ||

@@ -39,8 +39,8 @@ type Input struct {
 	Environ []string
 	// Command is the command's text, if it is known.
 	Command string
-	// Faked names the variables of Environ whose secrets are fakes already.
-	Faked map[string]bool
+	// Vetted names the variables of Environ whose secrets are fakes already, or are to stay real.
+	Vetted map[string]bool
 	// CAPEM is parcai's CA certificate, set when the proxy may have to open TLS.
 	CAPEM []byte
 	// SwapPorts are the ports of the hosts that secrets are bound to, sorted.
@@ -48,6 +48,10 @@ type Input struct {
 	// Fake stands a fake in for a credential in a file of the user's own, which the proxy then swaps
 	// toward hosts. It is nil unless secrets are masked.
 	Fake func(file, name, real string, hosts []hostrule.Rule) (string, error)
+	// Fakes lists what the command has in place of secrets. It may be nil.
+	Fakes func() []Fake
+	// MaskedFiles has a masked copy for each secret file that is shown from the host, by its real path.
+	MaskedFiles map[string]string
 	// Git is what the daemon does for the command's git.
 	Git Git
 	UID int
@@ -63,6 +67,9 @@ func (in Input) ForOneCommand() Input {
 	in.shared.seen = make(map[string]file, typicalLookups)
 	return in
 }
+
+// ReadSettings calls Fake for each credential in the user's settings.
+func (in Input) ReadSettings() { in.settings(in.host()) }
 
 func (in Input) host() *host {
 	if in.shared != nil {

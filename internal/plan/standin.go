@@ -33,18 +33,25 @@ var (
 	notInHostName    = lazy.Regexp(`[^a-z0-9]+`)
 )
 
+// PassesReal reports a variable that default masking leaves alone: one that the policy sets or
+// passes, which is the user's wish, or a proxy's, which WithProxy replaces.
+func (in Input) PassesReal(setting string, ofPolicy bool) bool {
+	name, _, _ := strings.Cut(setting, "=")
+	return !in.Policy.Secrets && (ofPolicy || slices.Contains(in.Policy.Env, name) || isProxySetting(name))
+}
+
 // withholds reports whether the value of one of the caller's variables stays outside.
 func (in Input) withholds(name, value string) bool {
 	switch {
 	case isHandle(name), in.Policy.Filtered() && isProxySetting(name):
 		return true
 	case strings.HasPrefix(name, "GIT_CONFIG_"):
-		return !in.Faked[name] && in.cleanGitVariable(name, value) != value
+		return !in.Vetted[name] && in.cleanGitVariable(name, value) != value
 	case !in.Policy.Secrets:
-		return isCredential(name, value)
+		return !in.Vetted[name] && isCredential(name, value)
 	}
-	// With masking on, no kind of credential is let through for being needed.
-	return !in.Faked[name] && (isCredential(name, value) || slices.Contains(providerKeys, name) && value != "" || isProxySetting(name) && strings.Contains(value, "@"))
+	// With strict masking, no kind of credential is let through for being needed.
+	return !in.Vetted[name] && (isCredential(name, value) || slices.Contains(providerKeys, name) && value != "" || isProxySetting(name) && strings.Contains(value, "@"))
 }
 
 // standIn returns what a withheld variable holds in the sandbox, or false if it is unset.

@@ -61,7 +61,7 @@ var keys = map[string]key{
 	"network.ca_file":        {true, func(l *layer, n node) error { return l.readFileName(&l.network.caFile, n) }},
 
 	"secrets":      {read: (*layer).readSecrets},
-	"unmask":       {read: func(l *layer, n node) error { return n.eachString(l.addUnmask) }},
+	"unmask":       {read: (*layer).readUnmask},
 	"secret_hosts": {true, (*layer).readSecretHosts},
 
 	"history":        {userOnly: true},

@@ -56,6 +56,35 @@ func (l *layer) readSecrets(n node) error {
 	return err
 }
 
+// readUnmask takes names, and {"name": NAME, "project": FOLDER} for one that holds in that project alone.
+func (l *layer) readUnmask(n node) error {
+	return n.eachElement(`["DATABASE_URL"]`, func(entry node) error {
+		if entry.kind() != '{' {
+			return entry.withString(l.addUnmask)
+		}
+		const form = `write {"name": "DATABASE_URL", "project": "~/app"}`
+		var name, project string
+		err := entry.eachMember(fold, func(key string, at, value node) error {
+			switch key {
+			case "name":
+				return word(&name, value)
+			case "project":
+				return l.readFileName(&project, value)
+			}
+			return at.blame(problem.New("unknown key %.40q", key).Hint(form))
+		})
+		switch {
+		case err != nil:
+			return err
+		case name == "" || project == "":
+			return entry.blame(problem.New(`"name" or "project" is missing`).Hint(form))
+		case hostpath.Real(project) != l.origin.base:
+			return nil
+		}
+		return entry.blame(l.addUnmask(name))
+	})
+}
+
 func (l *layer) addUnmask(name string) error {
 	if name = strings.TrimSpace(name); name == "" || strings.Contains(name, "*") {
 		return problem.New("%.40q is not a secret's name", name).Hint(`use a name that ` + "`parcaictl secrets`" + ` lists; "secrets": false leaves all real`)

@@ -21,6 +21,9 @@ func Secrets(secrets []*parcaiv1.Secret) string {
 		if why := secret.GetUnswappable(); why != "" {
 			toward = strings.TrimPrefix(toward+"; cannot be swapped: "+why, "; ")
 		}
+		if secret.GetUnmasked() {
+			toward = "stays real: " + secret.GetKept()
+		}
 		rows = append(rows, []string{termsafe.Line(secret.GetName()), Name(secret.GetSource()), termsafe.Line(toward)})
 	}
 	return table(rows)
@@ -31,8 +34,8 @@ func SecretsJSON(response *parcaiv1.SecretsResponse) Object {
 	secrets := each(response.GetSecrets(), func(secret *parcaiv1.Secret) Object {
 		return Object{
 			"name": secret.GetName(), "hosts": each(secret.GetHosts(), text),
-			"bodies": secret.GetBodies(), "unswappable": secret.GetUnswappable(),
+			"bodies": secret.GetBodies(), "unswappable": secret.GetUnswappable(), "unmasked": secret.GetUnmasked(), "kept": secret.GetKept(),
 		}.With("source", secret.GetSource())
 	})
-	return Object{"masking": response.GetMasking(), "secrets": secrets}
+	return Object{"masking": response.GetMasking(), "mode": response.GetMode(), "secrets": secrets}
 }

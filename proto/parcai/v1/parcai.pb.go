@@ -5521,7 +5521,9 @@ type Secret struct {
 	// Why no swap can make its fake work. Empty if one can.
 	Unswappable string `protobuf:"bytes,5,opt,name=unswappable,proto3" json:"unswappable,omitempty"`
 	// Commands get its real value.
-	Unmasked      bool `protobuf:"varint,6,opt,name=unmasked,proto3" json:"unmasked,omitempty"`
+	Unmasked bool `protobuf:"varint,6,opt,name=unmasked,proto3" json:"unmasked,omitempty"`
+	// Why, in words.
+	Kept          string `protobuf:"bytes,7,opt,name=kept,proto3" json:"kept,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -5596,6 +5598,13 @@ func (x *Secret) GetUnmasked() bool {
 		return x.Unmasked
 	}
 	return false
+}
+
+func (x *Secret) GetKept() string {
+	if x != nil {
+		return x.Kept
+	}
+	return ""
 }
 
 type LogRequest struct {
@@ -7891,14 +7900,15 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\amasking\x18\x01 \x01(\bR\amasking\x12+\n" +
 	"\asecrets\x18\x02 \x03(\v2\x11.parcai.v1.SecretR\asecrets\x12+\n" +
 	"\anotices\x18\x03 \x03(\v2\x11.parcai.v1.NoticeR\anotices\x12\x12\n" +
-	"\x04mode\x18\x04 \x01(\tR\x04mode\"\xa0\x01\n" +
+	"\x04mode\x18\x04 \x01(\tR\x04mode\"\xb4\x01\n" +
 	"\x06Secret\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\fR\x06source\x12\x14\n" +
 	"\x05hosts\x18\x03 \x03(\tR\x05hosts\x12\x16\n" +
 	"\x06bodies\x18\x04 \x01(\bR\x06bodies\x12 \n" +
 	"\vunswappable\x18\x05 \x01(\tR\vunswappable\x12\x1a\n" +
-	"\bunmasked\x18\x06 \x01(\bR\bunmasked\"\xe4\x02\n" +
+	"\bunmasked\x18\x06 \x01(\bR\bunmasked\x12\x12\n" +
+	"\x04kept\x18\a \x01(\tR\x04kept\"\xe4\x02\n" +
 	"\n" +
 	"LogRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12!\n" +

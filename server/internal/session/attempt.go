@@ -88,11 +88,15 @@ func (a *Attempt) Prepare(request Request) error {
 	}
 	s.planBrokers(&request.Input)
 	unmasked := request.Input
-	if with := request.Input.Policy; with.Secrets && with.Mode != policy.InPlace {
+	if request.Input.Policy.Masks() {
 		if err := a.maskCommand(&request.Input); err != nil {
 			return err
 		}
 	}
+	if err := s.manager.addCA(&request.Input); err != nil {
+		return err
+	}
+	unmasked.SwapPorts = request.Input.SwapPorts
 	if a.run.view, err = a.planView(request, shape); err != nil {
 		return err
 	}
@@ -122,19 +126,29 @@ func (a *Attempt) prepareProject(input *plan.Input) (shape clone.Shape, err erro
 	if err != nil {
 		return shape, err
 	}
-	// Masking stays on once a command has asked for it, and the clone remembers that even where the record is lost.
+	// Strict masking stays on once a command has asked for it, and the clone remembers that even where the record is lost.
 	shape.Masking = shape.Masking || s.record.Secrets || mode != policy.InPlace && s.clone.Masking()
 	input.Policy.Secrets = shape.Masking
-	if mode == policy.InPlace {
-		return shape, nil
-	}
-	if err := s.clone.Reshape(shape, s.pool.makeWayFor); err != nil {
-		return shape, err
-	}
-	if shape.Masking {
-		if err := s.masking.teach(s.clone, *input); err != nil {
+	if mode != policy.InPlace {
+		if err := s.clone.Reshape(shape, s.pool.makeWayFor); err != nil {
 			return shape, err
 		}
+	}
+	if err := plan.CheckMasking(*input); err != nil {
+		return shape, err
+	}
+	if input.Policy.Masks() {
+		// Before the refresh, so that files are masked by all that is known now.
+		changed, err := s.masking.teach(input)
+		if changed && s.clone != nil {
+			s.clone.Remask()
+		}
+		if err != nil {
+			return shape, err
+		}
+	}
+	if mode == policy.InPlace {
+		return shape, nil
 	}
 	// Before the refresh, so that whatever the host does after it is followed.
 	s.follower.inUse.Store(true)
@@ -146,18 +160,24 @@ func (a *Attempt) prepareProject(input *plan.Input) (shape clone.Shape, err erro
 	return shape, s.staging.claim(s.clone, mode)
 }
 
-// maskCommand gives a command fakes, and keeps masking on for the session.
-func (a *Attempt) maskCommand(input *plan.Input) error {
-	s := a.session
-	err := s.masking.seal(s.clone, *input, s.home())
-	if err == nil && !s.record.Secrets {
+// maskCommand gives a command fakes, and keeps strict masking on for the session.
+func (a *Attempt) maskCommand(input *plan.Input) (err error) {
+	s, vault := a.session, a.session.masking.vault.Load()
+	if input.Policy.Mode != policy.InPlace {
+		err = s.clone.CheckMasks()
+	}
+	if err == nil && input.Policy.Secrets {
+		err = s.masking.seal(s.clone, *input, s.home())
+	}
+	if err == nil && input.Policy.Secrets && !s.record.Secrets {
 		s.record.Secrets = true
 		err = s.save()
 	}
 	if err != nil {
 		return err
 	}
-	return s.manager.maskInput(s.masking.vault.Load(), input)
+	s.masking.known = vault.Secrets()
+	return maskInput(vault, &s.masking.swaps, input)
 }
 
 func (a *Attempt) planView(request Request, shape clone.Shape) (*view, error) {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"maps"
@@ -33,6 +34,8 @@ type masking struct {
 	// vault needs no lock, and outlasts a stop, so that the log can always be redacted.
 	vault    atomic.Pointer[secrets.Vault]
 	bindings map[string]secrets.Binding
+	unmask   []string
+	swaps    swaps
 	// known is its secrets when the files were last masked.
 	known []secrets.Secret
 }
@@ -48,30 +51,35 @@ const (
 
 func (m *masking) bindingsFile() string { return filepath.Join(m.dir, "bindings") }
 
-// open restores the last command's bindings, since a name in them may be all
-// that makes a value a secret, and status or apply may come before any command.
+func (m *masking) unmaskFile() string { return filepath.Join(m.dir, "unmask") }
+
+// open restores the last command's bindings and scope, since they decide
+// what is a secret, and status or apply may come before any command.
 func (m *masking) open() (*secrets.Vault, error) {
 	if m.state != vaultClosed {
 		return m.vault.Load(), nil
 	}
-	m.bindings, m.known = nil, nil
+	m.bindings, m.unmask, m.known = nil, nil, nil
 	vault, err := secrets.Open(m.dir)
-	if err == nil {
-		err = statefile.Read(m.bindingsFile(), &m.bindings)
+	for file, value := range map[string]any{m.bindingsFile(): &m.bindings, m.unmaskFile(): &m.unmask} {
+		if unread := statefile.Read(file, value); !errors.Is(unread, fs.ErrNotExist) {
+			err = cmp.Or(err, unread)
+		}
 	}
-	if vault == nil || err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil {
 		return nil, problem.New("cannot start masking: %w", err)
 	}
 	vault.Bind(m.bindings)
+	vault.SetScope(secrets.Scope{Auto: !clone.IsMasked(filepath.Dir(m.dir)), Unmask: m.unmask})
 	m.vault.Store(vault)
 	m.state = vaultOpen
 	return vault, nil
 }
 
-// secrets lists what the session masks. It needs no lock.
+// secrets lists what the session knows, whether it is faked or not. It needs no lock.
 func (m *masking) secrets() []secrets.Secret {
 	if vault := m.vault.Load(); vault != nil {
-		return vault.Secrets()
+		return slices.Concat(vault.Secrets(), vault.Kept())
 	}
 	return nil
 }
@@ -79,24 +87,36 @@ func (m *masking) secrets() []secrets.Secret {
 // redact comes before the timeline shortens a label, which could leave half a secret.
 func (m *masking) redact(label string) string { return secrets.Redact(label, nil, m.secrets()) }
 
-// teach comes before the clone is refreshed, so that its files are masked by
-// all that this command's policy and variables say is secret.
-func (m *masking) teach(c *clone.Clone, input plan.Input) error {
-	vault := m.vault.Load()
+// teach tells the vault all that a command's policy and variables say is secret.
+// It reports whether files have to be masked anew.
+func (m *masking) teach(input *plan.Input) (changed bool, err error) {
+	vault, err := m.open()
+	if err != nil {
+		return false, err
+	}
 	if bindings := BindingsOf(input.Policy); len(bindings)+len(m.bindings) > 0 && !reflect.DeepEqual(bindings, m.bindings) {
 		if err := statefile.WriteDurably(m.bindingsFile(), bindings); err != nil {
-			return err
+			return false, err
 		}
-		m.bindings = bindings
+		m.bindings, changed = bindings, true
 		vault.Bind(bindings)
-		c.Remask()
 	}
+	if unmask := input.Policy.Unmask; !slices.Equal(unmask, m.unmask) {
+		if err := statefile.WriteDurably(m.unmaskFile(), unmask); err != nil {
+			return false, err
+		}
+		m.unmask = unmask
+	}
+	changed = vault.SetScope(scopeOf(input.Policy)) || changed
 	// maskInput reports a failure.
-	_, _ = vault.MaskEnv(slices.Concat(input.Environ, input.Policy.Env))
-	if !slices.EqualFunc(vault.Secrets(), m.known, func(a, b secrets.Secret) bool { return a.Fake == b.Fake }) {
-		c.Remask()
-	}
-	return nil
+	_, _ = maskVariables(vault, *input)
+	input.Fake = vault.Stand
+	input.ReadSettings()
+	return changed || !slices.EqualFunc(vault.Secrets(), m.known, func(a, b secrets.Secret) bool { return a.Fake == b.Fake }), nil
+}
+
+func scopeOf(with policy.Policy) secrets.Scope {
+	return secrets.Scope{Auto: !with.Secrets, Unmask: with.Unmask}
 }
 
 func (m *Manager) loadCA() (*proxy.CA, error) {
@@ -118,11 +138,8 @@ func BindingsOf(with policy.Policy) map[string]secrets.Binding {
 	return bindings
 }
 
-// seal makes sure that no real secret is left in a command's reach, once the clone is ready.
+// seal makes sure that strict masking leaves no real secret in a command's reach, once the clone is ready.
 func (m *masking) seal(c *clone.Clone, input plan.Input, home string) error {
-	if err := c.CheckMasks(); err != nil {
-		return err
-	}
 	for _, grant := range input.Policy.RW {
 		path, _ := filepath.EvalSymlinks(grant.Path)
 		inside, inProject := relpath.Within(input.Project, relpath.OnDisk(path))
@@ -137,30 +154,19 @@ func (m *masking) seal(c *clone.Clone, input plan.Input, home string) error {
 		}
 		m.state = homeConcealed
 	}
-	m.known = m.secrets()
 	return nil
 }
 
-// maskInput fakes the secrets in a command's variables, and adds the CA.
-func (m *Manager) maskInput(vault *secrets.Vault, input *plan.Input) error {
+// addCA gives an input the certificate that its commands must trust, if they must.
+func (m *Manager) addCA(input *plan.Input) error {
+	if !input.OpensTLS() {
+		return nil
+	}
 	ca, err := m.loadCA()
-	if err != nil {
-		return err
+	if err == nil {
+		input.CAPEM = ca.PEM()
 	}
-	// --env NAME=VALUE is masked as the caller's own variables are.
-	own, all := len(input.Environ), slices.Concat(input.Environ, input.Policy.Env)
-	masked, err := vault.MaskEnv(all)
-	if err != nil {
-		return problem.New("cannot mask the environment, so nothing runs: %w", err)
-	}
-	input.Policy.Secrets, input.CAPEM, input.Faked = true, ca.PEM(), map[string]bool{}
-	input.Environ, input.Policy.Env = masked[:own:own], masked[own:]
-	for i, setting := range input.Environ {
-		if name, _, _ := strings.Cut(setting, "="); setting != all[i] {
-			input.Faked[name] = true
-		}
-	}
-	return nil
+	return err
 }
 
 // withTrialVault runs work on a vault that knows the project's secret files, and
@@ -176,6 +182,7 @@ func (m *Manager) withTrialVault(input plan.Input, work func(*secrets.Vault) err
 		return nil, err
 	}
 	vault.Bind(BindingsOf(input.Policy))
+	vault.SetScope(scopeOf(input.Policy))
 	project, err := nofollow.Open(input.Project)
 	if err != nil {
 		return nil, err
@@ -194,11 +201,14 @@ func (m *Manager) withTrialVault(input plan.Input, work func(*secrets.Vault) err
 	return notices, work(vault)
 }
 
-// Secrets lists what masking hides from a command, or would hide.
+// Secrets lists what masking hides from a command or would hide, and what it leaves real.
 func (m *Manager) Secrets(input plan.Input) (found []secrets.Secret, notices []problem.Notice, err error) {
 	notices, err = m.withTrialVault(input, func(vault *secrets.Vault) error {
 		_, err := vault.MaskEnv(slices.Concat(input.Environ, input.Policy.Env))
-		found = vault.Secrets()
+		input = input.ForOneCommand()
+		input.Fake = vault.Stand
+		input.ReadSettings()
+		found = slices.Concat(vault.Secrets(), vault.Kept())
 		return err
 	})
 	for _, name := range slices.Sorted(maps.Keys(input.Policy.SecretHosts)) {

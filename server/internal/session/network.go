@@ -57,6 +57,7 @@ func (n *network) connect(box *sandbox, view plan.Plan, input plan.Input) (err e
 			Host: decision.Host, Port: decision.Port, Allowed: decision.Allowed, Rule: decision.Rule, Secrets: decision.Secrets,
 		}})
 		if decision.Allowed {
+			n.trail.masking.swaps.note(decision.Secrets)
 			box.traffic.contacted(decision.Host, decision.Secrets)
 		} else {
 			n.tellCommands(box, problem.Notice{Message: fmt.Sprintf("refused %s: %s", addressOf(decision.Host, decision.Port), decision.Rule), Hint: decision.Hint})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/parcai/parcai/executor"
@@ -46,7 +47,7 @@ func ShapeOf(input plan.Input) clone.Shape {
 	}
 	return clone.Shape{
 		Kind: kind, Hidden: plan.AbsentFromClone(input),
-		Masking: input.Policy.Secrets, SecretFiles: input.Policy.SecretFiles,
+		Masking: input.Policy.Secrets, AutoMasking: input.Policy.AutoSecrets, SecretFiles: input.Policy.SecretFiles,
 	}
 }
 
@@ -101,7 +102,7 @@ func planView(request Request, config clone.Config, kind clone.Kind) (*view, err
 	}
 	v.cwd = v.plan.Relocate(config.Project, cmp.Or(request.Cwd, startFolder(v.plan, config.Project, request.HostCwd)))
 	v.env, v.withheld = plan.Environment(v.input, v.plan, request.HostCwd, v.cwd)
-	v.notices = append(v.notices, plan.NoticeWithheld(v.input, v.withheld)...)
+	v.notices = slices.Concat(v.notices, plan.NoticeWithheld(v.input, v.withheld), plan.NoticeFakes(v.input))
 	return v, nil
 }
 
@@ -146,12 +147,18 @@ func (v *view) profile() Profile {
 // Preview says what a command would see. It starts nothing, and changes no session.
 func (m *Manager) Preview(request Request) (Profile, []problem.Notice, error) {
 	git, notices := locateGit(request.Input.Project)
-	if request.Input.Policy.Secrets {
-		unmaskable, err := m.withTrialVault(request.Input, func(vault *secrets.Vault) error { return m.maskInput(vault, &request.Input) })
+	if request.Input.Policy.Masks() {
+		unmaskable, err := m.withTrialVault(request.Input, func(vault *secrets.Vault) error {
+			request.Input.Fake = vault.Stand
+			return maskInput(vault, &swaps{}, &request.Input)
+		})
 		if err != nil {
 			return Profile{}, nil, err
 		}
 		notices = append(notices, unmaskable...)
+	}
+	if err := m.addCA(&request.Input); err != nil {
+		return Profile{}, nil, err
 	}
 	config := clone.Config{Dir: request.Input.SessionDir, Project: request.Input.Project, Git: git, Shape: ShapeOf(request.Input)}
 	v, err := planView(request, config, clone.Expected(config))

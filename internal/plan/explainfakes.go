@@ -1,0 +1,140 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/internal/lazy"
+	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/text/termsafe"
+)
+
+// Fake is what a command has in place of a secret.
+type Fake struct {
+	Name, Value string
+	// Hosts get the real value. Without any, Why says why not, and Target may name the host that it is for.
+	Hosts       []hostrule.Rule
+	Why, Target string
+	// Swapped says that the real value was sent while the command ran.
+	Swapped bool
+}
+
+func (in Input) fakesThat(match func(Fake) bool) (found []Fake) {
+	if in.Fakes == nil {
+		return nil
+	}
+	for _, fake := range in.Fakes() {
+		if !fake.Swapped && match(fake) && !slices.ContainsFunc(found, func(other Fake) bool { return other.Name == fake.Name }) {
+			found = append(found, fake)
+		}
+	}
+	return found
+}
+
+var urlHost = lazy.Regexp(`https?://(?:[^/@\s]*@)?([A-Za-z0-9.-]+(?::\d+)?)`)
+
+// hostsIn lists the hosts of the URLs in a text, with any ports.
+func hostsIn(text string) (hosts []hostrule.Rule) {
+	for _, match := range urlHost().FindAllStringSubmatch(text, maxNamedVariables) {
+		if host, err := hostrule.Parse(match[1]); err == nil {
+			hosts = append(hosts, host)
+		}
+	}
+	return hosts
+}
+
+func (f Fake) reaches(host hostrule.Rule) bool {
+	return slices.ContainsFunc(f.Hosts, func(rule hostrule.Rule) bool { return rule.Matches(host.Host, cmp.Or(host.Port, 443)) })
+}
+
+// NoticeFakes tells of the fakes that a command's text uses where they cannot be swapped.
+// Such a command may well succeed, as curl does with a 401.
+func NoticeFakes(in Input) []problem.Notice {
+	if !strings.Contains(in.Command, "$") {
+		return nil
+	}
+	hosts := hostsIn(in.Command)
+	used := in.fakesThat(func(f Fake) bool {
+		return usesVariable(in.Command, f.Name) && (len(f.Hosts) == 0 || len(hosts) > 0 && !slices.ContainsFunc(hosts, f.reaches))
+	})
+	if len(used) == 0 {
+		return nil
+	}
+	return []problem.Notice{in.fakesNotice(used, "")}
+}
+
+// fakes explains output that tells of a refused login, or shows a fake.
+func (e explainer) fakes(output string) problem.Notice {
+	in, lower := e.in, errorLine(strings.ToLower(output))
+	if shown := in.fakesThat(func(f Fake) bool { return showsValue(output, f.Value) }); len(shown) > 0 {
+		return in.fakesNotice(shown, "")
+	}
+	if !lower.says(refusedLoginWords...) {
+		return problem.Notice{}
+	}
+	for _, suspect := range []func(Fake) bool{
+		func(f Fake) bool { return usesVariable(in.Command, f.Name) || hasWord(output, f.Name) },
+		func(f Fake) bool { return f.Target != "" && strings.Contains(string(lower)+in.Command, f.Target) },
+	} {
+		if found := in.fakesThat(suspect); len(found) > 0 {
+			return in.fakesNotice(found, "")
+		}
+	}
+	// Where a real value was sent, it is the likelier one to have been refused.
+	if in.Fakes == nil || slices.ContainsFunc(in.Fakes(), func(f Fake) bool { return f.Swapped }) {
+		return problem.Notice{}
+	}
+	database := lower.says(refusedByDatabaseWords...)
+	found := in.fakesThat(func(f Fake) bool { return len(f.Hosts) == 0 && (f.Target != "") == database })
+	if len(found) == 0 {
+		found = in.fakesThat(func(Fake) bool { return true })
+	}
+	if len(found) == 0 {
+		return problem.Notice{}
+	}
+	return in.fakesNotice(found, "a login may have failed because ")
+}
+
+var refusedByDatabaseWords = []string{"password authentication failed", "access denied for user", "wrongpass", "bad auth", "database server", "login failed for user"}
+
+// showsValue also finds the end of a value behind stars, as servers quote a key.
+func showsValue(output, value string) bool {
+	const shortest, tail = 8, 4
+	return len(value) >= shortest && (strings.Contains(output, value) || strings.Contains(output, "**"+value[len(value)-tail:]))
+}
+
+func (in Input) fakesNotice(fakes []Fake, lead string) problem.Notice {
+	first := fakes[0]
+	name, host := shellWord(first.Name), "HOST"
+	if hosts := hostsIn(in.Command); len(hosts) == 1 {
+		host = shellWord(hosts[0].String())
+	}
+	var notice problem.Notice
+	switch {
+	case len(fakes) > 1:
+		var names []string
+		for _, fake := range fakes[:min(len(fakes), maxNamedVariables)] {
+			names = append(names, fake.Name)
+		}
+		name, notice.Message = "NAME", "these are fakes in the sandbox: "+strings.Join(names, ", ")
+	case len(first.Hosts) > 0:
+		notice.Message = name + " is a fake in the sandbox, which becomes real only over HTTPS toward " + hostWords(first.Hosts)
+	default:
+		notice.Message = name + " is a fake in the sandbox: " + first.Why
+	}
+	notice.Message, notice.Hint = termsafe.Line(lead+notice.Message), in.UnmaskHint(name)
+	if slices.ContainsFunc(fakes, func(f Fake) bool { return f.Target == "" }) {
+		notice.Hint = "to have it swapped toward an HTTPS host, run `parcaictl secrets bind " + name + " " + host + "` on the host; " + notice.Hint
+	}
+	return notice
+}
+
+// UnmaskHint says how a command gets the real value of a secret, whose name is quoted for a shell.
+func (in Input) UnmaskHint(name string) string {
+	if file := in.Policy.MaskingForcedBy; file != "" {
+		return "only " + termsafe.Name(file) + " can unmask it"
+	}
+	return "`parcaictl secrets unmask " + name + "` gives this project's commands the real value"
+}
