@@ -89,6 +89,8 @@ type Config struct {
 
 	// blind does without watchers, as a system that has none does.
 	blind bool
+	// midway, if set, replaces the time after its last write at which a git that holds a lock counts as waiting.
+	midway time.Duration
 }
 
 // setup is the clone's stored shape.

@@ -170,7 +170,7 @@ func (c *Clone) follow(items, chosen []*item) error {
 	c.noticeDropped(cutOff)
 	for _, a := range c.areas {
 		own := filter(items, func(it *item) bool { return it.area == a })
-		if _, err := a.catchUp(own, true, func() map[string]bool { return nil }); err != nil {
+		if err := a.catchUp(own, true); err != nil {
 			return err
 		}
 	}

@@ -12,20 +12,45 @@ import (
 	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
-// catchUp makes the items that are behind follow the host, but for files open for
-// writing, and reports whether it changed the view. With retire, items must come
-// from a whole scan.
-func (a *area) catchUp(items []*item, retire bool, open func() map[string]bool) (bool, error) {
-	retired := false
-	if retire && !a.live && !a.ledger.Root.Covers {
-		var err error
-		if retired, err = a.retire(items); err != nil {
+// catchUp makes the items that are behind follow the host, whoever is using them. With retire,
+// items must come from a whole scan.
+func (a *area) catchUp(items []*item, retire bool) (err error) {
+	if retire {
+		if items, err = a.retireIfIdle(items); err != nil {
+			return err
+		}
+	}
+	_, err = a.copyFromHost(filter(items, func(it *item) bool { return it.state == track.Behind }), nil)
+	return err
+}
+
+// followHost is catchUp for what a scan found, but for the files that are open for writing and the git
+// folders in which git is at work. It reports whether to scan again.
+func (s *scanner) followHost(retire bool) (again bool, err error) {
+	items := s.items
+	if retire {
+		if items, err = s.retireIfIdle(items); err != nil {
 			return false, err
 		}
 	}
-	items = filter(items, func(it *item) bool {
-		return it.state == track.Behind && !open()[it.path] && (!retired || a.ledger.Root.Find(it.path) != nil)
-	})
+	if items, again, err = s.followGitFolders(items); err != nil {
+		return false, err
+	}
+	followed, err := s.copyFromHost(filter(items, func(it *item) bool { return it.state == track.Behind && !s.open()[it.path] }), nil)
+	return again || followed, err
+}
+
+// retireIfIdle returns the items that the clone still holds.
+func (a *area) retireIfIdle(items []*item) ([]*item, error) {
+	if a.live || a.ledger.Root.Covers {
+		return items, nil
+	}
+	retired, err := a.retire(items)
+	return filter(items, func(it *item) bool { return !retired || a.ledger.Root.Find(it.path) != nil }), err
+}
+
+// copyFromHost gives items the host's versions, some of which may have been copied already. It reports whether it changed the view.
+func (a *area) copyFromHost(items []*item, copies map[*item]nofollow.Version) (bool, error) {
 	if len(items) == 0 {
 		return false, nil
 	}
@@ -33,6 +58,9 @@ func (a *area) catchUp(items []*item, retire bool, open func() map[string]bool) 
 	var newest int64
 	for i, it := range items {
 		writes[i] = write{path: it.path, from: it.own, to: it.host, source: it.hostVersion(), yields: !it.discarded}
+		if copied, found := copies[it]; found {
+			writes[i].source = copied
+		}
 		// A WAL that has grown is still whole, and a busy one is never still.
 		_, side := sqlitefile.Split(it.path)
 		writes[i].source.Growing = side == sqlitefile.WAL

@@ -172,7 +172,7 @@ func stateInGitFolder(it *item, kept map[string]bool) track.State {
 		return track.Behind
 	case gitdir.IsLock(it.path) && it.own.Exists():
 		return track.Touched
-	case gitdir.IsLock(it.path) && it.state == track.Behind:
+	case gitdir.IsLock(it.path) && (it.state == track.Behind || it.state == track.Conflict):
 		return track.Frozen
 	case !it.staged() || !gitmerge.Omits(a.git.InGitDir(it.path)):
 	case it.own.HasContent() && it.host.HasContent() && (it.state == track.Conflict || a.git.IsNamedByContent(it.path)):

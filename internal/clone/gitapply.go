@@ -181,6 +181,7 @@ func (c *Clone) leaveCheckouts(k *comparison, items []*item, committed relpath.S
 	if err := c.placeInStep(k.area, placements, before, &entry); err != nil {
 		return err
 	}
+	k.unlock()
 	if err := c.placeInStep(k.project, uncommitted, before, &entry); err != nil {
 		return err
 	}

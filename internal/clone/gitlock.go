@@ -30,7 +30,7 @@ func newHostGit() *hostGit { return &hostGit{moves: map[place]int{}, busy: map[p
 func (h *hostGit) check(items, chosen []*item) func() error {
 	return func() error {
 		for _, members := range wholeGitFolders(items, chosen) {
-			if name := h.changedIn(members); name != "" {
+			if name := members[0].area.changedSince(h.scanned, members[0].area.host, members, func(it *item) stamp { return it.host }); name != "" {
 				return &fs.PathError{Op: "change", Path: path.Join(members[0].area.path, name), Err: journal.ErrTargetChanged}
 			}
 		}
@@ -38,31 +38,32 @@ func (h *hostGit) check(items, chosen []*item) func() error {
 	}
 }
 
-// changedIn names a file that the host has written or removed since the scan, or returns "".
-func (h *hostGit) changedIn(members []*item) (changed string) {
-	a, seen := members[0].area, map[string]stamp{}
+// changedSince names a file in one side's git folder that is not as a scan found it, or returns "".
+// One that is no member counts if it was changed after the scan began.
+func (a *area) changedSince(began int64, side *nofollow.Dir, members []*item, found func(*item) stamp) (changed string) {
+	seen := map[string]stamp{}
 	counts := func(name string) bool {
 		return !gitdir.IsLock(name) && !gitmerge.Omits(a.git.InGitDir(name)) && !a.hidden.MayCover(name)
 	}
 	for _, it := range members {
-		if it.host.HasContent() && counts(it.path) {
-			seen[it.path] = it.host
+		if found(it).HasContent() && counts(it.path) {
+			seen[it.path] = found(it)
 		}
 	}
 	// What cannot be listed is no part of the result.
-	_ = a.host.Walk(members[0].gitFolder, func(name string, now stamp) error {
+	_ = side.Walk(members[0].gitFolder, func(name string, now stamp) error {
 		before, isMember := seen[name]
 		delete(seen, name)
 		switch {
-		case !counts(name) || now.IsFolder() && a.host.CheckReadable(name) != nil:
+		case !counts(name) || now.IsFolder() && side.CheckReadable(name) != nil:
 			return fs.SkipDir
-		case isMember && !now.Same(before), !isMember && now.HasContent() && now.ChangeTime >= h.scanned:
+		case isMember && !now.Same(before), !isMember && now.HasContent() && now.ChangeTime >= began:
 			changed = name
 		}
 		return nil
 	})
 	for name, before := range seen {
-		if !a.host.Version(name).Stamp.Same(before) {
+		if !side.Version(name).Stamp.Same(before) {
 			return name
 		}
 	}

@@ -210,6 +210,7 @@ func (c *Clone) rebaseOnce(g *stagedGit, items, members []*item, asOne bool) err
 	if err := c.placeQuietly(k.area, placements); err != nil {
 		return err
 	}
+	k.unlock()
 	for _, p := range placements {
 		if asOne {
 			k.area.head.Set(k.area.path, p.path, history.Version{})
@@ -229,7 +230,7 @@ func (c *Clone) tellOfLandings(changes []gitmerge.Change, lead string) {
 }
 
 // build merges the folder, and returns what gives the view the result, on the host's files as its base.
-// The new objects are in the view by then.
+// The new objects are in the view by then, and git's locks are held there until unlock or close.
 func (k *comparison) build() ([]placement, error) {
 	if err := k.Build(); err != nil {
 		return nil, err
@@ -249,7 +250,10 @@ func (k *comparison) build() ([]placement, error) {
 		err = errGitAtWork
 	}
 	if err == nil {
-		_, err = a.catchUp(restored, false, func() map[string]bool { return nil })
+		err = k.lock(placements)
+	}
+	if err == nil {
+		err = a.catchUp(restored, false)
 	}
 	if err == nil {
 		objects, err = a.placeAll(objects)
@@ -270,6 +274,20 @@ func (k *comparison) build() ([]placement, error) {
 		}
 	}
 	return append(objects, placements...), nil
+}
+
+func (k *comparison) lock(placements []placement) error {
+	ends := map[string]stamp{}
+	for _, p := range placements {
+		if !p.stays {
+			ends[p.path] = p.to.Stamp
+		}
+	}
+	unlock, err := k.area.lockView(k.members, ends)
+	if err == nil {
+		k.unlock = unlock
+	}
+	return err
 }
 
 func (k *comparison) addPlacement(placements []placement, it *item) []placement {

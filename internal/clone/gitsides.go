@@ -36,6 +36,8 @@ type comparison struct {
 	lost relpath.Set
 	// indexes has the clone's, by git folder, once they are read.
 	indexes map[string]*gitfile.Index
+	// unlock releases the locks that build took in the view.
+	unlock func()
 }
 
 // question is what a comparison is for.
@@ -59,7 +61,7 @@ var errHostMoved = gitAtWork{"git is at work on the host", true}
 // compareGit takes all the members of a git folder.
 func (c *Clone) compareGit(members []*item, asked question) (_ *comparison, err error) {
 	a, folder := members[0].area, members[0].gitFolder
-	k := &comparison{area: a, project: c.areas[0], folder: folder, members: members, made: relpath.Set{}, lost: relpath.Set{}, indexes: map[string]*gitfile.Index{}}
+	k := &comparison{area: a, project: c.areas[0], folder: folder, members: members, made: relpath.Set{}, lost: relpath.Set{}, indexes: map[string]*gitfile.Index{}, unlock: func() {}}
 	name := "git-" + rand.Text()
 	if err := a.scratch.Mkdir(name, 0o700); err != nil {
 		return nil, err
@@ -91,6 +93,7 @@ func (c *Clone) compareGit(members []*item, asked question) (_ *comparison, err 
 }
 
 func (k *comparison) close() {
+	k.unlock()
 	if k.Merge != nil {
 		k.Close()
 	}

@@ -163,13 +163,15 @@ func (a *area) hasChanged(name string) bool {
 	return a.ledger.Root.Find(name).CloneChanged(own)
 }
 
+// replaceIndex takes no lock, which would make git fail. The new index stages what the old one
+// does, so a git that has read the old one loses nothing by writing over it.
 func (a *area) replaceIndex(current nofollow.Version, index *gitfile.Index, modTime int64, items []*item) (done bool, err error) {
 	source, err := a.scratchIndex(index, stamp{Mode: current.Stamp.Mode, ModTime: modTime})
 	if err != nil {
 		return false, err
 	}
 	defer func() { _ = a.scratch.Unlink(source.Name) }()
-	writes := []write{{path: current.Name, from: current.Stamp, to: current.Stamp, source: source, unowned: current.Dir == a.host}}
+	writes := []write{{path: current.Name, from: current.Stamp, to: current.Stamp, source: source, yields: true, unowned: current.Dir == a.host}}
 	err = layer.IgnoreOutOfReach(a.rewrite(writes))
 	w := writes[0]
 	if !w.done {

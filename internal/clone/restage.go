@@ -80,7 +80,7 @@ func (c *Clone) unprune(moves []*history.Move) error {
 		a := members[0].area
 		pruned := filter(members, func(it *item) bool { return it.state == track.Frozen && !it.own.Exists() && a.git.IsObject(it.path) })
 		if err == nil {
-			_, err = a.catchUp(behind(pruned), false, func() map[string]bool { return nil })
+			err = a.catchUp(behind(pruned), false)
 		}
 	}
 	return err

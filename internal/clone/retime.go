@@ -197,7 +197,7 @@ func (a *area) retime(files map[string]nofollow.Version) {
 		}
 		own, _ = a.own.Stat(name)
 		if own.Size == file.Stamp.Size && own.ModTime == present[name] {
-			a.markTakenOver(write{path: name, result: own, to: host})
+			a.markTakenOver(&write{path: name, result: own, to: host})
 			a.ledger.Root.Find(name).Kept = true
 		}
 	}

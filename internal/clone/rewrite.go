@@ -33,12 +33,21 @@ type write struct {
 // rewrite carries out writes, given in path order, through the view. It passes over
 // those that a running command or the host gets in the way of.
 func (a *area) rewrite(writes []write) error {
+	for _, pass := range a.inGitOrder(writes) {
+		if err := a.rewriteAtOnce(pass); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *area) rewriteAtOnce(writes []*write) error {
 	skipped := make([]bool, len(writes))
 	run := func(i int, step func(*write) error) error {
 		if skipped[i] {
 			return nil
 		}
-		err := a.excluding(&writes[i], step)
+		err := a.excluding(writes[i], step)
 		skipped[i] = err != nil
 		if nofollow.IsGone(err) || errors.Is(err, nofollow.ErrChanged) || errors.Is(err, fs.ErrExist) {
 			return nil
@@ -116,7 +125,7 @@ func (a *area) clear(w *write) error {
 		err = a.view.Rmdir(w.path)
 	default:
 		if err = a.unchanged(w); err == nil {
-			err = a.view.Unlink(w.path)
+			err = a.remove(w)
 		}
 	}
 	if nofollow.IsGone(err) {
@@ -186,7 +195,7 @@ func (a *area) placeFile(w *write) error {
 		err = a.unchanged(w)
 	}
 	if err == nil && (w.from.Exists() || w.forced) {
-		err = dir.Replace(temporary, a.view, w.path)
+		err = a.replace(w, dir, temporary)
 	} else if err == nil {
 		err = dir.Move(temporary, a.view, w.path)
 	}
@@ -204,7 +213,7 @@ func (a *area) placeFile(w *write) error {
 
 // markTakenOver records a host file that the clone now holds itself, and the folders
 // that came with it, which must go when the host's do.
-func (a *area) markTakenOver(w write) {
+func (a *area) markTakenOver(w *write) {
 	a.ledger.Root.Ensure(w.path).MarkSynced(w.result, w.to)
 	a.markFoldersTakenOver(w.path)
 }

@@ -20,6 +20,8 @@ type scanner struct {
 	report watch.Report
 	// suspectAfter is the change time past which the view may not have shown a host file.
 	suspectAfter int64
+	// began is no later than the start of the present round.
+	began int64
 	// shallow passes over new folders, in which there is no base to record.
 	shallow bool
 	// narrow looks, in a new folder too, only at the part that was asked for.
@@ -29,7 +31,7 @@ type scanner struct {
 	// items is what is not in sync, and all of each git folder, in path order.
 	items   []*item
 	visited int
-	// putOff is the merges that the next sync tries again.
+	// putOff is the merges and git folders that the next sync tries again.
 	putOff track.Scope
 }
 
@@ -200,6 +202,9 @@ func (s *scanner) look(f frame, name string) (it *item, hostHasIt bool, err erro
 	}
 	if own.HasContent() && !host.Exists() && s.layer.IsLeftover(name) {
 		return nil, false, layer.IgnoreOutOfReach(s.view.Unlink(it.path))
+	}
+	if own.Type == nofollow.Link && gitdir.IsLock(name) && s.dropViewLock(it.path) {
+		return nil, host.Exists(), nil
 	}
 	return it, host.Exists(), nil
 }

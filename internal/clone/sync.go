@@ -165,7 +165,7 @@ func withFoldersAbove(open map[string]bool) relpath.Set {
 func (s *scanner) scanAndCatchUp(part track.Scope, retire bool) error {
 	const rounds = 6
 	for round := 1; ; round++ {
-		s.items = nil
+		s.items, s.began = nil, nofollow.StampClock()
 		err := s.scanRoot(part)
 		if errors.Is(err, errMoved) && round < rounds*4 {
 			continue
@@ -198,7 +198,7 @@ func (s *scanner) scanAndCatchUp(part track.Scope, retire bool) error {
 		} else if rescan {
 			continue
 		}
-		if again, err := s.catchUp(s.items, retire, s.open); err != nil || !again {
+		if again, err := s.followHost(retire); err != nil || !again {
 			return err
 		}
 	}

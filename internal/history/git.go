@@ -177,7 +177,7 @@ func gitLocks(dirs []*gitDir, grounds []Ground) (locks []journal.Lock) {
 		}
 		for _, name := range sortedPaths(g.changes) {
 			if change := g.changes[name]; change.Before.Stamp.HasContent() || change.After.Stamp.HasContent() {
-				if locked := lockedFor(name); locked != "" {
+				if locked := LockedFor(name); locked != "" {
 					add(g.beside(path.Join(g.Path, locked)))
 				}
 			}
@@ -191,8 +191,8 @@ func gitLocks(dirs []*gitDir, grounds []Ground) (locks []journal.Lock) {
 	return locks
 }
 
-// lockedFor names the file whose lock git holds while it writes another, or is "".
-func lockedFor(name string) string {
+// LockedFor names the file whose lock git holds while it writes another, or is "".
+func LockedFor(name string) string {
 	name = strings.TrimPrefix(name, "logs/")
 	switch {
 	case strings.HasPrefix(name, "reftable/"):
@@ -212,9 +212,10 @@ const (
 	rankRemovals
 )
 
-func rankOf(name string, change Change) int {
+// GitRank says when a path in a git folder is to become the version after: the lower, the sooner.
+func GitRank(name string, after nofollow.Stamp) int {
 	switch {
-	case !change.After.Stamp.Exists():
+	case !after.Exists():
 		return rankRemovals
 	case name == gitIndex:
 		return rankIndex
@@ -246,7 +247,7 @@ func orderForGit(entry *Entry) {
 		}
 		edit.AtOnce, edit.Stays = true, change.Object && !edit.Before.Exists()
 		if !edit.After.IsFolder() && !edit.Stays {
-			edit.Rank = rankOf(lastGitName(change.Path), change)
+			edit.Rank = GitRank(lastGitName(change.Path), change.After.Stamp)
 		}
 	}
 }

@@ -52,6 +52,9 @@ const why = "the project's clone"
 // TemporaryPrefix is none that a command would choose, since a scan deletes such files.
 const TemporaryPrefix = ".parcai-unfinished-copy-"
 
+// TemporaryName returns a new base name with that prefix.
+func TemporaryName() string { return TemporaryPrefix + rand.Text() }
+
 // IgnoreOutOfReach passes over a file that went away, or that commands cannot use either.
 func IgnoreOutOfReach(err error) error {
 	const foreignOwner = syscall.EOVERFLOW // How an overlay refuses to copy a file of another user or group.

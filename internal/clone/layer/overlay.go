@@ -2,7 +2,6 @@ package layer
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -114,7 +113,7 @@ func (*overlay) Decode(own nofollow.Stamp) nofollow.Stamp {
 
 // Temporary lies in the view, since an overlay takes renames only from within itself.
 func (o *overlay) Temporary(name string) (*nofollow.Dir, string) {
-	return o.view, path.Join(path.Dir(name), TemporaryPrefix+rand.Text())
+	return o.view, path.Join(path.Dir(name), TemporaryName())
 }
 
 func (*overlay) IsLeftover(base string) bool {
