@@ -208,6 +208,10 @@ const (
 	PromptKind_PROMPT_KIND_HOST PromptKind = 3
 	// Trust a project's file. Only the caller is asked.
 	PromptKind_PROMPT_KIND_TRUST PromptKind = 4
+	// Let a push through.
+	PromptKind_PROMPT_KIND_PUSH PromptKind = 5
+	// Use the user's credentials for a git remote that the repository does not name.
+	PromptKind_PROMPT_KIND_REMOTE PromptKind = 6
 )
 
 // Enum value maps for PromptKind.
@@ -218,6 +222,8 @@ var (
 		2: "PROMPT_KIND_ESCALATION",
 		3: "PROMPT_KIND_HOST",
 		4: "PROMPT_KIND_TRUST",
+		5: "PROMPT_KIND_PUSH",
+		6: "PROMPT_KIND_REMOTE",
 	}
 	PromptKind_value = map[string]int32{
 		"PROMPT_KIND_UNSPECIFIED": 0,
@@ -225,6 +231,8 @@ var (
 		"PROMPT_KIND_ESCALATION":  2,
 		"PROMPT_KIND_HOST":        3,
 		"PROMPT_KIND_TRUST":       4,
+		"PROMPT_KIND_PUSH":        5,
+		"PROMPT_KIND_REMOTE":      6,
 	}
 )
 
@@ -8086,14 +8094,16 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\n" +
 	"MODE_APPLY\x10\x01\x12\x10\n" +
 	"\fMODE_DISCARD\x10\x02\x12\x11\n" +
-	"\rMODE_IN_PLACE\x10\x03*\x8b\x01\n" +
+	"\rMODE_IN_PLACE\x10\x03*\xb9\x01\n" +
 	"\n" +
 	"PromptKind\x12\x1b\n" +
 	"\x17PROMPT_KIND_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13PROMPT_KIND_COMMAND\x10\x01\x12\x1a\n" +
 	"\x16PROMPT_KIND_ESCALATION\x10\x02\x12\x14\n" +
 	"\x10PROMPT_KIND_HOST\x10\x03\x12\x15\n" +
-	"\x11PROMPT_KIND_TRUST\x10\x04*s\n" +
+	"\x11PROMPT_KIND_TRUST\x10\x04\x12\x14\n" +
+	"\x10PROMPT_KIND_PUSH\x10\x05\x12\x16\n" +
+	"\x12PROMPT_KIND_REMOTE\x10\x06*s\n" +
 	"\n" +
 	"ChangeKind\x12\x1b\n" +
 	"\x17CHANGE_KIND_UNSPECIFIED\x10\x00\x12\x15\n" +
