@@ -31,7 +31,9 @@ type Entry struct {
 	Step     *StepRecord      `json:"step,omitempty"`
 }
 
-func (e Entry) isRecord() bool { return e.Command != nil || e.Approval != nil || e.Step != nil }
+func (e Entry) isRecord() bool {
+	return e.Command != nil || e.Approval != nil || e.Step != nil || e.Network != nil && e.Network.Brokered
+}
 
 // NetworkDecision is the proxy's answer to a connection or a request.
 type NetworkDecision struct {
@@ -41,6 +43,8 @@ type NetworkDecision struct {
 	Rule    string `json:"rule"`
 	// Secrets are the names of those whose real values were sent.
 	Secrets []string `json:"secrets,omitempty"`
+	// Brokered says that the daemon acted for a command, as Rule tells. Without a Port that was on this machine.
+	Brokered bool `json:"brokered,omitempty"`
 }
 
 // logQueue holds the entries that wait for the disk.

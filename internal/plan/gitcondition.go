@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"path"
-	"path/filepath"
 	"strings"
 
 	"github.com/parcai/parcai/internal/gitfile"
@@ -16,16 +14,11 @@ func (r *gitReader) condition(condition, configPath string) string {
 	if kind != "gitdir" && kind != "gitdir/i" {
 		return urlUser().ReplaceAllString(condition, "://*@")
 	}
-	pattern = r.gitDirPattern(pattern, configPath)
+	home, _ := r.host.resolve(r.in.Home)
+	pattern = gitfile.GitDirPattern(pattern, home, configPath)
 	// With sandbox-exec the clone has another path than the one that the user meant.
-	if r.in.Capabilities.OwnPaths {
-		glob, gitDir := pattern, r.in.gitLayout(r.host).GitDir
-		if kind == "gitdir/i" {
-			glob, gitDir = strings.ToLower(glob), strings.ToLower(gitDir)
-		}
-		if matchGlob(glob, gitDir) {
-			return ""
-		}
+	if r.in.Capabilities.OwnPaths && gitfile.MatchGitDir(kind, pattern, r.in.gitLayout(r.host).GitDir) {
+		return ""
 	}
 	return kind + ":" + pattern
 }
@@ -41,41 +34,4 @@ func (in Input) gitLayout(h *host) gitfile.Layout {
 		}
 	}
 	return gitfile.Layout{GitDir: dotGit, CommonDir: dotGit}
-}
-
-func (r *gitReader) gitDirPattern(pattern, configPath string) string {
-	if strings.HasSuffix(pattern, "/") {
-		pattern += "**"
-	}
-	switch {
-	case strings.HasPrefix(pattern, "~/"):
-		home, _ := r.host.resolve(r.in.Home)
-		return globQuoter.Replace(home) + pattern[1:]
-	case strings.HasPrefix(pattern, "./"):
-		return globQuoter.Replace(filepath.Dir(configPath)) + pattern[1:]
-	case !filepath.IsAbs(pattern):
-		return "**/" + pattern
-	}
-	return pattern
-}
-
-var globQuoter = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
-
-// matchGlob matches part by part, where ** stands for any number of parts.
-func matchGlob(pattern, text string) bool {
-	parts := strings.Split(text, "/")
-	reached := make([]bool, len(parts)+1) // whether the pattern so far can take that many parts
-	reached[0] = true
-	for glob := range strings.SplitSeq(strings.ReplaceAll(pattern, "[!", "[^"), "/") {
-		next := make([]bool, len(reached))
-		for i := range next {
-			if glob == "**" {
-				next[i] = reached[i] || i > 0 && next[i-1]
-			} else if i > 0 && reached[i-1] {
-				next[i], _ = path.Match(glob, parts[i-1])
-			}
-		}
-		reached = next
-	}
-	return reached[len(parts)]
 }

@@ -102,7 +102,7 @@ func (r *gitReader) include(name string, byProject bool) (kept []gitfile.Setting
 	byProject = byProject || within(path, r.in.Project)
 	for _, s := range all {
 		switch {
-		case isGitInclude(s):
+		case s.IsInclude():
 			kept = append(kept, r.follow(s, name, path, byProject)...)
 		case byProject && !slices.Contains(ordinarySections, s.Section):
 		default:
@@ -112,9 +112,7 @@ func (r *gitReader) include(name string, byProject bool) (kept []gitfile.Setting
 	return kept
 }
 
-func isGitInclude(s gitfile.Setting) bool {
-	return s.Key == "path" && (s.Section == "include" && s.Subsection == "" || s.Section == "includeif")
-}
+var isGitInclude = gitfile.Setting.IsInclude
 
 // follow puts an included file's settings in its place, or under a condition in a copy of their own.
 func (r *gitReader) follow(s gitfile.Setting, name, path string, byProject bool) []gitfile.Setting {

@@ -92,6 +92,8 @@ func (t *Tally) Add(entry store.Entry) {
 		t.sum.Applies += one(entry.Step.Action == "apply")
 		t.sum.Discards += one(entry.Step.Action == "discard")
 		t.sum.Undos += one(entry.Step.Action == "undo")
+	case entry.Network != nil && entry.Network.Brokered && entry.Network.Port == 0:
+		t.secrets.add(entry.Network.Secrets...)
 	case entry.Network != nil && entry.Network.Allowed:
 		t.allowedHosts.add(entry.Network.Host)
 		t.secrets.add(entry.Network.Secrets...)

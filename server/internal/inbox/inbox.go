@@ -28,6 +28,9 @@ const (
 	Command    Kind = "command"
 	Escalation Kind = "escalation"
 	Host       Kind = "host"
+	// Push is asked as a push leaves, and Remote before the user's credentials go to one that the repository does not name.
+	Push   Kind = "push"
+	Remote Kind = "remote"
 	// Trust goes to the caller alone.
 	Trust Kind = "trust"
 )

@@ -18,6 +18,7 @@ import (
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/proxy"
+	"github.com/parcai/parcai/server/internal/broker"
 )
 
 const (
@@ -54,6 +55,9 @@ type pool struct {
 	holder    *executor.Holder
 	sandboxes []*sandbox
 	runs      map[*Run]bool
+	// gitFiles and user are the host's git settings, and the user's side as the command in preparation finds it.
+	gitFiles broker.Files
+	user     *broker.Host
 	// cacheTimes is when each cache's host folder had last changed, by overlay.
 	cacheTimes map[string]time.Time
 }
@@ -106,6 +110,7 @@ func (p *pool) stopSandboxes(which func(*sandbox) bool) {
 		stopped.Go(func() {
 			defer parallel.Contain(nil)
 			err := box.Close(stopGrace)
+			box.brokers.close()
 			if box.proxy != nil {
 				err = errors.Join(err, box.proxy.Close())
 			}

@@ -48,7 +48,7 @@ type Run struct {
 	*executor.Process
 	// AtStake are files that Finish looks for. A relative name starts at the project.
 	AtStake []string
-	// Events has the refused connections and published ports, until Finish. It is nil unless the network is filtered.
+	// Events has what the proxy and the brokers have to tell, until Finish.
 	Events *events.Queue
 
 	session *Session

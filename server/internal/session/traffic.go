@@ -17,7 +17,7 @@ type Contacts struct{ Hosts, Secrets []string }
 
 func withNew(list []string, names ...string) []string {
 	for _, name := range names {
-		if len(list) < maxContacts && !slices.Contains(list, name) {
+		if name != "" && len(list) < maxContacts && !slices.Contains(list, name) {
 			list = append(list, name)
 		}
 	}
@@ -71,9 +71,7 @@ func (t *traffic) join(run *Run) {
 		t.runs = map[*Run]Contacts{}
 	}
 	t.runs[run] = Contacts{}
-	if run.box.proxy != nil {
-		run.Events = events.NewQueue()
-	}
+	run.Events = events.NewQueue()
 	for _, event := range t.unheard {
 		run.Events.Add(event)
 	}
