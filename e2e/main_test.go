@@ -35,3 +35,16 @@ func TestCopy(t *testing.T) {
 	t.Parallel()
 	rig.Scripts(t, "copy", aboutTheClone)
 }
+
+// TestWorkAmongSecrets is ordinary work again, with no configuration and credentials all around.
+func TestWorkAmongSecrets(t *testing.T) {
+	t.Parallel()
+	rig.Scripts(t, map[bool]string{false: "overlay", true: "copy"}[rig.Bubblewrap()], func(name string) bool { return strings.HasPrefix(name, "work_") }, func(w *rig.World) {
+		rig.Check(t, os.Remove(w.State+"/config.json"))
+		w.Env = append(w.Env, "GITHUB_TOKEN="+realGitHub)
+		w.Write(w.Home+"/.config/git/ignore", w.Read(w.Home+"/.config/git/ignore")+".env\n")
+		if w.Read(".env") == "" {
+			w.Write(".env", "ANTHROPIC_API_KEY="+realModel+"\nMY_TOKEN="+realToken+"\nDATABASE_URL=postgres://app:"+realSecond+"@db.example.com/app\n")
+		}
+	})
+}

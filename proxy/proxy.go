@@ -27,7 +27,7 @@ type Proxy struct {
 	roots     func() *x509.CertPool
 	upstream  *upstream              // nil without one
 	opener    *intercept.Interceptor // nil when TLS is never opened
-	opening   sync.Map               // target to the route checked for a connection that opener has
+	opening   routes                 // checked for the connections that opener has
 	names     nameTable
 	web       *web
 

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/parcai/parcai/internal/hostrule"
@@ -28,6 +30,34 @@ type route struct {
 	addrs []netip.Addr // none when the upstream proxy resolves the name
 	// orSiblings lets the host's other addresses stand in for its one.
 	orSiblings bool
+}
+
+// routes are those of connections that are still open.
+type routes struct {
+	mu   sync.Mutex
+	held []*route
+}
+
+func (r *routes) hold(way *route) (release func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.held = append(r.held, way)
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.held = slices.DeleteFunc(r.held, func(other *route) bool { return other == way })
+	}
+}
+
+func (r *routes) latest(t target) *route {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, way := range slices.Backward(r.held) {
+		if way.target == t {
+			return way
+		}
+	}
+	return nil
 }
 
 // parseTarget normalises what a client asked for. An address that the DNS stub
@@ -122,8 +152,8 @@ func (p *Proxy) reach(ctx context.Context, t target) (net.Conn, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(p.ctx, cancel)()
-	if way, ok := p.opening.Load(t); ok {
-		return p.dial(ctx, way.(route))
+	if way := p.opening.latest(t); way != nil {
+		return p.dial(ctx, *way)
 	}
 	way, err := p.resolve(ctx, t)
 	if err != nil {

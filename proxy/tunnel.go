@@ -126,8 +126,7 @@ func (p *Proxy) tunnel(c *client, way *route, server net.Conn, greet func() erro
 		p.record(refused.Decision)
 		c.turnAway(refused)
 	} else if errors.Is(err, errOpen) {
-		p.opening.Store(way.target, *way)
-		defer p.opening.Delete(way.target)
+		defer p.opening.hold(way)()
 		p.opener.Serve(c, way.host, way.port)
 	}
 }

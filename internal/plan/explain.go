@@ -22,6 +22,7 @@ var (
 	readOnlyWords     = []string{"read-only file system", "erofs"}
 	missingWords      = []string{"no such file or directory", "enoent", "not found", "directory nonexistent", "can't cd", "cannot open", "cannot find module"}
 	refusedWords      = []string{"permission denied", "eacces"}
+	busyWords         = []string{"resource busy", "ebusy"}
 	noForkWords       = []string{"fork: retry: resource temporarily", "fork: resource temporarily", "cannot fork"}
 	noSpaceWords      = []string{"no space left on device", "disk quota exceeded"}
 	notPermittedWords = []string{"operation not permitted", "eperm"}
@@ -77,6 +78,8 @@ func (e explainer) lines(output, cwd string) problem.Notice {
 			return limit
 		case lower.says(readOnlyWords...):
 			explain = e.readOnly
+		case lower.says(busyWords...):
+			explain = func(string) problem.Notice { return problem.Notice{} }
 		case lower.says(missingWords...):
 			explain = e.missing
 		case lower.says(refusedWords...):
@@ -90,7 +93,7 @@ func (e explainer) lines(output, cwd string) problem.Notice {
 		}
 		for _, path := range paths[:min(len(paths), budget)] {
 			budget--
-			if notice := explain(path); notice.Message != "" {
+			if notice := cmp.Or(e.maskedFile(path), explain(path)); notice.Message != "" {
 				return notice
 			}
 		}

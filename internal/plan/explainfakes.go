@@ -62,14 +62,14 @@ func NoticeFakes(in Input) []problem.Notice {
 	if len(used) == 0 {
 		return nil
 	}
-	return []problem.Notice{in.fakesNotice(used, "")}
+	return []problem.Notice{in.fakesNotice(used)}
 }
 
 // fakes explains output that tells of a refused login, or shows a fake.
 func (e explainer) fakes(output string) problem.Notice {
 	in, lower := e.in, errorLine(strings.ToLower(output))
 	if shown := in.fakesThat(func(f Fake) bool { return showsValue(output, f.Value) }); len(shown) > 0 {
-		return in.fakesNotice(shown, "")
+		return in.fakesNotice(shown)
 	}
 	if !lower.says(refusedLoginWords...) {
 		return problem.Notice{}
@@ -79,9 +79,15 @@ func (e explainer) fakes(output string) problem.Notice {
 		func(f Fake) bool { return f.Target != "" && strings.Contains(string(lower)+in.Command, f.Target) },
 	} {
 		if found := in.fakesThat(suspect); len(found) > 0 {
-			return in.fakesNotice(found, "")
+			return in.fakesNotice(found)
 		}
 	}
+	return problem.Notice{}
+}
+
+// suspectFakes is a guess at the fakes behind a refused login.
+func (e explainer) suspectFakes(lower errorLine) problem.Notice {
+	in := e.in
 	// Where a real value was sent, it is the likelier one to have been refused.
 	if in.Fakes == nil || slices.ContainsFunc(in.Fakes(), func(f Fake) bool { return f.Swapped }) {
 		return problem.Notice{}
@@ -94,7 +100,7 @@ func (e explainer) fakes(output string) problem.Notice {
 	if len(found) == 0 {
 		return problem.Notice{}
 	}
-	return in.fakesNotice(found, "a login may have failed because ")
+	return in.fakesNotice(found)
 }
 
 var refusedByDatabaseWords = []string{"password authentication failed", "access denied for user", "wrongpass", "bad auth", "database server", "login failed for user"}
@@ -105,7 +111,7 @@ func showsValue(output, value string) bool {
 	return len(value) >= shortest && (strings.Contains(output, value) || strings.Contains(output, "**"+value[len(value)-tail:]))
 }
 
-func (in Input) fakesNotice(fakes []Fake, lead string) problem.Notice {
+func (in Input) fakesNotice(fakes []Fake) problem.Notice {
 	first := fakes[0]
 	name, host := shellWord(first.Name), "HOST"
 	if hosts := hostsIn(in.Command); len(hosts) == 1 {
@@ -124,7 +130,7 @@ func (in Input) fakesNotice(fakes []Fake, lead string) problem.Notice {
 	default:
 		notice.Message = name + " is a fake in the sandbox: " + first.Why
 	}
-	notice.Message, notice.Hint = termsafe.Line(lead+notice.Message), in.UnmaskHint(name)
+	notice.Message, notice.Hint = termsafe.Line(notice.Message), in.UnmaskHint(name)
 	if slices.ContainsFunc(fakes, func(f Fake) bool { return f.Target == "" }) {
 		notice.Hint = "to have it swapped toward an HTTPS host, run `parcaictl secrets bind " + name + " " + host + "` on the host; " + notice.Hint
 	}

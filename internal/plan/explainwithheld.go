@@ -92,18 +92,24 @@ func (e explainer) withheld(output string) problem.Notice {
 	if names := e.withheldThat(func(name string) bool { return hasWord(output, name) }); len(names) > 0 {
 		return withheldNotice(names)
 	}
-	if !errorLine(strings.ToLower(output)).says(refusedLoginWords...) {
+	lower := errorLine(strings.ToLower(output))
+	if !lower.says(refusedLoginWords...) {
 		return problem.Notice{}
 	}
 	sources := e.withheldThat(func(name string) bool { return !isHandle(name) })
 	sources = slices.Concat(e.in.settings(e.host).hadLogin, sources[:min(len(sources), maxNamedVariables)])
-	if len(sources) == 0 {
+	var causes, hints []string
+	if len(sources) > 0 {
+		causes = append(causes, "the sandbox lacks the credentials in "+termsafe.Line(strings.Join(sources, ", ")))
+		hints = append(hints, "--env NAME passes a variable, also one that a settings file refers to; else "+escalationHint)
+	}
+	if fakes := e.suspectFakes(lower); fakes.Message != "" {
+		causes, hints = append(causes, fakes.Message), append(hints, fakes.Hint)
+	}
+	if causes == nil {
 		return problem.Notice{}
 	}
-	return problem.Notice{
-		Message: "a login may have failed because the sandbox lacks the credentials in " + termsafe.Line(strings.Join(sources, ", ")),
-		Hint:    "--env NAME passes a variable, also one that a settings file refers to; else " + escalationHint,
-	}
+	return problem.Notice{Message: "a login may have failed because " + strings.Join(causes, ", or because "), Hint: strings.Join(hints, "; ")}
 }
 
 // hasWord reports whether text has a name that is not just part of a longer one.

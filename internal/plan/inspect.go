@@ -18,6 +18,7 @@ var roleWords = [...]string{
 	RoleRealProject: "the real project; commands work in its clone", RoleOnlyLink: "only the link",
 	RoleInstall: "toolchain", RoleCache: "toolchain cache", RolePrograms: "installed programs",
 	RoleOnPATH: "on PATH", RoleSettings: "named by your settings", RoleSideFile: "part of a database",
+	RoleMasked: "holds credentials",
 }
 
 // reason is why the mount is there, for --dry-run and denials.

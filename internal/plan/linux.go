@@ -42,6 +42,7 @@ func (b *builder) fillWithMounts(p *Plan) (err error) {
 	}
 	b.dropRedundant()
 	b.coverSecrets()
+	b.coverMaskedFiles()
 	if err := b.addNetwork(p); err != nil {
 		return err
 	}

@@ -63,6 +63,7 @@ func (b *builder) fillAtOwnPaths(p *Plan) (err error) {
 		s, _ := b.secrets.covering(path)
 		b.close(path, s.rule())
 	}
+	b.coverMaskedFiles()
 	if err := b.addNetwork(p); err != nil {
 		return err
 	}

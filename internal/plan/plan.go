@@ -94,6 +94,8 @@ const (
 	RoleSettings
 	// RoleSideFile is for a file that the daemon makes and keeps beside a writable database.
 	RoleSideFile
+	// RoleMasked covers a secret file of the host's.
+	RoleMasked
 )
 
 // Mount is one path in the sandbox.

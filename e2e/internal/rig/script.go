@@ -18,13 +18,13 @@ import (
 //
 // A transcript's files go in the project, but ~/NAME in $HOME, outside/NAME in
 // $OUTSIDE and want/NAME in $WANT. See commands for what scripts can say.
-func Scripts(t *testing.T, clone string, match func(name string) bool) {
+func Scripts(t *testing.T, clone string, match func(name string) bool, prepare ...func(*World)) {
 	entries, err := os.ReadDir(staged("testdata"))
 	Check(t, err)
 	params := testscript.Params{
 		Cmds:               commands,
 		RequireUniqueNames: true,
-		Setup:              func(env *testscript.Env) error { return setUp(env, clone) },
+		Setup:              func(env *testscript.Env) error { return setUp(env, clone, prepare) },
 		Condition: func(condition string) (bool, error) {
 			if condition == "newgit" {
 				return os.Getenv("PARCAI_TEST_NEW_GIT") != "", nil
@@ -53,7 +53,7 @@ type worldKey struct{}
 
 func worldOf(ts *testscript.TestScript) *World { return ts.Value(worldKey{}).(*World) }
 
-func setUp(env *testscript.Env, clone string) error {
+func setUp(env *testscript.Env, clone string, prepare []func(*World)) error {
 	unpacked, err := os.ReadDir(env.WorkDir)
 	if err != nil {
 		return err
@@ -84,6 +84,9 @@ func setUp(env *testscript.Env, clone string) error {
 	w := newWorld(env.T().(testing.TB), env.WorkDir)
 	if clone != "" {
 		w.Write(w.State+"/config.json", fmt.Sprintf("{\"clone\": %q}\n", clone))
+	}
+	for _, step := range prepare {
+		step(w)
 	}
 	env.Cd, env.Values[worldKey{}] = w.Project, w
 	env.Vars = append(env.Vars, w.Env...)
