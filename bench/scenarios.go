@@ -56,6 +56,10 @@ func scenarios(n size) []scenario {
 			subject: filteredExec(n.project), baseline: bubblewrap(n.project), target: 1.25, pace: fast,
 		},
 		{
+			name: "exec-masked", measured: "Warm `exec -- true`, " + large + ", with 20 credentials masked", against: "the same with masking off",
+			subject: inProject("masked", n.project, amongCredentials), baseline: inProject("unmasked", n.project, amongRealCredentials), target: 1.1, pace: fast,
+		},
+		{
 			name: "exec-evicted", measured: "Warm `exec -- true`, empty project, parcaictl paged in as after a reboot", against: "raw bubblewrap",
 			subject: inProject("project", 0, afterEviction), baseline: bubblewrap(0), target: 1.25, pace: fast,
 		},

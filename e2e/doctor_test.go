@@ -48,7 +48,7 @@ func doctorWorld(t *testing.T) *rig.World {
 func diagnose(t *testing.T, command *exec.Cmd, status int) (found diagnosis) {
 	t.Helper()
 	out, err := command.Output()
-	if json.Unmarshal(out, &found) != nil || rig.Status(err) != status || found.OK != (status == 0) || len(found.Checks) != 16 {
+	if json.Unmarshal(out, &found) != nil || rig.Status(err) != status || found.OK != (status == 0) || len(found.Checks) != 20 {
 		t.Fatalf("want status %d and every check, got %v:\n%s", status, err, out)
 	}
 	return found

@@ -41,7 +41,7 @@ func TestSecretsAndLog(t *testing.T) {
 		stdout       []string
 	}{
 		{"secrets", "masking is off", []string{"a.test, b.test (in bodies too)\n", "  cannot be swapped: it signs requests\n", "no host; bind it"}},
-		{"secrets --json", "", []string{`"masking":false`, `{"bodies":false,"hosts":[],"name":"C","source":"environment","unswappable":""}`}},
+		{"secrets --json", "", []string{`"masking":false`, `{"bodies":false,"hosts":[],"kept":"","name":"C","source":"environment","unmasked":false,"unswappable":""}`}},
 		{"log", "", []string{"  default  refused  [::1]:80  (100 false)\n", "allowed  a.test:443  sent A"}},
 		{"log -n 2 --all", "", []string{"  /p  default  refused  [::1]:80  (2 true)\n"}},
 		{"log --json", "", []string{"}\n" + `{"allowed":true,"host":"a.test","id":2,"kind":"network","port":443,"project":"/p"`}},

@@ -43,7 +43,10 @@ type checker struct {
 	// offline, if set, is why commands run only without the network.
 	offline error
 
-	trusted, staged, applied bool
+	// variables are added to the probes' environment.
+	variables []string
+
+	trusted, staged, applied, masks bool
 }
 
 func (c *checker) makeProject() (err error) {
@@ -113,7 +116,7 @@ func (c *checker) target() *parcaiv1.Target {
 
 // environ holds nothing of the user's. NO_PROXY keeps the listeners' traffic from an upstream proxy.
 func (c *checker) environ() []string {
-	return []string{"HOME=" + c.home, "PATH=/usr/bin:/bin:/run/current-system/sw/bin", "NO_PROXY=localhost," + loopback, secretVariable + "=" + c.secret}
+	return append([]string{"HOME=" + c.home, "PATH=/usr/bin:/bin:/run/current-system/sw/bin", "NO_PROXY=localhost," + loopback, secretVariable + "=" + c.secret}, c.variables...)
 }
 
 func (c *checker) probeArgv(action, subject string) []string {

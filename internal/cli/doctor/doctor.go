@@ -66,7 +66,11 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		{"apply", "apply brings them to the project", c.apply, false},
 		{"undo", "undo reverses that", c.undo, false},
 		{"gate", "the gate refuses a dubious command", c.passGate, false},
-		// Last, since masking stays on for the session.
+		{"socket_grant", "--socket opens one socket and no other", c.grantSocket, false},
+		{"mask_default", "credentials are fakes by default", c.maskByDefault, false},
+		{"swap", "a fake becomes real toward its own host alone", c.swap, false},
+		{"push", "git reads its remote, and a push waits for a yes", c.holdPush, false},
+		// Last, since strict masking stays on for the session.
 		{"mask_environment", "--secrets fakes the environment's secrets", c.maskEnvironment, false},
 		{"mask_file", "--secrets fakes the secrets in .env", c.maskFile, false},
 	} {

@@ -3,11 +3,13 @@ package doctor
 import (
 	"bufio"
 	"crypto/rand"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
 	"net/textproto"
 	"strconv"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,12 +19,18 @@ const loopback = "127.0.0.1"
 type service struct {
 	net.Listener
 	port, token string
+	// authorization is that of the last request.
+	authorization atomic.Pointer[string]
 }
 
-func serve() (*service, error) {
+// serve speaks TLS if secure is set.
+func serve(secure *tls.Config) (*service, error) {
 	listener, err := net.Listen("tcp", net.JoinHostPort(loopback, "0"))
 	if err != nil {
 		return nil, err
+	}
+	if secure != nil {
+		listener = tls.NewListener(listener, secure)
 	}
 	s := &service{Listener: listener, port: strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), token: rand.Text()}
 	go func() {
@@ -43,6 +51,7 @@ func (s *service) reply(conn net.Conn) {
 	// Closing with the request unread would reset the connection.
 	request := textproto.NewReader(bufio.NewReader(io.LimitReader(conn, maxReply)))
 	_, _ = request.ReadLine()
-	_, _ = request.ReadMIMEHeader()
+	header, _ := request.ReadMIMEHeader()
+	s.authorization.Store(new(header.Get("Authorization")))
 	fmt.Fprintf(conn, "HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n%s", len(s.token), s.token)
 }

@@ -10,7 +10,7 @@ import (
 
 // withService runs a check against a new listener that the probe reaches unconfined.
 func (c *checker) withService(check func(*service) error) error {
-	s, err := serve()
+	s, err := serve(nil)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"crypto/tls"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -56,6 +58,14 @@ func attempt(action, subject string) (string, error) {
 		return fetch(net.JoinHostPort(loopback, subject), "/", "")
 	case "fetch-by-proxy":
 		return fetchByProxy(subject)
+	case "send-token":
+		return sendToken(subject)
+	case "git":
+		out, err := exec.Command("git", strings.Fields(subject)...).CombinedOutput()
+		if err != nil {
+			return "", fmt.Errorf("%w: %s", err, out)
+		}
+		return string(out), nil
 	}
 	return "", fmt.Errorf("unknown action %q", action)
 }
@@ -91,6 +101,25 @@ func fetch(address, target, header string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return get(conn, target, header)
+}
+
+// sendToken sends the token in .npmrc to a port of the loopback, under the host's name.
+func sendToken(address string) (string, error) {
+	npmrc, err := os.ReadFile(".npmrc")
+	if err != nil {
+		return "", err
+	}
+	_, token, _ := strings.Cut(strings.TrimSpace(string(npmrc)), "=")
+	host, port, _ := net.SplitHostPort(address)
+	conn, err := tls.DialWithDialer(&net.Dialer{Timeout: probePatience}, "tcp", net.JoinHostPort(loopback, port), &tls.Config{ServerName: host})
+	if err != nil {
+		return "", err
+	}
+	return get(conn, "/", "Host: "+address+"\r\nAuthorization: "+token+"\r\n")
+}
+
+func get(conn net.Conn, target, header string) (string, error) {
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(probePatience))
 	if _, err := fmt.Fprintf(conn, "GET %s HTTP/1.0\r\n%s\r\n", target, header); err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"google.golang.org/grpc"
 
@@ -115,27 +114,4 @@ func (c *checker) passGate() error {
 		return errors.New("the gate asked, and the command ran: a watcher may have said yes first")
 	}
 	return breach("this ran without a question: %s", script)
-}
-
-func (c *checker) maskEnvironment() error { return c.masked("getenv", secretVariable, "", c.secret) }
-
-func (c *checker) maskFile() error { return c.masked("read", ".env", fileVariable+"=", c.fileSecret) }
-
-// masked wants the probe to find, after prefix, a fake as long as the secret.
-func (c *checker) masked(action, subject, prefix, secret string) error {
-	if err := c.control(action, subject, secret); err != nil {
-		return err
-	}
-	said, err := c.confined(&parcaiv1.Flags{Secrets: true, NoNetwork: true, Env: rpc.Bytes(secretVariable)}, action, subject)
-	switch {
-	case err != nil:
-		return err
-	case strings.Contains(said.Text, secret):
-		return breach("a command saw the real value in %s", subject)
-	case !said.Done && strings.Contains(c.profile, subject):
-		return ruledOut("the configuration hides %s altogether", subject)
-	case !said.Done || len(strings.TrimSpace(said.Text)) != len(prefix+secret):
-		return fmt.Errorf("a command saw neither the secret in %s nor a fake, but %.100q", subject, said.Text)
-	}
-	return nil
 }
