@@ -13,7 +13,7 @@ func TestFakesAreExplained(t *testing.T) {
 		{command: "make test", output: "FAIL: 2 tests"},
 		{output: `connection to server at "db.corp.test" failed: FATAL: password authentication failed for user "app"`, want: "DATABASE_URL is a fake in the sandbox: it is a database's|`parcaictl secrets unmask DATABASE_URL`"},
 		{output: "Access denied for user 'app'", want: "a login may have failed because DATABASE_URL is a fake"},
-		{output: "HTTP Error 401: Unauthorized", want: "a login may have failed because ACME_KEY is a fake in the sandbox: no host|to have it swapped"},
+		{output: "HTTP Error 401: Unauthorized", want: "a login may have failed because ACME_KEY is a fake in the sandbox: no host is known|to have it swapped"},
 		{output: "HTTP Error 401: Unauthorized", swapped: "MODEL_KEY"},
 		{output: "Incorrect API key provided: sk-****6789", want: "MODEL_KEY is a fake in the sandbox, which becomes real only over HTTPS toward api.model.test"},
 		{output: "Incorrect API key provided: sk-****6789", swapped: "MODEL_KEY"},

@@ -66,7 +66,7 @@ func (b *builder) neededByGit() (needs []need) {
 		for _, s := range all {
 			var n need
 			switch base := b.in.Project; {
-			case isGitInclude(s):
+			case s.IsInclude():
 				n = need{b.in.pathFrom(filepath.Dir(config), s.Value), "git goes without the settings in it"}
 			case s.Name() == "core.hookspath":
 				n = need{b.in.pathFrom(base, s.Value), hooksSkipped}
