@@ -71,7 +71,7 @@ func flagsOf(flags *parcaiv1.Flags) policy.Flags {
 	return policy.Flags{
 		Allow: toStrings(flags.GetAllow()), RW: toStrings(flags.GetRw()), Deny: toStrings(flags.GetDeny()), Env: toStrings(flags.GetEnv()),
 		NoNetwork: flags.GetNoNetwork(), Verbose: flags.GetVerbose(), Mode: modes[flags.GetMode()], Backend: flags.GetBackend(),
-		Secrets: flags.GetSecrets(),
+		Secrets: flags.GetSecrets(), Sockets: toStrings(flags.GetSockets()), Devices: toStrings(flags.GetDevices()),
 	}
 }
 

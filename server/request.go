@@ -102,7 +102,7 @@ func (s *service) requestOf(start *parcaiv1.ExecStart) (r command.Request, err e
 			Turn:    start.GetTurn(),
 			Frame:   session.Frame{StartupFile: string(start.GetStartupFile()), ReportCwd: start.GetReportCwd()},
 		},
-		Flags: flagsOf(start.GetFlags()), Environ: toStrings(start.GetEnviron()), IsAgent: start.GetAgent(),
+		Flags: flagsOf(start.GetFlags()), Environ: toStrings(start.GetEnviron()), IsAgent: start.GetAgent(), MayLeave: true,
 		Declared: declaredRisks[start.GetRisk()], Intent: start.GetIntent(), Yes: start.GetYes(), ReportStaged: start.GetReportStaged(),
 		Timeout: time.Duration(min(start.GetTimeoutMs(), math.MaxInt64/uint64(time.Millisecond))) * time.Millisecond,
 	}

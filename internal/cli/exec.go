@@ -37,6 +37,8 @@ func (f *runFlags) addTo(command *cobra.Command) {
 	flags.SetInterspersed(false)
 	flags.Var(&listFlag{&f.policy.Allow, "PATH"}, "allow", "show a path read-only (repeats)")
 	flags.Var(&listFlag{&f.policy.Rw, "PATH"}, "rw", "let the command change a real path (repeats)")
+	flags.Var(&listFlag{&f.policy.Sockets, "PATH"}, "socket", "let the command connect to a unix socket of the host's (repeats)")
+	flags.Var(&listFlag{&f.policy.Devices, "PATH"}, "device", "let the command use a device, such as a GPU (repeats)")
 	flags.Var(&listFlag{&f.policy.Deny, "PATH"}, "deny", "hide a path (repeats)")
 	flags.Var(&listFlag{&f.policy.Env, "NAME[=VALUE]"}, "env", "pass or set a variable (repeats)")
 	flags.BoolVar(&f.policy.NoNetwork, "no-network", false, "leave only a private loopback")

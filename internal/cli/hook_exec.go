@@ -154,9 +154,11 @@ func (a *app) runJob(route hook.Route, job hook.Job, shown []string, carryOver f
 		start.StartupFile, shown = []byte(job.Snapshot), append(shown, filepath.Dir(job.Snapshot))
 	}
 	flags.policy.Allow = rpc.Bytes(shown...)
+	grants := hook.Grants{State: route.State, Project: a.project}
 	if !route.InPlace {
-		flags.policy.Rw = rpc.Bytes(hook.Grants{State: route.State, Project: a.project}.Present()...)
+		flags.policy.Rw = rpc.Bytes(grants.Present(hook.RW)...)
 	}
+	flags.policy.Sockets, flags.policy.Devices = rpc.Bytes(grants.Present(hook.Sockets)...), rpc.Bytes(grants.Present(hook.Devices)...)
 	cwd, _ := syscall.Getwd() // Without one, nothing runs.
 	var awaitsReview atomic.Bool
 	a.reword = func(hint string) string {

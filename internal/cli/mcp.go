@@ -40,7 +40,7 @@ func (a *app) mcpCommand() *cobra.Command {
 
 	var exec cobra.Command
 	flags.addTo(&exec)
-	for _, name := range []string{"allow", "rw", "deny", "env", "no-network", "secrets", "apply", "verbose", "shell", "backend"} {
+	for _, name := range []string{"allow", "rw", "socket", "device", "deny", "env", "no-network", "secrets", "apply", "verbose", "shell", "backend"} {
 		command.Flags().AddFlag(exec.Flags().Lookup(name))
 	}
 	flags.timeout = timeoutFlag(time.Hour.Milliseconds())

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/environ"
 	"github.com/parcai/parcai/internal/sys/hostpath"
@@ -19,6 +20,8 @@ type hostOnly struct {
 	rule    string
 	// hint is escalationHint if empty.
 	hint string
+	// bySocket says that a granted socket may be the very one, whose server is down.
+	bySocket bool
 	// signs are variables, absolute paths and paths in the home. If there are any,
 	// the host must have one, or the command would fail there too.
 	signs []string
@@ -43,6 +46,7 @@ var hostOnlyKinds = []hostOnly{
 	{
 		words: []string{"cannot connect to the docker daemon at unix:", "failed to connect to the docker api at unix:", "docker.sock: connect: "},
 		rule:  "the host's Docker socket is out of the sandbox's reach",
+		hint:  "pass --socket with its path, but " + policy.EngineWarning, bySocket: true,
 		signs: []string{"$DOCKER_HOST", "$DOCKER_CONTEXT", "/run/docker.sock", "/var/run/docker.sock", ".docker/contexts"},
 	},
 	{
@@ -63,7 +67,7 @@ var hostOnlyKinds = []hostOnly{
 func (e explainer) needsHost(line errorLine) problem.Notice {
 	for _, kind := range hostOnlyKinds {
 		said := strings.HasPrefix(string(line), kind.program) && line.says(kind.words...)
-		if said && (kind.signs == nil || slices.ContainsFunc(kind.signs, e.hostHas)) {
+		if said && (!kind.bySocket || len(e.plan.Sockets()) == 0) && (kind.signs == nil || slices.ContainsFunc(kind.signs, e.hostHas)) {
 			return problem.Notice{Message: kind.rule, Hint: cmp.Or(kind.hint, escalationHint)}
 		}
 	}

@@ -24,6 +24,9 @@ func (b *builder) addGrants() error {
 			return err
 		}
 	}
+	if err := b.addEndpoints(); err != nil {
+		return err
+	}
 	// A grant that takes in the home is meant to show the real one.
 	if b.home == "" || !b.host.lstat(b.home).isDir() || b.secrets.hide(b.home) {
 		return nil
@@ -37,9 +40,9 @@ func (b *builder) addGrants() error {
 
 func (b *builder) addGrant(kind Kind, grant policy.Path) error {
 	path, f := b.host.resolve(grant.Path)
-	subject := termsafe.Name(grant.From) + ": " + termsafe.Name(grant.Path)
-	if path != grant.Path {
-		subject += " (which leads to " + termsafe.Name(path) + ")"
+	subject := subjectOf(grant, path)
+	if found, flag := grantFor(b.in, b.host, b.secrets, grant.Path); found != NotShown {
+		return problem.New("%s cannot be granted: it is a socket, a device or a pipe", subject).Hint("pass %s", flag)
 	}
 	if err := b.checkGrantable(grant, path, subject); err != nil {
 		return err
@@ -64,7 +67,7 @@ func (b *builder) addGrant(kind Kind, grant policy.Path) error {
 	if err := b.checkProjectLink(kind, grant, path, subject); err != nil {
 		return err
 	}
-	b.bind(path, Mount{Kind: kind, Why: grantRule(kind, grant)})
+	b.bind(path, Mount{Kind: kind, Why: grantRule(map[Kind]string{ReadOnly: "allow", Writable: "rw"}[kind], grant)})
 	b.grants[path] = b.mounts[path]
 	if !f.isDir() && (!b.in.inPlace() || !b.inProject(path)) && isDatabase(path) {
 		b.addSideFiles(b.mounts[path])
@@ -73,12 +76,24 @@ func (b *builder) addGrant(kind Kind, grant policy.Path) error {
 	return nil
 }
 
+func subjectOf(grant policy.Path, path string) string {
+	subject := termsafe.Name(grant.From) + ": " + termsafe.Name(grant.Path)
+	if path != grant.Path {
+		subject += " (which leads to " + termsafe.Name(path) + ")"
+	}
+	return subject
+}
+
+func refuseProtected(subject string, s secret) error {
+	return problem.New("%s cannot be granted: it is %s", subject, s.rule()).
+		Hint("no flag shows credentials or parcai's state; only --escalate runs a command where they are")
+}
+
 // checkGrantable refuses what no grant shows.
 func (b *builder) checkGrantable(grant policy.Path, path, subject string) error {
 	switch s, hidden := b.secrets.covering(path); {
 	case hidden && s.protected():
-		return problem.New("%s cannot be granted: it is %s", subject, s.rule()).
-			Hint("no flag shows credentials or parcai's state; only --escalate runs a command where they are")
+		return refuseProtected(subject, s)
 	case b.in.Capabilities.OwnPaths && below(path, "/System") && within(dataVolume, path):
 		return problem.New("%s cannot be granted: it holds a second name for every user's files", subject).Hint("grant a folder by its usual path")
 	case isMachinery(path) || withinAny(grant.Path, kernelFolders):
@@ -106,12 +121,9 @@ func (b *builder) checkProjectLink(kind Kind, grant policy.Path, path, subject s
 	return nil
 }
 
-func grantRule(kind Kind, grant policy.Path) string {
-	switch {
-	case grant.FromFlag():
+func grantRule(key string, grant policy.Path) string {
+	if grant.FromFlag() {
 		return grant.From
-	case kind == Writable:
-		return `"rw" in ` + grant.From
 	}
-	return `"allow" in ` + grant.From
+	return `"` + key + `" in ` + grant.From
 }

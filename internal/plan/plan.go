@@ -74,6 +74,10 @@ const (
 	// Hidden covers an existing file or folder with one that cannot be opened.
 	// Where nothing exists, nothing is made.
 	Hidden
+	// Socket takes connections for whichever server of the host's listens at Source.
+	Socket
+	// Device shows the host's character device Source.
+	Device
 )
 
 // Role says what a Mount is for. Most have none.

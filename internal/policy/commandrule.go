@@ -14,7 +14,7 @@ const ruleForm = `write {"match": "git push", "action": "ask"}; a rule's other k
 // commandRule is one entry of "commands".
 type commandRule struct {
 	match     pattern
-	action    string // allow, ask, deny or ""
+	action    string // allow, ask, deny, host or ""
 	allow, rw []Path
 	hosts     []hostrule.Rule
 }
@@ -46,7 +46,7 @@ func (l *layer) readCommandRule(n node) (rule commandRule, err error) {
 		case "match":
 			rule.match, err = value.pattern()
 		case "action":
-			rule.action, err = value.choice("allow", "ask", "deny")
+			rule.action, err = value.choice("allow", "ask", "deny", onHost)
 		case "allow":
 			err = paths(&rule.allow, value)
 		case "rw":
@@ -67,6 +67,8 @@ func (l *layer) readCommandRule(n node) (rule commandRule, err error) {
 	case rule.action == "deny" && rule.grants():
 		err = n.blame(problem.New("the rule for %.40q both denies and grants", rule.match).
 			Hint(`"deny" stops the whole command; to keep it from a path or host, use the file's own "deny" or "network"`))
+	case rule.action == onHost:
+		err = n.blame(l.checkHostRule(rule))
 	}
 	return rule, err
 }

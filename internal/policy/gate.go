@@ -17,6 +17,10 @@ func (l *layer) forbids(f Flags) error {
 	case f.Escalate && l.escalate != nil && !*l.escalate:
 	case f.Mode == InPlace && l.inPlace != nil && !*l.inPlace:
 		flag, key = "--in-place", "in_place"
+	case len(f.Sockets) > 0 && l.sockets.forbidden:
+		flag, key = "--socket", "sockets"
+	case len(f.Devices) > 0 && l.devices.forbidden:
+		flag, key = "--device", "devices"
 	default:
 		return nil
 	}
@@ -27,5 +31,6 @@ func (l *layer) forbids(f Flags) error {
 // confines reports whether the layer sets a limit that escalation would walk past.
 func (l *layer) confines() bool {
 	n := l.network
-	return len(l.deny) > 0 || n.off || n.restricted || n.ask || len(n.blocklist) > 0 || l.secrets.masking >= maskAuto
+	return len(l.deny) > 0 || n.off || n.restricted || n.ask || len(n.blocklist) > 0 || l.secrets.masking >= maskAuto ||
+		l.sockets.forbidden || l.devices.forbidden
 }

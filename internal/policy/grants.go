@@ -26,7 +26,9 @@ type Grants struct {
 func (l *Layers) Grants() Grants {
 	project := &l.project
 	words := map[string]string{} // by meaning
-	describePaths(words, project.allow, project.rw)
+	describePaths(words, "read", project.allow)
+	describePaths(words, "read and change", project.rw)
+	describeEndpoints(words, project.sockets.paths, project.devices.paths)
 	project.secrets.describe(words)
 	for _, rule := range project.commands {
 		rule.describe(words)
@@ -70,22 +72,26 @@ func (l *Layers) Grants() Grants {
 	return grants
 }
 
-func describePaths(words map[string]string, allow, rw []Path) {
-	for verb, paths := range map[string][]Path{"read": allow, "read and change": rw} {
-		for _, path := range paths {
-			resolved := hostpath.Real(path.Path)
-			line := verb + " " + termsafe.Name(resolved)
-			if resolved != path.Path {
-				line += " (through the link " + termsafe.Name(path.Path) + ")"
-			}
-			words[fmt.Sprintf("path %s %q", verb, resolved)] = line
-		}
+func describePaths(words map[string]string, verb string, paths []Path) {
+	for _, path := range paths {
+		meaning, line := describePath(verb, path)
+		words[meaning] = line
 	}
+}
+
+func describePath(verb string, path Path) (meaning, line string) {
+	resolved := hostpath.Real(path.Path)
+	line = verb + " " + termsafe.Name(resolved)
+	if resolved != path.Path {
+		line += " (through the link " + termsafe.Name(path.Path) + ")"
+	}
+	return fmt.Sprintf("path %s %q", verb, resolved), line
 }
 
 func (r commandRule) describe(words map[string]string) {
 	own := map[string]string{}
-	describePaths(own, r.allow, r.rw)
+	describePaths(own, "read", r.allow)
+	describePaths(own, "read and change", r.rw)
 	for _, host := range r.hosts {
 		own["host "+host.String()] = "connect to " + host.String()
 	}
@@ -101,12 +107,12 @@ func (l *layer) settlesUnasked() bool { return l.onExit != nil && *l.onExit != S
 
 // widens reports whether withholdGrants would drop anything.
 func (l *layer) widens() bool {
-	return len(l.allow)+len(l.rw)+len(l.env) > 0 || l.settlesUnasked() || l.secrets.widens() || slices.ContainsFunc(l.commands, commandRule.widens)
+	return len(l.allow)+len(l.rw)+len(l.env)+len(l.sockets.paths)+len(l.devices.paths) > 0 || l.settlesUnasked() || l.secrets.widens() || slices.ContainsFunc(l.commands, commandRule.widens)
 }
 
 // withholdGrants drops what Grants lists, but for the hosts: see resolveNetwork.
 func (l *layer) withholdGrants() {
-	l.allow, l.rw, l.env = nil, nil, nil
+	l.allow, l.rw, l.env, l.sockets.paths, l.devices.paths = nil, nil, nil, nil, nil
 	l.secrets.withholdGrants()
 	var kept []commandRule
 	for _, rule := range l.commands {

@@ -10,11 +10,12 @@ import (
 
 // layer is one file, or the flags. Pointers and empty strings mean "not set".
 type layer struct {
-	file      string
-	origin    origin
-	isProject bool
+	file              string
+	origin            origin
+	isProject, isUser bool
 
 	allow, rw, deny     []Path
+	sockets, devices    endpoints
 	env                 []string
 	onExit              *Mode
 	toolchains, verbose *bool
@@ -42,6 +43,8 @@ var keys = map[string]key{
 	"allow":      {read: func(l *layer, n node) error { return n.eachString(l.addAllow) }},
 	"rw":         {read: func(l *layer, n node) error { return n.eachString(l.addRW) }},
 	"deny":       {read: func(l *layer, n node) error { return n.eachString(l.addDeny) }},
+	"sockets":    {read: func(l *layer, n node) error { return l.sockets.read(n, l.addSocket) }},
+	"devices":    {read: func(l *layer, n node) error { return l.devices.read(n, l.addDevice) }},
 	"env":        {read: (*layer).readEnv},
 	"on_exit":    {read: (*layer).readOnExit},
 	"toolchains": {read: func(l *layer, n node) error { return optional(&l.toolchains, n) }},

@@ -29,7 +29,7 @@ func Load(s Sources) (*Layers, error) {
 	everyProject := origin{base: s.Project, home: s.Home, everyProject: true}
 	l := &Layers{
 		admin:      layer{file: s.AdminFile, origin: everyProject},
-		user:       layer{file: s.UserFile, origin: everyProject},
+		user:       layer{file: s.UserFile, origin: everyProject, isUser: true},
 		project:    layer{origin: origin{base: s.Project, home: s.Home}, isProject: true},
 		flagOrigin: origin{base: s.Cwd, home: s.Home},
 	}
@@ -126,6 +126,9 @@ func (l *Layers) Resolve(f Flags, trusted bool) (Policy, error) {
 	if file := p.Review.APIKeyFile; file != "" {
 		p.Deny = append(p.Deny, Path{Path: file, From: "review.api_key_file"})
 	}
+	p.Sockets = p.grantEndpoints(all, "sockets", func(each *layer) endpoints { return each.sockets })
+	p.Devices = p.grantEndpoints(all, "devices", func(each *layer) endpoints { return each.devices })
+	l.resolveHostRule(&p, f, flags)
 	l.resolveSecrets(&p, all)
 	l.resolveNetwork(&p, trusted)
 	hosts := slices.Concat(l.resolveCommands(&p, all, f), f.Hosts)
@@ -156,7 +159,10 @@ func (f Flags) layer(from origin) (layer, error) {
 		name   string
 		values []string
 		add    func(string) error
-	}{{"--allow", f.Allow, l.addAllow}, {"--rw", f.RW, l.addRW}, {"--deny", f.Deny, l.addDeny}, {"--env", f.Env, l.addEnv}} {
+	}{
+		{"--allow", f.Allow, l.addAllow}, {"--rw", f.RW, l.addRW}, {"--deny", f.Deny, l.addDeny}, {"--env", f.Env, l.addEnv},
+		{"--socket", f.Sockets, l.addSocket}, {"--device", f.Devices, l.addDevice},
+	} {
 		for _, value := range flag.values {
 			if err := flag.add(value); err != nil {
 				return layer{}, locate(flag.name, err)

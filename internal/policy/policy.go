@@ -6,6 +6,7 @@ import (
 	"net/netip"
 
 	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/projectdir"
 )
 
@@ -19,6 +20,8 @@ const ProjectFile = projectdir.ConfigFile
 // nothing changes it after Resolve.
 type Policy struct {
 	Allow, RW, Deny []Path
+	// Sockets and Devices are the host's that the command may use.
+	Sockets, Devices []Path
 	// Env holds NAME, to pass the caller's variable, or NAME=VALUE. The last
 	// entry for a name wins.
 	Env       []string
@@ -70,6 +73,10 @@ type Policy struct {
 	Review Review
 	// EscalationNeedsPerson says that the administrator set limits which escalation would walk past.
 	EscalationNeedsPerson bool
+	// HostRule is the pattern of the user's rule that runs the command on the host, or "".
+	HostRule string
+	// Notices tells of what a file asks for in vain.
+	Notices []problem.Notice
 	// Allowed says that rules allow every one of Flags.Commands, and that none asks or denies.
 	Allowed      bool
 	restrictions []restriction
@@ -126,6 +133,7 @@ type Flags struct {
 	// Hosts join the user's and the project's allowlists, where those exist.
 	Hosts                []hostrule.Rule
 	Allow, RW, Deny, Env []string
+	Sockets, Devices     []string
 	NoNetwork, Verbose   bool
 	Secrets, Escalate    bool
 	Mode                 Mode
@@ -133,4 +141,6 @@ type Flags struct {
 	// Commands is what the text runs, and Complete says that all of it was parsed.
 	Commands []Command
 	Complete bool
+	// Literal has each command's words, if the text is nothing but such words.
+	Literal [][]string
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/parcai/parcai/internal/plan"
 )
 
-// Thread confines the calling thread, which must be locked, for good. It returns
-// what the kernel cannot enforce.
-func Thread(hostNetwork, belowBwrap bool) (gaps []string, err error) {
+// Thread confines the calling thread, which must be locked, for good. sockets are the host's that stay
+// open. It returns what the kernel cannot enforce.
+func Thread(hostNetwork, belowBwrap bool, sockets ...string) (gaps []string, err error) {
 	// bwrap may not leave the capability that it takes to bar the others.
 	// Under no_new_privs, exec brings none back even so.
 	if err := barCapabilities(); err != nil && (!belowBwrap || !errors.Is(err, unix.EPERM)) {
@@ -31,7 +31,7 @@ func Thread(hostNetwork, belowBwrap bool) (gaps []string, err error) {
 		return nil, fmt.Errorf("cannot limit processes: %w", err)
 	}
 	abi := landlockABI()
-	if err := restrictSockets(abi); err != nil {
+	if err := restrictSockets(abi, sockets); err != nil {
 		return nil, fmt.Errorf("cannot apply Landlock: %w", err)
 	}
 	if _, err := install(denyFilter(), 0); err != nil {

@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"errors"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -34,9 +35,9 @@ func landlockGaps(abi int, hostNetwork bool) (gaps []string) {
 	return gaps
 }
 
-// restrictSockets leaves only the unix sockets that were made inside the sandbox.
+// restrictSockets leaves only the unix sockets that were made inside the sandbox, and the granted ones.
 // Mounts, not Landlock, decide about files.
-func restrictSockets(abi int) error {
+func restrictSockets(abi int, granted []string) error {
 	if abi < abiScopes {
 		return nil
 	}
@@ -50,7 +51,12 @@ func restrictSockets(abi int) error {
 	}
 	defer unix.Close(int(ruleset))
 	if attr.Handled_access_fs != 0 {
-		if err := allowMoves(ruleset); err != nil {
+		// Any rule on files forbids renames and links between folders, unless they are allowed by name.
+		err := addRule(ruleset, "/", unix.LANDLOCK_ACCESS_FS_REFER)
+		for _, socket := range granted {
+			err = errors.Join(err, addRule(ruleset, socket, unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX))
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -60,15 +66,13 @@ func restrictSockets(abi int) error {
 	return nil
 }
 
-// allowMoves is needed because any rule on files forbids renames and links
-// between folders, unless they are allowed by name.
-func allowMoves(ruleset uintptr) error {
-	root, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
+func addRule(ruleset uintptr, path string, access uint64) error {
+	file, err := unix.Open(path, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(root)
-	rule := unix.LandlockPathBeneathAttr{Allowed_access: unix.LANDLOCK_ACCESS_FS_REFER, Parent_fd: int32(root)}
+	defer unix.Close(file)
+	rule := unix.LandlockPathBeneathAttr{Allowed_access: access, Parent_fd: int32(file)}
 	if _, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, ruleset, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0); errno != 0 {
 		return errno
 	}

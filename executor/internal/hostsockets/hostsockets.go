@@ -1,6 +1,6 @@
 // Package hostsockets hides the host's unix sockets that lie in a sandbox's read-only
 // folders, for kernels whose Landlock cannot close them. A read-only mount does not
-// stop a connection.
+// stop a connection. It also relays the sockets that are granted.
 package hostsockets
 
 import (

@@ -89,8 +89,10 @@ func (b *builder) scratchFilesystem(name string) (int, error) {
 
 func (b *builder) apply(m plan.Mount) error {
 	switch m.Kind {
-	case plan.ReadOnly:
+	case plan.ReadOnly, plan.Socket:
 		return b.show(region{target: m.Target}, m.Source, m.Inode, readOnly)
+	case plan.Device:
+		return b.show(region{target: m.Target}, m.Source, m.Inode, asDevice)
 	case plan.Writable:
 		r := region{target: m.Target, writable: true}
 		if m.Private {

@@ -148,11 +148,11 @@ func isCleanAbsolute(name string) bool {
 
 func (l *layout) validate(m plan.Mount) error {
 	switch {
-	case m.Kind < plan.ReadOnly || m.Kind > plan.Hidden:
+	case m.Kind < plan.ReadOnly || m.Kind > plan.Device:
 		return fmt.Errorf("the plan has an unknown kind of mount, %d", m.Kind)
 	case !isCleanAbsolute(m.Target):
 		return fmt.Errorf("the plan's target %q is not a clean, absolute path", m.Target)
-	case (m.Kind == plan.ReadOnly || m.Kind == plan.Writable) && !isCleanAbsolute(m.Source):
+	case slices.Contains([]plan.Kind{plan.ReadOnly, plan.Writable, plan.Socket, plan.Device}, m.Kind) && !isCleanAbsolute(m.Source):
 		return fmt.Errorf("the plan's source %q is not a clean, absolute path", m.Source)
 	case m.Target == "/" || m.Target == "/dev" || m.Target == "/proc" || m.Kind != plan.Hidden && relpath.Holds("/proc", m.Target):
 		return problem.New("%s is the sandbox's own, and cannot be replaced", termsafe.Name(m.Target)).Hint("name a narrower path")

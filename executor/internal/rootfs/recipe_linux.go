@@ -176,7 +176,7 @@ func (c *Recipe) addProgram() error {
 
 func (c *Recipe) apply(m plan.Mount) error {
 	switch m.Kind {
-	case plan.ReadOnly, plan.Writable:
+	case plan.ReadOnly, plan.Writable, plan.Socket, plan.Device:
 		return c.show(m)
 	case plan.Skeleton:
 		if _, err := c.mountPoint(m.Target, true); err != nil {
@@ -200,7 +200,8 @@ func (c *Recipe) show(m plan.Mount) error {
 	if m.Inode != 0 && s.stat.Ino != m.Inode {
 		return stale(m.Source)
 	}
-	r := region{writable: m.Kind == plan.Writable}
+	// bwrap cannot show a device read-only.
+	r := region{writable: m.Kind == plan.Writable || m.Kind == plan.Device}
 	if r.writable && m.Private {
 		r.owner = private
 	}
@@ -215,6 +216,9 @@ func (c *Recipe) mount(r region, s source) {
 	option := "--ro-bind"
 	if r.writable {
 		option = "--bind"
+	}
+	if s.stat.Mode&unix.S_IFMT == unix.S_IFCHR && r.writable {
+		option = "--dev-bind"
 	}
 	c.option(option, s.name, r.target)
 	r.source = s.fd

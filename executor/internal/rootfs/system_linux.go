@@ -11,7 +11,11 @@ import (
 	"github.com/parcai/parcai/executor/internal/protocol"
 )
 
-const noExec = inert | unix.MOUNT_ATTR_NOEXEC
+const (
+	noExec = inert | unix.MOUNT_ATTR_NOEXEC
+	// A device works through a read-only mount, but its mode cannot be changed.
+	asDevice = unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NOEXEC
+)
 
 var (
 	devices  = []string{"null", "zero", "full", "random", "urandom", "tty"}
@@ -28,9 +32,7 @@ func (b *builder) addDev() error {
 		return err
 	}
 	for _, name := range devices {
-		// A device works through a read-only mount, but its mode cannot be changed.
-		const attributes = unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NOEXEC
-		if err := b.show(region{target: "/dev/" + name}, "/dev/"+name, 0, attributes); err != nil {
+		if err := b.show(region{target: "/dev/" + name}, "/dev/"+name, 0, asDevice); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,26 +13,38 @@ import (
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
-// Grants are the paths in one project that hooked commands write directly, as with --rw.
+// Grants are what hooked commands get in one project, as with --rw, --socket and --device.
 // They lie in parcai's state, where no command can add to them.
 type Grants struct {
 	State   statedir.Dir
 	Project string
 }
 
-func (g Grants) file() string { return g.State.Join("hooks", "grants", digest(g.Project)) }
+// GrantKind is the ending of the file that holds grants of one kind.
+type GrantKind string
+
+// The kinds of grant.
+const (
+	RW      GrantKind = ""
+	Sockets GrantKind = ".sockets"
+	Devices GrantKind = ".devices"
+)
+
+func (g Grants) file(kind GrantKind) string {
+	return g.State.Join("hooks", "grants", digest(g.Project)+string(kind))
+}
 
 // All returns the granted paths.
-func (g Grants) All() []string {
-	text, _ := os.ReadFile(g.file())
+func (g Grants) All(kind GrantKind) []string {
+	text, _ := os.ReadFile(g.file(kind))
 	return strings.FieldsFunc(string(text), func(r rune) bool { return r == 0 })
 }
 
-// Present leaves out what is missing for now, and what has become a link to something else.
-func (g Grants) Present() []string {
-	return slices.DeleteFunc(g.All(), func(path string) bool {
-		resolved, _ := filepath.EvalSymlinks(path)
-		return resolved != path
+// Present leaves out what is missing for now, and a file to write that has become a link to something else.
+func (g Grants) Present(kind GrantKind) []string {
+	return slices.DeleteFunc(g.All(kind), func(path string) bool {
+		resolved, err := filepath.EvalSymlinks(path)
+		return err != nil || kind == RW && resolved != path
 	})
 }
 
@@ -49,11 +62,16 @@ func (g Grants) Resolve(path string) (string, error) {
 	return resolved, nil
 }
 
-// Add grants paths that Resolve returned.
-func (g Grants) Add(paths []string) error {
-	all := slices.Compact(slices.Sorted(slices.Values(append(g.All(), paths...))))
-	return writeFile(g.file(), []byte(strings.Join(all, "\x00")), 0o600)
+// Add grants absolute paths. Those to write come from Resolve.
+func (g Grants) Add(kind GrantKind, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	all := slices.Compact(slices.Sorted(slices.Values(append(g.All(kind), paths...))))
+	return writeFile(g.file(kind), []byte(strings.Join(all, "\x00")), 0o600)
 }
 
 // Revoke takes all of the project's grants back.
-func (g Grants) Revoke() error { return os.RemoveAll(g.file()) }
+func (g Grants) Revoke() error {
+	return errors.Join(os.RemoveAll(g.file(RW)), os.RemoveAll(g.file(Sockets)), os.RemoveAll(g.file(Devices)))
+}

@@ -17,9 +17,12 @@ const applyBusy = "apply busy files once they are closed"
 
 const passOn = "only the user can do this, so pass it on if you cannot do without: "
 
-// HintToGrant rewords the next step for a file that a host process has open, since a hook takes no flags.
+// HintToGrant rewords the next step for a socket, a device, or a file that a host process has open, since a hook takes no flags.
 // The paths in it are relative to cwd.
 func HintToGrant(hint, cwd string) (reworded string, found bool) {
+	if strings.HasPrefix(hint, "pass --socket ") || strings.HasPrefix(hint, "pass --device ") {
+		return passOn + strings.Replace(hint, "pass", "in a terminal in "+termsafe.Name(cwd)+", run parcaictl hook grant", 1), true
+	}
 	_, paths, found := strings.Cut(hint, "run the command again with --rw ")
 	return "the real file is unchanged. To work on it, ask the user to run `parcaictl hook grant --rw " + paths + "` in a terminal in " +
 		termsafe.Name(cwd) + ", and then run the command again", found

@@ -57,7 +57,7 @@ func (s *server) runTool() *mcp.Tool {
 			"so cd and variables do not carry over; files do. A destructive command may wait for the user's approval, or be refused. " +
 			fmt.Sprintf("Of stdout and stderr, the first and last %d KiB each are kept: send longer output to a file and read it in parts.", maxStream/2>>10),
 		// Even a staged command can overwrite staged work, and the paths that the user opened.
-		Annotations: &mcp.ToolAnnotations{DestructiveHint: new(true), OpenWorldHint: new(!s.start.GetFlags().GetNoNetwork())},
+		Annotations: &mcp.ToolAnnotations{DestructiveHint: new(true), OpenWorldHint: new(!s.start.GetFlags().GetNoNetwork() || len(s.start.GetFlags().GetSockets()) > 0)},
 	}
 }
 

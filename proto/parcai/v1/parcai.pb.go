@@ -5956,7 +5956,7 @@ type CommandRecord struct {
 	// The consequences that were found.
 	Findings []string       `protobuf:"bytes,4,rep,name=findings,proto3" json:"findings,omitempty"`
 	Reviews  []*ModelReview `protobuf:"bytes,5,rep,name=reviews,proto3" json:"reviews,omitempty"`
-	// As ApprovalRecord.by. Empty: nobody had to answer.
+	// As ApprovalRecord.by, or "standing rule". Empty: nobody had to answer.
 	AnsweredBy string `protobuf:"bytes,6,opt,name=answered_by,json=answeredBy,proto3" json:"answered_by,omitempty"`
 	// The gate said no, or nobody said yes: the caller left, the prompt lapsed or the daemon stopped.
 	Refused bool `protobuf:"varint,7,opt,name=refused,proto3" json:"refused,omitempty"`

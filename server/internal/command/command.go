@@ -152,7 +152,7 @@ func (c *Command) judge(at *session.Attempt) error {
 	if g.ruling.Denied {
 		return refusal(gate.Refusal(gate.Describe(g.ruling, g.circumstances), ""))
 	}
-	g.meaning = meaningOf(c, at.Request, report)
+	g.meaning = meaningOf(c, c.in(at.Request), report) + fmt.Sprint(c.Input.Policy.Sockets)
 	cleared := g.cleared == g.meaning || !g.ruling.Person && g.ruling.Model == ""
 	scope, unsaved := at.Scope(g.ruling.Save)
 	g.grave = len(scope.Real) > 0 || slices.ContainsFunc(report.Commands, func(found risk.Command) bool { return found.Program == "git" })
@@ -161,6 +161,9 @@ func (c *Command) judge(at *session.Attempt) error {
 	if cleared && (unsaved == nil || waived) {
 		unsaved = at.Save(scope, c.Label)
 		if unsaved == nil || waived {
+			if c.Input.Policy.HostRule != "" {
+				c.record.AnsweredBy = cmp.Or(c.record.AnsweredBy, byRule)
+			}
 			return nil
 		}
 		g.circumstances.Real = nil

@@ -72,6 +72,7 @@ func (c *Command) resolvePolicy(ctx context.Context) (resolved policy.Policy, no
 	flags.Secrets, flags.Escalate = flags.Secrets || r.Sessions.IsMasking(t.Project, t.Session), c.Escalate
 	if layers.HasCommands() && !c.interactive() {
 		c.addCommands(&flags)
+		flags.Literal = c.literal()
 	}
 	var shown []policy.Path
 	if c.IsAgent {
@@ -91,8 +92,14 @@ func (c *Command) resolvePolicy(ctx context.Context) (resolved policy.Policy, no
 			})
 		}
 	}
+	if resolved.HostRule != "" && err == nil {
+		if refused, taken := c.takeHostRule(&resolved, flags.Literal); !taken {
+			flags.Literal, notices = nil, append(notices, refused)
+			resolved, err = layers.Resolve(flags, trusted)
+		}
+	}
 	resolved.Allow = append(resolved.Allow, shown...)
-	return resolved, notices, err
+	return resolved, slices.Concat(notices, resolved.Notices, c.hostRuleNotices(layers, resolved)), err
 }
 
 // addCommands adds to flags what the rules about commands are matched against.
@@ -100,7 +107,11 @@ func (c *Command) addCommands(flags *policy.Flags) {
 	commands, complete := risk.Commands(c.unprepared(slices.Concat(c.Environ, flags.Env)))
 	flags.Commands, flags.Complete = gate.PolicyCommands(commands), complete
 	// A rule vouches for a program, and not for what --shell or --env would make of it.
-	if len(flags.Env) > 0 || strings.Contains(c.Shell, "/") && !slices.Contains([]string{"/bin", "/usr/bin"}, filepath.Dir(c.Shell)) {
+	if len(flags.Env) > 0 || c.hasForeignShell() {
 		flags.Complete = false
 	}
+}
+
+func (c *Command) hasForeignShell() bool {
+	return strings.Contains(c.Shell, "/") && !slices.Contains([]string{"/bin", "/usr/bin"}, filepath.Dir(c.Shell))
 }

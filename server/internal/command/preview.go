@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/risk"
 	"github.com/parcai/parcai/server/internal/gate"
@@ -13,6 +14,9 @@ import (
 // Preview says what the command would see. It starts nothing.
 func (c *Command) Preview() (session.Profile, []problem.Notice, error) {
 	profile, notices, err := c.runner.Sessions.Preview(c.Request.Request)
+	if c.Escalate {
+		notices = append(notices, problem.Notice{Message: "so this profile, which other commands get, would not hold"})
+	}
 	if c.unconfinable != nil {
 		notices = append(notices, problem.Notice{Message: "this could not run here: " + c.unconfinable.Error()})
 	}
@@ -32,6 +36,11 @@ func (c *Command) Check(ctx context.Context) (report risk.Report, ruling gate.Ru
 			report = risk.Analyze(c.in(at.Request))
 			return nil
 		})
+	}
+	for _, socket := range c.Input.Policy.Sockets {
+		if warning := policy.SocketWarning(socket.Path); warning != "" {
+			c.tell(problem.Notice{Message: warning})
+		}
 	}
 	ruling = c.rule(report)
 	if c.Escalate {

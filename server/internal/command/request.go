@@ -26,7 +26,9 @@ type Request struct {
 	Flags   policy.Flags
 	Environ []string
 	// IsAgent says that Argv names a coding agent.
-	IsAgent      bool
+	IsAgent bool
+	// MayLeave says that the daemon starts the command, so that a rule can send it to the host.
+	MayLeave     bool
 	Declared     gate.Declared
 	Intent       string
 	Yes          bool
@@ -62,6 +64,10 @@ func (r Request) CheckEscalation() error {
 		excluded = "allow"
 	case len(f.RW) > 0:
 		excluded = "rw"
+	case len(f.Sockets) > 0:
+		excluded = "socket"
+	case len(f.Devices) > 0:
+		excluded = "device"
 	case len(f.Deny) > 0:
 		excluded = "deny"
 	case f.Mode != policy.Stage:
@@ -79,6 +85,8 @@ func (r Request) interactive() bool { return r.Script == nil && len(r.Command.Ar
 // in puts the command into its circumstances, for analysis.
 func (c *Command) in(at risk.Request) risk.Request {
 	at.Argv, at.Script, at.Dialect = c.Command.Argv, c.Script, script.Bash
+	// A granted socket reaches a server without any network.
+	at.NoNetwork = at.NoNetwork && len(c.Input.Policy.Sockets) == 0
 	if c.Script == nil {
 		return at
 	}

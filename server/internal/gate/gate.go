@@ -73,13 +73,18 @@ func Rule(c Case) Ruling {
 func (r *Ruling) chooseJudges(c Case, allowed bool) {
 	r.Person = r.Verdict == risk.Ask
 	model := c.Policy.Review
+	// The user's rule stands for a yes to leaving the sandbox, and not to what the command destroys.
+	standing := c.Policy.HostRule != "" && c.Declared != Medium
 	switch {
 	case c.Escalate:
 		// The model judges damage, and not what masking or an administrator hides.
-		r.Person = r.Person || !model.Enabled || c.Declared == High || c.Policy.EscalationNeedsPerson || c.Policy.Secrets
+		r.Person = r.Person || !model.Enabled && !standing || c.Declared == High || c.Policy.EscalationNeedsPerson || c.Policy.Secrets
 		r.Verdict = risk.Ask
 		if !r.Person {
-			r.Verdict, r.Model = risk.Review, review.Escalation
+			r.Verdict = risk.Review
+		}
+		if !r.Person && (!standing || model.Forced) {
+			r.Model = review.Escalation
 		}
 	case r.Verdict == risk.Review && model.Enabled && (model.Forced || !allowed):
 		r.Model = review.Entry
