@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/parcai/parcai/internal/lazy"
@@ -14,8 +15,7 @@ var (
 	pemBlock        = anchored(`-----BEGIN [A-Z0-9 ]+-----[\w\s+/=:,.-]*?-----END [A-Z0-9 ]+-----`)
 )
 
-func parseDotenv(content string) ([]entry, error) {
-	var entries []entry
+func parseDotenv(content string) (entries []entry, first error) {
 	for at := skipBlanks(content, 0, false); at < len(content); at = skipBlanks(content, at, false) {
 		end := lineEnd(content, at)
 		line := literal(content, at, end).trimmed()
@@ -25,22 +25,21 @@ func parseDotenv(content string) ([]entry, error) {
 			entries = append(entries, entry{text: line, name: unnamed, certain: true})
 		case match != nil:
 			value, next, err := dotenvValue(content, at+len(match[0]), end)
-			if err != nil {
-				return nil, err
-			}
+			first = cmp.Or(first, err)
 			entries, end = append(entries, named(match[1], value)), next
 		case harmlessLine().MatchString(line.value):
 		default:
 			block := pemBlock().FindString(content[at:])
 			if block == "" {
-				return nil, errorAt(content, at, "expected NAME=VALUE or a comment")
+				first = cmp.Or(first, errorAt(content, at, "expected NAME=VALUE or a comment"))
+				break
 			}
 			end = at + len(block)
 			entries = append(entries, named(unnamed, literal(content, at, end)))
 		}
 		at = end
 	}
-	return entries, nil
+	return entries, first
 }
 
 var looseToken = anchored(`[\w+/.-]{16,}={0,2}$`)
@@ -75,7 +74,7 @@ func dotenvValue(content string, start, end int) (value text, next int, err erro
 	if closed && next <= end {
 		return literal(content, start, end).trimmed(), end, nil
 	}
-	return text{}, 0, errorAt(content, start, "a quote is not closed")
+	return literal(content, start+1, end).trimmed(), end, errorAt(content, start, "a quote is not closed")
 }
 
 // unquoted reads up to a comment or the end of line, which is the content so far.
@@ -119,8 +118,7 @@ func quoted(content string, start int) (value text, next int, closed bool) {
 }
 
 // parseShell finds the assignments of a script, and passes over its commands.
-func parseShell(content string) ([]entry, error) {
-	var entries []entry
+func parseShell(content string) (entries []entry, first error) {
 	for at, end := 0, -1; at < len(content); {
 		if at > end {
 			end = lineEnd(content, at)
@@ -132,12 +130,13 @@ func parseShell(content string) ([]entry, error) {
 		}
 		value, next, closed := shellWord(content, at+match[1])
 		if !closed {
-			return nil, errorAt(content, at, "a quote is not closed")
+			first = cmp.Or(first, errorAt(content, at, "a quote is not closed"))
+			value, next = literal(content, min(at+match[1]+1, end), end).trimmed(), end
 		}
 		entries = append(entries, named(content[at+match[2]:at+match[3]], value))
 		at = next
 	}
-	return entries, nil
+	return entries, first
 }
 
 var command = anchored(`"\$\([^\r\n]*\)"|\$\([^\r\n)]*\)|` + "`[^`]*`")

@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -13,122 +14,169 @@ import (
 const (
 	// mostVariables is how many secret variables are kept, beside those of the latest call.
 	mostVariables = 512
-	// judgedBudget bounds the cache of results, in bytes.
-	judgedBudget = 2 << 20
+	// cacheBudget bounds the caches, in bytes.
+	cacheBudget = 2 << 20
 )
 
-// environment is what the vault knows of variables, by NAME=VALUE. An earlier
-// value stays known, since the command that was given its fake may still run.
-type environment struct {
-	variables map[string]*variable
-	calls     uint64
+// environments is what the vault knows of its callers' variables. An earlier
+// environment stays known, since the command that was given its fakes may still run.
+type environments struct {
+	callers map[string]*caller // by their secrets and routes
+	calls   uint64
 
-	judged     map[string]string // masked, while judgedWith is the index
-	judgedWith *index
-	judgedSize int
+	// These caches spare a warm call all but one look-up for each variable.
+	variables map[string]*variable // by NAME=VALUE
+	byTelling map[string]string    // the key in callers, by the telling variables
+	cached    int                  // bytes
 }
 
-type variable struct {
+// caller is the secrets of one environment.
+type caller struct {
 	*source
 	lastCall uint64
-	stale    bool // it was learned under other bindings
 }
 
-// MaskEnv learns the secrets of an environment, and returns it with every known value faked.
+// variable is one NAME=VALUE, without the others of its environment.
+type variable struct {
+	entry
+	findings []finding
+	own      *source
+	telling  bool // it has a secret, or may say where one goes
+
+	masked     string
+	maskedWith *index
+}
+
+func (e *environments) dropCaches() {
+	e.variables, e.byTelling, e.cached = map[string]*variable{}, map[string]string{}, 0
+}
+
+// MaskEnv learns the secrets of an environment, and returns it with every value faked that the scope does not leave real.
 func (v *Vault) MaskEnv(environ []string) ([]string, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.calls++
-	if err := v.learnVariables(environ); err != nil {
-		return nil, err
+	if v.cached > cacheBudget {
+		v.dropCaches()
 	}
-	x := v.known()
-	if v.judged == nil || v.judgedWith != x || v.judgedSize > judgedBudget {
-		v.judged, v.judgedWith, v.judgedSize = map[string]string{}, x, 0
-	}
-	masked := make([]string, len(environ))
+	all := make([]*variable, len(environ))
+	var telling []byte
 	for i, assignment := range environ {
-		var done bool
-		masked[i], done = v.judged[assignment]
-		if !done {
-			masked[i] = v.maskVariable(x, assignment)
-			v.judged[assignment] = masked[i]
-			v.judgedSize += 2*len(assignment) + ledgerEntryCost
+		var err error
+		if all[i], err = v.variable(assignment); err != nil {
+			return nil, err
 		}
+		if all[i].telling {
+			telling = append(append(telling, assignment...), 0)
+		}
+	}
+	key, ok := v.byTelling[string(telling)]
+	if !ok || v.callers[key] == nil {
+		var err error
+		if key, err = v.learnCaller(all); err != nil {
+			return nil, err
+		}
+		v.byTelling[string(telling)] = key
+		v.cached += len(telling) + len(key)
+	}
+	v.calls++
+	v.callers[key].lastCall = v.calls
+
+	x, masked := v.known(), make([]string, len(environ))
+	for i, each := range all {
+		if each.maskedWith != x {
+			each.masked, each.maskedWith = each.mask(x, environ[i]), x
+		}
+		masked[i] = each.masked
 	}
 	return masked, nil
 }
 
-// LeavesReal reports whether MaskEnv found secrets in a NAME=VALUE, and left all of them real.
+// LeavesReal reports, after MaskEnv, whether a NAME=VALUE is unmasked, or is for this machine alone.
 func (v *Vault) LeavesReal(assignment string) bool {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	name, _, _ := strings.Cut(assignment, "=")
-	known := v.variables[assignment]
-	return slices.Contains(v.scope.Unmask, name) || known != nil && len(known.edits(v.known().kept)) == 0
+	known, err := v.variable(assignment)
+	switch {
+	case err != nil:
+		return false
+	case len(known.own.secrets) > 0:
+		return len(known.own.edits(v.known().kept)) == 0
+	}
+	return slices.Contains(v.scope.Unmask, known.name) || v.scope.Auto && isHarmless(known.value)
 }
 
-func (v *Vault) learnVariables(environ []string) error {
-	fresh := map[string]*variable{}
-	var fakes []string
-	for _, assignment := range environ {
-		if known := v.variables[assignment]; known != nil {
-			// To learn it again would drop the index, and with it all that was judged.
-			known.lastCall = v.calls
-			if !known.stale {
-				continue
-			}
-		}
-		name, _, ok := strings.Cut(assignment, "=")
-		if _, done := v.judged[assignment]; done || !ok {
-			continue
-		}
-		findings := v.bindings.inEntry(named(name, literal(assignment, len(name)+1, len(assignment))))
-		s, err := v.learn(assignment, apart(findings, len(assignment)))
-		if err != nil {
-			return problem.New("cannot mask the variable %s: %w", termsafe.Name(name), err).Hint("write the character itself, or unset the variable")
-		}
-		if len(s.secrets) > 0 {
-			fresh[assignment], fakes = &variable{source: s, lastCall: v.calls}, append(fakes, s.fakes()...)
-		}
-	}
-	if len(fresh) == 0 {
-		return nil
-	}
-	if err := v.record(v.variableFakes, fakes); err != nil {
-		return err
-	}
-	maps.Copy(v.variables, fresh)
-	v.dropOldVariables()
-	v.index.Store(nil)
-	return nil
+// isHarmless reports a placeholder, a public key, or a URL whose password everybody knows.
+func isHarmless(value string) bool {
+	user := urlUser().FindStringSubmatch(value)
+	return isBlankValue(value) || publicKey().MatchString(value) || user != nil && user[2] != "" && isBlankValue(user[2])
 }
 
-func (v *Vault) dropOldVariables() {
-	if len(v.variables) <= mostVariables {
-		return
-	}
-	byAge := slices.SortedFunc(maps.Keys(v.variables), func(a, b string) int {
-		return cmp.Compare(v.variables[a].lastCall, v.variables[b].lastCall)
-	})
-	for _, assignment := range byAge[:len(byAge)-mostVariables] {
-		if v.variables[assignment].lastCall != v.calls {
-			delete(v.variables, assignment)
-		}
-	}
-}
-
-// places are variables that a command needs as they are.
-var places = set("PATH HOME PWD OLDPWD TMPDIR SHELL USER LOGNAME")
-
-func (v *Vault) maskVariable(x *index, assignment string) string {
-	var own []edit
+func (v *Vault) variable(assignment string) (*variable, error) {
 	if known := v.variables[assignment]; known != nil {
-		own = known.edits(x.kept)
+		return known, nil
 	}
-	name, _, _ := strings.Cut(assignment, "=")
+	name, value, _ := strings.Cut(assignment, "=")
+	fresh := &variable{entry: named(name, literal(assignment, len(assignment)-len(value), len(assignment)))}
+	fresh.findings = apart(v.bindings.inEntry(fresh.entry), len(assignment))
+	var err error
+	if fresh.own, err = v.learn(assignment, fresh.findings); err != nil {
+		return nil, problem.New("cannot mask the variable %s: %w", termsafe.Name(name), err).Hint("write the character itself, or unset the variable")
+	}
+	fresh.telling = len(fresh.findings) > 0 || isTelling(name)
+	v.variables[assignment] = fresh
+	v.cached += 2*len(assignment) + 3*ledgerEntryCost
+	return fresh, nil
+}
+
+// learnCaller routes an environment's secrets, and returns their key in callers.
+func (v *Vault) learnCaller(all []*variable) (string, error) {
+	var entries []entry
+	for _, each := range all {
+		if each.telling {
+			entries = append(entries, each.entry)
+		}
+	}
+	n, s := newSiblings("", entries), &source{}
+	var findings []finding
+	for _, each := range all {
+		for _, l := range each.own.secrets {
+			s.secrets, findings = append(s.secrets, l), append(findings, each.findings[l.finding])
+		}
+	}
+	n.routeAll(findings)
+	s.strayDatabase = n.strayDatabase(findings)
+	key := []byte(s.strayDatabase)
+	for i, f := range findings {
+		s.secrets[i].route = f.route
+		key = fmt.Appendf(key, "%q %q %#v\n", f.name, s.secrets[i].fake, f.route)
+	}
+	if v.callers[string(key)] == nil {
+		if err := v.record(v.variableFakes, s.fakes()); err != nil {
+			return "", err
+		}
+		v.dropOldCallers(mostVariables - len(s.secrets))
+		v.callers[string(key)] = &caller{source: s}
+		v.index.Store(nil)
+	}
+	return string(key), nil
+}
+
+// dropOldCallers keeps the newest whose secrets fit the room.
+func (v *Vault) dropOldCallers(room int) {
+	for _, key := range slices.SortedFunc(maps.Keys(v.callers), func(a, b string) int { return cmp.Compare(v.callers[b].lastCall, v.callers[a].lastCall) }) {
+		if room -= max(1, len(v.callers[key].secrets)); room < 0 {
+			delete(v.callers, key)
+		}
+	}
+}
+
+// needed are variables that a command needs as they are.
+var needed = set("PATH HOME PWD OLDPWD TMPDIR SHELL USER LOGNAME")
+
+func (each *variable) mask(x *index, assignment string) string {
+	own := each.own.edits(x.kept)
 	edits := x.conceal.around(assignment, own)
-	if places.has(name) && own == nil {
+	if needed.has(each.name) && own == nil {
 		// A password may be the project's or the user's name, which the file system shows anyway.
 		edits = slices.DeleteFunc(edits, func(e edit) bool { return !looksRandom(assignment[e.start:e.end]) })
 	}

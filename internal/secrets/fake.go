@@ -24,7 +24,9 @@ type alphabet struct{ first, last rune }
 func alphabets(value string) (choices []alphabet, some bool) {
 	kept := make(coverage, len(value))
 	prefix := len(prefixOf(value).prefix)
-	kept.add(span{0, prefix})
+	// Clients read a token's claims, and its signature alone makes it a credential.
+	_, signature := claimsOf(value)
+	kept.add(span{0, max(prefix, signature)})
 	if strings.ContainsAny(value, `-$\%`) {
 		for _, match := range syntax().FindAllStringIndex(value, -1) {
 			kept.add(span{match[0], match[1]})

@@ -16,19 +16,22 @@ const unnamed = "(unnamed)"
 type finding struct {
 	text
 	route
-	name, key string
-	secret    string // the text's value, or what that encodes
-	base64    bool
+	name, key         string
+	secret            string // the text's value, or what that encodes
+	base64            bool
+	addresses         []string // the servers that it stands with
+	unsent            string   // why its form rules a swap out
+	isUser            bool     // it is a URL's user
+	commented, adrift bool
 }
 
 func found(e entry, value text) finding {
-	f := finding{text: value, name: cmp.Or(e.name, unnamed), key: e.key, secret: value.value}
+	f := finding{text: value, name: cmp.Or(e.name, unnamed), key: e.key, secret: value.value, addresses: e.addresses, commented: e.commented, adrift: e.adrift}
 	if e.base64 {
 		if decoded, err := base64.StdEncoding.Strict().DecodeString(value.value); err == nil && isPrintable(decoded) {
 			f.secret, f.base64 = string(decoded), true
 		}
 	}
-	f.route = routeOf(e, f.secret)
 	return f
 }
 
@@ -96,11 +99,14 @@ func (b bindings) inEntry(e entry) []finding {
 	if e.value == "" {
 		return nil
 	}
-	if e.byShape {
-		return shapes(e)
-	}
 	if match := defaultValue().FindStringSubmatchIndex(e.value); match != nil {
 		e.text = e.slice(match[2], match[3])
+	}
+	if namesServer(e.value) {
+		e.addresses = []string{e.value}
+	}
+	if e.byShape {
+		return slices.Concat(shapes(e), parameters(e), userToken(e, false))
 	}
 	_, bound := b.of(e.name, e.key)
 	secret := bound || e.certain || IsSecretName(e.key) || strings.EqualFold(e.key, "AWS_ACCESS_KEY_ID")
@@ -126,7 +132,12 @@ func (b bindings) inEntry(e entry) []finding {
 
 // isComposite reports a value of which only parts are secret.
 func isComposite(value string) bool {
-	return address().MatchString(value) || strings.HasPrefix(value, "-----BEGIN ") || connectionString().MatchString(value)
+	return strings.HasPrefix(value, "-----BEGIN ") || address().MatchString(value) || connectionString().MatchString(value)
+}
+
+// namesServer reports a URL or a connection string.
+func namesServer(value string) bool {
+	return address().MatchString(value) || strings.ContainsAny(value, ";@ ") && serverSetting().MatchString(value)
 }
 
 var connectionString = anchored(`(?i)(?:\w+:)?(?:host|server|data source|endpoint|defaultendpointsprotocol|user|dbname)=`)
@@ -142,7 +153,7 @@ func (b bindings) inJSON(e entry) []finding {
 	}
 	var all []finding
 	for _, inner := range entries {
-		inner.stored = e.stored
+		inner.stored, inner.commented = e.stored, e.commented
 		inner.text, inner.name = inner.within(e.text), e.name+"."+inner.name
 		if _, bound := b.of(e.name, e.key); bound {
 			inner.name = e.name
@@ -175,12 +186,14 @@ func parameters(e entry) []finding {
 	return all
 }
 
-var userOnly = anchored(`https?://([\w.-]{16,})@`)
+var userOnly = anchored(`https?://([\w.-]{16,})(?::|:x-oauth-basic)?@`)
 
 // userToken finds a key that stands as the user of a URL, as in a DSN.
 func userToken(e entry, secret bool) []finding {
-	if match := userOnly().FindStringSubmatchIndex(e.value); secret && match != nil {
-		return []finding{found(e, e.slice(match[2], match[3]))}
+	if match := userOnly().FindStringSubmatchIndex(e.value); match != nil && (secret || isGenerated(e.value[match[2]:match[3]])) {
+		f := found(e, e.slice(match[2], match[3]))
+		f.isUser = true
+		return []finding{f}
 	}
 	return nil
 }

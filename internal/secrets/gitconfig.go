@@ -50,14 +50,34 @@ func parseGitConfig(content string) ([]entry, error) {
 		}
 		e := entry{name: section + "." + match[1], key: match[1], byShape: !IsSecretName(match[1]) || isGitKeyName(match[1])}
 		if strings.Contains(subsection, "://") {
-			e.hosts = hostOf(subsection)
+			e.addresses = []string{subsection}
 		} else if subsection != "" {
 			e.name = section + "." + subsection + "." + match[1]
 		}
 		e.text, done = gitValue(content, at+len(match[0]))
 		entries = append(entries, e)
 	}
-	return entries, nil
+	return withHeaders(entries), nil
+}
+
+// withHeaders names each extra header by its own name. One that is for no URL in particular goes to the remotes.
+func withHeaders(entries []entry) []entry {
+	var remotes []string
+	for _, e := range entries {
+		if strings.HasPrefix(e.name, "remote.") && strings.HasSuffix(strings.ToLower(e.key), "url") && strings.HasPrefix(e.value, "http") {
+			remotes = append(remotes, e.value)
+		}
+	}
+	for i := range entries {
+		e := &entries[i]
+		if header, _, ok := strings.Cut(e.value, ":"); ok && strings.EqualFold(e.key, "extraheader") {
+			e.text, e.key, e.byShape = e.slice(len(header)+1, len(e.value)), header, false
+			if e.addresses == nil {
+				e.addresses = remotes
+			}
+		}
+	}
+	return entries
 }
 
 // isGitKeyName reports a setting that names a key or a file, and holds none.

@@ -82,7 +82,7 @@ func webhookPath(e entry) []finding {
 		part := e.slice(path[2]+match[0], path[2]+match[1])
 		if isGenerated(part.value) || looksRandom(part.value) && !isWeak(part.value) {
 			f := found(e, part)
-			f.route = route{unswappable: inPath}
+			f.unsent = inPath
 			all = append(all, f)
 		}
 	}

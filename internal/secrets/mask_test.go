@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/parcai/parcai/internal/hostrule"
 	"github.com/parcai/parcai/internal/problem"
 )
 
@@ -46,6 +47,11 @@ func values(v *Vault, pick func(Secret) string) map[string]string {
 		all[s.Name] = pick(s)
 	}
 	return all
+}
+
+func hostOf(address string) []hostrule.Rule {
+	rule, _ := hostrule.Parse(address)
+	return []hostrule.Rule{rule}
 }
 
 func realOf(s Secret) string { return s.Real }
@@ -158,8 +164,8 @@ func TestHosts(t *testing.T) {
 	mask(t, v, ".npmrc", "//r.test:8443/a/:_authToken="+plain)
 	mask(t, v, "secrets.yaml", "openai: {apiKey: "+plain+"}")
 	want := map[string]string{
-		"OPENAI_API_KEY": "[api.anthropic.com]", "MISTRAL_API_KEY": "[api.mistral.ai]", "MINE": "[corp.test]", "INDEX": "[i.test]",
-		"openai.apiKey": "[api.openai.com]", "//r.test:8443/a/:_authToken": "[r.test:8443]",
+		"OPENAI_API_KEY": "[api.anthropic.com]", "MISTRAL_API_KEY": "[api.mistral.ai]", "MINE": "[corp.test]", "INDEX": "[i.test:443]",
+		"openai.apiKey": "[*.api.openai.com api.openai.com]", "//r.test:8443/a/:_authToken": "[r.test:8443]",
 		"AWS_SECRET_ACCESS_KEY": "[]" + signs, "DB": "[]" + isDatabase, "X_TOKEN": "[]" + noHost, "GH_TOKEN": "[]" + tooShort,
 	}
 	if got := values(v, func(s Secret) string { return fmt.Sprint(s.Hosts) + s.Unswappable }); !maps.Equal(got, want) {

@@ -85,7 +85,7 @@ var (
 	reference   = anchored(`(?:(?:\$\{[\w.:?-]*\}|\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|%[A-Z_]+%)[:/ _.-]*)+$|\$\(.*\)$|\$?\{\{.*\}\}$|<%.*%>$|ENC\[.*\]$`)
 	placeholder = anchored(`(?i)<[a-z _.-]+>$|(?:[a-z]+[-_ ])*(?:your|replace|insert|enter)(?:[-_ ][a-z]+)+$|(?:[a-z]+[-_ ])+here$|(?:[a-z0-9]+[-_])*(?:x{3,}|\*{3,}|\.{3})$`)
 	filePath    = anchored(`(?:~|\.\.?|\$\{?(?:HOME|PWD)\}?)/|[A-Za-z]:\\|/(?:home|Users|root|etc|run|var|tmp|usr|opt|mnt|srv|app|dev|nix|data|secrets|workspace)/|` +
-		`/[a-z_.-]+(?:/[a-z_.-]+)*/?$|[\w./-]+\.(?:pem|key|crt|cer|json|ya?ml|p8|p12|pfx|jks|pub|txt|gpg|asc)$`)
+		`/[a-z_.-]+(?:/[a-z_.-]+)*/?$|[\w./-]+\.(?:pem|key|crt|cer|json|ya?ml|p8|p12|pfx|jks|pub|txt|gpg|asc|tfstate)$`)
 	publicKey = anchored(`(?:ssh-(?:rsa|ed25519|dss)|ecdsa-sha2-\w+) AAAA|pk_(?:live|test)_|age1[a-z0-9]{58}$|-----BEGIN [A-Z ]*(?:PUBLIC KEY|CERTIFICATE)`)
 	quantity  = anchored(`\d{1,7}(?:\.\d+)?(?:ms|[smhd])?$`)
 	address   = anchored(`(?:jdbc:)?[a-zA-Z][a-zA-Z0-9+.-]*://\S*$`)

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/parcai/parcai/internal/hostrule"
 	"github.com/parcai/parcai/internal/lazy"
 	"github.com/parcai/parcai/internal/problem"
 )
@@ -16,13 +15,17 @@ import (
 // entry is a named value, secret or not.
 type entry struct {
 	text
-	name    string          // in JSON and YAML, the keys that lead to it, joined by dots
-	key     string          // the last part of the name
-	certain bool            // its place marks it as a secret, whatever its name
-	stored  bool            // it stands in a secret file, where looking random is enough
-	byShape bool            // only the form of its value can mark a secret in it
-	base64  bool            // programs decode it before they send it
-	hosts   []hostrule.Rule // that the entry itself names
+	name    string // in JSON and YAML, the keys that lead to it, joined by dots
+	key     string // the last part of the name
+	certain bool   // its place marks it as a secret, whatever its name
+	stored  bool   // it stands in a secret file, where looking random is enough
+	byShape bool   // only the form of its value can mark a secret in it
+	base64  bool   // programs decode it before they send it
+	// addresses are the servers that the entry itself is for, as siteOf reads them.
+	addresses   []string
+	forRegistry bool // a package manager reads it
+	commented   bool
+	adrift      bool // its file is broken, so the keys that lead to it are in doubt
 }
 
 func named(name string, value text) entry { return entry{text: value, name: name, key: name} }
@@ -35,8 +38,8 @@ func errorAt(content string, at int, cause string) error {
 
 const byteOrderMark = "\ufeff"
 
-// parse lists a file's entries. No error quotes the content.
-func parse(file, content string) ([]entry, error) {
+// parse lists a file's entries. If lenient, it reads what it can of a file with a syntax error. No error quotes the content.
+func parse(file, content string, lenient bool) ([]entry, error) {
 	refuse := func(cause error, hint string) error {
 		return problem.New("%w", cause).Hint(`%s, or hide the file with "deny"`, hint)
 	}
@@ -48,10 +51,11 @@ func parse(file, content string) ([]entry, error) {
 	}
 	body := strings.TrimPrefix(content, byteOrderMark)
 	entries, err := parserFor(file)(body)
-	if err != nil {
+	if err != nil && !lenient {
 		return nil, refuse(err, "correct it")
 	}
 	entries = append(entries, commentedOut(body, entries)...)
+	entries = append(entries, leftovers(body, entries, err != nil)...)
 	if len(body) < len(content) {
 		for i := range entries {
 			entries[i].text = entries[i].within(literal(content, len(byteOrderMark), len(content)))
@@ -60,19 +64,48 @@ func parse(file, content string) ([]entry, error) {
 	return entries, nil
 }
 
-func parserFor(file string) func(content string) ([]entry, error) {
-	name := strings.ToLower(path.Base(file))
+// parser returns what it could read together with the first error.
+type parser func(content string) ([]entry, error)
+
+// orElse reads a broken file with a rougher parser.
+func (p parser) orElse(rough parser) parser {
+	return func(content string) ([]entry, error) {
+		entries, err := p(content)
+		if err != nil {
+			entries, _ = rough(content)
+			for i := range entries {
+				entries[i].adrift = true
+			}
+		}
+		return entries, err
+	}
+}
+
+func parserFor(file string) parser {
+	name := originalName(path.Base(file))
 	switch ending := path.Ext(name); {
 	case IsGitConfig(file):
 		return parseGitConfig
 	case ending == ".json" || ending == ".jsonc":
-		return parseJSON
+		return parser(parseJSON).orElse(parseTables)
+	case name == ".yarnrc.yml":
+		return parser(parseYarnrc).orElse(parseTemplate)
+	case ending == ".toml" || ending == ".tfvars":
+		return parseTables
+	case ending == ".properties":
+		return parseProperties
+	case railsKey(file) != "":
+		return parseValues(railsKey(file))
+	case ending == ".vault-token":
+		return parseValues("VAULT_TOKEN")
+	case ending == ".git-credentials":
+		return parseValues(unnamed)
 	case ending == ".yaml" || ending == ".yml":
-		return parseYAMLOrTemplate
+		return parser(parseYAMLOrTemplate).orElse(parseTemplate)
 	case ending == ".npmrc":
 		return parseNpmrc
-	case ending == ".pypirc":
-		return parsePypirc
+	case ending == ".pypirc" || ending == ".ini" || ending == ".sentryclirc":
+		return parseINI
 	case ending == ".netrc" || name == "_netrc":
 		return parseNetrc
 	case ending == ".envrc" || ending == ".sh" || strings.HasPrefix(name, ".envrc"):
@@ -127,15 +160,7 @@ func commentedOut(content string, known []entry) []entry {
 			}
 		}
 		taken.add(value.span())
-		entries = append(entries, named(name, value))
+		entries = append(entries, entry{text: value, name: name, key: name, commented: true})
 	}
 	return entries
-}
-
-func hostOf(address string) []hostrule.Rule {
-	rule, err := hostrule.Parse(address)
-	if err != nil || rule.SubdomainsOnly {
-		return nil
-	}
-	return []hostrule.Rule{rule}
 }

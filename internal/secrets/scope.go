@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -38,24 +39,32 @@ func (s Scope) unmasks(l learned) bool {
 
 // kept returns the values that stay real, each with the reason. A value has one
 // fate in all its places, since one real copy would give it away.
-func (s Scope) kept(sources []*source) map[string]string {
+func (s Scope) kept(all []definition) map[string]string {
 	kept, remote := map[string]string{}, map[string]bool{}
-	for _, from := range sources {
-		for _, l := range from.secrets {
-			remote[l.real] = remote[l.real] || l.local == ""
+	for _, d := range all {
+		remote[d.real] = remote[d.real] || d.verdict == verdict{}
+	}
+	for _, d := range all {
+		switch {
+		case s.unmasks(d.learned):
+			kept[d.real] = isUnmasked
+		case !s.Auto || kept[d.real] != "":
+		case d.committed:
+			kept[d.real] = isCommitted
+		case !remote[d.real] && d.local != "":
+			kept[d.real] = d.local
 		}
 	}
-	for _, from := range sources {
-		for _, l := range from.secrets {
-			switch {
-			case s.unmasks(l):
-				kept[l.real] = isUnmasked
-			case !s.Auto || kept[l.real] != "":
-			case l.committed:
-				kept[l.real] = isCommitted
-			case !remote[l.real]:
-				kept[l.real] = l.local
-			}
+	// The proxy does not sign again for a real secret key, so the rest of its credential must be real too.
+	whole := map[string]string{}
+	for _, d := range all {
+		if d.aws.Role == AWSSecretKey {
+			whole[d.aws.KeyID] = cmp.Or(whole[d.aws.KeyID], kept[d.real])
+		}
+	}
+	for _, d := range all {
+		if why := whole[d.aws.KeyID]; why != "" && d.aws.Role != AWSSecretKey {
+			kept[d.real] = why
 		}
 	}
 	return kept
@@ -66,7 +75,7 @@ func (s *source) markCommitted(b bindings, path, committed string) {
 	if committed == "" {
 		return
 	}
-	entries, _ := parse(path, committed) // What cannot be parsed defines nothing.
+	entries, _ := parse(path, committed, true) // What cannot be parsed defines nothing.
 	defined := map[string]bool{}
 	for _, f := range b.inFile(committed, entries) {
 		defined[f.secret] = true

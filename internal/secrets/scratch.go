@@ -12,10 +12,8 @@ var processKey = sync.OnceValue(func() []byte { return []byte(rand.Text()) })
 // Scratch returns a vault that stores nothing. It starts with all that from knows, which
 // may be nil, and issues the same fakes. What it learns stays out of from.
 func Scratch(from *Vault) *Vault {
-	v := &Vault{
-		key: processKey(), files: map[string]*source{}, standIns: map[standIn]*source{}, environment: environment{variables: map[string]*variable{}},
-		fileFakes: &ledger{}, variableFakes: &ledger{},
-	}
+	v := newVault()
+	v.key, v.fileFakes, v.variableFakes = processKey(), &ledger{}, &ledger{}
 	if from == nil {
 		return v
 	}
@@ -23,8 +21,9 @@ func Scratch(from *Vault) *Vault {
 	defer from.mu.Unlock()
 	v.key, v.bindings, v.files = from.key, from.bindings, maps.Clone(from.files)
 	v.scope, v.standIns = from.scope, maps.Clone(from.standIns)
-	for assignment, known := range from.variables {
-		v.variables[assignment] = new(*known)
+	v.calls = from.calls
+	for key, known := range from.callers {
+		v.callers[key] = new(*known)
 	}
 	v.fileFakes.add(from.fileFakes.fakes)
 	v.variableFakes.add(from.variableFakes.fakes)

@@ -23,6 +23,8 @@ type Secret struct {
 	Bodies bool
 	// Unswappable says why the proxy cannot swap it, or is "".
 	Unswappable string
+	// Weak says that other text may hold the value by chance, as it is a word or a number.
+	Weak bool
 	// Places says where in a request its hosts read it.
 	Places Places
 	// AWS is set for a part of an AWS credential.

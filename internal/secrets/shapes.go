@@ -22,7 +22,7 @@ func privateKeys(e entry) []finding {
 	var all []finding
 	for _, match := range privateKey().FindAllStringIndex(e.value, -1) {
 		f := found(e, withoutMargins(e.slice(match[0], match[1])))
-		f.route = route{unswappable: isPrivateKey}
+		f.unsent = isPrivateKey
 		all = append(all, f)
 	}
 	return all
@@ -59,18 +59,8 @@ func urlPasswords(e entry) []finding {
 		if isBlankValue(password.value) || portAndPath().MatchString(password.value) {
 			continue
 		}
-		// The variable's name says nothing of where this part goes.
-		f := found(entry{}, password.percentDecoded())
-		if e.name != "" {
-			f.name, f.key = e.name, e.key
-		}
-		switch strings.ToLower(e.value[match[2]:match[3]]) {
-		case "https", "git+https":
-			f.route = routeOf(entry{hosts: hostOf(e.value[match[6]:match[7]])}, f.secret)
-		case "http", "socks5", "socks5h", "ftp", "smtp", "smtps", "ssh":
-		default:
-			f.route = route{unswappable: isDatabase}
-		}
+		f := found(e, password.percentDecoded())
+		f.addresses = []string{e.value[match[2]:match[3]] + "://" + e.value[match[6]:match[7]]}
 		all = append(all, f)
 	}
 	return all
@@ -87,7 +77,7 @@ func webhooks(e entry) []finding {
 	}
 	all := submatches(e, webhook())
 	for i := range all {
-		all[i].route = route{unswappable: inPath}
+		all[i].unsent = inPath
 	}
 	return all
 }
@@ -120,10 +110,9 @@ func tokens(e entry) []finding {
 			continue
 		}
 		rest := e.value[start:]
-		prefix := prefixOf(rest).prefix
-		token := rest[:tokenLength(rest, prefix)]
-		if body := token[len(prefix):]; prefix != "" && len(body) >= shortestBody && looksRandom(body) && !placeholder().MatchString(token) &&
-			(prefix != "eyJ" || strings.Count(token, ".") >= 2) {
+		shape := prefixOf(rest)
+		prefix, token := shape.prefix, rest[:tokenLength(rest, shape)]
+		if body := token[len(prefix):]; prefix != "" && len(body) >= shortestBody && looksRandom(body) && !placeholder().MatchString(token) && fitsPrefix(prefix, body) {
 			all = append(all, found(e, e.slice(start, start+len(token))))
 		}
 		start += len(token)
@@ -131,11 +120,19 @@ func tokens(e entry) []finding {
 	return all
 }
 
-func tokenLength(rest, prefix string) int {
-	dotted := strings.Contains(prefix, ".") || prefix == "eyJ" || prefix == "glpat-"
-	end := len(prefix)
-	for end < len(rest) && (isTokenByte(rest[end]) || dotted && rest[end] == '.' && end+1 < len(rest) && isTokenByte(rest[end+1])) {
-		end++
+// fitsPrefix is a second look at the prefixes that other text may begin with.
+func fitsPrefix(prefix, body string) bool {
+	switch prefix {
+	case jwtPrefix:
+		return strings.Count(body, ".") >= 2
+	case "dapi", "ops_", "glc_", "sgp_", "phc_", "api_org_":
+		return IsGenerated(body)
 	}
-	return end
+	return true
+}
+
+// tokenLength leaves out a full stop that follows the token.
+func tokenLength(rest string, shape tokenPrefix) int {
+	end := runEnd(rest, len(shape.prefix), func(c byte) bool { return isTokenByte(c) || strings.IndexByte(shape.body, c) >= 0 })
+	return max(len(shape.prefix), len(strings.TrimRight(rest[:end], ".")))
 }

@@ -1,12 +1,7 @@
 package secrets
 
 import (
-	"cmp"
-	"maps"
-	"slices"
 	"strings"
-
-	"github.com/parcai/parcai/internal/hostrule"
 )
 
 // pair is one spelling of a secret, or of a line of one.
@@ -17,6 +12,7 @@ type learned struct {
 	pair
 	route
 	name, key string
+	finding   int // its place among those that were learned
 	place     span
 	committed bool
 	written   pair   // as the source spells it
@@ -29,13 +25,31 @@ type source struct {
 	secrets []learned
 	// foreign are the values that the host's file has without defining them:
 	// secrets of other sources, and fakes.
-	foreign map[string]bool
+	foreign       map[string]bool
+	loans         []loan
+	strayDatabase string
+	outside       bool // it is the user's, from outside the project
+}
+
+// define finds, routes and fakes a file's secrets.
+func (v *Vault) define(path, content string, entries []entry) (*source, []finding, error) {
+	findings, n := v.bindings.inFile(content, entries), newSiblings(path, entries)
+	n.routeAll(findings)
+	s, err := v.learn(content, findings)
+	if err != nil {
+		return nil, nil, err
+	}
+	s.loans = loansIn(entries)
+	if !n.deployed {
+		s.strayDatabase = n.strayDatabase(findings)
+	}
+	return s, findings, nil
 }
 
 // learn makes a fake for each finding, also for those that the scope leaves real: it may change.
 func (v *Vault) learn(content string, findings []finding) (*source, error) {
 	s := &source{}
-	for _, f := range findings {
+	for i, f := range findings {
 		if len(f.secret) >= shortest && v.wasIssued(f.secret) {
 			continue
 		}
@@ -46,7 +60,7 @@ func (v *Vault) learn(content string, findings []finding) (*source, error) {
 		}
 		// Copies, so that the file's content is not kept alive.
 		l := learned{pair: pair{strings.Clone(f.secret), fake}, route: f.route, name: strings.Clone(f.name), key: strings.Clone(f.key)}
-		l.place, l.weak = place, isWeak(f.secret)
+		l.finding, l.place, l.weak = i, place, isWeak(f.secret)
 		l.written = pair{strings.Clone(content[place.start:place.end]), spelled}
 		if len(fake) >= shortest {
 			l.spellings = append(linePairs(l.pair), l.pair)
@@ -108,104 +122,4 @@ func (s *source) concealer(weakToo bool) *matcher {
 		}
 	}
 	return &m
-}
-
-// index is all that is known at one moment. It never changes.
-type index struct {
-	secrets, real   []Secret          // faked, and kept
-	kept            map[string]string // why, by value
-	conceal, reveal matcher
-	scrub           matcher             // as conceal, with weak values too
-	byReal          map[string][]Secret // also by other spellings
-	short           map[string][]shortSecret
-}
-
-// shortSecret is found by its fake.
-type shortSecret struct{ real, name, key, source string }
-
-// known returns the index, built anew after a change.
-func (v *Vault) known() *index {
-	if current := v.index.Load(); current != nil {
-		return current
-	}
-	origins, sources := v.sources()
-	x := &index{kept: v.scope.kept(sources), byReal: map[string][]Secret{}, short: map[string][]shortSecret{}}
-	for i, s := range sources {
-		x.add(origins[i], s, v.bindings)
-	}
-	x.secrets, x.real = x.listed(x.secrets), x.listed(x.real)
-	v.index.Store(x)
-	return x
-}
-
-// sources lists all that define secrets in a fixed order, each with the name that a Secret gives it.
-func (v *Vault) sources() (origins []string, sources []*source) {
-	for _, path := range slices.Sorted(maps.Keys(v.files)) {
-		origins, sources = append(origins, path), append(sources, v.files[path])
-	}
-	for _, variable := range slices.Sorted(maps.Keys(v.variables)) {
-		origins, sources = append(origins, Environment), append(sources, v.variables[variable].source)
-	}
-	for _, id := range slices.SortedFunc(maps.Keys(v.standIns), func(a, b standIn) int {
-		return cmp.Or(cmp.Compare(a.source, b.source), cmp.Compare(a.name, b.name))
-	}) {
-		origins, sources = append(origins, id.source), append(sources, v.standIns[id])
-	}
-	return origins, sources
-}
-
-// listed sorts secrets, drops repeats, and takes values out of names.
-func (x *index) listed(secrets []Secret) []Secret {
-	for i, s := range secrets {
-		secrets[i].Name = x.conceal.replace(s.Name)
-	}
-	order := func(a, b Secret) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Source, b.Source), cmp.Compare(a.Fake, b.Fake),
-			slices.CompareFunc(a.Hosts, b.Hosts, compareRules), cmp.Compare(a.AWS.KeyID, b.AWS.KeyID))
-	}
-	slices.SortStableFunc(secrets, order)
-	return slices.Clip(slices.CompactFunc(secrets, func(a, b Secret) bool { return order(a, b) == 0 }))
-}
-
-func (x *index) add(origin string, s *source, b bindings) {
-	for _, l := range s.secrets {
-		secret := b.describe(l)
-		secret.Source, secret.Kept = origin, x.kept[l.real]
-		if secret.Kept == "" {
-			x.secrets = append(x.secrets, secret)
-		} else {
-			x.real = append(x.real, secret)
-		}
-		if len(l.real) < shortest {
-			x.short[l.fake] = append(x.short[l.fake], shortSecret{l.real, l.name, l.key, origin})
-			x.byReal[l.real] = append(x.byReal[l.real], secret)
-		}
-		for _, p := range l.spellings {
-			if !l.weak && secret.Kept == "" {
-				x.conceal.add(p.real, p.fake)
-			}
-			x.scrub.add(p.real, p.fake)
-			x.reveal.add(p.fake, p.real)
-			x.byReal[p.real] = append(x.byReal[p.real], secret)
-		}
-	}
-}
-
-func compareRules(a, b hostrule.Rule) int { return cmp.Compare(a.String(), b.String()) }
-
-// describe adds the user's hosts to the built-in ones. A secret has hosts or is unswappable, never both.
-func (b bindings) describe(l learned) Secret {
-	secret := Secret{Name: l.name, Real: l.real, Fake: l.fake}
-	binding, _ := b.of(l.name, l.key)
-	hosts := slices.Concat(l.hosts, binding.Hosts)
-	switch {
-	case len(l.real) < shortest:
-		secret.Unswappable = tooShort
-	case len(hosts) == 0:
-		secret.Unswappable = cmp.Or(l.unswappable, noHost)
-	default:
-		slices.SortFunc(hosts, compareRules)
-		secret.Hosts, secret.Bodies = slices.Compact(hosts), binding.Bodies
-	}
-	return secret
 }

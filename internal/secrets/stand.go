@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -13,9 +14,11 @@ type standIn struct{ source, name string }
 // Stand returns the fake for a credential from outside the project, and binds it to
 // hosts. It takes the place of an earlier value of that source and name. It returns
 // the value itself if that is unmasked, or has no character that could differ.
+// A value that is a fake already stays that fake, and its real value is bound.
 func (v *Vault) Stand(source, name, value string, hosts []hostrule.Rule) (fake string, err error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	value = cmp.Or(v.known().reveal.values[value], value)
 	id := standIn{source, name}
 	s := v.standIns[id]
 	if s == nil || s.secrets[0].real != value || !slices.Equal(s.secrets[0].hosts, hosts) {
@@ -30,7 +33,7 @@ func (v *Vault) Stand(source, name, value string, hosts []hostrule.Rule) (fake s
 		if err := v.record(v.variableFakes, s.fakes()); err != nil {
 			return "", err
 		}
-		v.standIns[id] = s
+		s.outside, v.standIns[id] = true, s
 		v.index.Store(nil)
 	}
 	if v.known().kept[value] != "" {

@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/parcai/parcai/internal/lazy"
@@ -41,8 +42,7 @@ type level struct {
 }
 
 // parseTemplate reads "key: value" lines, and passes over the values that actions compute.
-func parseTemplate(content string) ([]entry, error) {
-	var entries []entry
+func parseTemplate(content string) (entries []entry, first error) {
 	open, done := []level{{indent: -1}}, 0
 	for line := range lines(content) {
 		written := content[line.start:line.end]
@@ -63,16 +63,15 @@ func parseTemplate(content string) ([]entry, error) {
 			continue
 		}
 		var err error
-		if e.text, done, err = templateValue(content, line.start+margin+len(match[0]), line.end, indent); err != nil {
-			return nil, err
-		}
+		e.text, done, err = templateValue(content, line.start+margin+len(match[0]), line.end, indent)
+		first = cmp.Or(first, err)
 		if strings.EqualFold(match[2], "name") {
 			parent.label = e.value
 		}
 		open = append(open, level{entry: e, indent: indent})
 		entries = append(entries, literalEntries(e)...)
 	}
-	return entries, nil
+	return entries, first
 }
 
 func indentAt(content string, start int) int {

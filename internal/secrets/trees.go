@@ -29,6 +29,16 @@ func (e entry) child(key, label string) entry {
 	return entry{name: name, key: key, certain: holder && !isSettingName(key)}
 }
 
+var option = anchored(`--([a-z][\w-]*)$`)
+
+// after names an item of a list by the option before it, as in ["--api-key", "..."].
+func (e entry) after(previous string) entry {
+	if match := option().FindStringSubmatch(previous); match != nil {
+		return e.child(match[1], "")
+	}
+	return e
+}
+
 var (
 	errorPlace = anchored(`\w+: (?:line (\d+)(?:, column \d+)?: )?`)
 	// These are how the parsers cite their input. YAML's other quotes hold what it expected.
@@ -102,9 +112,13 @@ func (t *tree) walkJSON(node *hujson.Value, e entry) error {
 			return t.add(e, node.StartOffset, string(value), 0)
 		}
 	case *hujson.Array:
+		previous := ""
 		for i := range value.Elements {
-			if err := t.walkJSON(&value.Elements[i], e); err != nil {
+			if err := t.walkJSON(&value.Elements[i], e.after(previous)); err != nil {
 				return err
+			}
+			if previous = jsonString(value.Elements[i]); i+1 < len(value.Elements) && strings.HasPrefix(jsonString(value.Elements[i+1]), "--") {
+				previous = ""
 			}
 		}
 	case *hujson.Object:

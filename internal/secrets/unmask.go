@@ -1,7 +1,6 @@
 package secrets
 
 import (
-	"slices"
 	"sort"
 	"strings"
 
@@ -14,12 +13,12 @@ import (
 // lose a real value, show one to the next command or send one somewhere new.
 func (v *Vault) UnmaskFile(path string, data []byte) ([]byte, error) {
 	content := string(data)
-	entries, err := parse(path, content)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	entries, err := parse(path, content, v.scope.Auto)
 	if err != nil {
 		return nil, cannotApply(path, err)
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
 	u := unmasking{vault: v, known: v.known(), path: path, content: content}
 	if s := v.files[path]; s != nil {
 		u.foreign = s.foreign
@@ -135,24 +134,25 @@ func (u unmasking) shortValue(f finding) (string, error) {
 
 // check judges the restored file as a vault that knows nothing else would mask it.
 func (u unmasking) check(restored string, edits []edit) error {
-	entries, err := parse(u.path, restored)
+	entries, err := parse(u.path, restored, u.vault.scope.Auto)
 	if err != nil {
 		return cannotApply(u.path, err)
 	}
-	findings := u.vault.bindings.inFile(restored, entries)
+	s, findings, err := u.vault.define(u.path, restored, entries)
+	if err != nil {
+		return problem.New("cannot apply %s: %w", termsafe.Name(u.path), err).Hint("write the character itself")
+	}
 	if err := u.checkNoFakeIsLeft(restored, entries, findings); err != nil {
 		return err
 	}
 	for _, f := range findings {
-		if place := f.span(); restored[place.start:place.end] != u.content[place.start:place.end] {
-			if err := u.checkRoute(f); err != nil {
-				return err
-			}
+		if place := f.span(); restored[place.start:place.end] != u.content[place.start:place.end] && u.known.byReal[f.secret] == nil {
+			// Its fake would be a new one, and could keep real bytes as a prefix or as armour.
+			return u.refuse(place.start, "keep each secret as a value of its own", "%s joins a secret with other text", termsafe.Name(u.known.scrub.replace(f.name)))
 		}
 	}
-	s, err := u.vault.learn(restored, findings)
-	if err != nil {
-		return problem.New("cannot apply %s: %w", termsafe.Name(u.path), err).Hint("write the character itself")
+	if err := u.checkConsequences(s); err != nil {
+		return err
 	}
 	faked := s.concealer(false).around(restored, s.edits(nil))
 	for _, e := range edits {
@@ -190,23 +190,6 @@ func (u unmasking) checkNoFakeIsLeft(restored string, entries []entry, findings 
 	}
 	if at := left(restored); at >= 0 {
 		return u.stale(at, unnamed)
-	}
-	return nil
-}
-
-// checkRoute judges a secret of the restored file that has real bytes in it.
-func (u unmasking) checkRoute(f finding) error {
-	at, now := f.span().start, u.known.byReal[f.secret]
-	if len(now) == 0 {
-		// Its fake would be a new one, and could keep real bytes as a prefix or as armour.
-		return u.refuse(at, "keep each secret as a value of its own", "%s joins a secret with other text", termsafe.Name(u.known.scrub.replace(f.name)))
-	}
-	then := u.vault.bindings.describe(learned{pair: pair{real: f.secret}, route: f.route, name: f.name, key: f.key})
-	for _, host := range then.Hosts {
-		if !slices.ContainsFunc(now, func(s Secret) bool { return slices.Contains(s.Hosts, host) && (s.Bodies || !then.Bodies) }) {
-			// The host goes unnamed: it was read from text with real values in it.
-			return u.refuse(at, "if that is meant, make the edit on the host", "%s would go to a host that it is not bound to", u.nameOf(f.secret))
-		}
 	}
 	return nil
 }

@@ -25,12 +25,18 @@ type Vault struct {
 	standIns map[standIn]*source
 	// The ledgers are apart so that short-lived tokens do not push out the fakes of files.
 	fileFakes, variableFakes *ledger
-	environment
+	environments
+}
+
+func newVault() *Vault {
+	v := &Vault{files: map[string]*source{}, standIns: map[standIn]*source{}, environments: environments{callers: map[string]*caller{}}}
+	v.dropCaches()
+	return v
 }
 
 // Open opens or makes a vault. dir holds a random key and the fakes that were issued.
 func Open(dir string) (*Vault, error) {
-	v := &Vault{files: map[string]*source{}, standIns: map[standIn]*source{}, environment: environment{variables: map[string]*variable{}}}
+	v := newVault()
 	err := os.MkdirAll(dir, 0o700)
 	if err == nil {
 		var keyErr, filesErr, variablesErr error
@@ -57,10 +63,7 @@ func (v *Vault) Bind(bindings map[string]Binding) {
 	for name, binding := range bindings {
 		v.bindings[name] = Binding{slices.Clone(binding.Hosts), binding.Bodies}
 	}
-	for _, known := range v.variables {
-		known.stale = true
-	}
-	v.judged = nil
+	v.dropCaches()
 	v.index.Store(nil)
 }
 
@@ -74,13 +77,13 @@ func (v *Vault) MaskFile(path string, data []byte) ([]byte, error) {
 // MaskTracked is MaskFile for a file of which git holds the version committed. In auto, the values that it shows stay real.
 func (v *Vault) MaskTracked(path string, data, committed []byte) ([]byte, error) {
 	content := string(data)
-	entries, err := parse(path, content)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	entries, err := parse(path, content, v.scope.Auto)
 	if err != nil {
 		return nil, err
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	s, err := v.learn(content, v.bindings.inFile(content, entries))
+	s, _, err := v.define(path, content, entries)
 	if err != nil {
 		return nil, problem.New("%w", err).Hint("write the character itself")
 	}
