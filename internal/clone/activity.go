@@ -403,8 +403,5 @@ func (c *Clone) beforeMoving(edits []journal.Edit) {
 }
 
 func (c *Clone) concealLabel(label string) string {
-	if masks := c.areas[0].masks; masks != nil {
-		return string(masks.Vault.Conceal([]byte(label)))
-	}
-	return label
+	return string(c.areas[0].masks.Conceal([]byte(label)))
 }

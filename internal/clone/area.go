@@ -62,6 +62,11 @@ type area struct {
 	worktrees map[string]*tie
 	// exposed says that an overlay may be showing a real secret file.
 	exposed bool
+	// reshowDue says that staged secret files may have other values faked than the host's now have.
+	reshowDue bool
+	// unsearched is the folders that an overlay leaves out, and unignored the project's Filter.Unignored.
+	unsearched relpath.Set
+	unignored  map[string]string
 	// live says that a process may be using the view, and commandRuns that one is a command's.
 	live, commandRuns bool
 	recording

@@ -57,6 +57,11 @@ func (it *item) recordedBase() *history.Base {
 	return last.Base
 }
 
+// canStandOn reports a recorded base that has no real values where commands now see fakes.
+func (it *item) canStandOn(base *history.Base) bool {
+	return base != nil && (base.Masked || !it.area.masks.Guards(it.path))
+}
+
 // baseContent returns what the item came from, as commands saw it.
 func (it *item) baseContent() (content []byte, known bool) {
 	if it.entry.Doubt || !it.isWorkingFile() || !it.entry.Base.HasContent() {
@@ -66,7 +71,7 @@ func (it *item) baseContent() (content []byte, known bool) {
 		return held, true
 	}
 	base := it.recordedBase()
-	if base == nil || base.Masked != it.area.masks.Covers(it.path) {
+	if !it.canStandOn(base) {
 		return nil, false
 	}
 	content, err := it.area.history.Bytes(base.Version, merge.MaxSize)
@@ -78,7 +83,7 @@ func (it *item) baseSum() string {
 	if held := it.entry.Notes().Base; held != nil {
 		return blob.Sum(held)
 	}
-	if base := it.recordedBase(); base != nil && base.Masked == it.area.masks.Covers(it.path) {
+	if base := it.recordedBase(); it.canStandOn(base) {
 		return base.Blob.Sum
 	}
 	return ""

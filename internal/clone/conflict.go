@@ -27,9 +27,7 @@ func (c *Clone) originOf(it *item) *origin {
 		return nil
 	}
 	content, known := it.baseContent()
-	if masks := c.areas[0].masks; masks != nil {
-		content = masks.Vault.Conceal(content)
-	}
+	content = c.areas[0].masks.Conceal(content)
 	return &origin{it.entry.Base, content, known || !it.entry.Doubt && !it.entry.Base.HasContent()}
 }
 

@@ -54,7 +54,7 @@ func (c *Clone) diff(paths []string, skipIgnored bool) (*Diff, error) {
 		return nil, err
 	}
 	diff := &Diff{dirs: map[*nofollow.Dir]*nofollow.Dir{}}
-	if c.setup.Masking {
+	if c.Masks() {
 		diff.vault = c.areas[0].masks.Vault
 	}
 	for _, a := range c.areas {

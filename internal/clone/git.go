@@ -221,7 +221,10 @@ func (c *Clone) unfitForHistory(members []*item) string {
 		}
 		checkout := gitdir.Checkout{
 			Host: a.host, Own: a.own, View: a.view, GitDir: k.gitDir, CommonDir: k.commonDir,
-			Top: k.top, Denied: k.project.hidden, Project: k.project.view, Masks: k.project.masks,
+			Top: k.top, Denied: k.project.hidden, Project: k.project.view,
+		}
+		if k.project.masks != nil {
+			checkout.Masks = k.project.masks
 		}
 		var found gitdir.Recorded
 		if err := checkout.Inspect(versions); errors.As(err, &found) {

@@ -64,7 +64,7 @@ func (a *area) keepBaseOf(it *item) {
 	}
 	if cloneChanged {
 		a.keepBase(it.gitFolder, it.path, e.Base, it.hostVersion())
-	} else if own, err := it.unmasked(); err == nil {
+	} else if own, err := it.unmarked(); err == nil {
 		a.keepBase(it.gitFolder, it.path, e.Base, own)
 		a.release(own)
 	}

@@ -174,7 +174,7 @@ func (it *item) unfitForCommit(options ApplyOptions, open map[string]bool, treat
 	switch {
 	case it.denied:
 		return Left{Reason: Denied, Detail: deniedDetail}
-	case masks.Covers(it.path) || it.holdsFake():
+	case masks.Guards(it.path) || it.holdsFake():
 		return Left{Reason: Denied, Detail: "has masked secrets, which are never committed; apply it without --as-branch"}
 	case it.isConverted(treatment):
 		return Left{Reason: Denied, Detail: "git has to filter or convert it; commit it in the sandbox"}
@@ -188,14 +188,14 @@ func (it *item) unfitForCommit(options ApplyOptions, open map[string]bool, treat
 	return Left{}
 }
 
-// holdsFake takes a file that cannot be read whole for one that does.
+// holdsFake takes a file that cannot be read for one that does, and with strict masking a huge one too.
 func (it *item) holdsFake() bool {
 	const largest = 1 << 30
-	if it.area.masks == nil || !it.own.HasContent() {
+	if it.area.masks == nil || !it.own.HasContent() || it.own.Size > largest && !it.area.masks.IsStrict() {
 		return false
 	}
 	content, err := it.area.view.Version(it.path).Bytes(largest)
-	return err != nil || it.area.masks.Vault.HoldsFake(content)
+	return err != nil || it.area.masks.HoldsFake(content)
 }
 
 // isConverted reports a file that git would not commit as it is.

@@ -72,7 +72,8 @@ func (c *Clone) versionsOf(a *area, placed []placement) ([]history.Change, error
 			continue
 		}
 		own := nofollow.Version{Dir: a.own, Name: p.path, Stamp: p.from}
-		after.Base = &history.Base{Version: history.Version{Stamp: p.base}}
+		after.Masked = a.masks.Masks(p.path)
+		after.Base = &history.Base{Version: history.Version{Stamp: p.base, Masked: after.Masked}}
 		if place.Unit != "" && path.Base(p.path) == "index" {
 			after.Index, after.Base.Index = gitfile.IndexDigest(p.to, a.own, a.host), gitfile.IndexDigest(p.baseContent, a.host)
 		}

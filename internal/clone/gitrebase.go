@@ -363,7 +363,7 @@ func (a *area) isStaged(name string) bool {
 
 // isConcealed reports a path at which git's content must not be written into the view.
 func (a *area) isConcealed(name string) bool {
-	return a.hidden.MayCover(name) || a.masks.Covers(name) || gitdir.Holds(name)
+	return a.hidden.MayCover(name) || a.masks.Guards(name) || gitdir.Holds(name)
 }
 
 func stampsOf(members []*item) string {

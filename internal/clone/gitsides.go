@@ -153,7 +153,7 @@ func (c *Clone) copyMember(k *comparison, it *item) error {
 	case !e.HostChanged(it.host):
 		ofHost = append(ofHost, baseSide)
 	}
-	own, err := it.unmasked()
+	own, err := it.unmarked()
 	if err != nil {
 		return err
 	}

@@ -116,9 +116,7 @@ func (t gitTree) file(e gitfile.Entry) (nofollow.Version, error) {
 	} else if err != nil {
 		return nofollow.Version{}, err
 	}
-	if masks := t.project.masks; masks != nil {
-		content = masks.Vault.Conceal(content)
-	}
+	content = t.project.masks.Conceal(content)
 	if e.Mode == gitmerge.ModeLink {
 		name := rand.Text()
 		err := t.dir.MakeLink(name, string(content))

@@ -1,7 +1,6 @@
 package clone
 
 import (
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -154,13 +153,11 @@ func ignoresItself(own *nofollow.Dir, folder string) bool {
 
 // workTree returns nil if git's files cannot be found.
 func (g ignoring) workTree(top string) *workTree {
-	folder := path.Join(g.project.path, top)
-	git, err := gitfile.Locate(folder)
+	git, err := gitdir.WorkTreeAt(g.project.path, top)
 	if err != nil {
 		return nil
 	}
-	read := func(name string) []byte { return g.project.host.ReadSmall(relpath.Join(top, name)) }
-	tree := &workTree{top: top, rules: ignore.New(ignore.ReadSettings(folder, git, os.Getenv), read)}
+	tree := &workTree{top: top, rules: git.Rules(g.project.host)}
 	// The indexes are read at the first question, which most reviews never ask.
 	tree.tracks = func(name string) bool {
 		tree.tracks = g.trackedBy(git.GitDir)

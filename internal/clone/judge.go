@@ -101,7 +101,7 @@ func (s *scanner) sameContent(it *item) bool {
 		return it.own.Permissions() == it.host.Permissions()
 	}
 	index := isIndex(it)
-	if !index && (it.own.Size != it.host.Size || it.own.Permissions() != it.host.Permissions()) {
+	if !index && (it.own.Size != it.hostVersion().Stamp.Size || it.own.Permissions() != it.host.Permissions()) {
 		return false
 	}
 	pair := [2]stamp{it.own, it.host}

@@ -90,6 +90,8 @@ type session struct {
 	boxes        *sandboxes
 	top, project string
 	git          gitfile.Layout
+	scope        secrets.Scope
+	vault        *secrets.Vault
 }
 
 func newSession(v variant) *session {
@@ -106,10 +108,17 @@ func (s *session) start() {
 	if s.kind == Overlay {
 		s.boxes.Holder = must(executor.StartHolder(filepath.Join(state, "holder")))
 	}
+	s.vault = nil
 	s.Clone = must(Open(Config{
 		Dir: state, Project: s.project, Git: s.git, Home: filepath.Join(state, "home"), Shape: Shape{Kind: s.kind},
 		Session: "s", RunGit: runGit, blind: s.blind, Sandboxes: s.boxes, Changed: func() {}, Progress: func(string, int, int) error { return nil },
-		Vault: func() (*secrets.Vault, error) { return secrets.Open(filepath.Join(state, "masking")) },
+		Vault: func() (*secrets.Vault, error) {
+			if s.vault == nil {
+				s.vault = must(secrets.Open(filepath.Join(state, "masking")))
+				s.vault.SetScope(s.scope)
+			}
+			return s.vault, nil
+		},
 	}))
 	check(s.Refresh())
 	s.boxes.busy = s.busy

@@ -7,7 +7,6 @@ import (
 
 	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/mask"
-	"github.com/parcai/parcai/internal/clone/watch"
 	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/secrets"
@@ -19,12 +18,12 @@ import (
 // version. It holds that itself and follows the host by copy, in an overlay too:
 // a layer of fakes would miss a folder that a process already holds.
 
-// likelySecretFiles are kept out of an overlay until they are masked, even if the host makes them later.
+// likelySecretFiles are kept out of an overlay with strict masking until they are masked, even if the host makes them later.
 var likelySecretFiles = []string{".env", ".env.local", ".npmrc"}
 
-// setMasks gives the project the filter that the setup asks for.
+// setMasks gives the areas the filters that the setup asks for.
 func (c *Clone) setMasks() error {
-	a, mode := c.areas[0], mask.Off
+	mode := mask.Off
 	switch {
 	case c.setup.Masking:
 		mode = mask.Strict
@@ -33,18 +32,20 @@ func (c *Clone) setMasks() error {
 	case !c.setup.HadFakes:
 		return nil
 	}
-	if a.masks == nil {
-		vault, err := c.config.Vault()
-		if err != nil {
-			return err
+	vault, err := c.config.Vault()
+	if err != nil {
+		return err
+	}
+	for _, a := range c.inside() {
+		finder, named := mask.NewGitFinder(a.path), []string(nil)
+		if !a.git.IsGitDir {
+			finder, named = mask.NewFinder(a.path, nil, c.setup.Hidden), c.setup.SecretFiles
 		}
-		a.masks, a.unhandled.Incomplete = mask.New(a.path, c.setup.Hidden, vault, a.scratch), true
+		if a.masks == nil {
+			a.masks = mask.New(finder, a.host, vault, a.scratch)
+		}
+		a.masks.Set(mode, named)
 	}
-	a.masks.Set(mode, c.setup.SecretFiles)
-	for _, name := range c.setup.SecretFiles {
-		a.unhandled.Add(name, watch.Written)
-	}
-	c.Remask()
 	return nil
 }
 
@@ -65,39 +66,47 @@ func (c *Clone) switchAutoMasking(next setup) error {
 	return err
 }
 
-// learnSecrets brings the masked files up to date with the host's news, and returns
-// those that the clone holds in another form, which must now follow the host.
-func (a *area) learnSecrets() (outdated []string) {
+// learnSecrets brings the masked files up to date with the host's news. Those that the
+// clone holds in another form must now follow the host.
+func (a *area) learnSecrets(project *area) {
 	m := a.masks
-	if m == nil || a.unhandled.Empty() {
-		return nil
+	if m == nil {
+		return
 	}
-	tops := slices.Collect(maps.Keys(a.unhandled.Paths))
-	if a.unhandled.Incomplete {
-		tops = []string{"."}
+	if a != project {
+		m.Ignore(project.unignored)
+	}
+	if a.unhandled.Empty() && !m.NeedsUpdate() {
+		return
 	}
 	a.exposed = true
-	if !m.Update(a.host, tops) {
-		return nil
+	changed := m.Update(topsOf(a.unhandled))
+	if a == project {
+		a.unignored = m.Unignored()
+		changed = m.Ignore(a.unignored) && m.Update(nil) || changed
 	}
+	if !changed {
+		return
+	}
+	a.reshowDue = true
 	for _, name := range m.Files() {
+		a.written.Add(name) // A scan also has the indexes marked anew.
 		e, own := a.ledger.Root.Find(name), a.own.Version(name)
-		if own.Stamp.Type == nofollow.File && !e.CloneChanged(own.Stamp) {
-			_, shown := m.Masked(name)
-			if same, _ := shown.Equal(own); !same {
-				e.Doubt, outdated = true, append(outdated, name)
-			}
+		if own.Stamp.Type != nofollow.File || e.CloneChanged(own.Stamp) {
+			continue
+		}
+		// A file that the host has changed follows in any case, and keeps its base until then.
+		if host, shown := m.Masked(name); !e.HostChanged(host.Stamp) {
+			same, _ := shown.Equal(own)
+			e.Doubt = !same
 		}
 	}
-	return outdated
 }
 
 // Remask makes the next Refresh mask every file anew, because the vault hides more, or less.
 func (c *Clone) Remask() {
-	a := c.areas[0]
-	for _, name := range a.masks.Files() {
-		a.masks.Outdate(name)
-		a.unhandled.Add(name, watch.Written)
+	for _, a := range c.inside() {
+		a.masks.Outdate()
 	}
 }
 
@@ -108,7 +117,7 @@ func (a *area) coverSecrets() error {
 		return nil
 	}
 	var writes []write
-	for _, name := range slices.SortedFunc(slices.Values(m.Files()), relpath.Compare) {
+	for _, name := range slices.SortedFunc(slices.Values(m.Guarded()), relpath.Compare) {
 		own, ownErr := a.own.Stat(name)
 		shown, err := a.view.Stat(name)
 		if err := errors.Join(ownErr, err); err != nil {
@@ -121,12 +130,37 @@ func (a *area) coverSecrets() error {
 	err := a.rewrite(writes)
 	for _, w := range writes {
 		if own, _ := a.own.Stat(w.path); !w.done && !own.Exists() && err == nil {
-			err = problem.New("cannot mask %s", w.path).Hint("try again")
+			err = problem.New("cannot mask %s", a.shown(w.path)).Hint("try again")
 		}
 	}
-	err = errors.Join(err, a.shutOutLikelySecrets())
+	err = errors.Join(err, a.shutOutUnsearched())
+	if m.IsStrict() && !a.git.IsGitDir {
+		err = errors.Join(err, a.shutOutLikelySecrets())
+	}
 	a.exposed = err != nil
 	return err
+}
+
+// shutOutUnsearched keeps the folders that cannot be searched out of an overlay, for as long as that lasts.
+func (a *area) shutOutUnsearched() (err error) {
+	now := a.masks.Unsearched()
+	if !a.layer.ShowsHost() || maps.Equal(now, a.unsearched) {
+		return nil
+	}
+	for name := range a.unsearched {
+		if !now[name] {
+			err = errors.Join(err, a.layer.Include(name))
+		}
+	}
+	for name := range now {
+		if !a.layer.Excludes(name) {
+			err = errors.Join(err, a.layer.Exclude(name))
+		}
+	}
+	if err == nil {
+		a.unsearched = now
+	}
+	return errors.Join(err, a.layer.Refresh())
 }
 
 func (a *area) shutOutLikelySecrets() error {
@@ -143,9 +177,16 @@ func (a *area) shutOutLikelySecrets() error {
 	return a.layer.Refresh()
 }
 
-// CheckMasks fails if a secret file could not be masked. Commands see such a file
+// CheckMasks fails if masking is strict and a secret file could not be masked. Commands see such a file
 // blank, and none should start.
-func (c *Clone) CheckMasks() error { return c.areas[0].masks.Check(c.areas[0].layer.ShowsHost()) }
+func (c *Clone) CheckMasks() error {
+	for _, a := range c.inside() {
+		if err := a.masks.Check(a.layer.ShowsHost()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // rememberSecretFiles stores the targets of links that the search has come upon.
 func (c *Clone) rememberSecretFiles() error {
@@ -156,7 +197,7 @@ func (c *Clone) rememberSecretFiles() error {
 	return c.saveSetup()
 }
 
-// warnOfSecretFiles tells of what will surprise someone who has just turned masking on.
+// warnOfSecretFiles tells of what will surprise someone who has just turned strict masking on.
 func (c *Clone) warnOfSecretFiles() {
 	files := relpath.SetOf(mask.Find(c.config.Project, c.setup.SecretFiles, c.setup.Hidden))
 	if tracked := gitdir.Tracked(c.config.Git.GitDir, func(path []byte) bool { return files[string(path)] }); len(tracked) > 0 {
@@ -176,13 +217,8 @@ func (c *Clone) Masking() bool { return c.setup.Masking }
 // Masks reports whether commands get fakes in either way.
 func (c *Clone) Masks() bool { return c.setup.Masking || c.setup.AutoMasking }
 
-// SecretFiles lists the masked files, relative to the project.
-func (c *Clone) SecretFiles() []string { return c.areas[0].masks.Files() }
-
-// FindSecretFiles lists the files of a project that masking covers, relative to it.
-func FindSecretFiles(project string, shape Shape) []string {
-	return mask.Find(project, shape.SecretFiles, shape.Hidden)
-}
+// SecretFiles lists the files whose real content commands must not reach, relative to the project.
+func (c *Clone) SecretFiles() []string { return c.areas[0].masks.Guarded() }
 
 // unmasked returns what the host gets of a staged file. For a secret file or a git
 // index that may be a scratch file, which the caller removes.
@@ -190,23 +226,30 @@ func (it *item) unmasked() (nofollow.Version, error) {
 	if it.offer != nil {
 		return it.offer.source, nil
 	}
-	if index := it.indexForHost(true); index != nil {
-		return it.area.scratchIndex(index, it.own)
-	}
-	if it.own.Type != nofollow.File || !it.area.masks.Covers(it.path) {
-		return it.ownVersion(), nil
-	}
-	content, err := it.area.masks.Unmask(it.ownVersion())
+	content, differs, err := it.area.masks.Unmask(it.ownVersion())
 	if err != nil {
 		return nofollow.Version{}, err
 	}
-	return it.area.scratch.Store(content, it.own)
+	if !differs {
+		return it.unmarked()
+	}
+	like := it.own
+	like.Size = int64(len(content))
+	return it.area.scratch.Store(content, like)
+}
+
+// unmarked is the clone's version, with its fakes. A git index is as the host would get it, in a scratch file that the caller removes.
+func (it *item) unmarked() (nofollow.Version, error) {
+	if index := it.indexForHost(true); index != nil {
+		return it.area.scratchIndex(index, it.own)
+	}
+	return it.ownVersion(), nil
 }
 
 // unmaskObstacle says why a staged secret file cannot get its real values back, or "".
 func (it *item) unmaskObstacle() string {
-	if it.offer == nil && it.own.Type == nofollow.File && it.area.masks.Covers(it.path) {
-		if _, err := it.area.masks.Unmask(it.ownVersion()); err != nil {
+	if it.offer == nil {
+		if _, _, err := it.area.masks.Unmask(it.ownVersion()); err != nil {
 			return err.Error()
 		}
 	}

@@ -86,7 +86,7 @@ func (it *item) mayMerge() bool {
 // planRebase returns nil for an item that stays in conflict, for good or for now.
 func (s *scanner) planRebase(it *item, host *hostFiles) *rebase {
 	sum := it.baseSum()
-	if sum == "" || s.masks.Covers(it.path) && s.masks.Check(false) != nil {
+	if sum == "" || s.masks.IsBlank(it.path) {
 		return nil
 	}
 	nofollow.Outwait(max(it.own.ChangeTime, it.host.ChangeTime))

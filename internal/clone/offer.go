@@ -62,12 +62,10 @@ func (c *Clone) makeOffers(items []*item, named func(*item) bool, options ApplyO
 
 func (it *item) makeOffer(d draft, then sequel) (err error) {
 	made, forHost := &offer{draft: d, then: then}, d
-	if masks := it.area.masks; masks.Covers(it.path) {
-		if forHost.text, err = masks.UnmaskText(it.path, d.text); err != nil {
-			return err
-		}
-		made.losesSecrets = masks.Vault.Loses(it.path, forHost.text)
+	if forHost.text, err = it.area.masks.UnmaskText(it.path, d.text); err != nil {
+		return err
 	}
+	made.losesSecrets = it.area.masks.Loses(it.path, forHost.text)
 	if made.source, err = it.storeDraft(forHost); err != nil {
 		return err
 	}
@@ -126,7 +124,7 @@ func inStyle(base, own, host draft, style merge.Style) (result draft) {
 
 func (it *item) offerMarkers(host *hostFiles) error {
 	base, own, theirs, why := it.lines(host)
-	if why == "" && it.area.masks.Covers(it.path) {
+	if why == "" && it.area.masks.Guards(it.path) {
 		why = "a secret file could no longer be masked"
 	}
 	if _, clean := mergeModes(base.mode, own.mode, theirs.mode); why == "" && !clean {
@@ -183,7 +181,7 @@ func (c *Clone) offerResolution(staged []*item, options ApplyOptions) error {
 // conceals reports texts that are not shown as they are, because they hold a real value.
 func (c *Clone) conceals(drafts ...draft) bool {
 	masks := c.areas[0].masks
-	return masks != nil && slices.ContainsFunc(drafts, func(d draft) bool { return !bytes.Equal(masks.Vault.Conceal(d.text), d.text) })
+	return masks.IsOn() && slices.ContainsFunc(drafts, func(d draft) bool { return !bytes.Equal(masks.Conceal(d.text), d.text) })
 }
 
 // describeOffer adds to an apply's step what becomes of the staged version, after a real change that has the offer.

@@ -67,7 +67,7 @@ func (c *Clone) Past(query Query) (*Past, error) {
 	for _, name := range c.setup.Hidden {
 		p.Denied = append(slices.Clip(p.Denied), filepath.Join(p.project, name))
 	}
-	if masks := c.areas[0].masks; masks != nil {
+	if masks := c.areas[0].masks; masks.IsOn() {
 		p.vault = secrets.Scratch(masks.Vault)
 	} else {
 		p.vault = secrets.Scratch(nil)

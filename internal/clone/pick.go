@@ -22,7 +22,7 @@ type parts struct {
 // partsOf has no hunks for a change that goes only as a whole. In a conflict, they lead to both sides' edits, with the clone's where they clash.
 func (c *Clone) partsOf(it *item, host *hostFiles) (p parts) {
 	base, own, theirs, why := it.lines(host)
-	if why != "" || c.conceals(base, own, theirs) || it.area.masks.Covers(it.path) && it.unmaskObstacle() != "" {
+	if why != "" || c.conceals(base, own, theirs) || it.unmaskObstacle() != "" {
 		return p
 	}
 	p.from, p.to = theirs, own

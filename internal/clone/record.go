@@ -159,7 +159,7 @@ func (a *area) isTagged(folder string) bool {
 // version describes the clone's side of an item, with all that the head knows of it. Its base is a copy.
 func (it *item) version() history.Version {
 	a, e := it.area, it.entry
-	version := history.Version{Masked: a.masks.Covers(it.path)}
+	version := history.Version{Masked: a.masks.Masks(it.path)}
 	base := history.Base{Version: history.Version{Stamp: e.Base, Index: e.Index, Masked: version.Masked}, Doubt: e.Doubt, Content: e.Content}
 	if recorded := it.recordedBase(); recorded != nil {
 		base.Version = recorded.Version
@@ -225,7 +225,7 @@ func (f *findings) add(it *item, ongoing bool) {
 func (f *findings) addReverted(a *area, name string, ongoing bool) {
 	shown := a.view.Version(name)
 	found := &finding{Change: history.Change{Place: a.place(name, ""), Before: *a.head.Get(a.path, name)}, area: a, ongoing: ongoing}
-	found.After = history.Version{Stamp: shown.Stamp, Masked: a.masks.Covers(name)}
+	found.After = history.Version{Stamp: shown.Stamp, Masked: a.masks.Masks(name)}
 	if e := a.ledger.Root.Find(name); e != nil {
 		found.After.Index = e.Index
 	}

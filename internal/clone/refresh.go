@@ -16,11 +16,14 @@ func (c *Clone) sync(depth depth) ([]*item, error) {
 	for _, a := range c.inside() {
 		a.holding = len(c.running) > 0 && depth != unrecorded
 		a.commandRuns = c.isCommandRunning()
-		found, err := a.sync(depth)
+		found, err := a.sync(depth, c.areas[0])
 		if err != nil {
 			return nil, fmt.Errorf("cannot compare the clone with %s: %w", a.path, err)
 		}
 		items = append(items, found...)
+		for _, notice := range a.masks.TakeNotices(a.layer.ShowsHost()) {
+			c.tell(notice)
+		}
 	}
 	if depth >= whole {
 		c.forgetGitFolders(items)
@@ -33,8 +36,10 @@ func (c *Clone) sync(depth depth) ([]*item, error) {
 
 // Refresh makes the view show the host's changes. It costs next to nothing when there are none.
 func (c *Clone) Refresh() error {
-	_, err := c.sync(news)
-	return err
+	if _, err := c.sync(news); err != nil {
+		return err
+	}
+	return c.reshowSecrets()
 }
 
 // NeedsPolling reports whether Config.Changed cannot be relied on.

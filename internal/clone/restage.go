@@ -149,8 +149,10 @@ func (c *Clone) stageAgain(a *area, plan *history.Reversal, moves []*history.Mov
 			if w.source, err = a.masks.MaskKept(m.Path, w.source); err != nil {
 				return err
 			}
-			defer func() { _ = a.scratch.Unlink(w.source.Name) }()
-			faked = append(faked, m.Path)
+			if w.source != m.Source {
+				defer a.release(w.source)
+				faked = append(faked, m.Path)
+			}
 		}
 		if w.from, err = shown.Stat(m.Path); err != nil {
 			return err
@@ -210,7 +212,7 @@ func outline(moves []*history.Move) (leaves, above, filled relpath.Set) {
 }
 
 func (a *area) needsFakes(m *history.Move) bool {
-	return m.Source.Dir != nil && m.To.Base != nil && m.To.Stamp.Type == nofollow.File && !m.To.Masked && a.masks.Covers(m.Path)
+	return m.Source.Dir != nil && m.To.Base != nil && m.To.Stamp.Type == nofollow.File && !m.To.Masked && a.masks.Masks(m.Path)
 }
 
 // coverIfNewFolder keeps what such a folder hides of the host's from reading as a command's deletion.

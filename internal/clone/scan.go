@@ -193,7 +193,7 @@ func (s *scanner) look(f frame, name string) (it *item, hostHasIt bool, err erro
 		}
 	}
 	it = &item{area: s.area, path: relpath.Join(f.path, name), own: s.layer.Decode(own), host: host, gitFolder: f.gitFolder}
-	it.denied = f.denied || s.hidden.MayHave(it.path)
+	it.denied = f.denied || s.hidden.MayHave(it.path) || s.unsearched[it.path] && s.masks.Unsearched()[it.path] && !it.own.IsFolder()
 	if it.denied {
 		it.host = stamp{}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/parcai/parcai/internal/clone/mask"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/internal/sys/statefile"
@@ -94,7 +95,9 @@ func (c *Clone) Reshape(shape Shape, stop func(why string) error) error {
 	added := slices.DeleteFunc(slices.Clone(next.Hidden), c.areas[0].hidden.MayCover)
 	closed, change := added, "the denied paths in the project change"
 	if masksMore {
-		unmasked := slices.DeleteFunc(mask.Find(c.config.Project, next.SecretFiles, next.Hidden), c.areas[0].masks.Covers)
+		unmasked := slices.DeleteFunc(mask.Find(c.config.Project, next.SecretFiles, next.Hidden), func(name string) bool {
+			return secrets.IsGitConfig(name) || c.setup.Masking && c.areas[0].masks.Covers(name)
+		})
 		closed, change = slices.Concat(added, unmasked), "masking begins"
 	}
 	if err := c.stopUnstaged(stop, change, closed); err != nil {

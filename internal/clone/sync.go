@@ -32,9 +32,10 @@ const (
 
 // sync brings the view up to date with the host. From depth whole on, it returns
 // every path that is not in sync.
-func (a *area) sync(depth depth) ([]*item, error) {
+func (a *area) sync(depth depth, project *area) ([]*item, error) {
 	started := time.Now().UnixNano()
 	a.takeNews()
+	a.learnSecrets(project)
 	if depth == unrecorded && a.unrecorded == nil {
 		depth = whole
 	}
@@ -42,7 +43,6 @@ func (a *area) sync(depth depth) ([]*item, error) {
 	if depth == news && a.unhandled.Empty() && !uncopied && len(a.ledger.Pinned)+len(a.written) == 0 && len(a.unhandled.Details) == 0 {
 		return nil, a.coverSecrets()
 	}
-	a.written.Add(a.learnSecrets()...)
 	a.live = a.config.Sandboxes.Busy()
 	a.indirect = sync.OnceValue(func() *held.Indirect { return held.FindIndirect(a.path, a.config.Git) })
 	s := &scanner{area: a, suspectAfter: started, open: sync.OnceValue(a.openFiles), narrow: depth <= unrecorded, putOff: track.Scope{}}

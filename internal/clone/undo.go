@@ -186,7 +186,7 @@ func (v *scannedView) Look(place history.Place, known ...history.Version) (histo
 		file = a.masks.Shown(file)
 	}
 	now, err := v.history.Observe(file, known...)
-	now.Masked = a.masks.Covers(place.Path)
+	now.Masked = a.masks.Masks(place.Path)
 	if it != nil && it.isOwnIndex() {
 		now.Index = it.ownIndexDigest()
 	} else if now.Index == "" {

@@ -6,7 +6,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/parcai/parcai/internal/clone/mask"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -30,7 +29,14 @@ type Checkout struct {
 	Top     string
 	Denied  relpath.Set
 	Project *nofollow.Dir
-	Masks   *mask.Filter
+	// Masks is nil if commands never got a fake.
+	Masks Masks
+}
+
+// Masks is what knows the session's fakes.
+type Masks interface {
+	MayHoldFakes(project *nofollow.Dir, name string) bool
+	HoldsFake(content []byte) bool
 }
 
 // inspection is a look at what commands added to one checkout's repository.
@@ -159,7 +165,7 @@ func (in *inspection) checkIndex(own nofollow.Version) error {
 	}
 	for _, e := range index.Entries {
 		// Not all that a checkout brought, which is much and was committed.
-		if e.IsFile() && !SameFile(&e, in.hostIndex.Find(e.Path)) && (!in.ofHost.Has(e.ID) || in.Masks.MayHoldFakes(in.Project, relpath.Join(in.Top, e.Path))) {
+		if e.IsFile() && !SameFile(&e, in.hostIndex.Find(e.Path)) && (!in.ofHost.Has(e.ID) || in.Masks != nil && in.Masks.MayHoldFakes(in.Project, relpath.Join(in.Top, e.Path))) {
 			changes[e.Path] = e.ID
 		}
 	}
@@ -211,7 +217,7 @@ func (in *inspection) checkFile(name string, id gitfile.ObjectID) error {
 		if err != nil && !errors.Is(err, gitfile.ErrNoObject) && !errors.Is(err, gitfile.ErrTooLarge) {
 			return err
 		}
-		if in.Masks.Vault.HoldsFake(content) {
+		if in.Masks.HoldsFake(content) {
 			return Recorded{name, " with fakes in it"}
 		}
 		in.clean[id] = true

@@ -33,6 +33,8 @@ type Layer interface {
 	// Exclude keeps the host's version of a path out of the view until Close, whatever commands do there.
 	Exclude(name string) error
 	Excludes(name string) bool
+	// Include takes an Exclude back.
+	Include(name string) error
 	// Omits reports a folder of the host's whose content the view never shows.
 	Omits(folder *nofollow.Dir) bool
 
@@ -88,6 +90,7 @@ func (*fullCopy) Refresh() error                             { return nil }
 func (*fullCopy) CopyUp(string) error                        { return fs.ErrExist }
 func (*fullCopy) Delete(string) error                        { return fs.ErrExist }
 func (*fullCopy) Exclude(string) error                       { return nil }
+func (*fullCopy) Include(string) error                       { return nil }
 func (*fullCopy) Excludes(string) bool                       { return true }
 func (*fullCopy) Omits(*nofollow.Dir) bool                   { return false }
 func (*fullCopy) Decode(own nofollow.Stamp) nofollow.Stamp   { return own }

@@ -99,6 +99,16 @@ func (o *overlay) Exclude(name string) error {
 	return excluded.MakeWhiteout(name)
 }
 
+func (o *overlay) Include(name string) error {
+	if err := os.RemoveAll(filepath.Join(o.excluded, name)); err != nil {
+		return err
+	}
+	for folder := range relpath.Above(name) {
+		_ = os.Remove(filepath.Join(o.excluded, folder)) // It stays if it excludes something else.
+	}
+	return nil
+}
+
 func (o *overlay) Excludes(name string) bool {
 	_, err := os.Lstat(filepath.Join(o.excluded, name))
 	return err == nil

@@ -5,10 +5,11 @@ package mask
 import (
 	"bytes"
 	"errors"
+	"io/fs"
 	"maps"
 	"slices"
 
-	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
@@ -21,54 +22,100 @@ type Mode uint8
 const (
 	// Off shows the host's files as they are, and still takes fakes out of the clone's.
 	Off Mode = iota
+	// Auto treats a file in which nothing is faked as any other, and never stops a command.
 	Auto
 	Strict
 )
 
-// Filter is a project's secret files. A nil one covers nothing.
+// Filter is the secret files of one cloned folder. A nil one covers nothing.
 type Filter struct {
-	finder
+	*Finder
 	Vault *secrets.Vault
 	mode  Mode
 	// scratch has the masked forms.
-	scratch *nofollow.Dir
-	files   map[string]*file
+	host, scratch *nofollow.Dir
+	files         map[string]*file
+	// searched says that all of the folder has been, and outdated that every file is to be masked anew.
+	searched, outdated bool
+	// indexes has the stamp of each work tree's index when it was last asked.
+	indexes map[gitdir.WorkTree]nofollow.Stamp
+	// ignored has, by git's exclude file, the lines that commands see before its own.
+	ignored map[string]string
+	// told is the problems that have been reported.
+	told relpath.Set
 }
 
 type file struct {
+	// shown is host, unless the file is altered.
 	host, shown nofollow.Version
-	hasSecrets  bool
+	altered     bool
 	// failure says why shown is blank.
 	failure error
+	inGit
 }
 
-// New returns a filter for the files with the usual names, but for the hidden ones. Call Set next.
-func New(project string, hidden []string, vault *secrets.Vault, scratch *nofollow.Dir) *Filter {
-	return &Filter{finder: newFinder(project, nil, hidden), Vault: vault, scratch: scratch, files: map[string]*file{}}
+// New returns a filter for the open folder host, which finder searches. Call Set next.
+func New(finder *Finder, host *nofollow.Dir, vault *secrets.Vault, scratch *nofollow.Dir) *Filter {
+	return &Filter{Finder: finder, Vault: vault, host: host, scratch: scratch, files: map[string]*file{}, told: relpath.Set{}}
 }
 
-// Set takes effect as files are masked anew. The named ones are covered from now on.
+// Set takes effect at the next Update. The named files are covered from now on.
 func (m *Filter) Set(mode Mode, named []string) {
-	m.mode = mode
+	m.mode, m.outdated = mode, true
 	maps.Copy(m.named, relpath.SetOf(named))
 }
 
-// Covers reports whether a path is that of a secret file.
-func (m *Filter) Covers(name string) bool {
-	return m != nil && (m.files[name] != nil || m.isSecret(name))
+// Outdate makes the next Update mask every file anew.
+func (m *Filter) Outdate() {
+	if m != nil {
+		m.outdated = true
+	}
 }
+
+// IsOn reports whether commands get fakes.
+func (m *Filter) IsOn() bool { return m != nil && m.mode != Off }
+
+// IsStrict reports whether every secret file is kept from commands, whatever it holds.
+func (m *Filter) IsStrict() bool { return m != nil && m.mode == Strict }
+
+// Covers reports whether a path is that of a secret file, whose staged version may hold fakes.
+func (m *Filter) Covers(name string) bool {
+	return m != nil && (m.files[name] != nil || m.isSecret(name) || m.isExcludeFile(name))
+}
+
+// Masks reports a path whose content passes the filter on its way to commands.
+func (m *Filter) Masks(name string) bool { return m.IsOn() && m.Covers(name) }
 
 // Alters reports a file that commands see otherwise than the host has it.
 func (m *Filter) Alters(name string) bool {
-	return m != nil && m.files[name] != nil && (m.files[name].hasSecrets || m.files[name].failure != nil)
+	return m != nil && m.files[name] != nil && m.files[name].altered
 }
+
+// Guards reports a path that is not treated as an ordinary file.
+func (m *Filter) Guards(name string) bool {
+	return m.Alters(name) || m.IsStrict() && m.Covers(name) && !isInGit(m.inProject(name))
+}
+
+// IsBlank reports a file that could not be masked.
+func (m *Filter) IsBlank(name string) bool { return m.Alters(name) && m.files[name].failure != nil }
 
 // MayHoldFakes reports a secret file that commands were shown fakes in, or have put some in.
 func (m *Filter) MayHoldFakes(view *nofollow.Dir, name string) bool {
-	return m.Alters(name) || m.Covers(name) && m.Vault.HoldsFake(view.ReadSmall(name))
+	return m.Alters(name) || m.Covers(name) && m.HoldsFake(view.ReadSmall(name))
 }
 
-// Files lists the masked files, sorted.
+// HoldsFake reports content with one of the session's fakes in it.
+func (m *Filter) HoldsFake(content []byte) bool { return m != nil && m.Vault.HoldsFake(content) }
+
+// Conceal fakes the known values in any content.
+func (m *Filter) Conceal(content []byte) []byte {
+	if !m.IsOn() {
+		return content
+	}
+	return m.Vault.Conceal(content)
+}
+
+// Files lists the host's secret files, sorted.
 func (m *Filter) Files() []string {
 	if m == nil {
 		return nil
@@ -76,137 +123,134 @@ func (m *Filter) Files() []string {
 	return slices.Sorted(maps.Keys(m.files))
 }
 
+// Guarded lists those of Files that it Guards.
+func (m *Filter) Guarded() []string {
+	return slices.DeleteFunc(m.Files(), func(name string) bool { return !m.Guards(name) })
+}
+
 // Named lists the files that are covered whatever their names, among them the targets of links.
 func (m *Filter) Named() []string { return slices.Sorted(maps.Keys(m.named)) }
-
-// Check fails for a file that could not be masked. If commands see the host's own files, it
-// also fails for a folder that cannot be searched, though they could read in it.
-func (m *Filter) Check(hostShows bool) error {
-	if closed := slices.Sorted(maps.Keys(m.closed)); hostShows && len(closed) > 0 {
-		return problem.New("cannot look for secrets in %s, so nothing runs: it cannot be listed", closed[0]).Hint("make it readable, or hide it with --deny")
-	}
-	for _, name := range m.Files() {
-		if err := m.files[name].failure; err != nil {
-			return problem.New("cannot mask %s, so nothing runs: %w", name, err).Hint("correct the file, or hide it with --deny")
-		}
-	}
-	return nil
-}
 
 // Masked returns the host's version that one of Files was last masked from, and the result.
 func (m *Filter) Masked(name string) (host, shown nofollow.Version) {
 	return m.files[name].host, m.files[name].shown
 }
 
-// Outdate makes the next use of one of Files mask it anew.
-func (m *Filter) Outdate(name string) { m.files[name].host.Stamp = nofollow.Stamp{} }
-
 // Shown returns a version of the host's as commands may see it.
 func (m *Filter) Shown(host nofollow.Version) nofollow.Version {
-	if host.Stamp.Type != nofollow.File || !m.Covers(host.Name) {
+	if host.Stamp.Type != nofollow.File || !m.Masks(host.Name) {
 		return host
 	}
 	if !m.isCurrent(host) {
 		m.mask(host)
+		m.outdated = true // The others may mention its secrets.
 	}
-	return m.files[host.Name].shown
+	f := m.files[host.Name]
+	if isPassing(f.failure) {
+		// The version of no file, so that the view keeps what it has.
+		return nofollow.Version{Dir: m.scratch, Name: "unsteady", Stamp: host.Stamp}
+	}
+	return f.shown
 }
+
+// isPassing reports the failure to read a file that the host was just saving.
+func isPassing(err error) bool { return errors.Is(err, nofollow.ErrChanged) || nofollow.IsGone(err) }
 
 func (m *Filter) isCurrent(host nofollow.Version) bool {
 	return m.files[host.Name] != nil && m.files[host.Name].host.Stamp.Same(host.Stamp)
 }
 
 func (m *Filter) mask(host nofollow.Version) {
-	m.drop(host.Name)
-	masked := &file{host: host}
-	content, err := host.Bytes(secrets.MaxFileSize)
-	if original := content; err == nil {
-		content, err = m.Vault.MaskFile(host.Name, original)
-		if m.mode == Off {
-			content, err = original, nil
-		}
-		masked.hasSecrets = !bytes.Equal(content, original)
+	f := &file{host: host, shown: host}
+	if earlier := m.files[host.Name]; earlier != nil {
+		f.inGit = earlier.inGit
 	}
-	if err != nil {
+	m.drop(host.Name)
+	m.files[host.Name] = f
+	original, err := host.Bytes(secrets.MaxFileSize)
+	var content []byte
+	if err == nil {
+		content, err = m.fake(host.Name, host.Name, original)
+	}
+	like := host.Stamp
+	switch {
+	case m.mode == Off, err == nil && bytes.Equal(content, original):
+		return
+	case err == nil:
+		like.Size = int64(len(content))
+	case m.mode == Auto && (f.isCommitted() || errors.Is(err, fs.ErrPermission) && !isOwn(host.Stamp.UID)):
+		return // It holds nothing that a command could not read anyway, or no command can read it.
+	default:
 		content = nil
 	}
 	// If this fails, the version is of no file, and nothing is copied from it.
-	masked.shown, masked.failure = m.scratch.Store(content, host.Stamp)
-	masked.failure = errors.Join(err, masked.failure)
-	m.files[host.Name] = masked
+	f.shown, f.failure = m.scratch.Store(content, like)
+	f.altered, f.failure = true, errors.Join(err, f.failure)
+}
+
+// fake returns a file's content as commands may see it. The vault learns its values as those of the path learnAs.
+func (m *Filter) fake(name, learnAs string, content []byte) ([]byte, error) {
+	if m.isExcludeFile(name) {
+		return append([]byte(m.ignored[name]), content...), nil
+	}
+	var committed []byte
+	if f := m.files[name]; f != nil {
+		committed = f.committed
+	}
+	return m.Vault.MaskTracked(m.inProject(learnAs), content, committed)
 }
 
 func (m *Filter) drop(name string) {
-	if file := m.files[name]; file != nil {
-		_ = m.scratch.Unlink(file.shown.Name)
-		delete(m.files, name)
+	if m.Alters(name) {
+		_ = m.scratch.Unlink(m.files[name].shown.Name)
 	}
+	delete(m.files, name)
 }
 
+// NeedsUpdate reports whether Update has work even if the host has no news of the folder.
+func (m *Filter) NeedsUpdate() bool { return m != nil && (m.outdated || m.hasNewIndex()) }
+
 // Update looks for secret files at and below the host's paths tops, and reports whether it masked any anew.
-func (m *Filter) Update(host *nofollow.Dir, tops []string) (changed bool) {
-	found, names := relpath.SetOf(m.Files()), host.Speller()
-	m.search(tops, found)
+func (m *Filter) Update(tops []string) (changed bool) {
+	if !m.searched {
+		tops, m.searched = []string{"."}, true
+	}
+	found := relpath.SetOf(slices.AppendSeq(m.Files(), maps.Keys(m.ignored)))
+	m.Search(tops, found)
 	for name := range found {
-		stamp, _ := names.Stat(name)
-		if version := (nofollow.Version{Dir: host, Name: name, Stamp: stamp}); stamp.Type != nofollow.File {
-			m.drop(name)
-			m.Vault.Forget(name)
-		} else if !m.isCurrent(version) {
-			changed = true
-			m.mask(version)
-		}
+		changed = m.update(name) || changed
 	}
-	// Again, since one file may mention another's secret.
-	if changed && len(m.files) > 1 {
+	// Again, since one file may mention another's secret, and git may hold it.
+	changed = m.askGit() || changed
+	if changed {
+		m.outdated = true
 		for _, name := range m.Files() {
-			m.mask(m.files[name].host)
+			m.update(name)
 		}
 	}
+	changed, m.outdated = m.outdated, false
 	return changed
 }
 
-// Unmask returns the content of the clone's version of a secret file, with its real values back.
-func (m *Filter) Unmask(own nofollow.Version) ([]byte, error) {
-	content, err := own.Bytes(secrets.MaxFileSize)
-	if err != nil {
-		return nil, err
+// update reports whether the host's version of one file was new, or is gone.
+func (m *Filter) update(name string) (changed bool) {
+	const attempts = 3
+	for attempt := range attempts {
+		stamp, _ := m.host.Speller().Stat(name)
+		host := nofollow.Version{Dir: m.host, Name: name, Stamp: stamp}
+		if stamp.Type != nofollow.File {
+			changed = m.files[name] != nil
+			m.drop(name)
+			m.Vault.Forget(m.inProject(name))
+			return changed
+		}
+		if attempt == 0 && m.isCurrent(host) && !m.outdated && !isPassing(m.files[name].failure) {
+			return false
+		}
+		m.mask(host)
+		if !isPassing(m.files[name].failure) {
+			break
+		}
 	}
-	return m.UnmaskText(own.Name, content)
-}
-
-// UnmaskText is Unmask for content that is in no file.
-func (m *Filter) UnmaskText(name string, content []byte) ([]byte, error) {
-	if file := m.files[name]; file != nil && file.failure != nil {
-		return nil, errors.New("the host's version could not be masked, so commands saw it blank")
-	}
-	return m.Vault.UnmaskFile(name, content)
-}
-
-// RemovesSecrets reports a change that takes a real value out of a secret file of the
-// host's. What a command has moved or stashed of it holds only fakes.
-func (m *Filter) RemovesSecrets(own nofollow.Version, host nofollow.Stamp) bool {
-	if !host.HasContent() || !m.Covers(own.Name) {
-		return false
-	}
-	if own.Stamp.Type != nofollow.File || host.Type != nofollow.File {
-		return m.files[own.Name] == nil || m.Alters(own.Name)
-	}
-	// A file that cannot be unmasked is not applied at all.
-	restored, err := m.Unmask(own)
-	return err == nil && m.Vault.Loses(own.Name, restored)
-}
-
-// MaskKept masks a version that was kept with its real values. They are learned
-// under a name of their own, beside those of the host's present file. The caller
-// removes the result.
-func (m *Filter) MaskKept(name string, kept nofollow.Version) (nofollow.Version, error) {
-	content, err := kept.Bytes(secrets.MaxFileSize)
-	if err == nil {
-		content, err = m.Vault.MaskFile("(undone)/"+name, content)
-	}
-	if err != nil {
-		return kept, problem.New("cannot mask the kept version of %s: %w", name, err)
-	}
-	return m.scratch.Store(content, kept.Stamp)
+	return true
 }

@@ -29,16 +29,16 @@ func TestASecretIsFakedOnTheWayInAndRestoredOnTheWayOut(t *testing.T) {
 	defer host.Close()
 	defer own.Close()
 	defer scratch.Close()
-	m := New(project, []string{".env.local"}, must(secrets.Open(t.TempDir())), scratch)
+	m := New(NewFinder(project, nil, []string{".env.local"}), host, must(secrets.Open(t.TempDir())), scratch)
 	m.Set(Strict, nil)
-	if !m.Update(host, []string{"."}) || !slices.Equal(m.Files(), []string{".env"}) || m.Check(true) != nil {
+	if !m.Update([]string{"."}) || !slices.Equal(m.Files(), []string{".env"}) || m.Check(true) != nil {
 		t.Fatalf("masked %q: %v", m.Files(), m.Check(true))
 	}
 	must(0, m.Shown(host.Version(".env")).CopyTo(own, ".env", 0o600))
 	if shown := string(own.ReadSmall(".env")); strings.Contains(shown, value) || !strings.HasPrefix(shown, "API_TOKEN=") {
 		t.Errorf("commands see %q", shown)
 	}
-	if restored := string(must(m.Unmask(own.Version(".env")))); restored != content {
-		t.Errorf("the host gets %q", restored)
+	if restored, _, err := m.Unmask(own.Version(".env")); string(restored) != content {
+		t.Errorf("the host gets %q, %v", restored, err)
 	}
 }
