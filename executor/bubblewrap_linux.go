@@ -10,6 +10,10 @@ import (
 )
 
 func (bubblewrap) Launch(p plan.Plan, scratch string, _ *Holder) (*Sandbox, error) {
+	return withGrantedSockets(p, scratch, func(p plan.Plan) (*Sandbox, error) { return launchWrapped(p, scratch) })
+}
+
+func launchWrapped(p plan.Plan, scratch string) (*Sandbox, error) {
 	sockets, err := hideSockets(&p)
 	if err != nil {
 		return nil, err

@@ -22,8 +22,8 @@ func (n namespaces) Probe(scratch string) error {
 	return probeMounts(n, scratch, holder)
 }
 
-func (namespaces) Launch(p plan.Plan, _ string, holder *Holder) (*Sandbox, error) {
-	return holder.Launch(p)
+func (namespaces) Launch(p plan.Plan, scratch string, holder *Holder) (*Sandbox, error) {
+	return withGrantedSockets(p, scratch, holder.Launch)
 }
 
 func (namespaces) Describe(_ plan.Plan, words string) string { return words }

@@ -35,7 +35,7 @@ func Environment(in Input, p Plan, hostCwd, cwd string) (env, withheldNames []st
 		if !ok || name == "" || s.isAstray(name, value) {
 			continue
 		}
-		if !in.withholds(name, value) {
+		if !in.withholds(name, value) || s.namesGrantedSocket(name, value) {
 			env = append(env, entry)
 			continue
 		}

@@ -65,7 +65,7 @@ func (e explainer) lines(output, cwd string) problem.Notice {
 	p, budget := e.plan, maxExplainedPaths
 	for _, line := range slices.Backward(strings.Split(output, "\n")) {
 		lower := errorLine(strings.ToLower(line))
-		if notice := cmp.Or(e.needsHost(lower), e.network(lower), e.borrowedObjects(lower)); notice.Message != "" {
+		if notice := cmp.Or(e.ungranted(line, lower), e.needsHost(lower), e.network(lower), e.borrowedObjects(lower)); notice.Message != "" {
 			return notice
 		}
 		var explain func(path string) problem.Notice

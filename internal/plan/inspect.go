@@ -11,6 +11,7 @@ import (
 
 var kindWords = [...]string{
 	ReadOnly: "read-only", Writable: "writable", CopyOnWrite: "copy-on-write", Skeleton: "listed only", Link: "link", Hidden: "hidden",
+	Socket: "socket", Device: "device",
 }
 
 var roleWords = [...]string{

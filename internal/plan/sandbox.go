@@ -55,7 +55,7 @@ func (s sandbox) lstat(path string) file {
 		return someFolder
 	case m.Target != path && slices.ContainsFunc(s.plan.Mounts, func(other Mount) bool { return other.Kind != Hidden && below(other.Target, path) }):
 		return someFolder
-	case m.Kind == ReadOnly, m.Kind == Writable:
+	case m.Kind == ReadOnly, m.Kind == Writable, m.Kind == Socket:
 		return s.host.lstat(rebase(path, m.Target, m.Source))
 	case m.Kind == CopyOnWrite:
 		return s.lstatOverlay(m, path)

@@ -89,7 +89,7 @@ func becomeSupervisor(h protocol.Handoff, hostNetwork, belowBwrap bool) error {
 	}
 	// Confinement binds one thread. Exec makes that thread the whole process.
 	runtime.LockOSThread()
-	gaps, err := confine.Thread(hostNetwork, belowBwrap)
+	gaps, err := confine.Thread(hostNetwork, belowBwrap, h.Sockets...)
 	if err != nil {
 		return err
 	}

@@ -18,10 +18,13 @@ type Handoff struct {
 	Gateway *plan.Gateway
 	// Divert lists the ports to which connections are diverted, on the host's network.
 	Divert []uint16
+	// Sockets are where the sandbox has those of the host's that it was granted.
+	Sockets []string
 }
 
 // SetNetwork fills in what follows from a plan's network.
 func (h *Handoff) SetNetwork(p plan.Plan) {
+	h.Sockets = p.Sockets()
 	if !p.NoNetwork {
 		h.Gateway = p.Gateway
 	}

@@ -50,7 +50,7 @@ const (
 
 // Profile returns the sandbox that allows what a plan shows, and nothing else.
 func Profile(p plan.Plan, o Options) (Sandbox, error) {
-	mounts := slices.Clone(p.Mounts)
+	mounts := withoutEndpoints(p.Mounts)
 	if o.Program != "" {
 		mounts = slices.DeleteFunc(mounts, func(m plan.Mount) bool { return m.Target == o.Program })
 		mounts = append(mounts, plan.Mount{Kind: plan.ReadOnly, Target: o.Program, Source: o.Program})
@@ -63,6 +63,7 @@ func Profile(p plan.Plan, o Options) (Sandbox, error) {
 	layout := arrange(mounts)
 	w.network(p, o.ProxyPort, layout)
 	w.files(layout)
+	w.endpoints(p)
 
 	sandbox := Sandbox{Text: w.text.String(), Parameters: w.parameters}
 	if len(sandbox.Text)+len(strings.Join(sandbox.Parameters, " -D ")) > maxArguments {
