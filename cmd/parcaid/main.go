@@ -14,6 +14,7 @@ import (
 	"github.com/parcai/parcai/internal/agent"
 	"github.com/parcai/parcai/internal/agent/mcpserver"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/signcall"
 	"github.com/parcai/parcai/internal/sys/service"
 	"github.com/parcai/parcai/internal/sys/statedir"
 	"github.com/parcai/parcai/internal/text/termsafe"
@@ -28,6 +29,9 @@ func main() {
 	}
 	if len(os.Args) == 4 && os.Args[1] == agent.PrefixFlag {
 		os.Exit(agent.Prefix(os.Args[2], os.Args[3], os.Stderr))
+	}
+	if signcall.Asked(os.Args[1:]) {
+		os.Exit(signcall.Run(os.Args[1:]))
 	}
 	showVersion := flag.Bool("version", false, "print the version")
 	detached := flag.Bool("detached", false, "say nothing on starting, as when a client starts the daemon")

@@ -54,7 +54,10 @@ var hostOnlyKinds = []hostOnly{
 		rule:  "the host's ssh-agent is out of the sandbox's reach", signs: []string{"$SSH_AUTH_SOCK"},
 	},
 	{words: []string{"permission denied (publickey", "host key verification failed"}, rule: "~/.ssh is protected, and hidden in the sandbox", signs: []string{".ssh"}},
-	{words: []string{"gpg failed to sign", "signing failed: no secret key"}, rule: "~/.gnupg is protected, and hidden in the sandbox", signs: []string{".gnupg"}},
+	{
+		words: []string{"signing failed: no secret key"}, rule: "~/.gnupg is protected, and hidden in the sandbox", signs: []string{".gnupg"},
+		hint: "git's commits and tags are signed once user.signingkey is set on the host; for anything else, " + escalationHint,
+	},
 	{words: []string{"unable to locate credentials"}, rule: "~/.aws is protected, and hidden in the sandbox", signs: []string{".aws"}},
 	{words: []string{"the connection to the server localhost:8080 was refused"}, rule: "~/.kube is protected, and hidden in the sandbox", signs: []string{".kube"}},
 	{

@@ -8,16 +8,21 @@ import (
 	"github.com/parcai/parcai/internal/lazy"
 )
 
-// These log in, sign, or talk to a program on the host.
+// These log in, or talk to a program on the host.
 var (
 	gitSectionsLeftOut = []string{"credential", "gpg", "trace2"}
-	gitKeysLeftOut     = []string{"askpass", "forcesignannotated", "fsmonitor", "gitproxy", "gpgsign", "showsignature", "signingkey", "sshcommand"}
+	gitKeysLeftOut     = []string{"askpass", "fsmonitor", "gitproxy", "sshcommand"}
+	// gitSigning says what is signed, and names keys without holding one. The daemon's own program signs.
+	gitSigning = []string{"user.signingkey", "gpg.format", "gpg.mintrustlevel", "gpg.ssh.allowedsignersfile"}
 
 	remoteHost = lazy.Regexp(`^(?:[a-z+]+://)?(?:[^/@]*@)?([^/:]*)`)
 )
 
 // Git returns one of git's settings for the copy, or false if it is left out.
 func (c *Cleaner) Git(s gitfile.Setting) (gitfile.Setting, bool) {
+	if slices.Contains(gitSigning, s.Name()) {
+		return s, !strings.Contains(s.Value, "PRIVATE KEY")
+	}
 	if slices.Contains(gitSectionsLeftOut, s.Section) || slices.Contains(gitKeysLeftOut, s.Key) || switchesToSSH(s) {
 		return s, false
 	}

@@ -10,13 +10,14 @@ import (
 
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/brokercall"
-	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/signcall"
 	"github.com/parcai/parcai/internal/sys/environ"
 	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/proxy"
 	"github.com/parcai/parcai/server/internal/broker"
+	"github.com/parcai/parcai/server/internal/broker/sign"
 	"github.com/parcai/parcai/store"
 )
 
@@ -53,7 +54,7 @@ func (a *Attempt) attachBrokers(plan.Input) error {
 			return problem.New("cannot make the sandbox's socket for git: %w", err).Hint("run `parcaictl session stop`, and then the command again")
 		}
 	}
-	var settings gitfile.Settings
+	settings := sign.Settings(s.pool.user.Settings, b.program)
 	variables := []string{brokercall.Variable + "=" + b.socket}
 	if len(settings) > 0 {
 		// These outrank the repository's own settings, and yield to the caller's.
@@ -65,7 +66,7 @@ func (a *Attempt) attachBrokers(plan.Input) error {
 }
 
 func (b *brokers) handlers() map[string]broker.Handler {
-	return map[string]broker.Handler{}
+	return map[string]broker.Handler{signcall.Sign: sign.Serve, signcall.Verify: sign.Verify}
 }
 
 func (b *brokers) listen(view plan.Plan, sessionDir string) (err error) {
