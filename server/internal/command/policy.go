@@ -113,5 +113,5 @@ func (c *Command) addCommands(flags *policy.Flags) {
 }
 
 func (c *Command) hasForeignShell() bool {
-	return strings.Contains(c.Shell, "/") && !slices.Contains([]string{"/bin", "/usr/bin"}, filepath.Dir(c.Shell))
+	return strings.Contains(c.Shell, "/") && !slices.Contains([]string{"/bin", "/usr/bin"}, strings.TrimSuffix(c.Shell, "/"+filepath.Base(c.Shell)))
 }
