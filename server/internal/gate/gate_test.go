@@ -15,6 +15,7 @@ const (
 	withModel = `{"review": {"enabled": true, "base_url": "http://localhost:1/v1", "model": "m"}}`
 	allows    = `{"commands": [{"match": "x", "action": "allow"}]}`
 	asks      = `{"commands": [{"match": "x", "action": "ask"}]}`
+	sends     = `{"commands": [{"match": "x", "action": "host"}]}`
 	denies    = `{"commands": [{"match": "x", "action": "deny"}]}`
 )
 
@@ -26,22 +27,28 @@ func TestRule(t *testing.T) {
 		escalate, blind bool
 		want            string
 	}{
-		"harmless":                          {user: withModel, want: "run"},
-		"declared risky":                    {user: withModel, declared: Medium, want: "review entry"},
-		"declared harmless":                 {found: risk.Ask, declared: Low, want: "ask person"},
-		"a model never clears an ask":       {user: withModel, found: risk.Ask, escalate: true, want: "ask person firm"},
-		"allowed":                           {user: allows, found: risk.Ask, want: "review"},
-		"allowed, but declared risky":       {user: allows, found: risk.Ask, declared: High, want: "ask person"},
-		"allowed, but not to escalate":      {user: allows, escalate: true, want: "ask person firm"},
-		"allowed, with review forced":       {admin: withModel, user: allows, found: risk.Review, want: "review entry firm"},
-		"the administrator asks":            {admin: asks, user: allows, want: "ask person firm"},
-		"the administrator denies":          {admin: denies, user: allows, want: "ask person denied"},
-		"forced review, and graver":         {admin: withModel, found: risk.Ask, want: "ask person firm"},
-		"a denial, and unread code":         {user: `{"commands": [{"match": "y", "action": "deny"}]}`, blind: true, want: "ask person"},
-		"escalation out of masking":         {user: `{"secrets": true,` + withModel[1:], escalate: true, want: "ask person firm"},
-		"the user asks":                     {user: asks, want: "ask person"},
-		"escalation past the administrator": {admin: `{"deny": ["/data"]}`, user: withModel, escalate: true, want: "ask person firm"},
-		"escalation by the model":           {user: withModel, escalate: true, want: "review escalation firm"},
+		"harmless":                               {user: withModel, want: "run"},
+		"declared risky":                         {user: withModel, declared: Medium, want: "review entry"},
+		"declared harmless":                      {found: risk.Ask, declared: Low, want: "ask person"},
+		"a model never clears an ask":            {user: withModel, found: risk.Ask, escalate: true, want: "ask person firm"},
+		"allowed":                                {user: allows, found: risk.Ask, want: "review"},
+		"allowed, but declared risky":            {user: allows, found: risk.Ask, declared: High, want: "ask person"},
+		"allowed, but not to escalate":           {user: allows, escalate: true, want: "ask person firm"},
+		"allowed, with review forced":            {admin: withModel, user: allows, found: risk.Review, want: "review entry firm"},
+		"the administrator asks":                 {admin: asks, user: allows, want: "ask person firm"},
+		"the administrator denies":               {admin: denies, user: allows, want: "ask person denied"},
+		"forced review, and graver":              {admin: withModel, found: risk.Ask, want: "ask person firm"},
+		"a denial, and unread code":              {user: `{"commands": [{"match": "y", "action": "deny"}]}`, blind: true, want: "ask person"},
+		"escalation out of masking":              {user: `{"secrets": true,` + withModel[1:], escalate: true, want: "ask person firm"},
+		"the user asks":                          {user: asks, want: "ask person"},
+		"escalation past the administrator":      {admin: `{"deny": ["/data"]}`, user: withModel, escalate: true, want: "ask person firm"},
+		"a standing rule":                        {user: sends, want: "review firm"},
+		"a standing rule, and a grave finding":   {user: sends, found: risk.Ask, want: "ask person firm"},
+		"a standing rule, and declared risky":    {user: sends, declared: Medium, want: "ask person firm"},
+		"a standing rule past the administrator": {admin: `{"sockets": false}`, user: sends, want: "ask person firm"},
+		"a standing rule, with review forced":    {admin: withModel, user: sends, want: "review escalation firm"},
+		"a standing rule, and no escalation":     {admin: `{"escalate": false}`, user: sends, want: "run"},
+		"escalation by the model":                {user: withModel, escalate: true, want: "review escalation firm"},
 	} {
 		dir := t.TempDir()
 		sources := policy.Sources{AdminFile: filepath.Join(dir, "admin"), UserFile: filepath.Join(dir, "user"), Home: dir}
@@ -55,11 +62,11 @@ func TestRule(t *testing.T) {
 			t.Fatal(err)
 		}
 		report := risk.Report{Verdict: c.found, Complete: !c.blind, Commands: []risk.Command{{Program: "x", Argv: []string{"x"}, Plain: true}}}
-		resolved, err := layers.Resolve(policy.Flags{Commands: PolicyCommands(report.Commands), Complete: true, Escalate: c.escalate}, true)
+		resolved, err := layers.Resolve(policy.Flags{Commands: PolicyCommands(report.Commands), Complete: true, Escalate: c.escalate, Literal: Literal("x")}, true)
 		if err != nil {
 			t.Fatal(err)
 		}
-		r := Rule(Case{Report: report, Policy: resolved, Declared: c.declared, Escalate: c.escalate})
+		r := Rule(Case{Report: report, Policy: resolved, Declared: c.declared, Escalate: c.escalate || resolved.HostRule != ""})
 		got := []string{r.Verdict.String(), string(r.Model)}
 		for i, set := range []bool{r.Person, r.Firm, r.Denied} {
 			if set {
