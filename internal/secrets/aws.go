@@ -2,7 +2,6 @@ package secrets
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -67,7 +66,7 @@ func (n *siblings) signedRoute(f finding, start string, part AWS) route {
 	for _, domain := range awsDomains {
 		r.hosts = append(r.hosts, hostrule.Rule{Host: domain})
 	}
-	sites := n.endpoints(start)
+	sites := n.storesOf(start)
 	for _, s := range sites {
 		if s.protocol == https || s.protocol == unstated {
 			// A bucket is a subdomain.
@@ -84,15 +83,17 @@ func (n *siblings) signedRoute(f finding, start string, part AWS) route {
 	return r
 }
 
-// endpoints returns the servers that stand in for AWS, for the credential whose names have this start.
-func (n *siblings) endpoints(start string) (sites []site) {
-	for _, service := range slices.Sorted(maps.Keys(n.servers)) {
-		for _, s := range n.servers[service] {
-			isEndpoint := slices.Contains(s.words, "ENDPOINT") && (start != "" && strings.HasPrefix(service, start) || start == "AWS" && service == "S3")
-			// Laravel's AWS_URL is where browsers fetch the files.
-			if isEndpoint || service == start && start != "AWS" {
-				sites = append(sites, s.site)
-			}
+// storesOf returns the servers that stand in for AWS, for the credential whose names have this start.
+func (n *siblings) storesOf(start string) (sites []site) {
+	for _, s := range n.endpoints {
+		if name := joined(s.words); start != "" && strings.HasPrefix(name, start) || start == "AWS" && s.words[0] == "S3" {
+			sites = append(sites, s.site)
+		}
+	}
+	// Laravel's AWS_URL is only where browsers fetch the files.
+	if start != "AWS" {
+		for _, s := range n.servers[start] {
+			sites = append(sites, s.site)
 		}
 	}
 	return sites

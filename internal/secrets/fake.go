@@ -17,13 +17,16 @@ const shortest = 8
 // armour and headers, references, and escapes that a later reader decodes.
 var syntax = lazy.Regexp(`-----(?:BEGIN|END) [A-Z0-9 ]+-----|Proc-Type: 4,ENCRYPTED|DEK-Info: [A-Z0-9-]+|\$\{[A-Z_][A-Z0-9_]*\}|\\[nr]|%[0-9A-F]{2}`)
 
+// notation says how a key is encoded. A program may refuse to start without it.
+var notation = anchored(`(0x|base64:)[[:alnum:]+/]{16}|`)
+
 // alphabet is a range of characters that all take the same number of bytes.
 type alphabet struct{ first, last rune }
 
 // alphabets gives, at the offset of each character to replace, what may stand there.
 func alphabets(value string) (choices []alphabet, some bool) {
 	kept := make(coverage, len(value))
-	prefix := len(prefixOf(value).prefix)
+	prefix := max(len(prefixOf(value).prefix), len(notation().FindStringSubmatch(value)[1]))
 	// Clients read a token's claims, and its signature alone makes it a credential.
 	_, signature := claimsOf(value)
 	kept.add(span{0, max(prefix, signature)})

@@ -64,7 +64,7 @@ func parseGitConfig(content string) ([]entry, error) {
 func withHeaders(entries []entry) []entry {
 	var remotes []string
 	for _, e := range entries {
-		if strings.HasPrefix(e.name, "remote.") && strings.HasSuffix(strings.ToLower(e.key), "url") && strings.HasPrefix(e.value, "http") {
+		if strings.HasPrefix(e.name, "remote.") && strings.HasSuffix(strings.ToLower(e.key), "url") && strings.HasPrefix(e.value, "http") && len(remotes) < mostSites {
 			remotes = append(remotes, e.value)
 		}
 	}

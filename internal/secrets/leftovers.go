@@ -71,6 +71,7 @@ func looseSecrets(content string, within span, taken coverage, owner entry, name
 
 // isMixed tells a password from the words, dates, versions and addresses of a comment.
 func isMixed(word string) bool {
-	letters := strings.ContainsFunc(word, func(r rune) bool { return r >= 'a' && r <= 'z' })
-	return len(word) >= shortest && letters && strings.ContainsAny(word, "0123456789") && !hostName().MatchString(word) && !strings.Contains(word, "://")
+	const shortestMixed = 10
+	return len(word) >= shortestMixed && (isGenerated(word) || looksRandom(word) && strings.ContainsAny(word, "0123456789") && !isWeak(word)) &&
+		strings.ToUpper(word) != word && !hostName().MatchString(word) && !strings.Contains(word, "://")
 }

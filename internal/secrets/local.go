@@ -47,6 +47,8 @@ var (
 	containerPassword = anchored(`(?:POSTGRES|(?:MYSQL|MARIADB)(?:_ROOT)?|MONGO_INITDB_ROOT|REDIS|(?:MSSQL_)?SA|MINIO_ROOT|PGADMIN_DEFAULT|` +
 		`GF_SECURITY_ADMIN|KEYCLOAK_ADMIN|CLICKHOUSE|ELASTIC)_PASSWORD$|RABBITMQ_DEFAULT_PASS$|NEO4J_AUTH$|MEILI_MASTER_KEY$`)
 	dummyValues = set("test testing fake mock local dev foo bar foobar sail ollama lm-studio not-needed empty")
+	// identifier is what shells, desktops and base images export under a secret's name.
+	identifier = anchored(`(?:STARSHIP_SESSION_KEY|XDG_SESSION_COOKIE)=|GPG_KEYS?=(?:[0-9A-F]{8,40} *)+$`)
 	// guardedWords keep a variable secret, even if a framework would publish it.
 	guardedWords = set("SECRET PASSWORD PRIVATE SERVICE ADMIN")
 	keyKinds     = set("API APIKEY ACCESS SECRET PRIVATE MASTER LICENSE AUTH TOKEN PASSWORD PASS PASSPHRASE")
@@ -70,7 +72,7 @@ func (n *siblings) judge(c clues) verdict {
 		local = isLoopback
 	case len(c.sites) > 0 || len(c.addresses) > 0:
 		return verdict{}
-	case dummyValues.has(strings.ToLower(c.secret)):
+	case dummyValues.has(strings.ToLower(c.secret)) || identifier().MatchString(c.name+"="+c.secret):
 		return verdict{local: isPlaceholder}
 	case c.named != noVendor:
 		return verdict{}
@@ -109,8 +111,8 @@ var (
 	fillerWords = set(`DEV DEVELOPMENT LOCAL TEST PROD PRODUCTION STAGING DJANGO FLASK RAILS NUXT NEXT BETTER IRON EXPRESS ADMIN SERVER SETTINGS OPTIONS CONFIG
 		VALUES SECURITY AUTHENTICATION`)
 	// ownKey is the whole name of an app's own key, and ownKeyEnding may follow the project's name.
-	ownKey = anchored(`(?:APP_)?(?:SECRET_KEY|SECRET_TOKEN_BASE|(?:AUTH0?|NEXTAUTH|PAYLOAD|SIGNING|HASH|(?:ACCESS_|REFRESH_)?TOKEN|REFRESH)_SECRET(?:_KEY)?|` +
-		`(?:SIGNING|ENCRYPTION)_(?:KEY|SECRET)|(?:\w+_)?(?:SALT|PEPPER))$|APP_(?:KEYS?|SECRET)$|ACTIVE_RECORD_ENCRYPTION_\w+$`)
+	ownKey = anchored(`(?:APP_)?(?:SECRET_KEY|(?:AUTH0?|NEXTAUTH|PAYLOAD|SIGNING|HASH|(?:ACCESS_|REFRESH_)?TOKEN|REFRESH)_SECRET(?:_KEY)?|` +
+		`ENCRYPTION_(?:KEY|SECRET)|(?:\w+_)?(?:SALT|PEPPER))$|APP_(?:KEYS?|SECRET)$|ACTIVE_RECORD_ENCRYPTION_\w+$`)
 	ownKeyEnding = anchored(`(?:\w+_)?(?:SECRET_KEY_BASE|(?:JWT|SESSION|COOKIE|CSRF|XSRF)(?:_ACCESS|_REFRESH|_TOKEN|_SIGNING|_ENCRYPTION)*_SECRETS?(?:_KEY)?)$|` +
 		`(?:JWT|COOKIE|CSRF)(?:_SIGNING|_PRIVATE)?_(?:KEY|PASSPHRASE|PASSWORD)$|SESSION_PASSWORD$`)
 	// halves are names that are a vendor's after all, if the source has the other half of the pair.

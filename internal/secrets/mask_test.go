@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -98,6 +99,7 @@ func TestMaskFile(t *testing.T) {
 		{".env", "CLIENT_ID=" + body + "\nGIT_SHA=" + body + "\nNEXT_PUBLIC_X=" + body + "\nCDN=" + body + ".cdn.test\nA=/opt/" + body + "\nB=https://a.test/" + body +
 			"\nLLM=Meta-Llama-3.1-70B-Instruct\nPLAN=Basic subscription\nA_WEBHOOK_URL=https://a.test/api/payment-notifications\n", m{}},
 		{".env", "# old: API_KEY=" + plain + "\n# the old one: B_KEY='" + github + "'\n# password: a=b1\n", m{"API_KEY": plain, "B_KEY": github, "password": "a=b1"}},
+		{".env", "A_KEY= # a 32-character base64-encoded value for OAuth2.0, see JIRA-12345678 or https://a.test/b2c3d4e5f6\n", m{}},
 		{"token.txt", body + "\n", m{unnamed: body}},
 		{"secrets.json", "\ufeff{ // \"token\": \"" + body + "\",\n" + `"db": {"password": "a\/b \u00e9\ud83d\ude00\u0041xyz", "port": 5432, "pin": 123456}, "k": "` + escapedKey + `\n",}`,
 			m{"token": body, "db.password": "a/b é😀Axyz", "db.pin": "123456", "k": pemKey}},
@@ -176,6 +178,14 @@ func TestHosts(t *testing.T) {
 	}
 	if printed := fmt.Sprintf("%v %+v %#v", v.Secrets(), v.Secrets(), v.Secrets()); strings.Contains(printed, plain) {
 		t.Error("printing shows a value")
+	}
+}
+
+func TestAFakeKeepsItsNotation(t *testing.T) {
+	for _, test := range [][2]string{{"0x" + strings.Repeat("9f3a", 16), `^0x[0-9a-f]{64}$`}, {"base64:" + body, `^base64:\w+$`}} {
+		if fake := fakeOf(nil, test[0]); fake == test[0] || !regexp.MustCompile(test[1]).MatchString(fake) {
+			t.Errorf("%s became %s", test[0], fake)
+		}
 	}
 }
 

@@ -18,7 +18,7 @@ var registryWords = set("NPM NPMRC YARN PNPM NODE REGISTRY PACKAGES ARTIFACTORY 
 
 func loansIn(entries []entry) (loans []loan) {
 	for _, e := range entries {
-		if !e.forRegistry || e.commented || len(e.addresses) == 0 || !e.certain && !IsSecretName(e.key) {
+		if len(loans) == mostSites || !e.forRegistry || e.commented || len(e.addresses) == 0 || !e.certain && !IsSecretName(e.key) {
 			continue
 		}
 		ref := variableRef().FindStringSubmatch(e.value)

@@ -74,6 +74,7 @@ var dotenvs = map[string]string{
 	"vague names":     "APP_URL=http://localhost\nAPP_PASSWORD=@fake\nAPI_URL=http://localhost\nAPI_KEY=@fake\nHOST=0.0.0.0\nTOKEN=@fake",
 	"local servers": "OPENAI_BASE_URL=http://localhost:4000\nOPENAI_API_KEY=sk-@real\nANTHROPIC_BASE_URL=http://localhost:4000\nANTHROPIC_API_KEY=sk-" + "ant-@fake\n" +
 		"VAULT_ADDR=http://127.0.0.1:8200\nVAULT_TOKEN=hv" + "s.@real\nVERCEL_URL=localhost:3000\nVERCEL_TOKEN=@fake",
+	"no secrets": "STARSHIP_SESSION_KEY=@real\nSIGNING_KEY=@fake",
 	"MinIO":      "AWS_ENDPOINT_URL_S3=http://minio:9000\nAWS_ACCESS_KEY_ID=@real\nAWS_SECRET_ACCESS_KEY=@real",
 	"LocalStack": "AWS_ENDPOINT_URL=http://localhost:4566\nAWS_ACCESS_KEY_ID=AK" + "IA@fake\nAWS_SECRET_ACCESS_KEY=@fake",
 }

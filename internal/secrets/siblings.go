@@ -16,8 +16,9 @@ type siblings struct {
 	values   map[string]string // by the joined words of their names
 	// servers are by stem, as OPENAI is that of OPENAI_BASE_URL. In families all kinds of database are one word.
 	servers, families map[string][]server
+	endpoints         []server // all whose names have that word
 	// users are the URLs whose password is a variable, by its name.
-	users map[string][]site
+	users map[string][]server
 }
 
 // server is a site, with the words of the name that sets it.
@@ -97,7 +98,7 @@ func isTelling(name string) bool {
 func newSiblings(path string, entries []entry) *siblings {
 	n := &siblings{
 		deployed: isDeployed(path), values: map[string]string{},
-		servers: map[string][]server{}, families: map[string][]server{}, users: map[string][]site{},
+		servers: map[string][]server{}, families: map[string][]server{}, users: map[string][]server{},
 	}
 	entries = slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return e.commented || e.value == "" })
 	names := make([][]string, len(entries))
@@ -122,7 +123,7 @@ func (n *siblings) add(words []string, value string) {
 	}
 	if user != nil {
 		if ref := variableRef().FindStringSubmatch(user[2]); ref != nil {
-			n.users[ref[1]+ref[3]] = append(n.users[ref[1]+ref[3]], s)
+			n.users[ref[1]+ref[3]] = withServer(n.users[ref[1]+ref[3]], server{s, words})
 		}
 		// A URL that has its own credential says nothing of another one.
 		if s.protocol != database || !isBlankValue(user[2]) {
@@ -133,8 +134,25 @@ func (n *siblings) add(words []string, value string) {
 	if port, err := strconv.ParseUint(n.values[joined(service)+"PORT"], 10, 16); err == nil && s.port == 0 {
 		s.port = uint16(port)
 	}
-	n.servers[joined(service)] = append(n.servers[joined(service)], server{s, words})
-	n.families[family(service)] = append(n.families[family(service)], server{s, words})
+	n.servers[joined(service)] = withServer(n.servers[joined(service)], server{s, words})
+	if slices.Contains(words, "ENDPOINT") {
+		n.endpoints = withServer(n.endpoints, server{s, words})
+	}
+	n.families[family(service)] = withServer(n.families[family(service)], server{s, words})
+}
+
+// mostSites bounds the work for each secret, since a command may have written the file.
+const mostSites = 32
+
+// withServer adds to a bounded list, which never loses that one of them is remote.
+func withServer(list []server, s server) []server {
+	if len(list) < mostSites {
+		return append(list, s)
+	}
+	if !s.isLocal() {
+		list[mostSites-1] = s
+	}
+	return list
 }
 
 // expand fills in the variables that the source sets, and the defaults of the others. A URL loses its user.
@@ -189,8 +207,9 @@ var passwordWords = set("PASSWORD PASSWD PASS PWD PW")
 
 // sitesOf is serversOf, with a guess at the protocol of each bare host.
 func (n *siblings) sitesOf(f finding, named *vendor) []site {
-	sites, words := slices.Clone(n.users[f.name]), stemWords(f.name)
-	for _, s := range n.serversOf(f, named) {
+	var sites []site
+	words := stemWords(f.name)
+	for _, s := range slices.Concat(n.users[f.name], n.serversOf(f, named)) {
 		switch {
 		case s.protocol != unstated:
 		case namesDatabase(words):

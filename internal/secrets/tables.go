@@ -20,6 +20,7 @@ type tables struct {
 	entries []entry
 	open    []container // the last is the innermost
 	next    *entry      // the key that waits for its value
+	lineEnd int         // of the line that is being read
 	err     error
 }
 
@@ -100,7 +101,10 @@ func (t *tables) startsLine(at int) bool {
 }
 
 func (t *tables) value(at int) (value text, next int) {
-	rest, end := t.content[at:], lineEnd(t.content, at)
+	if at > t.lineEnd || at == 0 {
+		t.lineEnd = lineEnd(t.content, at)
+	}
+	rest, end := t.content[at:], t.lineEnd
 	start, closing := at+len(`"""`), ""
 	if strings.HasPrefix(rest, `"""`) || strings.HasPrefix(rest, "'''") {
 		closing = rest[:len(`"""`)]
@@ -112,7 +116,7 @@ func (t *tables) value(at int) (value text, next int) {
 		if length := closingAt(t.content[start:], closing); length >= 0 {
 			return literal(t.content, start, start+length).trimmed(), start + length + len(closing)
 		}
-		end = max(end, start)
+		end = len(t.content)
 	case startsQuote(t.content, at):
 		if value, next, closed := quoted(t.content[:end], at); closed {
 			return value, next
