@@ -17,6 +17,8 @@ type Fake struct {
 	// Hosts get the real value. Without any, Why says why not, and Target may name the host that it is for.
 	Hosts       []hostrule.Rule
 	Why, Target string
+	// Bindable says that another host is all that it may lack.
+	Bindable bool
 	// Swapped says that the real value was sent while the command ran.
 	Swapped bool
 }
@@ -70,6 +72,9 @@ func (e explainer) fakes(output string) problem.Notice {
 	in, lower := e.in, errorLine(strings.ToLower(output))
 	if shown := in.fakesThat(func(f Fake) bool { return showsValue(output, f.Value) }); len(shown) > 0 {
 		return in.fakesNotice(shown)
+	}
+	if keys := in.fakesThat(func(f Fake) bool { return strings.HasPrefix(f.Name, "RAILS_") }); len(keys) > 0 && lower.says("messageencryptor::invalidmessage") {
+		return in.fakesNotice(keys)
 	}
 	if !lower.says(refusedLoginWords...) {
 		return problem.Notice{}
@@ -131,7 +136,7 @@ func (in Input) fakesNotice(fakes []Fake) problem.Notice {
 		notice.Message = name + " is a fake in the sandbox: " + first.Why
 	}
 	notice.Message, notice.Hint = termsafe.Line(notice.Message), in.UnmaskHint(name)
-	if slices.ContainsFunc(fakes, func(f Fake) bool { return f.Target == "" }) {
+	if slices.ContainsFunc(fakes, func(f Fake) bool { return f.Bindable }) {
 		notice.Hint = "to have it swapped toward an HTTPS host, run `parcaictl secrets bind " + name + " " + host + "` on the host; " + notice.Hint
 	}
 	return notice

@@ -24,9 +24,9 @@ func TestFakesAreExplained(t *testing.T) {
 		in := base
 		in.Command, in.Fakes = test.command, func() []Fake {
 			return []Fake{
-				{Name: "ACME_KEY", Value: "acme-fake-0123", Why: "no host is known"},
+				{Name: "ACME_KEY", Value: "acme-fake-0123", Why: "no host is known", Bindable: true},
 				{Name: "DATABASE_URL", Value: "fake-password", Why: "it is a database's", Target: "db.corp.test"},
-				{Name: "MODEL_KEY", Value: "sk-fake-0123456789", Hosts: []hostrule.Rule{{Host: "api.model.test"}}, Swapped: test.swapped == "MODEL_KEY"},
+				{Name: "MODEL_KEY", Value: "sk-fake-0123456789", Hosts: []hostrule.Rule{{Host: "api.model.test"}}, Bindable: true, Swapped: test.swapped == "MODEL_KEY"},
 			}
 		}
 		notices := NoticeFakes(in)

@@ -140,6 +140,9 @@ func (a *Attempt) prepareProject(input *plan.Input) (shape clone.Shape, err erro
 	if input.Policy.Masks() {
 		// Before the refresh, so that files are masked by all that is known now.
 		changed, err := s.masking.teach(input)
+		if changed {
+			s.masking.real.stamps = nil
+		}
 		if changed && s.clone != nil {
 			s.clone.Remask()
 		}
@@ -163,8 +166,9 @@ func (a *Attempt) prepareProject(input *plan.Input) (shape clone.Shape, err erro
 // maskCommand gives a command fakes, and keeps strict masking on for the session.
 func (a *Attempt) maskCommand(input *plan.Input) (err error) {
 	s, vault := a.session, a.session.masking.vault.Load()
+	var c *clone.Clone
 	if input.Policy.Mode != policy.InPlace {
-		err = s.clone.CheckMasks()
+		c, err = s.clone, s.clone.CheckMasks()
 	}
 	if err == nil && input.Policy.Secrets {
 		err = s.masking.seal(s.clone, *input, s.home())
@@ -173,6 +177,11 @@ func (a *Attempt) maskCommand(input *plan.Input) (err error) {
 		s.record.Secrets = true
 		err = s.save()
 	}
+	if err != nil {
+		return err
+	}
+	notices, err := s.masking.real.cover(vault, s.masking.copiesDir(), c, s.git, input)
+	s.notices.add(notices...)
 	if err != nil {
 		return err
 	}

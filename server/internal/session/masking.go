@@ -18,7 +18,6 @@ import (
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/secrets"
-	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/internal/sys/statefile"
 	"github.com/parcai/parcai/proxy"
@@ -36,6 +35,7 @@ type masking struct {
 	bindings map[string]secrets.Binding
 	unmask   []string
 	swaps    swaps
+	real     realMasks
 	// known is its secrets when the files were last masked.
 	known []secrets.Secret
 }
@@ -74,6 +74,15 @@ func (m *masking) open() (*secrets.Vault, error) {
 	m.vault.Store(vault)
 	m.state = vaultOpen
 	return vault, nil
+}
+
+func (m *masking) copiesDir() string { return filepath.Join(m.dir, "copies") }
+
+// close follows the end of the session's sandboxes.
+func (m *masking) close() {
+	m.state = vaultClosed
+	m.real.close()
+	_ = os.RemoveAll(m.copiesDir())
 }
 
 // secrets lists what the session knows, whether it is faked or not. It needs no lock.
@@ -183,21 +192,11 @@ func (m *Manager) withTrialVault(input plan.Input, work func(*secrets.Vault) err
 	}
 	vault.Bind(BindingsOf(input.Policy))
 	vault.SetScope(scopeOf(input.Policy))
-	project, err := nofollow.Open(input.Project)
-	if err != nil {
-		return nil, err
-	}
-	defer project.Close()
-	var notices []problem.Notice
+	paths := map[string]string{}
 	for _, name := range clone.FindSecretFiles(input.Project, ShapeOf(input)) {
-		content, err := readPlainFile(project, name, secrets.MaxFileSize)
-		if err == nil && content != nil {
-			_, err = vault.MaskFile(name, content)
-		}
-		if err != nil {
-			notices = append(notices, problem.Notice{Message: "cannot mask " + name + ": " + err.Error(), Hint: "correct the file, or deny it"})
-		}
+		paths[name] = filepath.Join(input.Project, name)
 	}
+	_, notices := maskFiles(vault, input.Project, paths)
 	return notices, work(vault)
 }
 

@@ -237,7 +237,8 @@ func (s *Session) shutDown(why string) {
 		err = errors.Join(err, s.pool.holder.Close())
 	}
 	s.pool.holder, s.clone, s.pool.cacheTimes = nil, nil, map[string]time.Time{}
-	s.masking.state, s.edits = vaultClosed, nil
+	s.masking.close()
+	s.edits = nil
 	s.follower.inUse.Store(false)
 	s.pool.log.Info("stopped", zap.String("why", why), zap.Error(errors.Join(err, s.save())))
 }
