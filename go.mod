@@ -30,7 +30,12 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require github.com/docker/go-units v0.5.0
+require (
+	github.com/aws/aws-sdk-go-v2 v1.51.2
+	github.com/docker/go-units v0.5.0
+)
+
+require github.com/aws/smithy-go v1.32.0 // indirect
 
 require (
 	github.com/google/go-cmp v0.7.0 // indirect

@@ -69,11 +69,16 @@ func isGzipFile(res *http.Response) bool {
 	return false
 }
 
+// isS3Object recognises an object that was stored with its coding, as its checksum covers it. S3 compresses nothing itself.
+func isS3Object(res *http.Response) bool {
+	return res.Header.Get("X-Amz-Request-Id") != "" && res.Header.Get("Etag") != ""
+}
+
 // decode returns the body without its content codings, and makes the header agree.
 func decode(res *http.Response) (io.Reader, error) {
 	var body io.Reader = res.Body
 	applied := codings(res.Header)
-	if len(applied) == 0 || isGzipFile(res) {
+	if len(applied) == 0 || isGzipFile(res) || isS3Object(res) {
 		return body, nil
 	}
 	empty := res.ContentLength == 0 || res.Request.Method == http.MethodHead ||
@@ -95,7 +100,7 @@ func decode(res *http.Response) (io.Reader, error) {
 		}
 		res.ContentLength = -1
 	}
-	for _, name := range []string{"Content-Encoding", "Content-Length", "Content-MD5", "Content-Digest", "Repr-Digest", "Digest", "Accept-Ranges"} {
+	for _, name := range []string{"Content-Encoding", "Content-Length", "Content-MD5", "Content-Digest", "Repr-Digest", "Digest", "X-Amz-Crc32", "Accept-Ranges"} {
 		res.Header.Del(name)
 	}
 	return body, nil

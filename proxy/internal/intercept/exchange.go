@@ -22,7 +22,8 @@ type exchange struct {
 	to          target
 	w           http.ResponseWriter
 	proxy       httputil.ReverseProxy
-	secrets     []Secret
+	unmasker    *unmasker
+	signed      *awsRequest // nil unless the request is to be signed again
 	masker      *masker
 	swapped     []string    // the names of the secrets in the header and query
 	http1       bool        // on the client's side
@@ -40,8 +41,14 @@ func (i *Interceptor) handle(w http.ResponseWriter, r *http.Request, to target, 
 		return
 	}
 	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/2 always is
-	e := &exchange{interceptor: i, to: to, w: w, secrets: i.options.Secrets(), http1: r.ProtoMajor == 1}
-	e.masker = i.maskerFor(e.secrets)
+	secrets := i.issued.after(i.options.Secrets())
+	e := &exchange{interceptor: i, to: to, w: w, unmasker: newUnmasker(secrets, to), masker: i.maskerFor(secrets), http1: r.ProtoMajor == 1}
+	if err := e.admit(r); err != nil {
+		e.uploading.Store(r.ContentLength != 0)
+		e.closeIfUploading()
+		refuse(w, http.StatusForbidden, httpkit.Explain(err))
+		return
+	}
 	e.proxy = httputil.ReverseProxy{
 		Rewrite:        e.rewrite,
 		Transport:      e,
@@ -53,6 +60,14 @@ func (i *Interceptor) handle(w http.ResponseWriter, r *http.Request, to target, 
 	e.proxy.ServeHTTP(w, r)
 }
 
+// admit finds what the request needs of the real values, or why it cannot have them.
+func (e *exchange) admit(r *http.Request) (err error) {
+	if e.signed, err = readAWS(r, e.unmasker.all, e.to); err != nil {
+		return err
+	}
+	return e.unmasker.fetch(r.Context(), r.Header)
+}
+
 func (e *exchange) rewrite(r *httputil.ProxyRequest) {
 	out := r.Out
 	out.URL.Scheme, out.URL.Host, out.URL.User = "https", e.to.String(), nil
@@ -61,11 +76,19 @@ func (e *exchange) rewrite(r *httputil.ProxyRequest) {
 	out.Header.Del(extensionsHeader)
 	limitCodings(out.Header)
 
-	u := newUnmasker(e.secrets, e.to)
+	u := e.unmasker
 	u.header(out.Header)
 	out.URL.RawQuery = u.query(out.URL.RawQuery)
-	if len(u.echoes) > 0 {
-		e.masker = e.masker.with(u.echoes)
+	if e.signed != nil {
+		e.signed.signAgain(out, u)
+	}
+	if echoes := append(u.weakEchoes(), u.echoes...); len(echoes) > 0 {
+		e.masker = e.masker.with(echoes)
+	}
+	if tell := e.interceptor.options.Unswapped; tell != nil {
+		if names := u.unswapped(out); len(names) > 0 {
+			tell(e.to.host, e.to.port, names)
+		}
 	}
 	e.swapped = slices.Sorted(slices.Values(u.names))
 	if out.Body != nil {
@@ -76,7 +99,7 @@ func (e *exchange) rewrite(r *httputil.ProxyRequest) {
 func (e *exchange) rewriteBody(out *http.Request, u *unmasker) {
 	e.uploading.Store(true)
 	var body io.Reader = endWatcher{out.Body, func() { e.uploading.Store(false) }}
-	if pairs := u.bodyPairs(out.Header); len(pairs) > 0 {
+	if pairs := u.bodyPairs(out.Header); len(pairs) > 0 && e.signed == nil {
 		body = newReplacer(pairs).reader(body, func(name string) {
 			if u.note(name) {
 				e.report(name)
@@ -123,6 +146,11 @@ func (e *exchange) respond(res *http.Response) error {
 	}
 	if err := e.masker.response(res); err != nil {
 		return err
+	}
+	if e.signed != nil && e.signed.mayIssueKeys() {
+		if err := e.interceptor.issued.fakeIn(res, e.signed.key); err != nil {
+			return err
+		}
 	}
 	if _, ok := res.Header["Content-Type"]; !ok {
 		e.w.Header()["Content-Type"] = nil // or net/http guesses one

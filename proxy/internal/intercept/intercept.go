@@ -31,6 +31,26 @@ type Secret struct {
 	Name, Real, Fake string
 	Hosts            []hostrule.Rule // who may receive the real value
 	Bodies           bool            // swap in request bodies too
+	Places           Places
+	// Weak marks a word, which a response may hold by chance. It is masked only where the request carried it.
+	Weak bool
+	// Fetch, if set, yields the real value, of any length, once a request holds the fake.
+	Fetch func(context.Context) (string, error)
+	// AWS is set for a secret key, which only signs and is never sent.
+	AWS *AWSKey
+}
+
+// Places are the parts of a request in which a secret is swapped. The zero value is any header, Basic auth and the query.
+type Places struct {
+	Headers []string // in lower case
+	Basic   bool
+	Query   []string // the names of parameters
+}
+
+// AWSKey is the rest of a secret key's credential. Of each part only Name, Real and Fake count.
+type AWSKey struct {
+	ID     Secret
+	Tokens []Secret
 }
 
 func (s Secret) boundTo(host string, port uint16) bool {
@@ -58,6 +78,12 @@ type Options struct {
 	Swapped func(host string, port uint16, names []string)
 	// Untrusted hears of each server whose certificate failed.
 	Untrusted func(host string, port uint16, reason, hint string)
+	// Distrusted, if set, hears of each client that refused the CA, or that passed for that reason.
+	// names are the secrets bound to the host.
+	Distrusted func(host string, port uint16, names []string, passed bool)
+	// Unswapped, if set, hears of fakes in a request's header or query that went out as they were,
+	// since they are not bound to that host, or not to that place.
+	Unswapped func(host string, port uint16, names []string)
 }
 
 // Interceptor serves one sandbox, and shares no upstream connection with another.
@@ -68,6 +94,8 @@ type Interceptor struct {
 	requests *http.Transport
 	upgrades *http.Transport // HTTP/2 cannot switch protocols
 	masker   atomic.Pointer[masker]
+	verdicts verdicts
+	issued   issuedKeys
 }
 
 // New returns an Interceptor, which must be closed.
@@ -122,10 +150,12 @@ func (i *Interceptor) Serve(client net.Conn, host string, port uint16) {
 }
 
 func (i *Interceptor) handshake(ctx context.Context, client net.Conn, to target) (*tls.Conn, error) {
+	var kind clientKind
 	conn := tls.Server(client, &tls.Config{
-		NextProtos:             []string{"h2", "http/1.1", "http/1.0"},
+		NextProtos:             protocols,
 		SessionTicketsDisabled: true,
 		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+			kind = kindOf(hello, to.host)
 			// A wrong name gets its certificate too, so that the client can read the refusal.
 			if name, err := hostrule.Normalize(hello.ServerName); err == nil {
 				return i.options.CA.leaf(name, time.Now())
@@ -136,6 +166,9 @@ func (i *Interceptor) handshake(ctx context.Context, client net.Conn, to target)
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	err := conn.HandshakeContext(ctx)
+	if kind.host != "" {
+		i.judgeHandshake(kind, to, err)
+	}
 	if notTLS, ok := errors.AsType[tls.RecordHeaderError](err); ok && notTLS.Conn != nil {
 		_ = client.SetWriteDeadline(time.Now().Add(connectTimeout))
 		_, _ = io.WriteString(client, "HTTP/1.1 403 Forbidden\r\nConnection: close\r\n\r\n"+

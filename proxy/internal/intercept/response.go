@@ -18,7 +18,7 @@ type masker struct {
 func newMasker(secrets []Secret) *masker {
 	m := &masker{secrets: slices.Clone(secrets)}
 	for _, s := range secrets {
-		if s.Real != "" {
+		if s.Real != "" && !s.Weak {
 			m.pairs = append(m.pairs, masks(s.Real, s.Fake)...)
 			m.lowered = append(m.lowered, strings.ToLower(s.Real))
 		}
@@ -31,7 +31,7 @@ func newMasker(secrets []Secret) *masker {
 // of them costs more than a request does.
 func (i *Interceptor) maskerFor(secrets []Secret) *masker {
 	m := i.masker.Load()
-	if m == nil || !slices.EqualFunc(m.secrets, secrets, func(a, b Secret) bool { return a.Real == b.Real && a.Fake == b.Fake }) {
+	if m == nil || !slices.EqualFunc(m.secrets, secrets, func(a, b Secret) bool { return a.Real == b.Real && a.Fake == b.Fake && a.Weak == b.Weak }) {
 		m = newMasker(secrets)
 		i.masker.Store(m)
 	}

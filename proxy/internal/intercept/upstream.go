@@ -50,17 +50,17 @@ func (t target) checkNames(serverName, hostHeader string) error {
 	return nil
 }
 
-func (i *Interceptor) newTransport(protocols ...string) *http.Transport {
+func (i *Interceptor) newTransport(offered ...string) *http.Transport {
 	transport := httpkit.NewTransport()
-	transport.ForceAttemptHTTP2 = slices.Contains(protocols, "h2")
+	transport.ForceAttemptHTTP2 = slices.Contains(offered, "h2")
 	transport.DialTLSContext = func(ctx context.Context, _, address string) (net.Conn, error) {
-		return i.dial(ctx, address, protocols)
+		return i.dial(ctx, address, offered)
 	}
 	return transport
 }
 
 // dial opens verified TLS that lasts no longer than the Interceptor.
-func (i *Interceptor) dial(ctx context.Context, address string, protocols []string) (_ net.Conn, err error) {
+func (i *Interceptor) dial(ctx context.Context, address string, offered []string) (_ net.Conn, err error) {
 	defer parallel.Contain(&err)
 	to, err := parseTarget(address)
 	if err != nil {
@@ -70,7 +70,7 @@ func (i *Interceptor) dial(ctx context.Context, address string, protocols []stri
 	defer cancel()
 	defer context.AfterFunc(i.ctx, cancel)()
 
-	config := &tls.Config{ServerName: to.host, NextProtos: slices.Clone(protocols), RootCAs: i.options.Roots()}
+	config := &tls.Config{ServerName: to.host, NextProtos: slices.Clone(offered), RootCAs: i.options.Roots()}
 	plain, err := i.options.Dial(ctx, to.host, to.port)
 	if err != nil {
 		return nil, err

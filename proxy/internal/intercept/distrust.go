@@ -1,0 +1,117 @@
+package intercept
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const (
+	maxClientKinds = 1024
+	// silentRefusals is how often a client hangs up on the certificate before that counts.
+	// Node sends no alert, but neither does a program that ends while it connects.
+	silentRefusals = 2
+)
+
+var protocols = []string{"h2", "http/1.1", "http/1.0"}
+
+// clientKind is a TLS library with its settings, toward one host.
+type clientKind struct{ host, greeting string }
+
+func kindOf(hello *tls.ClientHelloInfo, host string) clientKind {
+	// Extensions are left out: clients shuffle them, and pad some greetings.
+	return clientKind{host, fmt.Sprint(withoutGrease(hello.CipherSuites), withoutGrease(hello.SupportedCurves),
+		withoutGrease(hello.SignatureSchemes), withoutGrease(hello.SupportedVersions), hello.SupportedProtos)}
+}
+
+// withoutGrease drops the values that RFC 8701 has clients pick at random.
+func withoutGrease[T ~uint16](values []T) (kept []uint16) {
+	for _, value := range values {
+		if value&0x0f0f != 0x0a0a {
+			kept = append(kept, uint16(value))
+		}
+	}
+	return kept
+}
+
+// verdicts is what each kind of client made of the certificate.
+type verdicts struct {
+	mu    sync.Mutex
+	kinds map[clientKind]verdict
+}
+
+type verdict struct {
+	accepted bool
+	refusals int
+}
+
+// note adds to a kind's verdict, and returns the sum.
+func (v *verdicts) note(kind clientKind, accepted bool, refusals int) verdict {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.kinds == nil || len(v.kinds) >= maxClientKinds {
+		v.kinds = map[clientKind]verdict{}
+	}
+	sum := verdict{v.kinds[kind].accepted || accepted, v.kinds[kind].refusals + refusals}
+	v.kinds[kind] = sum
+	return sum
+}
+
+// Passes reports a client whose TLS is better left closed, since opening it could only fail: it
+// speaks no HTTP, or its kind has refused the certificate and never accepted it. Its fakes stay fakes.
+func (i *Interceptor) Passes(hello *tls.ClientHelloInfo, host string, port uint16) bool {
+	if offered := hello.SupportedProtos; len(offered) > 0 && !slices.ContainsFunc(offered, func(p string) bool { return slices.Contains(protocols, p) }) {
+		return true
+	}
+	so := i.verdicts.note(kindOf(hello, host), false, 0)
+	passes := !so.accepted && so.refusals >= silentRefusals
+	if passes {
+		i.reportDistrust(target{host, port}, true)
+	}
+	return passes
+}
+
+// judgeHandshake learns from how a handshake ended once the certificate was sent.
+func (i *Interceptor) judgeHandshake(kind clientKind, to target, err error) {
+	switch {
+	case err == nil:
+		i.verdicts.note(kind, true, 0)
+	case isRefusal(err):
+		i.verdicts.note(kind, false, silentRefusals)
+		i.reportDistrust(to, false)
+	case isHangUp(err) && !i.verdicts.note(kind, false, 1).accepted:
+		i.reportDistrust(to, false)
+	}
+}
+
+// isRefusal goes by text, since crypto/tls hides the alert's type. OpenSSL sends
+// its alert in clear, which reads as a damaged record.
+func isRefusal(err error) bool {
+	alert, ok := errors.AsType[*net.OpError](err)
+	return ok && (alert.Op == "remote error" && strings.Contains(alert.Err.Error(), "certificate") ||
+		alert.Op == "local error" && strings.Contains(alert.Err.Error(), "bad record MAC"))
+}
+
+func isHangUp(err error) bool {
+	_, failed := errors.AsType[*net.OpError](err)
+	return errors.Is(err, io.EOF) || failed && !errors.Is(err, net.ErrClosed)
+}
+
+func (i *Interceptor) reportDistrust(to target, passed bool) {
+	if i.options.Distrusted == nil {
+		return
+	}
+	var names []string
+	for _, s := range i.options.Secrets() {
+		if s.boundTo(to.host, to.port) {
+			names = append(names, s.Name)
+		}
+	}
+	slices.Sort(names)
+	i.options.Distrusted(to.host, to.port, slices.Compact(names), passed)
+}
