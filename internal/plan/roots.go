@@ -22,18 +22,29 @@ const (
 	caFileKey    = "network.ca_file"
 )
 
-// caVariables each name a file of certificates. Most replace the system's.
-var caVariables = []string{
-	"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE",
-	"GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE",
-}
+// These each name a file of certificates.
+var (
+	// bundleVariables replace a client's roots.
+	bundleVariables = []string{
+		"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT", "CARGO_HTTP_CAINFO", "AWS_CA_BUNDLE",
+		"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "NIX_SSL_CERT_FILE", "HTTPLIB2_CA_CERTS", "HEX_CACERTS_PATH", "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE",
+	}
+	// extraCAVariables add to them. Their file lacks the system's, which Node would parse at every start.
+	extraCAVariables = []string{"NODE_EXTRA_CA_CERTS", "DENO_CERT"}
+	// ownCAVariables overrule those above for one tool, and so are changed only if they are set.
+	ownCAVariables = []string{"NPM_CONFIG_CAFILE", "npm_config_cafile", "YARN_HTTPS_CA_FILE_PATH", "CONDA_SSL_VERIFY", "COMPOSER_CAFILE", "BUNDLE_SSL_CA_CERT"}
+)
+
+var caVariables = slices.Concat(bundleVariables, extraCAVariables)
 
 // roots says where the certificates to trust are. Finding them reads none.
 type roots struct {
 	host    *host
 	system  string
 	company []rootFile
-	own     []byte
+	// inside are trusted by commands alone, which could change them.
+	inside []rootFile
+	own    []byte
 }
 
 type rootFile struct {
@@ -54,18 +65,36 @@ func findRoots(in Input, h *host) roots {
 		path, _ := h.resolve(name)
 		r.company = append(r.company, rootFile{path, caFileKey, commandsCanChange(in, h, name)})
 	}
-	for _, variable := range caVariables {
-		name := environ.Get(in.Environ, variable)
+	add := func(name, from string) {
 		if !filepath.IsAbs(name) {
-			continue
+			return
 		}
 		path, f := h.resolve(name)
 		known := path == r.system || slices.ContainsFunc(r.company, func(file rootFile) bool { return file.path == path })
-		if !known && f.isOrdinary() && !f.isDir() && !commandsCanChange(in, h, name) {
-			r.company = append(r.company, rootFile{path: path, from: variable})
+		switch {
+		case known || !f.isOrdinary() || f.isDir():
+		case commandsCanChange(in, h, name):
+			r.inside = append(r.inside, rootFile{path: path})
+		default:
+			r.company = append(r.company, rootFile{path: path, from: from})
+		}
+	}
+	for _, variables := range [][]string{bundleVariables, extraCAVariables, ownCAVariables} {
+		for _, variable := range variables {
+			add(environ.Get(in.Environ, variable), variable)
+		}
+	}
+	if in.Policy.Masks() {
+		for _, name := range in.readSettings(h, false).certificates {
+			add(name, "your tools' settings")
 		}
 	}
 	return r
+}
+
+// everyoneTrustsCA reports whether any client may meet parcai's CA, and not only git.
+func (in Input) everyoneTrustsCA() bool {
+	return len(in.CAPEM) > 0 && (in.Policy.Filtered() || in.swaps() && len(in.SwapPorts) > 0)
 }
 
 // commandsCanChange reports a file, or a link on the way to it, that a command may write.
@@ -85,7 +114,7 @@ func (r roots) needBundle() bool { return len(r.own) > 0 || len(r.company) > 0 }
 // ones can run side by side, and a bundle that exists is up to date.
 func (r roots) bundleName() string {
 	var digest fingerprint
-	for _, file := range append([]rootFile{{path: r.system}}, r.company...) {
+	for _, file := range slices.Concat([]rootFile{{path: r.system}}, r.company, r.inside) {
 		f := r.host.lstat(file.path)
 		digest.add(f.inode, file.path, fmt.Sprint(f.size, f.modTime, f.mode, file.changeable))
 	}
@@ -93,11 +122,94 @@ func (r roots) bundleName() string {
 	return hexDigest(digest, 12) + ".pem"
 }
 
-func (r roots) bundle() ([]byte, error) {
-	company, err := r.companyPEM()
-	return slices.Concat(certificatesIn(r.host.read(r.system)), company, certificatesIn(r.own)), err
+func (r roots) extraName() string { return "extra-" + r.bundleName() }
+
+// settings returns the variables that name the bundles, which a command finds in folder.
+func (r roots) settings(in Input, folder string) (settings []string) {
+	bundle, extra := filepath.Join(folder, r.bundleName()), filepath.Join(folder, r.extraName())
+	for _, name := range bundleVariables {
+		settings = append(settings, name+"="+bundle)
+	}
+	for _, name := range extraCAVariables {
+		settings = append(settings, name+"="+extra)
+	}
+	for _, name := range ownCAVariables {
+		if filepath.IsAbs(in.Getenv(name)) {
+			settings = append(settings, name+"="+bundle)
+		}
+	}
+	return settings
 }
 
+// extra is what commands trust beside the system's roots.
+func (r roots) extra() ([]byte, error) {
+	company, err := r.companyPEM()
+	for _, file := range r.inside {
+		company = append(company, certificatesIn(r.host.read(file.path))...)
+	}
+	return append(company, certificatesIn(r.own)...), err
+}
+
+func (r roots) bundle() ([]byte, error) {
+	extra, err := r.extra()
+	return append(certificatesIn(r.host.read(r.system)), extra...), err
+}
+
+// stores are the files that stand in for the system's and the JDKs' own, whose clients read no variable.
+func (r roots) stores(in Input) (stores []rootStore) {
+	if !in.everyoneTrustsCA() || in.Capabilities.OwnPaths {
+		return nil
+	}
+	bundle := r.bundleName()
+	if r.system != "" {
+		stores = append(stores, rootStore{bundle, r.system})
+	}
+	for _, path := range javaStores(in, r.host) {
+		f := r.host.lstat(path)
+		stores = append(stores, rootStore{hexDigest(fmt.Append(nil, bundle, f.inode, f.size, f.modTime), 12) + ".jks", path})
+	}
+	return stores
+}
+
+// rootStore is a file among the bundles, and the real path at which it is shown too.
+type rootStore struct{ name, replaces string }
+
+// write writes the files that are missing.
+func (r roots) write(in Input) error {
+	if !r.needBundle() {
+		return nil
+	}
+	folder := filepath.Join(in.networkFolder(), bundles)
+	err := writeOnce(filepath.Join(folder, r.extraName()), r.extra)
+	if err == nil {
+		err = writeOnce(filepath.Join(folder, r.bundleName()), r.bundle)
+	}
+	for _, store := range r.stores(in) {
+		if err != nil || store.replaces == r.system {
+			continue
+		}
+		err = writeOnce(filepath.Join(folder, store.name), func() ([]byte, error) {
+			own := certificatesInStore(r.host.read(store.replaces))
+			if len(own) == 0 { // It is encrypted.
+				own = decodeCertificates(r.host.read(r.system))
+			}
+			extra, err := r.extra()
+			return javaStore(append(own, decodeCertificates(extra)...)), err
+		})
+	}
+	return err
+}
+
+// coverStores mounts over those of the stores that the sandbox shows read-only.
+func (b *builder) coverStores(r roots, folder string) {
+	for _, store := range r.stores(b.in) {
+		if outer, _ := b.mounts.at(store.replaces); outer.Kind == ReadOnly && !b.secrets.hide(store.replaces) && !b.inProject(store.replaces) {
+			b.mounts[store.replaces] = Mount{Kind: ReadOnly, Target: store.replaces, Source: filepath.Join(folder, store.name), Why: "with parcai's CA"}
+		}
+	}
+}
+
+// companyPEM is what the proxy trusts beside the system's roots.
 func (r roots) companyPEM() (all []byte, err error) {
 	for _, file := range r.company {
 		subject := file.from + ": " + termsafe.Name(file.path)

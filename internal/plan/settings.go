@@ -58,16 +58,29 @@ type settingsReader struct {
 }
 
 func (in Input) settings(h *host) *settings {
+	all := in.readSettings(h, false)
+	if len(all.certificates) > 0 && in.everyoneTrustsCA() {
+		return in.readSettings(h, true)
+	}
+	return all
+}
+
+// readSettings leaves out the settings that name certificates, if the bundle takes their place.
+func (in Input) readSettings(h *host, bundled bool) *settings {
 	noProxy := in.Policy.Filtered() || in.Policy.NoNetwork
-	return remember(h.settings, strconv.FormatBool(noProxy), func(string) *settings {
+	return remember(h.settings, strconv.FormatBool(noProxy)+strconv.FormatBool(bundled)+strconv.FormatBool(in.Fake != nil), func(string) *settings {
 		r := settingsReader{settings: &settings{files: map[string][]byte{}}, in: in, host: h, home: usableHome(h, in.Home)}
 		if !in.Policy.Toolchains || r.home == "" {
 			return r.settings
 		}
-		r.secrets, r.cleaner = findSecrets(h, in), toolconf.Cleaner{NoProxy: noProxy, CanWrite: r.canCache}
+		r.secrets, r.cleaner = findSecrets(h, in), toolconf.Cleaner{NoProxy: noProxy, CanWrite: r.canCache, Getenv: in.Getenv}
+		if bundled {
+			r.cleaner.Trusted = func(name string) bool { _, f := h.resolve(in.expand(name)); return f.exists && f.mode.IsRegular() }
+		}
+		r.noteIndexVariables()
 		r.copyAboveProject()
 		for _, file := range settingsFiles {
-			if in.Capabilities.OwnPaths || !file.macOnly {
+			if (in.Capabilities.OwnPaths || !file.macOnly) && (in.Fake != nil || !file.logins) {
 				r.copyFile(file)
 			}
 		}
@@ -107,6 +120,10 @@ func (r *settingsReader) copyFile(file settingsFile) {
 	}
 	name := filepath.Join(place, file.name)
 	if !r.copy(name, filepath.Join(to, file.name), file.clean) {
+		return
+	}
+	if file.logins && len(r.files[filepath.Join(to, file.name)]) == 0 {
+		delete(r.files, filepath.Join(to, file.name))
 		return
 	}
 	p := pointer{file.variables, file.usual, file.name, to}
@@ -154,13 +171,20 @@ func (r *settingsReader) copy(name, to string, format toolconf.Format) bool {
 	if data == nil {
 		return false
 	}
-	logins := r.cleaner.Logins
+	lost, logins := r.cleaner.Logins, fileLogins{settingsReader: r, file: name, count: map[string]int{}}
+	if r.in.Fake != nil && !commandsCanChange(r.in, r.host, name) { // Or a command could choose where a login goes.
+		r.cleaner.Stand, r.cleaner.Keyring = logins.stand, func(host string) string { return r.keyringToken(name, host) }
+	}
 	cleaned, err := r.cleaner.Clean(format, data)
+	r.cleaner.Stand, r.cleaner.Keyring = nil, nil
 	if err != nil {
 		r.leaveOut(name, err)
 		return false
 	}
-	if r.cleaner.Logins > logins && !slices.Contains(r.hadLogin, name) {
+	if len(logins.unswappable) > 0 {
+		name += " (" + logins.unswappable[0] + ")"
+	}
+	if r.cleaner.Logins > lost && !slices.Contains(r.hadLogin, name) {
 		r.hadLogin = append(r.hadLogin, name)
 	}
 	r.files[to], r.copied = cleaned, append(r.copied, path)
@@ -184,8 +208,9 @@ func (r *settingsReader) read(name string) ([]byte, string) {
 		return nil, ""
 	}
 	var cause error
+	base := filepath.Base(name)
 	switch s, hidden := r.secrets.covering(path); {
-	case hidden && (s.name != filepath.Join(r.home, ".npmrc") || filepath.Base(name) != ".npmrc"):
+	case hidden && (s.name != filepath.Join(r.home, base) || base != ".npmrc" && base != ".netrc"):
 		cause = errors.New("it is " + s.rule())
 	case !within(path, r.in.Project) && r.host.followsLink(name, func(link string) bool { return within(link, r.in.Project) }):
 		cause = errors.New("a link in the project chooses where it leads")

@@ -16,6 +16,8 @@ type settingsFile struct {
 	// there, and tool is who misses a file that nothing names.
 	macPointer, tool string
 	macOnly          bool
+	// logins marks a file that is of no use without its credentials, and so is copied only with fakes.
+	logins bool
 }
 
 var (
@@ -48,6 +50,8 @@ var settingsFiles = []settingsFile{
 
 	{variables: cargoHome, usual: ".cargo", name: "config", spare: ownFolder + "/cargo", clean: toolconf.TOML},
 	{variables: cargoHome, usual: ".cargo", name: "config.toml", spare: ownFolder + "/cargo", clean: toolconf.TOML},
+	{variables: cargoHome, usual: ".cargo", name: "credentials", spare: ownFolder + "/cargo", clean: toolconf.TOML, logins: true},
+	{variables: cargoHome, usual: ".cargo", name: "credentials.toml", spare: ownFolder + "/cargo", clean: toolconf.TOML, logins: true},
 
 	{variables: xdgConfig, usual: ".config", name: "go/env", spare: ".config", clean: toolconf.GoEnv, macPointer: "GOENV"},
 	{usual: "Library/Application Support", name: "go/env", clean: toolconf.GoEnv, macPointer: "GOENV", macOnly: true},
@@ -55,6 +59,14 @@ var settingsFiles = []settingsFile{
 
 	{usual: ".m2", name: "settings.xml", clean: toolconf.Maven},
 	{usual: ".m2", name: "toolchains.xml", clean: toolconf.Maven},
+
+	{variables: xdgConfig, usual: ".config", name: "gh/config.yml", spare: ".config", clean: toolconf.YAML, logins: true},
+	{variables: xdgConfig, usual: ".config", name: "gh/hosts.yml", spare: ".config", clean: toolconf.GitHub, logins: true},
+	{variables: []string{"GH_CONFIG_DIR"}, name: "config.yml", spare: ownFolder + "/gh", clean: toolconf.YAML, logins: true},
+	{variables: []string{"GH_CONFIG_DIR"}, name: "hosts.yml", spare: ownFolder + "/gh", clean: toolconf.GitHub, logins: true},
+
+	// It comes last, since it has entries only for the registries that the others name.
+	{variables: []string{"NETRC"}, usual: ".netrc", spare: ownFolder + "/netrc", clean: toolconf.Netrc, logins: true},
 }
 
 // inheritedFiles count in each folder above the project.

@@ -58,34 +58,6 @@ func respell(written, cleaned string) string {
 	return strings.TrimSpace(quoted.String())
 }
 
-// Npm cleans a file of npm or pnpm. Like them, it passes over a line that sets nothing.
-func Npm(c *Cleaner, text string) ([]byte, error) {
-	var out []byte
-	for line := range strings.SplitSeq(text, "\n") {
-		line = strings.TrimSpace(line)
-		key, value, assigns := strings.Cut(line, "=")
-		key, value = unquote(strings.TrimSpace(npmValue().FindString(strings.TrimSpace(key)))), strings.TrimSpace(value)
-		switch {
-		case isComment(line):
-		case section().MatchString(line):
-			out = fmt.Appendln(out, section().FindString(line))
-		case !assigns && bareKey().MatchString(key):
-			out = fmt.Appendf(out, "%s=true\n", key)
-		case assigns:
-			// First, since what looks like a comment may be the rest of a password.
-			if plain := CleanURLs(value); plain != value {
-				value = plain
-				c.Logins++
-			}
-			value = strings.TrimSpace(npmValue().FindString(value))
-			if cleaned, kept := c.scoped(key, unquote(value)); kept {
-				out = fmt.Appendf(out, "%s=%s\n", key, respell(value, cleaned))
-			}
-		}
-	}
-	return out, nil
-}
-
 // YarnClassic cleans a .yarnrc. Like Yarn, it reads YAML where its own syntax fails.
 func YarnClassic(c *Cleaner, text string) ([]byte, error) {
 	var out []byte

@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/ianaindex"
+
+	"github.com/parcai/parcai/internal/secrets"
 )
 
 // element has no attributes, since Maven's settings give none a meaning.
@@ -16,7 +18,28 @@ type element struct {
 	XMLName  xml.Name
 	Text     string     `xml:",chardata"`
 	Children []*element `xml:",any"`
+
+	// stands marks a Text that is fit for the copy already.
+	stands bool
 }
+
+// all returns the elements at a path below e.
+func (e *element) all(path ...string) (found []*element) {
+	if len(path) == 0 {
+		return []*element{e}
+	}
+	for _, child := range e.Children {
+		if child.XMLName.Local == path[0] {
+			found = append(found, child.all(path[1:]...)...)
+		}
+	}
+	return found
+}
+
+// child returns the first of that name, or an empty one that is no part of the file.
+func (e *element) child(name string) *element { return append(e.all(name), &element{})[0] }
+
+func (e *element) text() string { return strings.TrimSpace(e.Text) }
 
 // Maven cleans a settings.xml or a toolchains.xml.
 func Maven(c *Cleaner, text string) ([]byte, error) {
@@ -38,9 +61,46 @@ func Maven(c *Cleaner, text string) ([]byte, error) {
 		}
 		return nil, errors.New("it is not XML")
 	}
+	c.mavenLogins(&root)
 	c.element("", &root)
 	out, err := xml.MarshalIndent(root, "", "  ")
 	return append(out, '\n'), err
+}
+
+// mavenLogins fakes those of the servers whose address this same file gives. A pom
+// can give any id any address, so a login that only a pom places is left out.
+func (c *Cleaner) mavenLogins(root *element) {
+	places := slices.Concat(root.all("mirrors", "mirror"), root.all("profiles", "profile", "repositories", "repository"),
+		root.all("profiles", "profile", "pluginRepositories", "pluginRepository"))
+	for _, server := range root.all("servers", "server") {
+		id, user, password := server.child("id").text(), server.child("username"), server.child("password")
+		at := slices.IndexFunc(places, func(place *element) bool { return place.child("id").text() == id })
+		if at < 0 {
+			continue
+		}
+		registry := places[at].child("url").text()
+		// Only Maven can read a password in braces, with a master password that stays outside.
+		if text := password.text(); text != "" && !strings.HasPrefix(text, "{") {
+			if fakeUser, fakePassword, ok := c.pair(registry, user.text(), text); ok {
+				user.Text, user.stands, password.Text, password.stands = fakeUser, true, fakePassword, true
+			}
+		}
+		for _, headers := range server.all("configuration", "httpHeaders") {
+			headers.Children = slices.DeleteFunc(headers.Children, func(header *element) bool {
+				name, value := header.child("name"), header.child("value")
+				if !secrets.IsSecretName(name.text()) && !strings.EqualFold(name.text(), "Authorization") {
+					return true
+				}
+				fake, ok := c.token(registry, value.text())
+				if ok {
+					value.Text, value.stands, headers.stands = fake, true, true
+				} else {
+					c.Logins++
+				}
+				return !ok
+			})
+		}
+	}
 }
 
 // element cleans e, and reports whether it stays.
@@ -51,7 +111,8 @@ func (c *Cleaner) element(parent string, e *element) (kept bool) {
 	case len(e.Children) > 0:
 		e.Text = ""
 		e.Children = slices.DeleteFunc(e.Children, func(child *element) bool { return !c.element(name, child) })
-		return !c.leavesOutTable(name)
+		return e.stands || !c.leavesOutTable(name)
+	case e.stands:
 	case parent == "properties" && strings.HasSuffix(name, ".login"):
 		e.Text = variable("login", e.Text)
 	case parent == "properties":

@@ -1,12 +1,13 @@
 // Package toolconf makes copies of tools' settings that hold no credential.
 //
 // A copy is written anew from what was understood, so comments never reach it. A
-// login is left out. Any other value with a secret in it is replaced, never removed:
+// login becomes a fake, or is left out. Any other value with a secret in it is replaced, never removed:
 // without its registry, a tool would ask the public one.
 package toolconf
 
 import (
 	"errors"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,10 +31,23 @@ type Cleaner struct {
 	// CanWrite, if set, reports whether a cache at this absolute path would work.
 	// One that would not is left out: the tool's usual cache gives the same results.
 	CanWrite func(path string) bool
+	// Stand, if set, returns what the copy has for a credential toward a registry, or false if it is left
+	// out. It has the credential's length. A registry's scheme is "" if it is unknown. Getenv is set with it.
+	Stand  func(registry *url.URL, credential string) (string, bool)
+	Getenv func(name string) string
+	// Keyring, if set, returns gh's token for a host whose entry has none.
+	Keyring func(host string) string
+	// Trusted, if set, reports a file of certificates that the tool trusts without being told.
+	// Its setting is left out, since it would replace all other roots.
+	Trusted func(path string) bool
+	// Registries gathers the addresses in settings, while Stand is set.
+	Registries []*url.URL
 	// Logins counts the settings that lost a credential.
 	Logins int
 	// Certificates gathers the files of certificate authorities that settings name.
 	Certificates []string
+
+	cargoIndexes map[string]string // by the registry's name
 }
 
 // Keys are listed as plainKey spells them.
@@ -88,12 +102,11 @@ func (c *Cleaner) Setting(key, value string) (string, bool) {
 		return "", false
 	case slices.Contains(caKeys, plain) && (filepath.IsAbs(value) || strings.HasPrefix(value, "~/")):
 		c.Certificates = append(c.Certificates, value)
+		if c.Trusted != nil && c.Trusted(value) {
+			return "", false
+		}
 	}
-	cleaned := Value(key, value)
-	if cleaned != value {
-		c.Logins++
-	}
-	return cleaned, true
+	return c.withLogins(key, value, Value(key, value)), true
 }
 
 // variable is Setting for a name of the user's own. A build that missed it would use its default.

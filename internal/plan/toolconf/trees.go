@@ -3,7 +3,6 @@ package toolconf
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -18,6 +17,9 @@ func TOML(c *Cleaner, text string) ([]byte, error) {
 		syntax, _ := errors.AsType[toml.ParseError](err)
 		return nil, errLine(syntax.Position.Line - 1)
 	}
+	if c.Stand != nil {
+		c.cargoLogins(tree)
+	}
 	c.table(tree)
 	var out strings.Builder
 	encoder := toml.NewEncoder(&out)
@@ -29,11 +31,14 @@ func TOML(c *Cleaner, text string) ([]byte, error) {
 }
 
 // YAML cleans a file of Yarn 2 and later, or of pnpm.
-func YAML(c *Cleaner, text string) ([]byte, error) {
+func YAML(c *Cleaner, text string) ([]byte, error) { return c.yaml(text, c.yarnLogins) }
+
+func (c *Cleaner) yaml(text string, fakeLogins func(map[string]any)) ([]byte, error) {
 	var tree map[string]any
 	if yaml.Unmarshal([]byte(text), &tree) != nil {
 		return nil, errors.New("it is not a YAML mapping")
 	}
+	fakeLogins(tree)
 	c.table(tree)
 	if len(tree) == 0 {
 		return nil, nil
@@ -42,7 +47,7 @@ func YAML(c *Cleaner, text string) ([]byte, error) {
 }
 
 func (c *Cleaner) table(tree map[string]any) {
-	for _, key := range slices.Sorted(maps.Keys(tree)) {
+	for _, key := range sortedKeys(tree) {
 		value := tree[key]
 		if variables, ok := value.(map[string]any); ok && key == "env" {
 			cleanVariables(variables)
@@ -65,7 +70,7 @@ func cleanKey(key string) string {
 
 func (c *Cleaner) node(key string, node any) (any, bool) {
 	switch node := node.(type) {
-	case nil, bool:
+	case nil, bool, standIn:
 		return node, true
 	case string:
 		return c.Setting(key[strings.LastIndexByte(key, ':')+1:], node)

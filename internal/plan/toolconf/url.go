@@ -20,13 +20,12 @@ var (
 	parameter = lazy.Regexp(`[?&;][\w.-]+=[^&;#\s"']*`)
 )
 
-// CleanURLs returns text in which no URL has a credential, and each still leads to its host.
-func CleanURLs(text string) string {
+// urlSpans returns where each URL's scheme starts, where its address does, and where that ends.
+func urlSpans(text string) (spans [][3]int) {
 	if !strings.Contains(text, "://") {
-		return text
+		return nil
 	}
-	var out strings.Builder
-	done, starts := 0, urlStart().FindAllStringIndex(text, -1)
+	starts := urlStart().FindAllStringIndex(text, -1)
 	for i, start := range starts {
 		end := len(text)
 		if i+1 < len(starts) {
@@ -35,11 +34,17 @@ func CleanURLs(text string) string {
 		if space := strings.IndexAny(text[start[1]:end], " \t\n"); space >= 0 {
 			end = start[1] + space
 		}
-		out.WriteString(text[done:start[1]])
-		out.WriteString(cleanAddress(text[start[0]:start[1]], text[start[1]:end]))
-		done = end
+		spans = append(spans, [3]int{start[0], start[1], end})
 	}
-	return out.String() + text[done:]
+	return spans
+}
+
+// CleanURLs returns text in which no URL has a credential, and each still leads to its host.
+func CleanURLs(text string) string {
+	for _, span := range slices.Backward(urlSpans(text)) {
+		text = text[:span[1]] + cleanAddress(text[span[0]:span[1]], text[span[1]:span[2]]) + text[span[2]:]
+	}
+	return text
 }
 
 // cleanAddress takes what follows a URL's scheme.

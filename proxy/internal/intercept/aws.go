@@ -99,7 +99,9 @@ func (a *awsRequest) refusal(why string) error {
 		Hint("`parcaictl secrets unmask %s` lets the real key in", a.key.Name)
 }
 
-func (a *awsRequest) isS3() bool { return strings.HasPrefix(a.service, "s3") && a.service != "s3tables" }
+func (a *awsRequest) isS3() bool {
+	return strings.HasPrefix(a.service, "s3") && a.service != "s3tables"
+}
 
 func (a *awsRequest) field(r *http.Request, name string) string {
 	if a.presigned {
