@@ -13,6 +13,7 @@ import (
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/agent"
 	"github.com/parcai/parcai/internal/agent/mcpserver"
+	"github.com/parcai/parcai/internal/brokercall"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/signcall"
 	"github.com/parcai/parcai/internal/sys/service"
@@ -32,6 +33,9 @@ func main() {
 	}
 	if signcall.Asked(os.Args[1:]) {
 		os.Exit(signcall.Run(os.Args[1:]))
+	}
+	if code, served := brokercall.Git(os.Args[1:]); served {
+		os.Exit(code)
 	}
 	showVersion := flag.Bool("version", false, "print the version")
 	detached := flag.Bool("detached", false, "say nothing on starting, as when a client starts the daemon")

@@ -112,8 +112,6 @@ func (r *gitReader) include(name string, byProject bool) (kept []gitfile.Setting
 	return kept
 }
 
-var isGitInclude = gitfile.Setting.IsInclude
-
 // follow puts an included file's settings in its place, or under a condition in a copy of their own.
 func (r *gitReader) follow(s gitfile.Setting, name, path string, byProject bool) []gitfile.Setting {
 	target := r.in.expand(s.Value)

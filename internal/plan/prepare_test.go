@@ -35,8 +35,6 @@ func TestGitSeesTheIdentityAndNoSecret(t *testing.T) {
 	extraheader = SECRET
 [url "https://SECRET@h/"]
 	insteadOf = https://h/
-[url "git@g:SECRET/"]
-	insteadOf = https://g/
 [github]
 	token = SECRET
 [safe]

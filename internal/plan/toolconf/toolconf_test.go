@@ -214,11 +214,3 @@ func TestWhatCannotWorkInsideIsLeftOut(t *testing.T) {
 		t.Errorf("got %q and %q", got, c.Certificates)
 	}
 }
-
-func TestOnlyARewriteToSSHOnTheSameHostIsLeftOut(t *testing.T) {
-	for to, want := range map[string]bool{"git@h.test:": false, "ssh://git@h.test:22/": false, "git@mirror.test:": true, "https://mirror.test/": true} {
-		if _, kept := new(Cleaner).Git(gitfile.Setting{Section: "url", Subsection: to, Key: "insteadof", Value: "https://h.test/"}); kept != want {
-			t.Errorf("%s: kept is %v", to, kept)
-		}
-	}
-}

@@ -28,6 +28,10 @@ type Host struct {
 	// Granted are the real paths that commands write to directly. StateDir holds all else that they write.
 	Granted  []string
 	StateDir string
+	// OnceGranted has the Granted of the session's earlier commands too.
+	OnceGranted []string
+	// Closed lists the real paths that are protected or denied.
+	Closed func() []string
 	// Settings are git's for the project. Load sets them.
 	Settings gitfile.Settings
 

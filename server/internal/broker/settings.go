@@ -51,8 +51,14 @@ func (h *Host) Load(files *Files) {
 // SettingsOf returns what git on the host would go by in one of the project's repositories,
 // or outside any. It passes over every file that a command can write unasked.
 func (h *Host) SettingsOf(repository gitfile.Layout) gitfile.Settings {
+	settings, _ := h.AllSettingsOf(repository)
+	return settings
+}
+
+// AllSettingsOf is SettingsOf, and also names the files that it passed over.
+func (h *Host) AllSettingsOf(repository gitfile.Layout) (settings gitfile.Settings, passedOver []string) {
 	r := settingsReader{Host: h, repository: repository}
-	settings := r.all()
+	settings = r.all()
 	if r.asksForRemotes {
 		for _, s := range settings {
 			if s.Section == "remote" && s.Key == "url" {
@@ -61,7 +67,7 @@ func (h *Host) SettingsOf(repository gitfile.Layout) gitfile.Settings {
 		}
 		settings = r.all()
 	}
-	return settings
+	return settings, r.passedOver
 }
 
 // Modules returns the settings in the .gitmodules of a work tree, which a command may have written.
@@ -74,6 +80,7 @@ type settingsReader struct {
 	repository     gitfile.Layout
 	remotes        []string
 	asksForRemotes bool
+	passedOver     []string
 }
 
 func (r *settingsReader) all() (settings gitfile.Settings) {
@@ -115,7 +122,11 @@ func (r *settingsReader) userFiles() (paths []string) {
 func (r *settingsReader) userFile(path string, depth int) gitfile.Settings {
 	const gitsDeepestInclude = 10
 	settings := r.files.read(path)
-	if settings == nil || depth > gitsDeepestInclude || r.Writable(path) {
+	if settings == nil || depth > gitsDeepestInclude {
+		return nil
+	}
+	if r.Writable(path) {
+		r.passedOver = append(r.passedOver, path)
 		return nil
 	}
 	return r.withIncludes(settings, path, depth)

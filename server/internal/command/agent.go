@@ -71,9 +71,11 @@ func (c *Command) JudgeForAgent(ctx context.Context, id, script, dir string, env
 			return err
 		}
 		at.BeginCall(c.Run, id, inner.Label, func(step uint64) {
+			c.Run.Withdraw("call " + id)
 			inner.record.Step = step
 			inner.Record(0, false)
 		})
+		c.Run.Agree("call "+id, inner.agreedPushes())
 		return nil
 	})
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/risk"
+	"github.com/parcai/parcai/server/internal/broker/push"
 	"github.com/parcai/parcai/server/internal/gate"
 	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/server/internal/review"
@@ -119,6 +120,30 @@ func (c *Command) ask(ctx context.Context) error {
 	}
 	g.cleared, g.waived = g.meaning, unsaved
 	return nil
+}
+
+// agreedPushes are those that need no second question, once the gate has let the command pass.
+func (c *Command) agreedPushes() (agreed []push.Consent) {
+	g, with := &c.gate, c.Input.Policy
+	if c.Yes {
+		plain := policy.Command{Program: "git", Argv: []string{"git", "push"}, Plain: true}
+		if rule, found := with.Restriction([]policy.Command{plain}, true); !found || !rule.Admin && !rule.Deny {
+			agreed = append(agreed, push.Harmless())
+		}
+	}
+	// Without the network, the prompt does not tell of a push.
+	if answered := g.ruling.Person && !with.NoNetwork; !answered && !with.Allowed {
+		return agreed
+	}
+	for _, found := range g.found {
+		if found.Program != "git" {
+			continue
+		}
+		if consent, pushes := push.Described(found.Argv[1:], found.Unsure); pushes {
+			agreed = append(agreed, consent)
+		}
+	}
+	return agreed
 }
 
 // Explain gives the words for a failure to start, and reports whether it is a no.

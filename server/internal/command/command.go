@@ -101,6 +101,7 @@ func (c *Command) Start(ctx context.Context) error {
 				return err
 			}
 		}
+		at.Agree(c.agreedPushes())
 		c.Run, err = at.Start(c.agent)
 		return err
 	})
@@ -143,7 +144,7 @@ func (c *Command) attemptOnce(ctx context.Context, steps func(*session.Attempt) 
 // It returns errHeld if the model or a person has to be asked first.
 func (c *Command) judge(at *session.Attempt) error {
 	g, report := &c.gate, risk.Analyze(c.in(at.Request))
-	g.ruling = c.rule(report)
+	g.ruling, g.found = c.rule(report), report.Commands
 	g.judged = true
 	if g.ruling.Verdict == risk.Run {
 		return nil
@@ -173,7 +174,7 @@ func (c *Command) judge(at *session.Attempt) error {
 		g.circumstances.Unsaved, g.ruling.Person, g.ruling.Verdict = unsaved.Error(), true, risk.Ask
 	}
 	if g.ruling.Model != "" {
-		g.question, g.found = questionOf(c, at.Request, g.ruling), report.Commands
+		g.question = questionOf(c, at.Request, g.ruling)
 	}
 	return errHeld
 }

@@ -74,7 +74,7 @@ func (t *Trail) Approve(ctx context.Context, approval Approval) (answer inbox.An
 		Approved: answer.Yes, Remembered: answer.Remember, By: answer.By, PID: answer.PID,
 	}})
 	switch {
-	case answer.By == inbox.ByNobody, answer.By == inbox.ByEarlierAnswer && prompt.Kind == inbox.Host:
+	case answer.By == inbox.ByNobody, answer.By == inbox.ByEarlierAnswer && (prompt.Kind == inbox.Host || prompt.Kind == inbox.Remote):
 		// Nothing was asked, and the command's or the connection's own entry says so.
 	case !answer.Yes:
 		t.store.Append(entry)

@@ -5,7 +5,9 @@ import (
 	"crypto/rand"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/parcai/parcai/executor"
@@ -15,8 +17,10 @@ import (
 	"github.com/parcai/parcai/internal/signcall"
 	"github.com/parcai/parcai/internal/sys/environ"
 	"github.com/parcai/parcai/internal/sys/hostpath"
+	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/proxy"
 	"github.com/parcai/parcai/server/internal/broker"
+	"github.com/parcai/parcai/server/internal/broker/remote"
 	"github.com/parcai/parcai/server/internal/broker/sign"
 	"github.com/parcai/parcai/store"
 )
@@ -28,10 +32,25 @@ type brokers struct {
 	network *network
 	host    atomic.Pointer[broker.Host]
 	// carrier is given to the sandbox's proxy, and may be nil.
-	carrier proxy.Carrier
+	carrier  proxy.Carrier
+	remotes  *remote.Broker
+	consents remote.Consents
+	view     plan.Plan
+	project  string
+	// folderSettings are the files that the sandbox has been given, by their content.
+	folderSettings map[string]string
 	// program and socket are where commands find parcaid and the daemon. stop is set with them.
 	program, socket string
 	stop            func()
+}
+
+// gitAccess is what a session keeps for all its brokers.
+type gitAccess struct {
+	files   broker.Files
+	learned remote.Session
+	// These are guarded by the session's lock. wiring is the latest command's.
+	granted []string
+	wiring  remote.Wiring
 }
 
 // planBrokers comes before a command's plan is built.
@@ -40,8 +59,32 @@ func (s *Session) planBrokers(input *plan.Input) {
 	for _, grant := range input.Policy.RW {
 		host.Granted = append(host.Granted, hostpath.Real(grant.Path))
 	}
-	host.Load(&s.pool.gitFiles)
-	s.pool.user = host
+	access, asked := &s.pool.git, *input
+	access.granted = relpath.Outermost(slices.Concat(access.granted, host.Granted))
+	host.OnceGranted, host.Closed = access.granted, sync.OnceValue(func() []string { return closedPaths(asked.ForOneCommand()) })
+	host.Load(&access.files)
+	s.pool.user, access.wiring = host, access.learned.Wire(host)
+	input.Git.Proxied = access.wiring.Proxied() && !input.Policy.NoNetwork
+	if file := access.wiring.CAFile; file != "" && input.Git.Proxied && environ.Get(input.Environ, "GIT_SSL_CAINFO") == "" {
+		// The proxy checks the server in git's place, so it has to trust what git does.
+		input.Environ = append(slices.Clip(input.Environ), "GIT_SSL_CAINFO="+file)
+	}
+}
+
+func closedPaths(input plan.Input) []string {
+	closed := plan.Protected(input)
+	for _, denied := range input.Policy.Deny {
+		closed = append(closed, hostpath.Real(denied.Path))
+	}
+	return closed
+}
+
+// equip gives a new sandbox its brokers, ahead of its proxy.
+func (p *pool) equip(box *sandbox, view plan.Plan, project string) {
+	b := &box.brokers
+	b.box, b.network, b.view, b.project, b.folderSettings = box, &p.network, view, project, map[string]string{}
+	b.remotes = remote.New(b, &p.git.learned, &b.consents)
+	b.carrier = b.remotes
 }
 
 // attachBrokers comes once a command has its sandbox, and points the command's git at the daemon.
@@ -49,13 +92,20 @@ func (a *Attempt) attachBrokers(plan.Input) error {
 	s, b := a.session, &a.run.box.brokers
 	b.host.Store(s.pool.user)
 	if b.stop == nil {
-		b.box, b.network = a.run.box, &s.pool.network
 		if err := b.listen(a.run.view.plan, s.Dir); err != nil {
 			return problem.New("cannot make the sandbox's socket for git: %w", err).Hint("run `parcaictl session stop`, and then the command again")
 		}
 	}
-	settings := sign.Settings(s.pool.user.Settings, b.program)
+	settings, err := b.wire(s.pool.git.wiring)
+	if err != nil {
+		return problem.New("cannot lead git to its remote's folder: %w", err).Hint("run `parcaictl session stop`, and then the command again")
+	}
+	settings = append(settings, sign.Settings(s.pool.user.Settings, b.program)...)
 	variables := []string{brokercall.Variable + "=" + b.socket}
+	// Whoever passes their own ssh command wants that one, inside.
+	if _, own := environ.Lookup(a.run.view.input.Policy.Env, "GIT_SSH_COMMAND"); !own {
+		variables = append(variables, remote.Variables(b.program)...)
+	}
 	if len(settings) > 0 {
 		// These outrank the repository's own settings, and yield to the caller's.
 		const name = "GIT_CONFIG_PARAMETERS"
@@ -66,7 +116,9 @@ func (a *Attempt) attachBrokers(plan.Input) error {
 }
 
 func (b *brokers) handlers() map[string]broker.Handler {
-	return map[string]broker.Handler{signcall.Sign: sign.Serve, signcall.Verify: sign.Verify}
+	handlers := b.remotes.Handlers()
+	handlers[signcall.Sign], handlers[signcall.Verify] = sign.Serve, sign.Verify
+	return handlers
 }
 
 func (b *brokers) listen(view plan.Plan, sessionDir string) (err error) {
@@ -103,7 +155,7 @@ func (b *brokers) Host() *broker.Host { return b.host.Load() }
 func (b *brokers) Tell(notice problem.Notice) { b.network.tellCommands(b.box, notice) }
 
 func (b *brokers) Record(use broker.Use) {
-	named := proxy.Decision{Host: use.Host, Rule: use.What}
+	named := proxy.Decision{Host: use.Host, Rule: b.network.trail.masking.redact(use.What)}
 	concealInName(b.network.trail.KnownSecrets(), &named)
 	decision := &store.NetworkDecision{Host: cmp.Or(named.Host, "this machine"), Port: use.Port, Allowed: !use.Refused, Rule: named.Rule, Brokered: true}
 	if !use.Refused {

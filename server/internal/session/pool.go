@@ -55,9 +55,9 @@ type pool struct {
 	holder    *executor.Holder
 	sandboxes []*sandbox
 	runs      map[*Run]bool
-	// gitFiles and user are the host's git settings, and the user's side as the command in preparation finds it.
-	gitFiles broker.Files
-	user     *broker.Host
+	// user is the user's side, as the latest command found it.
+	user *broker.Host
+	git  gitAccess
 	// cacheTimes is when each cache's host folder had last changed, by overlay.
 	cacheTimes map[string]time.Time
 }
@@ -180,6 +180,7 @@ func (p *pool) launch(box *sandbox, view plan.Plan, unmasked plan.Input, c *clon
 			return err
 		}
 	}
+	p.equip(box, view, unmasked.Project)
 	box.Sandbox, err = backend.Launch(view, filepath.Join(p.dir, "holder"), p.holder)
 	if err != nil || view.Gateway == nil && view.Swap == nil {
 		return err

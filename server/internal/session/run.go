@@ -13,6 +13,7 @@ import (
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/server/internal/broker/push"
 	"github.com/parcai/parcai/server/internal/events"
 	"github.com/parcai/parcai/server/internal/inbox"
 )
@@ -61,6 +62,8 @@ type Run struct {
 	// cwdFile is where the host finds the script's last folder, if that was asked.
 	cwdFile  string
 	finished bool
+	// agreed are the pushes that the command may make from its start.
+	agreed []push.Consent
 	// isShell marks an interactive shell on the clone, and hasHooks one that tells of its lines.
 	isShell  bool
 	hasHooks atomic.Bool

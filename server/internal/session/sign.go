@@ -47,7 +47,7 @@ func (s *Session) signingHost() *broker.Host {
 		host = *s.pool.user
 	}
 	host.Git = s.git
-	host.Load(&s.pool.gitFiles)
+	host.Load(&s.pool.git.files)
 	return &host
 }
 

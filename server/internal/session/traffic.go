@@ -72,6 +72,7 @@ func (t *traffic) join(run *Run) {
 	}
 	t.runs[run] = Contacts{}
 	run.Events = events.NewQueue()
+	run.Agree("", run.agreed)
 	for _, event := range t.unheard {
 		run.Events.Add(event)
 	}
@@ -82,5 +83,6 @@ func (t *traffic) leave(run *Run) Contacts {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	defer delete(t.runs, run)
+	run.Withdraw("")
 	return t.runs[run]
 }

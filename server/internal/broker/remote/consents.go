@@ -1,0 +1,115 @@
+package remote
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/parcai/parcai/server/internal/broker/push"
+)
+
+// Consents is what has been agreed to for the commands that run in a sandbox. The kernel does
+// not say which of them is behind a connection, so each counts for all. The zero value is ready.
+type Consents struct {
+	mu   sync.Mutex
+	held map[Holder][]*consent
+}
+
+// Holder is a command, or with Call one of an agent's tool calls.
+type Holder struct {
+	Command any
+	Call    string
+}
+
+// consent is a yes to a command's own prompt, or with at set, one that was given as git reached that remote.
+type consent struct {
+	push.Consent
+	at     address
+	extent extent
+	// once says that one push uses it up.
+	once bool
+}
+
+// extent is how far a consent goes. Each includes those before it.
+type extent uint8
+
+const (
+	toReach extent = iota
+	toLock
+	toPush
+)
+
+// Begin says that a holder starts, and which pushes have been agreed to for it.
+func (c *Consents) Begin(holder Holder, pushes []push.Consent) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.held == nil {
+		c.held = map[Holder][]*consent{}
+	}
+	delete(c.held, Holder{})
+	c.held[holder] = nil
+	for _, agreed := range pushes {
+		c.held[holder] = append(c.held[holder], &consent{Consent: agreed, extent: toPush})
+	}
+}
+
+// End forgets a holder's consents, and a command's also those of its calls.
+func (c *Consents) End(holder Holder) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for other := range c.held {
+		if other == holder || holder.Call == "" && other.Command == holder.Command {
+			delete(c.held, other)
+		}
+	}
+}
+
+// add keeps a yes for as long as what now runs does. One for a background process lasts until the next command.
+func (c *Consents) add(given *consent) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.held) == 0 {
+		c.held = map[Holder][]*consent{{}: nil}
+	}
+	inCall := map[any]bool{}
+	for holder := range c.held {
+		inCall[holder.Command] = inCall[holder.Command] || holder.Call != ""
+	}
+	for holder := range c.held {
+		if holder.Call != "" || !inCall[holder.Command] {
+			c.held[holder] = append(c.held[holder], given)
+		}
+	}
+}
+
+// any reports whether a consent passes a test, which may change it.
+func (c *Consents) any(test func(*consent) bool) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, consents := range c.held {
+		if slices.ContainsFunc(consents, test) {
+			return true
+		}
+	}
+	return false
+}
+
+// isFor reports whether a consent is about a remote. all are the named ones.
+func (c *consent) isFor(r remote, all []remote) bool {
+	if c.at != (address{}) {
+		return c.at == r.identity()
+	}
+	known := false
+	for _, other := range all {
+		if other.name == c.Remote && other.identity() == r.identity() {
+			return true
+		}
+		known = known || other.name == c.Remote
+	}
+	url := c.Remote
+	if len(all) > 0 {
+		url = pushURL(all[0].of.settings, url)
+	}
+	written, _, _ := parseURL(url)
+	// A name that only the clone has stands for a remote that was asked about by its URL.
+	return c.Remote == "" || written.identity() == r.identity() || !known && written.transport == inFolder && r.of == nil
+}

@@ -1,0 +1,83 @@
+// Package remote is git's way from a sandbox to its remotes: over the user's ssh, over https with
+// their login, or to a folder that the sandbox does not show. No credential enters, and a push waits for a yes.
+package remote
+
+import (
+	"context"
+	"sync"
+
+	"github.com/parcai/parcai/internal/brokercall"
+	"github.com/parcai/parcai/server/internal/broker"
+	"github.com/parcai/parcai/server/internal/inbox"
+)
+
+// Sandbox is the one that a Broker serves.
+type Sandbox interface {
+	broker.Sandbox
+	// Ask gets an answer, and writes it to the trail.
+	Ask(ctx context.Context, question Question) (inbox.Answer, error)
+	// Network says how the sandbox is connected.
+	Network() Network
+	// Permit judges a host as the proxy of a filtered sandbox would.
+	Permit(ctx context.Context, host string, port uint16) error
+	// Git runs git inside, in a folder that is named as on the host, and returns its exit code or -1.
+	Git(dir string, args ...string) int
+	// Folders lists some of those in which the sandbox's processes may be working.
+	Folders() []string
+}
+
+// Network is how a sandbox is connected.
+type Network uint8
+
+// The kinds of Network.
+const (
+	Open Network = iota
+	Filtered
+	Off
+)
+
+// Question is a prompt. Key is equal for all that one lasting yes covers.
+type Question struct {
+	Prompt       inbox.Prompt
+	Key, Subject string
+}
+
+// Broker serves one sandbox. It is also the proxy's Carrier.
+type Broker struct {
+	box      Sandbox
+	session  *Session
+	consents *Consents
+	// asking is held from a look at the consents to the answer, so that parallel transfers share one question.
+	asking chan struct{}
+
+	mu sync.Mutex
+	// wiring is that of the latest command.
+	wiring  Wiring
+	logins  map[address]*login
+	tickets map[ticketKey]ticket
+	noted   recent
+	// refused is the latest remote that was not admitted.
+	refused refusal
+}
+
+// New returns the broker of a sandbox.
+func New(box Sandbox, session *Session, consents *Consents) *Broker {
+	return &Broker{
+		box: box, session: session, consents: consents, asking: make(chan struct{}, 1),
+		logins: map[address]*login{}, tickets: map[ticketKey]ticket{}, noted: recent{},
+	}
+}
+
+// Handlers are the verbs that Wiring makes git call.
+func (b *Broker) Handlers() map[string]broker.Handler {
+	return map[string]broker.Handler{brokercall.GitSSH: b.serveSSH, brokercall.GitFolder: b.serveFolder, brokercall.GitLogin: b.serveLogin}
+}
+
+// record writes what was done with a remote to the trail.
+func (b *Broker) record(r remote, what, credential string, refused bool) {
+	use := broker.Use{Host: r.host, Port: r.port, What: what, Credential: credential, Refused: refused}
+	if r.transport == overSSH && r.port == 0 {
+		use.Port = sshPort
+	}
+	b.box.Record(use)
+}

@@ -1,0 +1,117 @@
+package remote
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/parcai/parcai/server/internal/broker"
+	"github.com/parcai/parcai/server/internal/broker/push"
+)
+
+// The programs that serve git at the other end.
+const (
+	uploadPack      = "git-upload-pack"
+	receivePack     = "git-receive-pack"
+	uploadArchive   = "git-upload-archive"
+	lfsAuthenticate = "git-lfs-authenticate"
+	lfsTransfer     = "git-lfs-transfer"
+)
+
+// transfer is one run of a service, over ssh or in a folder.
+type transfer struct {
+	broker.Call
+	remote  remote
+	service string
+	// dir is where git runs, and protocol its GIT_PROTOCOL.
+	dir, protocol string
+	credential    string
+}
+
+// newTransfer takes the arguments that brokercall puts before git's own.
+func newTransfer(call broker.Call) (t transfer, args []string) {
+	t.Call = call
+	if len(call.Args) < 2 {
+		return t, nil
+	}
+	t.dir = call.Args[0]
+	if slices.Contains(strings.Split(call.Args[1], ":"), "version=2") {
+		t.protocol = "version=2"
+	}
+	return t, call.Args[2:]
+}
+
+// run joins git to the program that leads to its remote, and holds back whatever would change that.
+func (b *Broker) run(ctx context.Context, t transfer, command *exec.Cmd) (int, error) {
+	// A push has one version that can be read here.
+	if t.protocol != "" && t.service == uploadPack {
+		command.Env = append(command.Env, "GIT_PROTOCOL="+t.protocol)
+	}
+	doing := map[string]string{receivePack: "lists the refs of ", lfsAuthenticate: "logs in for the LFS files of ", lfsTransfer: "transfers LFS files with "}[t.service]
+	if doing == "" {
+		doing = "fetches from "
+	}
+	b.record(t.remote, doing+t.remote.String(), t.credential, false)
+	refusal, input := make(chan error, 1), t.Stdin
+	if hold := map[string]func(context.Context, transfer, io.Writer) error{receivePack: b.holdPush, lfsTransfer: b.holdUploads}[t.service]; hold != nil {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		reader, writer := io.Pipe()
+		defer reader.Close()
+		input = reader
+		go func() {
+			defer writer.Close()
+			refusal <- hold(ctx, t, writer)
+		}()
+	}
+	command.Stdout, command.Stderr = t.Stdout, t.Stderr
+	code, err := broker.Run(command, input)
+	select {
+	case refused := <-refusal:
+		if refused != nil {
+			return 0, refused
+		}
+	default:
+	}
+	return code, err
+}
+
+// holdPush passes a push on once it is agreed to. Its error is a refusal; a broken stream speaks for itself.
+func (b *Broker) holdPush(ctx context.Context, t transfer, to io.Writer) error {
+	request, head, broken := push.Read(t.Stdin)
+	if broken != nil || request.Empty() {
+		_, _ = io.WriteString(to, push.Flush)
+		return nil //nolint:nilerr // see above
+	}
+	what, err := b.approvePush(ctx, t.remote, request, t.dir)
+	if err != nil {
+		_, _ = io.WriteString(to, push.Flush)
+		return err
+	}
+	b.record(t.remote, what, t.credential, false)
+	_, _ = io.Copy(to, io.MultiReader(bytes.NewReader(head), t.Stdin))
+	return nil
+}
+
+// holdUploads passes on the messages of git-lfs-transfer that only read, and the others once they are agreed to.
+func (b *Broker) holdUploads(ctx context.Context, t transfer, to io.Writer) error {
+	for atStart := true; ; {
+		packet, broken := push.ReadPacket(t.Stdin)
+		if broken != nil {
+			return nil //nolint:nilerr // as in holdPush
+		}
+		verb, _, _ := strings.Cut(packet.Text(), " ")
+		if atStart && !slices.Contains([]string{"version", "batch", "get-object", "list-lock", "list-locks", "quit"}, verb) {
+			if err := b.approveUpload(ctx, t.remote, verb == "lock" || verb == "unlock"); err != nil {
+				return err
+			}
+		}
+		atStart = packet.IsFlush()
+		if _, broken := to.Write(packet); broken != nil {
+			return nil //nolint:nilerr // as in holdPush
+		}
+	}
+}

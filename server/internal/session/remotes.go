@@ -1,0 +1,122 @@
+package session
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/parcai/parcai/executor"
+	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/server/internal/broker/push"
+	"github.com/parcai/parcai/server/internal/broker/remote"
+	"github.com/parcai/parcai/server/internal/inbox"
+)
+
+// Agree lets the prepared command make these pushes without another question.
+func (a *Attempt) Agree(pushes []push.Consent) { a.run.agreed = pushes }
+
+// Agree does the same for a call of a running agent, until Withdraw. The call "" is the command itself.
+func (r *Run) Agree(call string, pushes []push.Consent) {
+	r.box.brokers.consents.Begin(remote.Holder{Command: r, Call: call}, pushes)
+}
+
+// Withdraw says that a call has ended.
+func (r *Run) Withdraw(call string) {
+	r.box.brokers.consents.End(remote.Holder{Command: r, Call: call})
+}
+
+// wire returns the settings that lead a command's git to the broker.
+func (b *brokers) wire(wiring remote.Wiring) (gitfile.Settings, error) {
+	b.remotes.Use(wiring)
+	var proxyURL string
+	if b.view.Swap != nil {
+		proxyURL = b.box.ProxyURL()
+	}
+	settings, byGitDir := wiring.Settings(b.program, proxyURL), wiring.FolderSettings(b.program)
+	for _, gitDir := range slices.Sorted(maps.Keys(byGitDir)) {
+		file, err := b.provide(string(gitfile.FormatConfig(byGitDir[gitDir])))
+		if err != nil {
+			return nil, err
+		}
+		pattern := "gitdir:" + gitfile.QuoteGlob(b.view.Relocate(b.project, gitDir))
+		for _, condition := range []string{pattern, pattern + "/worktrees/*"} {
+			settings = append(settings, gitfile.Setting{Section: "includeif", Subsection: condition, Key: "path", Value: file})
+		}
+	}
+	return settings, nil
+}
+
+// provide makes a file beside the sandbox's socket. Git takes conditional settings only from a file.
+func (b *brokers) provide(content string) (string, error) {
+	if b.folderSettings[content] == "" {
+		file := filepath.Join(filepath.Dir(b.socket), ".parcai-git-"+rand.Text()[:8])
+		if b.runInside("/", nil, "sh", "-c", `printf %s "$1" >"$2"`, "sh", content, file) != 0 {
+			return "", errors.New("a file for its settings cannot be written")
+		}
+		b.folderSettings[content] = file
+	}
+	return b.folderSettings[content], nil
+}
+
+// runInside returns a program's exit code, or -1.
+func (b *brokers) runInside(dir string, env []string, argv ...string) int {
+	const patience = 20 * time.Second
+	process, err := b.box.Start(executor.Command{Argv: argv, Env: append(env, gitPATH), Dir: dir, Umask: 0o077, Stdout: &boundedBuffer{}})
+	if err != nil {
+		return -1
+	}
+	process.Stdin().Close()
+	defer time.AfterFunc(patience, process.Kill).Stop()
+	ended, err := process.Wait()
+	if err != nil || ended.Signal != 0 {
+		return -1
+	}
+	return ended.Code
+}
+
+// Git goes by the commits themselves, and not by what a repository says in their place.
+func (b *brokers) Git(dir string, args ...string) int {
+	env := []string{"GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=/nonexistent", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none"}
+	return b.runInside(b.view.Relocate(b.project, dir), env, append([]string{"git", "-c", "core.commitGraph=false"}, args...)...)
+}
+
+func (b *brokers) Folders() []string {
+	const most = 32
+	open, _ := b.box.OpenFiles([]string{"/"})
+	// A process's own folder is among its open files, nearly all of which are libraries and programs.
+	paths := slices.DeleteFunc(slices.Collect(maps.Keys(open)), func(path string) bool {
+		m := b.view.MountAt(path)
+		return m.Kind != plan.Writable && m.Kind != plan.CopyOnWrite
+	})
+	slices.SortFunc(paths, func(a, b string) int { return len(a) - len(b) })
+	return paths[:min(len(paths), most)]
+}
+
+func (b *brokers) Network() remote.Network {
+	switch {
+	case b.view.NoNetwork:
+		return remote.Off
+	case b.view.Gateway != nil:
+		return remote.Filtered
+	}
+	return remote.Open
+}
+
+func (b *brokers) Permit(ctx context.Context, host string, port uint16) error {
+	return b.box.proxy.Permit(ctx, host, port)
+}
+
+func (b *brokers) Ask(ctx context.Context, question remote.Question) (inbox.Answer, error) {
+	trail, prompt := b.network.trail, question.Prompt
+	callers, commands := b.box.traffic.callers()
+	prompt.Command, prompt.Patience = strings.Join(commands, "\n"), inbox.Patience
+	return trail.Approve(ctx, Approval{
+		Prompt: prompt, Key: question.Key, Subject: trail.masking.redact(question.Subject), Title: trail.masking.redact(prompt.Title), Callers: callers,
+	})
+}
