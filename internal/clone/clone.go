@@ -71,6 +71,8 @@ type Config struct {
 	Git          gitfile.Layout
 	// Session names the branches that take commits which cannot land in place.
 	Session string
+	// SignCommit is gitmerge.Input.Sign.
+	SignCommit func(commit []byte, wasSigned bool) ([]byte, error)
 	// RunGit runs git confined, with scratch as the only folder that it may write.
 	RunGit func(scratch string, command gitmerge.Command) (gitmerge.Output, error)
 	// Home is the folder that holds the session's private home.

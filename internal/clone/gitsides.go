@@ -78,7 +78,7 @@ func (c *Clone) compareGit(members []*item, asked question) (_ *comparison, err 
 	input := gitmerge.Input{
 		Base: path.Join(top, baseSide), Clone: path.Join(top, cloneSide), Host: path.Join(top, hostSide), Scratch: path.Join(top, "work"),
 		Stores: []string{path.Join(a.path, folder), path.Join(a.layer.Path(), folder)}, Session: c.config.Session,
-		Outside: k.isOutside, Resume: a.hostOperation(members) == "", AsBranch: asked.asBranch, Lost: k.lost,
+		Outside: k.isOutside, Resume: a.hostOperation(members) == "", AsBranch: asked.asBranch, Lost: k.lost, Sign: c.config.SignCommit,
 	}
 	input.Git = func(command gitmerge.Command) (gitmerge.Output, error) {
 		return c.config.RunGit(input.Scratch, command)

@@ -39,6 +39,12 @@ func (k *checkout) commitFiles(b Branch) error {
 			return err
 		}
 		changed, err := r.graph.paths(k.Clone.Commit, id)
+		if err == nil && len(changed) > 0 {
+			var text []byte
+			if text, err = r.graph.objects.CommitText(id); err == nil {
+				id, err = r.writeCommit(text, false)
+			}
+		}
 		if err := errors.Join(err, r.work.endTrial(len(changed) > 0)); err != nil {
 			return err
 		}

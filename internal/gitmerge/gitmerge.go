@@ -35,6 +35,9 @@ type Input struct {
 	// Git is called once for each commit that is replayed, once for AsBranch, and by Build
 	// once for each repository in which a ref moves.
 	Git Runner
+	// Sign, if set, is given each commit that the merge makes, and returns it as it is to be stored. wasSigned
+	// says that it replaces one with a signature. For the same text it should return the same.
+	Sign func(commit []byte, wasSigned bool) ([]byte, error)
 	// Session names the branches on which work lands that cannot land in place.
 	Session string
 	// Outside reports a checkout, by its GitDir, whose files the clone does not hold. Its HEAD, its

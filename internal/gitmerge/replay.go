@@ -91,7 +91,16 @@ func (r *repo) pick(pick, onto *commit) (gitfile.ObjectID, error) {
 	if err != nil {
 		return "", err
 	}
-	return r.work.write(trial, "commit", recommit(text, tree, onto))
+	return r.writeCommit(recommit(text, tree, onto), header(text, "gpgsig") != "" || header(text, "gpgsig-sha256") != "")
+}
+
+func (r *repo) writeCommit(text []byte, wasSigned bool) (_ gitfile.ObjectID, err error) {
+	if r.input.Sign != nil {
+		if text, err = r.input.Sign(text, wasSigned); err != nil {
+			return "", err
+		}
+	}
+	return r.work.write(trial, "commit", text)
 }
 
 // recommit keeps a commit's author, committer and message, but no signature, which would be wrong.
