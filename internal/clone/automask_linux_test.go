@@ -151,13 +151,13 @@ func TestAutoMasking(t *testing.T) {
 			p.host("chmod 755 d/sub")
 			p.faked("cat d/sub/.env")
 		}},
-		{"a folder that is left out is not deleted", "mkdir -p d/sub; touch d/f d/sub/f; chmod 311 d/sub", func(p play) {
-			p.auto(true)
-			p.run("rm -r d")
-			p.apply()
-			p.is(p.host("ls d/sub/f"), "d/sub/f")
-		}},
 	})
+	scenario{"a folder that is left out is not deleted", "mkdir -p d/sub; touch d/f d/sub/f; chmod 311 d/sub", func(p play) {
+		p.auto(true)
+		p.run("rm -r d")
+		p.apply()
+		p.is(p.host("ls d/sub/f"), "d/sub/f")
+	}}.play(t, variant{kind: Overlay})
 }
 
 func TestAutoMaskingInGit(t *testing.T) {

@@ -116,6 +116,10 @@ func (a *area) coverSecrets() error {
 	if m == nil || !a.exposed {
 		return nil
 	}
+	// First, since a folder that comes back may hold some.
+	if err := a.shutOutUnsearched(); err != nil {
+		return err
+	}
 	var writes []write
 	for _, name := range slices.SortedFunc(slices.Values(m.Guarded()), relpath.Compare) {
 		own, ownErr := a.own.Stat(name)
@@ -133,7 +137,6 @@ func (a *area) coverSecrets() error {
 			err = problem.New("cannot mask %s", a.shown(w.path)).Hint("try again")
 		}
 	}
-	err = errors.Join(err, a.shutOutUnsearched())
 	if m.IsStrict() && !a.git.IsGitDir {
 		err = errors.Join(err, a.shutOutLikelySecrets())
 	}

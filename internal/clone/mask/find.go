@@ -56,10 +56,7 @@ func isInGit(name string) bool { return strings.Contains(name, gitdir.Name) && g
 
 func mayHoldSecrets(folder string) bool { return folder == gitdir.Name || !secrets.SkipsFolder(folder) }
 
-func hasSecretName(name string) bool {
-	name = strings.TrimPrefix(name, "./")
-	return secrets.IsSecretFile(name) || secrets.IsGitConfig(name)
-}
+func hasSecretName(name string) bool { return secrets.IsSecretFile(name) || secrets.IsGitConfig(name) }
 
 func (f *Finder) isSecret(name string) bool {
 	return f.named.MayCover(name) || hasSecretName(f.inProject(name))

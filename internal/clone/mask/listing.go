@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // A search of a whole project comes before a session's first command, and before each one where the
@@ -37,8 +39,11 @@ func (f *Finder) list(name string, earlier *listing, began int64) *listing {
 	if !isFolder {
 		return nil
 	}
-	// All files of a named folder count, but only for this search.
+	// What is named counts only for this finder, so those listings are not shared.
 	named := f.named.MayCover(name)
+	for other := range f.named {
+		named = named || name == "." || relpath.MayHold(name, other)
+	}
 	if !named && earlier != nil && earlier.settled && earlier.stamp == stamp {
 		return &listing{stamp: stamp, settled: true, files: earlier.files, folders: earlier.folders}
 	}
@@ -52,7 +57,7 @@ func (f *Finder) list(name string, earlier *listing, began int64) *listing {
 	isGitDir := isInGit(folder) && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "HEAD" })
 	for _, e := range entries {
 		switch base := e.Name(); {
-		case !e.IsDir() && (named || hasSecretName(folder+"/"+base)):
+		case !e.IsDir() && (named && f.isSecret(relpath.Join(name, base)) || hasSecretName(relpath.Join(folder, base))):
 			l.files = append(l.files, base)
 		case e.IsDir() && mayHoldSecrets(base) && (!isGitDir || base == "modules" || base == "worktrees"):
 			l.folders = append(l.folders, base)
