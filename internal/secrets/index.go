@@ -59,14 +59,13 @@ func (v *Vault) definitions(files map[string]*source) []definition {
 	var all []definition
 	for i, s := range sources {
 		for _, l := range s.secrets {
-			if !s.outside {
+			if _, bound := v.bindings.of(l.name, l.key); bound {
+				l.verdict = verdict{} // The user has said where it goes.
+			} else if !s.outside {
 				l = withLoans(l, sources)
 			}
 			if l.local == isContainers && stray != "" && slices.ContainsFunc(nameWords(l.name), sqlWords.has) {
 				l.verdict, l.target = verdict{unsure: true}, stray
-			}
-			if _, bound := v.bindings.of(l.name, l.key); bound {
-				l.verdict = verdict{}
 			}
 			all = append(all, definition{l, origins[i]})
 		}

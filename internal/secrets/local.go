@@ -72,12 +72,10 @@ func (n *siblings) judge(c clues) verdict {
 		local = isLoopback
 	case len(c.sites) > 0 || len(c.addresses) > 0:
 		return verdict{}
-	case dummyValues.has(strings.ToLower(c.secret)) || identifier().MatchString(c.name+"="+c.secret):
+	case c.isPlaceholder(words):
 		return verdict{local: isPlaceholder}
 	case c.named != noVendor:
 		return verdict{}
-	case isWeak(c.secret) && slices.Contains(words, "KEY") && !slices.ContainsFunc(words, keyKinds.has):
-		return verdict{local: isPlaceholder} // as in ssh_key = "deploy"
 	case containerPassword().MatchString(c.name):
 		local = isContainers
 	default:
@@ -89,6 +87,12 @@ func (n *siblings) judge(c clues) verdict {
 		return verdict{unsure: true}
 	}
 	return verdict{local: local}
+}
+
+// isPlaceholder also reports a key's name, as in ssh_key = "deploy".
+func (c clues) isPlaceholder(words []string) bool {
+	return dummyValues.has(strings.ToLower(c.secret)) || identifier().MatchString(c.name+"="+c.secret) ||
+		c.named == noVendor && isWeak(c.secret) && slices.Contains(words, "KEY") && !slices.ContainsFunc(words, keyKinds.has)
 }
 
 // isElsewhere reports a secret whose file or name says that it is for another machine.

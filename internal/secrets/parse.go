@@ -83,32 +83,39 @@ func (p parser) orElse(rough parser) parser {
 
 func parserFor(file string) parser {
 	name := originalName(path.Base(file))
-	switch ending := path.Ext(name); {
+	switch {
 	case IsGitConfig(file):
 		return parseGitConfig
-	case ending == ".json" || ending == ".jsonc":
-		return parser(parseJSON).orElse(parseTables)
-	case name == ".yarnrc.yml":
-		return parser(parseYarnrc).orElse(parseTemplate)
-	case ending == ".toml" || ending == ".tfvars":
-		return parseTables
-	case ending == ".properties":
-		return parseProperties
 	case railsKey(file) != "":
 		return parseValues(railsKey(file))
-	case ending == ".vault-token":
-		return parseValues("VAULT_TOKEN")
-	case ending == ".git-credentials":
-		return parseValues(unnamed)
-	case ending == ".yaml" || ending == ".yml":
-		return parser(parseYAMLOrTemplate).orElse(parseTemplate)
-	case ending == ".npmrc":
-		return parseNpmrc
-	case ending == ".pypirc" || ending == ".ini" || ending == ".sentryclirc":
-		return parseINI
-	case ending == ".netrc" || name == "_netrc":
+	case name == ".yarnrc.yml":
+		return parseYarnrc
+	case name == "_netrc":
 		return parseNetrc
-	case ending == ".envrc" || ending == ".sh" || strings.HasPrefix(name, ".envrc"):
+	}
+	switch path.Ext(name) {
+	case ".json", ".jsonc":
+		return parser(parseJSON).orElse(parseTables)
+	case ".yaml", ".yml":
+		return parser(parseYAMLOrTemplate).orElse(parseTemplate)
+	case ".toml", ".tfvars":
+		return parseTables
+	case ".properties":
+		return parseProperties
+	case ".vault-token":
+		return parseValues("VAULT_TOKEN")
+	case ".git-credentials":
+		return parseValues(unnamed)
+	case ".npmrc":
+		return parseNpmrc
+	case ".pypirc", ".ini", ".sentryclirc":
+		return parseINI
+	case ".netrc":
+		return parseNetrc
+	case ".envrc", ".sh":
+		return parseShell
+	}
+	if strings.HasPrefix(name, ".envrc") {
 		return parseShell
 	}
 	return parseDotenv

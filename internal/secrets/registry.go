@@ -14,7 +14,9 @@ type loan struct {
 	site
 }
 
-var registryWords = set("NPM NPMRC YARN PNPM NODE REGISTRY PACKAGES ARTIFACTORY JFROG NEXUS VERDACCIO CODEARTIFACT CLOUDSMITH GEMFURY FONTAWESOME")
+// registryToken is the name of a token for JavaScript's packages, as CARGO_REGISTRY_TOKEN and DOCKER_REGISTRY_PASSWORD are not.
+var registryToken = anchored(`(?i)(?:\w+_)?(?:NPM|YARN|PNPM|ARTIFACTORY|JFROG|NEXUS|VERDACCIO|CODEARTIFACT|CLOUDSMITH|GEMFURY|FONTAWESOME)_|` +
+	`(?:NODE_AUTH|(?:PRIVATE_)?REGISTRY(?:_AUTH)?)_TOKEN$`)
 
 func loansIn(entries []entry) (loans []loan) {
 	for _, e := range entries {
@@ -22,7 +24,7 @@ func loansIn(entries []entry) (loans []loan) {
 			continue
 		}
 		ref := variableRef().FindStringSubmatch(e.value)
-		if s, ok := siteOf(e.addresses[0]); ok && ref != nil && slices.ContainsFunc(nameWords(ref[1]), registryWords.has) {
+		if s, ok := siteOf(e.addresses[0]); ok && ref != nil && registryToken().MatchString(ref[1]) {
 			loans = append(loans, loan{strings.Clone(ref[1]), s})
 		}
 	}
@@ -68,7 +70,7 @@ func withLoans(l learned, sources []*source) learned {
 
 // parseYarnrc gives each token the registry that its mapping is for.
 func parseYarnrc(content string) ([]entry, error) {
-	entries, err := parseYAMLOrTemplate(content)
+	entries, err := parser(parseYAMLOrTemplate).orElse(parseTemplate)(content)
 	servers := map[string]string{"": "//registry.yarnpkg.com"}
 	for _, e := range entries {
 		if e.key == "npmRegistryServer" {

@@ -18,7 +18,7 @@ const (
 	isPlainHTTP  = "its server's address is plain http, and a secret is swapped only in HTTPS"
 	isNotHTTP    = "its server is not known to speak HTTPS"
 	inPath       = "it is part of a URL's path"
-	noHost       = `no host is known for it; name one in "secret_hosts"`
+	noHost       = "no host is known for it"
 )
 
 // route is where a secret may go, or why it goes nowhere.

@@ -99,6 +99,7 @@ func TestAProjectsRegistryBorrowsOnlyARegistrysToken(t *testing.T) {
 		{"NPM_TOKEN", "np" + "m_" + body, false, false},
 		{"NPM_TOKEN", "np" + "m_" + body, true, true},
 		{"NODE_AUTH_TOKEN", github, false, false},
+		{"CARGO_REGISTRY_TOKEN", body, false, false},
 		{"MISTRAL_API_KEY", body, true, false},
 	} {
 		v := openAuto(t)
@@ -118,6 +119,17 @@ func TestAProjectsRegistryBorrowsOnlyARegistrysToken(t *testing.T) {
 		}
 		if _, err := v.UnmaskFile(".npmrc", []byte(content+"fund=false\n")); err != nil {
 			t.Error(err)
+		}
+	}
+}
+
+func TestYarnsTokensGoToTheirRegistries(t *testing.T) {
+	content, _, _ := filled("npmRegistryServer: https://a.test\nnpmAuthToken: @fake\nnpmRegistries:\n  //b.test:\n    npmAuthToken: @fake\n")
+	for _, ending := range []string{"", "broken: [\n"} {
+		v := openAuto(t)
+		mask(t, v, ".yarnrc.yml", content+ending)
+		if got := slices.Sorted(maps.Values(values(v, whereTo))); !slices.Equal(got, []string{"a.test:443", "b.test"}) {
+			t.Errorf("with %q they go to %q", ending, got)
 		}
 	}
 }

@@ -113,7 +113,7 @@ func TestEachKindOfFile(t *testing.T) {
 		"terraform.tfvars": "db_password = \"@fake\" // c\njwt_secret = \"@fake\"\nusers = [\n  { name = \"a\", password = \"@fake\" },\n]\n/* c */\n" +
 			"deploy_token = <<-EOT\n  @fake\n  EOT\nami_id = \"@real\"\n",
 		"a.auto.tfvars.json": `{"token": "@fake"}`,
-		".streamlit/secrets.toml": "api_key = '@fake'\n[connections.postgresql]\nhost = \"localhost\"\npassword = \"@real\"\n[connections.\"snow\"] # c\npassword = \"\"\"\n@fake\"\"\"\n" +
+		".streamlit/secrets.toml": "api_key\u00a0=\u00a0'@fake'\n[connections.postgresql]\nhost = \"localhost\"\npassword = \"@real\"\n[connections.\"snow\"] # c\npassword = \"\"\"\n@fake\"\"\"\n" +
 			"[[users]]\ntokens = [\n  \"@fake\",\n]\nsmtp = { host = \"mail.example\", password = \"@fake\" }\n",
 		".mcp.json": `{"mcpServers": {"a": {"args": ["--api-key", "@fake", "--token", "--id", "@real", "postgres://u:@real@localhost/x"], "env": {"SECRET_KEY": "@fake"}},
 			"b": {"url": "http://localhost:8/mcp", "headers": {"Authorization": "Bearer @real"}}}}`,

@@ -67,6 +67,11 @@ const (
 // Environment is the Source of a variable's secret.
 const Environment = "environment"
 
+// Bindable reports a secret that lacks nothing for a swap, or only a binding.
+func (s Secret) Bindable() bool {
+	return s.Unswappable == "" || s.Unswappable == noHost || s.Unswappable == isNotHTTP
+}
+
 // String leaves the value out.
 func (s Secret) String() string { return fmt.Sprintf("%s from %s", s.Name, s.Source) }
 

@@ -7,11 +7,14 @@ import (
 
 var (
 	tableHeader = anchored(`\[\[?[ \t]*([^\[\]\r\n=,]+?)[ \t]*\]\]?[ \t]*(?:#[^\r\n]*)?(?:[\r\n]|$)`)
-	hereDoc     = anchored(`<<-?(\w+)[ \t]*\r?\n`)
+	hereDoc     = anchored(`<<-?(\w+)[ \t]*[\r\n]`)
 	bareWord    = anchored(`[^\s"'=:,#{}\[\]]+(?:[:#][^\s"',{}\[\]]+)*`)
-	bareKey     = anchored(`([\w.-]+)[ \t]*(?:=|:[ \t"'])`)
+	bareKey     = anchored(`([\w.-]+)[ \t\x{a0}]*(?:=|:[ \t"'])`)
 	keyEnd      = anchored(`[ \t]*[=:]`)
 )
+
+// noBreakSpace comes with text that is pasted from a web page.
+const noBreakSpace = "\u00a0"
 
 // tables reads TOML, Terraform's variables, and JSON that its own parser refused. The
 // libraries for the first two do not tell where a value stands. Its only error is an open quote.
@@ -51,6 +54,8 @@ func (t *tables) step(at int) (next int) {
 	switch c := rest[0]; {
 	case c == '#' || strings.HasPrefix(rest, "//"):
 		return lineEnd(t.content, at)
+	case strings.HasPrefix(rest, noBreakSpace):
+		return at + len(noBreakSpace)
 	case strings.HasPrefix(rest, "/*"):
 		comment, _, _ := strings.Cut(rest, "*/")
 		return min(at+len(comment)+len("*/"), len(t.content))

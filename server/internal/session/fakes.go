@@ -78,7 +78,7 @@ func (s *swaps) describe(known []secrets.Secret, since time.Time) []plan.Fake {
 		last, sent := s.times.Load(secret.Name)
 		fakes[i] = plan.Fake{
 			Name: secret.Name, Value: secret.Fake, Hosts: secret.Hosts, Why: secret.Unswappable, Target: secret.Target,
-			Bindable: secret.Unswappable == "" || strings.Contains(secret.Unswappable, "secret_hosts"), Swapped: sent && last.(time.Time).After(since),
+			Bindable: secret.Bindable(), Swapped: sent && last.(time.Time).After(since),
 		}
 	}
 	return fakes
