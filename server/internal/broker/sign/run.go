@@ -43,8 +43,9 @@ func run(ctx context.Context, host *broker.Host, stdin []byte, program string, a
 		return output{}, err
 	}
 	var stdout, stderr bytes.Buffer
-	// A passphrase that is typed on the command's terminal could reach the command.
-	command.Env, command.Stdout, command.Stderr = append(command.Env, "GPG_TTY="+os.DevNull), &stdout, &stderr
+	// A passphrase that is typed on the command's terminal could reach the command. With no terminal named,
+	// the agent would take the one that it was started on.
+	command.Env, command.Stdout, command.Stderr = append(command.Env, "GPG_TTY=/dev/null/none"), &stdout, &stderr
 	code, err := broker.Run(command, bytes.NewReader(stdin))
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
