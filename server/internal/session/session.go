@@ -149,7 +149,7 @@ func locateGit(project string) (gitfile.Layout, []problem.Notice) {
 
 func (s *Session) cloneConfig(shape clone.Shape) clone.Config {
 	return clone.Config{
-		Dir: s.Dir, Project: s.Project, Git: s.git, Home: s.home(), Shape: shape, Session: s.Name, RunGit: s.runGit,
+		Dir: s.Dir, Project: s.Project, Git: s.git, Home: s.home(), Shape: shape, Session: s.Name, RunGit: s.runGit, SignCommit: s.commitSigner(),
 		Sandboxes: cloneHost{&s.pool, &s.lock}, Vault: s.masking.open, Changed: s.scheduleFollow, Lend: s.lock.lendFor,
 		Progress: func(action string, done, total int) error { return s.lock.progress(action, done, total) },
 	}

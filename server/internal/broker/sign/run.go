@@ -32,7 +32,8 @@ func (o output) complaint() string {
 	if len(lines) == 0 {
 		return "nothing"
 	}
-	return termsafe.Line(strings.TrimSpace(lines[len(lines)-1]))
+	// That is how gpg tells of the terminal that run names.
+	return termsafe.Line(strings.Replace(strings.TrimSpace(lines[len(lines)-1]), "failed: Not a directory", "failed: nowhere to ask for the passphrase", 1))
 }
 
 func run(ctx context.Context, host *broker.Host, stdin []byte, program string, args ...string) (output, error) {
