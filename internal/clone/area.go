@@ -67,6 +67,8 @@ type area struct {
 	// unsearched is the folders that an overlay leaves out, and unignored the project's Filter.Unignored.
 	unsearched relpath.Set
 	unignored  map[string]string
+	// hadFakes says which of likelySecretFiles have had any.
+	hadFakes relpath.Set
 	// live says that a process may be using the view, and commandRuns that one is a command's.
 	live, commandRuns bool
 	recording
@@ -88,7 +90,7 @@ func newArea(config *Config, name, folder string) *area {
 	return &area{
 		config: config, name: name, path: folder, written: track.Scope{}, indexes: indexes{adapted: map[string]adaptedIndex{}},
 		hostWatcher: watch.Blind(), ownWatcher: watch.Blind(), recording: recording{head: &history.Head{}, tagged: map[string]bool{}},
-		databases: map[string]*databaseUse{}, shared: map[string]int{}, unannounced: relpath.Set{},
+		databases: map[string]*databaseUse{}, shared: map[string]int{}, unannounced: relpath.Set{}, hadFakes: relpath.Set{},
 		gits: gits{staged: map[string]*stagedGit{}, clear: relpath.Set{}},
 	}
 }

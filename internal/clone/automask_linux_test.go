@@ -124,6 +124,7 @@ func TestAutoMasking(t *testing.T) {
 			p.host("mv .env .env~")
 			p.faked("cat .env~")
 			p.host("echo " + lineB + " >.env; rm .env~")
+			p.is(string(p.areas[0].view.ReadSmall(".env")), "") // As a running process sees it before the next Refresh.
 			p.is(p.faked("cat .env*")[:8], "B_TOKEN=")
 			p.host("echo PORT=1 >new; mv new .env")
 			p.is(p.run("cat .env")+p.told(), "PORT=1")

@@ -18,7 +18,8 @@ import (
 // version. It holds that itself and follows the host by copy, in an overlay too:
 // a layer of fakes would miss a folder that a process already holds.
 
-// likelySecretFiles are kept out of an overlay with strict masking until they are masked, even if the host makes them later.
+// likelySecretFiles are kept out of an overlay until they are masked, even if the host makes them later.
+// In auto, that holds only for one that has had fakes, which an editor may be saving.
 var likelySecretFiles = []string{".env", ".env.local", ".npmrc"}
 
 // setMasks gives the areas the filters that the setup asks for.
@@ -137,7 +138,7 @@ func (a *area) coverSecrets() error {
 			err = problem.New("cannot mask %s", a.shown(w.path)).Hint("try again")
 		}
 	}
-	if m.IsStrict() && !a.git.IsGitDir {
+	if m.IsOn() && !a.git.IsGitDir {
 		err = errors.Join(err, a.shutOutLikelySecrets())
 	}
 	a.exposed = err != nil
@@ -169,6 +170,10 @@ func (a *area) shutOutUnsearched() (err error) {
 func (a *area) shutOutLikelySecrets() error {
 	made := false
 	for _, name := range likelySecretFiles {
+		a.hadFakes[name] = a.hadFakes[name] || a.masks.Alters(name)
+		if !a.hadFakes[name] && !a.masks.IsStrict() {
+			continue
+		}
 		if host, _ := a.host.Stat(name); !host.Exists() && !a.hidden[name] && a.layer.Delete(name) == nil {
 			a.ledger.Root.Ensure(name).MarkSynced(stamp{}, stamp{})
 			made, a.dirty = true, true
