@@ -55,6 +55,8 @@ type settingsReader struct {
 	secrets secrets
 	home    string
 	cleaner toolconf.Cleaner
+	// cleaned is by a file's name, since some are copied to two places.
+	cleaned map[string][]byte
 }
 
 func (in Input) settings(h *host) *settings {
@@ -69,7 +71,7 @@ func (in Input) settings(h *host) *settings {
 func (in Input) readSettings(h *host, bundled bool) *settings {
 	noProxy := in.Policy.Filtered() || in.Policy.NoNetwork
 	return remember(h.settings, strconv.FormatBool(noProxy)+strconv.FormatBool(bundled)+strconv.FormatBool(in.Fake != nil), func(string) *settings {
-		r := settingsReader{settings: &settings{files: map[string][]byte{}}, in: in, host: h, home: usableHome(h, in.Home)}
+		r := settingsReader{settings: &settings{files: map[string][]byte{}}, in: in, host: h, home: usableHome(h, in.Home), cleaned: map[string][]byte{}}
 		if !in.Policy.Toolchains || r.home == "" {
 			return r.settings
 		}
@@ -167,6 +169,10 @@ func (r *settingsReader) copy(name, to string, format toolconf.Format) bool {
 	if within(name, r.in.Project) {
 		return false
 	}
+	if cleaned, done := r.cleaned[name]; done {
+		r.files[to] = cleaned
+		return true
+	}
 	data, path := r.read(name)
 	if data == nil {
 		return false
@@ -181,6 +187,7 @@ func (r *settingsReader) copy(name, to string, format toolconf.Format) bool {
 		r.leaveOut(name, err)
 		return false
 	}
+	r.cleaned[name] = cleaned
 	if len(logins.unswappable) > 0 {
 		name += " (" + logins.unswappable[0] + ")"
 	}

@@ -17,6 +17,9 @@ var variableReference = lazy.Regexp(`^\$\{(?:env\.)?(\w+)(?:\?|:?-)?\}$`)
 // parseRegistry reads a registry's address, which npm writes without its scheme. It returns nil for any other text.
 func parseRegistry(address string) *url.URL {
 	address = strings.TrimPrefix(CleanURLs(address), "sparse+")
+	if end := strings.IndexAny(address, ",|"); end >= 0 { // GOPROXY goes on with "direct".
+		address = address[:end]
+	}
 	u, err := url.Parse(address)
 	if err != nil || u.Hostname() == "" || !slices.Contains([]string{"", "http", "https"}, u.Scheme) {
 		return nil

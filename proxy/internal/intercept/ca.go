@@ -13,6 +13,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -184,6 +185,9 @@ func (ca *CA) leaf(host string, now time.Time) (*tls.Certificate, error) {
 		template.IPAddresses = []net.IP{ip}
 	} else {
 		template.DNSNames = []string{host}
+	}
+	if slices.Contains(localhost, host) {
+		template.DNSNames, template.IPAddresses = localhost[:1], []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback}
 	}
 	cert, err := ca.sign(template, ca.cert, key)
 	if err != nil {

@@ -32,7 +32,8 @@ type exchange struct {
 
 func (i *Interceptor) handle(w http.ResponseWriter, r *http.Request, to target, serverName string) {
 	defer httpkit.AbortOnPanic()
-	if err := to.checkNames(serverName, r.Host); err != nil {
+	to, err := to.named(serverName, r.Host)
+	if err != nil {
 		refuse(w, http.StatusMisdirectedRequest, httpkit.Explain(err))
 		return
 	}

@@ -1,6 +1,7 @@
 package intercept
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/hex"
@@ -158,7 +159,7 @@ next:
 		}
 		switch query[at] {
 		case '=':
-			parameter = query[start:at]
+			parameter = cmp.Or(parameter, query[start:at])
 		case '&', ';':
 			parameter, start = "", at+1
 		}

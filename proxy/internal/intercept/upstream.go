@@ -26,28 +26,33 @@ type target struct {
 
 func (t target) String() string { return net.JoinHostPort(t.host, strconv.Itoa(int(t.port))) }
 
-// parseTarget reads a Host header, or an address to dial.
-func parseTarget(authority string) (target, error) {
+// localhost is the names that a rule takes for one host.
+var localhost = []string{"localhost", "127.0.0.1", "::1"}
+
+// parseTarget reads a Host header, or an address to dial. It has port unless it names another.
+func parseTarget(authority string, port uint16) (target, error) {
 	u := url.URL{Host: authority}
-	port := uint64(443)
 	host, err := hostrule.Normalize(u.Hostname())
-	if err == nil && u.Port() != "" {
-		port, err = strconv.ParseUint(u.Port(), 10, 16)
+	if err != nil || u.Port() == "" {
+		return target{host, port}, err
 	}
-	return target{host, uint16(port)}, err
+	named, err := strconv.ParseUint(u.Port(), 10, 16)
+	return target{host, uint16(named)}, err
 }
 
-// checkNames refuses a request that names anything but t. A client may send no
-// server name, and sends none for an IP address.
-func (t target) checkNames(serverName, hostHeader string) error {
+// named returns t as a request names it, and refuses one that names anything else. A client may send
+// no server name: none does for an IP address, and Java does not for localhost. Cargo names no port.
+func (t target) named(serverName, hostHeader string) (target, error) {
 	const hint = "open a connection to the host that the request is for"
 	if name, err := hostrule.Normalize(serverName); serverName != "" && (err != nil || name != t.host) {
-		return problem.New("the TLS server name is %q, but this connection is to %s", serverName, t).Hint(hint)
+		return t, problem.New("the TLS server name is %q, but this connection is to %s", serverName, t).Hint(hint)
 	}
-	if named, err := parseTarget(hostHeader); err != nil || named != t {
-		return problem.New("the Host header is %q, but this connection is to %s", hostHeader, t).Hint(hint)
+	named, err := parseTarget(hostHeader, t.port)
+	sameHost := named.host == t.host || slices.Contains(localhost, named.host) && slices.Contains(localhost, t.host)
+	if err != nil || !sameHost || named.port != t.port {
+		return t, problem.New("the Host header is %q, but this connection is to %s", hostHeader, t).Hint(hint)
 	}
-	return nil
+	return named, nil
 }
 
 func (i *Interceptor) newTransport(offered ...string) *http.Transport {
@@ -62,7 +67,7 @@ func (i *Interceptor) newTransport(offered ...string) *http.Transport {
 // dial opens verified TLS that lasts no longer than the Interceptor.
 func (i *Interceptor) dial(ctx context.Context, address string, offered []string) (_ net.Conn, err error) {
 	defer parallel.Contain(&err)
-	to, err := parseTarget(address)
+	to, err := parseTarget(address, 443)
 	if err != nil {
 		return nil, err
 	}
