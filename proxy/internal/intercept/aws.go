@@ -63,11 +63,14 @@ type awsRequest struct {
 // readAWS returns nil unless r names a fake key that is bound to its target.
 func readAWS(r *http.Request, secrets []Secret, to target) (*awsRequest, error) {
 	claim := claimOf(r)
+	if claim.credential == "" {
+		return nil, nil
+	}
 	scope := strings.Split(claim.credential, "/")
 	keys := slices.DeleteFunc(slices.Clone(secrets), func(s Secret) bool {
 		return s.AWS == nil || s.AWS.ID.Fake != scope[0] || !s.boundTo(to.host, to.port)
 	})
-	if claim.credential == "" || len(keys) == 0 {
+	if len(keys) == 0 {
 		return nil, nil
 	}
 	a := &awsRequest{awsClaim: claim, key: keys[0]}
