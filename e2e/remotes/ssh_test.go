@@ -51,6 +51,11 @@ func TestSSHRunsNothingThatACommandChose(t *testing.T) {
 	s.inside("git fetch quoted").fails().says("does not appear to be a git repository")
 	s.inside("git fetch dashed").fails()
 	s.inside("git push inner main", "--yes").fails().says("commands can write")
+	s.Write("ssh.conf", "ProxyCommand "+canary+"\n")
+	s.host("cp ~/.ssh/config ~/config; sed -i \"1i Include $PROJECT/ssh.conf\" ~/.ssh/config")
+	s.inside("git fetch origin").fails().says("which your ssh obeys")
+	s.host("cp ~/config ~/.ssh/config; ln -s $PROJECT/tools/ssh ~/bin/linked; git config core.sshCommand linked")
+	s.inside("git fetch origin").fails().says("bin/linked, which commands can write")
 	s.host("git config core.sshCommand $PROJECT/tools/ssh")
 	s.inside("git fetch origin").fails().says("which commands can write")
 	if s.sang() {

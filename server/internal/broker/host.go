@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -74,22 +73,41 @@ func leadsThrough(path string, places []string) bool {
 	return err != nil || inPlaces(end)
 }
 
-// CheckScript refuses a line of shell from the user's settings that names a writable path.
+// CheckScript refuses a line of shell from the user's settings that names a writable path, or a program that is a link to one.
 func (h *Host) CheckScript(setting, script string) error {
+	paths := h.pathsIn(script)
+	for _, word := range wordsOf(script) {
+		for _, folder := range h.searchPath() {
+			paths = append(paths, slices.DeleteFunc([]string{folder + "/" + word, folder + "/git-credential-" + word}, func(path string) bool {
+				return strings.Contains(word, "/") || !hostpath.Exists(path)
+			})...)
+		}
+	}
+	if at := slices.IndexFunc(paths, h.Writable); at >= 0 {
+		return problem.New("%s names %s, which commands can write, so it is not run on the host", setting, paths[at]).
+			Hint("keep what it names outside the project and outside --rw")
+	}
+	return nil
+}
+
+func wordsOf(script string) []string {
+	return strings.FieldsFunc(script, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()<>=!`:", r) })
+}
+
+func (h *Host) searchPath() []string {
+	return slices.DeleteFunc(filepath.SplitList(h.Getenv("PATH")), h.Writable)
+}
+
+// pathsIn finds the absolute paths in a line of shell, or in a variable's value.
+func (h *Host) pathsIn(script string) []string {
 	expanded := strings.NewReplacer("${HOME}", h.Home, "$HOME", h.Home, "~/", h.Home+"/", `"`, "", "'", "", `\ `, " ").Replace(script)
-	words := strings.FieldsFunc(expanded, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()<>=!`", r) })
+	words := wordsOf(expanded)
 	for _, place := range h.writablePlaces() {
 		if strings.Contains(expanded, place+"/") { // Words miss a path with a space in it.
 			words = append(words, place)
 		}
 	}
-	for _, word := range words {
-		if filepath.IsAbs(word) && h.Writable(word) {
-			return problem.New("%s names %s, which commands can write, so it is not run on the host", setting, word).
-				Hint("keep what it names outside the project and outside --rw")
-		}
-	}
-	return nil
+	return slices.DeleteFunc(words, func(word string) bool { return !filepath.IsAbs(word) })
 }
 
 // localToRepository would lead a git on the host into the project, and the rest would ask on a screen.
@@ -106,8 +124,8 @@ func (h *Host) environment() (env []string) {
 		// A trace would show a credential to whoever reads the program's errors.
 		case slices.Contains(localToRepository, name), strings.HasPrefix(name, "GIT_TRACE"), strings.HasPrefix(name, "GCM_TRACE"), name == "GIT_CURL_VERBOSE":
 		case name == "PATH":
-			env = append(env, "PATH="+strings.Join(slices.DeleteFunc(filepath.SplitList(value), h.Writable), string(filepath.ListSeparator)))
-		case name == "HOME", name == "SSH_AUTH_SOCK", !strings.Contains(value, "/"), h.CheckScript(name, strings.ReplaceAll(value, ":", " ")) == nil:
+			env = append(env, "PATH="+strings.Join(h.searchPath(), string(filepath.ListSeparator)))
+		case name == "HOME", name == "SSH_AUTH_SOCK", !strings.Contains(value, "/"), !slices.ContainsFunc(h.pathsIn(value), h.Writable):
 			env = append(env, entry)
 		}
 	}
@@ -117,48 +135,28 @@ func (h *Host) environment() (env []string) {
 // Command readies one of the user's programs: by its absolute path, or by a name in their PATH. It runs
 // outside the project, with no terminal and with their real variables. The end of ctx kills it and its children.
 func (h *Host) Command(ctx context.Context, program string, args ...string) (*exec.Cmd, error) {
-	env := h.environment()
-	path, err := h.find(h.Expand(program), environ.Get(env, "PATH"))
+	path, err := h.find(h.Expand(program))
 	if err != nil {
 		return nil, err
 	}
 	command := exec.CommandContext(ctx, path, args...)
-	// A connection that ssh keeps for later holds its streams open.
-	command.Env, command.Dir, command.WaitDelay = env, hostpath.Separator, 200*time.Millisecond
+	// A connection that ssh keeps for later may hold its stderr open.
+	command.Env, command.Dir, command.WaitDelay = h.environment(), hostpath.Separator, 200*time.Millisecond
 	isolate(command)
 	return command, nil
 }
 
-func (h *Host) find(program, searchPath string) (string, error) {
+func (h *Host) find(program string) (string, error) {
 	if strings.Contains(program, "/") {
 		if h.Writable(program) {
 			return "", problem.New("commands can write %s, so it is not run on the host", program).Hint("keep that program outside the project and outside --rw")
 		}
 		return program, nil
 	}
-	for _, folder := range append(filepath.SplitList(searchPath), "/usr/bin", "/bin") {
+	for _, folder := range append(h.searchPath(), "/usr/bin", "/bin") {
 		if path, err := exec.LookPath(filepath.Join(folder, program)); err == nil && !h.Writable(path) {
 			return path, nil
 		}
 	}
 	return "", problem.New("%s is not installed on the host", program).Hint("install it, or add its folder to PATH")
-}
-
-// Run runs a command to its end, and returns its exit code. Unlike exec it does not wait for stdin's end.
-func Run(command *exec.Cmd, stdin io.Reader) (int, error) {
-	pipe, err := command.StdinPipe()
-	if err == nil {
-		err = command.Start()
-	}
-	if err != nil {
-		return 0, err
-	}
-	go func() {
-		defer pipe.Close()
-		_, _ = io.Copy(pipe, stdin) // The program says so itself if its input is cut short.
-	}()
-	if err := command.Wait(); command.ProcessState == nil {
-		return 0, err
-	}
-	return command.ProcessState.ExitCode(), nil
 }

@@ -90,7 +90,7 @@ func (r *settingsReader) all() (settings gitfile.Settings) {
 	if r.repository.GitDir != "" {
 		// An apply holds these two for any change that is not harmless.
 		for _, path := range []string{filepath.Join(r.repository.CommonDir, "config"), filepath.Join(r.repository.GitDir, "config.worktree")} {
-			if own := r.files.read(path); own != nil && !leadsThrough(path, r.Granted) {
+			if own := r.files.read(path); own != nil && (len(r.Granted) == 0 || !leadsThrough(path, r.Granted)) {
 				settings = append(settings, r.withIncludes(own, path, 0)...)
 			}
 		}

@@ -121,7 +121,7 @@ func (b *Broker) hold(x *exchange, isPush bool) (*http.Response, error) {
 	case isPush:
 		return b.holdPosted(x)
 	case x.action == lfsUploads, x.action == lfsLocks:
-		x.what = "changes the LFS files or locks of " + x.remote.String()
+		x.what = changesLFS + x.remote.String()
 		if err := b.approveUpload(ctx, x.remote, x.action == lfsLocks); err != nil {
 			return x.refuse(b.box, err), nil
 		}

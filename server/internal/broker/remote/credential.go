@@ -95,8 +95,8 @@ func (h *helpers) run(ctx context.Context, verb, input string) (string, error) {
 	command.Env = append(command.Env, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_PARAMETERS="+settings.Parameters(),
 		"GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "GCM_INTERACTIVE=never")
 	said := &capped{}
-	command.Stdin, command.Stdout = strings.NewReader(input), said
-	if err := command.Run(); command.ProcessState == nil || !command.ProcessState.Success() {
+	command.Stdout = said
+	if code, err := broker.Run(command, strings.NewReader(input)); code != 0 || err != nil {
 		return "", err
 	}
 	return said.String(), nil

@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/parcai/parcai/internal/problem"
@@ -85,83 +84,6 @@ func explainSSH(said string, call sshCall) error {
 			Hint("unlock the key with `ssh-add` on the host; `%s` there shows whether it works", retry)
 	}
 	return nil
-}
-
-// userSSH is the program that the user's git would run.
-type userSSH struct {
-	host *broker.Host
-	// argv lacks ssh's own arguments. variant is a value of ssh.variant, and "auto" until it is known.
-	argv    []string
-	variant string
-}
-
-func findSSH(host *broker.Host, r remote) (*userSSH, error) {
-	settings := r.settings(host)
-	program := cmp.Or(host.Getenv("GIT_SSH"), "ssh")
-	ssh := &userSSH{host: host, argv: []string{program}, variant: cmp.Or(host.Getenv("GIT_SSH_VARIANT"), settings.Get("ssh.variant"), "auto")}
-	if script := cmp.Or(host.Getenv("GIT_SSH_COMMAND"), settings.Get("core.sshcommand")); strings.TrimSpace(script) != "" {
-		if err := host.CheckScript("your ssh command", script); err != nil {
-			return nil, err
-		}
-		program, ssh.argv = strings.Fields(script)[0], []string{"/bin/sh", "-c", script + ` "$@"`, "ssh"}
-	}
-	if name := filepath.Base(program); ssh.variant == "auto" && (name == "ssh" || name == "plink") {
-		ssh.variant = name
-	}
-	return ssh, nil
-}
-
-func (s *userSSH) with(ctx context.Context, call sshCall, options []string, remoteCommand ...string) (*exec.Cmd, error) {
-	switch port := strconv.Itoa(int(call.port)); {
-	case call.port == 0:
-	case s.variant == "simple":
-		return nil, problem.New("your ssh command takes no port, which %s needs", call.address).Hint("set ssh.variant on the host")
-	case s.variant == "plink", s.variant == "putty":
-		options = append(options, "-P", port)
-	default:
-		options = append(options, "-p", port)
-	}
-	return s.host.Command(ctx, s.argv[0], slices.Concat(s.argv[1:], options, []string{call.destination()}, remoteCommand)...)
-}
-
-// resolve returns the host and port that a name stands for in the user's ssh settings.
-func (s *userSSH) resolve(ctx context.Context, call sshCall) (host string, port uint16) {
-	host, port = call.host, cmp.Or(call.port, sshPort)
-	if s.variant != "ssh" && s.variant != "auto" {
-		return host, port
-	}
-	said := &capped{}
-	command, err := s.with(ctx, call, []string{"-G"})
-	if err == nil {
-		command.Stdout = said
-		err = command.Run()
-	}
-	if s.variant == "auto" { // As git finds out.
-		s.variant = map[bool]string{true: "ssh", false: "simple"}[err == nil]
-	}
-	for line := range strings.Lines(said.String()) {
-		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if number, err := strconv.ParseUint(value, 10, 16); key == "port" && err == nil {
-			port = uint16(number)
-		} else if key == "hostname" {
-			host = value
-		}
-	}
-	return host, port
-}
-
-func (s *userSSH) command(ctx context.Context, call sshCall) (*exec.Cmd, error) {
-	if s.variant == "auto" {
-		s.resolve(ctx, call)
-	}
-	var options []string
-	if s.variant == "ssh" {
-		// With a terminal or an escape character, the stream could give ssh orders.
-		options = []string{
-			"-T", "-e", "none", "-a", "-x", "-o", "BatchMode=yes", "-o", "PermitLocalCommand=no", "-o", "ClearAllForwardings=yes", "-o", "SendEnv=GIT_PROTOCOL",
-		}
-	}
-	return s.with(ctx, call, options, call.remoteCommand())
 }
 
 // checkDestination applies the sandbox's lists, and keeps ssh from being a way round to a folder on this machine.

@@ -7,7 +7,9 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/server/internal/broker"
 	"github.com/parcai/parcai/server/internal/broker/push"
 )
@@ -20,6 +22,8 @@ const (
 	lfsAuthenticate = "git-lfs-authenticate"
 	lfsTransfer     = "git-lfs-transfer"
 )
+
+const changesLFS = "changes the LFS files or locks of "
 
 // transfer is one run of a service, over ssh or in a folder.
 type transfer struct {
@@ -50,33 +54,40 @@ func (b *Broker) run(ctx context.Context, t transfer, command *exec.Cmd) (int, e
 	if t.protocol != "" && t.service == uploadPack {
 		command.Env = append(command.Env, "GIT_PROTOCOL="+t.protocol)
 	}
-	doing := map[string]string{receivePack: "lists the refs of ", lfsAuthenticate: "logs in for the LFS files of ", lfsTransfer: "transfers LFS files with "}[t.service]
-	if doing == "" {
-		doing = "fetches from "
+	doing, hold := "fetches from ", (func(context.Context, transfer, io.Writer) error)(nil)
+	switch t.service {
+	case receivePack:
+		doing, hold = "lists the refs of ", b.holdPush
+	case lfsTransfer:
+		doing, hold = "asks for the LFS files of ", b.holdUploads
+	case lfsAuthenticate:
+		doing = "logs in for the LFS files of "
 	}
 	b.record(t.remote, doing+t.remote.String(), t.credential, false)
 	refusal, input := make(chan error, 1), t.Stdin
-	if hold := map[string]func(context.Context, transfer, io.Writer) error{receivePack: b.holdPush, lfsTransfer: b.holdUploads}[t.service]; hold != nil {
+	if hold != nil {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		reader, writer := io.Pipe()
 		defer reader.Close()
 		input = reader
 		go func() {
+			defer parallel.Contain(nil)
 			defer writer.Close()
-			refusal <- hold(ctx, t, writer)
+			if err := hold(ctx, t, writer); err != nil {
+				refusal <- err
+				_, _ = io.WriteString(writer, push.Flush) // The remote then ends without a complaint of its own.
+			}
 		}()
 	}
 	command.Stdout, command.Stderr = t.Stdout, t.Stderr
 	code, err := broker.Run(command, input)
 	select {
 	case refused := <-refusal:
-		if refused != nil {
-			return 0, refused
-		}
+		return 0, refused
 	default:
+		return code, err
 	}
-	return code, err
 }
 
 // holdPush passes a push on once it is agreed to. Its error is a refusal; a broken stream speaks for itself.
@@ -88,7 +99,6 @@ func (b *Broker) holdPush(ctx context.Context, t transfer, to io.Writer) error {
 	}
 	what, err := b.approvePush(ctx, t.remote, request, t.dir)
 	if err != nil {
-		_, _ = io.WriteString(to, push.Flush)
 		return err
 	}
 	b.record(t.remote, what, t.credential, false)
@@ -98,6 +108,7 @@ func (b *Broker) holdPush(ctx context.Context, t transfer, to io.Writer) error {
 
 // holdUploads passes on the messages of git-lfs-transfer that only read, and the others once they are agreed to.
 func (b *Broker) holdUploads(ctx context.Context, t transfer, to io.Writer) error {
+	noteChange := sync.OnceFunc(func() { b.record(t.remote, changesLFS+t.remote.String(), t.credential, false) })
 	for atStart := true; ; {
 		packet, broken := push.ReadPacket(t.Stdin)
 		if broken != nil {
@@ -108,6 +119,7 @@ func (b *Broker) holdUploads(ctx context.Context, t transfer, to io.Writer) erro
 			if err := b.approveUpload(ctx, t.remote, verb == "lock" || verb == "unlock"); err != nil {
 				return err
 			}
+			noteChange()
 		}
 		atStart = packet.IsFlush()
 		if _, broken := to.Write(packet); broken != nil {

@@ -1,0 +1,141 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/server/internal/broker"
+	"github.com/parcai/parcai/server/internal/inbox"
+)
+
+func TestParseURL(t *testing.T) {
+	for url, want := range map[string]string{
+		"git@h.test:a/b.git":            "git@h.test:a/b.git",
+		"h:~me/b":                       "h:~me/b",
+		"[me@h:2222]:b":                 "ssh://me@h:2222/b",
+		"me@[::1]:b":                    "me@[::1]:b",
+		"ssh://me@corp@h:22/~/a%20b":    "ssh://me@corp@h:22/~/a b",
+		"https://token:x@H.test:443/a/": "https://h.test/a",
+		"file:///srv/a%20b":             "/srv/a b",
+		"./a:b":                         "./a:b",
+		"-oProxyCommand=x:y":            "",
+		"ssh://-x/y":                    "",
+		"ssh://-x@h/y":                  "",
+		"h:-y":                          "",
+		"`x`@h:y":                       "",
+		"h$(x):y":                       "",
+		"ssh://h/a%0ab":                 "",
+		"https://a%0ahost=b@h/a":        "",
+		"ext::sh -c x":                  "",
+		"http://h/a":                    "",
+	} {
+		if a, _, ok := parseURL(url); ok != (want != "") || ok && a.String() != want {
+			t.Errorf("%s: got %s, %t", url, a, ok)
+		}
+	}
+}
+
+func TestOnlyAServiceAndAnAddressAreKeptOfACallOfSSH(t *testing.T) {
+	for args, want := range map[string]string{
+		"-o|SendEnv=GIT_PROTOCOL|-p|2222|git@h|git-upload-pack '/a'": "git@h 2222 git-upload-pack '/a'",
+		`-4|-oProxyCommand=x|--|h|git-receive-pack 'it'\''s'\!''`:    `h 0 git-receive-pack 'it'\''s'\!''`,
+		"h|/opt/bin/git-upload-pack 'a'":                             "h 0 git-upload-pack 'a'",
+		"h|git-lfs-authenticate a/b.git upload":                      "h 0 git-lfs-authenticate a/b.git upload",
+		"h|git-lfs-transfer a;id download":                           "h 0 git-lfs-transfer 'a;id' download",
+		"h":                                                          "",
+		"h|id":                                                       "",
+		"h|git-upload-pack 'a';id":                                   "",
+		"h|git-upload-pack 'a' 'b'":                                  "",
+		"h|git-upload-pack '--help'":                                 "",
+		"h;id|git-upload-pack 'a'":                                   "",
+		"-p|x|h|git-upload-pack 'a'":                                 "",
+	} {
+		call, err := parseSSHCall(strings.Split(args, "|"))
+		if got := fmt.Sprint(call.destination(), " ", call.port, " ", call.remoteCommand()); (err == nil) != (want != "") || err == nil && got != want {
+			t.Errorf("%s: got %s, %v", args, got, err)
+		}
+	}
+}
+
+func TestClassify(t *testing.T) {
+	id := strings.Repeat("a", 64)
+	servers := []address{{transport: overHTTPS, host: "h", port: 443, path: "/store/a"}}
+	for line, want := range map[string]action{
+		"GET /a/info/refs?service=git-upload-pack":      listsRefs,
+		"POST /a/git-receive-pack":                      pushes,
+		"POST /a/info/lfs/objects/batch":                lfsBatch,
+		"PUT /a/gitlab-lfs/objects/" + id + "/12":       lfsUploads,
+		"POST /a/info/lfs/locks/7/unlock":               lfsLocks,
+		"GET /a/info/lfs/locks?path=x":                  lfsReads,
+		"GET /store/a/objects/" + id:                    lfsReads,
+		"GET /b/objects/" + id:                          other,
+		"DELETE /a/info/lfs/objects/" + id:              other,
+		"POST /a/git-upload-pack?_method=DELETE":        other,
+		"POST /api/x%3F/git-upload-pack":                other,
+		"GET /api;/a/info/refs?service=git-upload-pack": other,
+		"GET /a/%2e%2e/b/info/lfs/locks":                other,
+	} {
+		method, path, _ := strings.Cut(line, " ")
+		got := classify(httptest.NewRequest(method, "https://h:443"+path, nil), servers)
+		if got.action != want || want != other && !strings.HasSuffix(got.path, "/a") {
+			t.Errorf("%s: got %+v", line, got)
+		}
+	}
+}
+
+func TestNetrc(t *testing.T) {
+	const netrc = "# machine h login no password no\nmachine other login a password b\nmachine H\n login me\n password one\nmachine h login you password two\ndefault login any password all\n"
+	for asked, want := range map[[2]string]string{{"h", ""}: "one", {"h", "you"}: "two", {"h", "they"}: "", {"unlisted", ""}: ""} {
+		if _, got := netrcLogin(netrc, asked[0], asked[1]); got != want {
+			t.Errorf("%q: got %q", asked, got)
+		}
+	}
+}
+
+func TestAnExtraHeaderGoesOnlyToItsURL(t *testing.T) {
+	a, _, _ := parseURL("https://git.h.test/org/app.git")
+	for url, want := range map[string]bool{
+		"": true, "https://git.h.test/": true, "https://*.h.test:443/org": true,
+		"https://*.test": false, "https://git.h.test/or": false, "https://git.h.test:8443": false, "http://git.h.test": false, "https://me@git.h.test": false,
+	} {
+		if got := extraHeaders(gitfile.Settings{{Section: "http", Subsection: url, Key: "extraheader", Value: "A: b"}}, a); (got.Get("A") == "b") != want {
+			t.Errorf("%q: got %v", url, got)
+		}
+	}
+}
+
+// answering is a sandbox whose person gives one answer to everything.
+type answering struct {
+	Sandbox
+	yes   bool
+	asked int
+}
+
+func (*answering) Host() *broker.Host { return &broker.Host{} }
+
+func (*answering) Record(broker.Use) {}
+
+func (a *answering) Ask(context.Context, Question) (inbox.Answer, error) {
+	a.asked++
+	return inbox.Answer{Yes: a.yes, By: inbox.ByWatcher}, nil
+}
+
+func TestLFSOverSSHUploadsOnlyAfterAYes(t *testing.T) {
+	const reading, uploading = "000eversion 1\n0000000abatch\n0001000fput-object 0000", "0011put-object a\n00010008data0000"
+	for _, yes := range []bool{false, true} {
+		box, want := &answering{yes: yes}, reading
+		if yes {
+			want += uploading + uploading
+		}
+		var passed strings.Builder
+		call := broker.Call{Stdin: strings.NewReader(reading + uploading + uploading)}
+		err := New(box, &Session{}, &Consents{}).holdUploads(t.Context(), transfer{Call: call, remote: remote{address: sshAddress("h", 0, "a")}}, &passed)
+		if passed.String() != want || (err == nil) != yes || box.asked != 1 {
+			t.Errorf("after %d answers of %t, %q passed: %v", box.asked, yes, &passed, err)
+		}
+	}
+}
