@@ -78,7 +78,7 @@ func TestSSHGoesByTheUsersSettingsAndTheSandboxsLists(t *testing.T) {
 	if log, commands := s.Read(s.Outside+"/own.log"), s.sshCommands(); !strings.HasPrefix(log, "in /\n") || !strings.HasPrefix(commands, "version=2 git-upload-pack '") {
 		t.Errorf("the user's command says %q, and the server %q", log, commands)
 	}
-	s.ctl("report").says("ssh keys")
+	s.ctl("report").says("ssh login")
 
 	before := s.sshCommands()
 	s.inside("git fetch", "--no-network").fails().says("the network is off")
@@ -95,7 +95,7 @@ func TestSSHGoesByTheUsersSettingsAndTheSandboxsLists(t *testing.T) {
 	s.host("ssh-add -qD")
 	s.inside("git fetch").fails().says("ssh-add")
 	s.host(": >~/.ssh/known_hosts")
-	s.inside("git fetch").fails().says("does not know the key of forge", "git ls-remote")
+	s.inside("git fetch").fails().says("does not know the key of forge", "git ls-remote").lacks("--escalate")
 }
 
 func TestAFolderIsServedOnlyIfNoCommandCanHaveWrittenIt(t *testing.T) {

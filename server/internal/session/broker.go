@@ -152,7 +152,10 @@ func (b *brokers) close() {
 
 func (b *brokers) Host() *broker.Host { return b.host.Load() }
 
-func (b *brokers) Tell(notice problem.Notice) { b.network.tellCommands(b.box, notice) }
+func (b *brokers) Tell(notice problem.Notice) {
+	b.network.tellCommands(b.box, notice)
+	b.box.traffic.markExplained()
+}
 
 func (b *brokers) Record(use broker.Use) {
 	named := proxy.Decision{Host: use.Host, Rule: b.network.trail.masking.redact(use.What)}

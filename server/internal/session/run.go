@@ -67,6 +67,8 @@ type Run struct {
 	// isShell marks an interactive shell on the clone, and hasHooks one that tells of its lines.
 	isShell  bool
 	hasHooks atomic.Bool
+	// explained says that a broker has told why it failed, which a guess from the output would contradict.
+	explained atomic.Bool
 
 	// processes is how many it has at least: its own, and on a terminal the keeper of that.
 	processes int
@@ -84,7 +86,7 @@ type Run struct {
 
 // Explain names the rule behind a failure that the end of the command's output shows.
 func (r *Run) Explain(outputTail []byte) (problem.Notice, bool) {
-	if r.view == nil {
+	if r.view == nil || r.explained.Load() {
 		return problem.Notice{}, false
 	}
 	return r.view.plan.Explain(r.view.input.ForOneCommand(), outputTail, r.view.cwd)

@@ -55,6 +55,14 @@ func (t *traffic) contacted(host string, secrets []string) {
 	}
 }
 
+func (t *traffic) markExplained() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for run := range t.runs {
+		run.explained.Store(true)
+	}
+}
+
 func (t *traffic) callers() (callers []*inbox.Party, commands []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -16,7 +16,7 @@ import (
 	"github.com/parcai/parcai/server/internal/broker"
 )
 
-const sshCredential = "ssh keys"
+const sshCredential = "ssh login"
 
 // serveSSH stands in for ssh.
 func (b *Broker) serveSSH(ctx context.Context, call broker.Call) (int, error) {
