@@ -45,7 +45,7 @@ func TestExplain(t *testing.T) {
 		{output: noNewPrivileges, want: "(no_new_privs) | only --escalate"},
 		{output: "sudo: /usr/bin/sudo must be owned by uid 0 and have the setuid bit set", want: "(no_new_privs)"},
 		{output: "sudo: PERM_SUDOERS: setresuid(-1, 1, -1): Invalid argument", want: "(no_new_privs)"},
-		{output: "Cannot connect to the Docker daemon at unix:///var/run/docker.sock. Is the docker daemon running?", change: setting("DOCKER_CONTEXT=x"), want: "Docker socket is out of the sandbox's reach | only --escalate"},
+		{output: "Cannot connect to the Docker daemon at unix:///var/run/docker.sock. Is the docker daemon running?", change: setting("DOCKER_CONTEXT=x"), want: "Docker socket is out of the sandbox's reach | pass --socket"},
 		{output: noAgent, change: setting("SSH_AUTH_SOCK=/agent"), want: "ssh-agent is out of the sandbox's reach | only --escalate"},
 		{output: "git@h.test: Permission denied (publickey).\r\nfatal: Could not read from remote repository.", want: "~/.ssh is protected"},
 

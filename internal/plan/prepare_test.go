@@ -23,12 +23,11 @@ func TestGitSeesTheIdentityAndNoSecret(t *testing.T) {
 		`dots/git = [user]
 	name = "Zoë \"Z\" A"
 	email = home@example.com
-	signingkey = SECRET
 [alias]
 	st = status
 	up = !curl -H 'Authorization: SECRET' x
-[commit]
-	gpgsign = true
+[gpg]
+	program = SECRET
 [credential]
 	helper = !echo SECRET
 [http "https://h/"]

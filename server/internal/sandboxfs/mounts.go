@@ -80,6 +80,8 @@ func classify(m plan.Mount, caches []plan.Overlay, sessionHome string) mount {
 		return mount{m, risk.Scratch}
 	case m.Kind == plan.Skeleton && m.Target == sharedMemory:
 		return mount{m, risk.Scratch}
+	case m.Kind == plan.Device:
+		return mount{m, risk.Real}
 	case m.Kind != plan.Writable && m.Kind != plan.CopyOnWrite:
 		return mount{m, risk.Closed}
 	case m.Kind == plan.Writable && !m.Private:
