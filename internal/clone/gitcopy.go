@@ -8,6 +8,8 @@ import (
 
 	"github.com/parcai/parcai/internal/clone/gitdir"
 	"github.com/parcai/parcai/internal/clone/layer"
+	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/internal/sys/relpath"
 )
 
 // copyGitFolder makes an overlay hold the whole of a git folder, and reports whether that took any work.
@@ -65,6 +67,44 @@ func (s *scanner) copyUp(name string, host stamp, staged bool) error {
 		e.Doubt = staged && s.mayHaveMissed(&item{path: name, host: host})
 	}
 	return err
+}
+
+// An overlay goes on showing the version of a file that it first looked up, until it is remounted. Where the
+// host commits between a command's first write and the copying, that is how the index and the branch stay a pair.
+
+// lookUpCheckout makes an overlay look up the project's index and its branch at one moment.
+func (a *area) lookUpCheckout() {
+	gitDir, inside := relpath.Within(a.path, a.config.Git.GitDir)
+	common, _ := relpath.Within(a.path, a.config.Git.CommonDir)
+	if !inside || a.config.Git.GitDir == "" || !a.layer.ShowsHost() {
+		return
+	}
+	if ref, ok := strings.CutPrefix(string(a.view.ReadSmall(path.Join(gitDir, "HEAD"))), "ref: "); ok {
+		a.view.Version(path.Join(common, strings.TrimSpace(ref)))
+	}
+	a.view.Version(path.Join(gitDir, "index"))
+}
+
+// keepWhatGitRead comes before a remount. If a command's git is writing the index or has written it, this copies
+// the files that the host has just replaced as the view still shows them. A reftable's old list may name tables that are gone.
+func (a *area) keepWhatGitRead(gitFolder string) {
+	gitDir, inside := relpath.Within(a.path, a.config.Git.GitDir)
+	index := path.Join(gitDir, "index")
+	if !inside || !a.layer.ShowsHost() || !a.own.Version(index).Stamp.Exists() && !a.own.Version(index+".lock").Stamp.Exists() {
+		return
+	}
+	for name := range a.unhandled.Paths {
+		if !relpath.Holds(gitFolder, name) || a.lockFor(name) != name+".lock" || strings.Contains(name, "reftable/") || a.own.Version(name).Stamp.Exists() {
+			continue
+		}
+		shown := a.view.Version(name).Stamp
+		if shown.Type != nofollow.File || shown.Like(a.host.Version(name).Stamp) || a.layer.CopyUp(name) != nil {
+			continue
+		}
+		if own := a.own.Version(name).Stamp; own.Like(shown) {
+			a.markTakenOver(&write{path: name, to: shown, result: own})
+		}
+	}
 }
 
 // gitFolderToCopy returns the project's git folder if a command has just begun to write it.

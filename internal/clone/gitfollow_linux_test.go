@@ -63,6 +63,26 @@ func TestAGitFolderFollowsTheHostAsASecondGitWould(t *testing.T) {
 			p.is(p.apply(), "")
 			p.is(p.host(outcome), "clone host first 2 2")
 		}},
+		{"the host commits during git's first write", repository, func(p play) {
+			agent := p.begin(func(view string) {
+				p.shell(view, "echo 2 >f; cp .git/index .git/index.lock")
+				p.host(commitG)
+			})
+			p.finish(agent, nil)
+			p.run("GIT_INDEX_FILE=.git/index.lock git add f; mv .git/index.lock .git/index; git commit -qm clone")
+			p.is(p.apply(), "")
+			p.is(p.host(outcome), "clone host first 2 2")
+		}},
+		{"the host commits as a scan begins", repository, func(p play) {
+			a := p.areas[0]
+			s := &scanner{area: a}
+			p.host(commitG)
+			it := &item{path: ".git/refs/heads/main", host: a.host.Version(".git/refs/heads/main").Stamp}
+			s.suspectAfter = it.host.ChangeTime + 1 // The clock that stamps files lags.
+			if !p.blind && !s.mayHaveMissed(it) {
+				p.t.Error("the host's new branch passes for the base")
+			}
+		}},
 		{"it comes back when git is done", repository, func(p play) {
 			p.run(takeOver + "; touch .git/index.lock")
 			p.host(commitG)

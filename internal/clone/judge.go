@@ -41,6 +41,10 @@ func (s *scanner) mayHaveMissed(it *item) bool {
 	if it.host.IsFolder() && !s.report.Incomplete {
 		return false
 	}
+	// The clock that stamps files lags, so only the watcher knows of a change just after the scan began.
+	if it.host.ChangeTime > s.suspectAfter-int64(clockTick) && s.hostWatcher.Peek([]string{it.path}).Paths[it.path] != 0 {
+		return true
+	}
 	return it.host.ChangeTime > s.suspectAfter || s.report.Incomplete && s.folderChanged(it.path, true)
 }
 

@@ -51,6 +51,9 @@ func (a *area) sync(depth depth, project *area) ([]*item, error) {
 		s.suspectAfter, depth = a.ledger.Fresh, tidy
 		nofollow.Outwait(started)
 	}
+	if uncopied && a.live {
+		a.keepWhatGitRead(gitFolder)
+	}
 	if err := a.dropStaleLookups(s.open); err != nil {
 		return nil, err
 	}
@@ -72,6 +75,7 @@ func (a *area) sync(depth depth, project *area) ([]*item, error) {
 	a.dirty = a.dirty || !a.unhandled.Empty() || a.ledger.Moving
 	a.ledger = track.Ledger{Root: a.ledger.Root, Fresh: started, Pinned: s.stillPinned()}
 	a.watchLiveDatabases()
+	a.lookUpCheckout()
 	err := a.coverSecrets()
 	if err == nil {
 		err = s.wakeWatchers()
