@@ -4,7 +4,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"slices"
 	"strings"
@@ -46,7 +45,7 @@ type verdicts struct {
 }
 
 type verdict struct {
-	accepted bool
+	accepted bool // it has sent a request
 	refusals int
 }
 
@@ -76,15 +75,15 @@ func (i *Interceptor) Passes(hello *tls.ClientHelloInfo, host string, port uint1
 	return passes
 }
 
-// judgeHandshake learns from how a handshake ended once the certificate was sent.
-func (i *Interceptor) judgeHandshake(kind clientKind, to target, err error) {
+// judgeSilence learns from a connection that got the certificate, and ended before any request.
+// err is the handshake's. wget and git check the certificate only after that.
+func (i *Interceptor) judgeSilence(kind clientKind, to target, err error) {
 	switch {
-	case err == nil:
-		i.verdicts.note(kind, true, 0)
+	case kind.host == "" || i.ctx.Err() != nil:
 	case isRefusal(err):
 		i.verdicts.note(kind, false, silentRefusals)
 		i.reportDistrust(to, false)
-	case isHangUp(err) && !i.verdicts.note(kind, false, 1).accepted:
+	case !i.verdicts.note(kind, false, 1).accepted:
 		i.reportDistrust(to, false)
 	}
 }
@@ -95,11 +94,6 @@ func isRefusal(err error) bool {
 	alert, ok := errors.AsType[*net.OpError](err)
 	return ok && (alert.Op == "remote error" && strings.Contains(alert.Err.Error(), "certificate") ||
 		alert.Op == "local error" && strings.Contains(alert.Err.Error(), "bad record MAC"))
-}
-
-func isHangUp(err error) bool {
-	_, failed := errors.AsType[*net.OpError](err)
-	return errors.Is(err, io.EOF) || failed && !errors.Is(err, net.ErrClosed)
 }
 
 func (i *Interceptor) reportDistrust(to target, passed bool) {

@@ -46,5 +46,12 @@ func TestAClientWithItsOwnRootsPassesNextTime(t *testing.T) {
 	r.fetch(request("GET", "/", nil))
 	refuse(&tls.Config{ServerName: host, RootCAs: x509.NewCertPool()})
 	same(t, "a kind that has accepted the CA too", r.Passes(greetingOf(r.tls), host, 443), false)
+	late := &tls.Config{ServerName: host, RootCAs: r.tls.RootCAs, MaxVersion: tls.VersionTLS12}
+	for range silentRefusals {
+		same(t, "one that has hardly hung up", r.Passes(greetingOf(late), host, 443), false)
+		must(tls.Dial("tcp", r.address, late)).Close()
+		<-reports
+	}
+	same(t, "one that hangs up after each handshake", r.Passes(greetingOf(late), host, 443), true)
 	same(t, "one that speaks no HTTP", r.Passes(greetingOf(&tls.Config{ServerName: host, NextProtos: []string{"mqtt"}}), host, 443), true)
 }

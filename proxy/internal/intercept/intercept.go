@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -124,12 +125,15 @@ func (i *Interceptor) Serve(client net.Conn, host string, port uint16) {
 	context.AfterFunc(ctx, func() { client.Close() })
 
 	to := target{host, port}
-	conn, err := i.handshake(ctx, &watchedConn{Conn: client, closed: cancel}, to)
+	conn, kind, err := i.handshake(ctx, &watchedConn{Conn: client, closed: cancel}, to)
+	var judged sync.Once
+	defer judged.Do(func() { i.judgeSilence(kind, to, err) })
 	if err != nil {
 		return
 	}
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			judged.Do(func() { i.verdicts.note(kind, true, 0) })
 			finished := false
 			defer func() {
 				// HTTP/1.0 has no framing: only a missing close_notify shows a cut.
@@ -149,7 +153,7 @@ func (i *Interceptor) Serve(client net.Conn, host string, port uint16) {
 	_ = server.Serve(&httpkit.OneConn{Conn: conn, Over: ctx.Done()})
 }
 
-func (i *Interceptor) handshake(ctx context.Context, client net.Conn, to target) (*tls.Conn, error) {
+func (i *Interceptor) handshake(ctx context.Context, client net.Conn, to target) (*tls.Conn, clientKind, error) {
 	var kind clientKind
 	conn := tls.Server(client, &tls.Config{
 		NextProtos:             protocols,
@@ -166,15 +170,12 @@ func (i *Interceptor) handshake(ctx context.Context, client net.Conn, to target)
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	err := conn.HandshakeContext(ctx)
-	if kind.host != "" {
-		i.judgeHandshake(kind, to, err)
-	}
 	if notTLS, ok := errors.AsType[tls.RecordHeaderError](err); ok && notTLS.Conn != nil {
 		_ = client.SetWriteDeadline(time.Now().Add(connectTimeout))
 		_, _ = io.WriteString(client, "HTTP/1.1 403 Forbidden\r\nConnection: close\r\n\r\n"+
 			"parcai: a secret is bound to "+to.String()+", so this connection must use TLS\n")
 	}
-	return conn, err
+	return conn, kind, err
 }
 
 // watchedConn reports its closing.

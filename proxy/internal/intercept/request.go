@@ -103,11 +103,15 @@ func (u *unmasker) header(header http.Header) {
 // swap replaces the fakes that may stand where text does.
 func (u *unmasker) swap(text string, here func(Places) bool) string {
 	var pairs []pair
+	// A cookie or an OAuth parameter holds its value percent-encoded.
+	encoded := strings.ContainsAny(text, "%+")
 	for _, s := range u.bound {
 		if len(text) >= len(s.Fake) && (s.Places.anywhere() || here(s.Places)) {
-			// A cookie or an OAuth parameter holds its value percent-encoded.
 			raw := pair{s.Fake, s.Real, s.Name}
-			pairs = append(append(pairs, raw), spelled(raw, percentSpellings)...)
+			pairs = append(pairs, raw)
+			if encoded {
+				pairs = append(pairs, spelled(raw, percentSpellings)...)
+			}
 		}
 	}
 	if !slices.ContainsFunc(pairs, func(p pair) bool { return strings.Contains(text, p.from) }) {
