@@ -28,26 +28,27 @@ func settingsFor(url, except string) []string {
 // networkSettings are the variables that lead a command's clients to the proxy, and make them trust it.
 func networkSettings(in Input, h *host) []string {
 	var settings []string
-	folder, variables := bundleFolder, caVariables
+	folder, gitAlone := bundleFolder, false
 	switch {
 	case in.Policy.Filtered() && !in.Capabilities.OwnPaths: // Elsewhere the proxy's port is chosen at launch.
 		settings = slices.Clone(proxySettings)
 	case in.Policy.Filtered(), in.swaps() && len(in.SwapPorts) > 0:
 	case in.swaps() && in.Git.Proxied:
-		variables = []string{"GIT_SSL_CAINFO"}
+		gitAlone = true
 	default:
 		return nil
 	}
 	if in.Capabilities.OwnPaths {
 		folder, _ = h.resolve(filepath.Join(in.networkFolder(), bundles))
 	}
-	if roots := findRoots(in, h); roots.needBundle() {
-		bundle := filepath.Join(folder, roots.bundleName())
-		for _, name := range variables {
-			settings = append(settings, name+"="+bundle)
-		}
+	switch roots := findRoots(in, h); {
+	case !roots.needBundle():
+		return settings
+	case gitAlone:
+		return []string{"GIT_SSL_CAINFO=" + filepath.Join(folder, roots.bundleName())}
+	default:
+		return append(settings, roots.settings(in, folder)...)
 	}
-	return settings
 }
 
 // CheckMasking is here because a session can turn masking on after the policy is resolved.
@@ -73,6 +74,7 @@ func (b *builder) showRoots(roots roots) error {
 			m.Target = m.Source
 		}
 		b.mounts[m.Target] = m
+		b.coverStores(roots, m.Source)
 	}
 	return nil
 }

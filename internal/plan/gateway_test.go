@@ -171,7 +171,7 @@ func TestTheBundle(t *testing.T) {
 		p := mustBuild(t, in)
 		checkContract(t, p, disk{})
 		env, _ := environment(t, in)
-		name := environ.Get(env, "NODE_EXTRA_CA_CERTS")
+		name := environ.Get(env, "SSL_CERT_FILE")
 		s := p.inside(newHost(disk{}))
 		path := rebase(name, bundleFolder, mountOn(s.plan, bundleFolder).Source)
 		info, err := os.Stat(path)

@@ -83,10 +83,7 @@ func writeNetworkFiles(in Input) error {
 			return err
 		}
 	}
-	if roots := findRoots(in, h); roots.needBundle() {
-		return writeOnce(filepath.Join(in.networkFolder(), bundles, roots.bundleName()), roots.bundle)
-	}
-	return nil
+	return findRoots(in, h).write(in)
 }
 
 // writeOnce never replaces a whole file, which a sandbox may have mounted. An empty

@@ -35,8 +35,6 @@ var (
 	ownCAVariables = []string{"NPM_CONFIG_CAFILE", "npm_config_cafile", "YARN_HTTPS_CA_FILE_PATH", "CONDA_SSL_VERIFY", "COMPOSER_CAFILE", "BUNDLE_SSL_CA_CERT"}
 )
 
-var caVariables = slices.Concat(bundleVariables, extraCAVariables)
-
 // roots says where the certificates to trust are. Finding them reads none.
 type roots struct {
 	host    *host
