@@ -34,7 +34,7 @@ var project string
 var (
 	tools = regexp.MustCompile(`\b(git|curl|python3|sqlite3)\b`)
 	// varying matches what differs from run to run: pids, times, ids and fakes.
-	varying = regexp.MustCompile(`pid \d+|\d{4}-\d\d-\d\d|\d\d:\d\d(:\d\d)?|\b[0-9a-f]{7,}\b|(prompt|approve|deny) \w{6}\b|ghp_\w+`)
+	varying = regexp.MustCompile(`pid \d+|\d{4}-\d\d-\d\d|\d\d:\d\d(:\d\d)?|\b[0-9a-f]{7,}\b|(prompt|approve|deny) \w{6}\b|(sk_live|npm)_\w+|//app:\w+`)
 )
 
 func TestMain(m *testing.M) {
