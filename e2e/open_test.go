@@ -180,6 +180,19 @@ func TestAFakeThatFailsIsNamedWithItsRemedy(t *testing.T) {
 	same(t, "the user's file", o.Read(o.State+"/config.json"), before)
 }
 
+func TestAClientWithItsOwnRootsIsNamedAndThenLetBy(t *testing.T) {
+	t.Parallel()
+	o := goOpen(t)
+	o.Write("roots.pem", o.Read(o.Outside+"/ca.pem"))
+	const own = "--cacert roots.pem --capath /nonexistent"
+	o.curl("api.test", "/hello", own).fails().says(`api\.test did not accept parcai's certificate.*MY_TOKEN`, "secrets unmask MY_TOKEN")
+	o.curl("api.test", "/hello", own).prints("hello\n")
+	o.sent(o.fake())
+	o.ctl("secrets", "unmask", "MY_TOKEN").succeeds()
+	o.curl("api.test", "/hello", own).prints("hello\n")
+	o.sent(realToken)
+}
+
 func TestTheWaysToARealValue(t *testing.T) {
 	t.Parallel()
 	o := goOpen(t)

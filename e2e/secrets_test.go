@@ -133,7 +133,7 @@ func TestMaskingFollowsTheHost(t *testing.T) {
 func TestMaskingStaysOnForTheSession(t *testing.T) {
 	onBothClones(t, func(t *testing.T, kind string) {
 		o := goOnline(t)
-		o.config["clone"] = kind
+		o.config["clone"], o.config["secrets"] = kind, false
 		o.save()
 		o.Write(".env", "MY_TOKEN="+realToken+"\n")
 		o.inside("cat .env").prints(o.Read(".env"))

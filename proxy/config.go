@@ -45,6 +45,8 @@ type Config struct {
 	// Record is called once per decision, before the client hears of it, from
 	// many goroutines. It must not block, and may be nil.
 	Record func(Decision)
+	// Missed, if set, hears of fakes that could not be swapped. It is called like Record.
+	Missed func(Miss)
 	// Token, if set, must be the password of Basic proxy credentials, under any user
 	// name, in every request and CONNECT to Listeners.Proxy. It is for a port that
 	// others can reach, and goes no further. The other listeners cannot ask for it.
@@ -62,6 +64,9 @@ type Carrier interface {
 
 // Secret is a real value, the fake that a sandbox holds, and the hosts that get the real one.
 type Secret = intercept.Secret
+
+// Miss is a connection or a request whose fakes stayed fakes.
+type Miss = intercept.Miss
 
 // CA is the user's own certificate authority.
 type CA = intercept.CA

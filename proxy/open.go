@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"net/netip"
@@ -21,24 +22,32 @@ func (p *Proxy) serveDiverted(c *client) {
 	}
 	way := route{target: target{destination.Addr().String(), destination.Port()}, addrs: []netip.Addr{destination.Addr()}}
 	p.tunnel(c, &way, nil, func() error {
-		if name, err := hostrule.Normalize(c.greetedName()); err == nil {
+		hello := c.greetingIfTLS()
+		if hello == nil {
+			return nil
+		}
+		if name, err := hostrule.Normalize(hello.ServerName); err == nil {
 			way.host, way.orSiblings = name, true
 		}
 		// The Carrier's hosts are opened only for clients that were told of the proxy.
-		return p.openIfTLS(c, p.opener != nil && intercept.Wants(p.config.Secrets(), way.host, way.port))
+		if p.opener == nil || !intercept.Wants(p.config.Secrets(), way.host, way.port) {
+			return nil
+		}
+		return p.openIfBound(hello, way.target)
 	})
 }
 
-// greetedName returns the server's name in a client's first bytes, if they are a TLS greeting.
-func (c *client) greetedName() (name string) {
+// greetingIfTLS returns nil unless a client's first bytes are a TLS greeting.
+func (c *client) greetingIfTLS() (hello *tls.ClientHelloInfo) {
 	if isTLS, _ := c.speaksTLS(); isTLS {
-		name, _ = c.serverName()
+		hello, _ = c.greeting()
 	}
-	return name
+	return hello
 }
 
-func (p *Proxy) openIfTLS(c *client, bound bool) error {
-	if isTLS, _ := c.speaksTLS(); isTLS && bound {
+// openIfBound returns errOpen for a greeting that the opener is to answer.
+func (p *Proxy) openIfBound(hello *tls.ClientHelloInfo, t target) error {
+	if hello != nil && p.bound(t) && !p.opener.Passes(hello, t.host, t.port) {
 		return errOpen
 	}
 	return nil

@@ -121,19 +121,19 @@ func (c *client) startsRequest(server io.Writer) (bool, error) {
 
 var errGreeted = errors.New("the greeting was read")
 
-// serverName returns the name in the client's TLS greeting, and leaves that unread.
-func (c *client) serverName() (name string, err error) {
+// greeting returns the client's TLS greeting, and leaves it unread.
+func (c *client) greeting() (hello *tls.ClientHelloInfo, err error) {
 	defer c.within(headTimeout)()
 	err = tls.Server(listenOnly{c, &peeker{client: c}}, &tls.Config{
-		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
-			name = hello.ServerName
+		GetConfigForClient: func(read *tls.ClientHelloInfo) (*tls.Config, error) {
+			hello = read
 			return nil, errGreeted
 		},
 	}).Handshake()
 	if errors.Is(err, errGreeted) {
-		return name, nil
+		return hello, nil
 	}
-	return "", err
+	return nil, err
 }
 
 // listenOnly lets crypto/tls parse a greeting without answering it.

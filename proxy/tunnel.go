@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -39,7 +40,7 @@ func (p *Proxy) serveConnect(c *client, request *http.Request) {
 	_, _ = io.WriteString(c, established)
 	p.tunnel(c, &way, server, func() error {
 		if p.config.Open {
-			return p.openIfTLS(c, p.bound(t))
+			return p.openIfBound(c.greetingIfTLS(), t)
 		}
 		_, err := p.screenTLS(c, t)
 		return err
@@ -190,18 +191,15 @@ func (p *Proxy) screenTLS(c *client, t target) (bool, error) {
 	if !isTLS && err == nil {
 		return false, nil
 	}
-	var name string
+	var hello *tls.ClientHelloInfo
 	if err == nil {
-		name, err = c.serverName()
+		hello, err = c.greeting()
 	}
 	if err != nil {
 		return true, t.refuse(unreadable("TLS greeting", err), "use a client that speaks standard TLS")
 	}
-	if refused := p.judgeClaim(c, t, "TLS server name", name); refused != nil {
+	if refused := p.judgeClaim(c, t, "TLS server name", hello.ServerName); refused != nil {
 		return true, refused
 	}
-	if p.bound(t) {
-		return true, errOpen
-	}
-	return true, nil
+	return true, p.openIfBound(hello, t)
 }

@@ -21,6 +21,9 @@ type Fake struct {
 	Bindable bool
 	// Swapped says that the real value was sent while the command ran.
 	Swapped bool
+	// MissedAt is a host toward which it could not be swapped meanwhile, and Distrusted says that the client refused the CA.
+	MissedAt   hostrule.Rule
+	Distrusted bool
 }
 
 func (in Input) fakesThat(match func(Fake) bool) (found []Fake) {
@@ -70,6 +73,9 @@ func NoticeFakes(in Input) []problem.Notice {
 // fakes explains output that tells of a refused login, or shows a fake.
 func (e explainer) fakes(output string) problem.Notice {
 	in, lower := e.in, errorLine(strings.ToLower(output))
+	if missed := in.fakesThat(func(f Fake) bool { return f.Distrusted }); len(missed) > 0 {
+		return in.distrustNotice(missed)
+	}
 	if shown := in.fakesThat(func(f Fake) bool { return showsValue(output, f.Value) }); len(shown) > 0 {
 		return in.fakesNotice(shown)
 	}
@@ -80,6 +86,7 @@ func (e explainer) fakes(output string) problem.Notice {
 		return problem.Notice{}
 	}
 	for _, suspect := range []func(Fake) bool{
+		func(f Fake) bool { return f.MissedAt.Host != "" },
 		func(f Fake) bool { return usesVariable(in.Command, f.Name) || hasWord(output, f.Name) },
 		func(f Fake) bool { return f.Target != "" && strings.Contains(string(lower)+in.Command, f.Target) },
 	} {
@@ -119,17 +126,15 @@ func showsValue(output, value string) bool {
 func (in Input) fakesNotice(fakes []Fake) problem.Notice {
 	first := fakes[0]
 	name, host := shellWord(first.Name), "HOST"
-	if hosts := hostsIn(in.Command); len(hosts) == 1 {
+	if first.MissedAt.Host != "" {
+		host = shellWord(first.MissedAt.String())
+	} else if hosts := hostsIn(in.Command); len(hosts) == 1 {
 		host = shellWord(hosts[0].String())
 	}
 	var notice problem.Notice
 	switch {
 	case len(fakes) > 1:
-		var names []string
-		for _, fake := range fakes[:min(len(fakes), maxNamedVariables)] {
-			names = append(names, fake.Name)
-		}
-		name, notice.Message = "NAME", "these are fakes in the sandbox: "+strings.Join(names, ", ")
+		name, notice.Message = "NAME", "these are fakes in the sandbox: "+namesOf(fakes)
 	case len(first.Hosts) > 0:
 		notice.Message = name + " is a fake in the sandbox, which becomes real only over HTTPS toward " + hostWords(first.Hosts)
 	default:
@@ -140,6 +145,25 @@ func (in Input) fakesNotice(fakes []Fake) problem.Notice {
 		notice.Hint = "to have it swapped toward an HTTPS host, run `parcaictl secrets bind " + name + " " + host + "` on the host; " + notice.Hint
 	}
 	return notice
+}
+
+func (in Input) distrustNotice(fakes []Fake) problem.Notice {
+	name := "NAME"
+	if len(fakes) == 1 {
+		name = shellWord(fakes[0].Name)
+	}
+	return problem.Notice{
+		Message: termsafe.Line("a client of " + fakes[0].MissedAt.Host + " did not accept parcai's certificate, which is needed to swap " + namesOf(fakes)),
+		Hint:    "have it trust the file that SSL_CERT_FILE names; else " + in.UnmaskHint(name),
+	}
+}
+
+func namesOf(fakes []Fake) string {
+	var names []string
+	for _, fake := range fakes[:min(len(fakes), maxNamedVariables)] {
+		names = append(names, fake.Name)
+	}
+	return strings.Join(names, ", ")
 }
 
 // UnmaskHint says how a command gets the real value of a secret, whose name is quoted for a shell.

@@ -70,7 +70,7 @@ func (i *Interceptor) Passes(hello *tls.ClientHelloInfo, host string, port uint1
 	so := i.verdicts.note(kindOf(hello, host), false, 0)
 	passes := !so.accepted && so.refusals >= silentRefusals
 	if passes {
-		i.reportDistrust(target{host, port}, true)
+		i.reportDistrust(target{host, port})
 	}
 	return passes
 }
@@ -82,9 +82,9 @@ func (i *Interceptor) judgeSilence(kind clientKind, to target, err error) {
 	case kind.host == "" || i.ctx.Err() != nil:
 	case isRefusal(err):
 		i.verdicts.note(kind, false, silentRefusals)
-		i.reportDistrust(to, false)
+		i.reportDistrust(to)
 	case !i.verdicts.note(kind, false, 1).accepted:
-		i.reportDistrust(to, false)
+		i.reportDistrust(to)
 	}
 }
 
@@ -96,8 +96,8 @@ func isRefusal(err error) bool {
 		alert.Op == "local error" && strings.Contains(alert.Err.Error(), "bad record MAC"))
 }
 
-func (i *Interceptor) reportDistrust(to target, passed bool) {
-	if i.options.Distrusted == nil {
+func (i *Interceptor) reportDistrust(to target) {
+	if i.options.Missed == nil {
 		return
 	}
 	var names []string
@@ -107,5 +107,5 @@ func (i *Interceptor) reportDistrust(to target, passed bool) {
 		}
 	}
 	slices.Sort(names)
-	i.options.Distrusted(to.host, to.port, slices.Compact(names), passed)
+	i.options.Missed(Miss{Host: to.host, Port: to.port, Secrets: slices.Compact(names), Distrusted: true})
 }

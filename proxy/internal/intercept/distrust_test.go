@@ -26,14 +26,14 @@ func greetingOf(config *tls.Config) (hello *tls.ClientHelloInfo) {
 func TestAClientWithItsOwnRootsPassesNextTime(t *testing.T) {
 	reports := make(chan string, 8)
 	r := newRig(t, false, false, func(http.ResponseWriter, *http.Request) {}, withSecrets(token, elsewhere), func(o *Options) {
-		o.Distrusted = func(host string, _ uint16, names []string, passed bool) { reports <- fmt.Sprintln(host, names, passed) }
+		o.Missed = func(m Miss) { reports <- fmt.Sprintln(m.Host, m.Secrets, m.Distrusted) }
 	})
 	refuse := func(config *tls.Config) {
 		if conn, err := tls.Dial("tcp", r.address, config); err == nil {
 			conn.Close()
 			t.Fatal("it accepted the certificate")
 		}
-		same(t, "the report", <-reports, host+" [TOKEN] false\n")
+		same(t, "the report", <-reports, host+" [TOKEN] true\n")
 	}
 	pinned := &tls.Config{ServerName: host, RootCAs: x509.NewCertPool(), NextProtos: []string{"http/1.1"}}
 	same(t, "before any refusal", r.Passes(greetingOf(pinned), host, 443), false)

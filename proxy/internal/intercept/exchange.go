@@ -86,9 +86,9 @@ func (e *exchange) rewrite(r *httputil.ProxyRequest) {
 	if echoes := append(u.weakEchoes(), u.echoes...); len(echoes) > 0 {
 		e.masker = e.masker.with(echoes)
 	}
-	if tell := e.interceptor.options.Unswapped; tell != nil {
+	if tell := e.interceptor.options.Missed; tell != nil {
 		if names := u.unswapped(out); len(names) > 0 {
-			tell(e.to.host, e.to.port, names)
+			tell(Miss{Host: e.to.host, Port: e.to.port, Secrets: names})
 		}
 	}
 	e.swapped = slices.Sorted(slices.Values(u.names))

@@ -79,12 +79,18 @@ type Options struct {
 	Swapped func(host string, port uint16, names []string)
 	// Untrusted hears of each server whose certificate failed.
 	Untrusted func(host string, port uint16, reason, hint string)
-	// Distrusted, if set, hears of each client that refused the CA, or that passed for that reason.
-	// names are the secrets bound to the host.
-	Distrusted func(host string, port uint16, names []string, passed bool)
-	// Unswapped, if set, hears of fakes in a request's header or query that went out as they were,
-	// since they are not bound to that host, or not to that place.
-	Unswapped func(host string, port uint16, names []string)
+	// Missed may be nil.
+	Missed func(Miss)
+}
+
+// Miss is a connection or a request whose fakes stayed fakes.
+type Miss struct {
+	Host    string
+	Port    uint16
+	Secrets []string
+	// Distrusted says that the client refused the CA, and Secrets are then those bound to the host.
+	// Otherwise they stood in a header or the query, and are not bound to that host or that place.
+	Distrusted bool
 }
 
 // Interceptor serves one sandbox, and shares no upstream connection with another.

@@ -16,7 +16,7 @@ func TestAFakeIsSwappedOnlyInItsPlaces(t *testing.T) {
 		_, password, _ := r.BasicAuth()
 		seen <- fmt.Sprintln(r.Header.Get("X-Api-Key"), r.Header.Get("X-Note"), password, r.URL.RawQuery)
 	}, withSecrets(placed, elsewhere), func(o *Options) {
-		o.Unswapped = func(_ string, _ uint16, names []string) { unswapped <- names }
+		o.Missed = func(m Miss) { unswapped <- m.Secrets }
 	})
 	fake := token.Fake
 	req := request("GET", fmt.Sprintf("/?key=%s&note=%[1]s&x=key=%[1]s&other=%s", fake, elsewhere.Fake), nil, "X-Api-Key", fake, "X-Note", fake)

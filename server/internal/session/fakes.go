@@ -7,9 +7,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/parcai/parcai/internal/hostrule"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/secrets"
+	"github.com/parcai/parcai/proxy"
 )
 
 // maskInput fakes the secrets in a command's variables and in the copies of the user's settings.
@@ -63,12 +65,23 @@ func portsOf(known []secrets.Secret) (ports []uint16) {
 	return ports
 }
 
-// swaps knows when each secret was last sent, by its name.
-type swaps struct{ times sync.Map }
+// swaps knows when each secret was last sent, and when it last missed its swap, by its name.
+type swaps struct{ times, misses sync.Map }
+
+type miss struct {
+	proxy.Miss
+	at time.Time
+}
 
 func (s *swaps) note(names []string) {
 	for _, name := range names {
 		s.times.Store(name, time.Now())
+	}
+}
+
+func (s *swaps) noteMiss(m proxy.Miss) {
+	for _, name := range m.Secrets {
+		s.misses.Store(name, miss{m, time.Now()})
 	}
 }
 
@@ -79,6 +92,10 @@ func (s *swaps) describe(known []secrets.Secret, since time.Time) []plan.Fake {
 		fakes[i] = plan.Fake{
 			Name: secret.Name, Value: secret.Fake, Hosts: secret.Hosts, Why: secret.Unswappable, Target: secret.Target,
 			Bindable: secret.Bindable(), Swapped: sent && last.(time.Time).After(since),
+		}
+		stored, _ := s.misses.Load(secret.Name)
+		if m, _ := stored.(miss); m.at.After(since) {
+			fakes[i].MissedAt, fakes[i].Distrusted = hostrule.Rule{Host: m.Host, Port: m.Port}, m.Distrusted
 		}
 	}
 	return fakes
