@@ -83,18 +83,19 @@ func TestDoctorProvesEveryGuaranteeOutsideAProject(t *testing.T) {
 
 func TestDoctorCopesWithAnyConfiguration(t *testing.T) {
 	t.Parallel()
-	const noFilter = "filter_refuses:not_checked filter_allows:not_checked"
+	const noSwap = "swap:not_checked"
+	const offline = "filter_refuses:not_checked filter_allows:not_checked " + noSwap + " push:not_checked"
 	for name, test := range map[string]struct{ config, want string }{
-		"no network": {`{"network": false}`, noFilter},
-		"allowlist":  {`{"network": {"allowlist": ["example.test"], "ask": true}}`, "filter_allows:not_checked"},
-		"blocklist":  {`{"network": {"blocklist": ["example.test"], "upstream_proxy": "http://127.0.0.1:1"}}`, ""},
-		"ca_file":    {`{"network": {"blocklist": ["example.test"], "ca_file": "~/ca.pem"}}`, noFilter},
-		"masking":    {`{"secrets": true, "clone": "copy"}`, ""},
+		"no network": {`{"network": false}`, offline},
+		"allowlist":  {`{"network": {"allowlist": ["example.test"], "ask": true}}`, "filter_allows:not_checked " + noSwap},
+		"blocklist":  {`{"network": {"blocklist": ["example.test"], "upstream_proxy": "http://127.0.0.1:1"}}`, noSwap},
+		"ca_file":    {`{"network": {"blocklist": ["example.test"], "ca_file": "~/ca.pem"}}`, offline},
+		"masking":    {`{"secrets": true, "clone": "copy"}`, noSwap},
 		"on_exit":    {`{"on_exit": "apply", "toolchains": false, "verbose": true}`, ""},
 		"review":     {`{"review": {"enabled": true, "base_url": "http://127.0.0.1:1/v1", "model": "m"}}`, ""},
 		"allow rule": {`{"commands": [{"match": "*", "action": "allow"}]}`, ""},
 		"ask rule":   {`{"commands": [{"match": "*", "action": "ask"}]}`, ""},
-		"deny":       {`{"deny": [".env"]}`, "mask_file:not_checked"},
+		"deny":       {`{"deny": [".env"]}`, "mask_default:not_checked mask_file:not_checked"},
 		"rw":         {`{"rw": ["~"]}`, "write_outside:not_checked"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -199,6 +200,10 @@ func (s sham) GetDaemon(context.Context, *parcaiv1.GetDaemonRequest) (*parcaiv1.
 
 func (sham) ListSessions(context.Context, *parcaiv1.ListSessionsRequest) (*parcaiv1.ListSessionsResponse, error) {
 	return &parcaiv1.ListSessionsResponse{}, nil
+}
+
+func (sham) Secrets(context.Context, *parcaiv1.SecretsRequest) (*parcaiv1.SecretsResponse, error) {
+	return &parcaiv1.SecretsResponse{Masking: true}, nil
 }
 
 func (sham) Exec(stream parcaiv1.Parcai_ExecServer) error {

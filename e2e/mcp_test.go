@@ -299,8 +299,8 @@ func TestMCPShowsNothingThatOthersStagedPastItsFlags(t *testing.T) {
 	t.Parallel()
 	const secret = "k7Qw2zR9vLx4Tn8bYp3Hs6Jd"
 	w := rig.New(t)
-	w.Write(w.State+"/config.json", `{"secrets": false}`)
-	w.Write(".env", "API_TOKEN="+secret+"\n")
+	// By default, an app's own signing key stays real.
+	w.Write(".env", "JWT_SECRET="+secret+"\n")
 	w.Run("exec", "-c", "echo MORE=1 >>.env; echo plain >open")
 	c := serveMCP(t, w)
 	r := c.call("diff", nil)

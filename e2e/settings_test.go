@@ -84,6 +84,8 @@ func TestToolsGetTheirSettingsWithoutCredentials(t *testing.T) {
 			w := rig.New(t)
 			w.Env = append(w.Env, "https_proxy=http://127.0.0.1:1", "no_proxy=127.0.0.1")
 			w.Write(".parcai.json", "")
+			// By default a login for plain http on this machine stays real.
+			w.Write(w.State+"/config.json", `{"secrets": false}`)
 			for name, content := range c.project {
 				w.Write(name, content)
 			}

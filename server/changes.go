@@ -106,7 +106,7 @@ func (s *service) Diff(request *parcaiv1.DiffRequest, stream parcaiv1.Parcai_Dif
 		if diff, err = prepare(paths); err != nil {
 			return err
 		}
-		return checkReader(reader, t.Project, diff.Paths(), c.Masks())
+		return checkReader(reader, t.Project, diff.Paths(), c.Masking())
 	})
 	s.deliver(t, notices, func(notice *parcaiv1.Notice) error {
 		return stream.Send(&parcaiv1.DiffResponse{Notices: []*parcaiv1.Notice{notice}})
@@ -234,8 +234,8 @@ func (s *service) Timeline(ctx context.Context, request *parcaiv1.TimelineReques
 // reader's. The paths are relative to the project.
 func checkReader(reader policy.Policy, project string, paths []string, masking bool) error {
 	if len(paths) > 0 && reader.Secrets && !masking {
-		return problem.New("these changes were staged without masking, so their patch could show real secrets").
-			Hint("masking begins with the first command; run one, then ask again")
+		return problem.New("these changes were staged without --secrets, so their patch could show real secrets").
+			Hint("that masking begins with the first command; run one, then ask again")
 	}
 	for _, denied := range reader.Deny {
 		resolved, link := command.ResolveLinks(denied.Path), filepath.Join(command.ResolveLinks(filepath.Dir(denied.Path)), filepath.Base(denied.Path))

@@ -124,3 +124,13 @@ func TestNamesThatMaskingJudgesOtherwise(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAdministratorsMaskingHoldsForPassedVariables(t *testing.T) {
+	var in Input
+	in.Policy.Env = []string{"API_TOKEN"}
+	for _, in.Policy.MaskingForcedBy = range []string{"", "/etc/parcai/config.json"} {
+		if got := in.PassesReal("API_TOKEN=value", false); got != (in.Policy.MaskingForcedBy == "") {
+			t.Errorf("forced by %q, it passes: %t", in.Policy.MaskingForcedBy, got)
+		}
+	}
+}

@@ -34,10 +34,11 @@ var (
 )
 
 // PassesReal reports a variable that default masking leaves alone: one that the policy sets or
-// passes, which is the user's wish, or a proxy's, which WithProxy replaces.
+// passes, unless the administrator forces masking, or a proxy's, which WithProxy replaces.
 func (in Input) PassesReal(setting string, ofPolicy bool) bool {
 	name, _, _ := strings.Cut(setting, "=")
-	return !in.Policy.Secrets && (ofPolicy || slices.Contains(in.Policy.Env, name) || isProxySetting(name))
+	wished := in.Policy.MaskingForcedBy == "" && (ofPolicy || slices.Contains(in.Policy.Env, name))
+	return !in.Policy.Secrets && (wished || isProxySetting(name))
 }
 
 // withholds reports whether the value of one of the caller's variables stays outside.

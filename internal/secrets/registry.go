@@ -54,16 +54,12 @@ func (s site) isTheUsers(from *source) bool {
 	})
 }
 
-// withLoans returns a secret with the registries that borrow it.
+// withLoans returns a secret with the registries that borrow it. A loan never makes it stay real.
 func withLoans(l learned, sources []*source) learned {
-	sites := lent(l, sources)
-	for _, s := range sites {
+	for _, s := range lent(l, sources) {
 		if s.protocol == https {
 			l.hosts = append(slices.Clip(l.hosts), s.rule())
 		}
-	}
-	if l.lendable && areLocal(sites) {
-		l.verdict = verdict{local: isLoopback}
 	}
 	return l
 }

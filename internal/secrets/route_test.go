@@ -264,3 +264,11 @@ func TestGitConfig(t *testing.T) {
 		t.Error("a remote's token follows it to another host")
 	}
 }
+
+func TestALoanToThisMachineLeavesTheTokenAFake(t *testing.T) {
+	v := openAuto(t)
+	mask(t, v, "x/.npmrc", "//localhost/:_authToken=${NPM_TOKEN}\n")
+	if masked, err := v.MaskEnv([]string{"NPM_TOKEN=" + body}); err != nil || strings.Contains(masked[0], body) {
+		t.Errorf("got %q, %v", masked, err)
+	}
+}

@@ -12,7 +12,7 @@ import (
 type standIn struct{ source, name string }
 
 // Stand returns the fake for a credential from outside the project, and binds it to
-// hosts. It takes the place of an earlier value of that source and name. It returns
+// hosts, of which a plain http server has none. It takes the place of an earlier value of that source and name. It returns
 // the value itself if that is unmasked, or has no character that could differ.
 // A value that is a fake already stays that fake, and its real value is bound.
 func (v *Vault) Stand(source, name, value string, hosts []hostrule.Rule) (fake string, err error) {
@@ -26,7 +26,7 @@ func (v *Vault) Stand(source, name, value string, hosts []hostrule.Rule) (fake s
 			return value, nil
 		}
 		f := finding{text: literal(value, 0, len(value)), name: name, key: name[strings.LastIndexByte(name, ':')+1:], secret: value}
-		f.hosts = slices.Clone(hosts)
+		f.hosts, f.unswappable = slices.Clone(hosts), isPlainHTTP
 		if s, err = v.learn(value, []finding{f}); err != nil {
 			return "", err
 		}
