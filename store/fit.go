@@ -47,6 +47,11 @@ func (e Entry) fitted() Entry {
 		a.Subject, a.Title = cut(a.Subject, MaxText), cut(a.Title, maxSentence)
 		e.Approval = &a
 	}
+	if e.Effect != nil {
+		f := *e.Effect
+		f.What, f.Host, f.Command = cut(f.What, maxSentence), cut(f.Host, maxName), cut(f.Command, maxPath)
+		e.Effect = &f
+	}
 	if e.Step != nil {
 		s := *e.Step
 		s.Label = cut(s.Label, maxPath)

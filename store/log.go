@@ -29,10 +29,11 @@ type Entry struct {
 	Command  *CommandRecord   `json:"command,omitempty"`
 	Approval *ApprovalRecord  `json:"approval,omitempty"`
 	Step     *StepRecord      `json:"step,omitempty"`
+	Effect   *EffectRecord    `json:"effect,omitempty"`
 }
 
 func (e Entry) isRecord() bool {
-	return e.Command != nil || e.Approval != nil || e.Step != nil || e.Network != nil && e.Network.Brokered
+	return e.Command != nil || e.Approval != nil || e.Step != nil || e.Effect != nil || e.Network != nil && e.Network.Brokered
 }
 
 // NetworkDecision is the proxy's answer to a connection or a request.

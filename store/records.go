@@ -55,6 +55,34 @@ type ApprovalRecord struct {
 	PID        int    `json:"pid,omitempty"`
 }
 
+// EffectKind is what a remote effect does. The values are stored.
+type EffectKind string
+
+// The kinds of remote effect.
+const (
+	Push    EffectKind = "push"
+	Publish EffectKind = "publish"
+	Delete  EffectKind = "delete"
+)
+
+// EffectRecord is a change to another machine that the daemon sent for a command, or refused to.
+type EffectRecord struct {
+	Kind EffectKind `json:"kind"`
+	// What is the consequence, and completes "a command ...".
+	What string `json:"what"`
+	// Host is "" for a remote in a folder.
+	Host string `json:"host,omitempty"`
+	// Sent says that it was let through. The server may still have turned it down.
+	Sent bool `json:"sent"`
+	// By is who said yes or no, or why nobody did, and PID is the process that answered.
+	By  string `json:"by,omitempty"`
+	PID int    `json:"pid,omitempty"`
+	// WithCommand says that the yes was to the command, before it started.
+	WithCommand bool `json:"with_command,omitempty"`
+	// Command has a line for each that ran in the sandbox at the time.
+	Command string `json:"command,omitempty"`
+}
+
 // StepRecord is an action on staged changes, such as an apply or an undo.
 type StepRecord struct {
 	Action string `json:"action"`

@@ -41,6 +41,7 @@ const (
 	ByWatcher       = "watcher"
 	ByFlag          = "--yes"
 	ByEarlierAnswer = "earlier answer"
+	ByRule          = "rule"
 	ByModel         = "model"
 	ByNobody        = "nobody"
 	ByTimeout       = "timeout"
