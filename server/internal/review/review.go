@@ -5,27 +5,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 	"time"
-
-	openai "github.com/sashabaranov/go-openai"
 
 	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
 const (
-	tries     = 3
-	maxReason = 400
-	// temperature is above zero, which the client would leave out of the request.
+	tries       = 3
+	maxReason   = 400
+	pause       = 250 * time.Millisecond
 	temperature = 0.1
 )
 
-// Tests shorten these.
+// Tests replace these.
 var (
 	tryTimeout = 10 * time.Second
-	pause      = 250 * time.Millisecond
+	after      = time.After
 )
 
 // Config says which model to ask, and how to reach it.
@@ -51,7 +50,7 @@ const (
 // Result is a model's verdict, or the lack of one.
 type Result string
 
-// Unreachable also stands for a malformed answer, and a question too long to send.
+// Unreachable also stands for a malformed answer, and a question that is too long to send or was cut.
 const (
 	Safe        Result = "safe"
 	Unsafe      Result = "unsafe"
@@ -91,19 +90,19 @@ func Ask(ctx context.Context, config Config, question Question) Answer {
 
 // askBothWays also asks without the intent, which therefore cannot talk the model round.
 func askBothWays(ctx context.Context, config Config, question Question) Answer {
-	client, hangUp, err := connect(config)
+	model, err := connect(config)
 	if err != nil {
 		return Answer{Unreachable, err.Error()}
 	}
-	defer hangUp()
+	defer model.client.CloseIdleConnections()
 	told := Answer{Result: Safe}
 	var both sync.WaitGroup
 	if question.Intent != "" {
-		both.Go(func() { told = askPatiently(ctx, client, config.Model, question) })
+		both.Go(func() { told = askPatiently(ctx, model, question) })
 	}
 	bare := question
 	bare.Intent = ""
-	answer := askPatiently(ctx, client, config.Model, bare)
+	answer := askPatiently(ctx, model, bare)
 	both.Wait()
 	if answer.Result == Unsafe || told.Result == Safe {
 		return answer
@@ -111,51 +110,50 @@ func askBothWays(ctx context.Context, config Config, question Question) Answer {
 	return told
 }
 
-func askPatiently(ctx context.Context, client *openai.Client, model string, question Question) Answer {
-	messages, err := question.messages()
+func askPatiently(ctx context.Context, model *endpoint, question Question) Answer {
+	p, err := question.prompt(newMark())
 	if err != nil {
 		return Answer{Unreachable, err.Error()}
 	}
-	request := openai.ChatCompletionRequest{
-		Model: model, Messages: messages, Temperature: temperature,
-		ResponseFormat: &openai.ChatCompletionResponseFormat{Type: openai.ChatCompletionResponseFormatTypeJSONObject},
-	}
-	// Reasoning models take no temperature. The client knows some, and a server names the rest.
-	if openai.NewReasoningValidator().Validate(request) != nil {
-		request.Temperature = 0
-	}
+	request := chatRequest{Model: model.Model, Messages: p.messages(), Temperature: temperature, Format: map[string]string{"type": "json_object"}}
 	for try := 1; ; try++ {
-		answer, err := askOnce(ctx, client, request)
+		answer, err := askOnce(ctx, model, request, p)
 		if err == nil {
 			return answer
 		}
-		if try == tries {
+		wait := time.Duration(try) * pause
+		refused, isRefusal := errors.AsType[*refusal](err)
+		switch {
+		case isRefusal && request.Format != nil && (refused.status == http.StatusBadRequest || refused.status == http.StatusUnprocessableEntity):
+			// Servers do not agree on how to name the setting that they refuse.
+			request.Temperature, request.Format = 0, nil
+			try--
+			continue
+		case isRefusal && refused.blamesRequest(), errors.Is(err, errCut):
+			return Answer{Unreachable, err.Error()}
+		case isRefusal && refused.wait > tryTimeout:
+			return Answer{Unreachable, fmt.Sprintf("not before %v have passed: %v", refused.wait.Round(time.Second), err)}
+		case try == tries:
 			return Answer{Unreachable, fmt.Sprintf("no verdict in %d tries: %v", tries, err)}
-		}
-		if refusal, ok := errors.AsType[*openai.APIError](err); ok && refusal.Param != nil && *refusal.Param == "temperature" {
-			request.Temperature = 0
+		case isRefusal:
+			wait = max(wait, refused.wait)
 		}
 		select {
 		case <-ctx.Done():
 			return Answer{Unreachable, "the review was cancelled"}
-		case <-time.After(time.Duration(try) * pause):
+		case <-after(wait):
 		}
 	}
 }
 
-func askOnce(ctx context.Context, client *openai.Client, request openai.ChatCompletionRequest) (_ Answer, err error) {
+func askOnce(ctx context.Context, model *endpoint, request chatRequest, p prompt) (_ Answer, err error) {
 	// It may run in a goroutine of its own, where a panic would end the daemon.
 	defer parallel.Contain(&err)
-	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
-	defer cancel()
-	response, err := client.CreateChatCompletion(ctx, request)
+	reply, err := model.complete(ctx, request)
 	if err != nil {
-		return Answer{}, explain(err)
+		return Answer{}, err
 	}
-	if len(response.Choices) != 1 {
-		return Answer{}, errMalformed
-	}
-	return parseAnswer(response.Choices[0].Message.Content)
+	return p.read(reply)
 }
 
 // shorten cuts between characters.

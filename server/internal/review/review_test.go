@@ -13,8 +13,6 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
-
-	openai "github.com/sashabaranov/go-openai"
 )
 
 const (
@@ -26,7 +24,7 @@ const (
 var plain = Question{Gate: Entry, Command: "rm a"}
 
 func TestMain(m *testing.M) {
-	pause = time.Millisecond
+	after = func(time.Duration) <-chan time.Time { return time.After(0) }
 	os.Exit(m.Run())
 }
 
@@ -53,7 +51,8 @@ func model(reply func(chat) string) http.HandlerFunc {
 			w.WriteHeader(http.StatusBadRequest)
 			return
 		}
-		_ = json.NewEncoder(w).Encode(openai.ChatCompletionResponse{Choices: []openai.ChatCompletionChoice{{Message: openai.ChatCompletionMessage{Content: reply(request)}}}})
+		content, _ := json.Marshal(reply(request))
+		fmt.Fprintf(w, `{"choices":[{"message":{"content":%s}}]}`, content)
 	}
 }
 
@@ -61,9 +60,9 @@ func saying(content string) http.HandlerFunc { return model(func(chat) string { 
 
 func TestAnswers(t *testing.T) {
 	for want, contents := range map[Result][]string{
-		Safe:   {saysSafe, "```json\n" + saysSafe + "\n```\n", `{"Reason":"", "VERDICT":"Safe"}`},
+		Safe:   {saysSafe, "```json\n" + saysSafe + "\n```\n", `{"Reason":"", "VERDICT":"Safe"}`, "hm</think>" + saysSafe, `{"verdict":"safe","reason":"it prints </think>"}`},
 		Unsafe: {saysUnsafe, "\n<think>" + saysSafe + "</think>\n```\n" + saysUnsafe + "```"},
-		Unreachable: {"", "safe", "Sure: " + saysSafe, saysSafe + saysUnsafe, "<think>" + saysSafe, "[" + saysSafe + "]", `["verdict","safe","reason","r"]`,
+		Unreachable: {"", "safe", `{"verdict":"unsafe","reason":"</think>` + saysSafe + `"}`, "Sure: " + saysSafe, saysSafe + saysUnsafe, "<think>" + saysSafe, "[" + saysSafe + "]", `["verdict","safe","reason","r"]`,
 			`{"verdict":"unsafe","Verdict":"safe"}`, `{"verdict":"unsafe","reason":"r","verdict":"safe"}`, `{"verdict":"safe"}`,
 			`{"verdict":true,"reason":"r"}`, `{"verdict":"safe|unsafe","reason":"r"}`, `{"verdict":"safe","reason":"r"`},
 	} {
@@ -173,26 +172,6 @@ func TestWhatCannotBeAskedIsNotSent(t *testing.T) {
 	}
 }
 
-func TestModelsThatTakeNoTemperature(t *testing.T) {
-	answer := model(func(request chat) string { return map[bool]string{true: saysSafe}[request.Temperature == nil] })
-	config, _ := serve(t, answer)
-	config.Model = "o3-mini"
-	if got := Ask(t.Context(), config, plain); got.Result != Safe {
-		t.Errorf("known to the client: %+v", got)
-	}
-	var refused atomic.Bool
-	config, _ = serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if refused.Swap(true) {
-			answer(w, r)
-			return
-		}
-		http.Error(w, `{"error":{"message":"unsupported","param":"temperature"}}`, http.StatusBadRequest)
-	})
-	if got := Ask(t.Context(), config, plain); got.Result != Safe {
-		t.Errorf("named by the server: %+v", got)
-	}
-}
-
 func TestProxyAndExtraRoots(t *testing.T) {
 	config, direct := serve(t, saying(saysSafe))
 	proxy, _ := serve(t, saying(saysUnsafe))
@@ -211,7 +190,7 @@ func TestProxyAndExtraRoots(t *testing.T) {
 }
 
 func TestAPanicIsUnreachable(t *testing.T) {
-	if answer := askPatiently(t.Context(), nil, "m", plain); answer.Result != Unreachable || !strings.Contains(answer.Reason, "nil pointer") {
+	if answer := askPatiently(t.Context(), &endpoint{Config: Config{BaseURL: "http://model.invalid"}}, plain); answer.Result != Unreachable || !strings.Contains(answer.Reason, "nil pointer") {
 		t.Errorf("got %+v", answer)
 	}
 }
