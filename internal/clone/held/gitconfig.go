@@ -2,6 +2,7 @@ package held
 
 import (
 	"fmt"
+	"net/url"
 	"path"
 	"regexp"
 	"slices"
@@ -68,8 +69,8 @@ func matching(pattern func() *regexp.Regexp) func(string) bool {
 	return func(value string) bool { return pattern().MatchString(value) }
 }
 
-func isPlainURL(url string) bool {
-	return !strings.HasPrefix(url, "-") && (!anyTransport().MatchString(url) || ownTransport().MatchString(url))
+func isPlainURL(address string) bool {
+	return !strings.HasPrefix(address, "-") && (!anyTransport().MatchString(address) || ownTransport().MatchString(address))
 }
 
 // configReason holds a config in which a key with a doubtful value has changed.
@@ -97,7 +98,49 @@ func configReason(c Change, content []byte) string {
 		}
 		return fmt.Sprintf("sets %.60s, which is not known to be harmless", name)
 	}
-	return ""
+	return unless(!addsServer(c, settings), "adds a remote on another server, which your git logins would then go to")
+}
+
+// addsServer looks only at the project's own repository, whose remotes say where the daemon takes the user's logins.
+func addsServer(c Change, settings []gitfile.Setting) bool {
+	name := fold(c.Path)
+	if !strings.HasPrefix(name, ".git/") || strings.HasPrefix(name, ".git/modules/") {
+		return false
+	}
+	known := serversOf(oldSettings(c))
+	return slices.ContainsFunc(serversOf(settings), func(server string) bool { return !slices.Contains(known, server) })
+}
+
+func serversOf(settings []gitfile.Setting) (servers []string) {
+	for _, s := range settings {
+		if s.Section != "remote" || s.Key != "url" && s.Key != "pushurl" {
+			continue
+		}
+		if server := serverOf(s.Value); server != "" {
+			servers = append(servers, server)
+		}
+	}
+	return servers
+}
+
+// serverOf returns a URL's host and port, or "" for a folder. An odd URL is a server of its own.
+func serverOf(address string) string {
+	before, _, hasColon := strings.Cut(address, ":")
+	switch {
+	case strings.HasPrefix(address, "file://"):
+		return ""
+	case strings.Contains(address, "://"):
+		parsed, err := url.Parse(address)
+		if err != nil || parsed.Host == "" {
+			return address
+		}
+		return strings.ToLower(parsed.Host)
+	case !hasColon || strings.Contains(before, "/"):
+		return ""
+	case strings.Contains(before, "["):
+		return address
+	}
+	return strings.ToLower(before[strings.LastIndex(before, "@")+1:])
 }
 
 // bareConfigReason judges a file that makes its folder a repository as soon as a

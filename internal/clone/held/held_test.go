@@ -106,7 +106,7 @@ func TestContentDecides(t *testing.T) {
 				"[remote.a]url=ext::x", "[remote.a]url=mine://x", "[remote.a]url=ssh://-oX", `[remote "ext::x"]fetch=a`, "[branch.a]remote=ext::x",
 				"[submodule.a]update=!x", `[url "ext::x"]insteadOf=https:`, "[filter.a]clean=x", "[brand]new=key", "[core", "[user \"\x00\"]name=x",
 			},
-			free: []string{"", "[user]name=!x", "[remote.a]url=git@example.test:a/b", "[remote.a]url=ssh://[::1]/a", "[alias]st=status -sb", "[core]fsmonitor=false"},
+			free: []string{"", "[user]name=!x", "[remote.a]url=../a", "[submodule.a]url=git@example.test:a/b", "[submodule.a]url=ssh://[::1]/a", "[alias]st=status -sb", "[core]fsmonitor=false"},
 		},
 	} {
 		for _, content := range slices.Concat(test.held, test.free) {
@@ -132,6 +132,25 @@ func TestOnlyChangedSettingsCount(t *testing.T) {
 	} {
 		if got := Reason(Change{Path: ".git/config", Old: text(test.before), New: text(test.after)}); got != test.want {
 			t.Errorf("%q to %q: got %q, want %q", test.before, test.after, got, test.want)
+		}
+	}
+}
+
+func TestARemoteOnAnotherServerIsHeld(t *testing.T) {
+	const before = "[remote.origin]url=git@forge.test:a/b\n"
+	for added, want := range map[string]bool{
+		"url=https://me@Forge.test/c/d": false, "pushurl=forge.test:c": false, "url=file:///srv/a": false,
+		"url=https://else.test/a": true, "pushurl=else.test:a": true, "url=https://forge.test:8443/a": true, "url=git://else.test/a": true,
+		"url=https://forge.test@else.test/a": true, "url=https://else.test?@forge.test/a": true, "url=[forge.test:2222]:a": true,
+	} {
+		change := Change{Path: ".git/config", Old: text(before), New: text(before + "[remote.new]" + added)}
+		if got := Reason(change); (got != "") != want {
+			t.Errorf("%s: got %q", added, got)
+		}
+		for _, change.Path = range []string{".git/modules/lib/config", "deps/lib/.git/config"} {
+			if got := Reason(change); got != "" {
+				t.Errorf("%s in %s: got %q", added, change.Path, got)
+			}
 		}
 	}
 }

@@ -59,7 +59,7 @@ func TestOrdinaryGitWorkIsNotHeld(t *testing.T) {
 		git init -q -b main origin; cd origin; echo 1 >f; git add f; git commit -m one; git branch config; git branch hooks/fix; cd ..
 		git clone origin p; cd p
 		git clone --depth 1 "file://$PWD/../origin" vendor/shallow; git init --object-format=sha256 fresh
-		git config user.name Me; git remote add upstream git@example.test:a/b.git; git branch --track topic origin/config
+		git config user.name Me; git remote add upstream ../upstream.git; git branch --track topic origin/config
 		for name in lib/sub hooks tools/hooks config; do git submodule add ../origin $name; done; git commit -m modules
 		git worktree add trees/hooks; git -C trees/hooks submodule update --init; git -C trees/hooks sparse-checkout set lib
 		git -C lib/sub worktree add "$PWD/trees/sub"; git -C hooks fetch; git -C hooks commit --allow-empty -m two

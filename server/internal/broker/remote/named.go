@@ -49,7 +49,20 @@ func named(host *broker.Host, depth int) []remote {
 	if host.Git.GitDir == "" {
 		return nil
 	}
-	return (&repository{host.Git, host.Project, host.Settings}).remotes(host, depth)
+	project := &repository{host.Git, host.Project, host.Settings}
+	return onKnownServers(project.remotes(host, depth), project)
+}
+
+// onKnownServers drops the submodules that lie on a server where the project has no remote. A command can
+// add those unasked, whereas an apply holds a new server among the project's remotes, and any LFS server.
+func onKnownServers(all []remote, project *repository) []remote {
+	known := map[string]bool{}
+	for _, r := range all {
+		if r.of == project && r.name != "" {
+			known[r.identity().authority()] = true
+		}
+	}
+	return slices.DeleteFunc(all, func(r remote) bool { return r.transport != inFolder && !r.lfs && !known[r.identity().authority()] })
 }
 
 // identify returns the named remote at an address, or else one that has only that.

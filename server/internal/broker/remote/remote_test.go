@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -137,5 +139,26 @@ func TestLFSOverSSHUploadsOnlyAfterAYes(t *testing.T) {
 		if passed.String() != want || (err == nil) != yes || box.asked != 1 {
 			t.Errorf("after %d answers of %t, %q passed: %v", box.asked, yes, &passed, err)
 		}
+	}
+}
+
+func TestASubmoduleIsNamedOnlyOnAServerOfTheProjects(t *testing.T) {
+	project := t.TempDir()
+	for name, content := range map[string]string{
+		".git/config":              "[remote.origin]url=git@forge.test:app\n[submodule.b]url=https://else.test/b",
+		".gitmodules":              "[submodule.a]path=a\nurl=https://forge.test/a\n[submodule.c]url=https://forge.test:8443/c",
+		".git/modules/a/config":    "[remote.origin]url=else.test:a",
+		".git/modules/a/HEAD":      "",
+		".git/modules/a/objects/x": "",
+	} {
+		path := filepath.Join(project, name)
+		if os.MkdirAll(filepath.Dir(path), 0o755) != nil || os.WriteFile(path, []byte(content), 0o644) != nil {
+			t.Fatal("cannot write", name)
+		}
+	}
+	host := &broker.Host{Project: project, Home: project, Git: gitfile.Layout{GitDir: project + "/.git", CommonDir: project + "/.git"}}
+	host.Load(&broker.Files{})
+	if got := fmt.Sprint(named(host, allSubmodules)); got != "[origin origin https://forge.test/a]" {
+		t.Errorf("got %s", got)
 	}
 }
