@@ -63,7 +63,7 @@ func (s *Session) planBrokers(input *plan.Input) {
 	access.granted = relpath.Outermost(slices.Concat(access.granted, host.Granted))
 	host.OnceGranted, host.Closed = access.granted, sync.OnceValue(func() []string { return closedPaths(asked.ForOneCommand()) })
 	host.Load(&access.files)
-	s.pool.user, access.wiring = host, access.learned.Wire(host)
+	s.pool.user, access.wiring = host, access.learned.Wire(host, host.Writable)
 	input.Git.Proxied = access.wiring.Proxied() && !input.Policy.NoNetwork
 	if file := access.wiring.CAFile; file != "" && input.Git.Proxied && environ.Get(input.Environ, "GIT_SSL_CAINFO") == "" {
 		// The proxy checks the server in git's place, so it has to trust what git does.

@@ -44,6 +44,10 @@ func (b *Broker) decide(ctx context.Context, covers func(*consent) bool, questio
 	case err != nil:
 		return err
 	case answer.Yes && given != nil:
+		if answer.By == inbox.ByEarlierAnswer {
+			// Nobody has seen this push.
+			given.extent = min(given.extent, toUpload)
+		}
 		b.consents.add(given)
 		return nil
 	case answer.Yes:
@@ -121,17 +125,19 @@ func (b *Broker) approvePush(ctx context.Context, r remote, request push.Request
 // approveUpload holds a change to a remote's LFS files or locks. Git makes those before it says which refs it pushes.
 func (b *Broker) approveUpload(ctx context.Context, r remote, locks bool) error {
 	all, at := named(b.box.Host(), allSubmodules), r.identity()
-	question := Question{Key: at.String() + " lfs", Subject: r.address.String(), Prompt: inbox.Prompt{
-		Kind: inbox.Push, Title: "a command uploads LFS files to " + r.String(), Question: "Let it through?", Remember: "LFS files and locks on this remote",
+	question := Question{Key: at.String() + " lfs files", Subject: r.address.String(), Prompt: inbox.Prompt{
+		Kind: inbox.Push, Title: "a command uploads LFS files to " + r.String(), Question: "Let it through?", Remember: "uploads of LFS files to this remote",
 		Details: []string{"a yes also covers the push that they belong to, if that drops nothing", "the remote is " + r.address.String()},
 	}}
 	given := &consent{at: at, Consent: push.Harmless(), extent: toPush, once: true}
+	needed := toUpload
 	if locks {
+		question.Key, question.Prompt.Remember = at.String()+" lfs locks", "LFS locks on this remote"
 		question.Prompt.Title, question.Prompt.Details = "a command changes an LFS lock on "+r.String(), question.Prompt.Details[1:]
-		given.extent = toLock
+		given.extent, needed = toLock, toLock
 	}
 	err := b.decide(ctx, func(c *consent) bool {
-		return c.extent >= given.extent && (c.isFor(r, all) || r.lfs && c.at == address{})
+		return c.extent >= needed && (c.isFor(r, all) || r.lfs && c.at == address{})
 	}, question, given, "pass --yes")
 	if err != nil {
 		b.record(r, err.Error(), "", true)

@@ -35,6 +35,7 @@ type extent uint8
 const (
 	toReach extent = iota
 	toLock
+	toUpload
 	toPush
 )
 

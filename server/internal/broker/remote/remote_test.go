@@ -11,6 +11,7 @@ import (
 
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/server/internal/broker"
+	"github.com/parcai/parcai/server/internal/broker/push"
 	"github.com/parcai/parcai/server/internal/inbox"
 )
 
@@ -160,5 +161,42 @@ func TestASubmoduleIsNamedOnlyOnAServerOfTheProjects(t *testing.T) {
 	host.Load(&broker.Files{})
 	if got := fmt.Sprint(named(host, allSubmodules)); got != "[origin origin https://forge.test/a]" {
 		t.Errorf("got %s", got)
+	}
+}
+
+// remembering is a sandbox whose person has given a lasting yes to each question about LFS.
+type remembering struct {
+	answering
+	keys []string
+}
+
+func (r *remembering) Ask(_ context.Context, question Question) (inbox.Answer, error) {
+	r.keys = append(r.keys, question.Key)
+	return inbox.Answer{Yes: strings.Contains(question.Key, " lfs"), By: inbox.ByEarlierAnswer}, nil
+}
+
+func TestALastingYesToLFSGrantsNoPush(t *testing.T) {
+	box, r := &remembering{}, remote{address: sshAddress("h", 0, "a")}
+	b := New(box, &Session{}, &Consents{})
+	for _, locks := range []bool{true, false, false} {
+		if err := b.approveUpload(t.Context(), r, locks); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if len(box.keys) != 2 || box.keys[0] == box.keys[1] {
+		t.Errorf("the keys are %q", box.keys)
+	}
+	request := push.Request{Updates: []push.Update{{Ref: "refs/heads/new", Effect: push.Creates}}}
+	if _, err := b.approvePush(t.Context(), r, request, ""); err == nil {
+		t.Error("the push went through")
+	}
+}
+
+func TestLFSLeavesTheUsersOwnProxy(t *testing.T) {
+	for proxy, want := range map[string]bool{"": true, "http://corp.test:3128": false} {
+		host := &broker.Host{Settings: gitfile.Settings{gitfile.SettingNamed("http.proxy", proxy)}, Environ: []string{"NO_PROXY=localhost,.corp.test"}}
+		if got := (&Session{lfs: true}).Wire(host, host.Writable).Settings("parcaid", "http://ours"); (len(got) > 0) != want {
+			t.Errorf("with %q: got %v", proxy, got)
+		}
 	}
 }

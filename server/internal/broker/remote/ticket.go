@@ -55,6 +55,9 @@ func (b *Broker) keepTicket(ctx context.Context, t transfer, command *exec.Cmd, 
 	wired := b.wiring.lfs
 	b.mu.Unlock()
 	if !wired {
+		if setting := obstacle(t.Host(), anyServer); setting != "" {
+			return 0, problem.New("the LFS token for %s cannot be used, because of %s", server.host, setting).Hint("run the command with --escalate")
+		}
 		b.session.mu.Lock()
 		defer b.session.mu.Unlock()
 		b.session.lfs = true

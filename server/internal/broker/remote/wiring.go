@@ -38,7 +38,8 @@ type Wiring struct {
 func (a address) site() address { return address{transport: a.transport, host: a.host, port: a.port} }
 
 // Wire looks at the host's repository. It comes before every command, and so runs no program.
-func (s *Session) Wire(host *broker.Host) Wiring {
+// Git needs no daemon for a folder that is inside: one that this command can write.
+func (s *Session) Wire(host *broker.Host, inside func(folder string) bool) Wiring {
 	s.mu.Lock()
 	w := Wiring{sites: slices.Clone(s.sites), lfs: s.lfs, logins: hasLogins(host, host.Settings)}
 	s.mu.Unlock()
@@ -50,15 +51,19 @@ func (s *Session) Wire(host *broker.Host) Wiring {
 		switch {
 		case r.transport == overSSH:
 			w.lfs = w.lfs || r.name == all[0].name && hostpath.Exists(filepath.Join(r.of.CommonDir, "lfs", "objects"))
-		case r.transport == inFolder && r.name != "" && !r.lfs && !host.Writable(r.folder(host)):
+		case r.transport == inFolder && r.name != "" && !r.lfs && !inside(r.folder(host)):
 			w.folders = append(w.folders, r)
 		case r.transport == overHTTPS && (w.logins || r.password != "") && !slices.Contains(w.sites, r.site()) && obstacle(host, r) == "":
 			w.sites = append(w.sites, r.site())
 			w.CAFile = cmp.Or(w.CAFile, host.Expand(httpSetting(r.of.settings, r.address, "sslcainfo")))
 		}
 	}
+	w.lfs = w.lfs && obstacle(host, anyServer) == ""
 	return w
 }
+
+// anyServer stands for the LFS server of an ssh remote, which is not known beforehand.
+var anyServer = remote{address: address{transport: overHTTPS, port: httpsPort}}
 
 // Proxied reports whether git needs the proxy.
 func (w Wiring) Proxied() bool { return len(w.sites) > 0 || w.lfs }
