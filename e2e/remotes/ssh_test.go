@@ -67,6 +67,31 @@ func TestSSHRunsNothingThatACommandChose(t *testing.T) {
 	}
 }
 
+func TestTheHostObeysNothingThatAnEarlierCommandWrote(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	s.serveSSH()
+	s.program(s.Outside+"/planted", canary)
+	s.inside("git init -q; git config core.sshCommand $OUTSIDE/planted; git remote add origin "+s.sshURL("app"), "--in-place").succeeds()
+	s.inside("git fetch", "--in-place").fails().says("passes over .git/config")
+	s.inside("git fetch", "--session", "other").fails().says("does not name")
+	if s.sang() {
+		t.Error("the settings that a command made ran on the host")
+	}
+	s.host("git config --unset core.sshCommand; rm " + s.State + "/unheld/*; mkdir $OUTSIDE/tools")
+	s.inside("git fetch").succeeds()
+
+	for i, entry := range s.Env {
+		s.Env[i] = strings.Replace(entry, "PATH=", "PATH="+s.Outside+"/tools:", 1)
+	}
+	s.inside("true", "--rw", s.Outside+"/tools").succeeds()
+	s.program(s.Outside+"/tools/ssh", canary)
+	s.inside("git fetch").succeeds()
+	if s.sang() {
+		t.Error("a program under an earlier --rw ran on the host")
+	}
+}
+
 func TestSSHGoesByTheUsersSettingsAndTheSandboxsLists(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)

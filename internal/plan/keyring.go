@@ -40,7 +40,7 @@ func (r *settingsReader) keyringToken(file, host string) string {
 	known, _ := keyringLogins.LoadOrStore(placeholder, &keyringLogin{host: host})
 	// A login that is being read keeps its Input, so that no command waits for a keyring.
 	if login := known.(*keyringLogin); login.mu.TryLock() {
-		login.in = Input{Policy: r.in.Policy, Project: r.in.Project, SessionDir: r.in.SessionDir, Environ: r.in.Environ}
+		login.in = Input{Policy: r.in.Policy, Project: r.in.Project, StateDir: r.in.StateDir, SessionDir: r.in.SessionDir, Environ: r.in.Environ}
 		login.mu.Unlock()
 	}
 	return placeholder

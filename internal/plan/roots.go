@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/pem"
 	"fmt"
 	"path/filepath"
@@ -98,7 +99,7 @@ func (in Input) everyoneTrustsCA() bool {
 // commandsCanChange reports a file, or a link on the way to it, that a command may write.
 func commandsCanChange(in Input, h *host, name string) bool {
 	writable := []string{in.Project}
-	for _, grant := range append([]policy.Path{{Path: in.SessionDir}}, in.Policy.RW...) {
+	for _, grant := range append([]policy.Path{{Path: cmp.Or(in.StateDir, in.SessionDir)}}, in.Policy.RW...) {
 		path, _ := h.resolve(grant.Path)
 		writable = append(writable, path)
 	}

@@ -144,3 +144,14 @@ func TestSettingsAreGitsOwnButForTheProjectsFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestNoVariableLeadsToWhatACommandWrote(t *testing.T) {
+	host := &Host{Project: "/no/app", Granted: []string{"/no/rw"}, Environ: []string{
+		"PATH=/no/app/bin:bin", "PYTHONPATH=src", "LD_LIBRARY_PATH=/no/lib:/no/rw/lib:", "NODE_OPTIONS=--require ./hook.js",
+		"DOCKER_CONFIG=/no/app/.docker", "RUBYOPT=-r /no/rw/x", "BASH_ENV=rc", "NODE_ENV=test", "IMAGE=corp/app",
+	}}
+	const want = "PATH=/usr/bin:/bin LD_LIBRARY_PATH=/no/lib NODE_ENV=test IMAGE=corp/app"
+	if got := strings.Join(host.Environment(), " "); got != want {
+		t.Errorf("got %s", got)
+	}
+}

@@ -24,11 +24,10 @@ type Host struct {
 	Git           gitfile.Layout
 	// Environ is the caller's own, with real values and without what a policy adds.
 	Environ []string
-	// Granted are the real paths that commands write to directly. StateDir holds all else that they write.
-	Granted  []string
+	// Granted are the real paths that the session's commands write to directly, or once could.
+	Granted []string
+	// StateDir holds all else that they write.
 	StateDir string
-	// OnceGranted has the Granted of the session's earlier commands too.
-	OnceGranted []string
 	// Closed lists the real paths that are protected or denied.
 	Closed func() []string
 	// Settings are git's for the project. Load sets them.
@@ -94,8 +93,9 @@ func wordsOf(script string) []string {
 	return strings.FieldsFunc(script, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()<>=!`:", r) })
 }
 
+// searchPath is never empty, which would mean the current folder.
 func (h *Host) searchPath() []string {
-	return slices.DeleteFunc(filepath.SplitList(h.Getenv("PATH")), h.Writable)
+	return append(slices.DeleteFunc(filepath.SplitList(h.Getenv("PATH")), h.Writable), "/usr/bin", "/bin")
 }
 
 // pathsIn finds the absolute paths in a line of shell, or in a variable's value.
@@ -116,47 +116,65 @@ var localToRepository = []string{
 	"GIT_NAMESPACE", "GIT_PREFIX", "GIT_CONFIG", "GIT_PROTOCOL", "PWD", "OLDPWD",
 }
 
-// environment is the caller's without what leads to a writable place, as node_modules/.bin in PATH does.
-func (h *Host) environment() (env []string) {
+// loadedFrom list the places from which programs load code. A relative one may be in the project.
+var loadedFrom = strings.Fields(`BASH_ENV ZDOTDIR CDPATH LD_LIBRARY_PATH DYLD_LIBRARY_PATH DYLD_FRAMEWORK_PATH
+	PYTHONPATH PYTHONHOME NODE_PATH PERL5LIB RUBYLIB CLASSPATH DOCKER_CONFIG`)
+
+// Environment is the caller's without what leads to a writable place, as node_modules/.bin in PATH does.
+func (h *Host) Environment() []string {
+	const separator = string(filepath.ListSeparator)
+	env := []string{"PATH=" + strings.Join(h.searchPath(), separator)}
 	for _, entry := range h.Environ {
 		name, value, _ := strings.Cut(entry, "=")
 		switch {
+		case name == "PATH", slices.Contains(localToRepository, name):
 		// A trace would show a credential to whoever reads the program's errors.
-		case slices.Contains(localToRepository, name), strings.HasPrefix(name, "GIT_TRACE"), strings.HasPrefix(name, "GCM_TRACE"), name == "GIT_CURL_VERBOSE":
-		case name == "PATH":
-			env = append(env, "PATH="+strings.Join(h.searchPath(), string(filepath.ListSeparator)))
-		case name == "HOME", name == "SSH_AUTH_SOCK", !strings.Contains(value, "/"), !slices.ContainsFunc(h.pathsIn(value), h.Writable):
+		case strings.HasPrefix(name, "GIT_TRACE"), strings.HasPrefix(name, "GCM_TRACE"), name == "GIT_CURL_VERBOSE":
+		case slices.Contains(loadedFrom, name):
+			if kept := slices.DeleteFunc(filepath.SplitList(value), h.Writable); len(kept) > 0 {
+				env = append(env, name+"="+strings.Join(kept, separator))
+			}
+		case name == "HOME", name == "SSH_AUTH_SOCK", !h.namesWritable(value):
 			env = append(env, entry)
 		}
 	}
 	return env
 }
 
+func (h *Host) namesWritable(value string) bool {
+	isRelative := func(word string) bool {
+		word = strings.TrimLeft(word, `"'`)
+		return strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../")
+	}
+	return strings.Contains(value, "/") && (slices.ContainsFunc(wordsOf(value), isRelative) || slices.ContainsFunc(h.pathsIn(value), h.Writable))
+}
+
 // Command readies one of the user's programs: by its absolute path, or by a name in their PATH. It runs
 // outside the project, with no terminal and with their real variables. The end of ctx kills it and its children.
 func (h *Host) Command(ctx context.Context, program string, args ...string) (*exec.Cmd, error) {
-	path, err := h.find(h.Expand(program))
-	if err != nil {
-		return nil, err
+	path := h.Find(h.Expand(program))
+	switch {
+	case path == "":
+		return nil, problem.New("%s is not installed on the host", program).Hint("install it, or add its folder to PATH")
+	case h.Writable(path):
+		return nil, problem.New("commands can write %s, so it is not run on the host", path).Hint("keep that program outside the project and outside --rw")
 	}
 	command := exec.CommandContext(ctx, path, args...)
 	// A connection that ssh keeps for later may hold its stderr open.
-	command.Env, command.Dir, command.WaitDelay = h.environment(), hostpath.Separator, 200*time.Millisecond
+	command.Env, command.Dir, command.WaitDelay = h.Environment(), hostpath.Separator, 200*time.Millisecond
 	isolate(command)
 	return command, nil
 }
 
-func (h *Host) find(program string) (string, error) {
+// Find returns the file that a name runs with Environment, or "". That may be a link to a writable one.
+func (h *Host) Find(program string) string {
 	if strings.Contains(program, "/") {
-		if h.Writable(program) {
-			return "", problem.New("commands can write %s, so it is not run on the host", program).Hint("keep that program outside the project and outside --rw")
-		}
-		return program, nil
+		return program
 	}
-	for _, folder := range append(h.searchPath(), "/usr/bin", "/bin") {
-		if path, err := exec.LookPath(filepath.Join(folder, program)); err == nil && !h.Writable(path) {
-			return path, nil
+	for _, folder := range h.searchPath() {
+		if path, err := exec.LookPath(filepath.Join(folder, program)); err == nil {
+			return path
 		}
 	}
-	return "", problem.New("%s is not installed on the host", program).Hint("install it, or add its folder to PATH")
+	return ""
 }

@@ -2,7 +2,6 @@ package command
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,10 +9,7 @@ import (
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
-	"github.com/parcai/parcai/internal/sys/environ"
-	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
-	"github.com/parcai/parcai/server/internal/broker"
 	"github.com/parcai/parcai/server/internal/gate"
 )
 
@@ -33,47 +29,22 @@ func (c *Command) literal() [][]string {
 	return gate.Literal(*c.Script)
 }
 
-// takeHostRule sends the command to the host, with a PATH that leads to nothing that a command could have written.
+// takeHostRule sends the command to the host, with no variable that leads to what a command could have written.
 // It declines if one of the programs is such a file even so.
 func (c *Command) takeHostRule(resolved *policy.Policy, commands [][]string) (declined problem.Notice, taken bool) {
-	host := broker.Host{Project: c.Target.Project, StateDir: hostpath.Real(string(c.runner.Dir))}
-	for _, grant := range resolved.RW {
-		host.Granted = append(host.Granted, hostpath.Real(grant.Path))
-	}
-	env := plan.MergeEnv(c.Environ, resolved.Env)
-	// An empty PATH would mean the current folder.
-	folders := append(slices.DeleteFunc(filepath.SplitList(environ.Get(env, "PATH")), host.Writable), "/usr/bin", "/bin")
+	settings := slices.DeleteFunc(slices.Clone(resolved.Env), func(entry string) bool { return !strings.Contains(entry, "=") })
+	host := c.runner.Sessions.Host(c.Target.Session, c.runner.PlanInput(c.Target, *resolved, plan.MergeEnv(c.Environ, settings)))
 	programs := []string{c.Shell}
 	for _, argv := range commands {
 		programs = append(programs, argv[0])
 	}
 	for _, name := range programs {
-		if program := findProgram(name, folders); program != "" && host.Writable(program) {
+		if program := host.Find(name); program != "" && host.Writable(program) {
 			return policy.NotOnHost(resolved.HostRule, "a command could have written "+termsafe.Name(program)), false
 		}
 	}
-	resolved.Env = append(resolved.Env, "PATH="+strings.Join(folders, string(filepath.ListSeparator)))
-	// A shell runs the files that these name before its script.
-	for _, name := range []string{"BASH_ENV", "ZDOTDIR"} {
-		if value := environ.Get(env, name); value != "" && host.Writable(value) {
-			resolved.Env = append(resolved.Env, name+"=/dev/null")
-		}
-	}
-	c.Escalate = true
+	c.Escalate, c.Environ, resolved.Env = true, host.Environment(), nil
 	return problem.Notice{}, true
-}
-
-// findProgram returns the file that a name runs, or "".
-func findProgram(name string, folders []string) string {
-	if strings.Contains(name, "/") {
-		return name
-	}
-	for _, folder := range folders {
-		if program, err := exec.LookPath(filepath.Join(folder, name)); err == nil {
-			return program
-		}
-	}
-	return ""
 }
 
 // hostRuleNotices says where a standing escalation takes effect, and where it cannot.

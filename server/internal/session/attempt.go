@@ -86,7 +86,9 @@ func (a *Attempt) Prepare(request Request) error {
 	if err != nil {
 		return err
 	}
-	s.planBrokers(&request.Input)
+	if err := s.planBrokers(&request.Input); err != nil {
+		return err
+	}
 	unmasked := request.Input
 	if request.Input.Policy.Masks() {
 		if err := a.maskCommand(&request.Input); err != nil {
@@ -219,7 +221,7 @@ func (a *Attempt) prepareSandbox(request Request, unmasked plan.Input) (err erro
 		return err
 	}
 	command.Env = run.view.plan.WithProxy(command.Env, run.box.ProxyURL(), run.box.Diverts())
-	if err := a.attachBrokers(unmasked); err != nil {
+	if err := a.attachBrokers(); err != nil {
 		return err
 	}
 	return run.surround()

@@ -12,7 +12,9 @@ import (
 
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/brokercall"
+	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/signcall"
 	"github.com/parcai/parcai/internal/sys/environ"
@@ -28,11 +30,10 @@ import (
 // brokers is what the daemon does for one sandbox's git. It is that sandbox's broker.Sandbox,
 // and works without the session's lock.
 type brokers struct {
-	box     *sandbox
-	network *network
-	host    atomic.Pointer[broker.Host]
-	// carrier is given to the sandbox's proxy, and may be nil.
-	carrier  proxy.Carrier
+	box      *sandbox
+	network  *network
+	host     atomic.Pointer[broker.Host]
+	access   *gitAccess
 	remotes  *remote.Broker
 	consents remote.Consents
 	view     plan.Plan
@@ -48,27 +49,59 @@ type brokers struct {
 type gitAccess struct {
 	files   broker.Files
 	learned remote.Session
-	// These are guarded by the session's lock. wiring is the latest command's.
-	granted []string
-	wiring  remote.Wiring
+	// granted has all that commands have been given to write. It only grows, and does so under the session's lock.
+	granted atomic.Pointer[[]string]
+	// wiring is the latest command's, and is guarded by that lock.
+	wiring remote.Wiring
 }
 
-// planBrokers comes before a command's plan is built.
-func (s *Session) planBrokers(input *plan.Input) {
-	host := &broker.Host{Project: s.Project, Home: input.Home, Git: s.git, Environ: input.Environ, StateDir: hostpath.Real(input.StateDir)}
+// widen returns a host that also distrusts what the session's other commands could write.
+func (g *gitAccess) widen(host broker.Host) *broker.Host {
+	if granted := g.granted.Load(); granted != nil {
+		host.Granted = slices.Concat(host.Granted, *granted)
+	}
+	return &host
+}
+
+// hostOf knows only of one command's grants, and has no settings yet.
+func hostOf(input plan.Input, git gitfile.Layout) broker.Host {
+	host := broker.Host{Project: input.Project, Home: input.Home, Git: git, Environ: input.Environ, StateDir: hostpath.Real(input.StateDir)}
 	for _, grant := range input.Policy.RW {
 		host.Granted = append(host.Granted, hostpath.Real(grant.Path))
 	}
-	access, asked := &s.pool.git, *input
-	access.granted = relpath.Outermost(slices.Concat(access.granted, host.Granted))
-	host.OnceGranted, host.Closed = access.granted, sync.OnceValue(func() []string { return closedPaths(asked.ForOneCommand()) })
-	host.Load(&access.files)
-	s.pool.user, access.wiring = host, access.learned.Wire(host, host.Writable)
+	return host
+}
+
+// Host says which of the user's programs and variables a session's command may use on the host. It has no settings.
+func (m *Manager) Host(name string, input plan.Input) *broker.Host {
+	git, _ := locateGit(input.Project)
+	host := hostOf(input, git)
+	if s := m.Find(input.Project, name); s != nil {
+		return s.pool.git.widen(host)
+	}
+	return &host
+}
+
+// planBrokers comes before a command's plan is built.
+func (s *Session) planBrokers(input *plan.Input) error {
+	if input.Policy.Mode == policy.InPlace {
+		if err := s.markUnheldGit(); err != nil {
+			return problem.New("cannot note that this command can make a git folder: %w", err).Hint("run it without --in-place")
+		}
+	}
+	access, asked, own := &s.pool.git, *input, hostOf(*input, s.git)
+	host := access.widen(own)
+	granted := relpath.Outermost(slices.Clone(host.Granted))
+	access.granted.Store(&granted)
+	host.Closed = sync.OnceValue(func() []string { return closedPaths(asked.ForOneCommand()) })
+	s.loadSettings(host)
+	s.pool.user, access.wiring = host, access.learned.Wire(host, own.Writable)
 	input.Git.Proxied = access.wiring.Proxied() && !input.Policy.NoNetwork
 	if file := access.wiring.CAFile; file != "" && input.Git.Proxied && environ.Get(input.Environ, "GIT_SSL_CAINFO") == "" {
 		// The proxy checks the server in git's place, so it has to trust what git does.
 		input.Environ = append(slices.Clip(input.Environ), "GIT_SSL_CAINFO="+file)
 	}
+	return nil
 }
 
 func closedPaths(input plan.Input) []string {
@@ -83,12 +116,12 @@ func closedPaths(input plan.Input) []string {
 func (p *pool) equip(box *sandbox, view plan.Plan, project string) {
 	b := &box.brokers
 	b.box, b.network, b.view, b.project, b.folderSettings = box, &p.network, view, project, map[string]string{}
+	b.access = &p.git
 	b.remotes = remote.New(b, &p.git.learned, &b.consents)
-	b.carrier = b.remotes
 }
 
 // attachBrokers comes once a command has its sandbox, and points the command's git at the daemon.
-func (a *Attempt) attachBrokers(plan.Input) error {
+func (a *Attempt) attachBrokers() error {
 	s, b := a.session, &a.run.box.brokers
 	b.host.Store(s.pool.user)
 	if b.stop == nil {
@@ -150,7 +183,13 @@ func (b *brokers) close() {
 	}
 }
 
-func (b *brokers) Host() *broker.Host { return b.host.Load() }
+func (b *brokers) Host() *broker.Host {
+	host := b.host.Load()
+	if host == nil {
+		return nil
+	}
+	return b.access.widen(*host)
+}
 
 func (b *brokers) Tell(notice problem.Notice) {
 	b.network.tellCommands(b.box, notice)

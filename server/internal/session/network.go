@@ -41,7 +41,7 @@ func (n *network) connect(box *sandbox, view plan.Plan, input plan.Input) (err e
 		}
 	}()
 	config := proxy.Config{Allow: input.Policy.Allowlists, Firm: input.Policy.FirmAllowlists(), Block: input.Policy.Blocklists, Hosts: input.Policy.Hosts}
-	config.Open, config.Token, config.Carrier = view.Swap != nil, box.ProxyToken(), box.brokers.carrier
+	config.Open, config.Token, config.Carrier = view.Swap != nil, box.ProxyToken(), box.brokers.remotes
 	vault := n.trail.masking.vault.Load()
 	if input.Policy.AskHosts {
 		config.Ask = func(ctx context.Context, host string, port uint16) (bool, string) {

@@ -47,7 +47,7 @@ func (s *Session) signingHost() *broker.Host {
 		host = *s.pool.user
 	}
 	host.Git = s.git
-	host.Load(&s.pool.git.files)
+	s.loadSettings(&host)
 	return &host
 }
 

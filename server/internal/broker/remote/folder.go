@@ -93,19 +93,17 @@ func findFolder(host *broker.Host, path string) (string, error) {
 	return hostpath.Real(layout.GitDir), nil
 }
 
-func liesIn(places []string, path string) bool {
+func isClosed(host *broker.Host, path string) bool {
 	path = hostpath.Real(path)
-	return slices.ContainsFunc(places, func(place string) bool { return relpath.Holds(place, path) })
+	return slices.ContainsFunc(host.Closed(), func(place string) bool { return relpath.Holds(place, path) })
 }
-
-func isClosed(host *broker.Host, path string) bool { return liesIn(host.Closed(), path) }
 
 // checkPlace refuses a path that git on the host must neither obey nor read for a command.
 func checkPlace(host *broker.Host, path string) error {
 	switch {
 	case isClosed(host, path):
 		return problem.New("refused: %s is protected or denied, so git does not read it for a command", path).Hint("keep that repository elsewhere")
-	case host.Writable(path) || liesIn(host.OnceGranted, path):
+	case host.Writable(path):
 		return problem.New("refused: commands can write %s, so git on the host does not obey it", path).
 			Hint("give the remote's folder to --rw, and git works on it inside the sandbox")
 	}
