@@ -55,6 +55,13 @@ func (h *Host) SettingsOf(repository gitfile.Layout) gitfile.Settings {
 	return settings
 }
 
+// UsersSettings are the project's, without the repository's own files.
+func (h *Host) UsersSettings() gitfile.Settings {
+	wary := *h
+	wary.Granted = h.writablePlaces()
+	return wary.SettingsOf(h.Git)
+}
+
 // AllSettingsOf is SettingsOf, and also names the files that it passed over.
 func (h *Host) AllSettingsOf(repository gitfile.Layout) (settings gitfile.Settings, passedOver []string) {
 	r := settingsReader{Host: h, repository: repository}

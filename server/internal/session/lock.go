@@ -22,8 +22,9 @@ type lock struct {
 	waiting atomic.Int32
 	// lent is changed only by the holder.
 	lent bool
-	// progress belongs to whoever is at work.
+	// progress and ctx belong to whoever is at work. ctx is nil between requests.
 	progress journal.Progress
+	ctx      context.Context
 }
 
 // errLent stops a reader that would have to take the clone from under the lock's holder.
@@ -71,6 +72,7 @@ func (l *lock) lendFor(work func(journal.Progress) error) error {
 
 // begin follows acquire. It makes sure that the work finds no folder half renamed.
 func (s *Session) begin(ctx context.Context, progress Progress) {
+	s.lock.ctx = ctx
 	s.lock.progress = func(action string, done, total int) error {
 		if progress != nil {
 			progress(action, done, total)
@@ -95,7 +97,7 @@ func (s *Session) unlock() {
 	if s.pool.holder != nil {
 		s.pool.holder.ReleaseRenames()
 	}
-	s.lock.progress = ignoreProgress
+	s.lock.progress, s.lock.ctx = ignoreProgress, nil
 	s.updateInfo()
 	<-s.lock.held
 }
@@ -137,12 +139,12 @@ func (s *Session) Read(ctx context.Context, work func(*clone.Clone) error) ([]pr
 // borrowing leaves the holder its progress and its notices.
 func (s *Session) borrowing(ctx context.Context, work func() error) ([]problem.Notice, error) {
 	s.notices.collect(s.clone)
-	progress, notices := s.lock.progress, s.notices.fresh
+	holders, progress, notices := s.lock.ctx, s.lock.progress, s.notices.fresh
 	defer func() {
-		s.lock.progress, s.notices.fresh = progress, notices
+		s.lock.ctx, s.lock.progress, s.notices.fresh = holders, progress, notices
 		s.lock.loan <- struct{}{}
 	}()
-	s.lock.progress, s.notices.fresh = func(string, int, int) error { return ctx.Err() }, nil
+	s.lock.ctx, s.lock.progress, s.notices.fresh = ctx, func(string, int, int) error { return ctx.Err() }, nil
 	err := work()
 	if errors.Is(err, errLent) {
 		return nil, err

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"os"
@@ -34,7 +35,7 @@ func (s *Session) commitSigner() func(commit []byte, wasSigned bool) ([]byte, er
 		case len(kept) == mostKept:
 			clear(kept)
 		}
-		signed, err := sign.Commit(context.Background(), host, commit, s.recordSignature)
+		signed, err := sign.Commit(cmp.Or(s.lock.ctx, context.Background()), host, commit, s.recordSignature)
 		kept[id] = signed
 		return signed, err
 	}

@@ -70,9 +70,7 @@ func keyOf(host *broker.Host) key {
 	name := settings.Get("user.signingkey")
 	switch {
 	case formatOf(host) != ssh && name == "":
-		who := cmp.Or(host.Getenv("GIT_COMMITTER_NAME"), settings.Get("committer.name"), settings.Get("user.name"))
-		email := cmp.Or(host.Getenv("GIT_COMMITTER_EMAIL"), settings.Get("committer.email"), settings.Get("user.email"), host.Getenv("EMAIL"))
-		return key{name: who + " <" + email + ">"}
+		return key{name: committer(host, settings)}
 	case formatOf(host) != ssh:
 		return key{name: name}
 	case name == "" && settings.Get(defaultKeyCommand) != "":
@@ -82,6 +80,12 @@ func keyOf(host *broker.Host) key {
 		return literal
 	}
 	return key{name: host.Expand(name)}
+}
+
+func committer(host *broker.Host, settings gitfile.Settings) string {
+	who := cmp.Or(host.Getenv("GIT_COMMITTER_NAME"), settings.Get("committer.name"), settings.Get("user.name"))
+	email := cmp.Or(host.Getenv("GIT_COMMITTER_EMAIL"), settings.Get("committer.email"), settings.Get("user.email"), host.Getenv("EMAIL"))
+	return who + " <" + email + ">"
 }
 
 func literalKey(text string) (key, bool) {

@@ -20,7 +20,7 @@ import (
 // Serve is the handler of signcall.Sign.
 func Serve(ctx context.Context, call broker.Call) (int, error) {
 	host := call.Host()
-	if len(call.Args) != 2 || !isUsers(host, call.Args[0], call.Args[1]) {
+	if len(call.Args) != 2 || !isSetUp(host.Settings) || !isUsers(host, call.Args[0], call.Args[1]) {
 		fmt.Fprint(call.Stderr, "parcai: that key is not in the sandbox, and the daemon signs only with the one that your git settings name on the host\n"+
 			"hint: set user.signingkey and gpg.format there\n")
 		return signcall.OtherKey, nil
@@ -59,7 +59,7 @@ func object(ctx context.Context, host *broker.Host, payload []byte, record func(
 	case ssh:
 		signed, err = withSSH(ctx, host, payload)
 	case openPGP, x509:
-		signed, err = run(ctx, host, payload, programOf(host, format), "--status-fd=2", "-bsau", keyOf(host).name)
+		signed, err = withGPG(ctx, host, payload)
 	default:
 		err = problem.New("gpg.format is %.40q", format).Hint("set it to openpgp, x509 or ssh")
 	}
@@ -74,6 +74,16 @@ func object(ctx context.Context, host *broker.Host, payload []byte, record func(
 	}
 	record(broker.Use{What: "signs a " + kind, Credential: format + " signing key"})
 	return signed, nil
+}
+
+// withGPG lets no name or address in the repository's settings pick the key, since an apply does not hold those.
+func withGPG(ctx context.Context, host *broker.Host, payload []byte) (output, error) {
+	own := keyOf(host)
+	if host.Settings.Get("user.signingkey") == "" && own.name != committer(host, host.UsersSettings()) {
+		return output{}, problem.New("the name and address in the repository's settings would pick the key, and a command can change those").
+			Hint("set user.signingkey on the host")
+	}
+	return run(ctx, host, payload, programOf(host, formatOf(host)), "--status-fd=2", "-bsau", own.name)
 }
 
 // withSSH calls the program just as git does, since it may be a password manager's.
