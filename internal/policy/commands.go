@@ -45,6 +45,18 @@ func (p Policy) Restriction(commands []Command, complete bool) (r Restriction, f
 	return r, found
 }
 
+// FirmRules returns the words of each deny rule, and of each of the administrator's ask rules,
+// that some command with this beginning meets.
+func (p Policy) FirmRules(beginning ...string) (rules [][]string) {
+	command := Command{Program: beginning[0], Argv: append(slices.Clip(beginning), "..."), Unsure: 1}
+	for _, rule := range p.restrictions {
+		if (rule.Deny || rule.Admin) && (rule.pattern.catches(command) || rule.pattern.mayCatch(command)) {
+			rules = append(rules, rule.pattern)
+		}
+	}
+	return rules
+}
+
 // gravity puts the administrator's doubt above another file's ask, which may be easier to answer.
 func (r Restriction) gravity() (sum int) {
 	for bit, set := range []bool{!r.Doubtful, r.Admin, r.Deny} {

@@ -110,6 +110,8 @@ type Command struct {
 	Plain bool
 	// Unsure counts the words of Argv from the first that is not known.
 	Unsure int
+	// Dir is the folder in which it starts, or "" if that is not known.
+	Dir string
 	// InFile says that it was found in a script file, and not in the command's own text.
 	InFile bool
 }

@@ -193,6 +193,9 @@ func (w *walker) unknownText(text script.Word, from origin) {
 
 func summarize(call script.Call, from origin) Command {
 	command := Command{Program: call.Program(), InFile: from.file != "", Plain: !call.Function && len(call.Assigned) == 0}
+	if call.Dir.Unknown == "" && from.elsewhere == "" {
+		command.Dir = call.Dir.Text
+	}
 	for i, word := range call.Argv {
 		command.Argv = append(command.Argv, word.Text)
 		if word.Unknown != "" && command.Unsure == 0 {

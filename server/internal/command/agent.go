@@ -75,7 +75,7 @@ func (c *Command) JudgeForAgent(ctx context.Context, id, script, dir string, env
 			inner.record.Step = step
 			inner.Record(0, false)
 		})
-		c.Run.Agree("call "+id, inner.agreedPushes())
+		c.Run.Agree("call "+id, inner.agreedPushes(at))
 		return nil
 	})
 	if err != nil {

@@ -101,7 +101,7 @@ func (c *Command) Start(ctx context.Context) error {
 				return err
 			}
 		}
-		at.Agree(c.agreedPushes())
+		at.Agree(c.agreedPushes(at))
 		c.Run, err = at.Start(c.agent)
 		return err
 	})

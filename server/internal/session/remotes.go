@@ -21,7 +21,21 @@ import (
 // Agree lets the prepared command make these pushes without another question.
 func (a *Attempt) Agree(pushes []push.Consent) { a.run.agreed = pushes }
 
-// Agree does the same for a call of a running agent, until Withdraw. The call "" is the command itself.
+// Resolve asks git in the command's sandbox which remote and branch a push means.
+func (a *Attempt) Resolve(consent push.Consent, switches bool) push.Consent {
+	return consent.Resolve(func(args ...string) []string {
+		if a.view == nil || a.box == nil {
+			return nil
+		}
+		said, code := runInside(a.box, consent.Dir, []string{"HOME=" + a.Home}, append([]string{"git"}, args...)...)
+		if code != 0 {
+			return nil
+		}
+		return strings.FieldsFunc(said, func(r rune) bool { return r == '\n' })
+	}, switches)
+}
+
+// Agree lets a call of a running agent make these pushes, until Withdraw. The call "" is the command itself.
 func (r *Run) Agree(call string, pushes []push.Consent) {
 	r.box.brokers.consents.Begin(remote.Holder{Command: r, Call: call}, pushes)
 }
@@ -56,7 +70,7 @@ func (b *brokers) wire(wiring remote.Wiring) (gitfile.Settings, error) {
 func (b *brokers) provide(content string) (string, error) {
 	if b.folderSettings[content] == "" {
 		file := filepath.Join(filepath.Dir(b.socket), ".parcai-git-"+rand.Text()[:8])
-		if b.runInside("/", nil, "sh", "-c", `printf %s "$1" >"$2"`, "sh", content, file) != 0 {
+		if _, code := runInside(b.box, "/", nil, "sh", "-c", `printf %s "$1" >"$2"`, "sh", content, file); code != 0 {
 			return "", errors.New("a file for its settings cannot be written")
 		}
 		b.folderSettings[content] = file
@@ -64,26 +78,28 @@ func (b *brokers) provide(content string) (string, error) {
 	return b.folderSettings[content], nil
 }
 
-// runInside returns a program's exit code, or -1.
-func (b *brokers) runInside(dir string, env []string, argv ...string) int {
+// runInside returns a program's output, and its exit code or -1.
+func runInside(box *sandbox, dir string, env []string, argv ...string) (said string, code int) {
 	const patience = 20 * time.Second
-	process, err := b.box.Start(executor.Command{Argv: argv, Env: append(env, gitPATH), Dir: dir, Umask: 0o077, Stdout: &boundedBuffer{}})
+	output := &boundedBuffer{}
+	process, err := box.Start(executor.Command{Argv: argv, Env: append(env, gitPATH), Dir: dir, Umask: 0o077, Stdout: output, Stderr: &boundedBuffer{}})
 	if err != nil {
-		return -1
+		return "", -1
 	}
 	process.Stdin().Close()
 	defer time.AfterFunc(patience, process.Kill).Stop()
 	ended, err := process.Wait()
 	if err != nil || ended.Signal != 0 {
-		return -1
+		return "", -1
 	}
-	return ended.Code
+	return output.kept.String(), ended.Code
 }
 
 // Git goes by the commits themselves, and not by what a repository says in their place.
 func (b *brokers) Git(dir string, args ...string) int {
 	env := []string{"GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=/nonexistent", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none"}
-	return b.runInside(b.view.Relocate(b.project, dir), env, append([]string{"git", "-c", "core.commitGraph=false"}, args...)...)
+	_, code := runInside(b.box, b.view.Relocate(b.project, dir), env, append([]string{"git", "-c", "core.commitGraph=false"}, args...)...)
+	return code
 }
 
 func (b *brokers) Folders() []string {

@@ -1,16 +1,25 @@
 package push
 
 import (
+	"cmp"
+	"path"
 	"slices"
 	"strings"
 )
 
 // Consent is the pushes that a yes was about.
 type Consent struct {
-	// Remote is a name or a URL, as the command has it. "" is any.
+	// Remote is a name or a URL as the command has it, or Any. Until Resolve, "" is git's default.
 	Remote string
-	Refs   []Refs
+	// URLs are where git pushes for that name, if Resolve could tell.
+	URLs []string
+	Refs []Refs
+	// Dir is where git runs, or "" if that is not known.
+	Dir string
 }
+
+// Any stands for every remote or ref.
+const Any = "*"
 
 // Refs is some refs, and the most that may be done to them.
 type Refs struct {
@@ -23,7 +32,41 @@ type Refs struct {
 const Current = "HEAD"
 
 // Harmless covers every push that drops nothing.
-func Harmless() Consent { return Consent{Refs: []Refs{{Pattern: "*"}}} }
+func Harmless() Consent { return Consent{Remote: Any, Refs: []Refs{{Pattern: Any}}} }
+
+// Drops reports whether a consent lets some ref be replaced or deleted.
+func (c Consent) Drops() bool {
+	return slices.ContainsFunc(c.Refs, func(refs Refs) bool { return refs.Replace || refs.Delete })
+}
+
+// Resolve fills in the remote and the branch that a command leaves to git. What stays open may drop nothing.
+// git returns the words that git prints in Dir, or none. switches says that the command may check out another branch.
+func (c Consent) Resolve(git func(args ...string) []string, switches bool) Consent {
+	first := func(args ...string) string { return append(git(args...), "")[0] }
+	var branch string
+	if c.Dir != "" && !switches {
+		branch = first("symbolic-ref", "-q", "HEAD")
+	}
+	if c.Remote == "" && branch != "" {
+		c.Remote = first("for-each-ref", "--format=%(push:remotename)", branch)
+		c.Remote = cmp.Or(c.Remote, "origin")
+	}
+	c.Remote = cmp.Or(c.Remote, Any)
+	if c.Dir != "" && c.Remote != Any {
+		c.URLs = git("remote", "get-url", "--push", "--all", "--", c.Remote)
+	}
+	c.Refs = slices.Clone(c.Refs)
+	for i, refs := range c.Refs {
+		switch {
+		case c.Remote != Any && refs.Pattern != Current:
+		case c.Remote != Any && refs.Replace && branch != "":
+			c.Refs[i] = Refs{Pattern: branch, Replace: true}
+		default:
+			c.Refs[i] = Refs{Pattern: refs.Pattern}
+		}
+	}
+	return c
+}
 
 // Cover reports whether a consent covers every update. It then also returns what is
 // left of it, in which Current has become the branch that it stood for.
@@ -59,27 +102,32 @@ func (r Refs) cover(u Update) bool {
 	})
 }
 
-// Described reads the arguments of a git command, and reports whether it pushes.
-// The last unsure words are not known, and stand for any remote or ref.
-func Described(args []string, unsure int) (Consent, bool) {
+// Described reads the arguments of a git command that starts in dir, and reports whether it pushes.
+// The last unsure words are not known, and stand for any remote or ref, of which nothing may be dropped.
+func Described(dir string, args []string, unsure int) (Consent, bool) {
 	sure := len(args) - unsure
-	at := 0
-	for ; at < len(args) && strings.HasPrefix(args[at], "-"); at++ {
-		if slices.Contains([]string{"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"}, args[at]) {
-			at++
-		}
+	dir, at := globalOptions(dir, args)
+	if at > sure {
+		dir = ""
 	}
 	if at >= len(args) || args[at] != "push" {
 		return Consent{}, false
 	}
 	var operands, options []string
+	var remote string
+	vague := false
 	for at++; at < len(args); at++ {
 		switch word := args[at]; {
 		case !strings.HasPrefix(word, "-") && at >= sure && strings.ContainsAny(word, "$`"):
-			operands = append(operands, word[:len(word)-len(strings.TrimLeft(word, "+:"))]+"*")
+			operands, vague = append(operands, Any), true
 		case !strings.HasPrefix(word, "-"):
 			operands = append(operands, word)
-		case slices.Contains([]string{"-o", "--push-option", "--repo", "--receive-pack", "--exec"}, word):
+		case word == "--repo" && at+1 < len(args):
+			at++
+			remote = args[at]
+		case strings.HasPrefix(word, "--repo="):
+			remote = strings.TrimPrefix(word, "--repo=")
+		case slices.Contains([]string{"-o", "--push-option", "--receive-pack", "--exec"}, word):
 			at++
 		case strings.HasPrefix(word, "--"):
 			name, _, _ := strings.Cut(word[2:], "=")
@@ -92,11 +140,10 @@ func Described(args []string, unsure int) (Consent, bool) {
 	has := func(names ...string) bool {
 		return slices.ContainsFunc(options, func(option string) bool { return slices.Contains(names, option) })
 	}
-	var remote string
 	if len(operands) > 0 {
-		remote, operands = strings.TrimPrefix(operands[0], "*"), operands[1:]
+		remote, operands = operands[0], operands[1:]
 	}
-	most := Refs{Replace: has("f", "force", "force-with-lease", "mirror"), Delete: has("d", "delete", "prune", "mirror")}
+	most := Refs{Replace: !vague && has("f", "force", "force-with-lease", "mirror"), Delete: !vague && has("d", "delete", "prune", "mirror")}
 	switch {
 	case has("mirror"):
 		operands = append(operands, "*")
@@ -107,7 +154,26 @@ func Described(args []string, unsure int) (Consent, bool) {
 	case len(operands) == 0:
 		operands = []string{Current}
 	}
-	return Consent{Remote: remote, Refs: refsOf(operands, most)}, !has("n", "dry-run", "h", "help") || has("no-dry-run")
+	return Consent{Remote: remote, Refs: refsOf(operands, most), Dir: dir}, !has("n", "dry-run", "h", "help") || has("no-dry-run")
+}
+
+// globalOptions returns the folder that git's own options lead to, or "", and where they end.
+func globalOptions(dir string, args []string) (_ string, end int) {
+	for ; end < len(args) && strings.HasPrefix(args[end], "-"); end++ {
+		switch option := args[end]; {
+		case strings.HasPrefix(option, "--git-dir"):
+			dir = ""
+		case option != "-C" || end+1 == len(args) || dir == "":
+		case path.IsAbs(args[end+1]):
+			dir = args[end+1]
+		default:
+			dir += "/" + args[end+1]
+		}
+		if slices.Contains([]string{"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"}, args[end]) {
+			end++
+		}
+	}
+	return dir, end
 }
 
 func refsOf(refspecs []string, most Refs) (all []Refs) {

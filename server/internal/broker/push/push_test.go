@@ -1,6 +1,7 @@
 package push
 
 import (
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -84,6 +85,11 @@ func TestAYesCoversWhatItsPromptDescribed(t *testing.T) {
 		{"push -d origin main", remove, true},
 		{"push --mirror", remove, true},
 		{"push", force, false},
+		{"push -f", "A C refs/heads/other", false},
+		{"push --prune origin", remove, false},
+		{"push -f origin $BRANCH", force, false},
+		{"push -f $REMOTE", force, false},
+		{"--git-dir=x push -f", force, false},
 		{"push", "A D refs/heads/main", false},
 		{"push -oforce origin main", force, false},
 		{"push origin +feat main", force, false},
@@ -96,9 +102,31 @@ func TestAYesCoversWhatItsPromptDescribed(t *testing.T) {
 		{"push --dry-run", advance, false},
 		{"log push", advance, false},
 	} {
-		consent, pushes := Described(strings.Fields(row.args), strings.Count(row.args, "$"))
+		consent, pushes := Described("/app", strings.Fields(row.args), strings.Count(row.args, "$"))
+		consent = consent.Resolve(onMain, false)
 		if _, covered := consent.Cover(read(t, strings.Split(row.update, ",")...)); pushes && covered != row.want || !pushes && row.want {
 			t.Errorf("git %s, and then %s: want %t", row.args, row.update, row.want)
+		}
+	}
+}
+
+// onMain is a git whose branch main is pushed to fork.
+func onMain(args ...string) []string {
+	return map[string][]string{"symbolic-ref": {"refs/heads/main"}, "for-each-ref": {"fork"}, "remote": {"h:" + args[len(args)-1]}}[args[0]]
+}
+
+func TestResolve(t *testing.T) {
+	for args, want := range map[string]string{
+		"push -f":               "{fork [h:fork] [{refs/heads/main true false}] /app}",
+		"push -f --repo up":     "{up [h:up] [{refs/heads/main true false}] /app}",
+		"-C lib push --repo=up": "{up [h:up] [{HEAD false false}] /app/lib}",
+	} {
+		consent, _ := Described("/app", strings.Fields(args), 0)
+		if got := fmt.Sprint(consent.Resolve(onMain, false)); got != want {
+			t.Errorf("%s: got %s", args, got)
+		}
+		if consent.Resolve(onMain, true).Drops() {
+			t.Errorf("%s may replace a branch that is not known", args)
 		}
 	}
 }

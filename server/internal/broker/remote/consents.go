@@ -99,12 +99,20 @@ func (c *consent) isFor(r remote, all []remote) bool {
 	if c.at != (address{}) {
 		return c.at == r.identity()
 	}
-	known := false
-	for _, other := range all {
-		if other.name == c.Remote && other.identity() == r.identity() {
-			return true
-		}
-		known = known || other.name == c.Remote
+	leadsThere := func(url string) bool {
+		written, _, _ := parseURL(url)
+		return written.identity() == r.identity()
+	}
+	if c.Remote == push.Any {
+		return true
+	}
+	if len(c.URLs) > 0 && !slices.ContainsFunc(c.URLs, leadsThere) {
+		return false
+	}
+	namesakes := slices.DeleteFunc(slices.Clone(all), func(other remote) bool { return other.name != c.Remote || !other.pushes })
+	if at := slices.IndexFunc(namesakes, func(other remote) bool { return other.identity() == r.identity() }); at >= 0 {
+		// Only the URLs tell the project's origin from a submodule's.
+		return len(c.URLs) > 0 || !slices.ContainsFunc(namesakes, func(other remote) bool { return other.of != namesakes[at].of })
 	}
 	url := c.Remote
 	if len(all) > 0 {
@@ -112,5 +120,5 @@ func (c *consent) isFor(r remote, all []remote) bool {
 	}
 	written, _, _ := parseURL(url)
 	// A name that only the clone has stands for a remote that was asked about by its URL.
-	return c.Remote == "" || written.identity() == r.identity() || !known && written.transport == inFolder && r.of == nil
+	return leadsThere(url) || len(namesakes) == 0 && written.transport == inFolder && r.of == nil
 }

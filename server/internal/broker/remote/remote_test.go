@@ -200,3 +200,23 @@ func TestLFSLeavesTheUsersOwnProxy(t *testing.T) {
 		}
 	}
 }
+
+func TestAConsentIsForOneRepositorysPushURL(t *testing.T) {
+	project, lib := &repository{}, &repository{}
+	all := []remote{
+		{address: sshAddress("h", 0, "mirror"), name: "origin", of: project, fetches: true},
+		{address: sshAddress("h", 0, "app"), name: "origin", of: project, pushes: true},
+		{address: sshAddress("h", 0, "lib"), name: "origin", of: lib, pushes: true},
+	}
+	for urls, want := range map[string]string{"h:app": "app", "h:lib": "lib", "h:mirror": "", "": ""} {
+		c, got := consent{Consent: push.Consent{Remote: "origin", URLs: strings.Fields(urls)}}, ""
+		for _, r := range all {
+			if c.isFor(r, all) {
+				got += r.path
+			}
+		}
+		if got != want {
+			t.Errorf("a yes for %q covers %q", urls, got)
+		}
+	}
+}
