@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -107,7 +108,7 @@ func TestSettingsAreGitsOwnButForTheProjectsFiles(t *testing.T) {
 	}}
 	run := func(env []string, args ...string) string {
 		command := exec.Command(git, args...)
-		command.Dir, command.Env = project, append(env, host.Environ...)
+		command.Dir, command.Env = project, slices.Concat(env, host.Environ)
 		out, _ := command.Output()
 		return strings.TrimSpace(string(out))
 	}

@@ -113,30 +113,8 @@ func Described(dir string, args []string, unsure int) (Consent, bool) {
 	if at >= len(args) || args[at] != "push" {
 		return Consent{}, false
 	}
-	var operands, options []string
-	var remote string
-	vague := false
-	for at++; at < len(args); at++ {
-		switch word := args[at]; {
-		case !strings.HasPrefix(word, "-") && at >= sure && strings.ContainsAny(word, "$`"):
-			operands, vague = append(operands, Any), true
-		case !strings.HasPrefix(word, "-"):
-			operands = append(operands, word)
-		case word == "--repo" && at+1 < len(args):
-			at++
-			remote = args[at]
-		case strings.HasPrefix(word, "--repo="):
-			remote = strings.TrimPrefix(word, "--repo=")
-		case slices.Contains([]string{"-o", "--push-option", "--receive-pack", "--exec"}, word):
-			at++
-		case strings.HasPrefix(word, "--"):
-			name, _, _ := strings.Cut(word[2:], "=")
-			options = append(options, name)
-		default:
-			letters, _, _ := strings.Cut(word[1:], "o")
-			options = append(options, strings.Split(letters, "")...)
-		}
-	}
+	remote, operands, options := pushArguments(args[at+1:], sure-at-1)
+	vague := slices.Contains(operands, Any)
 	has := func(names ...string) bool {
 		return slices.ContainsFunc(options, func(option string) bool { return slices.Contains(names, option) })
 	}
@@ -155,6 +133,32 @@ func Described(dir string, args []string, unsure int) (Consent, bool) {
 		operands = []string{Current}
 	}
 	return Consent{Remote: remote, Refs: refsOf(operands, most), Dir: dir}, !has("n", "dry-run", "h", "help") || has("no-dry-run")
+}
+
+// pushArguments sorts what follows "push". remote is that of --repo. An operand that is not known is Any.
+func pushArguments(args []string, sure int) (remote string, operands, options []string) {
+	for at := 0; at < len(args); at++ {
+		switch word := args[at]; {
+		case !strings.HasPrefix(word, "-") && at >= sure && strings.ContainsAny(word, "$`"):
+			operands = append(operands, Any)
+		case !strings.HasPrefix(word, "-"):
+			operands = append(operands, word)
+		case word == "--repo" && at+1 < len(args):
+			at++
+			remote = args[at]
+		case strings.HasPrefix(word, "--repo="):
+			remote = strings.TrimPrefix(word, "--repo=")
+		case slices.Contains([]string{"-o", "--push-option", "--receive-pack", "--exec"}, word):
+			at++
+		case strings.HasPrefix(word, "--"):
+			name, _, _ := strings.Cut(word[2:], "=")
+			options = append(options, name)
+		default:
+			letters, _, _ := strings.Cut(word[1:], "o")
+			options = append(options, strings.Split(letters, "")...)
+		}
+	}
+	return remote, operands, options
 }
 
 // globalOptions returns the folder that git's own options lead to, or "", and where they end.

@@ -80,7 +80,7 @@ func findFolder(host *broker.Host, path string) (string, error) {
 	if !filepath.IsAbs(hooks) {
 		hooks = layout.GitDir + "/" + hooks
 	}
-	obeyed := append(passedOver, layout.GitDir, layout.CommonDir, layout.CommonDir+"/config", hooks)
+	obeyed := slices.Concat(passedOver, []string{layout.GitDir, layout.CommonDir, layout.CommonDir + "/config", hooks})
 	entries, _ := os.ReadDir(hooks)
 	for _, entry := range entries {
 		obeyed = append(obeyed, hooks+"/"+entry.Name())

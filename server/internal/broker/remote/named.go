@@ -113,17 +113,22 @@ func (r *repository) remotes(host *broker.Host, depth int) (all []remote) {
 			}
 		}
 	}
-	for _, s := range modules {
-		if depth > onlyProject && s.Key == "path" && filepath.IsLocal(s.Subsection) && filepath.IsLocal(s.Value) {
-			gitDir := filepath.Join(r.GitDir, "modules", s.Subsection)
-			layout := gitfile.Layout{GitDir: gitDir, CommonDir: gitDir}
-			if isRepository(gitDir) {
-				all = append((&repository{layout, filepath.Join(r.workTree, s.Value), host.SettingsOf(layout)}).remotes(host, depth-1), all...)
-			}
-		}
+	if depth > onlyProject {
+		all = append(r.submodulesRemotes(host, modules, depth-1), all...)
 	}
 	// The project's own come first, and of a submodule's those that know its work tree.
 	slices.SortStableFunc(all, func(a, b remote) int { return cmp.Compare(r.rank(a), r.rank(b)) })
+	return all
+}
+
+func (r *repository) submodulesRemotes(host *broker.Host, modules gitfile.Settings, depth int) (all []remote) {
+	for _, s := range modules {
+		gitDir := filepath.Join(r.GitDir, "modules", s.Subsection)
+		if s.Key == "path" && filepath.IsLocal(s.Subsection) && filepath.IsLocal(s.Value) && isRepository(gitDir) {
+			layout := gitfile.Layout{GitDir: gitDir, CommonDir: gitDir}
+			all = append((&repository{layout, filepath.Join(r.workTree, s.Value), host.SettingsOf(layout)}).remotes(host, depth), all...)
+		}
+	}
 	return all
 }
 

@@ -73,7 +73,7 @@ func (c *capped) String() string { return c.kept.String() }
 
 // explainSSH gives the next step where ssh would have asked at a terminal. It returns nil for any other failure.
 func explainSSH(said string, call sshCall) error {
-	retry := "git ls-remote " + shellword.QuoteIfNeeded(call.address.String())
+	retry := "git ls-remote " + shellword.QuoteIfNeeded(call.String())
 	switch {
 	case strings.Contains(said, "REMOTE HOST IDENTIFICATION HAS CHANGED"):
 		return problem.New("the key of %s is not the one that your ssh knows", call.host).Hint("find out why before you change known_hosts on the host")
