@@ -24,6 +24,8 @@ func gitReason(c Change, parts []string) string {
 		return ""
 	case len(parts) == 0 && c.Link:
 		return "a link in place of a git folder"
+	case fold(c.Path) == ".git":
+		return "gives the project another git folder, whose remotes your git logins would then go to"
 	case len(parts) == 0:
 		return inspect(c, dotGitFileReason)
 	case isHook(c, parts):

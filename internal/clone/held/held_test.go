@@ -137,6 +137,9 @@ func TestOnlyChangedSettingsCount(t *testing.T) {
 }
 
 func TestARemoteOnAnotherServerIsHeld(t *testing.T) {
+	if Reason(Change{Path: ".git", New: text("gitdir: a/.git/modules/b")}) == "" {
+		t.Error("the project can take on remotes that were not held")
+	}
 	const before = "[remote.origin]url=git@forge.test:a/b\n"
 	for added, want := range map[string]bool{
 		"url=https://me@Forge.test/c/d": false, "pushurl=forge.test:c": false, "url=file:///srv/a": false,
