@@ -28,7 +28,7 @@ func TestCloseKeepsQueuedEntries(t *testing.T) {
 	}
 	var all []Entry
 	for i, project := range []string{"/p\xff", "/p\xff", "/p\xff", "/q"} {
-		all = append(all, Entry{ID: uint64(i + 1), Time: time.Now().UTC(), Project: []byte(project), Session: "default", Network: &NetworkDecision{"a.test", 443, true, "rule", []string{"A"}}})
+		all = append(all, Entry{ID: uint64(i + 1), Time: time.Now().UTC(), Project: []byte(project), Session: "default", Network: &NetworkDecision{Host: "a.test", Port: 443, Allowed: true, Rule: "rule", Secrets: []string{"A"}}})
 		store.Append(all[i])
 	}
 	if err := store.Close(); err != nil {

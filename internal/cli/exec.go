@@ -42,7 +42,7 @@ func (f *runFlags) addTo(command *cobra.Command) {
 	flags.Var(&listFlag{&f.policy.Deny, "PATH"}, "deny", "hide a path (repeats)")
 	flags.Var(&listFlag{&f.policy.Env, "NAME[=VALUE]"}, "env", "pass or set a variable (repeats)")
 	flags.BoolVar(&f.policy.NoNetwork, "no-network", false, "leave only a private loopback")
-	flags.BoolVar(&f.policy.Secrets, "secrets", false, "show fakes in place of secrets, for the rest of the session")
+	flags.BoolVar(&f.policy.Secrets, "secrets", false, "mask every secret and filter the network, for the rest of the session")
 	flags.BoolVar(&f.apply, "apply", false, "apply the changes at exit")
 	flags.BoolVar(&f.discard, "discard", false, "discard the changes at exit")
 	flags.BoolVar(&f.inPlace, "in-place", false, "write to the project itself, not to its clone")

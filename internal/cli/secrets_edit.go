@@ -142,7 +142,7 @@ func (r remote) changeSecret(name string, c secretChange) error {
 	if holds, err = r.allNamed(name, c.holds); err == nil && holds {
 		return r.summary(c.done+", as "+termsafe.Name(path)+" says", render.Object{"changed": true})
 	}
-	err = cmp.Or(err, error(problem.New("that has no effect on %s, so nothing was changed", termsafe.Line(name)).Hint("%s", c.otherwise)))
+	err = cmp.Or(err, problem.New("that has no effect on %s, so nothing was changed", termsafe.Line(name)).Hint("%s", c.otherwise))
 	if before == nil {
 		return errors.Join(err, os.Remove(path))
 	}

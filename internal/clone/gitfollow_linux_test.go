@@ -57,7 +57,7 @@ func TestAGitFolderFollowsTheHostAsASecondGitWould(t *testing.T) {
 	)
 	playLive(t, []scenario{
 		{"git holds the index", repository, func(p play) {
-			p.run(takeOver + "; echo 2 >f; cp .git/index .git/index.lock; GIT_INDEX_FILE=.git/index.lock git add f")
+			p.run(takeOver + "; echo 2 >f; cp -p .git/index .git/index.lock; GIT_INDEX_FILE=.git/index.lock git add f")
 			p.host(commitG)
 			p.run("mv .git/index.lock .git/index; git commit -qm clone")
 			p.is(p.apply(), "")
@@ -65,7 +65,7 @@ func TestAGitFolderFollowsTheHostAsASecondGitWould(t *testing.T) {
 		}},
 		{"the host commits during git's first write", repository, func(p play) {
 			agent := p.begin(func(view string) {
-				p.shell(view, "echo 2 >f; cp .git/index .git/index.lock")
+				p.shell(view, "echo 2 >f; cp -p .git/index .git/index.lock")
 				p.host(commitG)
 			})
 			p.finish(agent, nil)

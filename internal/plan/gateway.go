@@ -66,7 +66,7 @@ func CheckMasking(in Input) error {
 }
 
 // showRoots shows the certificates to trust.
-func (b *builder) showRoots(roots roots) error {
+func (b *builder) showRoots(roots roots) {
 	if roots.needBundle() {
 		folder, _ := b.host.resolve(b.in.networkFolder())
 		m := Mount{Kind: ReadOnly, Target: bundleFolder, Source: filepath.Join(folder, bundles), Why: "certificates to trust"}
@@ -76,7 +76,6 @@ func (b *builder) showRoots(roots roots) error {
 		b.mounts[m.Target] = m
 		b.coverStores(roots, m.Source)
 	}
-	return nil
 }
 
 // addGateway shows what a filtered sandbox needs.
@@ -84,9 +83,7 @@ func (b *builder) addGateway() (*Gateway, error) {
 	p := b.in.Policy
 	roots, upstream := findRoots(b.in, b.host), findUpstream(b.in)
 	folder, _ := b.host.resolve(b.in.networkFolder())
-	if err := b.showRoots(roots); err != nil {
-		return nil, err
-	}
+	b.showRoots(roots)
 	g := &Gateway{rules: describeFilter(p, upstream, roots)}
 	var files []resolverFile
 	if !b.in.Capabilities.OwnPaths {

@@ -47,7 +47,7 @@ type Input struct {
 	SwapPorts []uint16
 	// Fake stands a fake in for a credential in a file of the user's own, which the proxy then swaps
 	// toward hosts. It is nil unless secrets are masked.
-	Fake func(file, name, real string, hosts []hostrule.Rule) (string, error)
+	Fake func(file, name, value string, hosts []hostrule.Rule) (string, error)
 	// Fakes lists what the command has in place of secrets. It may be nil.
 	Fakes func() []Fake
 	// MaskedFiles has a masked copy for each secret file that is shown from the host, by its real path.

@@ -46,12 +46,12 @@ func (b *builder) addNetwork(p *Plan) (err error) {
 	case b.in.Policy.Filtered():
 		p.Gateway, err = b.addGateway()
 	case b.in.swaps():
-		p.Swap, err = b.addSwap()
+		p.Swap = b.addSwap()
 	}
 	return err
 }
 
-func (b *builder) addSwap() (*Swap, error) {
+func (b *builder) addSwap() *Swap {
 	roots, upstream := findRoots(b.in, b.host), findUpstream(b.in)
 	s := &Swap{Ports: b.in.SwapPorts, Relays: b.in.relays()}
 	if len(s.Ports) > 0 {
@@ -62,7 +62,8 @@ func (b *builder) addSwap() (*Swap, error) {
 	var digest fingerprint
 	digest.add(bit(s.Relays), fmt.Sprint(s.Ports), upstream.address, upstream.except, roots.bundleName())
 	s.Policy = hexDigest(digest, sha256.Size)
-	return s, b.showRoots(roots)
+	b.showRoots(roots)
+	return s
 }
 
 // WithProxy returns env with the variables that lead clients to a sandbox's proxy, where

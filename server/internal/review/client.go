@@ -58,7 +58,7 @@ var errRedirect = errors.New("the server redirects; configure the final address"
 func (e *endpoint) complete(ctx context.Context, chat chatRequest) (completion, error) {
 	ctx, cancel := context.WithTimeout(ctx, tryTimeout)
 	defer cancel()
-	response, body, err := e.post(ctx, chat)
+	reply, err := e.post(ctx, chat)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return completion{}, fmt.Errorf("no answer within %v", tryTimeout)
 	}
@@ -68,22 +68,19 @@ func (e *endpoint) complete(ctx context.Context, chat chatRequest) (completion, 
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return completion{}, failed.Err
 	}
-	if err != nil {
-		return completion{}, err
-	}
-	return readCompletion(response.StatusCode, response.Header, body, time.Now())
+	return reply, err
 }
 
-func (e *endpoint) post(ctx context.Context, chat chatRequest) (*http.Response, []byte, error) {
+func (e *endpoint) post(ctx context.Context, chat chatRequest) (completion, error) {
 	body, err := json.Marshal(chat)
 	if err != nil {
-		return nil, nil, err
+		return completion{}, err
 	}
 	// The address may have a query, as Azure's has.
 	address, _ := url.JoinPath(e.BaseURL, "chat/completions")
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
-		return nil, nil, err
+		return completion{}, err
 	}
 	request.Header.Set("Content-Type", "application/json")
 	if key := strings.TrimSpace(e.APIKey); key != "" {
@@ -91,9 +88,11 @@ func (e *endpoint) post(ctx context.Context, chat chatRequest) (*http.Response, 
 	}
 	response, err := e.client.Do(request)
 	if err != nil {
-		return nil, nil, err
+		return completion{}, err
 	}
 	defer response.Body.Close()
-	body, err = io.ReadAll(http.MaxBytesReader(nil, response.Body, maxResponse))
-	return response, body, err
+	if body, err = io.ReadAll(http.MaxBytesReader(nil, response.Body, maxResponse)); err != nil {
+		return completion{}, err
+	}
+	return readCompletion(response.StatusCode, response.Header, body, time.Now())
 }
