@@ -79,8 +79,8 @@ func TestAutoMasking(t *testing.T) {
 			p.auto(true)
 			p.faked("cat .env .env.local")
 			p.host("sed -i s/3000/4000/ .env")
-			p.lists("~.env +.env.local")
-			p.is(p.apply(), "")
+			p.lists("~.env +.env.local?")
+			must(p.Apply(ApplyOptions{IncludeHeld: true}))
 			p.is(p.host("cat .env .env.local"), "PORT=4000 "+lineA+" X=1 Y=2 "+edited)
 			p.lists("")
 		}},
@@ -287,4 +287,63 @@ func TestSecretFinderFollowsTheProject(t *testing.T) {
 	if found := FindSecretFiles(p.project, Shape{SecretFiles: []string{"conf"}}); !slices.Contains(found, "conf/x") {
 		t.Errorf("an earlier search hides a named folder's files: %q", found)
 	}
+}
+
+func TestARealValueSpreadsOnlyWithConsent(t *testing.T) {
+	testkit.Need(t, "git")
+	const ignoring = initGit + "; printf '/.env\\n*.local\\n' >.gitignore; " + withEnv
+	story := func(name, setUp, script, want string) scenario {
+		return scenario{name, setUp, func(p play) {
+			p.auto(true)
+			p.run(script)
+			p.is(p.apply(), want)
+			p.host("for f in " + want + "; do ! grep -qs " + realMark + " $f || test $f = .env || exit 1; done")
+		}}
+	}
+	playAll(t, []scenario{
+		story("copies", ignoring, "mkdir web; cp .env .env.test; cp .env web/.env; cp .env .env.local", ".env.test web/.env"),
+		story("a line for a file that is there", ignoring+"; echo "+lineB+" >.env.ci", "grep A_ .env >>.env.ci", ".env.ci"),
+		story("an edit", ignoring+"; cp .env .env.ci", "echo X=1 >>.env.ci", ""),
+		story("a tracked file that a rule names", ignoring+"; echo X=1 >.env.local; git add -f .env.local", "cp .env .env.local", ".env.local"),
+		story("the rule goes too", ignoring, "cp .env .env.local; echo /.env >.gitignore", ".env.local"),
+		story("a rename out of the ignored", ignoring, "mv .env .env.test", ".env .env.test"),
+		story("a copy without git", withEnv, "cp .env .env.local", ".env.local"),
+		story("a rename without git", withEnv, "mv .env .env.local", ".env"),
+	})
+}
+
+func TestEditorsSideFilesShowNoRealValue(t *testing.T) {
+	const search = "cat .env; grep -rsa ghp_ . || true"
+	playAll(t, []scenario{
+		{"those that are there", withEnv + "; mkdir d; for f in .env.swp .env.swo ..env.un~ ..env.kate-swp d/.secrets.json.swp; do printf 'b0\\0' | cat - .env >$f; done; " +
+			"for f in .env.save d/.npmrc.save.1 d/a.env___jb_old___ d/a.env.tmp.12.34; do cp .env $f; done", func(p play) {
+			p.auto(true)
+			p.faked(search)
+			p.is(p.told(), "")
+			check(p.mask())
+			p.faked(search)
+			check(p.CheckMasks())
+			p.lists("")
+			p.run("echo x >.env.swp; rm .env.swo; printf 'own\\0' >.env.swn")
+			p.is(p.apply(), ".env.swo .env.swp")
+		}},
+		{"those that come while a process runs", withEnv, func(p play) {
+			p.auto(true)
+			p.faked(search)
+			for range 2 {
+				p.host("for f in '" + strings.Join(secrets.SideFiles(".env"), "' '") + "'; do cp .env $f; done")
+				for _, name := range secrets.SideFiles(".env") {
+					p.is(string(p.areas[0].view.ReadSmall(name)), "")
+				}
+				p.faked(search)
+				p.host("rm .env?* ..env* ?.env#")
+				p.is(p.run("ls -A"), ".env")
+			}
+			p.lists("")
+		}},
+		{"those of a named file", "echo " + lineA + " | tee keys keys~ >.keys.swp", func(p play) {
+			check(p.mask("keys"))
+			p.faked("grep -ra ghp_ .")
+		}},
+	})
 }

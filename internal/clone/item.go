@@ -125,6 +125,9 @@ func (it *item) ownHeldReason() string {
 		if it.held == "" && it.removesSecrets() {
 			it.held = "removes the real values of secrets"
 		}
+		if it.held == "" && it.spreadsSecrets() {
+			it.held = "puts the real values of secrets in a file that git does not ignore"
+		}
 	}
 	return it.held
 }

@@ -19,7 +19,7 @@ import (
 // a layer of fakes would miss a folder that a process already holds.
 
 // likelySecretFiles are kept out of an overlay until they are masked, even if the host makes them later.
-// In auto, that holds only for one that has had fakes, which an editor may be saving.
+// In auto, that holds only for one that has had fakes, which an editor may be saving. So it does for that one's side files.
 var likelySecretFiles = []string{".env", ".env.local", ".npmrc"}
 
 // setMasks gives the areas the filters that the setup asks for.
@@ -168,12 +168,18 @@ func (a *area) shutOutUnsearched() (err error) {
 }
 
 func (a *area) shutOutLikelySecrets() error {
-	made := false
+	var names []string
 	for _, name := range likelySecretFiles {
 		a.hadFakes[name] = a.hadFakes[name] || a.masks.Alters(name)
-		if !a.hadFakes[name] && !a.masks.IsStrict() {
-			continue
+		if a.hadFakes[name] || a.masks.IsStrict() {
+			names = append(names, name)
 		}
+		if a.hadFakes[name] {
+			names = append(names, secrets.SideFiles(name)...)
+		}
+	}
+	made := false
+	for _, name := range names {
 		if host, _ := a.host.Stat(name); !host.Exists() && !a.hidden[name] && a.layer.Delete(name) == nil {
 			a.ledger.Root.Ensure(name).MarkSynced(stamp{}, stamp{})
 			made, a.dirty = true, true
@@ -269,4 +275,21 @@ func (it *item) removesSecrets() bool {
 		return it.offer.losesSecrets
 	}
 	return it.area.masks.RemovesSecrets(it.ownVersion(), it.host)
+}
+
+func (it *item) spreadsSecrets() bool {
+	a := it.area
+	switch {
+	case !a.masks.Covers(it.path):
+		return false
+	case it.offer != nil:
+		return a.masks.Spreads(a.view, it.path, it.offer.text)
+	case it.own.Type != nofollow.File:
+		return false
+	}
+	content, err := it.ownVersion().Bytes(secrets.MaxFileSize)
+	if err != nil {
+		return it.own.Size <= secrets.MaxFileSize // It is being written, and may be readable by the time of the apply.
+	}
+	return a.masks.Spreads(a.view, it.path, content)
 }

@@ -13,8 +13,8 @@ var (
 	skippedFolders = set(`.git .hg .svn .jj node_modules bower_components .pnpm-store site-packages dist-packages __pycache__
 		.venv .tox .nox .mypy_cache .pytest_cache .ruff_cache`)
 	templateWords = set("example examples sample samples template templates tmpl tpl dist schema")
-	// otherEndings make .env.d.ts code, and .env.swp or .env.gpg no text.
-	otherEndings = set(".js .mjs .cjs .ts .mts .cts .py .go .rb .md .swp .swo .gpg .age .enc .gz .zip")
+	// otherEndings make .env.d.ts code, and .env.gpg no text.
+	otherEndings = set(".js .mjs .cjs .ts .mts .cts .py .go .rb .md .gpg .age .enc .gz .zip")
 	// secretFileEndings may be a whole name too.
 	secretFileEndings = set(".env .envrc .flaskenv .npmrc .netrc .pypirc .tfvars .sentryclirc .git-credentials .secrets .vault-token")
 	secretFileNames   = set(`_netrc .yarnrc.yml bunfig.toml gradle.properties local.properties key.properties keystore.properties sentry.properties
@@ -24,7 +24,7 @@ var (
 	storeStems   = set("local.settings settings.local mcp .mcp mcp_config mcp_settings")
 	// sampleFolders hold test data and translations, where credentials.json is no store.
 	sampleFolders = set("testdata fixtures __fixtures__ locales i18n")
-	backupEndings = set(".bak .backup .old .orig .save")
+	backupEndings = set(".bak .backup .old .orig .save .tmp")
 )
 
 // SkipsFolder reports whether IsSecretFile is false for everything in a folder of this name.
@@ -34,6 +34,9 @@ func SkipsFolder(name string) bool {
 
 // IsSecretFile reports whether a project's file is one that holds secrets, by its relative name.
 func IsSecretFile(path string) bool {
+	if IsBuffer(path) {
+		return slices.ContainsFunc(Originals(path), IsSecretFile)
+	}
 	slash := strings.LastIndexByte(path, '/')
 	name := originalName(path[slash+1:])
 	if !isSecretFileName(name) && railsKey(path) == "" || slices.ContainsFunc(fileWords(name), templateWords.has) {
@@ -48,10 +51,7 @@ var copyMark = anchored(`(.+?)(?: - copy| copy| \(copy\))?(?: \d+| \(\d+\))?(\.[
 
 // originalName returns, in lower case, the name of the file that an editor or a person made this copy of.
 func originalName(name string) string {
-	name = strings.TrimRight(strings.Trim(strings.ToLower(name), "#"), "~")
-	if ending := path.Ext(name); backupEndings.has(ending) || strings.HasPrefix(ending, ".~") {
-		name = strings.TrimSuffix(name, ending)
-	}
+	name = withoutSideMarks(strings.ToLower(name))
 	if strings.Contains(name, " ") {
 		name = copyMark().ReplaceAllString(name, "$1$2")
 	}

@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -26,5 +27,31 @@ func (v *Vault) Loses(path string, restored []byte) bool {
 	return v.files[path] != nil && slices.ContainsFunc(v.files[path].secrets, func(l learned) bool {
 		// A comment keeps a value too, but a short or word-like one may stand there by chance.
 		return v.known().kept[l.real] == "" && !defined[l.real] && (l.weak || len(l.real) < shortest || !strings.Contains(content, l.written.real))
+	})
+}
+
+// Gains reports whether applying a command's version of a file would give it the real value of a
+// faked secret that the host has neither there nor in one of the files movedFrom.
+func (v *Vault) Gains(path string, data []byte, movedFrom []string) bool {
+	restored, err := v.UnmaskFile(path, data)
+	if err != nil {
+		return false // It is not applied at all.
+	}
+	content := string(restored)
+	entries, _ := parse(path, content, true)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	had := map[string]bool{}
+	for _, file := range append([]string{path}, movedFrom...) {
+		if s := v.files[file]; s != nil {
+			maps.Copy(had, s.foreign)
+			for _, l := range s.secrets {
+				had[l.real] = true
+			}
+		}
+	}
+	return slices.ContainsFunc(v.bindings.inFile(content, entries), func(f finding) bool {
+		place := f.span()
+		return !had[f.secret] && v.known().kept[f.secret] == "" && content[place.start:place.end] != string(data[place.start:place.end])
 	})
 }

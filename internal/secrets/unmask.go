@@ -12,6 +12,9 @@ import (
 // values. A sandboxed command wrote that version, so it refuses whatever would
 // lose a real value, show one to the next command or send one somewhere new.
 func (v *Vault) UnmaskFile(path string, data []byte) ([]byte, error) {
+	if IsBuffer(path) {
+		return data, nil
+	}
 	content := string(data)
 	v.mu.Lock()
 	defer v.mu.Unlock()

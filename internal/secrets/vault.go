@@ -69,13 +69,16 @@ func (v *Vault) Bind(bindings map[string]Binding) {
 
 // MaskFile learns the secrets in the host's version of a file, in place of
 // what it knew of that path, and returns as many bytes with every known value
-// faked. After an error it knows what it knew before. Errors leave the path to the caller.
+// faked, or zeros for an editor's buffer. After an error it knows what it knew before. Errors leave the path to the caller.
 func (v *Vault) MaskFile(path string, data []byte) ([]byte, error) {
 	return v.MaskTracked(path, data, nil)
 }
 
 // MaskTracked is MaskFile for a file of which git holds the version committed. In auto, the values that it shows stay real.
 func (v *Vault) MaskTracked(path string, data, committed []byte) ([]byte, error) {
+	if IsBuffer(path) {
+		return make([]byte, len(data)), nil
+	}
 	content := string(data)
 	v.mu.Lock()
 	defer v.mu.Unlock()

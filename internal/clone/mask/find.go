@@ -59,7 +59,7 @@ func mayHoldSecrets(folder string) bool { return folder == gitdir.Name || !secre
 func hasSecretName(name string) bool { return secrets.IsSecretFile(name) || secrets.IsGitConfig(name) }
 
 func (f *Finder) isSecret(name string) bool {
-	return f.named.MayCover(name) || hasSecretName(f.inProject(name))
+	return f.named.MayCover(name) || hasSecretName(f.inProject(name)) || slices.ContainsFunc(secrets.Originals(name), f.named.MayCover)
 }
 
 // Closed lists the folders that cannot be searched, though a command could read in them.

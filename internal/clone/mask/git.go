@@ -90,6 +90,16 @@ func (m *Filter) Unignored() map[string]string {
 	return lines
 }
 
+// isIgnored reports a file that the host's git does not track, and ignores by the rules of every side.
+func (m *Filter) isIgnored(name string, sides ...*nofollow.Dir) bool {
+	for tree, held := range gitdir.WorkTrees(m.root, []string{name}) {
+		if !slices.ContainsFunc(sides, func(side *nofollow.Dir) bool { return tree.Rules(side).Top(tree.Inside(name), false) == "" }) {
+			return len(tree.Tracked(held)) == 0
+		}
+	}
+	return false
+}
+
 // Ignore takes the project's Unignored, and reports whether the next Update has to bring that to commands.
 func (m *Filter) Ignore(lines map[string]string) bool {
 	ignored := map[string]string{}

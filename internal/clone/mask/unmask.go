@@ -3,6 +3,7 @@ package mask
 import (
 	"bytes"
 	"errors"
+	"slices"
 
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/secrets"
@@ -26,7 +27,7 @@ func (m *Filter) UnmaskText(name string, content []byte) ([]byte, error) {
 	switch {
 	case !m.Covers(name):
 		return content, nil
-	case m.IsBlank(name):
+	case m.IsBlank(name), m.Alters(name) && secrets.IsBuffer(name):
 		return nil, errors.New("the host's version could not be masked, so commands saw it blank")
 	case m.isExcludeFile(name):
 		return addedLines().ReplaceAll(content, nil), nil
@@ -55,6 +56,18 @@ func (m *Filter) RemovesSecrets(own nofollow.Version, host nofollow.Stamp) bool 
 	// A file that cannot be unmasked is not applied at all.
 	restored, _, err := m.Unmask(own)
 	return err == nil && m.Loses(own.Name, restored)
+}
+
+// Spreads reports a command's version of a file that would bring a real value to where the host's git could
+// commit it. A file that was as open to that, and is gone from the view, has only moved.
+func (m *Filter) Spreads(view *nofollow.Dir, name string, content []byte) bool {
+	if isInGit(m.inProject(name)) || !m.Vault.Gains(name, content, nil) || m.isIgnored(name, m.host, view) {
+		return false
+	}
+	moved := slices.DeleteFunc(m.Guarded(), func(other string) bool {
+		return view.Version(other).Stamp.Exists() || isInGit(other) || m.isIgnored(other, m.host)
+	})
+	return m.Vault.Gains(name, content, moved)
 }
 
 // MaskKept masks a version that was kept with its real values. They are learned under a name of their
