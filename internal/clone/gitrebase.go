@@ -226,6 +226,9 @@ func (c *Clone) tellOfLandings(changes []gitmerge.Change, lead string) {
 		if change.LandsOn != "" {
 			c.notify("`git merge` or `git cherry-pick` takes it from there", "%s %s", lead, change)
 		}
+		if change.LeftBehind {
+			c.notify("move it to the replayed commit with `git tag -f`", "a tag stays on a commit that was replayed on the host's: %s", change)
+		}
 	}
 }
 

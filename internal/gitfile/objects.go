@@ -181,6 +181,16 @@ func (o *Objects) Blob(id ObjectID) ([]byte, error) { return o.read(id, "blob") 
 // CommitText returns a commit as it is stored, or nil for another kind of object.
 func (o *Objects) CommitText(id ObjectID) ([]byte, error) { return o.read(id, "commit") }
 
+// Peel returns what an annotated tag names, and any other id as it is.
+func (o *Objects) Peel(id ObjectID) ObjectID {
+	text, _ := o.read(id, "tag")
+	line, _, _ := strings.Cut(string(text), "\n")
+	if named, isTag := strings.CutPrefix(line, "object "); isTag {
+		return ParseID(named)
+	}
+	return id
+}
+
 // Commit is what a commit points to.
 type Commit struct {
 	Tree    ObjectID

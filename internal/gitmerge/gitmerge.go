@@ -155,6 +155,8 @@ type Change struct {
 	Outcome string
 	// LandsOn is the full name of the ref that gets the change, if that is not Ref.
 	LandsOn string
+	// LeftBehind says that it is a tag whose commit leaves its branch in this merge, as by a replay.
+	LeftBehind bool
 	// Commits is the new ones and Dropped those that the ref no longer leads to,
 	// the newest first and at most 100 of each.
 	Commits, Dropped []Commit

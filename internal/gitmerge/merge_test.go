@@ -43,6 +43,11 @@ var stories = []story{
 		want:  "a2 a1 b first; clone/clone clone/clone host/host host/host; staged:; b; b",
 	},
 	{
+		name: "a tag on a replayed commit", clone: "git tag v0; commit a; git tag -m x v2; git tag v3", host: "commit b",
+		lines: "main: 1 new commit (replayed on the host's commits); tag v0 created at ID; tag v2 created at ID, on no branch; tag v3 created at ID, on no branch",
+		check: "log; log v2", want: "a b first; a first",
+	},
+	{
 		name: "both commit to one file", clone: "edit 1 a; git commit -qam a", host: "edit 40 b; git commit -qam b",
 		check: "log; staged; git show :text | grep '[ab]'", want: "a b first; staged:; a; b",
 	},

@@ -58,6 +58,7 @@ func (r *repo) summary() (changes []Change, err error) {
 			Outcome: landing.outcome, LandsOn: landing.on, Commits: listed(added), Dropped: listed(dropped),
 		})
 	}
+	r.markStrandedTags(changes)
 	if k := r.branchSource(); k != nil {
 		name, added := branches+r.input.AsBranch.Name, r.graph.only(r.branchTip, tipsOf(own.all(host))...)
 		text := describeRef(name, own.all(host)[name], r.refs.merged[name], len(added), 0)
@@ -68,6 +69,33 @@ func (r *repo) summary() (changes []Change, err error) {
 	}
 	stashes, err := r.stashSummary()
 	return append(append(changes, stashes...), r.configSummary()...), err
+}
+
+// markStrandedTags notes the tags whose commits no branch will lead to. A tag is not moved with a replay, since it may be signed or pushed.
+func (r *repo) markStrandedTags(changes []Change) {
+	budget := 20 // Each takes a walk, and a fetch may bring thousands.
+	for i, change := range changes {
+		id := r.own().all(clone)[change.Ref].ID
+		if !strings.HasPrefix(change.Ref, "refs/tags/") || id == "" || budget == 0 {
+			continue
+		}
+		budget--
+		tagged := r.graph.objects.Peel(id)
+		if r.isOffBranches(tagged, r.refs.merged) {
+			changes[i].Text += ", on no branch"
+			changes[i].LeftBehind = !r.isOffBranches(tagged, r.own().all(clone))
+		}
+	}
+}
+
+func (r *repo) isOffBranches(id gitfile.ObjectID, refs map[string]gitfile.Ref) bool {
+	var tips []gitfile.ObjectID
+	for name, value := range refs {
+		if value.ID != "" && (strings.HasPrefix(name, branches) || strings.HasPrefix(name, remotes)) {
+			tips = append(tips, value.ID)
+		}
+	}
+	return len(r.graph.only(id, tips...)) > 0
 }
 
 func describeRef(name string, b, c gitfile.Ref, added, dropped int) string {
