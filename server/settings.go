@@ -67,5 +67,6 @@ func secretMessage(secret secrets.Secret) *parcaiv1.Secret {
 	return &parcaiv1.Secret{
 		Name: termsafe.Line(secret.Name), Source: []byte(secret.Source), Hosts: each(secret.Hosts, hostrule.Rule.String),
 		Bodies: secret.Bodies, Unswappable: termsafe.Line(secret.Unswappable), Unmasked: secret.Kept != "", Kept: termsafe.Line(secret.Kept),
+		Bindable: secret.Bindable(),
 	}
 }

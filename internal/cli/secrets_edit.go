@@ -17,6 +17,7 @@ import (
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/hostpath"
 	"github.com/parcai/parcai/internal/sys/statedir"
+	"github.com/parcai/parcai/internal/text/shellword"
 	"github.com/parcai/parcai/internal/text/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
@@ -28,6 +29,8 @@ type secretChange struct {
 	holds     func(*parcaiv1.Secret) bool
 	otherwise string
 	done      string
+	// refuse, if set, judges the secrets of that name before anything is edited.
+	refuse func([]*parcaiv1.Secret) error
 }
 
 func (a *app) secretsEditCommands() []*cobra.Command {
@@ -50,7 +53,7 @@ func (a *app) secretsEditCommands() []*cobra.Command {
 	return []*cobra.Command{
 		command("unmask [flags] NAME", "Give this project's commands one secret's real value", 1, unmaskChange),
 		command("mask [flags] NAME", "Take an unmask back", 1, maskChange),
-		command("bind [flags] NAME HOST", "Swap one secret's fake toward another host", 2, bindChange),
+		command("bind [flags] NAME HOST", "Swap one secret's fake toward another host, in all projects", 2, bindChange),
 	}
 }
 
@@ -104,18 +107,30 @@ func bindChange(name string, rest []string) (secretChange, error) {
 			return file.Append(keys, host.String())
 		},
 		holds:     func(secret *parcaiv1.Secret) bool { return slices.Contains(secret.GetHosts(), host.String()) },
-		otherwise: "it is too short to be swapped, or the administrator's file binds it",
-		done:      termsafe.Line(name) + " is now swapped toward " + host.String(),
+		otherwise: "the administrator's file binds it",
+		done:      termsafe.Line(name) + " is now swapped toward " + host.String() + " in all your projects",
+		refuse:    func(named []*parcaiv1.Secret) error { return refuseToBind(name, named) },
 	}, err
+}
+
+func refuseToBind(name string, named []*parcaiv1.Secret) error {
+	if slices.ContainsFunc(named, (*parcaiv1.Secret).GetBindable) {
+		return nil
+	}
+	return problem.New("%s cannot be swapped toward any host: %s", termsafe.Line(name), termsafe.Line(named[0].GetUnswappable())).
+		Hint("`parcaictl secrets unmask %s` gives this project's commands the real value", termsafe.Line(shellword.QuoteIfNeeded(name)))
 }
 
 // changeSecret leaves the file as it was unless the daemon then reads it as was meant.
 func (r remote) changeSecret(name string, c secretChange) error {
-	holds, err := r.allNamed(name, c.holds)
+	named, err := r.secretsNamed(name)
+	if err == nil && c.refuse != nil {
+		err = c.refuse(named)
+	}
 	if err != nil {
 		return err
 	}
-	if holds {
+	if c.holdsFor(named) {
 		return r.summary("nothing had to change", render.Object{"changed": false})
 	}
 	trust, err := r.api.Trust(r.ctx, &parcaiv1.TrustRequest{Target: r.target})
@@ -139,7 +154,8 @@ func (r remote) changeSecret(name string, c secretChange) error {
 	if err != nil {
 		return problem.New("cannot change %s: %w", termsafe.Name(path), err).Hint("edit that file yourself")
 	}
-	if holds, err = r.allNamed(name, c.holds); err == nil && holds {
+	named, err = r.secretsNamed(name)
+	if err == nil && c.holdsFor(named) {
 		return r.summary(c.done+", as "+termsafe.Name(path)+" says", render.Object{"changed": true})
 	}
 	err = cmp.Or(err, problem.New("that has no effect on %s, so nothing was changed", termsafe.Line(name)).Hint("%s", c.otherwise))
@@ -149,17 +165,21 @@ func (r remote) changeSecret(name string, c secretChange) error {
 	return errors.Join(err, jsonedit.Write(path, before))
 }
 
-// allNamed tests the secrets of a name. It fails if there are none.
-func (r remote) allNamed(name string, test func(*parcaiv1.Secret) bool) (bool, error) {
+func (c secretChange) holdsFor(named []*parcaiv1.Secret) bool {
+	return !slices.ContainsFunc(named, func(secret *parcaiv1.Secret) bool { return !c.holds(secret) })
+}
+
+// secretsNamed fails if there are none.
+func (r remote) secretsNamed(name string) ([]*parcaiv1.Secret, error) {
 	found, err := r.secrets()
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	named := slices.DeleteFunc(found.GetSecrets(), func(secret *parcaiv1.Secret) bool {
 		return secret.GetName() != name && !strings.HasSuffix(secret.GetName(), "."+name) && !strings.HasSuffix(secret.GetName(), ":"+name)
 	})
 	if len(named) == 0 {
-		return false, problem.New("no secret here is named %s", termsafe.Line(name)).Hint("`parcaictl secrets` lists the names; a variable must be set in this shell")
+		return nil, problem.New("no secret here is named %s", termsafe.Line(name)).Hint("`parcaictl secrets` lists the names; a variable must be set in this shell")
 	}
-	return !slices.ContainsFunc(named, func(secret *parcaiv1.Secret) bool { return !test(secret) }), nil
+	return named, nil
 }

@@ -297,7 +297,7 @@ func TestARealValueSpreadsOnlyWithConsent(t *testing.T) {
 			p.auto(true)
 			p.run(script)
 			p.is(p.apply(), want)
-			p.host("for f in " + want + "; do ! grep -qs " + realMark + " $f || test $f = .env || exit 1; done")
+			p.host("for f in " + want + "; do ! grep -qs " + tokenA + " $f || test $f = .env || exit 1; done")
 		}}
 	}
 	playAll(t, []scenario{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/parcai/parcai/internal/clone/track"
+	"github.com/parcai/parcai/internal/problem"
 )
 
 // patience is how often a file may change under an apply before it is left.
@@ -82,7 +83,8 @@ func (c *Clone) gitObstacle(members []*item, options ApplyOptions) Left {
 	a := members[0].area
 	g := a.gits.staged[members[0].gitFolder]
 	if g != nil && g.isContested() {
-		return Left{Reason: Conflict, Detail: cannotMerge(g.failure)}
+		next := cmp.Or(problem.HintOf(g.failure), "correct that and apply again, or take the host's with `parcaictl apply --prefer host`")
+		return Left{Reason: Conflict, Detail: cannotMerge(g.failure) + "; " + next}
 	}
 	if operation := a.hostOperation(members); g != nil && operation != "" {
 		return Left{Reason: Busy, Detail: "a " + operation + " is under way on the host; finish or abort it, and apply again"}

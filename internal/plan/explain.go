@@ -79,7 +79,7 @@ func (e explainer) lines(output, cwd string) problem.Notice {
 		case lower.says(readOnlyWords...):
 			explain = e.readOnly
 		case lower.says(busyWords...):
-			explain = func(string) problem.Notice { return problem.Notice{} }
+			explain = func(path string) problem.Notice { return e.maskedBeside(path, lower) }
 		case lower.says(missingWords...):
 			explain = e.missing
 		case lower.says(refusedWords...):

@@ -104,16 +104,30 @@ func (e explainer) suspectFakes(lower errorLine) problem.Notice {
 	if in.Fakes == nil || slices.ContainsFunc(in.Fakes(), func(f Fake) bool { return f.Swapped }) {
 		return problem.Notice{}
 	}
-	database := lower.says(refusedByDatabaseWords...)
-	found := in.fakesThat(func(f Fake) bool { return len(f.Hosts) == 0 && (f.Target != "") == database })
-	if len(found) == 0 {
-		found = in.fakesThat(func(Fake) bool { return true })
+	var found []Fake
+	switch {
+	case !lower.says(refusedByDatabaseWords...):
+		found = in.fakesThat(func(f Fake) bool { return len(f.Hosts) == 0 && f.Target == "" })
+		if len(found) == 0 {
+			found = in.fakesThat(func(Fake) bool { return true })
+		}
+	case lower.says(localServerWords...) && !in.Policy.Secrets:
+		// The password of another server is not to blame, and that of a local one is real.
+		found = in.fakesThat(func(f Fake) bool { return f.mayBePassword() && f.Target == "" })
+	default:
+		found = in.fakesThat(Fake.mayBePassword)
 	}
 	if len(found) == 0 {
 		return problem.Notice{}
 	}
 	return in.fakesNotice(found)
 }
+
+func (f Fake) mayBePassword() bool {
+	return len(f.Hosts) == 0 && (f.Target != "" || errorLine(strings.ToLower(f.Name)).says("pass", "pwd"))
+}
+
+var localServerWords = []string{"localhost", "127.0.0.1", "on socket"}
 
 var refusedByDatabaseWords = []string{"password authentication failed", "access denied for user", "wrongpass", "bad auth", "database server", "login failed for user"}
 

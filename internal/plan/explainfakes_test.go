@@ -12,6 +12,7 @@ func TestFakesAreExplained(t *testing.T) {
 	for _, test := range []struct{ command, output, swapped, want string }{
 		{command: "make test", output: "FAIL: 2 tests"},
 		{output: `connection to server at "db.corp.test" failed: FATAL: password authentication failed for user "app"`, want: "DATABASE_URL is a fake in the sandbox: it is a database's|`parcaictl secrets unmask DATABASE_URL`"},
+		{output: `connection to server at "localhost" (::1) failed: FATAL: password authentication failed for user "nobody"`},
 		{output: "Access denied for user 'app'", want: "a login may have failed because DATABASE_URL is a fake"},
 		{output: "HTTP Error 401: Unauthorized", want: "a login may have failed because ACME_KEY is a fake in the sandbox: no host is known|to have it swapped"},
 		{output: "HTTP Error 401: Unauthorized", swapped: "MODEL_KEY"},

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/parcai/parcai/internal/problem"
@@ -40,4 +41,19 @@ func (e explainer) maskedFile(name string) problem.Notice {
 		notice.Hint = "use --apply in place of --in-place, or " + e.in.UnmaskHint("NAME")
 	}
 	return notice
+}
+
+// maskedBeside explains a failure to rename a temporary file, which is all that sed names, over a masked one.
+func (e explainer) maskedBeside(temporary string, lower errorLine) problem.Notice {
+	beside := slices.DeleteFunc(slices.Sorted(maps.Keys(e.in.MaskedFiles)), func(path string) bool { return filepath.Dir(path) != filepath.Dir(temporary) })
+	if !lower.says("rename") || len(beside) == 0 {
+		return problem.Notice{}
+	}
+	// Backward, so that .env.local comes before .env.
+	for _, path := range slices.Backward(beside) {
+		if hasWord(e.in.Command, filepath.Base(path)) {
+			return e.maskedFile(path)
+		}
+	}
+	return e.maskedFile(beside[0])
 }

@@ -18,7 +18,7 @@ func (u unmasking) checkConsequences(next *source) error {
 	}
 	for _, l := range next.loans {
 		if !slices.Contains(host.loans, l) && !l.isPublic() {
-			return u.refuseEdit("%s would go to a registry that it is not bound to", termsafe.Name(u.known.scrub.replace(l.variable)))
+			return u.refuseEdit(termsafe.Name(u.known.scrub.replace(l.variable)), "would go to a registry that it is not bound to", "")
 		}
 	}
 	// Auto decides even in a strict session, since the next session may be in auto.
@@ -41,12 +41,13 @@ func (u unmasking) checkConsequences(next *source) error {
 		}
 	}
 	if i := slices.IndexFunc(opened, isFaked); i >= 0 {
-		return u.refuseEdit("%s would no longer be masked", u.nameOf(opened[i]))
+		name := u.nameOf(opened[i])
+		return u.refuseEdit(name, "would no longer be masked", ", or run `parcaictl secrets unmask "+name+"` and repeat the command")
 	}
 	for _, s := range slices.Concat(after.secrets, after.real) {
 		if isFaked(s.Real) && slices.ContainsFunc(s.Hosts, func(rule hostrule.Rule) bool { return !goesTo(u.known.byReal[s.Real], s, rule) }) {
 			// The host goes unnamed: it was read from text with real values in it.
-			return u.refuseEdit("%s would go to a host that it is not bound to", u.nameOf(s.Real))
+			return u.refuseEdit(u.nameOf(s.Real), "would go to a host that it is not bound to", "")
 		}
 	}
 	return nil
@@ -59,7 +60,8 @@ func goesTo(now []Secret, then Secret, host hostrule.Rule) bool {
 	})
 }
 
-func (u unmasking) refuseEdit(format, name string) error {
-	return problem.New("cannot apply %s: "+format, termsafe.Name(u.path), name).
+// refuseEdit has the way out in its message too, since lists of obstacles show no hints.
+func (u unmasking) refuseEdit(name, consequence, otherWay string) error {
+	return problem.New("cannot apply %s: %s %s; discard it and make the edit on the host%s", termsafe.Name(u.path), name, consequence, otherWay).
 		Hint("if that is meant, make the edit on the host, or discard the change to this file")
 }

@@ -60,8 +60,9 @@ func fakeIn(s Secret) string { return s.Fake }
 
 func TestIsSecretFile(t *testing.T) {
 	for want, paths := range map[bool]string{
-		true: ".env a/.ENV.Local prod.env .dev.vars .envrc .npmrc .netrc .pypirc config/secrets.yml client_secret_1.json service-account.json serviceAccountKey.json testdata/.env",
-		false: ".env.example .env.local.sample example.env secrets.template.yaml node_modules/a/.env x/site-packages/credentials.json .git/.env " +
+		true: ".env a/.ENV.Local prod.env .dev.vars .envrc .npmrc .netrc .pypirc config/secrets.yml client_secret_1.json service-account.json serviceAccountKey.json testdata/.env " +
+			".env.swp ..env.swo ..env.un~ .env.kate-swp .secrets.json.swp .npmrc.save.1 a.env___jb_tmp___ secrets.yml.tmp.12.34",
+		false: ".main.go.swp .env.example.swp secrets.swf .env.example .env.local.sample example.env secrets.template.yaml node_modules/a/.env x/site-packages/credentials.json .git/.env " +
 			"env .environment .env.d.ts package.json secretary.json secrets.go a/testdata/secrets.json fixtures/credentials.yml locales/en/credentials.json i18n/secrets.yaml",
 	} {
 		for path := range strings.FieldsSeq(paths) {

@@ -19,16 +19,13 @@ const maxLeft = 20
 func Left(outcome *parcaiv1.Outcome) problem.Notice {
 	var text strings.Builder
 	fmt.Fprintf(&text, "left %s staged:", Count(outcome.GetLeftCount(), "change"))
-	reasons, advised := map[parcaiv1.LeftReason]bool{}, map[parcaiv1.LeftReason]bool{}
+	needed := map[string]bool{}
 	unseen := ""
 	for i, left := range outcome.GetLeft() {
 		if folder, ok := strings.CutSuffix(left.GetDetail(), outside.UnseenFolder); ok {
 			unseen = termsafe.Name(shellword.QuoteIfNeeded(folder))
 		} else {
-			reasons[left.GetReason()] = true
-		}
-		if givesAdvice(left) {
-			advised[left.GetReason()] = true
+			needed[hintFor(left)] = true
 		}
 		if i >= maxLeft {
 			continue
@@ -45,23 +42,39 @@ func Left(outcome *parcaiv1.Outcome) problem.Notice {
 	if unseen != "" {
 		hints = append(hints, fmt.Sprintf("to write into that folder, run `parcaictl discard %[1]s`, and run the command again with --rw %[1]s", unseen))
 	}
-	for reason, hint := range [...]string{
-		parcaiv1.LeftReason_LEFT_REASON_CONFLICT: "read conflicts with `parcaictl diff`, then settle them with `parcaictl apply --markers`, `-p` or `--prefer clone|host`",
-		parcaiv1.LeftReason_LEFT_REASON_HELD:     "read held files with `parcaictl diff`, then `parcaictl apply --include-held`",
-		parcaiv1.LeftReason_LEFT_REASON_BUSY:     "apply busy files once they are closed",
-		parcaiv1.LeftReason_LEFT_REASON_DENIED:   "drop denied paths with `parcaictl discard PATH`",
-	} {
-		if hint != "" && reasons[parcaiv1.LeftReason(reason)] && !advised[parcaiv1.LeftReason(reason)] {
+	for _, hint := range []string{conflictHint, wholeConflictHint, heldHint, busyHint, deniedHint} {
+		if needed[hint] {
 			hints = append(hints, hint)
 		}
 	}
 	return problem.Notice{Message: text.String(), Hint: strings.Join(hints, "; ")}
 }
 
-// givesAdvice reports a detail that ends in its own next step, which the usual hint would contradict.
-func givesAdvice(left *parcaiv1.Left) bool {
-	reason := left.GetReason()
-	return (reason == parcaiv1.LeftReason_LEFT_REASON_BUSY || reason == parcaiv1.LeftReason_LEFT_REASON_DENIED) && strings.Contains(left.GetDetail(), "; ")
+const (
+	conflictHint      = "read conflicts with `parcaictl diff`, then settle them with `parcaictl apply --markers`, `-p` or `--prefer clone|host`"
+	wholeConflictHint = "take one side of a file that gets no markers with `parcaictl apply --prefer clone|host PATH`"
+	heldHint          = "read held files with `parcaictl diff`, then `parcaictl apply --include-held`"
+	busyHint          = "apply busy files once they are closed"
+	deniedHint        = "drop denied paths with `parcaictl discard PATH`"
+)
+
+// hintFor is "" for a detail that ends in its own next step, which the usual hint would contradict.
+func hintFor(left *parcaiv1.Left) string {
+	switch reason := left.GetReason(); {
+	case reason == parcaiv1.LeftReason_LEFT_REASON_HELD:
+		return heldHint
+	case strings.Contains(left.GetDetail(), "; no markers, "):
+		return wholeConflictHint
+	case strings.Contains(left.GetDetail(), "; "):
+		return ""
+	case reason == parcaiv1.LeftReason_LEFT_REASON_CONFLICT:
+		return conflictHint
+	case reason == parcaiv1.LeftReason_LEFT_REASON_BUSY:
+		return busyHint
+	case reason == parcaiv1.LeftReason_LEFT_REASON_DENIED:
+		return deniedHint
+	}
+	return ""
 }
 
 func reasonWord(reason parcaiv1.LeftReason) string { return Word(reason, "LEFT_REASON_") }

@@ -5531,7 +5531,9 @@ type Secret struct {
 	// Commands get its real value.
 	Unmasked bool `protobuf:"varint,6,opt,name=unmasked,proto3" json:"unmasked,omitempty"`
 	// Why, in words.
-	Kept          string `protobuf:"bytes,7,opt,name=kept,proto3" json:"kept,omitempty"`
+	Kept string `protobuf:"bytes,7,opt,name=kept,proto3" json:"kept,omitempty"`
+	// A binding to a host is all that it may lack for a swap.
+	Bindable      bool `protobuf:"varint,8,opt,name=bindable,proto3" json:"bindable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -5613,6 +5615,13 @@ func (x *Secret) GetKept() string {
 		return x.Kept
 	}
 	return ""
+}
+
+func (x *Secret) GetBindable() bool {
+	if x != nil {
+		return x.Bindable
+	}
+	return false
 }
 
 type LogRequest struct {
@@ -7908,7 +7917,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\amasking\x18\x01 \x01(\bR\amasking\x12+\n" +
 	"\asecrets\x18\x02 \x03(\v2\x11.parcai.v1.SecretR\asecrets\x12+\n" +
 	"\anotices\x18\x03 \x03(\v2\x11.parcai.v1.NoticeR\anotices\x12\x12\n" +
-	"\x04mode\x18\x04 \x01(\tR\x04mode\"\xb4\x01\n" +
+	"\x04mode\x18\x04 \x01(\tR\x04mode\"\xd0\x01\n" +
 	"\x06Secret\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06source\x18\x02 \x01(\fR\x06source\x12\x14\n" +
@@ -7916,7 +7925,8 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x06bodies\x18\x04 \x01(\bR\x06bodies\x12 \n" +
 	"\vunswappable\x18\x05 \x01(\tR\vunswappable\x12\x1a\n" +
 	"\bunmasked\x18\x06 \x01(\bR\bunmasked\x12\x12\n" +
-	"\x04kept\x18\a \x01(\tR\x04kept\"\xe4\x02\n" +
+	"\x04kept\x18\a \x01(\tR\x04kept\x12\x1a\n" +
+	"\bbindable\x18\b \x01(\bR\bbindable\"\xe4\x02\n" +
 	"\n" +
 	"LogRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12!\n" +
