@@ -158,7 +158,7 @@ func TestAFakeThatFailsIsNamedWithItsRemedy(t *testing.T) {
 	// curl takes a 401 for a success.
 	o.curl("api.test", "/private", "-k").succeeds().says("secrets bind MY_TOKEN " + host)
 
-	o.ctl("secrets", "bind", "MY_TOKEN", host).succeeds()
+	o.ctl("secrets", "bind", "MY_TOKEN", host).succeeds().says("all your projects")
 	call().succeeds().omits("fake")
 	o.fake()
 
@@ -234,6 +234,7 @@ func TestSecretFilesAreMaskedInPlace(t *testing.T) {
 	inPlace(`. ./.env; curl -sS -H "Authorization: Bearer $MY_TOKEN" ` + o.secure.URL("localhost", "/hello")).prints("hello\n")
 	o.sent(realToken)
 	inPlace("echo A=1 >>.env").fails().says(`\.env is .*masked`, "--apply")
+	inPlace("sed -i s/a/b/ .env").fails().says(`\.env is .*masked`, "--apply")
 	inPlace("mv config moved; rm .env; cat moved/.env").fails().omits(realSecond)
 
 	// As an editor saves.
@@ -245,4 +246,53 @@ func TestSecretFilesAreMaskedInPlace(t *testing.T) {
 	o.ctl("exec", "--rw", "config", "-c", "cat config/.env; echo real >config/file").says("OTHER_TOKEN=").omits(realSecond)
 	same(t, "the granted file", o.Read("config/file"), "real\n")
 	o.ctl("exec", "--rw", "config/.env", "--", "cat", "config/.env").says(realSecond)
+}
+
+func TestADatabasePasswordIsLedToUnmask(t *testing.T) {
+	t.Parallel()
+	o := goOpen(t)
+	o.Write(".env", "DATABASE_URL=postgres://app:"+realSecond+"@db.acme.test/app\n")
+	o.ctl("secrets", "bind", "DATABASE_URL", "db.acme.test:5432").fails().says("cannot be swapped", "secrets unmask DATABASE_URL")
+	o.ctl("exec", "--apply", "-c", "sed -i s/db.acme.test/localhost/ .env").says("edit on the host", "secrets unmask DATABASE_URL")
+	o.ctl("secrets", "unmask", "DATABASE_URL").succeeds()
+	o.ctl("exec", "--apply", "-c", "sed -i s/db.acme.test/localhost/ .env").succeeds()
+	same(t, "the file", o.Read(".env"), "DATABASE_URL=postgres://app:"+realSecond+"@localhost/app\n")
+}
+
+func TestARunningProcessKeepsARotatedKey(t *testing.T) {
+	t.Parallel()
+	o := goOpen(t)
+	old, url := o.fake(), o.secure.URL("localhost", "/hello")
+	terminal := o.Terminal(o.Ctl("exec", "-c", `. ./.env; echo ready; read go; curl -sS -H "Authorization: Bearer $MY_TOKEN" `+url))
+	terminal.Expect("ready")
+	o.Write(".env", "MY_TOKEN="+realSecond+"\n")
+	o.curl("localhost", "/hello", "").prints("hello\n")
+	o.sent(realSecond)
+	terminal.Type("\n")
+	terminal.Expect("hello")
+	o.sent(realToken)
+	terminal.Ends(0)
+
+	o.sh(`curl -sS -H "Authorization: Bearer %s" %s`, old, url).succeeds()
+	o.sent(old)
+}
+
+func TestASaveUnderACommandInPlaceIsTold(t *testing.T) {
+	t.Parallel()
+	o := goOpen(t)
+	saveTwice := func() {
+		for range 2 { // The second may get the first inode again.
+			o.Write(o.Outside+"/saved", o.Read(".env"))
+			rig.Check(t, os.Rename(o.Outside+"/saved", o.Project+"/.env"))
+		}
+	}
+	o.ctl("exec", "--in-place", "--", "cat", ".env").omits(realToken, "saved")
+	saveTwice()
+	o.ctl("exec", "--in-place", "--", "cat", ".env").omits(realToken, "saved")
+
+	terminal := o.Terminal(o.Ctl("exec", "--in-place", "-c", "echo ready; read go"))
+	terminal.Expect("ready")
+	saveTwice()
+	terminal.Type("\n")
+	terminal.Expect(`the host saved \.env while the command ran`)
 }

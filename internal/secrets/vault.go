@@ -23,6 +23,7 @@ type Vault struct {
 	scope    Scope
 	files    map[string]*source
 	standIns map[standIn]*source
+	retired  []Secret
 	// The ledgers are apart so that short-lived tokens do not push out the fakes of files.
 	fileFakes, variableFakes *ledger
 	environments
@@ -59,7 +60,7 @@ func (v *Vault) Bind(bindings map[string]Binding) {
 	if maps.EqualFunc(v.bindings, bindings, func(a, b Binding) bool { return a.Bodies == b.Bodies && slices.Equal(a.Hosts, b.Hosts) }) {
 		return
 	}
-	v.bindings = map[string]Binding{}
+	v.bindings, v.retired = map[string]Binding{}, nil
 	for name, binding := range bindings {
 		v.bindings[name] = Binding{slices.Clone(binding.Hosts), binding.Bodies}
 	}
@@ -94,8 +95,10 @@ func (v *Vault) MaskTracked(path string, data, committed []byte) ([]byte, error)
 		return nil, err
 	}
 	s.markCommitted(v.bindings, path, string(committed))
+	earlier := v.known().secrets
 	v.files[path] = s
 	v.index.Store(nil)
+	v.retire(path, earlier)
 
 	x := v.known()
 	edits := x.conceal.around(content, s.edits(x.kept))
@@ -130,8 +133,10 @@ func (v *Vault) Forget(path string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.files[path] != nil {
+		earlier := v.known().secrets
 		delete(v.files, path)
 		v.index.Store(nil)
+		v.retire(path, earlier)
 	}
 }
 

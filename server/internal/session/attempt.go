@@ -187,6 +187,10 @@ func (a *Attempt) maskCommand(input *plan.Input) (err error) {
 	if err != nil {
 		return err
 	}
+	if len(vault.Retired()) > 0 && !s.pool.busy(everySandbox) {
+		vault.DropRetired()
+	}
+	a.run.covered = s.masking.real.stamps
 	s.masking.known = vault.Secrets()
 	return maskInput(vault, &s.masking.swaps, input)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/gitfile"
+	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
@@ -48,7 +49,7 @@ func (r *realMasks) cover(vault *secrets.Vault, dir string, c *clone.Clone, git 
 	}
 	stamps := map[string]nofollow.Stamp{}
 	for _, path := range paths {
-		_ = inFolderOf(path, func(folder *nofollow.Dir, base string) (err error) { stamps[path], err = folder.Stat(base); return err })
+		stamps[path] = stampOf(path)
 	}
 	var notices []problem.Notice
 	if !maps.EqualFunc(stamps, r.stamps, nofollow.Stamp.Same) {
@@ -65,6 +66,33 @@ func (r *realMasks) cover(vault *secrets.Vault, dir string, c *clone.Clone, git 
 	}
 	input.MaskedFiles = r.copies
 	return notices, nil
+}
+
+func stampOf(path string) (stamp nofollow.Stamp) {
+	_ = inFolderOf(path, func(folder *nofollow.Dir, base string) (err error) { stamp, err = folder.Stat(base); return err })
+	return stamp
+}
+
+// tellOfUncovered names the files that the host has saved under a command. A mount falls off a
+// file that is replaced, and the inode cannot tell, since the next save may get the same again.
+func (r *Run) tellOfUncovered() {
+	if r.view == nil || r.view.plan.OwnPaths {
+		return
+	}
+	var names []string
+	for _, path := range slices.Sorted(maps.Keys(r.view.input.MaskedFiles)) {
+		if r.view.plan.MountAt(path).Role != plan.RoleMasked || secrets.IsBuffer(path) {
+			continue
+		}
+		if now := stampOf(path); now.Exists() && !now.Same(r.covered[path]) {
+			name, _ := filepath.Rel(r.session.Project, path)
+			names = append(names, name)
+		}
+	}
+	if names != nil {
+		r.session.notices.tell("new commands get fakes again; in the clone, without --in-place or --rw, running ones do too",
+			"the host saved %s while the command ran, so it may have seen the real values", history.ListSome(names))
+	}
 }
 
 // shown lists the project's secret files that a command would get from the host. It denies the folders that cannot be searched for them.
@@ -98,8 +126,9 @@ func (r *realMasks) close() {
 }
 
 // storeCopy names a copy by its content and its original, so that a file which the host has replaced makes another plan.
+// The inode alone may be used again.
 func storeCopy(dir string, content []byte, original nofollow.Stamp) (string, error) {
-	digest := sha256.Sum256(fmt.Appendf(slices.Clip(content), "%d %d", original.Inode, original.Mode))
+	digest := sha256.Sum256(fmt.Appendf(slices.Clip(content), "%d %d %d", original.Inode, original.ChangeTime, original.Mode))
 	path := filepath.Join(dir, hex.EncodeToString(digest[:16]))
 	if info, err := os.Lstat(path); err == nil && info.Size() == int64(len(content)) {
 		return path, nil // A sandbox may have it mounted.

@@ -13,6 +13,7 @@ import (
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/server/internal/broker/push"
 	"github.com/parcai/parcai/server/internal/events"
 	"github.com/parcai/parcai/server/internal/inbox"
@@ -62,6 +63,8 @@ type Run struct {
 	// cwdFile is where the host finds the script's last folder, if that was asked.
 	cwdFile  string
 	finished bool
+	// covered has the stamps that the originals of its MaskedFiles had at its start.
+	covered map[string]nofollow.Stamp
 	// agreed are the pushes that the command may make from its start.
 	agreed []push.Consent
 	// isShell marks an interactive shell on the clone, and hasHooks one that tells of its lines.
@@ -120,6 +123,7 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 			s.notices.tell("`parcaictl status` shows what it left staged", "the command was ended because %s", r.endedBecause)
 			return nil
 		}
+		r.tellOfUncovered()
 		s.pool.leaveDatabases()
 		result.Survivors = r.survivors()
 		r.endAll()

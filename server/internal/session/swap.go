@@ -1,6 +1,8 @@
 package session
 
 import (
+	"slices"
+
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/proxy"
@@ -9,7 +11,7 @@ import (
 // swappable is the vault's secrets as the proxy takes them. One that is bound to
 // no host is still turned back into its fake in responses.
 func swappable(vault *secrets.Vault) []proxy.Secret {
-	all := vault.Secrets()
+	all := slices.Concat(vault.Secrets(), vault.Retired())
 	list := make([]proxy.Secret, 0, len(all))
 	for _, secret := range all {
 		if len(secret.Real) < minSearched {
