@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -24,7 +25,7 @@ func Left(outcome *parcaiv1.Outcome) problem.Notice {
 	for i, left := range outcome.GetLeft() {
 		if folder, ok := strings.CutSuffix(left.GetDetail(), outside.UnseenFolder); ok {
 			unseen = termsafe.Name(shellword.QuoteIfNeeded(folder))
-		} else {
+		} else if !waitsForGit(left, outcome.GetLeft()) {
 			needed[hintFor(left)] = true
 		}
 		if i >= maxLeft {
@@ -57,6 +58,12 @@ const (
 	busyHint          = "apply busy files once they are closed"
 	deniedHint        = "drop denied paths with `parcaictl discard PATH`"
 )
+
+// waitsForGit reports a file that is settled with a git folder, which is listed too and has the hint.
+func waitsForGit(left *parcaiv1.Left, all []*parcaiv1.Left) bool {
+	folder, committed := strings.CutPrefix(left.GetDetail(), "committed in ")
+	return committed && slices.ContainsFunc(all, func(other *parcaiv1.Left) bool { return string(other.GetPath()) == folder })
+}
 
 // hintFor is "" for a detail that ends in its own next step, which the usual hint would contradict.
 func hintFor(left *parcaiv1.Left) string {
