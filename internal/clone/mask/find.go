@@ -87,8 +87,11 @@ func (f *Finder) Search(tops []string, found relpath.Set) {
 // isLocal reports a filesystem whose change times can be relied on.
 func (f *Finder) isLocal() bool {
 	root, err := nofollow.Open(f.root)
+	if err != nil {
+		return false
+	}
 	defer root.Close()
-	return err == nil && !root.Remote()
+	return !root.Remote()
 }
 
 // walk searches a folder level by level, and returns its listing.
