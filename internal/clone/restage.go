@@ -145,14 +145,13 @@ func (c *Clone) stageAgain(a *area, plan *history.Reversal, moves []*history.Mov
 			following[m.Full()] = true
 			continue
 		}
-		if a.needsFakes(m) {
-			if w.source, err = a.masks.MaskKept(m.Path, w.source); err != nil {
-				return err
-			}
-			if w.source != m.Source {
-				defer a.release(w.source)
-				faked = append(faked, m.Path)
-			}
+		masked, err := a.withFakes(m, w.source)
+		if err != nil {
+			return err
+		}
+		if masked != w.source {
+			defer a.release(masked)
+			w.source, faked = masked, append(faked, m.Path)
 		}
 		if w.from, err = shown.Stat(m.Path); err != nil {
 			return err
@@ -211,8 +210,12 @@ func outline(moves []*history.Move) (leaves, above, filled relpath.Set) {
 	return leaves, above, filled
 }
 
-func (a *area) needsFakes(m *history.Move) bool {
-	return m.Source.Dir != nil && m.To.Base != nil && m.To.Stamp.Type == nofollow.File && !m.To.Masked && a.masks.Masks(m.Path)
+// withFakes returns source, or a scratch file if the move kept real values.
+func (a *area) withFakes(m *history.Move, source nofollow.Version) (nofollow.Version, error) {
+	if m.Source.Dir != nil && m.To.Base != nil && m.To.Stamp.Type == nofollow.File && !m.To.Masked && a.masks.Masks(m.Path) {
+		return a.masks.MaskKept(m.Path, source)
+	}
+	return source, nil
 }
 
 // coverIfNewFolder keeps what such a folder hides of the host's from reading as a command's deletion.

@@ -193,7 +193,7 @@ func (s *scanner) look(f frame, name string) (it *item, hostHasIt bool, err erro
 		}
 	}
 	it = &item{area: s.area, path: relpath.Join(f.path, name), own: s.layer.Decode(own), host: host, gitFolder: f.gitFolder}
-	it.denied = f.denied || s.hidden.MayHave(it.path) || s.unsearched[it.path] && s.masks.Unsearched()[it.path] && !it.own.IsFolder()
+	it.denied = f.denied || s.isHidden(it)
 	if it.denied {
 		it.host = stamp{}
 	}
@@ -207,6 +207,11 @@ func (s *scanner) look(f frame, name string) (it *item, hostHasIt bool, err erro
 		return nil, host.Exists(), nil
 	}
 	return it, host.Exists(), nil
+}
+
+// isHidden reports a denied path, or a folder that is kept out since it cannot be searched for secrets.
+func (s *scanner) isHidden(it *item) bool {
+	return s.hidden.MayHave(it.path) || s.unsearched[it.path] && s.masks.Unsearched()[it.path] && !it.own.IsFolder()
 }
 
 func (s *scanner) descend(parent frame, name string, it *item, part track.Scope) error {

@@ -40,7 +40,7 @@ func (a *area) sync(depth depth, project *area) ([]*item, error) {
 		depth = whole
 	}
 	gitFolder, uncopied := a.gitFolderToCopy()
-	if depth == news && a.unhandled.Empty() && !uncopied && len(a.ledger.Pinned)+len(a.written) == 0 && len(a.unhandled.Details) == 0 {
+	if depth == news && !uncopied && !a.hasNews() {
 		return nil, a.coverSecrets()
 	}
 	a.live = a.config.Sandboxes.Busy()
@@ -84,6 +84,10 @@ func (a *area) sync(depth depth, project *area) ([]*item, error) {
 	a.saveRebases()
 	a.saveLedger(firstEver)
 	return s.items, err
+}
+
+func (a *area) hasNews() bool {
+	return !a.unhandled.Empty() || len(a.ledger.Pinned)+len(a.written)+len(a.unhandled.Details) > 0
 }
 
 // partAt returns what a scan of this depth looks at.

@@ -40,10 +40,7 @@ func (f *Finder) list(name string, earlier *listing, began int64) *listing {
 		return nil
 	}
 	// What is named counts only for this finder, so those listings are not shared.
-	named := f.named.MayCover(name)
-	for other := range f.named {
-		named = named || name == "." || relpath.MayHold(name, other)
-	}
+	named := f.mayHoldNamed(name)
 	if !named && earlier != nil && earlier.settled && earlier.stamp == stamp {
 		return &listing{stamp: stamp, settled: true, files: earlier.files, folders: earlier.folders}
 	}
@@ -112,4 +109,13 @@ func remember(root string, top *listing) {
 	defer recent.Unlock()
 	others := slices.DeleteFunc(recent.trees, func(t tree) bool { return t.root == root })
 	recent.trees = append([]tree{{root, top}}, others[:min(len(others), most-1)]...)
+}
+
+func (f *Finder) mayHoldNamed(folder string) bool {
+	for other := range f.named {
+		if folder == "." || relpath.MayHold(folder, other) {
+			return true
+		}
+	}
+	return f.named.MayCover(folder)
 }
