@@ -12,7 +12,7 @@ import (
 	"github.com/parcai/parcai/store"
 )
 
-var entryKinds = []string{"command", "approval", "step", "network"}
+var entryKinds = []string{"command", "approval", "step", "network", "effect"}
 
 func (s *service) Log(request *parcaiv1.LogRequest, stream parcaiv1.Parcai_LogServer) error {
 	for _, kind := range request.GetKinds() {
@@ -70,6 +70,8 @@ func gistOf(entry store.Entry) (kind, text string, refused bool) {
 		return "approval", entry.Approval.Subject, !entry.Approval.Approved
 	case entry.Step != nil:
 		return "step", entry.Step.Label, false
+	case entry.Effect != nil:
+		return "effect", entry.Effect.What + " " + entry.Effect.Host, !entry.Effect.Sent
 	case entry.Network != nil:
 		return "network", entry.Network.Host, !entry.Network.Allowed
 	}
@@ -79,7 +81,7 @@ func gistOf(entry store.Entry) (kind, text string, refused bool) {
 func entryMessage(entry store.Entry) *parcaiv1.LogEntry {
 	line := termsafe.Line
 	message := &parcaiv1.LogEntry{Id: entry.ID, UnixMs: entry.Time.UnixMilli(), Project: entry.Project, Session: line(entry.Session)}
-	approval, step, decision := entry.Approval, entry.Step, entry.Network
+	approval, step, effect, decision := entry.Approval, entry.Step, entry.Effect, entry.Network
 	switch {
 	case entry.Command != nil:
 		message.Event = &parcaiv1.LogEntry_Command{Command: commandRecordMessage(entry.Command)}
@@ -91,6 +93,11 @@ func entryMessage(entry store.Entry) *parcaiv1.LogEntry {
 		}}
 	case step != nil:
 		message.Event = &parcaiv1.LogEntry_Step{Step: &parcaiv1.StepRecord{Action: line(step.Action), Step: step.Step, Count: step.Count, Label: line(step.Label)}}
+	case effect != nil:
+		message.Event = &parcaiv1.LogEntry_Effect{Effect: &parcaiv1.EffectRecord{
+			Kind: line(string(effect.Kind)), What: line(effect.What), Host: line(effect.Host), Sent: effect.Sent,
+			By: line(effect.By), Pid: int32(effect.PID), WithCommand: effect.WithCommand, Command: line(effect.Command),
+		}}
 	case decision != nil:
 		message.Event = &parcaiv1.LogEntry_Network{Network: &parcaiv1.NetworkDecision{
 			Host: line(decision.Host), Port: uint32(decision.Port), Allowed: decision.Allowed,

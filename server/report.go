@@ -43,6 +43,7 @@ func reportMessage(sum audit.Summary) *parcaiv1.ReportResponse {
 		Commands: sum.Commands, Run: sum.Run, Review: sum.Review, Ask: sum.Ask, Unjudged: sum.Unjudged,
 		Succeeded: sum.Succeeded, Failed: sum.Failed, ByAgent: sum.ByAgent, Refused: sum.Refused, NotStarted: sum.NotStarted, Escalated: sum.Escalated,
 		Approved: sum.Approved, Denied: sum.Denied, Applies: sum.Applies, Discards: sum.Discards, Undos: sum.Undos,
+		Pushed: sum.Pushed.Count(), Published: sum.Published.Count(), Deleted: sum.Deleted.Count(), NotSent: sum.NotSent.Count(),
 	}
 	noteCut := func(list string, entries, count uint64) {
 		if entries > 0 {
@@ -55,15 +56,23 @@ func reportMessage(sum audit.Summary) *parcaiv1.ReportResponse {
 	}
 	message.Projects, message.Reviews, message.Secrets = counts("projects", sum.Projects), counts("reviews", sum.Reviews), counts("secrets", sum.Secrets)
 	message.AllowedHosts, message.RefusedHosts = counts("allowed_hosts", sum.AllowedHosts), counts("refused_hosts", sum.RefusedHosts)
-	noteCut("refused", sum.Refusals.Cut, sum.Refusals.Cut)
-	noteCut("notable", sum.Notable.Cut, sum.Notable.Cut)
-	notable := slices.Concat(sum.Refusals.Entries, sum.Notable.Entries)
-	slices.SortFunc(notable, func(a, b store.Entry) int { return cmp.Compare(a.ID, b.ID) })
-	message.Notable = each(notable, notableMessage)
+	latest := func(list string, kept audit.Latest) []store.Entry {
+		noteCut(list, kept.Cut, kept.Cut)
+		return kept.Entries
+	}
+	message.Notable = each(inOrder(latest("refused", sum.Refusals), latest("notable", sum.Notable)), notableMessage)
+	effects := inOrder(latest("pushed", sum.Pushed), latest("published", sum.Published), latest("deleted", sum.Deleted), latest("not_sent", sum.NotSent))
+	message.Effects = each(effects, entryMessage)
 	if !sum.First.IsZero() {
 		message.FirstUnixMs, message.LastUnixMs = sum.First.UnixMilli(), sum.Last.UnixMilli()
 	}
 	return message
+}
+
+func inOrder(lists ...[]store.Entry) []store.Entry {
+	all := slices.Concat(lists...)
+	slices.SortFunc(all, func(a, b store.Entry) int { return cmp.Compare(a.ID, b.ID) })
+	return all
 }
 
 func notableMessage(entry store.Entry) *parcaiv1.LogEntry {

@@ -24,7 +24,7 @@ const (
 func (a *app) logCommand() *cobra.Command {
 	var request parcaiv1.LogRequest
 	var when period
-	command := a.command("log [flags]", "List commands, approvals, steps and connections, oldest first", 0,
+	command := a.command("log [flags]", "List commands, approvals, steps, remote effects and connections, oldest first", 0,
 		func(command *cobra.Command, _ []string) (err error) {
 			if request.SinceUnixMs, request.UntilUnixMs, err = when.bounds(command); err != nil {
 				return err
@@ -37,9 +37,9 @@ func (a *app) logCommand() *cobra.Command {
 	flags.BoolVar(&request.AllProjects, "all", false, "list every project's")
 	flags.BoolVar(&request.Refused, "refused", false, "only what was refused")
 	flags.BoolVarP(&request.Follow, "follow", "f", false, "go on with each new entry")
-	flags.Var(&textFlag{value: &request.Contains, kind: "TEXT", utf8: true}, "grep", "only entries whose command, host or label holds this text")
+	flags.Var(&textFlag{value: &request.Contains, kind: "TEXT", utf8: true}, "grep", "only entries whose command, host, label or effect holds this text")
 	when.addTo(command, "")
-	addChoice(command, "kind", "only this kind (repeats)", []string{"command", "approval", "step", "network"},
+	addChoice(command, "kind", "only this kind (repeats)", []string{"command", "approval", "step", "network", "effect"},
 		func(kind string) { request.Kinds = append(request.Kinds, kind) })
 	addChoice(command, "verdict", "only commands with this verdict", []string{"run", "review", "ask"}, func(verdict string) {
 		request.Verdict = parcaiv1.Verdict(parcaiv1.Verdict_value["VERDICT_"+strings.ToUpper(verdict)])

@@ -24,6 +24,8 @@ func LogEntry(entry *parcaiv1.LogEntry, withProject bool) string {
 		event = approvalEvent(entry.GetApproval())
 	case entry.GetStep() != nil:
 		event = stepEvent(entry.GetStep())
+	case entry.GetEffect() != nil:
+		event = effectEvent(entry.GetEffect())
 	}
 	place := termsafe.Name(cmp.Or(entry.GetSession(), "-"))
 	if withProject {
@@ -62,6 +64,8 @@ func LogEntryJSON(entry *parcaiv1.LogEntry) Object {
 		maps.Copy(object, approvalJSON(entry.GetApproval()))
 	case entry.GetStep() != nil:
 		maps.Copy(object, stepRecordJSON(entry.GetStep()))
+	case entry.GetEffect() != nil:
+		maps.Copy(object, effectJSON(entry.GetEffect()))
 	}
 	return object.With("project", entry.GetProject())
 }
@@ -129,6 +133,18 @@ func approvalEvent(approval *parcaiv1.ApprovalRecord) string {
 	return fmt.Sprintf("%-7s  (%s)  %s", answerWord(approval.GetApproved()), facts, approval.GetSubject())
 }
 
+// effectEvent ends with the consequence, in which a request has chosen some words.
+func effectEvent(effect *parcaiv1.EffectRecord) string {
+	facts := "not sent, answered by " + effect.GetBy()
+	if effect.GetSent() {
+		facts = "sent, approved by " + effect.GetBy()
+	}
+	if effect.GetWithCommand() {
+		facts += " with its command"
+	}
+	return fmt.Sprintf("%-7s  (%s)  %s", effect.GetKind(), facts, effect.GetWhat())
+}
+
 func stepEvent(step *parcaiv1.StepRecord) string {
 	return strings.TrimSpace(fmt.Sprintf("%-7s  (step %d, %s)  %s", step.GetAction(), step.GetStep(), Count(step.GetCount(), "path"), step.GetLabel()))
 }
@@ -152,6 +168,13 @@ func approvalJSON(approval *parcaiv1.ApprovalRecord) Object {
 	return Object{
 		"kind": "approval", "prompt_kind": promptWord(approval.GetKind()), "subject": approval.GetSubject(), "title": approval.GetTitle(),
 		"approved": approval.GetApproved(), "remembered": approval.GetRemembered(), "by": approval.GetBy(), "pid": approval.GetPid(),
+	}
+}
+
+func effectJSON(effect *parcaiv1.EffectRecord) Object {
+	return Object{
+		"kind": "effect", "effect": effect.GetKind(), "what": effect.GetWhat(), "host": effect.GetHost(), "sent": effect.GetSent(),
+		"by": effect.GetBy(), "pid": effect.GetPid(), "with_command": effect.GetWithCommand(), "command": effect.GetCommand(),
 	}
 }
 

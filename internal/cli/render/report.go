@@ -24,6 +24,7 @@ func Report(report *parcaiv1.ReportResponse, withProjects bool) string {
 		{"On the host", fmt.Sprintf("%d escalated", report.GetEscalated())},
 		{"Prompts", fmt.Sprintf("%d approved, %d denied", report.GetApproved(), report.GetDenied())},
 		{"Steps", fmt.Sprintf("%d apply, %d discard, %d undo", report.GetApplies(), report.GetDiscards(), report.GetUndos())},
+		{"Remote effects", fmt.Sprintf("%d pushed, %d published, %d deleted, %d not sent", report.GetPushed(), report.GetPublished(), report.GetDeleted(), report.GetNotSent())},
 	}))
 	cuts := map[string]*parcaiv1.Cut{}
 	for _, cut := range report.GetCut() {
@@ -40,7 +41,7 @@ func Report(report *parcaiv1.ReportResponse, withProjects bool) string {
 			fmt.Fprintf(&out, "%8s  and %s more\n", number(cut.GetCount()), number(cut.GetEntries()))
 		}
 	}
-	commands := func(title string, entries []*parcaiv1.LogEntry, cut *parcaiv1.Cut, flags string) {
+	list := func(title string, entries []*parcaiv1.LogEntry, cut *parcaiv1.Cut, flags string) {
 		if len(entries) > 0 {
 			fmt.Fprintf(&out, "\n%s:\n", title)
 		}
@@ -48,22 +49,35 @@ func Report(report *parcaiv1.ReportResponse, withProjects bool) string {
 			fmt.Fprintf(&out, "  %s left out; `parcaictl log %s -n 0` lists them all\n", Count(cut.GetEntries(), "older one"), flags)
 		}
 		for _, entry := range entries {
-			out.WriteString(reportedCommand(entry, withProjects))
+			out.WriteString(reportedEntry(entry, withProjects))
 		}
 	}
+	_, effects := groupBy(report.GetEffects(), func(entry *parcaiv1.LogEntry) string {
+		if !entry.GetEffect().GetSent() {
+			return "not sent"
+		}
+		return entry.GetEffect().GetKind()
+	})
+	list("Pushed", effects["push"], cuts["pushed"], "--kind effect")
+	list("Published", effects["publish"], cuts["published"], "--kind effect")
+	list("Deleted", effects["delete"], cuts["deleted"], "--kind effect")
+	list("Not sent", effects["not sent"], cuts["not_sent"], "--kind effect --refused")
 	_, byRefusal := groupBy(report.GetNotable(), func(entry *parcaiv1.LogEntry) bool { return entry.GetCommand().GetRefused() })
-	commands("Refused commands", byRefusal[true], cuts["refused"], "--refused")
+	list("Refused commands", byRefusal[true], cuts["refused"], "--refused")
 	counts("Commands by project", report.GetProjects(), cuts["projects"])
 	counts("Model reviews", report.GetReviews(), cuts["reviews"])
 	counts("Allowed hosts", report.GetAllowedHosts(), cuts["allowed_hosts"])
 	counts("Refused hosts", report.GetRefusedHosts(), cuts["refused_hosts"])
 	counts("Secrets sent", report.GetSecrets(), cuts["secrets"])
-	commands("Other commands that were asked about or escalated", byRefusal[false], cuts["notable"], "--kind command")
+	list("Other commands that were asked about or escalated", byRefusal[false], cuts["notable"], "--kind command")
 	return out.String()
 }
 
-// reportedCommand puts a command of several lines below its entry, behind a mark, so that no line can pass for an entry.
-func reportedCommand(entry *parcaiv1.LogEntry, withProject bool) string {
+// reportedEntry puts an effect's command, or one of several lines, below its entry and behind a mark, so that no line can pass for an entry.
+func reportedEntry(entry *parcaiv1.LogEntry, withProject bool) string {
+	if command := entry.GetEffect().GetCommand(); command != "" {
+		return "  " + LogEntry(entry, withProject) + "    | " + termsafe.Line(command) + "\n"
+	}
 	lines := entry.GetCommand().GetLines()
 	if len(lines) < 2 {
 		return "  " + LogEntry(entry, withProject)
@@ -100,5 +114,7 @@ func ReportJSON(report *parcaiv1.ReportResponse) Object {
 		"projects": each(report.GetProjects(), count), "reviews": each(report.GetReviews(), count),
 		"allowed_hosts": each(report.GetAllowedHosts(), count), "refused_hosts": each(report.GetRefusedHosts(), count),
 		"secrets": each(report.GetSecrets(), count), "notable": each(report.GetNotable(), command), "cut": cuts,
+		"pushed": report.GetPushed(), "published": report.GetPublished(), "deleted": report.GetDeleted(), "not_sent": report.GetNotSent(),
+		"effects": each(report.GetEffects(), LogEntryJSON),
 	}
 }

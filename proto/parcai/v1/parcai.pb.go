@@ -212,6 +212,10 @@ const (
 	PromptKind_PROMPT_KIND_PUSH PromptKind = 5
 	// Use the user's credentials for a git remote that the repository does not name.
 	PromptKind_PROMPT_KIND_REMOTE PromptKind = 6
+	// Send a request that publishes a package, with the user's credential.
+	PromptKind_PROMPT_KIND_PUBLISH PromptKind = 7
+	// Send a request that deletes something, with the user's credential.
+	PromptKind_PROMPT_KIND_DELETE PromptKind = 8
 )
 
 // Enum value maps for PromptKind.
@@ -224,6 +228,8 @@ var (
 		4: "PROMPT_KIND_TRUST",
 		5: "PROMPT_KIND_PUSH",
 		6: "PROMPT_KIND_REMOTE",
+		7: "PROMPT_KIND_PUBLISH",
+		8: "PROMPT_KIND_DELETE",
 	}
 	PromptKind_value = map[string]int32{
 		"PROMPT_KIND_UNSPECIFIED": 0,
@@ -233,6 +239,8 @@ var (
 		"PROMPT_KIND_TRUST":       4,
 		"PROMPT_KIND_PUSH":        5,
 		"PROMPT_KIND_REMOTE":      6,
+		"PROMPT_KIND_PUBLISH":     7,
+		"PROMPT_KIND_DELETE":      8,
 	}
 )
 
@@ -5638,9 +5646,9 @@ type LogRequest struct {
 	Kinds []string `protobuf:"bytes,6,rep,name=kinds,proto3" json:"kinds,omitempty"`
 	// Only commands with this verdict.
 	Verdict Verdict `protobuf:"varint,7,opt,name=verdict,proto3,enum=parcai.v1.Verdict" json:"verdict,omitempty"`
-	// Only what was refused: commands, prompts and connections.
+	// Only what was refused: commands, prompts, remote effects and connections.
 	Refused bool `protobuf:"varint,8,opt,name=refused,proto3" json:"refused,omitempty"`
-	// Only entries whose command, host or label holds this text.
+	// Only entries whose command, host, label or effect holds this text.
 	Contains string `protobuf:"bytes,9,opt,name=contains,proto3" json:"contains,omitempty"`
 	// Only the sessions with this name. Empty: all.
 	Session string `protobuf:"bytes,10,opt,name=session,proto3" json:"session,omitempty"`
@@ -5819,6 +5827,7 @@ type LogEntry struct {
 	//	*LogEntry_Command
 	//	*LogEntry_Approval
 	//	*LogEntry_Step
+	//	*LogEntry_Effect
 	Event         isLogEntry_Event `protobuf_oneof:"event"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -5925,6 +5934,15 @@ func (x *LogEntry) GetStep() *StepRecord {
 	return nil
 }
 
+func (x *LogEntry) GetEffect() *EffectRecord {
+	if x != nil {
+		if x, ok := x.Event.(*LogEntry_Effect); ok {
+			return x.Effect
+		}
+	}
+	return nil
+}
+
 type isLogEntry_Event interface {
 	isLogEntry_Event()
 }
@@ -5945,6 +5963,10 @@ type LogEntry_Step struct {
 	Step *StepRecord `protobuf:"bytes,8,opt,name=step,proto3,oneof"`
 }
 
+type LogEntry_Effect struct {
+	Effect *EffectRecord `protobuf:"bytes,9,opt,name=effect,proto3,oneof"`
+}
+
 func (*LogEntry_Network) isLogEntry_Event() {}
 
 func (*LogEntry_Command) isLogEntry_Event() {}
@@ -5952,6 +5974,8 @@ func (*LogEntry_Command) isLogEntry_Event() {}
 func (*LogEntry_Approval) isLogEntry_Event() {}
 
 func (*LogEntry_Step) isLogEntry_Event() {}
+
+func (*LogEntry_Effect) isLogEntry_Event() {}
 
 // CommandRecord is a command that has ended, or that never started.
 type CommandRecord struct {
@@ -6326,6 +6350,115 @@ func (x *ApprovalRecord) GetPid() int32 {
 	return 0
 }
 
+// EffectRecord is a change to another machine that the daemon sent for a command, or refused to.
+type EffectRecord struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "push", "publish" or "delete".
+	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	// The consequence, such as "publishes left-pad 1.2.0 to registry.npmjs.org".
+	What string `protobuf:"bytes,2,opt,name=what,proto3" json:"what,omitempty"`
+	// Empty for a git remote in a folder.
+	Host string `protobuf:"bytes,3,opt,name=host,proto3" json:"host,omitempty"`
+	// It was let through. The server may still have turned it down.
+	Sent bool `protobuf:"varint,4,opt,name=sent,proto3" json:"sent,omitempty"`
+	// As ApprovalRecord.by, or "rule".
+	By string `protobuf:"bytes,5,opt,name=by,proto3" json:"by,omitempty"`
+	// The process that answered, if one did.
+	Pid int32 `protobuf:"varint,6,opt,name=pid,proto3" json:"pid,omitempty"`
+	// The yes was to the command, before it started.
+	WithCommand bool `protobuf:"varint,7,opt,name=with_command,json=withCommand,proto3" json:"with_command,omitempty"`
+	// The commands that ran in the sandbox at the time, without secrets.
+	Command       string `protobuf:"bytes,8,opt,name=command,proto3" json:"command,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EffectRecord) Reset() {
+	*x = EffectRecord{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EffectRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EffectRecord) ProtoMessage() {}
+
+func (x *EffectRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EffectRecord.ProtoReflect.Descriptor instead.
+func (*EffectRecord) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{70}
+}
+
+func (x *EffectRecord) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *EffectRecord) GetWhat() string {
+	if x != nil {
+		return x.What
+	}
+	return ""
+}
+
+func (x *EffectRecord) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *EffectRecord) GetSent() bool {
+	if x != nil {
+		return x.Sent
+	}
+	return false
+}
+
+func (x *EffectRecord) GetBy() string {
+	if x != nil {
+		return x.By
+	}
+	return ""
+}
+
+func (x *EffectRecord) GetPid() int32 {
+	if x != nil {
+		return x.Pid
+	}
+	return 0
+}
+
+func (x *EffectRecord) GetWithCommand() bool {
+	if x != nil {
+		return x.WithCommand
+	}
+	return false
+}
+
+func (x *EffectRecord) GetCommand() string {
+	if x != nil {
+		return x.Command
+	}
+	return ""
+}
+
 // StepRecord is an apply, discard, undo or checkpoint.
 type StepRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -6342,7 +6475,7 @@ type StepRecord struct {
 
 func (x *StepRecord) Reset() {
 	*x = StepRecord{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6354,7 +6487,7 @@ func (x *StepRecord) String() string {
 func (*StepRecord) ProtoMessage() {}
 
 func (x *StepRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[70]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6367,7 +6500,7 @@ func (x *StepRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepRecord.ProtoReflect.Descriptor instead.
 func (*StepRecord) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{70}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{71}
 }
 
 func (x *StepRecord) GetAction() string {
@@ -6414,7 +6547,7 @@ type ReportRequest struct {
 
 func (x *ReportRequest) Reset() {
 	*x = ReportRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6426,7 +6559,7 @@ func (x *ReportRequest) String() string {
 func (*ReportRequest) ProtoMessage() {}
 
 func (x *ReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[71]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6439,7 +6572,7 @@ func (x *ReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportRequest.ProtoReflect.Descriptor instead.
 func (*ReportRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{71}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{72}
 }
 
 func (x *ReportRequest) GetTarget() *Target {
@@ -6518,14 +6651,21 @@ type ReportResponse struct {
 	// One page that needs no other file.
 	Html []byte `protobuf:"bytes,21,opt,name=html,proto3" json:"html,omitempty"`
 	// What was left out for length.
-	Cut           []*Cut `protobuf:"bytes,26,rep,name=cut,proto3" json:"cut,omitempty"`
+	Cut []*Cut `protobuf:"bytes,26,rep,name=cut,proto3" json:"cut,omitempty"`
+	// Remote effects: those that were sent, by kind, and those that were not.
+	Pushed    uint64 `protobuf:"varint,27,opt,name=pushed,proto3" json:"pushed,omitempty"`
+	Published uint64 `protobuf:"varint,28,opt,name=published,proto3" json:"published,omitempty"`
+	Deleted   uint64 `protobuf:"varint,29,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	NotSent   uint64 `protobuf:"varint,30,opt,name=not_sent,json=notSent,proto3" json:"not_sent,omitempty"`
+	// The newest 100 of each of those four, oldest first.
+	Effects       []*LogEntry `protobuf:"bytes,31,rep,name=effects,proto3" json:"effects,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReportResponse) Reset() {
 	*x = ReportResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6537,7 +6677,7 @@ func (x *ReportResponse) String() string {
 func (*ReportResponse) ProtoMessage() {}
 
 func (x *ReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[72]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6550,7 +6690,7 @@ func (x *ReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReportResponse.ProtoReflect.Descriptor instead.
 func (*ReportResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{72}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{73}
 }
 
 func (x *ReportResponse) GetFirstUnixMs() int64 {
@@ -6735,10 +6875,46 @@ func (x *ReportResponse) GetCut() []*Cut {
 	return nil
 }
 
+func (x *ReportResponse) GetPushed() uint64 {
+	if x != nil {
+		return x.Pushed
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetPublished() uint64 {
+	if x != nil {
+		return x.Published
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetDeleted() uint64 {
+	if x != nil {
+		return x.Deleted
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetNotSent() uint64 {
+	if x != nil {
+		return x.NotSent
+	}
+	return 0
+}
+
+func (x *ReportResponse) GetEffects() []*LogEntry {
+	if x != nil {
+		return x.Effects
+	}
+	return nil
+}
+
 // Cut is the part of a list that was left out.
 type Cut struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The name of the list's field. The refused commands of `notable` count as "refused".
+	// The name of the list's field. The refused commands of `notable` count as "refused",
+	// and `effects` counts as "pushed", "published", "deleted" and "not_sent".
 	List    string `protobuf:"bytes,1,opt,name=list,proto3" json:"list,omitempty"`
 	Entries uint64 `protobuf:"varint,2,opt,name=entries,proto3" json:"entries,omitempty"`
 	// The sum of their counts; for commands, the same as `entries`.
@@ -6749,7 +6925,7 @@ type Cut struct {
 
 func (x *Cut) Reset() {
 	*x = Cut{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6761,7 +6937,7 @@ func (x *Cut) String() string {
 func (*Cut) ProtoMessage() {}
 
 func (x *Cut) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[73]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6774,7 +6950,7 @@ func (x *Cut) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cut.ProtoReflect.Descriptor instead.
 func (*Cut) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{73}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{74}
 }
 
 func (x *Cut) GetList() string {
@@ -6808,7 +6984,7 @@ type Count struct {
 
 func (x *Count) Reset() {
 	*x = Count{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6820,7 +6996,7 @@ func (x *Count) String() string {
 func (*Count) ProtoMessage() {}
 
 func (x *Count) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[74]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6833,7 +7009,7 @@ func (x *Count) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Count.ProtoReflect.Descriptor instead.
 func (*Count) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{74}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{75}
 }
 
 func (x *Count) GetName() string {
@@ -6866,7 +7042,7 @@ type NetworkDecision struct {
 
 func (x *NetworkDecision) Reset() {
 	*x = NetworkDecision{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6878,7 +7054,7 @@ func (x *NetworkDecision) String() string {
 func (*NetworkDecision) ProtoMessage() {}
 
 func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[75]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6891,7 +7067,7 @@ func (x *NetworkDecision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NetworkDecision.ProtoReflect.Descriptor instead.
 func (*NetworkDecision) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{75}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{76}
 }
 
 func (x *NetworkDecision) GetHost() string {
@@ -6951,7 +7127,7 @@ type Session struct {
 
 func (x *Session) Reset() {
 	*x = Session{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -6963,7 +7139,7 @@ func (x *Session) String() string {
 func (*Session) ProtoMessage() {}
 
 func (x *Session) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[76]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -6976,7 +7152,7 @@ func (x *Session) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Session.ProtoReflect.Descriptor instead.
 func (*Session) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{76}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{77}
 }
 
 func (x *Session) GetId() string {
@@ -7050,7 +7226,7 @@ type ListSessionsRequest struct {
 
 func (x *ListSessionsRequest) Reset() {
 	*x = ListSessionsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7062,7 +7238,7 @@ func (x *ListSessionsRequest) String() string {
 func (*ListSessionsRequest) ProtoMessage() {}
 
 func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[77]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7075,7 +7251,7 @@ func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsRequest.ProtoReflect.Descriptor instead.
 func (*ListSessionsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{77}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{78}
 }
 
 type ListSessionsResponse struct {
@@ -7087,7 +7263,7 @@ type ListSessionsResponse struct {
 
 func (x *ListSessionsResponse) Reset() {
 	*x = ListSessionsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7099,7 +7275,7 @@ func (x *ListSessionsResponse) String() string {
 func (*ListSessionsResponse) ProtoMessage() {}
 
 func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7112,7 +7288,7 @@ func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsResponse.ProtoReflect.Descriptor instead.
 func (*ListSessionsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{78}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{79}
 }
 
 func (x *ListSessionsResponse) GetSessions() []*Session {
@@ -7133,7 +7309,7 @@ type StopSessionRequest struct {
 
 func (x *StopSessionRequest) Reset() {
 	*x = StopSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7145,7 +7321,7 @@ func (x *StopSessionRequest) String() string {
 func (*StopSessionRequest) ProtoMessage() {}
 
 func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7158,7 +7334,7 @@ func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionRequest.ProtoReflect.Descriptor instead.
 func (*StopSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{79}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{80}
 }
 
 func (x *StopSessionRequest) GetTarget() *Target {
@@ -7184,7 +7360,7 @@ type StopSessionResponse struct {
 
 func (x *StopSessionResponse) Reset() {
 	*x = StopSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7196,7 +7372,7 @@ func (x *StopSessionResponse) String() string {
 func (*StopSessionResponse) ProtoMessage() {}
 
 func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7209,7 +7385,7 @@ func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionResponse.ProtoReflect.Descriptor instead.
 func (*StopSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{80}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{81}
 }
 
 func (x *StopSessionResponse) GetSession() *Session {
@@ -7232,7 +7408,7 @@ type RemoveSessionRequest struct {
 
 func (x *RemoveSessionRequest) Reset() {
 	*x = RemoveSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7244,7 +7420,7 @@ func (x *RemoveSessionRequest) String() string {
 func (*RemoveSessionRequest) ProtoMessage() {}
 
 func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7257,7 +7433,7 @@ func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionRequest.ProtoReflect.Descriptor instead.
 func (*RemoveSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{81}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{82}
 }
 
 func (x *RemoveSessionRequest) GetTarget() *Target {
@@ -7290,7 +7466,7 @@ type RemoveSessionResponse struct {
 
 func (x *RemoveSessionResponse) Reset() {
 	*x = RemoveSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7302,7 +7478,7 @@ func (x *RemoveSessionResponse) String() string {
 func (*RemoveSessionResponse) ProtoMessage() {}
 
 func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7315,7 +7491,7 @@ func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionResponse.ProtoReflect.Descriptor instead.
 func (*RemoveSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{82}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{83}
 }
 
 func (x *RemoveSessionResponse) GetSession() *Session {
@@ -7333,7 +7509,7 @@ type GetDaemonRequest struct {
 
 func (x *GetDaemonRequest) Reset() {
 	*x = GetDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[84]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7345,7 +7521,7 @@ func (x *GetDaemonRequest) String() string {
 func (*GetDaemonRequest) ProtoMessage() {}
 
 func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[84]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7358,7 +7534,7 @@ func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonRequest.ProtoReflect.Descriptor instead.
 func (*GetDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{83}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{84}
 }
 
 type GetDaemonResponse struct {
@@ -7380,7 +7556,7 @@ type GetDaemonResponse struct {
 
 func (x *GetDaemonResponse) Reset() {
 	*x = GetDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[84]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[85]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7392,7 +7568,7 @@ func (x *GetDaemonResponse) String() string {
 func (*GetDaemonResponse) ProtoMessage() {}
 
 func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[84]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[85]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7405,7 +7581,7 @@ func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonResponse.ProtoReflect.Descriptor instead.
 func (*GetDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{84}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{85}
 }
 
 func (x *GetDaemonResponse) GetVersion() string {
@@ -7472,7 +7648,7 @@ type StopDaemonRequest struct {
 
 func (x *StopDaemonRequest) Reset() {
 	*x = StopDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[85]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[86]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7484,7 +7660,7 @@ func (x *StopDaemonRequest) String() string {
 func (*StopDaemonRequest) ProtoMessage() {}
 
 func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[85]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[86]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7497,7 +7673,7 @@ func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonRequest.ProtoReflect.Descriptor instead.
 func (*StopDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{85}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{86}
 }
 
 type StopDaemonResponse struct {
@@ -7510,7 +7686,7 @@ type StopDaemonResponse struct {
 
 func (x *StopDaemonResponse) Reset() {
 	*x = StopDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[86]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[87]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7522,7 +7698,7 @@ func (x *StopDaemonResponse) String() string {
 func (*StopDaemonResponse) ProtoMessage() {}
 
 func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[86]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[87]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7535,7 +7711,7 @@ func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonResponse.ProtoReflect.Descriptor instead.
 func (*StopDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{86}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{87}
 }
 
 func (x *StopDaemonResponse) GetPid() int32 {
@@ -7942,7 +8118,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	" \x01(\tR\asession\x12\x16\n" +
 	"\x06follow\x18\v \x01(\bR\x06follow\"<\n" +
 	"\vLogResponse\x12-\n" +
-	"\aentries\x18\x01 \x03(\v2\x13.parcai.v1.LogEntryR\aentries\"\xc4\x02\n" +
+	"\aentries\x18\x01 \x03(\v2\x13.parcai.v1.LogEntryR\aentries\"\xf7\x02\n" +
 	"\bLogEntry\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x17\n" +
 	"\aunix_ms\x18\x02 \x01(\x03R\x06unixMs\x12\x18\n" +
@@ -7951,7 +8127,8 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\anetwork\x18\x05 \x01(\v2\x1a.parcai.v1.NetworkDecisionH\x00R\anetwork\x124\n" +
 	"\acommand\x18\x06 \x01(\v2\x18.parcai.v1.CommandRecordH\x00R\acommand\x127\n" +
 	"\bapproval\x18\a \x01(\v2\x19.parcai.v1.ApprovalRecordH\x00R\bapproval\x12+\n" +
-	"\x04step\x18\b \x01(\v2\x15.parcai.v1.StepRecordH\x00R\x04stepB\a\n" +
+	"\x04step\x18\b \x01(\v2\x15.parcai.v1.StepRecordH\x00R\x04step\x121\n" +
+	"\x06effect\x18\t \x01(\v2\x17.parcai.v1.EffectRecordH\x00R\x06effectB\a\n" +
 	"\x05event\"\xc1\x04\n" +
 	"\rCommandRecord\x12\x18\n" +
 	"\acommand\x18\x01 \x01(\tR\acommand\x12\x10\n" +
@@ -7993,7 +8170,16 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"remembered\x18\x05 \x01(\bR\n" +
 	"remembered\x12\x0e\n" +
 	"\x02by\x18\x06 \x01(\tR\x02by\x12\x10\n" +
-	"\x03pid\x18\a \x01(\x05R\x03pid\"d\n" +
+	"\x03pid\x18\a \x01(\x05R\x03pid\"\xbd\x01\n" +
+	"\fEffectRecord\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
+	"\x04what\x18\x02 \x01(\tR\x04what\x12\x12\n" +
+	"\x04host\x18\x03 \x01(\tR\x04host\x12\x12\n" +
+	"\x04sent\x18\x04 \x01(\bR\x04sent\x12\x0e\n" +
+	"\x02by\x18\x05 \x01(\tR\x02by\x12\x10\n" +
+	"\x03pid\x18\x06 \x01(\x05R\x03pid\x12!\n" +
+	"\fwith_command\x18\a \x01(\bR\vwithCommand\x12\x18\n" +
+	"\acommand\x18\b \x01(\tR\acommand\"d\n" +
 	"\n" +
 	"StepRecord\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x12\n" +
@@ -8005,7 +8191,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\fall_projects\x18\x02 \x01(\bR\vallProjects\x12\"\n" +
 	"\rsince_unix_ms\x18\x03 \x01(\x03R\vsinceUnixMs\x12\"\n" +
 	"\runtil_unix_ms\x18\x04 \x01(\x03R\vuntilUnixMs\x12\x12\n" +
-	"\x04html\x18\x05 \x01(\bR\x04html\"\xcd\x06\n" +
+	"\x04html\x18\x05 \x01(\bR\x04html\"\xe7\a\n" +
 	"\x0eReportResponse\x12\"\n" +
 	"\rfirst_unix_ms\x18\x01 \x01(\x03R\vfirstUnixMs\x12 \n" +
 	"\flast_unix_ms\x18\x02 \x01(\x03R\n" +
@@ -8035,7 +8221,12 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\asecrets\x18\x13 \x03(\v2\x10.parcai.v1.CountR\asecrets\x12-\n" +
 	"\anotable\x18\x14 \x03(\v2\x13.parcai.v1.LogEntryR\anotable\x12\x12\n" +
 	"\x04html\x18\x15 \x01(\fR\x04html\x12 \n" +
-	"\x03cut\x18\x1a \x03(\v2\x0e.parcai.v1.CutR\x03cut\"I\n" +
+	"\x03cut\x18\x1a \x03(\v2\x0e.parcai.v1.CutR\x03cut\x12\x16\n" +
+	"\x06pushed\x18\x1b \x01(\x04R\x06pushed\x12\x1c\n" +
+	"\tpublished\x18\x1c \x01(\x04R\tpublished\x12\x18\n" +
+	"\adeleted\x18\x1d \x01(\x04R\adeleted\x12\x19\n" +
+	"\bnot_sent\x18\x1e \x01(\x04R\anotSent\x12-\n" +
+	"\aeffects\x18\x1f \x03(\v2\x13.parcai.v1.LogEntryR\aeffects\"I\n" +
 	"\x03Cut\x12\x12\n" +
 	"\x04list\x18\x01 \x01(\tR\x04list\x12\x18\n" +
 	"\aentries\x18\x02 \x01(\x04R\aentries\x12\x14\n" +
@@ -8104,7 +8295,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\n" +
 	"MODE_APPLY\x10\x01\x12\x10\n" +
 	"\fMODE_DISCARD\x10\x02\x12\x11\n" +
-	"\rMODE_IN_PLACE\x10\x03*\xb9\x01\n" +
+	"\rMODE_IN_PLACE\x10\x03*\xea\x01\n" +
 	"\n" +
 	"PromptKind\x12\x1b\n" +
 	"\x17PROMPT_KIND_UNSPECIFIED\x10\x00\x12\x17\n" +
@@ -8113,7 +8304,9 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x10PROMPT_KIND_HOST\x10\x03\x12\x15\n" +
 	"\x11PROMPT_KIND_TRUST\x10\x04\x12\x14\n" +
 	"\x10PROMPT_KIND_PUSH\x10\x05\x12\x16\n" +
-	"\x12PROMPT_KIND_REMOTE\x10\x06*s\n" +
+	"\x12PROMPT_KIND_REMOTE\x10\x06\x12\x17\n" +
+	"\x13PROMPT_KIND_PUBLISH\x10\a\x12\x16\n" +
+	"\x12PROMPT_KIND_DELETE\x10\b*s\n" +
 	"\n" +
 	"ChangeKind\x12\x1b\n" +
 	"\x17CHANGE_KIND_UNSPECIFIED\x10\x00\x12\x15\n" +
@@ -8198,7 +8391,7 @@ func file_parcai_v1_parcai_proto_rawDescGZIP() []byte {
 }
 
 var file_parcai_v1_parcai_proto_enumTypes = make([]protoimpl.EnumInfo, 10)
-var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 87)
+var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 88)
 var file_parcai_v1_parcai_proto_goTypes = []any{
 	(Risk)(0),                     // 0: parcai.v1.Risk
 	(Verdict)(0),                  // 1: parcai.v1.Verdict
@@ -8280,23 +8473,24 @@ var file_parcai_v1_parcai_proto_goTypes = []any{
 	(*CommandRecord)(nil),         // 77: parcai.v1.CommandRecord
 	(*ModelReview)(nil),           // 78: parcai.v1.ModelReview
 	(*ApprovalRecord)(nil),        // 79: parcai.v1.ApprovalRecord
-	(*StepRecord)(nil),            // 80: parcai.v1.StepRecord
-	(*ReportRequest)(nil),         // 81: parcai.v1.ReportRequest
-	(*ReportResponse)(nil),        // 82: parcai.v1.ReportResponse
-	(*Cut)(nil),                   // 83: parcai.v1.Cut
-	(*Count)(nil),                 // 84: parcai.v1.Count
-	(*NetworkDecision)(nil),       // 85: parcai.v1.NetworkDecision
-	(*Session)(nil),               // 86: parcai.v1.Session
-	(*ListSessionsRequest)(nil),   // 87: parcai.v1.ListSessionsRequest
-	(*ListSessionsResponse)(nil),  // 88: parcai.v1.ListSessionsResponse
-	(*StopSessionRequest)(nil),    // 89: parcai.v1.StopSessionRequest
-	(*StopSessionResponse)(nil),   // 90: parcai.v1.StopSessionResponse
-	(*RemoveSessionRequest)(nil),  // 91: parcai.v1.RemoveSessionRequest
-	(*RemoveSessionResponse)(nil), // 92: parcai.v1.RemoveSessionResponse
-	(*GetDaemonRequest)(nil),      // 93: parcai.v1.GetDaemonRequest
-	(*GetDaemonResponse)(nil),     // 94: parcai.v1.GetDaemonResponse
-	(*StopDaemonRequest)(nil),     // 95: parcai.v1.StopDaemonRequest
-	(*StopDaemonResponse)(nil),    // 96: parcai.v1.StopDaemonResponse
+	(*EffectRecord)(nil),          // 80: parcai.v1.EffectRecord
+	(*StepRecord)(nil),            // 81: parcai.v1.StepRecord
+	(*ReportRequest)(nil),         // 82: parcai.v1.ReportRequest
+	(*ReportResponse)(nil),        // 83: parcai.v1.ReportResponse
+	(*Cut)(nil),                   // 84: parcai.v1.Cut
+	(*Count)(nil),                 // 85: parcai.v1.Count
+	(*NetworkDecision)(nil),       // 86: parcai.v1.NetworkDecision
+	(*Session)(nil),               // 87: parcai.v1.Session
+	(*ListSessionsRequest)(nil),   // 88: parcai.v1.ListSessionsRequest
+	(*ListSessionsResponse)(nil),  // 89: parcai.v1.ListSessionsResponse
+	(*StopSessionRequest)(nil),    // 90: parcai.v1.StopSessionRequest
+	(*StopSessionResponse)(nil),   // 91: parcai.v1.StopSessionResponse
+	(*RemoveSessionRequest)(nil),  // 92: parcai.v1.RemoveSessionRequest
+	(*RemoveSessionResponse)(nil), // 93: parcai.v1.RemoveSessionResponse
+	(*GetDaemonRequest)(nil),      // 94: parcai.v1.GetDaemonRequest
+	(*GetDaemonResponse)(nil),     // 95: parcai.v1.GetDaemonResponse
+	(*StopDaemonRequest)(nil),     // 96: parcai.v1.StopDaemonRequest
+	(*StopDaemonResponse)(nil),    // 97: parcai.v1.StopDaemonResponse
 }
 var file_parcai_v1_parcai_proto_depIdxs = []int32{
 	13,  // 0: parcai.v1.ExecRequest.start:type_name -> parcai.v1.ExecStart
@@ -8385,86 +8579,88 @@ var file_parcai_v1_parcai_proto_depIdxs = []int32{
 	11,  // 83: parcai.v1.LogRequest.target:type_name -> parcai.v1.Target
 	1,   // 84: parcai.v1.LogRequest.verdict:type_name -> parcai.v1.Verdict
 	76,  // 85: parcai.v1.LogResponse.entries:type_name -> parcai.v1.LogEntry
-	85,  // 86: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
+	86,  // 86: parcai.v1.LogEntry.network:type_name -> parcai.v1.NetworkDecision
 	77,  // 87: parcai.v1.LogEntry.command:type_name -> parcai.v1.CommandRecord
 	79,  // 88: parcai.v1.LogEntry.approval:type_name -> parcai.v1.ApprovalRecord
-	80,  // 89: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
-	1,   // 90: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
-	78,  // 91: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
-	0,   // 92: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
-	3,   // 93: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
-	11,  // 94: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
-	84,  // 95: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
-	84,  // 96: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
-	84,  // 97: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
-	84,  // 98: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
-	84,  // 99: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
-	76,  // 100: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
-	83,  // 101: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
-	86,  // 102: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
-	11,  // 103: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
-	86,  // 104: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
-	11,  // 105: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
-	86,  // 106: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
-	12,  // 107: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
-	14,  // 108: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
-	27,  // 109: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
-	33,  // 110: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
-	42,  // 111: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
-	44,  // 112: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
-	47,  // 113: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
-	51,  // 114: parcai.v1.Parcai.GetHunks:input_type -> parcai.v1.GetHunksRequest
-	49,  // 115: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
-	53,  // 116: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
-	54,  // 117: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
-	55,  // 118: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
-	67,  // 119: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
-	60,  // 120: parcai.v1.Parcai.History:input_type -> parcai.v1.HistoryRequest
-	62,  // 121: parcai.v1.Parcai.Show:input_type -> parcai.v1.ShowRequest
-	64,  // 122: parcai.v1.Parcai.BeginEdit:input_type -> parcai.v1.BeginEditRequest
-	65,  // 123: parcai.v1.Parcai.EndEdit:input_type -> parcai.v1.EndEditRequest
-	30,  // 124: parcai.v1.Parcai.Subscribe:input_type -> parcai.v1.SubscribeRequest
-	69,  // 125: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
-	71,  // 126: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
-	74,  // 127: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
-	81,  // 128: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
-	87,  // 129: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
-	89,  // 130: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
-	91,  // 131: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
-	93,  // 132: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
-	95,  // 133: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
-	20,  // 134: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
-	15,  // 135: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
-	28,  // 136: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
-	34,  // 137: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
-	43,  // 138: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
-	45,  // 139: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
-	48,  // 140: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
-	52,  // 141: parcai.v1.Parcai.GetHunks:output_type -> parcai.v1.GetHunksResponse
-	56,  // 142: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
-	56,  // 143: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
-	56,  // 144: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
-	56,  // 145: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
-	68,  // 146: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
-	61,  // 147: parcai.v1.Parcai.History:output_type -> parcai.v1.HistoryResponse
-	63,  // 148: parcai.v1.Parcai.Show:output_type -> parcai.v1.ShowResponse
-	66,  // 149: parcai.v1.Parcai.BeginEdit:output_type -> parcai.v1.EditResponse
-	66,  // 150: parcai.v1.Parcai.EndEdit:output_type -> parcai.v1.EditResponse
-	31,  // 151: parcai.v1.Parcai.Subscribe:output_type -> parcai.v1.SubscribeResponse
-	70,  // 152: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
-	72,  // 153: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
-	75,  // 154: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
-	82,  // 155: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
-	88,  // 156: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
-	90,  // 157: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
-	92,  // 158: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
-	94,  // 159: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
-	96,  // 160: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
-	134, // [134:161] is the sub-list for method output_type
-	107, // [107:134] is the sub-list for method input_type
-	107, // [107:107] is the sub-list for extension type_name
-	107, // [107:107] is the sub-list for extension extendee
-	0,   // [0:107] is the sub-list for field type_name
+	81,  // 89: parcai.v1.LogEntry.step:type_name -> parcai.v1.StepRecord
+	80,  // 90: parcai.v1.LogEntry.effect:type_name -> parcai.v1.EffectRecord
+	1,   // 91: parcai.v1.CommandRecord.verdict:type_name -> parcai.v1.Verdict
+	78,  // 92: parcai.v1.CommandRecord.reviews:type_name -> parcai.v1.ModelReview
+	0,   // 93: parcai.v1.CommandRecord.risk:type_name -> parcai.v1.Risk
+	3,   // 94: parcai.v1.ApprovalRecord.kind:type_name -> parcai.v1.PromptKind
+	11,  // 95: parcai.v1.ReportRequest.target:type_name -> parcai.v1.Target
+	85,  // 96: parcai.v1.ReportResponse.projects:type_name -> parcai.v1.Count
+	85,  // 97: parcai.v1.ReportResponse.reviews:type_name -> parcai.v1.Count
+	85,  // 98: parcai.v1.ReportResponse.allowed_hosts:type_name -> parcai.v1.Count
+	85,  // 99: parcai.v1.ReportResponse.refused_hosts:type_name -> parcai.v1.Count
+	85,  // 100: parcai.v1.ReportResponse.secrets:type_name -> parcai.v1.Count
+	76,  // 101: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
+	84,  // 102: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
+	76,  // 103: parcai.v1.ReportResponse.effects:type_name -> parcai.v1.LogEntry
+	87,  // 104: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
+	11,  // 105: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
+	87,  // 106: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
+	11,  // 107: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
+	87,  // 108: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
+	12,  // 109: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
+	14,  // 110: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
+	27,  // 111: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
+	33,  // 112: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
+	42,  // 113: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
+	44,  // 114: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
+	47,  // 115: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
+	51,  // 116: parcai.v1.Parcai.GetHunks:input_type -> parcai.v1.GetHunksRequest
+	49,  // 117: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
+	53,  // 118: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
+	54,  // 119: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
+	55,  // 120: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
+	67,  // 121: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
+	60,  // 122: parcai.v1.Parcai.History:input_type -> parcai.v1.HistoryRequest
+	62,  // 123: parcai.v1.Parcai.Show:input_type -> parcai.v1.ShowRequest
+	64,  // 124: parcai.v1.Parcai.BeginEdit:input_type -> parcai.v1.BeginEditRequest
+	65,  // 125: parcai.v1.Parcai.EndEdit:input_type -> parcai.v1.EndEditRequest
+	30,  // 126: parcai.v1.Parcai.Subscribe:input_type -> parcai.v1.SubscribeRequest
+	69,  // 127: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
+	71,  // 128: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
+	74,  // 129: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
+	82,  // 130: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
+	88,  // 131: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
+	90,  // 132: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
+	92,  // 133: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
+	94,  // 134: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
+	96,  // 135: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
+	20,  // 136: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
+	15,  // 137: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
+	28,  // 138: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
+	34,  // 139: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
+	43,  // 140: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
+	45,  // 141: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
+	48,  // 142: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
+	52,  // 143: parcai.v1.Parcai.GetHunks:output_type -> parcai.v1.GetHunksResponse
+	56,  // 144: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
+	56,  // 145: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
+	56,  // 146: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
+	56,  // 147: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
+	68,  // 148: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
+	61,  // 149: parcai.v1.Parcai.History:output_type -> parcai.v1.HistoryResponse
+	63,  // 150: parcai.v1.Parcai.Show:output_type -> parcai.v1.ShowResponse
+	66,  // 151: parcai.v1.Parcai.BeginEdit:output_type -> parcai.v1.EditResponse
+	66,  // 152: parcai.v1.Parcai.EndEdit:output_type -> parcai.v1.EditResponse
+	31,  // 153: parcai.v1.Parcai.Subscribe:output_type -> parcai.v1.SubscribeResponse
+	70,  // 154: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
+	72,  // 155: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
+	75,  // 156: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
+	83,  // 157: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
+	89,  // 158: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
+	91,  // 159: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
+	93,  // 160: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
+	95,  // 161: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
+	97,  // 162: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
+	136, // [136:163] is the sub-list for method output_type
+	109, // [109:136] is the sub-list for method input_type
+	109, // [109:109] is the sub-list for extension type_name
+	109, // [109:109] is the sub-list for extension extendee
+	0,   // [0:109] is the sub-list for field type_name
 }
 
 func init() { file_parcai_v1_parcai_proto_init() }
@@ -8515,6 +8711,7 @@ func file_parcai_v1_parcai_proto_init() {
 		(*LogEntry_Command)(nil),
 		(*LogEntry_Approval)(nil),
 		(*LogEntry_Step)(nil),
+		(*LogEntry_Effect)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -8522,7 +8719,7 @@ func file_parcai_v1_parcai_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parcai_v1_parcai_proto_rawDesc), len(file_parcai_v1_parcai_proto_rawDesc)),
 			NumEnums:      10,
-			NumMessages:   87,
+			NumMessages:   88,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

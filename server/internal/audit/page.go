@@ -23,6 +23,11 @@ type countTable struct {
 	Ranking
 }
 
+type effectList struct {
+	Title string
+	Latest
+}
+
 // Page shows a summary as one HTML page that needs no other file. The project "" means all.
 func Page(summary Summary, project string) ([]byte, error) {
 	page, err := template.New("page").Funcs(pageFuncs).Parse(pageSource)
@@ -33,8 +38,11 @@ func Page(summary Summary, project string) ([]byte, error) {
 	err = page.Execute(&out, struct {
 		Summary
 		Project string
+		Effects []effectList
 		Tables  []countTable
-	}{summary, project, []countTable{
+	}{summary, project, []effectList{
+		{"Pushed", summary.Pushed}, {"Published", summary.Published}, {"Deleted", summary.Deleted}, {"Not sent", summary.NotSent},
+	}, []countTable{
 		{"Commands by project", summary.Projects},
 		{"Model reviews", summary.Reviews},
 		{"Hosts reached", summary.AllowedHosts},

@@ -38,6 +38,8 @@ type Summary struct {
 	// Notable are the commands that were asked about or escalated, and not refused.
 	// Refusals are kept apart, so that they cannot be crowded out.
 	Refusals, Notable Latest
+	// These are the remote effects, kept apart so that many deletions hide no publication.
+	Pushed, Published, Deleted, NotSent Latest
 }
 
 // Ranking has the greatest counts, the greatest first.
@@ -47,7 +49,7 @@ type Ranking struct {
 	Cut, CutSum uint64
 }
 
-// Latest has the newest commands of some kind, oldest first.
+// Latest has the newest entries of some kind, oldest first.
 type Latest struct {
 	Entries []store.Entry
 	// Cut is how many older ones are left out.
@@ -58,9 +60,11 @@ func (l *Latest) add(entry store.Entry) {
 	if len(l.Entries) == mostNotable {
 		l.Entries, l.Cut = l.Entries[1:], l.Cut+1
 	}
-	entry.Command = abridged(*entry.Command)
 	l.Entries = append(l.Entries, entry)
 }
+
+// Count is how many there were in all.
+func (l Latest) Count() uint64 { return uint64(len(l.Entries)) + l.Cut }
 
 // Count is how often something happened.
 type Count struct {
@@ -88,6 +92,8 @@ func (t *Tally) Add(entry store.Entry) {
 	case entry.Approval != nil && entry.Approval.By != inbox.ByModel: // A model's leave answers no prompt.
 		t.sum.Approved += one(entry.Approval.Approved)
 		t.sum.Denied += one(!entry.Approval.Approved)
+	case entry.Effect != nil:
+		t.addEffect(entry)
 	case entry.Step != nil:
 		t.sum.Applies += one(entry.Step.Action == "apply")
 		t.sum.Discards += one(entry.Step.Action == "discard")
@@ -133,9 +139,25 @@ func (t *Tally) addCommand(entry store.Entry) {
 		t.reviews.add(review.Result)
 	}
 	if command.Refused {
-		sum.Refusals.add(entry)
+		sum.Refusals.add(abridged(entry))
 	} else if command.Verdict == "ask" || command.AnsweredBy != "" || command.Escalated {
-		sum.Notable.add(entry)
+		sum.Notable.add(abridged(entry))
+	}
+}
+
+func (t *Tally) addEffect(entry store.Entry) {
+	effect := *entry.Effect
+	effect.What, effect.Host, effect.Command = shown(effect.What), shown(effect.Host), shown(effect.Command)
+	entry.Effect = &effect
+	switch {
+	case !effect.Sent:
+		t.sum.NotSent.add(entry)
+	case effect.Kind == store.Push:
+		t.sum.Pushed.add(entry)
+	case effect.Kind == store.Publish:
+		t.sum.Published.add(entry)
+	default:
+		t.sum.Deleted.add(entry)
 	}
 }
 
@@ -181,7 +203,8 @@ func (c counter) greatest() (top Ranking) {
 	return top
 }
 
-func abridged(command store.CommandRecord) *store.CommandRecord {
+func abridged(entry store.Entry) store.Entry {
+	command := *entry.Command
 	command.Command, command.Intent = shownInLines(command.Command), shown(command.Intent)
 	command.Findings, command.Hosts, command.Secrets = listed(command.Findings), listed(command.Hosts), listed(command.Secrets)
 	command.Reviews = slices.Clone(command.Reviews[:min(len(command.Reviews), mostListed)])
@@ -189,7 +212,8 @@ func abridged(command store.CommandRecord) *store.CommandRecord {
 		review := &command.Reviews[i]
 		review.Reason, review.Model = shown(review.Reason), shown(review.Model)
 	}
-	return &command
+	entry.Command = &command
+	return entry
 }
 
 func listed(texts []string) (kept []string) {

@@ -31,6 +31,9 @@ const (
 	// Push is asked as a push leaves, and Remote before the user's credentials go to one that the repository does not name.
 	Push   Kind = "push"
 	Remote Kind = "remote"
+	// Publish and Delete are asked before such a request gets the user's credential.
+	Publish Kind = "publish"
+	Delete  Kind = "delete"
 	// Trust goes to the caller alone.
 	Trust Kind = "trust"
 )
