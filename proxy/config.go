@@ -40,6 +40,10 @@ type Config struct {
 	CA *CA
 	// Secrets returns the current secrets. It may be nil.
 	Secrets func() []Secret
+	// Hold, if set, sees each request toward an opened host while it still has its fakes, and may
+	// wait until the request's context ends. It returns nil to let the request go, or a handler that
+	// answers in the server's place and reads the body to its end. It is called from many goroutines.
+	Hold func(Outgoing) http.Handler
 	// Carrier may be nil.
 	Carrier Carrier
 	// Record is called once per decision, before the client hears of it, from
@@ -64,6 +68,9 @@ type Carrier interface {
 
 // Secret is a real value, the fake that a sandbox holds, and the hosts that get the real one.
 type Secret = intercept.Secret
+
+// Outgoing is a request before the swap.
+type Outgoing = intercept.Outgoing
 
 // Miss is a connection or a request whose fakes stayed fakes.
 type Miss = intercept.Miss

@@ -95,7 +95,7 @@ func (p *Proxy) newOpener() *intercept.Interceptor {
 	}
 	options := intercept.Options{
 		CA: p.config.CA, Secrets: p.config.Secrets, Roots: p.roots, Dial: p.dialOpened,
-		Swapped: p.recordSwap, Untrusted: p.recordUntrusted, Missed: p.config.Missed,
+		Swapped: p.recordSwap, Untrusted: p.recordUntrusted, Missed: p.config.Missed, Hold: p.config.Hold,
 	}
 	if p.config.Carrier != nil {
 		options.Carry = p.config.Carrier.Carry

@@ -50,6 +50,12 @@ func (i *Interceptor) handle(w http.ResponseWriter, r *http.Request, to target, 
 		refuse(w, http.StatusForbidden, httpkit.Explain(err))
 		return
 	}
+	if hold := i.options.Hold; hold != nil {
+		if refusal := hold(e.outgoing(r)); refusal != nil {
+			refusal.ServeHTTP(w, r)
+			return
+		}
+	}
 	e.proxy = httputil.ReverseProxy{
 		Rewrite:        e.rewrite,
 		Transport:      e,

@@ -72,6 +72,8 @@ type Options struct {
 	Roots func() *x509.CertPool
 	// Dial opens the plain connection to a target.
 	Dial func(ctx context.Context, host string, port uint16) (net.Conn, error)
+	// Hold, if set, sees each request before it gets its real values. A handler that it returns answers in the server's place.
+	Hold func(Outgoing) http.Handler
 	// Carry, if set, sends each request, which has its real values by then.
 	Carry func(request *http.Request, send http.RoundTripper) (*http.Response, error)
 	// Swapped hears of each secret swapped into a request, once, when a
