@@ -13,6 +13,7 @@ import (
 	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/gitfile"
 	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/server/internal/broker"
 	"github.com/parcai/parcai/server/internal/broker/push"
 	"github.com/parcai/parcai/server/internal/broker/remote"
 	"github.com/parcai/parcai/server/internal/inbox"
@@ -37,12 +38,12 @@ func (a *Attempt) Resolve(consent push.Consent, switches bool) push.Consent {
 
 // Agree lets a call of a running agent make these pushes, until Withdraw. The call "" is the command itself.
 func (r *Run) Agree(call string, pushes []push.Consent) {
-	r.box.brokers.consents.Begin(remote.Holder{Command: r, Call: call}, pushes)
+	r.box.brokers.consents.Begin(broker.Holder{Command: r, Call: call}, pushes)
 }
 
 // Withdraw says that a call has ended.
 func (r *Run) Withdraw(call string) {
-	r.box.brokers.consents.End(remote.Holder{Command: r, Call: call})
+	r.box.brokers.consents.End(broker.Holder{Command: r, Call: call})
 }
 
 // wire returns the settings that lead a command's git to the broker.
@@ -128,7 +129,7 @@ func (b *brokers) Permit(ctx context.Context, host string, port uint16) error {
 	return b.box.proxy.Permit(ctx, host, port)
 }
 
-func (b *brokers) Ask(ctx context.Context, question remote.Question) (inbox.Answer, error) {
+func (b *brokers) Ask(ctx context.Context, question broker.Question) (inbox.Answer, error) {
 	trail, prompt := b.network.trail, question.Prompt
 	callers, commands := b.box.traffic.callers()
 	prompt.Command, prompt.Patience = strings.Join(commands, "\n"), inbox.Patience

@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/parcai/parcai/internal/gitfile"
-	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/server/internal/broker"
 	"github.com/parcai/parcai/server/internal/broker/push"
 	"github.com/parcai/parcai/server/internal/inbox"
 )
-
-var errNo = errors.New("the answer was no")
 
 // refusal is a no that also answers git's next try, which follows within retrying.
 type refusal struct {
@@ -25,39 +22,21 @@ type refusal struct {
 const retrying = 3 * time.Second
 
 // decide returns nil if an earlier consent passes the test, or else after a yes. given, if set, is what that yes covers.
-func (b *Broker) decide(ctx context.Context, covers func(*consent) bool, question Question, given *consent, hint string) error {
-	if b.consents.any(covers) {
-		return nil
-	}
-	select {
-	case b.asking <- struct{}{}:
-		defer func() { <-b.asking }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	if b.consents.any(covers) {
-		return nil
-	}
-	answer, err := b.box.Ask(ctx, question)
-	why := "no answer came"
-	switch {
-	case err != nil:
-		return err
-	case answer.Yes && given != nil:
-		if answer.By == inbox.ByEarlierAnswer {
-			// Nobody has seen this push.
-			given.extent = min(given.extent, toUpload)
+func (b *Broker) decide(ctx context.Context, covers func(*consent) bool, question broker.Question, given *consent, hint string) error {
+	return b.consents.AskUnless(ctx, covers, func() error {
+		answer, err := b.box.Ask(ctx, question)
+		if err != nil {
+			return err
 		}
-		b.consents.add(given)
-		return nil
-	case answer.Yes:
-		return nil
-	case answer.By == inbox.ByNobody:
-		why = "nobody could be asked"
-	case answer.By == inbox.ByCaller, answer.By == inbox.ByWatcher:
-		return fmt.Errorf("refused: %s, and %w", question.Prompt.Title, errNo)
-	}
-	return problem.New("refused: %s, and %s", question.Prompt.Title, why).Hint("run `parcaictl watch` in a terminal to be asked, or %s", hint)
+		if answer.Yes && given != nil {
+			if answer.By == inbox.ByEarlierAnswer {
+				// Nobody has seen this push.
+				given.extent = min(given.extent, toUpload)
+			}
+			b.consents.Add(given)
+		}
+		return broker.Refusal(question.Prompt.Title, answer, hint)
+	})
 }
 
 // admit lets git use the user's credentials for a remote: at once if the host's repository names it.
@@ -72,7 +51,7 @@ func (b *Broker) admit(ctx context.Context, r remote, credential string) error {
 	if earlier.at == at && time.Now().Before(earlier.until) {
 		return earlier.err
 	}
-	err := b.decide(ctx, func(c *consent) bool { return c.at == at }, Question{Key: at.String(), Subject: r.String(), Prompt: inbox.Prompt{
+	err := b.decide(ctx, func(c *consent) bool { return c.at == at }, broker.Question{Key: at.String(), Subject: r.String(), Prompt: inbox.Prompt{
 		Kind: inbox.Remote, Title: "a command uses your " + credential + " for " + r.String() + ", which the repository does not name",
 		Details:  []string{"it can read that repository as you, and a push is asked about on its own"},
 		Question: "Let git reach it?", Remember: "this remote",
@@ -80,7 +59,7 @@ func (b *Broker) admit(ctx context.Context, r remote, credential string) error {
 	if err != nil {
 		b.record(r, err.Error(), "", true)
 	}
-	if errors.Is(err, errNo) {
+	if errors.Is(err, broker.ErrNo) {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.refused = refusal{at, time.Now().Add(retrying), err}
@@ -93,7 +72,7 @@ func (b *Broker) approvePush(ctx context.Context, r remote, request push.Request
 	all := named(b.box.Host(), allSubmodules)
 	request.Classify(b.ancestry(dir, r))
 	what, details := request.Describe(r.String())
-	question := Question{Key: r.identity().String(), Subject: r.address.String(), Prompt: inbox.Prompt{
+	question := broker.Question{Key: r.identity().String(), Subject: r.address.String(), Prompt: inbox.Prompt{
 		Kind: inbox.Push, Title: "a command " + what, Details: append(details, "the remote is "+r.address.String()), Question: "Let the push through?",
 	}}
 	hint := "run that `git push` as a command of its own"
@@ -125,7 +104,7 @@ func (b *Broker) approvePush(ctx context.Context, r remote, request push.Request
 // approveUpload holds a change to a remote's LFS files or locks. Git makes those before it says which refs it pushes.
 func (b *Broker) approveUpload(ctx context.Context, r remote, locks bool) error {
 	all, at := named(b.box.Host(), allSubmodules), r.identity()
-	question := Question{Key: at.String() + " lfs files", Subject: r.address.String(), Prompt: inbox.Prompt{
+	question := broker.Question{Key: at.String() + " lfs files", Subject: r.address.String(), Prompt: inbox.Prompt{
 		Kind: inbox.Push, Title: "a command uploads LFS files to " + r.String(), Question: "Let it through?", Remember: "uploads of LFS files to this remote",
 		Details: []string{"a yes also covers the push that they belong to, if that drops nothing", "the remote is " + r.address.String()},
 	}}

@@ -2,23 +2,13 @@ package remote
 
 import (
 	"slices"
-	"sync"
 
+	"github.com/parcai/parcai/server/internal/broker"
 	"github.com/parcai/parcai/server/internal/broker/push"
 )
 
-// Consents is what has been agreed to for the commands that run in a sandbox. The kernel does
-// not say which of them is behind a connection, so each counts for all. The zero value is ready.
-type Consents struct {
-	mu   sync.Mutex
-	held map[Holder][]*consent
-}
-
-// Holder is a command, or with Call one of an agent's tool calls.
-type Holder struct {
-	Command any
-	Call    string
-}
+// Consents is what has been agreed to for git in a sandbox. The zero value is ready.
+type Consents struct{ broker.Consents[consent] }
 
 // consent is a yes to a command's own prompt, or with at set, one that was given as git reached that remote.
 type consent struct {
@@ -40,58 +30,12 @@ const (
 )
 
 // Begin says that a holder starts, and which pushes have been agreed to for it.
-func (c *Consents) Begin(holder Holder, pushes []push.Consent) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.held == nil {
-		c.held = map[Holder][]*consent{}
-	}
-	delete(c.held, Holder{})
-	c.held[holder] = nil
+func (c *Consents) Begin(holder broker.Holder, pushes []push.Consent) {
+	var all []*consent
 	for _, agreed := range pushes {
-		c.held[holder] = append(c.held[holder], &consent{Consent: agreed, extent: toPush})
+		all = append(all, &consent{Consent: agreed, extent: toPush})
 	}
-}
-
-// End forgets a holder's consents, and a command's also those of its calls.
-func (c *Consents) End(holder Holder) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for other := range c.held {
-		if other == holder || holder.Call == "" && other.Command == holder.Command {
-			delete(c.held, other)
-		}
-	}
-}
-
-// add keeps a yes for as long as what now runs does. One for a background process lasts until the next command.
-func (c *Consents) add(given *consent) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.held) == 0 {
-		c.held = map[Holder][]*consent{{}: nil}
-	}
-	inCall := map[any]bool{}
-	for holder := range c.held {
-		inCall[holder.Command] = inCall[holder.Command] || holder.Call != ""
-	}
-	for holder := range c.held {
-		if holder.Call != "" || !inCall[holder.Command] {
-			c.held[holder] = append(c.held[holder], given)
-		}
-	}
-}
-
-// any reports whether a consent passes a test, which may change it.
-func (c *Consents) any(test func(*consent) bool) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, consents := range c.held {
-		if slices.ContainsFunc(consents, test) {
-			return true
-		}
-	}
-	return false
+	c.Consents.Begin(holder, all)
 }
 
 // isFor reports whether a consent is about a remote. all are the named ones.

@@ -15,7 +15,7 @@ import (
 type Sandbox interface {
 	broker.Sandbox
 	// Ask gets an answer, and writes it to the trail.
-	Ask(ctx context.Context, question Question) (inbox.Answer, error)
+	Ask(ctx context.Context, question broker.Question) (inbox.Answer, error)
 	// Network says how the sandbox is connected.
 	Network() Network
 	// Permit judges a host as the proxy of a filtered sandbox would.
@@ -36,19 +36,11 @@ const (
 	Off
 )
 
-// Question is a prompt. Key is equal for all that one lasting yes covers.
-type Question struct {
-	Prompt       inbox.Prompt
-	Key, Subject string
-}
-
 // Broker serves one sandbox. It is also the proxy's Carrier.
 type Broker struct {
 	box      Sandbox
 	session  *Session
 	consents *Consents
-	// asking is held from a look at the consents to the answer, so that parallel transfers share one question.
-	asking chan struct{}
 
 	mu sync.Mutex
 	// wiring is that of the latest command.
@@ -63,7 +55,7 @@ type Broker struct {
 // New returns the broker of a sandbox.
 func New(box Sandbox, session *Session, consents *Consents) *Broker {
 	return &Broker{
-		box: box, session: session, consents: consents, asking: make(chan struct{}, 1),
+		box: box, session: session, consents: consents,
 		logins: map[address]*login{}, tickets: map[ticketKey]ticket{}, noted: recent{},
 	}
 }

@@ -122,7 +122,7 @@ func (*answering) Host() *broker.Host { return &broker.Host{} }
 
 func (*answering) Record(broker.Use) {}
 
-func (a *answering) Ask(context.Context, Question) (inbox.Answer, error) {
+func (a *answering) Ask(context.Context, broker.Question) (inbox.Answer, error) {
 	a.asked++
 	return inbox.Answer{Yes: a.yes, By: inbox.ByWatcher}, nil
 }
@@ -170,7 +170,7 @@ type remembering struct {
 	keys []string
 }
 
-func (r *remembering) Ask(_ context.Context, question Question) (inbox.Answer, error) {
+func (r *remembering) Ask(_ context.Context, question broker.Question) (inbox.Answer, error) {
 	r.keys = append(r.keys, question.Key)
 	return inbox.Answer{Yes: strings.Contains(question.Key, " lfs"), By: inbox.ByEarlierAnswer}, nil
 }
