@@ -32,6 +32,7 @@ require (
 require (
 	github.com/aws/aws-sdk-go-v2 v1.51.2
 	github.com/docker/go-units v0.5.0
+	github.com/vektah/gqlparser/v2 v2.5.64
 )
 
 require github.com/aws/smithy-go v1.32.0 // indirect

@@ -1,0 +1,170 @@
+package effect
+
+import (
+	"cmp"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/parser"
+
+	"github.com/parcai/parcai/internal/lazy"
+	"github.com/parcai/parcai/store"
+)
+
+const mutationAction = "mutation "
+
+var (
+	graphQLPath  = lazy.Regexp(`(?i)/(?:graphql|gql)(?:\.\w+|/v\d\w*)?/*$`)
+	graphQLStart = lazy.Regexp(`^[\s\[]*\{\s*"(?:query|operationName|variables|extensions)"`)
+	mutationText = lazy.Regexp(`^\s*mutation\s*\w*\s*[({]`)
+)
+
+func isGraphQL(r *Request) bool {
+	// A file that is uploaded under such a name is no query.
+	named := r.Method != http.MethodPut && (graphQLPath().MatchString(r.URL.Path) || at("graphql.* gql.* api.monday.com")(r))
+	return named || r.mediaType() == "application/graphql"
+}
+
+// startsLikeGraphQL finds a server at any other path, by a few bytes of a body that is no stream.
+func startsLikeGraphQL(r *Request) bool {
+	if r.mediaType() != "application/json" || r.Length <= 0 {
+		return false
+	}
+	start, _ := io.ReadAll(io.LimitReader(r.body(), 64))
+	return graphQLStart().Match(start)
+}
+
+func readGraphQL(r *Request, _ string) (effects []Effect) {
+	calls, err := graphQLCalls(r)
+	parsed := err == nil
+	// Many a search takes a "query" too.
+	meant := isGraphQL(r)
+	for _, call := range calls {
+		parsed = parsed && (len(call.values("query")) > 0 || r.Method == http.MethodGet)
+		for _, query := range call.values("query") {
+			meant = meant || mutationText().MatchString(query)
+			const maxTokens = 100_000
+			document, err := parser.ParseQueryWithTokenLimit(&ast.Source{Input: query}, maxTokens)
+			if err != nil || len(document.Operations) == 0 {
+				parsed = false
+				continue
+			}
+			for _, deletion := range deletions(document, call.values("operationName")) {
+				effects = append(effects, mutates(r, deletion, call))
+			}
+		}
+	}
+	if !parsed && meant {
+		e := unreadable(r, store.Delete, "a GraphQL request")
+		e.Scope = "any GraphQL request to " + r.site() + " that cannot be read"
+		effects = append(effects, e)
+	}
+	return effects
+}
+
+// graphQLCalls returns the fields of each call of a batch.
+func graphQLCalls(r *Request) (calls []fields, err error) {
+	inURL, err := r.queryFields()
+	if r.Length == 0 || err != nil {
+		return []fields{inURL}, err
+	}
+	var body fields
+	switch r.mediaType() {
+	case "application/graphql":
+		var text []byte
+		text, err = io.ReadAll(r.body())
+		body = fields{{[]string{"query"}, string(text)}}
+	case multipartForm:
+		form, _ := r.multipartFields()
+		body, err = jsonFields(strings.NewReader(strings.Join(form.values("operations"), "")))
+	default:
+		body, err = jsonFields(r.body())
+		// curl calls any body a form.
+		if len(body) == 0 && r.mediaType() == encodedForm {
+			body, err = formFields(r.body())
+		}
+	}
+	if !body.has("0") || body.has("query") {
+		return []fields{append(body, inURL...)}, err
+	}
+	for _, f := range body[1:] {
+		if len(f.path) == 1 {
+			calls = append(calls, slices.Clone(inURL))
+		}
+		calls[len(calls)-1] = append(calls[len(calls)-1], field{f.path[1:], f.value})
+	}
+	return calls, err
+}
+
+// deletions looks at every mutation, unless one name chooses among the operations.
+func deletions(document *ast.QueryDocument, names []string) (found []*ast.Field) {
+	chosen := len(names) == 1 && names[0] != "" && document.Operations.ForName(names[0]) != nil
+	type visit struct {
+		fragment string
+		top      bool
+	}
+	seen := map[visit]bool{}
+	var walk func(ast.SelectionSet, bool)
+	walk = func(selections ast.SelectionSet, top bool) {
+		for _, selection := range selections {
+			switch s := selection.(type) {
+			case *ast.Field:
+				// Below the top, some schemas have more mutations, and all have results such as viewerCanDelete.
+				acts := top || len(s.Arguments) > 0 || among(s.Name, deletingWords)
+				if acts && hasWord(s.Name, deletingWords) && !among(s.Name, harmlessMutations) {
+					found = append(found, s)
+				} else {
+					walk(s.SelectionSet, false)
+				}
+			case *ast.InlineFragment:
+				walk(s.SelectionSet, top)
+			case *ast.FragmentSpread:
+				if seen[visit{s.Name, top}] {
+					continue
+				}
+				seen[visit{s.Name, top}] = true
+				for _, fragment := range document.Fragments {
+					if fragment.Name == s.Name {
+						walk(fragment.SelectionSet, top)
+					}
+				}
+			}
+		}
+	}
+	for _, operation := range document.Operations {
+		if operation.Operation == ast.Mutation && (!chosen || operation.Name == names[0]) {
+			walk(operation.SelectionSet, true)
+		}
+	}
+	return found
+}
+
+func mutates(r *Request, mutation *ast.Field, call fields) Effect {
+	var arguments fields
+	for _, argument := range mutation.Arguments {
+		arguments = append(arguments, argumentFields([]string{argument.Name}, argument.Value, call)...)
+	}
+	return Effect{
+		Kind: store.Delete, What: "deletes " + cmp.Or(listed(arguments.identifiers()), "something") + " at " + r.site() + " with the GraphQL mutation " + mutation.Name,
+		Scope: "any " + mutation.Name + " at " + r.site(), action: mutationAction + mutation.Name,
+	}
+}
+
+func argumentFields(path []string, value *ast.Value, call fields) (found fields) {
+	if value.Kind != ast.Variable {
+		found = fields{{path, value.Raw}}
+		for _, child := range value.Children {
+			found = append(found, argumentFields([]string{cmp.Or(child.Name, path[0])}, child.Value, call)...)
+		}
+		return found
+	}
+	for _, f := range call {
+		if len(f.path) > 1 && f.path[0] == "variables" && f.path[1] == value.Raw {
+			found = append(found, field{slices.Concat(path, f.path[2:]), f.value})
+		}
+	}
+	return found
+}
