@@ -76,6 +76,7 @@ func (c *Command) JudgeForAgent(ctx context.Context, id, script, dir string, env
 			inner.Record(0, false)
 		})
 		c.Run.Agree("call "+id, inner.agreedPushes(at))
+		c.Run.AgreeToRequests("call "+id, inner.agreedRequests(at))
 		return nil
 	})
 	if err != nil {

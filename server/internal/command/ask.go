@@ -37,6 +37,8 @@ type judgement struct {
 	// cleared is the meaning that may start, and waived says that it may without a whole checkpoint.
 	cleared string
 	waived  bool
+	// answer is the latest to a prompt about it.
+	answer inbox.Answer
 }
 
 // errHeld stops a start until the model or a person has answered.
@@ -105,7 +107,7 @@ func (c *Command) ask(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.record.AnsweredBy = answer.By
+	g.answer, c.record.AnsweredBy = answer, answer.By
 	if !answer.Yes {
 		words := gate.Refusal(told, answer.By)
 		if g.noRoom {

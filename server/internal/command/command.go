@@ -102,6 +102,7 @@ func (c *Command) Start(ctx context.Context) error {
 			}
 		}
 		at.Agree(c.agreedPushes(at))
+		at.AgreeToRequests(c.agreedRequests(at))
 		c.Run, err = at.Start(c.agent)
 		return err
 	})

@@ -22,12 +22,13 @@ import (
 	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/proxy"
 	"github.com/parcai/parcai/server/internal/broker"
+	"github.com/parcai/parcai/server/internal/broker/hold"
 	"github.com/parcai/parcai/server/internal/broker/remote"
 	"github.com/parcai/parcai/server/internal/broker/sign"
 	"github.com/parcai/parcai/store"
 )
 
-// brokers is what the daemon does for one sandbox's git. It is that sandbox's broker.Sandbox,
+// brokers is what the daemon does for one sandbox's git and requests. It is that sandbox's broker.Sandbox,
 // and works without the session's lock.
 type brokers struct {
 	box      *sandbox
@@ -36,6 +37,7 @@ type brokers struct {
 	access   *gitAccess
 	remotes  *remote.Broker
 	consents remote.Consents
+	requests *hold.Broker
 	view     plan.Plan
 	project  string
 	// folderSettings are the files that the sandbox has been given, by their content.
@@ -118,6 +120,7 @@ func (p *pool) equip(box *sandbox, view plan.Plan, project string) {
 	b.box, b.network, b.view, b.project, b.folderSettings = box, &p.network, view, project, map[string]string{}
 	b.access = &p.git
 	b.remotes = remote.New(b, &p.git.learned, &b.consents)
+	b.requests = hold.New(b, p.dir)
 }
 
 // attachBrokers comes once a command has its sandbox, and points the command's git at the daemon.

@@ -69,6 +69,7 @@ func (n *network) connect(box *sandbox, view plan.Plan, input plan.Input) (err e
 	if input.Policy.Masks() {
 		config.Secrets = func() []proxy.Secret { return swappable(vault) }
 		config.Missed = n.trail.masking.swaps.noteMiss
+		config.Hold = box.brokers.requests.Hold
 	}
 	if input.OpensTLS() {
 		if config.CA, err = n.loadCA(); err != nil {

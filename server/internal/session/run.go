@@ -14,6 +14,7 @@ import (
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
+	"github.com/parcai/parcai/server/internal/broker/hold"
 	"github.com/parcai/parcai/server/internal/broker/push"
 	"github.com/parcai/parcai/server/internal/events"
 	"github.com/parcai/parcai/server/internal/inbox"
@@ -67,6 +68,8 @@ type Run struct {
 	covered map[string]nofollow.Stamp
 	// agreed are the pushes that the command may make from its start.
 	agreed []push.Consent
+	// agreedRequests is the same for publications and deletions.
+	agreedRequests hold.Agreed
 	// isShell marks an interactive shell on the clone, and hasHooks one that tells of its lines.
 	isShell  bool
 	hasHooks atomic.Bool

@@ -81,6 +81,7 @@ func (t *traffic) join(run *Run) {
 	t.runs[run] = Contacts{}
 	run.Events = events.NewQueue()
 	run.Agree("", run.agreed)
+	run.AgreeToRequests("", run.agreedRequests)
 	for _, event := range t.unheard {
 		run.Events.Add(event)
 	}
