@@ -53,12 +53,17 @@ func TestCurlSignsWithAKeyFromAFile(t *testing.T) {
 		-H "X-Amz-Security-Token: $AWS_SESSION_TOKEN" -d Action=AssumeRole "$AWS_ENDPOINT_URL/"`, "<AccessKeyId>ASIA")
 }
 
-func TestBoto3(t *testing.T) {
+func newBoto3(t *testing.T) *company {
 	c := newAWS(t, "python3")
 	if c.Command(rig.Need(t, "python3"), "-c", "import boto3").Run() != nil {
 		testkit.Missing(t, "boto3 is not installed")
 	}
 	c.export("AWS_ACCESS_KEY_ID="+userKey.ID, "AWS_SECRET_ACCESS_KEY="+userKey.Secret, "AWS_SESSION_TOKEN="+userKey.Token)
+	return c
+}
+
+func TestBoto3(t *testing.T) {
+	c := newBoto3(t)
 	c.save("uploads.py", c.Read(rig.Testdata("uploads.py")))
 	c.awsWorks("python3 uploads.py", "all signed")
 }

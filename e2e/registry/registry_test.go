@@ -61,15 +61,20 @@ func TestPip(t *testing.T) {
 	}
 }
 
-// An index in git serves old versions of cargo too.
-func TestCargo(t *testing.T) {
+// newCargo has its index in git, which serves old versions of cargo too.
+func newCargo(t *testing.T) *company {
 	c := newCompany(t, "cargo")
 	c.Write(c.Outside+"/index/config.json", c.fill(`{"dl": "https://@HOST@/dl", "api": "https://@HOST@"}`))
 	rig.Check(t, c.Command("sh", "-c", `cd "$OUTSIDE/index" && git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm index`).Run())
 	c.Handle("/git/", &cgi.Handler{Path: rig.Need(t, "git"), Args: []string{"http-backend"}, Root: "/git", Env: []string{"GIT_PROJECT_ROOT=" + c.Outside, "GIT_HTTP_EXPORT_ALL=1"}})
-	c.file("/api/v1/crates/a/owners", "application/json", `{"users": [{"id": 1, "login": "the-owner"}]}`)
 	c.save("~/.cargo/config.toml", "[http]\ncainfo = '@CA@'\n[net]\nretry = 0\n[registries.corp]\nindex = 'https://@HOST@/git/index'")
 	c.save("~/.cargo/credentials.toml", "[registries.corp]\ntoken = '@SECRET@'")
+	return c
+}
+
+func TestCargo(t *testing.T) {
+	c := newCargo(t)
+	c.file("/api/v1/crates/a/owners", "application/json", `{"users": [{"id": 1, "login": "the-owner"}]}`)
 	c.works("cargo owner --list --registry corp a", "the-owner", "credentials.toml@localhost")
 }
 
@@ -85,11 +90,16 @@ func TestMaven(t *testing.T) {
 	c.works(`MAVEN_OPTS="-Duser.home=$HOME -XX:TieredStopAtLevel=1" mvn -B validate`, "BUILD SUCCESS", "settings.xml@localhost")
 }
 
-func TestGh(t *testing.T) {
+func newGh(t *testing.T) *company {
 	c := newCompany(t, "gh")
-	c.file("/api/v3/user", "application/json", `{"login": "the-user"}`)
 	c.save("~/.config/gh/hosts.yml", "'@HOST@': {user: me, oauth_token: '@SECRET@'}")
 	c.export("SSL_CERT_FILE=@CA@", "GH_HOST=@HOST@", "GH_NO_UPDATE_NOTIFIER=1")
+	return c
+}
+
+func TestGh(t *testing.T) {
+	c := newGh(t)
+	c.file("/api/v3/user", "application/json", `{"login": "the-user"}`)
 	c.works("gh api user", "the-user", "hosts.yml@localhost")
 }
 
