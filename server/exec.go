@@ -41,6 +41,7 @@ func (s *service) Exec(stream parcaiv1.Parcai_ExecServer) error {
 	defer call.close()
 	request.Caller, request.Tell, request.Progress = call.party, call.tell, call.progress
 	errorTail := call.connectOutput(&request.Command, start.GetMergeStderr())
+	request.Shown = errorTail.has
 
 	c, notices, err := s.Resolve(call.starting, request)
 	call.relayPrompts()

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -255,11 +256,22 @@ func (c *execCall) begin(process *executor.Process, input io.WriteCloser) {
 }
 
 // tail keeps the end of a stream, where the reason for a failure stands.
-type tail struct{ kept []byte }
+type tail struct {
+	mu   sync.Mutex
+	kept []byte
+}
 
 const tailSize = 4096
 
+func (t *tail) has(text string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return bytes.Contains(t.kept, []byte(text))
+}
+
 func (t *tail) Write(data []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	t.kept = append(t.kept, data[max(len(data)-tailSize, 0):]...)
 	t.kept = t.kept[max(len(t.kept)-tailSize, 0):]
 	return len(data), nil

@@ -65,6 +65,9 @@ const (
 	Delete  EffectKind = "delete"
 )
 
+// ByServer is the By of an effect that follows one that was sent, and has the part that the server turned down.
+const ByServer = "the server"
+
 // EffectRecord is a change to another machine that the daemon sent for a command, or refused to.
 type EffectRecord struct {
 	Kind EffectKind `json:"kind"`

@@ -135,6 +135,14 @@ func (o outcome) says(texts ...string) outcome {
 	return o
 }
 
+func (o outcome) saysOnce(texts ...string) outcome {
+	o.t.Helper()
+	for _, text := range texts {
+		o.must(strings.Count(o.output, text) == 1, "say once "+text)
+	}
+	return o
+}
+
 func (o outcome) lacks(texts ...string) outcome {
 	o.t.Helper()
 	for _, text := range texts {
@@ -179,8 +187,13 @@ func (p *person) leave() {
 	_ = p.watch.Wait()
 }
 
-// answers wants the next prompt to be of this kind and to have this in its title.
 func (p *person) answers(kind, title string, with ...string) {
+	p.t.Helper()
+	p.Run(append(with, p.sees(kind, title))...)
+}
+
+// sees wants the next prompt to be of this kind and to have this in its title, and returns its id.
+func (p *person) sees(kind, title string) string {
 	p.t.Helper()
 	var prompt struct{ ID, Event, Kind, Title string }
 	for prompt.Event != "prompt" {
@@ -192,7 +205,7 @@ func (p *person) answers(kind, title string, with ...string) {
 	if prompt.Kind != kind || !strings.Contains(prompt.Title, title) {
 		p.t.Fatalf("want a %s prompt about %q, got %+v", kind, title, prompt)
 	}
-	p.Run(append(with, prompt.ID)...)
+	return prompt.ID
 }
 
 // unseen hides a command from the gate, as a Makefile or any program would.

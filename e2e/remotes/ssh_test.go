@@ -104,6 +104,7 @@ func TestSSHGoesByTheUsersSettingsAndTheSandboxsLists(t *testing.T) {
 		t.Errorf("the user's command says %q, and the server %q", log, commands)
 	}
 	s.ctl("report").says("ssh login")
+	s.ctl("log").says("127.0.0.1:" + server.port + "  (fetches from origin)").lacks("forge:22")
 
 	before := s.sshCommands()
 	s.inside("git fetch", "--no-network").fails().says("the network is off")

@@ -46,7 +46,7 @@ func TestFetchAndPushBesideThePerson(t *testing.T) {
 					t.Errorf("the host stands at %s", got)
 				}
 				s.searchInside()
-				s.ctl("log").says("fetches from origin", "pushes the branch main to origin")
+				s.ctl("log").says("fetches from origin", "(sent, approved by --yes)  pushes 1 commit to origin/main")
 			})
 		})
 	}
@@ -67,18 +67,19 @@ func TestAPushWaitsForAYesWhoeverStartsIt(t *testing.T) {
 
 		// Larger than what git sends in one piece.
 		s.inside(push + "; head -c 3000000 /dev/urandom >mine.txt; " + commit + s.unseen("git push --dry-run")).succeeds()
-		s.inside(push+" 2>/dev/null").fails().says("pushes the branch main to origin, and nobody could be asked", "--yes")
+		s.inside(push+" 2>/dev/null").fails().says("pushes 1 commit to origin/main, and nobody could be asked", "--yes")
+		s.inside(push).fails().saysOnce("nobody could be asked", "pass --yes")
 		s.inside(push+" 2>&1 | sed s/^/git:/; false").fails().says("git:", "nobody could be asked")
 		wantTip(first)
 
 		person := s.watch()
 		wait := s.start(push)
-		person.answers("push", "pushes the branch main to origin", "deny")
+		person.answers("push", "pushes 1 commit to origin/main", "deny")
 		wait().fails().says("the answer was no")
 		wantTip(first)
 
 		wait = s.start(push)
-		person.answers("push", "pushes the branch main to origin", "approve", "--remember")
+		person.answers("push", "pushes 1 commit to origin/main", "approve", "--remember")
 		wait().succeeds()
 		s.inside(commit + push).succeeds()
 		wantTip(head())
@@ -86,15 +87,15 @@ func TestAPushWaitsForAYesWhoeverStartsIt(t *testing.T) {
 		// One yes covers the push that the command's prompt described, and neither another branch nor more harm.
 		wait = s.start("git push -q origin HEAD:feat; " + s.unseen("git push origin HEAD:sly || git push origin :feat || git push -f origin HEAD~:main"))
 		person.answers("command", "feat", "approve")
-		person.answers("push", "pushes the branch sly", "deny")
-		person.answers("push", "deletes the branch feat", "deny")
-		person.answers("push", "replaces the branch main", "deny")
+		person.answers("push", "creates the branch sly on origin, with no new commit", "deny")
+		person.answers("push", "deletes the branch feat on origin, whose commits are all on other branches there", "deny")
+		person.answers("push", "replaces main on origin and drops 1 commit", "deny")
 		wait().fails()
 		wantTip(s.tip("feat"))
 		// A yes to a bare forced push is for the branch that is checked out.
 		wait = s.start(s.unseen("git push -f origin HEAD~:feat || true") + "; git commit -q --amend -m again; git push -f")
 		person.answers("command", "replaces the current branch", "approve")
-		person.answers("push", "replaces the branch feat", "deny")
+		person.answers("push", "replaces feat on origin and drops 1 commit", "deny")
 		wait().succeeds()
 		wantTip(head())
 		person.leave()
@@ -104,7 +105,7 @@ func TestAPushWaitsForAYesWhoeverStartsIt(t *testing.T) {
 		s.config(`{"commands": [{"match": "git push --mirror", "action": "deny"}]}`)
 		s.inside(s.unseen("git push origin HEAD:flagged"), "--yes").succeeds()
 		s.config(`{}`)
-		s.inside(s.unseen("git push -f origin HEAD~:main"), "--yes").fails().says("replaces the branch main", "a command of its own")
+		s.inside(s.unseen("git push -f origin HEAD~:main"), "--yes").fails().says("replaces main on origin and drops 1 commit", "a command of its own")
 		s.inside("git push -f origin "+first+":main :feat", "--yes").succeeds()
 		wantTip(first)
 		s.config(`{"commands": [{"match": "git push origin HEAD:allowed", "action": "allow"}]}`)
@@ -112,6 +113,8 @@ func TestAPushWaitsForAYesWhoeverStartsIt(t *testing.T) {
 		if got := s.host("git -C $OUTSIDE/app.git branch --format '%(refname:short)'"); got != "allowed\nflagged\nmain" {
 			t.Errorf("the remote has %q", got)
 		}
+		s.ctl("report").says("not sent, answered by nobody", "not sent, answered by watcher", "approved by watcher)", "approved by earlier answer)",
+			"approved by watcher with its command)", "approved by --yes)", "approved by --yes with its command)", "approved by rule)")
 	})
 }
 
@@ -128,7 +131,7 @@ func TestAYesToAnAgentsCallEndsWithIt(t *testing.T) {
 	person := s.watch()
 	wait := s.startCtl("run", "codex", "exec", commit+"call 'git push -q'; git rev-parse HEAD; "+commit+"git push -q")
 	person.answers("command", "pushes the current branch", "approve")
-	person.answers("push", "pushes the branch main", "deny")
+	person.answers("push", "pushes 1 commit to origin/main", "deny")
 	wait().fails().says(s.tip("main"))
 }
 
@@ -156,7 +159,7 @@ func TestSubmodulesAreNamedAndOtherRemotesAreAQuestion(t *testing.T) {
 			wait().succeeds()
 			person.leave()
 			s.inside(other).succeeds()
-			s.inside("cd /tmp/other; " + commit + s.unseen("git push")).fails().says("pushes the branch main to " + url("other"))
+			s.inside("cd /tmp/other; " + commit + s.unseen("git push")).fails().says("pushes 1 commit to the branch main on " + url("other"))
 		})
 	}
 }
@@ -199,6 +202,7 @@ func TestLFS(t *testing.T) {
 				t.Errorf("the server has %d files", count)
 			}
 			s.searchInside()
+			s.ctl("log", "--kind", "effect").saysOnce("(sent, approved by watcher)  uploads LFS files to origin", "(sent, approved by watcher with its command)  uploads LFS")
 		})
 	}
 }

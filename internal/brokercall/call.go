@@ -37,6 +37,13 @@ func call(request string, stdin io.Reader, stdout, stderr io.Writer) (int, error
 	}
 	defer close(wanted)
 	go feed(conn, stdin, wanted)
+	if pipe, ok := stdout.(*os.File); ok {
+		go func() {
+			if awaitHangup(pipe) {
+				_ = conn.Send(Unheard, nil) // The receiving side meets the same error.
+			}
+		}()
+	}
 	for {
 		kind, data, err := conn.Receive()
 		switch {

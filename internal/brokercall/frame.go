@@ -25,6 +25,8 @@ const (
 	Errors
 	// Exit is the daemon's last frame, and holds one byte.
 	Exit
+	// Unheard says that nobody reads the caller's output any more. Git also closes that when it is done.
+	Unheard
 )
 
 const (

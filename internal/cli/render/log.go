@@ -136,6 +136,9 @@ func approvalEvent(approval *parcaiv1.ApprovalRecord) string {
 // effectEvent ends with the consequence, in which a request has chosen some words.
 func effectEvent(effect *parcaiv1.EffectRecord) string {
 	facts := "not sent, answered by " + effect.GetBy()
+	if effect.GetBy() == "the server" {
+		facts = "turned down by the server"
+	}
 	if effect.GetSent() {
 		facts = "sent, approved by " + effect.GetBy()
 	}

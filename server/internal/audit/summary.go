@@ -63,6 +63,16 @@ func (l *Latest) add(entry store.Entry) {
 	l.Entries = append(l.Entries, entry)
 }
 
+// retract takes out the newest effect that a rejection has turned down as a whole.
+func (l *Latest) retract(rejection store.Entry) {
+	for i, sent := range slices.Backward(l.Entries) {
+		if sent.Session == rejection.Session && string(sent.Project) == string(rejection.Project) && sent.Effect.What == rejection.Effect.What {
+			l.Entries = slices.Delete(l.Entries, i, i+1)
+			return
+		}
+	}
+}
+
 // Count is how many there were in all.
 func (l Latest) Count() uint64 { return uint64(len(l.Entries)) + l.Cut }
 
@@ -150,6 +160,9 @@ func (t *Tally) addEffect(entry store.Entry) {
 	effect.What, effect.Host, effect.Command = shown(effect.What), shown(effect.Host), shown(effect.Command)
 	entry.Effect = &effect
 	switch {
+	case effect.By == store.ByServer:
+		t.sum.Pushed.retract(entry)
+		t.sum.NotSent.add(entry)
 	case !effect.Sent:
 		t.sum.NotSent.add(entry)
 	case effect.Kind == store.Push:

@@ -33,7 +33,7 @@ type Sandbox interface {
 	Host() *Host
 	// Record writes to the trail.
 	Record(Use)
-	// Tell shows a notice to the callers of the sandbox's commands.
+	// Tell shows a notice to the callers of the sandbox's commands, unless they see a program say the same.
 	Tell(problem.Notice)
 }
 
@@ -55,6 +55,8 @@ type Call struct {
 	Args           []string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Unheard is closed once nobody reads Stdout, as when the git that made the call was killed.
+	Unheard <-chan struct{}
 }
 
 // Handler serves one verb. ctx ends when the caller leaves. An error is shown, with its
@@ -95,11 +97,12 @@ func answer(ctx context.Context, socket net.Conn, box Sandbox, handlers map[stri
 	}
 	_ = socket.SetReadDeadline(time.Time{})
 	words, stdin := strings.Split(string(request), "\x00"), &input{conn: conn, pieces: make(chan []byte, 1), over: ctx.Done()}
+	unheard := make(chan struct{})
 	go func() {
 		defer cancel()
-		stdin.receive()
+		stdin.receive(sync.OnceFunc(func() { close(unheard) }))
 	}()
-	call := Call{Sandbox: box, Args: words[1:], Stdin: stdin, Stdout: conn.Writer(brokercall.Output), Stderr: conn.Writer(brokercall.Errors)}
+	call := Call{Sandbox: box, Args: words[1:], Stdin: stdin, Stdout: conn.Writer(brokercall.Output), Stderr: conn.Writer(brokercall.Errors), Unheard: unheard}
 	code, err := 0, fmt.Errorf("the daemon does not serve %.40q", words[0])
 	if handle := handlers[words[0]]; handle != nil {
 		code, err = handle(ctx, call)
@@ -133,9 +136,13 @@ type input struct {
 }
 
 // receive returns when the caller has left, or sends more than was asked for.
-func (in *input) receive() {
+func (in *input) receive(unheard func()) {
 	for {
 		kind, data, err := in.conn.Receive()
+		if kind == brokercall.Unheard {
+			unheard()
+			continue
+		}
 		if err != nil || kind != brokercall.Input {
 			return
 		}

@@ -12,7 +12,6 @@ import (
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/risk"
-	"github.com/parcai/parcai/server/internal/broker/push"
 	"github.com/parcai/parcai/server/internal/gate"
 	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/server/internal/review"
@@ -122,36 +121,6 @@ func (c *Command) ask(ctx context.Context) error {
 	}
 	g.cleared, g.waived = g.meaning, unsaved
 	return nil
-}
-
-// agreedPushes are those that need no second question, once the gate has let the command pass.
-func (c *Command) agreedPushes(at *session.Attempt) (agreed []push.Consent) {
-	g, with := &c.gate, c.Input.Policy
-	if c.Yes && !slices.ContainsFunc(with.FirmRules("git", "push"), mayMeanAHarmlessPush) {
-		agreed = append(agreed, push.Harmless())
-	}
-	// Without the network, the prompt does not tell of a push.
-	if answered := g.ruling.Person && !with.NoNetwork; !answered && !with.Allowed {
-		return agreed
-	}
-	switches := slices.ContainsFunc(g.found, func(found risk.Command) bool {
-		return found.Program == "git" && (slices.Contains(found.Argv, "checkout") || slices.Contains(found.Argv, "switch"))
-	})
-	for _, found := range g.found {
-		if found.Program != "git" {
-			continue
-		}
-		if consent, pushes := push.Described(found.Dir, found.Argv[1:], found.Unsure); pushes {
-			agreed = append(agreed, at.Resolve(consent, switches))
-		}
-	}
-	return agreed
-}
-
-// mayMeanAHarmlessPush is false for a rule such as "git push --force".
-func mayMeanAHarmlessPush(rule []string) bool {
-	consent, _ := push.Described("", rule[1:], 0)
-	return !consent.Drops()
 }
 
 // Explain gives the words for a failure to start, and reports whether it is a no.

@@ -36,6 +36,8 @@ type Request struct {
 	ReportStaged bool
 	// Tell, if set, shows a notice to the caller, and fails if it cannot.
 	Tell func(problem.Notice) error
+	// Shown, if set, reports whether the command has just printed a text where notices go.
+	Shown func(text string) bool
 	// Progress, if set, begins a stretch of work that may be long. done ends it.
 	Progress func() (report session.Progress, done func())
 }

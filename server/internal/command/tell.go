@@ -3,9 +3,11 @@ package command
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/text/termsafe"
 	"github.com/parcai/parcai/server/internal/session"
 )
 
@@ -49,7 +51,7 @@ func (c *Command) relayEvents() (stop func()) {
 	relay.Go(func() {
 		defer parallel.Contain(nil)
 		for event := range c.Run.Events.Until(over) {
-			if len(c.told) < most {
+			if len(c.told) < most && (!event.Echoed || !c.prints(event.Notice, over)) {
 				c.tell(event.Notice)
 			}
 		}
@@ -58,4 +60,23 @@ func (c *Command) relayEvents() (stop func()) {
 		close(over)
 		relay.Wait()
 	}
+}
+
+// prints waits a little, to see whether the command shows a notice by itself.
+func (c *Command) prints(notice problem.Notice, over <-chan struct{}) bool {
+	const pause, patience = 50 * time.Millisecond, 5 * time.Second
+	if c.Shown == nil {
+		return false
+	}
+	line := "parcai: " + termsafe.Line(notice.Message)
+	for lapsed := time.After(patience); !c.Shown(line); {
+		select {
+		case <-over:
+			return c.Shown(line)
+		case <-lapsed:
+			return false
+		case <-time.After(pause):
+		}
+	}
+	return true
 }

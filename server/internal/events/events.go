@@ -16,6 +16,8 @@ const maxPending = 50
 // Event is something that happened in a session.
 type Event struct {
 	Notice problem.Notice
+	// Echoed says that a program was given the notice too, and may print it.
+	Echoed bool
 	// StagedMoved, in place of a notice, says that the staged changes may be others now.
 	StagedMoved bool
 }

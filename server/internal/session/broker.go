@@ -25,6 +25,7 @@ import (
 	"github.com/parcai/parcai/server/internal/broker/hold"
 	"github.com/parcai/parcai/server/internal/broker/remote"
 	"github.com/parcai/parcai/server/internal/broker/sign"
+	"github.com/parcai/parcai/server/internal/events"
 	"github.com/parcai/parcai/store"
 )
 
@@ -195,7 +196,7 @@ func (b *brokers) Host() *broker.Host {
 }
 
 func (b *brokers) Tell(notice problem.Notice) {
-	b.network.tellCommands(b.box, notice)
+	b.network.tellEvent(b.box, events.Event{Notice: notice, Echoed: true})
 	b.box.traffic.markExplained()
 }
 

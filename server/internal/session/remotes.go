@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -20,7 +21,7 @@ import (
 )
 
 // Agree lets the prepared command make these pushes without another question.
-func (a *Attempt) Agree(pushes []push.Consent) { a.run.agreed = pushes }
+func (a *Attempt) Agree(pushes []remote.Agreed) { a.run.agreed = pushes }
 
 // Resolve asks git in the command's sandbox which remote and branch a push means.
 func (a *Attempt) Resolve(consent push.Consent, switches bool) push.Consent {
@@ -37,7 +38,7 @@ func (a *Attempt) Resolve(consent push.Consent, switches bool) push.Consent {
 }
 
 // Agree lets a call of a running agent make these pushes, until Withdraw. The call "" is the command itself.
-func (r *Run) Agree(call string, pushes []push.Consent) {
+func (r *Run) Agree(call string, pushes []remote.Agreed) {
 	r.box.brokers.consents.Begin(broker.Holder{Command: r, Call: call}, pushes)
 }
 
@@ -80,16 +81,17 @@ func (b *brokers) provide(content string) (string, error) {
 	return b.folderSettings[content], nil
 }
 
+const insidePatience = 20 * time.Second
+
 // runInside returns a program's output, and its exit code or -1.
 func runInside(box *sandbox, dir string, env []string, argv ...string) (said string, code int) {
-	const patience = 20 * time.Second
 	output := &boundedBuffer{}
 	process, err := box.Start(executor.Command{Argv: argv, Env: append(env, gitPATH), Dir: dir, Umask: 0o077, Stdout: output, Stderr: &boundedBuffer{}})
 	if err != nil {
 		return "", -1
 	}
 	process.Stdin().Close()
-	defer time.AfterFunc(patience, process.Kill).Stop()
+	defer time.AfterFunc(insidePatience, process.Kill).Stop()
 	ended, err := process.Wait()
 	if err != nil || ended.Signal != 0 {
 		return "", -1
@@ -97,11 +99,35 @@ func runInside(box *sandbox, dir string, env []string, argv ...string) (said str
 	return output.kept.String(), ended.Code
 }
 
-// Git goes by the commits themselves, and not by what a repository says in their place.
-func (b *brokers) Git(dir string, args ...string) int {
-	env := []string{"GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=/nonexistent", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none"}
-	_, code := runInside(b.box, b.view.Relocate(b.project, dir), env, append([]string{"git", "-c", "core.commitGraph=false"}, args...)...)
-	return code
+// CatFile has git give the commits themselves, and fetch none. The broker checks each against its name.
+func (b *brokers) CatFile(dir string) (io.ReadWriteCloser, error) {
+	answers, output := io.Pipe()
+	process, err := b.box.Start(executor.Command{
+		Argv: []string{"git", "cat-file", "--batch"}, Env: []string{"GIT_NO_REPLACE_OBJECTS=1", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", gitPATH},
+		Dir: b.view.Relocate(b.project, dir), Umask: 0o077, Stdout: output, Stderr: io.Discard,
+	})
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		defer output.Close()
+		defer time.AfterFunc(insidePatience, process.Kill).Stop()
+		_, _ = process.Wait() // Its answers just end.
+	}()
+	return conversation{answers, process.Stdin(), process}, nil
+}
+
+// conversation is a process's output and input.
+type conversation struct {
+	*io.PipeReader
+	io.Writer
+	process *executor.Process
+}
+
+func (c conversation) Close() error {
+	c.process.Stdin().Close()
+	c.process.Kill()
+	return c.PipeReader.Close()
 }
 
 func (b *brokers) Folders() []string {

@@ -15,7 +15,7 @@ import (
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/nofollow"
 	"github.com/parcai/parcai/server/internal/broker/hold"
-	"github.com/parcai/parcai/server/internal/broker/push"
+	"github.com/parcai/parcai/server/internal/broker/remote"
 	"github.com/parcai/parcai/server/internal/events"
 	"github.com/parcai/parcai/server/internal/inbox"
 )
@@ -67,7 +67,7 @@ type Run struct {
 	// covered has the stamps that the originals of its MaskedFiles had at its start.
 	covered map[string]nofollow.Stamp
 	// agreed are the pushes that the command may make from its start.
-	agreed []push.Consent
+	agreed []remote.Agreed
 	// agreedRequests is the same for publications and deletions.
 	agreedRequests hold.Agreed
 	// isShell marks an interactive shell on the clone, and hasHooks one that tells of its lines.

@@ -34,8 +34,12 @@ type traffic struct {
 }
 
 func (n *network) tellCommands(box *sandbox, notice problem.Notice) {
+	n.tellEvent(box, events.Event{Notice: notice})
+}
+
+func (n *network) tellEvent(box *sandbox, event events.Event) {
 	const maxUnheard = 10
-	t, event := &box.traffic, events.Event{Notice: notice}
+	t := &box.traffic
 	n.publish(event)
 	t.mu.Lock()
 	defer t.mu.Unlock()

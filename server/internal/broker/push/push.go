@@ -16,7 +16,7 @@ type Effect uint8
 
 // The effects.
 const (
-	// Moves is a change that may or may not drop commits. Read cannot tell, and Request.Classify may.
+	// Moves is a change that may or may not drop commits. Read cannot tell, and Request.Weigh may.
 	Moves Effect = iota
 	Creates
 	Advances
@@ -29,6 +29,8 @@ type Update struct {
 	Ref      string
 	Old, New gitfile.ObjectID
 	Effect   Effect
+
+	added, dropped commits
 }
 
 // DropsNothing reports an update after which the remote is sure to have all that it had.
@@ -40,10 +42,21 @@ type Request struct {
 	// Unreadable says that it may do anything. Updates is then empty.
 	Unreadable   bool
 	capabilities []string
+	// shallow says that the pushing repository lacks some of its history.
+	shallow bool
 }
 
 // Empty reports a request that changes nothing, as a dry run's does.
 func (r Request) Empty() bool { return len(r.Updates) == 0 && !r.Unreadable }
+
+// Branch returns the one branch that a request changes, if it changes nothing else and drops nothing.
+func (r Request) Branch() (ref string, ok bool) {
+	if len(r.Updates) != 1 {
+		return "", false
+	}
+	u := r.Updates[0]
+	return u.Ref, u.DropsNothing() && strings.HasPrefix(u.Ref, branches)
+}
 
 // maxHead is room for the updates of some 100,000 refs.
 const maxHead = 16 << 20
@@ -70,6 +83,7 @@ func Read(stream io.Reader) (request Request, head []byte, err error) {
 // add reports whether it understood the line. It does not understand a signed push.
 func (r *Request) add(line string) bool {
 	if id, ok := strings.CutPrefix(line, "shallow "); ok {
+		r.shallow = true
 		return gitfile.ParseID(id) != ""
 	}
 	line, capabilities, _ := strings.Cut(line, "\x00")
@@ -92,19 +106,4 @@ func (r *Request) add(line string) bool {
 	}
 	r.Updates = append(r.Updates, u)
 	return true
-}
-
-// Classify tells the updates that advance a ref from those that replace it, as far as the history is known.
-func (r Request) Classify(isAncestor func(older, newer gitfile.ObjectID) (is, known bool)) {
-	for i, u := range r.Updates {
-		if u.Effect != Moves {
-			continue
-		}
-		switch is, known := isAncestor(u.Old, u.New); {
-		case known && is:
-			r.Updates[i].Effect = Advances
-		case known:
-			r.Updates[i].Effect = Replaces
-		}
-	}
 }

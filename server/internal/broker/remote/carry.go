@@ -41,9 +41,10 @@ type exchange struct {
 	// body is the request's whole body, if replayable.
 	body       []byte
 	replayable bool
-	// what is for the trail, which gets every push.
-	what   string
-	isPush bool
+	// what is for the trail's entry about the login.
+	what string
+	// pushed is set once a push has its yes.
+	pushed *push.Request
 }
 
 // Carry sends a request, with the user's login if it is git's own and the server wants one.
@@ -69,14 +70,24 @@ func (b *Broker) Carry(request *http.Request, send http.RoundTripper) (*http.Res
 	ticket, hasTicket := b.ticketFor(x.endpoint)
 	if hasTicket {
 		x.remote = ticket.remote
+		x.remote.reached = x.site()
 	}
 	if refusal, err := b.hold(x, isPush); refusal != nil || err != nil {
 		return refusal, err
 	}
+	response, err := b.forward(x, host, ticket, hasTicket)
+	if err == nil {
+		b.listen(x, response)
+	}
+	return response, err
+}
+
+// forward sends what may be sent, with the credential that it is due.
+func (b *Broker) forward(x *exchange, host *broker.Host, ticket ticket, hasTicket bool) (*http.Response, error) {
+	request := x.request
 	// A login that the command has itself, such as a fake that was swapped, is none of the daemon's business.
 	switch {
 	case x.action == other, request.Header.Get("Authorization") != "" && !hasPlaceholder(request):
-		b.note(x, "")
 		return x.sendAsItIs()
 	case hasTicket:
 		if err := b.admit(request.Context(), x.remote, sshCredential); err != nil {
@@ -99,10 +110,12 @@ func (x *exchange) keepBody() (err error) {
 }
 
 func (x *exchange) putBack(head []byte, rest io.ReadCloser) {
-	x.request.Body = struct {
-		io.Reader
-		io.Closer
-	}{io.MultiReader(bytes.NewReader(head), rest), rest}
+	x.request.Body = readCloser{io.MultiReader(bytes.NewReader(head), rest), rest}
+}
+
+type readCloser struct {
+	io.Reader
+	io.Closer
 }
 
 // batchAction takes what it cannot read for an upload.
@@ -121,45 +134,19 @@ func (b *Broker) hold(x *exchange, isPush bool) (*http.Response, error) {
 	case isPush:
 		return b.holdPosted(x)
 	case x.action == lfsUploads, x.action == lfsLocks:
-		x.what = changesLFS + x.remote.String()
+		x.what = "sends LFS files or locks to " + x.remote.String()
 		if err := b.approveUpload(ctx, x.remote, x.action == lfsLocks); err != nil {
 			return x.refuse(b.box, err), nil
 		}
 	case x.action == lfsReads, x.action == lfsChecks:
 		x.what = "reads the LFS files or locks of " + x.remote.String()
-	case strings.HasSuffix(x.request.URL.RawQuery, receivePack):
+	case x.listsForPush():
+		x.request.Header.Del("Accept-Encoding") // The answer is read here too.
 		x.what = "lists the refs of " + x.remote.String()
 	default:
 		x.what = "fetches from " + x.remote.String()
 	}
 	return nil, nil
-}
-
-func (b *Broker) holdPosted(x *exchange) (*http.Response, error) {
-	request, source := push.Request{Unreadable: true}, x.request.Body
-	if source != nil && x.request.Header.Get("Content-Encoding") == "" {
-		var head []byte
-		var err error
-		if request, head, err = push.Read(source); err != nil {
-			return nil, err
-		}
-		x.putBack(head, source)
-	}
-	if request.Empty() {
-		// Git tries the server with this before a large push. Nothing may follow it.
-		x.body, x.replayable, x.request.ContentLength = []byte(push.Flush), true, int64(len(push.Flush))
-		x.what = "lists the refs of " + x.remote.String()
-		return nil, nil
-	}
-	what, err := b.approvePush(x.request.Context(), x.remote, request, "")
-	if err == nil {
-		x.what, x.isPush = what, true
-		return nil, nil
-	}
-	if rejection := request.Rejection("not approved", broker.Complain(b.box, err)); rejection != nil {
-		return x.answer(http.StatusOK, "application/x-git-receive-pack-result", rejection), nil
-	}
-	return x.refuse(b.box, err), nil
 }
 
 // refuse answers in the form in which git or git-lfs shows a server's words.
@@ -208,15 +195,12 @@ type recent map[string]time.Time
 // note writes an exchange to the trail, but not each of the requests that make up one fetch.
 func (b *Broker) note(x *exchange, credential string) {
 	const again = time.Minute
-	if credential == "" && !x.isPush {
-		return
-	}
 	b.mu.Lock()
 	maps.DeleteFunc(b.noted, func(_ string, at time.Time) bool { return time.Since(at) > again })
 	_, known := b.noted[x.what]
 	b.noted[x.what] = cmp.Or(b.noted[x.what], time.Now())
 	b.mu.Unlock()
-	if !known || x.isPush || x.action == listsRefs {
+	if !known || x.action == listsRefs {
 		b.record(x.remote, x.what, credential, false)
 	}
 }

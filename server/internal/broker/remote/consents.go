@@ -2,21 +2,33 @@ package remote
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/parcai/parcai/server/internal/broker"
 	"github.com/parcai/parcai/server/internal/broker/push"
+	"github.com/parcai/parcai/server/internal/inbox"
 )
 
 // Consents is what has been agreed to for git in a sandbox. The zero value is ready.
 type Consents struct{ broker.Consents[consent] }
 
+// Agreed is some pushes, and the yes that they have.
+type Agreed struct {
+	push.Consent
+	Answer inbox.Answer
+	// WithCommand says that the yes was to the command, before it started.
+	WithCommand bool
+}
+
 // consent is a yes to a command's own prompt, or with at set, one that was given as git reached that remote.
 type consent struct {
-	push.Consent
+	Agreed
 	at     address
 	extent extent
 	// once says that one push uses it up.
 	once bool
+	// recorded has the uploads that are in the trail.
+	recorded sync.Map
 }
 
 // extent is how far a consent goes. Each includes those before it.
@@ -30,10 +42,10 @@ const (
 )
 
 // Begin says that a holder starts, and which pushes have been agreed to for it.
-func (c *Consents) Begin(holder broker.Holder, pushes []push.Consent) {
+func (c *Consents) Begin(holder broker.Holder, pushes []Agreed) {
 	var all []*consent
 	for _, agreed := range pushes {
-		all = append(all, &consent{Consent: agreed, extent: toPush})
+		all = append(all, &consent{Agreed: agreed, extent: toPush})
 	}
 	c.Consents.Begin(holder, all)
 }

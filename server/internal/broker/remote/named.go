@@ -13,6 +13,8 @@ import (
 // remote is a repository that git wants to reach.
 type remote struct {
 	address
+	// reached is the host and port that are really spoken to, once that is known.
+	reached address
 	// The rest is known only of one that the host's repository names. name is "" for a submodule's URL.
 	name, password string
 	of             *repository
@@ -29,6 +31,15 @@ type repository struct {
 
 // String is how a person knows the remote.
 func (r remote) String() string { return cmp.Or(r.name, r.address.String()) }
+
+// server is where its login goes, for the trail.
+func (r remote) server() address {
+	server := cmp.Or(r.reached, r.address)
+	if server.transport == overSSH {
+		server.port = cmp.Or(server.port, sshPort)
+	}
+	return server
+}
 
 // settings are those that git would go by for it.
 func (r remote) settings(host *broker.Host) gitfile.Settings {

@@ -4,11 +4,14 @@ package remote
 
 import (
 	"context"
+	"io"
 	"sync"
 
 	"github.com/parcai/parcai/internal/brokercall"
 	"github.com/parcai/parcai/server/internal/broker"
+	"github.com/parcai/parcai/server/internal/broker/push"
 	"github.com/parcai/parcai/server/internal/inbox"
+	"github.com/parcai/parcai/store"
 )
 
 // Sandbox is the one that a Broker serves.
@@ -20,8 +23,12 @@ type Sandbox interface {
 	Network() Network
 	// Permit judges a host as the proxy of a filtered sandbox would.
 	Permit(ctx context.Context, host string, port uint16) error
-	// Git runs git inside, in a folder that is named as on the host, and returns its exit code or -1.
-	Git(dir string, args ...string) int
+	// RecordEffect returns once the effect is on disk.
+	RecordEffect(store.EffectRecord) error
+	// Redact takes the secrets out of a text.
+	Redact(string) string
+	// CatFile runs `git cat-file --batch` inside, in a folder that is named as on the host, until Close.
+	CatFile(dir string) (io.ReadWriteCloser, error)
 	// Folders lists some of those in which the sandbox's processes may be working.
 	Folders() []string
 }
@@ -48,6 +55,8 @@ type Broker struct {
 	logins  map[address]*login
 	tickets map[ticketKey]ticket
 	noted   recent
+	// listings are what each repository last said of its refs, ahead of a push over https.
+	listings map[address]*push.Reply
 	// refused is the latest remote that was not admitted.
 	refused refusal
 }
@@ -56,7 +65,7 @@ type Broker struct {
 func New(box Sandbox, session *Session, consents *Consents) *Broker {
 	return &Broker{
 		box: box, session: session, consents: consents,
-		logins: map[address]*login{}, tickets: map[ticketKey]ticket{}, noted: recent{},
+		logins: map[address]*login{}, tickets: map[ticketKey]ticket{}, noted: recent{}, listings: map[address]*push.Reply{},
 	}
 }
 
@@ -67,9 +76,6 @@ func (b *Broker) Handlers() map[string]broker.Handler {
 
 // record writes what was done with a remote to the trail.
 func (b *Broker) record(r remote, what, credential string, refused bool) {
-	use := broker.Use{Host: r.host, Port: r.port, What: what, Credential: credential, Refused: refused}
-	if r.transport == overSSH && r.port == 0 {
-		use.Port = sshPort
-	}
-	b.box.Record(use)
+	server := r.server()
+	b.box.Record(broker.Use{Host: server.host, Port: server.port, What: what, Credential: credential, Refused: refused})
 }

@@ -3,9 +3,12 @@ package remote
 import (
 	"context"
 	"fmt"
+	"io"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -13,6 +16,7 @@ import (
 	"github.com/parcai/parcai/server/internal/broker"
 	"github.com/parcai/parcai/server/internal/broker/push"
 	"github.com/parcai/parcai/server/internal/inbox"
+	"github.com/parcai/parcai/store"
 )
 
 func TestParseURL(t *testing.T) {
@@ -114,13 +118,21 @@ func TestAnExtraHeaderGoesOnlyToItsURL(t *testing.T) {
 // answering is a sandbox whose person gives one answer to everything.
 type answering struct {
 	Sandbox
-	yes   bool
-	asked int
+	yes     bool
+	asked   int
+	effects []store.EffectRecord
 }
 
-func (*answering) Host() *broker.Host { return &broker.Host{} }
+func (*answering) Host() *broker.Host { return &broker.Host{StateDir: os.TempDir()} }
 
 func (*answering) Record(broker.Use) {}
+
+func (*answering) Redact(text string) string { return text }
+
+func (a *answering) RecordEffect(effect store.EffectRecord) error {
+	a.effects = append(a.effects, effect)
+	return nil
+}
 
 func (a *answering) Ask(context.Context, broker.Question) (inbox.Answer, error) {
 	a.asked++
@@ -139,6 +151,9 @@ func TestLFSOverSSHUploadsOnlyAfterAYes(t *testing.T) {
 		err := New(box, &Session{}, &Consents{}).holdUploads(t.Context(), transfer{Call: call, remote: remote{address: sshAddress("h", 0, "a")}}, &passed)
 		if passed.String() != want || (err == nil) != yes || box.asked != 1 {
 			t.Errorf("after %d answers of %t, %q passed: %v", box.asked, yes, &passed, err)
+		}
+		if want := (store.EffectRecord{Kind: store.Push, What: "uploads LFS files to h:a", Host: "h", Sent: yes, By: inbox.ByWatcher}); len(box.effects) != 1 || box.effects[0] != want {
+			t.Errorf("the trail has %+v", box.effects)
 		}
 	}
 }
@@ -187,7 +202,7 @@ func TestALastingYesToLFSGrantsNoPush(t *testing.T) {
 		t.Errorf("the keys are %q", box.keys)
 	}
 	request := push.Request{Updates: []push.Update{{Ref: "refs/heads/new", Effect: push.Creates}}}
-	if _, err := b.approvePush(t.Context(), r, request, ""); err == nil {
+	if err := b.approvePush(t.Context(), r, request); err == nil {
 		t.Error("the push went through")
 	}
 }
@@ -209,7 +224,7 @@ func TestAConsentIsForOneRepositorysPushURL(t *testing.T) {
 		{address: sshAddress("h", 0, "lib"), name: "origin", of: lib, pushes: true},
 	}
 	for urls, want := range map[string]string{"h:app": "app", "h:lib": "lib", "h:mirror": "", "": ""} {
-		c, got := consent{Consent: push.Consent{Remote: "origin", URLs: strings.Fields(urls)}}, ""
+		c, got := &consent{Agreed: Agreed{Consent: push.Consent{Remote: "origin", URLs: strings.Fields(urls)}}}, ""
 		for _, r := range all {
 			if c.isFor(r, all) {
 				got += r.path
@@ -217,6 +232,51 @@ func TestAConsentIsForOneRepositorysPushURL(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("a yes for %q covers %q", urls, got)
+		}
+	}
+}
+
+// pack is endless.
+type pack struct{}
+
+func (pack) Read(into []byte) (int, error) { return len(into), nil }
+
+// counting stands for the remote, over ssh or https.
+type counting struct{ got int64 }
+
+func (c *counting) Write(data []byte) (int, error) {
+	c.got += int64(len(data))
+	return len(data), nil
+}
+
+func (c *counting) RoundTrip(request *http.Request) (*http.Response, error) {
+	_, err := io.Copy(c, request.Body)
+	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, err
+}
+
+func TestALargePushStreams(t *testing.T) {
+	const size = 128 << 20
+	line := strings.Repeat("0", 40) + " " + strings.Repeat("a", 40) + " refs/tags/v1"
+	head := fmt.Sprintf("%04x%s0000", len(line)+4, line)
+	for name, send := range map[string]func(*Broker, io.Reader, *counting) error{
+		"ssh": func(b *Broker, body io.Reader, to *counting) error {
+			return b.holdPush(t.Context(), transfer{Call: broker.Call{Stdin: body}, reply: &push.Reply{}}, to)
+		},
+		"https": func(b *Broker, body io.Reader, to *counting) error {
+			response, err := b.Carry(httptest.NewRequestWithContext(t.Context(), http.MethodPost, "https://h:443/a/git-receive-pack", body), to)
+			if err != nil {
+				return err
+			}
+			return response.Body.Close()
+		},
+	} {
+		var before, after runtime.MemStats
+		box, server := &answering{yes: true}, &counting{}
+		runtime.ReadMemStats(&before)
+		err := send(New(box, &Session{}, &Consents{}), io.MultiReader(strings.NewReader(head), io.LimitReader(pack{}, size)), server)
+		runtime.ReadMemStats(&after)
+		if used := after.TotalAlloc - before.TotalAlloc; err != nil || box.asked != 1 || server.got != size+int64(len(head)) || used > size/8 {
+			t.Errorf("%s: %d questions, %d bytes sent and %d allocated: %v", name, box.asked, server.got, used, err)
 		}
 	}
 }

@@ -36,7 +36,8 @@ func (b *Broker) serveSSH(ctx context.Context, call broker.Call) (int, error) {
 		err = b.admit(ctx, t.remote, sshCredential)
 	}
 	if err == nil {
-		err = b.checkDestination(ctx, ssh, wanted)
+		t.remote.reached.host, t.remote.reached.port = ssh.resolve(ctx, wanted)
+		err = b.checkDestination(ctx, ssh, wanted, t.remote.reached)
 	}
 	if err != nil {
 		return 0, err
@@ -87,7 +88,7 @@ func explainSSH(said string, call sshCall) error {
 }
 
 // checkDestination applies the sandbox's lists, and keeps ssh from being a way round to a folder on this machine.
-func (b *Broker) checkDestination(ctx context.Context, ssh *userSSH, call sshCall) error {
+func (b *Broker) checkDestination(ctx context.Context, ssh *userSSH, call sshCall, server address) error {
 	path := strings.TrimPrefix(call.path, "~/")
 	if strings.HasPrefix(path, "~") {
 		_, path, _ = strings.Cut(path, "/")
@@ -96,16 +97,12 @@ func (b *Broker) checkDestination(ctx context.Context, ssh *userSSH, call sshCal
 		path = ssh.host.Home + "/" + path
 	}
 	unfit := cmp.Or(checkPlace(ssh.host, path), checkPlace(ssh.host, path+".git"))
-	if unfit == nil && b.box.Network() != Filtered {
-		return nil
-	}
-	host, port := ssh.resolve(ctx, call)
 	if b.box.Network() == Filtered {
-		if err := b.box.Permit(ctx, host, port); err != nil {
+		if err := b.box.Permit(ctx, server.host, server.port); err != nil {
 			return err
 		}
 	}
-	if unfit != nil && isThisMachine(ctx, host) {
+	if unfit != nil && isThisMachine(ctx, server.host) {
 		return unfit
 	}
 	return nil

@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/parcai/parcai/internal/parallel"
 	"github.com/parcai/parcai/server/internal/broker"
@@ -23,8 +22,6 @@ const (
 	lfsTransfer     = "git-lfs-transfer"
 )
 
-const changesLFS = "changes the LFS files or locks of "
-
 // transfer is one run of a service, over ssh or in a folder.
 type transfer struct {
 	broker.Call
@@ -33,6 +30,8 @@ type transfer struct {
 	// dir is where git runs, and protocol its GIT_PROTOCOL.
 	dir, protocol string
 	credential    string
+	// reply hears what the remote says to a push.
+	reply *push.Reply
 }
 
 // newTransfer takes the arguments that brokercall puts before git's own.
@@ -58,6 +57,8 @@ func (b *Broker) run(ctx context.Context, t transfer, command *exec.Cmd) (int, e
 	switch t.service {
 	case receivePack:
 		doing, hold = "lists the refs of ", b.holdPush
+		t.reply = &push.Reply{}
+		t.Stdout = io.MultiWriter(t.reply, t.Stdout)
 	case lfsTransfer:
 		doing, hold = "asks for the LFS files of ", b.holdUploads
 	case lfsAuthenticate:
@@ -68,6 +69,13 @@ func (b *Broker) run(ctx context.Context, t transfer, command *exec.Cmd) (int, e
 	if hold != nil {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
+		go func() {
+			select {
+			case <-t.Unheard:
+				cancel() // This ends a prompt, and nothing that is on its way.
+			case <-ctx.Done():
+			}
+		}()
 		reader, writer := io.Pipe()
 		defer reader.Close()
 		input = reader
@@ -97,18 +105,19 @@ func (b *Broker) holdPush(ctx context.Context, t transfer, to io.Writer) error {
 		_, _ = io.WriteString(to, push.Flush)
 		return nil //nolint:nilerr // see above
 	}
-	what, err := b.approvePush(ctx, t.remote, request, t.dir)
-	if err != nil {
+	pack := broker.NewSpool(t.Stdin, b.box.Host().StateDir)
+	defer pack.Close()
+	b.weigh(request, t.remote, t.dir, t.reply.Branches())
+	if err := b.approvePush(ctx, t.remote, request); err != nil {
 		return err
 	}
-	b.record(t.remote, what, t.credential, false)
-	_, _ = io.Copy(to, io.MultiReader(bytes.NewReader(head), t.Stdin))
+	t.reply.Await(request, func(rejected push.Request) { b.recordRejection(t.remote, rejected) })
+	_, _ = io.Copy(to, io.MultiReader(bytes.NewReader(head), pack))
 	return nil
 }
 
 // holdUploads passes on the messages of git-lfs-transfer that only read, and the others once they are agreed to.
 func (b *Broker) holdUploads(ctx context.Context, t transfer, to io.Writer) error {
-	noteChange := sync.OnceFunc(func() { b.record(t.remote, changesLFS+t.remote.String(), t.credential, false) })
 	for atStart := true; ; {
 		packet, broken := push.ReadPacket(t.Stdin)
 		if broken != nil {
@@ -119,7 +128,6 @@ func (b *Broker) holdUploads(ctx context.Context, t transfer, to io.Writer) erro
 			if err := b.approveUpload(ctx, t.remote, verb == "lock" || verb == "unlock"); err != nil {
 				return err
 			}
-			noteChange()
 		}
 		atStart = packet.IsFlush()
 		if _, broken := to.Write(packet); broken != nil {

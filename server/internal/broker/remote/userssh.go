@@ -81,10 +81,8 @@ func (s *userSSH) resolve(ctx context.Context, call sshCall) (host string, port 
 	return host, port
 }
 
+// command comes after resolve, which finds the variant.
 func (s *userSSH) command(ctx context.Context, call sshCall) (*exec.Cmd, error) {
-	if s.variant == "auto" {
-		s.resolve(ctx, call)
-	}
 	var options []string
 	if s.variant == "ssh" {
 		// With a terminal or an escape character, the stream could give ssh orders.

@@ -1,0 +1,7 @@
+//go:build !unix
+
+package brokercall
+
+import "os"
+
+func awaitHangup(*os.File) bool { return false }
