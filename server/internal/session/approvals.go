@@ -75,7 +75,7 @@ func (t *Trail) Approve(ctx context.Context, approval Approval) (answer inbox.An
 		Approved: answer.Yes, Remembered: answer.Remember, By: answer.By, PID: answer.PID,
 	}})
 	switch {
-	case answer.By == inbox.ByNobody, answer.By == inbox.ByEarlierAnswer && slices.Contains([]inbox.Kind{inbox.Host, inbox.Remote, inbox.Publish, inbox.Delete}, prompt.Kind):
+	case answer.By == inbox.ByNobody, answer.By == inbox.ByEarlierAnswer && slices.Contains([]inbox.Kind{inbox.Host, inbox.Remote, inbox.Push, inbox.Publish, inbox.Delete}, prompt.Kind):
 		// Nothing was asked, and the own entry of the command, the connection or the effect says so.
 	case !answer.Yes:
 		t.store.Append(entry)

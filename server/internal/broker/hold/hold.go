@@ -136,7 +136,7 @@ func (b *Broker) decide(h held) (decided ruling, err error) {
 	if b.rulings.Any(covers) {
 		return decided, nil
 	}
-	defer spool(h.Request, b.spoolIn)()
+	spool(h.Request, b.spoolIn)
 	err = b.rulings.AskUnless(ctx, covers, func() error {
 		answer, err := b.box.Ask(ctx, h.question())
 		decided = ruling{Answer: answer}

@@ -233,3 +233,7 @@ func TestAClientThatGivesUpEndsItsPrompt(t *testing.T) {
 		t.Errorf("it was sent, or the trail has %+v", s.recorded)
 	}
 }
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(into []byte) (int, error) { return f(into) }
