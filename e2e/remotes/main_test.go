@@ -135,12 +135,11 @@ func (o outcome) says(texts ...string) outcome {
 	return o
 }
 
-func (o outcome) saysOnce(texts ...string) outcome {
+func (o outcome) saysOnce(texts ...string) {
 	o.t.Helper()
 	for _, text := range texts {
 		o.must(strings.Count(o.output, text) == 1, "say once "+text)
 	}
-	return o
 }
 
 func (o outcome) lacks(texts ...string) outcome {

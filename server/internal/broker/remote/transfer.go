@@ -103,7 +103,7 @@ func (b *Broker) holdPush(ctx context.Context, t transfer, to io.Writer) error {
 	request, head, broken := push.Read(t.Stdin)
 	if broken != nil || request.Empty() {
 		_, _ = io.WriteString(to, push.Flush)
-		return nil //nolint:nilerr // see above
+		return nil
 	}
 	pack := broker.NewSpool(t.Stdin, b.box.Host().StateDir)
 	defer pack.Close()
