@@ -184,3 +184,15 @@ func TestBoto3Deletes(t *testing.T) {
 		t.Errorf("%d requests arrived after the prompts %q", len(reached), prompts)
 	}
 }
+
+func TestTheTerminalIsAsked(t *testing.T) {
+	c := newGh(t)
+	sent := c.takes("/api/", "{}")
+	terminal := c.Terminal(c.Ctl("exec", "-c", c.unseen("for name in old older; do gh api --silent -X DELETE repos/acme/app/git/refs/heads/$name; done")))
+	terminal.Expect(`(?s)deletes the branch old of acme/app.*a: deleting any branch of acme/app.*\[y/a/N\]`)
+	c.gained(sent)
+	terminal.Type("a\n")
+	terminal.Ends(0)
+	c.gained(sent, "heads/old", "heads/older")
+	c.prints(true, []string{"report", "--html"}, "Approved by caller, process ", "Approved by earlier answer")
+}

@@ -101,3 +101,21 @@ func TestTextStaysTextOnThePage(t *testing.T) {
 		t.Errorf("an empty period: %v, %s", err, page)
 	}
 }
+
+func TestManyDeletionsHideNoOtherEffect(t *testing.T) {
+	effect := func(kind store.EffectKind, sent bool) store.Entry {
+		return store.Entry{Effect: &store.EffectRecord{Kind: kind, Sent: sent, What: "does <b>\x1b[2J"}}
+	}
+	entries := []store.Entry{effect(store.Push, true), effect(store.Publish, true), effect(store.Publish, false)}
+	for range 150 {
+		entries = append(entries, effect(store.Delete, true))
+	}
+	got := summarise(entries...)
+	if got.Pushed.Count() != 1 || got.Published.Count() != 1 || got.NotSent.Count() != 1 || got.Deleted.Count() != 150 || got.Deleted.Cut != 50 {
+		t.Errorf("got %+v", got)
+	}
+	page, err := Page(got, "")
+	if shown := strings.Count(string(page), `does &lt;b&gt;\x1b[2J`); err != nil || shown != 103 {
+		t.Errorf("the page shows %d of them as text: %v", shown, err)
+	}
+}
