@@ -20,7 +20,7 @@ func TestNpmPublishes(t *testing.T) {
 	c.save("package.json", `{"name": "left-pad", "version": "1.2.0"}`)
 	const publishes = "a command publishes left-pad 1.2.0 to @HOST@"
 
-	c.prints(false, []string{"exec", "--yes", "-c", c.unseen("npm publish")}, "left-pad - parcai: refused: "+publishes+nobody, "parcaictl: refused: "+publishes)
+	c.prints(false, []string{"exec", "--yes", "-c", c.unseen("npm publish")}, "left-pad - parcai: refused: "+publishes+nobody)
 	c.gained(sent)
 
 	asked, _ := c.watch("approve")
@@ -104,6 +104,7 @@ func TestCurlDeletes(t *testing.T) {
 	c, sent := newAPI(t)
 	c.runs(true, c.unseen("curl -sSf -X DELETE https://@HOST@/public/1"))
 	c.Take()
+	c.runs(false, c.unseen(curlDelete+"https://@HOST@/items/1 >/dev/null 2>&1"), "parcaictl: refused: a command sends DELETE to @HOST@/items/1"+nobody, "hint: run `parcaictl watch`")
 
 	asked, leave := c.watch("deny")
 	const hostile = "https://@HOST@/%3Cscript%3E%1B%5B2J%0Aforged"
@@ -132,7 +133,7 @@ func TestAnAllowRuleCoversItsCommand(t *testing.T) {
 	c.Write(c.State+"/config.json", `{"commands": [{"match": "gh api", "action": "allow"}]}`)
 	c.runs(true, "gh api -X DELETE repos/o/r/releases/1")
 	c.gained(sent, "DELETE /api/v3/repos/o/r/releases/1")
-	c.prints(true, []string{"log", "--kind", "effect"}, "approved by rule with its command")
+	c.prints(true, []string{"log", "--kind", "effect"}, "(sent, approved by rule)")
 }
 
 func TestAClientThatGivesUpEndsThePrompt(t *testing.T) {

@@ -6,20 +6,17 @@ import (
 	"github.com/parcai/parcai/internal/risk"
 	"github.com/parcai/parcai/server/internal/broker/effect"
 	"github.com/parcai/parcai/server/internal/broker/hold"
-	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/server/internal/session"
 )
 
 // agreedRequests are the publications and deletions that need no second question, once the gate has let the command pass.
 func (c *Command) agreedRequests(at *session.Attempt) hold.Agreed {
-	g, with := &c.gate, c.Input.Policy
-	agreed := hold.Agreed{By: g.answer.By, PID: g.answer.PID}
-	switch {
-	case with.Allowed && !g.ruling.Person:
-		agreed = hold.Agreed{By: inbox.ByRule}
-	case !g.ruling.Person || !g.answer.Yes || with.NoNetwork:
+	g, answer := &c.gate, c.standingAnswer()
+	if !answer.Yes {
 		return hold.Agreed{}
 	}
+	agreed := hold.Agreed{Answer: answer, WithCommand: g.ruling.Person}
+	written, _ := risk.Commands(c.in(at.Request))
 	for _, found := range g.found {
 		if found.Program == "" || len(found.Argv) == 0 {
 			continue
@@ -31,8 +28,7 @@ func (c *Command) agreedRequests(at *session.Attempt) hold.Agreed {
 			content, _ := at.View.Read(path.Join(found.Dir, name), effect.MaxHead)
 			return content
 		}})
-		// The prompt may have been about another part of the command.
-		if len(consents) > 0 && (with.Allowed || risk.Analyze(risk.Request{Argv: found.Argv, Dir: "/"}).Verdict == risk.Ask) {
+		if len(consents) > 0 && standsFor(answer.By, found, false, written, g.ruling.Findings) {
 			agreed.Consents = append(agreed.Consents, consents...)
 		}
 	}

@@ -37,8 +37,9 @@ type Sandbox interface {
 // Agreed is what a yes to a command covers, and who gave it.
 type Agreed struct {
 	Consents []effect.Consent
-	By       string
-	PID      int
+	Answer   inbox.Answer
+	// WithCommand says that it was to the gate's prompt, and is no rule.
+	WithCommand bool
 }
 
 // ruling is an answer, and the requests that it holds for.
@@ -68,7 +69,7 @@ func New(box Sandbox, spoolIn string) *Broker { return &Broker{box: box, spoolIn
 func (b *Broker) Begin(holder broker.Holder, agreed Agreed) {
 	var rulings []*ruling
 	for _, consent := range agreed.Consents {
-		rulings = append(rulings, &ruling{Answer: inbox.Answer{Yes: true, By: agreed.By, PID: agreed.PID}, withCommand: true, consent: &consent})
+		rulings = append(rulings, &ruling{Answer: agreed.Answer, withCommand: agreed.WithCommand, consent: &consent})
 	}
 	b.rulings.Begin(holder, rulings)
 }

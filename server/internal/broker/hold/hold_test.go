@@ -169,7 +169,7 @@ func digest(t *testing.T, body io.Reader) string {
 
 func TestAnAgreedUploadIsReadOnlyByItsHead(t *testing.T) {
 	s, source := newSandbox(t, no), &counter{}
-	s.Begin(broker.Holder{Command: t}, Agreed{By: inbox.ByCaller, Consents: effect.Described(effect.Command{Program: "npm", Args: []string{"publish", "a.tgz"}, Read: func(string) []byte { return nil }})})
+	s.Begin(broker.Holder{Command: t}, Agreed{Answer: inbox.Answer{Yes: true, By: inbox.ByCaller}, WithCommand: true, Consents: effect.Described(effect.Command{Program: "npm", Args: []string{"publish", "a.tgz"}, Read: func(string) []byte { return nil }})})
 	if !s.passes(httptest.NewRequest(http.MethodPut, "/a", tarball(source, 1<<40)), "TOKEN") || source.read > effect.MaxHead {
 		t.Errorf("it is refused, or %d bytes were read", source.read)
 	}
