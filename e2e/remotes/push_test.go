@@ -71,6 +71,13 @@ func TestNoCommandMakesADroppingPushReadAsHarmless(t *testing.T) {
 	if s.tip("main") != old {
 		t.Error("the remote has lost a commit")
 	}
+
+	// A person who was shown it is not asked again.
+	s.config(`{}`)
+	person := s.watch()
+	wait := s.start("git update-ref HEAD " + old + "~; sh release.sh")
+	person.answers("command", "replaces the branch main on origin (in ", "approve")
+	wait().succeeds().says("forced update")
 }
 
 func TestThePromptIsRightInEachKindOfRepository(t *testing.T) {
