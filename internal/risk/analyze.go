@@ -43,7 +43,11 @@ func Analyze(request Request) (report Report) {
 	j := judge{Request: request, files: w.files}
 	var all []judgement
 	for _, s := range w.occurrences {
-		all = append(all, j.effect(s)...)
+		found := j.effect(s)
+		if s.via == script.Recipe {
+			found = j.inRecipe(s, found)
+		}
+		all = append(all, found...)
 	}
 	for _, write := range w.writes {
 		all = append(all, j.write(write)...)
@@ -65,12 +69,12 @@ func Analyze(request Request) (report Report) {
 }
 
 // Commands lists the commands in a request without reading any file, and reports
-// whether those are all that its text holds.
+// whether those are all that its text holds. None is Indirect.
 func Commands(request Request) (commands []Command, complete bool) {
 	request.View = nil
 	w := newWalker(request)
 	w.walk()
-	return w.commands, w.complete()
+	return slices.DeleteFunc(w.commands, func(c Command) bool { return c.Indirect }), w.complete()
 }
 
 func (w *walker) complete() bool {

@@ -48,7 +48,11 @@ var cases = []struct {
 
 	{`rm -rf src`, Review, []string{"3 files, 2 of which git cannot restore", "[src/b.go src/new.go]"}},
 	{`rm -rf .git`, Review, []string{"the project's repository"}},
-	{`rm -rf *`, Ask, []string{"everything in " + project}},
+	{`rm -rf *`, Review, []string{"everything in " + project}},
+	{`rm -rf .`, Ask, []string{"the project's root"}},
+	{`rm -rf "./$BUILD"/*`, Ask, []string{"BUILD is not set"}},
+	{`rm -rf "src/$PART"`, Review, []string{"PART is not set"}},
+	{`cd; rm -rf *`, Ask, []string{"your home folder"}},
 	{`rm -rf ../p*`, Ask, []string{"the project's root"}},
 	{`rm -f *.pyc`, Review, []string{"1 file"}},
 	{`find . -exec rm {} +`, Ask, nil},
@@ -188,4 +192,17 @@ func FuzzAnalyze(f *testing.F) {
 			t.Errorf("%v: %s", report.Verdict, report.Unparsed)
 		}
 	})
+}
+
+func TestAListOfNamesIsNotTheirFolder(t *testing.T) {
+	for _, command := range []string{`ls | xargs rm`, `ls | xargs rm -rf`, `ls | xargs rmdir`, `find . | xargs rmdir`, `fd -x rm`, `ls | xargs -I{} rm -r {}/x`} {
+		request, _ := fixture(command)
+		if text := fmt.Sprint(check(t, request, Review).Findings); strings.Contains(text, "root") || strings.Contains(text, "repository") {
+			t.Errorf("%s: %s", command, text)
+		}
+	}
+	request, _ := fixture(`ls | xargs rm`)
+	check(t, request, Review, "deletes the files in "+project)
+	request, _ = fixture(`ls | xargs rm -rf`, project)
+	check(t, request, Ask, "the project's root")
 }

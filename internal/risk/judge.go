@@ -97,12 +97,11 @@ func (j judge) target(s occurrence, word script.Word) judgement {
 		}
 		cause, hint := emptyCause(word)
 		found.Message, found.Hint = found.Message+cause, hint
-		if what != "" || !j.deletesNothing(found.loss, full) {
+		if what != "" || !j.deletesNothing(found.loss, full) && !j.inClone(found) {
 			found.Verdict = Ask
 		}
-	case s.Harm == script.Reassign && strings.HasSuffix(what, projectRoot) && len(j.realAt(j.Project)) == 0:
-		// Modes and owners in the clone can be undone.
-		found.Message += ", " + what
+	case strings.HasSuffix(what, projectRoot) && len(j.realAt(j.Project)) == 0 && (s.Harm == script.Reassign || what == projectRoot && j.inClone(found)):
+		// The root itself stays, and the history has the rest.
 	case what != "":
 		found.Verdict, found.Message = Ask, found.Message+", "+what
 		j.pointToLookAlike(&found.Finding, word, dir)
@@ -110,6 +109,14 @@ func (j judge) target(s occurrence, word script.Word) judgement {
 		found.Verdict = Ask
 	}
 	return found
+}
+
+// inClone reports whether all that a judgement is about lies below the project's root, and is no real file.
+func (j judge) inClone(found judgement) bool {
+	outside := func(name string) bool {
+		return !within(name, j.Project) || name == j.Project || len(j.realAt(name)) > 0
+	}
+	return len(found.Targets) > 0 && !slices.ContainsFunc(found.Targets, outside) && !slices.ContainsFunc(found.loss.paths, outside)
 }
 
 // deletesNothing reports whether an effect removes one file by name, and there is none.
@@ -188,6 +195,8 @@ func (j judge) pattern(found *judgement, s occurrence, folder string, parts []st
 		return j.vitalMatch(s, folder, parts, found.loss.paths)
 	case strings.HasPrefix(parts[0], "."):
 		found.Message = "this " + s.Does + " the hidden files in " + folder
+	case !s.Recursive && len(parts) == 1 && !s.call.Dialect.IsWindows():
+		found.Message = "this " + s.Does + " the files in " + folder
 	default:
 		found.Message = "this " + s.Does + " everything in " + folder
 	}

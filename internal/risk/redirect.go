@@ -8,6 +8,9 @@ import (
 
 // noteWrites keeps the few redirections that can matter, so that the others cost no look at the files.
 func (w *walker) noteWrites(call script.Call, from origin) {
+	if from.apart {
+		return
+	}
 	if from.elsewhere == "" {
 		w.remember(call)
 	}
@@ -15,7 +18,7 @@ func (w *walker) noteWrites(call script.Call, from origin) {
 		to := write.Path
 		name := enter(call.Dir, &to).Certain()
 		suspect := isDevice(name)
-		if from.elsewhere == "" {
+		if from.elsewhere == "" && from.via != script.Recipe {
 			suspect = suspect || silent(call) && !write.Append || len(to.Empty)+len(call.Dir.Empty) > 0 && len(w.request.Real) > 0
 			suspect = suspect || !write.Append && !isHarmlessDevice(name) && (len(w.request.Real) > 0 || w.request.isSystemFile(path.Clean(name)))
 		}

@@ -17,9 +17,10 @@ type replacement struct {
 }
 
 // noteReplacements keeps all where files are real. Confined, it goes by names alone, to look at no file.
+// What a recipe writes is its product.
 func (w *walker) noteReplacements(call script.Call, from origin) {
 	exposed := len(w.request.Real) > 0
-	if from.elsewhere != "" || !exposed && call.Program() != "mv" {
+	if call.Elsewhere || from.via == script.Recipe || !exposed && call.Program() != "mv" {
 		return
 	}
 	for _, r := range rules.Replacements(call) {

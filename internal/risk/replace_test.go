@@ -49,7 +49,7 @@ func TestConsequences(t *testing.T) {
 		{script.CMD, `del /q src\*.go`, Review, "3 files", ""},
 		{"", `cmd /c "rmdir /s /q "C:\Program Files\x""`, Ask, `C:\Program Files\x`, ""},
 		{"", `pwsh -c Remove-Item -Recurse C:\Windows`, Ask, `C:\Windows`, ""},
-		{"", `rm -rf ./*`, Ask, "", "named $HOME"},
+		{"", `rm -rf .`, Ask, "", "named $HOME"},
 		{"", `rm -rf ~/Documents`, Review, "the sandbox has nothing there", ""},
 		{"", `rm -rf ~`, Ask, "the sandbox's view", ""},
 		{"", `rm -rf .git`, Review, "history", "cannot restore"},

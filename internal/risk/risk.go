@@ -88,7 +88,7 @@ type Report struct {
 	Findings []Finding
 	// Unparsed says why part of the command could not be read, or is "".
 	Unparsed string
-	// Complete says that Commands are all that it runs, as far as shell scripts go.
+	// Complete says that Commands are all that it runs, as far as shell scripts go. Indirect ones may be missing.
 	Complete bool
 	// Targets are the paths that a checkpoint has to cover. "/" stands for those that are not known.
 	Targets []string
@@ -112,8 +112,11 @@ type Command struct {
 	Unsure int
 	// Dir is the folder in which it starts, or "" if that is not known.
 	Dir string
-	// InFile says that it was found in a script file, and not in the command's own text.
+	// InFile says that it was found in a file, and not in the command's own text.
 	InFile bool
+	// Indirect says that it was found in a recipe or an alias, or behind a program that only seems
+	// to run it. No rule that allows the text has seen it, and its Program is always known.
+	Indirect bool
 }
 
 // Finding is one consequence. Its text may hold any bytes.

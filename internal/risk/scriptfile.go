@@ -41,7 +41,7 @@ func dialectOf(name, text string) script.Dialect {
 
 // file walks a script file that a command runs.
 func (w *walker) file(name script.Word, dialect script.Dialect, scope script.Scope, from origin) {
-	if from.elsewhere != "" {
+	if from.elsewhere != "" || from.apart {
 		return
 	}
 	if dialect.IsWindows() {
@@ -50,16 +50,16 @@ func (w *walker) file(name script.Word, dialect script.Dialect, scope script.Sco
 	full := enter(scope.Dir, &name)
 	if full.Unknown != "" {
 		if dialect != "" || namesScript(name.Text) {
-			w.blind = append(w.blind, "this runs a script that cannot be found beforehand: "+script.Brief(name.Text)+from.suffix())
+			w.noteBlind("this runs a script that cannot be found beforehand: "+script.Brief(name.Text), from)
 		}
 		return
 	}
 	shell := dialect != "" || namesScript(name.Text)
-	text, dialect := w.load(full.Text, dialect)
+	text, dialect := w.load(full.Text, dialect, from)
 	if dialect == "" {
 		// What is missing now may be made by an earlier command, such as a download.
-		if shell && len(w.commands) > from.depth && w.request.View != nil && w.files.missing(full.Text) {
-			w.blind = append(w.blind, "this runs a script that does not exist yet: "+script.Brief(name.Text)+from.suffix())
+		if shell && w.direct.calls > from.depth && w.request.View != nil && w.files.missing(full.Text) {
+			w.noteBlind("this runs a script that does not exist yet: "+script.Brief(name.Text), from)
 		}
 		return
 	}
@@ -77,9 +77,10 @@ func (w *walker) source(name string, dir script.Word, from origin) (string, bool
 	if full.Unknown != "" {
 		return "", false
 	}
-	text, dialect := w.load(full.Text, script.Bash)
-	w.textRead += len(text.Text)
-	if len(text.Text) > script.MaxSize || w.textRead > maxText {
+	text, dialect := w.load(full.Text, script.Bash, from)
+	used := w.spent(from)
+	used.text += len(text.Text)
+	if len(text.Text) > script.MaxSize || used.text > maxText {
 		w.fail(from, script.ErrTooComplex)
 		return "", false
 	}
@@ -91,8 +92,8 @@ func (w *walker) source(name string, dir script.Word, from origin) (string, bool
 
 // load returns a script and its dialect, which is "" if there is no script to read.
 // It reads one byte past the limit, so that a longer script is noticed.
-func (w *walker) load(name string, dialect script.Dialect) (script.Word, script.Dialect) {
-	text, found := w.written[path.Clean(name)]
+func (w *walker) load(name string, dialect script.Dialect, from origin) (script.Word, script.Dialect) {
+	text, found := w.textFiles.written[path.Clean(name)]
 	if !found {
 		text.Text, found = w.read(name, headSize)
 	}
@@ -102,7 +103,7 @@ func (w *walker) load(name string, dialect script.Dialect) (script.Word, script.
 	if dialect == "" {
 		dialect = dialectOf(name, text.Text)
 	}
-	if _, written := w.written[path.Clean(name)]; !written && dialect != "" && len(text.Text) == headSize && w.textRead <= maxText {
+	if _, written := w.textFiles.written[path.Clean(name)]; !written && dialect != "" && len(text.Text) == headSize && w.spent(from).text <= maxText {
 		text.Text, _ = w.read(name, script.MaxSize+1)
 	}
 	text.Text = strings.TrimPrefix(text.Text, "\ufeff")
@@ -148,8 +149,8 @@ func (w *walker) remember(call script.Call) {
 		key := path.Clean(full.Text)
 		switch {
 		case !write.Append:
-			w.written[key] = text
-		case namesScript(key) || w.written[key].Text != "":
+			w.textFiles.written[key] = text
+		case namesScript(key) || w.textFiles.written[key].Text != "":
 			w.extend(key, text)
 		}
 	}
@@ -157,7 +158,7 @@ func (w *walker) remember(call script.Call) {
 
 // extend appends to a file's text. Its budget keeps a long loop from copying without end.
 func (w *walker) extend(name string, more script.Word) {
-	before, known := w.written[name]
+	before, known := w.textFiles.written[name]
 	if !known {
 		before.Text, _ = w.read(name, script.MaxSize+1)
 	}
@@ -165,7 +166,7 @@ func (w *walker) extend(name string, more script.Word) {
 	if w.textCopied > maxText {
 		before, more = script.Word{}, script.Word{Unknown: "too much is written to it"}
 	}
-	w.written[name] = concat(before, more)
+	w.textFiles.written[name] = concat(before, more)
 }
 
 // output is what a command prints.

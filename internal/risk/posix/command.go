@@ -21,7 +21,7 @@ func (w *walker) begin() *script.Call {
 	if len(w.calls) >= script.MaxCalls {
 		panic(tooComplex{})
 	}
-	call := &script.Call{Dialect: w.dialect, Dir: w.trusted(*w.dir), Vars: w.environment()}
+	call := &script.Call{Dialect: w.dialect, Dir: w.trusted(*w.dir), Vars: w.environment(), Unreached: w.doubt > 0}
 	w.calls = append(w.calls, call)
 	return call
 }

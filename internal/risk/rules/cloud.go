@@ -1,15 +1,15 @@
 package rules
 
 import (
-	"slices"
+	"strings"
 
+	"github.com/parcai/parcai/internal/lazy"
 	"github.com/parcai/parcai/internal/risk/script"
 )
 
 const (
 	destroys       = "destroys deployed infrastructure"
 	applies        = "changes deployed infrastructure, which may destroy some"
-	deletesHosted  = "deletes hosted resources"
 	deletesObjects = "deletes from remote storage"
 	deploys        = "deploys to production"
 
@@ -31,11 +31,6 @@ var (
 		{path: "up|update", does: applies},
 		{path: "stack|state rm|delete", does: "deletes the record of deployed infrastructure"},
 	}}
-	stack = tool{values: "a c s app context profile stage region", actions: []action{
-		{path: "destroy|remove|delete", does: destroys},
-		{path: "deploy", does: applies},
-	}}
-	vagrant = tool{actions: []action{{path: "destroy", does: "destroys virtual machines"}}}
 
 	docker = tool{values: "H c host context config log-level project-name project-directory profile env-file filter", actions: []action{
 		{path: "system prune", needs: "volumes", does: "deletes all unused containers, images and volumes"},
@@ -65,91 +60,90 @@ var (
 		{path: "push", does: "publishes a chart"},
 	}}
 
-	aws = tool{values: "profile region endpoint-url output query", idle: "generate-cli-skeleton", actions: []action{
-		{path: "* * help"},
-		{path: "s3 rm|rb", does: deletesObjects},
+	// The rest have rows only for what the general rule would miss or get wrong.
+	amazon = tool{values: "profile region endpoint-url output query", idle: "generate-cli-skeleton", general: true, actions: []action{
+		{path: "s3 rm|rb|mv", does: deletesObjects},
 		{path: "s3 sync", needs: "delete", does: "deletes what the source lacks from the destination"},
-		{path: "* delete-*|terminate-*|purge-*|deregister-*|batch-delete-*|admin-delete-*|schedule-key-deletion", does: "deletes AWS resources"},
+		{path: "* schedule-key-deletion|release-address|close-account", does: removes + " through aws"},
 	}}
-	bucket = tool{values: "o h u i", idle: "n", actions: []action{
-		{path: "rm|rb|remove", does: deletesObjects},
-		{path: "rsync|sync", needs: "d delete-destination", does: deletesObjects},
+	gsutil = tool{values: "o h u i", idle: "n", general: true, actions: []action{{path: "rsync", needs: "d", does: deletesObjects}}}
+	vault  = tool{oneDash: true, idle: "output-curl-string", general: true, actions: []action{
+		{path: "auth|secrets|audit disable", does: "deletes a backend of the secret store, with all that it holds"},
 	}}
-	s3cmd = tool{values: "c config", idle: "n", actions: []action{
-		{path: "rm|rb|del", does: deletesObjects},
-		{path: "sync", needs: "delete-removed", does: deletesObjects},
-	}}
-
-	heroku = tool{values: "a r c app remote confirm", actions: []action{
-		{path: "destroy|*:destroy|addons:remove", does: deletesHosted},
-		{path: "pg:reset|pg:backups:restore|pg:copy", does: resets},
-	}}
-	fly = tool{values: "a c app config", idle: "build-only", actions: []action{
-		{path: "destroy", does: deletesHosted},
-		{path: "* destroy|delete|remove|rm", does: deletesHosted},
-		{path: "deploy", does: deploys},
-	}}
-	vercel = tool{values: "t S token scope cwd", actions: []action{
-		{path: "remove|rm", does: deletesHosted},
-		{path: "* remove|rm", does: deletesHosted},
-		{path: "build|pull|dev|list|ls|env"},
+	heroku = tool{values: "a r c app remote confirm", general: true, actions: []action{{path: "pg:reset|pg:backups:restore|pg:copy", does: resets}}}
+	vercel = tool{values: "t S token scope cwd target", general: true, actions: []action{
+		{path: "build|pull|dev|list|ls"},
 		{path: "promote|rollback", does: deploys},
+		{path: "env add|ls|pull"},
 		{needs: "prod production", does: deploys},
+		{needs: "target", value: "production", does: deploys},
+		{path: "deploy"}, // A preview replaces nothing.
 	}}
-	netlify = tool{actions: []action{
-		{path: "*:delete", does: deletesHosted},
+	netlify = tool{general: true, actions: []action{
 		{path: "deploy", needs: "p prod prod-if-unlocked", does: deploys},
+		{path: "deploy"},
 	}}
-	wrangler = tool{values: "c e config env", idle: "local", actions: []action{
-		{path: "delete", does: deletesHosted},
-		{path: "* delete", does: deletesHosted},
-		{path: "* * delete", does: deletesHosted},
-		{path: "deploy|publish", does: deploys},
-		{path: "pages|versions deploy|publish", does: deploys},
+	firebase = tool{values: "P project token only", general: true, actions: []action{
+		{path: "hosting:disable", does: "takes a site offline"},
+		{path: "hosting:channel:deploy"},
 	}}
-	firebase = tool{values: "P project token only", actions: []action{
-		{path: "*:delete|*:destroy|database:remove|hosting:disable", does: deletesHosted},
-		{path: "deploy", does: deploys},
-	}}
-	supabase = tool{actions: []action{
-		{path: "db reset", does: resets},
-		{path: "db push", does: "migrates the hosted database"},
-		{path: "* delete|rm", does: deletesHosted},
-		{path: "functions deploy", does: deploys},
-	}}
-	railway = tool{actions: []action{
-		{path: "delete|down", does: deletesHosted},
-		{path: "* delete", does: deletesHosted},
-		{path: "up", does: deploys},
-	}}
+	supabase = tool{general: true, actions: []action{{path: "db reset", does: resets}, {path: "db push", does: "migrates the hosted database"}}}
+	railway  = tool{general: true, actions: []action{{path: "down", does: "removes the latest deployment"}, {path: "up", does: deploys}}}
 )
 
-// cloud is for the many programs whose verb follows any number of nouns.
-func cloud(call script.Call) []script.Effect {
-	args := syntax{values: "n g name project query filter format"}.read(call.Argv[1:])
-	if args.idle() || args.has("h") {
+// deletingChange is an entry of a batch, such as Route 53's, that deletes.
+var deletingChange = lazy.Regexp(`"Action"\s*:\s*"DELETE"|\bAction=DELETE\b|"DeleteRequest"`)
+
+func aws(call script.Call) []script.Effect {
+	if call.Argv[len(call.Argv)-1].Text == "help" {
 		return nil
 	}
-	verb := slices.IndexFunc(args.operands, func(word script.Word) bool {
-		return oneOf(word.Text, "delete|delete-*|*-delete|destroy|purge|terminate|uninstall|rm")
-	})
-	switch {
-	case verb >= 0 && !mentions(args.operands[:verb], "help|config|list|describe|show|create|ssh|extension|components"):
-		return remote(naming("deletes resources through "+call.Program(), subjects(args, args.operands)))
-	case args.has("delete-unmatched-destination-objects"):
-		return remote(deletesObjects)
-	case call.Program() == "gcloud" && mentions(args.operands[:min(3, len(args.operands))], "deploy") && args.operand(0) != "deploy":
-		return remote(deploys)
+	args := syntax{values: "change-batch request-items"}.read(call.Argv[1:])
+	batch := args.text("change-batch request-items")
+	if name, inFile := strings.CutPrefix(batch, "file://"); inFile {
+		content, _ := call.Read(script.Literal(name))
+		batch = content.Text
 	}
-	return nil
+	if batch != "" && deletingChange().MatchString(batch) && !aimsAtOwnServer(call) {
+		return remote("deletes records through aws")
+	}
+	return amazon.effects(call)
 }
 
 func bq(call script.Call) []script.Effect {
 	args := syntax{}.read(call.Argv[1:])
 	if rest, ok := args.command("query"); ok && !args.idle() && !args.has("dry_run") {
-		return onDatabase(destructiveSQL(join(rest, " ").Text, true))
+		return scanSQL(call, []script.Word{join(rest, " ")}, nil, true).effects(onDatabase)
 	}
-	return cloud(call)
+	return service(call)
+}
+
+func wrangler(call script.Call) []script.Effect {
+	args := syntax{values: "c e config env command file"}.read(call.Argv[1:])
+	if _, ok := args.command("d1 execute"); !ok {
+		return service(call)
+	}
+	if !args.has("remote") || args.idle() {
+		return nil
+	}
+	return scanSQL(call, args.values("command"), args.values("file"), false).effects(onDatabase)
+}
+
+var deletingUpdate = lazy.Regexp(`(?m)^\s*(update\s+)?del(ete)?\s`)
+
+func nsupdate(call script.Call) []script.Effect {
+	var orders string
+	if text, _ := input(call); text != nil {
+		orders = text.Text
+	}
+	for _, name := range append(inputFiles(call), join(syntax{values: "k y p t u r"}.read(call.Argv[1:]).operands, " ").Text) {
+		content, _ := call.Read(script.Literal(name))
+		orders += "\n" + content.Text
+	}
+	if !deletingUpdate().MatchString(orders) {
+		return nil
+	}
+	return remote("deletes DNS records")
 }
 
 func rclone(call script.Call) []script.Effect {
@@ -158,14 +152,14 @@ func rclone(call script.Call) []script.Effect {
 		return nil
 	}
 	filtered := args.has("include exclude filter min-age max-age")
-	if rest, ok := args.command("delete|deletefile|purge|cleanup"); ok {
-		return deleteAnywhere(rest[:min(1, len(rest))], "deletes", filtered)
+	if rest, ok := args.command("delete|deletefile|purge|cleanup|rmdir|rmdirs"); ok {
+		return deleteAnywhere(farthest(rest), "deletes", filtered)
 	}
 	if rest, ok := args.command("sync"); ok && len(rest) > 1 {
-		return deleteAnywhere(rest[1:2], "deletes what the source lacks from", true)
+		return deleteAnywhere(farthest(args.lastOperands(len(args.operands)-len(rest)+1)), "deletes what the source lacks from", true)
 	}
 	if rest, ok := args.command("move|moveto"); ok && len(rest) > 1 {
-		return deleteAnywhere(rest[:1], "moves away", filtered)
+		return deleteAnywhere(farthest(rest[:len(rest)-1]), "moves away", filtered)
 	}
 	return nil
 }

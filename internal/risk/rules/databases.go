@@ -7,44 +7,31 @@ import (
 	"github.com/parcai/parcai/internal/risk/script"
 )
 
-const resets = "drops the data of a database"
+const (
+	resets       = "drops the data of a database"
+	pushesSchema = "changes the schema of a database with no migration, which may drop data"
+)
 
 // sqlClient is a program that runs the SQL in its options and on its input.
 type sqlClient struct {
-	statements, values, optional names
-	likeMySQL                    bool
+	statements, files, values, optional names
+	likeMySQL                           bool
 }
 
 var (
-	psql       = sqlClient{statements: "c command", values: "d h p U f v o P F R L T"}
+	psql       = sqlClient{statements: "c command", files: "f file", values: "d h p U v o P F R L T"}
 	mysql      = sqlClient{statements: "e execute init-command", values: "u h P D S", optional: "p", likeMySQL: true}
-	clickhouse = sqlClient{statements: "q query", values: "h u d", likeMySQL: true}
-	sqlcmd     = sqlClient{statements: "Q q query", values: "S U P d i o"}
-	cqlsh      = sqlClient{statements: "e execute", values: "u p k f d"}
+	clickhouse = sqlClient{statements: "q query", files: "queries-file", values: "h u d", likeMySQL: true}
+	sqlcmd     = sqlClient{statements: "Q q query", files: "i input-file", values: "S U P d o"}
+	cqlsh      = sqlClient{statements: "e execute", files: "f file", values: "u p k d"}
 )
 
 func (c sqlClient) effects(call script.Call) []script.Effect {
-	args := syntax{values: c.statements + " " + c.values, optional: c.optional}.read(call.Argv[1:])
+	args := syntax{values: c.statements + " " + c.files + " " + c.values, optional: c.optional}.read(call.Argv[1:])
 	if args.idle() {
 		return nil
 	}
-	return onDatabase(firstDestructive(withInput(call, args.values(c.statements)), c.likeMySQL))
-}
-
-func withInput(call script.Call, texts []script.Word) []script.Word {
-	if text, _ := input(call); text != nil {
-		return append(texts, *text)
-	}
-	return texts
-}
-
-func firstDestructive(texts []script.Word, likeMySQL bool) string {
-	for _, text := range texts {
-		if found := destructiveSQL(text.Text, likeMySQL); found != "" {
-			return found
-		}
-	}
-	return ""
+	return scanSQL(call, args.values(c.statements), args.values(c.files), c.likeMySQL).effects(onDatabase)
 }
 
 func onDatabase(statement string) []script.Effect {
@@ -59,27 +46,28 @@ func sqlite(call script.Call) []script.Effect {
 	if args.idle() || args.has("readonly") || oneOf(args.operand(0), "|:memory:") {
 		return nil
 	}
-	found := firstDestructive(withInput(call, append(args.values("c cmd"), args.operands[1:]...)), false)
-	if found == "" {
-		return nil
-	}
-	return on(args.operands[:1], overwriting("runs "+found+" on"))
+	scan := scanSQL(call, append(args.values("c cmd"), args.operands[1:]...), args.values("init"), false)
+	return scan.effects(func(statement string) []script.Effect {
+		return on(args.operands[:1], overwriting("runs "+statement+" on"))
+	})
 }
 
 func mongo(call script.Call) []script.Effect {
-	args := syntax{values: "eval u p"}.read(call.Argv[1:])
+	args := syntax{values: "eval u p f file"}.read(call.Argv[1:])
 	if args.idle() {
 		return nil
 	}
-	for _, text := range withInput(call, args.values("eval")) {
-		code := bareJavaScript(text.Text)
-		for _, method := range []string{
-			"dropDatabase(", "drop(", "deleteMany({})", "deleteMany()", "deleteMany({},", "remove({})", "updateMany({},",
-		} {
-			if strings.Contains(code, "."+method) {
-				name, _, _ := strings.Cut(method, "(")
-				return onDatabase(name)
-			}
+	files := append(args.values("f file"), keep(args.operands, func(word script.Word) bool { return strings.HasSuffix(word.Text, ".js") })...)
+	for _, name := range inputFiles(call) {
+		files = append(files, script.Literal(name))
+	}
+	code := bareJavaScript(bodyOf(call, args.values("eval"), files))
+	for _, method := range []string{
+		"dropDatabase(", "drop(", "deleteMany({})", "deleteMany()", "deleteMany({},", "remove({})", "updateMany({},",
+	} {
+		if strings.Contains(code, "."+method) {
+			name, _, _ := strings.Cut(method, "(")
+			return onDatabase(name)
 		}
 	}
 	return nil
@@ -106,13 +94,18 @@ func bareJavaScript(text string) string {
 }
 
 func redis(call script.Call) []script.Effect {
-	args := syntax{values: "h p a n u s r i user pass cacert cert key sni", ordered: true}.read(call.Argv[1:])
+	args := syntax{values: "h p a n u s r i user pass cacert cert key sni"}.read(call.Argv[1:])
 	if args.idle() {
 		return nil
 	}
-	lines := args.operand(0)
-	if text, _ := input(call); text != nil && lines == "" {
-		lines = text.Text
+	// The command is the first operand, but any before it may be the value of an option that is not known.
+	first := 0
+	for inCluster := args.has("cluster"); first < len(args.operands) && (args.doubtful[first] || inCluster); {
+		first++
+	}
+	lines := join(args.operands[:min(first+1, len(args.operands))], "\n").Text
+	if text, _ := input(call); text != nil && first == len(args.operands) {
+		lines += "\n" + text.Text
 	}
 	for line := range strings.Lines(strings.ToUpper(lines)) {
 		if words := strings.Fields(line); len(words) > 0 && oneOf(words[0], "FLUSHALL|FLUSHDB") {
@@ -133,9 +126,10 @@ var (
 		{path: "db:drop*|db:reset*|db:purge*|db:migrate:reset|db:schema:load*|db:structure:load|db:truncate_all|db:seed:replant", does: resets},
 		{path: "release", does: publishes},
 	}}
-	prisma = tool{values: "schema", actions: []action{
+	prismaRows = tool{values: "schema", actions: []action{
 		{path: "migrate reset", does: resets},
 		{path: "db push", needs: "force-reset accept-data-loss", does: resets},
+		{path: "db push", does: pushesSchema},
 	}}
 	mix = tool{actions: []action{
 		{path: "ecto.drop|ecto.reset", does: resets},
@@ -157,7 +151,7 @@ var (
 	sequelize = tool{actions: []action{{path: "db:drop|db:migrate:undo:all|db:seed:undo:all", does: resets}}}
 	typeorm   = tool{values: "d dataSource", actions: []action{{path: "schema:drop|schema:fresh|migration:fresh", does: resets}}}
 	knex      = tool{actions: []action{{path: "migrate:rollback", needs: "all", does: resets}}}
-	drizzle   = tool{actions: []action{{path: "push", needs: "force", does: "changes a database, accepting the loss of data"}}}
+	drizzle   = tool{actions: []action{{path: "push|push:*", does: pushesSchema}}}
 	flyway    = tool{oneDash: true, tasks: true, actions: []action{{path: "clean|drop-all|dropAll", does: resets}}}
 	migrator  = tool{oneDash: true, actions: []action{
 		{path: "database|db drop|reset|clean", does: resets},
@@ -165,6 +159,14 @@ var (
 		{path: "down", needs: "all", does: resets},
 	}}
 )
+
+func prisma(call script.Call) []script.Effect {
+	args := syntax{values: "file schema url"}.read(call.Argv[1:])
+	if _, ok := args.command("db execute"); ok && !args.idle() {
+		return scanSQL(call, nil, args.values("file"), false).effects(onDatabase)
+	}
+	return prismaRows.effects(call)
+}
 
 // interpreted is for a framework's own script, given to python or php.
 func interpreted(call script.Call) []script.Effect {

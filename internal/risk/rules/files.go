@@ -177,9 +177,14 @@ func rsync(call script.Call) []script.Effect {
 		return nil
 	}
 	var effects []script.Effect
-	sources, destination := args.operands[:last], args.operands[last]
+	sources := args.operands[:last]
 	if slices.ContainsFunc(args.options, func(o option) bool { return oneOf(o.name, "del|delete*") }) {
-		effects = deleteAnywhere(mirrors(sources, destination), "deletes what the source lacks from", true)
+		var mirrored []script.Word
+		destinations := args.lastOperands(1)
+		for i, destination := range destinations {
+			mirrored = append(mirrored, mirrors(args.operands[:last+1-len(destinations)+i], destination)...)
+		}
+		effects = deleteAnywhere(farthest(mirrored), "deletes what the source lacks from", true)
 	}
 	if args.has("remove-source-files remove-sent-files") {
 		effects = append(effects, deleteAnywhere(sources, "moves away", args.has("f filter exclude include files-from"))...)
@@ -207,6 +212,14 @@ func onAnotherHost(word script.Word) bool {
 	host, _, found := strings.Cut(word.Text, ":")
 	drive := len(host) == 1 && strings.HasPrefix(word.Text[1:], `:\`)
 	return found && !drive && !strings.Contains(host, "/")
+}
+
+// farthest takes, of the words that may be a target, those on another host if there are any.
+func farthest(candidates []script.Word) []script.Word {
+	if far := keep(candidates, onAnotherHost); len(far) > 0 {
+		return far
+	}
+	return candidates
 }
 
 // deleteAnywhere is for paths that may be written HOST:PATH.

@@ -30,8 +30,12 @@ const (
 )
 
 func readSearch(words []script.Word) (s search) {
-	for len(words) > 0 && oneOf(words[0].Text, "-H|-L|-P|-E|-X|-x|-s|-O*|--") {
-		s.follows = s.follows || oneOf(words[0].Text, "-H|-L")
+	// Options come before the folders. A test has more letters than they do.
+	for len(words) > 0 && isFindOption(words[0].Text) {
+		s.follows = s.follows || strings.ContainsAny(words[0].Text, "HL")
+		if words[0].Text == "-D" && len(words) > 1 {
+			words = words[1:]
+		}
 		words = words[1:]
 	}
 	for len(words) > 0 && !oneOf(words[0].Text, "-*|(|!") {
@@ -60,6 +64,10 @@ func readSearch(words []script.Word) (s search) {
 		}
 	}
 	return s
+}
+
+func isFindOption(text string) bool {
+	return strings.HasPrefix(text, "-") && (len(text) == 2 || oneOf(text, "-O*|-depth") || strings.Trim(text, "-HLPEXdsx") == "")
 }
 
 // readCommand reads what follows -exec, and returns how many words that takes.
@@ -92,7 +100,7 @@ func findEffects(call script.Call) []script.Effect {
 func findInner(call script.Call) (found []script.Inner) {
 	s := readSearch(call.Argv[1:])
 	for _, action := range s.actions {
-		from := listing{items: s.starts, partial: action.filtered, below: true}
+		from := listing{items: s.starts, partial: action.filtered || s.shallow, below: true}
 		if len(s.actions)*len(s.starts) > mostFilled {
 			from = unlisted("find")
 		}
@@ -153,7 +161,11 @@ func replace(word script.Word, marker string, item script.Word) script.Word {
 	if at < 0 {
 		return word
 	}
-	word.Text, word.Glob = strings.ReplaceAll(word.Text, marker, item.Text), ""
+	word.Glob = ""
+	if item.Glob != "" {
+		word.Glob = strings.ReplaceAll(word.Text, marker, item.Glob)
+	}
+	word.Text = strings.ReplaceAll(word.Text, marker, item.Text)
 	word.Empty = append(word.Empty[:len(word.Empty):len(word.Empty)], item.Empty...)
 	if word.Unknown != "" {
 		word.Known = min(word.Known, at)

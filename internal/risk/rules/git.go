@@ -18,7 +18,7 @@ type gitCall struct {
 }
 
 func readGit(call script.Call) (g gitCall) {
-	args := syntax{values: "C c git-dir work-tree namespace config-env", ordered: true}.read(call.Argv[1:])
+	args := syntax{values: "C c git-dir work-tree namespace config-env attr-source super-prefix", ordered: true}.read(call.Argv[1:])
 	if len(args.operands) == 0 || args.has("h v help version") {
 		return g
 	}
@@ -36,7 +36,7 @@ func readGit(call script.Call) (g gitCall) {
 		g.dir = new(join(steps, "/"))
 	}
 	for _, setting := range args.values("c") {
-		if key := "alias." + g.command + "="; strings.HasPrefix(setting.Text, key) {
+		if key := "alias." + g.command + "="; len(setting.Text) >= len(key) && strings.EqualFold(setting.Text[:len(key)], key) {
 			g.alias = new(after(setting, len(key)))
 		}
 	}
@@ -66,6 +66,10 @@ var gitRules = map[string]struct {
 	"read-tree":      {"", gitReadTree},
 	"checkout-index": {"", gitCheckoutIndex},
 	"push":           {"o push-option repo receive-pack exec", gitPush},
+	"send-pack":      {"receive-pack exec", gitPush},
+	"svn":            {"", gitBridge},
+	"p4":             {"", gitBridge},
+	"flow":           {"", gitBridge},
 }
 
 func gitEffects(call script.Call) []script.Effect {

@@ -54,6 +54,14 @@ func gitPush(args arguments) []script.Effect {
 	return remote(strings.Join(all, ", and "))
 }
 
+// gitBridge is for the commands that send commits elsewhere than push does.
+func gitBridge(args arguments) []script.Effect {
+	if !mentions(args.operands[:min(2, len(args.operands))], "dcommit|submit|publish") {
+		return nil
+	}
+	return remote("publishes commits")
+}
+
 func refName(ref string) string {
 	if tag, ok := strings.CutPrefix(ref, "refs/tags/"); ok {
 		return "the tag " + tag
@@ -91,11 +99,13 @@ func gitInner(call script.Call) (found []script.Inner) {
 	g := readGit(call)
 	inner := script.Inner{Dir: g.dir}
 	switch {
-	case g.alias != nil && strings.HasPrefix(g.alias.Text, "!"):
-		inner.Args = slices.Concat(call.Argv[:1], g.words)
-		return runsScript([]script.Word{after(*g.alias, 1), script.Literal(`"$@"`)}, inner)
-	case g.alias != nil:
-		return runs(slices.Concat(call.Argv[:1], split([]script.Word{*g.alias}, ""), g.words), inner)
+	case g.command == "subtree":
+		// It ends in this push, which a yes then covers.
+		args := syntax{values: "P m b prefix message branch annotate onto"}.read(g.words)
+		if rest, ok := args.command("push"); ok && !args.has("h help") {
+			inner.Via = script.Indirect
+			return runs(slices.Concat(call.Argv[:1], []script.Word{script.Literal("push")}, rest), inner)
+		}
 	case g.command == "rebase":
 		for _, text := range (syntax{values: "x s X exec onto strategy"}).read(g.words).values("x exec") {
 			found = append(found, runsScript([]script.Word{text}, inner)...)
@@ -113,6 +123,8 @@ func gitInner(call script.Call) (found []script.Inner) {
 			}
 			return runsScript(words, inner)
 		}
+	default:
+		return gitAlias(call, g)
 	}
 	return found
 }

@@ -39,8 +39,15 @@ func TestListedArguments(t *testing.T) {
 	expect(t, `
 		find d -type d | xargs rm -rf => delete d -r some
 		find d -print0 | sort -z | xargs -0 rm => delete d -r
-		ls | xargs rm => delete . -r
-		ls d | grep x | head -1 | xargs rm => delete d -r some
+		ls | xargs rm => delete *
+		ls -A | xargs rm -rf => delete * .* -r
+		ls d | grep x | head -1 | xargs -I{} rm d/{} => delete d/* some
+		ls d/*.o | xargs rm => delete d/*.o
+		fd -e o . d -x rm => delete d -r some
+		fd -HX rm -r \; x d => delete d -r some
+		fd -0 x | xargs -0 rm => delete . -r some
+		find -d d -delete => delete d -r
+		find d -maxdepth 1 -exec rm {} + => delete d -r some
 		git ls-files | xargs rm => delete . -r some
 		grep -rl x d | xargs -I{} rm {} => delete d -r some
 		ls | sed s/a/b/ | xargs rm => delete {}?

@@ -154,6 +154,16 @@ func (a arguments) operand(i int) string {
 	return ""
 }
 
+// lastOperands returns the words that may be the last operand, from an index on. If the last may be
+// an unknown option's value, the one before it may be meant.
+func (a arguments) lastOperands(from int) []script.Word {
+	start := len(a.operands) - 1
+	for start > from && a.doubtful[start] {
+		start--
+	}
+	return a.operands[min(max(start, from), len(a.operands)):]
+}
+
 // idle reports whether the program would only talk.
 func (a arguments) idle() bool {
 	return a.has("help dry-run dryrun") || a.has("version") && a.value("version") == nil && len(a.operands) == 0

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"path"
 	"strings"
 
 	"github.com/parcai/parcai/internal/risk/script"
@@ -199,10 +200,12 @@ func lists(call script.Call) (listing, bool) {
 	switch program := family(call); program {
 	case "find", "gfind":
 		s := readSearch(call.Argv[1:])
-		return listing{items: s.starts, partial: s.filtered, below: true}, len(s.starts) > 0
+		return listing{items: s.starts, partial: s.filtered || s.shallow, below: true}, len(s.starts) > 0
 	case "ls":
-		args := syntax{values: "I ignore hide"}.read(call.Argv[1:])
-		return listing{items: orHere(args.operands), partial: args.has("I ignore hide"), below: true}, true
+		return ls(call), true
+	case "fd", "fdfind":
+		from, command, _ := readFd(call)
+		return from, len(from.items) > 0 && len(command) == 0
 	case "grep", "egrep", "fgrep", "rg":
 		reader := grepSyntax
 		if program == "rg" {
@@ -221,6 +224,26 @@ func lists(call script.Call) (listing, bool) {
 			g.command == "ls-files" || oneOf(g.command, "grep|diff") && mentions(g.words, "-l|--name-only")
 	}
 	return listing{}, false
+}
+
+// ls prints the names in a folder without that folder, and never the folder itself.
+func ls(call script.Call) listing {
+	args := syntax{values: "I ignore hide"}.read(call.Argv[1:])
+	wildcard := func(pattern string) script.Word { return script.Word{Text: pattern, Source: pattern, Glob: pattern} }
+	found := listing{partial: args.has("I ignore hide")}
+	for _, operand := range orHere(args.operands) {
+		if args.has("d directory") || operand.Glob != "" || operand.Unknown != "" || len(path.Ext(operand.Text)) > 1 {
+			found.items = append(found.items, operand)
+			continue
+		}
+		// The names in another folder match only some of those here.
+		found.partial = found.partial || path.Clean(operand.Text) != "."
+		found.items = append(found.items, wildcard("*"))
+		if args.has("a A all almost-all") {
+			found.items = append(found.items, wildcard(".*"))
+		}
+	}
+	return found
 }
 
 // passesOn reports whether a call's lines are those of its input, and whether it may drop some.

@@ -23,7 +23,11 @@ var (
 		{path: "publish|upload", does: publishes},
 		{path: "unpublish", does: withdraws},
 	}}
-	twine = tool{values: "r u p repository repository-url username password", actions: []action{{path: "upload", does: publishes}}}
+	// releaser is a program that publishes unless it is told not to.
+	releaser = tool{idle: "V v preview no-publish no-push release-version changelog", actions: []action{
+		{path: "print-version|changelog|generate-config"},
+		{does: "publishes a release"},
+	}}
 	cargo = tool{values: "p C Z package token registry manifest-path", idle: "n", actions: []action{
 		{path: "publish", does: publishes},
 		{path: "+* publish", does: publishes},
@@ -49,7 +53,7 @@ var (
 		{path: "publish|*:publish|publishPlugins|publishToSonatype|*ToMavenCentral|*Repository|uploadArchives|jib", does: publishes},
 		{path: "flywayClean|*:flywayClean", does: resets},
 	}}
-	forge = tool{values: "R repo t n b title notes body", actions: []action{
+	forge = tool{values: "R repo t n b title notes body", general: true, actions: []action{
 		{path: "release create|upload", does: "publishes a release"},
 		{path: "release delete|delete-asset", does: "deletes from a release"},
 		{path: "repo delete", does: "deletes a hosted repository"},
@@ -58,14 +62,19 @@ var (
 		{path: "repo sync", needs: "force", does: "replaces a branch of a hosted repository"},
 		{path: "repo create", needs: "push", does: "pushes to a new hosted repository"},
 		{path: "pr|mr merge", unless: "disable-auto", does: "merges a pull request"},
-		{path: "issue|gist|secret|variable|run|label|project|ssh-key|gpg-key|codespace delete|remove", does: "deletes something that is hosted"},
+		{path: "pr|mr close", needs: "d delete-branch", does: "closes a pull request and deletes its branch"},
+		{path: "search|browse|copilot"},
 	}}
 )
 
 func gh(call script.Call) []script.Effect {
 	args := syntax{values: "X H f F q method header field raw-field jq input hostname"}.read(call.Argv[1:])
-	if rest, ok := args.command("api"); ok && !args.idle() && strings.EqualFold(args.text("X method"), "DELETE") {
-		return remote(naming("deletes through the host's API", rest))
+	if rest, ok := args.command("api"); ok {
+		r := request{method: args.text("X method"), headers: args.values("H header"), body: bodyOf(call, args.values("f F field raw-field"), args.values("input"))}
+		if does := r.removal(join(rest, " ").Text); does != "" && !args.idle() {
+			return remote(naming(does+" the host's API", subjects(args, rest)))
+		}
+		return nil
 	}
 	return forge.effects(call)
 }

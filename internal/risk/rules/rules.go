@@ -1,5 +1,8 @@
 // Package rules knows what Unix and cross-platform programs destroy, and what they run.
-// It decides from a call alone, and reads no file.
+// It decides from a call alone, and reads only the files that the call offers.
+//
+// A program with no rule gets two general ones: service looks for a verb that removes or
+// publishes, and Guess for a command among its words.
 package rules
 
 import (
@@ -11,10 +14,14 @@ import (
 
 // Effects returns what the call itself would destroy. What it runs is left to Inner.
 func Effects(call script.Call) []script.Effect {
-	if rule := effectRules()[family(call)]; rule != nil {
+	name := family(call)
+	if rule := effectRules()[name]; rule != nil {
 		return rule(call)
 	}
-	return nil
+	if innerRules()[name] != nil && roles()[name] != local {
+		return nil
+	}
+	return service(call)
 }
 
 // Inner returns the commands and scripts that the call runs.
@@ -23,9 +30,13 @@ func Inner(call script.Call) []script.Inner {
 		return nil
 	}
 	var found []script.Inner
-	first, rule := call.Argv[0], innerRules()[family(call)]
-	if rule != nil {
+	name := family(call)
+	first, rule := call.Argv[0], innerRules()[name]
+	switch {
+	case rule != nil:
 		found = rule(call)
+	case effectRules()[name] == nil && !strings.HasSuffix(name, ".sh"), roles()[name] == client:
+		found = Guess(call)
 	}
 	// A project's own script may have the name of a known program.
 	if strings.Contains(first.Text, "/") && (rule == nil || first.Text[0] != '/') {
@@ -34,21 +45,15 @@ func Inner(call script.Call) []script.Inner {
 	return found
 }
 
-// family is the name under which the tables know a program.
-func family(call script.Call) string {
-	name := call.Program()
-	switch {
-	case call.Function:
-		return ""
-	case strings.HasPrefix(name, "mkfs.") || strings.HasPrefix(name, "newfs_"):
-		return "mkfs"
-	case strings.HasPrefix(name, "python") || strings.HasPrefix(name, "php"):
-		return strings.TrimRight(name, "0123456789.")
-	}
-	return name
-}
+var (
+	effectRules func() map[string]func(script.Call) []script.Effect
+	innerRules  func() map[string]func(script.Call) []script.Inner
+)
 
-var effectRules = sync.OnceValue(func() map[string]func(script.Call) []script.Effect {
+// The general rules look programs up in the tables that name them, which Go allows no initialiser.
+func init() { effectRules, innerRules = sync.OnceValue(effectTable), sync.OnceValue(innerTable) }
+
+func effectTable() map[string]func(script.Call) []script.Effect {
 	return map[string]func(script.Call) []script.Effect{
 		"rm": rm, "grm": rm, "rmdir": rm, "unlink": rm, "rimraf": rimraf, "del-cli": rimraf,
 		"find": findEffects, "gfind": findEffects, "shred": shred, "truncate": truncate, "dd": dd,
@@ -64,36 +69,30 @@ var effectRules = sync.OnceValue(func() map[string]func(script.Call) []script.Ef
 		"git": gitEffects, "git-filter-repo": filterRepo, "gh": gh, "glab": gh,
 
 		"npm": npm.effects, "pnpm": npm.effects, "yarn": npm.effects, "bun": npm.effects,
-		"lerna": publisher.effects, "changeset": publisher.effects, "deno": publisher.effects, "jsr": publisher.effects,
-		"poetry": publisher.effects, "uv": publisher.effects, "hatch": publisher.effects, "flit": publisher.effects,
-		"pdm": publisher.effects, "maturin": publisher.effects, "vsce": publisher.effects, "ovsx": publisher.effects,
-		"twine": twine.effects, "cargo": cargo.effects, "gem": gem.effects, "nuget": gem.effects, "pod": pod.effects,
+		"deno": publisher.effects, "twine": publisher.effects, "composer": publisher.effects,
+		"cargo": cargo.effects, "gem": gem.effects, "nuget": gem.effects, "pod": pod.effects,
 		"dart": pub.effects, "flutter": pub.effects, "dotnet": dotnet.effects, "goreleaser": goreleaser,
+		"semantic-release": releaser.effects, "release-it": releaser.effects, "np": releaser.effects, "gh-pages": releaser.effects,
 		"mvn": maven.effects, "mvnw": maven.effects, "gradle": gradle.effects, "gradlew": gradle.effects,
 
 		"terraform": terraform.effects, "tofu": terraform.effects, "terragrunt": terraform.effects,
-		"pulumi": pulumi.effects, "cdk": stack.effects, "cdktf": stack.effects, "sam": stack.effects,
-		"serverless": stack.effects, "sls": stack.effects, "sst": stack.effects, "vagrant": vagrant.effects,
+		"pulumi": pulumi.effects,
 		"docker": docker.effects, "podman": docker.effects, "nerdctl": docker.effects,
 		"docker-compose": compose.effects, "podman-compose": compose.effects,
 		"kubectl": kubectl.effects, "oc": kubectl.effects, "helm": helm.effects, "helmfile": helm.effects,
-		"aws": aws.effects, "gsutil": bucket.effects, "s3cmd": s3cmd.effects, "azcopy": bucket.effects, "rclone": rclone,
-		"gcloud": cloud, "az": cloud, "doctl": cloud, "hcloud": cloud, "linode-cli": cloud, "oci": cloud, "bq": bq,
-		"scw": cloud, "openstack": cloud, "eksctl": cloud, "kops": cloud, "kind": cloud, "minikube": cloud,
-		"k3d": cloud, "argocd": cloud, "flux": cloud, "pscale": cloud, "neonctl": cloud, "turso": cloud,
-		"heroku": heroku.effects, "fly": fly.effects, "flyctl": fly.effects, "vercel": vercel.effects,
-		"netlify": netlify.effects, "wrangler": wrangler.effects, "firebase": firebase.effects,
-		"supabase": supabase.effects, "railway": railway.effects,
+		"aws": aws, "gsutil": gsutil.effects, "rclone": rclone, "bq": bq, "vault": vault.effects, "bao": vault.effects, "nsupdate": nsupdate,
+		"heroku": heroku.effects, "vercel": vercel.effects, "netlify": netlify.effects, "wrangler": wrangler,
+		"firebase": firebase.effects, "supabase": supabase.effects, "railway": railway.effects,
 		"curl": curl, "wget": wget, "http": httpie, "https": httpie, "xh": httpie,
 
 		"psql": psql.effects, "pgcli": psql.effects, "mysql": mysql.effects, "mariadb": mysql.effects,
 		"mycli": mysql.effects, "clickhouse": clickhouse.effects, "clickhouse-client": clickhouse.effects,
 		"sqlcmd": sqlcmd.effects, "cqlsh": cqlsh.effects, "cockroach": cqlsh.effects,
 		"sqlite3": sqlite, "duckdb": sqlite, "mongosh": mongo, "mongo": mongo, "redis-cli": redis, "valkey-cli": redis,
-		"dropdb": dropdb.effects, "mysqladmin": mysqladmin.effects,
+		"dropdb": dropdb.effects, "dropuser": dropdb.effects, "mysqladmin": mysqladmin.effects,
 		"pg_restore": pgRestore.effects, "mongorestore": mongoRestore.effects,
 
-		"rails": rails.effects, "rake": rails.effects, "prisma": prisma.effects, "mix": mix.effects,
+		"rails": rails.effects, "rake": rails.effects, "prisma": prisma, "mix": mix.effects,
 		"django-admin": django.effects, "django": django.effects, "manage.py": django.effects,
 		"artisan": artisan.effects, "console": doctrine.effects, "alembic": alembic.effects, "flask": flask.effects,
 		"sequelize": sequelize.effects, "sequelize-cli": sequelize.effects, "knex": knex.effects,
@@ -104,9 +103,9 @@ var effectRules = sync.OnceValue(func() map[string]func(script.Call) []script.Ef
 
 		"sh": opaque, "bash": opaque, "dash": opaque, "ash": opaque, "ksh": opaque, "mksh": opaque, "zsh": opaque,
 	}
-})
+}
 
-var innerRules = sync.OnceValue(func() map[string]func(script.Call) []script.Inner {
+func innerTable() map[string]func(script.Call) []script.Inner {
 	return map[string]func(script.Call) []script.Inner{
 		"sh": shell, "bash": shell, "dash": shell, "ash": shell, "ksh": shell, "mksh": shell, "zsh": shell,
 		"sudo": sudo, "doas": doas.inner, "su": su, "runuser": su, "env": env, "script": typescript,
@@ -125,10 +124,14 @@ var innerRules = sync.OnceValue(func() map[string]func(script.Call) []script.Inn
 		"hatch": environment.inner, "pipx": environment.inner, "pixi": environment.inner, "rye": environment.inner,
 		"conda": environment.inner, "mamba": environment.inner, "micromamba": environment.inner,
 		"bundle": environment.inner, "rbenv": environment.inner, "pyenv": environment.inner, "uvx": uvx.inner,
-		"python": pythonModule,
+		"python": pythonModule, "node": node, "java": java, "deno": deno, "composer": composer,
+		"make": gnuMake, "gmake": gnuMake, "just": just, "turbo": monorepo, "lerna": monorepo,
+		"npm-run-all": runAll, "npm-run-all2": runAll, "run-s": runAll, "run-p": runAll,
+		"concurrently": eachScript, "hyperfine": eachScript, "tmux": eachScript,
 
 		"xargs": xargs, "gxargs": xargs, "parallel": parallel, "find": findInner, "gfind": findInner, "git": gitInner,
+		"fd": fd, "fdfind": fd,
 		"ssh": ssh, "docker": container, "podman": container, "nerdctl": container,
 		"docker-compose": container, "podman-compose": container, "kubectl": kubectlExec, "oc": kubectlExec,
 	}
-})
+}

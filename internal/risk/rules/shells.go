@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -105,6 +106,9 @@ func container(call script.Call) []script.Inner {
 		words = reader.read(words[1:]).operands
 	}
 	composed := strings.HasSuffix(call.Program(), "compose") || mentions(call.Argv[:len(call.Argv)-len(words)], "compose")
+	if len(words) > 0 && words[0].Text == "run" && !composed {
+		return inNewContainer(words[1:])
+	}
 	// A service that compose runs reaches the project's real volumes and databases.
 	if len(words) == 0 || words[0].Text != "exec" && (!composed || words[0].Text != "run") {
 		return nil
@@ -117,6 +121,23 @@ func container(call script.Call) []script.Inner {
 	inner := script.Inner{Elsewhere: "the container " + args.operand(0), Dir: args.value("w workdir")}
 	inner.Env, _ = assignments(args.values("e env"))
 	return runs(args.operands[1:], inner)
+}
+
+// inNewContainer finds a program that the rules know after an image, or takes the image for one.
+func inNewContainer(words []script.Word) []script.Inner {
+	args := syntax{values: "e u w v p l m h env env-file user workdir name entrypoint volume mount publish label network platform", ordered: true}.read(words)
+	inner := script.Inner{Via: script.Indirect, Apart: true, MoreEnv: true}
+	if len(args.operands) < 2 {
+		return nil
+	}
+	if known(family(script.Call{Argv: args.operands[1:]})) {
+		return runs(args.operands[1:], inner)
+	}
+	image, _, _ := strings.Cut(path.Base(args.operand(0)), ":")
+	if program := packageProgram(script.Literal(image)); known(program.Text) {
+		return runs(slices.Concat([]script.Word{program}, args.operands[1:]), inner)
+	}
+	return nil
 }
 
 func kubectlExec(call script.Call) []script.Inner {

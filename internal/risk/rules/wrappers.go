@@ -14,6 +14,9 @@ type wrapper struct {
 	dir    names // give the folder to run in
 	verbs  names // if set, one of these comes first, and more options follow it
 	skip   int   // operands of its own before the command
+	// packaged says that the program is named by its package.
+	packaged bool
+	moreEnv  bool // as in script.Inner
 }
 
 var (
@@ -33,8 +36,8 @@ var (
 	sshpass     = wrapper{values: "p f d P"}
 	caffeinate  = wrapper{values: "t w"}
 	unshare     = wrapper{values: "R w S G root wd setuid setgid propagation", dir: "w wd"}
-	dotenv      = wrapper{values: "e f v c file"}
-	uvx         = wrapper{values: "p from with python"}
+	dotenv      = wrapper{values: "e f v c file", moreEnv: true}
+	uvx         = wrapper{values: "p from with python", packaged: true}
 	environment = wrapper{
 		values: "n p e C name prefix cwd directory project python with with-requirements extra group package " +
 			"env-file environment spec index",
@@ -47,10 +50,13 @@ func (w wrapper) inner(call script.Call) []script.Inner {
 	args := reader.read(call.Argv[1:])
 	dir := args.value(w.dir)
 	if w.verbs != "" {
-		if !w.verbs.has(args.operand(0)) || args.idle() {
+		// A verb that is not the first operand may follow an option that is not known, or a noun.
+		at := slices.IndexFunc(args.operands, func(word script.Word) bool { return w.verbs.has(word.Text) })
+		if at < 0 || at > 0 && !args.doubtful[0] && args.operand(0) != "tool" || args.idle() {
 			return nil
 		}
-		args = reader.read(args.operands[1:])
+		w.packaged = call.Program() == "pipx" || args.operand(0) == "tool"
+		args = reader.read(args.operands[at+1:])
 		if args.has(w.dir) {
 			dir = args.value(w.dir)
 		}
@@ -58,7 +64,11 @@ func (w wrapper) inner(call script.Call) []script.Inner {
 	if args.has("help version") || args.has(w.idle) || len(args.operands) < w.skip {
 		return nil
 	}
-	return runs(args.operands[w.skip:], script.Inner{Dir: dir})
+	words := args.operands[w.skip:]
+	if w.packaged && len(words) > 0 {
+		words = slices.Concat([]script.Word{packageProgram(words[0])}, words[1:])
+	}
+	return runs(words, script.Inner{Dir: dir, MoreEnv: w.moreEnv})
 }
 
 // assignments takes the leading NAME=VALUE words.
@@ -172,51 +182,6 @@ func typescript(call script.Call) []script.Inner {
 	return runs(words[min(1, len(words)):], script.Inner{})
 }
 
-var nodeSyntax = syntax{values: "p c C F w package call dir prefix cwd filter workspace registry", ordered: true}
-
-func npx(call script.Call) []script.Inner { return runsPackage(call.Argv[1:], nil) }
-
-func runsPackage(words []script.Word, dir *script.Word) []script.Inner {
-	args := nodeSyntax.read(words)
-	if args.has("c call") {
-		return runsScript(append(args.values("c call"), args.operands...), script.Inner{Dir: dir})
-	}
-	if args.idle() || len(args.operands) == 0 {
-		return nil
-	}
-	// A package is named as in @scope/name@version.
-	program, rest := args.operands[0], args.operands[1:]
-	if program.Unknown == "" && !oneOf(program.Text, ".*|/*") {
-		name, _, _ := strings.Cut(strings.TrimPrefix(program.Text, "@"), "@")
-		program.Text = strings.TrimSuffix(name[strings.LastIndex(name, "/")+1:], "-tools")
-	}
-	if len(rest) > 0 && rest[0].Text == "--" {
-		rest = rest[1:]
-	}
-	return runs(append([]script.Word{program}, rest...), script.Inner{Dir: dir})
-}
-
-// nodePrograms are those with rules that `yarn NAME` and `pnpm NAME` start.
-const nodePrograms names = "rimraf del-cli shx cross-env dotenv prisma sequelize sequelize-cli typeorm mikro-orm knex " +
-	"drizzle-kit lerna changeset vsce ovsx cdk cdktf sst serverless sls vercel netlify wrangler firebase supabase"
-
-func nodeRun(call script.Call) []script.Inner {
-	reader := nodeSyntax
-	if call.Program() == "pnpm" {
-		reader.values = "C F dir filter registry"
-	}
-	args := reader.read(call.Argv[1:])
-	dir := args.value("C dir cwd")
-	switch verb := args.operand(0); {
-	case args.idle():
-	case oneOf(verb, "exec|x|dlx"):
-		return runsPackage(args.operands[1:], dir)
-	case call.Program() != "npm" && nodePrograms.has(verb):
-		return runs(args.operands, script.Inner{Dir: dir})
-	}
-	return nil
-}
-
 func pythonModule(call script.Call) []script.Inner {
 	words := call.Argv[1:]
 	for len(words) > 0 && strings.HasPrefix(words[0].Text, "-") {
@@ -230,7 +195,7 @@ func pythonModule(call script.Call) []script.Inner {
 			break
 		}
 		if module := args.value("m"); module != nil {
-			return runs(append([]script.Word{*module}, words[n:]...), script.Inner{})
+			return runs(append([]script.Word{packageProgram(*module)}, words[n:]...), script.Inner{})
 		}
 		words = words[n:]
 	}

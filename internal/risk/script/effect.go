@@ -46,7 +46,23 @@ type Effect struct {
 	// WholeTree says that it reaches all of the git working tree that holds its target,
 	// as `git reset --hard` does from any folder.
 	WholeTree bool
+	// In is the file that asks for it, if the command's own words do not.
+	In string
 }
+
+// Via is how a command came to be taken for part of another. A greater one is further from the text.
+type Via uint8
+
+// The ways.
+const (
+	// Direct is the text itself, a script file, or the rule of a program that runs another.
+	Direct Via = iota
+	// Indirect is an alias, or the words of a program that seems to run them.
+	// What cannot be read there is passed over.
+	Indirect
+	// Recipe is Indirect for a package's script, or a recipe of make or just.
+	Recipe
+)
 
 // Inner is a command or a script that a command runs.
 type Inner struct {
@@ -71,4 +87,11 @@ type Inner struct {
 	// Below says that the folders in it stand for the files below them, so that even
 	// a plain rm is Recursive.
 	Below bool
+	Via   Via
+	// In is the file that holds it, and Part says where: "target clean". Both may be empty.
+	In, Part string
+	// MoreEnv says that it may get variables that are not known.
+	MoreEnv bool
+	// Apart says that it has files of its own, as in a new container, so only what is Remote counts.
+	Apart bool
 }

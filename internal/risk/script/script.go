@@ -110,6 +110,11 @@ type Call struct {
 	Upstream *Call
 	// Function says that Argv[0] is a function of the script, whose commands are reported too.
 	Function bool
+	// Unreached says that the script, as far as it could be followed, does not get to it.
+	Unreached bool
+	// Files may be nil. With Elsewhere the call runs on another machine, and only its input is among them.
+	Files     Files
+	Elsewhere bool
 }
 
 // Redirect is a file that output is sent to.

@@ -125,6 +125,10 @@ func PolicyCommands(commands []risk.Command) []policy.Command {
 	converted := make([]policy.Command, len(commands))
 	for i, command := range commands {
 		converted[i] = policy.Command{Program: command.Program, Argv: command.Argv, Unsure: command.Unsure, Plain: command.Plain}
+		// What a recipe leaves open would otherwise make every build a question for whoever has a rule.
+		if command.Indirect {
+			converted[i].Argv, converted[i].Unsure = command.Argv[:max(len(command.Argv)-command.Unsure, 1)], 0
+		}
 	}
 	return converted
 }
