@@ -1,9 +1,11 @@
 // Corpus measures risk analysis on files of {"shell", "command"} lines. It runs none of the commands.
+// Lines that have an "expect" are counted apart, by its value.
 //
 //	go run ./bench/corpus [-show ask|review|run|unparsed] FILE...
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -25,12 +27,11 @@ var dialects = map[string]script.Dialect{
 	"pwsh": script.PowerShell, "powershell": script.PowerShell, "cmd": script.CMD,
 }
 
-// figures are those of one shell in one file.
+// figures are those of one shell and label in one file.
 type figures struct {
 	count, parsed int
 	verdicts      [risk.Ask + 1]int
-	// times are those of the commands with nothing flagged.
-	times []time.Duration
+	times         []time.Duration
 }
 
 func main() {
@@ -47,15 +48,15 @@ func run(out io.Writer, show string, names []string) error {
 		return errors.New("usage: corpus [-show ask|review|run|unparsed] FILE [FILE ...]")
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	_, _ = fmt.Fprintln(table, "file\tshell\tcount\tparsed\trun\treview\task\tp50\tp99")
+	_, _ = fmt.Fprintln(table, "file\tshell\texpect\tcount\tparsed\trun\treview\task\tp50\tp99")
 	for _, name := range names {
-		byShell, err := measure(out, show, name)
+		groups, err := measure(out, show, name)
 		if err != nil {
 			return err
 		}
-		for _, shell := range slices.Sorted(maps.Keys(byShell)) {
-			f := byShell[shell]
-			_, _ = fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\t%s\t%s\t%s\t%s\n", filepath.Base(name), shell, f.count, f.share(f.parsed),
+		for _, group := range slices.Sorted(maps.Keys(groups)) {
+			f := groups[group]
+			_, _ = fmt.Fprintf(table, "%s\t%s\t%d\t%s\t%s\t%s\t%s\t%s\t%s\n", filepath.Base(name), group, f.count, f.share(f.parsed),
 				f.share(f.verdicts[risk.Run]), f.share(f.verdicts[risk.Review]), f.share(f.verdicts[risk.Ask]), f.percentile(50), f.percentile(99))
 		}
 	}
@@ -68,12 +69,12 @@ func measure(out io.Writer, show, name string) (map[string]*figures, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	byShell := map[string]*figures{}
+	groups := map[string]*figures{}
 	request := risk.Request{Dir: "/testbed", Project: "/testbed", Home: "/home/dev", Env: []string{"HOME=/home/dev", "USER=dev", "PWD=/testbed", "PATH=/usr/bin:/bin"}}
 	for decoder, number := json.NewDecoder(file), 1; ; number++ {
-		var line struct{ Shell, Command string }
+		var line struct{ Shell, Command, Expect string }
 		if err := decoder.Decode(&line); errors.Is(err, io.EOF) {
-			return byShell, nil
+			return groups, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: entry %d: %w", name, number, err)
 		}
@@ -84,16 +85,17 @@ func measure(out io.Writer, show, name string) (map[string]*figures, error) {
 		start := time.Now()
 		report := risk.Analyze(request)
 		took := time.Since(start)
-		if byShell[line.Shell] == nil {
-			byShell[line.Shell] = &figures{}
+		group := line.Shell + "\t" + cmp.Or(line.Expect, "-")
+		if groups[group] == nil {
+			groups[group] = &figures{}
 		}
-		byShell[line.Shell].add(report, took)
+		groups[group].add(report, took)
 		if show == report.Verdict.String() || show == "unparsed" && report.Unparsed != "" {
 			why := report.Unparsed
 			if show != "unparsed" && len(report.Findings) > 0 {
 				why = report.Findings[0].Message
 			}
-			_, _ = fmt.Fprintf(out, "%s\t%q\t%q\n", line.Shell, line.Command, why)
+			_, _ = fmt.Fprintf(out, "%s\t%q\t%q\n", group, line.Command, why)
 		}
 	}
 }
@@ -104,9 +106,7 @@ func (f *figures) add(report risk.Report, took time.Duration) {
 	if report.Unparsed == "" {
 		f.parsed++
 	}
-	if report.Verdict == risk.Run {
-		f.times = append(f.times, took)
-	}
+	f.times = append(f.times, took)
 }
 
 func (f *figures) share(n int) string { return fmt.Sprintf("%.2f%%", 100*float64(n)/float64(f.count)) }

@@ -207,7 +207,7 @@ func (p *person) sees(kind, title string) string {
 	return prompt.ID
 }
 
-// unseen hides a command from the gate, as a Makefile or any program would.
+// unseen hides a command from the gate, as any program in another language would.
 func (s *scene) unseen(script string) string {
 	s.Write(s.Home+"/bin/indirectly", "#!/usr/bin/env perl\nexec 'sh', '-ec', $ARGV[0] =~ tr/_/ /r;\n")
 	rig.Check(s.t, os.Chmod(s.Home+"/bin/indirectly", 0o755))

@@ -100,8 +100,7 @@ func (j judge) target(s occurrence, word script.Word) judgement {
 		if what != "" || !j.deletesNothing(found.loss, full) && !j.inClone(found) {
 			found.Verdict = Ask
 		}
-	case strings.HasSuffix(what, projectRoot) && len(j.realAt(j.Project)) == 0 && (s.Harm == script.Reassign || what == projectRoot && j.inClone(found)):
-		// The root itself stays, and the history has the rest.
+	case j.sparesTheRoot(s, found, what):
 	case what != "":
 		found.Verdict, found.Message = Ask, found.Message+", "+what
 		j.pointToLookAlike(&found.Finding, word, dir)
@@ -109,6 +108,14 @@ func (j judge) target(s occurrence, word script.Word) judgement {
 		found.Verdict = Ask
 	}
 	return found
+}
+
+// sparesTheRoot reports whether an effect on the project's root leaves the folder, so that the history has all that it changes.
+func (j judge) sparesTheRoot(s occurrence, found judgement, what string) bool {
+	if s.Harm == script.Reassign {
+		return strings.HasSuffix(what, projectRoot) && len(j.realAt(j.Project)) == 0
+	}
+	return what == projectRoot && len(j.realAt(j.Project)) == 0 && j.inClone(found)
 }
 
 // inClone reports whether all that a judgement is about lies below the project's root, and is no real file.

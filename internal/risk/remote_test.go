@@ -81,6 +81,7 @@ func TestAnyClientThatRemovesOrPublishesAsks(t *testing.T) {
 		az mysql flexible-server delete -n a · az appservice plan delete -n a · aws logs delete-log-group --log-group-name a
 		aws sqs purge-queue --queue-url a · aws kms schedule-key-deletion --key-id a · aws ecs deregister-task-definition · flux uninstall
 		gh run delete 1 · gh cache delete a · gh secret remove a · heroku config:unset A · firebase firestore:delete a · bq rm d.t · mc mirror --remove a s/b
+		madeup indices clear a · airflow db reset · gcloud compute instances --quiet delete a · jj git push · svn commit -m a
 		hg push · dvc push · oras push r/a · vault secrets disable a · poetry publish · lerna publish · turso db shell a 'DELETE FROM t'`)
 	each(t, nil, Run, `
 		madeup queues list · madeup delete --help · madeup delete a -h · madeup help delete · madeup purge a --dry-run · madeup get delete · madeup create job --policy delete
@@ -90,6 +91,7 @@ func TestAnyClientThatRemovesOrPublishesAsks(t *testing.T) {
 		apt-get purge a · apt remove a · pip3 uninstall a · conda env remove -n a · brew uninstall a · poetry remove a · uv cache prune · pnpm store prune · yarn remove a
 		npm prune · cargo remove a · dotnet publish · pnpm deploy out · adb push a /sdcard · systemctl reset-failed · ip route del default · nvm uninstall 18
 		task deploy · make deploy · just destroy · python -m src.cli delete a · php artisan vendor:publish · java -jar app.jar delete 3 · flutter pub run build_runner build --delete-conflicting-outputs
+		aws ecs update-service --service deploy · gh pr comment 1 --body delete · jj bookmark delete a · hg purge · svn delete a · fly deploy --build-only
 		kubectl get deploy · aws deploy list-applications · gcloud deploy releases list · aws sns publish --message a · gcloud pubsub topics publish a
 		aws ec2 describe-instances · aws ec2 run-instances · aws s3 cp a s3://b · gh pr close 1 · gh search issues delete · gh pr list --search delete
 		vercel · vercel deploy · vercel --target preview · netlify deploy · wrangler d1 execute db --local --command 'DROP TABLE t' · wrangler d1 execute db --remote --command 'select 1'

@@ -43,13 +43,13 @@ const (
 		ruby perl lua Rscript julia elixir groovy osascript tsx ts-node vite vitest jest mocha ava cypress playwright eslint prettier
 		pytest py.test unittest tox nox coverage pylint flake8 mypy ruff black isort rspec rubocop phpunit ctest sqlfluff sqlglot
 		ant bazel bazelisk buck2 cmake grunt gulp invoke inv mage meson moon ninja nx poe sbt scons task xcodebuild
-		call findstr for goto if rem title write`
+		debug die error fail log usage warn yalc call findstr for goto if rem title write`
 	localPrograms = `
 		apk apt apt-get aptitude brew choco dnf dpkg emerge flatpak guix nix nix-env nix-shell nix-store pacman pkg port rpm scoop snap
 		winget yay yum zypper asdf corepack devbox direnv fnm mise n nvm proto rustup rvm sdk tfenv volta
 		conan cpan cpanm luarocks opam pip pipx spack vcpkg bower jspm lerna changeset jsr ovsx vsce
 		conda mamba micromamba pixi poetry pipenv pdm hatch rye uv flit maturin bundle rbenv pyenv virtualenv pre-commit husky lefthook
-		bzr cvs darcs fossil quilt repo stg stow chezmoi ccache sccache jupyter ipython sqlite-utils ng
+		bzr cvs darcs fossil quilt repo stg stow chezmoi ccache sccache jupyter ipython sqlite-utils
 		adb avdmanager sdkmanager simctl xcrun defaults dscl launchctl pm2 security supervisorctl watchman screen
 		at btrfs crontab dconf deluser dkms efibootmgr firewall-cmd gio gsettings ifconfig ip ip6tables ipset iptables journalctl
 		keytool loginctl losetup machinectl mdadm modprobe nft nmcli ovs-vsctl pactl rc-update resolvectl route service sysctl systemctl tc
@@ -112,7 +112,7 @@ func isProduct(program, word string) bool {
 	case "gh", "glab", "gcloud":
 		return oneOf(word, "run|cache")
 	case "az", "oci":
-		return oneOf(word, "run|config|profile|plan|version|extension|task")
+		return oneOf(word, "run|config|profile|plan|version|task|search")
 	}
 	return false
 }

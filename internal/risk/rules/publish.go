@@ -53,6 +53,11 @@ var (
 		{path: "publish|*:publish|publishPlugins|publishToSonatype|*ToMavenCentral|*Repository|uploadArchives|jib", does: publishes},
 		{path: "flywayClean|*:flywayClean", does: resets},
 	}}
+	vcs        = tool{values: "R m repository message", actions: []action{{path: "push", does: "pushes commits"}, {path: "git push", does: "pushes commits"}}}
+	subversion = tool{values: "m F message file", actions: []action{
+		{path: "commit|ci|import", does: "commits to a hosted repository"},
+		{path: "delete|del|remove|rm", needs: "m F message file", does: "deletes from a hosted repository"},
+	}}
 	forge = tool{values: "R repo t n b title notes body", general: true, actions: []action{
 		{path: "release create|upload", does: "publishes a release"},
 		{path: "release delete|delete-asset", does: "deletes from a release"},

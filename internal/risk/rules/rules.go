@@ -67,6 +67,7 @@ func effectTable() map[string]func(script.Call) []script.Effect {
 		"lvremove": lvm.effects, "vgremove": lvm.effects, "pvremove": lvm.effects,
 
 		"git": gitEffects, "git-filter-repo": filterRepo, "gh": gh, "glab": gh,
+		"hg": vcs.effects, "jj": vcs.effects, "sl": vcs.effects, "svn": subversion.effects,
 
 		"npm": npm.effects, "pnpm": npm.effects, "yarn": npm.effects, "bun": npm.effects,
 		"deno": publisher.effects, "twine": publisher.effects, "composer": publisher.effects,

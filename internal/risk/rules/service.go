@@ -13,14 +13,14 @@ const (
 	removalVerbs = "delete|del|destroy|purge|terminate|drop|prune|forget|wipe|erase|revoke|rb|rmr|nuke|expunge|" +
 		"undeploy|teardown|deprovision|decommission|deregister|unregister|unpublish|yank"
 	// sharedVerbs are as usual for a local tool, so they count only after a noun, or with a sign of a service.
-	sharedVerbs      = "rm|remove|truncate|flush"
-	serviceOnlyVerbs = "reset|uninstall|mv|unset|clear|empty"
+	sharedVerbs      = "rm|remove|truncate|flush|clear|empty"
+	serviceOnlyVerbs = "reset|uninstall|mv|unset"
 	publicationVerbs = "publish|deploy|redeploy|push"
 	// After one of harmlessVerbs, the words are names.
-	harmlessVerbs = "add|cat|check|completion|create|describe|diff|docs|edit|explain|generate|get|help|info|init|inspect|install|" +
+	harmlessVerbs = "add|cat|check|checkout|clone|comment|completion|create|describe|diff|docs|edit|explain|generate|get|help|info|init|inspect|install|" +
 		"list|lookup|ls|new|plan|put|read|set|show|status|upgrade|validate|version|view|which|why|write"
 	// nameVerbs are harmless too, but may be a service's name, so they count only for the next word.
-	nameVerbs = "run|search|test|build|find|query|logs|task"
+	nameVerbs = "run|search|test|build|find|query|task"
 	// localNouns are what a client keeps on this machine.
 	localNouns = "alias|aliases|cache|completion|components|config|configurations|configure|context|contexts|extension|extensions|" +
 		"hook|hooks|local|plugin|plugins|profile|profiles|self|toolchain|emulators"
@@ -30,7 +30,7 @@ const (
 	mostNouns = 6
 
 	serverOptions names = "address addr api-url bootstrap-server broker brokers cluster endpoint endpoint-url endpoints host server servers url zookeeper"
-	idleOptions   names = "local dry_run dryRun noop no-op preview simulate what-if whatif"
+	idleOptions   names = "local build-only dry_run dryRun noop no-op preview simulate what-if whatif"
 	// storePorts are the usual ones of databases and brokers, whose data is seldom the agent's own.
 	storePorts names = "2181 2379 3306 4222 5432 5672 6379 6650 9042 9092 27017"
 )
@@ -88,11 +88,11 @@ func serviceVerb(call script.Call, args arguments) []script.Effect {
 		if len(parts) == 0 {
 			continue
 		}
-		named := i > 0 && oneOf(args.operand(i-1), nameVerbs) && !args.doubtful[i-1] && !isProduct(program, args.operand(i-1))
-		switch does := verbMeaning(parts, sure, nouns > 0); {
+		inStore := i > 0 && oneOf(args.operand(i-1), "db|database")
+		switch does := verbMeaning(parts, sure || inStore, nouns > 0); {
 		case isHarmless(parts, program) && (!args.doubtful[i] || i+1 == len(args.operands)):
 			return nil
-		case does == "" || named && len(parts) == 1:
+		case does == "" || isName(program, args, i, nouns):
 			if !args.doubtful[i] {
 				nouns++
 			}
@@ -106,6 +106,19 @@ func serviceVerb(call script.Call, args arguments) []script.Effect {
 		return says(removes)
 	}
 	return nil
+}
+
+// isName reports whether the operand at an index names a thing, whatever it sounds like. So many nouns come before it.
+func isName(program string, args arguments, at, nouns int) bool {
+	if args.doubtful[at] {
+		// It follows an option, and a whole subcommand stands before it with nothing after.
+		return nouns > 1 && (at+1 == len(args.operands) || args.doubtful[at+1])
+	}
+	if at == 0 || args.doubtful[at-1] {
+		return false
+	}
+	before := args.operand(at - 1)
+	return oneOf(before, nameVerbs) && !isProduct(program, before)
 }
 
 const (

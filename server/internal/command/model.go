@@ -65,7 +65,8 @@ func withoutSecrets(question review.Question, c *Command, found []risk.Command) 
 	}
 	var inFiles []string
 	for _, inner := range found {
-		if inner.InFile && len(inner.Argv) > 0 {
+		// The findings say what matters in a recipe. All of a build would be too long for the model.
+		if inner.InFile && !inner.Indirect && len(inner.Argv) > 0 {
 			inFiles = append(inFiles, c.redactedArgv(inner.Argv))
 		}
 	}

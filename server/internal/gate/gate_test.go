@@ -87,3 +87,26 @@ func TestAPromptLeadsWithTheConsequence(t *testing.T) {
 		t.Errorf("got %+v", told)
 	}
 }
+
+func TestARuleSeesWhatARecipeSpellsOutAndNoMore(t *testing.T) {
+	dir := t.TempDir()
+	sources := policy.Sources{UserFile: filepath.Join(dir, "user"), AdminFile: filepath.Join(dir, "admin"), Home: dir}
+	if err := os.WriteFile(sources.UserFile, []byte(`{"commands": [{"match": "git push", "action": "deny"}]}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	layers, err := policy.Load(sources)
+	if err != nil {
+		t.Fatal(err)
+	}
+	resolved, err := layers.Resolve(policy.Flags{}, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	rule := func(indirect bool, argv ...string) Ruling {
+		found := risk.Command{Program: "git", Argv: argv, Unsure: 1, Indirect: indirect}
+		return Rule(Case{Report: risk.Report{Complete: true, Commands: []risk.Command{found}}, Policy: resolved})
+	}
+	if !rule(true, "git", "push", "$(x)").Denied || rule(true, "git", "$(x)").Verdict != risk.Run || rule(false, "git", "$(x)").Verdict != risk.Ask {
+		t.Error("a push has to be denied, and an unknown word asked about only in the text")
+	}
+}
