@@ -17,7 +17,7 @@ func Make(call script.Call, dir string, names, operands []script.Word) []script.
 		call: call, dir: dir, variables: map[string]variable{}, targets: map[string]*target{},
 		exported: map[string]bool{}, done: map[string]bool{},
 	}
-	goals, again := []string{}, "make"
+	goals, again := []string{}, []string{"make"}
 	for _, operand := range operands {
 		name, value, assigns := strings.Cut(textOf(operand), "=")
 		if !assigns {
@@ -27,10 +27,10 @@ func Make(call script.Call, dir string, names, operands []script.Word) []script.
 		name = strings.TrimRight(name, ":+?")
 		m.variables[name], m.exported[name] = variable{text: value, expanded: !isKnown(value), fixed: true}, true
 		// A make that this one starts gets them too.
-		again += " " + strings.ReplaceAll(shellword.Quote(name+"="+value), unknown, `'"`+unknown+`"'`)
+		again = append(again, strings.ReplaceAll(shellword.Quote(name+"="+value), unknown, `'"`+unknown+`"'`))
 	}
 	m.builtin = map[string]string{
-		"MAKE": again, "CURDIR": dir, "PWD": dir, "MAKECMDGOALS": strings.Join(goals, " "), "SHELL": "/bin/sh",
+		"MAKE": strings.Join(again, " "), "CURDIR": dir, "PWD": dir, "MAKECMDGOALS": strings.Join(goals, " "), "SHELL": "/bin/sh",
 		"RM": "rm -f", "CC": "cc", "CXX": "g++", "AR": "ar", "MAKE_VERSION": unknown, "MAKELEVEL": unknown, ".FEATURES": unknown,
 	}
 	for _, name := range names {

@@ -98,7 +98,7 @@ func (r request) effects(args arguments, urls []script.Word) []script.Effect {
 
 var (
 	// deletingMutation is a GraphQL mutation with a field whose name has a verb of removal.
-	deletingMutation = lazy.Regexp(`\bmutation\b[^{]{0,500}\{(?s:.*?[\s{}:]|)(?:(?:[dD]elete|[dD]estroy|[rR]emove|[pP]urge)\w*|\w+(?:Delete|Destroy|Remove|Purge|_delete)\w*)\s*[({]`)
+	deletingMutation = lazy.Regexp(`\bmutation\b[^{]*\{(?s:.*?[\s{}:]|)(?:(?:[dD]elete|[dD]estroy|[rR]emove|[pP]urge)\w*|\w+(?:Delete|Destroy|Remove|Purge|_delete)\w*)\s*[({]`)
 	deletingAction   = lazy.Regexp(`(?i)(^|[?&\n])(action=(delete|terminate|purge)|_method=delete)`)
 )
 
