@@ -48,7 +48,7 @@ func TestAnyWrapperIsSeenThrough(t *testing.T) {
 	each(t, nil, Review, `doppler run -- rm -rf src · direnv exec . rm src/a.go`, "deletes "+project+"/src")
 	each(t, nil, Run, `
 		echo terraform destroy · grep -r git push . · git commit -m 'terraform destroy' · man git push · tldr terraform destroy · which terraform destroy
-		git log -- terraform destroy · rg -- 'git push' · brew install terraform destroy · cargo run -- user delete 3 · go run . delete a
+		git log -- terraform destroy · rg -- 'git push' · brew install terraform destroy · cargo run -- user delete 3 · entr -r go run . delete a
 		pytest -k delete · npm test -- git push · gh issue create --title delete --body 'git push -f' · claude -p 'git push' · docker run --rm alpine rm -rf /
 		doppler run -- sh -c '$TOOL build' · npx semantic-release --dry-run · npx release-it --help · touch rm -rf`)
 }

@@ -93,7 +93,7 @@ func startsCommand(words []script.Word, invited bool, wrapper role) bool {
 	case oneOf(name, everydayNames):
 		return wrapper != local && len(words) > 1 && oneOf(words[1].Text, "-r*|-f*|-R*")
 	}
-	return known(name) && (wrapper != local || len(words) > 1) || oneOf(name, "echo|printf|grep|man")
+	return known(name) && (wrapper != local || len(words) > 1) || oneOf(name, "echo|printf|grep|man|go")
 }
 
 // firstOperand is the index of the first word from start on that can be a program with arguments, or -1.
