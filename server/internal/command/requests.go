@@ -18,8 +18,7 @@ func (c *Command) agreedRequests(at *session.Attempt) hold.Agreed {
 	agreed := hold.Agreed{Answer: answer, WithCommand: g.ruling.Person}
 	written, _ := risk.Commands(c.in(at.Request))
 	for _, found := range g.found {
-		// A rule was written for the text, and has not seen what a recipe holds.
-		if found.Program == "" || len(found.Argv) == 0 || found.Indirect && agreed.By == inbox.ByRule {
+		if found.Program == "" || len(found.Argv) == 0 {
 			continue
 		}
 		consents := effect.Described(effect.Command{Program: found.Program, Args: found.Argv[1:], Unsure: found.Unsure, Read: func(name string) []byte {
