@@ -46,10 +46,7 @@ func (f *Finder) list(name string, earlier *listing, began int64) *listing {
 	}
 	entries, err := readFolder(onDisk)
 	l := &listing{stamp: stamp, closed: errors.Is(err, fs.ErrPermission) && canBeEntered(onDisk)}
-	if stamp.changeTime%int64(time.Second) == 0 {
-		began -= 2 * int64(time.Second) // The filesystem's clock is that coarse.
-	}
-	l.settled = err == nil && !named && stamp.changeTime < began
+	l.settled = err == nil && !named && isSurelyBefore(stamp.changeTime, began)
 	folder := f.inProject(name)
 	isGitDir := isInGit(folder) && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == "HEAD" })
 	for _, e := range entries {
@@ -118,4 +115,11 @@ func (f *Finder) mayHoldNamed(folder string) bool {
 		}
 	}
 	return f.named.MayCover(folder)
+}
+
+func isSurelyBefore(changeTime, moment int64) bool {
+	if changeTime%int64(time.Second) == 0 {
+		moment -= 2 * int64(time.Second) // The filesystem's clock is that coarse.
+	}
+	return changeTime < moment
 }
