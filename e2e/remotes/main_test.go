@@ -211,7 +211,7 @@ func (p *person) sees(kind, title string) string {
 func (s *scene) unseen(script string) string {
 	s.Write(s.Home+"/bin/indirectly", "#!/usr/bin/env perl\nexec 'sh', '-ec', $ARGV[0] =~ tr/_/ /r;\n")
 	rig.Check(s.t, os.Chmod(s.Home+"/bin/indirectly", 0o755))
-	return "indirectly '" + strings.ReplaceAll(script, " ", "_") + "'"
+	return "indirectly ':;" + strings.ReplaceAll(script, " ", "_") + "'"
 }
 
 const commit = "echo x >>mine.txt; git add mine.txt; git commit -qm mine; "
