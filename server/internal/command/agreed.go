@@ -21,11 +21,10 @@ func (c *Command) standingAnswer() inbox.Answer {
 }
 
 // standsFor reports whether a yes to a command was also about one of those found in it. A person has read the
-// findings, which may not be all. A rule was written for the command's own text, and so was --yes if that one drops commits.
-func standsFor(by string, found risk.Command, drops bool, written []risk.Command, shown []risk.Finding) bool {
-	inText := !found.InFile && slices.ContainsFunc(written, func(other risk.Command) bool { return slices.Equal(other.Argv, found.Argv) })
-	if by == inbox.ByRule || by == inbox.ByFlag && drops && !inText {
-		return inText
+// findings, which may not be all. A rule was written for the command's own text.
+func standsFor(by string, found risk.Command, written []risk.Command, shown []risk.Finding) bool {
+	if by == inbox.ByRule {
+		return !found.InFile && slices.ContainsFunc(written, func(other risk.Command) bool { return slices.Equal(other.Argv, found.Argv) })
 	}
 	alone := risk.Analyze(risk.Request{Argv: found.Argv, Dir: "/"}).Findings
 	return len(alone) > 0 && alone[0].Verdict == risk.Ask && slices.ContainsFunc(shown, func(finding risk.Finding) bool {

@@ -29,7 +29,8 @@ func (c *Command) agreedPushes(at *session.Attempt) (agreed []remote.Agreed) {
 			continue
 		}
 		consent, pushes := push.Described(found.Dir, found.Argv[1:], found.Unsure)
-		if pushes && standsFor(answer.By, found, consent.Drops(), written, g.ruling.Findings) {
+		// --yes was given before anybody knew what a forced push would drop.
+		if pushes && (answer.By != inbox.ByFlag || !consent.Drops()) && standsFor(answer.By, found, written, g.ruling.Findings) {
 			agreed = append(agreed, remote.Agreed{Consent: at.Resolve(consent, switches), Answer: answer, WithCommand: g.ruling.Person})
 		}
 	}

@@ -18,7 +18,7 @@ func TestAYesCoversOnlyThePushesThatItsPromptShowed(t *testing.T) {
 	for script, want := range map[string]bool{force: true, crowd.String() + force: false, "ssh h " + force: false} {
 		report := risk.Analyze(risk.Request{Script: &script, Dir: "/app"})
 		found := report.Commands[len(report.Commands)-1]
-		if got := standsFor(inbox.ByWatcher, found, false, report.Commands, report.Findings); got != want || strings.Join(found.Argv, " ") != force {
+		if got := standsFor(inbox.ByWatcher, found, report.Commands, report.Findings); got != want || strings.Join(found.Argv, " ") != force {
 			t.Errorf("%s: got %t for %q", script, got, found.Argv)
 		}
 	}

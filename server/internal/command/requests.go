@@ -28,7 +28,7 @@ func (c *Command) agreedRequests(at *session.Attempt) hold.Agreed {
 			content, _ := at.View.Read(path.Join(found.Dir, name), effect.MaxHead)
 			return content
 		}})
-		if len(consents) > 0 && standsFor(answer.By, found, false, written, g.ruling.Findings) {
+		if len(consents) > 0 && standsFor(answer.By, found, written, g.ruling.Findings) {
 			agreed.Consents = append(agreed.Consents, consents...)
 		}
 	}

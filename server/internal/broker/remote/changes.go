@@ -22,7 +22,7 @@ func (b *Broker) approvePush(ctx context.Context, r remote, request push.Request
 	if branch, ok := request.Branch(); ok {
 		question.Key, question.Prompt.Remember = fmt.Sprintf("%q %q", r.identity(), branch), "this branch"
 	}
-	hint := "run that `git push` as a command of its own"
+	hint := "write that `git push` in the command itself and give it an allow rule"
 	if _, harmless := push.Harmless().Cover(request); harmless {
 		hint = "pass --yes"
 	}
