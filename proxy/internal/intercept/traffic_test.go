@@ -83,7 +83,7 @@ func BenchmarkAgainstDirect(b *testing.B) {
 			for way, transport := range map[string]*http.Transport{"direct": direct, "opened": opened} {
 				b.Run(protocol+"/"+kind+"/"+way, func(b *testing.B) {
 					for b.Loop() {
-						res := must(transport.RoundTrip(request("GET", "/"+kind, nil, "Authorization", token.Fake)))
+						res := must(transport.RoundTrip(request("GET", "/"+kind, nil, "Authorization", token.Fake))) //nolint:bodyclose // It is closed below.
 						b.SetBytes(must(io.Copy(io.Discard, res.Body)))
 						res.Body.Close()
 					}

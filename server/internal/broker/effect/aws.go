@@ -83,13 +83,7 @@ func readAWS(r *Request, method string) (effects []Effect) {
 		return readS3(r, method)
 	}
 	parameters, err := r.queryFields()
-	var names []string
-	for _, target := range r.Header.Values(awsTarget) {
-		names = append(names, target[strings.LastIndex(target, ".")+1:])
-	}
-	if operation := smithyPath().FindStringSubmatch(r.URL.Path); operation != nil {
-		names = append(names, operation[1])
-	}
+	names := r.actionsInHead()
 	// A function or a gateway takes any body, and calls no action by it.
 	atTop := strings.Trim(r.URL.Path, "/") == "" && !among(r.AWSService, "lambda execute-api")
 	isForm := atTop && r.Length != 0 && (r.mediaType() == encodedForm || len(names) == 0 && !strings.Contains(r.mediaType(), "json"))
@@ -113,6 +107,17 @@ func readAWS(r *Request, method string) (effects []Effect) {
 		effects[i].form = r.awsForm(isForm || parameters.has("Action"))
 	}
 	return effects
+}
+
+// actionsInHead are those that the JSON and the RPC protocols name.
+func (r *Request) actionsInHead() (names []string) {
+	for _, target := range r.Header.Values(awsTarget) {
+		names = append(names, target[strings.LastIndex(target, ".")+1:])
+	}
+	if operation := smithyPath().FindStringSubmatch(r.URL.Path); operation != nil {
+		names = append(names, operation[1])
+	}
+	return names
 }
 
 func readAWSAction(r *Request, name string, parameters fields) []Effect {
@@ -140,7 +145,8 @@ func readAWSAction(r *Request, name string, parameters fields) []Effect {
 }
 
 func readAWSPath(r *Request, method string) []Effect {
-	deletes := method == http.MethodDelete && !(awsTagPath().MatchString(r.URL.Path) && hasPlainPath(r))
+	untags := awsTagPath().MatchString(r.URL.Path) && hasPlainPath(r)
+	deletes := method == http.MethodDelete && !untags
 	if among(method, "POST PUT PATCH") {
 		deletes = hasWord(r.URL.Path+" "+r.URL.RawQuery, awsVerbs)
 	}
