@@ -127,6 +127,17 @@ func TestCurlDeletes(t *testing.T) {
 	c.gained(sent, "DELETE /items/1", "DELETE /items")
 }
 
+func TestAYesToARecipeCoversItsRequests(t *testing.T) {
+	c := newGh(t)
+	rig.Need(t, "make")
+	sent := c.takes("/api/", "{}")
+	c.save("Makefile", "tidy:\n\tgh repo delete o/r --yes\n\tgh api graphql -f 'query=mutation { deleteIssue(input: {issueId: 1}) { clientMutationId } }'\n")
+	asked, _ := c.watch("approve")
+	c.runs(true, "make tidy")
+	c.gained(asked, "command: ")
+	c.gained(sent, "DELETE /api/v3/repos/o/r", "POST /api/graphql")
+}
+
 func TestAnAllowRuleCoversItsCommand(t *testing.T) {
 	c := newGh(t)
 	sent := c.takes("/api/", "{}")
