@@ -39,6 +39,7 @@ type brokers struct {
 	remotes  *remote.Broker
 	consents remote.Consents
 	requests *hold.Broker
+	rulings  hold.Rulings
 	view     plan.Plan
 	project  string
 	// folderSettings are the files that the sandbox has been given, by their content.
@@ -121,7 +122,7 @@ func (p *pool) equip(box *sandbox, view plan.Plan, project string) {
 	b.box, b.network, b.view, b.project, b.folderSettings = box, &p.network, view, project, map[string]string{}
 	b.access = &p.git
 	b.remotes = remote.New(b, &p.git.learned, &b.consents)
-	b.requests = hold.New(b, p.dir)
+	b.requests = hold.New(b, &b.rulings, p.dir)
 }
 
 // attachBrokers comes once a command has its sandbox, and points the command's git at the daemon.

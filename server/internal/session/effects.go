@@ -15,7 +15,7 @@ func (a *Attempt) AgreeToRequests(agreed hold.Agreed) { a.run.agreedRequests = a
 
 // AgreeToRequests does the same for a call of a running agent, until Withdraw. The call "" is the command itself.
 func (r *Run) AgreeToRequests(call string, agreed hold.Agreed) {
-	r.box.brokers.requests.Begin(broker.Holder{Command: r, Call: call}, agreed)
+	r.box.brokers.rulings.Begin(broker.Holder{Command: r, Call: call}, agreed)
 }
 
 func (b *brokers) Redact(text string) string { return b.network.trail.masking.redact(text) }

@@ -45,7 +45,7 @@ func (r *Run) Agree(call string, pushes []remote.Agreed) {
 // Withdraw says that a call has ended.
 func (r *Run) Withdraw(call string) {
 	r.box.brokers.consents.End(broker.Holder{Command: r, Call: call})
-	r.box.brokers.requests.End(broker.Holder{Command: r, Call: call})
+	r.box.brokers.rulings.End(broker.Holder{Command: r, Call: call})
 }
 
 // wire returns the settings that lead a command's git to the broker.

@@ -55,27 +55,29 @@ type ruling struct {
 	refusedIn string
 }
 
+// Rulings is what has been answered in a sandbox. The zero value is ready.
+type Rulings struct{ broker.Consents[ruling] }
+
+// Begin says that a holder starts, and what has been agreed to for it.
+func (r *Rulings) Begin(holder broker.Holder, agreed Agreed) {
+	var all []*ruling
+	for _, consent := range agreed.Consents {
+		all = append(all, &ruling{Answer: agreed.Answer, withCommand: agreed.WithCommand, consent: &consent})
+	}
+	r.Consents.Begin(holder, all)
+}
+
 // Broker serves one sandbox.
 type Broker struct {
 	box     Sandbox
+	rulings *Rulings
 	spoolIn string
-	rulings broker.Consents[ruling]
 }
 
 // New returns the broker of a sandbox. What is uploaded while a prompt waits is kept in the folder spoolIn.
-func New(box Sandbox, spoolIn string) *Broker { return &Broker{box: box, spoolIn: spoolIn} }
-
-// Begin says that a holder starts, and what has been agreed to for it.
-func (b *Broker) Begin(holder broker.Holder, agreed Agreed) {
-	var rulings []*ruling
-	for _, consent := range agreed.Consents {
-		rulings = append(rulings, &ruling{Answer: agreed.Answer, withCommand: agreed.WithCommand, consent: &consent})
-	}
-	b.rulings.Begin(holder, rulings)
+func New(box Sandbox, rulings *Rulings, spoolIn string) *Broker {
+	return &Broker{box, rulings, spoolIn}
 }
-
-// End forgets what has been answered for a holder.
-func (b *Broker) End(holder broker.Holder) { b.rulings.End(holder) }
 
 // Hold is the proxy's Config.Hold.
 func (b *Broker) Hold(out proxy.Outgoing) http.Handler {

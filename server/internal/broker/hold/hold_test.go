@@ -40,8 +40,8 @@ type sandbox struct {
 
 func newSandbox(t *testing.T, answer inbox.Answer) *sandbox {
 	s := &sandbox{answer: func(context.Context) inbox.Answer { return answer }}
-	s.Broker = New(s, t.TempDir())
-	s.Begin(broker.Holder{Command: t}, Agreed{})
+	s.Broker = New(s, &Rulings{}, t.TempDir())
+	s.rulings.Begin(broker.Holder{Command: t}, Agreed{})
 	return s
 }
 
@@ -89,7 +89,7 @@ func TestARetryIsNoSecondQuestion(t *testing.T) {
 			t.Errorf("after %+v: %d questions, and the trail has %+v", answer, len(s.asked), s.recorded)
 		}
 		s.deletes("/b")
-		s.End(broker.Holder{Command: t})
+		s.rulings.End(broker.Holder{Command: t})
 		s.deletes("/a")
 		if len(s.asked) != 3 {
 			t.Errorf("after %+v: %d questions in all, want one more for another path, and one for another command", answer, len(s.asked))
@@ -169,7 +169,7 @@ func digest(t *testing.T, body io.Reader) string {
 
 func TestAnAgreedUploadIsReadOnlyByItsHead(t *testing.T) {
 	s, source := newSandbox(t, no), &counter{}
-	s.Begin(broker.Holder{Command: t}, Agreed{Answer: inbox.Answer{Yes: true, By: inbox.ByCaller}, WithCommand: true, Consents: effect.Described(effect.Command{Program: "npm", Args: []string{"publish", "a.tgz"}, Read: func(string) []byte { return nil }})})
+	s.rulings.Begin(broker.Holder{Command: t}, Agreed{Answer: inbox.Answer{Yes: true, By: inbox.ByCaller}, WithCommand: true, Consents: effect.Described(effect.Command{Program: "npm", Args: []string{"publish", "a.tgz"}, Read: func(string) []byte { return nil }})})
 	if !s.passes(httptest.NewRequest(http.MethodPut, "/a", tarball(source, 1<<40)), "TOKEN") || source.read > effect.MaxHead {
 		t.Errorf("it is refused, or %d bytes were read", source.read)
 	}
