@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // scenario is one row of the table.
 type scenario struct {
@@ -130,5 +133,5 @@ func scenarios(n size) []scenario {
 			name: "net-masked", measured: fmt.Sprintf("%d MiB over TLS from a host with a secret", n.mebibytes), against: direct,
 			subject: masked.withPeakMemory, baseline: masked.direct, pace: pace{rounds: 3},
 		},
-	}, historyScenarios(n)...)
+	}, slices.Concat(historyScenarios(n), fetchScenarios(n))...)
 }

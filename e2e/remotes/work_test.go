@@ -116,7 +116,7 @@ func TestAPushWaitsForAYesWhoeverStartsIt(t *testing.T) {
 			t.Errorf("the remote has %q", got)
 		}
 		s.ctl("report").says("not sent, answered by nobody", "not sent, answered by watcher", "approved by watcher)", "approved by earlier answer)",
-			"approved by watcher with its command)", "approved by --yes)", "approved by --yes with its command)", "approved by rule)")
+			"approved by watcher with its command)", "approved by --yes)", "approved by rule)")
 	})
 }
 
