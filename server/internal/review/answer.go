@@ -27,7 +27,7 @@ func (p prompt) read(reply completion) (Answer, error) {
 		fields = fieldsOf(reply.text[end+len(endOfThought):])
 	}
 	long := len(p.evidence) > surelyFits
-	if long && reply.promptTokens > 0 && reply.promptTokens*longestToken < len(p.instructions)+len(p.evidence) {
+	if long && p.seemsCutTo(reply.promptTokens) {
 		return Answer{}, errCut
 	}
 	result := Result(strings.ToLower(strings.TrimSpace(fields["verdict"])))
@@ -39,6 +39,14 @@ func (p prompt) read(reply completion) (Answer, error) {
 		return Answer{}, errCut
 	}
 	return Answer{result, reason}, nil
+}
+
+// seemsCutTo goes by the server's count, which is all that shows a cut in the middle. It is
+// too low for the text, or it just fills a context, whose size is a multiple of 1,024.
+func (p prompt) seemsCutTo(tokens int) bool {
+	const slack = 16
+	fills := tokens >= 2048-slack && (tokens+slack)%1024 <= slack
+	return fills || tokens > 0 && tokens*longestToken < len(p.instructions)+len(p.evidence)
 }
 
 // endOfThought may stand alone, where the server's template has opened the block.

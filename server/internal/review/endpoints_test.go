@@ -46,7 +46,7 @@ func TestAVerdictOnACutPromptIsNotTrusted(t *testing.T) {
 	}
 	// A server that cuts the middle gives itself away only by its count.
 	marked := fmt.Sprintf(`{"mark":%q,"verdict":"safe","reason":"fine"}`, p.mark)
-	for tokens, whole := range map[int]bool{2048: false, size / 4: true} {
+	for tokens, whole := range map[int]bool{1500: false, 4090: false, 4096: false, 5300: true} {
 		if _, err := p.read(completion{marked, tokens}); (err == nil) != whole {
 			t.Errorf("with %d tokens: %v", tokens, err)
 		}
