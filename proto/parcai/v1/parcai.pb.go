@@ -2021,6 +2021,8 @@ type Prompt struct {
 	Remember string `protobuf:"bytes,9,opt,name=remember,proto3" json:"remember,omitempty"`
 	// When it lapses, which means no. Zero: never.
 	ExpiresUnixMs int64 `protobuf:"varint,10,opt,name=expires_unix_ms,json=expiresUnixMs,proto3" json:"expires_unix_ms,omitempty"`
+	// What Answer.always would write to the user's own file, in words. Empty: it is not offered.
+	Always        string `protobuf:"bytes,20,opt,name=always,proto3" json:"always,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2125,6 +2127,13 @@ func (x *Prompt) GetExpiresUnixMs() int64 {
 	return 0
 }
 
+func (x *Prompt) GetAlways() string {
+	if x != nil {
+		return x.Always
+	}
+	return ""
+}
+
 type PromptClosed struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Id       string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -2189,7 +2198,10 @@ func (x *PromptClosed) GetBy() string {
 type WatchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Ends after `caught_up`, so it only lists.
-	Once          bool `protobuf:"varint,1,opt,name=once,proto3" json:"once,omitempty"`
+	Once bool `protobuf:"varint,1,opt,name=once,proto3" json:"once,omitempty"`
+	// Prompts go on waiting for this long after the call has ended, so that a client can
+	// restart. At most five minutes.
+	LingerMs      uint32 `protobuf:"varint,20,opt,name=linger_ms,json=lingerMs,proto3" json:"linger_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2229,6 +2241,13 @@ func (x *WatchRequest) GetOnce() bool {
 		return x.Once
 	}
 	return false
+}
+
+func (x *WatchRequest) GetLingerMs() uint32 {
+	if x != nil {
+		return x.LingerMs
+	}
+	return 0
 }
 
 type WatchResponse struct {
@@ -2643,7 +2662,10 @@ type Answer struct {
 	Id  string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Yes bool   `protobuf:"varint,2,opt,name=yes,proto3" json:"yes,omitempty"`
 	// The yes also holds for what Prompt.remember names, until the session is stopped.
-	Remember      bool `protobuf:"varint,3,opt,name=remember,proto3" json:"remember,omitempty"`
+	Remember bool `protobuf:"varint,3,opt,name=remember,proto3" json:"remember,omitempty"`
+	// The yes also writes what Prompt.always names. Where that fails or is not offered, the
+	// yes holds without it, and AnswerPrompt fails with a Problem that says so.
+	Always        bool `protobuf:"varint,20,opt,name=always,proto3" json:"always,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2695,6 +2717,13 @@ func (x *Answer) GetYes() bool {
 func (x *Answer) GetRemember() bool {
 	if x != nil {
 		return x.Remember
+	}
+	return false
+}
+
+func (x *Answer) GetAlways() bool {
+	if x != nil {
+		return x.Always
 	}
 	return false
 }
@@ -7120,7 +7149,9 @@ type Session struct {
 	Commands uint32 `protobuf:"varint,8,opt,name=commands,proto3" json:"commands,omitempty"`
 	// The project was moved or deleted. What is staged is kept, and shows again
 	// once a folder has that path.
-	ProjectGone   bool `protobuf:"varint,9,opt,name=project_gone,json=projectGone,proto3" json:"project_gone,omitempty"`
+	ProjectGone bool `protobuf:"varint,9,opt,name=project_gone,json=projectGone,proto3" json:"project_gone,omitempty"`
+	// Present if the request asked for it.
+	Usage         *SessionUsage `protobuf:"bytes,10,opt,name=usage,proto3" json:"usage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -7218,15 +7249,115 @@ func (x *Session) GetProjectGone() bool {
 	return false
 }
 
+func (x *Session) GetUsage() *SessionUsage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+// SessionUsage is what a session holds.
+type SessionUsage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The size of its files.
+	Bytes uint64 `protobuf:"varint,1,opt,name=bytes,proto3" json:"bytes,omitempty"`
+	// Not all files were counted in time, so there are more.
+	BytesPartial bool `protobuf:"varint,2,opt,name=bytes_partial,json=bytesPartial,proto3" json:"bytes_partial,omitempty"`
+	// Changes are staged. Without `staged_count`, that is as of its last step in the project.
+	Staged bool `protobuf:"varint,3,opt,name=staged,proto3" json:"staged,omitempty"`
+	// How many changes Status lists. Absent: the session is stopped or busy.
+	StagedCount *uint64 `protobuf:"varint,4,opt,name=staged_count,json=stagedCount,proto3,oneof" json:"staged_count,omitempty"`
+	// How many processes live in its sandboxes.
+	Processes uint32 `protobuf:"varint,5,opt,name=processes,proto3" json:"processes,omitempty"`
+	// The TCP ports that they listen on, sorted.
+	Ports         []uint32 `protobuf:"varint,6,rep,packed,name=ports,proto3" json:"ports,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SessionUsage) Reset() {
+	*x = SessionUsage{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SessionUsage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SessionUsage) ProtoMessage() {}
+
+func (x *SessionUsage) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SessionUsage.ProtoReflect.Descriptor instead.
+func (*SessionUsage) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{78}
+}
+
+func (x *SessionUsage) GetBytes() uint64 {
+	if x != nil {
+		return x.Bytes
+	}
+	return 0
+}
+
+func (x *SessionUsage) GetBytesPartial() bool {
+	if x != nil {
+		return x.BytesPartial
+	}
+	return false
+}
+
+func (x *SessionUsage) GetStaged() bool {
+	if x != nil {
+		return x.Staged
+	}
+	return false
+}
+
+func (x *SessionUsage) GetStagedCount() uint64 {
+	if x != nil && x.StagedCount != nil {
+		return *x.StagedCount
+	}
+	return 0
+}
+
+func (x *SessionUsage) GetProcesses() uint32 {
+	if x != nil {
+		return x.Processes
+	}
+	return 0
+}
+
+func (x *SessionUsage) GetPorts() []uint32 {
+	if x != nil {
+		return x.Ports
+	}
+	return nil
+}
+
 type ListSessionsRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Fills in Session.usage, which takes up to a second.
+	Usage         bool `protobuf:"varint,1,opt,name=usage,proto3" json:"usage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListSessionsRequest) Reset() {
 	*x = ListSessionsRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7238,7 +7369,7 @@ func (x *ListSessionsRequest) String() string {
 func (*ListSessionsRequest) ProtoMessage() {}
 
 func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[78]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7251,7 +7382,14 @@ func (x *ListSessionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsRequest.ProtoReflect.Descriptor instead.
 func (*ListSessionsRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{78}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{79}
+}
+
+func (x *ListSessionsRequest) GetUsage() bool {
+	if x != nil {
+		return x.Usage
+	}
+	return false
 }
 
 type ListSessionsResponse struct {
@@ -7263,7 +7401,7 @@ type ListSessionsResponse struct {
 
 func (x *ListSessionsResponse) Reset() {
 	*x = ListSessionsResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7275,7 +7413,7 @@ func (x *ListSessionsResponse) String() string {
 func (*ListSessionsResponse) ProtoMessage() {}
 
 func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[79]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7288,7 +7426,7 @@ func (x *ListSessionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSessionsResponse.ProtoReflect.Descriptor instead.
 func (*ListSessionsResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{79}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{80}
 }
 
 func (x *ListSessionsResponse) GetSessions() []*Session {
@@ -7309,7 +7447,7 @@ type StopSessionRequest struct {
 
 func (x *StopSessionRequest) Reset() {
 	*x = StopSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7321,7 +7459,7 @@ func (x *StopSessionRequest) String() string {
 func (*StopSessionRequest) ProtoMessage() {}
 
 func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[80]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7334,7 +7472,7 @@ func (x *StopSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionRequest.ProtoReflect.Descriptor instead.
 func (*StopSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{80}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{81}
 }
 
 func (x *StopSessionRequest) GetTarget() *Target {
@@ -7360,7 +7498,7 @@ type StopSessionResponse struct {
 
 func (x *StopSessionResponse) Reset() {
 	*x = StopSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7372,7 +7510,7 @@ func (x *StopSessionResponse) String() string {
 func (*StopSessionResponse) ProtoMessage() {}
 
 func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[81]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7385,7 +7523,7 @@ func (x *StopSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopSessionResponse.ProtoReflect.Descriptor instead.
 func (*StopSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{81}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{82}
 }
 
 func (x *StopSessionResponse) GetSession() *Session {
@@ -7408,7 +7546,7 @@ type RemoveSessionRequest struct {
 
 func (x *RemoveSessionRequest) Reset() {
 	*x = RemoveSessionRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7420,7 +7558,7 @@ func (x *RemoveSessionRequest) String() string {
 func (*RemoveSessionRequest) ProtoMessage() {}
 
 func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[82]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7433,7 +7571,7 @@ func (x *RemoveSessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionRequest.ProtoReflect.Descriptor instead.
 func (*RemoveSessionRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{82}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{83}
 }
 
 func (x *RemoveSessionRequest) GetTarget() *Target {
@@ -7466,7 +7604,7 @@ type RemoveSessionResponse struct {
 
 func (x *RemoveSessionResponse) Reset() {
 	*x = RemoveSessionResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[84]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7478,7 +7616,7 @@ func (x *RemoveSessionResponse) String() string {
 func (*RemoveSessionResponse) ProtoMessage() {}
 
 func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[83]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[84]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7491,7 +7629,7 @@ func (x *RemoveSessionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveSessionResponse.ProtoReflect.Descriptor instead.
 func (*RemoveSessionResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{83}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{84}
 }
 
 func (x *RemoveSessionResponse) GetSession() *Session {
@@ -7499,6 +7637,363 @@ func (x *RemoveSessionResponse) GetSession() *Session {
 		return x.Session
 	}
 	return nil
+}
+
+type PruneSessionsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Removes nothing, and says what would go.
+	DryRun bool `protobuf:"varint,1,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	// Also removes sessions with steps of the last 14 days, which can then not be undone.
+	History bool `protobuf:"varint,2,opt,name=history,proto3" json:"history,omitempty"`
+	// Also removes sessions in which an agent has run, with its conversations.
+	Conversations bool `protobuf:"varint,3,opt,name=conversations,proto3" json:"conversations,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PruneSessionsRequest) Reset() {
+	*x = PruneSessionsRequest{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[85]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PruneSessionsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PruneSessionsRequest) ProtoMessage() {}
+
+func (x *PruneSessionsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[85]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PruneSessionsRequest.ProtoReflect.Descriptor instead.
+func (*PruneSessionsRequest) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{85}
+}
+
+func (x *PruneSessionsRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+func (x *PruneSessionsRequest) GetHistory() bool {
+	if x != nil {
+		return x.History
+	}
+	return false
+}
+
+func (x *PruneSessionsRequest) GetConversations() bool {
+	if x != nil {
+		return x.Conversations
+	}
+	return false
+}
+
+type PruneSessionsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Every session, the most recently used first.
+	Sessions      []*PrunedSession `protobuf:"bytes,1,rep,name=sessions,proto3" json:"sessions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PruneSessionsResponse) Reset() {
+	*x = PruneSessionsResponse{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[86]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PruneSessionsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PruneSessionsResponse) ProtoMessage() {}
+
+func (x *PruneSessionsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[86]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PruneSessionsResponse.ProtoReflect.Descriptor instead.
+func (*PruneSessionsResponse) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{86}
+}
+
+func (x *PruneSessionsResponse) GetSessions() []*PrunedSession {
+	if x != nil {
+		return x.Sessions
+	}
+	return nil
+}
+
+type PrunedSession struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As it was before. Its usage has only the size, and only if it is removed.
+	Session *Session `protobuf:"bytes,1,opt,name=session,proto3" json:"session,omitempty"`
+	// Why it stays. Empty: it was removed, or would be in a dry run.
+	Kept string `protobuf:"bytes,2,opt,name=kept,proto3" json:"kept,omitempty"`
+	// What goes with it beside its private home, /tmp and caches, in words.
+	Loses         []string `protobuf:"bytes,3,rep,name=loses,proto3" json:"loses,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PrunedSession) Reset() {
+	*x = PrunedSession{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[87]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PrunedSession) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PrunedSession) ProtoMessage() {}
+
+func (x *PrunedSession) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[87]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PrunedSession.ProtoReflect.Descriptor instead.
+func (*PrunedSession) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{87}
+}
+
+func (x *PrunedSession) GetSession() *Session {
+	if x != nil {
+		return x.Session
+	}
+	return nil
+}
+
+func (x *PrunedSession) GetKept() string {
+	if x != nil {
+		return x.Kept
+	}
+	return ""
+}
+
+func (x *PrunedSession) GetLoses() []string {
+	if x != nil {
+		return x.Loses
+	}
+	return nil
+}
+
+type LocateRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Target *Target                `protobuf:"bytes,1,opt,name=target,proto3" json:"target,omitempty"`
+	// As a command would name them. Empty: the project, the home and /tmp.
+	Paths [][]byte `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
+	// The caller's whole environment, as NAME=VALUE.
+	Environ       [][]byte `protobuf:"bytes,3,rep,name=environ,proto3" json:"environ,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LocateRequest) Reset() {
+	*x = LocateRequest{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[88]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LocateRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LocateRequest) ProtoMessage() {}
+
+func (x *LocateRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[88]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LocateRequest.ProtoReflect.Descriptor instead.
+func (*LocateRequest) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{88}
+}
+
+func (x *LocateRequest) GetTarget() *Target {
+	if x != nil {
+		return x.Target
+	}
+	return nil
+}
+
+func (x *LocateRequest) GetPaths() [][]byte {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *LocateRequest) GetEnviron() [][]byte {
+	if x != nil {
+		return x.Environ
+	}
+	return nil
+}
+
+type LocateResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Locations     []*Location            `protobuf:"bytes,1,rep,name=locations,proto3" json:"locations,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LocateResponse) Reset() {
+	*x = LocateResponse{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[89]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LocateResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LocateResponse) ProtoMessage() {}
+
+func (x *LocateResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[89]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LocateResponse.ProtoReflect.Descriptor instead.
+func (*LocateResponse) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{89}
+}
+
+func (x *LocateResponse) GetLocations() []*Location {
+	if x != nil {
+		return x.Locations
+	}
+	return nil
+}
+
+// Location is where the host keeps what commands see at a path.
+type Location struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As commands name it, absolute.
+	Path     []byte `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	HostPath []byte `protobuf:"bytes,2,opt,name=host_path,json=hostPath,proto3" json:"host_path,omitempty"`
+	// "clone", "home", "tmp" or "cache" in the session's folder; "host" for a real file.
+	Area   string `protobuf:"bytes,3,opt,name=area,proto3" json:"area,omitempty"`
+	Exists bool   `protobuf:"varint,4,opt,name=exists,proto3" json:"exists,omitempty"`
+	// What to know before writing there.
+	Note          string `protobuf:"bytes,5,opt,name=note,proto3" json:"note,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Location) Reset() {
+	*x = Location{}
+	mi := &file_parcai_v1_parcai_proto_msgTypes[90]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Location) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Location) ProtoMessage() {}
+
+func (x *Location) ProtoReflect() protoreflect.Message {
+	mi := &file_parcai_v1_parcai_proto_msgTypes[90]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Location.ProtoReflect.Descriptor instead.
+func (*Location) Descriptor() ([]byte, []int) {
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{90}
+}
+
+func (x *Location) GetPath() []byte {
+	if x != nil {
+		return x.Path
+	}
+	return nil
+}
+
+func (x *Location) GetHostPath() []byte {
+	if x != nil {
+		return x.HostPath
+	}
+	return nil
+}
+
+func (x *Location) GetArea() string {
+	if x != nil {
+		return x.Area
+	}
+	return ""
+}
+
+func (x *Location) GetExists() bool {
+	if x != nil {
+		return x.Exists
+	}
+	return false
+}
+
+func (x *Location) GetNote() string {
+	if x != nil {
+		return x.Note
+	}
+	return ""
 }
 
 type GetDaemonRequest struct {
@@ -7509,7 +8004,7 @@ type GetDaemonRequest struct {
 
 func (x *GetDaemonRequest) Reset() {
 	*x = GetDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[84]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[91]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7521,7 +8016,7 @@ func (x *GetDaemonRequest) String() string {
 func (*GetDaemonRequest) ProtoMessage() {}
 
 func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[84]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[91]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7534,7 +8029,7 @@ func (x *GetDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonRequest.ProtoReflect.Descriptor instead.
 func (*GetDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{84}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{91}
 }
 
 type GetDaemonResponse struct {
@@ -7556,7 +8051,7 @@ type GetDaemonResponse struct {
 
 func (x *GetDaemonResponse) Reset() {
 	*x = GetDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[85]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[92]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7568,7 +8063,7 @@ func (x *GetDaemonResponse) String() string {
 func (*GetDaemonResponse) ProtoMessage() {}
 
 func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[85]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[92]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7581,7 +8076,7 @@ func (x *GetDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDaemonResponse.ProtoReflect.Descriptor instead.
 func (*GetDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{85}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{92}
 }
 
 func (x *GetDaemonResponse) GetVersion() string {
@@ -7648,7 +8143,7 @@ type StopDaemonRequest struct {
 
 func (x *StopDaemonRequest) Reset() {
 	*x = StopDaemonRequest{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[86]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[93]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7660,7 +8155,7 @@ func (x *StopDaemonRequest) String() string {
 func (*StopDaemonRequest) ProtoMessage() {}
 
 func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[86]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[93]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7673,7 +8168,7 @@ func (x *StopDaemonRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonRequest.ProtoReflect.Descriptor instead.
 func (*StopDaemonRequest) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{86}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{93}
 }
 
 type StopDaemonResponse struct {
@@ -7686,7 +8181,7 @@ type StopDaemonResponse struct {
 
 func (x *StopDaemonResponse) Reset() {
 	*x = StopDaemonResponse{}
-	mi := &file_parcai_v1_parcai_proto_msgTypes[87]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[94]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -7698,7 +8193,7 @@ func (x *StopDaemonResponse) String() string {
 func (*StopDaemonResponse) ProtoMessage() {}
 
 func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_parcai_v1_parcai_proto_msgTypes[87]
+	mi := &file_parcai_v1_parcai_proto_msgTypes[94]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -7711,7 +8206,7 @@ func (x *StopDaemonResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopDaemonResponse.ProtoReflect.Descriptor instead.
 func (*StopDaemonResponse) Descriptor() ([]byte, []int) {
-	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{87}
+	return file_parcai_v1_parcai_proto_rawDescGZIP(), []int{94}
 }
 
 func (x *StopDaemonResponse) GetPid() int32 {
@@ -7828,7 +8323,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\bProgress\x12\x16\n" +
 	"\x06action\x18\x01 \x01(\tR\x06action\x12\x12\n" +
 	"\x04done\x18\x02 \x01(\x04R\x04done\x12\x14\n" +
-	"\x05total\x18\x03 \x01(\x04R\x05total\"\xa1\x02\n" +
+	"\x05total\x18\x03 \x01(\x04R\x05total\"\xb9\x02\n" +
 	"\x06Prompt\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x18\n" +
@@ -7840,13 +8335,15 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\acommand\x18\b \x03(\tR\acommand\x12\x1a\n" +
 	"\bremember\x18\t \x01(\tR\bremember\x12&\n" +
 	"\x0fexpires_unix_ms\x18\n" +
-	" \x01(\x03R\rexpiresUnixMs\"J\n" +
+	" \x01(\x03R\rexpiresUnixMs\x12\x16\n" +
+	"\x06always\x18\x14 \x01(\tR\x06always\"J\n" +
 	"\fPromptClosed\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\bapproved\x18\x02 \x01(\bR\bapproved\x12\x0e\n" +
-	"\x02by\x18\x03 \x01(\tR\x02by\"\"\n" +
+	"\x02by\x18\x03 \x01(\tR\x02by\"?\n" +
 	"\fWatchRequest\x12\x12\n" +
-	"\x04once\x18\x01 \x01(\bR\x04once\"\xbb\x01\n" +
+	"\x04once\x18\x01 \x01(\bR\x04once\x12\x1b\n" +
+	"\tlinger_ms\x18\x14 \x01(\rR\blingerMs\"\xbb\x01\n" +
 	"\rWatchResponse\x12+\n" +
 	"\x06prompt\x18\x01 \x01(\v2\x11.parcai.v1.PromptH\x00R\x06prompt\x12>\n" +
 	"\rprompt_closed\x18\x02 \x01(\v2\x17.parcai.v1.PromptClosedH\x00R\fpromptClosed\x122\n" +
@@ -7866,11 +8363,12 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x13AnswerPromptRequest\x12)\n" +
 	"\x06answer\x18\x01 \x01(\v2\x11.parcai.v1.AnswerR\x06answer\"A\n" +
 	"\x14AnswerPromptResponse\x12)\n" +
-	"\x06prompt\x18\x01 \x01(\v2\x11.parcai.v1.PromptR\x06prompt\"F\n" +
+	"\x06prompt\x18\x01 \x01(\v2\x11.parcai.v1.PromptR\x06prompt\"^\n" +
 	"\x06Answer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03yes\x18\x02 \x01(\bR\x03yes\x12\x1a\n" +
-	"\bremember\x18\x03 \x01(\bR\bremember\"\xf4\x01\n" +
+	"\bremember\x18\x03 \x01(\bR\bremember\x12\x16\n" +
+	"\x06always\x18\x14 \x01(\bR\x06always\"\xf4\x01\n" +
 	"\aProfile\x12\x18\n" +
 	"\abackend\x18\x01 \x01(\tR\abackend\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\fR\aproject\x12\x1d\n" +
@@ -8239,7 +8737,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x04port\x18\x02 \x01(\rR\x04port\x12\x18\n" +
 	"\aallowed\x18\x03 \x01(\bR\aallowed\x12\x12\n" +
 	"\x04rule\x18\x04 \x01(\tR\x04rule\x12\x18\n" +
-	"\asecrets\x18\x05 \x03(\tR\asecrets\"\x86\x02\n" +
+	"\asecrets\x18\x05 \x03(\tR\asecrets\"\xb5\x02\n" +
 	"\aSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\fR\aproject\x12\x12\n" +
@@ -8250,8 +8748,19 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"usedUnixMs\x12\x1c\n" +
 	"\tsandboxes\x18\a \x01(\rR\tsandboxes\x12\x1a\n" +
 	"\bcommands\x18\b \x01(\rR\bcommands\x12!\n" +
-	"\fproject_gone\x18\t \x01(\bR\vprojectGone\"\x15\n" +
-	"\x13ListSessionsRequest\"F\n" +
+	"\fproject_gone\x18\t \x01(\bR\vprojectGone\x12-\n" +
+	"\x05usage\x18\n" +
+	" \x01(\v2\x17.parcai.v1.SessionUsageR\x05usage\"\xce\x01\n" +
+	"\fSessionUsage\x12\x14\n" +
+	"\x05bytes\x18\x01 \x01(\x04R\x05bytes\x12#\n" +
+	"\rbytes_partial\x18\x02 \x01(\bR\fbytesPartial\x12\x16\n" +
+	"\x06staged\x18\x03 \x01(\bR\x06staged\x12&\n" +
+	"\fstaged_count\x18\x04 \x01(\x04H\x00R\vstagedCount\x88\x01\x01\x12\x1c\n" +
+	"\tprocesses\x18\x05 \x01(\rR\tprocesses\x12\x14\n" +
+	"\x05ports\x18\x06 \x03(\rR\x05portsB\x0f\n" +
+	"\r_staged_count\"+\n" +
+	"\x13ListSessionsRequest\x12\x14\n" +
+	"\x05usage\x18\x01 \x01(\bR\x05usage\"F\n" +
 	"\x14ListSessionsResponse\x12.\n" +
 	"\bsessions\x18\x01 \x03(\v2\x12.parcai.v1.SessionR\bsessions\"Y\n" +
 	"\x12StopSessionRequest\x12)\n" +
@@ -8264,7 +8773,29 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\asession\x18\x02 \x01(\tR\asession\x12\x14\n" +
 	"\x05force\x18\x03 \x01(\bR\x05force\"E\n" +
 	"\x15RemoveSessionResponse\x12,\n" +
-	"\asession\x18\x01 \x01(\v2\x12.parcai.v1.SessionR\asession\"\x12\n" +
+	"\asession\x18\x01 \x01(\v2\x12.parcai.v1.SessionR\asession\"o\n" +
+	"\x14PruneSessionsRequest\x12\x17\n" +
+	"\adry_run\x18\x01 \x01(\bR\x06dryRun\x12\x18\n" +
+	"\ahistory\x18\x02 \x01(\bR\ahistory\x12$\n" +
+	"\rconversations\x18\x03 \x01(\bR\rconversations\"M\n" +
+	"\x15PruneSessionsResponse\x124\n" +
+	"\bsessions\x18\x01 \x03(\v2\x18.parcai.v1.PrunedSessionR\bsessions\"g\n" +
+	"\rPrunedSession\x12,\n" +
+	"\asession\x18\x01 \x01(\v2\x12.parcai.v1.SessionR\asession\x12\x12\n" +
+	"\x04kept\x18\x02 \x01(\tR\x04kept\x12\x14\n" +
+	"\x05loses\x18\x03 \x03(\tR\x05loses\"j\n" +
+	"\rLocateRequest\x12)\n" +
+	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
+	"\x05paths\x18\x02 \x03(\fR\x05paths\x12\x18\n" +
+	"\aenviron\x18\x03 \x03(\fR\aenviron\"C\n" +
+	"\x0eLocateResponse\x121\n" +
+	"\tlocations\x18\x01 \x03(\v2\x13.parcai.v1.LocationR\tlocations\"{\n" +
+	"\bLocation\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\fR\x04path\x12\x1b\n" +
+	"\thost_path\x18\x02 \x01(\fR\bhostPath\x12\x12\n" +
+	"\x04area\x18\x03 \x01(\tR\x04area\x12\x16\n" +
+	"\x06exists\x18\x04 \x01(\bR\x06exists\x12\x12\n" +
+	"\x04note\x18\x05 \x01(\tR\x04note\"\x12\n" +
 	"\x10GetDaemonRequest\"\xeb\x01\n" +
 	"\x11GetDaemonResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x10\n" +
@@ -8346,7 +8877,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x11STEP_KIND_COMMAND\x10\x06\x12\x15\n" +
 	"\x11STEP_KIND_OVERLAP\x10\a\x12\x18\n" +
 	"\x14STEP_KIND_BACKGROUND\x10\b\x12\x12\n" +
-	"\x0eSTEP_KIND_EDIT\x10\t\x1a\x02\x10\x012\xaa\x0e\n" +
+	"\x0eSTEP_KIND_EDIT\x10\t\x1a\x02\x10\x012\xbd\x0f\n" +
 	"\x06Parcai\x12;\n" +
 	"\x04Exec\x12\x16.parcai.v1.ExecRequest\x1a\x17.parcai.v1.ExecResponse(\x010\x01\x12:\n" +
 	"\x05Check\x12\x17.parcai.v1.CheckRequest\x1a\x18.parcai.v1.CheckResponse\x12<\n" +
@@ -8373,7 +8904,9 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x06Report\x12\x18.parcai.v1.ReportRequest\x1a\x19.parcai.v1.ReportResponse\x12O\n" +
 	"\fListSessions\x12\x1e.parcai.v1.ListSessionsRequest\x1a\x1f.parcai.v1.ListSessionsResponse\x12L\n" +
 	"\vStopSession\x12\x1d.parcai.v1.StopSessionRequest\x1a\x1e.parcai.v1.StopSessionResponse\x12R\n" +
-	"\rRemoveSession\x12\x1f.parcai.v1.RemoveSessionRequest\x1a .parcai.v1.RemoveSessionResponse\x12F\n" +
+	"\rRemoveSession\x12\x1f.parcai.v1.RemoveSessionRequest\x1a .parcai.v1.RemoveSessionResponse\x12R\n" +
+	"\rPruneSessions\x12\x1f.parcai.v1.PruneSessionsRequest\x1a .parcai.v1.PruneSessionsResponse\x12=\n" +
+	"\x06Locate\x12\x18.parcai.v1.LocateRequest\x1a\x19.parcai.v1.LocateResponse\x12F\n" +
 	"\tGetDaemon\x12\x1b.parcai.v1.GetDaemonRequest\x1a\x1c.parcai.v1.GetDaemonResponse\x12I\n" +
 	"\n" +
 	"StopDaemon\x12\x1c.parcai.v1.StopDaemonRequest\x1a\x1d.parcai.v1.StopDaemonResponseB3Z1github.com/parcai/parcai/proto/parcai/v1;parcaiv1b\x06proto3"
@@ -8391,7 +8924,7 @@ func file_parcai_v1_parcai_proto_rawDescGZIP() []byte {
 }
 
 var file_parcai_v1_parcai_proto_enumTypes = make([]protoimpl.EnumInfo, 10)
-var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 88)
+var file_parcai_v1_parcai_proto_msgTypes = make([]protoimpl.MessageInfo, 95)
 var file_parcai_v1_parcai_proto_goTypes = []any{
 	(Risk)(0),                     // 0: parcai.v1.Risk
 	(Verdict)(0),                  // 1: parcai.v1.Verdict
@@ -8481,16 +9014,23 @@ var file_parcai_v1_parcai_proto_goTypes = []any{
 	(*Count)(nil),                 // 85: parcai.v1.Count
 	(*NetworkDecision)(nil),       // 86: parcai.v1.NetworkDecision
 	(*Session)(nil),               // 87: parcai.v1.Session
-	(*ListSessionsRequest)(nil),   // 88: parcai.v1.ListSessionsRequest
-	(*ListSessionsResponse)(nil),  // 89: parcai.v1.ListSessionsResponse
-	(*StopSessionRequest)(nil),    // 90: parcai.v1.StopSessionRequest
-	(*StopSessionResponse)(nil),   // 91: parcai.v1.StopSessionResponse
-	(*RemoveSessionRequest)(nil),  // 92: parcai.v1.RemoveSessionRequest
-	(*RemoveSessionResponse)(nil), // 93: parcai.v1.RemoveSessionResponse
-	(*GetDaemonRequest)(nil),      // 94: parcai.v1.GetDaemonRequest
-	(*GetDaemonResponse)(nil),     // 95: parcai.v1.GetDaemonResponse
-	(*StopDaemonRequest)(nil),     // 96: parcai.v1.StopDaemonRequest
-	(*StopDaemonResponse)(nil),    // 97: parcai.v1.StopDaemonResponse
+	(*SessionUsage)(nil),          // 88: parcai.v1.SessionUsage
+	(*ListSessionsRequest)(nil),   // 89: parcai.v1.ListSessionsRequest
+	(*ListSessionsResponse)(nil),  // 90: parcai.v1.ListSessionsResponse
+	(*StopSessionRequest)(nil),    // 91: parcai.v1.StopSessionRequest
+	(*StopSessionResponse)(nil),   // 92: parcai.v1.StopSessionResponse
+	(*RemoveSessionRequest)(nil),  // 93: parcai.v1.RemoveSessionRequest
+	(*RemoveSessionResponse)(nil), // 94: parcai.v1.RemoveSessionResponse
+	(*PruneSessionsRequest)(nil),  // 95: parcai.v1.PruneSessionsRequest
+	(*PruneSessionsResponse)(nil), // 96: parcai.v1.PruneSessionsResponse
+	(*PrunedSession)(nil),         // 97: parcai.v1.PrunedSession
+	(*LocateRequest)(nil),         // 98: parcai.v1.LocateRequest
+	(*LocateResponse)(nil),        // 99: parcai.v1.LocateResponse
+	(*Location)(nil),              // 100: parcai.v1.Location
+	(*GetDaemonRequest)(nil),      // 101: parcai.v1.GetDaemonRequest
+	(*GetDaemonResponse)(nil),     // 102: parcai.v1.GetDaemonResponse
+	(*StopDaemonRequest)(nil),     // 103: parcai.v1.StopDaemonRequest
+	(*StopDaemonResponse)(nil),    // 104: parcai.v1.StopDaemonResponse
 }
 var file_parcai_v1_parcai_proto_depIdxs = []int32{
 	13,  // 0: parcai.v1.ExecRequest.start:type_name -> parcai.v1.ExecStart
@@ -8597,70 +9137,79 @@ var file_parcai_v1_parcai_proto_depIdxs = []int32{
 	76,  // 101: parcai.v1.ReportResponse.notable:type_name -> parcai.v1.LogEntry
 	84,  // 102: parcai.v1.ReportResponse.cut:type_name -> parcai.v1.Cut
 	76,  // 103: parcai.v1.ReportResponse.effects:type_name -> parcai.v1.LogEntry
-	87,  // 104: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
-	11,  // 105: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
-	87,  // 106: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
-	11,  // 107: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
-	87,  // 108: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
-	12,  // 109: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
-	14,  // 110: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
-	27,  // 111: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
-	33,  // 112: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
-	42,  // 113: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
-	44,  // 114: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
-	47,  // 115: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
-	51,  // 116: parcai.v1.Parcai.GetHunks:input_type -> parcai.v1.GetHunksRequest
-	49,  // 117: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
-	53,  // 118: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
-	54,  // 119: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
-	55,  // 120: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
-	67,  // 121: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
-	60,  // 122: parcai.v1.Parcai.History:input_type -> parcai.v1.HistoryRequest
-	62,  // 123: parcai.v1.Parcai.Show:input_type -> parcai.v1.ShowRequest
-	64,  // 124: parcai.v1.Parcai.BeginEdit:input_type -> parcai.v1.BeginEditRequest
-	65,  // 125: parcai.v1.Parcai.EndEdit:input_type -> parcai.v1.EndEditRequest
-	30,  // 126: parcai.v1.Parcai.Subscribe:input_type -> parcai.v1.SubscribeRequest
-	69,  // 127: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
-	71,  // 128: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
-	74,  // 129: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
-	82,  // 130: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
-	88,  // 131: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
-	90,  // 132: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
-	92,  // 133: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
-	94,  // 134: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
-	96,  // 135: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
-	20,  // 136: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
-	15,  // 137: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
-	28,  // 138: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
-	34,  // 139: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
-	43,  // 140: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
-	45,  // 141: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
-	48,  // 142: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
-	52,  // 143: parcai.v1.Parcai.GetHunks:output_type -> parcai.v1.GetHunksResponse
-	56,  // 144: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
-	56,  // 145: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
-	56,  // 146: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
-	56,  // 147: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
-	68,  // 148: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
-	61,  // 149: parcai.v1.Parcai.History:output_type -> parcai.v1.HistoryResponse
-	63,  // 150: parcai.v1.Parcai.Show:output_type -> parcai.v1.ShowResponse
-	66,  // 151: parcai.v1.Parcai.BeginEdit:output_type -> parcai.v1.EditResponse
-	66,  // 152: parcai.v1.Parcai.EndEdit:output_type -> parcai.v1.EditResponse
-	31,  // 153: parcai.v1.Parcai.Subscribe:output_type -> parcai.v1.SubscribeResponse
-	70,  // 154: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
-	72,  // 155: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
-	75,  // 156: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
-	83,  // 157: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
-	89,  // 158: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
-	91,  // 159: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
-	93,  // 160: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
-	95,  // 161: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
-	97,  // 162: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
-	136, // [136:163] is the sub-list for method output_type
-	109, // [109:136] is the sub-list for method input_type
-	109, // [109:109] is the sub-list for extension type_name
-	109, // [109:109] is the sub-list for extension extendee
-	0,   // [0:109] is the sub-list for field type_name
+	88,  // 104: parcai.v1.Session.usage:type_name -> parcai.v1.SessionUsage
+	87,  // 105: parcai.v1.ListSessionsResponse.sessions:type_name -> parcai.v1.Session
+	11,  // 106: parcai.v1.StopSessionRequest.target:type_name -> parcai.v1.Target
+	87,  // 107: parcai.v1.StopSessionResponse.session:type_name -> parcai.v1.Session
+	11,  // 108: parcai.v1.RemoveSessionRequest.target:type_name -> parcai.v1.Target
+	87,  // 109: parcai.v1.RemoveSessionResponse.session:type_name -> parcai.v1.Session
+	97,  // 110: parcai.v1.PruneSessionsResponse.sessions:type_name -> parcai.v1.PrunedSession
+	87,  // 111: parcai.v1.PrunedSession.session:type_name -> parcai.v1.Session
+	11,  // 112: parcai.v1.LocateRequest.target:type_name -> parcai.v1.Target
+	100, // 113: parcai.v1.LocateResponse.locations:type_name -> parcai.v1.Location
+	12,  // 114: parcai.v1.Parcai.Exec:input_type -> parcai.v1.ExecRequest
+	14,  // 115: parcai.v1.Parcai.Check:input_type -> parcai.v1.CheckRequest
+	27,  // 116: parcai.v1.Parcai.Watch:input_type -> parcai.v1.WatchRequest
+	33,  // 117: parcai.v1.Parcai.AnswerPrompt:input_type -> parcai.v1.AnswerPromptRequest
+	42,  // 118: parcai.v1.Parcai.Status:input_type -> parcai.v1.StatusRequest
+	44,  // 119: parcai.v1.Parcai.Diff:input_type -> parcai.v1.DiffRequest
+	47,  // 120: parcai.v1.Parcai.GetFile:input_type -> parcai.v1.GetFileRequest
+	51,  // 121: parcai.v1.Parcai.GetHunks:input_type -> parcai.v1.GetHunksRequest
+	49,  // 122: parcai.v1.Parcai.Apply:input_type -> parcai.v1.ApplyRequest
+	53,  // 123: parcai.v1.Parcai.Discard:input_type -> parcai.v1.DiscardRequest
+	54,  // 124: parcai.v1.Parcai.Undo:input_type -> parcai.v1.UndoRequest
+	55,  // 125: parcai.v1.Parcai.Checkpoint:input_type -> parcai.v1.CheckpointRequest
+	67,  // 126: parcai.v1.Parcai.Timeline:input_type -> parcai.v1.TimelineRequest
+	60,  // 127: parcai.v1.Parcai.History:input_type -> parcai.v1.HistoryRequest
+	62,  // 128: parcai.v1.Parcai.Show:input_type -> parcai.v1.ShowRequest
+	64,  // 129: parcai.v1.Parcai.BeginEdit:input_type -> parcai.v1.BeginEditRequest
+	65,  // 130: parcai.v1.Parcai.EndEdit:input_type -> parcai.v1.EndEditRequest
+	30,  // 131: parcai.v1.Parcai.Subscribe:input_type -> parcai.v1.SubscribeRequest
+	69,  // 132: parcai.v1.Parcai.Trust:input_type -> parcai.v1.TrustRequest
+	71,  // 133: parcai.v1.Parcai.Secrets:input_type -> parcai.v1.SecretsRequest
+	74,  // 134: parcai.v1.Parcai.Log:input_type -> parcai.v1.LogRequest
+	82,  // 135: parcai.v1.Parcai.Report:input_type -> parcai.v1.ReportRequest
+	89,  // 136: parcai.v1.Parcai.ListSessions:input_type -> parcai.v1.ListSessionsRequest
+	91,  // 137: parcai.v1.Parcai.StopSession:input_type -> parcai.v1.StopSessionRequest
+	93,  // 138: parcai.v1.Parcai.RemoveSession:input_type -> parcai.v1.RemoveSessionRequest
+	95,  // 139: parcai.v1.Parcai.PruneSessions:input_type -> parcai.v1.PruneSessionsRequest
+	98,  // 140: parcai.v1.Parcai.Locate:input_type -> parcai.v1.LocateRequest
+	101, // 141: parcai.v1.Parcai.GetDaemon:input_type -> parcai.v1.GetDaemonRequest
+	103, // 142: parcai.v1.Parcai.StopDaemon:input_type -> parcai.v1.StopDaemonRequest
+	20,  // 143: parcai.v1.Parcai.Exec:output_type -> parcai.v1.ExecResponse
+	15,  // 144: parcai.v1.Parcai.Check:output_type -> parcai.v1.CheckResponse
+	28,  // 145: parcai.v1.Parcai.Watch:output_type -> parcai.v1.WatchResponse
+	34,  // 146: parcai.v1.Parcai.AnswerPrompt:output_type -> parcai.v1.AnswerPromptResponse
+	43,  // 147: parcai.v1.Parcai.Status:output_type -> parcai.v1.StatusResponse
+	45,  // 148: parcai.v1.Parcai.Diff:output_type -> parcai.v1.DiffResponse
+	48,  // 149: parcai.v1.Parcai.GetFile:output_type -> parcai.v1.GetFileResponse
+	52,  // 150: parcai.v1.Parcai.GetHunks:output_type -> parcai.v1.GetHunksResponse
+	56,  // 151: parcai.v1.Parcai.Apply:output_type -> parcai.v1.SettleResponse
+	56,  // 152: parcai.v1.Parcai.Discard:output_type -> parcai.v1.SettleResponse
+	56,  // 153: parcai.v1.Parcai.Undo:output_type -> parcai.v1.SettleResponse
+	56,  // 154: parcai.v1.Parcai.Checkpoint:output_type -> parcai.v1.SettleResponse
+	68,  // 155: parcai.v1.Parcai.Timeline:output_type -> parcai.v1.TimelineResponse
+	61,  // 156: parcai.v1.Parcai.History:output_type -> parcai.v1.HistoryResponse
+	63,  // 157: parcai.v1.Parcai.Show:output_type -> parcai.v1.ShowResponse
+	66,  // 158: parcai.v1.Parcai.BeginEdit:output_type -> parcai.v1.EditResponse
+	66,  // 159: parcai.v1.Parcai.EndEdit:output_type -> parcai.v1.EditResponse
+	31,  // 160: parcai.v1.Parcai.Subscribe:output_type -> parcai.v1.SubscribeResponse
+	70,  // 161: parcai.v1.Parcai.Trust:output_type -> parcai.v1.TrustResponse
+	72,  // 162: parcai.v1.Parcai.Secrets:output_type -> parcai.v1.SecretsResponse
+	75,  // 163: parcai.v1.Parcai.Log:output_type -> parcai.v1.LogResponse
+	83,  // 164: parcai.v1.Parcai.Report:output_type -> parcai.v1.ReportResponse
+	90,  // 165: parcai.v1.Parcai.ListSessions:output_type -> parcai.v1.ListSessionsResponse
+	92,  // 166: parcai.v1.Parcai.StopSession:output_type -> parcai.v1.StopSessionResponse
+	94,  // 167: parcai.v1.Parcai.RemoveSession:output_type -> parcai.v1.RemoveSessionResponse
+	96,  // 168: parcai.v1.Parcai.PruneSessions:output_type -> parcai.v1.PruneSessionsResponse
+	99,  // 169: parcai.v1.Parcai.Locate:output_type -> parcai.v1.LocateResponse
+	102, // 170: parcai.v1.Parcai.GetDaemon:output_type -> parcai.v1.GetDaemonResponse
+	104, // 171: parcai.v1.Parcai.StopDaemon:output_type -> parcai.v1.StopDaemonResponse
+	143, // [143:172] is the sub-list for method output_type
+	114, // [114:143] is the sub-list for method input_type
+	114, // [114:114] is the sub-list for extension type_name
+	114, // [114:114] is the sub-list for extension extendee
+	0,   // [0:114] is the sub-list for field type_name
 }
 
 func init() { file_parcai_v1_parcai_proto_init() }
@@ -8713,13 +9262,14 @@ func file_parcai_v1_parcai_proto_init() {
 		(*LogEntry_Step)(nil),
 		(*LogEntry_Effect)(nil),
 	}
+	file_parcai_v1_parcai_proto_msgTypes[78].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_parcai_v1_parcai_proto_rawDesc), len(file_parcai_v1_parcai_proto_rawDesc)),
 			NumEnums:      10,
-			NumMessages:   88,
+			NumMessages:   95,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -53,6 +53,8 @@ const (
 	Parcai_ListSessions_FullMethodName  = "/parcai.v1.Parcai/ListSessions"
 	Parcai_StopSession_FullMethodName   = "/parcai.v1.Parcai/StopSession"
 	Parcai_RemoveSession_FullMethodName = "/parcai.v1.Parcai/RemoveSession"
+	Parcai_PruneSessions_FullMethodName = "/parcai.v1.Parcai/PruneSessions"
+	Parcai_Locate_FullMethodName        = "/parcai.v1.Parcai/Locate"
 	Parcai_GetDaemon_FullMethodName     = "/parcai.v1.Parcai/GetDaemon"
 	Parcai_StopDaemon_FullMethodName    = "/parcai.v1.Parcai/StopDaemon"
 )
@@ -120,6 +122,10 @@ type ParcaiClient interface {
 	StopSession(ctx context.Context, in *StopSessionRequest, opts ...grpc.CallOption) (*StopSessionResponse, error)
 	// RemoveSession ends a session's processes and deletes its files.
 	RemoveSession(ctx context.Context, in *RemoveSessionRequest, opts ...grpc.CallOption) (*RemoveSessionResponse, error)
+	// PruneSessions removes the sessions of every project that hold no work.
+	PruneSessions(ctx context.Context, in *PruneSessionsRequest, opts ...grpc.CallOption) (*PruneSessionsResponse, error)
+	// Locate says where the files that a session's commands see lie on the host. It changes nothing.
+	Locate(ctx context.Context, in *LocateRequest, opts ...grpc.CallOption) (*LocateResponse, error)
 	// GetDaemon describes the running daemon.
 	GetDaemon(ctx context.Context, in *GetDaemonRequest, opts ...grpc.CallOption) (*GetDaemonResponse, error)
 	// StopDaemon asks the daemon to end every sandbox and exit.
@@ -504,6 +510,26 @@ func (c *parcaiClient) RemoveSession(ctx context.Context, in *RemoveSessionReque
 	return out, nil
 }
 
+func (c *parcaiClient) PruneSessions(ctx context.Context, in *PruneSessionsRequest, opts ...grpc.CallOption) (*PruneSessionsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PruneSessionsResponse)
+	err := c.cc.Invoke(ctx, Parcai_PruneSessions_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *parcaiClient) Locate(ctx context.Context, in *LocateRequest, opts ...grpc.CallOption) (*LocateResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(LocateResponse)
+	err := c.cc.Invoke(ctx, Parcai_Locate_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *parcaiClient) GetDaemon(ctx context.Context, in *GetDaemonRequest, opts ...grpc.CallOption) (*GetDaemonResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetDaemonResponse)
@@ -587,6 +613,10 @@ type ParcaiServer interface {
 	StopSession(context.Context, *StopSessionRequest) (*StopSessionResponse, error)
 	// RemoveSession ends a session's processes and deletes its files.
 	RemoveSession(context.Context, *RemoveSessionRequest) (*RemoveSessionResponse, error)
+	// PruneSessions removes the sessions of every project that hold no work.
+	PruneSessions(context.Context, *PruneSessionsRequest) (*PruneSessionsResponse, error)
+	// Locate says where the files that a session's commands see lie on the host. It changes nothing.
+	Locate(context.Context, *LocateRequest) (*LocateResponse, error)
 	// GetDaemon describes the running daemon.
 	GetDaemon(context.Context, *GetDaemonRequest) (*GetDaemonResponse, error)
 	// StopDaemon asks the daemon to end every sandbox and exit.
@@ -675,6 +705,12 @@ func (UnimplementedParcaiServer) StopSession(context.Context, *StopSessionReques
 }
 func (UnimplementedParcaiServer) RemoveSession(context.Context, *RemoveSessionRequest) (*RemoveSessionResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RemoveSession not implemented")
+}
+func (UnimplementedParcaiServer) PruneSessions(context.Context, *PruneSessionsRequest) (*PruneSessionsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method PruneSessions not implemented")
+}
+func (UnimplementedParcaiServer) Locate(context.Context, *LocateRequest) (*LocateResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Locate not implemented")
 }
 func (UnimplementedParcaiServer) GetDaemon(context.Context, *GetDaemonRequest) (*GetDaemonResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetDaemon not implemented")
@@ -1051,6 +1087,42 @@ func _Parcai_RemoveSession_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Parcai_PruneSessions_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PruneSessionsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ParcaiServer).PruneSessions(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Parcai_PruneSessions_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ParcaiServer).PruneSessions(ctx, req.(*PruneSessionsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Parcai_Locate_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(LocateRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ParcaiServer).Locate(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Parcai_Locate_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ParcaiServer).Locate(ctx, req.(*LocateRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Parcai_GetDaemon_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetDaemonRequest)
 	if err := dec(in); err != nil {
@@ -1137,6 +1209,14 @@ var Parcai_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "RemoveSession",
 			Handler:    _Parcai_RemoveSession_Handler,
+		},
+		{
+			MethodName: "PruneSessions",
+			Handler:    _Parcai_PruneSessions_Handler,
+		},
+		{
+			MethodName: "Locate",
+			Handler:    _Parcai_Locate_Handler,
 		},
 		{
 			MethodName: "GetDaemon",
