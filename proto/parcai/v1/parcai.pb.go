@@ -948,7 +948,12 @@ type ExecStart struct {
 	// Fills in Exit.cwd. It needs `script` and a POSIX shell.
 	ReportCwd bool `protobuf:"varint,22,opt,name=report_cwd,json=reportCwd,proto3" json:"report_cwd,omitempty"`
 	// Any text that is the same for all that an agent does after one message from the user.
-	Turn          string `protobuf:"bytes,23,opt,name=turn,proto3" json:"turn,omitempty"`
+	Turn string `protobuf:"bytes,23,opt,name=turn,proto3" json:"turn,omitempty"`
+	// Applies after each step of the agent, and not only at its exit. It needs `agent` and MODE_APPLY.
+	Live bool `protobuf:"varint,24,opt,name=live,proto3" json:"live,omitempty"`
+	// A folder in /tmp or the home in which an agent on the host keeps scratch files.
+	// The command finds a private one of that name.
+	ScratchFolder []byte `protobuf:"bytes,25,opt,name=scratch_folder,json=scratchFolder,proto3" json:"scratch_folder,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1142,6 +1147,20 @@ func (x *ExecStart) GetTurn() string {
 		return x.Turn
 	}
 	return ""
+}
+
+func (x *ExecStart) GetLive() bool {
+	if x != nil {
+		return x.Live
+	}
+	return false
+}
+
+func (x *ExecStart) GetScratchFolder() []byte {
+	if x != nil {
+		return x.ScratchFolder
+	}
+	return nil
 }
 
 type CheckRequest struct {
@@ -5018,7 +5037,12 @@ type BeginEditRequest struct {
 	Paths [][]byte `protobuf:"bytes,3,rep,name=paths,proto3" json:"paths,omitempty"`
 	Label string   `protobuf:"bytes,4,opt,name=label,proto3" json:"label,omitempty"`
 	// As ExecStart.turn.
-	Turn          string `protobuf:"bytes,5,opt,name=turn,proto3" json:"turn,omitempty"`
+	Turn string `protobuf:"bytes,5,opt,name=turn,proto3" json:"turn,omitempty"`
+	// The tool only reads. The host gets the scratch files among `paths` that commands have
+	// written, as it does for an edit, but nothing is saved and no EndEdit follows.
+	OnlyReads bool `protobuf:"varint,6,opt,name=only_reads,json=onlyReads,proto3" json:"only_reads,omitempty"`
+	// As ExecStart.scratch_folder. Files in /tmp and /var/tmp are scratch files without it.
+	ScratchFolder []byte `protobuf:"bytes,7,opt,name=scratch_folder,json=scratchFolder,proto3" json:"scratch_folder,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -5086,6 +5110,20 @@ func (x *BeginEditRequest) GetTurn() string {
 		return x.Turn
 	}
 	return ""
+}
+
+func (x *BeginEditRequest) GetOnlyReads() bool {
+	if x != nil {
+		return x.OnlyReads
+	}
+	return false
+}
+
+func (x *BeginEditRequest) GetScratchFolder() []byte {
+	if x != nil {
+		return x.ScratchFolder
+	}
+	return nil
 }
 
 type EndEditRequest struct {
@@ -8236,7 +8274,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x06resize\x18\x04 \x01(\v2\x17.parcai.v1.TerminalSizeH\x00R\x06resize\x12\x18\n" +
 	"\x06signal\x18\x05 \x01(\tH\x00R\x06signal\x12+\n" +
 	"\x06answer\x18\x06 \x01(\v2\x11.parcai.v1.AnswerH\x00R\x06answerB\t\n" +
-	"\amessage\"\xce\x05\n" +
+	"\amessage\"\x89\x06\n" +
 	"\tExecStart\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x12\n" +
 	"\x04argv\x18\x02 \x03(\fR\x04argv\x12\x1b\n" +
@@ -8264,7 +8302,9 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\fstartup_file\x18\x15 \x01(\fR\vstartupFile\x12\x1d\n" +
 	"\n" +
 	"report_cwd\x18\x16 \x01(\bR\treportCwd\x12\x12\n" +
-	"\x04turn\x18\x17 \x01(\tR\x04turnB\t\n" +
+	"\x04turn\x18\x17 \x01(\tR\x04turn\x12\x12\n" +
+	"\x04live\x18\x18 \x01(\bR\x04live\x12%\n" +
+	"\x0escratch_folder\x18\x19 \x01(\fR\rscratchFolderB\t\n" +
 	"\a_scriptB\b\n" +
 	"\x06_umask\":\n" +
 	"\fCheckRequest\x12*\n" +
@@ -8556,13 +8596,16 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\fShowResponse\x12#\n" +
 	"\x04step\x18\x01 \x01(\v2\x0f.parcai.v1.StepR\x04step\x12\x14\n" +
 	"\x05patch\x18\x02 \x01(\fR\x05patch\x12+\n" +
-	"\anotices\x18\x03 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"\x8d\x01\n" +
+	"\anotices\x18\x03 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"\xd3\x01\n" +
 	"\x10BeginEditRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x14\n" +
 	"\x05paths\x18\x03 \x03(\fR\x05paths\x12\x14\n" +
 	"\x05label\x18\x04 \x01(\tR\x05label\x12\x12\n" +
-	"\x04turn\x18\x05 \x01(\tR\x04turn\"K\n" +
+	"\x04turn\x18\x05 \x01(\tR\x04turn\x12\x1d\n" +
+	"\n" +
+	"only_reads\x18\x06 \x01(\bR\tonlyReads\x12%\n" +
+	"\x0escratch_folder\x18\a \x01(\fR\rscratchFolder\"K\n" +
 	"\x0eEndEditRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\"O\n" +
