@@ -954,6 +954,9 @@ type ExecStart struct {
 	// A folder in /tmp or the home in which an agent on the host keeps scratch files.
 	// The command finds a private one of that name.
 	ScratchFolder []byte `protobuf:"bytes,25,opt,name=scratch_folder,json=scratchFolder,proto3" json:"scratch_folder,omitempty"`
+	// A CheckResponse.consequence to which a person has just said yes, in a dialog of the
+	// caller's. It answers a PROMPT_KIND_COMMAND if the findings are still the same.
+	Agreed        string `protobuf:"bytes,26,opt,name=agreed,proto3" json:"agreed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1163,6 +1166,13 @@ func (x *ExecStart) GetScratchFolder() []byte {
 	return nil
 }
 
+func (x *ExecStart) GetAgreed() string {
+	if x != nil {
+		return x.Agreed
+	}
+	return ""
+}
+
 type CheckRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As for Exec, but `shell` may also be "pwsh" or "cmd".
@@ -1216,8 +1226,10 @@ type CheckResponse struct {
 	// The gravest first.
 	Findings []*Finding `protobuf:"bytes,3,rep,name=findings,proto3" json:"findings,omitempty"`
 	// A rule in `commands` refuses it, whatever a person says. The verdict is then VERDICT_ASK.
-	Denied        bool      `protobuf:"varint,4,opt,name=denied,proto3" json:"denied,omitempty"`
-	Notices       []*Notice `protobuf:"bytes,5,rep,name=notices,proto3" json:"notices,omitempty"`
+	Denied  bool      `protobuf:"varint,4,opt,name=denied,proto3" json:"denied,omitempty"`
+	Notices []*Notice `protobuf:"bytes,5,rep,name=notices,proto3" json:"notices,omitempty"`
+	// Stands for the findings and the folder, if a person's yes would let the command run. See ExecStart.agreed.
+	Consequence   string `protobuf:"bytes,6,opt,name=consequence,proto3" json:"consequence,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1285,6 +1297,13 @@ func (x *CheckResponse) GetNotices() []*Notice {
 		return x.Notices
 	}
 	return nil
+}
+
+func (x *CheckResponse) GetConsequence() string {
+	if x != nil {
+		return x.Consequence
+	}
+	return ""
 }
 
 // Finding is one consequence of a command.
@@ -2633,7 +2652,9 @@ func (x *AnswerPromptRequest) GetAnswer() *Answer {
 type AnswerPromptResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What was answered.
-	Prompt        *Prompt `protobuf:"bytes,1,opt,name=prompt,proto3" json:"prompt,omitempty"`
+	Prompt *Prompt `protobuf:"bytes,1,opt,name=prompt,proto3" json:"prompt,omitempty"`
+	// It was refused already, so the answer is for the next try.
+	Late          bool `protobuf:"varint,2,opt,name=late,proto3" json:"late,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2673,6 +2694,13 @@ func (x *AnswerPromptResponse) GetPrompt() *Prompt {
 		return x.Prompt
 	}
 	return nil
+}
+
+func (x *AnswerPromptResponse) GetLate() bool {
+	if x != nil {
+		return x.Late
+	}
+	return false
 }
 
 type Answer struct {
@@ -8274,7 +8302,7 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x06resize\x18\x04 \x01(\v2\x17.parcai.v1.TerminalSizeH\x00R\x06resize\x12\x18\n" +
 	"\x06signal\x18\x05 \x01(\tH\x00R\x06signal\x12+\n" +
 	"\x06answer\x18\x06 \x01(\v2\x11.parcai.v1.AnswerH\x00R\x06answerB\t\n" +
-	"\amessage\"\x89\x06\n" +
+	"\amessage\"\xa1\x06\n" +
 	"\tExecStart\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x12\n" +
 	"\x04argv\x18\x02 \x03(\fR\x04argv\x12\x1b\n" +
@@ -8304,17 +8332,19 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"report_cwd\x18\x16 \x01(\bR\treportCwd\x12\x12\n" +
 	"\x04turn\x18\x17 \x01(\tR\x04turn\x12\x12\n" +
 	"\x04live\x18\x18 \x01(\bR\x04live\x12%\n" +
-	"\x0escratch_folder\x18\x19 \x01(\fR\rscratchFolderB\t\n" +
+	"\x0escratch_folder\x18\x19 \x01(\fR\rscratchFolder\x12\x16\n" +
+	"\x06agreed\x18\x1a \x01(\tR\x06agreedB\t\n" +
 	"\a_scriptB\b\n" +
 	"\x06_umask\":\n" +
 	"\fCheckRequest\x12*\n" +
-	"\x05start\x18\x01 \x01(\v2\x14.parcai.v1.ExecStartR\x05start\"\xce\x01\n" +
+	"\x05start\x18\x01 \x01(\v2\x14.parcai.v1.ExecStartR\x05start\"\xf0\x01\n" +
 	"\rCheckResponse\x12,\n" +
 	"\averdict\x18\x01 \x01(\x0e2\x12.parcai.v1.VerdictR\averdict\x12\x1a\n" +
 	"\bcommands\x18\x02 \x03(\tR\bcommands\x12.\n" +
 	"\bfindings\x18\x03 \x03(\v2\x12.parcai.v1.FindingR\bfindings\x12\x16\n" +
 	"\x06denied\x18\x04 \x01(\bR\x06denied\x12+\n" +
-	"\anotices\x18\x05 \x03(\v2\x11.parcai.v1.NoticeR\anotices\"\x99\x01\n" +
+	"\anotices\x18\x05 \x03(\v2\x11.parcai.v1.NoticeR\anotices\x12 \n" +
+	"\vconsequence\x18\x06 \x01(\tR\vconsequence\"\x99\x01\n" +
 	"\aFinding\x12,\n" +
 	"\averdict\x18\x01 \x01(\x0e2\x12.parcai.v1.VerdictR\averdict\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x18\n" +
@@ -8401,9 +8431,10 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\x04R\x05count\"@\n" +
 	"\x13AnswerPromptRequest\x12)\n" +
-	"\x06answer\x18\x01 \x01(\v2\x11.parcai.v1.AnswerR\x06answer\"A\n" +
+	"\x06answer\x18\x01 \x01(\v2\x11.parcai.v1.AnswerR\x06answer\"U\n" +
 	"\x14AnswerPromptResponse\x12)\n" +
-	"\x06prompt\x18\x01 \x01(\v2\x11.parcai.v1.PromptR\x06prompt\"^\n" +
+	"\x06prompt\x18\x01 \x01(\v2\x11.parcai.v1.PromptR\x06prompt\x12\x12\n" +
+	"\x04late\x18\x02 \x01(\bR\x04late\"^\n" +
 	"\x06Answer\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x10\n" +
 	"\x03yes\x18\x02 \x01(\bR\x03yes\x12\x1a\n" +

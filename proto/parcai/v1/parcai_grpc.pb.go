@@ -75,7 +75,8 @@ type ParcaiClient interface {
 	// `caught_up`, then each as it opens and closes. While it lasts, commands wait
 	// for an answer instead of being refused.
 	Watch(ctx context.Context, in *WatchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchResponse], error)
-	// AnswerPrompt answers a prompt that waits. The first answer wins.
+	// AnswerPrompt answers a prompt that waits. The first answer wins. It also takes
+	// the id from a refusal with nobody to ask: a yes then holds for the next try.
 	AnswerPrompt(ctx context.Context, in *AnswerPromptRequest, opts ...grpc.CallOption) (*AnswerPromptResponse, error)
 	// Status lists the staged changes, in path order, over one or more messages.
 	Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StatusResponse], error)
@@ -566,7 +567,8 @@ type ParcaiServer interface {
 	// `caught_up`, then each as it opens and closes. While it lasts, commands wait
 	// for an answer instead of being refused.
 	Watch(*WatchRequest, grpc.ServerStreamingServer[WatchResponse]) error
-	// AnswerPrompt answers a prompt that waits. The first answer wins.
+	// AnswerPrompt answers a prompt that waits. The first answer wins. It also takes
+	// the id from a refusal with nobody to ask: a yes then holds for the next try.
 	AnswerPrompt(context.Context, *AnswerPromptRequest) (*AnswerPromptResponse, error)
 	// Status lists the staged changes, in path order, over one or more messages.
 	Status(*StatusRequest, grpc.ServerStreamingServer[StatusResponse]) error
