@@ -39,6 +39,9 @@ type Streams struct {
 	// writers and the other callbacks. It must return once ctx has ended, and its
 	// answer is then dropped; see PromptClosedError.
 	Ask func(ctx context.Context, prompt *parcaiv1.Prompt) (yes, remember bool)
+	// Answer replaces Ask, under the same rules, and can give any answer. Nil is a no,
+	// and the id is filled in.
+	Answer func(ctx context.Context, prompt *parcaiv1.Prompt) *parcaiv1.Answer
 
 	OnNotice   func(*parcaiv1.Notice)
 	OnProgress func(*parcaiv1.Progress)

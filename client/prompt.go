@@ -32,7 +32,7 @@ func (q *question) finished() bool {
 }
 
 func (c *execCall) prompt(ctx context.Context, prompt *parcaiv1.Prompt) {
-	if c.Ask == nil {
+	if c.Ask == nil && c.Answer == nil {
 		c.answer(&parcaiv1.Answer{Id: prompt.GetId(), Yes: c.OnPrompt != nil && c.OnPrompt(prompt)})
 		return
 	}
@@ -50,7 +50,12 @@ func (c *execCall) prompt(ctx context.Context, prompt *parcaiv1.Prompt) {
 			<-previous.done
 		}
 		answer := &parcaiv1.Answer{Id: q.id}
-		if ctx.Err() == nil {
+		switch {
+		case ctx.Err() != nil:
+		case c.Answer != nil:
+			given := c.Answer(ctx, prompt)
+			answer.Yes, answer.Remember, answer.Always = given.GetYes(), given.GetRemember(), given.GetAlways()
+		default:
 			answer.Yes, answer.Remember = c.Ask(ctx, prompt)
 		}
 		// Sending may wait behind input, and the stream's reader may wait for done.

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
+	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/text/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/inbox"
@@ -18,7 +20,13 @@ func (s *service) Watch(request *parcaiv1.WatchRequest, stream parcaiv1.Parcai_W
 		return sendAll(stream, append(waiting, caughtUp))
 	}
 	watcher := s.Sessions.Inbox.Watcher()
-	defer watcher.Leave()
+	defer func() {
+		if linger := time.Duration(request.GetLingerMs()) * time.Millisecond; linger > 0 {
+			time.AfterFunc(min(linger, inbox.Patience), watcher.Leave)
+		} else {
+			watcher.Leave()
+		}
+	}()
 	for news := append(each(watcher.Take(), watchMessage), caughtUp); ; news = each(watcher.Take(), watchMessage) {
 		if err := sendAll(stream, news); err != nil {
 			return err
@@ -44,14 +52,26 @@ func sendAll(stream parcaiv1.Parcai_WatchServer, messages []*parcaiv1.WatchRespo
 
 func (s *service) AnswerPrompt(ctx context.Context, request *parcaiv1.AnswerPromptRequest) (*parcaiv1.AnswerPromptResponse, error) {
 	prompt, err := s.Sessions.Inbox.Answer(request.GetAnswer().GetId(), answerOf(ctx, request.GetAnswer(), inbox.ByWatcher), nil)
+	if err == nil && request.GetAnswer().GetYes() && request.GetAnswer().GetAlways() {
+		err = keep(prompt)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return &parcaiv1.AnswerPromptResponse{Prompt: promptMessage(prompt)}, nil
 }
 
+// keep returns once the user's file is written, so that the answer's sender hears of a failure.
+func keep(prompt inbox.Prompt) error {
+	if prompt.Always == "" {
+		return problem.New(`the yes holds, but nothing was written: this prompt does not offer "always"`).
+			Hint("only a host that your own allowlist alone lacks can be added to it")
+	}
+	return prompt.Keep()
+}
+
 func answerOf(ctx context.Context, message *parcaiv1.Answer, by string) inbox.Answer {
-	return inbox.Answer{Yes: message.GetYes(), Remember: message.GetRemember(), By: by, PID: callerPID(ctx)}
+	return inbox.Answer{Yes: message.GetYes(), Remember: message.GetRemember(), Always: message.GetAlways(), By: by, PID: callerPID(ctx)}
 }
 
 func watchMessage(event inbox.Event) *parcaiv1.WatchResponse {
@@ -69,7 +89,7 @@ func promptMessage(prompt inbox.Prompt) *parcaiv1.Prompt {
 	message := &parcaiv1.Prompt{
 		Id: prompt.ID, Kind: promptKindMessage(string(prompt.Kind)), Project: []byte(prompt.Project), Session: prompt.Session,
 		Title: promptLine(prompt.Title), Details: each(prompt.Details, promptLine), Question: promptLine(prompt.Question),
-		Command: commandLines(prompt.Command), Remember: promptLine(prompt.Remember),
+		Command: commandLines(prompt.Command), Remember: promptLine(prompt.Remember), Always: promptLine(prompt.Always),
 	}
 	// What no sandbox will hold back is shown whole.
 	if prompt.Kind == inbox.Trust || prompt.Kind == inbox.Escalation {

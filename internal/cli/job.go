@@ -74,7 +74,7 @@ func newJob(a *app, start *parcaiv1.ExecStart, streams stdio, asker *console.Ask
 func (j *job) run() (*parcaiv1.Exit, error) {
 	streams := client.Streams{
 		Stdout: &j.stdout, Stderr: &j.stderr, Signals: j.signals, Resize: j.sizes,
-		OnStarted: j.onStarted, Ask: j.ask, OnNotice: j.notice, OnProgress: j.progress,
+		OnStarted: j.onStarted, Answer: j.ask, OnNotice: j.notice, OnProgress: j.progress,
 		OnSuspended: func() { offer(j.suspended, struct{}{}) },
 		OnProfile:   func(profile *parcaiv1.Profile) { j.profile = profile },
 	}

@@ -17,17 +17,18 @@ const maxHeldOutput = 8 << 20
 
 var errFlooded = errors.New("the command printed too much while the question was open")
 
-func approve(ctx context.Context, asker *console.Asker, heading string, prompt *parcaiv1.Prompt) (yes, remember bool, err error) {
+func approve(ctx context.Context, asker *console.Asker, heading string, prompt *parcaiv1.Prompt) (*parcaiv1.Answer, error) {
 	_, columns := console.Size()
 	text := heading + render.Prompt(prompt) + render.Command(prompt.GetCommand(), columns)
-	return asker.Approve(ctx, text, termsafe.Line(prompt.GetQuestion()), termsafe.Line(prompt.GetRemember()))
+	reply, err := asker.Approve(ctx, text, termsafe.Line(prompt.GetQuestion()), termsafe.Line(prompt.GetRemember()), termsafe.Line(prompt.GetAlways()))
+	return &parcaiv1.Answer{Id: prompt.GetId(), Yes: reply != console.No, Remember: reply == console.ForSession, Always: reply == console.Always}, err
 }
 
 // ask takes the terminal from the command for one question.
-func (j *job) ask(ctx context.Context, prompt *parcaiv1.Prompt) (yes, remember bool) {
+func (j *job) ask(ctx context.Context, prompt *parcaiv1.Prompt) *parcaiv1.Answer {
 	// A script whose stderr is not read goes on without trust.
 	if j.asker == nil || prompt.GetKind() == parcaiv1.PromptKind_PROMPT_KIND_TRUST && !j.stdio.stderrTerminal {
-		return false, false
+		return nil
 	}
 	ctx, refuse := context.WithCancelCause(ctx)
 	defer refuse(nil)
@@ -50,7 +51,7 @@ func (j *job) ask(ctx context.Context, prompt *parcaiv1.Prompt) (yes, remember b
 	if j.started.Load() {
 		heading = plainText + "\n"
 	}
-	yes, remember, err := approve(ctx, j.asker, heading, prompt)
+	answer, err := approve(ctx, j.asker, heading, prompt)
 	var closed *client.PromptClosedError
 	switch cause := context.Cause(ctx); {
 	case errors.As(cause, &closed):
@@ -58,7 +59,7 @@ func (j *job) ask(ctx context.Context, prompt *parcaiv1.Prompt) (yes, remember b
 	case err != nil, errors.Is(cause, errFlooded):
 		j.say("the answer is no: "+errors.Join(err, cause).Error(), "")
 	}
-	return yes, remember
+	return answer
 }
 
 // plainText undoes the colours, hidden text and character set that a command may have left on.

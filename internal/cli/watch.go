@@ -44,6 +44,7 @@ func (a *app) answerCommand(name, short string, yes bool) *cobra.Command {
 	command.ValidArgsFunction = cobra.NoFileCompletions
 	if yes {
 		command.Flags().BoolVar(&answer.Remember, "remember", false, "let the yes hold for the rest of the session")
+		command.Flags().BoolVar(&answer.Always, "always", false, "add the prompt's host to the allowlist in your own file")
 	}
 	return command
 }
@@ -204,8 +205,8 @@ func (w *watcher) askNext() <-chan *parcaiv1.Answer {
 	w.open, w.waiting = q, w.waiting[1:]
 	go func() {
 		defer close(q.answer)
-		if yes, remember, err := approve(ctx, w.asker, "\n"+render.PromptHeading(q.prompt), q.prompt); err == nil {
-			q.answer <- &parcaiv1.Answer{Id: q.prompt.GetId(), Yes: yes, Remember: remember}
+		if answer, err := approve(ctx, w.asker, "\n"+render.PromptHeading(q.prompt), q.prompt); err == nil {
+			q.answer <- answer
 		}
 	}()
 	return q.answer

@@ -67,6 +67,10 @@ func (l *layer) load() error {
 	if err != nil || len(data) == 0 {
 		return err
 	}
+	return l.readText(data)
+}
+
+func (l *layer) readText(data []byte) error {
 	top, err := parse(l.file, data)
 	if err != nil {
 		return err

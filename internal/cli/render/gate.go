@@ -45,8 +45,13 @@ func PromptHeading(prompt *parcaiv1.Prompt) string {
 
 // Waiting is a prompt that is listed, not asked.
 func Waiting(prompt *parcaiv1.Prompt, columns int) string {
-	return PromptHeading(prompt) + Prompt(prompt) + Command(prompt.GetCommand(), columns) +
-		fmt.Sprintf("Answer with `parcaictl approve %[1]s` or `parcaictl deny %[1]s`.\n\n", termsafe.Line(prompt.GetId()))
+	id := termsafe.Line(prompt.GetId())
+	out := PromptHeading(prompt) + Prompt(prompt) + Command(prompt.GetCommand(), columns) +
+		fmt.Sprintf("Answer with `parcaictl approve %[1]s` or `parcaictl deny %[1]s`.\n", id)
+	if prompt.GetAlways() != "" {
+		out += fmt.Sprintf("`parcaictl approve --always %s` will %s.\n", id, termsafe.Line(prompt.GetAlways()))
+	}
+	return out + "\n"
 }
 
 // PromptJSON is the event of a prompt that waits.
@@ -54,7 +59,7 @@ func PromptJSON(prompt *parcaiv1.Prompt) Object {
 	return Object{
 		"event": "prompt", "id": prompt.GetId(), "kind": promptWord(prompt.GetKind()), "session": prompt.GetSession(),
 		"title": prompt.GetTitle(), "details": each(prompt.GetDetails(), text), "command": each(prompt.GetCommand(), text),
-		"question": prompt.GetQuestion(), "remember": prompt.GetRemember(), "expires": optionalTime(prompt.GetExpiresUnixMs()),
+		"question": prompt.GetQuestion(), "remember": prompt.GetRemember(), "always": prompt.GetAlways(), "expires": optionalTime(prompt.GetExpiresUnixMs()),
 	}.With("project", prompt.GetProject())
 }
 
@@ -75,6 +80,8 @@ func PromptClosedJSON(closed *parcaiv1.PromptClosed) Object {
 func Answered(prompt *parcaiv1.Prompt, answer *parcaiv1.Answer, columns int) string {
 	out := answerWord(answer.GetYes()) + " " + PromptHeading(prompt) + Prompt(prompt) + Command(prompt.GetCommand(), columns)
 	switch {
+	case answer.GetAlways():
+		return out + "Done: " + termsafe.Line(prompt.GetAlways()) + "\n"
 	case !answer.GetRemember():
 		return out
 	case prompt.GetRemember() == "":

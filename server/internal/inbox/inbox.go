@@ -65,6 +65,10 @@ type Prompt struct {
 	Question         string
 	// Remember says what a lasting yes would cover, or is "" if none is offered.
 	Remember string
+	// Always says what Keep would write to the user's own file, or is "" if that is not offered.
+	// Keep does so once, however often it is called.
+	Always string
+	Keep   func() error
 	// Patience is how long it waits. Zero is for ever.
 	Patience time.Duration
 	// Opened, if set, is told the id once the prompt waits.
@@ -73,8 +77,8 @@ type Prompt struct {
 
 // Answer is what became of a prompt.
 type Answer struct {
-	Yes, Remember bool
-	By            string
+	Yes, Remember, Always bool
+	By                    string
 	// PID is the process that answered, if one did.
 	PID int
 }
@@ -170,6 +174,7 @@ func (i *Inbox) settle(p *pending, answer Answer, from *Party) {
 	}
 	i.pending = slices.Delete(i.pending, at, at+1)
 	answer.Remember = answer.Remember && answer.Yes && p.Remember != ""
+	answer.Always = answer.Always && answer.Yes && p.Always != ""
 	p.answer = answer
 	for _, party := range p.parties {
 		if party != from {

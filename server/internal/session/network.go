@@ -8,11 +8,15 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/parcai/parcai/executor"
+	"github.com/parcai/parcai/internal/hostrule"
 	"github.com/parcai/parcai/internal/plan"
+	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/secrets"
+	"github.com/parcai/parcai/internal/sys/statedir"
 	"github.com/parcai/parcai/proxy"
 	"github.com/parcai/parcai/server/internal/events"
 	"github.com/parcai/parcai/server/internal/inbox"
@@ -44,8 +48,9 @@ func (n *network) connect(box *sandbox, view plan.Plan, input plan.Input) (err e
 	config.Open, config.Token, config.Carrier = view.Swap != nil, box.ProxyToken(), box.brokers.remotes
 	vault := n.trail.masking.vault.Load()
 	if input.Policy.AskHosts {
+		sources := policy.Sources{AdminFile: policy.AdminFile, UserFile: statedir.Dir(input.StateDir).Config(), Project: input.Project, Home: input.Home}
 		config.Ask = func(ctx context.Context, host string, port uint16) (bool, string) {
-			return n.askAboutHost(ctx, box, host, port)
+			return n.askAboutHost(ctx, box, userAllowlist{sources, n.trail.store}, host, port)
 		}
 	}
 	config.Record = func(decision proxy.Decision) {
@@ -103,19 +108,34 @@ func addressOf(host string, port uint16) string {
 }
 
 // askAboutHost returns whether a connection may go ahead, and the rule behind that.
-func (n *network) askAboutHost(ctx context.Context, box *sandbox, host string, port uint16) (bool, string) {
+func (n *network) askAboutHost(ctx context.Context, box *sandbox, list userAllowlist, host string, port uint16) (bool, string) {
+	entry := hostrule.Rule{Host: host, Port: port}
+	if list.allows(entry) {
+		return true, "it is in network.allowlist of " + list.sources.UserFile + " by now"
+	}
 	named := proxy.Decision{Host: host}
 	concealInName(n.trail.KnownSecrets(), &named)
 	address := addressOf(named.Host, port)
 	title := "a command connects to " + address + ", which is not listed"
 	callers, commands := box.traffic.callers()
-	answer, err := n.trail.Approve(ctx, Approval{Key: address, Subject: address, Title: title, Callers: callers, Prompt: inbox.Prompt{
+	prompt := inbox.Prompt{
 		Kind: inbox.Host, Title: title, Details: []string{"it can send there whatever it can read, and that cannot be undone"},
 		Command: strings.Join(commands, "\n"), Question: "Let it connect?", Remember: "this host and port", Patience: inbox.Patience,
-	}})
+	}
+	// A name that holds a secret goes into no file.
+	if named.Host == host {
+		prompt.Always, prompt.Keep = list.offer(entry), sync.OnceValue(func() error { return list.add(entry) })
+	}
+	answer, err := n.trail.Approve(ctx, Approval{Key: address, Subject: address, Title: title, Callers: callers, Prompt: prompt})
 	switch {
 	case err != nil:
 		return false, err.Error()
+	case answer.Always:
+		if err := prompt.Keep(); err != nil {
+			n.tellCommands(box, problem.Notice{Message: err.Error(), Hint: problem.HintOf(err)})
+			return true, "approved by " + answer.By
+		}
+		return true, "approved by " + answer.By + ", and added to network.allowlist of " + list.sources.UserFile
 	case answer.Yes:
 		return true, "approved by " + answer.By
 	case answer.By == inbox.ByNobody:
