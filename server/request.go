@@ -82,6 +82,8 @@ func checkStart(start *parcaiv1.ExecStart) error {
 		return problem.New("the intent is longer than %d bytes", maxIntent).Hint("say it in a sentence")
 	case start.GetAgent() && (len(start.GetArgv()) == 0 || start.GetEscalate()):
 		return problem.New("an agent is named by `argv`, and cannot be escalated")
+	case start.GetLive() && (!start.GetAgent() || start.GetFlags().GetMode() != parcaiv1.Mode_MODE_APPLY):
+		return problem.New("`live` needs `agent` and MODE_APPLY")
 	case (len(start.GetStartupFile()) > 0 || start.GetReportCwd()) && (start.Script == nil || start.GetEscalate()):
 		return problem.New("`startup_file` and `report_cwd` need `script`, and cannot be escalated")
 	case start.GetEscalate() && start.GetDryRun():
@@ -99,8 +101,8 @@ func (s *service) requestOf(start *parcaiv1.ExecStart) (r command.Request, err e
 		Request: session.Request{
 			Shell: string(start.GetShell()), Escalate: start.GetEscalate(),
 			Command: executor.Command{Argv: toStrings(start.GetArgv()), Umask: 0o022},
-			Turn:    start.GetTurn(),
-			Frame:   session.Frame{StartupFile: string(start.GetStartupFile()), ReportCwd: start.GetReportCwd()},
+			Turn:    start.GetTurn(), Live: start.GetLive(),
+			Frame: session.Frame{StartupFile: string(start.GetStartupFile()), ReportCwd: start.GetReportCwd()},
 		},
 		Flags: flagsOf(start.GetFlags()), Environ: toStrings(start.GetEnviron()), IsAgent: start.GetAgent(), MayLeave: true,
 		Declared: declaredRisks[start.GetRisk()], Intent: start.GetIntent(), Yes: start.GetYes(), ReportStaged: start.GetReportStaged(),

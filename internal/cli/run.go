@@ -10,6 +10,7 @@ import (
 
 func (a *app) runCommand() *cobra.Command {
 	var flags runFlags
+	var live bool
 	command := a.rawCommand("run [flags] AGENT [ARG...]", "Run a whole agent in the sandbox, and review its changes at exit",
 		func(command *cobra.Command, args []string) error {
 			switch {
@@ -18,8 +19,11 @@ func (a *app) runCommand() *cobra.Command {
 					Hint("use `%s claude`, `codex`, `gemini` or any other program", command.CommandPath())}
 			case flags.shell != "":
 				return misuse(command, "--shell has no meaning here: the agent picks its own shell")
+			case live && (flags.discard || flags.inPlace):
+				return misuse(command, "--live applies the clone's changes, so it excludes --discard and --in-place")
 			}
-			return a.run(command, &flags, &parcaiv1.ExecStart{Argv: rpc.Bytes(args...), Agent: true})
+			flags.apply = flags.apply || live
+			return a.run(command, &flags, &parcaiv1.ExecStart{Argv: rpc.Bytes(args...), Agent: true, Live: live})
 		})
 	command.Long = "Run a whole agent in the sandbox, on a clone of the project, and review its changes at exit.\n\n" +
 		"claude, codex and gemini start without their own prompts, with your settings and login,\n" +
@@ -34,6 +38,7 @@ func (a *app) runCommand() *cobra.Command {
 		return hookAgents, cobra.ShellCompDirectiveNoFileComp
 	}
 	flags.addTo(command)
+	command.Flags().BoolVar(&live, "live", false, "apply the changes after each step of the agent")
 	_ = command.Flags().MarkHidden("shell") // fails only for a flag that is not there
 	return command
 }

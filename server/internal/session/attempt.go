@@ -74,6 +74,10 @@ func (a *Attempt) Prepare(request Request) error {
 	s := a.session
 	a.run = &Run{session: s, mode: request.Input.Policy.Mode, caller: request.Caller, hostCwd: request.HostCwd, calls: map[string]*call{}}
 	a.run.activity = &history.Activity{Label: request.Label, Turn: request.Turn, Idle: request.Idle}
+	a.run.lasts = request.Idle
+	if request.Live {
+		a.run.live = &live{}
+	}
 	a.command, a.owner = request.Command, s.staging.owner
 	s.record.Used = time.Now()
 	var notices []problem.Notice
@@ -162,7 +166,7 @@ func (a *Attempt) prepareProject(input *plan.Input) (shape clone.Shape, err erro
 	}
 	s.lastBackend = input.Policy.Backend
 	s.clone.RebaseGit()
-	return shape, s.staging.claim(s.clone, mode)
+	return shape, s.staging.claim(s.clone, mode, a.run.flag())
 }
 
 // maskCommand gives a command fakes, and keeps strict masking on for the session.
@@ -323,6 +327,10 @@ func (a *Attempt) Start(with *Agent) (_ *Run, err error) {
 	}
 	if onClone(run.box) {
 		s.staging.admit(run)
+		run.meetPeers()
+		if run.lasts {
+			s.afterOthers()
+		}
 		if s.clone.NeedsPolling() {
 			s.scheduleFollow()
 		}

@@ -95,6 +95,7 @@ func (s *Session) recordBurst() error {
 	if s.clone == nil {
 		return nil
 	}
+	s.applyBurst()
 	s.clone.Record()
 	s.notices.publish(events.Event{StagedMoved: true})
 	if s.clone.HasWaiting() {

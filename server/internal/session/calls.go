@@ -96,6 +96,7 @@ func (a *Attempt) BeginCall(r *Run, id, label string, ended func(step uint64)) {
 		r.endCalls("")
 	}
 	r.endCall(id)
+	a.session.staging.resumeLive(a.session.clone)
 	r.hadCalls = true
 	r.calls[id] = &call{history.Activity{Label: a.session.masking.redact(label), Turn: r.activity.Turn, Parent: r.activity}, ended}
 	a.enter(r, &r.calls[id].Activity)
@@ -124,8 +125,9 @@ func (r *Run) EndCalls(ctx context.Context, prefix string) error {
 func (r *Run) BeginTurn(ctx context.Context) error {
 	return r.whileRunning(ctx, func() {
 		r.endCalls("")
-		r.session.leave()
+		r.leave()
 		r.activity.Turn, r.hadTurns = rand.Text(), r.hadCalls
+		r.turns = append(r.turns, r.activity.Turn)
 	})
 }
 
@@ -135,7 +137,7 @@ func (r *Run) endCall(id string) (step uint64) {
 		return 0
 	}
 	r.end(&c.Activity)
-	r.session.leave()
+	r.leave()
 	r.forgetCall(id)
 	return c.Step
 }
@@ -146,7 +148,7 @@ func (r *Run) endCalls(prefix string) {
 		r.end(&r.calls[id].Activity)
 	}
 	if len(ids) > 0 {
-		r.session.leave()
+		r.leave()
 	}
 	for _, id := range ids {
 		r.forgetCall(id)
@@ -170,7 +172,7 @@ func (r *Run) forgetCall(id string) {
 // endAll ends a run's own activity, and those of its calls.
 func (r *Run) endAll() {
 	r.endCalls("")
-	if r.hadTurns {
+	if r.hadTurns && r.live == nil {
 		// An automatic apply or discard takes the work of every turn, so it is no part of the last.
 		r.session.leave()
 		r.activity.Turn = ""

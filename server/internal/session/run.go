@@ -40,6 +40,8 @@ type Request struct {
 	Turn string
 	// Idle says that it is a shell or an agent, which mostly waits for its user.
 	Idle bool
+	// Live applies after each step, and not only at the end.
+	Live bool
 	// Caller, if set, is asked about unlisted hosts.
 	Caller *inbox.Party
 	// Escalate runs the command on the host.
@@ -76,6 +78,9 @@ type Run struct {
 	// explained says that a broker has told why it failed, which a guess from the output would contradict.
 	explained atomic.Bool
 
+	// lasts marks a shell or an agent.
+	lasts bool
+
 	// processes is how many it has at least: its own, and on a terminal the keeper of that.
 	processes int
 
@@ -88,6 +93,11 @@ type Run struct {
 	hadCalls bool
 	// hadTurns says that it made calls before its present turn.
 	hadTurns bool
+	// turns are all that it has had, and met the shells and agents that have run beside it.
+	turns []string
+	met   []*Run
+	// live is nil unless it applies after each step.
+	live *live
 }
 
 // Explain names the rule behind a failure that the end of the command's output shows.
@@ -130,6 +140,7 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 		s.pool.leaveDatabases()
 		result.Survivors = r.survivors()
 		r.endAll()
+		r.tellOfLiveSteps()
 		if r.mode == policy.InPlace {
 			result.Step = r.activity.Step
 			return r.noticeOutside()
@@ -141,6 +152,10 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 		s.leave()
 		result.Step = r.activity.Step
 		if err != nil {
+			return err
+		}
+		s.afterOthers()
+		if err := r.tellOfOthersWork(result.Outcome != nil); err != nil {
 			return err
 		}
 		if result.Outcome != nil && r.mode == policy.Apply {

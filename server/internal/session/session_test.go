@@ -127,7 +127,7 @@ func TestApplyDoesNotTakeTheLateWritesOfABackgroundProcess(t *testing.T) {
 	if _, err := os.ReadFile(filepath.Join(s.Dir, "tmp/done")); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := s.do(t.Context(), nil, func() error { return s.staging.claim(s.clone, policy.Apply) }); !errors.Is(err, ErrRefused) {
+	if _, err := s.do(t.Context(), nil, func() error { return s.staging.claim(s.clone, policy.Apply, "--"+policy.Apply.String()) }); !errors.Is(err, ErrRefused) {
 		t.Errorf("got %v, want a refusal", err)
 	}
 }

@@ -66,7 +66,7 @@ func (st *staging) release() error {
 }
 
 // claim lets a command with this mode start, or refuses it.
-func (st *staging) claim(c *clone.Clone, mode policy.Mode) (err error) {
+func (st *staging) claim(c *clone.Clone, mode policy.Mode, flag string) (err error) {
 	if mode == policy.Stage {
 		return st.keepForReview(c)
 	}
@@ -79,7 +79,7 @@ func (st *staging) claim(c *clone.Clone, mode policy.Mode) (err error) {
 			return err
 		}
 		if staged {
-			return problem.New("%w: --%s would also %[2]s the changes that are already staged for review", ErrRefused, mode).
+			return problem.New("%w: %s would also %s the changes that are already staged for review", ErrRefused, flag, mode).
 				Hint("run `parcaictl apply` or `parcaictl discard` first, or use another --session")
 		}
 	}
@@ -113,14 +113,32 @@ func (st *staging) requireNoWriter(c *clone.Clone) error {
 // admit notes a command on the clone that has started.
 func (st *staging) admit(run *Run) {
 	st.settlers = append(slices.DeleteFunc(st.settlers, func(other *Run) bool { return !st.pool.runs[other] }), run)
-	for other := range st.pool.runs {
-		if other.mode != run.mode && onClone(other.box) {
-			st.settlers = nil
-		}
+	if st.hasOtherMode(run) {
+		st.settlers = nil
 	}
 	if run.mode != policy.Apply && st.owner == forReview {
 		st.owner = lingering
 	}
+}
+
+// hasOtherMode reports whether a command in another mode than the run's is running on the clone.
+func (st *staging) hasOtherMode(run *Run) bool {
+	for other := range st.pool.runs {
+		if other.mode != run.mode && onClone(other.box) {
+			return true
+		}
+	}
+	return false
+}
+
+// apply is the automatic apply of a settler.
+func (st *staging) apply(c *clone.Clone, r *Run) (clone.Outcome, error) {
+	outcome, err := c.Apply(clone.ApplyOptions{Automatic: true, Cwd: r.hostCwd})
+	if err == nil && len(outcome.Left) > 0 && st.owner != forApply {
+		// What it left must not pass for work that awaits review.
+		st.unreviewed, err = c.Snapshot()
+	}
+	return outcome, err
 }
 
 // settle applies, discards or keeps the changes of a command that has ended.
@@ -128,20 +146,23 @@ func (st *staging) settle(c *clone.Clone, r *Run) (*clone.Outcome, error) {
 	switch {
 	case r.mode == policy.Stage:
 		return nil, nil
+	case !slices.Contains(st.settlers, r) && r.live != nil:
+		r.session.notices.tell("see `parcaictl status`; --session keeps such commands apart",
+			"the latest changes stay staged, because --live was paused by an undo or by a command without --apply")
+		return nil, st.leaveStaged()
 	case !slices.Contains(st.settlers, r):
 		r.session.notices.tell("see `parcaictl status`; --session keeps such commands apart",
 			"the changes stay staged, because a command without --%s ran in this session at the same time", r.mode)
 		return nil, st.leaveStaged()
 	case r.mode == policy.Apply:
-		outcome, err := c.Apply(clone.ApplyOptions{Automatic: true, Cwd: r.hostCwd})
-		if err == nil && len(outcome.Left) > 0 && st.owner != forApply {
-			// What it left must not pass for work that awaits review.
-			st.unreviewed, err = c.Snapshot()
-		}
+		outcome, err := st.apply(c, r)
 		return &outcome, err
 	}
 	for other := range st.pool.runs {
 		if other.mode == policy.Discard {
+			if r.lasts {
+				r.session.notices.tell(keepApart, "the changes are discarded only when `%s` ends, which shares this session", other.name())
+			}
 			return nil, nil // The last one discards for all.
 		}
 	}

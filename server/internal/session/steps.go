@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/parcai/parcai/internal/agent"
 	"github.com/parcai/parcai/internal/clone"
@@ -32,6 +33,9 @@ func (s *Session) Undo(ctx context.Context, progress Progress, options clone.Und
 			return outcome, err
 		}
 		outcome, err = c.Undo(options)
+		if outcome.Staged {
+			s.staging.settlers = slices.DeleteFunc(s.staging.settlers, func(run *Run) bool { return run.live != nil })
+		}
 		if before == forApply && !outcome.Staged {
 			err = errors.Join(err, s.staging.set(forApply))
 		}
@@ -49,6 +53,7 @@ func (s *Session) step(
 	notices, err = s.do(ctx, progress, func() error {
 		return s.withClone(shape, func(c *clone.Clone) (err error) {
 			outcome, err = work(c)
+			s.afterOthers()
 			return err
 		})
 	})
