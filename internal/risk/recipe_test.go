@@ -206,6 +206,7 @@ func TestARecipePastALimitIsLeftQuicklyAndHidesNothingAfterIt(t *testing.T) {
 		"including": {"Makefile": "include Makefile Makefile\n", "justfile": "import 'justfile'\nimport 'justfile'\n"},
 		"nesting":   {"Makefile": "all:\n\t" + strings.Repeat("$(", 400_000), "justfile": "all:\n {{" + strings.Repeat("(", 400_000)},
 		"slashes":   {"Makefile": strings.Repeat("\\\n", 400_000), "justfile": "all:\n " + strings.Repeat("{{", 400_000)},
+		"stems":     {"Makefile": "all: a" + strings.Repeat("x", 300_000) + "\na%:" + strings.Repeat(" b%", 100_000) + "\n\tcc\n"},
 		"many":      {"Makefile": targets.String()},
 		"long":      {"Makefile": "all:\n\tgit push\n" + strings.Repeat("#\n", 600_000)},
 	} {

@@ -82,7 +82,7 @@ func TestAnyClientThatRemovesOrPublishesAsks(t *testing.T) {
 		aws sqs purge-queue --queue-url a · aws kms schedule-key-deletion --key-id a · aws ecs deregister-task-definition · flux uninstall
 		gh run delete 1 · gh cache delete a · gh secret remove a · heroku config:unset A · firebase firestore:delete a · bq rm d.t · mc mirror --remove a s/b
 		madeup indices clear a · airflow db reset · gcloud compute instances --quiet delete a · jj git push · svn commit -m a
-		hg push · dvc push · oras push r/a · vault secrets disable a · poetry publish · lerna publish · turso db shell a 'DELETE FROM t'`)
+		nomad job stop -purge web · hg push · dvc push · oras push r/a · vault secrets disable a · poetry publish · lerna publish · turso db shell a 'DELETE FROM t'`)
 	each(t, nil, Run, `
 		madeup queues list · madeup delete --help · madeup delete a -h · madeup help delete · madeup purge a --dry-run · madeup get delete · madeup create job --policy delete
 		madeup remove a · madeup plugin remove a · madeup cache purge · madeup config unset a · madeup run deploy · madeup format delete.py · madeup --remove-unused a
@@ -90,7 +90,7 @@ func TestAnyClientThatRemovesOrPublishesAsks(t *testing.T) {
 		aws --endpoint-url http://localhost:4566 s3 rb s3://b · AWS_ENDPOINT_URL=http://localhost:4566 aws sqs delete-queue · awslocal s3 rm s3://b
 		apt-get purge a · apt remove a · pip3 uninstall a · conda env remove -n a · brew uninstall a · poetry remove a · uv cache prune · pnpm store prune · yarn remove a
 		npm prune · cargo remove a · dotnet publish · pnpm deploy out · adb push a /sdcard · systemctl reset-failed · ip route del default · nvm uninstall 18
-		task deploy · make deploy · just destroy · python -m src.cli delete a · php artisan vendor:publish · java -jar app.jar delete 3 · flutter pub run build_runner build --delete-conflicting-outputs
+		nest g service delete · nomad job stop web · task deploy · make deploy · just destroy · python -m src.cli delete a · php artisan vendor:publish · java -jar app.jar delete 3 · flutter pub run build_runner build --delete-conflicting-outputs
 		aws ecs update-service --service deploy · gh pr comment 1 --body delete · jj bookmark delete a · hg purge · svn delete a · fly deploy --build-only
 		kubectl get deploy · aws deploy list-applications · gcloud deploy releases list · aws sns publish --message a · gcloud pubsub topics publish a
 		aws ec2 describe-instances · aws ec2 run-instances · aws s3 cp a s3://b · gh pr close 1 · gh search issues delete · gh pr list --search delete
@@ -108,6 +108,18 @@ func TestTheProjectsOwnProgramIsNoClient(t *testing.T) {
 		each(t, files, Run, `todo delete 3 · uv run todo delete 3`)
 		each(t, files, Ask, `other delete 3 · todo delete 3 --url https://example.com`)
 	}
+}
+
+func TestAFolderIsNoVerb(t *testing.T) {
+	files := map[string]string{"deploy/run.sh": ""}
+	each(t, files, Run, `shellcheck deploy · yamllint deploy · tflint --chdir deploy · checkov -d deploy · tokei deploy · bandit -r deploy · codespell deploy`)
+	each(t, files, Ask, `vercel deploy --prod · firebase deploy · cdk deploy · fly deploy · npx hardhat deploy · madeup site deploy · madeup deploy --host h`)
+}
+
+func TestPrismaOnAFileIsLocal(t *testing.T) {
+	files := map[string]string{"prisma/schema.prisma": "model"}
+	each(t, files, Review, `DATABASE_URL=file:./dev.db npx prisma migrate reset --force`, project+"/prisma/dev.db")
+	each(t, files, Ask, `DATABASE_URL=postgres://h/a prisma migrate reset · DATABASE_URL=file:a.db prisma db push --url postgres://h/a`)
 }
 
 func TestAClientsSecretsStayOutOfAFinding(t *testing.T) {

@@ -108,6 +108,9 @@ func (m *makefile) targetFor(name string) (t target, stem string) {
 	}
 	t.recipe, t.file, t.needs = best.recipe, best.file, slices.Clip(t.needs)
 	for _, needed := range best.needs {
+		if !m.spend(len(needed) + len(stem)) {
+			break
+		}
 		t.needs = append(t.needs, strings.Replace(needed, "%", stem, 1))
 	}
 	return t, stem

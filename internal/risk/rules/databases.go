@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"path"
 	"strings"
 
@@ -162,10 +163,22 @@ var (
 
 func prisma(call script.Call) []script.Effect {
 	args := syntax{values: "file schema url"}.read(call.Argv[1:])
+	effects := prismaRows.effects(call)
 	if _, ok := args.command("db execute"); ok && !args.idle() {
-		return scanSQL(call, nil, args.values("file"), false).effects(onDatabase)
+		effects = scanSQL(call, nil, args.values("file"), false).effects(onDatabase)
 	}
-	return prismaRows.effects(call)
+	address := *cmp.Or(args.value("url"), new(call.Getenv("DATABASE_URL")))
+	file, isFile := strings.CutPrefix(address.Text, "file:")
+	if len(effects) == 0 || !isFile || address.Unknown != "" {
+		return effects
+	}
+	// A relative path starts at the schema.
+	file, _, _ = strings.Cut(file, "?")
+	schema := cmp.Or(args.text("schema"), "prisma/schema.prisma")
+	if _, found := call.Read(script.Literal(schema)); found && !path.IsAbs(file) {
+		file = path.Join(path.Dir(schema), file)
+	}
+	return on([]script.Word{script.Literal(file)}, overwriting("may drop the data of"))
 }
 
 // interpreted is for a framework's own script, given to python or php.

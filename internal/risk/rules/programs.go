@@ -57,7 +57,8 @@ const (
 		bcdedit certutil cmdkey dism fsutil net netsh pnputil powercfg reg sc schtasks vssadmin wevtutil wmic wsl`
 	clientPrograms = `
 		argocd az azcopy b2 cf consul doctl flux fly flyctl gcloud gsutil heroku istioctl linkerd mc nomad op railway s3cmd s5cmd sam
-		serverless sls sst supabase vault velero cdk cdktf bq doppler eas firebase hcloud kamal nats restic borg kopia rpk turso`
+		serverless sls sst supabase vault velero cdk cdktf bq doppler eas firebase hcloud kamal nats restic borg kopia rpk turso
+		amplify azd cap dep hardhat mina`
 )
 
 // known reports whether a program has a rule or a role that could make something of its words.

@@ -66,6 +66,7 @@ var (
 		{path: "repo edit", needs: "visibility", does: "changes who can see a hosted repository"},
 		{path: "repo sync", needs: "force", does: "replaces a branch of a hosted repository"},
 		{path: "repo create", needs: "push", does: "pushes to a new hosted repository"},
+		{path: "pr|mr merge", needs: "d delete-branch remove-source-branch", unless: "disable-auto", does: "merges a pull request and deletes its branch"},
 		{path: "pr|mr merge", unless: "disable-auto", does: "merges a pull request"},
 		{path: "pr|mr close", needs: "d delete-branch", does: "closes a pull request and deletes its branch"},
 		{path: "search|browse|copilot"},
@@ -77,7 +78,7 @@ func gh(call script.Call) []script.Effect {
 	if rest, ok := args.command("api"); ok {
 		r := request{method: args.text("X method"), headers: args.values("H header"), body: bodyOf(call, args.values("f F field raw-field"), args.values("input"))}
 		if does := r.removal(join(rest, " ").Text); does != "" && !args.idle() {
-			return remote(naming(does+" the host's API", subjects(args, rest)))
+			return remote(naming(does+" the server's API", subjects(args, rest)))
 		}
 		return nil
 	}

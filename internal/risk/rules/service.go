@@ -17,7 +17,7 @@ const (
 	serviceOnlyVerbs = "reset|uninstall|mv|unset"
 	publicationVerbs = "publish|deploy|redeploy|push"
 	// After one of harmlessVerbs, the words are names.
-	harmlessVerbs = "add|cat|check|checkout|clone|comment|completion|create|describe|diff|docs|edit|explain|generate|get|help|info|init|inspect|install|" +
+	harmlessVerbs = "add|cat|check|checkout|clone|comment|completion|create|describe|diff|docs|edit|explain|g|generate|get|help|info|init|inspect|install|" +
 		"list|lookup|ls|new|plan|put|read|set|show|status|upgrade|validate|version|view|which|why|write"
 	// nameVerbs are harmless too, but may be a service's name, so they count only for the next word.
 	nameVerbs = "run|search|test|build|find|query|task"
@@ -96,16 +96,25 @@ func serviceVerb(call script.Call, args arguments) []script.Effect {
 			if !args.doubtful[i] {
 				nouns++
 			}
+		case does == releases && !sure && nouns == 0 && isFolder(call, operand):
 		case does == releases && !isPublication(program, args, i):
 		default:
 			return says(does)
 		}
 	}
 	_, ending, _ := strings.Cut(program, "-")
-	if sure && slices.ContainsFunc(args.options, removesByOption) || oneOf(ending, "delete*|nuke|destroy|purge*") {
+	// Programs in Go often write a long option with one dash.
+	byOption := sure && slices.ContainsFunc(syntax{oneDash: true}.read(call.Argv[1:]).options, removesByOption)
+	if byOption || oneOf(ending, "delete*|nuke|destroy|purge*") {
 		return says(removes)
 	}
 	return nil
+}
+
+// isFolder tells what a linter is to look at from a subcommand.
+func isFolder(call script.Call, word script.Word) bool {
+	dir, known := call.Folder(&word)
+	return known && len(call.Files.List(dir)) > 0
 }
 
 // isName reports whether the operand at an index names a thing, whatever it sounds like. So many nouns come before it.
