@@ -129,26 +129,40 @@ func readAWSAction(r *Request, name string, parameters fields) []Effect {
 	if action.does == "" || r.AWSService == "ec2" && slices.Equal(parameters.values("DryRun"), []string{"true"}) {
 		return nil
 	}
+	where := r.AWSService + " " + name + " in " + r.AWSRegion
 	if strings.Contains(r.mediaType(), "json") {
 		body, err := jsonFields(r.body())
-		if action.holding != "" && err == nil && !slices.ContainsFunc(body, func(f field) bool { return slices.Contains(f.path, action.holding) }) {
-			return nil
+		if action.holding != "" && !slices.ContainsFunc(body, func(f field) bool { return slices.Contains(f.path, action.holding) }) {
+			if err == nil {
+				return nil
+			}
+			e := unreadable(r, store.Delete, "a "+name+" request")
+			e.Scope = "any " + where + " that cannot be read"
+			return []Effect{e}
 		}
 		// What lies deeper is data, such as an item's key.
 		parameters = append(parameters, slices.DeleteFunc(body, func(f field) bool { return len(f.path) > 2 })...)
 	}
-	targets, where := parameters.identifiers(), r.AWSService+" "+name+" in "+r.AWSRegion
+	targets := parameters.identifiers()
 	return []Effect{{
 		Kind: store.Delete, What: strings.TrimSpace(action.does+" "+listed(targets)) + " (" + where + ")", Scope: "any " + where,
 		action: "aws " + strings.ToLower(name), targets: targets,
 	}}
 }
 
+// queryDeletes reports a query such as ?delete or ?operation=batch-delete. Its other values are data.
+func (r *Request) queryDeletes() bool {
+	query, _ := r.queryFields()
+	return slices.ContainsFunc(query, func(f field) bool {
+		return f.value == "" && hasWord(f.path[0], awsVerbs) || among(strings.ToLower(f.path[0]), "operation action op") && hasWord(f.value, awsVerbs)
+	})
+}
+
 func readAWSPath(r *Request, method string) []Effect {
 	untags := awsTagPath().MatchString(r.URL.Path) && hasPlainPath(r)
 	deletes := method == http.MethodDelete && !untags
 	if among(method, "POST PUT PATCH") {
-		deletes = hasWord(r.URL.Path+" "+r.URL.RawQuery, awsVerbs)
+		deletes = hasWord(r.URL.Path, awsVerbs) || r.queryDeletes()
 	}
 	if r.AWSService == "route53" && strings.Contains(r.URL.Path, "/rrset") && method == http.MethodPost {
 		changes, err := xmlFields(r.body())

@@ -11,6 +11,8 @@ import (
 	"github.com/parcai/parcai/store"
 )
 
+const pyPIAddress = "-r --repo --repository --index --publish-url --repository-url"
+
 var clients = []client{
 	{"curl", "-X -H -d -u -o -A -b -c -e -F -m -w -x -T -K -E -D --request --header --data --data-raw --data-binary --json --referer --proxy", describeURLs},
 	{"wget http https xh xhs", "--method --header --referer", describeURLs},
@@ -19,7 +21,7 @@ var clients = []client{
 	{"npm pnpm yarn bun", "-w -C -F --workspace --filter --prefix --dir --cwd --registry --tag --access --otp --loglevel --userconfig", describeNpm},
 	{"lerna changeset semantic-release release-it np", "--registry", releases(npmPublish, "--registry")},
 	{"twine", "-r -u -p -c --repository --repository-url --username --password --comment --cert --config-file", describeTwine},
-	{"uv poetry hatch flit pdm rye maturin", "--publish-url --repository-url", publishesOne(pyPIPublish, "publish upload", "--publish-url --repository-url")},
+	{"uv poetry hatch flit pdm rye maturin", pyPIAddress, publishesOne(pyPIPublish, "publish upload", pyPIAddress)},
 	{"cargo", "-p -Z -C --package --registry --index --token --manifest-path --version --vers --config", describeCargo},
 	{"gem", "--host", func(l commandLine) []Consent {
 		return append(publishesOne(gemPublish, "push", "--host")(l), publishesOne(gemYank, "yank", "--host")(l)...)
@@ -44,16 +46,26 @@ func destroysStack(verbs string) func(commandLine) []Consent {
 		if _, found := l.after(verbs); !found && !slices.Contains(l.Args, "-destroy") {
 			return nil
 		}
+		// The requests do not show which of them belong to a part of the stack.
+		if slices.ContainsFunc(l.Args, matcher(`-t|--?(?:target|exclude).*`)) {
+			return nil
+		}
 		return []Consent{{covers: func(e Effect) bool { return e.request.AWSService != "" }}}
 	}
 }
 
+// deletesOneAt covers the thing that follows the verb, where the request has the same name for it.
 func deletesOneAt(hosts string) func(commandLine) []Consent {
 	return func(l commandLine) []Consent {
-		if !hasWord(strings.Join(l.operands, " "), deletingWords+" rm") {
+		verb := slices.IndexFunc(l.Args, func(word string) bool { return hasWord(word, deletingWords+" rm") })
+		if verb < 0 || verb+1 == len(l.Args) {
 			return nil
 		}
-		return []Consent{{once: true, covers: func(e Effect) bool { return e.Kind == store.Delete && at(hosts)(e.request) }}}
+		name := l.Args[verb+1]
+		return []Consent{{once: true, covers: func(e Effect) bool {
+			named := slices.Equal(e.targets, []string{name}) || e.isDelete() && hasPlainPath(e.request) && path.Base(e.request.URL.Path) == name
+			return e.Kind == store.Delete && at(hosts)(e.request) && named
+		}}}
 	}
 }
 
@@ -159,25 +171,29 @@ func describeTwine(l commandLine) (all []Consent) {
 		if strings.ContainsAny(file, "*?[$`") {
 			target = nil
 		}
-		all = append(all, does(true, l.value("--repository-url"), target, pyPIPublish)...)
+		all = append(all, does(true, cmp.Or(l.value("--repository-url"), l.value("-r --repository")), target, pyPIPublish)...)
 	}
 	return all
 }
 
 func describeCargo(l commandLine) (all []Consent) {
+	registry := l.value("--registry")
+	if l.has("--index") {
+		registry = "another" // An index is not at its registry's own address.
+	}
 	if rest, found := l.after("yank"); found {
 		crate, version, _ := strings.Cut(append(rest, "")[0], "@")
 		version = cmp.Or(version, l.value("--version --vers"))
-		return does(true, "", matcher(cmp.Or(l.pattern(crate), `[^/]+`)+"/"+l.pattern(version)), cargoYank)
+		return does(true, registry, matcher(cmp.Or(l.pattern(crate), `[^/]+`)+"/"+l.pattern(version)), cargoYank)
 	}
 	if _, found := l.after("publish release"); !found || l.has("-n") {
 		return nil
 	}
 	for _, crate := range append(l.options.values("-p"), l.options.values("--package")...) {
-		all = append(all, does(true, "", is(crate), cargoPublish)...)
+		all = append(all, does(true, registry, is(crate), cargoPublish)...)
 	}
 	if len(all) == 0 {
-		return does(!l.has("--workspace"), "", nil, cargoPublish)
+		return does(!l.has("--workspace"), registry, nil, cargoPublish)
 	}
 	return all
 }

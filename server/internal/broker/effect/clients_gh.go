@@ -2,17 +2,20 @@ package effect
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
+
+	"github.com/parcai/parcai/internal/lazy"
 )
 
-// ghCommands are gh's that delete. In a path, REPO is the repository and NAME the first operand.
+// ghCommands are gh's that delete. In a path, REPO is the repository, NAME the first operand and BRANCH a pull request's.
 var ghCommands = []struct{ noun, verbs, needs, path, mutation string }{
 	{noun: "repo", verbs: "delete", path: `/repos/REPO`},
 	{noun: "release", verbs: "delete", path: `/repos/REPO/releases/\d+`},
 	{noun: "release", verbs: "delete", needs: "--cleanup-tag", path: `/repos/REPO/git/refs/tags/NAME`},
 	{noun: "release", verbs: "delete-asset", path: `/repos/REPO/releases/assets/\d+`},
 	{noun: "release", verbs: "upload", needs: "--clobber", path: `/repos/REPO/releases/assets/\d+`},
-	{noun: "pr", verbs: "merge close", needs: "-d --delete-branch", path: `/repos/REPO/git/refs/heads/.+`},
+	{noun: "pr", verbs: "merge close", needs: "-d --delete-branch", path: `/repos/REPO/git/refs/heads/BRANCH`},
 	{noun: "secret", verbs: "delete remove", path: `.*/secrets/NAME`},
 	{noun: "variable", verbs: "delete remove", path: `.*/variables/NAME`},
 	{noun: "run", verbs: "delete", path: `/repos/REPO/actions/runs/NAME`},
@@ -42,7 +45,16 @@ func describeGh(l commandLine) (all []Consent) {
 	parts := append([]string{"", ""}, strings.Split(strings.TrimSuffix(repo, ".git"), "/")...)
 	parts = parts[len(parts)-3:]
 	orAny := func(word string) string { return cmp.Or(l.pattern(word), `[^/]+`) }
-	fill := strings.NewReplacer("REPO", "(?i:"+orAny(parts[1])+"/"+orAny(parts[2])+")", "NAME", orAny(name))
+	repos := orAny(parts[1]) + "/" + orAny(parts[2])
+	if repo == "" {
+		repos = l.remoteRepos()
+	}
+	// A pull request's number or URL does not tell its branch.
+	branch := l.pattern(name[strings.LastIndex(name, ":")+1:])
+	if strings.Trim(name, "#0123456789") == "" || strings.Contains(name, "://") {
+		branch = ".+"
+	}
+	fill := strings.NewReplacer("REPO", "(?i:"+repos+")", "NAME", orAny(name), "BRANCH", branch)
 	for _, row := range ghCommands {
 		if row.noun != noun || !among(verb, row.verbs) || row.needs != "" && !l.has(row.needs) {
 			continue
@@ -53,6 +65,22 @@ func describeGh(l commandLine) (all []Consent) {
 		}})
 	}
 	return all
+}
+
+var remoteURL = lazy.Regexp(`(?m)^\s*url\s*=.*[:/]([^/:\s]+/[^/\s]+?)(?:\.git)?/?\s*$`)
+
+// remoteRepos is a pattern for the repositories among which gh chooses if the command names none.
+func (l commandLine) remoteRepos() string {
+	const mostLevels = 8
+	var config []byte
+	for up := 0; up < mostLevels && len(config) == 0; up++ {
+		config = l.Read(strings.Repeat("../", up) + ".git/config")
+	}
+	var repos []string
+	for _, found := range remoteURL().FindAllSubmatch(config, -1) {
+		repos = append(repos, regexp.QuoteMeta(string(found[1])))
+	}
+	return strings.Join(repos, "|")
 }
 
 func describeGhAPI(l commandLine, endpoint string) []Consent {

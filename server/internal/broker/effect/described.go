@@ -27,7 +27,7 @@ func (c Consent) Cover(effects []Effect) (Consent, bool) {
 		if !c.once {
 			continue
 		}
-		if c.taken != "" && c.taken != e.Identity {
+		if e.several || c.taken != "" && c.taken != e.Identity {
 			return c, false
 		}
 		// Nothing else is like a request without an identity.
@@ -138,9 +138,11 @@ func matcher(pattern string) func(string) bool {
 }
 
 // goesTo reports whether a request is for the server of an address that a command gives. Without one, any is.
+// A registry's name stands for any server but the public ones, unless it is theirs.
 func (r *Request) goesTo(address string) bool {
 	if !strings.Contains(address, "://") {
-		return true
+		isPublic := at("upload.pypi.org crates.io registry.npmjs.org registry.yarnpkg.com rubygems.org")
+		return address == "" || among(address, "pypi crates-io") || !isPublic(r)
 	}
 	parsed, err := url.Parse(address)
 	return err == nil && strings.TrimSuffix(strings.ToLower(parsed.Host), ":443") == r.site()

@@ -8,6 +8,9 @@ import (
 func TestAYesCoversWhatItsCommandDescribes(t *testing.T) {
 	object := func(key string) string { return "DELETE " + s3 + key + "\nSigned: s3" }
 	const unlist, lambda = "PUT npm.test/a/-rev/1" + asJSON + `{"versions":{}}`, "\nSigned: lambda"
+	read := func(name string) []byte {
+		return []byte(map[string]string{"package.json": `{"name":"a"}`, "../.git/config": "[remote \"origin\"]\n\turl = git@github.com:o/r.git\n"}[name])
+	}
 	// Each command makes its requests in order. Those after a "!" need a question of their own.
 	for command, requests := range map[string][]string{
 		"npm publish": {"!" + npmPut("b", "1", ""), npmPut("a", "1", ""), npmPut("a", "1", ""), "!" + npmPut("a", "2", ""), "!DELETE npm.test/a/-rev/1"},
@@ -19,6 +22,12 @@ func TestAYesCoversWhatItsCommandDescribes(t *testing.T) {
 		"twine upload dist/my_a-1.whl dist/b-1.whl": {"!" + wheel("c", "1"), wheel("My.A", "1"), wheel("My.A", "1"), wheel("b", "1")},
 		"twine upload dist/*":                       {wheel("a", "1"), wheel("a", "1"), "!" + wheel("b", "1")},
 		"cargo publish -p a":                        {"!" + crate(`{"name":"b","vers":"1"}`), crate(`{"name":"a","vers":"1"}`), "!DELETE crates.io/api/v1/crates/a/1/yank"},
+		"npm publish .":                             {"!" + npmPut("a", `1":{},"2`, "")},
+		"twine upload -r testpypi a-1.whl":          {"!" + wheel("a", "1"), strings.Replace(wheel("a", "1"), "upload.", "test.", 1)},
+		"poetry publish -r corp":                    {"!" + wheel("a", "1")},
+		"poetry publish -r pypi":                    {wheel("a", "1")},
+		"cargo publish --registry corp":             {"!" + crate(`{"name":"a","vers":"1"}`)},
+		"cargo publish --index https://c.test":      {"!" + crate(`{"name":"a","vers":"1"}`)},
 		"cargo yank --version 1 a":                  {"!DELETE crates.io/api/v1/crates/a/2/yank", "DELETE crates.io/api/v1/crates/a/1/yank", "!DELETE crates.io/api/v1/crates/a"},
 
 		"curl -sXDELETE https://a.test/x/1?y=2":        {"DELETE a.test/x/1?y=2", "!DELETE a.test/x/1", "!DELETE a.test/x", "!DELETE b.test/x/1?y=2"},
@@ -31,7 +40,10 @@ func TestAYesCoversWhatItsCommandDescribes(t *testing.T) {
 		"gh api graphql -f query=mutation{deleteA}":    {graph("mutation{deleteA}"), "!" + graph("mutation{deleteA deleteB}"), "!" + graph("mutation{")},
 		"gh repo delete o/r --yes":                     {"!DELETE api.github.com/repos/o/other", github},
 		"gh repo delete corp.test/o/r":                 {"!" + github, "DELETE corp.test/api/v3/repos/o/r"},
-		"gh pr merge 1 -d":                             {"!" + github, github + "/git/refs/heads/x", "!" + github + "/git/refs/heads/main"},
+		"gh pr merge 1 -d":                             {"!" + github, "!" + github + "2/git/refs/heads/x", github + "/git/refs/heads/x", "!" + github + "/git/refs/heads/main"},
+		"gh pr merge x -d":                             {"!" + github + "/git/refs/heads/main", github + "/git/refs/heads/x"},
+		"vercel env rm FOO":                            {"!DELETE api.vercel.com/v9/projects/app"},
+		"heroku addons:destroy db -a app":              {"!DELETE api.heroku.com/apps/app", "DELETE api.heroku.com/apps/app/addons/db"},
 		"gh issue delete 1":                            {"!" + graph("mutation{deleteRef}"), graph("mutation{deleteIssue(id:1)}"), "!" + graph("mutation{deleteIssue(id:2)}")},
 
 		"aws s3 rm s3://b/k": {object("k"), "!" + object("k2"), "!" + object("k?versionId=1"), "!" + object("")},
@@ -46,10 +58,11 @@ func TestAYesCoversWhatItsCommandDescribes(t *testing.T) {
 		"aws ecs delete-cluster --cluster c":              {"!" + target("dax", "DeleteCluster", `{"cluster":"c"}`), target("ecs", "DeleteCluster", `{"cluster":"c"}`)},
 		"aws lambda delete-alias --function f1 --name a1": {"!DELETE aws.test/functions/f1" + lambda, "DELETE aws.test/functions/f1/aliases/a1" + lambda},
 		"terraform destroy":                               {ec2 + "Action=DeleteVpc", object(""), "!" + github},
+		"terraform destroy -target=a.b":                   {"!" + object("")},
 		"terraform state rm a":                            {"!" + object("")},
 	} {
 		argv := strings.Fields(command)
-		consents := Described(Command{Program: argv[0], Args: argv[1:], Unsure: strings.Count(command, "$"), Read: func(string) []byte { return []byte(`{"name":"a"}`) }})
+		consents := Described(Command{Program: argv[0], Args: argv[1:], Unsure: strings.Count(command, "$"), Read: read})
 		for _, text := range requests {
 			text, asks := strings.CutPrefix(text, "!")
 			effects, covered := Read(request(text)), false

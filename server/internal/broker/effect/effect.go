@@ -3,7 +3,6 @@
 package effect
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/parcai/parcai/store"
 )
@@ -50,6 +50,8 @@ type Effect struct {
 	// action is the vendor's name for it, and targets are what it is done to.
 	action  string
 	targets []string
+	// several says that it publishes more than one version.
+	several bool
 	// followedBy is the action with which the client finishes this one, on the same targets.
 	followedBy string
 	request    *Request
@@ -64,11 +66,10 @@ func Read(r *Request) (all []Effect) {
 			all = append(all, e)
 		}
 	}
-	var digest string
+	digest := sync.OnceValue(r.digest)
 	for i := range all {
 		if all[i].Identity == "" {
-			digest = cmp.Or(digest, r.digest())
-			all[i].Identity = digest
+			all[i].Identity = digest()
 		}
 	}
 	return all
@@ -76,7 +77,11 @@ func Read(r *Request) (all []Effect) {
 
 func (r *Request) readAs(method string) []Effect {
 	if r.AWSService != "" && r.AWSService != "appsync" {
-		return readAWS(r, method)
+		effects := readAWS(r, method)
+		// Behind a gateway or a function there may be any server.
+		if len(effects) > 0 || method == http.MethodDelete || !among(r.AWSService, "lambda execute-api") {
+			return effects
+		}
 	}
 	for _, v := range vendors() {
 		if effects, decided := v.read(r, method); decided {

@@ -64,12 +64,23 @@ func (all fields) has(top string) bool {
 // identifiers are the values whose names say that they name something.
 func (all fields) identifiers() (values []string) {
 	for _, f := range all {
-		words := slices.DeleteFunc(wordsOf(strings.Join(f.path, " ")), func(word string) bool { return word == "member" })
-		if len(words) > 0 && f.value != "" && among(words[len(words)-1], "id ids name names arn arns identifier identifiers url cluster service") {
+		if f.value != "" && among(lastWord(f.path), "id ids name names arn arns identifier identifiers url cluster service") {
 			values = append(values, f.value)
 		}
 	}
 	return values
+}
+
+// lastWord looks only at the ends of names, since many fields can share a long one.
+func lastWord(path []string) string {
+	const tail = 64
+	for _, name := range slices.Backward(path) {
+		words := slices.DeleteFunc(wordsOf(name[max(len(name)-tail, 0):]), func(word string) bool { return word == "member" })
+		if len(words) > 0 {
+			return words[len(words)-1]
+		}
+	}
+	return ""
 }
 
 func (r *Request) mediaType() string {
@@ -198,7 +209,7 @@ func formFields(source io.Reader) (found fields, err error) {
 
 func (r *Request) queryFields() (fields, error) { return formFields(strings.NewReader(r.URL.RawQuery)) }
 
-// multipartFields stops at the first file other than a signature. A file's value is its name.
+// multipartFields returns what it has read, also with an error. A file's value is its name.
 func (r *Request) multipartFields() (found fields, err error) {
 	_, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	for parts := multipart.NewReader(r.body(), parameters["boundary"]); ; {
@@ -209,8 +220,9 @@ func (r *Request) multipartFields() (found fields, err error) {
 			return found, err
 		}
 		name := []string{part.FormName()}
-		if file := part.FileName(); file != "" && !strings.HasSuffix(file, ".asc") {
-			return append(found, field{name, file}), nil
+		if file := part.FileName(); file != "" {
+			found = append(found, field{name, file})
+			continue
 		}
 		value, err := io.ReadAll(part)
 		if err != nil {

@@ -2,9 +2,9 @@ package effect
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
@@ -14,7 +14,11 @@ import (
 	"github.com/parcai/parcai/store"
 )
 
-const mutationAction = "mutation "
+const (
+	mutationAction = "mutation "
+	// A request with more than maxDeletions counts as unreadable. Only maxArguments values of each are looked at for its target.
+	maxDeletions, maxArguments = 100, 1000
+)
 
 var (
 	graphQLPath  = lazy.Regexp(`(?i)/(?:graphql|gql)(?:\.\w+|/v\d\w*)?/*$`)
@@ -44,6 +48,7 @@ func readGraphQL(r *Request, _ string) (effects []Effect) {
 	meant := isGraphQL(r)
 	for _, call := range calls {
 		parsed = parsed && (len(call.values("query")) > 0 || r.Method == http.MethodGet)
+		names := call.values("operationName")
 		for _, query := range call.values("query") {
 			meant = meant || mutationText().MatchString(query)
 			const maxTokens = 100_000
@@ -52,7 +57,10 @@ func readGraphQL(r *Request, _ string) (effects []Effect) {
 				parsed = false
 				continue
 			}
-			for _, deletion := range deletions(document, call.values("operationName")) {
+			for _, deletion := range deletions(document, names) {
+				if len(effects) == maxDeletions {
+					return []Effect{unreadable(r, store.Delete, "a GraphQL request")}
+				}
 				effects = append(effects, mutates(r, deletion, call))
 			}
 		}
@@ -90,9 +98,12 @@ func graphQLCalls(r *Request) (calls []fields, err error) {
 	if !body.has("0") || body.has("query") {
 		return []fields{append(body, inURL...)}, err
 	}
+	if inURL.has("query") || inURL.has("operationName") {
+		return []fields{inURL}, errors.New("a batch has a call in its address too")
+	}
 	for _, f := range body[1:] {
 		if len(f.path) == 1 {
-			calls = append(calls, slices.Clone(inURL))
+			calls = append(calls, nil)
 		}
 		calls[len(calls)-1] = append(calls[len(calls)-1], field{f.path[1:], f.value})
 	}
@@ -107,6 +118,10 @@ func deletions(document *ast.QueryDocument, names []string) (found []*ast.Field)
 		top      bool
 	}
 	seen := map[visit]bool{}
+	fragments := map[string]ast.SelectionSet{}
+	for _, fragment := range document.Fragments {
+		fragments[fragment.Name] = append(fragments[fragment.Name], fragment.SelectionSet...)
+	}
 	var walk func(ast.SelectionSet, bool)
 	walk = func(selections ast.SelectionSet, top bool) {
 		for _, selection := range selections {
@@ -126,11 +141,7 @@ func deletions(document *ast.QueryDocument, names []string) (found []*ast.Field)
 					continue
 				}
 				seen[visit{s.Name, top}] = true
-				for _, fragment := range document.Fragments {
-					if fragment.Name == s.Name {
-						walk(fragment.SelectionSet, top)
-					}
-				}
+				walk(fragments[s.Name], top)
 			}
 		}
 	}
@@ -143,28 +154,40 @@ func deletions(document *ast.QueryDocument, names []string) (found []*ast.Field)
 }
 
 func mutates(r *Request, mutation *ast.Field, call fields) Effect {
-	var arguments fields
-	for _, argument := range mutation.Arguments {
-		arguments = append(arguments, argumentFields([]string{argument.Name}, argument.Value, call)...)
+	const maxName = 256
+	given := arguments{variables: map[string]fields{}}
+	for _, f := range call {
+		if len(f.path) > 1 && f.path[0] == "variables" && len(f.path[1]) <= maxName && len(given.variables[f.path[1]]) < maxArguments {
+			given.variables[f.path[1]] = append(given.variables[f.path[1]], f)
+		}
 	}
+	for _, argument := range mutation.Arguments {
+		given.add(argument.Name, argument.Value)
+	}
+	targets := given.found.identifiers()
 	return Effect{
-		Kind: store.Delete, What: "deletes " + cmp.Or(listed(arguments.identifiers()), "something") + " at " + r.site() + " with the GraphQL mutation " + mutation.Name,
-		Scope: "any " + mutation.Name + " at " + r.site(), action: mutationAction + mutation.Name,
+		Kind: store.Delete, What: "deletes " + cmp.Or(listed(targets), "something") + " at " + r.site() + " with the GraphQL mutation " + mutation.Name,
+		Scope: "any " + mutation.Name + " at " + r.site(), action: mutationAction + mutation.Name, targets: targets,
 	}
 }
 
-func argumentFields(path []string, value *ast.Value, call fields) (found fields) {
-	if value.Kind != ast.Variable {
-		found = fields{{path, value.Raw}}
+// arguments collects a mutation's values, with its variables filled in.
+type arguments struct {
+	variables map[string]fields
+	found     fields
+}
+
+func (a *arguments) add(name string, value *ast.Value) {
+	switch {
+	case len(a.found) >= maxArguments:
+	case value.Kind == ast.Variable:
+		for _, f := range a.variables[value.Raw] {
+			a.found = append(a.found, field{append([]string{name}, f.path[2:]...), f.value})
+		}
+	default:
+		a.found = append(a.found, field{[]string{name}, value.Raw})
 		for _, child := range value.Children {
-			found = append(found, argumentFields([]string{cmp.Or(child.Name, path[0])}, child.Value, call)...)
-		}
-		return found
-	}
-	for _, f := range call {
-		if len(f.path) > 1 && f.path[0] == "variables" && f.path[1] == value.Raw {
-			found = append(found, field{slices.Concat(path, f.path[2:]), f.value})
+			a.add(cmp.Or(child.Name, name), child.Value)
 		}
 	}
-	return found
 }

@@ -20,6 +20,7 @@ func publishes(r *Request, action, name string, versions []string) []Effect {
 	return []Effect{{
 		Kind: store.Publish, What: "publishes " + name + " " + listed(versions) + " to " + r.site(), Scope: "publishing any version of " + name + " to " + r.site(),
 		Identity: strings.Join(slices.Concat([]string{action, r.site(), r.URL.Path, name}, versions), "\x00"), action: action, targets: []string{name},
+		several: len(versions) > 1,
 	}}
 }
 
@@ -34,7 +35,7 @@ func readNpmPackage(r *Request, name string) []Effect {
 	switch {
 	case hasTarball, listsVersions && len(document.keys("_attachments")) > 0:
 		return publishes(r, npmPublish, name, document.keys("versions"))
-	case err != nil && (listsVersions && namesPackage || document.first("_id") == name || toRegistry || malformedAtTop):
+	case err != nil && (listsVersions && namesPackage || document.first("_id") == name && document.first("name") == name || toRegistry || malformedAtTop):
 		return publishes(r, npmPublish, name, nil)
 	case document.has("versions") && (toRegistry || namesPackage && document.has("dist-tags")):
 		return []Effect{{Kind: store.Publish, What: "deprecates or changes published versions of " + name + " at " + r.site(), action: npmChange, targets: []string{name}}}

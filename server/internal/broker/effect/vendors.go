@@ -9,9 +9,11 @@ import (
 )
 
 // modelCalls comes before every rule that would read such a body. A company's gateway has the same paths.
+// So may any web application, whose forms can ask for a DELETE.
 var modelCalls = vendor{rules: []rule{
-	{methods: "POST", path: `.*/(?:messages|messages/count_tokens|messages/batches|completions|complete|responses|responses/compact|embeddings|embed|rerank|moderations|chat|generate)`},
-	{methods: "POST", path: `.*/(?:audio|images)/\w+|.*/models/[^/]+:\w+|/v1internal:\w+|/model/.+/(?:invoke|converse)[\w-]*`},
+	{methods: "POST", when: isNoForm, path: `.*/(?:messages|messages/count_tokens|messages/batches|completions|complete|responses|responses/compact|embeddings|embed|rerank|moderations|chat|generate)`},
+	{methods: "POST", path: `.*/(?:audio/(?:transcriptions|translations)|images/(?:edits|variations))`},
+	{methods: "POST", when: isNoForm, path: `.*/(?:audio|images)/\w+|.*/models/[^/]+:\w+|/v1internal:\w+|/model/.+/(?:invoke|converse)[\w-]*`},
 }}
 
 // modelStorage is what a conversation leaves at a model's vendor. Tuned models, keys and members are not.
@@ -125,11 +127,16 @@ var anyServer = vendor{rules: []rule{
 
 func hasMCPSession(r *Request) bool { return r.Header.Get("Mcp-Session-Id") != "" }
 
+func isNoForm(r *Request) bool { return r.mediaType() != encodedForm && r.mediaType() != multipartForm }
+
 // formAsksForDelete reports the override of Rails and Laravel.
 func formAsksForDelete(r *Request) bool {
-	if r.mediaType() != encodedForm {
-		return false
+	var form fields
+	switch r.mediaType() {
+	case encodedForm:
+		form, _ = formFields(r.body())
+	case multipartForm:
+		form, _ = r.multipartFields()
 	}
-	fields, _ := formFields(r.body())
-	return slices.ContainsFunc(fields.values("_method"), func(method string) bool { return strings.EqualFold(method, http.MethodDelete) })
+	return slices.ContainsFunc(form.values("_method"), func(method string) bool { return strings.EqualFold(method, http.MethodDelete) })
 }
