@@ -5,20 +5,26 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/parcai/parcai/internal/parallel"
 )
 
-// maxSpooled bounds the disk that one waiting request takes.
 const maxSpooled = 1 << 30
+
+// Spools bounds the disk that its spools take together. The zero value is ready.
+type Spools struct{ used atomic.Int64 }
 
 // Spool goes on receiving a stream while a prompt waits, into a file without a name. That a
 // sender has given up shows only behind all that it has sent, and its request must not go out later.
 type Spool struct {
 	file *os.File
+	all  *Spools
 
 	mu   sync.Mutex
 	size int64
+	// charged is its part of all.used.
+	charged int64
 	// whole is set by the first Read, which ends the spooling.
 	whole io.Reader
 
@@ -27,14 +33,14 @@ type Spool struct {
 	rest io.Reader
 }
 
-// NewSpool starts to receive. Where the folder has no room, the sender just waits.
-func NewSpool(source io.Reader, folder string) *Spool {
+// New starts to receive. Where there is no room, the sender just waits.
+func (all *Spools) New(source io.Reader, folder string) *Spool {
 	file, err := os.CreateTemp(folder, "upload-")
 	if err != nil {
 		return &Spool{whole: source}
 	}
 	_ = os.Remove(file.Name())
-	s := &Spool{file: file, done: make(chan struct{}), rest: source}
+	s := &Spool{file: file, all: all, done: make(chan struct{}), rest: source}
 	go s.receive(source)
 	return s
 }
@@ -58,13 +64,15 @@ func (s *Spool) receive(source io.Reader) {
 func (s *Spool) keep(data []byte) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.whole != nil || s.size > maxSpooled {
+	if s.whole != nil || s.all.used.Load() >= maxSpooled {
 		return false
 	}
 	if _, err := s.file.Write(data); err != nil {
 		return false
 	}
 	s.size += int64(len(data))
+	s.charged += int64(len(data))
+	s.all.used.Add(int64(len(data)))
 	return true
 }
 
@@ -86,6 +94,10 @@ func (s *Spool) Close() error {
 	if s.file == nil {
 		return nil
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.all.used.Add(-s.charged)
+	s.charged = 0
 	return s.file.Close()
 }
 

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/parcai/parcai/server/internal/broker"
 	"github.com/parcai/parcai/server/internal/broker/effect"
 )
 
@@ -34,11 +33,11 @@ type readCloser struct {
 }
 
 // spool goes on receiving a body while a prompt waits.
-func spool(r *http.Request, folder string) {
+func (b *Broker) spool(r *http.Request) {
 	if r.ContentLength == 0 {
 		return
 	}
-	spooled := broker.NewSpool(r.Body, folder)
+	spooled := b.spools.New(r.Body, b.spoolIn)
 	context.AfterFunc(r.Context(), func() { spooled.Close() })
 	r.Body = readCloser{spooled, r.Body}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/parcai/parcai/proxy"
@@ -19,6 +18,8 @@ import (
 const (
 	// retrying is how long after a request the same one counts as its retry.
 	retrying = 5 * time.Minute
+	// unanswered is how long a prompt that lapsed answers for the tries that waited behind it.
+	unanswered = 30 * time.Second
 	// maxNoes is how often alike requests are refused by hand, before the rest are without a question.
 	maxNoes = 3
 )
@@ -49,7 +50,7 @@ type ruling struct {
 	// One of these says which they are: those of a consent, a request and its retries, or a lasting no's scope.
 	consent         *effect.Consent
 	identity, scope string
-	// until, if set, is when it lapses. Each use puts that off.
+	// until, if set, is when it lapses. Each use of a person's answer puts that off.
 	until time.Time
 	// refusedIn is the scope of a request that a person said no to.
 	refusedIn string
@@ -72,11 +73,12 @@ type Broker struct {
 	box     Sandbox
 	rulings *Rulings
 	spoolIn string
+	spools  broker.Spools
 }
 
 // New returns the broker of a sandbox. What is uploaded while a prompt waits is kept in the folder spoolIn.
 func New(box Sandbox, rulings *Rulings, spoolIn string) *Broker {
-	return &Broker{box, rulings, spoolIn}
+	return &Broker{box: box, rulings: rulings, spoolIn: spoolIn}
 }
 
 // Hold is the proxy's Config.Hold.
@@ -139,7 +141,7 @@ func (b *Broker) decide(h held) (decided ruling, err error) {
 	if b.rulings.Any(covers) {
 		return decided, nil
 	}
-	spool(h.Request, b.spoolIn)
+	b.spool(h.Request)
 	err = b.rulings.AskUnless(ctx, covers, func() error {
 		answer, err := b.box.Ask(ctx, h.question())
 		decided = ruling{Answer: answer}
@@ -166,7 +168,7 @@ func (r *ruling) cover(h held, now time.Time) (covered bool) {
 	default:
 		covered = r.identity == h.identity && (h.distinct || !r.Yes)
 	}
-	if covered && !r.until.IsZero() {
+	if covered && !r.until.IsZero() && r.By != inbox.ByTimeout {
 		r.until = now.Add(retrying)
 	}
 	return covered
@@ -174,7 +176,10 @@ func (r *ruling) cover(h held, now time.Time) (covered bool) {
 
 // keep lets an answer stand for the request's retries, and for what belongs to the same action.
 func (b *Broker) keep(h held, answer inbox.Answer) {
-	if !slices.Contains([]string{inbox.ByCaller, inbox.ByWatcher, inbox.ByTimeout}, answer.By) {
+	if answer.By == inbox.ByTimeout {
+		b.rulings.Add(&ruling{Answer: answer, identity: h.identity, until: time.Now().Add(unanswered)})
+	}
+	if answer.By != inbox.ByCaller && answer.By != inbox.ByWatcher {
 		return
 	}
 	until := time.Now().Add(retrying)

@@ -105,6 +105,23 @@ func TestAnAnswerLapses(t *testing.T) {
 	}
 }
 
+func TestAPollingClientIsAskedAboutAgainAfterATimeout(t *testing.T) {
+	s := newSandbox(t, inbox.Answer{By: inbox.ByTimeout})
+	for i := range maxNoes + 1 {
+		s.deletes(fmt.Sprint("/items/", i))
+	}
+	if len(s.asked) != maxNoes+1 {
+		t.Errorf("%d questions, as if a person had said no", len(s.asked))
+	}
+	stands := s.rulings.Any(func(r *ruling) bool {
+		h, end := held{identity: r.identity}, r.until
+		return !r.cover(h, end.Add(-1)) || r.cover(h, end.Add(1))
+	})
+	if stands {
+		t.Error("want a timeout to answer a retry, and not to be renewed by it")
+	}
+}
+
 func TestThreeNoesAnswerForTheRest(t *testing.T) {
 	s := newSandbox(t, no)
 	for i := range 100 {

@@ -28,7 +28,7 @@ func (b *Broker) holdPosted(x *exchange) (*http.Response, error) {
 		return nil, nil
 	}
 	if !x.replayable {
-		pack := broker.NewSpool(x.request.Body, b.box.Host().StateDir)
+		pack := b.spools.New(x.request.Body, b.box.Host().StateDir)
 		context.AfterFunc(ctx, func() { pack.Close() })
 		x.request.Body = readCloser{pack, source}
 	}

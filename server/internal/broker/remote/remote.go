@@ -48,6 +48,7 @@ type Broker struct {
 	box      Sandbox
 	session  *Session
 	consents *Consents
+	spools   broker.Spools
 
 	mu sync.Mutex
 	// wiring is that of the latest command.

@@ -105,7 +105,7 @@ func (b *Broker) holdPush(ctx context.Context, t transfer, to io.Writer) error {
 		_, _ = io.WriteString(to, push.Flush)
 		return nil
 	}
-	pack := broker.NewSpool(t.Stdin, b.box.Host().StateDir)
+	pack := b.spools.New(t.Stdin, b.box.Host().StateDir)
 	defer pack.Close()
 	b.weigh(request, t.remote, t.dir, t.reply.Branches())
 	if err := b.approvePush(ctx, t.remote, request); err != nil {
