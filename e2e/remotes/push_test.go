@@ -20,7 +20,7 @@ func TestWhileAPushWaits(t *testing.T) {
 		id := person.sees("push", "pushes 1 commit to origin/main")
 		theirs := s.host("echo p >person.txt; git add person.txt; git commit -qm person; git push -q; git rev-parse HEAD")
 		s.Run("approve", id)
-		wait().fails().says("remote rejected")
+		wait().fails().says("remote rejected", "the server turned down the push that pushes 1 commit")
 		if s.tip("main") != theirs {
 			t.Fatal("the person's commit is gone")
 		}
@@ -47,6 +47,45 @@ func TestWhileAPushWaits(t *testing.T) {
 			t.Error("the push was sent")
 		}
 	})
+}
+
+func TestAYesToAForcedPushCoversOnlyWhatItShowed(t *testing.T) {
+	t.Parallel()
+	s := newScene(t)
+	s.clone(transports["folder"](s)("app"))
+	s.Write("Makefile", "force:\n\tgit push -f origin main\n")
+	s.host(commit + "git push -q; git tag v3; git push -q origin v3")
+	person := s.watch()
+
+	wait := s.start("git commit -q --amend -m second; git push -f")
+	id := person.sees("command", "replaces the current branch")
+	s.ctl("watch", "--once").says("main on origin loses no commit, unless the command itself rewrites")
+	s.Run("approve", id)
+	wait().succeeds().says("forced update")
+
+	s.inside("git commit -q --amend -m third").succeeds()
+	wait = s.start("make force")
+	id = person.sees("command", "replaces the branch main")
+	s.ctl("watch", "--once").says("as of the last fetch, it replaces main on origin and drops 1 commit", " second")
+	s.Run("approve", id)
+	wait().succeeds().says("forced update")
+
+	// Somebody pushes while the prompt waits, and a fetch does not widen the yes.
+	wait = s.start("make force")
+	id = person.sees("command", "replaces the branch main")
+	theirs := s.colleague("app")
+	s.host("git fetch -q")
+	s.Run("approve", id)
+	person.answers("push", "replaces main on origin and drops ", "deny")
+	wait().fails()
+	if s.tip("main") != theirs {
+		t.Error("their commit is gone")
+	}
+
+	wait = s.start("git push origin :v3", "--yes")
+	person.answers("push", "deletes the tag v3", "approve")
+	wait().succeeds().says("needs a yes of its own").lacks("--yes: this deletes")
+	s.ctl("report").says("2 pushed, 0 published, 1 deleted")
 }
 
 func TestNoCommandMakesADroppingPushReadAsHarmless(t *testing.T) {

@@ -162,6 +162,7 @@ func (t *Tally) addEffect(entry store.Entry) {
 	switch {
 	case effect.By == store.ByServer:
 		t.sum.Pushed.retract(entry)
+		t.sum.Deleted.retract(entry)
 		t.sum.NotSent.add(entry)
 	case !effect.Sent:
 		t.sum.NotSent.add(entry)

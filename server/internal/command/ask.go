@@ -12,6 +12,7 @@ import (
 	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/risk"
+	"github.com/parcai/parcai/server/internal/broker/push"
 	"github.com/parcai/parcai/server/internal/gate"
 	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/server/internal/review"
@@ -36,6 +37,8 @@ type judgement struct {
 	// cleared is the meaning that may start, and waived says that it may without a whole checkpoint.
 	cleared string
 	waived  bool
+	// leased has the pushes that may drop something, as the latest prompt showed them, by their place in found.
+	leased map[int]push.Consent
 	// answer is the latest to a prompt about it.
 	answer inbox.Answer
 }
@@ -87,6 +90,10 @@ func (c *Command) ask(ctx context.Context) error {
 		c.tell(problem.Notice{Message: "--yes does not answer for an escalation, or where the administrator's file has a say"})
 	}
 	told := gate.Describe(g.ruling, g.circumstances)
+	if given == inbox.ByFlag && len(g.leased) > 0 {
+		told.Details = slices.Insert(told.Details, 0, told.Title)
+		told.Title = "the command may start, but a push that deletes a ref or drops a commit needs a yes of its own"
+	}
 	prompt := inbox.Prompt{
 		Kind: inbox.Command, Title: told.Title, Details: told.Details, Command: c.text,
 		Question: "Run it in the sandbox?", Remember: "this exact command", Patience: min(cmp.Or(c.Timeout, inbox.Patience), inbox.Patience),
@@ -101,7 +108,7 @@ func (c *Command) ask(ctx context.Context) error {
 	}
 	unsaved := g.circumstances.Unsaved != ""
 	answer, err := c.session.Trail.Approve(ctx, session.Approval{
-		Prompt: prompt, Key: fmt.Sprint(g.meaning, unsaved), Subject: c.redactedText(), Title: c.redact(told.Title), Callers: []*inbox.Party{c.Caller}, Given: given,
+		Prompt: prompt, Key: fmt.Sprint(g.meaning, unsaved, g.leased), Subject: c.redactedText(), Title: c.redact(told.Title), Callers: []*inbox.Party{c.Caller}, Given: given,
 	})
 	if err != nil {
 		return err

@@ -21,20 +21,51 @@ func (c *Command) agreedPushes(at *session.Attempt) (agreed []remote.Agreed) {
 		return agreed
 	}
 	written, _ := risk.Commands(c.in(at.Request))
-	switches := slices.ContainsFunc(g.found, func(found risk.Command) bool {
-		return found.Program == "git" && (slices.Contains(found.Argv, "checkout") || slices.Contains(found.Argv, "switch"))
-	})
-	for _, found := range g.found {
-		if found.Program != "git" {
+	for i, found := range g.found {
+		consent, pushes := pushOf(found)
+		// --yes was given before anybody knew what a forced push would drop.
+		if !pushes || answer.By == inbox.ByFlag && consent.Drops() || !standsFor(answer.By, found, written, g.ruling.Findings) {
 			continue
 		}
-		consent, pushes := push.Described(found.Dir, found.Argv[1:], found.Unsure)
-		// --yes was given before anybody knew what a forced push would drop.
-		if pushes && (answer.By != inbox.ByFlag || !consent.Drops()) && standsFor(answer.By, found, written, g.ruling.Findings) {
-			agreed = append(agreed, remote.Agreed{Consent: at.Resolve(consent, switches), Answer: answer, WithCommand: g.ruling.Person})
+		if consent.Drops() && answer.By != inbox.ByRule {
+			// What was shown counts, and not what has been fetched since.
+			consent = g.leased[i]
+		} else {
+			consent = at.Resolve(consent, switchesBranch(g.found))
 		}
+		agreed = append(agreed, remote.Agreed{Consent: consent, Answer: answer, WithCommand: g.ruling.Person})
 	}
 	return agreed
+}
+
+// leasePushes works out what each forced or deleting push would drop, for a prompt.
+func (c *Command) leasePushes(at *session.Attempt) (leased map[int]push.Consent, lines []string) {
+	const most = 20 // Each takes a few runs of git, and a prompt shows no more.
+	leased = map[int]push.Consent{}
+	if c.Escalate || c.Input.Policy.NoNetwork {
+		return leased, nil
+	}
+	for i, found := range c.gate.found {
+		if consent, pushes := pushOf(found); pushes && consent.Drops() && len(leased) < most {
+			var said []string
+			leased[i], said = at.Lease(at.Resolve(consent, switchesBranch(c.gate.found)), c.redact)
+			lines = append(lines, said...)
+		}
+	}
+	return leased, lines
+}
+
+func pushOf(found risk.Command) (push.Consent, bool) {
+	if found.Program != "git" {
+		return push.Consent{}, false
+	}
+	return push.Described(found.Dir, found.Argv[1:], found.Unsure)
+}
+
+func switchesBranch(all []risk.Command) bool {
+	return slices.ContainsFunc(all, func(found risk.Command) bool {
+		return found.Program == "git" && (slices.Contains(found.Argv, "checkout") || slices.Contains(found.Argv, "switch"))
+	})
 }
 
 // mayMeanAHarmlessPush is false for a rule such as "git push --force".

@@ -25,16 +25,29 @@ func (a *Attempt) Agree(pushes []remote.Agreed) { a.run.agreed = pushes }
 
 // Resolve asks git in the command's sandbox which remote and branch a push means.
 func (a *Attempt) Resolve(consent push.Consent, switches bool) push.Consent {
-	return consent.Resolve(func(args ...string) []string {
+	return consent.Resolve(a.gitIn(consent.Dir), switches)
+}
+
+// Lease binds a resolved consent to what it would drop as of the last fetch, and words that.
+func (a *Attempt) Lease(consent push.Consent, redact func(string) string) (push.Consent, []string) {
+	foreseen, there := consent.Foresee(a.gitIn(consent.Dir))
+	if !foreseen.Empty() {
+		a.box.brokers.remotes.WeighIn(consent.Dir, foreseen, there)
+	}
+	return consent.Lease(foreseen, redact)
+}
+
+func (a *Attempt) gitIn(dir string) func(args ...string) []string {
+	return func(args ...string) []string {
 		if a.view == nil || a.box == nil {
 			return nil
 		}
-		said, code := runInside(a.box, consent.Dir, []string{"HOME=" + a.Home}, append([]string{"git"}, args...)...)
+		said, code := runInside(a.box, dir, []string{"HOME=" + a.Home}, append([]string{"git"}, args...)...)
 		if code != 0 {
 			return nil
 		}
 		return strings.FieldsFunc(said, func(r rune) bool { return r == '\n' })
-	}, switches)
+	}
 }
 
 // Agree lets a call of a running agent make these pushes, until Withdraw. The call "" is the command itself.

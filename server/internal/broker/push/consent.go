@@ -16,6 +16,8 @@ type Consent struct {
 	Refs []Refs
 	// Dir is where git runs, or "" if that is not known.
 	Dir string
+	// Leases, unless nil, has the only branches that may lose commits.
+	Leases map[string]Lease
 }
 
 // Any stands for every remote or ref.
@@ -26,6 +28,8 @@ type Refs struct {
 	// Pattern is a ref, in full or short, and may have one *. Current stands for one branch.
 	Pattern         string
 	Replace, Delete bool
+	// From is what is pushed there, as the command has it. It is "" for a deletion.
+	From string
 }
 
 // Current is the branch that is checked out, whose name shows only once it is pushed.
@@ -60,7 +64,7 @@ func (c Consent) Resolve(git func(args ...string) []string, switches bool) Conse
 		switch {
 		case c.Remote != Any && refs.Pattern != Current:
 		case c.Remote != Any && refs.Replace && branch != "":
-			c.Refs[i] = Refs{Pattern: branch, Replace: true}
+			c.Refs[i] = Refs{Pattern: branch, Replace: true, From: branch}
 		default:
 			c.Refs[i] = Refs{Pattern: refs.Pattern}
 		}
@@ -78,6 +82,8 @@ func (c Consent) Cover(request Request) (Consent, bool) {
 			at = slices.IndexFunc(c.Refs, func(refs Refs) bool { return refs.cover(u) })
 		}
 		switch {
+		case !c.withinLease(u):
+			return c, false
 		case at >= 0 && c.Refs[at].Pattern == Current:
 			c.Refs[at].Pattern = u.Ref
 		case at < 0 && (u.Effect != Creates || !strings.HasPrefix(u.Ref, tags)):
@@ -92,12 +98,16 @@ func (r Refs) cover(u Update) bool {
 	if u.Effect == Deletes && !r.Delete || u.Effect != Deletes && !u.DropsNothing() && !r.Replace {
 		return false
 	}
+	return r.match(u.Ref)
+}
+
+func (r Refs) match(ref string) bool {
 	if r.Pattern == Current {
-		return strings.HasPrefix(u.Ref, branches)
+		return strings.HasPrefix(ref, branches)
 	}
 	return slices.ContainsFunc([]string{"", "refs/", branches, tags}, func(folder string) bool {
 		start, end, wild := strings.Cut(folder+r.Pattern, "*")
-		rest, starts := strings.CutPrefix(u.Ref, start)
+		rest, starts := strings.CutPrefix(ref, start)
 		return starts && (rest == "" || wild) && strings.HasSuffix(rest, end)
 	})
 }
@@ -132,7 +142,7 @@ func Described(dir string, args []string, unsure int) (Consent, bool) {
 	case len(operands) == 0:
 		operands = []string{Current}
 	}
-	return Consent{Remote: remote, Refs: refsOf(operands, most), Dir: dir}, !has("n", "dry-run", "h", "help") || has("no-dry-run")
+	return Consent{Remote: remote, Refs: refsOf(operands, most, has("d", "delete")), Dir: dir}, !has("n", "dry-run", "h", "help") || has("no-dry-run")
 }
 
 // pushArguments sorts what follows "push". remote is that of --repo. An operand that is not known is Any.
@@ -180,12 +190,15 @@ func globalOptions(dir string, args []string) (_ string, end int) {
 	return dir, end
 }
 
-func refsOf(refspecs []string, most Refs) (all []Refs) {
+func refsOf(refspecs []string, most Refs, deletes bool) (all []Refs) {
 	for _, refspec := range refspecs {
 		refs := most
 		spec, forced := strings.CutPrefix(refspec, "+")
 		refs.Pattern = spec[strings.LastIndex(spec, ":")+1:]
 		refs.Replace, refs.Delete = most.Replace || forced, most.Delete || len(spec) > 1 && spec[0] == ':'
+		if !deletes {
+			refs.From, _, _ = strings.Cut(spec, ":")
+		}
 		switch refs.Pattern {
 		case "":
 			refs.Pattern = branches + "*"

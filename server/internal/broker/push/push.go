@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/parcai/parcai/internal/gitfile"
@@ -48,6 +49,11 @@ type Request struct {
 
 // Empty reports a request that changes nothing, as a dry run's does.
 func (r Request) Empty() bool { return len(r.Updates) == 0 && !r.Unreadable }
+
+// Deletes reports a request that deletes some ref.
+func (r Request) Deletes() bool {
+	return slices.ContainsFunc(r.Updates, func(u Update) bool { return u.Effect == Deletes })
+}
 
 // Branch returns the one branch that a request changes, if it changes nothing else and drops nothing.
 func (r Request) Branch() (ref string, ok bool) {

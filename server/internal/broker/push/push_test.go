@@ -228,9 +228,9 @@ func onMain(args ...string) []string {
 
 func TestResolve(t *testing.T) {
 	for args, want := range map[string]string{
-		"push -f":               "{fork [h:fork] [{refs/heads/main true false}] /app}",
-		"push -f --repo up":     "{up [h:up] [{refs/heads/main true false}] /app}",
-		"-C lib push --repo=up": "{up [h:up] [{HEAD false false}] /app/lib}",
+		"push -f":               "{fork [h:fork] [{refs/heads/main true false refs/heads/main}] /app map[]}",
+		"push -f --repo up":     "{up [h:up] [{refs/heads/main true false refs/heads/main}] /app map[]}",
+		"-C lib push --repo=up": "{up [h:up] [{HEAD false false }] /app/lib map[]}",
 	} {
 		consent, _ := Described("/app", strings.Fields(args), 0)
 		if got := fmt.Sprint(consent.Resolve(onMain, false)); got != want {
@@ -238,6 +238,43 @@ func TestResolve(t *testing.T) {
 		}
 		if consent.Resolve(onMain, true).Drops() {
 			t.Errorf("%s may replace a branch that is not known", args)
+		}
+	}
+}
+
+func TestAYesWorksLikeALease(t *testing.T) {
+	const main = " refs/heads/main"
+	// At the last fetch, main stood at E and old at F. The clone's main is G.
+	git := func(args ...string) []string {
+		switch last := args[len(args)-1]; {
+		case last == "refs/remotes/origin/":
+			return []string{usual.ids["G"].String() + main, usual.ids["E"].String() + " " + last + "main", usual.ids["F"].String() + " " + last + "old"}
+		case args[0] == "rev-parse":
+			return []string{usual.ids[strings.Replace(strings.TrimSuffix(last, "^{commit}"), "main", "G", 1)].String()}
+		}
+		return nil
+	}
+	// The updates after a "!" need a question of their own.
+	for args, row := range map[string][]string{
+		"push -f origin main":   {"it replaces main on origin and drops 1 commit|drops ", "E G" + main, "F O" + main, "!F G" + main, "!E A" + main, "!D G" + main},
+		"push -f origin E:main": {"main on origin loses no commit, unless", "E G" + main, "E A" + main, "!F E" + main},
+		"push -d origin old":    {"it deletes the branch old on origin, whose last commit", "F 0 refs/heads/old", "!O 0 refs/heads/old"},
+		"push --mirror origin":  {"drops 1 commit", "E G" + main, "F 0 refs/heads/old", "!A 0 refs/heads/new"},
+		"push -f h:a main":      {"", "E F" + main, "!E G" + main},
+		"push origin :v1":       {"", "A 0 refs/tags/v1", "!A 0 refs/heads/v1"},
+	} {
+		consent, _ := Described("/app", strings.Fields(args), 0)
+		foreseen, there := consent.Foresee(git)
+		foreseen.Weigh(usual.commit, there)
+		consent, lines := consent.Lease(foreseen, plain)
+		if said := strings.Join(lines, "|"); !strings.Contains(said, row[0]) || row[0] == "" && said != "" {
+			t.Errorf("git %s: the prompt says %q", args, said)
+		}
+		for _, update := range row[1:] {
+			update, asks := strings.CutPrefix(update, "!")
+			if _, covered := consent.Cover(usual.read(t, "", update)); covered == asks {
+				t.Errorf("git %s, and then %s: covered is %t", args, update, covered)
+			}
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/server/internal/broker"
 	"github.com/parcai/parcai/server/internal/broker/push"
 	"github.com/parcai/parcai/server/internal/inbox"
@@ -37,13 +38,22 @@ func (b *Broker) approvePush(ctx context.Context, r remote, request push.Request
 		}
 		return true
 	}, question, nil, hint)
-	return b.recordChange(r, what, decided, err)
+	return b.recordChange(r, kindOf(request), what, decided, err)
+}
+
+func kindOf(request push.Request) store.EffectKind {
+	if request.Deletes() {
+		return store.Delete
+	}
+	return store.Push
 }
 
 // recordRejection follows the entry of a push that was sent, with the part of it that had no effect.
 func (b *Broker) recordRejection(r remote, rejected push.Request) {
 	what, _ := rejected.Describe(r.String(), b.box.Redact)
-	_ = b.box.RecordEffect(store.EffectRecord{Kind: store.Push, What: what, Host: r.server().host, By: store.ByServer}) // Nothing depends on it.
+	_ = b.box.RecordEffect(store.EffectRecord{Kind: kindOf(rejected), What: what, Host: r.server().host, By: store.ByServer}) // Nothing depends on it.
+	// A script may hide git's words, and whoever said yes would take the push for done.
+	b.box.Tell(problem.Notice{Message: "the server turned down the push that " + what})
 }
 
 // approveUpload holds a change to a remote's LFS files or locks. Git makes those before it says which refs it pushes.
@@ -69,7 +79,7 @@ func (b *Broker) approveUpload(ctx context.Context, r remote, locks bool) error 
 	if _, recorded := decided.recorded.Load(key); recorded && err == nil {
 		return nil
 	}
-	if err := b.recordChange(r, what, decided, err); err != nil {
+	if err := b.recordChange(r, store.Push, what, decided, err); err != nil {
 		return err
 	}
 	decided.recorded.Store(key, true)
@@ -77,9 +87,9 @@ func (b *Broker) approveUpload(ctx context.Context, r remote, locks bool) error 
 }
 
 // recordChange returns the refusal, if there is one, or else why the change cannot be recorded.
-func (b *Broker) recordChange(r remote, what string, decided *consent, refusal error) error {
+func (b *Broker) recordChange(r remote, kind store.EffectKind, what string, decided *consent, refusal error) error {
 	return cmp.Or(refusal, b.box.RecordEffect(store.EffectRecord{
-		Kind: store.Push, What: what, Host: r.server().host, Sent: refusal == nil,
+		Kind: kind, What: what, Host: r.server().host, Sent: refusal == nil,
 		By: decided.Answer.By, PID: decided.Answer.PID, WithCommand: decided.WithCommand,
 	}))
 }

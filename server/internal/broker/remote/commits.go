@@ -15,34 +15,39 @@ import (
 
 // weigh works out what a push adds and drops, from the commits in the sandbox. dir is where git runs, which https does not tell.
 func (b *Broker) weigh(request push.Request, r remote, dir string, there push.Branches) {
-	witness := request.Witness()
-	if witness == "" {
+	if request.Witness() == "" {
 		return
-	}
-	weighIn := func(dir string) (found bool) {
-		stream, err := b.box.CatFile(dir)
-		if err != nil {
-			return false
-		}
-		defer stream.Close()
-		objects := &catFile{to: stream, from: bufio.NewReader(stream)}
-		if _, err := objects.commit(witness); err != nil {
-			return false
-		}
-		request.Weigh(objects.commit, there)
-		return true
 	}
 	if r.of != nil {
 		dir = cmp.Or(dir, r.of.workTree)
 	}
-	if dir != "" && weighIn(dir) {
+	if dir != "" && b.WeighIn(dir, request, there) {
 		return
 	}
 	for _, folder := range b.box.Folders() {
-		if weighIn(folder) {
+		if b.WeighIn(folder, request, there) {
 			return
 		}
 	}
+}
+
+// WeighIn weighs a push by the repository at a folder, and reports false if that lacks its commits.
+func (b *Broker) WeighIn(dir string, request push.Request, there push.Branches) bool {
+	witness := request.Witness()
+	if witness == "" {
+		return true
+	}
+	stream, err := b.box.CatFile(dir)
+	if err != nil {
+		return false
+	}
+	defer stream.Close()
+	objects := &catFile{to: stream, from: bufio.NewReader(stream)}
+	if _, err := objects.commit(witness); err != nil {
+		return false
+	}
+	request.Weigh(objects.commit, there)
+	return true
 }
 
 // catFile speaks to `git cat-file --batch`.
