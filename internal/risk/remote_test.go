@@ -110,6 +110,10 @@ func TestTheProjectsOwnProgramIsNoClient(t *testing.T) {
 	}
 }
 
+func TestAMergeNamesTheDeletionThatItsYesCovers(t *testing.T) {
+	each(t, nil, Ask, `gh pr merge 1 -d · gh pr merge --squash --delete-branch`, "merges a pull request and deletes its branch")
+}
+
 func TestAFolderIsNoVerb(t *testing.T) {
 	files := map[string]string{"deploy/run.sh": ""}
 	each(t, files, Run, `shellcheck deploy · yamllint deploy · tflint --chdir deploy · checkov -d deploy · tokei deploy · bandit -r deploy · codespell deploy`)

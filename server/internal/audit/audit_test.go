@@ -119,3 +119,12 @@ func TestManyDeletionsHideNoOtherEffect(t *testing.T) {
 		t.Errorf("the page shows %d of them as text: %v", shown, err)
 	}
 }
+
+func TestADeletionThatTheServerTurnedDownIsNotCounted(t *testing.T) {
+	var tally Tally
+	tally.Add(store.Entry{Effect: &store.EffectRecord{Kind: store.Delete, What: "deletes the tag v1 on origin", Sent: true}})
+	tally.Add(store.Entry{Effect: &store.EffectRecord{Kind: store.Delete, What: "deletes the tag v1 on origin", By: store.ByServer}})
+	if sum := tally.Summary(); sum.Deleted.Count() != 0 || sum.NotSent.Count() != 1 {
+		t.Errorf("%d deleted, and %d not sent", sum.Deleted.Count(), sum.NotSent.Count())
+	}
+}

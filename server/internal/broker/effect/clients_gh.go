@@ -87,7 +87,8 @@ func describeGhAPI(l commandLine, endpoint string) []Consent {
 	if strings.HasPrefix(endpoint, "https://") {
 		return describeURLs(l)
 	}
-	filled := strings.NewReplacer(`\{owner\}`, `[^/]+`, `\{repo\}`, `[^/]+`, `\{branch\}`, `.+`, `:owner`, `[^/]+`, `:repo`, `[^/]+`)
+	own := "(?i:" + l.remoteRepos() + ")"
+	filled := strings.NewReplacer(`\{owner\}/\{repo\}`, own, `:owner/:repo`, own, `\{owner\}`, `[^/]+`, `\{repo\}`, `[^/]+`, `\{branch\}`, `.+`, `:owner`, `[^/]+`, `:repo`, `[^/]+`)
 	pattern := l.pattern(decoded(strings.TrimPrefix(endpoint, "/")))
 	isMeant, deletes := matcher(gitHubRoot+"/"+filled.Replace(pattern)), strings.EqualFold(l.value("-X --method"), "DELETE")
 	return []Consent{{once: filled.Replace(pattern) != pattern, covers: func(e Effect) bool {

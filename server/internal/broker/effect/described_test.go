@@ -36,7 +36,7 @@ func TestAYesCoversWhatItsCommandDescribes(t *testing.T) {
 		"curl -X DELETE -e https://a.test/x https://b": {"!DELETE a.test/x"},
 		"curl https://a.test/x":                        {"!DELETE a.test/x"},
 		"gh api -X DELETE repos/o/r/git/refs/heads/x":  {github + "/git/refs/heads/x", "!" + github + "/git/refs/heads/y", "!" + github, "!DELETE a.test/repos/o/r/git/refs/heads/x"},
-		"gh api -X DELETE repos/{owner}/{repo}/keys/1": {github + "/keys/1", "!DELETE api.github.com/repos/o/other/keys/1"},
+		"gh api -X DELETE repos/{owner}/{repo}/keys/1": {"!DELETE api.github.com/repos/o/other/keys/1", github + "/keys/1"},
 		"gh api graphql -f query=mutation{deleteA}":    {graph("mutation{deleteA}"), "!" + graph("mutation{deleteA deleteB}"), "!" + graph("mutation{")},
 		"gh repo delete o/r --yes":                     {"!DELETE api.github.com/repos/o/other", github},
 		"gh repo delete corp.test/o/r":                 {"!" + github, "DELETE corp.test/api/v3/repos/o/r"},
