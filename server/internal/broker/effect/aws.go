@@ -101,7 +101,7 @@ func readAWS(r *Request, method string) (effects []Effect) {
 	}
 	// Only mail has a reason to be longer than what is read.
 	if len(effects) == 0 && (err != nil && r.AWSService != "ses" || isForm && len(names) == 0) {
-		effects = []Effect{unreadable(r, store.Delete, "an AWS request")}
+		effects = []Effect{unreadable(r, "an AWS request")}
 	}
 	for i := range effects {
 		effects[i].form = r.awsForm(isForm || parameters.has("Action"))
@@ -136,7 +136,7 @@ func readAWSAction(r *Request, name string, parameters fields) []Effect {
 			if err == nil {
 				return nil
 			}
-			e := unreadable(r, store.Delete, "a "+name+" request")
+			e := unreadable(r, "a "+name+" request")
 			e.Scope = "any " + where + " that cannot be read"
 			return []Effect{e}
 		}

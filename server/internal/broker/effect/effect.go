@@ -131,8 +131,8 @@ func (e Effect) Sequel() (Consent, bool) {
 	}}, action != ""
 }
 
-func unreadable(r *Request, kind store.EffectKind, what string) Effect {
-	return Effect{Kind: kind, Unreadable: true, What: fmt.Sprintf("sends %s %s that cannot be read, and may %s something", r.site(), what, kind)}
+func unreadable(r *Request, what string) Effect {
+	return Effect{Kind: store.Delete, Unreadable: true, What: fmt.Sprintf("sends %s %s that cannot be read, and may delete something", r.site(), what)}
 }
 
 // listed names the first few.

@@ -59,14 +59,14 @@ func readGraphQL(r *Request, _ string) (effects []Effect) {
 			}
 			for _, deletion := range deletions(document, names) {
 				if len(effects) == maxDeletions {
-					return []Effect{unreadable(r, store.Delete, "a GraphQL request")}
+					return []Effect{unreadable(r, "a GraphQL request")}
 				}
 				effects = append(effects, mutates(r, deletion, call))
 			}
 		}
 	}
 	if !parsed && meant {
-		e := unreadable(r, store.Delete, "a GraphQL request")
+		e := unreadable(r, "a GraphQL request")
 		e.Scope = "any GraphQL request to " + r.site() + " that cannot be read"
 		effects = append(effects, e)
 	}

@@ -28,14 +28,15 @@ func publishes(r *Request, action, name string, versions []string) []Effect {
 func readNpmPackage(r *Request, name string) []Effect {
 	document, err := jsonFields(r.body())
 	listsVersions := document.has("versions") || document.has("dist-tags")
-	namesPackage := document.first("_id") == name || document.first("name") == name
+	names := []string{document.first("_id"), document.first("name")}
+	namesPackage := slices.Contains(names, name)
 	hasTarball := slices.ContainsFunc(document.keys("_attachments"), func(file string) bool { return strings.HasSuffix(file, ".tgz") })
 	toRegistry := at("registry.npmjs.org registry.yarnpkg.com npm.*")(r) || r.Header.Get("Npm-Command") != "" || strings.HasPrefix(name, "@")
 	malformedAtTop := !errors.Is(err, ErrTooLong) && r.Length != 0 && r.URL.Path == "/"+name && r.mediaType() == "application/json"
 	switch {
 	case hasTarball, listsVersions && len(document.keys("_attachments")) > 0:
 		return publishes(r, npmPublish, name, document.keys("versions"))
-	case err != nil && (listsVersions && namesPackage || document.first("_id") == name && document.first("name") == name || toRegistry || malformedAtTop):
+	case err != nil && (listsVersions && namesPackage || slices.Equal(names, []string{name, name}) || toRegistry || malformedAtTop):
 		return publishes(r, npmPublish, name, nil)
 	case document.has("versions") && (toRegistry || namesPackage && document.has("dist-tags")):
 		return []Effect{{Kind: store.Publish, What: "deprecates or changes published versions of " + name + " at " + r.site(), action: npmChange, targets: []string{name}}}

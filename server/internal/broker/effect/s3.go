@@ -35,7 +35,7 @@ func readS3(r *Request, method string) []Effect {
 		list, err := xmlFields(r.body())
 		e = deletesObjects(r, bucket, list.values("Object", "Key"), len(list.values("Object", "VersionId")) > 0)
 		if err != nil || len(e.targets) == 0 {
-			e = unreadable(r, store.Delete, "a list of objects in the S3 bucket "+bucket)
+			e = unreadable(r, "a list of objects in the S3 bucket "+bucket)
 		}
 	case method != http.MethodDelete, key != "" && query.first("uploadId") != "" && !query.has("versionId"):
 		return nil
