@@ -14,7 +14,7 @@ const (
 	ctrlC, ctrlD, ctrlZ = "\x03", "\x04", "\x1a"
 
 	prompt     = `\[parcai\] [^\n]*[$%] `
-	exitPrompt = `\[a\]pply, \[d\]iff, \[k\]eep or \[dis\]card\? \(keep\) `
+	exitPrompt = `\[a\]pply, \[r\]eview, \[d\]iff, \[k\]eep or \[dis\]card\? \(keep\) `
 	// sleeper says "asleep" in a way that the echo of the typed line does not.
 	sleeper = `sh -c 'echo a""sleep; exec sleep 600'`
 )

@@ -14,6 +14,7 @@ import (
 	"github.com/parcai/parcai/internal/agent"
 	"github.com/parcai/parcai/internal/agent/mcpserver"
 	"github.com/parcai/parcai/internal/brokercall"
+	"github.com/parcai/parcai/internal/cli/tui"
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/signcall"
 	"github.com/parcai/parcai/internal/sys/service"
@@ -48,6 +49,11 @@ func main() {
 	switch {
 	case flag.Arg(0) == "mcp":
 		if err := mcpserver.Serve(context.Background(), flag.Args()[1:]); err != nil {
+			complain(err)
+			os.Exit(1)
+		}
+	case flag.Arg(0) == "review":
+		if err := tui.Run(context.Background(), flag.Args()[1:]); err != nil {
 			complain(err)
 			os.Exit(1)
 		}

@@ -13,6 +13,7 @@ import (
 
 const (
 	grpc   = "google.golang.org/grpc"
+	chroma = "github.com/alecthomas/chroma/v2"
 	mcpSDK = "github.com/modelcontextprotocol/go-sdk"
 )
 
@@ -24,6 +25,12 @@ var bottom = []string{"internal/sys", "internal/text", "internal/problem", "depl
 
 // slowToStart would run their initialisers before every command.
 var slowToStart = []string{mcpSDK, "golang.org/x/text/cases", "internal/policy", "internal/plan", "internal/secrets"}
+
+// screen is what only `review` needs. parcaid links it, and parcaictl does not.
+var screen = []string{"internal/cli/tui", "charm.land", "github.com/charmbracelet", chroma}
+
+// neverLinked parse hundreds of files when they are initialised, which each sandbox's start would wait for.
+var neverLinked = []string{chroma + "/lexers", chroma + "/styles"}
 
 // named is the other trees that the rules name.
 var named = []string{
@@ -38,10 +45,12 @@ func within(path string, trees ...string) bool {
 // forbidden returns the trees that a package may not link.
 func forbidden(path string) []string {
 	switch {
+	case within(path, "internal/cli/tui"):
+		return slices.Concat([]string{"server", "testing"}, engines)
 	case within(path, "cmd/parcaictl", "client", "internal/cli"):
-		return slices.Concat([]string{"server", "testing"}, engines, slowToStart)
+		return slices.Concat([]string{"server", "testing"}, engines, slowToStart, screen)
 	case within(path, "cmd"):
-		return []string{"testing"}
+		return append([]string{"testing"}, neverLinked...)
 	case within(path, "server/internal/session"):
 		return []string{"server/internal/command", "client", "internal/cli", grpc}
 	case within(path, "server/internal"):
@@ -78,7 +87,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	rig.DependOnSources(t)
 	for _, system := range []string{"linux", "darwin"} {
 		links := linksOn(t, system)
-		for _, tree := range slices.Concat(engines, bottom, named) {
+		for _, tree := range slices.Concat(engines, bottom, named, screen) {
 			if !slices.ContainsFunc(links["cmd/parcaid"], func(path string) bool { return within(path, tree) }) {
 				t.Errorf("on %s parcaid does not link %s, so the rules about that name check nothing", system, tree)
 			}

@@ -61,7 +61,7 @@ func (a *app) root(args []string) *cobra.Command {
 		root = a.group("parcaictl", summary, a.execCommand())
 	default:
 		root = a.group("parcaictl", summary,
-			a.execCommand(), a.shellCommand(), a.runCommand(), a.checkCommand(), a.statusCommand(), a.diffCommand(),
+			a.execCommand(), a.shellCommand(), a.runCommand(), a.checkCommand(), a.reviewCommand(), a.statusCommand(), a.diffCommand(),
 			a.applyCommand(), a.discardCommand(), a.historyCommand(), a.showCommand(), a.undoCommand(), a.redoCommand(), a.checkpointCommand(),
 			a.secretsCommand(), a.logCommand(), a.reportCommand(), a.watchCommand(),
 			a.answerCommand("approve", "Answer a prompt with yes", true), a.answerCommand("deny", "Answer a prompt with no", false),

@@ -85,7 +85,7 @@ func (p *picker) askAbout(group []*parcaiv1.Change) (err error) {
 	}
 	var hunks [][]byte
 	if isShown && len(group) == 1 {
-		if hunks, err = p.hunks(paths[0]); err != nil {
+		if hunks, err = rpc.Hunks(p.ctx, p.api, &parcaiv1.GetHunksRequest{Target: p.target, Path: paths[0]}); err != nil {
 			return err
 		}
 	}
@@ -148,21 +148,6 @@ func (p *picker) show(text []byte) {
 	patch := safePatch(p.asker.TTY)
 	_, _ = patch.Write(text) // Without the terminal, no answer is a yes.
 	_ = patch.Close()
-}
-
-func (p *picker) hunks(path []byte) (hunks [][]byte, err error) {
-	stream, err := p.api.GetHunks(p.ctx, &parcaiv1.GetHunksRequest{Target: p.target, Path: path})
-	if err != nil {
-		return nil, err
-	}
-	err = rpc.Receive(stream, func(part *parcaiv1.GetHunksResponse) error {
-		if int(part.GetHunk()) > len(hunks) {
-			hunks = append(hunks, nil)
-		}
-		hunks[len(hunks)-1] = append(hunks[len(hunks)-1], part.GetText()...)
-		return nil
-	})
-	return hunks, err
 }
 
 // preview shows the start of a change's patch, but no binary content.

@@ -42,22 +42,7 @@ func (a *app) statusCommand() *cobra.Command {
 
 // status joins the pages of a Status call. It shows the notices itself, so that no caller can drop them.
 func (r remote) status(paths [][]byte) (*parcaiv1.StatusResponse, error) {
-	stream, err := r.api.Status(r.ctx, &parcaiv1.StatusRequest{Target: r.target, Paths: paths})
-	if err != nil {
-		return nil, err
-	}
-	var whole *parcaiv1.StatusResponse
-	err = rpc.Receive(stream, func(page *parcaiv1.StatusResponse) error {
-		r.notices(page.GetNotices())
-		page.Notices = nil
-		if whole == nil {
-			whole = page
-		} else {
-			whole.Changes = append(whole.Changes, page.GetChanges()...)
-		}
-		return nil
-	})
-	return whole, err
+	return rpc.Status(r.ctx, r.api, &parcaiv1.StatusRequest{Target: r.target, Paths: paths}, r.notices)
 }
 
 func (a *app) diffCommand() *cobra.Command {

@@ -49,3 +49,38 @@ func History(ctx context.Context, api parcaiv1.ParcaiClient, request *parcaiv1.H
 	})
 	return steps, err
 }
+
+// Status joins the pages of a Status call, and hands their notices to tell.
+func Status(ctx context.Context, api parcaiv1.ParcaiClient, request *parcaiv1.StatusRequest, tell func([]*parcaiv1.Notice)) (whole *parcaiv1.StatusResponse, err error) {
+	stream, err := api.Status(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	err = Receive(stream, func(page *parcaiv1.StatusResponse) error {
+		tell(page.GetNotices())
+		page.Notices = nil
+		if whole == nil {
+			whole = page
+		} else {
+			whole.Changes = append(whole.Changes, page.GetChanges()...)
+		}
+		return nil
+	})
+	return whole, err
+}
+
+// Hunks joins the parts of each hunk of a GetHunks call.
+func Hunks(ctx context.Context, api parcaiv1.ParcaiClient, request *parcaiv1.GetHunksRequest) (hunks [][]byte, err error) {
+	stream, err := api.GetHunks(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	err = Receive(stream, func(part *parcaiv1.GetHunksResponse) error {
+		if int(part.GetHunk()) > len(hunks) {
+			hunks = append(hunks, nil)
+		}
+		hunks[len(hunks)-1] = append(hunks[len(hunks)-1], part.GetText()...)
+		return nil
+	})
+	return hunks, err
+}
