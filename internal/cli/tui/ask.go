@@ -127,7 +127,7 @@ func (s selection) String() string {
 	if len(s.changes) == 1 && s.paths != nil {
 		return s.name
 	}
-	return s.name + " (" + render.Count(len(s.changes), "change") + ")"
+	return s.name + " (" + render.Count(counted(s.changes), "change") + ")"
 }
 
 func aboutApply(s selection) *question {

@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -83,9 +84,13 @@ func (d *daemon) changePage(r row, s selection, folders []*parcaiv1.GitFolder) (
 	if r.git {
 		return gitPage(r.path, folders), nil
 	}
+	if r.folder && r.ignored {
+		p.addText(warning, "Git ignores this folder, which has "+render.Count(len(s.changes), "change")+". Applying everything takes them too.")
+		return p, nil
+	}
 	if r.folder {
-		p.addText(plain, render.Status(&parcaiv1.StatusResponse{Changes: s.changes, GitFolders: folders}, false)+"\n")
-		if r.ignored || s.count(func(c *parcaiv1.Change) bool { return !c.GetIgnored() }) > maxDiffed {
+		p.addText(plain, strings.Replace(render.Status(&parcaiv1.StatusResponse{Changes: s.changes, GitFolders: folders}, false), " (--all lists them)", "", 1)+"\n")
+		if s.count(func(c *parcaiv1.Change) bool { return !c.GetIgnored() }) > maxDiffed {
 			p.addText(plain, "Choose a file to see its patch.")
 			return p, nil
 		}

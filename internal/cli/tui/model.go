@@ -79,6 +79,7 @@ type model struct {
 
 	// status has its changes in tree order.
 	status     *parcaiv1.StatusResponse
+	staged     int
 	statusLoad reload
 	rows       []row
 	flipped    map[string]bool
@@ -190,7 +191,7 @@ func (m *model) setStatus(msg statusMsg) {
 		m.fail(msg.err)
 		return
 	}
-	m.status = msg.status
+	m.status, m.staged = msg.status, counted(msg.status.GetChanges())
 	count := len(m.marked)
 	maps.DeleteFunc(m.marked, func(path, was string) bool { return digest(m.selectPaths("", path).changes) != was })
 	if len(m.marked) < count {
@@ -263,7 +264,8 @@ func (m *model) listLength() int {
 }
 
 func (m *model) say(text string) {
-	if text = safe(text); text != "" && !slices.Contains(m.message, text) {
+	text = safe(text)
+	if text != "" && !slices.Contains(m.message, text) {
 		m.message = append(m.message, text)
 	}
 }
@@ -272,8 +274,8 @@ func (m *model) say(text string) {
 func (m *model) report(text, hint string) {
 	m.say(text)
 	m.say(hint)
-	if text = safe(text); len(m.log) == 0 || m.log[len(m.log)-1] != text {
-		m.log = append(m.log, text)
+	if !slices.Contains(m.log, safe(text)) {
+		m.log = append(m.log, safe(text))
 	}
 }
 

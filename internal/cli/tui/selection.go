@@ -67,6 +67,19 @@ func digest(changes []*parcaiv1.Change) string {
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
+// counted takes a git folder for one change, as a step does.
+func counted(changes []*parcaiv1.Change) (n int) {
+	folders := map[string]bool{}
+	for _, change := range changes {
+		if len(change.GetGitFolder()) == 0 || isHeld(change) {
+			n++
+		} else {
+			folders[string(change.GetGitFolder())] = true
+		}
+	}
+	return n + len(folders)
+}
+
 func (s selection) count(matches func(*parcaiv1.Change) bool) (n int) {
 	for _, change := range s.changes {
 		if matches(change) {

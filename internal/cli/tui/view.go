@@ -83,7 +83,7 @@ func (m *model) paneHeight() int { return max(1, m.height-3-len(m.footer())) }
 
 func (m *model) drawTabs() string {
 	var text string
-	for i, name := range []string{fmt.Sprintf("1 Changes (%d)", len(m.status.GetChanges())), "2 History", fmt.Sprintf("3 Prompts (%d)", len(m.prompts))} {
+	for i, name := range []string{fmt.Sprintf("1 Changes (%d)", m.staged), "2 History", fmt.Sprintf("3 Prompts (%d)", len(m.prompts))} {
 		switch {
 		case tab(i) == m.tab:
 			text += bold.Render("["+name+"]") + " "
@@ -177,8 +177,8 @@ func (m *model) footer() []string {
 		texts, style = []string{m.offline}, red
 	case len(texts) == 0 && m.busy:
 		texts = []string{"Working…"}
-	case len(texts) == 0 && len(m.prompts) > 0 && m.tab != promptsTab:
-		texts, style = []string{"A command waits for your answer: press 3."}, yellow
+	case len(m.prompts) > 0 && m.tab != promptsTab:
+		texts, style = append([]string{"A command waits for your answer: press 3."}, texts...), yellow
 	}
 	lines := strings.Split(ansi.Wrap(strings.Join(texts, "\n"), max(m.width-1, 1), ""), "\n")
 	if most := max(m.height/3, 2); len(lines) > most {
