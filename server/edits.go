@@ -24,7 +24,13 @@ func (s *service) BeginEdit(ctx context.Context, request *parcaiv1.BeginEditRequ
 		return nil, err
 	}
 	edit := session.Edit{ID: request.GetId(), Label: request.GetLabel(), Turn: request.GetTurn(), Files: paths}
-	notices, err := s.Sessions.Ensure(t.Project, t.Session).BeginEdit(ctx, s.PlanInput(t, resolved, nil), edit)
+	edit.ScratchFolder = scratchFolderOf(t, request.GetScratchFolder())
+	found := s.Sessions.Ensure(t.Project, t.Session)
+	begin := found.BeginEdit
+	if request.GetOnlyReads() {
+		begin = found.BeginRead
+	}
+	notices, err := begin(ctx, s.PlanInput(t, resolved, nil), edit)
 	if err != nil {
 		return nil, err
 	}

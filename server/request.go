@@ -121,10 +121,18 @@ func (s *service) requestOf(start *parcaiv1.ExecStart) (r command.Request, err e
 		return r, misuse{err}
 	}
 	r.Target, err = s.resolve(start.GetTarget())
+	r.ScratchFolder = scratchFolderOf(r.Target, start.GetScratchFolder())
 	if cwd := start.GetCwd(); len(cwd) > 0 && err == nil {
 		r.Cwd = r.Target.Abs(string(cwd))
 	}
 	return r, err
+}
+
+func scratchFolderOf(t command.Target, folder []byte) string {
+	if len(folder) == 0 {
+		return ""
+	}
+	return command.ResolveLinks(t.Abs(string(folder)))
 }
 
 func sizeOf(size *parcaiv1.TerminalSize) executor.Size {

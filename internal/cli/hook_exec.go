@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"syscall"
@@ -153,7 +154,9 @@ func (a *app) runJob(route hook.Route, job hook.Job, shown []string, carryOver f
 		// The whole folder, so that a project's conversations share one sandbox.
 		start.StartupFile, shown = []byte(job.Snapshot), append(shown, filepath.Dir(job.Snapshot))
 	}
-	flags.policy.Allow = rpc.Bytes(shown...)
+	folders := hook.FoldersOf(route.Agent, os.Getenv)
+	start.ScratchFolder = []byte(folders.Scratch(job.Script))
+	flags.policy.Allow = rpc.Bytes(slices.Concat(shown, folders.Skills(a.project), folders.Outputs(job.Script))...)
 	grants := hook.Grants{State: route.State, Project: a.project}
 	if !route.InPlace {
 		flags.policy.Rw = rpc.Bytes(grants.Present(hook.RW)...)

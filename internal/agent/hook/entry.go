@@ -36,8 +36,9 @@ func (r Route) hookCommand(settings string) string {
 // recorders are the hooks that tell the history of prompts and edits. They never block, and are silent without parcaictl.
 func (r Route) recorders() []entry {
 	d, command := DialectOf(r.Agent), r.words("record")+orGoOn
-	all := []entry{{d.Prompt, "", command}}
-	for _, event := range append([]string{d.Before}, d.After...) {
+	// A tool that reads may need a scratch file of the shell's.
+	all := []entry{{d.Prompt, "", command}, {d.Before, Matcher(d.Editors, d.Reader), command}}
+	for _, event := range d.After {
 		all = append(all, entry{event, Matcher(d.Editors), command})
 	}
 	return all

@@ -19,17 +19,19 @@ type Dialect struct {
 	After []string
 	// Shells, Editors and Servers match the tools that run commands, edit files and belong to MCP servers.
 	Shells, Editors, Servers string
+	// Reader is the tool that reads one file.
+	Reader string
 }
 
 // DialectOf returns the names of one of the three agents.
 func DialectOf(agent string) Dialect {
 	switch agent {
 	case Claude:
-		return Dialect{"UserPromptSubmit", "PreToolUse", []string{"PostToolUse", "PostToolUseFailure"}, "Bash|Monitor", "Edit|Write|MultiEdit|NotebookEdit", "mcp__.*"}
+		return Dialect{"UserPromptSubmit", "PreToolUse", []string{"PostToolUse", "PostToolUseFailure"}, "Bash|Monitor", "Edit|Write|MultiEdit|NotebookEdit", "mcp__.*", "Read"}
 	case Codex:
-		return Dialect{"UserPromptSubmit", "PreToolUse", []string{"PostToolUse"}, "Bash", codexEditor, "mcp__.*"}
+		return Dialect{"UserPromptSubmit", "PreToolUse", []string{"PostToolUse"}, "Bash", codexEditor, "mcp__.*", "view_image"}
 	}
-	return Dialect{"BeforeAgent", "BeforeTool", []string{"AfterTool"}, "run_shell_command", "write_file|replace", "mcp_.*"}
+	return Dialect{"BeforeAgent", "BeforeTool", []string{"AfterTool"}, "run_shell_command", "write_file|replace", "mcp_.*", "read_file"}
 }
 
 // Matcher matches just these tools, and not TodoWrite for Write.
@@ -56,6 +58,8 @@ type Event struct {
 	Overtakes string
 	// Files are the absolute paths that an edit tool names.
 	Files []string
+	// Read is the one that a reading tool names.
+	Read string
 }
 
 // maxEvent allows for an event after an edit, which has the file's whole text several times.
@@ -87,6 +91,9 @@ func ReadEvent(agent string, stdin io.Reader) (Event, error) {
 	if slices.Contains(strings.Split(dialect.Editors, "|"), e.Tool) {
 		e.Files = sent.editedFiles()
 	}
+	if e.Tool == dialect.Reader {
+		e.Read = sent.absolute(cmp.Or(sent.text("file_path"), sent.text("path")))
+	}
 	// Gemini gives a call no id.
 	e.Call = digest(e.Conversation, cmp.Or(sent.ID, digest(append([]string{e.Tool, sent.text("command")}, e.Files...)...)))
 	if agent == Codex {
@@ -115,13 +122,18 @@ func (c call) editedFiles() (files []string) {
 		names = patchedFiles(c.text("command"))
 	}
 	for _, name := range names {
-		if filepath.IsAbs(name) {
-			files = append(files, filepath.Clean(name))
-		} else if name != "" {
-			files = append(files, filepath.Join(c.Cwd, name))
+		if name != "" {
+			files = append(files, c.absolute(name))
 		}
 	}
 	return files
+}
+
+func (c call) absolute(name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(c.Cwd, name)
 }
 
 // Label names a call that is no command, with its files as they are seen from a folder.

@@ -150,10 +150,13 @@ func with(agent string, settings []byte, e entry) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, old, err := findOurs(d, agent, e)
+	found, old, err := findOurs(d, agent, e)
+	outgrown := outgrownMatcher(found, e)
 	switch {
 	case err != nil:
 		return nil, err
+	case outgrown != nil:
+		return with(agent, d.Splice(outgrown.StartOffset, outgrown.EndOffset, jsonedit.Encode(e.matcher, "", "")), e)
 	case old != nil && jsonedit.TextOf(old) == e.text:
 		return settings, nil
 	case old != nil:
@@ -178,6 +181,21 @@ func with(agent string, settings []byte, e entry) ([]byte, error) {
 		value = map[string]any{key: value}
 	}
 	return d.Add(deepest, missing[0], value), nil
+}
+
+// outgrownMatcher returns the matcher of an entry's own group, if an earlier parcai wrote it with fewer tools.
+func outgrownMatcher(chain []*hujson.Value, e entry) *hujson.Value {
+	if chain == nil || e.event == "" {
+		return nil
+	}
+	matcher, _ := jsonedit.Member(chain[len(chain)-1], "matcher")
+	if matcher == nil {
+		return nil
+	}
+	if tools, whole := strings.CutSuffix(jsonedit.TextOf(matcher), ")$"); whole && strings.HasPrefix(e.matcher, tools+"|") {
+		return matcher
+	}
+	return nil
 }
 
 func foreignPrefix(where, prefix string) error {

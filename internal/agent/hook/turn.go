@@ -34,6 +34,14 @@ func (r Route) Turn(key string) string {
 	return string(turn)
 }
 
+// Paths are the files that a tool edits or reads.
+func (e Event) Paths() []string {
+	if e.Read != "" {
+		return []string{e.Read}
+	}
+	return e.Files
+}
+
 // ProjectOfEdit returns the checkout in which a command beside an edit's first file would run.
 func (r Route) ProjectOfEdit(e Event, getenv func(string) string) (string, error) {
 	var origin string
@@ -44,7 +52,7 @@ func (r Route) ProjectOfEdit(e Event, getenv func(string) string) (string, error
 	if err != nil {
 		return "", err
 	}
-	folder := filepath.Dir(e.Files[0])
+	folder := filepath.Dir(e.Paths()[0])
 	for !isFolder(folder) && folder != filepath.Dir(folder) {
 		folder = filepath.Dir(folder)
 	}
@@ -57,4 +65,13 @@ const RecordPatience = 45 * time.Second
 // Warning is a hook's answer that shows the user a line, and lets the agent go on.
 func Warning(text string) string {
 	return jsonedit.Encode(map[string]string{"systemMessage": text}, "", "") + "\n"
+}
+
+// WarningAt is Warning for a hook of the history. Before a tool runs, Claude Code tells its model too.
+func (r Route) WarningAt(moment Moment, text string) string {
+	if r.Agent != Claude || moment != Before {
+		return Warning(text)
+	}
+	forModel := map[string]string{"hookEventName": DialectOf(Claude).Before, "additionalContext": text}
+	return jsonedit.Encode(map[string]any{"systemMessage": text, "hookSpecificOutput": forModel}, "", "") + "\n"
 }

@@ -90,6 +90,7 @@ func (a *Attempt) Prepare(request Request) error {
 	if err != nil {
 		return err
 	}
+	s.makeScratchFolder(request.Input, request.ScratchFolder)
 	if err := s.planBrokers(&request.Input); err != nil {
 		return err
 	}

@@ -111,7 +111,7 @@ func (s *Session) planBrokers(input *plan.Input) error {
 func closedPaths(input plan.Input) []string {
 	closed := plan.Protected(input)
 	for _, denied := range input.Policy.Deny {
-		closed = append(closed, hostpath.Real(denied.Path))
+		closed = append(closed, denied.Path, hostpath.Real(denied.Path))
 	}
 	return closed
 }

@@ -30,22 +30,31 @@ type Edit struct {
 	ID, Label, Turn string
 	// Files are absolute, and need not exist.
 	Files []string
+	// ScratchFolder, if set, has scratch files as /tmp has.
+	ScratchFolder string
 }
 
 // openEdit has a guard of the session's present clone.
 type openEdit struct {
 	history.Activity
-	id    string
-	began time.Time
+	id      string
+	began   time.Time
+	scratch []scratchFile
+}
+
+// BeginRead readies the scratch files that a tool outside the sandbox is about to read.
+func (s *Session) BeginRead(ctx context.Context, input plan.Input, read Edit) ([]problem.Notice, error) {
+	return s.do(ctx, nil, func() error {
+		if s.life == stored {
+			s.scratchToHost(input, read)
+		}
+		return nil
+	})
 }
 
 // BeginEdit saves an edit's files. A session that has no clone yet gets the one that a command with this input would.
 func (s *Session) BeginEdit(ctx context.Context, input plan.Input, edit Edit) ([]problem.Notice, error) {
-	closed := plan.Protected(input)
-	for _, denied := range input.Policy.Deny {
-		closed = append(closed, denied.Path, hostpath.Real(denied.Path))
-	}
-	files, skipped := reachedBy(edit.Files, closed)
+	files, skipped := reachedBy(edit.Files, closedPaths(input))
 	return s.do(ctx, nil, func() error {
 		if err := s.openClone(ShapeOf(input)); err != nil {
 			return err
@@ -56,6 +65,7 @@ func (s *Session) BeginEdit(ctx context.Context, input plan.Input, edit Edit) ([
 			s.dropEdits(func(e *openEdit) bool { return e == oldest })
 		}
 		s.clone.SetBudget(input.Policy.HistoryBudget)
+		scratch := s.scratchToHost(input, edit)
 		guard, err := s.clone.GuardEdit(files, missingFolders(files))
 		if err != nil {
 			return err
@@ -64,7 +74,7 @@ func (s *Session) BeginEdit(ctx context.Context, input plan.Input, edit Edit) ([
 			s.notices.tell("", "%s is protected or denied, and so is never copied: no undo will reverse its edit", history.ListSome(skipped))
 		}
 		activity := history.Activity{Label: s.masking.redact(cmp.Or(edit.Label, "an edit")), Turn: edit.Turn, Apart: true, Edit: true, Guard: guard}
-		s.edits = append(s.edits, &openEdit{activity, edit.ID, time.Now()})
+		s.edits = append(s.edits, &openEdit{activity, edit.ID, time.Now(), scratch})
 		return nil
 	})
 }
@@ -80,6 +90,7 @@ func (s *Session) EndEdit(ctx context.Context, id string) (step uint64, notices 
 		edit := s.edits[i]
 		s.edits = slices.Delete(s.edits, i, i+1)
 		s.clone.End(&edit.Activity, false)
+		s.scratchToSession(edit.scratch)
 		step = edit.Step
 		s.armFlushTimer()
 		s.notices.publish(events.Event{StagedMoved: true})

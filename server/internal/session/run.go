@@ -40,6 +40,8 @@ type Request struct {
 	Turn string
 	// Idle says that it is a shell or an agent, which mostly waits for its user.
 	Idle bool
+	// ScratchFolder, if set, is where an agent on the host keeps scratch files.
+	ScratchFolder string
 	// Live applies after each step, and not only at the end.
 	Live bool
 	// Caller, if set, is asked about unlisted hosts.
