@@ -34,7 +34,7 @@ func (s *service) Check(ctx context.Context, request *parcaiv1.CheckRequest) (*p
 	}
 	response := &parcaiv1.CheckResponse{
 		Verdict: verdictMessage(ruling.Verdict.String()), Denied: ruling.Denied, Findings: each(ruling.Findings, findingMessage),
-		Notices: each(notices, noticeMessage),
+		Notices: each(notices, noticeMessage), Consequence: c.Consequence(ruling),
 	}
 	for _, found := range report.Commands {
 		if found.Program != "" {

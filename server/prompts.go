@@ -51,7 +51,11 @@ func sendAll(stream parcaiv1.Parcai_WatchServer, messages []*parcaiv1.WatchRespo
 }
 
 func (s *service) AnswerPrompt(ctx context.Context, request *parcaiv1.AnswerPromptRequest) (*parcaiv1.AnswerPromptResponse, error) {
-	prompt, err := s.Sessions.Inbox.Answer(request.GetAnswer().GetId(), answerOf(ctx, request.GetAnswer(), inbox.ByWatcher), nil)
+	id, answer := request.GetAnswer().GetId(), answerOf(ctx, request.GetAnswer(), inbox.ByWatcher)
+	if prompt, found := s.Sessions.Inbox.AnswerLate(id, answer); found {
+		return &parcaiv1.AnswerPromptResponse{Prompt: promptMessage(prompt), Late: true}, nil
+	}
+	prompt, err := s.Sessions.Inbox.Answer(id, answer, nil)
 	if err == nil && request.GetAnswer().GetYes() && request.GetAnswer().GetAlways() {
 		err = keep(prompt)
 	}

@@ -105,7 +105,7 @@ func (s *service) requestOf(start *parcaiv1.ExecStart) (r command.Request, err e
 			Frame: session.Frame{StartupFile: string(start.GetStartupFile()), ReportCwd: start.GetReportCwd()},
 		},
 		Flags: flagsOf(start.GetFlags()), Environ: toStrings(start.GetEnviron()), IsAgent: start.GetAgent(), MayLeave: true,
-		Declared: declaredRisks[start.GetRisk()], Intent: start.GetIntent(), Yes: start.GetYes(), ReportStaged: start.GetReportStaged(),
+		Declared: declaredRisks[start.GetRisk()], Intent: start.GetIntent(), Yes: start.GetYes(), Agreed: start.GetAgreed(), ReportStaged: start.GetReportStaged(),
 		Timeout: time.Duration(min(start.GetTimeoutMs(), math.MaxInt64/uint64(time.Millisecond))) * time.Millisecond,
 	}
 	if start.Script != nil {

@@ -25,7 +25,7 @@ func (a *app) answerCommand(name, short string, yes bool) *cobra.Command {
 	answer := &parcaiv1.Answer{Yes: yes}
 	command := a.command(name+" [flags] ID", short, 1, func(command *cobra.Command, args []string) error {
 		if len(args) == 0 {
-			return misuse(command, "name a prompt by the id that `parcaictl watch --once` lists")
+			return misuse(command, "name a prompt by the id that a refusal gives, or that `parcaictl watch --once` lists")
 		}
 		if err := (&textFlag{value: &answer.Id, utf8: true}).Set(args[0]); err != nil {
 			return misuse(command, "%q is no id: %w", args[0], err)
@@ -39,7 +39,12 @@ func (a *app) answerCommand(name, short string, yes bool) *cobra.Command {
 			return err
 		}
 		_, columns := console.Size()
-		return a.result(render.Answered(answered.GetPrompt(), answer, columns), render.AnsweredJSON(answered.GetPrompt(), answer))
+		text, object := render.Answered(answered.GetPrompt(), answer, columns), render.AnsweredJSON(answered.GetPrompt(), answer)
+		object["late"] = answered.GetLate()
+		if answered.GetLate() && yes {
+			text += "It was refused already, so this yes is for its next try. `parcaictl deny " + answer.GetId() + "` takes it back.\n"
+		}
+		return a.result(text, object)
 	})
 	command.ValidArgsFunction = cobra.NoFileCompletions
 	if yes {

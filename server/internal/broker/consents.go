@@ -120,5 +120,5 @@ func Refusal(title string, answer inbox.Answer, remedy string) error {
 	case answer.By == inbox.ByCaller, answer.By == inbox.ByWatcher, answer.By == inbox.ByEarlierAnswer:
 		return fmt.Errorf("refused: %s, and %w", title, ErrNo)
 	}
-	return problem.New("refused: %s, and %s", title, why).Hint("run `parcaictl watch` in a terminal to be asked, or %s", remedy)
+	return problem.New("refused: %s, and %s", title, why).Hint("%s, or %s", answer.Remedy(), remedy)
 }

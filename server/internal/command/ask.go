@@ -66,6 +66,19 @@ func meaningOf(c *Command, at risk.Request, report risk.Report) string {
 	return string(digest.Sum(nil))
 }
 
+// Consequence stands for what a caller's own dialog tells a person of a ruling. It is "" if no such yes can count.
+func (c *Command) Consequence(ruling gate.Ruling) string {
+	if !ruling.Person || ruling.Denied || ruling.Model != "" || c.Escalate || len(ruling.Findings) == 0 {
+		return ""
+	}
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%q %q %t", c.Target.Project, cmp.Or(c.Cwd, c.Target.Cwd), c.Input.Policy.NoNetwork)
+	for _, finding := range ruling.Findings {
+		fmt.Fprintf(digest, "%q", finding.Message)
+	}
+	return fmt.Sprintf("%x", digest.Sum(nil))
+}
+
 // ask asks the model, and a person unless that is enough.
 func (c *Command) ask(ctx context.Context) error {
 	g, given := &c.gate, ""
@@ -84,6 +97,9 @@ func (c *Command) ask(ctx context.Context) error {
 		return nil
 	case !g.ruling.Person:
 		given = inbox.ByModel
+	// A dialog tells of the findings, and of nothing that turns up later.
+	case c.Agreed != "" && c.Agreed == c.Consequence(g.ruling) && g.circumstances.Unsaved == "":
+		given = inbox.ByDialog
 	case c.Yes && !g.ruling.Firm:
 		given = inbox.ByFlag
 	case c.Yes:
@@ -115,13 +131,13 @@ func (c *Command) ask(ctx context.Context) error {
 	}
 	g.answer, c.record.AnsweredBy = answer, answer.By
 	if !answer.Yes {
-		words := gate.Refusal(told, answer.By)
+		words := gate.Refusal(told, answer)
 		if g.noRoom {
 			words = append(words, problem.Notice{Message: "the disk has no room for a checkpoint", Hint: problem.FreeSpace})
 		}
 		return refusal(words)
 	}
-	if given != "" {
+	if given != "" && given != inbox.ByDialog {
 		for _, notice := range told.Notices("approved by " + given + ": ") {
 			c.tell(notice)
 		}

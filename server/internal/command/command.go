@@ -18,6 +18,7 @@ import (
 	"github.com/parcai/parcai/internal/secrets"
 	"github.com/parcai/parcai/internal/sys/statedir"
 	"github.com/parcai/parcai/server/internal/gate"
+	"github.com/parcai/parcai/server/internal/inbox"
 	"github.com/parcai/parcai/server/internal/session"
 	"github.com/parcai/parcai/store"
 )
@@ -152,7 +153,7 @@ func (c *Command) judge(at *session.Attempt) error {
 	}
 	g.circumstances = gate.Circumstances{Escalate: c.Escalate, Masking: c.Input.Policy.Secrets, Setting: c.setting(at.Dir)}
 	if g.ruling.Denied {
-		return refusal(gate.Refusal(gate.Describe(g.ruling, g.circumstances), ""))
+		return refusal(gate.Refusal(gate.Describe(g.ruling, g.circumstances), inbox.Answer{}))
 	}
 	g.meaning = meaningOf(c, c.in(at.Request), report) + fmt.Sprint(c.Input.Policy.Sockets)
 	cleared := g.cleared == g.meaning || !g.ruling.Person && g.ruling.Model == ""

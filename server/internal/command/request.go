@@ -34,6 +34,8 @@ type Request struct {
 	Yes          bool
 	Timeout      time.Duration
 	ReportStaged bool
+	// Agreed is a Consequence to which a person has said yes in the caller's own dialog.
+	Agreed string
 	// Tell, if set, shows a notice to the caller, and fails if it cannot.
 	Tell func(problem.Notice) error
 	// Shown, if set, reports whether the command has just printed a text where notices go.

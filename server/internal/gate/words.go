@@ -85,10 +85,11 @@ func list(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// Refusal says why a command does not run, and what would let it. by is as in inbox.Answer.
-func Refusal(c Consequence, by string) []problem.Notice {
+// Refusal says why a command does not run, and what would let it.
+func Refusal(c Consequence, answer inbox.Answer) []problem.Notice {
+	by := answer.By
 	remedy := map[string]string{
-		inbox.ByNobody:        "run `parcaictl watch` in a terminal to be asked",
+		inbox.ByNobody:        answer.Remedy(),
 		inbox.ByTimeout:       "run it again, and answer before the prompt lapses",
 		inbox.ByDisconnection: "run it again, and keep `parcaictl watch` open until you have answered",
 	}[by]

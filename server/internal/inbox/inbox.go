@@ -42,6 +42,7 @@ const (
 const (
 	ByCaller        = "caller"
 	ByWatcher       = "watcher"
+	ByDialog        = "agent's dialog"
 	ByFlag          = "--yes"
 	ByEarlierAnswer = "earlier answer"
 	ByRule          = "rule"
@@ -63,6 +64,8 @@ type Prompt struct {
 	Details          []string
 	Command          string
 	Question         string
+	// Key is equal for whatever one lasting answer covers.
+	Key string
 	// Remember says what a lasting yes would cover, or is "" if none is offered.
 	Remember string
 	// Always says what Keep would write to the user's own file, or is "" if that is not offered.
@@ -81,6 +84,8 @@ type Answer struct {
 	By                    string
 	// PID is the process that answered, if one did.
 	PID int
+	// Missed, if nobody could be asked, may be an id for AnswerLate.
+	Missed string
 }
 
 type pending struct {
@@ -96,6 +101,7 @@ type pending struct {
 type Inbox struct {
 	mu       sync.Mutex
 	pending  []*pending
+	missed   []*missed
 	watchers []*Party
 	closed   bool
 }
@@ -103,9 +109,15 @@ type Inbox struct {
 // Ask offers a prompt to the callers and to every watcher, and returns the first
 // answer. With nobody to ask it returns at once.
 func (i *Inbox) Ask(ctx context.Context, prompt Prompt, callers ...*Party) (Answer, error) {
+	if answer, found := i.takeLateYes(prompt); found {
+		return answer, nil
+	}
 	p, err := i.open(prompt, callers)
-	if p == nil {
+	if err != nil {
 		return Answer{By: ByNobody}, err
+	}
+	if p == nil {
+		return Answer{By: ByNobody, Missed: i.miss(prompt)}, nil
 	}
 	if prompt.Opened != nil {
 		prompt.Opened(p.ID)
@@ -145,10 +157,7 @@ func (i *Inbox) open(prompt Prompt, callers []*Party) (*pending, error) {
 	if len(i.pending) == MaxPending {
 		return nil, problem.New("%d prompts are waiting already", MaxPending).Hint("answer them with `parcaictl watch`")
 	}
-	// Random, so that an answer meant for an earlier daemon's prompt meets none.
-	for p.ID == "" || i.find(p.ID) != nil {
-		p.ID = strings.ToLower(rand.Text()[:idLength])
-	}
+	p.ID = i.newID()
 	if p.Patience > 0 {
 		p.Expires = time.Now().Add(p.Patience)
 	}
@@ -157,6 +166,14 @@ func (i *Inbox) open(prompt Prompt, callers []*Party) (*pending, error) {
 		party.add(Event{Prompt: p.Prompt})
 	}
 	return p, nil
+}
+
+// newID is random, so that an answer meant for an earlier daemon's prompt meets none.
+func (i *Inbox) newID() (id string) {
+	for id == "" || i.find(id) != nil || i.missedByID(id) != nil {
+		id = strings.ToLower(rand.Text()[:idLength])
+	}
+	return id
 }
 
 func (i *Inbox) find(id string) *pending {

@@ -43,7 +43,7 @@ func (r *remembered) forget() {
 
 // Approval is something that needs a person's yes.
 type Approval struct {
-	// Prompt lacks only the project and the session.
+	// Prompt lacks only the project, the session and the key.
 	Prompt inbox.Prompt
 	// Key is equal for whatever one lasting answer covers.
 	Key string
@@ -57,7 +57,7 @@ type Approval struct {
 // Approve gets an answer. A yes is on disk when it returns.
 func (t *Trail) Approve(ctx context.Context, approval Approval) (answer inbox.Answer, err error) {
 	prompt := approval.Prompt
-	prompt.Project, prompt.Session = t.project, t.session
+	prompt.Project, prompt.Session, prompt.Key = t.project, t.session, approval.Key
 	key := string(prompt.Kind) + " " + approval.Key
 	_, answered := t.remembered.keys.Load(key)
 	switch {
