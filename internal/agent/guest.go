@@ -136,9 +136,9 @@ func judge(socket, name string, request Request, err error, stderr io.Writer) in
 		fmt.Fprintf(stderr, "parcai could not judge this command, so it was not run: %v\n"+
 			"Tell the user, who may need to start `parcaictl run %s` again.\n", err, name)
 	case !reply.Allowed:
-		fmt.Fprintf(stderr, "parcai refused this command, and none of it was run: %s\n"+
-			"Do not try to get the same effect another way. If it was a mistake, name exactly the paths that you mean. "+
-			"If it is needed, ask the user to open `parcaictl watch` in another terminal, and then run it again for them to approve.\n", strings.TrimPrefix(reply.Reason, "refused: "))
+		fmt.Fprintf(stderr, "refused: %s\n"+
+			"parcai refused this command, and none of it was run. Do not try to get the same effect another way. "+
+			"If it was a mistake, name exactly the paths that you mean. If it is needed, stop and tell the user, who alone can approve it.\n", strings.TrimPrefix(reply.Reason, "refused: "))
 	default:
 		return 0
 	}

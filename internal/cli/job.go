@@ -24,6 +24,8 @@ type job struct {
 	// refuse answers the open question with no. It is nil while Ctrl-C means something else.
 	refuse     atomic.Pointer[context.CancelCauseFunc]
 	outputHold outputHold
+	// overlay is nil unless prompts cover an agent's screen.
+	overlay *overlay
 
 	stdout, stderr output
 	profile        *parcaiv1.Profile
@@ -66,6 +68,7 @@ func newJob(a *app, start *parcaiv1.ExecStart, streams stdio, asker *console.Ask
 	if start.GetTerminal() != nil && streams.stdinTerminal {
 		a.raw = console.NewRaw(syscall.Stdin)
 	}
+	j.overlay = newOverlay(j)
 	return j
 }
 
@@ -74,7 +77,7 @@ func newJob(a *app, start *parcaiv1.ExecStart, streams stdio, asker *console.Ask
 func (j *job) run() (*parcaiv1.Exit, error) {
 	streams := client.Streams{
 		Stdout: &j.stdout, Stderr: &j.stderr, Signals: j.signals, Resize: j.sizes,
-		OnStarted: j.onStarted, Answer: j.ask, OnNotice: j.notice, OnProgress: j.progress,
+		OnStarted: j.onStarted, Answer: j.ask, OnNotice: j.tell, OnProgress: j.progress,
 		OnSuspended: func() { offer(j.suspended, struct{}{}) },
 		OnProfile:   func(profile *parcaiv1.Profile) { j.profile = profile },
 	}
@@ -90,6 +93,10 @@ func (j *job) run() (*parcaiv1.Exit, error) {
 	}
 	if j.raw != nil {
 		defer j.raw.Close()
+	}
+	if j.overlay != nil {
+		streams.Stdin = j.overlay.input
+		defer j.uncover()
 	}
 	done := make(chan callResult, 1)
 	go func() {

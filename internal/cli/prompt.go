@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"sync"
@@ -12,8 +13,11 @@ import (
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
-// maxHeldOutput bounds the output that waits for a question to be answered.
-const maxHeldOutput = 8 << 20
+// These bound the output that waits for a question to be answered. An agent keeps drawing its spinner.
+const (
+	maxHeldOutput    = 8 << 20
+	maxHeldOverAgent = 64 << 20
+)
 
 var errFlooded = errors.New("the command printed too much while the question was open")
 
@@ -21,7 +25,11 @@ func approve(ctx context.Context, asker *console.Asker, heading string, prompt *
 	_, columns := console.Size()
 	text := heading + render.Prompt(prompt) + render.Command(prompt.GetCommand(), columns)
 	reply, err := asker.Approve(ctx, text, termsafe.Line(prompt.GetQuestion()), termsafe.Line(prompt.GetRemember()), termsafe.Line(prompt.GetAlways()))
-	return &parcaiv1.Answer{Id: prompt.GetId(), Yes: reply != console.No, Remember: reply == console.ForSession, Always: reply == console.Always}, err
+	return answerOf(prompt, reply), err
+}
+
+func answerOf(prompt *parcaiv1.Prompt, reply console.Reply) *parcaiv1.Answer {
+	return &parcaiv1.Answer{Id: prompt.GetId(), Yes: reply != console.No, Remember: reply == console.ForSession, Always: reply == console.Always}
 }
 
 // ask takes the terminal from the command for one question.
@@ -30,6 +38,9 @@ func (j *job) ask(ctx context.Context, prompt *parcaiv1.Prompt) *parcaiv1.Answer
 	if j.asker == nil || prompt.GetKind() == parcaiv1.PromptKind_PROMPT_KIND_TRUST && !j.stdio.stderrTerminal {
 		return nil
 	}
+	if j.overlay != nil && j.started.Load() {
+		return j.askOver(ctx, prompt)
+	}
 	ctx, refuse := context.WithCancelCause(ctx)
 	defer refuse(nil)
 	// Without trust the command would still run, so there Ctrl-C keeps its meaning.
@@ -37,7 +48,7 @@ func (j *job) ask(ctx context.Context, prompt *parcaiv1.Prompt) *parcaiv1.Answer
 		j.refuse.Store(&refuse)
 		defer j.refuse.Store(nil)
 	}
-	j.outputHold.begin(refuse)
+	j.outputHold.begin(refuse, maxHeldOutput)
 	defer j.outputHold.release()
 	if j.keys != nil {
 		j.keys.Pause(true)
@@ -71,28 +82,23 @@ type outputHold struct {
 	mu sync.Mutex
 	// refuse ends the open question. It is nil while there is none.
 	refuse context.CancelCauseFunc
-	held   []heldOutput
-	size   int
+	held   []func()
+	room   int
 }
 
-type heldOutput struct {
-	to   *output
-	data []byte
-}
-
-func (h *outputHold) begin(refuse context.CancelCauseFunc) {
+func (h *outputHold) begin(refuse context.CancelCauseFunc, room int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.refuse = refuse
+	h.refuse, h.room = refuse, room
 }
 
 func (h *outputHold) release() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, held := range h.held {
-		_, _ = held.to.write(held.data) // a terminal that is gone fails the next write too
+	for _, show := range h.held {
+		show()
 	}
-	h.refuse, h.held, h.size = nil, nil, 0
+	h.refuse, h.held = nil, nil
 }
 
 func (h *outputHold) write(to *output, data []byte) (int, error) {
@@ -101,10 +107,27 @@ func (h *outputHold) write(to *output, data []byte) (int, error) {
 	if h.refuse == nil {
 		return to.write(data)
 	}
-	h.held = append(h.held, heldOutput{to, append([]byte(nil), data...)})
-	h.size += len(data)
-	if h.size > maxHeldOutput {
+	data = bytes.Clone(data)
+	h.keep(len(data), func() { _, _ = to.write(data) }) // a terminal that is gone fails the next write too
+	return len(data), nil
+}
+
+func (h *outputHold) keep(size int, show func()) {
+	const overhead = 64
+	h.held, h.room = append(h.held, show), h.room-size-overhead
+	if h.room < 0 {
 		h.refuse(errFlooded)
 	}
-	return len(data), nil
+}
+
+// tell shows a notice, but not over a question: a command has a say in its words.
+func (j *job) tell(notice *parcaiv1.Notice) {
+	h := &j.outputHold
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.refuse == nil {
+		j.notice(notice)
+		return
+	}
+	h.keep(len(notice.GetMessage()), func() { j.notice(notice) })
 }

@@ -27,8 +27,8 @@ func (a *app) runCommand() *cobra.Command {
 		})
 	command.Long = "Run a whole agent in the sandbox, on a clone of the project, and review its changes at exit.\n\n" +
 		"claude, codex and gemini start without their own prompts, with your settings and login,\n" +
-		"and each of their shell commands passes the gate. Keep `parcaictl watch` open in another\n" +
-		"terminal to be asked. Any other program is confined, but its commands are not judged.\n\n" +
+		"and each of their shell commands passes the gate. A prompt covers the agent's screen\n" +
+		"until you answer it. Any other program is confined, but its commands are not judged.\n\n" +
 		"Whatever follows the agent's name is the agent's own. The exit status is as for exec."
 	command.Example = "  parcaictl run claude\n  parcaictl run --secrets codex exec 'fix the tests'"
 	command.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {

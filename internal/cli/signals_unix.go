@@ -55,14 +55,23 @@ type deadlines struct {
 func (j *job) supervise(done <-chan callResult) (*parcaiv1.Exit, error) {
 	var called bool
 	var waits deadlines
-	var terminalRetry <-chan time.Time
+	var terminalRetry, trueSize <-chan time.Time
+	var uncovered <-chan bool
+	if j.overlay != nil {
+		uncovered = j.overlay.closed
+	}
 	for {
 		select {
 		case <-j.calling:
 			called = true
 		case result := <-done:
 			return result.exit, result.err
+		case redraw := <-uncovered:
+			trueSize = j.resumeSize(redraw)
+		case <-trueSize:
+			j.resize()
 		case <-j.suspended:
+			j.uncover()
 			j.stop()
 			terminalRetry = j.reclaimTerminal()
 			offer(j.signals, "CONT")
@@ -164,13 +173,20 @@ func (j *job) reclaimTerminal() <-chan time.Time {
 	return nil
 }
 
-// resize replaces any size that is still waiting to be sent.
+// resize waits for the end of a prompt over an agent, which might ask the terminal something and get no reply.
 func (j *job) resize() {
+	if !j.covered() {
+		j.sendSize(terminalSize())
+	}
+}
+
+// sendSize replaces any size that is still waiting to be sent.
+func (j *job) sendSize(size *parcaiv1.TerminalSize) {
 	select {
 	case <-j.sizes:
 	default:
 	}
-	j.sizes <- terminalSize()
+	j.sizes <- size
 }
 
 func (j *job) onStarted() error {
@@ -178,6 +194,9 @@ func (j *job) onStarted() error {
 	j.started.Store(true)
 	if j.raw == nil {
 		return nil
+	}
+	if j.overlay != nil {
+		j.overlay.relay(j.keys)
 	}
 	err := j.raw.Enter()
 	if errors.Is(err, console.ErrBackground) {

@@ -50,6 +50,8 @@ type output struct {
 	reporter *reporter
 	// outputHold is set when questions are asked on the same terminal.
 	outputHold *outputHold
+	// screen is set when questions cover what is drawn.
+	screen *console.Screen
 	// writingSince is when the current write began, or nil.
 	writingSince atomic.Pointer[time.Time]
 }
@@ -65,6 +67,9 @@ func (o *output) write(data []byte) (int, error) {
 	if o.reporter != nil && len(data) > 0 {
 		o.reporter.clearProgress()
 		o.reporter.midLine.Store(data[len(data)-1] != '\n')
+	}
+	if o.screen != nil {
+		o.screen.Follow(data)
 	}
 	o.writingSince.Store(new(time.Now()))
 	defer o.writingSince.Store(nil)

@@ -33,10 +33,11 @@ type Mock struct {
 
 	t testing.TB
 
-	mu      sync.Mutex
-	script  []Step
-	results []string
-	keys    []string
+	mu       sync.Mutex
+	script   []Step
+	results  []string
+	keys     []string
+	requests int
 }
 
 // New starts a mock that lasts as long as the test.
@@ -77,10 +78,18 @@ func (m *Mock) Keys() []string {
 	return slices.Clone(m.keys)
 }
 
+// Requests counts the requests so far.
+func (m *Mock) Requests() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.requests
+}
+
 // receive records a request's key and decodes its body.
 func (m *Mock) receive(w http.ResponseWriter, r *http.Request, request any) bool {
 	key := cmp.Or(r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 	m.mu.Lock()
+	m.requests++
 	if !slices.Contains(m.keys, key) {
 		m.keys = append(m.keys, key)
 	}

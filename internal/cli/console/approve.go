@@ -34,26 +34,38 @@ func (a *Asker) Approve(ctx context.Context, text, question, scope, always strin
 	defer keys.Close()
 	defer context.AfterFunc(ctx, keys.Close)()
 
-	choices, options := []string{"no", "yes"}, " [y/"
-	replies := map[string]Reply{"yes": Once, "a": ForSession, "always": ForSession}
-	if scope != "" {
-		text += "y: once; a: " + scope + ", for the rest of the session; n: no\n"
-		choices, options = append(choices, "a"), options+"a/"
-	}
-	if always != "" {
-		text += "always: " + always + "\n"
-		options, replies["always"] = options+"always/", Always
-	}
-	if scope != "" || always != "" {
-		choices = append(choices, "always")
-	}
-	fmt.Fprint(a.TTY, text)
-	choice := choose(keys, a.TTY, question+options+"N]", choices)
+	choices, legend, options := offer(scope, always)
+	fmt.Fprint(a.TTY, text, legend)
+	choice := choose(keys, a.TTY, question+options, choices)
 	if ctx.Err() != nil {
 		if Foreground(fd) {
 			_ = flushInput(fd) // half an answer is not for the next reader
 		}
 		return No, nil
 	}
-	return replies[choice], nil
+	return replyOf(choice, always), nil
+}
+
+// offer returns the answers to an approval, the lines that explain them, and what follows the question.
+func offer(scope, always string) (choices []string, legend, options string) {
+	choices, options = []string{"no", "yes"}, " [y/"
+	if scope != "" {
+		legend += "y: once; a: " + scope + ", for the rest of the session; n: no\n"
+		choices, options = append(choices, "a"), options+"a/"
+	}
+	if always != "" {
+		legend += "always: " + always + "\n"
+		options += "always/"
+	}
+	if scope != "" || always != "" {
+		choices = append(choices, "always")
+	}
+	return choices, legend, options + "N]"
+}
+
+func replyOf(choice, always string) Reply {
+	if choice == "always" && always != "" {
+		return Always
+	}
+	return map[string]Reply{"yes": Once, "a": ForSession, "always": ForSession}[choice]
 }

@@ -54,15 +54,23 @@ func choose(in io.Reader, out io.Writer, question string, choices []string) stri
 			fmt.Fprintln(out)
 			return choices[0]
 		}
-		answer := strings.ToLower(strings.TrimSpace(line))
-		// An ambiguous answer takes the earlier choice, so callers list the safer first.
-		for _, choice := range choices {
-			if strings.HasPrefix(choice, answer) {
-				return choice
-			}
+		if choice := match(line, choices); choice != "" {
+			return choice
 		}
 		fmt.Fprintf(out, "Answer one of: %s.\n", strings.Join(choices, ", "))
 	}
+}
+
+// match returns the choice that an answer is the start of, or "". An ambiguous
+// answer takes the earlier choice, so callers list the safer first.
+func match(answer string, choices []string) string {
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	for _, choice := range choices {
+		if strings.HasPrefix(choice, answer) {
+			return choice
+		}
+	}
+	return ""
 }
 
 // readLine reads by the byte, so it takes nothing meant for the next reader.

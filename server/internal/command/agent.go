@@ -54,13 +54,17 @@ func (c *Command) withoutPreset() []problem.Notice {
 }
 
 // JudgeForAgent takes a script that this running agent is about to run itself through
-// the gate, under the agent's own flags. Only watchers are asked. The script is then the call id, and is logged when that ends.
+// the gate, under the agent's own flags. The script is then the call id, and is logged when that ends.
 func (c *Command) JudgeForAgent(ctx context.Context, id, script, dir string, env []string) error {
 	request := Request{Target: c.Target, Flags: c.Flags, Environ: c.Environ, Yes: c.Yes}
 	request.Script, request.Shell, request.Cwd = &script, c.Shell, c.Cwd
 	inner, _, err := c.runner.Resolve(ctx, request)
 	if err != nil {
 		return err
+	}
+	if c.Command.Terminal != nil {
+		// Without a terminal, a script or another program is behind the agent, and only watchers are asked.
+		inner.Caller = c.Caller
 	}
 	inner.Cwd, inner.record = dir, store.CommandRecord{ByAgent: true}
 	err = inner.attempt(ctx, func(at *session.Attempt) error {
