@@ -23,7 +23,7 @@ func (a *app) hookCommand() *cobra.Command {
 	return a.group("hook", "Send the shell commands of an agent on the host into the sandbox",
 		a.hookEditCommand("install", "Route an agent's shell commands through `exec --apply`"),
 		a.hookEditCommand("uninstall", "Take parcai out of an agent's settings"),
-		a.hookGrantCommand(), a.hookAnswerCommand(), a.hookAdmitCommand(), a.hookRecordCommand(), a.hookExecCommand())
+		a.hookGrantCommand(), a.hookAnswerCommand(), a.hookAskCommand(), a.hookAdmitCommand(), a.hookRecordCommand(), a.hookExecCommand())
 }
 
 func (a *app) hookEditCommand(verb, short string) *cobra.Command {

@@ -85,7 +85,7 @@ func (a *app) hookExecCommand() *cobra.Command {
 			a.project = projectdir.Nearest(cwd, []string{os.Getenv("HOME")})
 		}
 		a.project = hook.PinOf(a.project).Checkout(cwd)
-		job := hook.Job{Script: args[0], Turn: route.Turn(conversation)}
+		job := hook.Job{Script: args[0], Turn: route.Turn(conversation), Agreed: route.TakeAgreed(conversation, args[0], a.project, os.Getenv)}
 		if route.Agent != hook.Codex {
 			return a.runJob(route, job, nil, nil)
 		}
@@ -122,6 +122,7 @@ func (a *app) serveClaude(route hook.Route, line string) error {
 	}
 	a.project = shell.ProjectAt(string(target.GetCwd()))
 	job.Turn = route.Turn(route.Key(shell.Conversation))
+	job.Agreed = route.TakeAgreed(route.Key(shell.Conversation), hook.CommandOf(line), a.project, os.Getenv)
 	if job.NoInput {
 		if os.Stdin, err = os.Open(os.DevNull); err != nil {
 			return err
@@ -135,21 +136,21 @@ func (a *app) serveClaude(route hook.Route, line string) error {
 	})
 }
 
-// runJob is `exec --apply --no-prompt`, for a model. carryOver, if set, hears of the command's last folder.
-func (a *app) runJob(route hook.Route, job hook.Job, shown []string, carryOver func(cwd string) error) error {
+// prepareJob gives a job the flags of `exec --apply --no-prompt`, with the project's grants.
+func (a *app) prepareJob(route hook.Route, job hook.Job, shown []string) (*cobra.Command, *runFlags, *parcaiv1.ExecStart, error) {
 	if err := route.CheckExposure(a.project, os.Getenv); err != nil {
-		return err
+		return nil, nil, nil, err
 	}
 	// The prefix is not in the sandbox, where a command may start Claude Code again.
 	if err := errors.Join(os.Setenv(statedir.Variable, string(route.State)), os.Unsetenv(hook.PrefixVariable)); err != nil {
-		return err
+		return nil, nil, nil, err
 	}
 	var flags runFlags
 	exec := &cobra.Command{}
 	flags.addTo(exec)
 	// With a folder named, one that the sandbox lacks is an error. Else the command would start in the project.
 	flags.apply, flags.inPlace, flags.noPrompt, flags.shell, flags.cwd = !route.InPlace, route.InPlace, true, job.Shell, "."
-	start := &parcaiv1.ExecStart{Script: append([]byte{}, job.Script...), ReportCwd: job.CwdFile != "", Turn: job.Turn}
+	start := &parcaiv1.ExecStart{Script: append([]byte{}, job.Script...), ReportCwd: job.CwdFile != "", Turn: job.Turn, Agreed: job.Agreed}
 	if _, err := os.Stat(job.Snapshot); err == nil {
 		// The whole folder, so that a project's conversations share one sandbox.
 		start.StartupFile, shown = []byte(job.Snapshot), append(shown, filepath.Dir(job.Snapshot))
@@ -162,6 +163,15 @@ func (a *app) runJob(route hook.Route, job hook.Job, shown []string, carryOver f
 		flags.policy.Rw = rpc.Bytes(grants.Present(hook.RW)...)
 	}
 	flags.policy.Sockets, flags.policy.Devices = rpc.Bytes(grants.Present(hook.Sockets)...), rpc.Bytes(grants.Present(hook.Devices)...)
+	return exec, &flags, start, nil
+}
+
+// runJob runs a job for a model. carryOver, if set, hears of the command's last folder.
+func (a *app) runJob(route hook.Route, job hook.Job, shown []string, carryOver func(cwd string) error) error {
+	exec, flags, start, err := a.prepareJob(route, job, shown)
+	if err != nil {
+		return err
+	}
 	cwd, _ := syscall.Getwd() // Without one, nothing runs.
 	var awaitsReview atomic.Bool
 	a.reword = func(hint string) string {
@@ -187,7 +197,7 @@ func (a *app) runJob(route hook.Route, job hook.Job, shown []string, carryOver f
 			a.say("the next command starts where this one did: "+err.Error(), "")
 		}
 	}
-	return a.run(exec, &flags, start)
+	return a.run(exec, flags, start)
 }
 
 // dropKnownHeld keeps an outcome from naming the same held files after every command.

@@ -30,6 +30,8 @@ type Job struct {
 	NoInput bool
 	// Turn is as Route.Turn has it.
 	Turn string
+	// Agreed is as Route.TakeAgreed has it.
+	Agreed string
 }
 
 // ShellName names the shell that the job was written for.
@@ -72,6 +74,15 @@ func ReadLine(line string) Job {
 		job.Shell = "zsh"
 	}
 	return job
+}
+
+// CommandOf returns the model's own text in a line, without what ReadLine puts before it.
+func CommandOf(line string) string {
+	setup := line[:max(strings.LastIndex(line, beforeCwdFile), 0)]
+	if _, command, ok := cutCommand(strings.TrimSuffix(setup, noInput)); ok {
+		return command
+	}
+	return line
 }
 
 // cutCommand reads `eval 'COMMAND'` from the end. Every quote of the model's is

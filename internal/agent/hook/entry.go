@@ -3,6 +3,7 @@ package hook
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/parcai/parcai/internal/jsonedit"
 )
@@ -50,7 +51,7 @@ func (r Route) entries(settings string) []entry {
 	if r.Agent == Claude {
 		shell = entry{text: prefixPath(settings)}
 	}
-	return append([]entry{shell}, r.recorders()...)
+	return slices.Concat([]entry{shell}, r.recorders(), r.dialogEvents())
 }
 
 // prefixScript is Claude Code's shell prefix.

@@ -56,7 +56,11 @@ func (e entry) group() hookGroup { return hookGroup{e.matcher, []hookEntry{{"com
 // isVersion reports whether a hook's command is this one, whatever its paths and flags.
 func (e entry) isVersion(agent, command string) bool {
 	if strings.HasSuffix(e.text, orGoOn) {
-		return strings.Contains(command, " hook record "+agent+" --state ") && strings.HasSuffix(command, orGoOn)
+		verb := " hook record "
+		if strings.Contains(e.text, " hook ask "+agent+" --state ") {
+			verb = " hook ask "
+		}
+		return strings.Contains(command, verb+agent+" --state ") && strings.HasSuffix(command, orGoOn)
 	}
 	return strings.Contains(command, " hook answer "+agent+" --state ") && strings.HasSuffix(command, orBlock)
 }

@@ -8,7 +8,7 @@ import (
 
 // AfterRefusal is the next step for a model whose command did not start.
 const AfterRefusal = "nothing was run, and you cannot approve it. Do not seek the same effect another way. " +
-	"If it was a mistake, use a narrower command. If it is needed, stop and tell the user, who can run it, or be asked in `parcaictl watch`"
+	"If it was a mistake, use a narrower command. If it is needed, stop and tell the user, who can run it or approve it"
 
 // SettleFirst is the next step while changes are staged for the user's review.
 const SettleFirst = "the user has to run `parcaictl apply` or `parcaictl discard` first"
@@ -35,6 +35,11 @@ func HintForModel(hint string) string {
 	}
 	if strings.HasPrefix(hint, "`parcaictl ") { // It says what a command does, and asks for nothing.
 		return "tell the user that " + hint
+	}
+	_, id, approvable := strings.Cut(hint, "`parcaictl approve ")
+	if id, _, _ = strings.Cut(id, "`"); approvable {
+		own, _, _ := strings.Cut(hint, "run `parcaictl watch`")
+		return own + "ask the user to run `parcaictl approve " + id + "`, and then run the same command again"
 	}
 	// Each later command tries to apply them by itself.
 	hint = strings.NewReplacer("; "+applyBusy, "", applyBusy+"; ", "", applyBusy, "").Replace(hint)

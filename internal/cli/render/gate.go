@@ -120,6 +120,15 @@ func Check(checked *parcaiv1.CheckResponse) string {
 	return out.String()
 }
 
+// Dialog is the text for an agent's own dialog about a command.
+func Dialog(checked *parcaiv1.CheckResponse) string {
+	var out strings.Builder
+	for _, finding := range checked.GetFindings() {
+		fmt.Fprintf(&out, "parcai: %s\n%s", termsafe.Line(finding.GetMessage()), indented(finding.GetDetails()))
+	}
+	return out.String()
+}
+
 // CheckJSON is the result of check.
 func CheckJSON(checked *parcaiv1.CheckResponse) Object {
 	findings := each(checked.GetFindings(), func(finding *parcaiv1.Finding) Object {
