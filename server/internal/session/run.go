@@ -131,6 +131,7 @@ func (r *Run) Finish(reportStaged bool, progress Progress) (result Result, notic
 	result.Contacts = r.box.traffic.leave(r)
 	notices, err = s.do(context.Background(), progress, func() error {
 		delete(s.pool.runs, r)
+		defer func() { r.met = nil }() // Or runs that overlap would keep one another in memory.
 		r.dismissGuest()
 		r.box.used, s.record.Used = time.Now(), time.Now()
 		if r.endedBecause != "" {
