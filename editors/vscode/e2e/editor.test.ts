@@ -1,5 +1,8 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { once } from "node:events";
+import { existsSync, readFileSync, rmSync, statSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -27,6 +30,7 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
   const toast = (text: string | RegExp) => page.locator(".notification-toast", { hasText: text }).first();
   const dialog = page.locator(".monaco-dialog-box");
   const press = (within: Locator, name: string) => within.getByRole("button", { name, exact: true }).click();
+  const link = (text: string, name: string) => page.locator(".notification-toast", { hasText: text }).locator("a", { hasText: new RegExp(`^${name}$`) });
   const row = (view: string, name: string | RegExp) =>
     page.locator(".pane", { hasText: view }).getByRole("treeitem").filter({ hasText: name }).first();
   const staged = (name: string | RegExp) => row("Staged Changes", name);
@@ -96,23 +100,25 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
     await onScreen(".monaco-diff-editor", /tax\s=\s19/);
   });
 
-  await step("dismissing a prompt answers nothing, and no refuses", async () => {
+  await step("hiding a prompt answers nothing, and Cancel refuses", async () => {
     const command = stage.start("parcaictl", ["exec", "-c", 'rm -rf "$PWD/$BUILD"']);
     await toast("BUILD").waitFor();
     await barSays("5 staged, 1 prompt");
     await shoot("review");
-    await clear();
+    await toast("BUILD").getByRole("button", { name: "Cancel" }).focus();
+    await page.keyboard.press("Escape");
+    await toast("BUILD").waitFor({ state: "hidden" });
     await bar.click();
     assert.equal(command.child.exitCode, null);
-    await press(toast("BUILD"), "No");
+    await press(toast("BUILD"), "Cancel");
     assert.equal(await command.done, 126);
   });
 
   await step("a command's text is no link, and yes runs it", async () => {
     const command = stage.start("parcaictl", ["exec", "-c", `: '[x](command:parcai.applyAll)'; rm -rf "$OUT${stage.root}/decoy"*; echo ran`]);
     await toast("command:parcai.applyAll").waitFor();
-    assert.equal(await toast("OUT").locator(".notification-list-item-message a").count(), 0);
-    await press(toast("OUT"), "Yes, Once");
+    assert.deepEqual(await toast("OUT").locator(".notification-list-item-message a").allInnerTexts(), ["Yes, Once", "For the Session", "No", "Show"]);
+    await link("OUT", "Yes, Once").click();
     assert.equal(await command.done, 0);
     assert.match(command.output(), /ran/);
   });
@@ -182,23 +188,46 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
 
   await step("shows an escalation whole before it offers a yes", async () => {
     const command = stage.start("parcaictl", ["exec", "--escalate", "-c", `echo first${" ".repeat(200)}; echo last`]);
-    await toast("echo first").getByRole("button", { name: "Show" }).waitFor();
-    assert.equal(await toast("echo first").getByRole("button", { name: /Yes|Session/ }).count(), 0);
-    await press(toast("echo first"), "Show");
+    await link("echo first", "Show").waitFor();
+    assert.equal(await link("echo first", ".*(Yes|Session).*").count(), 0);
+    await link("echo first", "Show").click();
     await onScreen(".view-lines", /echo\slast/);
     await toast("Yes, Once").waitFor();
     await shoot("escalation");
-    await press(toast("echo first"), "Yes, Once");
+    await link("echo first", "Yes, Once").click();
     assert.equal(await command.done, 0);
+    await page.locator(".tab", { hasText: /Prompt \w+\.txt/ }).waitFor({ state: "detached" });
   });
 
-  await step("says when a prompt was answered elsewhere", async () => {
-    const command = stage.start("parcaictl", ["exec", "--escalate", "--", "true"]);
-    await barSays("2 staged, 1 prompt");
-    const id = /"id":\s*"(\w+)"/.exec(await parcaictl("watch", "--once", "--json"))?.[1];
-    await parcaictl("deny", id ?? "");
+  await step("lists prompts with their commands, and closes those that were answered elsewhere", async () => {
+    const commands = ["one", "two"].map((word) => stage.start("parcaictl", ["exec", "--escalate", "--", "echo", word]));
+    await barSays("2 staged, 2 prompts");
+    await link("echo two", "Show").waitFor();
+    await bar.click();
+    await onScreen(".quick-input-list", /echo one/);
+    await onScreen(".quick-input-list", /echo two/);
+    for (const [, id] of (await parcaictl("watch", "--once", "--json")).matchAll(/"id":\s*"(\w+)"/g)) await parcaictl("deny", id ?? "");
     await toast("Answered elsewhere with no").waitFor();
-    assert.equal(await command.done, 126);
+    await page.locator(".quick-input-widget").waitFor({ state: "hidden" });
+    for (const text of ["echo one", "echo two"]) await link(text, "Show").waitFor({ state: "detached" });
+    for (const command of commands) assert.equal(await command.done, 126);
+  });
+
+  await step("a prompt outlasts a reload of the window, and Always writes the user's file", async () => {
+    const config = join(stage.home, ".parcai", "config.json");
+    const server = createServer((_, response) => response.end("hello")).listen(0, "127.0.0.1").unref();
+    await once(server, "listening");
+    const address = `api.test:${(server.address() as AddressInfo).port}`;
+    await stage.run("sh", ["-c", 'echo "$1" > "$0"', config, '{"network": {"ask": true, "hosts": {"api.test": "127.0.0.1"}}}']);
+    const command = stage.start("parcaictl", ["exec", "--", "curl", "-sS", `http://${address}/`]);
+    await link(address, "Always").waitFor();
+    await shoot("host");
+    await Promise.all([page.waitForEvent("load"), palette("Developer: Reload Window")]);
+    await link(address, "Always").click();
+    assert.equal(await command.done, 0);
+    assert.ok(readFileSync(config, "utf8").includes(`"${address}"`));
+    rmSync(config);
+    server.close();
   });
 
   await step("the terminal is sandboxed, in the folder that was chosen", async () => {

@@ -90,9 +90,12 @@ export function activate(context: vscode.ExtensionContext): void {
   void link.run((daemon, signal) => follow(daemon, signal, projects, prompts));
 }
 
+/** How long prompts wait for a window that has gone, since it may be reloading. */
+const reloadMs = 60_000;
+
 /** Follows the prompts and the log until either ends. */
 async function follow(daemon: Daemon, signal: AbortSignal, projects: Projects, prompts: Prompts): Promise<void> {
-  const watch = daemon.api.Watch({});
+  const watch = daemon.api.Watch({ lingerMs: reloadMs });
   const log = daemon.api.Log({ allProjects: true, follow: true, limit: 1, kinds: ["command", "step"] });
   signal.addEventListener("abort", () => {
     watch.cancel();
@@ -142,7 +145,8 @@ function commands(link: Link, projects: Projects, diffs: Diffs, merges: Merges, 
   };
   return {
     start: () => link.start(),
-    prompts: () => prompts.pick(),
+    prompts: () => Promise.resolve(prompts.pick()),
+    answer: (key: number) => prompts.follow(key),
     refresh: () => {
       link.lookAgain();
       projects.history.forget();

@@ -1,9 +1,9 @@
+import { randomInt } from "node:crypto";
 import * as vscode from "vscode";
 import { unary, type Daemon } from "./daemon";
 import type { Prompt, PromptClosed } from "./messages";
-import { inert, showPath } from "./text";
 import { fail, tell } from "./ui";
-import { answerFor, choice, choices, closing, summary, wholeText } from "./wording";
+import { answerFor, choice, choices, closing, listed, notification, wholeText, type Choice } from "./wording";
 
 interface Question {
   prompt: Prompt;
@@ -12,18 +12,23 @@ interface Question {
   read: boolean;
   /** The answer that was sent from here. */
   sent?: boolean;
-  /** How it ended. */
-  over?: string;
+  /** Takes its notification off the screen. */
+  withdraw?: () => void;
 }
 
 export const promptScheme = "parcai-prompt";
 
+const pathOf = (prompt: Prompt) => `/Prompt ${prompt.id}.txt`;
+
 export class Prompts implements vscode.TextDocumentContentProvider {
   private readonly open = new Map<string, Question>();
   private readonly texts = new Map<string, string>();
+  /** What each link on the screen means. The keys are random, so no other text can hold a link that answers. */
+  private readonly links = new Map<number, [Question, Choice]>();
+  private relist: (() => void) | undefined;
   private shown = 0;
 
-  constructor(private readonly changed: () => void) {}
+  constructor(private readonly redraw: () => void) {}
 
   get waiting(): number {
     return this.open.size;
@@ -33,60 +38,104 @@ export class Prompts implements vscode.TextDocumentContentProvider {
     const question = { prompt, daemon, read: false };
     this.open.set(prompt.id, question);
     this.changed();
-    this.ask(question).catch(fail);
+    this.ask(question);
   }
 
   closed(closed: PromptClosed): void {
     const question = this.open.get(closed.id);
     if (!question) return;
-    this.open.delete(closed.id);
-    question.over = closing(question.prompt, closed);
-    // An extension cannot take a notification back, so another one follows it.
-    if (question.sent !== closed.approved) tell(question.over);
-    this.changed();
+    this.end(question);
+    if (question.sent !== closed.approved) tell(closing(question.prompt, closed));
   }
 
   disconnected(): void {
-    for (const question of this.open.values()) question.over = `Closed with the connection to parcaid: ${question.prompt.title}`;
-    this.open.clear();
-    this.changed();
+    for (const question of [...this.open.values()]) this.end(question);
   }
 
-  /** Brings back a prompt whose notification was dismissed. */
-  async pick(): Promise<void> {
-    const items = [...this.open.values()].map((question) => ({
-      label: inert(question.prompt.title),
-      description: inert(showPath(question.prompt.project)),
-      question,
-    }));
-    if (items.length === 0) tell("No prompt waits.");
-    const picked = items.length > 1 ? await vscode.window.showQuickPick(items, { title: "Waiting prompts" }) : items[0];
-    if (picked) await this.ask(picked.question);
+  /** Follows a link of a notification. */
+  async follow(key: number): Promise<void> {
+    const link = this.links.get(key);
+    if (link) await this.act(...link);
+    else tell("That prompt is over.");
+  }
+
+  /** Brings back a prompt whose notification was hidden. */
+  pick(): void {
+    const [first, second] = this.open.values();
+    if (!first) tell("No prompt waits.");
+    else if (!second) this.ask(first);
+    else this.list();
   }
 
   provideTextDocumentContent(uri: vscode.Uri): string {
-    return this.texts.get(uri.query) ?? "This prompt is over.";
+    return this.texts.get(uri.query) ?? "This text is out of date. A prompt that still waits has Show in its notification.";
   }
 
-  private async ask(question: Question): Promise<void> {
-    const { prompt, daemon } = question;
-    for (;;) {
-      // Only an error with buttons stays on the screen until it is answered.
-      const picked = await vscode.window.showErrorMessage(summary(prompt), ...choices(prompt, question.read));
-      if (picked && question.over) {
-        tell(`Too late. ${question.over}`);
-        return;
-      }
-      if (picked === choice.show) {
-        await this.show(question);
-        continue;
-      }
-      const answer = answerFor(picked);
-      if (!answer) return;
-      question.sent = answer.yes;
-      await unary((done) => daemon.api.AnswerPrompt({ answer: { id: prompt.id, ...answer } }, done));
+  private changed(): void {
+    this.relist?.();
+    this.redraw();
+  }
+
+  private list(): void {
+    const picker = vscode.window.createQuickPick<vscode.QuickPickItem & { question: Question }>();
+    picker.title = "Waiting prompts";
+    picker.matchOnDetail = true;
+    const relist = () => {
+      picker.items = [...this.open.values()].map((question) => ({ ...listed(question.prompt), question }));
+      if (this.open.size === 0) picker.hide();
+    };
+    picker.onDidAccept(() => {
+      for (const { question } of picker.selectedItems) this.ask(question);
+      picker.hide();
+    });
+    picker.onDidHide(() => {
+      if (this.relist === relist) this.relist = undefined;
+      picker.dispose();
+    });
+    this.relist = relist;
+    relist();
+    picker.show();
+  }
+
+  private end(question: Question): void {
+    this.open.delete(question.prompt.id);
+    question.withdraw?.();
+    const { tabGroups } = vscode.window;
+    const itsText = ({ input }: vscode.Tab) =>
+      input instanceof vscode.TabInputText && input.uri.scheme === promptScheme && input.uri.path === pathOf(question.prompt);
+    void tabGroups.close(tabGroups.all.flatMap(({ tabs }) => tabs.filter(itsText)), true);
+    this.changed();
+  }
+
+  // The only notification that an extension can take back is one of progress. It has links, and no button but Cancel.
+  private ask(question: Question): void {
+    question.withdraw?.();
+    if (!this.open.has(question.prompt.id)) return;
+    const offered = choices(question.prompt, question.read).map((label) => ({ label, key: randomInt(2 ** 40) }));
+    for (const { label, key } of offered) this.links.set(key, [question, label]);
+    const withdrawn = new Promise<void>((resolve) => {
+      question.withdraw = () => {
+        for (const { key } of offered) this.links.delete(key);
+        resolve();
+      };
+    });
+    const options = { location: vscode.ProgressLocation.Notification, title: notification(question.prompt, offered), cancellable: true };
+    void vscode.window.withProgress(options, (_, cancel) => {
+      cancel.onCancellationRequested(() => void this.act(question, choice.no).catch(fail));
+      return withdrawn;
+    });
+  }
+
+  private async act(question: Question, picked: Choice): Promise<void> {
+    const answer = answerFor(picked);
+    if (!answer) {
+      await this.show(question);
+      this.ask(question);
       return;
     }
+    question.withdraw?.();
+    question.sent = answer.yes;
+    await unary((done) => question.daemon.api.AnswerPrompt({ answer: { id: question.prompt.id, ...answer } }, done));
   }
 
   private async show(question: Question): Promise<void> {
@@ -94,7 +143,7 @@ export class Prompts implements vscode.TextDocumentContentProvider {
     const query = `${Date.now()}-${this.shown++}`;
     this.texts.set(query, wholeText(question.prompt));
     try {
-      const uri = vscode.Uri.from({ scheme: promptScheme, path: `/Prompt ${question.prompt.id}.txt`, query });
+      const uri = vscode.Uri.from({ scheme: promptScheme, path: pathOf(question.prompt), query });
       await vscode.window.showTextDocument(await vscode.workspace.openTextDocument(uri), { preview: false });
       question.read = true;
     } finally {

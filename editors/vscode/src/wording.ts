@@ -2,30 +2,33 @@
 import type { Prompt, PromptClosed } from "./messages";
 import { count, cut, inert, showPath } from "./text";
 
-export const choice = { once: "Yes, Once", session: "For the Session", no: "No", show: "Show" } as const;
+export const choice = { once: "Yes, Once", session: "For the Session", always: "Always", no: "No", show: "Show" } as const;
 export type Choice = (typeof choice)[keyof typeof choice];
 
-/** The editor cuts a notification at 1,000 characters, and a low window shows fewer. */
+/** The editor cuts a notification at 1,000 characters, its links included, and a low window shows fewer. */
 const mostInNotification = 600;
 
-/** A yes needs no Show only for a confined command or a host, and only if the notification holds all of the prompt. */
+/** The kinds whose command stays in the sandbox. One that is added later must be read, as an escalation must. */
+const confinedKinds = ["COMMAND", "HOST", "PUSH", "REMOTE", "PUBLISH", "DELETE"].map((kind) => `PROMPT_KIND_${kind}`);
+
+/** A yes needs no Show only for a confined command, and only if the notification holds all of the prompt. */
 export function choices(prompt: Prompt, read: boolean): Choice[] {
-  const confined = prompt.kind === "PROMPT_KIND_COMMAND" || prompt.kind === "PROMPT_KIND_HOST";
+  const confined = confinedKinds.includes(prompt.kind);
   if (!read && !(confined && oneParagraph(prompt).length <= mostInNotification)) return [choice.show, choice.no];
-  return [choice.once, ...(prompt.remember ? [choice.session] : []), choice.no, choice.show];
+  return [choice.once, ...(prompt.remember ? [choice.session] : []), ...(prompt.always ? [choice.always] : []), choice.no, choice.show];
 }
 
-export function answerFor(picked: Choice | undefined): { yes: boolean; remember: boolean } | undefined {
-  if (picked === undefined || picked === choice.show) return undefined;
-  return { yes: picked !== choice.no, remember: picked === choice.session };
+export function answerFor(picked: Choice): { yes: boolean; remember: boolean; always: boolean } | undefined {
+  if (picked === choice.show) return undefined;
+  return { yes: picked !== choice.no, remember: picked === choice.session, always: picked === choice.always };
 }
 
 function capitalized(text: string): string {
   return text.replace(/^./, (first) => first.toUpperCase());
 }
 
-function coverage({ remember }: Prompt): string[] {
-  return remember ? [`"${choice.session}" covers ${remember}.`] : [];
+function coverage({ remember, always }: Prompt): string[] {
+  return [...(remember ? [`"${choice.session}" covers ${remember}.`] : []), ...(always ? [`"${choice.always}" will ${always}.`] : [])];
 }
 
 function oneParagraph(prompt: Prompt): string {
@@ -36,7 +39,20 @@ function oneParagraph(prompt: Prompt): string {
 
 /** The notification's text, with the consequence first. */
 export function summary(prompt: Prompt): string {
-  return cut(oneParagraph(prompt), mostInNotification);
+  const text = oneParagraph(prompt);
+  // The editor counts in UTF-16, where a character may take two places.
+  return text.length > mostInNotification ? `${text.slice(0, mostInNotification).replace(/\p{Cs}$/u, "")}…` : text;
+}
+
+/** The summary, and a link for each choice. The id closes any bracket that the command left open, which would make it part of a link. */
+export function notification(prompt: Prompt, offered: { label: Choice; key: number }[]): string {
+  const links = offered.map(({ label, key }) => `[${label}](command:parcai.answer?${key})`);
+  return `${summary(prompt)} [${prompt.id}] ${links.join(" · ")}`;
+}
+
+/** A prompt's row in the list of those that wait. */
+export function listed(prompt: Prompt): { label: string; description: string; detail: string } {
+  return { label: inert(capitalized(prompt.title)), description: inert(showPath(prompt.project)), detail: inert(prompt.command.join(" ⏎ ")) };
 }
 
 /** The whole prompt. Its lines are folded here, so that no padding can push a part out of sight. */
@@ -72,6 +88,6 @@ export function heldQuestion(held: string[], most: number): { question: string; 
 
 export function closing(prompt: Prompt, closed: PromptClosed): string {
   const answered = closed.by === "caller" || closed.by === "watcher";
-  const how = answered ? `Answered elsewhere with ${closed.approved ? "yes" : "no"}` : `Closed by ${closed.by}`;
+  const how = answered ? `Answered elsewhere with ${closed.approved ? "yes" : "no"}` : closed.by === "timeout" ? "Lapsed, which means no" : `Closed by ${closed.by}`;
   return `${how}: ${cut(prompt.title, 300)}`;
 }

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import type { Change, Prompt } from "../src/messages";
 import { compare, marksOf, reviewOf, split, topsOf, withRenames } from "../src/rows";
 import { inert, showPath } from "../src/text";
-import { answerFor, choices, heldQuestion, summary } from "../src/wording";
+import { answerFor, choices, heldQuestion, listed, notification, summary } from "../src/wording";
 
 const bytes = (text: string) => Buffer.from(text, "latin1");
 
@@ -12,8 +12,8 @@ test("text holds no link or icon, and any path can be shown", () => {
   assert.equal(showPath(bytes("caf\xe9\n")), "caf\\xe9\\x0a");
 });
 
-test("dismissing is no answer, and an unread escalation has no yes", () => {
-  assert.equal(answerFor(undefined), undefined);
+test("Show is no answer, and an unread escalation has no yes", () => {
+  assert.equal(answerFor("Show"), undefined);
   assert.deepEqual(choices({ kind: "PROMPT_KIND_ESCALATION" } as Prompt, false), ["Show", "No"]);
 });
 
@@ -43,6 +43,20 @@ test("a yes is offered unread only beside all of the prompt", () => {
     assert.deepEqual(choices({ ...prompt, ...long }, false), ["Show", "No"]);
     assert.equal(choices({ ...prompt, ...long }, true)[0], "Yes, Once");
   }
+});
+
+test("each kind offers what the daemon does, and no link is cut off or takes in the command", () => {
+  const parts = { id: "abc123", title: "it connects", question: "Let it?", command: ["curl [a", "b"], details: ["to x"], remember: "this" };
+  const prompt = { kind: "PROMPT_KIND_HOST", project: bytes("/p"), always: "add x", ...parts } as Prompt;
+  assert.deepEqual(choices(prompt, false), ["Yes, Once", "For the Session", "Always", "No", "Show"]);
+  assert.deepEqual(answerFor("Always"), { yes: true, remember: false, always: true });
+  assert.equal(listed(prompt).detail, "curl [a ⏎ b");
+  for (const kind of ["PROMPT_KIND_PUSH", "PROMPT_KIND_REMOTE", "PROMPT_KIND_PUBLISH", "PROMPT_KIND_DELETE"] as const) {
+    assert.deepEqual(choices({ ...prompt, kind, always: "" }, false), ["Yes, Once", "For the Session", "No", "Show"]);
+  }
+  const offered = choices(prompt, true).map((label) => ({ label, key: 2 ** 40 }));
+  assert.match(notification(prompt, offered), /"Always" will add x\. \[abc123\] \[Yes, Once\]\(command:/);
+  assert.ok(notification({ ...prompt, title: "😀".repeat(900) }, offered).length <= 1000);
 });
 
 test("no yes covers a held file that is not listed", () => {
