@@ -141,6 +141,15 @@ func (s *Sandbox) CountProcesses() (int, error) {
 	return len(reply.Processes), err
 }
 
+// Servers counts the processes too, and lists the TCP ports that they listen on.
+func (s *Sandbox) Servers() (processes int, ports []uint16, err error) {
+	reply, err := s.call(protocol.Request{Op: protocol.Servers})
+	if runtime.GOOS == "darwin" && err == nil {
+		reply.Ports, err = lsof.ListeningPorts(lsof.Program, reply.Processes)
+	}
+	return len(reply.Processes), reply.Ports, err
+}
+
 // ProgramInside is where a sandbox that has paths of its own shows this binary, unless an upgrade has deleted that.
 const ProgramInside = protocol.ProgramPath
 

@@ -7,13 +7,57 @@ import (
 	"runtime"
 
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/text/termsafe"
 	"github.com/parcai/parcai/internal/version"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 	"github.com/parcai/parcai/server/internal/session"
 )
 
-func (s *service) ListSessions(context.Context, *parcaiv1.ListSessionsRequest) (*parcaiv1.ListSessionsResponse, error) {
-	return &parcaiv1.ListSessionsResponse{Sessions: each(s.Sessions.List(), sessionMessage)}, nil
+func (s *service) ListSessions(ctx context.Context, request *parcaiv1.ListSessionsRequest) (*parcaiv1.ListSessionsResponse, error) {
+	infos := s.Sessions.List()
+	messages := each(infos, sessionMessage)
+	if request.GetUsage() {
+		for i, usage := range s.Sessions.Usages(ctx, infos) {
+			messages[i].Usage = usageMessage(usage)
+		}
+	}
+	return &parcaiv1.ListSessionsResponse{Sessions: messages}, nil
+}
+
+func usageMessage(usage session.Usage) *parcaiv1.SessionUsage {
+	return &parcaiv1.SessionUsage{
+		Bytes: usage.Size.Bytes, BytesPartial: usage.Size.Partial, Staged: usage.Staged, StagedCount: usage.StagedCount,
+		Processes: uint32(usage.Processes), Ports: each(usage.Ports, func(port uint16) uint32 { return uint32(port) }),
+	}
+}
+
+func (s *service) PruneSessions(ctx context.Context, request *parcaiv1.PruneSessionsRequest) (*parcaiv1.PruneSessionsResponse, error) {
+	all, err := s.Sessions.Prune(ctx, session.PruneOptions{DryRun: request.GetDryRun(), History: request.GetHistory(), Conversations: request.GetConversations()})
+	return &parcaiv1.PruneSessionsResponse{Sessions: each(all, func(pruned session.Pruned) *parcaiv1.PrunedSession {
+		message := &parcaiv1.PrunedSession{Session: sessionMessage(pruned.Info), Kept: termsafe.Line(pruned.Kept), Loses: pruned.Loses}
+		if pruned.Kept == "" {
+			message.Session.Usage = usageMessage(session.Usage{Size: pruned.Size})
+		}
+		return message
+	})}, err
+}
+
+func (s *service) Locate(_ context.Context, request *parcaiv1.LocateRequest) (*parcaiv1.LocateResponse, error) {
+	t, err := s.resolve(request.GetTarget())
+	if err != nil {
+		return nil, err
+	}
+	resolved, err := s.plainPolicy(t)
+	if err != nil {
+		return nil, err
+	}
+	// The files of a session can be found on a host that can no longer run it.
+	resolved.Backend, _ = s.Sessions.ChooseBackend(resolved)
+	paths := each(toStrings(request.GetPaths()), t.Abs)
+	found, err := s.Sessions.Locate(s.PlanInput(t, resolved, toStrings(request.GetEnviron())), paths)
+	return &parcaiv1.LocateResponse{Locations: each(found, func(at session.Location) *parcaiv1.Location {
+		return &parcaiv1.Location{Path: []byte(at.Path), HostPath: []byte(at.HostPath), Area: at.Area, Exists: at.Exists, Note: at.Note}
+	})}, err
 }
 
 // namedSession takes an id before a name, since an id needs no project.

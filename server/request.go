@@ -101,10 +101,10 @@ func (s *service) requestOf(start *parcaiv1.ExecStart) (r command.Request, err e
 		Request: session.Request{
 			Shell: string(start.GetShell()), Escalate: start.GetEscalate(),
 			Command: executor.Command{Argv: toStrings(start.GetArgv()), Umask: 0o022},
-			Turn:    start.GetTurn(), Live: start.GetLive(),
+			Turn:    start.GetTurn(), Live: start.GetLive(), IsAgent: start.GetAgent(),
 			Frame: session.Frame{StartupFile: string(start.GetStartupFile()), ReportCwd: start.GetReportCwd()},
 		},
-		Flags: flagsOf(start.GetFlags()), Environ: toStrings(start.GetEnviron()), IsAgent: start.GetAgent(), MayLeave: true,
+		Flags: flagsOf(start.GetFlags()), Environ: toStrings(start.GetEnviron()), MayLeave: true,
 		Declared: declaredRisks[start.GetRisk()], Intent: start.GetIntent(), Yes: start.GetYes(), Agreed: start.GetAgreed(), ReportStaged: start.GetReportStaged(),
 		Timeout: time.Duration(min(start.GetTimeoutMs(), math.MaxInt64/uint64(time.Millisecond))) * time.Millisecond,
 	}

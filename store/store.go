@@ -99,6 +99,8 @@ type Session struct {
 	ForReview bool `json:"for_review"`
 	// HoldsWork says that changes were staged when the session was last open.
 	HoldsWork bool `json:"holds_work,omitempty"`
+	// RanAgent says that the private home may hold an agent's conversations.
+	RanAgent bool `json:"ran_agent,omitempty"`
 	// Secrets says that masking is on. Once on, it stays on.
 	Secrets bool `json:"secrets"`
 	// Identity recognises the project's folder after a move. It may be empty.

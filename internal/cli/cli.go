@@ -65,7 +65,7 @@ func (a *app) root(args []string) *cobra.Command {
 			a.applyCommand(), a.discardCommand(), a.historyCommand(), a.showCommand(), a.undoCommand(), a.redoCommand(), a.checkpointCommand(),
 			a.secretsCommand(), a.logCommand(), a.reportCommand(), a.watchCommand(),
 			a.answerCommand("approve", "Answer a prompt with yes", true), a.answerCommand("deny", "Answer a prompt with no", false),
-			a.mcpCommand(), a.hookCommand(), a.initCommand(), a.trustCommand(), a.doctorCommand(), a.sessionCommand(), a.daemonCommand(), a.serviceCommand(), a.completionCommand())
+			a.mcpCommand(), a.hookCommand(), a.initCommand(), a.trustCommand(), a.doctorCommand(), a.pathCommand(), a.sessionCommand(), a.daemonCommand(), a.serviceCommand(), a.uninstallCommand(), a.completionCommand())
 		root.Example = "  parcaictl exec -c 'rm README.md; git status --short'\n  parcaictl status\n  parcaictl discard"
 	}
 	root.SilenceErrors, root.SilenceUsage = true, true

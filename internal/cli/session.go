@@ -27,7 +27,29 @@ func (a *app) sessionCommand() *cobra.Command {
 			return response.GetSession(), err
 		})
 	remove.Flags().BoolVar(&force, "force", false, "go ahead although changes are staged or commands run")
-	return a.group("session", "List, stop or delete sessions", list, stop, remove)
+	return a.group("session", "List, stop or delete sessions", list, stop, remove, a.pruneCommand())
+}
+
+func (a *app) pruneCommand() *cobra.Command {
+	var request parcaiv1.PruneSessionsRequest
+	command := a.command("prune [flags]", "Delete the sessions of every project that hold no work", 0, func(command *cobra.Command, _ []string) error {
+		if a.project != "" || a.session != "" {
+			return misuse(command, "this covers every project, so it takes neither --project nor --session")
+		}
+		api, err := a.connect()
+		if err != nil {
+			return err
+		}
+		response, err := api.PruneSessions(a.ctx, &request)
+		if err != nil {
+			return err
+		}
+		return a.result(render.Pruned(response.GetSessions(), request.DryRun), render.PrunedJSON(response.GetSessions(), request.DryRun))
+	})
+	command.Flags().BoolVar(&request.DryRun, "dry-run", false, "say what would go; delete nothing")
+	command.Flags().BoolVar(&request.History, "history", false, "also those with steps of the last 14 days, which can then not be undone")
+	command.Flags().BoolVar(&request.Conversations, "conversations", false, "also those with an agent's conversations")
+	return command
 }
 
 func (a *app) listSessions(*cobra.Command, []string) error {
@@ -35,7 +57,7 @@ func (a *app) listSessions(*cobra.Command, []string) error {
 	if err != nil {
 		return err
 	}
-	response, err := api.ListSessions(a.ctx, &parcaiv1.ListSessionsRequest{})
+	response, err := api.ListSessions(a.ctx, &parcaiv1.ListSessionsRequest{Usage: true})
 	if err != nil {
 		return err
 	}

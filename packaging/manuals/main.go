@@ -1,5 +1,5 @@
-// Command manuals writes the man pages and shell completions that packages ship.
-// They come from the commands themselves, so they say what --help says.
+// Command manuals writes the man pages, shell completions and schema that packages ship.
+// The first two come from the commands themselves, so they say what --help says.
 package main
 
 import (
@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/parcai/parcai/internal/cli"
+	"github.com/parcai/parcai/internal/policy"
 )
 
 func main() {
@@ -33,6 +34,10 @@ func generate(dir string) error {
 		if err := writePages(dir, root); err != nil {
 			return err
 		}
+	}
+	schema := filepath.Join(dir, "parcai", policy.SchemaFile)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(schema), 0o755), os.WriteFile(schema, []byte(policy.Schema), 0o644)); err != nil {
+		return err
 	}
 	return writePages(dir, daemonCommand())
 }

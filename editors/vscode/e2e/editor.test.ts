@@ -105,9 +105,10 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
     await toast("BUILD").waitFor();
     await barSays("5 staged, 1 prompt");
     await shoot("review");
-    await toast("BUILD").getByRole("button", { name: "Cancel" }).focus();
-    await page.keyboard.press("Escape");
+    const bell = page.locator('.statusbar-item[id="status.notifications"]');
+    await bell.click();
     await toast("BUILD").waitFor({ state: "hidden" });
+    await bell.click();
     await bar.click();
     assert.equal(command.child.exitCode, null);
     await press(toast("BUILD"), "Cancel");
@@ -202,7 +203,7 @@ test("the packaged extension, in code-server, against a real daemon", async (t) 
   await step("lists prompts with their commands, and closes those that were answered elsewhere", async () => {
     const commands = ["one", "two"].map((word) => stage.start("parcaictl", ["exec", "--escalate", "--", "echo", word]));
     await barSays("2 staged, 2 prompts");
-    await link("echo two", "Show").waitFor();
+    await link("echo", "Show").first().waitFor();
     await bar.click();
     await onScreen(".quick-input-list", /echo one/);
     await onScreen(".quick-input-list", /echo two/);

@@ -117,6 +117,8 @@ const (
 	Listen
 	// Diverted is answered with the next diverted connection, and its Destination.
 	Diverted
+	// Servers is Processes, with the TCP ports that those listen on where there is a /proc.
+	Servers
 )
 
 // Request goes from the daemon to a supervisor.

@@ -82,6 +82,9 @@ func (s *supervisor) handle(c *call) {
 		reply.Open = s.system.openFiles(request.Below)
 	case protocol.Processes:
 		reply.Processes = s.system.processes()
+	case protocol.Servers:
+		reply.Processes = s.system.processes()
+		reply.Ports = listeningPorts(reply.Processes)
 	case protocol.Stop:
 		s.endProcesses(request.Grace)
 		s.starts.Wait()

@@ -156,3 +156,6 @@ func (s *system) signalAll(signal syscall.Signal) {
 
 // openFiles finds no inotify instance. For paths the daemon runs lsof, outside the sandbox.
 func (*system) openFiles([]string) map[string]bool { return nil }
+
+// listeningPorts leaves it to the daemon, which asks lsof.
+func listeningPorts([]int) []uint16 { return nil }

@@ -114,6 +114,10 @@ func (*system) processes() []int {
 	return slices.DeleteFunc(all, func(pid int) bool { return pid == 1 })
 }
 
+func listeningPorts(pids []int) []uint16 {
+	return slices.Sorted(slices.Values(procfs.ListeningPorts(pids)))
+}
+
 // busy needs no list: every process descends from the supervisor, which adopts orphans.
 func (s *system) busy() bool {
 	var info unix.Siginfo

@@ -37,11 +37,15 @@ type Change struct {
 	receipt *receipt
 }
 
+const receiptFile = "receipt.json"
+
 // receipt lets an uninstall restore the very bytes, if nobody has changed the file since.
 type receipt struct {
 	// Original is nil if there was no file.
 	Original  []byte
 	Installed string
+	// Settings is the file as the agent knows it.
+	Settings string
 }
 
 func settingsPath(agent string, getenv func(string) string) string {
@@ -56,8 +60,12 @@ func settingsPath(agent string, getenv func(string) string) string {
 }
 
 // Uninstall plans the removal of parcai's entry.
-func (r Route) Uninstall(getenv func(string) string) (c Change, err error) {
-	path := settingsPath(r.Agent, getenv)
+func (r Route) Uninstall(getenv func(string) string) (Change, error) {
+	return r.UninstallFrom(settingsPath(r.Agent, getenv))
+}
+
+// UninstallFrom is Uninstall for one of SettingsFiles.
+func (r Route) UninstallFrom(path string) (c Change, err error) {
 	if !filepath.IsAbs(path) {
 		return c, problem.New("cannot place %s's settings: %s is a relative path", r.Agent, termsafe.Name(path)).
 			Hint("set HOME, and any CLAUDE_CONFIG_DIR, CODEX_HOME or GEMINI_CLI_HOME, to an absolute path")
@@ -102,7 +110,7 @@ func (r Route) Install(getenv func(string) string) (Change, error) {
 			return c, c.refusal(err)
 		}
 	}
-	c.receipt, c.Notices = &receipt{Original: original, Installed: digest(string(c.After))}, c.advice()
+	c.receipt, c.Notices = &receipt{Original: original, Installed: digest(string(c.After)), Settings: c.named}, c.advice()
 	return c, nil
 }
 
@@ -110,7 +118,7 @@ func (c Change) refusal(err error) error {
 	return problem.New("%s is left as it is: %w", termsafe.Name(c.Path), err).Hint("%s", cmp.Or(problem.HintOf(err), "mend the file, and run this again"))
 }
 
-func (c Change) receiptPath() string { return filepath.Join(c.own, "receipt.json") }
+func (c Change) receiptPath() string { return filepath.Join(c.own, receiptFile) }
 
 // Changes reports whether the settings differ afterwards.
 func (c Change) Changes() bool { return !bytes.Equal(c.Before, c.After) }

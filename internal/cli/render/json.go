@@ -154,20 +154,6 @@ func TrustJSON(trust *parcaiv1.TrustResponse) Object {
 		With("file", trust.GetFile())
 }
 
-// SessionJSON is the result of session stop and session rm.
-func SessionJSON(session *parcaiv1.Session) Object {
-	return Object{
-		"id": session.GetId(), "name": session.GetName(),
-		"created": jsonTime(session.GetCreatedUnixMs()), "used": jsonTime(session.GetUsedUnixMs()),
-		"sandboxes": session.GetSandboxes(), "commands": session.GetCommands(), "project_gone": session.GetProjectGone(),
-	}.With("project", session.GetProject()).With("folder", session.GetFolder())
-}
-
-// SessionsJSON is the result of session list.
-func SessionsJSON(sessions []*parcaiv1.Session) Object {
-	return Object{"sessions": each(sessions, SessionJSON)}
-}
-
 // DaemonJSON is the result of the daemon commands. A nil daemon is not running.
 func DaemonJSON(daemon *parcaiv1.GetDaemonResponse) Object {
 	if daemon == nil {

@@ -86,27 +86,6 @@ func hintFor(left *parcaiv1.Left) string {
 
 func reasonWord(reason parcaiv1.LeftReason) string { return Word(reason, "LEFT_REASON_") }
 
-// Sessions is the table of sessions.
-func Sessions(sessions []*parcaiv1.Session) string {
-	rows := [][]string{{"ID", "NAME", "STATE", "LAST USED", "PROJECT"}}
-	for _, session := range sessions {
-		state := "stopped"
-		if session.GetCommands() > 0 {
-			state = Count(session.GetCommands(), "command")
-		} else if session.GetSandboxes() > 0 {
-			state = "warm"
-		}
-		if session.GetProjectGone() {
-			state += ", project gone"
-		}
-		rows = append(rows, []string{
-			termsafe.Line(session.GetId()), termsafe.Name(session.GetName()), state,
-			localTime(session.GetUsedUnixMs()), Name(session.GetProject()),
-		})
-	}
-	return table(rows)
-}
-
 // Daemon describes a running daemon.
 func Daemon(daemon *parcaiv1.GetDaemonResponse) string {
 	return "parcaid is running\n" + table([][]string{

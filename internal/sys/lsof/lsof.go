@@ -68,11 +68,7 @@ func OpenFiles(program string, pids []int, below []string) (map[string]bool, err
 	if len(pids) == 0 {
 		return open, nil
 	}
-	ids := make([]string, len(pids))
-	for i, pid := range pids {
-		ids[i] = strconv.Itoa(pid)
-	}
-	files, err := List(program, 10*time.Second, "-p", strings.Join(ids, ","))
+	files, err := List(program, 10*time.Second, "-p", joined(pids))
 	if err != nil {
 		return nil, fmt.Errorf("cannot list open files with %s: %w", program, err)
 	}
@@ -86,6 +82,28 @@ func OpenFiles(program string, pids []int, below []string) (map[string]bool, err
 		}
 	}
 	return open, nil
+}
+
+// ListeningPorts returns the TCP ports that processes listen on.
+func ListeningPorts(program string, pids []int) (ports []uint16, _ error) {
+	if len(pids) == 0 {
+		return nil, nil
+	}
+	files, err := List(program, 10*time.Second, "-a", "-p", joined(pids), "-iTCP", "-sTCP:LISTEN")
+	for _, file := range files {
+		if port, err := strconv.ParseUint(file.name[strings.LastIndexByte(file.name, ':')+1:], 10, 16); err == nil {
+			ports = append(ports, uint16(port))
+		}
+	}
+	return ports, err
+}
+
+func joined(pids []int) string {
+	ids := make([]string, len(pids))
+	for i, pid := range pids {
+		ids[i] = strconv.Itoa(pid)
+	}
+	return strings.Join(ids, ",")
 }
 
 const backslashEscape = `\\(x[0-9a-f]{2}|[bfnrt\\])`

@@ -25,8 +25,6 @@ type Request struct {
 	Target  Target
 	Flags   policy.Flags
 	Environ []string
-	// IsAgent says that Argv names a coding agent.
-	IsAgent bool
 	// MayLeave says that the daemon starts the command, so that a rule can send it to the host.
 	MayLeave     bool
 	Declared     gate.Declared

@@ -73,6 +73,7 @@ func (s *Session) Attempt(ctx context.Context, progress Progress, steps func(*At
 func (a *Attempt) Prepare(request Request) error {
 	s := a.session
 	a.run = &Run{session: s, mode: request.Input.Policy.Mode, caller: request.Caller, hostCwd: request.HostCwd, calls: map[string]*call{}}
+	a.run.isAgent = request.IsAgent
 	a.run.activity = &history.Activity{Label: request.Label, Turn: request.Turn, Idle: request.Idle}
 	a.run.lasts = request.Idle
 	if request.Live {
@@ -295,6 +296,11 @@ func (s *Session) filesOf(v *view) (files *sandboxfs.View, project string) {
 func (a *Attempt) Start(with *Agent) (_ *Run, err error) {
 	s, run := a.session, a.run
 	s.lock.recall()
+	if run.isAgent {
+		if err := s.noteAgent(); err != nil {
+			return nil, err
+		}
+	}
 	switch {
 	case run.view == nil:
 		run.box, err = s.pool.hostBox()

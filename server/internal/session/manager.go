@@ -227,23 +227,28 @@ func (m *Manager) Remove(ctx context.Context, s *Session, force bool) error {
 				return err
 			}
 		}
-		s.shutDown("the session was removed")
-		// Renamed first, so that half of a session is never opened.
-		doomed := s.Dir + removedSuffix
-		if err := errors.Join(nofollow.RemoveTree(doomed), os.Rename(s.Dir, doomed)); err != nil && !errors.Is(err, os.ErrNotExist) {
-			return err
-		}
-		if err := errors.Join(nofollow.RemoveTree(doomed), m.store.DeleteSession(s.record.ID)); err != nil {
-			return err
-		}
-		s.life = removed
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		delete(m.sessions, s.record.ID)
-		s.notices.publish(events.Event{StagedMoved: true})
-		return nil
+		return m.delete(s)
 	})
 	return err
+}
+
+// delete needs the session's lock.
+func (m *Manager) delete(s *Session) error {
+	s.shutDown("the session was removed")
+	// Renamed first, so that half of a session is never opened.
+	doomed := s.Dir + removedSuffix
+	if err := errors.Join(nofollow.RemoveTree(doomed), os.Rename(s.Dir, doomed)); err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	if err := errors.Join(nofollow.RemoveTree(doomed), m.store.DeleteSession(s.record.ID)); err != nil {
+		return err
+	}
+	s.life = removed
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.sessions, s.record.ID)
+	s.notices.publish(events.Event{StagedMoved: true})
+	return nil
 }
 
 func (s *Session) requireUnused() error {

@@ -44,6 +44,8 @@ type Request struct {
 	ScratchFolder string
 	// Live applies after each step, and not only at the end.
 	Live bool
+	// IsAgent says that Argv names a coding agent.
+	IsAgent bool
 	// Caller, if set, is asked about unlisted hosts.
 	Caller *inbox.Party
 	// Escalate runs the command on the host.
@@ -74,6 +76,7 @@ type Run struct {
 	agreed []remote.Agreed
 	// agreedRequests is the same for publications and deletions.
 	agreedRequests hold.Agreed
+	isAgent        bool
 	// isShell marks an interactive shell on the clone, and hasHooks one that tells of its lines.
 	isShell  bool
 	hasHooks atomic.Bool

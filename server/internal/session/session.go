@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/parcai/parcai/executor"
 	"github.com/parcai/parcai/internal/agent"
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/gitfile"
@@ -30,6 +31,7 @@ type Session struct {
 
 	info     atomic.Pointer[Info]
 	follower follower
+	size     sizer
 
 	// lock guards all below.
 	lock                              lock
@@ -65,7 +67,8 @@ type Info struct {
 	store.Session
 	Dir                 string
 	Sandboxes, Commands int
-	stored              bool
+	stored, open        bool
+	boxes               []*executor.Sandbox
 }
 
 // Info describes the session without waiting for its lock.
@@ -73,7 +76,10 @@ func (s *Session) Info() Info { return *s.info.Load() }
 
 func (s *Session) updateInfo() {
 	info := &Info{Session: s.record, Dir: s.Dir, Sandboxes: len(s.pool.sandboxes), Commands: len(s.pool.runs), stored: s.life == stored}
-	info.HoldsWork = s.holdsWork()
+	info.HoldsWork, info.open = s.holdsWork(), s.clone != nil
+	for _, box := range s.pool.sandboxes {
+		info.boxes = append(info.boxes, box.Sandbox)
+	}
 	s.info.Store(info)
 }
 

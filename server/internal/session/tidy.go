@@ -23,7 +23,7 @@ func (m *Manager) tidySoon() {
 }
 
 // tidy prunes the timelines of stopped sessions. What commands wrote is the user's, also in
-// /tmp and the caches, so only `session rm` deletes that.
+// /tmp and the caches, so only the user deletes that.
 func (m *Manager) tidy(now time.Time) {
 	defer parallel.Contain(nil)
 	for _, s := range m.all() {

@@ -146,6 +146,14 @@ func (v *view) profile() Profile {
 
 // Preview says what a command would see. It starts nothing, and changes no session.
 func (m *Manager) Preview(request Request) (Profile, []problem.Notice, error) {
+	v, notices, err := m.previewView(request)
+	if err != nil {
+		return Profile{}, nil, err
+	}
+	return v.profile(), notices, nil
+}
+
+func (m *Manager) previewView(request Request) (*view, []problem.Notice, error) {
 	git, notices := locateGit(request.Input.Project)
 	if request.Input.Policy.Masks() {
 		unmaskable, err := m.withTrialVault(request.Input, func(vault *secrets.Vault) error {
@@ -153,19 +161,19 @@ func (m *Manager) Preview(request Request) (Profile, []problem.Notice, error) {
 			return maskInput(vault, &swaps{}, &request.Input)
 		})
 		if err != nil {
-			return Profile{}, nil, err
+			return nil, nil, err
 		}
 		notices = append(notices, unmaskable...)
 	}
 	if err := m.addCA(&request.Input); err != nil {
-		return Profile{}, nil, err
+		return nil, nil, err
 	}
 	config := clone.Config{Dir: request.Input.SessionDir, Project: request.Input.Project, Git: git, Shape: ShapeOf(request.Input)}
 	v, err := planView(request, config, clone.Expected(config))
 	if err != nil {
-		return Profile{}, nil, err
+		return nil, nil, err
 	}
-	return v.profile(), append(notices, v.notices...), nil
+	return v, append(notices, v.notices...), nil
 }
 
 // verboseNotices tells of the clone, the profile and the network.
