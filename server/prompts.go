@@ -52,17 +52,18 @@ func sendAll(stream parcaiv1.Parcai_WatchServer, messages []*parcaiv1.WatchRespo
 
 func (s *service) AnswerPrompt(ctx context.Context, request *parcaiv1.AnswerPromptRequest) (*parcaiv1.AnswerPromptResponse, error) {
 	id, answer := request.GetAnswer().GetId(), answerOf(ctx, request.GetAnswer(), inbox.ByWatcher)
-	if prompt, found := s.Sessions.Inbox.AnswerLate(id, answer); found {
-		return &parcaiv1.AnswerPromptResponse{Prompt: promptMessage(prompt), Late: true}, nil
+	var err error
+	prompt, late := s.Sessions.Inbox.AnswerLate(id, answer)
+	if !late {
+		prompt, err = s.Sessions.Inbox.Answer(id, answer, nil)
 	}
-	prompt, err := s.Sessions.Inbox.Answer(id, answer, nil)
-	if err == nil && request.GetAnswer().GetYes() && request.GetAnswer().GetAlways() {
+	if err == nil && answer.Yes && answer.Always {
 		err = keep(prompt)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return &parcaiv1.AnswerPromptResponse{Prompt: promptMessage(prompt)}, nil
+	return &parcaiv1.AnswerPromptResponse{Prompt: promptMessage(prompt), Late: late}, nil
 }
 
 // keep returns once the user's file is written, so that the answer's sender hears of a failure.
