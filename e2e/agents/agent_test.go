@@ -21,7 +21,7 @@ const prefixVariable = "PARCAI_TEST_AGENTS"
 
 // agent is a real agent program, set up in a world to talk to a mock.
 type agent struct {
-	// Name is claude, codex or gemini, and Program is its path.
+	// Name is that of its preset, and Program is its path.
 	Name, Program string
 	// Args run the script headless. Unprompted turn off the agent's own prompts and
 	// sandbox, and may come before or after them.
@@ -85,7 +85,8 @@ func setUpAgent(t testing.TB, w *rig.World, name string, mock *model.Mock) *agen
 }
 `)
 	default:
-		t.Fatalf("no agent is called %q", name)
+		a.setUpForChat()
+		return a
 	}
 	a.setenv(a.KeyVariable, a.Key)
 	a.pointAt(mock.Plain.URL("127.0.0.1", ""))

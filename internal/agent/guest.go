@@ -75,16 +75,26 @@ func Guest(socket string, words []string, stdin io.Reader, stderr io.Writer) int
 	case len(words) == 1 && words[0] == OpTurn:
 		tell(socket, Request{Op: OpTurn})
 	case len(words) == 2 && words[0] == recordWord:
-		record(socket, words[1], stdin)
+		record(socket, words[1], hook.Translated(words[1], stdin))
 	case len(words) == 1:
-		preset, _ := Find(words[0])
-		request, err := preset.requestOf(stdin)
-		return judge(socket, words[0], request, err, stderr)
+		return judgeCall(socket, words[0], stdin, stderr)
 	default:
 		fmt.Fprintln(stderr, "usage: parcaid guest SOCKET (AGENT | record AGENT | begin ID LABEL | end ID | turn)")
 		return blocked
 	}
 	return 0
+}
+
+func judgeCall(socket, contract string, stdin io.Reader, stderr io.Writer) int {
+	request, err := requestOf(contract, hook.Translated(contract, stdin))
+	var refusal strings.Builder
+	status := judge(socket, contract, request, err, &refusal)
+	if contract == hook.Copilot && status != 0 {
+		fmt.Fprint(stderr, hook.CopilotsRefusal(refusal.String())) // Its hook's line makes this the answer.
+	} else {
+		fmt.Fprint(stderr, refusal.String())
+	}
+	return status
 }
 
 const recordWord = "record"
@@ -147,7 +157,7 @@ func judge(socket, name string, request Request, err error, stderr io.Writer) in
 
 // requestOf reads a tool call. The model writes its keys, and a struct would take
 // "COMMAND" for "command", which the agent does not.
-func (p Preset) requestOf(stdin io.Reader) (Request, error) {
+func requestOf(contract string, stdin io.Reader) (Request, error) {
 	var event object
 	var text bytes.Buffer
 	if err := json.NewDecoder(io.TeeReader(io.LimitReader(stdin, maxEvent), &text)).Decode(&event); err != nil {
@@ -165,7 +175,7 @@ func (p Preset) requestOf(stdin io.Reader) (Request, error) {
 		return Request{}, errors.New("the tool call names no command")
 	}
 	var dir string
-	if named := input[p.dirKey]; p.dirKey != "" && named != nil {
+	if named := input[dirKeys[contract]]; dirKeys[contract] != "" && named != nil {
 		dir, isText = named.(string)
 		if !isText {
 			return Request{}, errors.New("the tool call cannot be read: its folder is not text")
@@ -175,7 +185,7 @@ func (p Preset) requestOf(stdin io.Reader) (Request, error) {
 		dir = filepath.Join(cwd, dir)
 	}
 	dir, err := filepath.Abs(dir)
-	call, _ := hook.ReadEvent(p.Name, &text) // Without an id, the next command ends it.
+	call, _ := hook.ReadEvent(contract, &text) // Without an id, the next command ends it.
 	return Request{Op: OpJudge, ID: call.Call, Overtakes: call.Overtakes, Command: command, Dir: dir, Env: os.Environ()}, err
 }
 

@@ -54,8 +54,7 @@ func TestGuestBlocksUnlessAllowed(t *testing.T) {
 func TestOnlyTheAgentsOwnKeysAreRead(t *testing.T) {
 	const call = `{"cwd":"/p","CWD":"/q","tool_input":{"command":"rm x","COMMAND":"","dir_path":"g","workdir":"c","Workdir":"x","":"y"},"TOOL_INPUT":{"command":""}}`
 	for name, dir := range map[string]string{"claude": "/p", "codex": "/p/c", "gemini": "/p/g"} {
-		preset, _ := Find(name)
-		if got, err := preset.requestOf(strings.NewReader(call)); err != nil || got.Command != "rm x" || got.Dir != dir {
+		if got, err := requestOf(name, strings.NewReader(call)); err != nil || got.Command != "rm x" || got.Dir != dir {
 			t.Errorf("%s: %q in %s, %v", name, got.Command, got.Dir, err)
 		}
 	}

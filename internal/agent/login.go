@@ -54,14 +54,18 @@ func storeOf(logins, agent, source string) string {
 // loginIn returns the known fields, which are all data, or nil if they make no login.
 func (p part) loginIn(content []byte) []byte {
 	whole, _ := decode(content)
-	picked := pick(whole, p.plain+" "+p.secret, isFlat)
+	picked := pick(whole, p.plain+" "+p.secret, isData)
 	if login := encode(picked); len(picked) > 0 && len(login) <= maxLogin {
 		return login
 	}
 	return nil
 }
 
-func isFlat(value any) bool {
+// isData is for flat values. pi runs a key that begins with "!", which would then run in every project.
+func isData(value any) bool {
+	if text, ok := value.(string); ok {
+		return !strings.HasPrefix(text, "!")
+	}
 	if list, ok := value.([]any); ok {
 		return !slices.ContainsFunc(list, func(item any) bool { _, text := item.(string); return !text })
 	}
@@ -72,7 +76,7 @@ func isFlat(value any) bool {
 // secretsIn returns a login's tokens.
 func (p part) secretsIn(login []byte) (tokens []string) {
 	o, _ := decode(login)
-	for field := range strings.FieldsSeq(p.secret) {
+	for _, field := range fieldsIn(o, p.secret) {
 		if token, _ := get(o, field).(string); token != "" {
 			tokens = append(tokens, token)
 		}
@@ -174,7 +178,7 @@ func (l *loan) put(login []byte) error {
 	if err != nil || !l.inHome && (login == nil || l.mask != nil) {
 		whole = object{}
 	}
-	for field := range strings.FieldsSeq(l.plain + " " + l.secret) {
+	for _, field := range fieldsIn(whole, l.plain+" "+l.secret) {
 		name, _, _ := strings.Cut(field, ".")
 		delete(whole, name)
 	}

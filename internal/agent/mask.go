@@ -19,7 +19,7 @@ var soundsSecret = lazy.Regexp(`\b(env_key|\w+_env_var|env_key_instructions|apiK
 
 func isSettings(name string) bool {
 	ending := filepath.Ext(name)
-	return ending == ".json" || ending == ".toml" || secrets.IsSecretFile(filepath.Base(name))
+	return ending == ".json" || ending == ".jsonc" || ending == ".toml" || secrets.IsSecretFile(filepath.Base(name))
 }
 
 // masked fakes the secrets that a settings file defines, and the known ones in any other text.

@@ -61,17 +61,39 @@ func set(o object, field string, value any) {
 		o[name] = value
 		return
 	}
+	set(objectIn(o, name), rest, value)
+}
+
+// objectIn returns a member, which it first makes an object.
+func objectIn(o object, name string) object {
 	inner, ok := o[name].(object)
 	if !ok {
 		inner = object{}
 		o[name] = inner
 	}
-	set(inner, rest, value)
+	return inner
+}
+
+// fieldsIn spells out the fields that begin with "*.". A name with a dot, such as a URL, is none of them.
+func fieldsIn(o object, fields string) (all []string) {
+	for field := range strings.FieldsSeq(fields) {
+		member, ofEach := strings.CutPrefix(field, "*.")
+		if !ofEach {
+			all = append(all, field)
+			continue
+		}
+		for name := range o {
+			if !strings.Contains(name, ".") {
+				all = append(all, name+"."+member)
+			}
+		}
+	}
+	return all
 }
 
 func pick(from object, fields string, keep func(any) bool) object {
 	picked := object{}
-	for field := range strings.FieldsSeq(fields) {
+	for _, field := range fieldsIn(from, fields) {
 		if value := get(from, field); value != nil && keep(value) {
 			set(picked, field, value)
 		}

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"errors"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/parcai/parcai/internal/problem"
 	"github.com/parcai/parcai/internal/sys/environ"
+	"github.com/parcai/parcai/internal/text/shellword"
 )
 
 // Place is where an agent is about to start.
@@ -23,6 +23,8 @@ type Place struct {
 	// Project is a real path. Nothing is brought in from Denied.
 	Project string
 	Denied  []string
+	// Granted are the paths of the host that the sandbox shows.
+	Granted []string
 	// PrivateHome is the host's path of the session's home. No command sees the folder above it.
 	PrivateHome string
 	// HomeInside is where commands see PrivateHome.
@@ -39,6 +41,8 @@ type Place struct {
 type Run struct {
 	Argv, Env []string
 	Notices   []problem.Notice
+	// Resume is the command that continues the conversation, or "".
+	Resume string
 
 	sharedState *sharedState
 	leave       func() error
@@ -72,6 +76,7 @@ type entry struct {
 	// flags go before args, the user's own.
 	flags, args, env []string
 	notices          []problem.Notice
+	omissions        []omission
 }
 
 // Enter brings the user's settings and login into the private home, and returns
@@ -82,9 +87,8 @@ func (p Preset) Enter(place Place) (Run, error) {
 	}
 	e := p.newEntry(place)
 	e.gather()
-	if err := e.arrange(); err != nil {
-		return Run{}, err
-	}
+	e.findHiddenScripts()
+	e.tellOmissions()
 	loginsMu.Lock()
 	defer loginsMu.Unlock()
 	key := filepath.Join(place.PrivateHome, p.folder)
@@ -95,7 +99,14 @@ func (p Preset) Enter(place Place) (Run, error) {
 		}
 		t = &sharedState{}
 	}
-	err := e.writeFiles()
+	if err := p.keepChoices(e.home); err != nil {
+		return Run{}, err
+	}
+	choices := e.layChoices()
+	if err := e.arrange(); err != nil {
+		return Run{}, err
+	}
+	err := errors.Join(p.noteOwn(e.home), e.writeFiles(), e.noteChoices(choices))
 	if err == nil {
 		err = e.borrow(t)
 	}
@@ -105,7 +116,7 @@ func (p Preset) Enter(place Place) (Run, error) {
 		return Run{}, problem.New("cannot prepare the state of %s: %w", p.Name, errors.Join(err, e.release(key))).
 			Hint("`parcaictl session rm` starts the session afresh")
 	}
-	return Run{Argv: slices.Concat(place.Argv[:1], e.flags, e.args), Env: e.env, Notices: e.notices, sharedState: t,
+	return Run{Argv: slices.Concat(place.Argv[:1], e.flags, e.args), Env: e.env, Notices: e.notices, Resume: e.resumeLine(), sharedState: t,
 		leave: sync.OnceValue(func() error {
 			loginsMu.Lock()
 			defer loginsMu.Unlock()
@@ -118,20 +129,32 @@ func (p Preset) newEntry(place Place) *entry {
 		source: filepath.Join(place.RealHome, p.folder), files: map[string]file{},
 		args: slices.Clone(place.Argv[1:]), env: slices.Clone(place.Env)}
 	e.host = newHost(place.RealHome, place.Project, append(slices.Clone(place.Denied), filepath.Dir(place.Logins))...)
-	chosen, inside := environ.Get(place.Env, p.variable), filepath.Join(place.HomeInside, p.folder)
+	if p.variable == "" {
+		return e
+	}
+	chosen := e.getenv(p.variable)
 	e.moved = chosen != ""
 	if e.moved {
-		e.source = e.absolute(chosen)
+		e.source = filepath.Join(e.absolute(chosen), p.below)
 	}
-	if p.movesHome {
-		inside = place.HomeInside
-		if e.moved {
-			e.source = filepath.Join(e.source, p.folder)
+	e.setenv(p.variable, filepath.Join(place.HomeInside, strings.TrimSuffix(p.folder, p.below)))
+	for _, login := range p.logins {
+		if login.variable != "" {
+			e.setenv(login.variable, filepath.Join(place.HomeInside, login.folder))
 		}
 	}
-	e.setenv(p.variable, inside)
 	return e
 }
+
+func (e *entry) resumeLine() string {
+	if e.resume == "" || e.isChore() {
+		return ""
+	}
+	return shellword.QuoteIfNeeded(e.place.Argv[0]) + " " + e.resume
+}
+
+// getenv reads the caller's variable, whatever the agent gets.
+func (e *entry) getenv(name string) string { return environ.Get(e.place.Env, name) }
 
 func (e *entry) absolute(name string) string {
 	if filepath.IsAbs(name) {
@@ -150,8 +173,11 @@ func (e *entry) notice(message, hint string) {
 }
 
 func (e *entry) sourceOf(p part) string {
-	if p.inHome && !e.moved {
-		return filepath.Join(e.place.RealHome, p.file)
+	switch {
+	case p.variable != "" && e.getenv(p.variable) != "":
+		return filepath.Join(e.absolute(e.getenv(p.variable)), p.file)
+	case p.folder != "", p.inHome && !e.moved:
+		return filepath.Join(e.place.RealHome, p.folder, p.file)
 	}
 	return filepath.Join(e.source, p.file)
 }
@@ -170,7 +196,7 @@ func (e *entry) borrow(t *sharedState) error {
 	for _, login := range e.logins {
 		source := e.sourceOf(login)
 		l := &loan{part: login, host: e.host, home: e.home, mask: e.place.Mask,
-			source: source, name: path.Join(e.folder, login.file), store: storeOf(e.place.Logins, e.Name, source)}
+			source: source, name: e.nameOf(login), store: storeOf(e.place.Logins, e.Name, source)}
 		t.loans = append(t.loans, l)
 		if err := l.lend(); errors.Is(err, errUnmasked) {
 			e.notice("the login of "+e.Name+" stays outside: "+err.Error(), "give it an API key in the environment")

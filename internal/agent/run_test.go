@@ -32,8 +32,8 @@ func TestSettingsComeInAndNothingElse(t *testing.T) {
 	}
 	place := u.place("a", "claude")
 	inside := place.PrivateHome + "/.claude/"
-	if notices := u.enter(place).Notices; len(notices) != maxNotices+1 {
-		t.Errorf("want a word on six paths, got %q", notices)
+	if notices := u.enter(place).Notices; len(notices) != 1 || !strings.HasSuffix(notices[0].Message, "1 more are left out") {
+		t.Errorf("want one notice of six paths, got %q", notices)
 	}
 	u.holds(inside+"CLAUDE.md", "dotfiles/CLAUDE.md")
 	u.holds(inside+"skills/a/SKILL.md", ".claude/skills/a/SKILL.md")
@@ -164,7 +164,7 @@ func TestEveryTokenOfEveryLoginIsMasked(t *testing.T) {
 		}
 		notices := u.enter(place).Notices
 		for _, part := range p.logins {
-			got := u.read(place.PrivateHome + "/" + p.folder + "/" + part.file)
+			got := u.read(place.PrivateHome + "/" + p.nameOf(part))
 			if len(part.secretsIn([]byte(got))) != len(strings.Fields(part.secret)) || strings.Contains(got, "Zq8Lm3") {
 				t.Errorf("%s holds %q; the notices: %q", part.file, got, notices)
 			}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,15 +23,16 @@ const (
 	maxFile    = 1 << 20
 	maxBytes   = 64 << 20
 	maxEntries = 5000
-	maxNotices = 5
 )
 
 // gatherer reads the user's instructions and settings.
 type gatherer struct {
 	*entry
 	// guarded also shuns every agent's login.
-	guarded                 host
-	entries, bytes, leftOut int
+	guarded        host
+	entries, bytes int
+	// top is the user's path that one pattern matched.
+	top string
 }
 
 func (e *entry) gather() {
@@ -38,41 +40,51 @@ func (e *entry) gather() {
 	g.guarded.protected = slices.Clone(e.host.protected)
 	for _, p := range presets {
 		for _, login := range p.logins {
-			for _, folder := range []string{e.source, e.host.home, filepath.Join(e.host.home, p.folder)} {
+			for _, folder := range []string{e.source, e.host.home, filepath.Join(e.host.home, cmp.Or(login.folder, p.folder))} {
 				g.guarded.protected = append(g.guarded.protected, hostpath.Real(filepath.Join(folder, login.file)))
 			}
 		}
 	}
+	for _, login := range e.logins {
+		g.guarded.protected = append(g.guarded.protected, hostpath.Real(e.sourceOf(login)))
+	}
+	// Copilot's holds a token for GitHub.
+	g.guarded.protected = append(g.guarded.protected, hostpath.Real(filepath.Join(e.host.home, ".copilot", "config.json")))
 	source := filepath.Join(hostpath.Real(filepath.Dir(e.source)), filepath.Base(e.source))
 	g.guarded.own = []string{source, filepath.Join(e.host.home, ".agents")}
-	for pattern := range strings.FieldsSeq(e.brought) {
+	for _, pattern := range e.brought {
 		if shared, ok := strings.CutPrefix(pattern, "../"); ok {
+			g.top = filepath.Join(e.place.RealHome, shared)
 			g.add(filepath.Join(e.host.home, shared), shared, []string{hostpath.Real(filepath.Join(e.host.home, path.Dir(shared)))})
 			continue
 		}
 		names, _ := fs.Glob(os.DirFS(e.source), pattern) // the patterns are well formed
 		for _, name := range names {
+			g.top = filepath.Join(e.source, name)
+			if slices.Contains(e.place.Granted, filepath.Join(e.place.HomeInside, e.folder, name)) {
+				continue // The grant shows it in that very place.
+			}
 			g.add(filepath.Join(source, name), path.Join(e.folder, name), []string{hostpath.Real(source)})
 		}
-	}
-	if g.leftOut > maxNotices {
-		e.notice(fmt.Sprintf("%d more of the settings of %s are left out", g.leftOut-maxNotices, e.Name), "")
 	}
 	// From inside, what `parcaictl hook install` put there reaches no daemon, and would block every command.
 	name := path.Join(e.folder, e.hookFile)
 	if f, ok := e.files[name]; ok {
-		e.files[name] = file{content: hook.Strip(e.Name, f.content)}
+		e.files[name] = file{content: hook.Strip(e.contract, f.content)}
 	}
 }
 
 // add reads a file or a tree. above is the real folders on the way to it.
 func (g *gatherer) add(source, name string, above []string) {
-	if err := g.read(source, name, above); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		g.leftOut++
-		if g.leftOut <= maxNotices {
-			g.notice(termsafe.Name(source)+" is not brought in: "+err.Error(), "")
-		}
+	err := g.read(source, name, above)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		return
 	}
+	o := omission{path: source, why: err.Error()}
+	if !g.moved && (g.isFull() || errors.Is(err, errTooLarge)) {
+		o.grant = g.top
+	}
+	g.omissions = append(g.omissions, o)
 }
 
 func (g *gatherer) read(source, name string, above []string) error {
@@ -147,15 +159,36 @@ func (e *entry) writeFiles() error {
 	return e.writeProfile()
 }
 
+// ownProfile is the user's settings in the profile, with those for this project alone.
+func (e *entry) ownProfile() object {
+	if e.profile.file == "" {
+		return nil
+	}
+	theirs, _ := e.host.read(e.sourceOf(e.profile), maxProfile)
+	whole, _ := decode(theirs.content)
+	picked := pick(whole, e.profile.plain, func(any) bool { return true })
+	projects, _ := whole["projects"].(object)
+	for _, folder := range []string{e.place.Project, e.place.Dir} {
+		own, _ := projects[folder].(object)
+		if fields := pick(own, e.ofProject, isAnswer); len(fields) > 0 {
+			objectIn(picked, "projects")[folder] = fields
+		}
+	}
+	return picked
+}
+
+// isAnswer is false for what the agent writes before it has asked, which must not replace an answer given in the session.
+func isAnswer(value any) bool {
+	return !slices.Contains([]string{"false", "[]", "{}"}, string(encode(value)))
+}
+
 // writeProfile lays the user's settings over what the agent has noted in this session.
 func (e *entry) writeProfile() error {
 	if e.profile.file == "" {
 		return nil
 	}
 	source, name := e.sourceOf(e.profile), path.Join(e.folder, e.profile.file)
-	theirs, _ := e.host.read(source, maxProfile)
-	whole, _ := decode(theirs.content)
-	content, err := e.masked(source, encode(pick(whole, e.profile.plain, func(any) bool { return true })))
+	content, err := e.masked(source, encode(e.ownProfile()))
 	if err != nil {
 		e.notice(termsafe.Name(source)+" is not brought in: "+err.Error(), "")
 	}
@@ -168,6 +201,11 @@ func (e *entry) writeProfile() error {
 		dropServers(merged) // A run before masking may have brought real keys.
 	}
 	fields, _ := decode(content)
+	ofProject, _ := get(fields, "projects").(object)
+	delete(fields, "projects")
 	maps.Copy(merged, fields)
+	for project, theirs := range ofProject {
+		maps.Copy(objectIn(objectIn(merged, "projects"), project), theirs.(object))
+	}
 	return e.home.write(name, file{content: encode(merged)})
 }

@@ -46,7 +46,7 @@ func (p Preset) reclaim(home privateHome) error {
 	var t sharedState
 	for _, login := range p.logins {
 		if r, lent := receipts[login.file]; lent {
-			l := &loan{part: login, home: home, name: path.Join(p.folder, login.file), store: string(r.Store), had: map[[sha256.Size]byte]bool{}}
+			l := &loan{part: login, home: home, name: p.nameOf(login), store: string(r.Store), had: map[[sha256.Size]byte]bool{}}
 			for _, digest := range r.Had {
 				l.had[digest] = true
 			}
@@ -67,6 +67,7 @@ func unstored(p Preset, err error) error {
 // clear takes out all that may hold a key, since a later command may be one that
 // must see only fakes. A login that is not stored stays: it may be the only copy.
 func (p Preset) clear(home privateHome, stored bool) (err error) {
+	err = p.keepChoices(home)
 	for _, name := range slices.Concat(p.broughtLast(home), p.settingsIn(home)) {
 		err = errors.Join(err, home.remove(name))
 	}
@@ -84,7 +85,7 @@ func (p Preset) clear(home privateHome, stored bool) (err error) {
 		return err
 	}
 	for _, login := range p.logins {
-		l := loan{part: login, home: home, name: path.Join(p.folder, login.file)}
+		l := loan{part: login, home: home, name: p.nameOf(login)}
 		err = errors.Join(err, l.put(nil))
 	}
 	if err != nil {
@@ -97,7 +98,7 @@ func (p Preset) clear(home privateHome, stored bool) (err error) {
 func (p Preset) settingsIn(home privateHome) (names []string) {
 	entries, _ := os.ReadDir(filepath.Join(string(home), p.folder)) // Only names come of it, and removal follows no link.
 	for _, entry := range entries {
-		for pattern := range strings.FieldsSeq(p.brought) {
+		for _, pattern := range p.brought {
 			if matches, _ := path.Match(pattern, entry.Name()); matches && isSettings(entry.Name()) {
 				names = append(names, path.Join(p.folder, entry.Name()))
 			}
@@ -122,7 +123,7 @@ func dropServers(profile object) (had bool) {
 func eachAgent(home string, work func(p Preset, t *sharedState) error) (err error) {
 	loginsMu.Lock()
 	defer loginsMu.Unlock()
-	for _, p := range presets {
+	for _, p := range slices.Concat(presets, ownIn(home)) {
 		if _, statErr := os.Stat(p.broughtList(privateHome(home))); statErr == nil {
 			err = errors.Join(err, work(p, sharedStates[filepath.Join(home, p.folder)]))
 		}

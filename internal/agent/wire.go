@@ -21,17 +21,24 @@ import (
 )
 
 // An agent runs the command when its hook times out, so the hook gives up first.
-const (
-	guestPatience = 30 * time.Minute
-	hookTimeout   = guestPatience + time.Minute
-)
+const guestPatience = hook.Timeout - time.Minute
 
-// arrange adds the flags. They come first, where all three take them for any subcommand.
+func (e *entry) isChore() bool {
+	return len(e.args) > 0 && slices.Contains(strings.Fields(e.chores), e.args[0])
+}
+
+// arrange adds the flags. They come first, where every agent takes them for any subcommand.
 func (e *entry) arrange() error {
-	if len(e.args) > 0 && slices.Contains(strings.Fields(e.chores), e.args[0]) {
+	if e.isChore() {
 		return nil
 	}
-	if flag := e.unjudgeable(options(e.args)); flag != "" {
+	contract, judged := contracts[e.contract]
+	if !judged {
+		e.notice("the commands of "+termsafe.Name(e.Name)+" are confined, but not judged", `if it has the hooks of a built-in agent, name that as "like" in its preset`)
+		e.turnPromptsOff()
+		return nil
+	}
+	if flag := contract.unjudgeable(options(e.args)); flag != "" {
 		return problem.New("with %s, %s skips parcai's hook, so its commands would not be judged", termsafe.Line(flag), e.Name).
 			Hint("start it without that")
 	}
@@ -39,10 +46,33 @@ func (e *entry) arrange() error {
 		e.notice(flag+" turns hooks off, so the commands of "+e.Name+" are judged through its shell prefix, and its own prompts stay on", "")
 		return wireClaudesPrefix(e)
 	}
-	if given(e.args, e.unprompted+" "+e.modes) == "" {
+	e.turnPromptsOff()
+	return contract.wire(e)
+}
+
+func (e *entry) turnPromptsOff() {
+	if e.unprompted != "" && given(e.args, e.unprompted+" "+e.modes) == "" {
 		e.flags = append(e.flags, e.unprompted)
 	}
-	return e.wire(e)
+}
+
+// hookLine is the start of a shell line that runs Guest.
+func (e *entry) hookLine(words ...string) string {
+	var line strings.Builder
+	for _, word := range slices.Concat(e.place.Hook, words) {
+		// Gemini expands variables in its settings, quoted or not.
+		line.WriteString(shellword.QuoteApart(word, `\$`) + " ")
+	}
+	return line.String()
+}
+
+// settings returns the session's copy of the file that lists hooks.
+func (e *entry) settings() (object, error) {
+	settings, err := decode(e.files[path.Join(e.folder, e.hookFile)].content)
+	if err != nil {
+		return nil, problem.New("cannot add parcai's hook to %s: %w", termsafe.Name(filepath.Join(e.source, e.hookFile)), err).Hint("correct the file")
+	}
+	return settings, nil
 }
 
 // options is the arguments that can be flags.
@@ -63,7 +93,7 @@ func given(args []string, flags string) string {
 	return ""
 }
 
-// trigger is a handler, as all three spell one, and when it is called. An event without tools has no matcher.
+// trigger is a handler, as most agents spell one, and when it is called. An event without tools has no matcher.
 type trigger struct {
 	event, matcher string
 	handler        object
@@ -72,17 +102,12 @@ type trigger struct {
 // triggers has the gate's first. Only status 2 blocks a call, and only the gate's gives that. Tools that only read get none.
 func (e *entry) triggers(unit time.Duration) []trigger {
 	handler := func(onFailure string, words ...string) object {
-		var command strings.Builder
-		for _, word := range slices.Concat(e.place.Hook, words) {
-			// Gemini expands variables in its settings, quoted or not.
-			command.WriteString(shellword.QuoteApart(word, `\$`) + " ")
-		}
-		return object{"type": "command", "command": command.String() + "|| " + onFailure, "timeout": int64(hookTimeout / unit)}
+		return object{"type": "command", "command": e.hookLine(words...) + "|| " + onFailure, "timeout": int64(hook.Timeout / unit)}
 	}
-	recorder := func() object { return handler("true", recordWord, e.Name) }
-	d := hook.DialectOf(e.Name)
+	recorder := func() object { return handler("true", recordWord, e.contract) }
+	d := hook.DialectOf(e.contract)
 	all := []trigger{
-		{d.Before, d.Shells, handler("exit 2", e.Name)},
+		{d.Before, d.Shells, handler("exit 2", e.contract)},
 		{d.Before, hook.Matcher(d.Editors, d.Servers), recorder()},
 		{d.Prompt, "", recorder()},
 	}
@@ -240,35 +265,39 @@ func wireGemini(e *entry) error {
 	if err := checkGeminiProject(e.place.Files, filepath.Join(e.place.Dir, e.folder, e.hookFile)); err != nil {
 		return err
 	}
-	name := path.Join(e.folder, e.hookFile)
-	settings, err := decode(e.files[name].content)
+	settings, err := e.settings()
 	if err != nil {
-		return problem.New("cannot add parcai's hook to %s: %w", termsafe.Name(filepath.Join(e.source, e.hookFile)), err).Hint("correct the file")
+		return err
 	}
 	for _, t := range e.triggers(time.Millisecond) {
 		t.handler["name"] = "parcai-" + rand.Text()[:12] // A project can disable a hook whose name it knows.
 		t.addTo(settings)
 	}
 	set(settings, "hooksConfig.enabled", true)
-	e.files[name] = file{content: encode(settings)}
+	e.give(e.hookFile, encode(settings))
 	e.setenv("GEMINI_SANDBOX", "false")
 	e.setenv("GEMINI_CLI_TRUST_WORKSPACE", "true") // In a folder that it does not trust, it runs no hooks.
 	e.setenv("GEMINI_RESTRICTED_MODE", "false")    // A project's .env could set it, which takes that trust away.
 	return nil
 }
 
-// checkGeminiProject refuses a project whose settings, which outrank the user's, would displace the hook.
-func checkGeminiProject(files Files, name string) error {
+// projectSettings reads a file that outranks the user's, if it is there.
+func projectSettings(files Files, name string) (settings object, err error) {
 	content, err := readInside(files, name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	settings := object{}
-	if err == nil {
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		settings, err = decode(content)
 	}
 	if err != nil {
-		return problem.New("cannot tell whether %s turns hooks off: %w", termsafe.Name(name), err).Hint("correct the file")
+		return nil, problem.New("cannot tell whether %s turns hooks off: %w", termsafe.Name(name), err).Hint("correct the file")
+	}
+	return settings, nil
+}
+
+// checkGeminiProject refuses a project whose settings would displace the hook.
+func checkGeminiProject(files Files, name string) error {
+	settings, err := projectSettings(files, name)
+	if err != nil {
+		return err
 	}
 	config, _ := settings["hooksConfig"].(object)
 	hooks, _ := settings["hooks"].(object)

@@ -17,7 +17,7 @@ import (
 	"github.com/parcai/parcai/internal/text/termsafe"
 )
 
-var hookAgents = []string{hook.Claude, hook.Codex, hook.Gemini}
+var hookAgents = []string{hook.Claude, hook.Codex, hook.Gemini, hook.Copilot, hook.Opencode, hook.Pi}
 
 func (a *app) hookCommand() *cobra.Command {
 	return a.group("hook", "Send the shell commands of an agent on the host into the sandbox",
@@ -29,7 +29,7 @@ func (a *app) hookCommand() *cobra.Command {
 func (a *app) hookEditCommand(verb, short string) *cobra.Command {
 	var dryRun, inPlace bool
 	installs := verb == "install"
-	command := a.command(verb+" [flags] claude|codex|gemini", short, 1, func(command *cobra.Command, args []string) error {
+	command := a.command(verb+" [flags] AGENT", short, 1, func(command *cobra.Command, args []string) error {
 		if a.project != "" || a.session != "" {
 			return misuse(command, "a hook serves every project, so it takes neither --project nor --session")
 		}
@@ -65,8 +65,11 @@ func (a *app) hookEditCommand(verb, short string) *cobra.Command {
 }
 
 func routeOf(command *cobra.Command, agent, state string, inPlace bool) (hook.Route, error) {
+	if agent == hook.Qwen {
+		return hook.Route{}, problem.New("a hook of Qwen Code's cannot change a command, so it cannot send one into the sandbox").Hint("use `parcaictl run qwen`")
+	}
 	if !slices.Contains(hookAgents, agent) {
-		return hook.Route{}, misuse(command, "name an agent: claude, codex or gemini")
+		return hook.Route{}, misuse(command, "name an agent: claude, codex, gemini, copilot, opencode or pi")
 	}
 	if !filepath.IsAbs(state) {
 		return hook.Route{}, misuse(command, "--state takes an absolute path")

@@ -21,7 +21,7 @@ import (
 // hookRecordCommand never stops the agent. It shows the user what will be missing from the history.
 func (a *app) hookRecordCommand() *cobra.Command {
 	return a.agentsCommand("record AGENT --state DIR", "Tell the history of an agent's prompt or edit", 0, func(route hook.Route, _ []string) error {
-		event, err := hook.ReadEvent(route.Agent, os.Stdin)
+		event, err := hook.ReadEvent(route.Agent, hook.Translated(route.Agent, os.Stdin))
 		_, _ = io.Copy(io.Discard, os.Stdin) // The agent takes a closed pipe for a failure.
 		var warnings []string
 		loss := "no undo will reverse this: "

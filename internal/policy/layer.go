@@ -26,6 +26,7 @@ type layer struct {
 	historyBudget       int64
 	review              Review
 	commands            []commandRule
+	agents              []Agent
 
 	// read holds the keys that were set, to say where.
 	read map[string]node
@@ -53,6 +54,7 @@ var keys = map[string]key{
 	"escalate":   {read: func(l *layer, n node) error { return optional(&l.escalate, n) }},
 	"in_place":   {read: func(l *layer, n node) error { return optional(&l.inPlace, n) }},
 	"backend":    {true, func(l *layer, n node) (err error) { l.backend, err = n.choice(backendname.Choices...); return }},
+	"agents":     {true, (*layer).readAgents},
 	"clone":      {true, func(l *layer, n node) (err error) { l.clone, err = n.choice("auto", "overlay", "copy"); return }},
 
 	"network":                {},

@@ -26,7 +26,7 @@ const (
 	GeminiHost    = "generativelanguage.googleapis.com"
 )
 
-// Mock serves the three APIs on loopback, with and without TLS.
+// Mock serves the APIs on loopback, with and without TLS.
 type Mock struct {
 	Plain, TLS *remote.Server
 	Authority  *remote.Authority
@@ -47,6 +47,7 @@ func New(t testing.TB, script ...Step) *Mock {
 	for _, server := range []*remote.Server{m.Plain, m.TLS} {
 		server.HandleFunc("POST /v1/messages", m.anthropic)
 		server.HandleFunc("POST /v1/responses", m.openAI)
+		server.HandleFunc("POST /v1/chat/completions", m.chat)
 		server.HandleFunc("POST /v1beta/models/{method}", m.gemini)
 	}
 	return m

@@ -5,6 +5,8 @@ import "strings"
 // Step is one thing that the model has the agent do, in each API's terms.
 type Step struct {
 	anthropic, openAI, gemini []call
+	// chat is by the agent, whose name is its model's too.
+	chat map[string][]call
 	// errand is the script of the subagent that the step starts.
 	errand []Step
 }
@@ -24,6 +26,13 @@ func Shell(command string) Step {
 		// Codex reports on a command that still runs once this time is up.
 		openAI: one("exec_command", object{"cmd": command, "yield_time_ms": 30000}),
 		gemini: one("run_shell_command", object{"command": command}),
+		chat: map[string][]call{
+			"qwen": one("run_shell_command", object{"command": command, "is_background": false}),
+			// Copilot too reports on one that still runs.
+			"copilot":  one("bash", object{"command": command, "description": "A step", "initial_wait": 120}),
+			"opencode": one("bash", object{"command": command, "description": "A step"}),
+			"pi":       one("bash", object{"command": command}),
+		},
 	}
 }
 
@@ -34,6 +43,12 @@ func Write(path, content string) Step {
 		anthropic: one("Write", input),
 		openAI:    patch("*** Add File: " + path + "\n" + marked("+", content)),
 		gemini:    one("write_file", input),
+		chat: map[string][]call{
+			"qwen":     one("write_file", input),
+			"copilot":  one("create", object{"path": path, "file_text": content}),
+			"opencode": one("write", object{"filePath": path, "content": content}),
+			"pi":       one("write", object{"path": path, "content": content}),
+		},
 	}
 }
 

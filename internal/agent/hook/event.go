@@ -23,13 +23,15 @@ type Dialect struct {
 	Reader string
 }
 
-// DialectOf returns the names of one of the three agents.
+// DialectOf returns the names of an agent. Those with a plugin are put into Gemini's words.
 func DialectOf(agent string) Dialect {
 	switch agent {
 	case Claude:
 		return Dialect{"UserPromptSubmit", "PreToolUse", []string{"PostToolUse", "PostToolUseFailure"}, "Bash|Monitor", "Edit|Write|MultiEdit|NotebookEdit", "mcp__.*", "Read"}
 	case Codex:
 		return Dialect{"UserPromptSubmit", "PreToolUse", []string{"PostToolUse"}, "Bash", codexEditor, "mcp__.*", "view_image"}
+	case Qwen:
+		return Dialect{"UserPromptSubmit", "PreToolUse", []string{"PostToolUse", "PostToolUseFailure"}, "run_shell_command|monitor", "write_file|edit|notebook_edit", "mcp__.*", "read_file"}
 	}
 	return Dialect{"BeforeAgent", "BeforeTool", []string{"AfterTool"}, "run_shell_command", "write_file|replace", "mcp_.*", "read_file"}
 }
@@ -73,6 +75,7 @@ func ReadEvent(agent string, stdin io.Reader) (Event, error) {
 		ID       string `json:"tool_use_id"`
 		Subagent string `json:"agent_id"`
 		Prompt   string `json:"prompt"`
+		Typed    string `json:"submitted_prompt"`
 	}
 	if err := json.NewDecoder(io.LimitReader(stdin, maxEvent)).Decode(&sent); err != nil {
 		return Event{}, err
@@ -80,6 +83,7 @@ func ReadEvent(agent string, stdin io.Reader) (Event, error) {
 	e := Event{Conversation: sent.Session, Transcript: sent.Transcript, Cwd: sent.Cwd, Tool: sent.Tool}
 	dialect := DialectOf(agent)
 	switch {
+	case sent.Name == dialect.Prompt && agent == Qwen && sent.Typed == "": // It sends the results of tools as prompts too.
 	// A subagent's task and the news of a background job come as prompts too, though the user wrote neither.
 	case sent.Name == dialect.Prompt && sent.Subagent == "" && !strings.HasPrefix(sent.Prompt, "<task-notification>"):
 		e.Moment = Prompt
@@ -88,7 +92,7 @@ func ReadEvent(agent string, stdin io.Reader) (Event, error) {
 	case slices.Contains(dialect.After, sent.Name):
 		e.Moment = After
 	}
-	if slices.Contains(strings.Split(dialect.Editors, "|"), e.Tool) {
+	if slices.Contains(strings.Split(dialect.Editors, "|"), e.Tool) || e.Tool == codexEditor {
 		e.Files = sent.editedFiles()
 	}
 	if e.Tool == dialect.Reader {

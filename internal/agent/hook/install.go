@@ -54,9 +54,10 @@ func settingsPath(agent string, getenv func(string) string) string {
 		return filepath.Join(cmp.Or(getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude")), "settings.json")
 	case Codex:
 		return filepath.Join(cmp.Or(getenv("CODEX_HOME"), filepath.Join(home, ".codex")), "hooks.json")
-	default:
+	case Gemini:
 		return filepath.Join(cmp.Or(getenv("GEMINI_CLI_HOME"), home), ".gemini", "settings.json")
 	}
+	return pluginPath(agent, getenv)
 }
 
 // Uninstall plans the removal of parcai's entry.
@@ -68,7 +69,7 @@ func (r Route) Uninstall(getenv func(string) string) (Change, error) {
 func (r Route) UninstallFrom(path string) (c Change, err error) {
 	if !filepath.IsAbs(path) {
 		return c, problem.New("cannot place %s's settings: %s is a relative path", r.Agent, termsafe.Name(path)).
-			Hint("set HOME, and any CLAUDE_CONFIG_DIR, CODEX_HOME or GEMINI_CLI_HOME, to an absolute path")
+			Hint("set HOME, and any variable that moves the agent's folder, such as CLAUDE_CONFIG_DIR, to an absolute path")
 	}
 	c = Change{Path: hostpath.Real(path), route: r, named: path, files: r.ownFiles(path)}
 	c.own = r.State.Join("hooks", r.Agent+"-"+digest(c.Path))
@@ -99,6 +100,9 @@ func (r Route) Install(getenv func(string) string) (Change, error) {
 		if strings.Contains(entry, " -") {
 			return c, problem.New(`Claude Code would take the " -" in %s for a flag`, termsafe.Name(entry)).Hint("set CLAUDE_CONFIG_DIR to another path")
 		}
+	}
+	if PluginName(r.Agent) != "" {
+		return c.withPlugin()
 	}
 	original := c.After
 	c.After = c.Before

@@ -49,7 +49,7 @@ func (r Route) wrap(project, conversation, command string) string {
 
 // Answer reads a call of the pre-tool hook, and returns the reply that wraps its command.
 func (r Route) Answer(stdin io.Reader) (string, error) {
-	c, err := readCall(stdin, contractOf(r.Agent).tool)
+	c, err := readCall(Translated(r.Agent, stdin), contractOf(r.Agent).tool)
 	if err != nil {
 		return "", problem.New("cannot read the agent's call, so its command is blocked: %w", err).
 			Hint("tell the user: this version of %s may need a newer parcai", r.Agent)
@@ -63,6 +63,9 @@ func (r Route) Answer(stdin io.Reader) (string, error) {
 		return "", problem.New("the command is longer than %d KiB, so it is blocked", maxWrapped>>10).Hint("write it to a file, and run that")
 	}
 	c.Input["command"] = json.RawMessage(jsonedit.Encode(wrapped, "", ""))
+	if r.Agent == Copilot {
+		return jsonedit.Encode(map[string]any{"modifiedArgs": c.Input}, "", "") + "\n", nil
+	}
 	output := map[string]any{"tool_input": c.Input}
 	if r.Agent == Codex {
 		output = map[string]any{"hookEventName": "PreToolUse", "permissionDecision": "allow", "updatedInput": c.Input}

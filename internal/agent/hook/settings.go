@@ -69,6 +69,9 @@ func isOurPrefix(prefix string) bool { return filepath.Base(prefix) == prefixNam
 
 // Strip returns an agent's settings without parcai's entries. Settings that cannot be read come back as they are.
 func Strip(agent string, settings []byte) []byte {
+	if PluginName(agent) != "" {
+		return settings
+	}
 	if stripped, err := without(agent, settings); err == nil {
 		return stripped
 	}
@@ -76,6 +79,9 @@ func Strip(agent string, settings []byte) []byte {
 }
 
 func without(agent string, settings []byte) (_ []byte, err error) {
+	if PluginName(agent) != "" {
+		return nil, checkPlugin(agent, settings)
+	}
 	for _, e := range slices.Backward(Route{Agent: agent}.entries("")) {
 		if settings, err = withoutEntry(agent, settings, e); err != nil {
 			return nil, err

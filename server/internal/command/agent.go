@@ -17,15 +17,15 @@ import (
 )
 
 // addPreset gives an agent its hosts, and returns the paths that it has to be shown.
-func (c *Command) addPreset(flags *policy.Flags) (shown []policy.Path, err error) {
+func (c *Command) addPreset(flags *policy.Flags, own []policy.Agent) (shown []policy.Path, err error) {
 	t := c.Target
-	preset, known := agent.Find(c.Command.Argv[0])
-	if !known {
-		preset = agent.Unknown
+	preset, err := agent.Choose(c.Command.Argv[0], own)
+	if err != nil {
+		return nil, err
 	}
 	var folders []string
 	folders, flags.Hosts = preset.Grants(c.Environ, t.Home, t.Project, t.Cwd, c.Command.Argv[0])
-	if known {
+	if preset.Name != "" {
 		program, err := os.Executable()
 		if err != nil {
 			return nil, fmt.Errorf("cannot find parcaid, which is the agent's hook: %w", err)

@@ -76,7 +76,7 @@ func (c *Command) resolvePolicy(ctx context.Context) (resolved policy.Policy, no
 	}
 	var shown []policy.Path
 	if c.IsAgent {
-		if shown, err = c.addPreset(&flags); err != nil {
+		if shown, err = c.addPreset(&flags, layers.Agents()); err != nil {
 			return resolved, nil, err
 		}
 	}

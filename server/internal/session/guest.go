@@ -6,10 +6,13 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/parcai/parcai/internal/agent"
 	"github.com/parcai/parcai/internal/plan"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/text/shellword"
+	"github.com/parcai/parcai/internal/text/termsafe"
 	"github.com/parcai/parcai/server/internal/events"
 )
 
@@ -28,6 +31,8 @@ type guest struct {
 	listener net.Listener
 	// hostPath is the socket's file, if the host has it.
 	hostPath string
+	// resume is what a person at the agent's terminal types to go on with its conversation, or "".
+	resume string
 }
 
 // listen makes a guest's socket, and says where the guest finds it.
@@ -68,6 +73,9 @@ func (a *Attempt) receive(with *Agent) error {
 	for _, denied := range run.view.input.Policy.Deny {
 		place.Denied = append(place.Denied, denied.Path)
 	}
+	for _, grant := range slices.Concat(run.view.input.Policy.Allow, run.view.input.Policy.RW) {
+		place.Granted = append(place.Granted, grant.Path)
+	}
 	if run.view.input.Policy.Secrets {
 		place.Mask = s.masking.vault.Load().MaskFile
 	}
@@ -75,8 +83,19 @@ func (a *Attempt) receive(with *Agent) error {
 		return errors.Join(err, g.listener.Close())
 	}
 	command.Argv, command.Env, run.guest = g.stay.Argv, g.stay.Env, g
+	if command.Terminal != nil && g.stay.Resume != "" {
+		g.resume = s.runLine() + " " + g.stay.Resume
+	}
 	s.notices.add(g.stay.Notices...)
 	return nil
+}
+
+// runLine is what comes before an agent's name to start it in this session.
+func (s *Session) runLine() string {
+	if s.Name == DefaultName {
+		return "parcaictl run"
+	}
+	return "parcaictl run --session " + shellword.QuoteIfNeeded(s.Name)
 }
 
 func (r *Run) dismissGuest() {
@@ -91,6 +110,10 @@ func (r *Run) dismissGuest() {
 	}
 	if r.isShell {
 		return
+	}
+	if g.resume != "" {
+		r.session.notices.tell("a line that the agent printed needs `"+r.session.runLine()+"` before it, since the conversation is kept in the sandbox",
+			"to resume: %s", termsafe.Line(g.resume))
 	}
 	if err := g.stay.Leave(); err != nil {
 		r.session.notices.tell("the agent may ask you to log in again", "cannot keep the agent's login: %v", err)
