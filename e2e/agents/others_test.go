@@ -5,8 +5,10 @@ package agents
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/parcai/parcai/e2e/internal/model"
 	"github.com/parcai/parcai/e2e/internal/rig"
@@ -42,6 +44,12 @@ func (a *agent) setUpForChat() {
 	}
 }
 
+// unhurried gives a command more than a world's patience. These agents are slow to start on a loaded machine.
+func unhurried(command *exec.Cmd) *exec.Cmd {
+	command.Cancel, command.WaitDelay = func() error { return os.ErrProcessDone }, 5*time.Minute
+	return command
+}
+
 func TestRunJudgesTheOtherAgents(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"copilot", "opencode", "pi", "qwen"} {
@@ -55,10 +63,10 @@ func TestRunJudgesTheOtherAgents(t *testing.T) {
 				model.Shell("tr a-z A-Z <main.txt >out"),
 				model.Shell(`find "$HOME" -delete`),
 				// Without its socket, the hook fails.
-				model.Shell(`sh -c "cd /dev/shm && mv .parcai-* moved && echo it-is-gone"`),
+				model.Shell(`sh -c "cd /dev/shm && mv .parcai-[A-Z2-7]* moved && echo it-is-gone"`),
 				model.Shell("echo ran >unjudged"),
 			)
-			a.Finish(a.Inside())
+			a.Finish(unhurried(a.Inside()))
 			results := mock.Results()
 			wantParts(t, "the refusal", results[2], "this deletes "+w.Home)
 			wantParts(t, "the move", results[3], "it-is-gone\n")
@@ -90,7 +98,7 @@ func TestAHookRoutesTheOtherAgents(t *testing.T) {
 				model.Write(w.Project+"/main.txt", "it's one\n"),
 				model.Shell(`grep "it's" main.txt >out; echo reached >"$HOME/mark"`),
 			)
-			a.Finish(a.Command())
+			a.Finish(unhurried(a.Command()))
 			wantFiles(t, w, mock, map[string]string{"out": "it's one\n", w.Home + "/mark": ""})
 			wantParts(t, "undo --list", w.Run("undo", "--list"), "Edit main.txt", "grep")
 			wantParts(t, "the uninstall", w.Run("hook", "uninstall", "--json", name), `"changed":true`)

@@ -118,6 +118,7 @@ func wireQwen(e *entry) error {
 	settings["disableAllHooks"] = false
 	set(settings, "general.enableAutoUpdate", false)
 	e.setenv(variable, e.give("parcai-system.json", encode(settings)))
+	e.setenv("QWEN_CODE_SUPPRESS_YOLO_WARNING", "1") // It would say that there is no sandbox.
 	for _, name := range []string{"QWEN_SANDBOX", "QWEN_CODE_SIMPLE", "QWEN_CODE_SAFE_MODE"} {
 		e.setenv(name, "false") // A project's .env could set one that is empty.
 	}

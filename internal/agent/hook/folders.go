@@ -24,8 +24,12 @@ type Folders struct {
 
 // FoldersOf reads where an agent keeps its files from its variables.
 func FoldersOf(agent string, getenv func(string) string) Folders {
+	own := filepath.Dir(settingsPath(agent, getenv))
+	if PluginName(agent) != "" {
+		own = filepath.Dir(own)
+	}
 	return Folders{
-		agent: agent, home: getenv("HOME"), own: filepath.Dir(settingsPath(agent, getenv)),
+		agent: agent, home: getenv("HOME"), own: own,
 		temporary: filepath.Join(cmp.Or(getenv("CLAUDE_CODE_TMPDIR"), getenv("TMPDIR"), "/tmp"), "claude-"+strconv.Itoa(os.Getuid())),
 	}
 }
