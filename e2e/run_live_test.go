@@ -145,3 +145,20 @@ func TestTwoRunsHearOfEachOthersWork(t *testing.T) {
 		})
 	}
 }
+
+func TestTheExitDiscardsNoFileThatItHasNotListed(t *testing.T) {
+	t.Parallel()
+	w := rig.New(t)
+	install(t, w, "codex", teller)
+	terminal := w.Terminal(w.Ctl("run", "codex", "exec", "call 'touch own'"))
+	terminal.Expect(`\[a\]pply`)
+	w.Run("run", "codex", "exec", "call 'touch theirs'")
+	terminal.Type("dis\n")
+	terminal.Expect(`nothing was discarded[\s\S]*theirs[\s\S]*\[a\]pply`)
+	wantAll(t, w.Run("exec", "ls"), "own\ntheirs\n")
+	terminal.Type("dis\n")
+	terminal.Ends(0)
+	if left := w.Run("exec", "ls"); left != "" {
+		t.Errorf("the clone has %q", left)
+	}
+}

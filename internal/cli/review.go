@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -82,7 +83,15 @@ func (r remote) review(asker *console.Asker) error {
 			r.say("the changes stay staged; see `parcaictl status`, then `apply` or `discard`", "")
 			return nil
 		case "discard":
-			return r.discard(nil)
+			listed := shown
+			if shown, err = r.status(nil); err != nil {
+				return err
+			}
+			if !hasOtherPaths(shown, listed) {
+				return r.discard(nil)
+			}
+			r.say("nothing was discarded, because something that runs in this session has changed more files since the list", "")
+			continue
 		case "review":
 			r.offerScreen(asker.TTY)
 			shown, err = r.status(nil)
@@ -102,6 +111,15 @@ func (r remote) review(asker *console.Asker) error {
 		r.say("nothing was applied, because the changes are no longer the ones listed", "")
 	}
 	return err
+}
+
+// hasOtherPaths goes by names and not by the revision, or a job that keeps rewriting its file would prevent every discard.
+func hasOtherPaths(now, listed *parcaiv1.StatusResponse) bool {
+	known := map[string]bool{}
+	for _, change := range listed.GetChanges() {
+		known[string(change.GetPath())] = true
+	}
+	return slices.ContainsFunc(now.GetChanges(), func(change *parcaiv1.Change) bool { return !known[string(change.GetPath())] })
 }
 
 // decide returns apply, review, keep or discard.
