@@ -195,3 +195,66 @@ func TestAnEditorResolvesAConflict(t *testing.T) {
 	wantFile(t, w.Read("a"), map[int]string{15: "person", 30: "last"})
 	wantFile(t, w.Run("exec", "--", "cat", "a"), map[int]string{1: "one", 15: "agent"})
 }
+
+// discardHunks asks with the file's present revision.
+func discardHunks(t *testing.T, w *rig.World, name string, hunks ...uint32) error {
+	connected, err := client.Connect(t.Context(), client.Options{StateDir: w.State, NoStart: true})
+	rig.Check(t, err)
+	defer connected.Close()
+	target, paths := &parcaiv1.Target{Cwd: []byte(w.Project), Home: []byte(w.Home)}, rpc.Bytes(name)
+	status, err := rpc.Status(t.Context(), connected.API(), &parcaiv1.StatusRequest{Target: target, Paths: paths}, func([]*parcaiv1.Notice) {})
+	rig.Check(t, err)
+	stream, err := connected.API().Discard(t.Context(), &parcaiv1.DiscardRequest{Target: target, Paths: paths, Revision: status.GetRevision(), Hunks: hunks})
+	rig.Check(t, err)
+	return rpc.Receive(stream, func(*parcaiv1.SettleResponse) error { return nil })
+}
+
+func TestDiscardingHunks(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []string{"overlay", "copy"} {
+		for state, job := range map[string]string{"idle": "", "live": "sleep 600 >/dev/null 2>&1 &"} {
+			t.Run(kind+" "+state, func(t *testing.T) {
+				t.Parallel()
+				w := rig.New(t)
+				w.Write(w.State+"/config.json", `{"clone": "`+kind+`"}`)
+				w.Write("a", thirtyLines(nil))
+				w.Run("exec", "-c", "sed -i 's/^1$/one/; s/^15$/two/; s/^30$/three/' a; chmod +x a; "+job)
+				staged := func() string { return w.Run("exec", "--", "cat", "a") }
+				rig.Check(t, discardHunks(t, w, "a", 2, 4))
+				wantFile(t, staged(), map[int]string{1: "one", 30: "three"})
+				wantFile(t, w.Read("a"), nil)
+				if steps := w.Steps(); len(steps) != 2 {
+					t.Fatalf("want the command and the discard, got %v", steps)
+				}
+
+				// The rest goes on merging, and the undo leaves a later edit alone.
+				w.Write("a", thirtyLines(map[int]string{22: "person"}))
+				w.Run("undo")
+				wantFile(t, staged(), map[int]string{1: "one", 15: "two", 22: "person", 30: "three"})
+				w.Run("exec", "--", "test", "-x", "a")
+				w.Run("redo")
+				w.Run("exec", "--", "test", "!", "-x", "a")
+				rig.Check(t, discardHunks(t, w, "a", 1))
+				w.Run("daemon", "stop")
+				wantFile(t, staged(), map[int]string{22: "person", 30: "three"})
+				rig.Check(t, discardHunks(t, w, "a", 1))
+				wantFile(t, staged(), map[int]string{22: "person"})
+				w.Run("undo")
+				w.Run("apply")
+				wantFile(t, w.Read("a"), map[int]string{22: "person", 30: "three"})
+			})
+		}
+	}
+}
+
+func TestHunksThatCannotBeDiscarded(t *testing.T) {
+	t.Parallel()
+	w := inConflict(t)
+	w.Run("exec", "-c", "echo new >b")
+	for name, words := range map[string]string{"a": "is in conflict", "b": "has no hunk 1", ".": "one staged file"} {
+		if err := discardHunks(t, w, name, 1); err == nil || !strings.Contains(err.Error(), words) {
+			t.Errorf("%s: got %v, want %q", name, err, words)
+		}
+	}
+	wantFile(t, w.Run("exec", "--", "cat", "a"), map[int]string{1: "one", 15: "agent"})
+}

@@ -64,6 +64,11 @@ func TestReviewOnAFullScreen(t *testing.T) {
 	s.turns("u reverses that", "u", "Undo step 2", "y", "undid the apply", "")
 	wantText(t, w.Read("a"), "first\n"+middle+"last\n")
 
+	s.turns("of 2", "gd", "Discard hunk 1 of 2 in a?", "y", "discarded 1 change", "")
+	wantText(t, w.Run("exec", "--", "cat", "a"), "first\n"+middle+"LAST\n")
+	w.Run("undo")
+	wantText(t, w.Run("exec", "--", "cat", "a"), "FIRST\n"+middle+"LAST\n")
+
 	w.Run("daemon", "stop")
 	s.shows("parcaid has stopped")
 	w.Run("exec", "-c", `printf '\033]0;title\007\n' >b; echo x >.envrc`)

@@ -85,8 +85,12 @@ func (s *service) Discard(request *parcaiv1.DiscardRequest, stream stepStream) e
 	if err != nil {
 		return err
 	}
+	options := clone.DiscardOptions{Paths: paths, Revision: request.GetRevision(), Hunks: request.GetHunks()}
+	if len(options.Hunks) > 0 && options.Revision == "" {
+		return misuse{problem.New("hunks need the revision that they were made from")}
+	}
 	return s.step(t, stream, func(in *session.Session, progress session.Progress) (clone.Outcome, []problem.Notice, error) {
-		return in.Discard(stream.Context(), progress, clone.DiscardOptions{Paths: paths, Revision: request.GetRevision()})
+		return in.Discard(stream.Context(), progress, options)
 	})
 }
 

@@ -19,6 +19,8 @@ type DiscardOptions struct {
 	Paths []string
 	// Revision, if set, must still be that of the changes at Paths.
 	Revision string
+	// Hunks, if set, is the only parts of the one file at Paths that go. They count as Clone.Hunks does, from 1.
+	Hunks []uint32
 	// Spare is left staged where it has not changed since.
 	Spare     Leftovers
 	Automatic bool
@@ -32,6 +34,15 @@ func (c *Clone) Discard(options DiscardOptions) (Outcome, error) {
 		return Outcome{}, err
 	}
 	chosen := newStaging(items).chooseToDiscard(func(it *item) bool { return picked.has(it) && !options.Spare.spares(it) })
+	if len(options.Hunks) > 0 {
+		it, rest, err := c.withoutHunks(chosen, options.Hunks)
+		if err != nil {
+			return Outcome{}, err
+		}
+		if rest != nil {
+			return c.discardPart(items, it, *rest)
+		}
+	}
 	open := c.openFiles()
 	for _, it := range items {
 		// Not what a live process may still be using, such as its socket.

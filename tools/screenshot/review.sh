@@ -21,7 +21,7 @@ await() {
 	done
 	return 1
 }
-tmux new-session -d -x 100 -y 24 'TERM=xterm-256color parcaictl review'
+tmux new-session -d -x 100 -y 19 'TERM=xterm-256color parcaictl review'
 await total.js
 tmux send-keys / total.js Enter
 await 'function total'

@@ -153,11 +153,11 @@ func (m *model) aboutHunk(s selection, apply bool) *question {
 	if apply {
 		return applying("Apply "+which, s, &parcaiv1.ApplyRequest{Picks: picks})
 	}
-	if m.page.hunks == 1 {
-		return aboutDiscard(s)
+	if s.changes[0].GetConflict() {
+		m.say("A conflict is discarded as a whole. Apply the hunks that you want, then press esc and d.")
+		return nil
 	}
-	m.say("Apply the hunks that you want, and then discard the file.")
-	return nil
+	return &question{text: "Discard " + which, yes: yes, action: action{shown: s, discard: &parcaiv1.DiscardRequest{Hunks: picks[0].GetHunks()}}}
 }
 
 func (m *model) aboutConflict(key string, s selection) *question {

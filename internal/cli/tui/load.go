@@ -97,7 +97,7 @@ func (d *daemon) changePage(r row, s selection, folders []*parcaiv1.GitFolder) (
 	} else {
 		p.addText(warning, notes(r.changes[0]))
 	}
-	if !r.folder && len(s.changes) == 1 {
+	if !r.folder && len(s.changes) == 1 && (r.anyConflicts || r.changes[0].GetKind() == parcaiv1.ChangeKind_CHANGE_KIND_MODIFIED) {
 		hunks, err := rpc.Hunks(d.ctx, d.api, &parcaiv1.GetHunksRequest{Target: d.target, Path: s.paths[0]})
 		if err != nil || len(hunks) > 0 {
 			start := len(p.lines)
@@ -143,6 +143,9 @@ func notes(change *parcaiv1.Change) (text string) {
 	}
 	if change.GetUnrecoverable() {
 		text += "Git could not restore this\n"
+	}
+	if change.GetType() == parcaiv1.FileType_FILE_TYPE_FOLDER {
+		text += "This is a folder, which has no patch\n"
 	}
 	if change.GetMerged() {
 		text += "Merged with your edit\n"

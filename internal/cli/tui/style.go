@@ -26,6 +26,8 @@ var (
 // theme is what the terminal has told of itself.
 type theme struct{ known, dark, rich bool }
 
+func (t theme) tints() bool { return t.known && t.rich }
+
 // changed is the style of an added or a removed line.
 func (t theme) changed(kind lineKind) lipgloss.Style {
 	tints, style := [2]string{"194", "22"}, green
@@ -33,7 +35,7 @@ func (t theme) changed(kind lineKind) lipgloss.Style {
 		tints, style = [2]string{"224", "52"}, red
 	}
 	switch {
-	case !t.known || !t.rich:
+	case !t.tints():
 		return style
 	case t.dark:
 		return normal.Background(lipgloss.Color(tints[1]))
@@ -81,6 +83,9 @@ func (t theme) drawCell(c cell, file string, width int) string {
 		base, sign = t.changed(added), "+"
 	case removed:
 		base, sign = t.changed(removed), "-"
+		if !t.tints() {
+			file = "" // Without a tint, only its red sets it apart.
+		}
 	}
 	var code strings.Builder
 	for _, token := range tokens(file, text) {

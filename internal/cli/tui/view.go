@@ -205,6 +205,8 @@ func (m *model) keys() []string {
 		return []string{"esc back"}
 	case m.searching:
 		return []string{"enter find", "esc back"}
+	case m.inPage && m.page.hunks > 0 && r != nil && r.anyConflicts:
+		keys = []string{"a take the right side of this hunk", "n/p next/previous", "esc back"}
 	case m.inPage && m.page.hunks > 0:
 		keys = []string{"a apply hunk", "d discard hunk", "n/p next/previous", "esc back"}
 	case m.inPage && m.tab != promptsTab:

@@ -4144,7 +4144,10 @@ type DiscardRequest struct {
 	// Only changes at or below these. Empty: all.
 	Paths [][]byte `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
 	// If set, nothing is discarded unless Status of `paths` still has this revision.
-	Revision      string `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision string `protobuf:"bytes,3,opt,name=revision,proto3" json:"revision,omitempty"`
+	// If set, only these hunks of the one file at `paths` are discarded, by the numbers that GetHunks gave.
+	// It needs `revision`, and a file that is not in conflict.
+	Hunks         []uint32 `protobuf:"varint,4,rep,packed,name=hunks,proto3" json:"hunks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4198,6 +4201,13 @@ func (x *DiscardRequest) GetRevision() string {
 		return x.Revision
 	}
 	return ""
+}
+
+func (x *DiscardRequest) GetHunks() []uint32 {
+	if x != nil {
+		return x.Hunks
+	}
+	return nil
 }
 
 type UndoRequest struct {
@@ -8552,11 +8562,12 @@ const file_parcai_v1_parcai_proto_rawDesc = "" +
 	"\x04path\x18\x02 \x01(\fR\x04path\":\n" +
 	"\x10GetHunksResponse\x12\x12\n" +
 	"\x04hunk\x18\x01 \x01(\rR\x04hunk\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\fR\x04text\"m\n" +
+	"\x04text\x18\x02 \x01(\fR\x04text\"\x83\x01\n" +
 	"\x0eDiscardRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x14\n" +
 	"\x05paths\x18\x02 \x03(\fR\x05paths\x12\x1a\n" +
-	"\brevision\x18\x03 \x01(\tR\brevision\"\xe9\x01\n" +
+	"\brevision\x18\x03 \x01(\tR\brevision\x12\x14\n" +
+	"\x05hunks\x18\x04 \x03(\rR\x05hunks\"\xe9\x01\n" +
 	"\vUndoRequest\x12)\n" +
 	"\x06target\x18\x01 \x01(\v2\x11.parcai.v1.TargetR\x06target\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\x04R\x04step\x12\x14\n" +
