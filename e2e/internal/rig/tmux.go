@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Pane is a real terminal, that of a private tmux, with one program in it.
@@ -49,3 +50,20 @@ func (p *Pane) Await(pattern string) (screen string) {
 
 // Press presses keys, by tmux's names for them.
 func (p *Pane) Press(keys ...string) { p.Do(append([]string{"send-keys"}, keys...)...) }
+
+// EnterUntil presses Enter until something has happened. A program may miss one that comes as it
+// starts to listen, or take one that follows other keys closely for part of a paste.
+func (p *Pane) EnterUntil(what string, done func() bool) {
+	p.w.t.Helper()
+	var pressed time.Time
+	Eventually(p.w.t, what, func() bool {
+		if done() {
+			return true
+		}
+		if time.Since(pressed) > 2*time.Second {
+			p.Press("Enter")
+			pressed = time.Now()
+		}
+		return false
+	})
+}

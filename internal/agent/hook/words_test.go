@@ -32,6 +32,10 @@ func TestTheDaemonsHintsSuitAModel(t *testing.T) {
 			t.Errorf("%q became %q", c.hint, got)
 		}
 	}
+	const late = "run `parcaictl watch` in a terminal to be asked, or `parcaictl approve k4wq2d` before the next try"
+	if got := HintForModel("set OUTPUT, or " + late); got != "set OUTPUT, or ask the user to run `parcaictl approve k4wq2d`, and then run the same command again" {
+		t.Errorf("the id of a refusal became %q", got)
+	}
 	if got := HintForModel("set OUTPUT, or run `parcaictl watch` in a terminal to be asked"); got != "set OUTPUT" {
 		t.Errorf("a finding's hint with a remedy became %q", got)
 	}
