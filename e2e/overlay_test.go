@@ -83,7 +83,7 @@ func TestNothingButAPersonsKeysAnswerAPromptOverTheAgent(t *testing.T) {
 	terminal.Type("\x1b]ly\x1b\\\r") // A title that the agent has set and asked for, and Enter.
 	terminal.Expect(`\x1b\[\?1049l[\s\S]*refused: this deletes[\s\S]*the answer was no`)
 	terminal.Type("\r")
-	terminal.Expect(`read <E\]lyE> <>`)
+	terminal.Expect(`read <E\]lyE\\> <>`)
 	terminal.Ends(0)
 }
 

@@ -89,6 +89,12 @@ func judgeCall(socket, contract string, stdin io.Reader, stderr io.Writer) int {
 	request, err := requestOf(contract, hook.Translated(contract, stdin))
 	var refusal strings.Builder
 	status := judge(socket, contract, request, err, &refusal)
+	if contract == hook.Claude && status != 0 {
+		// From stderr alone, the model would first read the hook's whole command line.
+		_, _ = os.Stdout.Write(encode(object{"hookSpecificOutput": object{
+			"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": refusal.String(),
+		}}))
+	}
 	if contract == hook.Copilot && status != 0 {
 		fmt.Fprint(stderr, hook.CopilotsRefusal(refusal.String())) // Its hook's line makes this the answer.
 	} else {

@@ -165,6 +165,8 @@ func (e *entry) giveClaude(settings object) error {
 	}
 	e.flags = append(e.flags, "--settings", string(encode(settings)))
 	e.setenv("DISABLE_AUTOUPDATER", "1") // The install is read-only.
+	// It would fetch that by ssh in each new session, which greets the user with a prompt about their login.
+	e.setenv("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1")
 	if os.Geteuid() == 0 {
 		e.setenv("IS_SANDBOX", "1") // Without it, root may not skip the prompts.
 	}

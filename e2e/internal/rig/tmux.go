@@ -42,7 +42,12 @@ func (p *Pane) Screen() string { return p.Do("capture-pane", "-p") }
 func (p *Pane) Await(pattern string) (screen string) {
 	p.w.t.Helper()
 	expression := regexp.MustCompile(pattern)
-	if !poll(func() bool { screen = p.Screen(); return expression.MatchString(screen) }) {
+	shows := func() bool { screen = p.Screen(); return expression.MatchString(screen) }
+	// On a busy machine, an agent can take longer to start than one wait lasts.
+	for waits := 1; !poll(shows); waits++ {
+		if waits < 3 && !strings.Contains(screen, "Pane is dead") {
+			continue
+		}
 		p.w.t.Fatalf("want %#q on the screen, which shows:\n%s", pattern, strings.TrimRight(screen, "\n"))
 	}
 	return screen
