@@ -171,8 +171,8 @@ func TestAHookedCommandsHintsSuitAModel(t *testing.T) {
 	eachHook(t, func(_ *testing.T, c *hookCaller) {
 		c.Write(c.Outside+"/notes", "private")
 		c.want("cat "+c.Outside+"/notes", 1, `add to "allow" the path `+c.Outside, "(in parcai's configuration)")
-		c.Write("decoy/file", "kept")
-		c.want(`rm -r "$OUTPUT`+c.Project+`/decoy"`, 126, "hint: set OUTPUT\n")
+		c.Write(c.Outside+"/decoy/file", "kept")
+		c.want(`rm -r "$OUTPUT`+c.Outside+`/decoy"`, 126, "hint: set OUTPUT, or ask the user to run `parcaictl approve ")
 	})
 }
 

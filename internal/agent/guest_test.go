@@ -16,7 +16,7 @@ func TestGuestBlocksUnlessAllowed(t *testing.T) {
 		status             int
 	}{
 		{call, `{"Allowed":true}`, "", 0},
-		{call, `{"Reason":"refused: this deletes x"}`, "was run: this deletes x", 2},
+		{call, `{"Reason":"refused: this deletes x"}`, "refused: this deletes x\nparcai refused", 2},
 		{call, `{"Allowed":true`, "could not judge", 2},
 		{call, "", "could not judge", 2},
 		{`{"tool_input":{"cmd":"rm x"}}`, `{"Allowed":true}`, "names no command", 2},
