@@ -206,12 +206,14 @@ func (m *model) aboutUndo(redo bool) *question {
 }
 
 func aboutPrompt(key string, prompt *parcaiv1.Prompt) *question {
-	q := &question{yes: graveYes, action: action{answer: &parcaiv1.Answer{Id: prompt.GetId(), Yes: key != "d", Remember: key == "A"}}}
+	q := &question{yes: graveYes, action: action{answer: &parcaiv1.Answer{Id: prompt.GetId(), Yes: key != "d", Remember: key == "A", Always: key == "w"}}}
 	switch {
 	case key == "a":
 		q.text = termsafe.Line(prompt.GetQuestion())
 	case key == "A" && prompt.GetRemember() != "":
 		q.text = termsafe.Line("Allow " + prompt.GetRemember() + " for the rest of the session?")
+	case key == "w" && prompt.GetAlways() != "":
+		q.text = termsafe.Line("Allow this always, and " + prompt.GetAlways() + "?")
 	case key == "d":
 		q.text, q.yes = "Refuse this?", yes
 	default:

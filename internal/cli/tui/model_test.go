@@ -138,6 +138,15 @@ func TestNoKeyForSomethingElseAnswersAPrompt(t *testing.T) {
 	}
 }
 
+func TestAlwaysIsOnlyForAPromptThatOffersIt(t *testing.T) {
+	if q := aboutPrompt("w", &parcaiv1.Prompt{}); q != nil {
+		t.Errorf("it asks %q", q.text)
+	}
+	if q := aboutPrompt("w", &parcaiv1.Prompt{Always: "add it"}); !q.action.answer.GetAlways() || q.yes != graveYes {
+		t.Errorf("%s would answer %v", q.yes, q.action.answer)
+	}
+}
+
 func TestUndoNamesTheStepThatWasChosen(t *testing.T) {
 	m := opened()
 	press(m, "2")

@@ -33,7 +33,7 @@ Changes  a d  apply or discard the file, the folder, or in a patch the hunk
 Conflict a  apply the right side   d  keep yours   m  write git's markers
          t  take the sandbox's whole file
 History  u  undo this step      r  redo the newest undo
-Prompts  a  allow once          A  allow for the session       d  refuse
+Prompts  a  allow once          A  for the session   w  always     d  refuse
 
 Each of those asks first. y says yes, but a held file and a prompt take Y.
 
@@ -217,6 +217,8 @@ func (m *model) keys() []string {
 		keys = []string{"enter open", "a apply", "d discard", "A apply all", "space mark"}
 	case m.step() != nil:
 		keys = []string{"enter patch", "u undo this step", "r redo"}
+	case m.prompt().GetAlways() != "":
+		keys = []string{"a allow once", "A for the session", "w always", "d refuse"}
 	case m.prompt().GetRemember() != "":
 		keys = []string{"a allow once", "A allow for the session", "d refuse"}
 	case m.prompt() != nil:
