@@ -13,8 +13,8 @@ import (
 	"github.com/parcai/parcai/internal/cli/rpc"
 	"github.com/parcai/parcai/internal/hostrule"
 	"github.com/parcai/parcai/internal/jsonedit"
-	"github.com/parcai/parcai/internal/policy"
 	"github.com/parcai/parcai/internal/problem"
+	"github.com/parcai/parcai/internal/starter"
 	"github.com/parcai/parcai/internal/sys/statedir"
 	"github.com/parcai/parcai/internal/text/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
@@ -39,7 +39,7 @@ func (a *app) initCommand() *cobra.Command {
 				return err
 			}
 		}
-		if err := writeNew(path, policy.Template((&url.URL{Scheme: "file", Path: schema}).String(), allowlist)); err != nil {
+		if err := writeNew(path, starter.Template((&url.URL{Scheme: "file", Path: schema}).String(), allowlist)); err != nil {
 			return err
 		}
 		object := render.Object{"allowlist": append([]string{}, allowlist...)}.With("file", []byte(path)).With("schema", []byte(schema))
@@ -66,8 +66,8 @@ func writeSchema() (path string, err error) {
 	if err != nil {
 		return "", err
 	}
-	path = state.Join(policy.SchemaFile)
-	if err := jsonedit.Write(path, []byte(policy.Schema)); err != nil {
+	path = state.Join(starter.SchemaFile)
+	if err := jsonedit.Write(path, []byte(starter.Schema)); err != nil {
 		return "", problem.New("cannot write the schema: %w", err).Hint("make %s writable, or free some disk space", termsafe.Name(string(state)))
 	}
 	return path, nil
@@ -90,7 +90,7 @@ func (r remote) allowlistFromTrail() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, leftOut := policy.AllowlistFor(reached)
+	entries, leftOut := starter.AllowlistFor(reached)
 	if len(leftOut) > 0 {
 		r.say("left out, as local or without a domain: "+termsafe.Line(strings.Join(leftOut, " ")), "add those that you need to the allowlist yourself")
 	}

@@ -133,6 +133,9 @@ func (r Rule) String() string {
 	return net.JoinHostPort(host, strconv.Itoa(int(r.Port)))
 }
 
+// IsPlain reports a rule that parcai may write for the user. One covers its subdomains, so "com" must not get in by a slip.
+func (r Rule) IsPlain() bool { return !IsGuarded(r.Host) && strings.ContainsAny(r.Host, ".:") }
+
 // IsLoopback reports whether the rule names localhost, 127.0.0.0/8 or ::1.
 func (r Rule) IsLoopback() bool {
 	if addr, err := netip.ParseAddr(r.Host); err == nil {

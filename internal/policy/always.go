@@ -27,7 +27,7 @@ func (l *Layers) UserAllows(host string, port uint16, trusted bool) bool {
 // AddAllowed returns the text of the user's file with an entry more in its allowlist.
 // It fails unless that would let the host through, and close no other.
 func (l *Layers) AddAllowed(text []byte, entry hostrule.Rule, trusted bool) ([]byte, error) {
-	if !isPlain(entry) {
+	if !entry.IsPlain() {
 		return nil, errors.New("such an entry is to be written by hand")
 	}
 	// A first entry would refuse every other host, in the projects that do not ask.

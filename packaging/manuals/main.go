@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/parcai/parcai/internal/cli"
-	"github.com/parcai/parcai/internal/policy"
+	"github.com/parcai/parcai/internal/starter"
 )
 
 func main() {
@@ -35,8 +35,8 @@ func generate(dir string) error {
 			return err
 		}
 	}
-	schema := filepath.Join(dir, "parcai", policy.SchemaFile)
-	if err := errors.Join(os.MkdirAll(filepath.Dir(schema), 0o755), os.WriteFile(schema, []byte(policy.Schema), 0o644)); err != nil {
+	schema := filepath.Join(dir, "parcai", starter.SchemaFile)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(schema), 0o755), os.WriteFile(schema, []byte(starter.Schema), 0o644)); err != nil {
 		return err
 	}
 	return writePages(dir, daemonCommand())

@@ -15,10 +15,11 @@ import (
 
 	"github.com/parcai/parcai/internal/backendname"
 	"github.com/parcai/parcai/internal/hostrule"
+	"github.com/parcai/parcai/internal/starter"
 )
 
 func readSchema(t *testing.T) (schema *jsonschema.Schema, validate func(text string) error) {
-	must(t, json.Unmarshal([]byte(Schema), &schema))
+	must(t, json.Unmarshal([]byte(starter.Schema), &schema))
 	resolved, err := schema.Resolve(nil)
 	must(t, err)
 	return schema, func(text string) error {
@@ -41,7 +42,7 @@ func TestTheSchemaHasTheKeysThatAreRead(t *testing.T) {
 	}
 	delete(described, "$schema")
 	if got, want := slices.Sorted(maps.Keys(described)), slices.Sorted(maps.Keys(keys)); !slices.Equal(got, want) {
-		t.Fatalf("%s has\n%v, and the files have\n%v", SchemaFile, got, want)
+		t.Fatalf("%s has\n%v, and the files have\n%v", starter.SchemaFile, got, want)
 	}
 	for name, key := range described {
 		if keys[name].userOnly != strings.HasSuffix(key.Description, "Not in a project's file.") {
@@ -90,17 +91,17 @@ func TestTheTemplateSetsNothingButItsAllowlist(t *testing.T) {
 		must(t, err)
 		return p
 	}
-	if got, want := with(Template(`file:///a"b`, nil)), with("{}"); !reflect.DeepEqual(got, want) {
+	if got, want := with(starter.Template(`file:///a"b`, nil)), with("{}"); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
-	entries, leftOut := AllowlistFor([]hostrule.Rule{
+	entries, leftOut := starter.AllowlistFor([]hostrule.Rule{
 		{Host: "b.test", Port: 443}, {Host: "b.test", Port: 80}, {Host: "a.test", Port: 22},
 		{Host: "com", Port: 443}, {Host: "localhost", Port: 5432}, {Host: "*.c.test", Port: 443},
 	})
 	if !slices.Equal(entries, []string{"a.test:22", "b.test"}) || len(leftOut) != 3 {
 		t.Errorf("got %q, without %q", entries, leftOut)
 	}
-	if p := with(Template("", entries)); len(p.Allowlists) != 1 || len(p.Allowlists[0].Rules) != 2 || !p.AskHosts || p.AwaitsTrust {
+	if p := with(starter.Template("", entries)); len(p.Allowlists) != 1 || len(p.Allowlists[0].Rules) != 2 || !p.AskHosts || p.AwaitsTrust {
 		t.Errorf("got %+v", p)
 	}
 }

@@ -1,11 +1,12 @@
-package policy
+// Package starter has what `init` writes: a project's first file, and the schema of all settings files.
+// A test in internal/policy keeps both in step with what is read.
+package starter
 
 import (
 	_ "embed" // for Schema
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/parcai/parcai/internal/hostrule"
 	"github.com/parcai/parcai/internal/jsonedit"
@@ -67,7 +68,7 @@ func AllowlistFor(reached []hostrule.Rule) (entries, leftOut []string) {
 			rule.Port = 0
 		}
 		parsed, err := hostrule.Parse(rule.String())
-		fit[rule.String()] = err == nil && parsed == rule && isPlain(rule)
+		fit[rule.String()] = err == nil && parsed == rule && rule.IsPlain()
 	}
 	for _, entry := range slices.Sorted(maps.Keys(fit)) {
 		if fit[entry] {
@@ -77,9 +78,4 @@ func AllowlistFor(reached []hostrule.Rule) (entries, leftOut []string) {
 		}
 	}
 	return entries, leftOut
-}
-
-// isPlain reports an entry that parcai may write. One covers its subdomains, so "com" must not get in by a slip.
-func isPlain(entry hostrule.Rule) bool {
-	return !isGuarded(entry) && strings.ContainsAny(entry.Host, ".:")
 }
