@@ -145,7 +145,10 @@ function commands(link: Link, projects: Projects, diffs: Diffs, merges: Merges, 
   };
   return {
     start: () => link.start(),
-    prompts: () => Promise.resolve(prompts.pick()),
+    prompts: () => {
+      prompts.pick();
+      return Promise.resolve();
+    },
     answer: (key: number) => prompts.follow(key),
     refresh: () => {
       link.lookAgain();
