@@ -57,7 +57,7 @@ func (c Change) withPlugin() (Change, error) {
 		return c, problem.New("JSON cannot hold %q, which is not UTF-8", gate).Hint("move parcaictl or PARCAI_HOME to another path")
 	}
 	c.After = []byte(Plugin(c.route.Agent, gate, c.route.words("record")+orGoOn))
-	c.receipt = &receipt{Installed: digest(string(c.After))}
+	c.receipt = &receipt{Installed: digest(string(c.After)), Settings: c.named}
 	return c, nil
 }
 
