@@ -92,6 +92,14 @@ func (j *job) askOver(ctx context.Context, prompt *parcaiv1.Prompt) *parcaiv1.An
 // covered reports whether a prompt is over the agent.
 func (j *job) covered() bool { return j.overlay != nil && j.started.Load() && j.refuse.Load() != nil }
 
+// uncovered never yields without an overlay.
+func (j *job) uncovered() <-chan bool {
+	if j.overlay == nil {
+		return nil
+	}
+	return j.overlay.closed
+}
+
 // uncover answers a prompt over the agent with no, and waits a little for the screen to be given back.
 func (j *job) uncover() {
 	refuse := j.refuse.Load()

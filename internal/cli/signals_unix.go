@@ -56,17 +56,13 @@ func (j *job) supervise(done <-chan callResult) (*parcaiv1.Exit, error) {
 	var called bool
 	var waits deadlines
 	var terminalRetry, trueSize <-chan time.Time
-	var uncovered <-chan bool
-	if j.overlay != nil {
-		uncovered = j.overlay.closed
-	}
 	for {
 		select {
 		case <-j.calling:
 			called = true
 		case result := <-done:
 			return result.exit, result.err
-		case redraw := <-uncovered:
+		case redraw := <-j.uncovered():
 			trueSize = j.resumeSize(redraw)
 		case <-trueSize:
 			j.resize()

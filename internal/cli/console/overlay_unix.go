@@ -51,7 +51,7 @@ func (a *Asker) Overlay(ctx context.Context, question Question, replies func([]b
 		}
 	}
 	if ctx.Err() != nil {
-		return No, nil
+		d.choice = "no"
 	}
 	return replyOf(d.choice, d.Always), nil
 }
