@@ -3,6 +3,7 @@
 package agents
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"os/exec"
@@ -94,11 +95,21 @@ func TestAHookRoutesTheOtherAgents(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w, mock, a := hooked(t, name)
+			scratch := "/tmp/scratch-" + rand.Text()
+			t.Cleanup(func() { _ = os.Remove(scratch) })
+			read := map[string]model.Step{
+				"copilot":  model.Tool("view", map[string]any{"path": scratch}),
+				"opencode": model.Tool("read", map[string]any{"filePath": scratch}),
+				"pi":       model.Tool("read", map[string]any{"path": scratch}),
+			}
+			a.setenv("OPENCODE_PERMISSION", `{"external_directory": "allow"}`)
 			mock.Script(
 				model.Write(w.Project+"/main.txt", "it's one\n"),
-				model.Shell(`grep "it's" main.txt >out; echo reached >"$HOME/mark"`),
+				model.Shell(`grep "it's" main.txt >out; echo reached >"$HOME/mark"; echo by-the-shell >`+scratch),
+				read[name],
 			)
 			a.Finish(unhurried(a.Command()))
+			wantParts(t, "the scratch file", mock.Results()[2], "by-the-shell")
 			wantFiles(t, w, mock, map[string]string{"out": "it's one\n", w.Home + "/mark": ""})
 			wantParts(t, "undo --list", w.Run("undo", "--list"), "Edit main.txt", "grep")
 			wantParts(t, "the uninstall", w.Run("hook", "uninstall", "--json", name), `"changed":true`)

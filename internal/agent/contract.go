@@ -50,7 +50,7 @@ func (e *entry) givePlugin() string {
 	if e.contract == hook.Copilot {
 		gate += "2>&1 "
 	}
-	return e.give(hook.PluginName(e.contract), []byte(hook.Plugin(e.contract, gate+"|| exit 2", e.hookLine(recordWord, e.contract)+"|| true")))
+	return e.give(hook.PluginName(e.contract), []byte(hook.Plugin(e.contract, gate+"|| exit 2", e.hookLine(recordWord, e.contract)+"|| true", false)))
 }
 
 // wirePi names the plugin, so that it is loaded under --no-extensions too.

@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/parcai/parcai/internal/agent/hook"
 	"github.com/parcai/parcai/internal/cli/rpc"
 	"github.com/parcai/parcai/internal/problem"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
@@ -26,7 +27,7 @@ func (a *app) runCommand() *cobra.Command {
 			return a.run(command, &flags, &parcaiv1.ExecStart{Argv: rpc.Bytes(args...), Agent: true, Live: live})
 		})
 	command.Long = "Run a whole agent in the sandbox, on a clone of the project, and review its changes at exit.\n\n" +
-		"claude, codex and gemini start without their own prompts, with your settings and login,\n" +
+		"claude, codex, gemini, copilot, opencode, pi and qwen start with your settings and plugins,\n" +
 		"and each of their shell commands passes the gate. A prompt covers the agent's screen\n" +
 		"until you answer it. Any other program is confined, but its commands are not judged.\n\n" +
 		"Whatever follows the agent's name is the agent's own. The exit status is as for exec."
@@ -35,7 +36,7 @@ func (a *app) runCommand() *cobra.Command {
 		if len(args) > 0 {
 			return nil, cobra.ShellCompDirectiveDefault
 		}
-		return hookAgents, cobra.ShellCompDirectiveNoFileComp
+		return append([]string{hook.Qwen}, hookAgents...), cobra.ShellCompDirectiveNoFileComp
 	}
 	flags.addTo(command)
 	command.Flags().BoolVar(&live, "live", false, "apply the changes after each step of the agent")

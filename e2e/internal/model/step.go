@@ -66,7 +66,7 @@ func Edit(path, before, after string) Step {
 // Tool calls any tool that the agent under test has.
 func Tool(name string, input map[string]any) Step {
 	calls := one(name, input)
-	return Step{anthropic: calls, openAI: calls, gemini: calls}
+	return Step{anthropic: calls, openAI: calls, gemini: calls, chat: map[string][]call{"copilot": calls, "opencode": calls, "pi": calls, "qwen": calls}}
 }
 
 // errandPrompt opens a subagent's conversation.

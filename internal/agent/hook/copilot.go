@@ -14,7 +14,7 @@ const Timeout = 31 * time.Minute
 
 const copilotEditors = "create|edit|apply_patch"
 
-func copilotHooks(gate, record string) string {
+func copilotHooks(gate, record string, reads bool) string {
 	type handler struct {
 		Type    string `json:"type"`
 		Matcher string `json:"matcher,omitempty"`
@@ -22,10 +22,14 @@ func copilotHooks(gate, record string) string {
 		Timeout int    `json:"timeoutSec"`
 	}
 	on := func(matcher, line string) handler { return handler{"command", matcher, line, int(Timeout.Seconds())} }
+	starts := copilotEditors
+	if reads {
+		starts += "|view"
+	}
 	ends := []handler{on("bash|"+copilotEditors, record)}
 	return jsonedit.Encode(map[string]any{"version": 1, "hooks": map[string][]handler{
 		"userPromptSubmitted": {on("", record)},
-		"preToolUse":          {on("bash", gate), on(copilotEditors, record)},
+		"preToolUse":          {on("bash", gate), on(starts, record)},
 		"postToolUse":         ends,
 		"postToolUseFailure":  ends,
 	}}, "", "  ") + "\n"
@@ -56,6 +60,8 @@ func Translated(agent string, stdin io.Reader) io.Reader {
 	switch tool {
 	case "bash":
 		tool = "run_shell_command"
+	case "view":
+		tool = "read_file"
 	case "create", "edit":
 		tool, input = "write_file", map[string]json.RawMessage{"file_path": input["path"]}
 	}

@@ -34,11 +34,12 @@ func PluginName(agent string) string {
 }
 
 // Plugin returns that file. It runs the shell line gate before each command, and record for the history.
-func Plugin(agent, gate, record string) string {
+// With reads, record also hears of the tool that reads a file.
+func Plugin(agent, gate, record string, reads bool) string {
 	if agent == Copilot {
-		return copilotHooks(gate, record)
+		return copilotHooks(gate, record, reads)
 	}
-	return "// Written by parcai.\nconst lines = " + jsonedit.Encode(map[string]string{"gate": gate, "record": record}, "", "") + ";\n" +
+	return "// Written by parcai.\nconst lines = " + jsonedit.Encode(map[string]any{"gate": gate, "record": record, "reads": reads}, "", "") + ";\n" +
 		bridgeScript + map[string]string{Opencode: opencodeScript, Pi: piScript}[agent]
 }
 
@@ -56,7 +57,7 @@ func (c Change) withPlugin() (Change, error) {
 	if !utf8.ValidString(gate) {
 		return c, problem.New("JSON cannot hold %q, which is not UTF-8", gate).Hint("move parcaictl or PARCAI_HOME to another path")
 	}
-	c.After = []byte(Plugin(c.route.Agent, gate, c.route.words("record")+orGoOn))
+	c.After = []byte(Plugin(c.route.Agent, gate, c.route.words("record")+orGoOn, true))
 	c.receipt = &receipt{Installed: digest(string(c.After)), Settings: c.named}
 	return c, nil
 }

@@ -24,8 +24,12 @@ function eventOf(name, { session, cwd, id, tool, args }) {
   if (tool === "apply_patch") {
     return { ...event, tool_name: tool, tool_input: { command: args?.patchText } };
   }
+  const tool_input = { file_path: typeof file === "string" ? resolve(cwd, file) : "" };
   if (tool === "write" || tool === "edit") {
-    return { ...event, tool_name: "write_file", tool_input: { file_path: typeof file === "string" ? resolve(cwd, file) : "" } };
+    return { ...event, tool_name: "write_file", tool_input };
+  }
+  if (tool === "read" && lines.reads && name === "BeforeTool") {
+    return { ...event, tool_name: "read_file", tool_input };
   }
 }
 
