@@ -14,7 +14,7 @@ func TestRunJudgesAUsersOwnPresetAndSaysHowToResume(t *testing.T) {
 	install(t, w, "fork", standIn)
 	w.Write(w.State+"/config.json", `{"agents": {"fork": {"like": "codex", "folder": "~/.fork"}}}`)
 	w.Write(w.Home+"/.fork/AGENTS.md", "my instructions\n")
-	terminal := w.Terminal(w.Ctl("run", "--session", "side", "fork", "exec", "cat ~/.fork/AGENTS.md", `rm -rf "$HOME"`))
+	terminal := w.Terminal(w.Ctl("run", "--no-prompt", "--session", "side", "fork", "exec", "cat ~/.fork/AGENTS.md", `rm -rf "$HOME"`))
 	terminal.Expect("my instructions")
 	terminal.Expect("this deletes")
 	terminal.Expect("to resume: parcaictl run --session side fork resume --last")
