@@ -164,13 +164,16 @@ func (s *Session) withScratch(f scratchFile, work func(last *scratchCopy, host, 
 	if err := os.MkdirAll(f.own, 0o700); err != nil {
 		return err
 	}
-	host, hostErr := nofollow.Open(f.host)
-	defer host.Close()
-	own, ownErr := nofollow.Open(f.own)
-	defer own.Close()
-	if err := errors.Join(hostErr, ownErr); err != nil {
+	host, err := nofollow.Open(f.host)
+	if err != nil {
 		return err
 	}
+	defer host.Close()
+	own, err := nofollow.Open(f.own)
+	if err != nil {
+		return err
+	}
+	defer own.Close()
 	record, copies := filepath.Join(s.Dir, "scratch"), map[string]scratchCopy{}
 	_ = statefile.Read(record, &copies) // Without it, no file of the host's is replaced.
 	last := copies[f.path()]
