@@ -12,6 +12,7 @@ import (
 
 	"github.com/parcai/parcai/internal/cli/render"
 	"github.com/parcai/parcai/internal/text/termsafe"
+	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
 const (
@@ -217,14 +218,21 @@ func (m *model) keys() []string {
 		keys = []string{"enter open", "a apply", "d discard", "A apply all", "space mark"}
 	case m.step() != nil:
 		keys = []string{"enter patch", "u undo this step", "r redo"}
-	case m.prompt().GetAlways() != "":
-		keys = []string{"a allow once", "A for the session", "w always", "d refuse"}
-	case m.prompt().GetRemember() != "":
-		keys = []string{"a allow once", "A allow for the session", "d refuse"}
 	case m.prompt() != nil:
-		keys = []string{"a allow", "d refuse"}
+		keys = promptKeys(m.prompt())
 	case m.listLength() > 0:
 		keys = []string{"j choose"}
 	}
 	return append(keys, "? keys", "q quit")
+}
+
+func promptKeys(prompt *parcaiv1.Prompt) []string {
+	keys := []string{"a allow once"}
+	if prompt.GetRemember() != "" {
+		keys = append(keys, "A for the session")
+	}
+	if prompt.GetAlways() != "" {
+		keys = append(keys, "w always")
+	}
+	return append(keys, "d refuse")
 }
