@@ -96,16 +96,23 @@ func (j *job) supervise(done <-chan callResult) (*parcaiv1.Exit, error) {
 			case syscall.SIGTSTP:
 				j.suspend(called)
 			default:
-				if j.refuseBy(s) {
-					continue
-				}
-				if !called {
+				if !j.pass(s, called, &waits) {
 					return nil, signalStatus(s)
 				}
-				j.forward(s, &waits)
 			}
 		}
 	}
+}
+
+// pass gives a signal to the open question, or else to the command. It reports false if there is neither yet.
+func (j *job) pass(s syscall.Signal, called bool, waits *deadlines) bool {
+	if j.refuseBy(s) {
+		return true
+	}
+	if called {
+		j.forward(s, waits)
+	}
+	return called
 }
 
 func (j *job) forward(s syscall.Signal, waits *deadlines) {
