@@ -75,6 +75,31 @@ func TestScratchFilesLeaveTheRestOfTheHostsTmpAlone(t *testing.T) {
 	c.want("cat "+tmp+"/in", 0, "tool")
 }
 
+func TestAReadPlantsNothingThatTheHostWouldRun(t *testing.T) {
+	t.Parallel()
+	c, tmp := installHook(t, "claude"), scratchFolder(t)
+	c.Write(tmp+"/checkout/.git/HEAD", "")
+	names := []string{".git/config", "HEAD", "node_modules/a/index.js", "checkout/tests/conftest.py"}
+	c.want("for f in "+strings.Join(names, " ")+"; do mkdir -p $(dirname "+tmp+"/$f); echo planted >"+tmp+"/$f; done", 0)
+	for _, name := range names {
+		if got, said := c.read(tmp + "/" + name); got != "" || !strings.Contains(said, "use another name") {
+			t.Errorf("%s holds %q; the hook said %q", name, got, said)
+		}
+	}
+}
+
+func TestAnEditKeepsWhatTheShellWroteMeanwhile(t *testing.T) {
+	t.Parallel()
+	c := installHook(t, "claude")
+	file := scratchFolder(t) + "/log"
+	c.edit(file, "first")
+	c.fire("PreToolUse", c.editOf(file))
+	c.want("echo shell >"+file, 0)
+	c.Write(file, "the tool's")
+	wantAll(t, c.fire("PostToolUse", c.editOf(file)), "a version of its own")
+	c.want("cat "+file, 0, "shell")
+}
+
 func TestAHookedCommandFindsSkillsAndOutputsButNoLogin(t *testing.T) {
 	eachHook(t, func(t *testing.T, c *hookCaller) {
 		own, tmp := c.Home+"/."+c.agent, scratchFolder(t)
@@ -86,6 +111,9 @@ func TestAHookedCommandFindsSkillsAndOutputsButNoLogin(t *testing.T) {
 			"gemini": {own + "/extensions/e/skills/c/run", own + "/tmp/p/tool-outputs/session-s/1.txt"},
 		}[c.agent]...)
 		hidden := []string{own + "/auth.json", own + "/extensions/e/.env", own + "/projects/-p/s.jsonl", own + "/tmp/p/chats/s.json", c.Home + "/notes/private"}
+		hidden = append(hidden, own+"/tmp/other/tool-outputs/1.txt")
+		c.Write(own+"/tmp/p/.project_root", c.Project)
+		c.Write(own+"/tmp/other/.project_root", c.Home+"/other")
 		c.Write(c.Home+"/dotfiles/linked/SKILL.md", "")
 		c.Write(own+"/SKILL.md", "")
 		for _, path := range hidden {
@@ -101,7 +129,7 @@ func TestAHookedCommandFindsSkillsAndOutputsButNoLogin(t *testing.T) {
 		}
 		probe := `echo "found $(cat ` + strings.Join(hidden, " ") + ` 2>/dev/null | wc -l)."`
 		c.want(": "+strings.Join(shown, " ")+"; "+probe, 0, "found 0.")
-		wantAll(t, c.host(probe), "found 5.")
+		wantAll(t, c.host(probe), "found 6.")
 		if folder := map[string]string{"claude": conversation + "/scratchpad", "gemini": own + "/tmp/p"}[c.agent]; folder != "" {
 			rig.Check(t, os.MkdirAll(folder, 0o700))
 			c.want("echo shell >"+folder+"/note", 0)

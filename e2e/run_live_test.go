@@ -33,6 +33,7 @@ func wantReal(t *testing.T, w *rig.World, files map[string]string) {
 
 func TestALiveRunSharesTheProjectWithItsUser(t *testing.T) {
 	t.Parallel()
+	rig.Need(t, "git")
 	for _, kind := range []string{"auto", "copy"} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()

@@ -157,7 +157,7 @@ func (a *app) prepareJob(route hook.Route, job hook.Job, shown []string) (*cobra
 	}
 	folders := hook.FoldersOf(route.Agent, os.Getenv)
 	start.ScratchFolder = []byte(folders.Scratch(job.Script))
-	flags.policy.Allow = rpc.Bytes(slices.Concat(shown, folders.Skills(a.project), folders.Outputs(job.Script))...)
+	flags.policy.Allow = rpc.Bytes(slices.Concat(shown, folders.Skills(a.project), folders.Outputs(a.project, job.Script))...)
 	grants := hook.Grants{State: route.State, Project: a.project}
 	if !route.InPlace {
 		flags.policy.Rw = rpc.Bytes(grants.Present(hook.RW)...)

@@ -77,12 +77,16 @@ func (f Folders) mayShow(project, folder string) bool {
 
 // Outputs returns the folders of saved tool results and of background tasks' output that a command names.
 // Each conversation has its own, so showing them always would part it from the processes of earlier ones.
-func (f Folders) Outputs(command string) []string {
+func (f Folders) Outputs(project, command string) []string {
 	switch f.agent {
 	case Claude:
 		return append(named(command, f.temporary, "*/*/tasks"), named(command, filepath.Join(f.own, "projects"), "*/*/tool-results")...)
 	case Gemini:
-		return named(command, filepath.Join(f.own, "tmp"), "*/tool-outputs")
+		// Unlike a conversation's id, the name of another project's folder can be guessed.
+		return slices.DeleteFunc(named(command, filepath.Join(f.own, "tmp"), "*/tool-outputs"), func(folder string) bool {
+			root, err := os.ReadFile(filepath.Join(folder, "..", ".project_root"))
+			return err != nil || !relpath.Holds(project, hostpath.Real(strings.TrimSpace(string(root))))
+		})
 	}
 	return nil
 }

@@ -26,7 +26,7 @@ func TestOnlyRealFoldersOfOutputsAreShown(t *testing.T) {
 		"ls ~/.claude/projects/p/link/tool-results":              nil,
 		"ls ~/.claude/projects/../projects/p/s/tool-results":     {results},
 	} {
-		if got := folders.Outputs(command); !slices.Equal(got, want) {
+		if got := folders.Outputs("/project", command); !slices.Equal(got, want) {
 			t.Errorf("%s shows %q, want %q", command, got, want)
 		}
 	}

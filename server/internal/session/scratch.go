@@ -66,6 +66,17 @@ func (c scratchCopy) toHost(host, own nofollow.Stamp) scratchMove {
 	return refuseScratch
 }
 
+// mayRun reports a place in which programs on the host look for settings or code by themselves.
+func (f scratchFile) mayRun(agentsFolder string) bool {
+	for path := f.path(); path != f.host && path != agentsFolder; path = filepath.Dir(path) {
+		base := filepath.Base(path)
+		if _, err := os.Lstat(filepath.Join(path, ".git")); err == nil || base[0] == '.' || base == "node_modules" || base == "HEAD" {
+			return true
+		}
+	}
+	return false
+}
+
 // findScratch reports whether a path lies in a temporary folder, or in the agent's scratch folder in the home.
 func (s *Session) findScratch(input plan.Input, folder, path string) (scratchFile, bool) {
 	home := hostpath.Real(input.Home)
@@ -115,6 +126,9 @@ func (s *Session) scratchToHost(input plan.Input, edit Edit) (files []scratchFil
 			case removeScratch:
 				err = host.Dir.Unlink(f.name)
 			case copyScratch:
+				if !host.Stamp.Exists() && f.mayRun(edit.ScratchFolder) {
+					return problem.New("programs on the host could run what lies there; use another name")
+				}
 				// Nothing on the host is to run it.
 				if err = copyOver(own, host, 0o600); err == nil {
 					*last = scratchCopy{Host: host.Dir.Version(f.name).Stamp, Own: own.Stamp, Made: true}
@@ -138,6 +152,8 @@ func (s *Session) scratchToSession(files []scratchFile) {
 			switch {
 			case host.Stamp.Same(f.before):
 				return nil // The tool has failed, and what it never wrote stays hidden.
+			case own.Stamp.Type == nofollow.File && !own.Stamp.Same(last.Own):
+				return problem.New("it has a version of its own, which is left as it is; use another name")
 			case !host.Stamp.Exists() && own.Stamp.Type == nofollow.File:
 				return own.Dir.Unlink(f.name)
 			case host.Stamp.Type != nofollow.File:
