@@ -1,9 +1,10 @@
 package console
 
 import (
-	"bytes"
+	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -27,9 +28,10 @@ type mode struct {
 }
 
 var modes = []mode{
-	{name: "4", draws: true},                             // insert
-	{name: "?6", draws: true},                            // origin
-	{name: "?7", usual: true, asking: true, draws: true}, // wrap
+	{name: "4", draws: true},                                        // insert
+	{name: "?6", draws: true},                                       // origin
+	{name: "?7", usual: true, asking: true, draws: true},            // wrap
+	{name: "?69", draws: true},                                      // side margins
 	{name: "?1"},                                                    // what the arrow keys send
 	{name: "?5"},                                                    // reverse video
 	{name: "?25", usual: true, asking: true},                        // cursor
@@ -55,9 +57,11 @@ type Screen struct {
 	alternate bool
 	// kitty says that the program knows kitty's keyboard protocol.
 	kitty bool
-	// These are the sequences that last set the scrolling region, xterm's key reports and the character set.
-	region, otherKeys, charset string
-	colours                    []byte
+	// These are the sequences that last set the scrolling region, the side margins, xterm's key reports and the character set.
+	region, margins, otherKeys, charset string
+	// colours sets again what the program has changed, if recoloured.
+	colours    []byte
+	recoloured bool
 	// drawing is what was drawn since the alternate screen was last blank, unless it is lost.
 	drawing []byte
 	lost    bool
@@ -85,17 +89,40 @@ func (s *Screen) note(piece []byte) (draws bool) {
 	case '[':
 		return s.noteControl(piece)
 	case ']':
-		number, _, _ := bytes.Cut(piece[2:], []byte(";"))
-		if slices.Contains([]string{"4", "10", "11"}, string(number)) && !bytes.Contains(piece, []byte("?")) && len(s.colours) < maxColours {
-			s.colours = append(s.colours, piece...)
+		text := strings.TrimSuffix(strings.TrimSuffix(string(piece[2:]), "\a"), "\x1b\\")
+		name, parameters, _ := strings.Cut(text, ";")
+		number, _ := strconv.Atoi(name)
+		if number == 4 || number == 10 || number == 11 {
+			s.noteColours(number, strings.Split(parameters, ";"))
 		}
-		return string(number) == "8" // a link
+		return number == 8 // a link
 	case '(':
 		s.charset = string(piece)
 	case 'c':
 		*s = Screen{splitter: s.splitter}
 	}
 	return strings.IndexByte("78DEM()#", piece[1]) >= 0
+}
+
+// noteColours takes a sequence apart, since one can both set colours and ask for them.
+func (s *Screen) noteColours(number int, parameters []string) {
+	for i, colour := range parameters {
+		which := strconv.Itoa(number + i)
+		if number == 4 {
+			if i%2 == 0 {
+				continue
+			}
+			which = "4;" + parameters[i-1]
+		}
+		if colour == "?" {
+			continue
+		}
+		s.recoloured = true
+		// A query that is sent again would make the terminal reply.
+		if !strings.ContainsAny(which+colour, "?\x1b") && len(s.colours) < maxColours {
+			s.colours = fmt.Appendf(s.colours, "\x1b]%s;%s\a", which, colour)
+		}
+	}
 }
 
 func (s *Screen) noteControl(piece []byte) (draws bool) {
@@ -116,6 +143,8 @@ func (s *Screen) noteControl(piece []byte) (draws bool) {
 		s.otherKeys = string(piece)
 	case final == 'r' && plain:
 		s.region = string(piece)
+	case final == 's' && plain && s.switched["?69"]:
+		s.margins = string(piece)
 	case final == 'J' && parameters == "2":
 		s.blank()
 	}
@@ -138,6 +167,9 @@ func (s *Screen) noteMode(name string, on bool) {
 		maps.DeleteFunc(s.switched, func(other string, _ bool) bool { return isMouse(other) })
 	}
 	s.switched[name] = on != modes[at].usual
+	if !s.switched["?69"] {
+		s.margins = ""
+	}
 	if modes[at].draws && s.alternate && len(s.drawing) < maxDrawing {
 		s.drawing = append(s.drawing, modes[at].set(on)...)
 	}
@@ -148,8 +180,11 @@ func isMouse(name string) bool {
 }
 
 func (s *Screen) blank() {
-	s.drawing, s.lost = append(s.drawing[:0], s.restoreModes(true)+s.region+s.charset...), false
+	s.drawing, s.lost = append(s.drawing[:0], s.restoreLayout()+s.charset...), false
 }
+
+// restoreLayout brings back all that decides where text lands.
+func (s *Screen) restoreLayout() string { return s.restoreModes(true) + s.region + s.margins }
 
 // restoreModes brings the modes that draw, or the others, from a question's state to the program's.
 func (s *Screen) restoreModes(draws bool) (out string) {
@@ -163,10 +198,8 @@ func (s *Screen) restoreModes(draws bool) (out string) {
 
 // Cover returns what gives a question an empty screen with plain keys, whatever the program has left on.
 func (s *Screen) Cover() string {
-	out := "\x18"
-	if isString(s.partial) {
-		out += "\x1b\\"
-	}
+	// Terminals differ in what ends a string, so this one may be inside one whatever the splitter says.
+	out := "\x18\x1b\\"
 	if !s.alternate {
 		out += csi + "?1049h"
 	}
@@ -179,7 +212,7 @@ func (s *Screen) Cover() string {
 	if s.otherKeys != "" {
 		out += csi + ">4;0m"
 	}
-	if len(s.colours) > 0 {
+	if s.recoloured {
 		out += "\x1b]104\a\x1b]110\a\x1b]111\a"
 	}
 	return out + "\x1b(B\x0f" + csi + "r" + wipe
@@ -189,7 +222,7 @@ func (s *Screen) Cover() string {
 // resized says that the window has changed since, which ends a scrolling region.
 func (s *Screen) Uncover(resized bool) (out string, whole bool) {
 	if resized {
-		s.region = ""
+		s.region, s.margins = "", ""
 	}
 	if s.kitty {
 		out = csi + "<u"
@@ -197,9 +230,9 @@ func (s *Screen) Uncover(resized bool) (out string, whole bool) {
 	switch {
 	case !s.alternate:
 		// These move the cursor, which the way back to the main screen restores.
-		out += s.restoreModes(true) + s.region + csi + "?1049l" + s.charset
+		out += s.restoreLayout() + csi + "?1049l" + s.charset
 	case s.lost:
-		out += wipe + s.restoreModes(true) + s.region + s.charset
+		out += wipe + s.restoreLayout() + s.charset
 	default:
 		out += csi + "?2026h" + wipe + string(s.drawing) + csi + "?2026l"
 	}
