@@ -39,6 +39,8 @@ type judgement struct {
 	waived  bool
 	// leased has the pushes that may drop something, as the latest prompt showed them, by their place in found.
 	leased map[int]push.Consent
+	// drops is the prompt's words for those.
+	drops []string
 	// answer is the latest to a prompt about it.
 	answer inbox.Answer
 }
@@ -79,6 +81,18 @@ func (c *Command) Consequence(ruling gate.Ruling) string {
 	return fmt.Sprintf("%x", digest.Sum(nil))
 }
 
+// exact is what a late yes is bound to besides the meaning. It leaves out the counts of files, which drift.
+func (g *judgement) exact() string {
+	exact := fmt.Sprintf("%q", g.drops)
+	for _, finding := range g.ruling.Findings {
+		exact += fmt.Sprintf(" %s %q", finding.Verdict, finding.Message)
+	}
+	if answer := g.circumstances.Review; answer != nil {
+		exact += fmt.Sprint(" review: ", answer.Result)
+	}
+	return exact
+}
+
 // ask asks the model, and a person unless that is enough.
 func (c *Command) ask(ctx context.Context) error {
 	g, given := &c.gate, ""
@@ -106,12 +120,12 @@ func (c *Command) ask(ctx context.Context) error {
 		c.tell(problem.Notice{Message: "--yes does not answer for an escalation, or where the administrator's file has a say"})
 	}
 	told := gate.Describe(g.ruling, g.circumstances)
-	if given == inbox.ByFlag && len(g.leased) > 0 {
+	if sawNoLease(given) && len(g.leased) > 0 {
 		told.Details = slices.Insert(told.Details, 0, told.Title)
 		told.Title = "the command may start, but a push that deletes a ref or drops a commit needs a yes of its own"
 	}
 	prompt := inbox.Prompt{
-		Kind: inbox.Command, Title: told.Title, Details: told.Details, Command: c.text,
+		Kind: inbox.Command, Title: told.Title, Details: told.Details, Command: c.text, Exact: g.exact(),
 		Question: "Run it in the sandbox?", Remember: "this exact command", Patience: min(cmp.Or(c.Timeout, inbox.Patience), inbox.Patience),
 	}
 	if c.Escalate {

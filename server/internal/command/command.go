@@ -178,9 +178,8 @@ func (c *Command) judge(at *session.Attempt) error {
 	if g.ruling.Model != "" {
 		g.question = questionOf(c, at.Request, g.ruling)
 	}
-	var drops []string
-	g.leased, drops = c.leasePushes(at)
-	g.circumstances.Setting = append(drops, g.circumstances.Setting...)
+	g.leased, g.drops = c.leasePushes(at)
+	g.circumstances.Setting = slices.Concat(g.drops, g.circumstances.Setting)
 	return errHeld
 }
 

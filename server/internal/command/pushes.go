@@ -23,8 +23,7 @@ func (c *Command) agreedPushes(at *session.Attempt) (agreed []remote.Agreed) {
 	written, _ := risk.Commands(c.in(at.Request))
 	for i, found := range g.found {
 		consent, pushes := pushOf(found)
-		// --yes was given before anybody knew what a forced push would drop.
-		if !pushes || answer.By == inbox.ByFlag && consent.Drops() || !standsFor(answer.By, found, written, g.ruling.Findings) {
+		if !pushes || sawNoLease(answer.By) && consent.Drops() || !standsFor(answer.By, found, written, g.ruling.Findings) {
 			continue
 		}
 		if consent.Drops() && answer.By != inbox.ByRule {
@@ -37,6 +36,9 @@ func (c *Command) agreedPushes(at *session.Attempt) (agreed []remote.Agreed) {
 	}
 	return agreed
 }
+
+// sawNoLease reports a yes that was given before anybody knew what a forced push would drop.
+func sawNoLease(by string) bool { return by == inbox.ByFlag || by == inbox.ByDialog }
 
 // leasePushes works out what each forced or deleting push would drop, for a prompt.
 func (c *Command) leasePushes(at *session.Attempt) (leased map[int]push.Consent, lines []string) {

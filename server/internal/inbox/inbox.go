@@ -66,6 +66,8 @@ type Prompt struct {
 	Question         string
 	// Key is equal for whatever one lasting answer covers.
 	Key string
+	// Exact is equal only for a try with the same consequence, which words may shorten. Without it there is no late answer.
+	Exact string
 	// Remember says what a lasting yes would cover, or is "" if none is offered.
 	Remember string
 	// Always says what Keep would write to the user's own file, or is "" if that is not offered.

@@ -19,16 +19,14 @@ type missed struct {
 }
 
 // canBeMissed leaves out what has to be read whole before a yes, and hosts, of which a program tries many.
-func canBeMissed(kind Kind) bool { return kind != Trust && kind != Escalation && kind != Host }
+func canBeMissed(p Prompt) bool {
+	return p.Exact != "" && p.Kind != Trust && p.Kind != Escalation && p.Kind != Host
+}
 
 // meaningOf is equal for a prompt and its next try.
 func meaningOf(p Prompt) [sha256.Size]byte {
-	if p.Kind == Command {
-		// Its key says it all, and its words have counts that vary with the time that counting takes.
-		p.Title, p.Details = "", nil
-	}
-	// Its command is left out: for a push or a request, that names all which happen to be running.
-	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %q", p.Kind, p.Project, p.Session, p.Key, p.Title, p.Details))
+	// Its words are left out: they are cut short, and have counts that vary with the time that counting takes.
+	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q", p.Kind, p.Project, p.Session, p.Key, p.Exact))
 }
 
 func (i *Inbox) findMissed(is func(*missed) bool) *missed {
@@ -47,17 +45,18 @@ func (i *Inbox) missedByID(id string) *missed {
 func (i *Inbox) miss(prompt Prompt) string {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	if i.closed || !canBeMissed(prompt.Kind) {
+	if i.closed || !canBeMissed(prompt) {
 		return ""
 	}
 	meaning := meaningOf(prompt)
 	m := i.findMissed(func(m *missed) bool { return m.meaning == meaning })
 	if m == nil {
-		prompt.ID = i.newID()
-		m = &missed{Prompt: prompt, meaning: meaning}
+		m = &missed{Prompt: Prompt{ID: i.newID()}, meaning: meaning}
 		i.missed = append(i.missed[max(len(i.missed)+1-MaxPending, 0):], m)
 	}
-	m.Expires = time.Now().Add(Grace)
+	// A late answer prints the words of the latest try.
+	prompt.ID, prompt.Expires = m.ID, time.Now().Add(Grace)
+	m.Prompt = prompt
 	return m.ID
 }
 

@@ -16,15 +16,18 @@ func TestALateYesCoversOneTryOfThatPrompt(t *testing.T) {
 			}
 			return answer
 		}
-		push := Prompt{Kind: Push, Project: "/p", Title: "pushes main", Details: []string{"adds a"}}
+		push := Prompt{Kind: Push, Project: "/p", Title: "pushes main", Exact: "a"}
 		id := try(push).Missed
+		push.Title = "newer words"
 		if again := try(push); id == "" || again.Yes || again.Missed != id {
 			t.Fatalf("the first try got the id %q, and the second %+v", id, again)
 		}
-		i.AnswerLate(id, Answer{Yes: true})
+		if shown, _ := i.AnswerLate(id, Answer{Yes: true}); shown.Title != push.Title {
+			t.Errorf("the yes was to %q", shown.Title)
+		}
 		for _, other := range []Prompt{
-			{Kind: Push, Project: "/p", Title: "pushes main", Details: []string{"adds b"}},
-			{Kind: Push, Project: "/q", Title: "pushes main", Details: []string{"adds a"}},
+			{Kind: Push, Project: "/p", Title: push.Title, Exact: "b"},
+			{Kind: Push, Project: "/q", Title: push.Title, Exact: "a"},
 		} {
 			if try(other).Yes {
 				t.Errorf("the yes covered %+v", other)
@@ -45,8 +48,11 @@ func TestALateYesCoversOneTryOfThatPrompt(t *testing.T) {
 		if _, found := i.AnswerLate(id, Answer{Yes: true}); found || try(push).Yes {
 			t.Error("the yes did not lapse")
 		}
+		if try(Prompt{Kind: Push}).Missed != "" {
+			t.Error("a prompt with an unknown consequence can be answered late")
+		}
 		for _, kind := range []Kind{Trust, Escalation, Host} {
-			if id := try(Prompt{Kind: kind}).Missed; id != "" {
+			if id := try(Prompt{Kind: kind, Exact: "a"}).Missed; id != "" {
 				t.Errorf("a prompt of the kind %s can be answered late", kind)
 			}
 		}

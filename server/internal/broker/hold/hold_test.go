@@ -254,3 +254,12 @@ func TestAClientThatGivesUpEndsItsPrompt(t *testing.T) {
 type readerFunc func([]byte) (int, error)
 
 func (f readerFunc) Read(into []byte) (int, error) { return f(into) }
+
+func TestALateYesIsBoundToTheRequestAndNotToItsWords(t *testing.T) {
+	exact := func(identity string, distinct bool) string {
+		return held{effects: make([]effect.Effect, 1), what: "deletes", identity: identity, distinct: distinct}.question().Prompt.Exact
+	}
+	if exact("a", true) == exact("b", true) || exact("a", false) != "" {
+		t.Error("a late yes covers another request with the same words")
+	}
+}

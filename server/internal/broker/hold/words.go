@@ -73,7 +73,11 @@ func (h held) question() broker.Question {
 	if h.effects[0].Kind == store.Publish {
 		kind = inbox.Publish
 	}
+	exact := ""
+	if h.distinct {
+		exact = fmt.Sprintf("%q %d %q %q", h.Host, h.Port, h.identity, h.what)
+	}
 	return broker.Question{Key: h.key, Subject: h.what, Prompt: inbox.Prompt{
-		Kind: kind, Title: h.title(), Details: h.details, Question: "Let the request through?", Remember: h.scope,
+		Kind: kind, Title: h.title(), Details: h.details, Question: "Let the request through?", Remember: h.scope, Exact: exact,
 	}}
 }

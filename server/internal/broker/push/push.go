@@ -5,6 +5,7 @@ package push
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -62,6 +63,16 @@ func (r Request) Branch() (ref string, ok bool) {
 	}
 	u := r.Updates[0]
 	return u.Ref, u.DropsNothing() && strings.HasPrefix(u.Ref, branches)
+}
+
+// Exact is equal only for requests that make the same changes to a remote. It is "" for one that cannot be read.
+func (r Request) Exact(remote string) string {
+	changes := make([]string, len(r.Updates))
+	for i, u := range r.Updates {
+		changes[i] = fmt.Sprintf("%q %q %q %q", remote, u.Ref, u.Old, u.New)
+	}
+	slices.Sort(changes)
+	return strings.Join(changes, "\n")
 }
 
 // maxHead is room for the updates of some 100,000 refs.

@@ -291,3 +291,19 @@ func FuzzRead(f *testing.F) {
 		request.Rejection("no", "")
 	})
 }
+
+func TestOnlyTheSameChangesAreExactlyAlike(t *testing.T) {
+	exact := func(remote string, last Update) string {
+		return Request{Updates: append(make([]Update, 30), last)}.Exact(remote)
+	}
+	same := Update{Ref: "r", Old: "a", New: "b"}
+	first := exact("origin", same)
+	for _, other := range []Update{{Ref: "s", Old: "a", New: "b"}, {Ref: "r", Old: "c", New: "b"}, {Ref: "r", Old: "a", New: "c"}} {
+		if exact("origin", other) == first {
+			t.Errorf("%+v counts as the same", other)
+		}
+	}
+	if exact("fork", same) == first || (Request{Unreadable: true}).Exact("origin") != "" {
+		t.Error("another remote, or a push that cannot be read, counts as the same")
+	}
+}

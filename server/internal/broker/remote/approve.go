@@ -68,7 +68,7 @@ func (b *Broker) admit(ctx context.Context, r remote, credential string) error {
 	_, err := b.decide(ctx, func(c *consent) bool { return c.at == at }, broker.Question{Key: at.String(), Subject: r.String(), Prompt: inbox.Prompt{
 		Kind: inbox.Remote, Title: "a command uses your " + credential + " for " + r.String() + ", which the repository does not name",
 		Details:  []string{"it can read that repository as you, and a push is asked about on its own"},
-		Question: "Let git reach it?", Remember: "this remote",
+		Question: "Let git reach it?", Remember: "this remote", Exact: credential,
 	}}, &consent{at: at, extent: toReach}, "add it with `git remote add` on the host")
 	if err != nil {
 		b.record(r, err.Error(), "", true)

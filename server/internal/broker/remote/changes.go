@@ -18,6 +18,7 @@ func (b *Broker) approvePush(ctx context.Context, r remote, request push.Request
 	what, details := request.Describe(r.String(), b.box.Redact)
 	question := broker.Question{Subject: r.address.String(), Prompt: inbox.Prompt{
 		Kind: inbox.Push, Title: "a command " + what, Details: append(details, "the remote is "+r.address.String()), Question: "Let the push through?",
+		Exact: request.Exact(r.identity().String()),
 	}}
 	// Any other push has no key, and so no lasting yes covers it.
 	if branch, ok := request.Branch(); ok {
@@ -70,7 +71,7 @@ func (b *Broker) approveUpload(ctx context.Context, r remote, locks bool) error 
 		what, question.Prompt.Details = "changes an LFS lock on "+r.String(), question.Prompt.Details[1:]
 		given.extent, needed = toLock, toLock
 	}
-	question.Prompt.Title = "a command " + what
+	question.Prompt.Title, question.Prompt.Exact = "a command "+what, question.Key
 	decided, err := b.decide(ctx, func(c *consent) bool {
 		return c.extent >= needed && (c.isFor(r, all) || r.lfs && c.at == address{})
 	}, question, given, "pass --yes")
