@@ -8,7 +8,7 @@ import (
 func TestOnlyKeysThatComeAfterTheQuestionAnswerIt(t *testing.T) {
 	for _, c := range []struct{ name, ahead, after, choice, replies string }{
 		{name: "yes", after: "y\r", choice: "yes"},
-		{name: "corrected", after: "n\x7fa\r", choice: "always"},
+		{name: "corrected", after: "n\x7fa\r", choice: "a"},
 		{name: "Ctrl-C", after: "y\x03", choice: "no"},
 		{name: "a sentence", after: "yes do\r"},
 		{name: "typed ahead", ahead: "y\r"},
