@@ -190,7 +190,7 @@ func (k *checkout) join() (err error) {
 		from = k.Clone
 	}
 	branch := k.Clone.Ref
-	k.Merged, k.Apart = mergeHeads(from, k.Clone, k.Host, plan.merged[branch].ID, plan.landings[branch].whole, plan.held[branch])
+	k.Merged, k.Apart = mergeHeads(from, k.Clone, k.Host, plan.merged[branch].ID, plan.whyNotWhole(branch), plan.held[branch])
 	if k.Apart == "" {
 		k.Apart, err = k.mergeIndexes()
 	}
@@ -200,9 +200,9 @@ func (k *checkout) join() (err error) {
 	return err
 }
 
-// mergeHeads is told of the clone's branch: its tip once merged, whether that has all of the
+// mergeHeads is told of the clone's branch: its tip once merged, why that lacks some of the
 // clone's work, and whether another checkout holds it.
-func mergeHeads(b, c, h Head, tip gitfile.ObjectID, whole, held bool) (merged Head, apart string) {
+func mergeHeads(b, c, h Head, tip gitfile.ObjectID, lacking string, held bool) (merged Head, apart string) {
 	switch {
 	case c == b || c == h:
 		return h, ""
@@ -216,8 +216,8 @@ func mergeHeads(b, c, h Head, tip gitfile.ObjectID, whole, held bool) (merged He
 		return h, "the host has changed " + refLabel(c.Ref) + ", to which the clone has switched"
 	case c.Ref != h.Ref || c.Ref != b.Ref || c.Ref == "":
 		return h, "both sides have moved HEAD, and not along one branch"
-	case !whole:
-		return h, "the clone's commits on " + refLabel(c.Ref) + " cannot be replayed on the host's"
+	case lacking != "":
+		return h, lacking
 	}
 	return Head{c.Ref, tip}, ""
 }

@@ -99,7 +99,11 @@ var stories = []story{
 	},
 	{
 		name: "pulled commits are not replayed", start: cloned, clone: "(cd ../up; commit u4); git pull -q; commit a", host: "commit b",
-		apart: "cannot be replayed", check: "log; log parcai/s/main", want: "b u3 u2 u1; a u4 u3 u2 u1",
+		apart: "were pulled", check: "log; log parcai/s/main", want: "b u3 u2 u1; a u4 u3 u2 u1",
+	},
+	{
+		name: "pushed commits are not replayed", start: cloned, clone: "commit a; git push -q origin main:pushed", host: "commit b",
+		apart: "already pushed", check: "log; log parcai/s/main", want: "b u3 u2 u1; a u3 u2 u1",
 	},
 	{name: "commits on a remote's are replayed", start: cloned, clone: "commit a", host: "commit b", check: "log", want: "a b u3 u2 u1"},
 	{name: "a fetch brings nothing", start: cloned, clone: "git fetch -q", host: "commit b", lines: "-", check: "log -1; git status -s", want: "b"},

@@ -19,6 +19,19 @@ type refPlan struct {
 	landings map[string]landing
 	held     map[string]bool
 	names    namespace
+	// published has the branches that are not replayed because a remote has their commits.
+	published []string
+}
+
+// whyNotWhole says why a branch does not get all of the clone's work, or is "".
+func (p *refPlan) whyNotWhole(name string) string {
+	switch {
+	case p.landings[name].whole:
+		return ""
+	case slices.Contains(p.published, name):
+		return "the clone's commits on " + refLabel(name) + " are already pushed, or were pulled, so they keep their ids; merge the branch that they land on, or pull"
+	}
+	return "the clone's commits on " + refLabel(name) + " cannot be replayed on the host's"
 }
 
 type landing struct {
@@ -51,7 +64,7 @@ func (r *repo) sharedChanges() []string {
 }
 
 func (r *repo) planRefs() error {
-	p := &refPlan{map[string]gitfile.Ref{}, map[string]landing{}, map[string]bool{}, namespace{relpath.Set{}, relpath.Set{}}}
+	p := &refPlan{map[string]gitfile.Ref{}, map[string]landing{}, map[string]bool{}, namespace{relpath.Set{}, relpath.Set{}}, nil}
 	r.refs = p
 	maps.Copy(p.merged, r.own().all(host))
 	for _, k := range r.checkouts {

@@ -19,10 +19,11 @@ func (r *repo) replay(name string, b, c, h gitfile.ObjectID) (tip gitfile.Object
 		return known, nil
 	}
 	picks := r.graph.only(c, b, h)
-	if !isLine(picks) || len(picks) > maxReplay || slices.ContainsFunc(picks, func(pick *commit) bool { return r.named[pick.id] }) {
+	if isLine(picks) && r.isPublished(picks[len(picks)-1]) {
+		r.refs.published = append(r.refs.published, name)
 		return "", nil
 	}
-	if r.isPublished(picks[len(picks)-1]) {
+	if !isLine(picks) || len(picks) > maxReplay || slices.ContainsFunc(picks, func(pick *commit) bool { return r.named[pick.id] }) {
 		return "", nil
 	}
 	tip = h

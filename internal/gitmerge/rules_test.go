@@ -85,7 +85,8 @@ func TestMergeHeads(t *testing.T) {
 		{Head{"main", "2"}, Head{"main", "3"}, "3", false, false, Head{}},
 		{Head{"x", "2"}, Head{"main", "3"}, "2", true, false, Head{}},
 	} {
-		got, apart := mergeHeads(start, c.clone, c.host, c.tip, c.whole, c.held)
+		plan := refPlan{landings: map[string]landing{c.clone.Ref: {whole: c.whole}}}
+		got, apart := mergeHeads(start, c.clone, c.host, c.tip, plan.whyNotWhole(c.clone.Ref), c.held)
 		if wantApart := c.want == (Head{}); wantApart != (apart != "") || wantApart && got != c.host || !wantApart && got != c.want {
 			t.Errorf("%+v: got %v, %q", c, got, apart)
 		}
