@@ -104,8 +104,8 @@ func (m *model) aboutRow(key string, r *row) *question {
 	return nil
 }
 
-// applying asks about a request, which takes held changes only if it has nothing else.
-func applying(text string, s selection, request *parcaiv1.ApplyRequest) *question {
+// applying asks about a request, which takes held changes only if it has nothing else. left names what else stays staged.
+func applying(text string, s selection, request *parcaiv1.ApplyRequest, left ...string) *question {
 	q := &question{text: text, yes: yes, action: action{shown: s, apply: request}}
 	switch held := s.count(isHeld); {
 	case held == len(s.changes) && s.paths != nil:
@@ -118,7 +118,10 @@ func applying(text string, s selection, request *parcaiv1.ApplyRequest) *questio
 		q.text += " It is held: " + termsafe.Line(strings.Join(reasons, "; ")) + "."
 		q.yes, request.IncludeHeld = graveYes, true
 	case held > 0:
-		q.text += " This leaves " + render.Count(held, "held change") + " staged."
+		left = slices.Insert(left, 0, render.Count(held, "held change"))
+	}
+	if len(left) > 0 {
+		q.text += " This leaves " + strings.Join(left, " and ") + " staged."
 	}
 	return q
 }
@@ -135,7 +138,11 @@ func aboutApply(s selection) *question {
 	if lost := s.count((*parcaiv1.Change).GetUnrecoverable); lost > 0 {
 		text += " It deletes " + render.Count(lost, "file") + " that git could not restore."
 	}
-	return applying(text, s, &parcaiv1.ApplyRequest{Picks: s.picks()})
+	var left []string
+	if conflicts := s.count(func(c *parcaiv1.Change) bool { return c.GetConflict() && !isHeld(c) }); conflicts > 0 {
+		left = append(left, render.Count(conflicts, "conflict"))
+	}
+	return applying(text, s, &parcaiv1.ApplyRequest{Picks: s.picks()}, left...)
 }
 
 func aboutDiscard(s selection) *question {

@@ -86,7 +86,11 @@ func stepText(step *parcaiv1.Step) string {
 	if step.GetKind() == parcaiv1.StepKind_STEP_KIND_COMMAND {
 		return "$ " + termsafe.Line(step.GetLabel())
 	}
-	return kind + ": " + cmp.Or(termsafe.Line(step.GetLabel()), render.Count(step.GetCount(), "change"))
+	changes := render.Count(step.GetCount(), "change")
+	if paths := step.GetPaths(); len(paths) == 1 && step.GetCount() == 1 {
+		changes = render.Name(paths[0])
+	}
+	return kind + ": " + cmp.Or(termsafe.Line(step.GetLabel()), changes)
 }
 
 func drawStep(step *parcaiv1.Step, width int) string {

@@ -158,6 +158,19 @@ func TestUndoNamesTheStepThatWasChosen(t *testing.T) {
 	}
 }
 
+func TestApplyingEverythingSaysWhatStays(t *testing.T) {
+	changes := changed(".envrc", "a", "b")
+	changes[1].Conflict = true
+	m := list(newModel(&daemon{}), changes)
+	press(m, "A")
+	wantLines(t, []string{m.question.text}, "Apply everything (3 changes)? This leaves 1 held change and 1 conflict staged.")
+}
+
+func TestAStepOfOneChangeNamesIt(t *testing.T) {
+	step := &parcaiv1.Step{Kind: parcaiv1.StepKind_STEP_KIND_DISCARD, Count: 1, Paths: [][]byte{[]byte("a")}}
+	wantLines(t, []string{stepText(step)}, "discard: a")
+}
+
 func TestSideBySide(t *testing.T) {
 	var p page
 	p.addHunks("a", [][]byte{[]byte("@@ -4,4 +4,3 @@\n same\n--- mine\n-too\n+++ theirs\n end\n")})
