@@ -37,8 +37,9 @@ func (u *uninstaller) run(command *cobra.Command) error {
 	if err := u.locate(command); err != nil {
 		return err
 	}
-	if err := u.MayStop(); err != nil {
-		return err
+	refusal := u.MayStop()
+	if refusal != nil && !u.dryRun {
+		return refusal
 	}
 	_, err := u.runningDaemon(nil)
 	running := !errors.Is(err, client.ErrNoDaemon)
@@ -67,6 +68,7 @@ func (u *uninstaller) run(command *cobra.Command) error {
 		u.say("restart those agents; their commands then run unconfined", "")
 	}
 	u.say(termsafe.Name(state)+" is kept, with staged changes and what `undo` needs", "")
+	u.report(refusal)
 	if u.failed {
 		return notAllDone
 	}
