@@ -54,6 +54,19 @@ type Status struct {
 	Revision string
 }
 
+// Count takes a git folder for one change, as a listing does. A held file in it counts by itself.
+func (s Status) Count() int {
+	lines := map[string]bool{}
+	for _, change := range s.Changes {
+		if change.GitFolder != "" && change.Held == "" {
+			lines[change.GitFolder] = true
+		} else {
+			lines[change.Path] = true
+		}
+	}
+	return len(lines)
+}
+
 const deniedDetail = "the policy denies this path"
 
 // find scans the clone, and resolves the paths that the user named. onlyInside spares

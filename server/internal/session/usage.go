@@ -101,7 +101,7 @@ func (s *Session) countStaged(ctx context.Context) *uint64 {
 	if err != nil {
 		return nil
 	}
-	return new(uint64(len(status.Changes)))
+	return new(uint64(status.Count()))
 }
 
 // sizer measures a folder. A walk that outlasts its caller goes on, and serves the next.
