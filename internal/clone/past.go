@@ -131,7 +131,7 @@ func (p *Past) List(use func([]Summary) error) error {
 		batch := make([]Summary, size)
 		err := parallel.Each(size, func(int) error { return nil }, func(i int) error {
 			contents, err := p.contents(steps[i])
-			batch[i] = p.summarize(steps[i], p.picked(contents))
+			batch[i] = p.summarize(steps[i], p.picked(contents.All()), unapplied(steps[i], contents))
 			batch[i].Damage = err
 			return nil
 		})
@@ -149,15 +149,32 @@ func (p *Past) List(use func([]Summary) error) error {
 }
 
 // contents returns what a step changed. A checkpoint changed nothing.
-func (p *Past) contents(step timeline.Step) ([]history.Change, error) {
+func (p *Past) contents(step timeline.Step) (history.Contents, error) {
 	if step.Kind == timeline.Checkpoint {
-		return nil, nil
+		return history.Contents{}, nil
 	}
 	contents, err := p.reader.Contents(step.ID)
 	if err != nil {
-		return nil, problem.New("step %d cannot be read: %w", step.ID, err)
+		return history.Contents{}, problem.New("step %d cannot be read: %w", step.ID, err)
 	}
-	return contents.All(), nil
+	return contents, nil
+}
+
+// unapplied returns the files that an apply's command changed in the clone alone, such as held ones.
+func unapplied(step timeline.Step, contents history.Contents) map[string]bool {
+	if step.Kind != timeline.Apply || !step.Automatic {
+		return nil
+	}
+	files := map[string]bool{}
+	for _, change := range contents.View {
+		if change.Root != "" && change.Unit == "" {
+			files[change.Full()] = true
+		}
+	}
+	for _, change := range contents.Real {
+		delete(files, change.Full())
+	}
+	return files
 }
 
 // picked returns the changes that the query names and its reader may know of.
@@ -195,13 +212,14 @@ func (p *Past) gitFolderOf(place history.Place) string {
 }
 
 // summarize counts no lines for a step that has too many, since a part would pass for the whole.
-func (p *Past) summarize(step timeline.Step, changes []history.Change) Summary {
+// Like the step's count, its lines leave out what was not applied.
+func (p *Past) summarize(step timeline.Step, changes []history.Change, notApplied map[string]bool) Summary {
 	const maxFiles, maxBytes = 2000, 16 << 20
 	summary := Summary{Step: step, Paths: history.Contents{View: changes}.Lines(p.project)}
 	var bytes int64
 	changes = slices.DeleteFunc(slices.Clone(changes), func(change history.Change) bool {
 		before, after := change.Before.Stamp, change.After.Stamp
-		return change.Unit != "" || p.withheld(change.Place) != nil || !before.HasContent() && !after.HasContent() || max(before.Size, after.Size) > patch.MaxTextSize
+		return change.Unit != "" || notApplied[change.Full()] || p.withheld(change.Place) != nil || !before.HasContent() && !after.HasContent() || max(before.Size, after.Size) > patch.MaxTextSize
 	})
 	for _, change := range changes {
 		bytes += change.Before.Stamp.Size + change.After.Stamp.Size

@@ -24,21 +24,23 @@ import (
 // Shown is the one step of a query, with fakes in place of its secrets.
 type Shown struct {
 	Summary
-	past    *Past
-	changes []history.Change
+	past       *Past
+	changes    []history.Change
+	notApplied map[string]bool
 }
 
 // Show reads the step that the query names.
 func (p *Past) Show() (*Shown, error) {
 	step := p.steps[0]
-	all, err := p.contents(step)
+	contents, err := p.contents(step)
 	if err != nil {
 		return nil, err
 	}
+	all, notApplied := contents.All(), unapplied(step, contents)
 	p.learnSecrets(all)
 	changes := p.picked(all)
 	slices.SortStableFunc(changes, func(a, b history.Change) int { return relpath.Compare(p.full(a.Place), p.full(b.Place)) })
-	return &Shown{p.summarize(step, changes), p, changes}, nil
+	return &Shown{p.summarize(step, changes, notApplied), p, changes, notApplied}, nil
 }
 
 // Redact takes the secrets that are known out of a step's label.
@@ -151,6 +153,11 @@ func (p *Past) isPlain(place history.Place) bool {
 
 func (s *Shown) writeChange(w io.Writer, change history.Change) error {
 	name, reason := change.Shown(s.past.project), s.past.withheld(change.Place)
+	if s.notApplied[change.Full()] {
+		if _, err := fmt.Fprintf(w, "# step %d did not apply %s, and changed it only in the sandbox\n", s.ID, termsafe.Name(name)); err != nil {
+			return err
+		}
+	}
 	if reason == nil {
 		before, beforeErr := s.past.concealed(change, HostSide)
 		after, afterErr := s.past.concealed(change, CloneSide)
