@@ -18,9 +18,9 @@ import (
 
 // MissingSettings says that a program without a preset is about to start without the user's
 // settings. One that was set up for a local model would then send the project to a vendor.
-// There is nothing to say if it cannot start, or if granted shows the settings that were found.
+// There is nothing to say if it is a shell or cannot start, or if granted shows the settings that were found.
 func MissingSettings(env []string, home, cwd, argv0 string, granted []string) (notice problem.Notice, due bool) {
-	if s := (installScan{cwd: cwd, path: environ.Get(env, "PATH")}); s.lookPath(argv0) == "" {
+	if s := (installScan{cwd: cwd, path: environ.Get(env, "PATH")}); IsShell(argv0) || s.lookPath(argv0) == "" {
 		return notice, false
 	}
 	name := filepath.Base(argv0)
@@ -43,6 +43,11 @@ func MissingSettings(env []string, home, cwd, argv0 string, granted []string) (n
 			"Its commands can then change those files; --allow prevents that, but many agents must write there",
 			termsafe.Line(cmp.Or(strings.Join(flags, " "), "--rw FOLDER"))),
 	}, true
+}
+
+// IsShell reports a program that `run` may start, but that has no vendor and no conversations.
+func IsShell(argv0 string) bool {
+	return slices.Contains([]string{"sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "fish", "csh", "tcsh", "nu", "pwsh"}, filepath.Base(argv0))
 }
 
 var settingsTypes = []string{".json", ".jsonc", ".toml", ".yml", ".yaml", ".conf"}

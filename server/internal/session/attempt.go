@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/parcai/parcai/executor"
+	"github.com/parcai/parcai/internal/agent"
 	"github.com/parcai/parcai/internal/clone"
 	"github.com/parcai/parcai/internal/history"
 	"github.com/parcai/parcai/internal/plan"
@@ -73,7 +74,7 @@ func (s *Session) Attempt(ctx context.Context, progress Progress, steps func(*At
 func (a *Attempt) Prepare(request Request) error {
 	s := a.session
 	a.run = &Run{session: s, mode: request.Input.Policy.Mode, caller: request.Caller, hostCwd: request.HostCwd, calls: map[string]*call{}}
-	a.run.isAgent = request.IsAgent
+	a.run.isAgent = request.IsAgent && !agent.IsShell(request.Command.Argv[0])
 	a.run.activity = &history.Activity{Label: request.Label, Turn: request.Turn, Idle: request.Idle}
 	a.run.lasts = request.Idle
 	if request.Live {
