@@ -37,15 +37,19 @@ func (r remote) offerHeld(asker *console.Asker, applied *parcaiv1.ApplyRequest, 
 	if err != nil {
 		return err
 	}
-	anyApplied := false
+	anySettled := false
 	for _, paths := range heldGroups(status, outcome, applied.GetPrefer() != parcaiv1.Side_SIDE_UNSPECIFIED) {
-		yes, err := r.offerGroup(asker, paths, applied.GetPrefer())
+		choice, err := r.offerGroup(asker, paths, applied.GetPrefer())
 		if err != nil {
 			return err
 		}
-		anyApplied = anyApplied || yes
+		anySettled = anySettled || choice != "no"
+		if choice == "review" {
+			r.offerScreen(asker.TTY)
+			break // The screen has offered the rest too.
+		}
 	}
-	if !anyApplied {
+	if !anySettled {
 		return nil
 	}
 	if status, err = r.status(applied.GetPaths()); err != nil {
@@ -61,17 +65,17 @@ func (r remote) offerHeld(asker *console.Asker, applied *parcaiv1.ApplyRequest, 
 	return nil
 }
 
-// offerGroup shows the changes at paths, and on a yes applies exactly those.
-func (r remote) offerGroup(asker *console.Asker, paths [][]byte, prefer parcaiv1.Side) (bool, error) {
+// offerGroup shows the changes at paths, and on a yes applies exactly those. It returns no, yes or review.
+func (r remote) offerGroup(asker *console.Asker, paths [][]byte, prefer parcaiv1.Side) (string, error) {
 	shown, err := r.status(paths)
 	if err != nil || len(shown.GetChanges()) == 0 {
-		return false, err
+		return "no", err
 	}
 	r.write(render.Status(shown, false))
 	for {
-		switch asker.Choose("Apply this too? [y/N/diff]", "no", "yes", "diff") {
-		case "no":
-			return false, nil
+		switch choice := asker.Choose("Apply this too? [y/N/diff/review]", "no", "yes", "diff", "review"); choice {
+		case "no", "review":
+			return choice, nil
 		case "diff":
 			r.offerDiff(asker, paths)
 			continue
@@ -80,9 +84,9 @@ func (r remote) offerGroup(asker *console.Asker, paths [][]byte, prefer parcaiv1
 			Target: r.target, Paths: paths, Prefer: prefer, IncludeHeld: true, Revision: shown.GetRevision(),
 		}))
 		if err != nil {
-			return false, err
+			return "no", err
 		}
-		return true, r.reportStep(outcome, "nothing to apply")
+		return "yes", r.reportStep(outcome, "nothing to apply")
 	}
 }
 

@@ -55,6 +55,12 @@ func (c *Clone) Steps() []timeline.Step {
 	return c.history.Steps()
 }
 
+// InEffect reports whether a step has not been undone, or has been redone since.
+func (c *Clone) InEffect(id uint64) bool {
+	step, found := c.history.Find(id)
+	return found && (step.Stands() || !c.InEffect(step.ReversedBy))
+}
+
 // PathsOf lists what a step has changed, relative to the project. For a checkpoint, and past limit, it lists nothing.
 func (c *Clone) PathsOf(step timeline.Step, limit int) []string {
 	if step.Kind == timeline.Checkpoint || step.Count > limit {

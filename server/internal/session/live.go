@@ -14,8 +14,8 @@ import (
 // live is the state of an agent whose every step is applied, as if each were an `exec --apply`.
 // It is paused while it is none of the staging's settlers.
 type live struct {
-	// steps is how many applies it has made.
-	steps int
+	// steps are the applies that it has made.
+	steps []uint64
 	// trouble is what the watchers last heard to have stayed staged.
 	trouble problem.Notice
 }
@@ -43,7 +43,7 @@ func (r *Run) applyStep() {
 	}
 	outcome, err := s.staging.apply(s.clone, r)
 	if outcome.Step != nil {
-		r.live.steps++
+		r.live.steps = append(r.live.steps, outcome.Step.ID)
 		s.Trail.RecordSteps(policy.Apply.String(), outcome)
 	}
 	trouble := troubleOf(outcome.Left, err)
@@ -112,7 +112,7 @@ func (s *Session) afterOthers() {
 }
 
 func (r *Run) tellOfLiveSteps() {
-	if r.live != nil && r.live.steps > 0 {
+	if c := r.session.clone; r.live != nil && c != nil && slices.ContainsFunc(r.live.steps, c.InEffect) {
 		r.session.notices.tell("`parcaictl undo --turn` reverses its last turn, and `parcaictl history` lists the steps", "the agent's changes were applied as it worked")
 	}
 }
