@@ -51,7 +51,7 @@ var cases = []struct {
 	{`rm -rf *`, Review, []string{"everything in " + project}},
 	{`rm -rf .`, Ask, []string{"the project's root"}},
 	{`rm -rf "./$BUILD"/*`, Ask, []string{"BUILD is not set"}},
-	{`rm -rf "src/$PART"`, Review, []string{"PART is not set"}},
+	{`rm -rf "src/$PART"`, Ask, []string{"PART is not set"}},
 	{`cd; rm -rf *`, Ask, []string{"your home folder"}},
 	{`rm -rf ../p*`, Ask, []string{"the project's root"}},
 	{`rm -f *.pyc`, Review, []string{"1 file"}},

@@ -97,7 +97,7 @@ func (j judge) target(s occurrence, word script.Word) judgement {
 		}
 		cause, hint := emptyCause(word)
 		found.Message, found.Hint = found.Message+cause, hint
-		if what != "" || !j.deletesNothing(found.loss, full) && !j.inClone(found) {
+		if what != "" || !j.deletesNothing(found.loss, full) {
 			found.Verdict = Ask
 		}
 	case j.sparesTheRoot(s, found, what):
