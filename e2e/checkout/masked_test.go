@@ -33,11 +33,10 @@ func eachMasked(t *testing.T, test func(*testing.T, *checkout)) {
 }
 
 // faked runs parcaictl, which must print tokens, and no real one.
-func (c *checkout) faked(args ...string) string {
+func (c *checkout) faked(args ...string) {
 	c.t.Helper()
 	out := c.must(args...)
 	c.require(strings.Contains(out, "ghp_") && !strings.Contains(out, realMark), "that should show fakes")
-	return out
 }
 
 func TestMaskedWhileThePersonSavesAndCommits(t *testing.T) {
@@ -67,7 +66,7 @@ func TestMaskedWhileThePersonSavesAndCommits(t *testing.T) {
 
 func TestAStagedSecretFileOutlastsMaskingGoingOffAndOn(t *testing.T) {
 	t.Parallel()
-	eachMasked(t, func(t *testing.T, c *checkout) {
+	eachMasked(t, func(_ *testing.T, c *checkout) {
 		masked := c.Read(c.State + "/config.json")
 		c.faked("exec", "-c", "sed -i s/A=1/A=2/ .env; git config x.y z; git remote -v")
 		c.faked("diff")

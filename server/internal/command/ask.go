@@ -119,6 +119,12 @@ func (c *Command) ask(ctx context.Context) error {
 	case c.Yes:
 		c.tell(problem.Notice{Message: "--yes does not answer for an escalation, or where the administrator's file has a say"})
 	}
+	return c.askPerson(ctx, given)
+}
+
+// askPerson opens the prompt, or records the answer that was given in its place.
+func (c *Command) askPerson(ctx context.Context, given string) error {
+	g := &c.gate
 	told := gate.Describe(g.ruling, g.circumstances)
 	if sawNoLease(given) && len(g.leased) > 0 {
 		told.Details = slices.Insert(told.Details, 0, told.Title)
