@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"os"
@@ -47,7 +48,7 @@ func Open(dir string) (*Vault, error) {
 		err = errors.Join(keyErr, filesErr, variablesErr)
 	}
 	if err != nil {
-		return nil, problem.New("cannot open the session's record of fakes: %w", err).Hint("check that folder, or use another --session")
+		return nil, problem.New("cannot open the session's record of fakes: %w", err).Hint("%s", cmp.Or(problem.HintOf(err), "check that folder, or use another --session"))
 	}
 	return v, nil
 }
