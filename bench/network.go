@@ -80,7 +80,10 @@ func (t transfer) side(l *lab, curl, proxyStatus string, wrap func(project, scri
 	return side{
 		command: func() *exec.Cmd {
 			cmd := wrap(project, script)
-			cmd.Env = append(cmd.Env, "BENCH_TOKEN="+madeUpToken, "BENCH_CA="+o.caFile)
+			cmd.Env = append(cmd.Env, "BENCH_CA="+o.caFile)
+			if t.masked {
+				cmd.Env = append(cmd.Env, "BENCH_TOKEN="+madeUpToken)
+			}
 			return cmd
 		},
 		want: strings.Repeat(fmt.Sprintf("%s 1 %d\n", proxyStatus, t.mebibytes*mebibyte), t.downloads),
