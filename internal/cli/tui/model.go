@@ -12,6 +12,7 @@ import (
 
 	"github.com/parcai/parcai/client"
 	"github.com/parcai/parcai/internal/cli/render"
+	"github.com/parcai/parcai/internal/sys/relpath"
 	"github.com/parcai/parcai/internal/text/termsafe"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
@@ -207,7 +208,7 @@ func (m *model) buildRows() {
 		path = m.rows[list.at].path
 	}
 	m.rows = appendRows(make([]row, 0, len(m.rows)), m.status.GetChanges(), 0, 0, m.flipped)
-	list.at, _ = slices.BinarySearchFunc(m.rows, []byte(path), func(r row, path []byte) int { return comparePaths([]byte(r.path), path) })
+	list.at, _ = slices.BinarySearchFunc(m.rows, path, func(r row, path string) int { return relpath.Compare(r.path, path) })
 	list.fit(len(m.rows), m.paneHeight())
 }
 

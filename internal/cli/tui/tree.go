@@ -2,11 +2,11 @@ package tui
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 	"sort"
 	"strings"
 
+	"github.com/parcai/parcai/internal/sys/relpath"
 	parcaiv1 "github.com/parcai/parcai/proto/parcai/v1"
 )
 
@@ -21,30 +21,14 @@ type row struct {
 	anyHeld, anyConflicts bool
 }
 
-// comparePaths puts what lies below a path right after it.
-func comparePaths(a, b []byte) int {
-	for i := range min(len(a), len(b)) {
-		switch {
-		case a[i] == b[i]:
-		case a[i] == '/':
-			return -1
-		case b[i] == '/':
-			return 1
-		default:
-			return cmp.Compare(a[i], b[i])
-		}
-	}
-	return cmp.Compare(len(a), len(b))
-}
-
 func inTreeOrder(changes []*parcaiv1.Change) []*parcaiv1.Change {
-	slices.SortFunc(changes, func(a, b *parcaiv1.Change) int { return comparePaths(a.GetPath(), b.GetPath()) })
+	slices.SortFunc(changes, func(a, b *parcaiv1.Change) int { return relpath.Compare(a.GetPath(), b.GetPath()) })
 	return changes
 }
 
 // below returns those of some changes in tree order that are at or below a path.
 func below(changes []*parcaiv1.Change, path []byte) []*parcaiv1.Change {
-	changes = changes[sort.Search(len(changes), func(i int) bool { return comparePaths(changes[i].GetPath(), path) >= 0 }):]
+	changes = changes[sort.Search(len(changes), func(i int) bool { return relpath.Compare(changes[i].GetPath(), path) >= 0 }):]
 	return changes[:sort.Search(len(changes), func(i int) bool {
 		rest, within := bytes.CutPrefix(changes[i].GetPath(), path)
 		return !within || len(rest) > 0 && rest[0] != '/'

@@ -47,7 +47,7 @@ func Above(path string) iter.Seq[string] {
 }
 
 // Compare orders paths so that a folder is followed at once by what it holds.
-func Compare(a, b string) int {
+func Compare[Path string | []byte](a, b Path) int {
 	for i := range min(len(a), len(b)) {
 		switch {
 		case a[i] == b[i]:
