@@ -104,18 +104,7 @@ func (r remote) awaitOutcome(stream grpc.ServerStreamingClient[parcaiv1.SettleRe
 		return nil, err
 	}
 	defer r.clearProgress()
-	var outcome *parcaiv1.Outcome
-	err = rpc.Receive(stream, func(response *parcaiv1.SettleResponse) error {
-		switch message := response.GetMessage().(type) {
-		case *parcaiv1.SettleResponse_Progress:
-			r.progress(message.Progress)
-		case *parcaiv1.SettleResponse_Notice:
-			r.notice(message.Notice)
-		case *parcaiv1.SettleResponse_Outcome:
-			outcome = message.Outcome
-		}
-		return nil
-	})
+	outcome, err := rpc.Outcome(stream, r.progress, r.notices)
 	if err == nil && outcome == nil {
 		err = errors.New("parcaid did not say what it did")
 	}

@@ -106,13 +106,7 @@ func (s *server) reverse(ctx context.Context, of *parcaiv1.ShowRequest, notices 
 	request := &parcaiv1.UndoRequest{Target: of.GetTarget(), Step: of.GetStep(), Paths: of.GetPaths(), Flags: s.start.GetFlags(), StagedOnly: true}
 	stream, err := s.daemon.API().Undo(ctx, request)
 	if err == nil {
-		err = rpc.Receive(stream, func(part *parcaiv1.SettleResponse) error {
-			if part.GetNotice() != nil {
-				writeNotices(notices, []*parcaiv1.Notice{part.GetNotice()})
-			}
-			outcome = part.GetOutcome()
-			return nil
-		})
+		outcome, err = rpc.Outcome(stream, func(*parcaiv1.Progress) {}, func(told []*parcaiv1.Notice) { writeNotices(notices, told) })
 	}
 	own := outcome.GetSetAside()
 	return undoResult{own.GetId(), outcome.GetStep().GetId(), own.GetCount(), notices.output().Text}, withNotices(err, notices)

@@ -69,6 +69,22 @@ func Status(ctx context.Context, api parcaiv1.ParcaiClient, request *parcaiv1.St
 	return whole, err
 }
 
+// Outcome follows a call of Apply, Discard, Undo or Checkpoint to its end.
+func Outcome(stream grpc.ServerStreamingClient[parcaiv1.SettleResponse], progress func(*parcaiv1.Progress), tell func([]*parcaiv1.Notice)) (outcome *parcaiv1.Outcome, err error) {
+	err = Receive(stream, func(response *parcaiv1.SettleResponse) error {
+		switch message := response.GetMessage().(type) {
+		case *parcaiv1.SettleResponse_Progress:
+			progress(message.Progress)
+		case *parcaiv1.SettleResponse_Notice:
+			tell([]*parcaiv1.Notice{message.Notice})
+		case *parcaiv1.SettleResponse_Outcome:
+			outcome = message.Outcome
+		}
+		return nil
+	})
+	return outcome, err
+}
+
 // Hunks joins the parts of each hunk of a GetHunks call.
 func Hunks(ctx context.Context, api parcaiv1.ParcaiClient, request *parcaiv1.GetHunksRequest) (hunks [][]byte, err error) {
 	stream, err := api.GetHunks(ctx, request)

@@ -120,36 +120,31 @@ type action struct {
 	answer  *parcaiv1.Answer
 }
 
-func (d *daemon) carryOut(a action) (outcome *parcaiv1.Outcome, err error) {
-	use := func(response *parcaiv1.SettleResponse) error {
-		switch message := response.GetMessage().(type) {
-		case *parcaiv1.SettleResponse_Progress:
-			d.send(message.Progress)
-		case *parcaiv1.SettleResponse_Notice:
-			d.send(message.Notice)
-		case *parcaiv1.SettleResponse_Outcome:
-			outcome = message.Outcome
-		}
-		return nil
-	}
+func (d *daemon) carryOut(a action) (*parcaiv1.Outcome, error) {
 	if a.answer != nil {
-		_, err = d.api.AnswerPrompt(d.ctx, &parcaiv1.AnswerPromptRequest{Answer: a.answer})
+		_, err := d.api.AnswerPrompt(d.ctx, &parcaiv1.AnswerPromptRequest{Answer: a.answer})
 		return nil, err
 	}
+	stream, err := d.begin(a)
+	if err != nil {
+		return nil, err
+	}
+	return rpc.Outcome(stream, func(progress *parcaiv1.Progress) { d.send(progress) }, d.tell)
+}
+
+func (d *daemon) begin(a action) (grpc.ServerStreamingClient[parcaiv1.SettleResponse], error) {
 	if a.undo != nil {
 		a.undo.Target = d.target
-		err = receive(d.ctx, d.api.Undo, a.undo, use)
-		return outcome, err
+		return d.api.Undo(d.ctx, a.undo)
 	}
 	revision, err := d.revisionOf(a.shown)
-	switch {
-	case err != nil:
-	case a.apply != nil:
-		a.apply.Target, a.apply.Paths, a.apply.Revision = d.target, a.shown.paths, revision
-		err = receive(d.ctx, d.api.Apply, a.apply, use)
-	default:
-		a.discard.Target, a.discard.Paths, a.discard.Revision = d.target, a.shown.paths, revision
-		err = receive(d.ctx, d.api.Discard, a.discard, use)
+	if err != nil {
+		return nil, err
 	}
-	return outcome, err
+	if a.apply != nil {
+		a.apply.Target, a.apply.Paths, a.apply.Revision = d.target, a.shown.paths, revision
+		return d.api.Apply(d.ctx, a.apply)
+	}
+	a.discard.Target, a.discard.Paths, a.discard.Revision = d.target, a.shown.paths, revision
+	return d.api.Discard(d.ctx, a.discard)
 }
