@@ -22,12 +22,7 @@ import (
 // Layers reads the configuration files that hold for a target, and says whether the user
 // has accepted the grants of the project's.
 func (r *Runner) Layers(t Target) (layers *policy.Layers, trusted bool, err error) {
-	layers, err = policy.Load(policy.Sources{AdminFile: policy.AdminFile, UserFile: r.Dir.Config(), Project: t.Project, Home: t.Home, Cwd: t.Cwd})
-	if err != nil || layers.Grants().Digest == "" {
-		return layers, err == nil, err
-	}
-	accepted, err := r.Store.Trusted(t.Project)
-	return layers, accepted == layers.Grants().Digest, err
+	return session.LoadLayers(policy.Sources{AdminFile: policy.AdminFile, UserFile: r.Dir.Config(), Project: t.Project, Home: t.Home, Cwd: t.Cwd}, r.Store)
 }
 
 // PlanInput is what a command under a policy is planned from.

@@ -24,23 +24,24 @@ type userAllowlist struct {
 	store   *store.Store
 }
 
-func (u userAllowlist) load() (layers *policy.Layers, trusted bool, err error) {
-	if layers, err = policy.Load(u.sources); err != nil {
-		return nil, false, err
+// LoadLayers reads the configuration, and reports whether the user has accepted the grants of the project's file.
+func LoadLayers(sources policy.Sources, trust *store.Store) (layers *policy.Layers, trusted bool, err error) {
+	layers, err = policy.Load(sources)
+	if err != nil || layers.Grants().Digest == "" {
+		return layers, err == nil, err
 	}
-	accepted, err := u.store.Trusted(u.sources.Project)
-	digest := layers.Grants().Digest
-	return layers, digest == "" || digest == accepted, err
+	accepted, err := trust.Trusted(sources.Project)
+	return layers, accepted == layers.Grants().Digest, err
 }
 
 func (u userAllowlist) allows(entry hostrule.Rule) bool {
-	layers, trusted, err := u.load()
+	layers, trusted, err := LoadLayers(u.sources, u.store)
 	return err == nil && layers.UserAllows(entry.Host, entry.Port, trusted)
 }
 
 // with returns the file's real path, and its text with an entry more.
 func (u userAllowlist) with(entry hostrule.Rule) (path string, text []byte, err error) {
-	layers, trusted, err := u.load()
+	layers, trusted, err := LoadLayers(u.sources, u.store)
 	if err != nil {
 		return "", nil, err
 	}
