@@ -79,10 +79,13 @@ func (f scratchFile) mayRun(agentsFolder string) bool {
 
 // findScratch reports whether a path lies in a temporary folder, or in the agent's scratch folder in the home.
 func (s *Session) findScratch(input plan.Input, folder, path string) (scratchFile, bool) {
-	home := hostpath.Real(input.Home)
-	if _, isClosed := overlap(path, closedPaths(input)); isClosed || input.Capabilities.OwnPaths || relpath.Holds(s.Project, path) {
+	if input.Capabilities.OwnPaths || relpath.Holds(s.Project, path) {
 		return scratchFile{}, false
 	}
+	if _, isClosed := overlap(path, closedPaths(input)); isClosed {
+		return scratchFile{}, false
+	}
+	home := hostpath.Real(input.Home)
 	if name, inHome := relpath.Within(home, path); inHome {
 		return scratchFile{host: home, own: s.home(), name: name}, folder != "" && relpath.Holds(folder, path)
 	}
