@@ -27,7 +27,8 @@ func eachSource(t *testing.T, skip func(path string) bool, check func(ast.Node) 
 		switch {
 		case err != nil:
 			return err
-		case slices.Contains([]string{".git", "node_modules", "testdata"}, entry.Name()):
+		// In a linked worktree .git is a file, and SkipDir would then skip all beside it.
+		case entry.IsDir() && slices.Contains([]string{".git", "node_modules", "testdata"}, entry.Name()):
 			return fs.SkipDir
 		case filepath.Ext(path) != ".go", strings.HasSuffix(path, "_test.go"), strings.HasSuffix(path, ".pb.go"), skip(path):
 			return nil

@@ -52,7 +52,8 @@ func (s *scanner) followGitFolder(members, behind []*item) (followed bool, err e
 	// New objects change nothing until a ref names them, and may be too large to wait for.
 	isNewObject := func(it *item) bool { return s.git.IsObject(it.path) && it.host.Exists() }
 	followed, err = s.copyFromHost(filter(behind, isNewObject), nil)
-	if behind = slices.DeleteFunc(behind, isNewObject); err != nil || len(behind) == 0 {
+	behind = slices.DeleteFunc(behind, isNewObject)
+	if err != nil || len(behind) == 0 {
 		return followed, err
 	}
 	copies := map[*item]nofollow.Version{}

@@ -69,7 +69,8 @@ func (l *fileLogins) stand(to *url.URL, value string) (string, bool) {
 // nameFor names a login by its file and host, as in npmrc@npm.corp.example.
 func (l *fileLogins) nameFor(to *url.URL) string {
 	name := strings.TrimPrefix(filepath.Base(l.file), ".") + "@" + to.Hostname()
-	if l.count[name]++; l.count[name] > 1 {
+	l.count[name]++
+	if l.count[name] > 1 {
 		return name + "+" + strconv.Itoa(l.count[name])
 	}
 	return name

@@ -86,7 +86,8 @@ func (l *layer) readUnmask(n node) error {
 }
 
 func (l *layer) addUnmask(name string) error {
-	if name = strings.TrimSpace(name); name == "" || strings.Contains(name, "*") {
+	name = strings.TrimSpace(name)
+	if name == "" || strings.Contains(name, "*") {
 		return problem.New("%.40q is not a secret's name", name).Hint(`use a name that ` + "`parcaictl secrets`" + ` lists; "secrets": false leaves all real`)
 	}
 	l.secrets.unmask = append(l.secrets.unmask, name)

@@ -164,7 +164,8 @@ func (v *Vault) learnCaller(all []*variable) (string, error) {
 // dropOldCallers keeps the newest whose secrets fit the room.
 func (v *Vault) dropOldCallers(room int) {
 	for _, key := range slices.SortedFunc(maps.Keys(v.callers), func(a, b string) int { return cmp.Compare(v.callers[b].lastCall, v.callers[a].lastCall) }) {
-		if room -= max(1, len(v.callers[key].secrets)); room < 0 {
+		room -= max(1, len(v.callers[key].secrets))
+		if room < 0 {
 			delete(v.callers, key)
 		}
 	}

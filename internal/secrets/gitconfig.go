@@ -97,10 +97,12 @@ func gitValue(content string, at int) (value text, next int) {
 			inQuotes = !inQuotes
 			continue
 		case c == '\\' && at+1 < len(content):
-			if at++; strings.HasPrefix(content[at:], "\r\n") {
+			at++
+			if strings.HasPrefix(content[at:], "\r\n") {
 				at++
 			}
-			if c = content[at]; c == '\n' {
+			c = content[at]
+			if c == '\n' {
 				continue
 			}
 		}

@@ -62,7 +62,8 @@ func looseSecrets(content string, within span, taken coverage, owner entry, name
 		case owner.key != "" && isMixed(word.value) || isUnlabelledKey(entry{text: word}) && keyLike().MatchString(word.value):
 			e.text, e.certain = word, true
 		}
-		if previous = word.value; e.value != "" {
+		previous = word.value
+		if e.value != "" {
 			entries, previous = append(entries, e), ""
 		}
 	}

@@ -117,7 +117,8 @@ func (t *tree) walkJSON(node *hujson.Value, e entry) error {
 			if err := t.walkJSON(&value.Elements[i], e.after(previous)); err != nil {
 				return err
 			}
-			if previous = jsonString(value.Elements[i]); i+1 < len(value.Elements) && strings.HasPrefix(jsonString(value.Elements[i+1]), "--") {
+			previous = jsonString(value.Elements[i])
+			if i+1 < len(value.Elements) && strings.HasPrefix(jsonString(value.Elements[i+1]), "--") {
 				previous = ""
 			}
 		}

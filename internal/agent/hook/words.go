@@ -37,7 +37,8 @@ func HintForModel(hint string) string {
 		return "tell the user that " + hint
 	}
 	_, id, approvable := strings.Cut(hint, "`parcaictl approve ")
-	if id, _, _ = strings.Cut(id, "`"); approvable {
+	id, _, _ = strings.Cut(id, "`")
+	if approvable {
 		own, _, _ := strings.Cut(hint, "run `parcaictl watch`")
 		return own + "ask the user to run `parcaictl approve " + id + "`, and then run the same command again"
 	}

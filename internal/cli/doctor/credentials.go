@@ -28,7 +28,8 @@ func (c *checker) maskByDefault() error {
 	if err != nil {
 		return err
 	}
-	if c.masks = listed.GetMasking(); !c.masks {
+	c.masks = listed.GetMasking()
+	if !c.masks {
 		return ruledOut(`the configuration sets "secrets" to false`)
 	}
 	return gravest(c.masked(nil, "getenv", secretVariable, "", c.secret), c.masked(nil, "read", ".env", fileVariable+"=", c.fileSecret))

@@ -50,7 +50,8 @@ func workspaceRoot(files script.Files, dir string) (root string, patterns []stri
 			return root, pnpm.Packages
 		}
 		file, text, _ := first(files, root, "package.json")
-		if patterns = parsePackage(file, text).Workspaces; len(patterns) > 0 {
+		patterns = parsePackage(file, text).Workspaces
+		if len(patterns) > 0 {
 			return root, patterns
 		}
 	}

@@ -69,7 +69,8 @@ func (c *chunkSigner) chunk(out []byte) ([]byte, error) {
 	}
 	out = append(out, line...)
 	start, rest := len(out), int(size)
-	if c.ended = size == 0; !c.ended {
+	c.ended = size == 0
+	if !c.ended {
 		rest += len("\r\n")
 	}
 	out = slices.Grow(out, rest)[:start+rest]

@@ -84,7 +84,8 @@ func (s *Session) prune(ctx context.Context, options PruneOptions, pruned *Prune
 	if s.life == removed {
 		return errRemoved
 	}
-	if pruned.Kept = s.inUse(); pruned.Kept != "" {
+	pruned.Kept = s.inUse()
+	if pruned.Kept != "" {
 		return nil
 	}
 	if s.holdsNothing() {
@@ -97,7 +98,8 @@ func (s *Session) prune(ctx context.Context, options PruneOptions, pruned *Prune
 	if s.clone != nil {
 		left.steps = s.clone.Steps()
 	}
-	if pruned.Kept, pruned.Loses = left.judge(options, time.Now()); pruned.Kept != "" {
+	pruned.Kept, pruned.Loses = left.judge(options, time.Now())
+	if pruned.Kept != "" {
 		return nil
 	}
 	pruned.Size = s.size.measure(ctx, s.Dir)

@@ -91,7 +91,8 @@ func identify(all []remote, wanted address) remote {
 func (r *repository) remotes(host *broker.Host, depth int) (all []remote) {
 	add := func(url string, like remote) {
 		var ok bool
-		if like.address, like.password, ok = parseURL(url); ok {
+		like.address, like.password, ok = parseURL(url)
+		if ok {
 			like.of = r
 			all = append(all, like)
 		}
@@ -119,7 +120,8 @@ func (r *repository) remotes(host *broker.Host, depth int) (all []remote) {
 		}
 		for _, url := range submoduleURLs(s.Value, own) {
 			// Git would look for a folder itself, and not ask the daemon.
-			if url = cmp.Or(rewrite(r.settings, "insteadof", url), url); strings.Contains(url, ":") && !strings.HasPrefix(url, "file:") {
+			url = cmp.Or(rewrite(r.settings, "insteadof", url), url)
+			if strings.Contains(url, ":") && !strings.HasPrefix(url, "file:") {
 				add(url, remote{})
 			}
 		}

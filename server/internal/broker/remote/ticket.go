@@ -75,7 +75,8 @@ func (b *Broker) ticketFor(e endpoint) (found ticket, ok bool) {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if found, ok = b.tickets[ticketKey{e.address, e.action != lfsReads}]; !ok {
+	found, ok = b.tickets[ticketKey{e.address, e.action != lfsReads}]
+	if !ok {
 		found, ok = b.tickets[ticketKey{e.address, true}]
 	}
 	return found, ok
